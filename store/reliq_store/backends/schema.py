@@ -1,0 +1,203 @@
+"""The tables of each format, shared by the backends, which fill in their own column types.
+
+`model.Record` explains the columns of `reliq_messages`. Each hot query has a partial index that
+holds only its candidates, so it costs the same whatever else the store holds.
+"""
+
+from collections.abc import Mapping
+
+FORMAT_1 = """
+CREATE TABLE reliq_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO reliq_meta VALUES ('format', '1');
+
+-- The row with the empty name holds the store's defaults.
+CREATE TABLE reliq_queues (
+    name TEXT PRIMARY KEY,
+    settings TEXT NOT NULL DEFAULT '{{}}',
+    paused_until {int},
+    next_start_at {int},
+    has_commands {int} NOT NULL DEFAULT 0
+);
+INSERT INTO reliq_queues (name) VALUES ('');
+
+CREATE TABLE reliq_messages (
+    id {serial},
+    nonce {int} NOT NULL,
+    queue TEXT NOT NULL,
+    lane TEXT NOT NULL DEFAULT '',
+    state TEXT NOT NULL,
+    priority {int} NOT NULL DEFAULT 0,
+    size {int} NOT NULL,
+    notice {int} NOT NULL DEFAULT 0,
+    key TEXT,
+    ack_id TEXT,
+    group_name TEXT,
+    line TEXT,
+    place {int},
+    blocked {int} NOT NULL DEFAULT 0,
+    attempts {int} NOT NULL DEFAULT 0,
+    failures {int} NOT NULL DEFAULT 0,
+    fault TEXT,
+    reason TEXT,
+    token {int},
+    tx_id {int},
+    handler TEXT,
+    actor TEXT,
+    delivery TEXT,
+    alternate TEXT,
+    question TEXT,
+    plain_due_at {int},
+    earliest_at {int},
+    created_at {int} NOT NULL,
+    queued_at {int} NOT NULL,
+    started_at {int},
+    due_at {int},
+    expires_at {int},
+    finished_at {int},
+    options TEXT,
+    headers TEXT,
+    command TEXT
+);
+CREATE INDEX reliq_claimable ON reliq_messages (queue, lane, priority DESC, id, due_at)
+    WHERE state = 'ready' AND blocked = 0;
+CREATE INDEX reliq_timers ON reliq_messages (due_at)
+    WHERE state = 'scheduled' OR state = 'waiting';
+CREATE INDEX reliq_leases ON reliq_messages (due_at) WHERE state = 'running';
+CREATE INDEX reliq_expiries ON reliq_messages (expires_at)
+    WHERE expires_at IS NOT NULL AND state <> 'running' AND state <> 'held';
+CREATE INDEX reliq_parked ON reliq_messages (queue, state, lane)
+    WHERE state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held'
+        OR state = 'dead';
+CREATE INDEX reliq_retained ON reliq_messages (queue, state, finished_at)
+    WHERE state = 'done' OR state = 'cancelled';
+CREATE INDEX reliq_blocked ON reliq_messages (queue, state, lane) WHERE blocked = 1;
+CREATE INDEX reliq_lines ON reliq_messages (line, place) WHERE place IS NOT NULL;
+CREATE INDEX reliq_questions ON reliq_messages (id) WHERE question = 'open';
+CREATE INDEX reliq_ack_ids ON reliq_messages (ack_id) WHERE ack_id IS NOT NULL;
+CREATE UNIQUE INDEX reliq_live_keys ON reliq_messages (queue, key)
+    WHERE key IS NOT NULL AND finished_at IS NULL AND state <> 'staged';
+
+CREATE TABLE reliq_bodies (id {int} PRIMARY KEY, body {bytes} NOT NULL);
+
+-- Attempts that have ended. The one in progress is described by its message's row.
+CREATE TABLE reliq_attempts (
+    message_id {int} NOT NULL,
+    attempt {int} NOT NULL,
+    started_at {int} NOT NULL,
+    finished_at {int} NOT NULL,
+    handler TEXT,
+    actor TEXT,
+    outcome TEXT NOT NULL,
+    fault TEXT,
+    note TEXT,
+    stdout {bytes},
+    stderr {bytes},
+    PRIMARY KEY (message_id, attempt)
+);
+
+-- Keys that outlast their message.
+CREATE TABLE reliq_keys (
+    queue TEXT NOT NULL,
+    key TEXT NOT NULL,
+    message_id {int} NOT NULL,
+    held_until {int} NOT NULL,
+    PRIMARY KEY (queue, key)
+);
+CREATE INDEX reliq_key_timers ON reliq_keys (held_until);
+
+CREATE TABLE reliq_breakers (
+    queue TEXT NOT NULL,
+    handler TEXT NOT NULL,
+    failures {int} NOT NULL,
+    failed_at {int} NOT NULL,
+    probe_id {int},
+    PRIMARY KEY (queue, handler)
+);
+
+CREATE TABLE reliq_workers (
+    token {int} PRIMARY KEY,
+    actor TEXT NOT NULL,
+    host TEXT NOT NULL,
+    pid {int} NOT NULL,
+    queues TEXT NOT NULL,
+    slots {int} NOT NULL,
+    started_at {int} NOT NULL,
+    expires_at {int} NOT NULL
+);
+
+CREATE TABLE reliq_transactions (
+    id {serial},
+    state TEXT NOT NULL,
+    reason TEXT,
+    session TEXT,
+    owner {int},
+    actor TEXT NOT NULL,
+    operations {int} NOT NULL,
+    timeout {int},
+    created_at {int} NOT NULL,
+    expires_at {int},
+    finished_at {int}
+);
+CREATE INDEX reliq_open_transactions ON reliq_transactions (expires_at) WHERE finished_at IS NULL;
+CREATE INDEX reliq_ended_transactions ON reliq_transactions (finished_at)
+    WHERE finished_at IS NOT NULL;
+
+CREATE TABLE reliq_operations (
+    tx_id {int} NOT NULL,
+    position {int} NOT NULL,
+    kind TEXT NOT NULL,
+    queue TEXT,
+    message_id {int},
+    token {int},
+    statement TEXT,
+    parameters TEXT,
+    PRIMARY KEY (tx_id, position)
+);
+
+CREATE TABLE reliq_sessions (name TEXT PRIMARY KEY, tx_id {int} NOT NULL, opened_at {int} NOT NULL);
+
+CREATE TABLE reliq_tasks (
+    id TEXT PRIMARY KEY,
+    version TEXT,
+    command TEXT,
+    runs {int} NOT NULL DEFAULT 0,
+    token {int},
+    lease_until {int},
+    message_id {int}
+);
+
+CREATE TABLE reliq_task_runs (
+    task TEXT NOT NULL,
+    run {int} NOT NULL,
+    version TEXT,
+    command TEXT,
+    actor TEXT NOT NULL,
+    started_at {int} NOT NULL,
+    finished_at {int},
+    outcome TEXT NOT NULL,
+    fault TEXT,
+    PRIMARY KEY (task, run)
+);
+
+-- One row can stand for the same change to a run of messages, from first_id to last_id.
+CREATE TABLE reliq_journal (
+    id {serial},
+    at {int} NOT NULL,
+    actor TEXT NOT NULL,
+    event TEXT NOT NULL,
+    queue TEXT,
+    first_id {int},
+    last_id {int},
+    state TEXT,
+    detail TEXT,
+    tx_id {int},
+    task TEXT
+);
+CREATE INDEX reliq_journal_messages ON reliq_journal (first_id) WHERE first_id IS NOT NULL;
+CREATE INDEX reliq_journal_transactions ON reliq_journal (tx_id) WHERE tx_id IS NOT NULL;
+CREATE INDEX reliq_journal_tasks ON reliq_journal (task) WHERE task IS NOT NULL
+"""
+
+
+def statements(script: str, types: Mapping[str, str]) -> list[str]:
+    return script.format_map(types).split(";\n")

@@ -1,0 +1,266 @@
+"""The SQLite connection: opening it, and reading and writing through the gate."""
+
+import json
+import os
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from reliq_store.backends.base import FORMAT, PATIENCE_SECONDS, Backend, Doorbell, T, check_format
+from reliq_store.backends.sqlite import files
+from reliq_store.backends.sqlite.doorbell import FifoDoorbell, ring_all
+from reliq_store.backends.sqlite.gate import Gate
+from reliq_store.errors import OutcomeUnknown, ReliqError, StoreFailure, Unavailable
+
+# SQLite's own wait is kept short and repeated, as it can't be interrupted.
+_BUSY_SECONDS = 0.1
+_REMEDIES = {
+    sqlite3.SQLITE_NOTADB: "is not a SQLite database; check --db and RELIQ_DB",
+    sqlite3.SQLITE_CORRUPT: "is damaged; run reliq doctor, or restore a backup",
+    sqlite3.SQLITE_FULL: "can't grow, as the disk is full; free some space and try again",
+    sqlite3.SQLITE_READONLY: "is read-only; check the permissions of the file and its folder",
+    sqlite3.SQLITE_CANTOPEN: "can't be opened; check the path, its permissions and free space",
+    sqlite3.SQLITE_IOERR: "can't be read or written; check that the disk is sound and not full",
+}
+
+
+class SqliteBackend(Backend):
+    spans_hosts = False
+    connection: sqlite3.Connection
+
+    def __init__(self, path: str) -> None:
+        self.name = path
+        self._gate = Gate(path)
+        self._own_bell: str | None = None
+        self._ring = False
+        self._in_wal_mode = False
+
+    @classmethod
+    def stand_in(cls, name: str) -> "SqliteBackend":
+        from reliq_store.backends.sqlite.migrations import migrate
+
+        backend = cls(name)
+        backend.exists = False
+        backend._connect(":memory:")
+        backend.write(lambda: migrate(backend.connection), 0)
+        return backend
+
+    def open(self, *, create: bool) -> bool:
+        files.refuse_network_file_system(self.name)
+        try:
+            if not self._file_exists():
+                if not create:
+                    return False
+                files.make_private_folders(os.path.dirname(self.name))
+                self._gated(lambda: files.make_private_file(self.name), PATIENCE_SECONDS)
+            self._connect(self.name)
+        except (OSError, sqlite3.Error) as error:
+            raise self.explain(error) from error
+        try:
+            usable = self._bring_up_to_date(create)
+        except BaseException:
+            self.connection.close()
+            raise
+        if not usable:
+            self.connection.close()
+        return usable
+
+    def _file_exists(self) -> bool:
+        # Not os.path.exists, which would take a folder that we may not enter for an empty store.
+        try:
+            os.stat(self.name)
+        except FileNotFoundError:
+            return False
+        return True
+
+    def _connect(self, path: str) -> None:
+        self.connection = sqlite3.connect(
+            path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+
+    def _bring_up_to_date(self, create: bool) -> bool:
+        found = self.read(self._format)
+        check_format(found, self.name)
+        if found == 0 and not create:
+            return False
+        if found < FORMAT:
+            from reliq_store.backends.sqlite.migrations import migrate
+
+            self.write(lambda: migrate(self.connection), PATIENCE_SECONDS)
+        return True
+
+    def _format(self) -> int:
+        if not self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
+            return 0
+        return int(self.value("SELECT value FROM reliq_meta WHERE name = 'format'") or 0)
+
+    def close(self) -> None:
+        # The last connection to close checkpoints. If the gate is taken, this one is not the last.
+        try:
+            self._gated(self.connection.close, _BUSY_SECONDS)
+        except (Unavailable, OSError):
+            self.connection.close()
+
+    def read(self, work: Callable[[], T]) -> T:
+        def in_snapshot() -> T:
+            self.connection.execute("BEGIN")
+            try:
+                return work()
+            finally:
+                self.connection.rollback()
+
+        try:
+            return self._while_busy(in_snapshot, time.monotonic(), PATIENCE_SECONDS)
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+
+    def write(self, work: Callable[[], T], patience: float) -> T:
+        started = time.monotonic()
+
+        def in_transaction() -> T:
+            try:
+                self._while_busy(self._begin, started, patience)
+                result = work()
+                self._commit()
+                return result
+            finally:
+                self.connection.rollback()
+
+        self._ring = False
+        result = self.exclusively(in_transaction, patience)
+        if self._ring and self.exists:
+            ring_all(self.name, but=self._own_bell)
+        return result
+
+    def exclusively(self, work: Callable[[], T], patience: float = PATIENCE_SECONDS) -> T:
+        """Runs `work` under the gate, outside any transaction."""
+        try:
+            return self._gated(work, patience)
+        except (OSError, sqlite3.Error) as error:
+            raise self.explain(error) from error
+
+    def _gated(self, work: Callable[[], T], patience: float) -> T:
+        if not self.exists:
+            return work()
+        ticket = self._gate.enter(patience)
+        if ticket is None:
+            raise self._busy(patience)
+        try:
+            return work()
+        finally:
+            self._gate.leave(ticket)
+
+    def _begin(self) -> None:
+        if not self._in_wal_mode:
+            self.connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL;"
+                f"PRAGMA journal_size_limit = {16 << 20}"
+            )
+            self._in_wal_mode = True
+        self.connection.execute("BEGIN IMMEDIATE")
+
+    def _commit(self) -> None:
+        try:
+            self.connection.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            # After a failed sync the whole commit is in the log, where recovery may yet find it.
+            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
+                raise OutcomeUnknown(
+                    f"{self.name} could not be synced, so the write may be lost; check the disk"
+                ) from error
+            raise
+
+    def _while_busy(self, work: Callable[[], T], started: float, patience: float) -> T:
+        while True:
+            try:
+                return work()
+            except sqlite3.OperationalError as error:
+                if _code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
+                    raise
+                if time.monotonic() - started >= patience:
+                    raise self._busy(patience) from error
+                time.sleep(0.005)
+
+    def _busy(self, patience: float) -> Unavailable:
+        return Unavailable(
+            f"{self.name} stayed locked for {patience:g}s; try again, or end the program holding it"
+        )
+
+    def explain(self, error: OSError | sqlite3.Error) -> ReliqError:
+        if isinstance(error, OSError):
+            return StoreFailure(f"can't use {error.filename or self.name}: {error.strerror}")
+        return StoreFailure(f"{self.name} {_REMEDIES.get(_code(error), f'failed: {error}')}")
+
+    def doorbell(self) -> Doorbell:
+        bell = FifoDoorbell(self.name if self.exists else None)
+        self._own_bell = bell.name
+        return bell
+
+    def now(self) -> int:
+        return time.time_ns() // 1000
+
+    def _execute(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
+        statement, takes_lists = translate(statement)
+        if takes_lists:
+            parameters = [json.dumps(p) if isinstance(p, list) else p for p in parameters]
+        return self.connection.execute(statement, parameters)
+
+    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self._execute(statement, parameters).fetchall()
+
+    def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        return self._execute(statement, parameters).rowcount
+
+    def insert(
+        self,
+        table: str,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        shared: Mapping[str, Any] | None = None,
+    ) -> None:
+        if shared:
+            values = tuple(shared.values())
+            columns, rows = (*columns, *shared), [(*row, *values) for row in rows]
+        self.connection.executemany(_insert_statement(table, tuple(columns)), rows)
+
+    def new_ids(self, table: str, count: int) -> Sequence[int]:
+        last = self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0
+        return range(last + 1, last + 1 + count)
+
+    def lock(self, names: Iterable[str]) -> None:
+        """The gate already excludes every other writer."""
+
+    def ring(self) -> None:
+        self._ring = True
+
+    def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:
+        from reliq_store.backends.sqlite import user_sql
+
+        user_sql.check(self.connection, statement, parameters)
+
+    def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
+        from reliq_store.backends.sqlite import user_sql
+
+        user_sql.run(self.connection, statements)
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+@lru_cache(maxsize=512)
+def translate(statement: str) -> tuple[str, bool]:
+    """The statement in SQLite's dialect, and whether it takes any list."""
+    statement = statement.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
+    statement = statement.replace("unnest(?::text[]) AS given(value)", "json_each(?) AS given")
+    if "FOR UPDATE" in statement:
+        statement = re.sub("FOR UPDATE( SKIP LOCKED)?", "", statement)
+    return statement, "json_each" in statement
+
+
+@lru_cache(maxsize=128)
+def _insert_statement(table: str, columns: tuple[str, ...]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"

@@ -1,0 +1,87 @@
+"""An open store, on which operations are run: each as one snapshot or one commit."""
+
+import os
+from _thread import RLock
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+from reliq_store import backends
+from reliq_store.backends.base import PATIENCE_SECONDS, Backend
+from reliq_store.change import Change, Snapshot
+from reliq_store.messages import lines
+from reliq_store.model import this_host
+from reliq_store.text import storable
+from reliq_store.transactions.records import Doomed
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Database:
+    def __init__(self, backend: Backend, location: str) -> None:
+        self.backend = backend
+        self.location = location  # may hold a password; `backend.name` is for showing
+        self.clock: Callable[[], int] = backend.now
+        self.patience = PATIENCE_SECONDS
+        # Called after a commit with the messages whose failures await a policy service.
+        self.on_questions: Callable[[list[int]], None] = lambda ids: None
+        user = os.environ.get("LOGNAME") or os.environ.get("USER") or os.getuid()
+        self.actor = storable(f"{user}@{this_host()}:{os.getpid()}")
+        self._one_thread = RLock()
+
+    @classmethod
+    def open(cls, location: str | os.PathLike[str] | None = None, *, create: bool = True) -> Self:
+        located = backends.locate(location)
+        return cls(backends.connect(located, create=create), located)
+
+    def close(self) -> None:
+        with self._one_thread:
+            self.backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def read(
+        self, operation: Callable[Concatenate[Snapshot, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with self._one_thread:
+            return self.backend.read(
+                lambda: operation(Snapshot(self.backend, self.clock()), *args, **kwargs)
+            )
+
+    def write(
+        self, operation: Callable[Concatenate[Change, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def work() -> tuple[T, list[int]]:
+            change = Change(self.backend, self.clock(), self.actor)
+            result = operation(change, *args, **kwargs)
+            see_to_consequences(change)
+            change.write_journal()
+            return result, change.questions
+
+        try:
+            with self._one_thread:
+                result, questions = self.backend.write(work, self.patience)
+        except Doomed as doomed:
+            # The write that found this out was undone, so the rollback needs a commit of its own.
+            self.write(_abandon, doomed)
+            raise
+        if questions:
+            self.on_questions(questions)
+        return result
+
+
+def _abandon(change: Change, doomed: Doomed) -> None:
+    change.abandoned_transactions[doomed.tx_id] = doomed.reason
+
+
+def see_to_consequences(change: Change) -> None:
+    if change.abandoned_transactions:
+        # Imported late: it brings in every ending, and most short-lived commands need none.
+        from reliq_store.transactions.rollback import roll_back_abandoned
+
+        roll_back_abandoned(change)
+    lines.advance(change)

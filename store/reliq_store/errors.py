@@ -1,0 +1,37 @@
+"""What can go wrong. Each message is one line that gives the cause and, if it can, the remedy."""
+
+
+class ReliqError(Exception):
+    """The base of every error that reliq raises on purpose."""
+
+
+class InvalidInput(ReliqError, ValueError):
+    """A value or a combination of options is not acceptable. Nothing changed."""
+
+
+class NotFound(ReliqError, LookupError):
+    """No such message, queue, transaction or task."""
+
+
+class Conflict(ReliqError):
+    """A stale receipt, the wrong state, or an ack id in use. Nothing changed."""
+
+
+class RolledBack(ReliqError):
+    """The transaction was rolled back."""
+
+
+class OutcomeUnknown(ReliqError):
+    """The store was lost during a commit, so the write may or may not have happened."""
+
+
+class Unavailable(ReliqError):
+    """Nothing happened; try again later."""
+
+
+class StoreFailure(ReliqError):
+    """The store can't be used: it is damaged, full, read-only or of a newer format."""
+
+
+class TaskFailed(ReliqError):
+    """Another caller's run of the task, which this one waited for, failed."""

@@ -1,0 +1,17 @@
+"""How large things may be."""
+
+BODY_BYTES = 16 << 20
+HEADER_BYTES = 64 << 10
+OUTPUT_BYTES = 64 << 10
+NAME_CHARACTERS = 200
+# Keys, groups and ack ids are indexed beside a queue's name, and must fit a PostgreSQL index entry.
+LABEL_BYTES = 1024
+DURATION_SECONDS = 36525 * 86400
+JSON_DEPTH = 100
+MESSAGES_PER_ENQUEUE = 1_000_000
+OPERATIONS_PER_TRANSACTION = 100_000
+RETRY_AFTER_SECONDS = 86400
+LARGEST_ID = 2**63 - 1
+
+# Work that can grow without bound goes this many rows at a time, so that other writers get a turn.
+BATCH = 1000

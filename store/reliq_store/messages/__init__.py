@@ -1,0 +1,1 @@
+"""A message's life: enqueued, claimed, settled, and perhaps replayed."""

@@ -1,0 +1,58 @@
+"""Circuit breakers: after enough failures in a row a handler rests, and then one probe decides."""
+
+from typing import NamedTuple
+
+from reliq_store.change import Change, Snapshot
+from reliq_store.model import Record
+from reliq_store.policy.effective import Policy
+from reliq_store.times import micros
+
+
+class Tripped(NamedTuple):
+    failures: int
+    rests_until: int
+    probe_id: int | None  # the probe that is running now
+
+    def admits_probe(self, now: int) -> bool:
+        return self.rests_until <= now and self.probe_id is None
+
+
+def tripped(view: Snapshot, queue: str, policy: Policy) -> dict[str, Tripped]:
+    """The queue's handlers whose breakers are open."""
+    if policy.breaker is None:
+        return {}
+    rows = view.sql.rows(
+        """SELECT handler, failures, failed_at,
+                  (SELECT id FROM reliq_messages AS probe WHERE probe.id = breaker.probe_id
+                   AND probe.state || '' = 'running' AND probe.handler = breaker.handler)
+           FROM reliq_breakers AS breaker WHERE queue = ? AND failures >= ?""",
+        (queue, policy.breaker),
+    )
+    cooldown = micros(policy.breaker_cooldown)
+    return {handler: Tripped(count, at + cooldown, probe) for handler, count, at, probe in rows}
+
+
+def send_probe(change: Change, record: Record, handler: str) -> None:
+    change.sql.run(
+        "UPDATE reliq_breakers SET probe_id = ? WHERE queue = ? AND handler = ?",
+        (record.id, record.queue, handler),
+    )
+
+
+def observe(change: Change, record: Record, threshold: int, *, failed: bool) -> None:
+    change.sql.lock([f"queue {record.queue}"])
+    which = (record.queue, record.handler)
+    if failed:
+        failures = change.sql.value(
+            """INSERT INTO reliq_breakers (queue, handler, failures, failed_at) VALUES (?, ?, 1, ?)
+               ON CONFLICT (queue, handler) DO UPDATE
+               SET failures = reliq_breakers.failures + 1, failed_at = excluded.failed_at
+               RETURNING failures""",
+            (*which, change.now),
+        )
+        if failures == threshold:
+            change.log("breaker-open", record.handler, queue=record.queue)
+    else:
+        query = "DELETE FROM reliq_breakers WHERE queue = ? AND handler = ? RETURNING failures"
+        if (change.sql.value(query, which) or 0) >= threshold:
+            change.log("breaker-close", record.handler, queue=record.queue)

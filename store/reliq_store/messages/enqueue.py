@@ -1,0 +1,152 @@
+"""Storing new messages."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from reliq_store import queues
+from reliq_store.change import Change
+from reliq_store.errors import Conflict, InvalidInput
+from reliq_store.lifecycle import READY, SCHEDULED, STAGED
+from reliq_store.messages import keys, lines
+from reliq_store.messages.drafts import Draft, Envelope
+from reliq_store.model import new_token
+from reliq_store.policy.effective import Policy, find_conflict
+from reliq_store.text import quoted, to_json
+from reliq_store.times import micros
+
+_LABEL_COLUMNS = ("key", "group_name", "ack_id", "line", "place", "blocked")
+
+
+class Enqueued(NamedTuple):
+    ids: list[int]  # one for each draft; for a duplicate, that of the message with its key
+    duplicates: int
+
+
+def enqueue(
+    change: Change, envelope: Envelope, chunks: Iterable[Sequence[Draft]], tx_id: int | None = None
+) -> Enqueued:
+    """Stores the drafts; with `tx_id`, as staged messages that reserve nothing yet."""
+    queues.ensure(change, envelope.queue, has_commands=envelope.command is not None)
+    shared = _shared_columns(change, envelope, tx_id)
+    ids: list[int] = []
+    stored = 0
+    for drafts in chunks:
+        if envelope.ack_id:
+            drafts = [
+                (body, key, group, ack or envelope.ack_id) for body, key, group, ack in drafts
+            ]
+        if any(key or group or ack_id for _, key, group, ack_id in drafts):
+            chunk_ids, new_ids = _store_labelled(change, drafts, shared)
+        else:
+            chunk_ids = new_ids = _insert(change, drafts, shared)
+        event = "enqueue" if tx_id is None else "stage"
+        change.log_messages(event, envelope.queue, new_ids, shared["state"], None, tx_id)
+        ids += chunk_ids
+        stored += len(new_ids)
+    return Enqueued(ids, len(ids) - stored)
+
+
+def _shared_columns(change: Change, envelope: Envelope, tx_id: int | None) -> dict[str, Any]:
+    command = envelope.command
+    policy = change.queue_policy(envelope.queue, envelope.options, command is not None)
+    if envelope.options:
+        _check_options(change, envelope, policy)
+    due_at = change.now + micros(envelope.delay) if envelope.at is None else envelope.at
+    columns = {
+        "nonce": new_token(),
+        "queue": envelope.queue,
+        "lane": command.lane(change.sql.spans_hosts) if command else None,
+        "state": STAGED if tx_id else SCHEDULED if due_at > change.now else READY,
+        "priority": envelope.priority or None,
+        "notice": 1 if envelope.notice else None,
+        "tx_id": tx_id,
+        "created_at": change.now,
+        "queued_at": change.now,
+        "due_at": max(due_at, change.now),
+        "expires_at": None if tx_id else policy.expiry(change.now),
+        "options": envelope.options,
+        "headers": envelope.headers,
+        "command": to_json(command._asdict()) if command else None,
+    }
+    return {column: value for column, value in columns.items() if value is not None}
+
+
+def _check_options(change: Change, envelope: Envelope, policy: Policy) -> None:
+    """Refuses a conflict that the message brings. A queue's own costs no producer its data."""
+    conflict = find_conflict(policy, policy.handlers())
+    inherited = change.queue_policy(envelope.queue, None, envelope.command is not None)
+    if conflict and conflict != find_conflict(inherited, inherited.handlers()):
+        raise InvalidInput(conflict)
+
+
+def _store_labelled(
+    change: Change, drafts: Sequence[Draft], shared: dict[str, Any]
+) -> tuple[Sequence[int], Sequence[int]]:
+    """Returns an id for each draft, and the ids of those that were stored."""
+    queue, staged = shared["queue"], shared["state"] == STAGED
+    holders: dict[str, int] = {}
+    fresh = drafts
+    if not staged:
+        holders, fresh = _without_duplicates(change, queue, drafts)
+    joined = [lines.of_group(queue, group) if group else None for _, _, group, _ in fresh]
+    places = iter(lines.take_places(change, [line for line in joined if line and not staged]))
+    labels = [
+        (key, group, ack_id, line, *(next(places) if line and not staged else (None, 0)))
+        for (_, key, group, ack_id), line in zip(fresh, joined, strict=True)
+    ]
+    new_ids = _insert(change, fresh, shared, labels)
+    if len(fresh) == len(drafts):
+        return new_ids, new_ids
+    unused = iter(new_ids)
+    ids = []
+    for _, key, _, _ in drafts:
+        if key and key not in holders:
+            holders[key] = next(unused)
+        ids.append(holders[key] if key else next(unused))
+    return ids, new_ids
+
+
+def _without_duplicates(
+    change: Change, queue: str, drafts: Sequence[Draft]
+) -> tuple[dict[str, int], list[Draft]]:
+    wanted_keys = [key for _, key, _, _ in drafts if key]
+    wanted_ack_ids = [ack_id for _, _, _, ack_id in drafts if ack_id]
+    keys.reserve(change, queue, wanted_keys, wanted_ack_ids)
+    holders = keys.key_holders(change, queue, wanted_keys)
+    users = {a: f"message {i}" for a, i in keys.ack_id_holders(change, wanted_ack_ids).items()}
+    taken = set(holders)
+    fresh = []
+    for draft in drafts:
+        _, key, _, ack_id = draft
+        if key in taken:
+            continue
+        if ack_id in users:
+            raise Conflict(
+                f"the ack id {quoted(ack_id)} is in use by {users[ack_id]}; "
+                "acknowledge or cancel that one, or choose another"
+            )
+        if key:
+            taken.add(key)
+        if ack_id:
+            users[ack_id] = "an earlier item of this input"
+        fresh.append(draft)
+    return holders, fresh
+
+
+def _insert(
+    change: Change,
+    drafts: Sequence[Draft],
+    shared: dict[str, Any],
+    labels: Sequence[tuple[Any, ...]] = (),
+) -> Sequence[int]:
+    if not drafts:
+        return ()
+    ids = change.sql.new_ids("reliq_messages", len(drafts))
+    bodies = [(new_id, draft[0]) for new_id, draft in zip(ids, drafts, strict=True)]
+    rows: list[tuple[Any, ...]] = [(new_id, len(body)) for new_id, body in bodies]
+    if labels:
+        rows = [row + label for row, label in zip(rows, labels, strict=True)]
+    columns = ("id", "size", *(_LABEL_COLUMNS if labels else ()))
+    change.sql.insert("reliq_messages", columns, rows, shared)
+    change.sql.insert("reliq_bodies", ("id", "body"), bodies)
+    return ids

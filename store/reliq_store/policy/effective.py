@@ -1,0 +1,145 @@
+"""The policy that results from the store's, a queue's and a message's settings."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from reliq_store.errors import InvalidInput
+from reliq_store.policy.handlers import Handler
+from reliq_store.policy.settings import (
+    AT_LEAST_ONCE,
+    AT_MOST_ONCE,
+    AVOIDS_TRANSACTION,
+    EXACTLY_ONCE,
+    FOREVER,
+    JOINS_TRANSACTION,
+    SETTINGS,
+    VARIABLE_REFERENCE,
+    Settings,
+    show_setting,
+)
+from reliq_store.times import micros
+
+
+class Policy(NamedTuple):
+    """Every option's value. The defaults here are the built-in ones."""
+
+    handler: Handler | None = None
+    retries: int = 25
+    interval: float = 10
+    backoff: str = "exponential"
+    max_interval: float = 3600
+    jitter: float = 0.2
+    delays: tuple[float, ...] = ()
+    timeout: float | None = None
+    ttl: float | None = None
+    retry_on: tuple[str, ...] = ()
+    no_retry_on: tuple[str, ...] = ()
+    policy: Handler | None = None
+    policy_format: str = "json"
+    alternate: tuple[Handler, ...] = ()  # each spec is NAME=HANDLER
+    fallback: tuple[Handler, ...] = ()
+    fallback_after: int = 3
+    delivery: str = AT_LEAST_ONCE
+    transaction: str | None = None
+    reply_to: str | None = None
+    dead_to: str | None = None
+    await_ack: bool = False
+    ack_timeout: float | None = None
+    key_for: float | None = None
+    concurrency: int | None = None
+    rate: str | None = None
+    breaker: int | None = None
+    breaker_cooldown: float = 60
+    downtime: tuple[str, ...] = ()
+    tz: str | None = None
+    keep: float = 7 * 86400
+    http_header: tuple[str, ...] = ()
+    sign_secret_env: str | None = None
+
+    def alternates(self) -> dict[str, Handler]:
+        declared = [(*entry.spec.split("=", 1), entry.folder) for entry in self.alternate]
+        return {name: Handler(spec, folder) for name, spec, folder in declared}
+
+    def handlers(self) -> list[Handler]:
+        """Every handler that may be given a message."""
+        primary = [self.handler] if self.handler else []
+        return [*primary, *self.fallback, *self.alternates().values()]
+
+    def secret_variables(self) -> list[str]:
+        named = [name for line in self.http_header for name in re.findall(VARIABLE_REFERENCE, line)]
+        return named + ([self.sign_secret_env] if self.sign_secret_env else [])
+
+    def expiry(self, queued_at: int) -> int | None:
+        return None if self.ttl is None else queued_at + micros(self.ttl)
+
+    def describe(self) -> dict[str, Any]:
+        """As JSON: durations in seconds, and handlers as they were written."""
+        described = self._asdict()
+        for name, value in described.items():
+            if value and (SETTINGS[name].names_handler or (value == FOREVER and name != "retries")):
+                described[name] = show_setting(name, value)
+        return described
+
+
+@lru_cache(maxsize=1024)
+def resolve(defaults: str, queue: str, message: str | None, stored_command: bool) -> Policy:
+    """The policy under three levels of stored JSON. The most specific wins, option by option."""
+    levels: list[Settings] = [json.loads(level or "{}") for level in (defaults, queue, message)]
+    merged = levels[0] | levels[1]
+    if stored_command:
+        merged.pop("handler", None)
+        merged.pop("fallback", None)
+    merged |= levels[2]
+    merged["delivery"], merged["transaction"] = _guarantee(levels)
+    return Policy(**{name: _typed(name, value) for name, value in merged.items()})
+
+
+def _typed(name: str, stored: Any) -> Any:
+    setting = SETTINGS[name]
+    if not setting.names_handler:
+        return tuple(stored) if isinstance(stored, list) else stored
+    return tuple(Handler(*item) for item in stored) if setting.repeatable else Handler(*stored)
+
+
+def _guarantee(levels: Sequence[Settings]) -> tuple[str, str | None]:
+    delivery, transaction = AT_LEAST_ONCE, None
+    for level in levels:
+        declared = level.get("transaction")
+        transaction = declared or transaction
+        if "delivery" in level:
+            delivery = level["delivery"]
+        elif declared in JOINS_TRANSACTION:
+            delivery = EXACTLY_ONCE
+        elif declared in AVOIDS_TRANSACTION and delivery == EXACTLY_ONCE:
+            delivery = AT_MOST_ONCE
+    return delivery, transaction
+
+
+def check_level(settings: Settings) -> None:
+    """Refuses a `--transaction` that contradicts the `--delivery` set beside it."""
+    delivery, transaction = settings.get("delivery"), settings.get("transaction")
+    if (
+        delivery
+        and transaction
+        and (transaction in JOINS_TRANSACTION) != (delivery == EXACTLY_ONCE)
+    ):
+        raise InvalidInput(
+            f"--transaction {transaction} contradicts --delivery {delivery}; drop one of them"
+        )
+
+
+def find_conflict(policy: Policy, handlers: Sequence[Handler]) -> str | None:
+    """Why no message can run under this policy with these handlers, if that is so."""
+    if policy.delivery == EXACTLY_ONCE:
+        if policy.transaction in AVOIDS_TRANSACTION:
+            return f"exactly-once needs a transaction, but --transaction is {policy.transaction}"
+        if policy.await_ack:
+            return "exactly-once can't cover --await-ack, as the partner is outside the store"
+        if any(handler.is_url for handler in handlers):
+            return "exactly-once can't cover a URL handler, as its effects are outside the store"
+    if policy.await_ack and policy.ack_timeout is None:
+        return "--await-ack needs an --ack-timeout, on the message, its queue or the defaults"
+    return None

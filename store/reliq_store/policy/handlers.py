@@ -1,0 +1,57 @@
+"""How handlers are named."""
+
+import re
+from typing import NamedTuple
+
+from reliq_store.errors import InvalidInput
+from reliq_store.text import quoted, storable
+
+
+class Handler(NamedTuple):
+    spec: str
+    folder: str  # where it was named, and so where it runs
+
+    @property
+    def is_url(self) -> bool:
+        return is_url(self.spec)
+
+    @property
+    def is_python(self) -> bool:
+        return self.spec.startswith("python:")
+
+
+# Stands for each message's own command, where a queue's handler would stand.
+OWN_COMMAND = Handler("(stored command)", "")
+
+
+def is_url(spec: str) -> bool:
+    return spec[:8].lower().startswith(("http://", "https://"))
+
+
+def check_handler(spec: object) -> str:
+    if not isinstance(spec, str) or not spec.strip() or storable(spec) != spec:
+        raise InvalidInput(
+            f"{quoted(spec)} is not a handler; give a command, a URL or python:module:function"
+        )
+    if is_url(spec):
+        _check_url(spec)
+    elif spec.startswith("python:") and not re.fullmatch(r"python:\w[\w.]*:\w[\w.]*", spec):
+        raise InvalidInput(f"{quoted(spec)} is not of the form python:module:function")
+    return spec
+
+
+def _check_url(url: str) -> None:
+    from urllib.parse import urlsplit
+
+    try:
+        parts = urlsplit(url)
+        valid = parts.hostname and parts.port != 0 and url.isprintable() and " " not in url
+    except ValueError:
+        valid = False
+    if re.match(r"\w+://[^/?#]*@", url):
+        raise InvalidInput(
+            "a handler's URL would be stored, so it can't hold a user or password; "
+            "use --http-header 'Authorization: ${VAR}'"
+        )
+    if not valid:
+        raise InvalidInput(f"{quoted(url)} is not a valid URL")

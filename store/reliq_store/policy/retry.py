@@ -1,0 +1,100 @@
+"""Whether a failed message runs again, and when."""
+
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from reliq_store import limits
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
+from reliq_store.policy.windows import next_uptime
+from reliq_store.times import micros
+
+AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
+EXPIRED_REASON = "its TTL ran out"
+
+
+class Decision(NamedTuple):
+    due_at: int | None  # None: dead
+    reason: str | None = None
+    final: bool = False  # not even a policy service may overrule it
+
+
+def matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def is_retried(policy: Policy, fault: str) -> bool:
+    if any(matches(fault, pattern) for pattern in policy.no_retry_on):
+        return False
+    return not policy.retry_on or any(matches(fault, pattern) for pattern in policy.retry_on)
+
+
+def _longest_delay(policy: Policy) -> float:
+    return limits.DURATION_SECONDS if policy.delays else max(policy.max_interval, policy.interval)
+
+
+def base_delay(policy: Policy, failures: int) -> float:
+    """Seconds to wait after the nth failure, before jitter."""
+    if policy.delays:
+        return policy.delays[min(failures, len(policy.delays)) - 1]
+    # 64 doublings take a microsecond past the longest duration that can be set.
+    factor = {"fixed": 1, "linear": failures, "exponential": 1 << min(failures - 1, 64)}
+    return min(policy.interval * factor[policy.backoff], _longest_delay(policy))
+
+
+def jittered_delay(policy: Policy, failures: int, chance: float) -> float:
+    """Spreads the delay by the jitter each way, but not past the cap. `chance` is from 0 to 1."""
+    delay = base_delay(policy, failures)
+    least = delay * (1 - policy.jitter)
+    most = min(delay * (1 + policy.jitter), _longest_delay(policy))
+    return least + (most - least) * chance
+
+
+def due_after(policy: Policy, now: int, delay: float) -> int:
+    return next_uptime(policy.downtime, policy.tz, now + micros(delay))
+
+
+def decide(
+    policy: Policy,
+    fault: str,
+    failures: int,
+    now: int,
+    chance: float,
+    *,
+    delay: float | None = None,
+    floor: float = 0,
+) -> Decision:
+    """The plain decision after the nth failure. A `delay` replaces the backoff."""
+    if policy.delivery == AT_MOST_ONCE:
+        return Decision(None, AT_MOST_ONCE_REASON, final=True)
+    if not is_retried(policy, fault):
+        return Decision(None, f"its policy does not retry {fault}", final=True)
+    if policy.retries != FOREVER and failures > policy.retries:
+        return Decision(None, out_of_retries(policy))
+    if delay is None:
+        delay = jittered_delay(policy, failures, chance)
+    return Decision(due_after(policy, now, max(delay, floor)))
+
+
+def out_of_retries(policy: Policy) -> str:
+    return f"no retries are left (--retries {policy.retries})"
+
+
+class Retry(NamedTuple):
+    number: int
+    delay: float
+    elapsed: float  # since the first failure, were attempts to take no time
+
+
+def timetable(policy: Policy, most: int) -> list[Retry]:
+    """The first retries of a message that always fails, without jitter."""
+    count = most if policy.retries == FOREVER else min(most, policy.retries)
+    retries: list[Retry] = []
+    elapsed = 0.0
+    for number in range(1, 1 + (0 if policy.delivery == AT_MOST_ONCE else count)):
+        delay = base_delay(policy, number)
+        elapsed += delay
+        if policy.ttl is not None and elapsed >= policy.ttl:
+            break
+        retries.append(Retry(number, delay, round(elapsed, 6)))
+    return retries

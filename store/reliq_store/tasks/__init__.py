@@ -1,0 +1,1 @@
+"""One-time tasks: a versioned command that runs once, however many callers race."""

@@ -1,0 +1,43 @@
+"""A task whose work is a Python function in the caller's own process."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from reliq_store.database import Database
+from reliq_store.errors import ReliqError
+from reliq_store.tasks import holding
+from reliq_store.tasks.holding import Want
+from reliq_store.tasks.records import FAILED, INTERRUPTED, SUCCEEDED
+
+
+def run_once(
+    database: Database, want: Want, wait: float | None, action: Callable[[str | None], object]
+) -> bool:
+    standing = holding.acquire(database, want, wait, on_wait=lambda holder: None)
+    if (token := standing.token) is None:
+        return False
+    ended = threading.Event()
+
+    def keep_lease() -> None:
+        while not ended.wait(want.lease / 3):
+            with suppress(ReliqError):  # The next renewal may get through.
+                database.write(holding.renew, want.task_id, token, want.lease)
+
+    keeper = threading.Thread(target=keep_lease, daemon=True)
+    keeper.start()
+    try:
+        action(standing.task.version)
+    except BaseException as error:
+        outcome = FAILED if isinstance(error, Exception) else INTERRUPTED
+        with suppress(ReliqError):  # The action's error matters more, and the lease will run out.
+            database.write(
+                holding.finish, want.task_id, token, outcome, f"python:{type(error).__name__}"
+            )
+        raise
+    else:
+        database.write(holding.finish, want.task_id, token, SUCCEEDED)
+    finally:
+        ended.set()
+        keeper.join()
+    return True

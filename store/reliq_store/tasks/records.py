@@ -1,0 +1,92 @@
+"""Tasks and their runs, as they are read."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reliq_store.change import Snapshot
+from reliq_store.errors import NotFound
+from reliq_store.text import quoted
+
+RUNNING = "running"
+SUCCEEDED = "succeeded"
+FAILED = "failed"
+INTERRUPTED = "interrupted"
+MARKED = "marked"
+RESET = "reset"
+
+
+class Task(NamedTuple):
+    """One row of `reliq_tasks`."""
+
+    id: str
+    version: str | None = None  # the last that succeeded
+    command: str | None = None  # JSON: the one that succeeded
+    runs: int = 0
+    token: int | None = None  # of the holder, whose run is the last
+    lease_until: int | None = None
+    message_id: int | None = None  # of its latest registration for a worker
+
+    def is_held(self, now: int) -> bool:
+        return self.lease_until is not None and self.lease_until > now
+
+
+class Run(NamedTuple):
+    """One row of `reliq_task_runs`, less its task."""
+
+    run: int
+    version: str | None
+    command: str | None
+    actor: str
+    started_at: int
+    finished_at: int | None
+    outcome: str
+    fault: str | None
+
+
+class Report(NamedTuple):
+    task: Task
+    state: str  # running, pending, done, failed, interrupted or new
+    history: list[Run]
+
+
+def select(view: Snapshot, condition: str, parameters: Sequence[object] = ()) -> list[Task]:
+    query = f"SELECT {', '.join(Task._fields)} FROM reliq_tasks WHERE {condition}"
+    return [Task(*row) for row in view.sql.rows(query, parameters)]
+
+
+def require(view: Snapshot, task_id: str) -> Task:
+    found = select(view, "id = ?", (task_id,))
+    if not found:
+        raise NotFound(f"there is no task {quoted(task_id)}; reliq task list shows what there is")
+    return found[0]
+
+
+def runs_from(view: Snapshot, task_id: str, first: int) -> list[Run]:
+    query = f"SELECT {', '.join(Run._fields)} FROM reliq_task_runs WHERE task = ? AND run >= ?"
+    return [Run(*row) for row in view.sql.rows(f"{query} ORDER BY run", (task_id, first))]
+
+
+def report(view: Snapshot, task_id: str) -> Report:
+    return _report(view, require(view, task_id), 1)
+
+
+def report_all(view: Snapshot) -> list[Report]:
+    """Each with its last run alone."""
+    return [_report(view, task, task.runs) for task in sorted(select(view, "TRUE"))]
+
+
+def _report(view: Snapshot, task: Task, first_run: int) -> Report:
+    history = runs_from(view, task.id, first_run)
+    if task.is_held(view.now):
+        return Report(task, RUNNING, history)
+    if task.token is not None:
+        history[-1] = history[-1]._replace(
+            outcome=INTERRUPTED, fault="crash", finished_at=task.lease_until
+        )
+    query = "SELECT 1 FROM reliq_messages WHERE id = ? AND finished_at IS NULL"
+    if task.message_id and view.sql.value(query, (task.message_id,)):
+        return Report(task, "pending", history)
+    outcome = history[-1].outcome if history else RESET
+    return Report(
+        task, {SUCCEEDED: "done", MARKED: "done", RESET: "new"}.get(outcome, outcome), history
+    )

@@ -1,0 +1,1 @@
+"""Transactions are rows in the store: they span processes, survive crashes and hold no lock."""

@@ -1,0 +1,86 @@
+"""The writes that wait for a transaction's end, and those that keep it open or doom it."""
+
+from collections.abc import Iterable, Sequence
+
+from reliq_store import limits
+from reliq_store.change import Change
+from reliq_store.errors import InvalidInput
+from reliq_store.messages.drafts import Draft, Envelope
+from reliq_store.messages.enqueue import Enqueued, enqueue
+from reliq_store.text import storable, to_json
+from reliq_store.times import micros
+from reliq_store.transactions import records
+from reliq_store.transactions.records import MARKED_ROLLBACK, Operation
+
+Parameter = str | int | float | None
+
+
+def stage_messages(
+    change: Change,
+    reference: str,
+    envelope: Envelope,
+    chunks: Iterable[Sequence[Draft]],
+    kind: str = "enqueue",
+) -> Enqueued:
+    tx = records.use(change, reference)
+
+    def counted() -> Iterable[Sequence[Draft]]:
+        total = tx.operations
+        for chunk in chunks:
+            records.check_size(total := total + len(chunk))
+            yield chunk
+
+    staged = enqueue(change, envelope, counted(), tx.id)
+    records.add_operations(change, tx, [Operation(kind, envelope.queue, i) for i in staged.ids])
+    return staged
+
+
+def send(
+    change: Change, reference: str | None, envelope: Envelope, chunks: Iterable[Sequence[Draft]]
+) -> Enqueued:
+    """Enqueues at once; or with a transaction, at its commit."""
+    if reference is None:
+        return enqueue(change, envelope, chunks)
+    return stage_messages(change, reference, envelope, chunks)
+
+
+def stage_compensation(change: Change, reference: str, envelope: Envelope, draft: Draft) -> int:
+    if any(draft[1:]) or envelope.ack_id:
+        raise InvalidInput("a compensation must always run, so it takes no key, group or ack id")
+    return stage_messages(change, reference, envelope, [[draft]], "on-rollback").ids[0]
+
+
+def stage_sql(
+    change: Change, reference: str, statement: str, parameters: Sequence[Parameter]
+) -> None:
+    texts = [statement, *(value for value in parameters if isinstance(value, str))]
+    if not statement.strip() or any(storable(text) != text for text in texts):
+        raise InvalidInput("give one statement; it and its parameters must be UTF-8 without NUL")
+    for value in parameters:
+        if not isinstance(value, Parameter) or (type(value) is int and abs(value) >> 63):
+            raise InvalidInput("a parameter must be text, a 64-bit integer, a float or None")
+    stored = to_json(list(parameters))
+    if len(statement) + len(stored) > limits.BODY_BYTES:
+        raise InvalidInput("the statement and its parameters are larger than 16 MiB")
+    tx = records.use(change, reference)
+    change.sql.check_user_sql(statement, parameters)
+    records.add_operations(change, tx, [Operation("sql", statement=statement, parameters=stored)])
+    change.log("stage", "sql", tx_id=tx.id)
+
+
+def extend(change: Change, reference: str, seconds: float, owner: int | None = None) -> None:
+    tx = records.find(change, reference, "FOR UPDATE")
+    # An owner that slept is still alive, so it may renew for as long as nobody has rolled back.
+    records.require_open(change, tx._replace(expires_at=None) if owner else tx)
+    if tx.expires_at is not None:
+        query = "UPDATE reliq_transactions SET expires_at = ? WHERE id = ?"
+        change.sql.run(query, (change.now + micros(seconds), tx.id))
+
+
+def doom(change: Change, reference: str, reason: str) -> None:
+    """Leaves it open, but makes sure that it can only be rolled back."""
+    tx = records.use(change, reference)
+    if tx.state != MARKED_ROLLBACK:
+        query = "UPDATE reliq_transactions SET state = ?, reason = ? WHERE id = ?"
+        change.sql.run(query, (MARKED_ROLLBACK, reason, tx.id))
+        change.log("doom", reason, state=MARKED_ROLLBACK, tx_id=tx.id)

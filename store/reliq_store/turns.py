@@ -1,0 +1,188 @@
+"""One turn of a worker's loop, as one commit: settle, renew, sweep and claim."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Container, Sequence
+from typing import NamedTuple
+
+from reliq_store import leases, timers, workers
+from reliq_store.change import Change, Snapshot
+from reliq_store.leases import Ending
+from reliq_store.messages import obstacles, questions
+from reliq_store.messages.claim import Claim, Taker, claim, lanes
+from reliq_store.messages.questions import Answer, Question
+from reliq_store.model import Record
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.handlers import Handler
+
+
+class Scope(NamedTuple):
+    """What stays the same throughout a worker's life."""
+
+    identity: int
+    queues: Sequence[str]  # empty: all that have a handler or stored commands
+    slots: int
+    lease: float
+    environment: Container[str]  # the names of the variables that it has
+    handler: Handler | None = None
+    only: Collection[int] | None = None
+
+    def taker(self, token: int = 0, busy: Collection[int] = ()) -> Taker:
+        return Taker(token, self.lease, handler=self.handler, only=self.only, busy=busy)
+
+    def lacks(self, policy: Policy) -> list[str]:
+        return [name for name in policy.secret_variables() if name not in self.environment]
+
+
+class Request(NamedTuple):
+    token: int  # for what this turn claims
+    free_slots: int = 0
+    ahead: int = 0
+    after_queue: str = ""  # the one that was served last
+    endings: Sequence[Ending] = ()
+    answers: Sequence[tuple[Record, Answer | str]] = ()
+    held: Sequence[Record] = ()
+    renew: bool = False
+    free_askers: int = 0
+    raised: Collection[int] = ()  # questions that the worker's own commits opened
+    in_doubt: Sequence[int] = ()  # the tokens of turns that may or may not have committed
+
+
+class Turn:
+    """What a turn did, and what it saw."""
+
+    def __init__(self) -> None:
+        self.reported: list[Ending] = []
+        self.decided: list[Record] = []  # by a timer or a policy service
+        self.revoked: list[int] = []
+        self.questions: list[Question] = []
+        self.batches: list[list[Claim]] = []
+        self.last_queue = ""
+        self.skipped: dict[str, list[str]] = {}  # queues with work, and the variables they lack
+        self.more_is_due = False  # though it could not be claimed in this turn
+        self.idle_seconds = 0.0  # until something is next due
+        self.now = 0
+
+
+def take_turn(change: Change, scope: Scope, request: Request) -> Turn:
+    turn = Turn()
+    turn.now = change.now
+    served = served_queues(change, scope)
+    limited = [name for name in served if obstacles.is_limited(change.queue_policy(name))]
+    # All at once, so in one order. Its own lock makes it wait out its own commit that is in doubt.
+    change.sql.lock([f"worker {scope.identity}", *(f"queue {name}" for name in limited)])
+    for token in request.in_doubt:
+        leases.disown(change, token)
+    turn.reported = leases.report(change, request.endings)
+    for asked, reply in request.answers:
+        turn.decided += filter(None, [questions.answer(change, asked, reply, scope.handler)])
+    # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
+    if request.renew or (request.held and timers.next_timer(change) <= change.now):
+        leases.renew(change, request.held, scope.lease)
+        if scope.only is None:
+            workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
+    turn.revoked = leases.revoked(change, request.held)
+    if request.free_askers and _has_questions(change):
+        turn.questions = questions.take(
+            change,
+            [name for name in served if not scope.lacks(change.queue_policy(name))],
+            [*request.raised, *change.questions],
+            request.free_askers,
+            lambda policy: not scope.lacks(policy),
+        )
+    swept = timers.sweep(change)
+    turn.decided += swept.failed
+    wake_at = min([swept.next_at, *_fill_slots(change, scope, request, served, turn)])
+    turn.more_is_due |= swept.next_at <= change.now
+    turn.idle_seconds = timers.seconds_until(change, wake_at)
+    return turn
+
+
+def served_queues(view: Snapshot, scope: Scope) -> list[str]:
+    names = sorted(scope.queues) or [queue.name for queue in view.all_queues()]
+    taker = scope.taker()
+    return [name for name in names if lanes(view, name, taker)]
+
+
+def _has_questions(view: Snapshot) -> bool:
+    return bool(view.sql.value("SELECT 1 FROM reliq_messages WHERE question = 'open' LIMIT 1"))
+
+
+def _with_ready_work(view: Snapshot, names: list[str]) -> list[str]:
+    if len(names) < 2:
+        return names
+    query = """SELECT given.value FROM unnest(?::text[]) AS given(value)
+               WHERE (SELECT id FROM reliq_messages
+                      WHERE state = 'ready' AND blocked = 0 AND queue = given.value
+                      ORDER BY lane, priority DESC, id LIMIT 1) IS NOT NULL"""
+    return sorted(name for (name,) in view.sql.rows(query, (names,)))
+
+
+def _fill_slots(
+    change: Change, scope: Scope, request: Request, served: list[str], turn: Turn
+) -> list[int]:
+    """Goes round the queues, from where the last turn stopped. Returns times to look again."""
+    turn.last_queue = request.after_queue
+    free = request.free_slots
+    taker = scope.taker(request.token, {record.id for record in request.held})
+    names = _with_ready_work(change, served) if free else []
+    start = bisect_right(names, request.after_queue)
+    waiting = names[start:] + names[:start]
+    wake_times = []
+    while waiting and free:
+        share = max(1, free // len(waiting))
+        name = waiting.pop(0)
+        if missing := scope.lacks(change.queue_policy(name)):
+            turn.skipped[name] = missing
+            continue
+        claimed = claim(change, name, taker, share, request.ahead)
+        if claimed.batches:
+            turn.batches += claimed.batches
+            turn.last_queue = name
+            free -= len(claimed.batches)
+        if obstacle := claimed.obstacle:
+            turn.more_is_due |= obstacle.is_limit
+            wake_times += [obstacle.until] if obstacle.until else []
+        elif len(claimed.batches) == share:
+            waiting.append(name)
+        if claimed.look_again:
+            turn.more_is_due = True
+            wake_times.append(change.now)
+    return wake_times
+
+
+_UNFINISHED = (
+    "state = 'ready' AND blocked = 0",
+    "state = 'running'",
+    "state = 'scheduled'",
+    "state = 'waiting'",
+    "state = 'held'",
+    "blocked = 1",
+)
+
+
+def has_unfinished(view: Snapshot, scope: Scope) -> bool:
+    """Whether anything is left that this worker could run, now or later."""
+    probes = " OR ".join(
+        f"EXISTS (SELECT 1 FROM reliq_messages WHERE {states} AND queue = ? AND lane = ?)"
+        for states in _UNFINISHED
+    )
+    return any(
+        view.sql.value(f"SELECT {probes}", (name, lane) * len(_UNFINISHED))
+        for name in served_queues(view, scope)
+        if not scope.lacks(view.queue_policy(name))
+        for lane in lanes(view, name, scope.taker())
+    )
+
+
+def without_handler(view: Snapshot, scope: Scope) -> list[str]:
+    """The named queues that hold ready messages which this worker has no handler for."""
+    query = """SELECT 1 FROM reliq_messages
+               WHERE state = 'ready' AND blocked = 0 AND queue = ? AND lane = '' LIMIT 1"""
+    bare = [n for n in scope.queues if not scope.handler and not view.queue_policy(n).handler]
+    return [name for name in bare if view.sql.value(query, (name,))]
+
+
+def count_deaths(view: Snapshot, scope: Scope, since: int) -> int:
+    query = """SELECT count(*) FROM reliq_messages
+               WHERE state = 'dead' AND queue = ? AND finished_at >= ?"""
+    return sum(view.sql.value(query, (name, since)) for name in served_queues(view, scope))

@@ -1,0 +1,96 @@
+"""Runs the installed command as a real process."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from reliq_store import Store
+
+BIN = Path(sys.executable).parent
+
+
+def wait_until(condition, timeout=60):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
+
+
+class Reliq:
+    def __init__(self, location, folder):
+        self.location = location
+        self.folder = Path(folder)
+        self._started = []
+        self._store = None
+
+    def environment(self, extra=None):
+        path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+        return {**os.environ, "RELIQ_DB": self.location, "PATH": path, **(extra or {})}
+
+    def __call__(self, *args, status=0, input=b"", env=None, cwd=None):
+        """Runs it to its end, and checks its status unless that is None."""
+        return self._run([BIN / "reliq", *map(_word, args)], status, input, env, cwd)
+
+    def shell(self, script, *, status=0, input=b"", env=None, cwd=None):
+        return self._run(["sh", "-c", script], status, input, env, cwd)
+
+    def _run(self, argv, status, input, env, cwd):
+        done = subprocess.run(
+            argv,
+            input=input.encode() if isinstance(input, str) else input,
+            capture_output=True,
+            env=self.environment(env),
+            cwd=cwd or self.folder,
+            timeout=120,
+        )
+        done.out, done.err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
+        assert "Traceback" not in done.err, done.err
+        assert status is None or done.returncode == status, (done.returncode, done.err)
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--json", **options).stdout)
+
+    def start(self, *args, env=None, **options):
+        """Starts it in the background. It is killed at the end of the test."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = pipes | {"cwd": self.folder} | options
+        argv = [BIN / "reliq", *map(_word, args)]
+        self._started.append(subprocess.Popen(argv, env=self.environment(env), **options))
+        return self._started[-1]
+
+    def script(self, name, text):
+        path = self.folder / name
+        path.write_text(f"#!/bin/sh\n{text}\n")
+        path.chmod(0o755)
+        return path
+
+    @property
+    def store(self):
+        """The same store from Python: far quicker for setting up and for polling."""
+        self._store = self._store or Store.open(self.location)
+        return self._store
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._started:
+            with process:
+                process.kill()
+        if self._store:
+            self._store.close()
+
+
+def _word(value):
+    return value if isinstance(value, bytes) else str(value)
