@@ -1,0 +1,134 @@
+"""One message for each item of an input, as `enqueue --each` reads it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+from reliq_cli.input import decoding, documents, tables
+from reliq_cli.input.decoding import refusal
+from reliq_cli.input.documents import Item
+from reliq_store.errors import InvalidInput
+from reliq_store.messages.drafts import Draft, make_draft
+from reliq_store.text import quoted
+
+FORMS = ("line", "nul", "jsonl", "json", "csv", "tsv")
+
+
+class Layout(NamedTuple):
+    form: str
+    encoding: str | None = None
+    delimiter: str | None = None
+    key_field: str | None = None
+    group_field: str | None = None
+    ack_id_field: str | None = None
+
+    def named_fields(self) -> dict[str, str]:
+        options = ("--key-field", "--group-field", "--ack-id-field")
+        names = (self.key_field, self.group_field, self.ack_id_field)
+        return {o: name for o, name in zip(options, names, strict=True) if name is not None}
+
+
+def read_items(stream: BinaryIO, layout: Layout) -> Iterator[Draft]:
+    """Checks the layout at once; then yields each item as soon as all of it has arrived.
+
+    The stream must be a buffered one, as only `read1` returns what has come so far.
+    """
+    _check(layout)
+    return _drafts(_items(stream, layout), layout)
+
+
+def _check(layout: Layout) -> None:
+    if layout.form not in FORMS:
+        raise InvalidInput(f"--each takes one of {', '.join(FORMS)}, not {quoted(layout.form)}")
+    if layout.encoding is not None:
+        decoding.check_encoding(layout.encoding)
+    if layout.delimiter is not None:
+        if layout.form != "csv":
+            raise InvalidInput(f"--delimiter is for --each csv, not {layout.form}; drop one")
+        tables.parse_delimiter(layout.delimiter)
+    for option, name in layout.named_fields().items():
+        if layout.form in ("line", "nul"):
+            raise InvalidInput(f"{option} needs items with fields: --each jsonl, json, csv or tsv")
+        if not name:
+            raise InvalidInput(f"{option} is empty; give the name of a field")
+
+
+def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
+    form, encoding = layout.form, layout.encoding
+    texts = decoding.decode(stream, encoding, keep_bytes=form in ("line", "nul") and not encoding)
+    if form == "nul":
+        return _between_nuls(texts, encoding)
+    texts = decoding.without_bom(texts)
+    if form == "line":
+        return _plain_lines(texts, encoding)
+    texts = decoding.with_plain_newlines(texts)
+    if form == "json":
+        return documents.json_array(texts, encoding)
+    lines = _decoded_lines(texts, encoding)
+    if form == "jsonl":
+        return documents.json_lines(lines)
+    delimiter = layout.delimiter and tables.parse_delimiter(layout.delimiter)
+    return tables.table(lines, form, delimiter, list(layout.named_fields().values()))
+
+
+def _between_nuls(texts: Iterable[str], encoding: str | None) -> Iterator[Item]:
+    for number, item in decoding.split(texts, "\0", "item"):
+        if encoding:
+            decoding.check_decoded(item.replace("\n", " "), number, encoding)
+        if item:
+            yield number, item, None
+
+
+def _plain_lines(texts: Iterable[str], encoding: str | None) -> Iterator[Item]:
+    for number, line in decoding.split(texts, "\n"):
+        if "\0" in line:
+            raise refusal(
+                number, "it has a NUL; use --each nul, or --encoding utf-16 if it is that"
+            )
+        if encoding:
+            decoding.check_decoded(line, number, encoding)
+        body = line.rstrip("\r")
+        if "\r" in body:
+            cause = "it has a carriage return inside; end lines with LF or CRLF, or use --each nul"
+            raise refusal(number, cause)
+        if body.strip(" \t"):
+            yield number, body, None
+
+
+def _decoded_lines(texts: Iterable[str], encoding: str | None) -> Iterator[tuple[int, str]]:
+    for number, line in decoding.split(texts, "\n"):
+        decoding.check_decoded(line, number, encoding)
+        yield number, line
+
+
+def _drafts(items: Iterable[Item], layout: Layout) -> Iterator[Draft]:
+    labelled = bool(layout.named_fields())
+    for number, body, value in items:
+        try:
+            draft = make_draft(body, *_labels(value, layout)) if labelled else make_draft(body)
+        except InvalidInput as error:
+            raise refusal(number, error, "item" if layout.form == "nul" else "line") from None
+        yield draft
+
+
+def _labels(value: Any, layout: Layout) -> tuple[str | None, str | None, str | None]:
+    # An item may well have no group; but one without its key would be stored again on a rerun.
+    return (
+        _field(value, layout.key_field),
+        _field(value, layout.group_field, may_be_empty=True),
+        _field(value, layout.ack_id_field),
+    )
+
+
+def _field(value: Any, name: str | None, *, may_be_empty: bool = False) -> str | None:
+    if name is None:
+        return None
+    if not isinstance(value, dict) or name not in value:
+        raise InvalidInput(f"the item has no field {quoted(name)}; each must be an object with it")
+    label = value[name]
+    if label is None or label == "":
+        if may_be_empty:
+            return None
+        raise InvalidInput(f"the field {quoted(name)} is empty; give each item a value")
+    if not isinstance(label, str):
+        raise InvalidInput(f"the field {quoted(name)} must be text or a number")
+    return label
