@@ -79,19 +79,25 @@ def _between_nuls(texts: Iterable[str], encoding: str | None) -> Iterator[Item]:
 
 
 def _plain_lines(texts: Iterable[str], encoding: str | None) -> Iterator[Item]:
-    for number, line in decoding.split(texts, "\n"):
+    for number, line in decoding.split(_not_ended_by_cr(texts), "\n"):
         if "\0" in line:
             raise refusal(
                 number, "it has a NUL; use --each nul, or --encoding utf-16 if it is that"
             )
         if encoding:
             decoding.check_decoded(line, number, encoding)
-        body = line.rstrip("\r")
-        if "\r" in body:
-            cause = "it has a carriage return inside; end lines with LF or CRLF, or use --each nul"
-            raise refusal(number, cause)
-        if body.strip(" \t"):
-            yield number, body, None
+        if line.strip(" \t\r"):
+            yield number, line.removesuffix("\r"), None
+
+
+def _not_ended_by_cr(texts: Iterable[str]) -> Iterator[str]:
+    """A lone CR is data, so a file with no other line end would pass for one line."""
+    has_lf = has_cr = False
+    for text in texts:
+        has_lf, has_cr = has_lf or "\n" in text, has_cr or "\r" in text.rstrip("\r")
+        yield text
+    if has_cr and not has_lf:
+        raise refusal(1, "the lines end with CR alone; convert them with tr '\\r' '\\n'")
 
 
 def _decoded_lines(texts: Iterable[str], encoding: str | None) -> Iterator[tuple[int, str]]:

@@ -30,8 +30,8 @@ def parse_delimiter(given: str) -> str:
 def table(lines: Lines, form: str, delimiter: str | None, needed: Sequence[str]) -> Iterator[Item]:
     """`needed` names the columns that it must have."""
     start, header = _first_with_text(lines)
-    if declared := re.fullmatch("sep=(.)", header):  # Excel's way to name the delimiter
-        delimiter = delimiter or parse_delimiter(declared[1])
+    if declared := re.fullmatch('sep=([^"])', header):  # Excel's way to name the delimiter
+        delimiter = delimiter or declared[1]
         start, header = _first_with_text(lines)
     if not header:
         return
