@@ -4,7 +4,7 @@ import sqlite3
 
 from sqlite_utils import Database, Migrations
 
-from reliq_store.backends import schema
+from reliq_store.backends import schema, views
 
 _TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "int": "INTEGER", "bytes": "BLOB"}
 
@@ -16,6 +16,13 @@ migrations.migrations_table = "reliq_migrations"
 def format_1(db: Database) -> None:
     for statement in schema.statements(schema.FORMAT_1, _TYPES):
         db.execute(statement)
+    for name, select in views.definitions(_time_as_text).items():
+        db.create_view(name, select)
+
+
+def _time_as_text(column: str) -> str:
+    seconds = f"strftime('%Y-%m-%dT%H:%M:%S', {column} / 1000000, 'unixepoch')"
+    return f"{seconds} || printf('.%06dZ', {column} % 1000000)"
 
 
 def wrap(connection: sqlite3.Connection) -> Database:
