@@ -1,0 +1,117 @@
+"""What a retry-policy service is sent, and what it may answer, in JSON and in XML."""
+
+import json
+import re
+from typing import TYPE_CHECKING
+
+from reliq_store.errors import InvalidInput
+from reliq_store.messages.questions import Answer, Question
+from reliq_store.policy import routing
+from reliq_store.text import parse_json, quoted, storable
+from reliq_store.times import parse_duration
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+NAMESPACE = "http://www.activebpel.org/services/retry"
+_NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+_XML_BOOLEANS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+
+
+def encode(question: Question) -> tuple[bytes, str]:
+    """The request's body and its content type."""
+    if question.policy.policy_format == "xml":
+        return _to_xml(question), "text/xml; charset=utf-8"
+    return _to_json(question), "application/json"
+
+
+def decode(policy_format: str, document: bytes) -> Answer | str:
+    """The answer, or else the end of a sentence that starts "the policy service"."""
+    if not document.strip():
+        return "answered nothing"
+    try:
+        return _from_xml(document) if policy_format == "xml" else _from_json(document)
+    except InvalidInput as error:
+        return f"answered nonsense: {error}"
+
+
+def _to_json(question: Question) -> bytes:
+    record = question.record
+    fields = {
+        "fault": record.fault,
+        "id": record.id,
+        "queue": record.queue,
+        "attempts": record.attempts,
+        "handler": record.handler,
+        "headers": record.header_values(),
+        "stderr": question.stderr.decode(errors="replace"),
+    }
+    return json.dumps(fields).encode() + b"\n"
+
+
+def _to_xml(question: Question) -> bytes:
+    from xml.etree.ElementTree import Element, SubElement, tostring
+
+    record = question.record
+    fields = {
+        "faultName": record.fault or "",
+        "processId": record.id,
+        "processName": record.queue,
+        "invokePath": f"/{record.queue}/{record.id}",
+        "attempts": record.failures - 1,
+        "partnerLinkName": routing.link_name(question.policy, record.handler, record.alternate),
+        "partnerLink": record.handler or "",
+    }
+    root = Element("retryCheckInput", xmlns=NAMESPACE)
+    for name, value in fields.items():
+        SubElement(root, name).text = re.sub(_NOT_IN_XML, "\ufffd", str(value))
+    return tostring(root, encoding="unicode").encode() + b"\n"
+
+
+def _from_json(document: bytes) -> Answer:
+    try:
+        fields = parse_json(document)
+    except ValueError:
+        raise InvalidInput(f"{_excerpt(document)} is not JSON") from None
+    if not isinstance(fields, dict) or not isinstance(fields.get("retry"), bool):
+        raise InvalidInput(f'{_excerpt(document)} lacks "retry": true or false')
+    return _answer(fields["retry"], fields.get("interval"), fields.get("handler"))
+
+
+def _from_xml(document: bytes) -> Answer:
+    from defusedxml import DefusedXmlException
+    from defusedxml.ElementTree import ParseError, fromstring
+
+    try:
+        root = fromstring(document.strip(), forbid_dtd=True)
+    except DefusedXmlException:
+        raise InvalidInput("XML with a DTD or entities is refused") from None
+    except (ParseError, ValueError, LookupError):  # the last two: an encoding that expat lacks
+        raise InvalidInput(f"{_excerpt(document)} is not XML") from None
+    # Names are matched without their namespaces, which differ between the versions of SOAP and of
+    # WS-Addressing.
+    bare = root.tag.rpartition("}")[2] == "retryCheckOutput"
+    output = root if bare else root.find("{*}Body/{*}retryCheckOutput")
+    if output is None:
+        raise InvalidInput(f"{_excerpt(document)} has no retryCheckOutput")
+    retry = _text(output, "{*}retry") or ""
+    if retry.lower() not in _XML_BOOLEANS:
+        raise InvalidInput(f"retry is {quoted(retry)}, not yes or no")
+    address = _text(output, ".//{*}EndpointReference/{*}Address")
+    return _answer(_XML_BOOLEANS[retry.lower()], _text(output, "{*}interval"), address)
+
+
+def _text(parent: "Element", path: str) -> str | None:
+    return parent.findtext(path, "").strip() or None
+
+
+def _answer(retry: bool, interval: object, handler: object) -> Answer:
+    if not retry:
+        return Answer(retry=False)
+    if handler is not None and (not isinstance(handler, str) or storable(handler) != handler):
+        raise InvalidInput(f"{quoted(handler)} is not a handler")
+    return Answer(True, None if interval is None else parse_duration(interval), handler or None)
+
+
+def _excerpt(document: bytes) -> str:
+    return quoted(document[:100].decode(errors="replace").strip())
