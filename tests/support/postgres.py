@@ -1,6 +1,111 @@
+"""Throwaway PostgreSQL clusters, which listen on a loopback port of their own and nowhere else."""
+
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
 import pytest
+
+PASSWORD = "hunter2-in-the-url"
+# A store is a schema. Without fsync a test can still kill the server, only not the machine.
+QUICK = {"fsync": "off", "autovacuum": "off", "shared_buffers": "32MB", "deadlock_timeout": "50ms"}
+
+
+def server_programs():
+    """The folder that holds initdb and pg_ctl, or None."""
+    if shutil.which("pg_config"):
+        asked = subprocess.run(["pg_config", "--bindir"], capture_output=True, text=True)
+        if (Path(asked.stdout.strip()) / "initdb").exists():
+            return Path(asked.stdout.strip())
+    return None
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Cluster:
+    def __init__(self, settings=QUICK):
+        self.programs = server_programs()
+        if self.programs is None:
+            reason = "no PostgreSQL server program: pg_config --bindir leads to no initdb"
+            (pytest.fail if os.environ.get("REQUIRE_POSTGRES") == "1" else pytest.skip)(reason)
+        self._settings = settings
+        self._stores = itertools.count(1)
+
+    def __enter__(self):
+        # Not under pytest's folder, which the postgres user may not enter.
+        self.folder = Path(tempfile.mkdtemp(prefix="reliq-postgres-"))
+        self._data = self.folder / "data"
+        try:
+            self._create()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        if (self._data / "postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self.folder)
+
+    def _create(self):
+        secret = self.folder / "password"
+        secret.write_text(PASSWORD)
+        if os.geteuid() == 0:
+            for path in (self.folder, secret):
+                shutil.chown(path, "postgres")
+        login = ("--username=reliq", f"--pwfile={secret}", "--auth=md5")
+        self._run("initdb", *login, "--encoding=UTF8", "--locale=C", "--no-sync")
+        self.port = free_port()
+        address = {
+            "listen_addresses": "127.0.0.1",
+            "port": self.port,
+            "unix_socket_directories": "",
+        }
+        with open(self._data / "postgresql.conf", "a") as file:
+            for name, value in (self._settings | address).items():
+                print(f"{name} = '{value}'", file=file)
+
+    def _run(self, program, *arguments):
+        as_root = os.geteuid() == 0
+        owner = {"user": "postgres", "group": "postgres", "extra_groups": []} if as_root else {}
+        argv = [self.programs / program, "-D", self._data, *arguments]
+        done = subprocess.run(argv, cwd=self.folder, capture_output=True, text=True, **owner)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log")
+
+    def stop(self):
+        """As in a crash: with no checkpoint, and no word to the clients."""
+        self._run("pg_ctl", "stop", "--wait", "-m", "immediate")
+
+    @property
+    def url(self):
+        return f"postgresql://reliq:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+
+    def new_store(self):
+        """The URL of a place where there is no store yet."""
+        schema = f"store_{next(self._stores)}"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {schema}")
+        return f"{self.url}?options=-csearch_path%3D{schema}"
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster():
+    with Cluster() as cluster:
+        yield cluster
 
 
 @pytest.fixture
-def postgres_url():
-    pytest.skip("no PostgreSQL server program was found")
+def postgres_url(postgres_cluster):
+    return postgres_cluster.new_store()

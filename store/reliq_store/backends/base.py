@@ -21,6 +21,10 @@ T = TypeVar("T")
 FORMAT = 1
 PATIENCE_SECONDS = 30.0
 USER_SQL_SECONDS = 5.0
+USER_SQL_RULE = (
+    "only INSERT, UPDATE, DELETE, CREATE TABLE and CREATE INDEX on your own tables are allowed, "
+    "not reliq's tables or transaction control"
+)
 
 
 def check_format(found: int, name: str) -> None:
@@ -72,6 +76,10 @@ class Backend(ABC):
         """Runs `work` and syncs it, all or nothing. It may be run again after a deadlock."""
 
     @abstractmethod
+    def vacuum(self) -> None:
+        """Makes the space of deleted rows free again."""
+
+    @abstractmethod
     def doorbell(self) -> Doorbell: ...
 
     @abstractmethod
@@ -100,12 +108,36 @@ class Backend(ABC):
         """Ascending ids that the table has never had. Insert them before asking again."""
 
     @abstractmethod
+    def last_id(self, table: str) -> int:
+        """The highest id that the table has ever been given, or 0."""
+
+    @abstractmethod
+    def skip_ids(self, table: str, last: int) -> None:
+        """Makes sure that the table's new ids come after `last`."""
+
+    @abstractmethod
+    def lock_store(self) -> None:
+        """Excludes every other writer until the commit, however long that takes."""
+
+    @abstractmethod
     def lock(self, names: Iterable[str]) -> None:
         """Excludes other writers that lock any of these names, until the commit."""
 
     @abstractmethod
     def ring(self) -> None:
         """Rings other connections' doorbells once this write commits."""
+
+    @abstractmethod
+    def journal_mark(self) -> str:
+        """Stands for all the journal entries that this read can see."""
+
+    @abstractmethod
+    def journal_until(self, mark: str) -> tuple[str, list[Any]]:
+        """A condition on `reliq_journal`, with its parameters, for the entries within the mark."""
+
+    @abstractmethod
+    def journal_since(self, mark: str) -> list[int]:
+        """The ids of the entries that this read can see beyond the mark, in ascending order."""
 
     @abstractmethod
     def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:

@@ -4,6 +4,7 @@
 holds only its candidates, so it costs the same whatever else the store holds.
 """
 
+import re
 from collections.abc import Mapping
 
 FORMAT_1 = """
@@ -65,9 +66,9 @@ CREATE INDEX reliq_timers ON reliq_messages (due_at)
 CREATE INDEX reliq_leases ON reliq_messages (due_at) WHERE state = 'running';
 CREATE INDEX reliq_expiries ON reliq_messages (expires_at)
     WHERE expires_at IS NOT NULL AND state <> 'running' AND state <> 'held';
-CREATE INDEX reliq_parked ON reliq_messages (queue, state, lane)
-    WHERE state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held'
-        OR state = 'dead';
+CREATE INDEX reliq_parked ON reliq_messages (queue, state, lane, due_at)
+    WHERE state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held';
+CREATE INDEX reliq_dead ON reliq_messages (queue, fault, finished_at) WHERE state = 'dead';
 CREATE INDEX reliq_retained ON reliq_messages (queue, state, finished_at)
     WHERE state = 'done' OR state = 'cancelled';
 CREATE INDEX reliq_blocked ON reliq_messages (queue, state, lane) WHERE blocked = 1;
@@ -195,9 +196,15 @@ CREATE TABLE reliq_journal (
 );
 CREATE INDEX reliq_journal_messages ON reliq_journal (first_id) WHERE first_id IS NOT NULL;
 CREATE INDEX reliq_journal_transactions ON reliq_journal (tx_id) WHERE tx_id IS NOT NULL;
-CREATE INDEX reliq_journal_tasks ON reliq_journal (task) WHERE task IS NOT NULL
+CREATE INDEX reliq_journal_tasks ON reliq_journal (task) WHERE task IS NOT NULL;
+CREATE INDEX reliq_journal_loose ON reliq_journal (at)
+    WHERE first_id IS NULL AND tx_id IS NULL AND task IS NULL
 """
 
 
 def statements(script: str, types: Mapping[str, str]) -> list[str]:
     return script.format_map(types).split(";\n")
+
+
+def tables() -> list[str]:
+    return re.findall(r"CREATE TABLE (\w+)", FORMAT_1)

@@ -44,7 +44,7 @@ class SqliteBackend(Backend):
 
         backend = cls(name)
         backend.exists = False
-        backend._connect(":memory:")
+        backend._connect("")  # in memory, until it grows large
         backend.write(lambda: migrate(backend.connection), 0)
         return backend
 
@@ -194,6 +194,13 @@ class SqliteBackend(Backend):
             return StoreFailure(f"can't use {error.filename or self.name}: {error.strerror}")
         return StoreFailure(f"{self.name} {_REMEDIES.get(_code(error), f'failed: {error}')}")
 
+    def vacuum(self) -> None:
+        def rewrite() -> None:
+            self.connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+        started = time.monotonic()
+        self.exclusively(lambda: self._while_busy(rewrite, started, PATIENCE_SECONDS))
+
     def doorbell(self) -> Doorbell:
         bell = FifoDoorbell(self.name if self.exists else None)
         self._own_bell = bell.name
@@ -227,14 +234,35 @@ class SqliteBackend(Backend):
         self.connection.executemany(_insert_statement(table, tuple(columns)), rows)
 
     def new_ids(self, table: str, count: int) -> Sequence[int]:
-        last = self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0
-        return range(last + 1, last + 1 + count)
+        first = self.last_id(table) + 1
+        return range(first, first + count)
+
+    def last_id(self, table: str) -> int:
+        return self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0
+
+    def skip_ids(self, table: str, last: int) -> None:
+        if last > self.last_id(table):
+            self.run("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+            self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
+
+    def lock_store(self) -> None:
+        """The gate already excludes every other writer."""
 
     def lock(self, names: Iterable[str]) -> None:
         """The gate already excludes every other writer."""
 
     def ring(self) -> None:
         self._ring = True
+
+    def journal_mark(self) -> str:
+        return str(self.last_id("reliq_journal"))
+
+    def journal_until(self, mark: str) -> tuple[str, list[Any]]:
+        return "reliq_journal.id + 0 <= ?", [int(mark)]
+
+    def journal_since(self, mark: str) -> list[int]:
+        query = "SELECT id FROM reliq_journal WHERE id > ? ORDER BY id"
+        return [entry_id for (entry_id,) in self.rows(query, (int(mark),))]
 
     def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:
         from reliq_store.backends.sqlite import user_sql

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from reliq_store.backends.base import USER_SQL_SECONDS, StatementFailed
+from reliq_store.backends.base import USER_SQL_RULE, USER_SQL_SECONDS, StatementFailed
 from reliq_store.errors import InvalidInput
 
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
@@ -17,10 +17,6 @@ _ON_ROWS = (
     sqlite3.SQLITE_DELETE,
 )
 _ON_SCHEMA = (sqlite3.SQLITE_CREATE_TABLE, sqlite3.SQLITE_CREATE_INDEX, sqlite3.SQLITE_REINDEX)
-_RULE = (
-    "only INSERT, UPDATE, DELETE, CREATE TABLE and CREATE INDEX on your own tables are allowed, "
-    "not reliq's tables or transaction control"
-)
 # These are the statement's own fault; a full disk, say, is not.
 _STATEMENT_ERRORS = (
     sqlite3.SQLITE_ERROR,
@@ -71,13 +67,13 @@ def check(connection: sqlite3.Connection, statement: str, parameters: Sequence[A
             connection.execute(f"EXPLAIN {statement}", parameters).fetchall()
         except sqlite3.Error as error:
             if guard.denied:
-                raise InvalidInput(_RULE) from None
+                raise InvalidInput(USER_SQL_RULE) from None
             # What it lacks may be made before the commit, even by an earlier staged statement.
             if "no such" not in str(error) and "has no column" not in str(error):
                 raise InvalidInput(f"the statement is not valid: {error}") from None
         else:
             if not guard.saw_write and statement.lower().split()[0] != "create":
-                raise InvalidInput(_RULE)
+                raise InvalidInput(USER_SQL_RULE)
 
 
 def run(connection: sqlite3.Connection, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
@@ -89,7 +85,7 @@ def run(connection: sqlite3.Connection, statements: Iterable[tuple[str, Sequence
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
             if guard.denied:
-                raise StatementFailed(_RULE) from None
+                raise StatementFailed(USER_SQL_RULE) from None
             if code == sqlite3.SQLITE_INTERRUPT:
                 raise StatementFailed(f"it took over {USER_SQL_SECONDS:g}s") from None
             if code in _STATEMENT_ERRORS:

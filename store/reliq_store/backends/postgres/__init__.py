@@ -1,0 +1,1 @@
+"""A store in PostgreSQL, which many hosts can share."""
