@@ -1,7 +1,7 @@
 """What every operation is given: a snapshot to read, or a change to make and journal."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from reliq_store import limits
@@ -38,7 +38,7 @@ class Snapshot:
     def find_queue(self, name: str) -> Queue | None:
         if name not in self._queues:
             self._queues[name] = None
-            self._load_queues("name = '' OR name = ?", (name,))
+            self._load_queues("name IN ('', ?)", (name,))
         return self._queues[name]
 
     def queue(self, name: str) -> Queue:
@@ -81,8 +81,9 @@ class Snapshot:
 class Change(Snapshot):
     """One commit in the making."""
 
-    def __init__(self, sql: Backend, now: int, actor: str) -> None:
-        super().__init__(sql, now)
+    def __init__(self, sql: Backend, clock: Callable[[], int], actor: str) -> None:
+        super().__init__(sql, clock())
+        self._clock = clock
         self.actor = actor
         # Consequences that the database sees to before the commit, or passes on after it.
         self.shortened_lines: set[str] = set()
@@ -90,6 +91,10 @@ class Change(Snapshot):
         self.questions: list[int] = []
         self._journal: list[tuple[Any, ...]] = []
         self._rings = False
+
+    def catch_up(self) -> None:
+        """Call it after waiting for a lock: a lease or a rate must count from the wait's end."""
+        self.now = max(self.now, self._clock())
 
     def chance(self) -> float:
         return int.from_bytes(os.urandom(4)) / 2**32

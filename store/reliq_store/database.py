@@ -56,7 +56,7 @@ class Database:
         self, operation: Callable[Concatenate[Change, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         def work() -> tuple[T, list[int]]:
-            change = Change(self.backend, self.clock(), self.actor)
+            change = Change(self.backend, self.clock, self.actor)
             result = operation(change, *args, **kwargs)
             see_to_consequences(change)
             change.write_journal()

@@ -17,11 +17,13 @@ _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
 _ONE_BATCH = f"LIMIT {limits.BATCH} FOR UPDATE SKIP LOCKED"
 
+# Not min(), for which PostgreSQL reads a whole index that it believes to be small.
 NEXT_TIMERS = f"""SELECT
-    (SELECT min(due_at) FROM reliq_messages WHERE state = 'running'),
-    (SELECT min(expires_at) FROM reliq_transactions WHERE finished_at IS NULL),
-    (SELECT min(expires_at) FROM reliq_messages WHERE {_MORTAL}),
-    (SELECT min(due_at) FROM reliq_messages WHERE {_TIMED})"""
+    (SELECT due_at FROM reliq_messages WHERE state = 'running' ORDER BY due_at LIMIT 1),
+    (SELECT expires_at FROM reliq_transactions WHERE finished_at IS NULL AND expires_at IS NOT NULL
+     ORDER BY expires_at LIMIT 1),
+    (SELECT expires_at FROM reliq_messages WHERE {_MORTAL} ORDER BY expires_at LIMIT 1),
+    (SELECT due_at FROM reliq_messages WHERE {_TIMED} ORDER BY due_at LIMIT 1)"""
 LAPSED_LEASES = f"state = 'running' AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
 EXPIRED = f"{_MORTAL} AND expires_at <= ? ORDER BY expires_at {_ONE_BATCH}"
 DUE = f"{_TIMED} AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"

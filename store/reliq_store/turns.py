@@ -65,16 +65,18 @@ class Turn:
 
 def take_turn(change: Change, scope: Scope, request: Request) -> Turn:
     turn = Turn()
-    turn.now = change.now
     served = served_queues(change, scope)
     limited = [name for name in served if obstacles.is_limited(change.queue_policy(name))]
     # All at once, so in one order. Its own lock makes it wait out its own commit that is in doubt.
     change.sql.lock([f"worker {scope.identity}", *(f"queue {name}" for name in limited)])
+    change.catch_up()
+    turn.now = change.now
     for token in request.in_doubt:
         leases.disown(change, token)
     turn.reported = leases.report(change, request.endings)
     for asked, reply in request.answers:
         turn.decided += filter(None, [questions.answer(change, asked, reply, scope.handler)])
+    change.catch_up()
     # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
     if request.renew or (request.held and timers.next_timer(change) <= change.now):
         leases.renew(change, request.held, scope.lease)

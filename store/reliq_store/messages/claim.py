@@ -66,33 +66,37 @@ def claim(change: Change, queue: str, taker: Taker, slots: int, ahead: int = 0) 
     if obstacles.is_limited(queue_policy):
         change.sql.lock([f"queue {queue}"])
         ahead = 0
+    change.catch_up()
     room, obstacle = obstacles.allowance(change, queue, slots)
     resting = breakers.tripped(change, queue, queue_policy) if taker.runs_handlers else {}
     # Under a limit one more is read, to learn whether the limit holds anything back.
     wanted = room * (1 + ahead) + bool(obstacle) + (_LOOK_PAST_RESTING if resting else 0)
-    candidates = _candidates(change, queue, taker, wanted)
+    locked = _lock_candidates(change, queue, taker, wanted)
+    candidates = [record for record in locked[:wanted] if record.id not in taker.busy]
+    change.catch_up()  # Some may have been enqueued since.
     picker = _Picker(change, taker, resting, room, ahead)
     is_held_back = not all(picker.consider(record) for record in candidates)
     settle(change, picker.rejected)
     deferred = picker.defer_unroutable(queue_policy)
     batches = _lease(change, taker, picker.batches)
     obstacles.count_starts(change, queue, len(batches))
+    if change.sql.spans_hosts and not obstacle and 0 < sum(map(len, batches)) < len(locked):
+        change.sql.ring()  # Others may have skipped those that were locked here but not taken.
     if not is_held_back:
         obstacle = picker.rest_obstacle()
     return Claimed(batches, obstacle, bool(picker.rejected) or deferred)
 
 
-def _candidates(change: Change, queue: str, taker: Taker, count: int) -> list[Record]:
+def _lock_candidates(change: Change, queue: str, taker: Taker, count: int) -> list[Record]:
     served = lanes(change, queue, taker)
     if taker.only is not None:
         condition = """id = ANY(?) AND state || '' = 'ready' AND blocked = 0 AND queue || '' = ?
                        AND lane = ANY(?) ORDER BY priority DESC, id LIMIT ? FOR UPDATE"""
-        found = change.records(condition, (list(taker.only), queue, served, count))
-    else:
-        found = [r for lane in served for r in change.records(CANDIDATES, (queue, lane, count))]
-        if len(served) > 1:
-            found = sorted(found, key=lambda record: (-record.priority, record.id))[:count]
-    return [record for record in found if record.id not in taker.busy]
+        return change.records(condition, (list(taker.only), queue, served, count))
+    found = [r for lane in served for r in change.records(CANDIDATES, (queue, lane, count))]
+    if len(served) > 1:
+        found.sort(key=lambda record: (-record.priority, record.id))
+    return found
 
 
 class _Terms(NamedTuple):

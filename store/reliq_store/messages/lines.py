@@ -20,8 +20,9 @@ def take_places(change: Change, lines: Sequence[str]) -> list[tuple[int, int]]:
     change.sql.lock(f"line {line}" for line in distinct)
     tails: dict[str, int | None] = dict(
         change.sql.rows(
-            """SELECT given.value, (SELECT max(place) FROM reliq_messages
-                                    WHERE line = given.value AND place IS NOT NULL)
+            """SELECT given.value, (SELECT place FROM reliq_messages
+                                    WHERE line = given.value AND place IS NOT NULL
+                                    ORDER BY place DESC LIMIT 1)
                FROM unnest(?::text[]) AS given(value)""",
             (distinct,),
         )
@@ -48,7 +49,9 @@ def advance(change: Change) -> None:
             (batch,),
         )
         if ids := [head for (head,) in heads if head is not None]:
-            change.sql.run("UPDATE reliq_messages SET blocked = 0 WHERE id = ANY(?)", (ids,))
+            # A head that is already free is left alone, as its worker may have it locked.
+            query = "UPDATE reliq_messages SET blocked = 0 WHERE id = ANY(?) AND blocked + 0 = 1"
+            change.sql.run(query, (ids,))
 
 
 def head_of(view: Snapshot, line: str) -> int:
