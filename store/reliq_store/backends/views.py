@@ -10,7 +10,8 @@ VIEWS = {
                handler, 'tx-' || tx_id AS tx, TIME(created_at) AS created_at,
                TIME(due_at) AS due_at, TIME(finished_at) AS finished_at,
                coalesce(headers, '{}') AS headers, size, body
-        FROM reliq_messages AS message LEFT JOIN reliq_bodies AS stored ON stored.id = message.id""",
+        FROM reliq_messages AS message
+        LEFT JOIN reliq_bodies AS stored ON stored.id = message.id""",
     "reliq_view_attempts": """
         SELECT message_id, queue, attempt, TIME(ended.started_at) AS started_at,
                TIME(ended.finished_at) AS finished_at,

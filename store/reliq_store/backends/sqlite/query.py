@@ -1,0 +1,82 @@
+"""Runs users' own queries, which may only read."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+from reliq_store.backends.sqlite.backend import SqliteBackend
+from reliq_store.errors import InvalidInput
+
+_IN_MEMORY = 8 << 20
+_ROWS_AT_ONCE = 8  # each may hold a whole body
+_READS = (
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+)
+_RULE = "a query may only read; write a SELECT, or stage a write with reliq tx sql"
+_STATEMENT_ERRORS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
+
+
+def run(
+    backend: SqliteBackend, statement: str, parameters: Sequence[Any]
+) -> tuple[list[str], Iterator[Sequence[Any]]]:
+    """The names of the columns, and the rows."""
+    results = _results(backend, statement, parameters)
+    return list(next(results)), results
+
+
+def _results(
+    backend: SqliteBackend, statement: str, parameters: Sequence[Any]
+) -> Iterator[Sequence[Any]]:
+    # The rows wait in a file, so that a slow reader pins no snapshot and memory stays small.
+    with SpooledTemporaryFile(_IN_MEMORY) as spool:
+        with _read_only(backend) as connection:
+            cursor = connection.execute(statement, parameters)
+            if cursor.description is None:
+                raise InvalidInput(_RULE)
+            while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+                pickle.dump(rows, spool)
+        size = spool.tell()
+        spool.seek(0)
+        yield [column[0] for column in cursor.description]
+        while spool.tell() < size:
+            yield from pickle.load(spool)
+
+
+@contextmanager
+def _read_only(backend: SqliteBackend) -> Iterator[sqlite3.Connection]:
+    connection = backend.connection
+    refused = []
+
+    def authorize(action: int, *_: str | None) -> int:
+        if action in _READS:
+            return sqlite3.SQLITE_OK
+        refused.append(action)
+        return sqlite3.SQLITE_DENY
+
+    try:
+        # The first use of each declares its table, which an authorizer would take for a write.
+        connection.execute("SELECT * FROM json_each('[]'), json_tree('[]')").fetchall()
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        connection.set_authorizer(authorize)
+        # Python must get a turn now and then, or Ctrl-C would have to wait for the last row.
+        connection.set_progress_handler(lambda: False, 100_000)
+        yield connection
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        if refused:
+            raise InvalidInput(_RULE) from None
+        if code == sqlite3.SQLITE_INTERRUPT:
+            raise KeyboardInterrupt from None
+        if code in _STATEMENT_ERRORS:
+            raise InvalidInput(f"the query failed: {error}") from None
+        raise backend.explain(error) from error
+    finally:
+        connection.set_progress_handler(None, 0)
+        connection.set_authorizer(None)
+        connection.text_factory = str

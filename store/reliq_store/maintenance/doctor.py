@@ -1,0 +1,117 @@
+"""Health checks: first for damage, then for work that can't go ahead."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from reliq_store.backends import schema, views
+from reliq_store.backends.sqlite import checks
+from reliq_store.backends.sqlite.backend import SqliteBackend
+from reliq_store.change import Snapshot
+from reliq_store.database import Database
+from reliq_store.errors import StoreFailure
+from reliq_store.lifecycle import DEAD
+from reliq_store.maintenance import doctor_handlers, invariants, status
+from reliq_store.maintenance.findings import DAMAGE, OK, RESTORE, WARNING, Finding
+from reliq_store.model import ANY_HOST_LANE, DATA_LANE
+from reliq_store.text import plural, quoted
+from reliq_store.times import relative, roughly
+
+
+def examine(location: str | None) -> list[Finding]:
+    """Changes nothing. A store that is missing, or can't be opened, counts as damaged."""
+    try:
+        with Database.open(location, create=False) as database:
+            return _examine(database)
+    except StoreFailure as failure:
+        summary, _, remedy = str(failure).partition("; ")
+        return [
+            Finding(DAMAGE, "store", summary, RESTORE if "doctor" in remedy else remedy or None)
+        ]
+
+
+def _examine(database: Database) -> list[Finding]:
+    backend = database.backend
+    if not backend.exists:
+        remedy = "check --db and RELIQ_DB; the first write creates a store"
+        return [Finding(DAMAGE, "store", f"there is none at {backend.name}", remedy)]
+    findings = [Finding(OK, "store", backend.name)]
+    # Each step relies on what the ones before it have shown to be sound.
+    for step in (_integrity, _schema, _invariants, doctor_handlers.check, _work):
+        if all(finding.level != DAMAGE for finding in findings):
+            findings += database.read(lambda view, step: list(step(view)), step)
+    if isinstance(backend, SqliteBackend):
+        findings += checks.surroundings(backend.name)
+    return findings
+
+
+def _integrity(view: Snapshot) -> Iterator[Finding]:
+    if isinstance(view.sql, SqliteBackend):
+        yield from checks.integrity(view.sql)
+        return
+    for setting in ("fsync", "full_page_writes"):
+        if view.sql.value("SELECT current_setting(?)", (setting,)) == "off":
+            summary = f"the server has {setting} off, so a power cut can lose commits"
+            yield Finding(WARNING, "server", summary, f"set {setting} = on in postgresql.conf")
+
+
+def _schema(view: Snapshot) -> Iterator[Finding]:
+    wanted = [
+        *re.findall(r"CREATE (?:UNIQUE )?(?:TABLE|INDEX) (\w+)", schema.FORMAT_1),
+        *views.VIEWS,
+    ]
+    if isinstance(view.sql, SqliteBackend):
+        present = checks.object_names(view.sql)
+    else:
+        present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
+    if missing := [name for name in wanted if name not in present]:
+        remedy = "restore a backup; if no table is missing, export and import into a new store"
+        yield Finding(DAMAGE, "schema", f"{', '.join(missing)} is missing", remedy)
+    else:
+        yield Finding(OK, "schema", "every table, index and view is there")
+
+
+def _invariants(view: Snapshot) -> Iterator[Finding]:
+    breaches = invariants.breaches(view)
+    for breach in breaches:
+        yield Finding(DAMAGE, "invariants", str(breach), RESTORE)
+    if not breaches:
+        yield Finding(OK, "invariants", "messages, groups, keys, transactions and tasks agree")
+
+
+def _work(view: Snapshot) -> Iterator[Finding]:
+    seen = status.look(view, most_faults=0)
+    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, seen, queue)]
+    for tx in seen.transactions:
+        if tx.has_lapsed(view.now):
+            summary = f"{tx.name} expired {relative(tx.expires_at or 0, view.now)}"
+            troubles.append((summary, "reliq worker --drain rolls it back, as does any claim"))
+    if dead := seen.total(DEAD):
+        troubles.append((plural(dead, "dead message"), "reliq status shows why, and what to type"))
+    for summary, remedy in troubles:
+        yield Finding(WARNING, "work", summary, remedy)
+    if not troubles:
+        yield Finding(OK, "work", "nothing is dead, or due without a worker")
+
+
+def _stalls(
+    view: Snapshot, seen: status.Status, queue: status.QueueStatus
+) -> Iterator[tuple[str, str]]:
+    if queue.overdue is None or queue.down_until:
+        return
+    word = shlex.quote(queue.name)
+    due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
+    if queue.paused_until:
+        yield f"{due}, and is paused", f"reliq queue resume {word}"
+    elif not queue.workers and queue.is_workable:
+        yield f"{due}, and no worker", f"reliq worker --drain {word}, now and from cron"
+    elif not queue.workers:
+        remedy = f"reliq queue set {word} --handler COMMAND, unless reliq receive takes it"
+        yield f"{due}, and no handler or worker", remedy
+    else:
+        served = {DATA_LANE, ANY_HOST_LANE, *(w.host for w in seen.workers if w.serves(queue.name))}
+        query = """SELECT DISTINCT lane FROM reliq_messages
+                   WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""
+        for (host,) in view.sql.rows(query, (queue.name,)):
+            if host not in served:
+                yield f"{due}, and no worker on {host}", f"reliq worker --drain {word}, on {host}"
