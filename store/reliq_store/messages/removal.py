@@ -1,7 +1,17 @@
 """Deleting messages, with all that belongs to them."""
 
+from collections.abc import Iterable, Iterator
+
 from reliq_store import limits
 from reliq_store.change import Change
+
+# Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
+BYTES_PER_COMMIT = 64 << 20
+
+
+def take_turn(change: Change) -> None:
+    """Two that each deleted part of a run of messages would both leave its journal entry."""
+    change.sql.lock(["removal"])
 
 
 def remove(change: Change, ids: list[int], *, keep_journal: bool = False) -> None:
@@ -31,3 +41,17 @@ def _neighbourhoods(ids: list[int]) -> list[list[int]]:
             spans.append([message_id, message_id])
         spans[-1][1] = message_id
     return spans
+
+
+def portions(sizes: Iterable[tuple[int, int]], most: int) -> Iterator[list[int]]:
+    """Divides ids, each given with a size, into lists of at most that total, or of one id."""
+    ids: list[int] = []
+    total = 0
+    for message_id, size in sizes:
+        if ids and total + size > most:
+            yield ids
+            ids, total = [], 0
+        ids.append(message_id)
+        total += size
+    if ids:
+        yield ids

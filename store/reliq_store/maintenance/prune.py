@@ -1,0 +1,57 @@
+"""Deleting selected finished messages, a bounded batch a commit."""
+
+from collections.abc import Iterator
+
+from reliq_store.change import Change
+from reliq_store.database import Database
+from reliq_store.errors import InvalidInput
+from reliq_store.lifecycle import CANCELLED, DEAD, DONE, FINISHED
+from reliq_store.messages import removal, selection
+from reliq_store.messages.intervention import Batch
+from reliq_store.messages.selection import Selector
+from reliq_store.model import Record
+from reliq_store.text import plural
+
+
+def prune_selector(selector: Selector) -> Selector:
+    for state in selector.states:
+        if state not in FINISHED:
+            raise InvalidInput(
+                f"prune deletes only finished messages, not {state} ones; reliq cancel ends those"
+            )
+    if selector.ids or selector.states:
+        return selector
+    return selector._replace(states=(DONE, CANCELLED))
+
+
+def prune(database: Database, selector: Selector, *, dry_run: bool = False) -> Iterator[Batch]:
+    """Searches outside the gate, then deletes those that still match."""
+    selector = prune_selector(selector)
+    database.read(selection.require_all, selector.ids)
+    for page in selection.pages(database, selector):
+        if dry_run:
+            yield _sort_out(page, selector)
+            continue
+        for ids in removal.portions(((r.id, r.size) for r in page), removal.BYTES_PER_COMMIT):
+            yield database.write(_delete, selector, ids)
+
+
+def _delete(change: Change, selector: Selector, ids: list[int]) -> Batch:
+    removal.take_turn(change)
+    batch = _sort_out(selection.among(change, selector, ids, "FOR UPDATE"), selector)
+    if batch.changed:
+        removal.remove(change, batch.changed)
+        change.log("prune", plural(len(batch.changed), "message"))
+    return batch
+
+
+def _sort_out(records: list[Record], selector: Selector) -> Batch:
+    batch = Batch([], [])
+    for record in records:
+        if record.state not in FINISHED:
+            batch.skipped.append((record.id, f"it is {record.state}, not finished"))
+        elif record.state == DEAD and DEAD not in selector.states:
+            batch.skipped.append((record.id, "it is dead; --state dead deletes it"))
+        else:
+            batch.changed.append(record.id)
+    return batch

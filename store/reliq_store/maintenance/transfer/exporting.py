@@ -1,0 +1,69 @@
+"""Writing one state of a store as JSON lines."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO
+
+from reliq_store.change import Snapshot
+from reliq_store.database import Database
+from reliq_store.errors import StoreFailure
+from reliq_store.maintenance.backup import Progress
+from reliq_store.maintenance.new_file import new_file
+from reliq_store.maintenance.transfer import kinds, rows
+from reliq_store.times import format_time
+
+# ASCII, so that nothing in an export can act on a terminal.
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def export_to(database: Database, path: str, progress: Progress, *, replace: bool = False) -> int:
+    """Returns how many messages the file has."""
+    with new_file(path, database.location, replace=replace) as draft, open(draft, "wb") as file:
+        return database.read(_write, file, progress)
+
+
+@contextmanager
+def spooled(database: Database, progress: Progress) -> Iterator[IO[bytes]]:
+    """The export in a temporary file, so that whoever reads it slowly pins no snapshot."""
+    with ExitStack() as stack:
+        try:
+            spool = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+            with open(spool.fileno(), "wb", closefd=False) as file:
+                database.read(_write, file, progress)
+        except OSError as error:
+            raise StoreFailure(
+                f"can't hold the export in TMPDIR: {error.strerror}; export to a file instead"
+            ) from error
+        spool.seek(0)
+        yield spool
+
+
+def _write(view: Snapshot, file: IO[bytes], progress: Progress) -> int:
+    file.seek(0)  # A read can be begun again.
+    file.truncate()
+
+    def put(record: dict[str, object]) -> None:
+        file.write(_encode(record).encode() + b"\n")
+
+    total = rows.count(view)
+    put(
+        {
+            "type": kinds.HEADER,
+            "version": kinds.VERSION,
+            "exported_at": format_time(view.now),
+            "records": total,
+            "last_ids": {name: view.sql.last_id(table) for name, table in kinds.NUMBERED.items()},
+        }
+    )
+    written = messages = 0
+    for kind in kinds.KINDS:
+        for page in rows.pages(view, kind):
+            for row in page:
+                put(kind.dump(row))
+            written += len(page)
+            messages += len(page) if kind is kinds.MESSAGE else 0
+            progress(written, total)
+    put({"type": kinds.END})
+    return messages

@@ -1,0 +1,120 @@
+"""Makes the sample store and export of the current format: python tests/stores/make_sample.py
+
+Run it once for each new format. The samples of released formats are never made again.
+"""
+
+import os
+import sqlite3
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from reliq_store import Store
+from reliq_store.backends.base import FORMAT
+from reliq_store.maintenance.backup import backup
+from reliq_store.maintenance.transfer.exporting import export_to
+from reliq_store.messages.drafts import make_envelope
+from reliq_store.messages.settle import settle
+from reliq_store.model import FAILED, SUCCEEDED, Outcome, StoredCommand
+from reliq_store.queues import pause
+from reliq_store.tasks import holding
+from reliq_store.transactions import sessions, staging
+
+EVERY_BYTE = bytes(range(256))
+ODD_TEXT = 'é😀 \x1b[31m[bold]=1+1 "\\\n'
+LIFETIME = "36000d"
+COMMAND = StoredCommand(["printf", "a b", "\udcff"], "/", {"PATH": "/bin"}, host="sample-host")
+
+
+def fill(store):
+    """Leaves every kind of record, and a message in every state. Nothing in it ever lapses."""
+    _queues(store)
+    _finished_messages(store)
+    _unfinished_messages(store)
+    _transactions(store)
+    _tasks(store)
+    # The last id goes to a message that is gone, so only the counter remembers it.
+    with store.transaction() as tx:
+        tx.enqueue("out", b"dropped")
+        tx.rollback()
+
+
+def _queues(store):
+    store.set_defaults(jitter=0.5)
+    store._database.write(pause, "paused ☃", None)
+    store.set_queue("mail", retries="forever", delays="1s,1m", breaker=3, rate="1000000/s")
+    store.set_queue("mail", keep="forever")
+    store.set_queue("hooks", handler="https://example.com/a", fallback=["cat"], tz="UTC")
+    store.set_queue("hooks", downtime=["0 2 * * * for 1h"], http_header=["X-Token: ${TOKEN}"])
+
+
+def _finished_messages(store):
+    store.enqueue("mail", EVERY_BYTE, headers={"to": ODD_TEXT}, key="k1", key_for="forever")
+    store.ack(*store.receive("mail"))
+    store.enqueue("mail", ODD_TEXT, priority=-5, dead_to="deaths")
+    (message,) = store.receive("mail", wait=60)
+    outcome = Outcome(FAILED, "exit:7", ODD_TEXT.encode(), EVERY_BYTE, final=True)
+    store._database.write(_end_as_a_worker, message.id, outcome)
+    store.cancel(store.enqueue("mail", b""))
+
+
+def _unfinished_messages(store):
+    database = store._database
+    store.enqueue_many("line", [b"head", b"blocked"], group="g")
+    store.receive("line", lease=LIFETIME)
+    store.enqueue("later", b"later", delay=LIFETIME, key="k2")
+    store.enqueue("acks", b"sent", ack_id="order-1", await_ack=True, ack_timeout=LIFETIME)
+    (message,) = store.receive("acks")
+    database.write(_end_as_a_worker, message.id, Outcome(SUCCEEDED))
+    envelope = make_envelope("default", command=COMMAND, delay=LIFETIME)
+    database.write(staging.send, None, envelope, [[(b"", None, None, None)]])
+
+
+def _end_as_a_worker(change, message_id, outcome):
+    change.sql.run("UPDATE reliq_messages SET handler = './send' WHERE id = ?", (message_id,))
+    settle(change, [(change.record(message_id), outcome)])
+
+
+def _transactions(store):
+    database = store._database
+    with store.transaction() as tx:
+        tx.enqueue("in", b"to be held")
+    tx = store.transaction(timeout=None)
+    tx.receive("in")
+    tx.enqueue("out", b"staged")
+    tx.sql("INSERT INTO orders VALUES (?, ?)", 2**62, ODD_TEXT)
+    undo = make_envelope("default", command=COMMAND._replace(host=None))
+    database.write(staging.stage_compensation, tx.id, undo, (b"", None, None, None))
+    database.write(sessions.open_session, "nightly", 36000 * 86400.0)
+    store.join("nightly").enqueue("out", b"in a session")
+
+
+def _tasks(store):
+    store.once("add-index", lambda last: None, version="1.10")
+    with suppress(ZeroDivisionError):
+        store.once("backfill", lambda last: 1 / 0)
+    want = holding.Want("migrate", "2", '["./migrate"]', 36000 * 86400.0)
+    holding.acquire(store._database, want, 0, print)
+
+
+def add_users_table(store):
+    """The table that the sample's open transaction writes to."""
+    database = store._database
+    database.write(lambda change: change.sql.run("CREATE TABLE orders (n BIGINT, note TEXT)"))
+
+
+def main():
+    name = Path(__file__).resolve().with_name(f"format-{FORMAT}")
+    os.chdir("/")  # Handlers remember the folder that they were set in.
+    with tempfile.TemporaryDirectory() as folder, Store.open(f"{folder}/sample.db") as store:
+        store._database.actor = "user@sample-host:1"
+        add_users_table(store)
+        fill(store)
+        export_to(store._database, f"{name}.jsonl", lambda *_: None, replace=True)
+        backup(store._database, f"{name}.db", lambda *_: None, replace=True)
+    with closing(sqlite3.connect(f"{name}.db")) as copy:
+        copy.executescript("PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Each released format must go on opening, whole."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from reliq_store import Store
+from reliq_store.backends.base import FORMAT
+from reliq_store.database import Database
+from reliq_store.lifecycle import STATES
+from reliq_store.maintenance.transfer.kinds import KINDS
+from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
+from support.contents import contents, exported, imported
+
+HERE = Path(__file__).parent
+
+
+def check_whole(store):
+    assert all(store.count(state=state) for state in STATES)
+    first = store.get(1)
+    assert (first.body, first.headers, first.state) == (EVERY_BYTE, {"to": ODD_TEXT}, "done")
+    assert store.get(2).fault == "exit:7"
+    assert COMMAND.argv in [store.get(n).command for n in range(1, 10)]
+    assert store.enqueue("mail", b"again", key="k1") == 1
+    assert not store.once("add-index", pytest.fail, version="1.9")
+    store.ack(ack_id="order-1")
+    store.join("tx-2").commit()
+    store.join("nightly").commit()
+    assert [m.body for m in store.receive("out", limit=9)] == [b"staged", b"in a session"]
+    orders = store._database.read(lambda view: view.sql.rows("SELECT * FROM orders"))
+    assert orders == [(2**62, ODD_TEXT)]
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_the_sample_store_opens_whole(number, tmp_path):
+    imported(str(tmp_path / "imported.db"), (HERE / f"format-{number}.jsonl").read_bytes())
+    with Store.open(shutil.copy(HERE / f"format-{number}.db", tmp_path)) as store:
+        with Database.open(tmp_path / "imported.db") as twin:
+            assert contents(store._database) == contents(twin)
+        check_whole(store)
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_the_sample_export_imports_whole(number, location):
+    sample = (HERE / f"format-{number}.jsonl").read_bytes()
+    imported(location, sample)
+    with Store.open(location) as store:
+        if number == FORMAT:
+            assert sorted(exported(store._database).splitlines()[1:]) == sorted(
+                sample.splitlines()[1:]
+            )
+        add_users_table(store)
+        check_whole(store)
+
+
+def test_the_manual_names_every_field_of_the_export():
+    manual = (HERE.parent.parent / "man" / "export-format.md").read_text()
+    names = {n for kind in KINDS for n in (kind.name, *(field.name for field in kind.fields))}
+    assert [name for name in sorted(names) if f"`{name}`" not in manual] == []

@@ -1,0 +1,53 @@
+"""What a store holds, read without the export's help."""
+
+import io
+from functools import cache
+
+from reliq_store.backends.sqlite.backend import SqliteBackend
+from reliq_store.maintenance.transfer.exporting import spooled
+from reliq_store.maintenance.transfer.importing import import_into
+
+NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers"}
+
+
+def no_progress(done, total):
+    pass
+
+
+def exported(database):
+    with spooled(database, no_progress) as spool:
+        return spool.read()
+
+
+def imported(location, data):
+    return import_into(location, io.BytesIO(data), no_progress)
+
+
+@cache
+def columns_of_tables():
+    """From the schema itself, so that a column which the export forgets is noticed."""
+    backend = SqliteBackend.stand_in("the schema")
+    tables = backend.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
+    columns = {
+        table: [row[1] for row in backend.rows(f"PRAGMA table_info({table})")]
+        for (table,) in tables
+        if table.startswith("reliq_") and table not in NOT_CONTENT
+    }
+    backend.close()
+    return columns
+
+
+def contents(database, *, without=()):
+    """Every row of every table, and the counters of ids."""
+    tables = columns_of_tables()
+
+    def read(view):
+        found = {}
+        for table, columns in tables.items():
+            wanted = ", ".join(column for column in columns if column not in without)
+            rows = view.sql.rows(f"SELECT {wanted} FROM {table}")
+            found[table] = sorted(map(tuple, rows), key=repr)
+        numbered = ("reliq_messages", "reliq_transactions", "reliq_journal")
+        return found | {"last ids": [view.sql.last_id(table) for table in numbered]}
+
+    return database.read(read)
