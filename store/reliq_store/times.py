@@ -91,10 +91,12 @@ def to_datetime(moment: int) -> datetime:
 
 
 def format_time(moment: int | None) -> str | None:
-    """RFC 3339, in UTC."""
-    if moment is None:
-        return None
-    return to_datetime(moment).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return None if moment is None else format_datetime(to_datetime(moment))
+
+
+def format_datetime(utc: datetime) -> str:
+    """RFC 3339."""
+    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def when(moment: int, now: int) -> str:

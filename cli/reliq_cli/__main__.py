@@ -1,0 +1,3 @@
+from reliq_cli.main import main
+
+main()

@@ -1,0 +1,141 @@
+"""The Typer app: every command, with help, usage errors and shell completion."""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from reliq_cli import __version__
+from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option
+from reliq_cli.arguments.overview import EXAMPLES, FAMILIES, SUMMARY
+from reliq_store.errors import InvalidInput
+
+_VERSION = Option("--version", None, "Show the version and exit.")
+
+
+def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Invocation | None:
+    """None if Typer has answered the call itself, as with --help."""
+    try:
+        parsed = build(chapters).main(list(argv), "reliq", standalone_mode=False)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        explain = getattr(error, "format_message", error.__str__)
+        cause = " ".join(explain().split()).rstrip(".")
+        where = context.command_path if context else "reliq"
+        raise InvalidInput(f"{cause[:1].lower()}{cause[1:]}; see {where} --help") from None
+    return parsed if isinstance(parsed, Invocation) else None
+
+
+def build(chapters: Mapping[str, Sequence[Command]]) -> Any:
+    plain: dict[str, Any] = {"rich_markup_mode": None, "pretty_exceptions_enable": False}
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    app = typer.Typer(cls=_root_class(chapters), context_settings=settings, **plain)
+    app.callback(invoke_without_command=True)(_with_signature(_at_root, [*COMMON, _VERSION]))
+    families = {name: typer.Typer(help=text, **plain) for name, text in FAMILIES.items()}
+    for name, family in families.items():
+        app.add_typer(family, name=name)
+    for command in (command for chapter in chapters.values() for command in chapter):
+        family_name, _, verb = command.name.rpartition(" ")
+        for name in (verb, *command.aliases):
+            register = families.get(family_name, app).command(
+                name, cls=_command_class(command), help=command.paragraphs[0], hidden=name != verb
+            )
+            register(_collector(command))
+    return typer.main.get_command(app)
+
+
+def _at_root(context: typer.Context, version: bool, **_: Any) -> None:
+    if version:
+        sys.stdout.write(f"reliq {__version__}\n")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        sys.stderr.write(context.get_help() + "\n")
+        raise InvalidInput("name one of the commands above")
+
+
+def _collector(command: Command) -> Callable[..., Any]:
+    """Typer only gathers the words. `Command.bind` converts them, for both parsers alike."""
+
+    def collect(context: typer.Context, **values: Any) -> Invocation:
+        before_verb = {option.name: context.find_root().params[option.name] for option in COMMON}
+        found = [(_own_name(name), value) for name, value in values.items()]
+        given = [*before_verb.items(), *found]
+        return Invocation(command, {k: v for k, v in given if v not in (None, False, [], ())})
+
+    return _with_signature(collect, [*command.arguments, *command.options], suffix="_")
+
+
+def _own_name(parameter: str) -> str:
+    return parameter.removesuffix("_")  # added because `async`, for one, can't name a parameter
+
+
+def _with_signature(
+    function: Callable[..., Any], parameters: Sequence[Argument | Option], suffix: str = ""
+) -> Callable[..., Any]:
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    signature = [inspect.Parameter("context", keyword, annotation=typer.Context)]
+    for each in parameters:
+        annotation, default = _typer_parameter(each)
+        name = each.name + suffix
+        signature.append(inspect.Parameter(name, keyword, default=default, annotation=annotation))
+    function.__signature__ = inspect.Signature(signature)  # type: ignore[attr-defined]
+    function.__annotations__ = {each.name: each.annotation for each in signature}
+    return function
+
+
+def _typer_parameter(each: Argument | Option) -> tuple[Any, Any]:
+    if isinstance(each, Argument):
+        return list[str] if each.many else str, typer.Argument(None, metavar=each.metavar)
+    flags = [each.flag, *filter(None, [each.short])]
+    if each.metavar is None:
+        return bool, typer.Option(False, *flags, help=each.help)
+    completions = (lambda: list(each.choices)) if each.choices else None
+    option = typer.Option(
+        None, *flags, help=each.help, metavar=each.metavar, autocompletion=completions
+    )
+    return list[str] if each.repeatable else str, option
+
+
+def _write_examples(formatter: Any, examples: Sequence[str]) -> None:
+    with formatter.section("Examples"):
+        for example in examples:
+            formatter.write(f"  {example}\n")
+
+
+def _command_class(command: Command) -> type[TyperCommand]:
+    class WithExamples(TyperCommand):
+        def format_help(self, ctx: Any, formatter: Any) -> None:
+            summary, *details = command.paragraphs
+            formatter.write_usage(ctx.command_path, command.usage)
+            formatter.write_paragraph()
+            formatter.write_text(summary)
+            _write_examples(formatter, command.examples)
+            for paragraph in details:
+                formatter.write_paragraph()
+                formatter.write_text(paragraph)
+            for heading, rows in command.sections().items():
+                with formatter.section(heading):
+                    formatter.write_dl(rows, col_max=24)
+
+    return WithExamples
+
+
+def _root_class(chapters: Mapping[str, Sequence[Command]]) -> type[TyperGroup]:
+    class InChapters(TyperGroup):
+        def format_help_text(self, ctx: Any, formatter: Any) -> None:
+            formatter.write_paragraph()
+            formatter.write_text(SUMMARY)
+            _write_examples(formatter, EXAMPLES)
+
+        def format_commands(self, ctx: Any, formatter: Any) -> None:
+            for heading, commands in chapters.items():
+                summaries = {each.name.split()[0]: each.paragraphs[0] for each in commands}
+                with formatter.section(heading):
+                    formatter.write_dl([(n, FAMILIES.get(n, s)) for n, s in summaries.items()])
+            formatter.write_paragraph()
+            formatter.write_text("See reliq COMMAND --help, or man reliq.")
+
+    return InChapters

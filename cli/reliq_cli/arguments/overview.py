@@ -1,0 +1,37 @@
+"""What `reliq --help` and `man reliq` say of the command as a whole."""
+
+SUMMARY = "Retries, one-time tasks and transactions for shell, cron and CI work, with no daemon."
+
+EXAMPLES = (
+    "reliq run -- ./notify.sh                    # on failure, keep it and retry",
+    "reliq queue set mail --handler ./send.sh --retries 8",
+    "reliq enqueue mail < letter.eml",
+    "reliq worker --drain                        # from cron",
+    "reliq once add-index --version 1.2 -- ./add-index.sh",
+)
+
+FAMILIES = {
+    "queue": "Set, show, list, pause and resume queues.",
+    "defaults": "Set the policy that every queue inherits.",
+    "tx": "List and show transactions, and stage SQL in one.",
+    "session": "Open, close and list named sessions.",
+    "task": "List, show, mark and reset one-time tasks.",
+}
+
+ENVIRONMENT = {
+    "RELIQ_DB": "The store: a path or a postgresql:// URL. --db overrides it.",
+    "RELIQ_TX": "The transaction or session to work in. --tx overrides it.",
+    "RELIQ_ALLOW_NETWORK_FS": "1 allows a SQLite store on NFS or SMB. Only one host may use it.",
+    "NO_COLOR": "Turns colour off.",
+}
+
+EXIT_CODES = {
+    "0": "Done. After a write, it is synced to disk.",
+    "1": "Failed.",
+    "2": "Bad usage or input. Nothing changed.",
+    "3": "Nothing there: an empty queue, or an unknown id.",
+    "4": "Conflict: a stale receipt, the wrong state, or an ack id in use.",
+    "5": "The transaction was rolled back.",
+    "6": "A write's result is unknown. For a transaction, reliq commit with its id finds out.",
+    "75": "Nothing happened; try later. The store is busy or unreachable, or a wait timed out.",
+}

@@ -1,0 +1,100 @@
+"""Policy options and message options. The store checks their values."""
+
+from typing import Any
+
+from reliq_cli.arguments.declarations import Call, Option
+from reliq_cli.arguments.options import parse_pair
+from reliq_store.messages.drafts import Envelope, make_envelope, parse_priority
+from reliq_store.model import StoredCommand
+from reliq_store.policy import settings
+from reliq_store.policy.settings import SETTINGS, flag_of
+from reliq_store.times import parse_duration, parse_time
+
+_HELP: dict[str, tuple[str | None, str]] = {
+    "handler": ("HANDLER", "A shell command, a URL or python:module:function."),
+    "retries": ("N|forever", "N retries are N+1 runs. Built in: 25."),
+    "interval": ("DUR", "The wait before the first retry. Built in: 10s."),
+    "backoff": ("KIND", "How the wait grows. Built in: exponential."),
+    "max_interval": ("DUR", "The longest wait, though never below --interval. Built in: 1h."),
+    "jitter": ("0..1", "Spread each wait by this share, either way. Built in: 0.2."),
+    "delays": ("DUR,...", "The waits, in place of the backoff. The last one repeats."),
+    "timeout": ("DUR", "The limit on each attempt. Built in: none, but 30s for a URL."),
+    "ttl": ("DUR", "The limit on the whole message, which then dies as expired."),
+    "retry_on": ("GLOB", "Retry only faults that match."),
+    "no_retry_on": ("GLOB", "Never retry faults that match. It wins over --retry-on."),
+    "policy": ("HANDLER", "A retry-policy service, asked after each failure."),
+    "policy_format": ("FORMAT", "What that service speaks. Built in: json."),
+    "alternate": ("NAME=HANDLER", "A handler that the service may choose by name."),
+    "fallback": ("HANDLER", "Takes a message over when the handler before it keeps failing."),
+    "fallback_after": ("N", "Failures before the next fallback takes over. Built in: 3."),
+    "delivery": ("GUARANTEE", "What a failure or a crash leads to. Built in: at-least-once."),
+    "transaction": ("KIND", "Whether the handler can join a transaction."),
+    "reply_to": ("QUEUE", "Post the result or the fault there."),
+    "dead_to": ("QUEUE", "Post a notice there if the message dies."),
+    "await_ack": (None, "After a success, wait for reliq ack. Needs an --ack-timeout."),
+    "ack_timeout": ("DUR", "Send again if no ack has come by then."),
+    "key_for": ("DUR|forever", "Hold a key this long after its message is done or dead."),
+    "concurrency": ("N", "The most messages in progress, across all workers."),
+    "rate": ("N/DUR", "The most starts, such as 10/s, across all workers."),
+    "breaker": ("N", "Rest a handler after this many failures in a row."),
+    "breaker_cooldown": ("DUR", "The rest before one probe decides. Built in: 1m."),
+    "downtime": ("'CRON for DUR'", "Start nothing in this window."),
+    "tz": ("ZONE", "The time zone of --downtime. Built in: the worker's."),
+    "keep": ("DUR|forever", "How long done and cancelled messages stay. Built in: 7d."),
+    "http_header": ("'NAME: ${VAR}'", "Sent to declared URLs; VAR is the worker's."),
+    "sign_secret_env": ("VAR", "The worker's variable with the secret that signs requests."),
+}
+_CHOICES = {
+    "backoff": settings.BACKOFFS,
+    "policy_format": settings.POLICY_FORMATS,
+    "delivery": settings.DELIVERIES,
+    "transaction": settings.JOINS_TRANSACTION + settings.AVOIDS_TRANSACTION,
+}
+
+
+def _options(*, queues_only: bool, section: str) -> tuple[Option, ...]:
+    return tuple(
+        Option(
+            flag_of(name),
+            *_HELP[name],
+            repeatable=setting.repeatable,
+            choices=_CHOICES.get(name, ()),
+            section=section,
+        )
+        for name, setting in SETTINGS.items()
+        if setting.queues_only == queues_only
+    )
+
+
+QUEUE_OPTIONS = _options(queues_only=True, section="Queue options")
+POLICY_OPTIONS = _options(queues_only=False, section="Policy options")
+MESSAGE_OPTIONS = tuple(
+    option._replace(section="Message options")
+    for option in (
+        Option("--priority", "N", "Higher runs first.", parse_priority, default="0"),
+        Option("--delay", "DUR", "Not before this long from now.", parse_duration),
+        Option("--at", "TIME", "Not before this time, in ISO 8601.", parse_time),
+        Option("--header", "K=V", "Set a header.", parse_pair, repeatable=True),
+        Option("--key", "K", "Store nothing if the queue has an unfinished message with this key."),
+        Option("--group", "G", "One at a time with the rest of this group, in order of arrival."),
+        Option("--ack-id", "X", "The correlation id for reliq ack. Default: the uid."),
+    )
+)
+
+
+def policy_options(call: Call) -> dict[str, Any]:
+    """Those that the call gives."""
+    values = {name: getattr(call, name, None) for name in SETTINGS}
+    return {name: value for name, value in values.items() if value not in (None, False, [])}
+
+
+def envelope(call: Call, queue: str, command: StoredCommand | None = None) -> Envelope:
+    return make_envelope(
+        queue,
+        priority=call.priority,
+        delay=call.delay,
+        at=call.at,
+        headers=dict(call.header),
+        options=policy_options(call),
+        command=command,
+    )

@@ -1,0 +1,49 @@
+"""Parses plain calls of the scripting verbs, sparing each line of a script Typer's start-up."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from reliq_cli.arguments.declarations import COMMON, Command, Invocation, Option
+
+
+class _NotPlain(Exception):
+    """Typer must take this call, to explain it or to refuse it."""
+
+
+def parse(argv: Sequence[str], find: Callable[[str], Command | None]) -> Invocation | None:
+    given: dict[str, Any] = {}
+    words = iter(argv)
+    try:
+        verb = _read_options(words, COMMON, given)
+        command = None if verb is None else find(verb)
+        if command is None:
+            return None
+        positionals = []
+        while (word := _read_options(words, command.options, given)) is not None:
+            positionals += list(words) if word == "--" else [word]
+    except _NotPlain:
+        return None
+    for argument in command.arguments:
+        count = len(positionals) if argument.many else 1
+        taken, positionals = positionals[:count], positionals[count:]
+        if taken:
+            given[argument.name] = taken if argument.many else taken[0]
+    return None if positionals else Invocation(command, given)
+
+
+def _read_options(
+    words: Iterator[str], options: Sequence[Option], given: dict[str, Any]
+) -> str | None:
+    """Takes options up to the next word that is not one, which it returns."""
+    for word in words:
+        if word in ("-", "--") or not word.startswith("-"):
+            return word
+        flag, equals, attached = word.partition("=") if word.startswith("--") else (word, "", "")
+        option = next((each for each in options if flag in (each.flag, each.short)), None)
+        if option is None or (equals and option.metavar is None):
+            raise _NotPlain
+        value = True if option.metavar is None else attached if equals else next(words, None)
+        if value is None:
+            raise _NotPlain
+        given[option.name] = [*given.get(option.name, ()), value] if option.repeatable else value
+    return None

@@ -1,0 +1,27 @@
+"""How commands open the store."""
+
+from reliq_cli.arguments.declarations import Call
+from reliq_cli.arguments.options import transaction
+from reliq_cli.output.streams import say
+from reliq_store.database import Database
+
+
+def open_store(call: Call, *, create: bool = False) -> Database:
+    """Only a command that adds something creates the store. For the rest, none is an empty one."""
+    database = Database.open(call.db, create=create)
+    if not database.backend.exists:
+        say(f"there is no store at {database.backend.name} yet, so it counts as empty")
+
+    def ask_policy_services(message_ids: list[int]) -> None:
+        from reliq_cli.worker.errands import ask_about
+
+        ask_about(database, message_ids)
+
+    database.on_questions = ask_policy_services
+    return database
+
+
+def say_if_in_transaction(call: Call, verb: str) -> None:
+    """For writes that can't be staged."""
+    if (tx := transaction(call)) is not None:
+        say(f"{verb} takes effect at once; it is not part of {tx}")

@@ -1,0 +1,1 @@
+"""What reliq prints: data on stdout, and all else on stderr."""

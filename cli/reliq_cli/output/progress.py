@@ -1,0 +1,65 @@
+"""A progress bar on stderr, shown only on a terminal and only once the work proves long."""
+
+import sys
+import time
+from typing import TYPE_CHECKING, Self
+
+from reliq_cli.output import streams
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bars
+
+_SHOW_AFTER_SECONDS = 0.3
+
+
+class Progress:
+    def __init__(self, label: str, total: int | None = None) -> None:
+        self.label = label
+        self.total = total
+        self.done = 0
+        self.is_wanted = sys.stderr.isatty() and not streams.quiet
+        self._show_at = time.monotonic() + _SHOW_AFTER_SECONDS
+        self._bars: Bars | None = None
+
+    def advance(self, count: int = 1) -> None:
+        """Also shows any change of `label` or `total`."""
+        self.done += count
+        if not self.is_wanted or time.monotonic() < self._show_at:
+            return
+        self._show_at = time.monotonic() + 0.1
+        bars = self._bars = self._bars or _start()
+        task = bars.task_ids[0]
+        bars.update(task, description=self.label, total=self.total, completed=self.done)
+        bars.refresh()
+
+    def hide(self) -> None:
+        """Clears the bar, so that something else can be printed. It returns at the next advance."""
+        if self._bars:
+            self._bars.stop()
+            self._bars = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.hide()
+
+
+def _start() -> "Bars":
+    from rich import progress
+
+    from reliq_cli.output.terminal import console
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        console=console(stderr=True),
+        auto_refresh=False,  # No thread: the process may yet fork.
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bars.add_task("", total=None)
+    bars.start()
+    return bars

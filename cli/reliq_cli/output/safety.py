@@ -1,0 +1,34 @@
+"""Keeps users' text as text: nothing in it may move a cursor, run a formula or become markup."""
+
+import re
+
+_ACTIVE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+
+
+def _visible(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    # A byte that was not UTF-8 stands in for itself, as U+DC80 to U+DCFF.
+    return f"\\x{code & 0xFF:02x}" if 0xDC80 <= code <= 0xDCFF else ascii(match[0])[1:-1]
+
+
+def one_line(text: str) -> str:
+    return text if text.isprintable() else re.sub(f"[\t\n{_ACTIVE}]", _visible, text)
+
+
+def lines(data: bytes) -> list[str]:
+    """A body or a handler's output, to show."""
+    text = data.decode(errors="surrogateescape").replace("\r\n", "\n").removesuffix("\n")
+    return [one_line(line.expandtabs()) for line in text.split("\n")] if data else []
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def spreadsheet_cell(text: str) -> str:
+    text = text if text.isprintable() else re.sub(f"[\t{_ACTIVE}]", _visible, text)
+    return "'" + text if text.lstrip()[:1] in ("=", "+", "-", "@") else text
+
+
+def markdown_cell(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", one_line(text))

@@ -1,0 +1,75 @@
+"""Plain writes to stdout and stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from reliq_cli.output.safety import one_line
+
+quiet = False
+
+
+def reopen_closed() -> None:
+    """A closed standard descriptor would go to the next file opened, such as the store."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            # Read-only for stdout, so that writing data there still fails.
+            os.dup2(os.open(os.devnull, os.O_RDONLY if descriptor < 2 else os.O_RDWR), descriptor)
+            os.set_inheritable(descriptor, True)
+            stream = open(descriptor, "w" if descriptor else "r", closefd=False)  # noqa: SIM115
+            setattr(sys, name, stream)
+
+
+def say(message: str) -> None:
+    """A remark on stderr, unless --quiet."""
+    if not quiet:
+        complain(message)
+
+
+def complain(message: str) -> None:
+    log_line(f"reliq: {one_line(message)}")
+
+
+def log_line(line: str) -> None:
+    with suppress(OSError):  # Work must go on even if nobody reads about it.
+        sys.stderr.write(line + "\n")
+        sys.stderr.flush()
+
+
+def write_bytes(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    write = sys.stdout.buffer.write
+    for line in lines:
+        write(line.encode(errors="backslashreplace") + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def write_ids(ids: Iterable[object]) -> None:
+    """For work that is done whether or not anyone reads: `| head` must not stop it halfway."""
+    try:
+        write_lines(map(str, ids))
+    except BrokenPipeError:
+        abandon_stdout()
+
+
+def abandon_stdout() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def json_text(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    if text.replace("\n", "").isprintable():
+        return text
+    # JSON allows DEL, C1 controls and direction marks as they are; a terminal would obey them.
+    return json.dumps(value, indent=indent).replace("\x7f", "\\u007f")
+
+
+def write_json(value: Any) -> None:
+    write_lines([json_text(value, 2 if sys.stdout.isatty() else None)])

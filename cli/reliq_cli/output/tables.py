@@ -1,0 +1,117 @@
+"""Lists, in every format. All but a table on a terminal are written as they come."""
+
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from reliq_cli.output import safety, streams
+
+Row = Mapping[str, Any]
+
+_TERMINAL_ROWS = 100
+_ALIGNED_ROWS = 2000
+_CELL_WIDTH = 200
+
+
+class Column(NamedTuple):
+    heading: str
+    cell: Callable[[Row], object]
+    flexible: bool = False  # gives way first on a narrow terminal
+
+
+class Listing(NamedTuple):
+    """Each row is a JSON object; keys that start with `_` are for the columns alone."""
+
+    columns: Sequence[Column]  # for people: the table, and Markdown
+    fields: Sequence[str]  # for CSV and TSV; the first is the id
+    empty: str  # said on a terminal in place of an empty table
+
+
+def field(name: str, *, flexible: bool = False) -> Column:
+    return Column(name.replace("_", " "), lambda row: row[name], flexible)
+
+
+def cell_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else streams.json_text(value)
+
+
+def write_list(listing: Listing, rows: Iterable[Row], form: str, *, whole: bool = False) -> None:
+    """`whole` keeps a long table on a terminal from being cut short."""
+    if form == "ids":
+        streams.write_lines(safety.one_line(cell_text(row[listing.fields[0]])) for row in rows)
+    elif form == "jsonl":
+        streams.write_lines(map(_json_line, rows))
+    elif form == "json":
+        streams.write_lines(_json_array(rows))
+    elif form in ("csv", "tsv"):
+        streams.write_lines(_delimited(listing.fields, rows, form))
+    elif form == "table" and sys.stdout.isatty():
+        _write_to_terminal(listing, iter(rows), whole)
+    else:
+        streams.write_lines(_aligned(listing.columns, iter(rows), form))
+
+
+def _json_line(row: Row) -> str:
+    return streams.json_text({k: v for k, v in row.items() if not k.startswith("_")})
+
+
+def _json_array(rows: Iterable[Row]) -> Iterator[str]:
+    previous = None
+    for line in map(_json_line, rows):
+        yield "[" if previous is None else f"{previous},"
+        previous = line
+    yield "[]" if previous is None else f"{previous}\n]"
+
+
+def _delimited(fields: Sequence[str], rows: Iterable[Row], form: str) -> Iterator[str]:
+    import csv
+
+    def cell(value: object) -> str:
+        text = cell_text(value) if form == "csv" else safety.one_line(cell_text(value))
+        return safety.spreadsheet_cell(text) if isinstance(value, str) else text
+
+    line = io.StringIO()
+    writer = csv.writer(line, "excel" if form == "csv" else "excel-tab")
+    for values in chain([fields], ([row.get(name) for name in fields] for row in rows)):
+        line.seek(0)
+        line.truncate()
+        writer.writerow(map(cell, values))
+        yield line.getvalue().removesuffix("\r\n")
+
+
+def _aligned(columns: Sequence[Column], rows: Iterator[Row], form: str) -> Iterator[str]:
+    """Aligned a page at a time, to keep memory bounded."""
+    from tabulate import tabulate
+
+    is_markdown = form == "markdown"
+    escape = safety.markdown_cell if is_markdown else safety.one_line
+    headings = [escape(c.heading if is_markdown else c.heading.upper()) for c in columns]
+    cells = ([escape(cell_text(column.cell(row))) for column in columns] for row in rows)
+    lines_to_skip = 0
+    while (page := list(islice(cells, _ALIGNED_ROWS))) or (is_markdown and not lines_to_skip):
+        style = "github" if is_markdown else "plain"
+        table = tabulate(page, headings, style, disable_numparse=bool(page))
+        yield from (line.rstrip() for line in table.split("\n")[lines_to_skip:])
+        lines_to_skip = 2 if is_markdown else 1
+
+
+def _write_to_terminal(listing: Listing, rows: Iterator[Row], whole: bool) -> None:
+    from reliq_cli.output import terminal
+
+    shown = 0
+    while page := list(islice(rows, _ALIGNED_ROWS if whole else _TERMINAL_ROWS)):
+        texts = [[cell_text(column.cell(row)) for column in listing.columns] for row in page]
+        cells = [[safety.one_line(safety.shorten(t, _CELL_WIDTH)) for t in row] for row in texts]
+        headings = [(safety.one_line(c.heading), c.flexible) for c in listing.columns]
+        console = terminal.console()
+        console.print(terminal.table(headings, cells, console.width))
+        shown += len(page)
+        if not whole and next(rows, None) is not None:
+            streams.say(f"only the first {shown} are shown; narrow the list, or pipe it for all")
+            return
+    if not shown:
+        streams.say(listing.empty)
