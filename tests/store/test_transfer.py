@@ -86,10 +86,10 @@ def test_only_an_empty_store_is_imported_into(store, database, location):
             return super().readline(size)
 
     with pytest.raises(Conflict, match="not empty"):
-        import_into(location, Overtaken(SAMPLE), no_progress)
+        import_into(location, Overtaken(SAMPLE), no_progress, no_progress)
     assert store.count() == 1
     with pytest.raises(Conflict, match="not empty"):
-        import_into(location, None, no_progress)
+        import_into(location, None, no_progress, no_progress)
 
 
 def test_an_import_that_is_interrupted_leaves_nothing(database, location):
@@ -100,7 +100,7 @@ def test_an_import_that_is_interrupted_leaves_nothing(database, location):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        import_into(location, io.BytesIO(SAMPLE), interrupt)
+        import_into(location, io.BytesIO(SAMPLE), no_progress, interrupt)
     assert contents(database) == before
 
 

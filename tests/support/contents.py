@@ -20,7 +20,7 @@ def exported(database):
 
 
 def imported(location, data):
-    return import_into(location, io.BytesIO(data), no_progress)
+    return import_into(location, io.BytesIO(data), no_progress, no_progress)
 
 
 @cache

@@ -10,8 +10,8 @@ from reliq_store.errors import InvalidInput, StoreFailure
 from reliq_store.maintenance.new_file import new_file
 from reliq_store.text import quoted
 
-# Told how much is done, and of how much if that is known.
-Progress = Callable[[int, int | None], None]
+# Told how much is done, and of how much.
+Progress = Callable[[int, int], None]
 
 _PAGES_PER_STEP = 2048
 

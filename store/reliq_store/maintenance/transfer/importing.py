@@ -19,17 +19,19 @@ from reliq_store.maintenance.transfer import kinds, reading, rows
 from reliq_store.maintenance.transfer.reading import Entry, Header
 
 
-def import_into(location: str | None, stream: IO[bytes], progress: Progress) -> int:
-    """Returns how many messages came. Each record counts twice in the progress."""
+def import_into(
+    location: str | None, stream: IO[bytes], on_read: Progress, on_copy: Progress
+) -> int:
+    """Returns how many messages came."""
     with Database.open(location, create=False) as target:
         target.read(_require_empty)
     header = reading.read_header(stream)
     backend = SqliteBackend.stand_in("the copy of the export in TMPDIR")
     with Database(backend, "") as checked:
-        checked.write(_load, backend, reading.read_entries(stream, header), header, progress)
+        checked.write(_load, backend, reading.read_entries(stream, header), header, on_read)
         checked.read(_check)
         with Database.open(location) as target:
-            return checked.read(lambda source: target.write(_copy, source, header, progress))
+            return checked.read(lambda source: target.write(_copy, source, header, on_copy))
 
 
 def _require_empty(view: Snapshot) -> None:
@@ -57,7 +59,7 @@ def _load(
             name = "id or key" if kind is kinds.MESSAGE else "identity"
             raise reading.refusal(line, f"an earlier {kind.name} has the same {name}") from None
         loaded += len(page)
-        progress(loaded, 2 * header.records)
+        progress(loaded, header.records)
     change.sql.run("INSERT INTO reliq_queues (name) VALUES ('') ON CONFLICT DO NOTHING")
 
 
@@ -91,7 +93,7 @@ def _copy(change: Change, source: Snapshot, header: Header, progress: Progress) 
         for page in rows.pages(source, kind):
             rows.insert(change.sql, kind, page)
             copied += len(page)
-            progress(header.records + copied, 2 * header.records)
+            progress(copied, header.records)
     for table, last in header.last_ids.items():
         change.sql.skip_ids(table, max(last, source.sql.last_id(table)))
     change.sql.ring()
