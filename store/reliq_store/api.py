@@ -9,13 +9,14 @@ from typing import Any, Self
 from reliq_store import consuming, model, queues
 from reliq_store.change import DEFAULTS
 from reliq_store.database import Database
-from reliq_store.errors import Conflict, ReliqError
+from reliq_store.errors import Conflict, InvalidInput, ReliqError
+from reliq_store.lifecycle import STATES
 from reliq_store.messages import inspection, intervention, receipts, selection
 from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.selection import Selector
 from reliq_store.model import Message, to_message
-from reliq_store.policy.settings import parse_settings, setting_name
+from reliq_store.policy.settings import one_of, parse_settings, setting_name
 from reliq_store.tasks.holding import Want
 from reliq_store.tasks.in_process import run_once
 from reliq_store.tasks.versions import parse_version
@@ -56,6 +57,8 @@ class _Messaging:
         self, queue: str, bodies: Iterable[Body], *, group: str | None = None, **options: Any
     ) -> list[int]:
         """Stores all of the bodies or none, and returns their ids."""
+        if isinstance(bodies, Body):
+            raise InvalidInput("enqueue_many takes a list of bodies; enqueue takes a single one")
         envelope = _envelope(queue, **options)
         with Spool(make_draft(body, None, group) for body in bodies) as spool:
             return self._database.write(staging.send, self._reference, envelope, spool).ids
@@ -112,8 +115,9 @@ class Transaction(_Messaging):
         commit.commit(self._database, self.id)
 
     def rollback(self, *, after: Duration = 0) -> None:
+        delay = parse_duration(after)
         self._ended = True
-        self._database.write(rollback.rollback, self.id, after=parse_duration(after))
+        self._database.write(rollback.rollback, self.id, after=delay)
 
     def __enter__(self) -> Self:
         self._ended = False
@@ -194,7 +198,7 @@ class Store(_Messaging):
                 raise Conflict(f"message {message_id} was left as it is: {reason}")
 
     def count(self, queue: str | None = None, *, state: str | None = None) -> int:
-        selector = Selector(states=[state] if state else ())
+        selector = Selector(states=() if state is None else [one_of(*STATES)(state)])
         counts = selection.count_by(self._database, selector, "queue")
         return counts.total() if queue is None else counts[queue]
 

@@ -52,6 +52,8 @@ def check_label(label: object, what: str) -> str:
 
 
 def check_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(headers, Mapping):
+        raise InvalidInput("the headers must be a mapping of names to text")
     for name, value in headers.items():
         check_name(name, "header name")
         if not isinstance(value, str) or storable(value) != value:

@@ -87,9 +87,7 @@ def make_draft(
     body: bytes | str, key: str | None = None, group: str | None = None, ack_id: str | None = None
 ) -> Draft:
     if type(body) is not bytes:
-        if not isinstance(body, str | bytearray | memoryview):
-            raise InvalidInput(f"a body is bytes or text, not {type(body).__name__}")
-        body = body.encode(errors="surrogateescape") if isinstance(body, str) else bytes(body)
+        body = _as_bytes(body)
     if len(body) > limits.BODY_BYTES:
         raise InvalidInput("the body is larger than 16 MiB; store it elsewhere and send its path")
     return (
@@ -98,6 +96,17 @@ def make_draft(
         None if group is None else check_label(group, "group"),
         None if ack_id is None else check_label(ack_id, "ack id"),
     )
+
+
+def _as_bytes(body: object) -> bytes:
+    if isinstance(body, bytes | bytearray | memoryview):
+        return bytes(body)
+    if not isinstance(body, str):
+        raise InvalidInput(f"a body is bytes or text, not {type(body).__name__}")
+    try:
+        return body.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise InvalidInput("the body has a lone surrogate, so it is not text; give bytes") from None
 
 
 class Spool:

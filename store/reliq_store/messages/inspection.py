@@ -71,7 +71,7 @@ def _why_scheduled(record: Record, due: str) -> str:
         return f"{record.reason}; it is due {due}"
     if record.failures:
         return f"it failed with {record.fault}, and retry {record.failures} is due {due}"
-    return f"it is {'snoozed' if record.attempts else 'delayed'}, and is due {due}"
+    return f"it is delayed, and is due {due}"
 
 
 def _obstacles(view: Snapshot, record: Record, policy: Policy) -> list[str]:

@@ -43,7 +43,7 @@ def parse_target(text: str) -> Target:
     return Target(parse_id(text)) if text.isdigit() else parse_receipt(text)
 
 
-def find(change: Change, target: Target) -> Record:
+def find(change: Change, target: Target, locked: Record | None = None) -> Record:
     """The locked record, if the receipt that names it still holds."""
     message_id = target.id
     if target.ack_id is not None:
@@ -51,7 +51,7 @@ def find(change: Change, target: Target) -> Record:
         if found is None:
             raise NotFound(f"no message has the ack id {quoted(target.ack_id)}")
         message_id = found.id
-    record = change.record(message_id, "FOR UPDATE")
+    record = locked or change.record(message_id, "FOR UPDATE")
     if target.token is not None and target.token != record.token:
         raise Conflict(
             f"that receipt's attempt is over, and message {record.id} is now {record.state}; "
@@ -69,10 +69,12 @@ def acknowledgeable(
     change: Change, targets: Sequence[Target], missing_ok: bool, tx_id: int | None = None
 ) -> list[tuple[Record, Target]]:
     """The targets that an ack would change: not those done, or that `tx_id` will finish."""
+    # Locked together, so in one order, whatever order they were named in.
+    locked = {r.id: r for r in change.locked([target.id for target in targets if target.id])}
     found = {}
     for target in targets:
         try:
-            record = find(change, target)
+            record = find(change, target, locked.get(target.id))
         except NotFound:
             if missing_ok:
                 continue
@@ -110,5 +112,6 @@ def extend(change: Change, target: Target, seconds: float) -> None:
     if record.state != RUNNING:
         _refuse_if_in_transaction(record)
         raise Conflict(f"message {record.id} is {record.state}, so it has no lease to extend")
+    change.catch_up()
     due_at = change.now + micros(seconds)
     change.sql.run("UPDATE reliq_messages SET due_at = ? WHERE id = ?", (due_at, record.id))

@@ -53,7 +53,9 @@ def judge(record: Record, policy: Policy, outcome: Outcome, now: int, chance: fl
         return Verdict("release", READY, failures, record.fault, due_at=now)
     if kind == model.SNOOZED:
         due_at = now + micros(outcome.delay or 0)
-        return timed(Verdict("snooze", READY, failures, record.fault), due_at, now)
+        return timed(
+            Verdict("snooze", READY, failures, record.fault, "it was snoozed"), due_at, now
+        )
     return _judge_failure(record, policy, outcome, now, chance)
 
 
@@ -63,7 +65,7 @@ def _judge_failure(
     fault = str(outcome.fault)
     verdict = Verdict("fail", DEAD, record.failures + 1, fault)
     if outcome.final:
-        return verdict._replace(reason="it was declared dead by nack --dead")
+        return verdict._replace(reason=outcome.reason or "it was declared dead by nack --dead")
     if (expiry := policy.expiry(record.queued_at)) is not None and expiry <= now:
         return verdict._replace(fault="expired", reason=retry.EXPIRED_REASON)
     plain = retry.decide(

@@ -1,7 +1,8 @@
 """Which handler a message goes to."""
 
+from reliq_store.errors import InvalidInput
 from reliq_store.policy.effective import Policy
-from reliq_store.policy.handlers import Handler, is_url
+from reliq_store.policy.handlers import Handler, check_handler, is_url
 
 PRIMARY = "primary"
 
@@ -18,7 +19,14 @@ def find_alternate(policy: Policy, primary: Handler | None, name: str) -> Handle
     if name in declared:
         return declared[name]
     same = (handler for handler in declared.values() if handler.spec == name)
-    return next(same, Handler(name, "/") if is_url(name) else None)
+    return next(same, None) or _as_url(name)
+
+
+def _as_url(name: str) -> Handler | None:
+    try:
+        return Handler(check_handler(name), "/") if is_url(name) else None
+    except InvalidInput:
+        return None
 
 
 def link_name(policy: Policy, spec: str | None, alternate: str | None) -> str:

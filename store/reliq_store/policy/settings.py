@@ -21,6 +21,7 @@ BACKOFFS = ("fixed", "linear", "exponential")
 POLICY_FORMATS = ("json", "xml")
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 VARIABLE_REFERENCE = rf"\$\{{({VARIABLE})\}}"
+_FRACTION = r"([0-9]+|[0-9]*\.[0-9]+)(e-[0-9]+)?"
 
 # Option name to stored value, for one level: the store, a queue or a message.
 Settings = dict[str, Any]
@@ -48,16 +49,16 @@ def _count(value: object) -> int:
 
 
 def _jitter(value: object) -> float:
-    if not re.fullmatch(r"[0-9]*\.?[0-9]+(e-[0-9]+)?", str(value)) or float(str(value)) > 1:
+    if not re.fullmatch(_FRACTION, str(value)) or float(str(value)) > 1:
         raise InvalidInput(f"{quoted(value)} is not a number from 0 to 1")
     return float(str(value))
 
 
 def _delays(value: object) -> list[float]:
     items = value.split(",") if isinstance(value, str) else value
-    return [
-        parse_duration(item) for item in (items if isinstance(items, list | tuple) else [items])
-    ]
+    if isinstance(items, list | tuple) and items:
+        return [parse_duration(item) for item in items]
+    return [parse_duration(items)]
 
 
 def _switch(value: object) -> bool:

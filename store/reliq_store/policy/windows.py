@@ -1,12 +1,12 @@
 """Downtime windows, written `CRON for DURATION`."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice
 
 from reliq_store.errors import InvalidInput
-from reliq_store.text import quoted
+from reliq_store.text import check_name, quoted
 from reliq_store.times import SECOND, micros, parse_positive_duration
 
 _ALIASES = {
@@ -23,6 +23,24 @@ _MINUTE = 60 * SECOND
 _RUN_UP = 180 * _MINUTE
 # Windows that overlap without end are followed only this far; the next look follows them further.
 _MOST_TICKS = 5000
+
+
+class _LocalZone(tzinfo):
+    """The machine's zone. With naive times, cronsim would go through a repeated hour only once."""
+
+    def utcoffset(self, moment: datetime | None) -> timedelta | None:
+        if moment is None:
+            return None
+        return moment.replace(tzinfo=UTC) - moment.replace(tzinfo=None).astimezone(UTC)
+
+    def fromutc(self, moment: datetime) -> datetime:
+        return datetime.fromtimestamp(moment.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)
+
+    def dst(self, moment: datetime | None) -> None:
+        return None
+
+    def tzname(self, moment: datetime | None) -> None:
+        return None
 
 
 def _split(window: str) -> tuple[str, float]:
@@ -54,8 +72,8 @@ def check_zone(name: object) -> str:
     from zoneinfo import ZoneInfo
 
     try:
-        ZoneInfo(str(name))
-    except (KeyError, ValueError, OSError):
+        ZoneInfo(check_name(name))
+    except (KeyError, ValueError, OSError, RecursionError):
         raise InvalidInput(f"{quoted(name)} is not a time zone, such as Europe/Paris") from None
     return str(name)
 
@@ -89,7 +107,7 @@ def _spans_ending_after(window: str, zone: str | None, moment: int) -> Iterator[
     schedule, seconds = _split(window)
     length = micros(seconds)
     start = datetime.fromtimestamp(
-        (moment - length - _RUN_UP) // SECOND, ZoneInfo(zone) if zone else None
+        (moment - length - _RUN_UP) // SECOND, ZoneInfo(zone) if zone else _LocalZone()
     )
     for tick in CronSim(schedule, start):
         opens = micros(tick.timestamp())

@@ -1,5 +1,6 @@
 """Changing a task without running it here: registering, marking and resetting."""
 
+import json
 import zlib
 
 from reliq_store.change import Change
@@ -9,7 +10,7 @@ from reliq_store.messages.enqueue import enqueue
 from reliq_store.tasks import holding, records
 from reliq_store.tasks.records import MARKED, RESET, Task
 from reliq_store.tasks.versions import covers, rank
-from reliq_store.text import quoted
+from reliq_store.text import quoted, to_json
 
 
 def register(change: Change, task_id: str, version: str, envelope: Envelope) -> Task:
@@ -20,6 +21,9 @@ def register(change: Change, task_id: str, version: str, envelope: Envelope) -> 
     numbers = ".".join(digits or "0" for _, digits in rank(version)) or "0"
     if len(numbers) > 100:  # A key's length is limited, and a version's is not.
         numbers = f"{numbers[:100]}~{zlib.crc32(numbers.encode()):x}"
+    # An inherited --key-for would keep a task that died, or was reset, from being registered again.
+    options = json.loads(envelope.options or "{}") | {"key_for": 0}
+    envelope = envelope._replace(options=to_json(options))
     (message_id,), _ = enqueue(change, envelope, [[(b"", f"task {task_id} {numbers}", None, None)]])
     change.sql.run("UPDATE reliq_tasks SET message_id = ? WHERE id = ?", (message_id, task_id))
     change.log("task", f"version {version}, as message {message_id}", state="pending", task=task_id)

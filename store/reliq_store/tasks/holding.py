@@ -95,7 +95,9 @@ def _take(change: Change, want: Want, watched: int | None, token: int) -> Standi
 def lock(change: Change, task_id: str) -> Task:
     """The task, made if it is new, with other writers kept from it until the commit."""
     change.sql.run("INSERT INTO reliq_tasks (id) VALUES (?) ON CONFLICT DO NOTHING", (task_id,))
-    return records.select(change, "id = ? FOR UPDATE", (task_id,))[0]
+    (task,) = records.select(change, "id = ? FOR UPDATE", (task_id,))
+    change.catch_up()
+    return task
 
 
 def add_run(

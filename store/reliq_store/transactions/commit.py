@@ -37,16 +37,23 @@ def commit(database: Database, reference: str, owner: int | None = None) -> None
     tx = database.read(records.find, reference)
     try:
         try:
-            database.write(_commit, tx.id, owner)
+            database.write(_commit, tx, owner)
         except RolledBack:
-            if not database.write(_move_on, tx.id):
+            if not database.write(_move_on, tx):
                 raise
     except OutcomeUnknown as error:
         raise OutcomeUnknown(f"{error}; reliq commit {tx.name} finds out") from error
 
 
-def _commit(change: Change, tx_id: int, owner: int | None) -> None:
-    tx = records.load(change, tx_id, "FOR UPDATE")
+def _lock(change: Change, tx: Transaction) -> Transaction:
+    """Its session first, as those who stage work in it do, or the two would deadlock."""
+    if tx.session is not None:
+        change.sql.value("SELECT 1 FROM reliq_sessions WHERE name = ? FOR UPDATE", (tx.session,))
+    return records.load(change, tx.id, "FOR UPDATE")
+
+
+def _commit(change: Change, pinned: Transaction, owner: int | None) -> None:
+    tx = _lock(change, pinned)
     if tx.state != COMMITTED:
         if tx.finished_at is None:
             records.require_owner(tx, owner)
@@ -54,9 +61,9 @@ def _commit(change: Change, tx_id: int, owner: int | None) -> None:
         records.continue_session(change, tx)
 
 
-def _move_on(change: Change, tx_id: int) -> bool:
+def _move_on(change: Change, pinned: Transaction) -> bool:
     """After a refusal. True if another caller's commit went through before the rollback could."""
-    tx = records.load(change, tx_id, "FOR UPDATE")
+    tx = _lock(change, pinned)
     records.continue_session(change, tx)
     return tx.state == COMMITTED
 

@@ -24,7 +24,7 @@ def open_session(change: Change, name: str, timeout: float | None) -> Transactio
 
 
 def close_session(change: Change, name: str) -> None:
-    tx = records.find(change, name, "FOR UPDATE")
+    tx = records.find(change, check_session_name(name), "FOR UPDATE")
     if tx.finished_at is None:
         undo(change, tx, "its session was closed")
     change.sql.run("DELETE FROM reliq_sessions WHERE name = ?", (name,))

@@ -13,6 +13,7 @@ from reliq_store.transactions import records
 from reliq_store.transactions.records import MARKED_ROLLBACK, Operation
 
 Parameter = str | int | float | None
+_INT64 = range(-(2**63), 2**63)
 
 
 def stage_messages(
@@ -54,10 +55,10 @@ def stage_sql(
     change: Change, reference: str, statement: str, parameters: Sequence[Parameter]
 ) -> None:
     texts = [statement, *(value for value in parameters if isinstance(value, str))]
-    if not statement.strip() or any(storable(text) != text for text in texts):
+    if not all(isinstance(t, str) and storable(t) == t for t in texts) or not statement.strip():
         raise InvalidInput("give one statement; it and its parameters must be UTF-8 without NUL")
     for value in parameters:
-        if not isinstance(value, Parameter) or (type(value) is int and abs(value) >> 63):
+        if not isinstance(value, Parameter) or (type(value) is int and value not in _INT64):
             raise InvalidInput("a parameter must be text, a 64-bit integer, a float or None")
     stored = to_json(list(parameters))
     if len(statement) + len(stored) > limits.BODY_BYTES:
@@ -70,6 +71,7 @@ def stage_sql(
 
 def extend(change: Change, reference: str, seconds: float, owner: int | None = None) -> None:
     tx = records.find(change, reference, "FOR UPDATE")
+    change.catch_up()
     # An owner that slept is still alive, so it may renew for as long as nobody has rolled back.
     records.require_open(change, tx._replace(expires_at=None) if owner else tx)
     if tx.expires_at is not None:
