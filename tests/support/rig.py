@@ -1,0 +1,96 @@
+"""A store on a clock that only the test moves, with a worker whose turns the test takes."""
+
+from reliq_store import Store, leases, model, timers, turns
+from reliq_store.messages import inspection
+from reliq_store.messages.drafts import make_draft, make_envelope
+from reliq_store.model import Outcome, StoredCommand, new_token
+from reliq_store.times import SECOND, micros, parse_time
+from reliq_store.transactions import staging
+
+LEASE = 30
+COMMAND = StoredCommand(["true"], "/", {})
+
+
+class Rig:
+    def __init__(self, store: Store):
+        self.store = store
+        self.database = store._database
+        self.now = parse_time("2030-01-07T12:00Z")
+        self.database.clock = lambda: self.now
+
+    def advance(self, seconds):
+        """Moves the clock, and applies no timer."""
+        self.now += micros(seconds)
+
+    def elapse(self, seconds):
+        self.advance(seconds)
+        self.database.write(timers.sweep)
+
+    def enqueue_command(self, queue, **options):
+        envelope = make_envelope(queue, command=COMMAND, options=options)
+        return self.database.write(staging.send, None, envelope, [[make_draft(b"")]]).ids[0]
+
+    def turn(self, *, queues=(), environment=(), **request):
+        scope = turns.Scope(1, queues, 1, LEASE, environment)
+        return self.database.write(turns.take_turn, scope, turns.Request(new_token(), **request))
+
+    def claim(self, slots=100, **turn):
+        return [each for batch in self.turn(free_slots=slots, **turn).batches for each in batch]
+
+    def claim_one(self):
+        (claim,) = self.claim(1)
+        return claim
+
+    def end(self, claim, kind, fault=None, **details):
+        """Reports as a worker does, and returns the message's record as it then is."""
+        ending = (claim.record, Outcome(kind, fault, **details))
+        if leases.commits_alone(ending):
+            return leases.report_alone(self.database, ending)[0][0]
+        return self.turn(endings=[ending]).reported[0][0]
+
+    def succeed(self, claim, **details):
+        return self.end(claim, model.SUCCEEDED, **details)
+
+    def fail(self, claim, fault="exit:1", **details):
+        return self.end(claim, model.FAILED, fault, **details)
+
+    def drain(self, queue):
+        """Receives and acknowledges until nothing is ready. Returns the messages."""
+        drained = []
+        while messages := self.store.receive(queue, limit=1000):
+            self.store.ack(*messages)
+            drained += messages
+        return drained
+
+    def bodies(self, queue):
+        return [message.body.decode() for message in self.drain(queue)]
+
+    def inspect(self, message_id):
+        return self.database.read(inspection.inspect, message_id)
+
+    def record(self, message_id):
+        return self.database.read(lambda view: view.record(message_id))
+
+    def state(self, message_id):
+        return self.record(message_id).state
+
+    def ending(self, message_id):
+        record = self.record(message_id)
+        return record.state, record.fault
+
+    def due_in(self, message_id):
+        return (self.record(message_id).due_at - self.now) / SECOND
+
+    def outcomes(self, message_id):
+        return [(each.outcome, each.fault) for each in self.inspect(message_id).history]
+
+    def rows(self, query, *parameters):
+        return [tuple(r) for r in self.database.read(lambda view: view.sql.rows(query, parameters))]
+
+    def execute(self, statement):
+        """Runs SQL as the owner of the database would, outside reliq's guards."""
+        self.database.write(lambda change: change.sql.run(statement))
+
+    def journal(self, message_id):
+        query = "SELECT event, state FROM reliq_journal WHERE first_id <= ? AND last_id >= ?"
+        return self.rows(f"{query} ORDER BY id", message_id, message_id)
