@@ -13,7 +13,7 @@ EVERYTHING = {
     "backoff": "linear",
     "max_interval": "36000d1.000001s",
     "jitter": 0.00001,
-    "delays": [],
+    "delays": ["1.5s", 60],
     "timeout": "1.5h",
     "ttl": "999.999ms",
     "retry_on": ["http:5*", "{urn:x}*"],

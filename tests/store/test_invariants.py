@@ -28,7 +28,8 @@ PLANTED = {
     "staged or holds": MESSAGE + "state = 'ready' WHERE id = 5",
     "session": "INSERT INTO reliq_sessions VALUES ('s', 99, 0)",
     "task's lock": "UPDATE reliq_tasks SET token = 1, lease_until = 1",
-    "too many messages": "UPDATE reliq_journal SET last_id = 5000 WHERE first_id = 1",
+    "lost its text": "UPDATE reliq_operations SET kind = 'sql'",
+    "bad range": "UPDATE reliq_journal SET last_id = 5000 WHERE first_id = 1",
     "settings": "UPDATE reliq_queues SET settings = '{' WHERE name = 'work'",
 }
 
@@ -79,4 +80,4 @@ def test_doctor_reports_breaches_and_missing_parts(database, location):
     database.write(lambda change: change.sql.run("DELETE FROM reliq_bodies WHERE id > 1"))
     assert damage() == ["a message has no body, or one of the wrong size: 2, 3, 4, 5, 6 and 3 more"]
     database.write(lambda change: change.sql.run("DROP INDEX reliq_timers"))
-    assert damage() == ["reliq_timers is missing"]
+    assert damage() == ["it lacks reliq_timers"]

@@ -133,17 +133,20 @@ def render(levels: Levels) -> str:
 
 
 def _render_level(level: str, settings: Settings) -> str:
+    lines = [f"{key} = {_value(value)}" for key, value in as_table(settings).items()]
+    return "".join(line + "\n" for line in [f"[{table_name(level)}]", *lines])
+
+
+def as_table(settings: Settings) -> dict[str, Any]:
+    """One level as the file has it, under the folder that most of its handlers share."""
     options = [option for option in SETTINGS if option in settings]
     folders = Counter(f for option in options for _, f in _handlers(option, settings[option]))
     for folder in folders:
         if storable(folder) != folder:
             raise InvalidInput(f"TOML can't hold the folder {quoted(folder)}; rename it in UTF-8")
     usual = max(folders, key=folders.__getitem__, default=None)
-    lines = [f"[{table_name(level)}]"]
-    if usual is not None:
-        lines.append(f"folder = {_value(usual)}")
-    lines += [render_option(option, settings[option], usual) for option in options]
-    return "".join(line + "\n" for line in lines)
+    table = {option_key(o): written_form(o, settings[o], usual) for o in options}
+    return table if usual is None else {"folder": usual} | table
 
 
 def _handlers(option: str, stored: Any) -> list[list[str]]:
@@ -164,7 +167,7 @@ def written_form(option: str, stored: Any, usual_folder: str | None = None) -> A
             for run, folder in handlers
         ]
         return written if SETTINGS[option].repeatable else written[0]
-    return [] if stored == [] else show_setting(option, stored)
+    return show_setting(option, stored)
 
 
 def option_key(option: str) -> str:

@@ -1,7 +1,6 @@
 """Health checks: first for damage, then for work that can't go ahead."""
 
 import re
-import shlex
 from collections.abc import Iterator
 
 from reliq_store.backends import schema, views
@@ -12,7 +11,7 @@ from reliq_store.database import Database
 from reliq_store.errors import StoreFailure
 from reliq_store.lifecycle import DEAD
 from reliq_store.maintenance import doctor_handlers, invariants, status
-from reliq_store.maintenance.findings import DAMAGE, OK, RESTORE, WARNING, Finding
+from reliq_store.maintenance.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
 from reliq_store.model import ANY_HOST_LANE, DATA_LANE
 from reliq_store.text import plural, quoted
 from reliq_store.times import relative, roughly
@@ -66,7 +65,7 @@ def _schema(view: Snapshot) -> Iterator[Finding]:
         present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
     if missing := [name for name in wanted if name not in present]:
         remedy = "restore a backup; if no table is missing, export and import into a new store"
-        yield Finding(DAMAGE, "schema", f"{', '.join(missing)} is missing", remedy)
+        yield Finding(DAMAGE, "schema", f"it lacks {', '.join(missing)}", remedy)
     else:
         yield Finding(OK, "schema", "every table, index and view is there")
 
@@ -99,14 +98,14 @@ def _stalls(
 ) -> Iterator[tuple[str, str]]:
     if queue.overdue is None or queue.down_until:
         return
-    word = shlex.quote(queue.name)
+    word = as_argument(queue.name)
     due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
     if queue.paused_until:
         yield f"{due}, and is paused", f"reliq queue resume {word}"
     elif not queue.workers and queue.is_workable:
-        yield f"{due}, and no worker", f"reliq worker --drain {word}, now and from cron"
+        yield f"{due}, and no worker", f"reliq worker --drain {word}"
     elif not queue.workers:
-        remedy = f"reliq queue set {word} --handler COMMAND, unless reliq receive takes it"
+        remedy = f"unless reliq receive takes it, reliq queue set --handler COMMAND {word}"
         yield f"{due}, and no handler or worker", remedy
     else:
         served = {DATA_LANE, ANY_HOST_LANE, *(w.host for w in seen.workers if w.serves(queue.name))}
@@ -114,4 +113,4 @@ def _stalls(
                    WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""
         for (host,) in view.sql.rows(query, (queue.name,)):
             if host not in served:
-                yield f"{due}, and no worker on {host}", f"reliq worker --drain {word}, on {host}"
+                yield f"{due}, and no worker on {host}", f"on {host}, reliq worker --drain {word}"

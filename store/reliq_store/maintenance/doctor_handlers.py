@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from importlib.util import find_spec
 
 from reliq_store import limits
 from reliq_store.change import Snapshot
-from reliq_store.maintenance.findings import OK, WARNING, Finding
+from reliq_store.maintenance.findings import OK, WARNING, Finding, as_argument
 from reliq_store.model import StoredCommand, this_host
 from reliq_store.policy.effective import find_conflict
 from reliq_store.policy.handlers import Handler
@@ -35,7 +34,7 @@ def check(view: Snapshot) -> Iterator[Finding]:
 
 def _of_queue(view: Snapshot, name: str) -> Iterator[tuple[str, str]]:
     policy, queue = view.queue_policy(name), f"queue {quoted(name)}"
-    reset = f"reliq queue set {shlex.quote(name)}"
+    reset = f"reliq queue set {as_argument(name)}"
     for handler in [*policy.handlers(), *([policy.policy] if policy.policy else [])]:
         if why := _why_handler_fails(handler):
             remedy = f"put that right, or name it again from its folder with {reset}"

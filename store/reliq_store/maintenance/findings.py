@@ -1,5 +1,6 @@
 """What a health check reports."""
 
+import shlex
 from typing import NamedTuple
 
 OK = "ok"
@@ -14,3 +15,8 @@ class Finding(NamedTuple):
     check: str
     summary: str
     remedy: str | None = None
+
+
+def as_argument(name: str) -> str:
+    """A name as the last word of a command that is offered as a remedy."""
+    return ("-- " if name.startswith("-") else "") + shlex.quote(name)

@@ -66,14 +66,17 @@ INVARIANTS = {
         WHERE tx.finished_at IS NULL AND kind IN ('enqueue', 'receive', 'on-rollback')
         AND NOT EXISTS (SELECT 1 FROM reliq_messages AS message WHERE message.id = message_id
                         AND message.tx_id = tx.id AND message.state IN ('staged', 'held'))""",
+    "a staged statement has lost its text": """SELECT DISTINCT 'tx-' || tx_id FROM reliq_operations
+        WHERE kind = 'sql' AND (statement IS NULL OR parameters IS NULL)""",
     "a session has lost its transaction": """SELECT name FROM reliq_sessions
         WHERE NOT EXISTS (SELECT 1 FROM reliq_transactions WHERE id = tx_id AND session = name)""",
     "a task's lock disagrees with its last run": """SELECT id FROM reliq_tasks
         WHERE (token IS NULL) <> (lease_until IS NULL) OR (token IS NOT NULL) <> EXISTS (
             SELECT 1 FROM reliq_task_runs
             WHERE task = id AND run = runs AND outcome = 'running')""",
-    "a log entry stands for too many messages": f"""SELECT id FROM reliq_journal
-        WHERE last_id - first_id NOT BETWEEN 0 AND {limits.BATCH - 1}""",
+    "a log entry has a bad range of messages": f"""SELECT id FROM reliq_journal
+        WHERE (first_id IS NULL) <> (last_id IS NULL)
+        OR last_id - first_id NOT BETWEEN 0 AND {limits.BATCH - 1}""",
 }
 
 

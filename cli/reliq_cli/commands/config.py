@@ -1,0 +1,98 @@
+"""`apply` and `config`: the defaults and the queues, as TOML."""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from reliq_cli.arguments.declarations import Argument, Call, command
+from reliq_cli.arguments.options import DRY_RUN, JSON
+from reliq_cli.commands.opening import open_store, say_if_in_transaction
+from reliq_cli.output import spans, streams
+from reliq_store.change import DEFAULTS
+from reliq_store.errors import InvalidInput
+from reliq_store.maintenance import config as settings
+from reliq_store.maintenance import config_file
+from reliq_store.maintenance.config import Difference
+from reliq_store.maintenance.config_file import Levels, option_key, render_option, written_form
+
+
+@command(
+    "apply",
+    Argument("file", "FILE", "TOML with [defaults] and [queues.NAME] tables; - for stdin."),
+    DRY_RUN,
+    JSON,
+    examples=("reliq apply queues.toml --dry-run", "reliq apply queues.toml"),
+)
+def apply(call: Call) -> None:
+    """Set the defaults and queues from a TOML file, all or nothing.
+
+    Keys are the options of queue set. Each table replaces all the settings of its queue, and a
+    queue with no table keeps its own. Handlers run in the file's folder, or their table's folder.
+    It prints the difference.
+    """
+    folder = _folder_of(call.file)
+    wanted = _read(call.file, folder)
+    with open_store(call, create=not call.dry_run) as database:
+        if call.dry_run:
+            differences = database.read(settings.plan, wanted)
+        else:
+            say_if_in_transaction(call, "apply")
+            differences = database.write(settings.apply, wanted)
+    if call.json:
+        streams.write_json([_difference_document(difference) for difference in differences])
+    else:
+        spans.write(line for each in differences for line in _difference_lines(each, folder))
+    if not differences:
+        streams.say("nothing to change")
+
+
+def _folder_of(path: str) -> str:
+    """A stream, such as a shell's `<(...)`, has no folder, so the current one stands in."""
+    is_stream = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+    return os.path.realpath("" if is_stream else os.path.dirname(path))
+
+
+def _read(path: str, folder: str) -> Levels:
+    try:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+            return config_file.parse(file.read(config_file.LARGEST_FILE + 1), folder)
+    except OSError as error:
+        raise InvalidInput(f"can't read {path}: {error.strerror}; check the path") from None
+    except InvalidInput as error:
+        raise InvalidInput(f"{'stdin' if path == '-' else path}: {error}") from None
+
+
+def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:
+    heading = f"[{config_file.table_name(difference.level)}]"
+    yield [(f"+ {heading}", "bold green") if difference.is_new else (f"  {heading}", "bold")]
+    for option, (before, after) in difference.options.items():
+        for sign, stored, style in (("-", before, "red"), ("+", after, "green")):
+            if stored is not None:
+                yield [(f"{sign} {render_option(option, stored, folder)}", style)]
+
+
+def _difference_document(difference: Difference) -> dict[str, Any]:
+    def written(option: str, stored: Any) -> Any:
+        return None if stored is None else written_form(option, stored)
+
+    options = {
+        option_key(option): {"before": written(option, before), "after": written(option, after)}
+        for option, (before, after) in difference.options.items()
+    }
+    return {"queue": difference.level or None, "new": difference.is_new, "options": options}
+
+
+@command("config", JSON, examples=("reliq config > queues.toml",))
+def config(call: Call) -> None:
+    """Print the defaults and queues as TOML that apply reads back."""
+    with open_store(call) as database:
+        levels = database.read(settings.current)
+    if call.json:
+        tables = {name: config_file.as_table(level) for name, level in levels.items()}
+        streams.write_json({"defaults": tables.pop(DEFAULTS), "queues": tables})
+    else:
+        streams.write_bytes(config_file.render(levels).encode())
+
+
+COMMANDS = (apply, config)

@@ -1,0 +1,49 @@
+"""`query`: read-only SQL."""
+
+import math
+from binascii import b2a_base64
+from operator import itemgetter
+
+from reliq_cli.arguments.declarations import Argument, Call, command
+from reliq_cli.arguments.options import LISTING, output_format
+from reliq_cli.commands.opening import open_store
+from reliq_cli.output.tables import Column, Listing, write_list
+from reliq_store.backends.views import VIEWS
+
+
+@command(
+    "query",
+    Argument("sql", "SQL", f"One SELECT, over your own tables or {', '.join(VIEWS)}."),
+    Argument("parameters", "PARAM", "Text for each ? in it.", required=False, many=True),
+    *LISTING,
+    examples=(
+        "reliq query 'SELECT fault, count(*) FROM reliq_view_attempts GROUP BY 1'",
+        "reliq query 'SELECT * FROM reliq_view_messages WHERE queue = ?' mail --format csv",
+    ),
+)
+def query(call: Call) -> None:
+    """Run read-only SQL over the store's views.
+
+    Bytes are shown as text if they are UTF-8, and otherwise as {"base64": ...}.
+    """
+    from reliq_store.maintenance.query import run
+
+    form = output_format(call)
+    with open_store(call) as database:
+        names, rows = run(database, call.sql, call.parameters)
+    listing = Listing([Column(name, itemgetter(name)) for name in names], names, "no rows")
+    write_list(
+        listing, (dict(zip(names, map(_json_value, row), strict=True)) for row in rows), form
+    )
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return {"base64": b2a_base64(value, newline=False).decode()}
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+COMMANDS = (query,)

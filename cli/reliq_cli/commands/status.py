@@ -1,0 +1,113 @@
+"""`status`: the store at a glance, for people, monitors and Prometheus."""
+
+import shlex
+import sys
+import time
+from collections.abc import Iterator
+
+from reliq_cli.arguments.declarations import Call, Option, command
+from reliq_cli.arguments.options import JSON, output_format
+from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.watching import await_store
+from reliq_cli.output import spans, status_data, streams
+from reliq_store.database import Database
+from reliq_store.errors import InvalidInput
+from reliq_store.lifecycle import DEAD
+from reliq_store.maintenance.activity import Activity
+from reliq_store.maintenance.status import Status, look
+from reliq_store.text import parse_integer, plural, quoted
+from reliq_store.times import format_duration, parse_duration, parse_positive_duration, roughly
+
+
+@command(
+    "status",
+    Option("--queue", "GLOB", "Only queues that match.", short="-q", repeatable=True),
+    JSON,
+    Option("--format", "FORMAT", "How to print it.", choices=("table", "json", "prometheus")),
+    Option("--watch", None, "Keep it up to date, with throughput and running messages."),
+    Option("--interval", "DUR", "Between updates.", parse_positive_duration, default="1s"),
+    Option("--check", None, "Exit 1 if there is no store, or past a limit below."),
+    Option("--max-dead", "N", "Exit 1 if more messages than this are dead.", parse_integer),
+    Option("--max-age", "DUR", "Exit 1 if work has been overdue for longer.", parse_duration),
+    examples=(
+        "reliq status",
+        "reliq status --watch -q 'mail*'",
+        "reliq status --check --max-dead 0 --max-age 15m",
+        "reliq status --format prometheus > reliq.prom",
+    ),
+)
+def status(call: Call) -> int:
+    """Show each queue's counts, what has broken, and what to do about it.
+
+    OVERDUE is how long the oldest due message or timer has waited. This only reads: it applies no
+    timer, so a message whose lease has run out still counts as running.
+    """
+    form = output_format(call)
+    is_check = call.check or call.max_dead is not None or call.max_age is not None
+    if call.watch:
+        if is_check:
+            raise InvalidInput("--watch never ends, so it can't give a check's result; drop one")
+        with await_store(call) as database:
+            _watch(call, database, form)
+        return 0
+    with open_store(call) as database:
+        seen = database.read(look, call.queue)
+    alarms = list(_alarms(call, database, seen)) if is_check else []
+    try:
+        _write(call, database, seen, form)
+    except BrokenPipeError:  # `| head` must not turn an alarm into exit 0.
+        streams.abandon_stdout()
+    for alarm in alarms:
+        streams.complain(alarm)
+    return int(bool(alarms))
+
+
+def _alarms(call: Call, database: Database, seen: Status) -> Iterator[str]:
+    if not database.backend.exists:
+        yield "the check failed, as there is no store; check --db and RELIQ_DB"
+    if call.max_dead is not None and (dead := seen.total(DEAD)) > call.max_dead:
+        yield f"{plural(dead, 'dead message')}, over --max-dead {call.max_dead}; replay or cancel"
+    for queue in seen.queues:
+        if call.max_age is not None and (age := queue.overdue or 0) > call.max_age:
+            yield (
+                f"queue {quoted(queue.name)} has had work due for {roughly(age)}, "
+                f"over --max-age {format_duration(call.max_age)}; see reliq doctor"
+            )
+
+
+def _write(call: Call, database: Database, seen: Status, form: str) -> None:
+    name, exists = database.backend.name, database.backend.exists
+    if form == "json":
+        streams.write_json(status_data.document(seen, name, exists))
+    elif form == "prometheus":
+        streams.write_lines(status_data.metrics(seen, exists))
+    else:
+        from reliq_cli.output.status_screen import screen
+
+        reliq = "reliq" if call.db is None else f"reliq --db {shlex.quote(name)}"
+        spans.write(screen(seen, reliq, spans.width()))
+
+
+def _watch(call: Call, database: Database, form: str) -> None:
+    def readings() -> Iterator[Status]:
+        while True:
+            yield database.read(look, call.queue)
+            time.sleep(call.interval - time.time() % call.interval)
+
+    if form == "table" and sys.stdout.isatty():
+        from reliq_cli.output import status_watch
+
+        activity = Activity(call.interval, status_watch.SPANS)
+        frames = (
+            (seen, database.read(activity.read, [queue.name for queue in seen.queues]))
+            for seen in readings()
+        )
+        status_watch.show(frames, database.backend.name, call.interval)
+        return
+    for seen in readings():
+        _write(call, database, seen, form)
+        if form != "json":
+            streams.write_lines([""])
+
+
+COMMANDS = (status,)

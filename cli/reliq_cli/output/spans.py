@@ -1,0 +1,39 @@
+"""Reports as lines of styled pieces: in colour on a terminal, and the same text in a pipe."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from reliq_cli.output import safety, streams
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+Line = Sequence[tuple[str, str]]  # texts, each with a Rich style
+
+PIPE_WIDTH = 80
+
+
+def width() -> int:
+    if not sys.stdout.isatty():
+        return PIPE_WIDTH
+    from reliq_cli.output import terminal
+
+    return terminal.console().width
+
+
+def styled(line: Line) -> "Text":
+    from rich.text import Text
+
+    return Text.assemble(*((safety.one_line(text), style) for text, style in line))
+
+
+def write(lines: Iterable[Line]) -> None:
+    if not sys.stdout.isatty():
+        streams.write_lines(safety.one_line("".join(t for t, _ in line)).rstrip() for line in lines)
+        return
+    from reliq_cli.output import terminal
+
+    for line in lines:
+        # Left for the terminal to wrap, so that a long command can still be copied whole.
+        terminal.console().print(styled(line), soft_wrap=True)

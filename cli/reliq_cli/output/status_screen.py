@@ -1,0 +1,166 @@
+"""The status, for people: what is there, what broke, since when, and what to type."""
+
+import glob
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from rich.cells import cell_len, set_cell_size
+
+from reliq_cli.output.safety import one_line
+from reliq_cli.output.spans import Line
+from reliq_store.lifecycle import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
+from reliq_store.maintenance.findings import as_argument
+from reliq_store.maintenance.status import Fault, QueueStatus, Status
+from reliq_store.text import plural
+from reliq_store.times import END_OF_TIME, SECOND, relative, roughly, to_datetime
+
+_RARE_STATES = (*IN_TRANSACTION, CANCELLED)
+_COLUMNS = [state for state in STATES if state not in _RARE_STATES]
+_MOST_ADVICE = 3
+
+
+def screen(status: Status, reliq: str, width: int) -> Iterator[Line]:
+    """`reliq` is how a command for this store begins."""
+    yield from queue_table(status, width)
+    yield []
+    yield from others(status, width)
+    for fault in status.faults:
+        yield []
+        yield from describe_fault(fault, status.now, width)
+        yield from _fault_advice(fault, reliq)
+    listed = sum(fault.messages for fault in status.faults if fault.state == DEAD)
+    if unlisted := status.total(DEAD) - listed:
+        yield []
+        yield [(f"{unlisted:,} more dead", "bold red"), (" of other faults", "")]
+        yield _advice("count", f"{reliq} list --state dead --count-by fault")
+    stalled = [queue for queue in status.queues if _is_stalled(queue)]
+    for queue in sorted(stalled, key=lambda queue: -(queue.overdue or 0))[:_MOST_ADVICE]:
+        yield []
+        yield from _stall_advice(queue, reliq, width)
+
+
+def fit(text: str, width: int) -> str:
+    text = one_line(text)
+    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+
+
+def queue_table(status: Status, width: int) -> Iterator[Line]:
+    if not status.queues:
+        yield [("No queues.", "")]
+        return
+    headings = [heading.upper() for heading in (*_COLUMNS, "overdue")]
+    rows = [_cells(queue) for queue in status.queues]
+    widths = [max(len(h), *(len(row[n][0]) for row in rows)) + 2 for n, h in enumerate(headings)]
+    names = [one_line(queue.name) for queue in status.queues]
+    name_width = max(len("QUEUE"), min(max(map(cell_len, names)), width - sum(widths)))
+    yield [("QUEUE".ljust(name_width) + "".join(map(str.rjust, headings, widths)), "bold")]
+    for queue, name, row in zip(status.queues, names, rows, strict=True):
+        if cell_len(name) > name_width:  # It gets a line to itself, as its end may be what differs.
+            yield [(fit(name, width), "")]
+            name = ""
+        cells = [(text.rjust(room), style) for (text, style), room in zip(row, widths, strict=True)]
+        yield [(set_cell_size(name, name_width), ""), *cells]
+        for line in textwrap.wrap("; ".join(_notes(queue, status.now)), max(width - 2, 20)):
+            yield [("  " + line, "yellow")]
+
+
+def _cells(queue: QueueStatus) -> list[tuple[str, str]]:
+    cells = []
+    for state in _COLUMNS:
+        count = queue.counts[state]
+        cells.append((f"{count:,}", "dim" if not count else "bold red" if state == DEAD else ""))
+    return [*cells, ("-", "dim") if queue.overdue is None else (roughly(queue.overdue), "")]
+
+
+def _notes(queue: QueueStatus, now: int) -> Iterator[str]:
+    if queue.paused_until == END_OF_TIME:
+        yield "paused"
+    elif queue.paused_until:
+        yield f"paused, resumes {relative(queue.paused_until, now)}"
+    if queue.down_until:
+        yield f"downtime, ends {relative(queue.down_until, now)}"
+    for handler in queue.resting:
+        yield f"breaker open for {fit(handler, 40)}"
+    for state in _RARE_STATES:
+        if count := queue.counts[state]:
+            yield f"{count:,} {state}" + (" by transactions" if state == HELD else "")
+
+
+def others(status: Status, width: int) -> Iterator[Line]:
+    workers = transactions = "none"
+    if status.workers:
+        slots = plural(sum(worker.slots for worker in status.workers), "slot")
+        hosts = ", ".join(sorted({worker.host for worker in status.workers}))
+        workers = f"{len(status.workers):,} with {slots}, on {hosts}"
+    if status.transactions:
+        oldest = min(status.transactions, key=lambda tx: tx.id)
+        began = relative(oldest.created_at, status.now)
+        transactions = (
+            f"{len(status.transactions):,} open; the oldest, {oldest.name}, began {began}"
+        )
+        if expired := sum(tx.has_lapsed(status.now) for tx in status.transactions):
+            transactions += f"; {expired:,} expired"
+    tasks = ", ".join(f"{count:,} {state}" for state, count in sorted(status.tasks.items()))
+    facts = {"Workers": workers, "Transactions": transactions, "Tasks": tasks or "none"}
+    for label, text in facts.items():
+        yield [(f"{label:<14}", "bold"), (fit(text, width - 14), "")]
+
+
+def describe_fault(fault: Fault, now: int, width: int) -> Iterator[Line]:
+    what = f"{fault.messages:,}{'+' if fault.is_sample else ''} "
+    what += "retrying" if fault.state == SCHEDULED else "dead"
+    room = width - len(what)
+    where = f" in {fit(fault.queue, room // 2)}: "
+    name = fit(fault.fault, room - cell_len(where))
+    yield [
+        (what, "bold red" if fault.state == DEAD else "bold yellow"),
+        (where, ""),
+        (name, "bold"),
+    ]
+    began = f"{to_datetime(fault.first_at).astimezone():%Y-%m-%d %H:%M %Z}"
+    since = f"{began} ({relative(fault.first_at, now)}); latest {relative(fault.last_at, now)}"
+    yield _detail("since", since)
+    if fault.stderr:
+        yield _detail("stderr", fit(fault.stderr, width - 10))
+
+
+def _detail(label: str, text: str, style: str = "") -> Line:
+    return [(f"  {label:<8}", "dim"), (text, style)]
+
+
+def _advice(label: str, command: str) -> Line:
+    return _detail(label, command, "cyan")
+
+
+def _fault_advice(fault: Fault, reliq: str) -> Iterator[Line]:
+    yield _advice("look", f"{reliq} inspect {fault.example_id}")
+    if fault.state == DEAD:
+        # Selectors take globs, and these must match the one queue and fault alone.
+        queue, name = (shlex.quote(glob.escape(text)) for text in (fault.queue, fault.fault))
+        yield _advice("retry", f"{reliq} replay -q {queue} --fault {name}")
+
+
+def _is_stalled(queue: QueueStatus) -> bool:
+    is_unattended = queue.is_workable and not queue.workers and not queue.down_until
+    return queue.overdue is not None and (queue.paused_until == END_OF_TIME or is_unattended)
+
+
+def _stall_advice(queue: QueueStatus, reliq: str, width: int) -> Iterator[Line]:
+    what, label, verb = ("No worker", "work", "worker --drain")
+    if queue.paused_until:
+        what, label, verb = ("Paused", "resume", "queue resume")
+    detail = f": {fit(queue.name, width // 2)}, with work due for {roughly(queue.overdue or 0)}"
+    yield [(what, "bold yellow"), (detail, "")]
+    yield _advice(label, f"{reliq} {verb} {as_argument(queue.name)}")
+
+
+def running_table(status: Status, width: int) -> Iterator[Line]:
+    if status.running:
+        yield [(f"{'RUNNING':<10}{'FOR':>8}  {'ATTEMPT':>7}  {'QUEUE':<20}  WORKER", "bold")]
+    for one in status.running:
+        elapsed = roughly((status.now - one.started_at) / SECOND)
+        queue = set_cell_size(fit(one.queue, 20), 20)
+        yield [
+            (fit(f"{one.id:<10}{elapsed:>8}  {one.attempts:>7}  {queue}  {one.actor}", width), "")
+        ]
