@@ -1,0 +1,176 @@
+"""`enqueue`."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import BinaryIO
+
+from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.options import QUEUE, TX, transaction
+from reliq_cli.arguments.policies import MESSAGE_OPTIONS, POLICY_OPTIONS, envelope
+from reliq_cli.commands.opening import open_store
+from reliq_cli.output.progress import Progress
+from reliq_cli.output.streams import say, write_ids
+from reliq_store import limits
+from reliq_store.database import Database
+from reliq_store.errors import Conflict, InvalidInput
+from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
+from reliq_store.text import plural, quoted
+from reliq_store.transactions import staging
+
+_EACH = Option("--each", "line|nul|jsonl|json|csv|tsv", "One message for each item of the input.")
+_NEED_EACH = (
+    Option("--key-field", "FIELD", "The field or column that gives each item's --key."),
+    Option("--group-field", "FIELD", "The one that gives its --group."),
+    Option("--ack-id-field", "FIELD", "The one that gives its --ack-id."),
+    Option("--encoding", "NAME", "The input's encoding, such as utf-16 or cp1252."),
+    Option("--delimiter", "CHAR", "What parts the cells of CSV. Default: as in its header."),
+    Option("--stream", None, "Commit items as they arrive, instead of all or nothing."),
+)
+
+
+@command(
+    "enqueue",
+    QUEUE,
+    Argument("body", "BODY", "The message. Default: --file, else stdin.", os.fsencode, False),
+    Option("--file", "PATH", "Read the body, or the items, from this file; - is stdin."),
+    Option("--allow-empty", None, "Store an empty body if stdin is empty."),
+    TX,
+    *(option._replace(section="Bulk input") for option in (_EACH, *_NEED_EACH)),
+    *MESSAGE_OPTIONS,
+    *POLICY_OPTIONS,
+    examples=[
+        "reliq enqueue mail < letter.eml",
+        "reliq enqueue builds main --key main --delay 5m",
+        "find . -name '*.png' -print0 | reliq enqueue thumbnails --each nul",
+        "tail -f events.jsonl | reliq enqueue events --each jsonl --stream",
+    ],
+)
+def enqueue(call: Call) -> None:
+    """Store a message and print its id.
+
+    It never runs anything: a worker does, or reliq receive hands the message out. A body is up to
+    16 MiB of any bytes, and comes back exactly. Given BODY, it leaves stdin alone.
+
+    With --each, it stores one message for each item, all or nothing, and prints one id a line.
+    For an item whose key is taken, that is the id of the message which has the key.
+
+    In a transaction the messages are staged, and appear when it commits.
+    """
+    _check_combination(call)
+    sender = _Sender(call)
+    if call.each is not None:
+        _enqueue_each(call, sender)
+        return
+    draft = make_draft(_body(call), call.key, call.group, call.ack_id)
+    with sender.open() as database:
+        sender.send(database, [[draft]])
+    if sender.duplicates:
+        say(f"the key {quoted(call.key)} is taken, so nothing was stored")
+
+
+def _check_combination(call: Call) -> None:
+    if call.body is not None and (call.file is not None or call.each is not None):
+        other = "--each, which reads stdin or --file" if call.file is None else "--file"
+        raise InvalidInput(f"BODY can't be given with {other}; drop one of them")
+    if call.each is None:
+        for option in _NEED_EACH:
+            if getattr(call, option.name) not in (None, False):
+                raise InvalidInput(f"{option.flag} needs --each, as in --each jsonl")
+        return
+    for flag, value in (("--key", call.key), ("--ack-id", call.ack_id)):
+        if value is not None:
+            raise InvalidInput(f"{flag} names a single message; with --each, use {flag}-field")
+    if call.group is not None and call.group_field is not None:
+        raise InvalidInput("--group and --group-field both give the group; drop one of them")
+
+
+def _input(call: Call) -> AbstractContextManager[BinaryIO]:
+    if call.file in (None, "-"):
+        if sys.stdin.isatty():
+            say("reading from the terminal; end with Ctrl-D")
+        return nullcontext(sys.stdin.buffer)
+    try:
+        return open(call.file, "rb")
+    except OSError as error:
+        raise InvalidInput(f"--file: can't read {quoted(call.file)}: {error.strerror}") from None
+
+
+def _body(call: Call) -> bytes:
+    if call.body is not None:
+        return bytes(call.body)
+    with _input(call) as stream:
+        body = stream.read(limits.BODY_BYTES + 1)  # One byte more shows that it is too large.
+    if not body and call.file in (None, "-") and not call.allow_empty:
+        raise InvalidInput("stdin is empty; give a BODY, or --allow-empty to store an empty one")
+    return body
+
+
+class _Sender:
+    """Stores drafts in the call's envelope, prints their ids, and keeps count."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._envelope: Envelope = envelope(call, call.queue)
+        self._tx = transaction(call)
+        self.items = self.duplicates = 0
+
+    def open(self) -> Database:
+        return open_store(self._call, create=self._tx is None)
+
+    def send(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> None:
+        ids, duplicates = database.write(staging.send, self._tx, self._envelope, chunks)
+        self.items += len(ids)
+        self.duplicates += duplicates
+        write_ids(ids)
+
+
+def _enqueue_each(call: Call, sender: _Sender) -> None:
+    from reliq_cli.input.bulk import Layout, read_items
+
+    layout = Layout(call.each, *(getattr(call, name) for name in Layout._fields[1:]))
+    group = make_draft(b"", group=call.group)[2]
+
+    def drafts(stream: BinaryIO) -> Iterator[Draft]:
+        items = read_items(stream, layout)
+        return ((body, key, group, ack_id) for body, key, _, ack_id in items) if group else items
+
+    with _input(call) as stream:
+        if call.stream:
+            from reliq_cli.input.arrivals import Arrivals
+
+            arrivals = Arrivals(stream, drafts)
+            with sender.open() as database:
+                arrivals.forward(lambda batch: _send_up_to_conflict(sender, database, batch))
+        else:
+            _send_all_or_nothing(sender, drafts(stream))
+    if not sender.items:
+        say("the input has no items, so nothing was stored")
+    elif sender.duplicates:
+        stored = sender.items - sender.duplicates
+        say(f"stored {stored:,}, and skipped {plural(sender.duplicates, 'duplicate')}")
+
+
+def _send_all_or_nothing(sender: _Sender, drafts: Iterator[Draft]) -> None:
+    def counted(progress: Progress) -> Iterator[Draft]:
+        for draft in drafts:
+            progress.advance()
+            yield draft
+
+    with Progress("reading") as progress:
+        spool = Spool(counted(progress) if progress.is_wanted else drafts)
+    with spool, sender.open() as database:
+        sender.send(database, spool)
+
+
+def _send_up_to_conflict(sender: _Sender, database: Database, batch: list[Draft]) -> None:
+    """How a stream happened to be batched must not decide which of its items are stored."""
+    try:
+        sender.send(database, [batch])
+    except Conflict:
+        for draft in batch:
+            sender.send(database, [[draft]])
+
+
+COMMANDS = (enqueue,)

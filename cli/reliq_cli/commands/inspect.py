@@ -1,0 +1,46 @@
+"""`inspect`."""
+
+from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.options import JSON
+from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.tx import show_transaction
+from reliq_cli.output import streams
+from reliq_cli.output.message_report import inspection_document, write_inspection
+from reliq_store.errors import InvalidInput
+from reliq_store.messages import inspection
+from reliq_store.messages.receipts import parse_id
+from reliq_store.transactions.records import parse_tx_id
+
+
+@command(
+    "inspect",
+    Argument("id", "ID", "A message's id, or a transaction's, such as tx-12."),
+    Option("--raw", None, "Print the body alone, exactly."),
+    JSON,
+    examples=["reliq inspect 17", "reliq inspect 17 --raw > letter.eml", "reliq inspect tx-12"],
+)
+def inspect(call: Call) -> None:
+    """Show a message, why it is not running, and every attempt.
+
+    The report has the start of the body, the policy in effect, and the end of each attempt's
+    output. --json has all that the store keeps of them. Exit 3 if there is no such message.
+    """
+    if call.raw and call.json:
+        raise InvalidInput("--raw and --json both say what to print; drop one of them")
+    if parse_tx_id(call.id) is not None:
+        if call.raw:
+            raise InvalidInput("a transaction has no body; drop --raw")
+        show_transaction(call, call.id)
+        return
+    message_id = parse_id(call.id)
+    with open_store(call) as database:
+        found = database.read(inspection.inspect, message_id)
+    if call.raw:
+        streams.write_bytes(found.body)
+    elif call.json:
+        streams.write_json(inspection_document(found))
+    else:
+        write_inspection(found)
+
+
+COMMANDS = (inspect,)

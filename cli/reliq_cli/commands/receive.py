@@ -1,0 +1,147 @@
+"""`receive`."""
+
+import os
+import stat
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import BinaryIO
+
+from reliq_cli.arguments.declarations import Call, Option, command
+from reliq_cli.arguments.options import QUEUE, TX, parse_count, transaction
+from reliq_cli.commands.opening import open_store
+from reliq_cli.output import streams
+from reliq_cli.output.documents import message_document
+from reliq_store import consuming, model
+from reliq_store.change import Change
+from reliq_store.database import Database
+from reliq_store.errors import Conflict, InvalidInput, NotFound, ReliqError
+from reliq_store.messages import receipts
+from reliq_store.messages.receipts import Target
+from reliq_store.model import Message, Outcome
+from reliq_store.text import quoted
+from reliq_store.times import parse_duration, parse_positive_duration
+from reliq_store.transactions import staging
+
+_NOTHING_THERE = 3
+
+
+def _parse_wait(text: str) -> float | None:
+    return None if text == "forever" else parse_duration(text)
+
+
+@command(
+    "receive",
+    QUEUE,
+    Option("--limit", "N", "Take up to this many.", parse_count, short="-n", default="1"),
+    Option("--lease", "DUR", "How long it is yours.", parse_positive_duration, default="5m"),
+    Option("--wait", "DUR|forever", "Wait for the first message.", _parse_wait, default="0"),
+    Option("--ack", None, "Acknowledge each message once it is printed."),
+    Option("--raw", None, "Print only the body. Needs --ack or a transaction."),
+    Option("--body-to", "FILE", "Write the body there, and print only the receipt."),
+    Option("--json", None, "Print JSON lines, as it does by default."),
+    TX,
+    examples=[
+        "reliq receive mail --wait 30s",
+        'receipt=$(reliq receive mail --body-to letter.eml) && reliq ack "$receipt"',
+        "reliq receive mail --raw --ack > letter.eml",
+    ],
+)
+def receive(call: Call) -> int:
+    """Lease the next message and print it.
+
+    It prints a line of JSON with a receipt, for reliq ack, nack or extend. If the lease ends first,
+    that is the fault crash, and the policy applies. Exit 3 if there is no message.
+
+    In a transaction the message is held instead: commit acknowledges it, and rollback returns it.
+
+    If the output can't be written, it exits 1 and gives the message back, spending no retry; in a
+    transaction, it leaves that able only to roll back.
+    """
+    tx = transaction(call)
+    _check_combination(call, tx)
+    # One that waits must open the real store, where the first message will arrive.
+    with open_store(call, create=call.wait != 0 and tx is None) as database:
+        messages = consuming.receive(
+            database, call.queue, limit=call.limit, lease=call.lease, wait=call.wait, tx=tx
+        )
+        if not messages:
+            streams.say(f"no message is ready in {quoted(call.queue)}")
+            return _NOTHING_THERE
+        _hand_over(call, database, tx, messages)
+    return 0
+
+
+def _check_combination(call: Call, tx: str | None) -> None:
+    given = {"--raw": call.raw, "--body-to": call.body_to is not None, "--json": call.json}
+    forms = [flag for flag, is_given in given.items() if is_given]
+    if len(forms) > 1:
+        raise InvalidInput(f"{forms[0]} and {forms[1]} both say what to print; drop one of them")
+    if call.limit > 1 and forms and not call.json:
+        raise InvalidInput(f"{forms[0]} would run the bodies together; drop it or -n")
+    if call.raw and not call.ack and tx is None:
+        raise InvalidInput("--raw prints no receipt; add --ack, or use --body-to or a transaction")
+    if call.body_to is not None and not _can_write(call.body_to):
+        raise InvalidInput(f"--body-to: can't write {quoted(call.body_to)}; check the path")
+
+
+def _can_write(path: str) -> bool:
+    if os.path.exists(path):
+        return os.access(path, os.W_OK) and not os.path.isdir(path)
+    return bool(path) and os.access(os.path.join(os.path.dirname(path), "."), os.W_OK)
+
+
+def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Message]) -> None:
+    targets = [receipts.parse_receipt(str(message.receipt)) for message in messages]
+    written = 0
+    try:
+        for message in messages:
+            _write(call, message)
+            written += 1
+    except (OSError, KeyboardInterrupt) as error:
+        unwritten = f"message {messages[written].id} could not be written"
+        if tx is None:
+            database.write(_give_back, targets[written:])
+        else:
+            database.write(staging.doom, tx, unwritten)
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        result = "it was given back" if tx is None else f"{tx} can only roll back"
+        raise ReliqError(f"{unwritten} ({error.strerror}), so {result}") from None
+    finally:
+        if call.ack and written and tx is None:
+            _sync(sys.stdout.buffer)
+            database.write(receipts.ack, targets[:written])
+        if written < len(messages):
+            streams.abandon_stdout()
+
+
+def _write(call: Call, message: Message) -> None:
+    if call.raw:
+        streams.write_bytes(message.body)
+    elif call.body_to is None:
+        streams.write_lines([streams.json_text(message_document(message))])
+    else:
+        with open(call.body_to, "wb") as file:
+            file.write(message.body)
+            file.flush()
+            if call.ack:
+                _sync(file)
+        streams.write_lines([str(message.receipt)])
+
+
+def _sync(file: BinaryIO) -> None:
+    """An ack outlasts a power cut, so the copy that it stands for must too."""
+    if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        os.fsync(file.fileno())
+
+
+def _give_back(change: Change, targets: Sequence[Target]) -> None:
+    for position, target in enumerate(targets):
+        # Part of the first may have been read, which counts as a start for at-most-once.
+        outcome = Outcome(model.UNSTARTED if position else model.INTERRUPTED)
+        with suppress(Conflict, NotFound):  # Its lease ran out, or it was cancelled.
+            receipts.nack(change, target, outcome)
+
+
+COMMANDS = (receive,)

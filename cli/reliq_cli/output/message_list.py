@@ -1,0 +1,50 @@
+"""Messages, as `list` shows them."""
+
+import shlex
+from typing import Any
+
+from reliq_cli.output import reports, safety
+from reliq_cli.output.documents import message_document
+from reliq_cli.output.tables import Column, Listing, field
+from reliq_store.lifecycle import SCHEDULED
+from reliq_store.model import Message, Record, to_message
+from reliq_store.times import SECOND, relative, roughly
+
+NO_MATCH = "no message matches"
+
+_PREVIEW_WIDTH = 60
+_COLUMNS = (
+    *map(field, ("id", "queue", "state", "attempts", "fault", "age", "due")),
+    Column("body or command", lambda row: row["content"], flexible=True),
+)
+
+
+def message_listing(*, with_body: bool) -> Listing:
+    fields = [name for name in Message._fields if name not in ("body", "receipt")]
+    return Listing(_COLUMNS, [*fields, "body", "body_base64"] if with_body else fields, NO_MATCH)
+
+
+def data_row(record: Record, body: bytes | None) -> dict[str, Any]:
+    return message_document(to_message(record, body or b""), with_body=body is not None)
+
+
+def table_row(record: Record, body: bytes | None, now: int, *, whole: bool) -> dict[str, Any]:
+    """`body` is None if it was too large to read."""
+    if command := record.stored_command():
+        content = shlex.join(command.argv)
+    elif body is None:
+        content = f"({reports.size(record.size)})"
+    else:
+        content = body.decode(errors="surrogateescape")
+    if not whole:
+        content = safety.shorten(" ".join(content.split()), _PREVIEW_WIDTH)
+    return {
+        "id": record.id,
+        "queue": record.queue,
+        "state": record.state,
+        "attempts": record.attempts,
+        "fault": record.fault,
+        "age": roughly((now - (record.finished_at or record.created_at)) // SECOND),
+        "due": relative(record.due_at or 0, now) if record.state == SCHEDULED else None,
+        "content": content,
+    }

@@ -1,0 +1,120 @@
+"""One message, as `inspect` shows it."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from reliq_cli.output import reports
+from reliq_cli.output.documents import attempt_document, message_document
+from reliq_cli.output.policy_report import policy_summary
+from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
+from reliq_store.lifecycle import QUEUED
+from reliq_store.messages.inspection import Inspection
+from reliq_store.model import Attempt, StoredCommand, to_message
+from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.text import plural
+
+_BODY_LINES = 10
+_BODY_BYTES = 4096
+_LAST_OUTPUT_LINES = 30
+_EARLIER_OUTPUT_LINES = 5
+
+
+def inspection_document(found: Inspection) -> dict[str, Any]:
+    return message_document(to_message(found.record, found.body)) | {
+        "policy": found.policy.describe(),
+        "why": found.why,
+        "history": [attempt_document(attempt) for attempt in found.history],
+    }
+
+
+def write_inspection(found: Inspection) -> None:
+    """The last attempt comes last, where a long report leaves it on the screen."""
+    record = found.record
+    reports.write_report(
+        [
+            *paragraph(f"Message {record.id} in {record.queue}: {record.state}"),
+            *paragraph(f"{found.why[0].upper()}{found.why[1:]}.", "  "),
+        ],
+        _facts(found),
+        _command(record.stored_command()),
+        _body(found),
+        ["Policy", *fields(policy_summary(found.policy))],
+        *(_attempt(found, position) for position in range(len(found.history))),
+    )
+
+
+def _facts(found: Inspection) -> Iterator[str]:
+    record, now = found.record, found.now
+    return fields(
+        [
+            ("created", moment(record.created_at, now)),
+            ("due", moment(record.due_at, now) if record.state in QUEUED else None),
+            ("finished", moment(record.finished_at, now)),
+            ("attempts", record.attempts),
+            ("fault", record.fault),
+            ("priority", record.priority or None),
+            ("key", record.key),
+            ("group", record.group_name),
+            ("ack id", record.ack_id),
+            ("uid", record.uid),
+            *(("header", f"{name}={value}") for name, value in record.header_values().items()),
+        ]
+    )
+
+
+def _command(command: StoredCommand | None) -> Iterator[str]:
+    if command is None:
+        return
+    yield "Command"
+    yield from fields(
+        [
+            ("runs", shlex.join(command.argv)),
+            ("folder", command.folder),
+            ("env", ", ".join(sorted(command.env)) or None),  # The values may be secrets.
+            ("env file", command.env_file),
+            ("task", command.task and " version ".join(command.task)),
+        ]
+    )
+
+
+def _body(found: Inspection) -> Iterator[str]:
+    body, is_stdin = found.body, found.record.command is not None
+    if is_stdin and not body:
+        return
+    yield f"{'Stdin' if is_stdin else 'Body'}: {reports.size(len(body))}"
+    lines = quotation(body[:_BODY_BYTES])
+    yield from lines[:_BODY_LINES]
+    if len(lines) > _BODY_LINES or len(body) > _BODY_BYTES:
+        yield remark(f"there is more; reliq inspect {found.record.id} --raw prints it all")
+
+
+def _attempt(found: Inspection, position: int) -> Iterator[str]:
+    attempt = found.history[position]
+    fault = f" with {attempt.fault}" if attempt.fault else ""
+    yield from paragraph(f"Attempt {attempt.attempt}: {attempt.outcome}{fault}")
+    yield from fields(
+        [
+            ("started", reports.span(attempt.started_at, attempt.finished_at, found.now)),
+            ("handler", None if attempt.handler == OWN_COMMAND.spec else attempt.handler),
+            ("by", attempt.actor),
+            ("note", attempt.note),
+        ]
+    )
+    following = found.history[position + 1 : position + 2]
+    for stream in ("stdout", "stderr"):
+        yield from _output(stream, attempt, following[0] if following else None)
+
+
+def _output(stream: str, attempt: Attempt, following: Attempt | None) -> Iterator[str]:
+    output = getattr(attempt, stream)
+    if not output:
+        return
+    if following and getattr(following, stream) == output:
+        yield from fields([(stream, "the same as in the next attempt")])
+        return
+    most = _EARLIER_OUTPUT_LINES if following and following.finished_at else _LAST_OUTPUT_LINES
+    lines = quotation(output)
+    cut = f"the last {plural(most, 'line')}; --json has more" if len(lines) > most else None
+    yield from fields([(stream, cut)]) if cut else [f"  {stream}"]
+    yield from lines[-most:]

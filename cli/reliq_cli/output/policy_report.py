@@ -1,0 +1,128 @@
+"""Policies: each value, where it comes from, and the retries that result."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from reliq_cli.output import reports, safety
+from reliq_store.change import DEFAULTS
+from reliq_store.policy import retry
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.settings import FOREVER, SETTINGS, flag_of, show_setting
+from reliq_store.queues import QueueReport
+from reliq_store.text import plural
+from reliq_store.times import END_OF_TIME, format_duration, format_time, roughly, when
+
+_BACKOFF = ("interval", "backoff", "max_interval")
+_TIMETABLE_RETRIES = 100
+_TIMETABLE_LINES = 15
+
+
+def shown_values(policy: Policy, name: str) -> list[str]:
+    """An option's values, as users write them."""
+    value = getattr(policy, name)
+    if value is None or value == ():
+        return []
+    if isinstance(value, bool):
+        return ["on" if value else "off"]
+    shown = show_setting(name, value)
+    return [str(item) for item in (shown if SETTINGS[name].repeatable else [shown])]
+
+
+def _label(name: str) -> str:
+    return flag_of(name).removeprefix("--")
+
+
+def _waits(policy: Policy) -> str:
+    if policy.delays:
+        waits = ", ".join(map(format_duration, policy.delays))
+    else:
+        waits = f"{format_duration(policy.interval)}, {policy.backoff}"
+        if policy.backoff != "fixed" and policy.max_interval > policy.interval:
+            waits += f" up to {format_duration(policy.max_interval)}"
+    return f"{waits}, jitter {policy.jitter:g}" if policy.jitter else waits
+
+
+def policy_summary(policy: Policy) -> Iterator[tuple[str, str]]:
+    """What always matters, and whatever else differs from the built-in policy."""
+    for name in SETTINGS:
+        if name == "interval":
+            yield "waits", _waits(policy)
+        elif name in (*_BACKOFF, "jitter", "delays"):
+            continue
+        elif name in ("retries", "delivery") or getattr(policy, name) != getattr(Policy(), name):
+            yield from ((_label(name), value) for value in shown_values(policy, name))
+
+
+def queue_document(report: QueueReport) -> dict[str, Any]:
+    until = report.paused_until
+    return {
+        "name": report.name,
+        "paused": until is not None,
+        "paused_until": None if until == END_OF_TIME else format_time(until),
+        "policy": report.policy.describe(),
+    }
+
+
+def policy_document(report: QueueReport) -> dict[str, Any]:
+    retries = retry.timetable(report.policy, _TIMETABLE_RETRIES)
+    head = queue_document(report)
+    return (head if report.name != DEFAULTS else {"policy": head["policy"]}) | {
+        "sources": {name: origin.level for name, origin in report.origins.items()},
+        "timetable": [
+            {"retry": n, "delay": delay, "elapsed": total} for n, delay, total in retries
+        ],
+    }
+
+
+def write_policy(report: QueueReport) -> None:
+    title = "Defaults" if report.name == DEFAULTS else f"Queue {report.name}"
+    if report.paused_until == END_OF_TIME:
+        title += ": paused until reliq queue resume"
+    elif report.paused_until:
+        title += f": paused, and resumes {when(report.paused_until, report.now)}"
+    reports.write_report(reports.paragraph(title), _options(report), _timetable(report.policy))
+
+
+def _options(report: QueueReport) -> Iterator[str]:
+    policy = report.policy
+    names = [n for n in SETTINGS if report.name != DEFAULTS or not SETTINGS[n].queues_only]
+    rows = [("OPTION", "FROM      VALUE")]
+    for name in names:
+        level = report.origins[name].level
+        rows += [(_label(name), f"{level:10}{value}") for value in shown_values(policy, name)]
+        if name == "handler" and policy.handler and not policy.handler.is_url:
+            rows.append(("", f"{'':10}in {policy.handler.folder}"))
+    width = max(len(label) for label, _ in rows)
+    yield from (f"  {label:{width}}  {safety.one_line(text)}" for label, text in rows)
+    if unset := [_label(name) for name in names if not shown_values(policy, name)]:
+        yield ""
+        yield from reports.paragraph(f"Not set: {', '.join(unset)}.", "  ")
+
+
+def _timetable(policy: Policy) -> Iterator[str]:
+    retries = retry.timetable(policy, _TIMETABLE_RETRIES)
+    yield "Retry timetable"
+    runs = [list(run) for _, run in groupby(retries, lambda each: each.delay)][:_TIMETABLE_LINES]
+    if runs:
+        yield f"  {'RETRY':9}{'WAITS':14}SINCE THE FIRST FAILURE"
+    for run in runs:
+        first, last = run[0], run[-1]
+        numbers = f"{first.number}-{last.number}" if len(run) > 1 else str(first.number)
+        wait = format_duration(last.delay) + (" each" if len(run) > 1 else "")
+        yield f"  {numbers:9}{wait:13} {roughly(last.elapsed)}"
+    yield from reports.paragraph(_ending(policy, runs[-1][-1].number if runs else 0), "  ")
+
+
+def _ending(policy: Policy, shown: int) -> str:
+    if len(retry.timetable(policy, shown + 1)) > shown:
+        limit = "for ever" if policy.retries == FOREVER else f"to retry {policy.retries:,}"
+        ttl = f", within the TTL of {format_duration(policy.ttl)}" if policy.ttl else ""
+        text = f"And so on {limit}{ttl}."
+    elif shown:
+        text = f"Then it is dead, after {plural(shown + 1, 'attempt')}."
+    else:
+        text = "A message that fails is dead, with no retry."
+    if shown and policy.jitter:
+        text += f" Each wait varies by up to {policy.jitter:.0%}."
+    return text + (" The policy service may decide otherwise." if policy.policy else "")

@@ -1,0 +1,77 @@
+"""One-time tasks, as they are shown."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from reliq_cli.output import reports
+from reliq_cli.output.reports import fields, paragraph
+from reliq_cli.output.tables import Column, Listing, field
+from reliq_store.tasks.records import MARKED, RESET, Report, Run
+from reliq_store.times import format_time, relative
+
+TASKS = Listing(
+    [
+        field("id", flexible=True),
+        *map(field, ("state", "version", "runs", "fault")),
+        Column("last run", lambda row: row["_last_run"]),
+    ],
+    ("id", "state", "version", "runs", "fault", "last_run_at", "message_id"),
+    "there are no tasks",
+)
+
+
+def _document(report: Report) -> dict[str, Any]:
+    task, last = report.task, report.history[-1] if report.history else None
+    return {
+        "id": task.id,
+        "state": report.state,
+        "version": task.version,
+        "runs": task.runs,
+        "fault": last and last.fault,
+        "last_run_at": last and format_time(last.started_at),
+        "message_id": task.message_id if report.state == "pending" else None,
+    }
+
+
+def task_row(report: Report, now: int) -> dict[str, Any]:
+    last_run = relative(report.history[-1].started_at, now) if report.history else None
+    return _document(report) | {"_last_run": last_run}
+
+
+def task_document(report: Report) -> dict[str, Any]:
+    return _document(report) | {"history": [_run_document(run) for run in report.history]}
+
+
+def _run_document(run: Run) -> dict[str, Any]:
+    return run._asdict() | {
+        "command": run.command and json.loads(run.command),
+        "started_at": format_time(run.started_at),
+        "finished_at": format_time(run.finished_at),
+    }
+
+
+def write_task(report: Report, now: int) -> None:
+    task = report.task
+    summary = f"It is done at version {task.version}." if task.version else "No version is done."
+    if report.state == "pending":
+        summary += f" A worker is to run it; see reliq inspect {task.message_id}."
+    reports.write_report(
+        [*paragraph(f"Task {task.id}: {report.state}"), *paragraph(summary, "  ")],
+        *(_run(run, now) for run in report.history),
+    )
+
+
+def _run(run: Run, now: int) -> Iterator[str]:
+    fault = f" with {run.fault}" if run.fault else ""
+    finished_at = None if run.outcome in (MARKED, RESET) else run.finished_at
+    yield from paragraph(f"Run {run.run}: {run.outcome}{fault}")
+    yield from fields(
+        [
+            ("version", run.version),
+            ("when", reports.span(run.started_at, finished_at, now)),
+            ("command", run.command and shlex.join(json.loads(run.command))),
+            ("by", run.actor),
+        ]
+    )
