@@ -96,6 +96,11 @@ class Change(Snapshot):
         """Call it after waiting for a lock: a lease or a rate must count from the wait's end."""
         self.now = max(self.now, self._clock())
 
+    def records(self, condition: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        found = super().records(condition, parameters)
+        self.catch_up()  # Or one that was written meanwhile would seem to be from the future.
+        return found
+
     def chance(self) -> float:
         return int.from_bytes(os.urandom(4)) / 2**32
 

@@ -76,7 +76,6 @@ def take_turn(change: Change, scope: Scope, request: Request) -> Turn:
     turn.reported = leases.report(change, request.endings)
     for asked, reply in request.answers:
         turn.decided += filter(None, [questions.answer(change, asked, reply, scope.handler)])
-    change.catch_up()
     # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
     if request.renew or (request.held and timers.next_timer(change) <= change.now):
         leases.renew(change, request.held, scope.lease)

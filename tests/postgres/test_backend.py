@@ -229,6 +229,7 @@ def test_a_query_reads_and_can_not_write(store, database):
         "DELETE FROM reliq_messages",
         "WITH gone AS (DELETE FROM reliq_messages) SELECT 1",
         "SELECT 1; COMMIT; DELETE FROM reliq_messages",
+        "SELECT 1 /* /* */ ' */; COMMIT; DELETE FROM reliq_messages -- '",
         "SELECT nothing",
     ):
         with pytest.raises(InvalidInput):

@@ -13,6 +13,8 @@ from reliq_store.messages.claim import Taker, claim
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.times import SECOND, to_datetime
+from reliq_store.transactions import records
+from reliq_store.transactions.commit import apply_operations
 from reliq_store.transactions.sessions import open_session
 from support.command import wait_until
 
@@ -168,6 +170,17 @@ def test_a_wait_for_the_queues_lock_shortens_no_lease_and_beats_no_rate(
     (first,) = database.write(hold_the_lock).result()
     assert store.receive("q") == []
     assert store.get(first.id).state == "running"
+
+
+def test_what_is_staged_after_a_commit_began_is_ready_with_the_rest(store, database, other):
+    tx = store.transaction()
+
+    def overtaken(change):
+        other.join(tx.id).enqueue("q", "body")
+        apply_operations(change, records.use(change, tx.id))
+
+    database.write(overtaken)
+    assert store.count("q", state="ready") == 1
 
 
 def test_a_claim_skips_what_another_has_locked(store, database, other):

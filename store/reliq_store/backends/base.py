@@ -39,7 +39,7 @@ class StatementFailed(Exception):
 
 
 class Doorbell(ABC):
-    """Becomes readable soon after a commit elsewhere rings it. Rings can be lost: poll as well."""
+    """Becomes readable soon after another thread's commit. Rings can be lost: poll as well."""
 
     @abstractmethod
     def fileno(self) -> int | None:

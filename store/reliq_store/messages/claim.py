@@ -72,8 +72,9 @@ def claim(change: Change, queue: str, taker: Taker, slots: int, ahead: int = 0) 
     # Under a limit one more is read, to learn whether the limit holds anything back.
     wanted = room * (1 + ahead) + bool(obstacle) + (_LOOK_PAST_RESTING if resting else 0)
     locked = _lock_candidates(change, queue, taker, wanted)
-    candidates = [record for record in locked[:wanted] if record.id not in taker.busy]
-    change.catch_up()  # Some may have been enqueued since.
+    if any(record.id in taker.busy for record in locked):
+        locked = _lock_candidates(change, queue, taker, wanted + len(taker.busy))
+    candidates = [record for record in locked if record.id not in taker.busy][:wanted]
     picker = _Picker(change, taker, resting, room, ahead)
     is_held_back = not all(picker.consider(record) for record in candidates)
     settle(change, picker.rejected)

@@ -6,6 +6,7 @@ Every setting and lock lasts for one transaction, so a pooler may share the conn
 import os
 import time
 import zlib
+from _thread import get_ident
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -74,7 +75,6 @@ class PostgresBackend(Backend):
 
     def _connect(self) -> None:
         self.connection = self._server.connect()
-        self.connection.prepared_max = 512
         self._cursor = dialect.cursor(self.connection)
 
     def _check_server(self) -> None:
@@ -124,7 +124,7 @@ class PostgresBackend(Backend):
         if self._ring:
             # Inside the transaction, NOTIFY would hold a server-wide lock throughout the sync.
             with suppress(psycopg.Error):
-                self._control(f"NOTIFY {self._channel()}, '{self._own_name}'")
+                self._control(f"NOTIFY {self._channel()}, '{self._ringer()}'")
         return result
 
     def _begin(self, mode: str, planner: dict[str, str], patience: float, opening: str) -> None:
@@ -179,8 +179,11 @@ class PostgresBackend(Backend):
     def _channel(self) -> str:
         return f"reliq_{self._identity & 0xFFFFFFFF}"
 
+    def _ringer(self) -> str:
+        return f"{self._own_name}-{get_ident()}"
+
     def doorbell(self) -> Doorbell:
-        return ListeningDoorbell(self._server, self._channel(), self._own_name)
+        return ListeningDoorbell(self._server, self._channel(), self._ringer())
 
     def now(self) -> int:
         """The server's time when the transaction began, plus what has passed here since."""
@@ -202,7 +205,12 @@ class PostgresBackend(Backend):
         shared = shared or {}
         target = f"{table} ({', '.join([*columns, *shared])})"
         values = tuple(shared.values())
-        if len(rows) >= _COPY_FROM_ROWS:
+        if shared and {type(value) for row in rows for value in row} == {int}:
+            # Unlike COPY, this sends and parses what is shared only once.
+            arrays = ", ".join(["?::bigint[]"] * len(columns))
+            query = f"INSERT INTO {target} SELECT *{', ?' * len(values)} FROM unnest({arrays})"
+            self.run(query, [*values, *map(list, zip(*rows, strict=True))])
+        elif len(rows) >= _COPY_FROM_ROWS:
             with self._cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row((*row, *values))
@@ -212,8 +220,8 @@ class PostgresBackend(Backend):
             self.run(f"INSERT INTO {target} VALUES {', '.join([marks] * len(rows))}", parameters)
 
     def new_ids(self, table: str, count: int) -> Sequence[int]:
-        query = f"SELECT nextval('{table}_id_seq') FROM generate_series(1, ?)"
-        return [new_id for (new_id,) in self.rows(query, (count,))]
+        query = f"SELECT ARRAY(SELECT nextval('{table}_id_seq') FROM generate_series(1, ?))"
+        return list(self.value(query, (count,)))
 
     def last_id(self, table: str) -> int:
         return int(self.value(f"SELECT last_value - (NOT is_called)::int FROM {table}_id_seq"))

@@ -35,7 +35,7 @@ def run(
     def fetch() -> psycopg.Cursor[Any]:
         try:
             with backend.usual_planner():
-                return backend.connection.execute(text, parameters, prepare=True)
+                return user_sql.execute_one(backend.connection, text, parameters)
         except psycopg.errors.ReadOnlySqlTransaction:
             raise InvalidInput(_RULE) from None
         except psycopg.Error as error:

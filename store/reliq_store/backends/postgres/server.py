@@ -47,9 +47,15 @@ class Server:
     def connect(self) -> Connection:
         parameters: dict[str, Any] = _UNLESS_GIVEN | self._parameters | {"client_encoding": "UTF8"}
         try:
-            return psycopg.connect(
-                autocommit=True, prepare_threshold=1, cursor_factory=psycopg.RawCursor, **parameters
+            connection = psycopg.connect(
+                autocommit=True, cursor_factory=psycopg.RawCursor, **parameters
             )
+            # A pooler greets with a made-up pid. Through one, the name of a prepared statement
+            # could come to stand for another client's.
+            (pid,) = connection.execute("SELECT pg_backend_pid()").fetchall()[0]
+            connection.prepare_threshold = 1 if pid == connection.info.backend_pid else None
+            connection.prepared_max = 512
+            return connection
         except psycopg.Error as error:
             cause = describe(error).rpartition("failed: ")[2].removeprefix("FATAL: ")
             if _REFUSALS.search(cause) or not isinstance(error, psycopg.OperationalError):

@@ -5,6 +5,7 @@ import os
 import re
 import sqlite3
 import time
+from _thread import get_ident
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -34,7 +35,7 @@ class SqliteBackend(Backend):
     def __init__(self, path: str) -> None:
         self.name = path
         self._gate = Gate(path)
-        self._own_bell: str | None = None
+        self._bell_of_thread: dict[int, str] = {}
         self._ring = False
         self._in_wal_mode = False
 
@@ -132,7 +133,7 @@ class SqliteBackend(Backend):
         self._ring = False
         result = self.exclusively(in_transaction, patience)
         if self._ring and self.exists:
-            ring_all(self.name, but=self._own_bell)
+            ring_all(self.name, but=self._bell_of_thread.get(get_ident()))
         return result
 
     def exclusively(self, work: Callable[[], T], patience: float = PATIENCE_SECONDS) -> T:
@@ -203,7 +204,7 @@ class SqliteBackend(Backend):
 
     def doorbell(self) -> Doorbell:
         bell = FifoDoorbell(self.name if self.exists else None)
-        self._own_bell = bell.name
+        self._bell_of_thread[get_ident()] = bell.name
         return bell
 
     def now(self) -> int:
