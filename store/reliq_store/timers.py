@@ -16,6 +16,7 @@ from reliq_store.transactions.rollback import roll_back_expired
 _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
 _ONE_BATCH = f"LIMIT {limits.BATCH} FOR UPDATE SKIP LOCKED"
+_LEFT_TO_OTHERS = SECOND // 20
 
 # Not min(), for which PostgreSQL reads a whole index that it believes to be small.
 NEXT_TIMERS = f"""SELECT
@@ -31,7 +32,8 @@ DUE = f"{_TIMED} AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
 
 class Swept(NamedTuple):
     failed: list[Record]
-    next_at: int  # of the next timer; not after now if a batch was not enough
+    next_at: int  # when to sweep again; not after now if a batch was not enough
+    more_is_due: bool = False
 
 
 def _next_timers(view: Snapshot) -> list[int]:
@@ -58,7 +60,23 @@ def sweep(change: Change) -> Swept:
         if due_at <= change.now:
             failed += step(change) or []
     see_to_consequences(change)
-    return Swept(failed, next_timer(change))
+    next_at = next_timer(change)
+    more_is_due = next_at <= change.now
+    if more_is_due and change.sql.spans_hosts and not _any_is_unlocked(change):
+        next_at = change.now + _LEFT_TO_OTHERS
+    return Swept(failed, next_at, more_is_due)
+
+
+def _any_is_unlocked(change: Change) -> bool:
+    """Of the timers that are due. Sweeping again at once for the others would only spin."""
+    overdue = (
+        "reliq_messages WHERE state = 'running' AND due_at <= ?",
+        "reliq_transactions WHERE finished_at IS NULL AND expires_at <= ?",
+        f"reliq_messages WHERE {_MORTAL} AND expires_at <= ?",
+        f"reliq_messages WHERE {_TIMED} AND due_at <= ?",
+    )
+    probes = (f"SELECT 1 FROM {rows} LIMIT 1 FOR UPDATE SKIP LOCKED" for rows in overdue)
+    return any(change.sql.value(probe, (change.now,)) for probe in probes)
 
 
 def _reclaim(change: Change) -> list[Record]:

@@ -93,7 +93,7 @@ def take_turn(change: Change, scope: Scope, request: Request) -> Turn:
     swept = timers.sweep(change)
     turn.decided += swept.failed
     wake_at = min([swept.next_at, *_fill_slots(change, scope, request, served, turn)])
-    turn.more_is_due |= swept.next_at <= change.now
+    turn.more_is_due |= swept.more_is_due
     turn.idle_seconds = timers.seconds_until(change, wake_at)
     return turn
 
@@ -187,3 +187,10 @@ def count_deaths(view: Snapshot, scope: Scope, since: int) -> int:
     query = """SELECT count(*) FROM reliq_messages
                WHERE state = 'dead' AND queue = ? AND finished_at >= ?"""
     return sum(view.sql.value(query, (name, since)) for name in served_queues(view, scope))
+
+
+def count_ready(view: Snapshot, scope: Scope) -> int:
+    query = """SELECT (SELECT count(*) FROM reliq_messages
+                       WHERE state = 'ready' AND blocked = 0 AND queue = ?)
+                    + (SELECT count(*) FROM reliq_messages WHERE blocked = 1 AND queue = ?)"""
+    return sum(view.sql.value(query, (name, name)) for name in served_queues(view, scope))

@@ -191,3 +191,12 @@ def test_a_claim_skips_what_another_has_locked(store, database, other):
         return held.id, [message.id for message in other.receive("q", limit=2)]
 
     assert database.write(claim_beside) == (first, [second])
+
+
+def test_a_timer_that_another_has_locked_keeps_no_receive_spinning(store, outsider):
+    store.enqueue("q", "body", delay="1h")
+    outsider.execute("UPDATE reliq_messages SET due_at = 1")
+    with outsider.transaction():
+        outsider.execute("SELECT 1 FROM reliq_messages FOR UPDATE")
+        assert store.receive("q") == []
+    assert len(store.receive("q")) == 1
