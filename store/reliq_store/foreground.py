@@ -39,3 +39,9 @@ def finish(change: Change, claimed: Claim, outcome: Outcome, keep_failure: bool)
             return record
         remove(change, [record.id])
     return None
+
+
+def renew(change: Change, claimed: Record, lease: float) -> bool:
+    """False if the command must stop."""
+    leases.renew(change, [claimed], lease)
+    return not leases.revoked(change, [claimed])

@@ -22,7 +22,7 @@ class Column(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """Each row is a JSON object; keys that start with `_` are for the columns alone."""
+    """Each row is a JSON object; a key that starts with `_` and is no field is for the columns."""
 
     columns: Sequence[Column]  # for people: the table, and Markdown
     fields: Sequence[str]  # for CSV and TSV; the first is the id
@@ -44,9 +44,9 @@ def write_list(listing: Listing, rows: Iterable[Row], form: str, *, whole: bool 
     if form == "ids":
         streams.write_lines(safety.one_line(cell_text(row[listing.fields[0]])) for row in rows)
     elif form == "jsonl":
-        streams.write_lines(map(_json_line, rows))
+        streams.write_lines(_json_lines(listing.fields, rows))
     elif form == "json":
-        streams.write_lines(_json_array(rows))
+        streams.write_lines(_json_array(_json_lines(listing.fields, rows)))
     elif form in ("csv", "tsv"):
         streams.write_lines(_delimited(listing.fields, rows, form))
     elif form == "table" and sys.stdout.isatty():
@@ -55,13 +55,14 @@ def write_list(listing: Listing, rows: Iterable[Row], form: str, *, whole: bool 
         streams.write_lines(_aligned(listing.columns, iter(rows), form))
 
 
-def _json_line(row: Row) -> str:
-    return streams.json_text({k: v for k, v in row.items() if not k.startswith("_")})
+def _json_lines(fields: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    for row in rows:
+        yield streams.json_text({k: v for k, v in row.items() if k[:1] != "_" or k in fields})
 
 
-def _json_array(rows: Iterable[Row]) -> Iterator[str]:
+def _json_array(lines: Iterable[str]) -> Iterator[str]:
     previous = None
-    for line in map(_json_line, rows):
+    for line in lines:
         yield "[" if previous is None else f"{previous},"
         previous = line
     yield "[]" if previous is None else f"{previous}\n]"

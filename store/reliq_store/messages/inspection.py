@@ -110,3 +110,9 @@ def _why_unclaimed(view: Snapshot, record: Record, policy: Policy) -> str:
     secrets = " and ".join(policy.secret_variables())
     needs = f", and has {secrets} in its environment" if secrets else ""
     return f"it is ready, and runs when a worker has a free slot{needs}"
+
+
+def not_succeeded(view: Snapshot, ids: list[int]) -> list[tuple[int, str]]:
+    """Those of the messages that are neither done nor sent, each with the reason."""
+    found = view.records("id = ANY(?) ORDER BY id", (ids,))
+    return [(r.id, explain(view, r)) for r in found if r.state not in (DONE, WAITING)]

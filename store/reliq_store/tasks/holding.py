@@ -143,3 +143,11 @@ def finish(
         query = "UPDATE reliq_tasks SET version = ?, command = ? WHERE id = ?"
         change.sql.run(query, (run.version, run.command, task_id))
     _end_run(change, task, outcome, fault, change.now)
+
+
+def finish_run(change: Change, taken: Task, token: int, outcome: str, fault: str | None) -> None:
+    """As `finish`, given the task as it was taken; but it can be repeated after a lost commit."""
+    lock(change, taken.id)
+    run, *_ = records.runs_from(change, taken.id, taken.runs + 1)
+    if run.outcome != outcome:
+        finish(change, taken.id, token, outcome, fault)

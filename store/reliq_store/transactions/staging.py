@@ -86,3 +86,10 @@ def doom(change: Change, reference: str, reason: str) -> None:
         query = "UPDATE reliq_transactions SET state = ?, reason = ? WHERE id = ?"
         change.sql.run(query, (MARKED_ROLLBACK, reason, tx.id))
         change.log("doom", reason, state=MARKED_ROLLBACK, tx_id=tx.id)
+
+
+def touch(change: Change, reference: str) -> records.Transaction:
+    """Counts as activity, and changes nothing else."""
+    tx = records.use(change, reference)
+    records.add_operations(change, tx, [])
+    return tx

@@ -1,0 +1,118 @@
+"""`atomic`: run a command inside a transaction."""
+
+from contextlib import suppress
+
+from reliq_cli.arguments.declarations import Call, Option, command
+from reliq_cli.arguments.options import CMD, TX, transaction
+from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.storing import LEASE
+from reliq_cli.output.streams import say
+from reliq_cli.process import spawning
+from reliq_cli.process.foreground import Foreground
+from reliq_cli.process.leases import Lease, record_ending
+from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store.database import Database
+from reliq_store.errors import Conflict, RolledBack
+from reliq_store.model import new_token
+from reliq_store.text import plural
+from reliq_store.transactions import records, staging
+from reliq_store.transactions.commit import commit
+from reliq_store.transactions.rollback import rollback
+
+
+@command(
+    "atomic",
+    CMD,
+    Option("--new", None, "Inside a transaction, start a separate one instead of joining it."),
+    LEASE,
+    TX,
+    examples=[
+        "reliq atomic -- sh -c 'reliq receive in --raw | reliq enqueue out'",
+        "reliq atomic -- ./provision.sh",
+    ],
+)
+def atomic(call: Call) -> int:
+    """Run a command in a transaction: all of it, or none.
+
+    The command gets RELIQ_TX. If it exits 0 the transaction commits; otherwise it rolls back,
+    its compensations run at once, and the command's status is passed on. If reliq is killed, the
+    command dies with it, and the rollback follows after --lease.
+
+    Inside another transaction it joins that one, and a failure dooms it.
+    """
+    outer = None if call.new else transaction(call)
+    with open_store(call, create=outer is None) as database:
+        return _own(call, database) if outer is None else _join(call, database, outer)
+
+
+def _spawn(call: Call, database: Database, tx: records.Transaction) -> Spawn:
+    env = {"RELIQ_DB": database.location, "RELIQ_TX": tx.name}
+    return Spawn(call.argv, env, stdin=None, output=spawning.INHERIT)
+
+
+def _failure(ended: Exit) -> str:
+    return f"its command ended with {ended.fault or 'a lost lease'}"
+
+
+def _own(call: Call, database: Database) -> int:
+    owner, lease = new_token(), Lease(database, call.lease)
+    tx = database.write(records.begin, call.lease, owner=owner)
+    lease.granted()
+
+    def renew() -> bool:
+        with suppress(RolledBack):
+            database.write(staging.extend, tx.name, call.lease, owner)
+            return True
+        return False
+
+    def roll_back(reason: str) -> list[int]:
+        return record_ending(
+            lambda: database.write(rollback, tx.name, owner=owner, reason=reason),
+            f"{tx.name} is rolling back",
+        )
+
+    refusal = None
+    with Foreground(database, lease) as running:
+        ended = running.run(_spawn(call, database, tx), renew)
+        if ended.status == 0:
+            try:
+                commit(database, tx.name, owner)
+                return 0
+            except RolledBack as error:
+                refusal = error
+        compensations = roll_back(_failure(ended))
+    if refusal is None:
+        say(f"{tx.name} was rolled back: {_failure(ended)}")
+    if compensations:
+        from reliq_cli.worker.errands import work_now
+
+        say(f"running {plural(len(compensations), 'compensation')}")
+        work_now(database, compensations)
+    if refusal:
+        raise refusal
+    return ended.status
+
+
+def _join(call: Call, database: Database, reference: str) -> int:
+    lease = Lease(database, call.lease)
+    tx = database.write(staging.touch, reference)
+    lease.granted()
+
+    def renew() -> bool:
+        """A command at work in a transaction keeps it from being idle."""
+        with suppress(RolledBack, Conflict):
+            database.write(staging.touch, tx.name)
+            return True
+        return False
+
+    with Foreground(database, lease) as running:
+        ended = running.run(_spawn(call, database, tx), renew)
+        if ended.status:
+            with suppress(RolledBack):
+                reason = f"a nested atomic failed: {_failure(ended)}"
+                record_ending(lambda: database.write(staging.doom, tx.name, reason), reason)
+            say(f"{tx.name} can now only be rolled back: {_failure(ended)}")
+    return ended.status
+
+
+COMMANDS = (atomic,)

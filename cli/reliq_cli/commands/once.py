@@ -1,0 +1,137 @@
+"""`once`: run a versioned command once, however many callers race."""
+
+import json
+import os
+
+from reliq_cli.arguments import policies
+from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.options import CMD, transaction
+from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.storing import LEASE, STORING, stored_command
+from reliq_cli.output.streams import say, write_ids
+from reliq_cli.process.environment import of_command
+from reliq_cli.process.leases import Lease
+from reliq_store.database import Database
+from reliq_store.errors import InvalidInput
+from reliq_store.messages.drafts import make_envelope
+from reliq_store.policy.settings import flag_of
+from reliq_store.tasks import holding
+from reliq_store.tasks.holding import Want
+from reliq_store.tasks.records import Run, Task
+from reliq_store.tasks.versions import covers, parse_version
+from reliq_store.text import check_name, to_json
+from reliq_store.times import parse_duration, parse_positive_duration
+
+_RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
+_FOR_A_WORKER = [
+    option._replace(section="Retries, with --later or --async")
+    for option in policies.POLICY_OPTIONS
+    if option.name in (*_RETRYING, "retry_on", "no_retry_on", "reply_to", "dead_to")
+]
+
+
+def _parse_task_id(text: str) -> str:
+    if check_name(text, "task id").startswith("-"):
+        raise InvalidInput("a task's id can't start with a dash")
+    return text
+
+
+@command(
+    "once",
+    Argument("task", "ID", "The task's name.", _parse_task_id),
+    CMD,
+    Option("--version", "V", "Numbers joined by dots.", parse_version, default="1"),
+    Option("--if-done", "COMMAND", "Run this shell command instead, if the task is done."),
+    Option("--wait", "DUR", "Wait no longer for another caller; then exit 75.", parse_duration),
+    Option("--timeout", "DUR", "The limit on CMD; then exit 124.", parse_positive_duration),
+    Option(
+        "--later", None, "Register it for a worker, which retries it, and print the message id."
+    ),
+    Option("--async", None, "As --later, and also start it now in the background."),
+    LEASE,
+    *STORING,
+    *_FOR_A_WORKER,
+    examples=[
+        "reliq once add-index --version 1.2 -- ./add-index.sh",
+        "reliq once backfill --async -- ./backfill.sh",
+    ],
+)
+def once(call: Call) -> int:
+    """Run a command unless it has succeeded at this version.
+
+    Of several callers one runs it and the rest wait: they exit 0 if it succeeds and 1 if it
+    fails, and one takes over if it was killed. A failure passes its status on, and leaves the
+    task for the next call.
+
+    CMD gets the terminal, stdin, RELIQ_TASK, RELIQ_TASK_VERSION and, after the first success,
+    RELIQ_LAST_VERSION.
+    """
+    if (tx := transaction(call)) is not None:
+        raise InvalidInput(f"a task that has run can't be rolled back with {tx}; unset RELIQ_TX")
+    if call.later or getattr(call, "async"):
+        return _register(call)
+    if for_a_worker := [name for name in policies.policy_options(call) if name != "timeout"]:
+        raise InvalidInput(f"{flag_of(for_a_worker[0])} is for a worker; add --later or --async")
+    with open_store(call, create=True) as database:
+        return _run_here(call, database)
+
+
+def _run_here(call: Call, database: Database) -> int:
+    def on_wait(holder: Run) -> None:
+        say(f"task {call.task} is running under {holder.actor}; waiting for it")
+
+    env = of_command(stored_command(call)) if call.env or call.env_file else {}
+    lease = Lease(database, call.lease)
+    want = Want(call.task, call.version, to_json(call.argv), call.lease)
+    standing = holding.acquire(database, want, call.wait, on_wait)
+    lease.granted()
+    if standing.token is None:
+        return _skip(call, database, standing.task)
+    from reliq_cli.process.tasks import run_task
+
+    env |= _task_variables(call, database, standing.task)
+    return run_task(database, lease, standing, call.argv, env, call.timeout)
+
+
+def _task_variables(call: Call, database: Database, task: Task) -> dict[str, str]:
+    os.environ.pop("RELIQ_LAST_VERSION", None)  # An enclosing task's.
+    last = {"RELIQ_LAST_VERSION": task.version} if task.version else {}
+    own = {"RELIQ_TASK": task.id, "RELIQ_TASK_VERSION": call.version}
+    return {"RELIQ_DB": database.location} | own | last
+
+
+def _skip(call: Call, database: Database, task: Task) -> int:
+    differs = task.command is not None and json.loads(task.command) != call.argv
+    warning = (
+        "; this command differs from the one that succeeded, so it may need a higher --version"
+    )
+    say(f"task {task.id} is already done, at version {task.version}{warning if differs else ''}")
+    if call.if_done is None:
+        return 0
+    env = _task_variables(call, database, task)
+    database.close()
+    from reliq_cli.process.tasks import become_shell
+
+    return become_shell(call.if_done, env)
+
+
+def _register(call: Call) -> int:
+    from reliq_cli.process.tasks import start_detached
+    from reliq_cli.worker.handlers.shell import own_argv
+    from reliq_store.tasks import amendments
+
+    stored = stored_command(call)._replace(task=(call.task, call.version))
+    envelope = make_envelope(call.queue, options=policies.policy_options(call), command=stored)
+    with open_store(call, create=True) as database:
+        task = database.write(amendments.register, call.task, call.version, envelope)
+        if covers(task.version, call.version):
+            return _skip(call, database, task)
+        if getattr(call, "async"):
+            start_detached(
+                database.location, own_argv("reliq_cli", "worker", f"--id={task.message_id}")
+            )
+        write_ids([task.message_id])
+    return 0
+
+
+COMMANDS = (once,)

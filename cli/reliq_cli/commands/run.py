@@ -1,0 +1,193 @@
+"""`run`: run a command now, and keep it for retry if it fails."""
+
+import os
+import select
+import signal
+import stat
+import sys
+
+from reliq_cli.arguments import policies
+from reliq_cli.arguments.declarations import Call, Option, command
+from reliq_cli.arguments.options import CMD, TX, transaction
+from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.storing import LEASE, STORING, stored_command
+from reliq_cli.output.streams import complain, say, write_ids
+from reliq_cli.process import spawning
+from reliq_cli.process.foreground import Foreground
+from reliq_cli.process.leases import Lease, record_ending
+from reliq_cli.worker.handlers.shell import spawn_for
+from reliq_store import foreground, leases, limits, model
+from reliq_store.database import Database
+from reliq_store.errors import InvalidInput, RolledBack, Unavailable
+from reliq_store.lifecycle import CANCELLED, DEAD, DONE, WAITING
+from reliq_store.messages.claim import Claim
+from reliq_store.messages.drafts import Draft, Envelope, make_draft
+from reliq_store.model import Outcome
+from reliq_store.transactions import staging
+
+
+@command(
+    "run",
+    CMD,
+    Option("--strict", None, "Exit with the command's status even if it is kept for retry."),
+    Option("--later", None, "Only store it for a worker, and print the id."),
+    Option("--on-rollback", None, "Stage it to run only if the transaction rolls back."),
+    Option("--no-auto-retry", None, "With --await-ack: if it fails, keep nothing."),
+    Option("--stdin", None, "Store stdin, and give it to every attempt."),
+    Option("--id-file", "PATH", "Write the id there if the command is kept."),
+    LEASE,
+    TX,
+    *STORING,
+    *policies.MESSAGE_OPTIONS,
+    *policies.POLICY_OPTIONS,
+    examples=[
+        "reliq run -- curl -fsS https://example.com/deploy-hook",
+        "reliq run --later --delay 1h --env TOKEN -- ./sync.sh",
+        "reliq run --on-rollback -- rm -r /srv/new-site",
+    ],
+)
+def run(call: Call) -> int:
+    """Run a command now; if it fails, keep it for retry.
+
+    The command is recorded before it starts, so it is retried even if the machine goes down.
+    Its output passes through. If it succeeds, nothing is kept. If it fails and will be retried,
+    the exit status is 0 and the id is on stderr; a worker does the retries. Ctrl-C cancels it.
+
+    If it can't start now, because of a delay, a pause, a window, a limit, its group or its key,
+    it is stored as with --later; --strict then exits 75.
+    """
+    tx = transaction(call)
+    _check_mode(call, tx)
+    envelope = policies.envelope(call, call.queue, stored_command(call))
+    draft = make_draft(_read_stdin(call), call.key, call.group, call.ack_id)
+    with open_store(call, create=tx is None) as database:
+        if tx is not None and call.on_rollback:
+            message_id = database.write(staging.stage_compensation, tx, envelope, draft)
+        elif call.later:
+            (message_id,) = database.write(staging.send, tx, envelope, [[draft]]).ids
+        else:
+            return _run_now(call, database, envelope, draft)
+        _write_id_file(call, message_id)
+        write_ids([message_id])
+    return 0
+
+
+def _check_mode(call: Call, tx: str | None) -> None:
+    if call.on_rollback and call.later:
+        raise InvalidInput("--on-rollback and --later say different things; give one of them")
+    if tx is None and call.on_rollback:
+        raise InvalidInput("--on-rollback needs a transaction; use reliq atomic or reliq begin")
+    if tx is not None and not (call.later or call.on_rollback):
+        raise InvalidInput(f"a command that has run can't be rolled back with {tx}; add --later")
+    if call.id_file is not None:
+        existing = os.path.exists(call.id_file)
+        target = call.id_file if existing else os.path.dirname(call.id_file) or "."
+        if not call.id_file or os.path.isdir(call.id_file) or not os.access(target, os.W_OK):
+            raise InvalidInput(f"--id-file: can't write to {call.id_file!r}")
+
+
+def _read_stdin(call: Call) -> bytes:
+    if call.stdin:
+        return sys.stdin.buffer.read(limits.BODY_BYTES + 1)
+    if _data_is_waiting():
+        say("stdin has data that the command will not get; --stdin passes it on")
+    return b""
+
+
+def _data_is_waiting() -> bool:
+    """Without reading any: it may be a `while read` loop's."""
+    status = os.fstat(0)
+    if stat.S_ISREG(status.st_mode):
+        return os.lseek(0, 0, os.SEEK_CUR) < status.st_size
+    poller = select.poll()
+    poller.register(0, select.POLLIN)
+    return stat.S_ISFIFO(status.st_mode) and any(e & select.POLLIN for _, e in poller.poll(0))
+
+
+def _write_id_file(call: Call, message_id: int) -> None:
+    if call.id_file:
+        with open(call.id_file, "w") as file:
+            file.write(f"{message_id}\n")
+
+
+def _why(database: Database, message_id: int) -> str:
+    from reliq_store.messages import inspection
+
+    return database.read(lambda view: inspection.explain(view, view.record(message_id)))
+
+
+def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -> int:
+    lease = Lease(database, call.lease)
+    # Other messages' policy services can wait; this lease can't.
+    ask, questions = database.on_questions, list[int]()
+    database.on_questions = questions.extend
+    started = database.write(foreground.start, envelope, draft, call.lease)
+    lease.granted()
+    if started.claim is None:
+        return _left_for_later(call, database, started)
+    with Foreground(database, lease) as running:
+        ended = _supervise(running, database, started.claim, call.lease)
+        outcome = ended.outcome()
+        if running.signal:
+            kind = model.WITHDRAWN if running.signal == signal.SIGINT else model.INTERRUPTED
+            outcome = outcome._replace(kind=kind, fault=None)
+        kept = _finish(database, started.claim, outcome, not call.no_auto_retry)
+    if questions:
+        ask(questions)
+        kept = kept and database.read(lambda view: view.record(started.id))
+    if kept is None:
+        return ended.status
+    _write_id_file(call, kept.id)
+    if kept.state in (DONE, WAITING):
+        return 0
+    status = 128 + running.signal if running.signal else ended.status or 1
+    if kept.state in (DEAD, CANCELLED):
+        complain(f"message {kept.id}: {_why(database, kept.id)}")
+        return status
+    say(f"kept as message {kept.id} for a worker: {_why(database, kept.id)}")
+    return status if call.strict or running.signal else 0
+
+
+def _left_for_later(call: Call, database: Database, started: foreground.Started) -> int:
+    _write_id_file(call, started.id)
+    write_ids([started.id])
+    if started.is_duplicate:
+        why = f"not run, as message {started.id} has this key"
+    else:
+        why = f"stored as message {started.id}, and not run now: {_why(database, started.id)}"
+        if database.read(lambda view: view.record(started.id)).state == DEAD:
+            complain(why)
+            return 1
+    if call.strict:
+        raise Unavailable(why)
+    say(why)
+    return 0
+
+
+def _supervise(
+    running: Foreground, database: Database, claim: Claim, lease: float
+) -> spawning.Exit:
+    def is_revoked() -> bool:
+        return bool(database.read(leases.revoked, [claim.record]))
+
+    def renew() -> bool:
+        return database.write(foreground.renew, claim.record, lease)
+
+    spawn = spawn_for(claim, database.location)._replace(output=spawning.KEEP_AND_SHOW, folder=None)
+    return running.run(spawn, renew, is_revoked)
+
+
+def _finish(
+    database: Database, claim: Claim, outcome: Outcome, keep_failure: bool
+) -> model.Record | None:
+    def write() -> model.Record | None:
+        try:
+            return database.write(foreground.finish, claim, outcome, keep_failure)
+        except RolledBack as refusal:
+            failure = leases.as_rollback(outcome, refusal)
+            return database.write(foreground.finish, claim, failure, True)
+
+    return record_ending(write, f"message {claim.record.id} ran ({outcome.fault or outcome.kind})")
+
+
+COMMANDS = (run,)

@@ -1,0 +1,122 @@
+"""`worker`: run handlers and stored commands, under their policies."""
+
+import os
+
+from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.options import parse_count
+from reliq_cli.commands.opening import open_store
+from reliq_cli.output.streams import say
+from reliq_cli.process.leases import parse_lease
+from reliq_cli.worker.errands import work_now
+from reliq_cli.worker.log import WorkerLog
+from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
+from reliq_store import turns, workers
+from reliq_store.change import Change
+from reliq_store.database import Database
+from reliq_store.errors import InvalidInput, ReliqError, Unavailable
+from reliq_store.messages.receipts import parse_id
+from reliq_store.policy.handlers import Handler, check_handler
+from reliq_store.text import check_queue, parse_integer, plural
+from reliq_store.times import parse_duration, parse_positive_duration
+
+
+def _parse_jobs(text: str) -> int:
+    return parse_integer(text, 1, 256)
+
+
+@command(
+    "worker",
+    Argument(
+        "queues", "QUEUE", "Default: all that it can.", check_queue, required=False, many=True
+    ),
+    Option("--handler", "HANDLER", "In place of the named queues' own.", check_handler),
+    Option("--jobs", "N", "How many at a time.", _parse_jobs, short="-j", default="1"),
+    Option("--drain", None, "For cron: exit once nothing is due."),
+    Option("--until-empty", None, "For CI: stay through retries. Exit 1 if a message died."),
+    Option("--single", None, "Exit 0 at once if a worker already serves these queues."),
+    Option("--id", "ID", "Only attempt this message, once.", parse_id, repeatable=True),
+    Option("--max-messages", "N", "Stop claiming after this many.", parse_count),
+    Option("--max-time", "DUR", "Stop claiming after this long.", parse_positive_duration),
+    Option("--lease", "DUR", "Renewed while a handler runs.", parse_lease, default="30s"),
+    Option("--grace", "DUR", "What handlers get after a signal.", parse_duration, default="30s"),
+    Option("--verbose", None, "Log successes too.", short="-v"),
+    Option("--log-format", "FORMAT", "Of stderr.", choices=("text", "json"), default="text"),
+    examples=[
+        "reliq worker --drain --single",
+        "reliq worker mail -j 4",
+        "reliq worker thumbnails --handler python:images:shrink --until-empty",
+    ],
+)
+def worker(call: Call) -> int:
+    """Run handlers and stored commands, and retry failures.
+
+    It works the named queues in turn, or all that have a handler or stored commands. It logs
+    failures on stderr, and is silent in a pipe when all goes well.
+
+    SIGTERM or Ctrl-C stops it claiming, and lets handlers finish for --grace. Then, or on a
+    second signal, it stops them and gives their messages back, which spends no retry.
+    """
+    plan = _plan(call)
+    log = WorkerLog(verbose=call.verbose, as_json=call.log_format == "json")
+    with open_store(call, create=plan.mode is None and not call.id) as database:
+        if call.id:
+            return 0 if work_now(database, call.id) else 1
+        running = Worker(database, plan, log)
+        for queue in database.read(turns.without_handler, running.scope):
+            remedy = (
+                f"queue {queue} has messages but no handler; add --handler, or see reliq queue set"
+            )
+            if plan.mode and not database.read(turns.served_queues, running.scope):
+                raise InvalidInput(remedy)
+            log.warn_once(remedy)
+        if call.single and (rival := database.write(_enlist_alone, running.scope)):
+            if call.verbose or os.isatty(2):
+                say(f"{rival.actor} already serves these queues")
+            return 0
+        started_at = database.read(lambda view: view.now)
+        if plan.mode and log.progress.is_wanted:
+            log.progress.total = database.read(turns.count_ready, running.scope)
+        running.run()
+        if log.progress.is_wanted:
+            say(log.summary())
+        if plan.mode == UNTIL_EMPTY:
+            _judge_emptying(database, running, started_at)
+    return 0
+
+
+def _plan(call: Call) -> Plan:
+    if call.handler and not call.queues:
+        raise InvalidInput("--handler needs the queues that it is for; name them")
+    if call.drain and call.until_empty:
+        raise InvalidInput("--drain and --until-empty end at different times; give one of them")
+    if call.id and call.queues:
+        raise InvalidInput("--id names the messages, so it takes no queue")
+    return Plan(
+        queues=sorted(set(call.queues)),
+        handler=Handler(call.handler, os.getcwd()) if call.handler else None,
+        slots=call.jobs,
+        lease=call.lease,
+        grace=call.grace,
+        mode=DRAIN if call.drain else UNTIL_EMPTY if call.until_empty else None,
+        max_messages=call.max_messages,
+        max_time=call.max_time,
+    )
+
+
+def _enlist_alone(change: Change, scope: turns.Scope) -> workers.Worker | None:
+    rival = workers.find_rival(change, scope.queues)
+    if rival is None:
+        workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
+    return rival
+
+
+def _judge_emptying(database: Database, ended: Worker, since: int) -> None:
+    if ended.skipped or (
+        not ended.ran_out_of_work and database.read(turns.has_unfinished, ended.scope)
+    ):
+        raise Unavailable("the worker stopped with messages unfinished; run it again")
+    if deaths := database.read(turns.count_deaths, ended.scope, since):
+        raise ReliqError(f"{plural(deaths, 'message')} died; see reliq list --state dead")
+
+
+COMMANDS = (worker,)

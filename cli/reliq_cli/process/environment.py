@@ -1,0 +1,88 @@
+"""The environment that a command is stored with, and the one that it gets."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+
+from reliq_store.errors import InvalidInput
+from reliq_store.model import Record, StoredCommand, this_host
+from reliq_store.policy.settings import VARIABLE
+from reliq_store.text import quoted
+
+# They belong to one call, or may hold the store's password.
+_NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
+
+
+def parse_variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not re.fullmatch(VARIABLE, name):
+        raise InvalidInput(f"{quoted(name)} is not the name of a variable")
+    if not equals and name not in os.environ:
+        raise InvalidInput(f"{name} is not set; export it, or write {name}=VALUE")
+    return name, value if equals else os.environ[name]
+
+
+def capture(
+    argv: Sequence[str],
+    variables: Sequence[tuple[str, str]],
+    env_file: str | None,
+    *,
+    keep_env: bool,
+    any_host: bool,
+) -> StoredCommand:
+    """The command as it would run here and now, with no more of the environment than was asked."""
+    env = {"PATH": os.environ.get("PATH", os.defpath)}
+    if keep_env:
+        env |= {k: v for k, v in os.environ.items() if not k.startswith(_NEVER_KEPT)}
+    try:
+        folder = os.getcwd()
+    except FileNotFoundError:
+        raise InvalidInput("the working folder no longer exists; change to one that does") from None
+    return StoredCommand(
+        list(argv),
+        folder,
+        env | dict(variables),
+        env_file and os.path.join(folder, env_file),
+        None if any_host else this_host(),
+    )
+
+
+def read_env_file(path: str) -> dict[str, str]:
+    """NAME=VALUE lines. A value is literal, less one pair of quotes around it."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            text = file.read((1 << 20) + 1)
+    except OSError as error:
+        raise InvalidInput(f"can't read the env file {path}: {error.strerror}") from None
+    if len(text) > 1 << 20:
+        raise InvalidInput(f"the env file {path} is larger than 1 MiB")
+    variables = {}
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line and not line.startswith("#"):
+            found = re.fullmatch(rf"(?:export\s+)?({VARIABLE})\s*=\s*([\"']?)([^\0]*)\2", line)
+            if not found or (not found[2] and found[3].startswith(("'", '"'))):
+                # The line itself is not repeated: it may hold a secret.
+                raise InvalidInput(
+                    f"line {number} of {path} is not NAME=VALUE on one line, in UTF-8"
+                )
+            variables[found[1]] = found[3]
+    return variables
+
+
+def of_command(command: StoredCommand) -> dict[str, str]:
+    return command.env | (read_env_file(command.env_file) if command.env_file else {})
+
+
+def of_attempt(record: Record, location: str) -> dict[str, str | None]:
+    return {
+        "RELIQ_DB": location,
+        "RELIQ_ID": str(record.id),
+        "RELIQ_UID": record.uid,
+        "RELIQ_QUEUE": record.queue,
+        "RELIQ_ATTEMPT": str(record.attempts),
+        "RELIQ_RECEIPT": None if record.token is None else record.receipt,
+        "RELIQ_ACK_ID": record.ack_id or record.uid,
+        "RELIQ_HEADERS": json.dumps(record.header_values(), ensure_ascii=False),
+        "RELIQ_TX": f"tx-{record.tx_id}" if record.tx_id else None,
+    }

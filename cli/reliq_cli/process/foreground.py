@@ -1,0 +1,137 @@
+"""One command in the foreground, under a lease: what run, once and atomic have in common."""
+
+import os
+import select
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Self
+
+from reliq_cli.output.streams import complain
+from reliq_cli.process import spawning, terminal
+from reliq_cli.process.guardian import Guardian
+from reliq_cli.process.leases import STORE_TROUBLE, Lease
+from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
+from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.terminal import Terminal
+from reliq_store.backends.base import Doorbell
+from reliq_store.database import Database
+
+_LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the doorbell
+
+
+class Foreground:
+    """Inside the block, signals wait their turn, so that the ending can be recorded there."""
+
+    def __init__(self, database: Database, lease: Lease) -> None:
+        self._database = database
+        self._lease = lease
+        self._stack = ExitStack()
+        self._terminal: Terminal | None = None
+        self._bell: Doorbell | None = None
+        self.signal: int | None = None  # with which someone ended the command
+
+    def __enter__(self) -> Self:
+        self._guardian = self._stack.enter_context(Guardian())
+        heeded = Signals(*ASKED_TO_END, signal.SIGQUIT, signal.SIGTSTP)
+        self._signals = self._stack.enter_context(heeded)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def run(
+        self,
+        spawn: Spawn,
+        renew: Callable[[], bool],
+        is_revoked: Callable[[], bool] | None = None,
+    ) -> Exit:
+        """`renew` says if the lease still holds. `is_revoked` is asked when the store rings."""
+        self._job = self._guardian.start(spawn, self._lease.ends)
+        look_at = time.monotonic() + _LOOK_SECONDS if is_revoked else None
+        try:
+            while True:
+                self._wait(look_at)
+                if ended := self._take_events(spawn):
+                    return ended
+                self._pass_on_signals()
+                now = time.monotonic()
+                if now >= self._lease.renew_at:
+                    self._renew(renew)
+                if is_revoked and look_at and now >= look_at:
+                    self._look(is_revoked)
+                    look_at = None
+                elif self._bell and not look_at and self._bell.clear():
+                    look_at = now + _LOOK_SECONDS
+        finally:
+            if self._terminal:
+                self._terminal.take_back()
+
+    def _wait(self, look_at: float | None) -> None:
+        poller = select.poll()
+        # A signal stays in its pipe until there is a process to pass it to.
+        sources = [self._guardian.fileno(), self._signals.fileno() if self._terminal else None]
+        for descriptor in [*sources, None if look_at or not self._bell else self._bell.fileno()]:
+            if descriptor is not None:
+                poller.register(descriptor, select.POLLIN)
+        poller.poll(poll_timeout(min(self._lease.renew_at, look_at or self._lease.renew_at)))
+
+    def _take_events(self, spawn: Spawn) -> Exit | None:
+        for kind, _, detail in self._guardian.events():
+            if kind == "started":
+                self._terminal = Terminal(detail)
+                # In a pipeline the terminal stays with the others, until the command asks for it.
+                if spawn.output == spawning.INHERIT and os.isatty(0) and os.isatty(1):
+                    self._terminal.lend()
+            elif kind == "suspended" and self._terminal:
+                self._terminal.on_suspended(detail)
+            elif kind == "exited":
+                return self._conclude(detail)
+        return None
+
+    def _conclude(self, ended: Exit) -> Exit:
+        had_terminal = self._terminal and self._terminal.is_lent
+        if had_terminal and ended.status == 128 + signal.SIGINT:
+            self.signal = signal.SIGINT
+            terminal.note_interrupt_went_to_command()
+        if ended.status == 0:
+            self.signal = None
+        if ended.cause == spawning.NOT_STARTED:
+            complain(os.fsdecode(ended.stderr).strip())
+        elif ended.cause == spawning.LEASE_LOST:
+            complain("the command was killed, as its lease could not be renewed in time")
+        return ended
+
+    def _pass_on_signals(self) -> None:
+        for number in self._signals.take() if self._terminal else ():
+            if number == signal.SIGTSTP:
+                self._guardian.signal(self._job, number)
+            elif self.signal is None:
+                self.signal = number
+                self._guardian.signal(self._job, number)
+                self._guardian.signal(self._job, signal.SIGCONT)
+            else:
+                self._guardian.stop(self._job, at_once=True)
+
+    def _renew(self, renew: Callable[[], bool]) -> None:
+        patience, self._database.patience = self._database.patience, 1
+        try:
+            if renew():
+                self._lease.granted()
+                self._guardian.renew(self._job, self._lease.ends)
+                return
+            self._guardian.stop(self._job)
+        except STORE_TROUBLE:
+            pass  # Try again soon. If it lasts, the guardian kills the command in time.
+        finally:
+            self._database.patience = patience
+        self._lease.renew_at = time.monotonic() + min(0.25, self._lease.seconds / 10)
+
+    def _look(self, is_revoked: Callable[[], bool]) -> None:
+        with suppress(*STORE_TROUBLE):
+            if self._bell is None:
+                self._bell = self._database.backend.doorbell()
+                self._stack.callback(self._bell.close)
+            if is_revoked():
+                self._guardian.stop(self._job)

@@ -1,0 +1,1 @@
+"""Working messages: the loop, and the handlers that it runs."""

@@ -1,0 +1,61 @@
+"""Bits of a worker's job that other commands do on the spot."""
+
+import os
+from collections.abc import Sequence
+
+from reliq_cli.output.streams import say
+from reliq_cli.process.guardian import Guardian
+from reliq_cli.process.leases import STORE_TROUBLE
+from reliq_cli.process.supervised import NEVER
+from reliq_cli.worker.log import WorkerLog
+from reliq_cli.worker.loop import DRAIN, Plan, Worker
+from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
+from reliq_store.change import batches
+from reliq_store.database import Database
+from reliq_store.messages import inspection, questions
+from reliq_store.policy.effective import Policy
+from reliq_store.text import plural
+
+
+def work_now(database: Database, ids: Sequence[int]) -> bool:
+    """One attempt at each message. True if all of them succeeded."""
+    log = WorkerLog()
+    log.progress.total = len(ids)
+    left = []
+    for batch in batches(ids):
+        worker = Worker(database, Plan(mode=DRAIN, only=batch), log)
+        worker.run()
+        if worker.signals:
+            raise KeyboardInterrupt
+        left += database.read(
+            inspection.not_succeeded, [i for i in batch if i not in worker.succeeded]
+        )
+    if left:
+        more = f" (and {plural(len(left) - 1, 'other')})" if len(left) > 1 else ""
+        say(f"message {left[0][0]}{more} has not succeeded: {left[0][1]}")
+    return not left
+
+
+def ask_about(database: Database, ids: Sequence[int]) -> None:
+    """Asks the policy services of these failed messages, unless a worker already is."""
+
+    def can_ask(policy: Policy) -> bool:
+        needs_secrets = policy.policy and policy.policy.is_url
+        return not needs_secrets or all(name in os.environ for name in policy.secret_variables())
+
+    def take() -> list[questions.Question]:
+        return database.write(questions.take, [], ids, QUESTIONS_AT_ONCE, can_ask)
+
+    try:
+        with Guardian() as guardian:
+            runner = Runner(guardian, database.location, 0)
+            while taken := take():
+                for question in taken:
+                    runner.ask(question)
+                while runner.asking:
+                    runner.wait(NEVER)
+                    while runner.answers:
+                        database.write(questions.answer, *runner.answers.pop())
+    except STORE_TROUBLE as trouble:
+        # The failure itself is recorded, so the command that recorded it has not failed.
+        say(f"the plain policy will decide, as the policy service's answer was lost: {trouble}")

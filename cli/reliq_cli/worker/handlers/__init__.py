@@ -1,0 +1,1 @@
+"""The kinds of handler: commands, URLs and Python functions."""

@@ -1,0 +1,58 @@
+"""How a shell handler or a stored command is started."""
+
+import re
+import sys
+
+from reliq_cli.process import environment
+from reliq_cli.process.spawning import Spawn
+from reliq_store import limits
+from reliq_store.messages.claim import Claim
+from reliq_store.model import StoredCommand
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.handlers import OWN_COMMAND
+
+_PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
+_BUILT_IN = """
+    . alias bg break case cd command continue do done echo elif else esac eval exec exit export
+    false fc fg fi for getopts hash if jobs kill local printf pwd read readonly return set shift
+    source test then time times trap true type ulimit umask unalias unset until wait while
+"""
+_SHELLS_OWN = frozenset(_BUILT_IN.split())
+
+
+def shell_argv(command: str) -> list[str]:
+    """A command without shell syntax starts directly, as in make: a shell would halve the rate."""
+    if re.fullmatch(_PLAIN_WORDS, command) and command.split()[0] not in _SHELLS_OWN:
+        return command.split()
+    return ["/bin/sh", "-c", command]
+
+
+def own_argv(*words: str) -> list[str]:
+    """-P keeps the working folder's modules from shadowing reliq's."""
+    return [sys.executable, "-P", "-m", *words]
+
+
+def result_limit(policy: Policy) -> int:
+    return limits.BODY_BYTES if policy.reply_to else limits.OUTPUT_BYTES
+
+
+def spawn_for(claim: Claim, location: str) -> Spawn:
+    """Raises InvalidInput if the command's env file can't be read."""
+    record, body, policy, handler = claim
+    env = environment.of_attempt(record, location)
+    command = record.stored_command() if handler == OWN_COMMAND else None
+    if command:
+        argv, folder = _stored_argv(command), command.folder
+        env = environment.of_command(command) | env
+    else:
+        assert handler
+        argv, folder = shell_argv(handler.spec), handler.folder
+    return Spawn(argv, env, folder, body, stdout_limit=result_limit(policy), timeout=policy.timeout)
+
+
+def _stored_argv(command: StoredCommand) -> list[str]:
+    if not command.task:
+        return command.argv
+    # Through `once`, so that a worker races for the task like any other caller.
+    task_id, version = command.task
+    return own_argv("reliq_cli", "once", task_id, "--version", version, "--", *command.argv)

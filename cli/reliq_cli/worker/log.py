@@ -1,0 +1,101 @@
+"""What a worker says: failures as they happen, and progress on a terminal."""
+
+import time
+from collections import Counter
+from typing import Any
+
+from reliq_cli.output import safety, streams
+from reliq_cli.output.progress import Progress
+from reliq_store import model
+from reliq_store.lifecycle import CANCELLED, DEAD, DONE, QUEUED, WAITING
+from reliq_store.model import Outcome, Record
+from reliq_store.text import plural
+from reliq_store.times import format_time, relative
+from reliq_store.turns import Turn
+
+
+class WorkerLog:
+    def __init__(self, *, verbose: bool = False, as_json: bool = False) -> None:
+        self._verbose = verbose
+        self._as_json = as_json
+        self._tally = Counter[str]()
+        self._said: set[str] = set()
+        self.progress = Progress("working")
+        self.progress.is_wanted &= not as_json
+
+    def turn(self, turn: Turn, working: int) -> None:
+        for record, outcome in turn.reported:
+            if outcome.kind == model.UNSTARTED:
+                continue
+            went_well = record.state in (DONE, WAITING)
+            self._tally["ok" if went_well else "dead" if record.state == DEAD else "failed"] += 1
+            if self._verbose or not went_well:
+                self._message(record, outcome, turn.now)
+        for record in turn.decided:
+            self._message(record, None, turn.now)
+        for queue, missing in turn.skipped.items():
+            self.warn_once(f"queue {queue} is skipped: this worker lacks {', '.join(missing)}")
+        if self.progress.is_wanted:
+            self.progress.label = f"{working} running, {self.summary()}"
+            self.progress.done = self._tally["ok"] + self._tally["dead"]
+            self.progress.advance(0)
+
+    def summary(self) -> str:
+        tally = self._tally
+        failures = plural(tally["failed"] + tally["dead"], "failure")
+        return f"{tally['ok']:,} succeeded, {failures}, {tally['dead']:,} dead"
+
+    def _message(self, record: Record, outcome: Outcome | None, now: int) -> None:
+        stderr = outcome.stderr if outcome and record.state not in (DONE, WAITING) else b""
+        last_words = safety.shorten("".join(safety.lines(stderr.strip()[-1000:])[-1:]), 200)
+        where = f"{record.queue}: message {record.id}, attempt {record.attempts}"
+        text = f"{where}: {_fate(record, outcome, now)}" + (last_words and f" | {last_words}")
+        details = {
+            "id": record.id,
+            "queue": record.queue,
+            "attempt": record.attempts,
+            "state": record.state,
+            "fault": record.fault,
+            "due_at": format_time(record.due_at),
+            "stderr": last_words,
+        }
+        self._write("message", text, details)
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._write("warning", text, {})
+
+    def remark(self, text: str) -> None:
+        self._write("notice", text, {})
+
+    def error(self, text: str) -> None:
+        self._write("error", text, {})
+
+    def _write(self, event: str, text: str, details: dict[str, Any]) -> None:
+        if streams.quiet and event != "error":
+            return
+        self.progress.hide()
+        at = str(format_time(time.time_ns() // 1000))
+        if self._as_json:
+            streams.log_line(
+                streams.json_text({"time": at, "event": event, **details, "text": text})
+            )
+        else:
+            streams.log_line(f"{at[:19]}Z {safety.one_line(text)}")
+
+
+def _fate(record: Record, outcome: Outcome | None, now: int) -> str:
+    if record.state in (DONE, CANCELLED):
+        return record.state
+    if record.state == WAITING:
+        return "sent, and waits for its ack"
+    if record.state == DEAD:
+        return f"dead after {record.fault}: {record.reason}"
+    if outcome and outcome.kind == model.INTERRUPTED and not record.fault:
+        return "stopped, and given back"
+    if record.question:
+        return f"failed with {record.fault}; asking its policy service"
+    due_at = record.due_at or now
+    again = relative(due_at, now) if record.state in QUEUED and due_at > now else "at once"
+    return f"failed with {record.fault}; retry {again}" if record.fault else f"runs again {again}"

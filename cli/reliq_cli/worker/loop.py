@@ -1,0 +1,253 @@
+"""The worker's loop: one commit, then wait until there is a reason for the next."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import NamedTuple
+
+from reliq_cli.process.guardian import Guardian
+from reliq_cli.process.leases import STORE_TROUBLE, Lease
+from reliq_cli.process.signals import ASKED_TO_END, Signals
+from reliq_cli.process.supervised import NEVER
+from reliq_cli.worker.log import WorkerLog
+from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
+from reliq_store import leases, model, turns, workers
+from reliq_store.backends.base import PATIENCE_SECONDS
+from reliq_store.database import Database
+from reliq_store.errors import OutcomeUnknown, ReliqError
+from reliq_store.leases import Ending
+from reliq_store.lifecycle import DONE, WAITING
+from reliq_store.maintenance.retention import apply_retention
+from reliq_store.model import new_token
+from reliq_store.policy.handlers import Handler
+from reliq_store.text import plural
+from reliq_store.turns import Request, Scope, Turn
+from reliq_store.waiting import POLL_SECONDS, SHORTEST_SECONDS
+
+DRAIN = "drain"
+UNTIL_EMPTY = "until-empty"
+_RETENTION_SECONDS = 60.0
+_TURN_PATIENCE = 2.0  # short, so that signals are heeded while the store is locked
+
+
+class Plan(NamedTuple):
+    queues: Sequence[str] = ()
+    handler: Handler | None = None
+    slots: int = 1
+    lease: float = 30.0
+    grace: float = 30.0
+    mode: str | None = None
+    max_messages: int | None = None
+    max_time: float | None = None
+    only: Sequence[int] | None = None  # one attempt at each of these
+
+
+class Worker:
+    def __init__(self, database: Database, plan: Plan, log: WorkerLog) -> None:
+        self._database, self._plan, self._log = database, plan, log
+        self._unattempted = None if plan.only is None else set(plan.only)
+        self.scope = Scope(
+            new_token(),
+            plan.queues,
+            plan.slots,
+            plan.lease,
+            os.environ,
+            plan.handler,
+            self._unattempted,
+        )
+        self._lease = Lease(database, plan.lease)
+        self._allowance = plan.max_messages or NEVER
+        self._last = Turn()
+        self._reported_alone: list[Ending] = []
+        self._raised: set[int] = set()
+        self._in_doubt: list[int] = []
+        self._turn_at = self._retention_at = self._rest_until = 0.0
+        self._stop_claiming_at = time.monotonic() + (plan.max_time or NEVER)
+        self._stop_handlers_at = NEVER
+        self._has_stopped_handlers = self._looked_for_work = False
+        self._trouble_since: float | None = None
+        self.signals: list[int] = []
+        self.ran_out_of_work = False
+        self.succeeded: set[int] = set()  # of `plan.only`
+        self.skipped: dict[str, list[str]] = {}
+
+    def run(self) -> None:
+        database = self._database
+        with ExitStack() as stack:
+            stack.callback(setattr, database, "on_questions", database.on_questions)
+            stack.callback(setattr, database, "patience", database.patience)
+            database.on_questions, database.patience = self._raised.update, _TURN_PATIENCE
+            guardian = stack.enter_context(Guardian())
+            self._signals = stack.enter_context(Signals(*ASKED_TO_END))
+            self._bell = stack.enter_context(closing(database.backend.doorbell()))
+            self._runner = Runner(guardian, database.location, self._plan.slots, self._plan.handler)
+            stack.callback(self._check_out)
+            stack.enter_context(self._log.progress)
+            while not self._step():
+                self._wait()
+
+    def _check_out(self) -> None:
+        if self._plan.only is None and self._trouble_since is None:
+            with suppress(*STORE_TROUBLE):  # Its entry lapses by itself.
+                self._database.write(workers.check_out, self.scope.identity)
+
+    def _is_claiming(self) -> bool:
+        return self._allowance > 0 and time.monotonic() < self._stop_claiming_at
+
+    def _step(self) -> bool:
+        """Takes a turn if one is due. True when the worker is finished."""
+        runner, now = self._runner, time.monotonic()
+        has_news = runner.endings or runner.answers or now >= self._lease.renew_at
+        if now >= self._turn_at or (has_news and self._trouble_since is None):
+            try:
+                self._take_turn()
+                self._apply_retention()
+                self.ran_out_of_work = self._is_out_of_work()
+            except STORE_TROUBLE as trouble:
+                self._back_off(trouble)
+            else:
+                self._recover()
+        has_nothing_in_hand = not (runner.working or runner.asking or self._is_owing())
+        return has_nothing_in_hand and (self.ran_out_of_work or not self._is_claiming())
+
+    def _is_owing(self) -> bool:
+        return bool(self._runner.endings or self._runner.answers or self._in_doubt or self._raised)
+
+    def _take_turn(self) -> None:
+        runner = self._runner
+        self._bell.clear()
+        for ending in [ending for ending in runner.endings if leases.commits_alone(ending)]:
+            self._reported_alone += leases.report_alone(self._database, ending)
+            runner.endings.remove(ending)
+        request = self._request()
+        try:
+            turn = self._database.write(turns.take_turn, self.scope, request)
+        except OutcomeUnknown:
+            self._in_doubt.append(request.token)
+            raise
+        runner.endings, runner.answers, self._in_doubt = [], [], []
+        if len(turn.questions) < request.free_askers:
+            self._raised.difference_update(request.raised)
+        if request.renew:
+            self._lease.granted()
+            runner.renew(self._lease.ends)
+        if turn.revoked:
+            runner.stop(turn.revoked)
+        for batch in turn.batches:
+            runner.start(batch, self._lease.end_of_latest())
+        for question in turn.questions:
+            runner.ask(question)
+        turn.reported += self._reported_alone
+        self._reported_alone = []
+        self._account_for(turn, request)
+
+    def _request(self) -> Request:
+        runner = self._runner
+        free = int(min(self._plan.slots - runner.working, self._allowance))
+        free = free if self._is_claiming() else 0
+        return Request(
+            token=new_token(),
+            free_slots=free,
+            ahead=int(min(runner.pace.ahead, self._allowance / free - 1)) if free else 0,
+            after_queue=self._last.last_queue,
+            endings=runner.endings,
+            answers=runner.answers,
+            held=runner.held(),
+            renew=time.monotonic() >= self._lease.renew_at,
+            free_askers=QUESTIONS_AT_ONCE - runner.asking,
+            raised=tuple(self._raised),
+            in_doubt=self._in_doubt,
+        )
+
+    def _account_for(self, turn: Turn, request: Request) -> None:
+        self._last = turn
+        self.skipped = turn.skipped if request.free_slots else self.skipped
+        given_back = sum(outcome.kind == model.UNSTARTED for _, outcome in turn.reported)
+        self._allowance += given_back - sum(map(len, turn.batches))
+        if self._unattempted is not None:
+            for record, outcome in turn.reported:
+                if record.state in (DONE, WAITING):
+                    self.succeeded.add(record.id)
+                elif outcome.kind == model.UNSTARTED:
+                    self._unattempted.add(record.id)
+            self._unattempted -= {claim.record.id for batch in turn.batches for claim in batch}
+        now = time.monotonic()
+        can_ask = self._raised and self._runner.asking < QUESTIONS_AT_ONCE
+        idle_seconds = 0 if can_ask or given_back else turn.idle_seconds
+        self._turn_at = now + min(max(idle_seconds, 0.001), POLL_SECONDS)
+        # A ring that brought nothing was for someone else, and more of those may follow.
+        self._rest_until = 0 if turn.batches or turn.reported else now + SHORTEST_SECONDS
+        self._looked_for_work = request.free_slots > 0
+        self._log.turn(turn, self._runner.working)
+
+    def _apply_retention(self) -> None:
+        if self._plan.only is None and time.monotonic() >= self._retention_at:
+            has_more = self._database.write(apply_retention)
+            self._retention_at = time.monotonic() + (0 if has_more else _RETENTION_SECONDS)
+            self._turn_at = min(self._turn_at, self._retention_at)
+
+    def _is_out_of_work(self) -> bool:
+        runner, mode = self._runner, self._plan.mode
+        if mode is None or runner.working or runner.asking or self._is_owing():
+            return False
+        if mode == UNTIL_EMPTY:
+            return not self._database.read(turns.has_unfinished, self.scope)
+        is_tidy = self._plan.only is not None or time.monotonic() < self._retention_at
+        return self._looked_for_work and not self._last.more_is_due and is_tidy
+
+    def _back_off(self, trouble: ReliqError) -> None:
+        now = time.monotonic()
+        if self._trouble_since is None:
+            self._trouble_since = now
+            self._log.error(f"{trouble}; the worker starts nothing, and keeps trying")
+        waited = now - self._trouble_since
+        self._turn_at = now + min(0.05 + waited / 4, POLL_SECONDS, self._plan.lease / 10)
+        self.ran_out_of_work = False
+        has_to_end = self._has_stopped_handlers or (
+            waited > PATIENCE_SECONDS and not self._is_claiming()
+        )
+        may_give_up = (
+            self._plan.mode == DRAIN and waited > PATIENCE_SECONDS and not self._is_owing()
+        )
+        if (has_to_end or may_give_up) and not self._runner.working:
+            raise trouble
+
+    def _recover(self) -> None:
+        if self._trouble_since is not None:
+            self._trouble_since = None
+            self._log.remark("the store is working again")
+
+    def _wait(self) -> None:
+        now = time.monotonic()
+        is_troubled = self._trouble_since is not None
+        if not is_troubled and (self._runner.endings or self._runner.answers):
+            self._turn_at = now
+        is_listening = now >= self._rest_until and not is_troubled
+        times = [self._stop_claiming_at, self._stop_handlers_at, self._rest_until]
+        times += [now + 0.25] if self._log.progress.is_wanted and self._runner.working else []
+        deadline = min([self._turn_at, *(at for at in times if at > now)])
+        self._runner.wait(
+            deadline if is_troubled else min(deadline, self._lease.renew_at),
+            [self._signals.fileno(), self._bell.fileno() if is_listening else None],
+        )
+        if is_listening and self._bell.clear():
+            self._turn_at = now
+        for number in self._signals.take():
+            self._on_signal(number)
+        if not self._has_stopped_handlers and time.monotonic() >= self._stop_handlers_at:
+            self._has_stopped_handlers = True
+            self._runner.stop()
+        self._log.progress.advance(0)
+
+    def _on_signal(self, number: int) -> None:
+        self.signals.append(number)
+        now = self._stop_claiming_at = time.monotonic()
+        if len(self.signals) == 1:
+            self._stop_handlers_at = now + self._plan.grace
+            if working := self._runner.working:
+                waits = f"waiting up to {self._plan.grace:g}s for {plural(working, 'handler')}"
+                self._log.remark(f"stopping: {waits}; a second signal stops at once")
+        else:
+            self._has_stopped_handlers = True
+            self._runner.stop(at_once=len(self.signals) > 2)
