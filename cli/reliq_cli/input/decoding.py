@@ -80,7 +80,7 @@ def split(texts: Iterable[str], end: str, unit: str = "line") -> Iterator[tuple[
 def check_decoded(text: str, first_line: int, encoding: str | None) -> None:
     """Refuses text that was not in the encoding it was read in."""
     if "\0" in text:
-        position, cause = text.index("\0"), "it has a NUL, as UTF-16 does; try --encoding utf-16"
+        position, cause = text.index("\0"), "it has a NUL; remove it, or try --encoding utf-16"
     elif not text.isascii() and (marked := _MARKED.search(text)):
         position = marked.start()
         cause = f"it is not {encoding or 'UTF-8'}; name the file's --encoding, such as cp1252"
