@@ -1,15 +1,18 @@
 """The operations that can block: receiving messages, and waiting for them to finish."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from reliq_store import limits, timers
 from reliq_store.change import Change, Snapshot, batches
 from reliq_store.database import Database
+from reliq_store.errors import NotFound, RolledBack
 from reliq_store.lifecycle import DONE, FINISHED
 from reliq_store.messages import selection
 from reliq_store.messages.claim import Taker, claim
+from reliq_store.messages.selection import Selector
 from reliq_store.model import Message, new_token, to_message
+from reliq_store.text import quoted
 from reliq_store.times import END_OF_TIME
 from reliq_store.transactions import records as transactions
 from reliq_store.transactions.records import Operation
@@ -34,10 +37,13 @@ def receive(
 ) -> list[Message]:
     """Leases up to `limit` messages, or holds them in `tx`. Waits only for the first."""
     with Waiter(database, wait) as waiter:
-        while True:
-            look = database.write(_look, queue, limit, lease, tx)
-            if look.messages or (look.idle_seconds and not waiter.pause(look.idle_seconds)):
-                return look.messages
+        look = database.write(_look, queue, limit, lease, tx)
+        while not look.messages and (not look.idle_seconds or waiter.pause(look.idle_seconds)):
+            try:
+                look = database.write(_look, queue, limit, lease, tx)
+            except NotFound:  # Only a session can have gone since the first look.
+                raise RolledBack(f"session {quoted(tx)} was closed, and rolled back") from None
+        return look.messages
 
 
 def _look(change: Change, queue: str, limit: int, lease: float, reference: str | None) -> _Look:
@@ -64,13 +70,20 @@ class Progress(NamedTuple):
     failed: list[tuple[int, str]]  # with the state that each ended in
 
 
-def wait(database: Database, ids: Sequence[int], timeout: float | None) -> Progress:
-    """Blocks until all are finished, or the time is up."""
-    database.read(selection.require_all, ids)
-    progress = Progress(sorted(set(ids)), [])
+def wait(
+    database: Database,
+    selector: Selector,
+    timeout: float | None,
+    on_look: Callable[[int, int], None] = lambda finished, total: None,
+) -> Progress:
+    """Blocks until all that match now are finished, or the time is up."""
+    database.read(selection.require_all, selector.ids)
+    ids = [r.id for page in selection.pages(database, selector) for r in page if r.state != DONE]
+    progress = Progress(ids, [])
     with Waiter(database, timeout) as waiter:
         while True:
             progress, idle_seconds = database.read(_check, progress)
+            on_look(len(ids) - len(progress.unfinished), len(ids))
             if progress.unfinished and not idle_seconds:
                 database.write(timers.sweep)
             elif not progress.unfinished or not waiter.pause(idle_seconds):

@@ -120,17 +120,20 @@ def test_wait_applies_timers_and_reports_what_did_not_succeed(rig, store):
     done, expires, stays = (store.enqueue("q", "", ttl=ttl) for ttl in (None, 5, None))
     store.ack(*store.receive("q"))
     rig.advance(5)
-    assert consuming.wait(rig.database, [done, expires, stays], 0) == ([stays], [(expires, "dead")])
-    assert consuming.wait(rig.database, [done], None) == ([], [])
+    assert consuming.wait(rig.database, Selector([done, expires, stays]), 0) == (
+        [stays],
+        [(expires, "dead")],
+    )
+    assert consuming.wait(rig.database, Selector([done]), None) == ([], [])
     with pytest.raises(NotFound):
-        consuming.wait(rig.database, [done, 999], None)
+        consuming.wait(rig.database, Selector([done, 999]), None)
 
 
 def test_a_blocked_receive_and_a_blocked_wait_return_when_their_message_does(store, database):
     with ThreadPoolExecutor(2) as pool:
         receiving = pool.submit(store.receive, "q", wait=60)
         message_id = store.enqueue("q", "x", delay=0.05)
-        waiting = pool.submit(consuming.wait, database, [message_id], 60)
+        waiting = pool.submit(consuming.wait, database, Selector([message_id]), 60)
         store.ack(*receiving.result())
         assert waiting.result() == ([], [])
 

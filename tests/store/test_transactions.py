@@ -212,7 +212,7 @@ def test_closing_a_session_ends_a_blocked_receive(store, database, location):
         blocked = pool.submit(other.join("s").receive, "q", wait=60)
         assert has_looked.wait(60)
         database.write(sessions.close_session, "s")
-        with pytest.raises(NotFound):
+        with pytest.raises(RolledBack, match="closed"):
             blocked.result()
 
 

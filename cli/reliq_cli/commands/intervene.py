@@ -11,8 +11,8 @@ from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, say, write_ids
 from reliq_store import consuming
 from reliq_store.errors import InvalidInput, Unavailable
-from reliq_store.lifecycle import DONE, FINISHED
-from reliq_store.messages import intervention, selection
+from reliq_store.lifecycle import FINISHED
+from reliq_store.messages import intervention
 from reliq_store.messages.intervention import Batch
 from reliq_store.text import check_queue, plural
 from reliq_store.times import format_duration, parse_duration
@@ -130,17 +130,13 @@ def wait(call: Call) -> int:
     It waits for the messages that match when it starts, which with no ids or selector is all of
     them. That includes those that died long ago; --since leaves them out.
     """
-    with open_store(call) as database:
-        database.read(selection.require_all, call.ids)
-        pages = selection.pages(database, selector(call, call.ids))
-        ids = [record.id for page in pages for record in page if record.state != DONE]
-        with Progress("finished", len(ids)) as progress:
-            unfinished, failed = consuming.wait(
-                database,
-                ids,
-                call.timeout,
-                lambda left: progress.advance(len(ids) - left - progress.done),
-            )
+    with open_store(call) as database, Progress("finished") as progress:
+
+        def show(finished: int, total: int) -> None:
+            progress.total = total
+            progress.advance(finished - progress.done)
+
+        unfinished, failed = consuming.wait(database, selector(call, call.ids), call.timeout, show)
     for message_id, state in failed[:_NAMED_FAILURES]:
         where = f"; see reliq inspect {message_id}" if state in FINISHED else ""
         complain(f"message {message_id} is {state}{where}")
