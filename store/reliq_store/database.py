@@ -1,6 +1,7 @@
 """An open store, on which operations are run: each as one snapshot or one commit."""
 
 import os
+import time
 from _thread import RLock
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, Self, TypeVar
@@ -23,6 +24,8 @@ class Database:
         self.location = location  # may hold a password; `backend.name` is for showing
         self.clock: Callable[[], int] = backend.now
         self.patience = PATIENCE_SECONDS
+        # By the monotonic clock. No lease from the last write counts from before this.
+        self.write_began_at = 0.0
         # Called after a commit with the messages whose failures await a policy service.
         self.on_questions: Callable[[list[int]], None] = lambda ids: None
         user = os.environ.get("LOGNAME") or os.environ.get("USER") or os.getuid()
@@ -56,6 +59,7 @@ class Database:
         self, operation: Callable[Concatenate[Change, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         def work() -> tuple[T, list[int]]:
+            self.write_began_at = time.monotonic()
             change = Change(self.backend, self.clock, self.actor)
             result = operation(change, *args, **kwargs)
             see_to_consequences(change)
