@@ -1,0 +1,160 @@
+"""`python:` handlers, and what one message's trouble costs the others."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from support.attempts import faults, history, state
+from support.command import is_alive, wait_until
+
+HANDLERS = """
+import os, signal, sys, time
+
+def describe(message):
+    names = ("id", "uid", "queue", "headers", "attempt", "tx")
+    return {"json": message.json(), "pid": os.getpid()} | {n: getattr(message, n) for n in names}
+
+def evaluate(message):
+    with open("runs", "a") as runs:
+        print(message.id, file=runs)
+    return eval(message.body)
+
+def chatter():
+    print("printed")
+    print("warned", file=sys.stderr)
+    os.write(1, b"written\\n")
+    os.system("echo spawned")
+    return sys.stdin.read() or "result"
+
+def hang():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with open("pid", "w") as pid:
+        print(os.getpid(), file=pid)
+    time.sleep(600)
+"""
+
+
+@pytest.fixture
+def jobs(reliq, monkeypatch):
+    """Enqueues Python expressions for a handler that evaluates them."""
+    (reliq.folder / "jobs.py").write_text(HANDLERS)
+    monkeypatch.chdir(reliq.folder)
+    reliq.store.set_queue("jobs", handler="python:jobs:evaluate", interval="1h")
+    return lambda *expressions, **options: reliq.store.enqueue_many("jobs", expressions, **options)
+
+
+def results(reliq):
+    return [reply.body for reply in reliq.store.receive("results", limit=100)]
+
+
+def runs(reliq):
+    return Counter(map(int, (reliq.folder / "runs").read_text().split()))
+
+
+def test_one_child_gets_each_message_and_runs_where_the_handler_was_set(reliq, jobs):
+    reliq.store.set_queue("jobs", handler="python:jobs:describe", reply_to="results")
+    first, _ = jobs("[1]", "[2]", headers={"to": "ops"})
+    worker = reliq.start("worker", "--drain", cwd="/")
+    assert (worker.communicate(), worker.returncode) == ((b"", b""), 0)
+
+    one, two = map(json.loads, results(reliq))
+    assert one.pop("pid") == two["pid"] != worker.pid
+    assert one == {
+        "json": [1],
+        "id": first,
+        "uid": reliq.store.get(first).uid,
+        "queue": "jobs",
+        "headers": {"to": "ops"},
+        "attempt": 1,
+        "tx": None,
+    }
+
+
+def test_the_result_is_what_it_returns_not_what_it_prints(reliq, jobs):
+    ids = jobs("chatter()", "bytes(range(256))", "'é'", "None", "[1]", reply_to="results")
+    [flood] = jobs("print('x' * 5_000_000)")
+    worker = reliq("worker", "--drain")
+
+    assert results(reliq) == [b"result", bytes(range(256)), "é".encode(), b"", b"[1]"]
+    [chatty], [quiet] = history(reliq, ids[0]), history(reliq, ids[3])
+    assert (chatty.stdout, chatty.stderr) == (b"printed\nresult", b"warned\n")
+    assert not quiet.stdout
+    assert not quiet.stderr
+    assert state(reliq, flood) == "done"
+    assert worker.stdout == b""
+
+
+def test_each_way_of_failing_harms_only_its_own_message(reliq, jobs):
+    troubles = {
+        "int('x')": "python:ValueError",
+        "sys.exit(3)": "python:SystemExit",
+        "os._exit(3)": "exit:3",
+        "os.kill(os.getpid(), signal.SIGKILL)": "signal:KILL",
+    }
+    ids = jobs(*(expression for trouble in troubles for expression in (trouble, "1")))
+    reliq("worker", "--drain")
+
+    assert [faults(reliq, n) for n in ids[::2]] == [[fault] for fault in troubles.values()]
+    assert [faults(reliq, n) for n in ids[1::2]] == [[None]] * len(troubles)
+    assert b"jobs.py" in history(reliq, ids[0])[0].stderr
+
+
+def test_a_handler_that_cannot_be_imported_fails_its_message(reliq, jobs):
+    (reliq.folder / "unfinished.py").write_text("def run(:\n")
+    broken = {
+        "absent:run": "python:ModuleNotFoundError",
+        "jobs:absent": "python:AttributeError",
+        "unfinished:run": "python:SyntaxError",
+    }
+    for name in broken:
+        reliq.store.set_queue(name, handler=f"python:{name}", interval="1h")
+    ids = [reliq.store.enqueue(name, "x") for name in broken]
+    reliq("worker", "--drain")
+    assert [faults(reliq, n) for n in ids] == [[fault] for fault in broken.values()]
+
+
+def test_modules_of_one_name_in_two_folders_stay_apart(reliq, monkeypatch):
+    for name in ("a", "b"):
+        (reliq.folder / name).mkdir()
+        (reliq.folder / name / "jobs.py").write_text(f"def run(message): return {name!r}\n")
+        monkeypatch.chdir(reliq.folder / name)
+        reliq.store.set_queue(name, handler="python:jobs:run", reply_to="results")
+        reliq.store.enqueue(name, "x")
+    reliq("worker", "--drain")
+    assert sorted(results(reliq)) == [b"a", b"b"]
+
+
+@pytest.mark.parametrize("trouble", ["os._exit(1)", "hang()"])
+def test_bystanders_in_a_batch_run_once_and_spend_no_retry(reliq, jobs, trouble):
+    ids = jobs(*["1"] * 300)
+    [culprit] = jobs(trouble, timeout="500ms")
+    ids += jobs(*["1"] * 300)
+    reliq("worker", "--drain")
+
+    assert runs(reliq) == Counter([*ids, culprit])
+    assert faults(reliq, culprit) == ["timeout" if trouble == "hang()" else "exit:1"]
+    assert reliq.store.count(state="done") == len(ids)
+    assert {reliq.store.get(n).attempts for n in ids} == {1}
+
+
+def test_a_killed_worker_takes_its_child_and_costs_bystanders_one_attempt(reliq, jobs):
+    ids = jobs(*["1"] * 300, "message.attempt > 1 or hang()", *["1"] * 100, interval=0, retries=1)
+    worker = reliq.start("worker", "--lease", "2s")
+    pid_file = reliq.folder / "pid"
+    child = int(wait_until(lambda: pid_file.exists() and pid_file.read_text()))
+    worker.kill()
+    wait_until(lambda: not is_alive(child))
+    reliq("worker", "--until-empty")
+
+    assert faults(reliq, ids[300]) == ["crash", None]
+    assert reliq.store.count(state="done") == len(ids)
+    assert all(runs(reliq)[n] == 1 for n in ids[301:])
+
+
+def test_it_can_settle_its_own_message(reliq, jobs):
+    nack = "__import__('reliq_store').Store.open().nack(message.receipt, fault='{urn:x}Busy')"
+    settled, other = jobs(nack, "1")
+    reliq("worker", "--drain")
+    assert (state(reliq, settled), faults(reliq, settled)) == ("scheduled", ["{urn:x}Busy"])
+    assert state(reliq, other) == "done"

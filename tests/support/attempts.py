@@ -1,0 +1,26 @@
+"""What `reliq inspect` would show, read without starting a process."""
+
+from reliq_store.messages import inspection
+
+
+def inspected(reliq, message_id):
+    return reliq.store._database.read(inspection.inspect, message_id)
+
+
+def history(reliq, message_id):
+    return inspected(reliq, message_id).history
+
+
+def faults(reliq, message_id):
+    """One for each attempt; None for one that did not fail."""
+    return [attempt.fault for attempt in history(reliq, message_id)]
+
+
+def state(reliq, message_id):
+    return reliq.store.get(message_id).state
+
+
+def retry_delay(reliq, message_id):
+    """Seconds from the end of the last attempt to when the next is due."""
+    found = inspected(reliq, message_id)
+    return (found.record.due_at - found.history[-1].finished_at) / 1e6
