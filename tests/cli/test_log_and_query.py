@@ -50,8 +50,8 @@ def test_ctrl_c_ends_an_endless_query(reliq):
     reliq.store.enqueue("a", "x")
     reliq.store.close()
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
-    running = reliq.start("query", endless)
+    running = reliq.start("query", endless, start_new_session=True)
     wait_until((reliq.folder / "reliq.db-shm").exists)
     running.send_signal(signal.SIGINT)
-    assert running.wait() == -signal.SIGINT
+    assert running.wait() == 130
     assert b"Traceback" not in running.stderr.read()

@@ -83,6 +83,7 @@ fallback = ["./b.sh", { run = "./c.sh", folder = "c" }]
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
+        (b"# nothing", "no settings"),
         (b"[queue.a]", "queue: unknown here"),
         (b"queues = 1", "queues: this must be a table"),
         (b"[[queues.a]]", "queues.a: this must be a table"),

@@ -1,5 +1,6 @@
 """Settings as TOML: a `[defaults]` table, and a `[queues.NAME]` table for each queue."""
 
+import io
 import json
 import os
 import re
@@ -31,6 +32,8 @@ LARGEST_FILE = 16 << 20
 def parse(data: bytes, folder: str) -> Levels:
     """Handlers run in `folder`, unless the file gives them another."""
     document = _load(data)
+    if not document:
+        raise InvalidInput("it holds no settings; reliq config shows the form")
     for key in document.keys() - {"defaults", "queues"}:
         raise InvalidInput(f"{_key(key)}: unknown here; use [defaults] or [queues.NAME]")
     levels = {}
@@ -49,12 +52,12 @@ def _load(data: bytes) -> dict[str, Any]:
     if len(data) > LARGEST_FILE:
         raise InvalidInput("it is larger than 16 MiB; check that it is the right file")
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"line {line} is not UTF-8; save the file as UTF-8") from None
     except ValueError as error:
-        hint = '; text and durations need straight quotes, as in "30s"'
+        hint = '; use plain spaces, and straight quotes round text, as in ttl = "30s"'
         is_value = re.match("Invalid value|Expected newline", str(error))
         raise InvalidInput(f"it is not valid TOML: {error}{hint if is_value else ''}") from None
     except RecursionError:

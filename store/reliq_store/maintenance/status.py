@@ -1,4 +1,4 @@
-"""The store at a glance. Counts come from the partial indexes, without reading messages' rows."""
+"""The store at a glance. Counts come from the partial indexes, never from a scan of the table."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -32,9 +32,8 @@ TALLIES = (
 )
 DEATHS = f"SELECT fault, count(*) {_FROM_QUEUE} AND state = 'dead' GROUP BY fault"
 _DEAD_OF_FAULT = f"{_FROM_QUEUE} AND state = 'dead' AND fault = ?"
-_LEASES = """SELECT queue, count(*), min(due_at) FROM (
-    SELECT queue, due_at FROM reliq_messages WHERE state = 'running' ORDER BY due_at LIMIT ?
-) AS leased GROUP BY queue"""
+_LEASES = """SELECT queue, count(*), min(due_at) FROM reliq_messages
+             WHERE state = 'running' GROUP BY queue"""
 _OVERDUE_ELSEWHERE = f"""
     SELECT queue, min(expires_at) FROM (
         SELECT queue, expires_at FROM reliq_messages
@@ -102,7 +101,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
     ]
     alive = workers.alive(view)
     tallies = {queue.name: _Tally(view, queue.name) for queue in chosen}
-    for name, count, due_at in view.sql.rows(_LEASES, (limits.LARGEST_ID,)):
+    for name, count, due_at in view.sql.rows(_LEASES):
         if name in tallies:
             tallies[name].add(RUNNING, count, due_at)
     for name, due_at in view.sql.rows(_OVERDUE_ELSEWHERE, (view.now, view.now)):
