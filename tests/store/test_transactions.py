@@ -208,7 +208,8 @@ def test_closing_a_session_ends_a_blocked_receive(store, database, location):
     database.write(sessions.open_session, "s", 60)
     has_looked = Event()
     with Store.open(location) as other, ThreadPoolExecutor(1) as pool:
-        other._database.clock = lambda: has_looked.set() or other._database.backend.now()
+        doorbell = other._database.backend.doorbell
+        other._database.backend.doorbell = lambda: has_looked.set() or doorbell()
         blocked = pool.submit(other.join("s").receive, "q", wait=60)
         assert has_looked.wait(60)
         database.write(sessions.close_session, "s")
