@@ -21,7 +21,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
-    streams.reopen_closed()
+    streams.prepare()
     status = _exit_code(sys.argv[1:])
     if status == _INTERRUPTED:
         from reliq_cli.process.terminal import pass_on_interrupt

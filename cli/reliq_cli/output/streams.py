@@ -1,5 +1,6 @@
 """Plain writes to stdout and stderr."""
 
+import io
 import json
 import os
 import sys
@@ -12,8 +13,8 @@ from reliq_cli.output.safety import one_line
 quiet = False
 
 
-def reopen_closed() -> None:
-    """A closed standard descriptor would go to the next file opened, such as the store."""
+def prepare() -> None:
+    # A closed standard descriptor would go to the next file opened, such as the store.
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
             # Read-only for stdout, so that writing data there still fails.
@@ -21,6 +22,9 @@ def reopen_closed() -> None:
             os.set_inheritable(descriptor, True)
             stream = open(descriptor, "w" if descriptor else "r", closefd=False)  # noqa: SIM115
             setattr(sys, name, stream)
+    # PYTHONUNBUFFERED leaves a raw file, whose writes can be partial without saying so.
+    if not isinstance(sys.stdout.buffer, io.BufferedIOBase):
+        sys.stdout = open(1, "w", closefd=False)  # noqa: SIM115
 
 
 def say(message: str) -> None:

@@ -19,6 +19,7 @@ class WorkerLog:
         self._verbose = verbose
         self._as_json = as_json
         self._tally = Counter[str]()
+        self._is_troubled = False
         self._said: set[str] = set()
         self.progress = Progress("working")
         self.progress.is_wanted &= not as_json
@@ -69,8 +70,15 @@ class WorkerLog:
     def remark(self, text: str) -> None:
         self._write("notice", text, {})
 
-    def error(self, text: str) -> None:
-        self._write("error", text, {})
+    def trouble(self, error: Exception) -> None:
+        if not self._is_troubled:
+            self._is_troubled = True
+            self._write("error", f"{error}; the worker starts nothing, and keeps trying", {})
+
+    def recovered(self) -> None:
+        if self._is_troubled:
+            self._is_troubled = False
+            self.remark("the store is working again")
 
     def _write(self, event: str, text: str, details: dict[str, Any]) -> None:
         if streams.quiet and event != "error":

@@ -15,7 +15,7 @@ from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
 from reliq_store import leases, model, turns, workers
 from reliq_store.backends.base import PATIENCE_SECONDS
 from reliq_store.database import Database
-from reliq_store.errors import OutcomeUnknown, ReliqError
+from reliq_store.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.leases import Ending
 from reliq_store.lifecycle import DONE, WAITING
 from reliq_store.maintenance.retention import apply_retention
@@ -28,6 +28,7 @@ from reliq_store.waiting import POLL_SECONDS, SHORTEST_SECONDS
 DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"
 _RETENTION_SECONDS = 60.0
+_QUIET_WHILE_BUSY_SECONDS = 5.0  # A large enqueue can hold the store for seconds.
 _TURN_PATIENCE = 2.0  # short, so that signals are heeded while the store is locked
 
 
@@ -200,8 +201,9 @@ class Worker:
         now = time.monotonic()
         if self._trouble_since is None:
             self._trouble_since = now
-            self._log.error(f"{trouble}; the worker starts nothing, and keeps trying")
         waited = now - self._trouble_since
+        if waited >= _QUIET_WHILE_BUSY_SECONDS or not isinstance(trouble, Unavailable):
+            self._log.trouble(trouble)
         self._turn_at = now + min(0.05 + waited / 4, POLL_SECONDS, self._plan.lease / 10)
         self.ran_out_of_work = False
         has_to_end = self._has_stopped_handlers or (
@@ -214,9 +216,8 @@ class Worker:
             raise trouble
 
     def _recover(self) -> None:
-        if self._trouble_since is not None:
-            self._trouble_since = None
-            self._log.remark("the store is working again")
+        self._trouble_since = None
+        self._log.recovered()
 
     def _wait(self) -> None:
         now = time.monotonic()

@@ -1,0 +1,39 @@
+# Each target does its own set-up: it needs only python3 and make.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: test lint demo man torture bench clean
+
+test: $(VENV)/.installed
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -q
+
+lint: $(VENV)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: $(VENV)/.installed
+	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
+
+man: $(VENV)/.installed
+	$(BIN)/python man/generate.py
+
+torture: $(VENV)/.installed
+	PYTHONPATH=tests $(BIN)/python -m torture
+
+# A real install, made afresh each time, as an editable one starts up differently.
+bench:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install -q -r tests/bench/requirements.txt '.[postgres]'
+	PYTHONPATH=tests .venv-bench/bin/python -m bench $(ROWS)
+
+clean:
+	rm -rf .venv .venv-bench .hypothesis .*_cache dist
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e '.[dev,postgres]'
+	touch $@

@@ -1,0 +1,58 @@
+"""The manual is true: its examples run, its links resolve, and its man pages are current."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from reliq_cli.arguments import app, manual, overview
+from reliq_cli.commands import chapters
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "man").glob("*.md"))]
+COMMANDS = [command for chapter in chapters().values() for command in chapter]
+
+
+def shell_examples(page):
+    return re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if shell_examples(p)], ids=lambda p: p.name)
+def test_the_examples_of_a_page_run(reliq, page):
+    reliq.shell("\n".join(["set -eu", *shell_examples(page)]), status=0)
+
+
+def test_the_demo_runs(reliq):
+    shown = reliq.shell(f"sh {shlex.quote(str(ROOT / 'examples/demo.sh'))}").out
+    assert "Dear customer, your parcel is on its way.\n" in shown.split("$ cat outbox")[1]
+    assert shown.count("\nadding the index\n") == 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(man/{page.name})" not in readme] == []
+
+
+def test_man_pages_are_current():
+    on_disk = {page.name: page.read_text() for page in (ROOT / "man/man1").iterdir()}
+    assert on_disk == manual.pages(chapters()), "run make man"
+
+
+def test_the_manual_has_every_exit_code():
+    conventions = (ROOT / "man/conventions.md").read_text()
+    assert [code for code in overview.EXIT_CODES if f"| {code} |" not in conventions] == []
+
+
+def test_every_command_has_help_with_an_example_of_itself(capsys):
+    typer_app = app.build(chapters())
+    for command in COMMANDS:
+        typer_app.main([*command.name.split(), "--help"], "reliq", standalone_mode=False)
+        examples = capsys.readouterr().out.split("Examples:")[1]
+        assert re.search(rf"reliq (--db \S+ )?{command.name}\b", examples), command.name
