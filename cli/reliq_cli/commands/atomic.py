@@ -15,6 +15,7 @@ from reliq_store.database import Database
 from reliq_store.errors import Conflict, RolledBack
 from reliq_store.model import new_token
 from reliq_store.text import plural
+from reliq_store.times import SECOND
 from reliq_store.transactions import records, staging
 from reliq_store.transactions.commit import commit
 from reliq_store.transactions.rollback import rollback
@@ -96,6 +97,8 @@ def _own(call: Call, database: Database) -> int:
 def _join(call: Call, database: Database, reference: str) -> int:
     lease = Lease(database, call.lease)
     tx = database.write(staging.touch, reference)
+    if tx.timeout is not None:
+        lease.seconds = min(lease.seconds, tx.timeout / SECOND)
     lease.granted()
 
     def renew() -> bool:

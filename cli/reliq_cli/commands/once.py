@@ -80,7 +80,7 @@ def _run_here(call: Call, database: Database) -> int:
     def on_wait(holder: Run) -> None:
         say(f"task {call.task} is running under {holder.actor}; waiting for it")
 
-    env = of_command(stored_command(call)) if call.env or call.env_file else {}
+    env = of_command(stored_command(call)) if call.env or call.env_file is not None else {}
     lease = Lease(database, call.lease)
     want = Want(call.task, call.version, to_json(call.argv), call.lease)
     standing = holding.acquire(database, want, call.wait, on_wait)

@@ -17,6 +17,7 @@ from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease, record_ending
 from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_store import foreground, leases, limits, model
+from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput, RolledBack, Unavailable
 from reliq_store.lifecycle import CANCELLED, DEAD, DONE, WAITING
@@ -80,8 +81,8 @@ def _check_mode(call: Call, tx: str | None) -> None:
     if tx is not None and not (call.later or call.on_rollback):
         raise InvalidInput(f"a command that has run can't be rolled back with {tx}; add --later")
     if call.id_file is not None:
-        existing = os.path.exists(call.id_file)
-        target = call.id_file if existing else os.path.dirname(call.id_file) or "."
+        folder = os.path.join(os.path.dirname(call.id_file), ".")
+        target = call.id_file if os.path.exists(call.id_file) else folder
         if not call.id_file or os.path.isdir(call.id_file) or not os.access(target, os.W_OK):
             raise InvalidInput(f"--id-file: can't write to {call.id_file!r}")
 
@@ -121,11 +122,18 @@ def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -
     # Other messages' policy services can wait; this lease can't.
     ask, questions = database.on_questions, list[int]()
     database.on_questions = questions.extend
-    started = database.write(foreground.start, envelope, draft, call.lease)
-    lease.granted()
-    if started.claim is None:
-        return _left_for_later(call, database, started)
     with Foreground(database, lease) as running:
+
+        def start(change: Change) -> foreground.Started:
+            started = foreground.start(change, envelope, draft, call.lease)
+            if started.claim:  # A Ctrl-C during this commit must cancel it, not leave it to retry.
+                running.defer_signals()
+            return started
+
+        started = database.write(start)
+        lease.granted()
+        if started.claim is None:
+            return _left_for_later(call, database, started)
         ended = _supervise(running, database, started.claim, call.lease)
         outcome = ended.outcome()
         if running.signal:
@@ -135,17 +143,23 @@ def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -
     if questions:
         ask(questions)
         kept = kept and database.read(lambda view: view.record(started.id))
+    status = 128 + running.signal if running.signal else ended.status
     if kept is None:
-        return ended.status
+        return status or int(ended.stdout_error is not None)
+    return _report_kept(call, database, kept, status or 1, was_signalled=bool(running.signal))
+
+
+def _report_kept(
+    call: Call, database: Database, kept: model.Record, status: int, *, was_signalled: bool
+) -> int:
     _write_id_file(call, kept.id)
     if kept.state in (DONE, WAITING):
         return 0
-    status = 128 + running.signal if running.signal else ended.status or 1
     if kept.state in (DEAD, CANCELLED):
         complain(f"message {kept.id}: {_why(database, kept.id)}")
         return status
     say(f"kept as message {kept.id} for a worker: {_why(database, kept.id)}")
-    return status if call.strict or running.signal else 0
+    return status if call.strict or was_signalled else 0
 
 
 def _left_for_later(call: Call, database: Database, started: foreground.Started) -> int:
@@ -173,7 +187,12 @@ def _supervise(
     def renew() -> bool:
         return database.write(foreground.renew, claim.record, lease)
 
-    spawn = spawn_for(claim, database.location)._replace(output=spawning.KEEP_AND_SHOW, folder=None)
+    try:
+        spawn = spawn_for(claim, database.location)
+    except InvalidInput as error:  # The env file changed while the store was being written.
+        complain(str(error))
+        return spawning.not_started(error, "the command")
+    spawn = spawn._replace(output=spawning.KEEP_AND_SHOW, folder=None)
     return running.run(spawn, renew, is_revoked)
 
 

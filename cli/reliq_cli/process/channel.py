@@ -3,6 +3,7 @@
 # `socket` would add a twentieth to the start-up of `run`, for conveniences that are not needed.
 import _socket
 import marshal
+import os
 import sys
 from typing import Any
 
@@ -73,7 +74,9 @@ class Channel:
                 break
             except ConnectionError:
                 data, rights = b"", []
-            self.descriptors += [int.from_bytes(fd, sys.byteorder) for _, _, fd in rights]
+            for _, _, descriptor in rights:
+                self.descriptors.append(int.from_bytes(descriptor, sys.byteorder))
+                os.set_inheritable(self.descriptors[-1], False)
             self._incoming += data
             self.is_open = bool(data)
             flags = _socket.MSG_DONTWAIT

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import stat
 from collections.abc import Sequence
 
 from reliq_store.errors import InvalidInput
@@ -43,7 +44,7 @@ def capture(
         list(argv),
         folder,
         env | dict(variables),
-        env_file and os.path.join(folder, env_file),
+        None if env_file is None else os.path.join(folder, env_file),
         None if any_host else this_host(),
     )
 
@@ -51,6 +52,8 @@ def capture(
 def read_env_file(path: str) -> dict[str, str]:
     """NAME=VALUE lines. A value is literal, less one pair of quotes around it."""
     try:
+        if stat.S_ISFIFO(os.stat(path).st_mode):
+            raise InvalidInput(f"the env file {path} is a pipe, which can't be read a second time")
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             text = file.read((1 << 20) + 1)
     except OSError as error:
@@ -60,7 +63,7 @@ def read_env_file(path: str) -> dict[str, str]:
     variables = {}
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line and not line.startswith("#"):
-            found = re.fullmatch(rf"(?:export\s+)?({VARIABLE})\s*=\s*([\"']?)([^\0]*)\2", line)
+            found = re.fullmatch(rf"(?:export\s++)?({VARIABLE})\s*+=\s*+([\"']?)([^\0]*)\2", line)
             if not found or (not found[2] and found[3].startswith(("'", '"'))):
                 # The line itself is not repeated: it may hold a secret.
                 raise InvalidInput(
@@ -75,6 +78,9 @@ def of_command(command: StoredCommand) -> dict[str, str]:
 
 
 def of_attempt(record: Record, location: str) -> dict[str, str | None]:
+    command = record.stored_command()
+    # A task runs through `once`, which takes no part in a transaction that its queue gives it.
+    is_task = command is not None and command.task is not None
     return {
         "RELIQ_DB": location,
         "RELIQ_ID": str(record.id),
@@ -84,5 +90,5 @@ def of_attempt(record: Record, location: str) -> dict[str, str | None]:
         "RELIQ_RECEIPT": None if record.token is None else record.receipt,
         "RELIQ_ACK_ID": record.ack_id or record.uid,
         "RELIQ_HEADERS": json.dumps(record.header_values(), ensure_ascii=False),
-        "RELIQ_TX": f"tx-{record.tx_id}" if record.tx_id else None,
+        "RELIQ_TX": f"tx-{record.tx_id}" if record.tx_id and not is_task else None,
     }

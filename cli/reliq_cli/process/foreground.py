@@ -22,7 +22,7 @@ _LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the
 
 
 class Foreground:
-    """Inside the block, signals wait their turn, so that the ending can be recorded there."""
+    """From `run` to the end of the block, signals wait, so that the ending can be recorded."""
 
     def __init__(self, database: Database, lease: Lease) -> None:
         self._database = database
@@ -30,16 +30,24 @@ class Foreground:
         self._stack = ExitStack()
         self._terminal: Terminal | None = None
         self._bell: Doorbell | None = None
+        self._signals: Signals | None = None
         self.signal: int | None = None  # with which someone ended the command
 
     def __enter__(self) -> Self:
         self._guardian = self._stack.enter_context(Guardian())
-        heeded = Signals(*ASKED_TO_END, signal.SIGQUIT, signal.SIGTSTP)
-        self._signals = self._stack.enter_context(heeded)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def defer_signals(self) -> Signals:
+        """For a caller whose signals must wait from before `run`."""
+        if self._signals is None:
+            # What is ignored, as after `&` in a script, the command ignores too.
+            numbers = (*ASKED_TO_END, signal.SIGQUIT, signal.SIGTSTP)
+            heeded = [n for n in numbers if signal.getsignal(n) != signal.SIG_IGN]
+            self._signals = self._stack.enter_context(Signals(*heeded))
+        return self._signals
 
     def run(
         self,
@@ -48,14 +56,19 @@ class Foreground:
         is_revoked: Callable[[], bool] | None = None,
     ) -> Exit:
         """`renew` says if the lease still holds. `is_revoked` is asked when the store rings."""
+        signals = self.defer_signals()
+        if early := [number for number in signals.take() if number != signal.SIGTSTP]:
+            self.signal = early[0]
+            return Exit(-self.signal)
+        spawn = spawn._replace(at_terminal=terminal.exists())
         self._job = self._guardian.start(spawn, self._lease.ends)
         look_at = time.monotonic() + _LOOK_SECONDS if is_revoked else None
         try:
             while True:
-                self._wait(look_at)
+                self._wait(signals, look_at)
                 if ended := self._take_events(spawn):
                     return ended
-                self._pass_on_signals()
+                self._pass_on_signals(signals)
                 now = time.monotonic()
                 if now >= self._lease.renew_at:
                     self._renew(renew)
@@ -68,10 +81,10 @@ class Foreground:
             if self._terminal:
                 self._terminal.take_back()
 
-    def _wait(self, look_at: float | None) -> None:
+    def _wait(self, signals: Signals, look_at: float | None) -> None:
         poller = select.poll()
         # A signal stays in its pipe until there is a process to pass it to.
-        sources = [self._guardian.fileno(), self._signals.fileno() if self._terminal else None]
+        sources = [self._guardian.fileno(), signals.fileno() if self._terminal else None]
         for descriptor in [*sources, None if look_at or not self._bell else self._bell.fileno()]:
             if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
@@ -91,26 +104,31 @@ class Foreground:
         return None
 
     def _conclude(self, ended: Exit) -> Exit:
-        had_terminal = self._terminal and self._terminal.is_lent
-        if had_terminal and ended.status == 128 + signal.SIGINT:
-            self.signal = signal.SIGINT
-            terminal.note_interrupt_went_to_command()
+        was_lent = self._terminal and self._terminal.is_lent
+        if self._terminal:
+            self._terminal.take_back()  # before anything is said on it
         if ended.status == 0:
             self.signal = None
+        elif ended.got_interrupt and was_lent and self.signal is None:
+            self.signal = signal.SIGINT
+            terminal.note_interrupt_went_to_command()
+        if ended.stdout_error:
+            complain(f"the command's output could not be written: {ended.stdout_error}")
         if ended.cause == spawning.NOT_STARTED:
             complain(os.fsdecode(ended.stderr).strip())
         elif ended.cause == spawning.LEASE_LOST:
             complain("the command was killed, as its lease could not be renewed in time")
         return ended
 
-    def _pass_on_signals(self) -> None:
-        for number in self._signals.take() if self._terminal else ():
+    def _pass_on_signals(self, signals: Signals) -> None:
+        if self._terminal is None:
+            return
+        for number in signals.take():
             if number == signal.SIGTSTP:
-                self._guardian.signal(self._job, number)
+                self._terminal.suspend()
             elif self.signal is None:
                 self.signal = number
-                self._guardian.signal(self._job, number)
-                self._guardian.signal(self._job, signal.SIGCONT)
+                self._guardian.relay_signal(self._job, number)
             else:
                 self._guardian.stop(self._job, at_once=True)
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 from reliq_cli.process import spawning
@@ -50,9 +51,8 @@ class Guardian:
         """SIGTERM to its group, and SIGKILL soon after."""
         self._channel.send(("stop", job, cause, 0) if at_once else ("stop", job, cause))
 
-    def signal(self, job: int, number: int) -> None:
-        if job in self._groups:
-            signal_group(self._groups[job], number)
+    def relay_signal(self, job: int, number: int) -> None:
+        self._channel.send(("signal", job, int(number)))
 
     def events(self) -> list[Event]:
         events = []
@@ -76,4 +76,5 @@ class Guardian:
 
     def __exit__(self, *_: object) -> None:
         self._channel.close()
-        os.waitpid(self._pid, 0)
+        with suppress(ChildProcessError):  # reliq's caller left SIGCHLD ignored.
+            os.waitpid(self._pid, 0)

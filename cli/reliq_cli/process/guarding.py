@@ -85,6 +85,8 @@ class _Guard:
             elif job := self._jobs.get(number):
                 if order == "renew":
                     job.lease_ends = details[0]
+                elif order == "signal":
+                    job.relay_signal(*details)
                 else:
                     job.stop(*details)
 
@@ -121,7 +123,9 @@ class _Guard:
         numbers = {job.pid: number for number, job in self._jobs.items()}
         with suppress(ChildProcessError):
             while (changed := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
-                number, status = numbers[changed[0]], changed[1]
+                number, status = numbers.get(changed[0]), changed[1]
+                if number is None:  # a witness
+                    continue
                 if os.WIFSTOPPED(status):
                     self._channel.post(("suspended", number, os.WSTOPSIG(status)))
                 else:

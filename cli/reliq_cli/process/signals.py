@@ -37,7 +37,7 @@ class Signals:
     def take(self) -> list[int]:
         """Those that arrived since the last call."""
         with suppress(BlockingIOError):
-            return list(os.read(self._readable, 4096))
+            return [number for number in os.read(self._readable, 4096) if number in self._numbers]
         return []
 
 

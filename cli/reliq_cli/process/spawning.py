@@ -31,6 +31,7 @@ class Spawn(NamedTuple):
     output: str = KEEP
     stdout_limit: int = limits.OUTPUT_BYTES
     timeout: float | None = None
+    at_terminal: bool = False  # which it may be lent
 
 
 class Exit(NamedTuple):
@@ -38,6 +39,8 @@ class Exit(NamedTuple):
     cause: str | None = None
     stdout: bytes = b""  # a byte longer than its limit, if it was cut
     stderr: bytes = b""
+    got_interrupt: bool = False  # known only at a terminal
+    stdout_error: str | None = None  # why its output could not be passed on
 
     @property
     def status(self) -> int:

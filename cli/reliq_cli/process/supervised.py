@@ -4,19 +4,18 @@ import os
 import select
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from reliq_cli.process import spawning
+from reliq_cli.process.relay import Interest, Relay
 from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.witness import Witness
 from reliq_store import limits
 
 NEVER = float("inf")
-_CHUNK = 1 << 16
 _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
-
-Interest = tuple[int, int, Callable[[], object]]  # descriptor, poll events, what to do then
 
 
 def signal_group(group: int, number: int) -> bool:
@@ -26,62 +25,6 @@ def signal_group(group: int, number: int) -> bool:
     except (ProcessLookupError, PermissionError):
         return False
     return True
-
-
-class _Output:
-    """Keeps the end of a stream, and perhaps passes all of it on."""
-
-    def __init__(self, source: int, limit: int, destination: int | None) -> None:
-        os.set_blocking(source, False)
-        self._source: int | None = source
-        self._limit = limit + 1
-        self._destination = destination
-        self._kept = bytearray()
-        self.unsent = bytearray()
-
-    def interests(self) -> Iterator[Interest]:
-        # Nothing more is read while some is unsent, so a slow reader slows the command down.
-        if self.unsent and self._destination:
-            yield self._destination, select.POLLOUT, self._pass_on
-        elif self._source is not None:
-            yield self._source, select.POLLIN, self._read
-
-    def _read(self) -> bool:
-        try:
-            data = b"" if self._source is None else os.read(self._source, _CHUNK)
-        except BlockingIOError:
-            return False
-        if not data:
-            self.close()
-        self._kept += data
-        del self._kept[: -self._limit]
-        if self._destination:
-            self.unsent += data
-        return bool(data)
-
-    def _pass_on(self) -> None:
-        try:
-            del self.unsent[: os.write(self._destination or -1, self.unsent[: select.PIPE_BUF])]
-        except BlockingIOError:
-            pass
-        except OSError:  # The command learns of it as it would without reliq in between.
-            self.unsent.clear()
-            self.close()
-
-    def drain(self) -> None:
-        """Takes what the pipe holds, and not all that a process which left the group may write."""
-        for _ in range(16):
-            if not self._read():
-                break
-        self.close()
-
-    def close(self) -> None:
-        if self._source is not None:
-            os.close(self._source)
-            self._source = None
-
-    def kept(self) -> bytes:
-        return bytes(self._kept)
 
 
 class Supervised:
@@ -96,8 +39,8 @@ class Supervised:
         self.lease_ends = lease_ends
         self._cause: str | None = None
         self._code: int | None = None
-        self._kill_at = NEVER
-        self._outputs: list[_Output] = []
+        self._kill_at = self._flushed_by = NEVER
+        self._outputs: list[Relay] = []
         self._stdin: int | None = None
         self._unwritten = memoryview(spawn.stdin or b"")
         theirs: dict[int, int] = {}
@@ -113,6 +56,8 @@ class Supervised:
                 os.close(descriptor)
         self._times_out_at = time.monotonic() + (spawn.timeout or NEVER)
         self._group_is_gone = False
+        self._witness = Witness(self.pid) if spawn.at_terminal else None
+        self._got_interrupt = self._was_asked_to_end = False
         self._feed()
 
     def _make_pipes(self, spawn: Spawn, theirs: dict[int, int]) -> None:
@@ -123,7 +68,7 @@ class Supervised:
             for number, limit in ((1, spawn.stdout_limit), (2, limits.OUTPUT_BYTES)):
                 ours, theirs[number] = os.pipe()
                 shown_on = number if spawn.output == spawning.KEEP_AND_SHOW else None
-                self._outputs.append(_Output(ours, limit, shown_on))
+                self._outputs.append(Relay(ours, limit, shown_on))
 
     def interests(self) -> Iterator[Interest]:
         if self._stdin is not None:
@@ -151,7 +96,15 @@ class Supervised:
         for output in self._outputs:
             output.drain()
 
+    def relay_signal(self, number: int) -> None:
+        """One that asks it to end, which is left to the command."""
+        self._was_asked_to_end = True
+        if not self._group_is_gone:
+            signal_group(self.pid, number)
+            signal_group(self.pid, signal.SIGCONT)
+
     def stop(self, cause: str, grace: float = _TERM_TO_KILL_SECONDS) -> None:
+        self._was_asked_to_end |= cause == spawning.STOPPED
         if self._code is None:
             self._cause = self._cause or cause
             self._kill_at = min(self._kill_at, time.monotonic() + grace)
@@ -161,12 +114,13 @@ class Supervised:
 
     def leader_exited(self, code: int) -> None:
         self._code = code
+        self._got_interrupt = bool(self._witness and self._witness.saw_interrupt())
         self._times_out_at = NEVER
         self._kill_at = min(self._kill_at, time.monotonic() + _LINGER_SECONDS)
 
     def next_deadline(self) -> float:
         if self._group_is_gone:
-            return NEVER
+            return self._flushed_by if self._was_asked_to_end else NEVER
         if self._code is not None:  # Nothing tells of the end of the rest of its group.
             return time.monotonic() + 0.01
         return min(self.lease_ends, self._times_out_at, self._kill_at)
@@ -175,9 +129,15 @@ class Supervised:
         """Enforces the deadlines. Returns the result once all is over."""
         if not self._group_is_gone:
             self._enforce(now)
-        if not self._group_is_gone or any(output.unsent for output in self._outputs):
+        is_flushing = any(output.unsent for output in self._outputs)
+        # A reader that has stalled must not keep a command that was asked to end from ending.
+        if not self._group_is_gone or (is_flushing and now < self.next_deadline()):
             return None
-        return Exit(self._code or 0, self._cause, *(output.kept() for output in self._outputs))
+        ended = Exit(self._code or 0, self._cause, got_interrupt=self._got_interrupt)
+        if not self._outputs:
+            return ended
+        stdout, stderr = self._outputs
+        return ended._replace(stdout=stdout.kept(), stderr=stderr.kept(), stdout_error=stdout.error)
 
     def _enforce(self, now: float) -> None:
         if now >= self._times_out_at:
@@ -191,6 +151,7 @@ class Supervised:
             self._kill_at = NEVER
         if self._code is not None and (must_die or not signal_group(self.pid, 0)):
             self._group_is_gone = True
+            self._flushed_by = now + _LINGER_SECONDS
             self._close()
 
     def kill(self) -> None:

@@ -26,6 +26,10 @@ def _foreground_group(set_to: int | None = None) -> int | None:
         os.close(terminal)
 
 
+def exists() -> bool:
+    return _foreground_group() is not None
+
+
 def _is_ours() -> bool:
     return _foreground_group() == os.getpgrp()
 
@@ -47,6 +51,9 @@ class Terminal:
             _foreground_group(set_to=os.getpgrp())
             self.is_lent = False
 
+    def suspend(self) -> None:
+        signal_group(self._group, signal.SIGTSTP)
+
     def on_suspended(self, number: int) -> None:
         """The command stopped: it wants the terminal, or the user typed Ctrl-Z."""
         wants_terminal = number in (signal.SIGTTIN, signal.SIGTTOU)
@@ -55,14 +62,23 @@ class Terminal:
         was_lent = self.is_lent
         self.take_back()
         # The shell sees only reliq's job, so that must stop in the command's place.
-        handler = signal.signal(number, signal.SIG_DFL)
-        if was_lent or wants_terminal:
-            os.killpg(0, number)
-        else:
-            signal.raise_signal(number)
-        signal.signal(number, handler)
+        did_stop = _stop_ourselves(number, with_group=was_lent or wants_terminal)
+        if wants_terminal and not did_stop:
+            # No shell is left to bring the job forward. The kernel hangs up on such jobs too.
+            signal_group(self._group, signal.SIGHUP)
         if not ((was_lent or wants_terminal) and self.lend()):
             signal_group(self._group, signal.SIGCONT)
+
+
+def _stop_ourselves(number: int, *, with_group: bool) -> bool:
+    """Returns once continued; or at once with False, in an orphaned process group."""
+    handler = signal.signal(number, signal.SIG_DFL)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
+    os.kill(0 if with_group else os.getpid(), number)
+    was_continued = signal.SIGCONT in signal.sigpending()
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    signal.signal(number, handler)
+    return was_continued
 
 
 def pass_on_interrupt() -> None:

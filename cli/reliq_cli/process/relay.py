@@ -1,0 +1,81 @@
+"""A command's output on its way through the guardian, which must never block on it."""
+
+import os
+import select
+import stat
+from collections.abc import Callable, Iterator
+
+_CHUNK = 1 << 16
+
+Interest = tuple[int, int, Callable[[], object]]  # descriptor, poll events, what to do then
+
+
+class Relay:
+    """Keeps the end of a stream, and perhaps passes all of it on."""
+
+    def __init__(self, source: int, limit: int, destination: int | None) -> None:
+        os.set_blocking(source, False)
+        self._source: int | None = source
+        self._limit = limit + 1
+        self._destination = destination
+        self._kept = bytearray()
+        self.unsent = bytearray()
+        self.error: str | None = None
+
+    def interests(self) -> Iterator[Interest]:
+        # Nothing more is read while some is unsent, so a slow reader slows the command down.
+        if self.unsent and self._destination:
+            yield self._destination, select.POLLOUT, self._pass_on
+        elif self._source is not None:
+            yield self._source, select.POLLIN, self._read
+
+    def _read(self) -> bool:
+        try:
+            data = b"" if self._source is None else os.read(self._source, _CHUNK)
+        except BlockingIOError:
+            return False
+        if not data:
+            self.close()
+        self._kept += data
+        del self._kept[: -self._limit]
+        if self._destination:
+            self.unsent += data
+        return bool(data)
+
+    def _pass_on(self) -> None:
+        assert self._destination
+        size = _safe_write_size(self._destination)
+        poller = select.poll()
+        poller.register(self._destination, select.POLLOUT)
+        try:
+            # Asked before each write, as the other stream may have filled the same pipe since.
+            while self.unsent and poller.poll(0):
+                del self.unsent[: os.write(self._destination, self.unsent[:size])]
+        except BlockingIOError:
+            pass
+        except OSError as error:  # The command learns of it if it writes again.
+            self.error = None if isinstance(error, BrokenPipeError) else error.strerror
+            self.unsent.clear()
+            self.close()
+
+    def drain(self) -> None:
+        """Takes what the pipe holds, and not all that a process which left the group may write."""
+        for _ in range(16):
+            if not self._read():
+                break
+        self.close()
+
+    def close(self) -> None:
+        if self._source is not None:
+            os.close(self._source)
+            self._source = None
+
+    def kept(self) -> bytes:
+        return bytes(self._kept)
+
+
+def _safe_write_size(descriptor: int) -> int:
+    """What it takes without blocking once poll says so. O_NONBLOCK would affect its other users."""
+    mode = os.fstat(descriptor).st_mode
+    has_reader = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(descriptor)
+    return select.PIPE_BUF if has_reader else _CHUNK
