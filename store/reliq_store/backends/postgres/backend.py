@@ -18,6 +18,7 @@ from reliq_store.backends import schema
 from reliq_store.backends.base import FORMAT, PATIENCE_SECONDS, Backend, Doorbell, T, check_format
 from reliq_store.backends.postgres import dialect, migrations, user_sql
 from reliq_store.backends.postgres.doorbell import ListeningDoorbell
+from reliq_store.backends.postgres.inserts import Inserts
 from reliq_store.backends.postgres.server import Connection, Server
 from reliq_store.errors import OutcomeUnknown, StoreFailure
 
@@ -35,7 +36,6 @@ _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 # The server's table of locks is small, so names of one kind share this many.
 _LOCKS_PER_KIND = 256
 _FEWEST_TRIES = 5
-_COPY_FROM_ROWS = 8
 # A row that pg_restore wrote has an `xact` from another server, which says nothing here.
 # The two also differ under a savepoint, so no entry may be written under one.
 _WRITTEN_HERE = "reliq_journal.xact::xid = reliq_journal.xmin"
@@ -76,6 +76,7 @@ class PostgresBackend(Backend):
     def _connect(self) -> None:
         self.connection = self._server.connect()
         self._cursor = dialect.cursor(self.connection)
+        self._inserts = Inserts(self._cursor)
 
     def _check_server(self) -> None:
         if self.connection.info.server_version < _OLDEST_SERVER * 10000:
@@ -118,6 +119,7 @@ class PostgresBackend(Backend):
             opening = f"{_SILENCE}; SELECT {_CLOCK}, {_SYNC}"
             self._begin("READ COMMITTED READ WRITE", _WRITE_PLANNER, patience, opening)
             result = work()
+            self._inserts.send()
             self._commit()
         finally:
             self._abandon()
@@ -160,6 +162,7 @@ class PostgresBackend(Backend):
 
     def _abandon(self) -> None:
         """Leaves no transaction open. Should that take closing, the next one reconnects."""
+        self._inserts.forget()
         if self.connection.pgconn.transaction_status != TransactionStatus.IDLE:
             try:
                 self.connection.rollback()
@@ -167,6 +170,7 @@ class PostgresBackend(Backend):
                 self.connection.close()
 
     def _control(self, script: str) -> None:
+        self._inserts.send()
         self._cursor.execute(script, prepare=False)
 
     @contextmanager
@@ -189,11 +193,15 @@ class PostgresBackend(Backend):
         """The server's time when the transaction began, plus what has passed here since."""
         return self._clock_offset + time.monotonic_ns() // 1000
 
+    def _execute(self, statement: str, parameters: Sequence[Any]) -> psycopg.Cursor[Any]:
+        self._inserts.send()
+        return self._cursor.execute(*dialect.translate(statement, parameters))
+
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._cursor.execute(*dialect.translate(statement, parameters)).fetchall()
+        return self._execute(statement, parameters).fetchall()
 
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
-        return self._cursor.execute(*dialect.translate(statement, parameters)).rowcount
+        return self._execute(statement, parameters).rowcount
 
     def insert(
         self,
@@ -202,22 +210,8 @@ class PostgresBackend(Backend):
         rows: Sequence[Sequence[Any]],
         shared: Mapping[str, Any] | None = None,
     ) -> None:
-        shared = shared or {}
-        target = f"{table} ({', '.join([*columns, *shared])})"
-        values = tuple(shared.values())
-        if shared and {type(value) for row in rows for value in row} == {int}:
-            # Unlike COPY, this sends and parses what is shared only once.
-            arrays = ", ".join(["?::bigint[]"] * len(columns))
-            query = f"INSERT INTO {target} SELECT *{', ?' * len(values)} FROM unnest({arrays})"
-            self.run(query, [*values, *map(list, zip(*rows, strict=True))])
-        elif len(rows) >= _COPY_FROM_ROWS:
-            with self._cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row((*row, *values))
-        elif rows:
-            marks = f"({', '.join('?' * (len(columns) + len(values)))})"
-            parameters = [value for row in rows for value in (*row, *values)]
-            self.run(f"INSERT INTO {target} VALUES {', '.join([marks] * len(rows))}", parameters)
+        if rows:
+            self._inserts.add(table, columns, rows, shared or {})
 
     def new_ids(self, table: str, count: int) -> Sequence[int]:
         query = f"SELECT ARRAY(SELECT nextval('{table}_id_seq') FROM generate_series(1, ?))"
@@ -267,6 +261,7 @@ class PostgresBackend(Backend):
         return sorted(entry_id for (entry_id,) in self.rows(query, (mark, mark)))
 
     def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:
+        self._inserts.send()
         user_sql.check(self.connection, statement, parameters)
 
     def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
