@@ -1,8 +1,10 @@
 """The entry point. Errors become exit codes here and nowhere else."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from reliq_cli import commands
 from reliq_cli.arguments import quick
@@ -18,16 +20,27 @@ _EXIT_CODES = {
     errors.Unavailable: 75,
 }
 _INTERRUPTED = 130
+# More than start-up or a worker's batch makes, as neither leaves cycles worth the search.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     streams.prepare()
     status = _exit_code(sys.argv[1:])
     if status == _INTERRUPTED:
         from reliq_cli.process.terminal import pass_on_interrupt
 
         pass_on_interrupt()
-    sys.exit(status)
+    _exit_at_once(status)
+
+
+def _exit_at_once(status: int) -> None:
+    """Commands close what they open. Python's own teardown would add a fifth to a short one."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # Only a command that has already failed leaves data unflushed.
+            stream.flush()
+    os._exit(status)
 
 
 def _exit_code(argv: Sequence[str]) -> int:

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from reliq_store import model, queues, timers, turns
-from reliq_store.backends.sqlite.backend import translate
+from reliq_store.backends.sqlite.dialect import translate
 from reliq_store.messages.claim import CANDIDATES
 from reliq_store.model import Outcome, new_token
 

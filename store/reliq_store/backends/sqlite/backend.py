@@ -2,22 +2,24 @@
 
 import json
 import os
-import re
 import sqlite3
 import time
 from _thread import get_ident
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from reliq_store.backends.base import FORMAT, PATIENCE_SECONDS, Backend, Doorbell, T, check_format
 from reliq_store.backends.sqlite import files
+from reliq_store.backends.sqlite.dialect import insert_statement, translate
 from reliq_store.backends.sqlite.doorbell import FifoDoorbell, ring_all
 from reliq_store.backends.sqlite.gate import Gate
 from reliq_store.errors import OutcomeUnknown, ReliqError, StoreFailure, Unavailable
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
+# Three times as fast as a row a statement; and with the widest table, under 999 parameters.
+_ROWS_AT_ONCE = 25
 _REMEDIES = {
     sqlite3.SQLITE_NOTADB: "is not a SQLite database; check --db and RELIQ_DB",
     sqlite3.SQLITE_CORRUPT: "is damaged; run reliq doctor, or restore a backup",
@@ -57,6 +59,7 @@ class SqliteBackend(Backend):
                     return False
                 files.make_private_folders(os.path.dirname(self.name))
                 self._gated(lambda: files.make_private_file(self.name), PATIENCE_SECONDS)
+            files.free_read_only_companions(self.name)
             self._connect(self.name)
         except (OSError, sqlite3.Error) as error:
             raise self.explain(error) from error
@@ -229,10 +232,14 @@ class SqliteBackend(Backend):
         rows: Sequence[Sequence[Any]],
         shared: Mapping[str, Any] | None = None,
     ) -> None:
-        if shared:
-            values = tuple(shared.values())
-            columns, rows = (*columns, *shared), [(*row, *values) for row in rows]
-        self.connection.executemany(_insert_statement(table, tuple(columns)), rows)
+        shared = shared or {}
+        layout, values = (table, tuple(shared), tuple(columns)), tuple(shared.values())
+        grouped = len(rows) - len(rows) % _ROWS_AT_ONCE
+        for start in range(0, grouped, _ROWS_AT_ONCE):
+            group = chain.from_iterable(rows[start : start + _ROWS_AT_ONCE])
+            self.connection.execute(insert_statement(*layout, _ROWS_AT_ONCE), (*values, *group))
+        for row in rows[grouped:]:
+            self.connection.execute(insert_statement(*layout, 1), (*values, *row))
 
     def new_ids(self, table: str, count: int) -> Sequence[int]:
         first = self.last_id(table) + 1
@@ -278,18 +285,3 @@ class SqliteBackend(Backend):
 
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-@lru_cache(maxsize=512)
-def translate(statement: str) -> tuple[str, bool]:
-    """The statement in SQLite's dialect, and whether it takes any list."""
-    statement = statement.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
-    statement = statement.replace("unnest(?::text[]) AS given(value)", "json_each(?) AS given")
-    if "FOR UPDATE" in statement:
-        statement = re.sub("FOR UPDATE( SKIP LOCKED)?", "", statement)
-    return statement, "json_each" in statement
-
-
-@lru_cache(maxsize=128)
-def _insert_statement(table: str, columns: tuple[str, ...]) -> str:
-    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
