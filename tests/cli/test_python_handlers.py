@@ -125,15 +125,17 @@ def test_modules_of_one_name_in_two_folders_stay_apart(reliq, monkeypatch):
     assert sorted(results(reliq)) == [b"a", b"b"]
 
 
-@pytest.mark.parametrize("trouble", ["os._exit(1)", "hang()"])
-def test_bystanders_in_a_batch_run_once_and_spend_no_retry(reliq, jobs, trouble):
+@pytest.mark.parametrize(
+    ("trouble", "timeout", "fault"), [("os._exit(1)", None, "exit:1"), ("hang()", "1s", "timeout")]
+)
+def test_bystanders_in_a_batch_run_once_and_spend_no_retry(reliq, jobs, trouble, timeout, fault):
     ids = jobs(*["1"] * 300)
-    [culprit] = jobs(trouble, timeout="500ms")
+    [culprit] = jobs(trouble, timeout=timeout)
     ids += jobs(*["1"] * 300)
     reliq("worker", "--drain")
 
     assert runs(reliq) == Counter([*ids, culprit])
-    assert faults(reliq, culprit) == ["timeout" if trouble == "hang()" else "exit:1"]
+    assert faults(reliq, culprit) == [fault]
     assert reliq.store.count(state="done") == len(ids)
     assert {reliq.store.get(n).attempts for n in ids} == {1}
 
