@@ -11,10 +11,10 @@ from reliq_cli.arguments.options import QUEUE, TX, transaction
 from reliq_cli.arguments.policies import MESSAGE_OPTIONS, POLICY_OPTIONS, envelope
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.progress import Progress
-from reliq_cli.output.streams import say, write_ids
+from reliq_cli.output.streams import abandon_stdout, say, write_ids
 from reliq_store import limits
 from reliq_store.database import Database
-from reliq_store.errors import Conflict, InvalidInput
+from reliq_store.errors import Conflict, InvalidInput, ReliqError
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.text import plural, quoted
 from reliq_store.transactions import staging
@@ -123,7 +123,14 @@ class _Sender:
         ids, duplicates = database.write(staging.send, self._tx, self._envelope, chunks)
         self.items += len(ids)
         self.duplicates += duplicates
-        write_ids(ids)
+        try:
+            write_ids(ids)
+        except OSError as error:
+            abandon_stdout()
+            raise ReliqError(
+                f"stored {plural(self.items, 'message')}, but can't print an id "
+                f"({error.strerror}); see reliq list before sending again"
+            ) from None
 
 
 def _enqueue_each(call: Call, sender: _Sender) -> None:

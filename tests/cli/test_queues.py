@@ -1,0 +1,46 @@
+def test_options_are_inherited_replaced_and_unset(inside, reliq):
+    inside("defaults", "set", "--retries", 3, "--timeout", "1m", "--retry-on", "net:*")
+    options = "--handler ./send.sh --retries 4 --delays 1s,1m --retry-on a --retry-on b"
+    inside("queue", "set", "q", *options.split())
+    inside("queue", "set", "q", "--retry-on", "c", "--jitter", 0)
+    shown = inside.json("queue", "show", "q")
+    names = ("retries", "timeout", "retry_on", "jitter", "backoff")
+    assert [(shown["policy"][name], shown["sources"][name]) for name in names] == [
+        (4, "queue"),
+        (60, "defaults"),
+        (["c"], "queue"),
+        (0, "queue"),
+        ("exponential", "built-in"),
+    ]
+    assert [retry["elapsed"] for retry in shown["timetable"]] == [1, 61, 121, 181]
+    inside("queue", "set", "q", "--unset", "retries", "--unset", "retry-on")
+    report = " ".join(inside("queue", "show", "q").out.split())
+    for part in ("retries defaults 3", "retry-on defaults net:*", f"in {reliq.folder}"):
+        assert part in report
+    assert report.endswith("1 1s 1s 2-3 1m each 2m1s Then it is dead, after 4 attempts.")
+    inside("defaults", "set", "--unset", "timeout", "--retries", "forever")
+    assert inside.json("defaults", "show")["policy"]["timeout"] is None
+    assert "And so on for ever" in inside("defaults", "show").out
+    inside("queue", "show", "unknown", status=3)
+
+
+def test_pause_and_resume(inside, reliq):
+    reliq.store.enqueue("q", "x")
+    inside("queue", "pause", "q")
+    assert "no queue 'typo'" in inside("queue", "pause", "typo", "--for", "1h").err
+    listed = inside.json("queue", "list")
+    assert [(q["name"], q["paused"], bool(q["paused_until"])) for q in listed] == [
+        ("q", True, False),
+        ("typo", True, True),
+    ]
+    assert "ends in" in inside("queue", "list").out
+    inside("receive", "q", status=3)
+    inside("queue", "resume", "q")
+    inside("receive", "q")
+    inside("queue", "resume", "unknown", status=3)
+
+
+def test_dead_to_warns_while_nobody_would_hear(inside, reliq):
+    assert "'alerts' has no handler" in inside("queue", "set", "q", "--dead-to", "alerts").err
+    reliq.store.set_queue("alerts", handler="./page.sh")
+    assert inside("defaults", "set", "--dead-to", "alerts").err == ""
