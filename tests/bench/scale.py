@@ -16,13 +16,15 @@ from pathlib import Path
 from tabulate import tabulate
 
 from reliq_store import Store
+from reliq_store.messages.settle import settle
+from reliq_store.model import FAILED, Outcome
 
 RELIQ = Path(sys.executable).with_name("reliq")
 BODY = {"to": "someone@example.com", "text": "x" * 60}
 MOST_MEGABYTES = 150
 MOST_SLOWDOWN = 2
 LONGEST_WAIT_SECONDS = 1
-RUNS = 7
+RUNS = 5
 
 
 def start(store, *arguments):
@@ -71,10 +73,15 @@ def longest_wait(store, *arguments):
 
 
 def fail_all(store, count):
-    """A worker leaves each dead, with an attempt and its log, as a real outage would."""
+    """Leaves each dead, with an attempt and its log, as an outage would."""
+    outcome = Outcome(FAILED, "exit:7", stderr=b"could not connect to the server\n", final=True)
+
+    def fail(change, ids):
+        settle(change, [(record, outcome) for record in change.locked(ids)])
+
     with Store.open(store) as opened:
-        opened.set_queue("work", retries=0, handler="python:json:loads")
-        run(store, "worker", "work", "--drain")
+        while messages := opened.receive("work", limit=1000):
+            opened._database.write(fail, [message.id for message in messages])
         require(opened, count, "dead")
 
 

@@ -62,7 +62,7 @@ def _unfinished_messages(store):
     database = store._database
     store.enqueue_many("line", [b"head", b"blocked"], group="g")
     store.receive("line", lease=LIFETIME)
-    store.enqueue("later", b"later", delay=LIFETIME, key="k2")
+    store.enqueue("later", b"later", delay=LIFETIME, key="k2", headers={"retryAckInterval": "500"})
     store.enqueue("acks", b"sent", ack_id="order-1", await_ack=True, ack_timeout=LIFETIME)
     (message,) = store.receive("acks")
     database.write(_end_as_a_worker, message.id, Outcome(SUCCEEDED))
