@@ -43,7 +43,8 @@ def capture(
     return StoredCommand(
         list(argv),
         folder,
-        env | dict(variables),
+        # Every attempt is given RELIQ_DB anyway, and it may hold the store's password.
+        env | {name: value for name, value in variables if name != "RELIQ_DB"},
         None if env_file is None else os.path.join(folder, env_file),
         None if any_host else this_host(),
     )

@@ -24,27 +24,20 @@ def parse_lease(text: str) -> float:
 
 
 class Lease:
-    """Make it before the write that takes the lease, and call `granted` after each such write."""
+    """Call `granted` straight after each write that takes or renews it."""
 
     def __init__(self, database: Database, seconds: float) -> None:
         self.seconds = seconds
-        self.ends = self.renew_at = self._clock_read_at = 0.0
-        store_clock = database.clock
-
-        def clock() -> int:
-            # A lease counts from when the store read its clock, however long the gate took.
-            self._clock_read_at = time.monotonic()
-            return store_clock()
-
-        database.clock = clock
+        self.ends = self.renew_at = 0.0
+        self._database = database
 
     def end_of_latest(self) -> float:
         """When a command under a lease from the last write must be dead, with time to spare."""
-        return self._clock_read_at + self.seconds * 0.9
+        return self._database.write_began_at + self.seconds * 0.9
 
     def granted(self) -> None:
         self.ends = self.end_of_latest()
-        self.renew_at = self._clock_read_at + self.seconds / 3
+        self.renew_at = self._database.write_began_at + self.seconds / 3
 
 
 def record_ending(write: Callable[[], T], what: str) -> T:
