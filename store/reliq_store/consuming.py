@@ -85,9 +85,17 @@ def wait(
             progress, idle_seconds = database.read(_check, progress)
             on_look(len(ids) - len(progress.unfinished), len(ids))
             if progress.unfinished and not idle_seconds:
-                database.write(timers.sweep)
-            elif not progress.unfinished or not waiter.pause(idle_seconds):
+                idle_seconds = database.write(_sweep)
+                if not idle_seconds:
+                    continue
+            if not progress.unfinished or not waiter.pause(idle_seconds):
                 return database.read(_check, progress, thorough=True)[0]
+
+
+def _sweep(change: Change) -> float:
+    """How long to pause, if what is still due is locked by another writer; else zero."""
+    swept = timers.sweep(change)
+    return timers.seconds_until(change, swept.next_at) if swept.more_is_due else 0
 
 
 def _check(view: Snapshot, before: Progress, thorough: bool = False) -> tuple[Progress, float]:
