@@ -4,6 +4,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# The tests start reliq thousands of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: test lint demo man torture bench clean
 
 test: $(VENV)/.installed

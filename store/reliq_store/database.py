@@ -1,6 +1,7 @@
 """An open store, on which operations are run: each as one snapshot or one commit."""
 
 import os
+import pwd
 import time
 from _thread import RLock
 from collections.abc import Callable
@@ -28,8 +29,7 @@ class Database:
         self.write_began_at = 0.0
         # Called after a commit with the messages whose failures await a policy service.
         self.on_questions: Callable[[list[int]], None] = lambda ids: None
-        user = os.environ.get("LOGNAME") or os.environ.get("USER") or os.getuid()
-        self.actor = storable(f"{user}@{this_host()}:{os.getpid()}")
+        self.actor = storable(f"{_user()}@{this_host()}:{os.getpid()}")
         self._one_thread = RLock()
 
     @classmethod
@@ -76,6 +76,13 @@ class Database:
         if questions:
             self.on_questions(questions)
         return result
+
+
+def _user() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # A container may run as a user that it has no name for.
+        return str(os.getuid())
 
 
 def _abandon(change: Change, doomed: Doomed) -> None:

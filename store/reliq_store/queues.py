@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from reliq_store.change import DEFAULTS, Change, Queue, Snapshot
 from reliq_store.errors import InvalidInput, NotFound
+from reliq_store.lifecycle import SCHEDULED, WAITING
 from reliq_store.policy.effective import Policy, check_level, find_conflict
 from reliq_store.policy.settings import SETTINGS, Settings, flag_of
 from reliq_store.text import quoted, to_json
@@ -51,7 +52,22 @@ def replace_settings(change: Change, name: str, settings: Settings) -> None:
         change.sql.run("UPDATE reliq_queues SET next_start_at = NULL WHERE name = ?", (name,))
     if "breaker" in changed:
         change.sql.run("DELETE FROM reliq_breakers WHERE queue = ?", (name,))
+    if "ttl" in changed and (ttl := change.queue_policy(name).ttl):
+        _bring_expiries_forward(change, name, micros(ttl))
     change.log("configure", " ".join(map(flag_of, changed)), queue=name or None)
+
+
+def _bring_expiries_forward(change: Change, name: str, ttl: int) -> None:
+    """For messages that no claim will look at soon. The timer checks each one's own policy."""
+    names = [queue.name for queue in change.all_queues()] if name == DEFAULTS else [name]
+    for queue in names:
+        for state in (SCHEDULED, WAITING):
+            change.sql.run(
+                f"""UPDATE reliq_messages SET expires_at = queued_at + ?
+                    WHERE state = '{state}' AND queue = ?
+                    AND coalesce(expires_at, ?) > queued_at + ?""",
+                (ttl, queue, END_OF_TIME, ttl),
+            )
 
 
 def check_policy(view: Snapshot, name: str) -> None:

@@ -154,6 +154,14 @@ def test_a_killed_worker_takes_its_child_and_costs_bystanders_one_attempt(reliq,
     assert all(runs(reliq)[n] == 1 for n in ids[301:])
 
 
+def test_what_it_printed_before_a_timeout_is_kept_with_where_it_hung(reliq, jobs):
+    [message] = jobs("print('step') or time.sleep(600)", timeout="1s")
+    reliq("worker", "--drain")
+    first = history(reliq, message)[0]
+    assert (first.fault, first.stdout) == ("timeout", b"step\n")
+    assert b"Stopped at" in first.stderr
+
+
 def test_it_can_settle_its_own_message(reliq, jobs):
     nack = "__import__('reliq_store').Store.open().nack(message.receipt, fault='{urn:x}Busy')"
     settled, other = jobs(nack, "1")

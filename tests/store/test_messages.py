@@ -206,6 +206,13 @@ def test_the_ttl_in_force_is_the_latest_one(rig, store):
     assert rig.ending(lost) == ("dead", "expired")
 
 
+def test_a_new_ttl_reaches_delayed_messages_but_not_past_their_own(rig, store):
+    plain, own = store.enqueue("q", "", delay="1d"), store.enqueue("q", "", delay="1d", ttl="1h")
+    store.set_defaults(ttl=10)
+    rig.elapse(10)
+    assert (rig.ending(plain), rig.state(own)) == (("dead", "expired"), "scheduled")
+
+
 def test_input_past_a_limit_stores_nothing(store):
     refused = [
         {"body": b"x" * (limits.BODY_BYTES + 1)},

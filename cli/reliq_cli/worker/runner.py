@@ -1,5 +1,6 @@
 """Runs handlers and policy services of every kind side by side, and gathers how they end."""
 
+import json
 import select
 from collections.abc import Collection, Iterable, Sequence
 
@@ -92,11 +93,11 @@ class Runner:
 
     def _is_declared(self, claim: Claim) -> bool:
         """A queue's secrets go only to URLs that it names, not a message's or an answer's."""
-        policy, options = claim.policy, claim.record.options or ""
+        policy, options = claim.policy, json.loads(claim.record.options or "{}")
         named = [self._own_handler, policy.handler]
-        named += [] if '"policy":' in options else [policy.policy]
-        named += [] if '"fallback":' in options else policy.fallback
-        named += [] if '"alternate":' in options else policy.alternates().values()
+        named += [] if "policy" in options else [policy.policy]
+        named += [] if "fallback" in options else policy.fallback
+        named += [] if "alternate" in options else policy.alternates().values()
         return claim.handler in named
 
     def _child(self, kind: str, folder: str) -> Child:

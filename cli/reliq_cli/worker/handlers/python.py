@@ -3,11 +3,13 @@
 import io
 import json
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable
 from functools import cache, reduce
 from importlib import import_module
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reliq_store import limits, model
@@ -82,6 +84,7 @@ class PythonHandler:
         self._spec = spec
         self._stdout, self._stderr = _Tail(1), _Tail(2)
         sys.stdout, sys.stderr = self._stdout.as_text(), self._stderr.as_text()
+        signal.signal(signal.SIGTERM, self._last_words)
         sys.path.insert(0, os.getcwd())
         self._function: Callable[[Message], object] | None = None
         self._load_failure: Outcome | None = None
@@ -114,6 +117,16 @@ class PythonHandler:
                 os.environ.pop("RELIQ_TX", None)
         shown = (self._stdout.take() + result)[-limits.OUTPUT_BYTES - 1 :]
         return Outcome(model.SUCCEEDED, None, shown, self._stderr.take(), result)
+
+    def _last_words(self, number: int, frame: FrameType | None) -> None:
+        """A call that is stopped returns nothing, so its output leaves by the real streams."""
+        signal.signal(number, signal.SIG_DFL)
+        where = "Stopped at:\n" + "".join(traceback.format_stack(frame, limit=5))
+        try:
+            os.write(1, self._stdout.take())
+            os.write(2, self._stderr.take() + where.encode(errors="backslashreplace"))
+        finally:
+            signal.raise_signal(number)
 
     def _failure(self, error: BaseException) -> Outcome:
         handlers_frames = error.__traceback__ and error.__traceback__.tb_next
