@@ -1,0 +1,13 @@
+"""What the workers under test run."""
+
+import os
+import time
+
+
+def nothing(message):
+    pass
+
+
+def report_start(message):
+    with open(os.environ["BENCH_STARTS"], "a") as starts:
+        print(time.monotonic(), file=starts)
