@@ -3,6 +3,7 @@
 import os
 import sys
 
+from reliq_store.backends.sqlite.gate import share_like_store
 from reliq_store.errors import StoreFailure
 
 NETWORK_OVERRIDE = "RELIQ_ALLOW_NETWORK_FS"
@@ -71,3 +72,10 @@ def sync_path(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def free_read_only_companions(path: str) -> None:
+    """SQLite makes them with the store's mode, and leaves them behind if that is read-only."""
+    for companion in (f"{path}-wal", f"{path}-shm"):
+        if not os.access(companion, os.W_OK) and os.access(path, os.W_OK):
+            share_like_store(companion, path)
