@@ -1,0 +1,43 @@
+"""A worker on the queue MOMENT that is killed at that moment. Run it as a script."""
+
+import os
+import signal
+import sys
+
+from reliq_cli.worker.log import WorkerLog
+from reliq_cli.worker.loop import Plan, Worker
+from reliq_store import leases
+from reliq_store.database import Database
+
+
+def work_until(moment):
+    database, reported = Database.open(), []
+    write, report = database.write, leases.report
+
+    def reach(name):
+        if name == moment:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def watched_report(change, endings):
+        if endings:
+            reach("after-handler")
+        reported.extend(report(change, endings))
+        if reported:
+            reach("in-commit")
+        return reported
+
+    def watched_write(*args, **options):
+        result = write(*args, **options)
+        if getattr(result, "batches", None):
+            reach("before-handler")
+        if reported:
+            reach("after-commit")
+        return result
+
+    database.write, leases.report = watched_write, watched_report
+    os.environ["DOOMED_WORKER"] = str(os.getpid())  # for the moments inside the handler
+    Worker(database, Plan([moment], lease=3600), WorkerLog()).run()
+
+
+if __name__ == "__main__":
+    work_until(sys.argv[1])
