@@ -44,6 +44,7 @@ class Request(NamedTuple):
     renew: bool = False
     free_askers: int = 0
     raised: Collection[int] = ()  # questions that the worker's own commits opened
+    is_leaving: bool = False  # so it takes no questions but those
     in_doubt: Sequence[int] = ()  # the tokens of turns that may or may not have committed
 
 
@@ -52,7 +53,7 @@ class Turn:
 
     def __init__(self) -> None:
         self.reported: list[Ending] = []
-        self.decided: list[Record] = []  # by a timer or a policy service
+        self.decided: list[Record] = []  # by a timer, a claim or a policy service
         self.revoked: list[int] = []
         self.questions: list[Question] = []
         self.batches: list[list[Claim]] = []
@@ -85,11 +86,14 @@ def take_turn(change: Change, scope: Scope, request: Request) -> Turn:
     if request.free_askers and _has_questions(change):
         turn.questions = questions.take(
             change,
-            [name for name in served if not scope.lacks(change.queue_policy(name))],
+            []
+            if request.is_leaving
+            else [n for n in served if not scope.lacks(change.queue_policy(n))],
             [*request.raised, *change.questions],
             request.free_askers,
             lambda policy: not scope.lacks(policy),
         )
+    questions.keep_open(change, request.raised)
     swept = timers.sweep(change)
     turn.decided += swept.failed
     wake_at = min([swept.next_at, *_fill_slots(change, scope, request, served, turn)])
@@ -109,8 +113,6 @@ def _has_questions(view: Snapshot) -> bool:
 
 
 def _with_ready_work(view: Snapshot, names: list[str]) -> list[str]:
-    if len(names) < 2:
-        return names
     query = """SELECT given.value FROM unnest(?::text[]) AS given(value)
                WHERE (SELECT id FROM reliq_messages
                       WHERE state = 'ready' AND blocked = 0 AND queue = given.value
@@ -125,7 +127,9 @@ def _fill_slots(
     turn.last_queue = request.after_queue
     free = request.free_slots
     taker = scope.taker(request.token, {record.id for record in request.held})
-    names = _with_ready_work(change, served) if free else []
+    # With one queue, the claim itself is as cheap as asking whether there is anything to claim.
+    is_plain = len(served) == 1 and not scope.lacks(change.queue_policy(served[0]))
+    names = served if is_plain or not free or not served else _with_ready_work(change, served)
     start = bisect_right(names, request.after_queue)
     waiting = names[start:] + names[:start]
     wake_times = []
@@ -136,6 +140,7 @@ def _fill_slots(
             turn.skipped[name] = missing
             continue
         claimed = claim(change, name, taker, share, request.ahead)
+        turn.decided += claimed.rejected
         if claimed.batches:
             turn.batches += claimed.batches
             turn.last_queue = name
@@ -149,48 +154,3 @@ def _fill_slots(
             turn.more_is_due = True
             wake_times.append(change.now)
     return wake_times
-
-
-_UNFINISHED = (
-    "state = 'ready' AND blocked = 0",
-    "state = 'running'",
-    "state = 'scheduled'",
-    "state = 'waiting'",
-    "state = 'held'",
-    "blocked = 1",
-)
-
-
-def has_unfinished(view: Snapshot, scope: Scope) -> bool:
-    """Whether anything is left that this worker could run, now or later."""
-    probes = " OR ".join(
-        f"EXISTS (SELECT 1 FROM reliq_messages WHERE {states} AND queue = ? AND lane = ?)"
-        for states in _UNFINISHED
-    )
-    return any(
-        view.sql.value(f"SELECT {probes}", (name, lane) * len(_UNFINISHED))
-        for name in served_queues(view, scope)
-        if not scope.lacks(view.queue_policy(name))
-        for lane in lanes(view, name, scope.taker())
-    )
-
-
-def without_handler(view: Snapshot, scope: Scope) -> list[str]:
-    """The named queues that hold ready messages which this worker has no handler for."""
-    query = """SELECT 1 FROM reliq_messages
-               WHERE state = 'ready' AND blocked = 0 AND queue = ? AND lane = '' LIMIT 1"""
-    bare = [n for n in scope.queues if not scope.handler and not view.queue_policy(n).handler]
-    return [name for name in bare if view.sql.value(query, (name,))]
-
-
-def count_deaths(view: Snapshot, scope: Scope, since: int) -> int:
-    query = """SELECT count(*) FROM reliq_messages
-               WHERE state = 'dead' AND queue = ? AND finished_at >= ?"""
-    return sum(view.sql.value(query, (name, since)) for name in served_queues(view, scope))
-
-
-def count_ready(view: Snapshot, scope: Scope) -> int:
-    query = """SELECT (SELECT count(*) FROM reliq_messages
-                       WHERE state = 'ready' AND blocked = 0 AND queue = ?)
-                    + (SELECT count(*) FROM reliq_messages WHERE blocked = 1 AND queue = ?)"""
-    return sum(view.sql.value(query, (name, name)) for name in served_queues(view, scope))

@@ -165,3 +165,42 @@ def test_32_producers_and_4_workers_run_each_message_once(reliq):
         worker.terminate()
     assert [worker.communicate()[1] for worker in workers] == [b""] * 4
     assert sorted(lines_of(reliq.folder / "ran")) == sorted(f"m{n}" for n in range(32))
+
+
+def test_a_missing_secret_matters_only_while_its_queue_has_work(reliq):
+    reliq.store.set_queue("q", handler="http://127.0.0.1:9/", sign_secret_env="HOOK_KEY")
+    assert reliq("worker", "--until-empty").err == ""
+    reliq.store.enqueue("q", "x", delay="1h")
+    assert "HOOK_KEY" in reliq("worker", "--until-empty", status=75).err
+
+
+def test_a_death_at_the_claim_is_logged(reliq):
+    reliq.store.enqueue("q", "x", delivery="exactly-once")
+    logged = reliq("worker", "q", "--drain", "--handler", "http://127.0.0.1:9/").err
+    assert "dead after config" in logged
+
+
+def test_drain_does_not_wait_for_a_slot_that_a_transaction_holds(reliq):
+    reliq.store.set_queue("q", handler="true", concurrency=1)
+    _, second = reliq.store.enqueue_many("q", ["a", "b"])
+    reliq.store.transaction(timeout=None).receive("q")
+    reliq("worker", "--drain")
+    assert reliq.store.get(second).state == "ready"
+
+
+def test_python_handlers_are_imported_once_and_get_to_flush_their_files(reliq, monkeypatch):
+    monkeypatch.chdir(reliq.folder)
+    for n in range(6):
+        text = f"out = open('out{n}', 'a'); out.write('start ')\ndef run(m): out.write('x ')\n"
+        (reliq.folder / f"jobs{n}.py").write_text(text)
+        reliq.store.set_queue(f"q{n}", handler=f"python:jobs{n}:run", concurrency=1)
+        reliq.store.enqueue_many(f"q{n}", ["a", "b"])
+    reliq("worker", "--drain")
+    assert [lines_of(reliq.folder / f"out{n}") for n in range(6)] == [["start", "x", "x"]] * 6
+
+
+def test_a_worker_for_one_id_attempts_it_alone(reliq):
+    reliq.store.set_queue("q", handler="true")
+    first, second = reliq.store.enqueue_many("q", ["a", "b"])
+    logged = reliq("worker", "--id", second, "-v", "--log-format", "json").err
+    assert (json.loads(logged)["id"], reliq.store.get(first).state) == (second, "ready")

@@ -131,3 +131,14 @@ def test_a_worker_carries_on_after_another_program_lets_go_of_the_lock(reliq):
     assert worker.wait() == 0
     assert [reliq.store.get(each).attempts for each in (first, second)] == [1, 1]
     assert reliq.store.count(state="done") == 2
+
+
+def test_open_questions_do_not_hold_up_a_worker_that_was_told_to_stop(reliq):
+    reliq.store.set_queue("q", handler="false", policy=f"echo x >> {reliq.folder}/asked; sleep 600")
+    reliq.store.enqueue_many("q", ["x"] * 12)
+    worker = reliq.start("worker", "--grace", 0)
+    wait_until(lambda: reliq.store.count(state="scheduled") == 12 and words(reliq, "asked")[3:])
+    asked = words(reliq, "asked")
+    worker.terminate()
+    assert worker.wait() == 0
+    assert words(reliq, "asked") == asked

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from reliq_store import model, queues, timers, turns
+from reliq_store import backlog, model, queues, timers, turns
 from reliq_store.backends.sqlite.dialect import translate
 from reliq_store.messages.claim import CANDIDATES
 from reliq_store.model import Outcome, new_token
@@ -65,7 +65,7 @@ def work_of_one_message(store, database):
     assert claim.record.id == message_id
     ending = claiming._replace(endings=[(claim.record, Outcome(model.SUCCEEDED))])
     _, end_cost = database.write(work_of, turns.take_turn, SCOPE, ending)
-    return claim_cost + end_cost + database.write(work_of, turns.has_unfinished, SCOPE)[1]
+    return claim_cost + end_cost + database.write(work_of, backlog.has_unfinished, SCOPE)[1]
 
 
 def steady_work(store, database):

@@ -218,3 +218,13 @@ def test_only_first_attempts_that_can_afford_a_crash_are_claimed_ahead(rig, stor
     assert (given_back.state, given_back.attempts, rig.outcomes(given_back.id)) == ("ready", 0, [])
     rig.advance(30)
     assert len(rig.turn(queues=["plain"], free_slots=1, ahead=3).batches[0]) == 1
+
+
+def test_a_question_that_waits_its_turn_with_a_live_worker_is_not_given_up(rig, store):
+    store.set_queue("q", handler="./work", policy="./decide", retries=0)
+    message = store.enqueue("q", "x")
+    rig.fail(rig.claim_one())
+    for _ in range(10):
+        rig.advance(10)
+        rig.turn(raised=[message])
+    assert [question.record.id for question in rig.turn(free_askers=1).questions] == [message]

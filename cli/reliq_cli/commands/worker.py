@@ -10,7 +10,7 @@ from reliq_cli.process.leases import parse_lease
 from reliq_cli.worker.errands import work_now
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
-from reliq_store import turns, workers
+from reliq_store import backlog, turns, workers
 from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput, ReliqError, Unavailable
@@ -60,9 +60,9 @@ def worker(call: Call) -> int:
     log = WorkerLog(verbose=call.verbose, as_json=call.log_format == "json")
     with open_store(call, create=plan.mode is None and not call.id) as database:
         if call.id:
-            return 0 if work_now(database, call.id) else 1
+            return 0 if work_now(database, call.id, plan, log) else 1
         running = Worker(database, plan, log)
-        for queue in database.read(turns.without_handler, running.scope):
+        for queue in database.read(backlog.without_handler, running.scope):
             remedy = (
                 f"queue {queue} has messages but no handler; add --handler, or see reliq queue set"
             )
@@ -75,7 +75,7 @@ def worker(call: Call) -> int:
             return 0
         started_at = database.read(lambda view: view.now)
         if plan.mode and log.progress.is_wanted:
-            log.progress.total = database.read(turns.count_ready, running.scope)
+            log.progress.total = database.read(backlog.count_ready, running.scope)
         running.run()
         if log.progress.is_wanted:
             say(log.summary())
@@ -111,11 +111,11 @@ def _enlist_alone(change: Change, scope: turns.Scope) -> workers.Worker | None:
 
 
 def _judge_emptying(database: Database, ended: Worker, since: int) -> None:
-    if ended.skipped or (
-        not ended.ran_out_of_work and database.read(turns.has_unfinished, ended.scope)
-    ):
+    for queue, missing in database.read(backlog.out_of_reach, ended.scope).items():
+        raise Unavailable(f"queue {queue} is unfinished; set {', '.join(missing)} and run again")
+    if not ended.ran_out_of_work and database.read(backlog.has_unfinished, ended.scope):
         raise Unavailable("the worker stopped with messages unfinished; run it again")
-    if deaths := database.read(turns.count_deaths, ended.scope, since):
+    if deaths := database.read(backlog.count_deaths, ended.scope, since):
         raise ReliqError(f"{plural(deaths, 'message')} died; see reliq list --state dead")
 
 

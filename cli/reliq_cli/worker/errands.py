@@ -17,13 +17,15 @@ from reliq_store.policy.effective import Policy
 from reliq_store.text import plural
 
 
-def work_now(database: Database, ids: Sequence[int]) -> bool:
+def work_now(
+    database: Database, ids: Sequence[int], plan: Plan | None = None, log: WorkerLog | None = None
+) -> bool:
     """One attempt at each message. True if all of them succeeded."""
-    log = WorkerLog()
+    plan, log = plan or Plan(), log or WorkerLog()
     log.progress.total = len(ids)
     left = []
     for batch in batches(ids):
-        worker = Worker(database, Plan(mode=DRAIN, only=batch), log)
+        worker = Worker(database, plan._replace(mode=DRAIN, only=batch), log)
         worker.run()
         if worker.signals:
             raise KeyboardInterrupt
@@ -48,7 +50,7 @@ def ask_about(database: Database, ids: Sequence[int]) -> None:
 
     try:
         with Guardian() as guardian:
-            runner = Runner(guardian, database.location, 0)
+            runner = Runner(guardian, database.location)
             while taken := take():
                 for question in taken:
                     runner.ask(question)
@@ -56,6 +58,7 @@ def ask_about(database: Database, ids: Sequence[int]) -> None:
                     runner.wait(NEVER)
                     while runner.answers:
                         database.write(questions.answer, *runner.answers.pop())
+            runner.dismiss_children()
     except STORE_TROUBLE as trouble:
         # The failure itself is recorded, so the command that recorded it has not failed.
         say(f"the plain policy will decide, as the policy service's answer was lost: {trouble}")

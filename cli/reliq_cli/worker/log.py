@@ -33,6 +33,7 @@ class WorkerLog:
             if self._verbose or not went_well:
                 self._message(record, outcome, turn.now)
         for record in turn.decided:
+            self._tally["dead"] += record.state == DEAD
             self._message(record, None, turn.now)
         for queue, missing in turn.skipped.items():
             self.warn_once(f"queue {queue} is skipped: this worker lacks {', '.join(missing)}")

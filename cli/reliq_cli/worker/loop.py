@@ -12,7 +12,7 @@ from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.process.supervised import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
-from reliq_store import leases, model, turns, workers
+from reliq_store import backlog, leases, model, turns, workers
 from reliq_store.backends.base import PATIENCE_SECONDS
 from reliq_store.database import Database
 from reliq_store.errors import OutcomeUnknown, ReliqError, Unavailable
@@ -71,7 +71,6 @@ class Worker:
         self.signals: list[int] = []
         self.ran_out_of_work = False
         self.succeeded: set[int] = set()  # of `plan.only`
-        self.skipped: dict[str, list[str]] = {}
 
     def run(self) -> None:
         database = self._database
@@ -82,11 +81,12 @@ class Worker:
             guardian = stack.enter_context(Guardian())
             self._signals = stack.enter_context(Signals(*ASKED_TO_END))
             self._bell = stack.enter_context(closing(database.backend.doorbell()))
-            self._runner = Runner(guardian, database.location, self._plan.slots, self._plan.handler)
+            self._runner = Runner(guardian, database.location, self._plan.handler)
             stack.callback(self._check_out)
             stack.enter_context(self._log.progress)
             while not self._step():
                 self._wait()
+            self._runner.dismiss_children()
 
     def _check_out(self) -> None:
         if self._plan.only is None and self._trouble_since is None:
@@ -130,6 +130,9 @@ class Worker:
         runner.endings, runner.answers, self._in_doubt = [], [], []
         if len(turn.questions) < request.free_askers:
             self._raised.difference_update(request.raised)
+        self._raised -= {question.record.id for question in turn.questions}
+        if self._has_stopped_handlers:  # Another worker may ask; else the plain policy decides.
+            self._raised.clear()
         if request.renew:
             self._lease.granted()
             runner.renew(self._lease.ends)
@@ -156,14 +159,14 @@ class Worker:
             answers=runner.answers,
             held=runner.held(),
             renew=time.monotonic() >= self._lease.renew_at,
-            free_askers=QUESTIONS_AT_ONCE - runner.asking,
+            free_askers=0 if self._has_stopped_handlers else QUESTIONS_AT_ONCE - runner.asking,
+            is_leaving=not self._is_claiming() or self._plan.only is not None,
             raised=tuple(self._raised),
             in_doubt=self._in_doubt,
         )
 
     def _account_for(self, turn: Turn, request: Request) -> None:
         self._last = turn
-        self.skipped = turn.skipped if request.free_slots else self.skipped
         given_back = sum(outcome.kind == model.UNSTARTED for _, outcome in turn.reported)
         self._allowance += given_back - sum(map(len, turn.batches))
         if self._unattempted is not None:
@@ -193,7 +196,7 @@ class Worker:
         if mode is None or runner.working or runner.asking or self._is_owing():
             return False
         if mode == UNTIL_EMPTY:
-            return not self._database.read(turns.has_unfinished, self.scope)
+            return not self._database.read(backlog.has_unfinished, self.scope)
         is_tidy = self._plan.only is not None or time.monotonic() < self._retention_at
         return self._looked_for_work and not self._last.more_is_due and is_tidy
 

@@ -2,6 +2,7 @@
 
 import json
 import select
+import time
 from collections.abc import Collection, Iterable, Sequence
 
 from reliq_cli.process import spawning
@@ -23,16 +24,16 @@ from reliq_store.policy.handlers import Handler
 
 QUESTIONS_AT_ONCE = 4
 _QUESTION_SECONDS = 10.0
+_FAREWELL_SECONDS = 2.0
 
 
 class Runner:
     def __init__(
-        self, guardian: Guardian, location: str, slots: int, own_handler: Handler | None = None
+        self, guardian: Guardian, location: str, own_handler: Handler | None = None
     ) -> None:
         self._guardian = guardian
         self._location = location
         self._own_handler = own_handler
-        self._most_idle = slots + QUESTIONS_AT_ONCE
         self._commands: dict[int, Record] = {}  # by job, as are the next two
         self._children: dict[int, Child] = {}
         self._questions: dict[int, Question] = {}
@@ -162,8 +163,14 @@ class Runner:
             each.stop()
             return
         self._idle.append(each)
-        if len(self._idle) > self._most_idle:
-            self._idle.pop(0).stop()
+
+    def dismiss_children(self) -> None:
+        """Lets them exit by themselves, so that handlers' files are flushed and atexit runs."""
+        for each in self._idle:
+            each.channel.close()
+        give_up_at = time.monotonic() + _FAREWELL_SECONDS
+        while self._children and time.monotonic() < give_up_at:
+            self.wait(give_up_at)
 
     def _deliver(self, job: int, ended: list[Ending]) -> None:
         if job not in self._questions:

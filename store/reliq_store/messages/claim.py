@@ -49,6 +49,7 @@ class Claimed(NamedTuple):
     batches: list[list[Claim]]
     obstacle: Obstacle | None = None  # between the taker and work that is ready
     look_again: bool = False  # some candidates were put aside, and others may be behind them
+    rejected: Sequence[Record] = ()  # found expired or misconfigured, and now dead
 
 
 def lanes(view: Snapshot, queue: str, taker: Taker) -> list[str]:
@@ -85,7 +86,8 @@ def claim(change: Change, queue: str, taker: Taker, slots: int, ahead: int = 0) 
         change.sql.ring()  # Others may have skipped those that were locked here but not taken.
     if not is_held_back:
         obstacle = picker.rest_obstacle()
-    return Claimed(batches, obstacle, bool(picker.rejected) or deferred)
+    rejected = [record for record, _ in picker.rejected]
+    return Claimed(batches, obstacle, bool(rejected) or deferred, rejected)
 
 
 def _lock_candidates(change: Change, queue: str, taker: Taker, count: int) -> list[Record]:

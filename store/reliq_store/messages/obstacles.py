@@ -39,9 +39,12 @@ def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Obstacle | N
             f"its queue is in a downtime window that ends {when(uptime, now)}", uptime
         )
     obstacle = None
-    if policy.concurrency and (room := policy.concurrency - _in_progress(view, name)) < wanted:
-        why = f"its queue is at its concurrency limit of {policy.concurrency}; it waits for a slot"
-        wanted, obstacle = max(room, 0), Obstacle(why, is_limit=True)
+    if limit := policy.concurrency:
+        running, held = _in_progress(view, name)
+        if (room := limit - running - held) < wanted:
+            why = f"its queue is at its concurrency limit of {limit}; it waits for a slot"
+            # A lease must end, but a transaction may hold its messages for ever.
+            wanted, obstacle = max(room, 0), Obstacle(why, is_limit=held < limit)
     if policy.rate and wanted:
         next_start, spacing = _next_start(view, name, policy.rate)
         if (room := max(0, (now - next_start) // spacing + 1)) < wanted:
@@ -69,7 +72,8 @@ def _next_start(view: Snapshot, name: str, rate: str) -> tuple[int, int]:
     return stored, spacing
 
 
-def _in_progress(view: Snapshot, name: str) -> int:
-    query = """SELECT (SELECT count(*) FROM reliq_messages WHERE state = 'running' AND queue = ?)
-                    + (SELECT count(*) FROM reliq_messages WHERE state = 'held' AND queue = ?)"""
-    return int(view.sql.value(query, (name, name)))
+def _in_progress(view: Snapshot, name: str) -> tuple[int, int]:
+    query = """SELECT (SELECT count(*) FROM reliq_messages WHERE state = 'running' AND queue = ?),
+                      (SELECT count(*) FROM reliq_messages WHERE state = 'held' AND queue = ?)"""
+    ((running, held),) = view.sql.rows(query, (name, name))
+    return running, held

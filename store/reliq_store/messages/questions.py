@@ -53,6 +53,16 @@ def take(
     return taken
 
 
+def keep_open(change: Change, ids: Collection[int]) -> None:
+    """Renews the hold on questions that wait their turn with a live worker."""
+    if ids:
+        change.sql.run(
+            """UPDATE reliq_messages SET due_at = ?
+               WHERE id = ANY(?) AND question || '' = 'open' AND due_at + 0 < ?""",
+            (change.now + QUESTION_HOLD, list(ids), change.now + QUESTION_HOLD // 2),
+        )
+
+
 def answer(
     change: Change, asked: Record, reply: Answer | str, primary: Handler | None = None
 ) -> Record | None:

@@ -8,14 +8,26 @@ the releaser has to pass as well.
 
 import fcntl
 import os
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from threading import Thread
 
 
 class Gate:
     def __init__(self, store_path: str) -> None:
         self._path = store_path
+        self._given_up: Thread | None = None
 
     def enter(self, patience: float) -> int | None:
         """A descriptor to `leave` with, or None if the gate stayed shut for `patience` seconds."""
+        if self._given_up:  # It still queues, and one more for each try would pile up without end.
+            started = time.monotonic()
+            self._given_up.join(patience)
+            if self._given_up.is_alive():
+                return None
+            self._given_up, patience = None, patience - (time.monotonic() - started)
         # Opened for each write, so that a process which forks between writes shares no lock.
         turnstile = self._open("-turnstile")
         try:
@@ -27,13 +39,41 @@ class Gate:
             fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
             fcntl.flock(gate, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            return gate if _queue_up(turnstile, gate, patience) else None
+            return gate if self._queue_up(turnstile, gate, patience) else None
         os.close(turnstile)
         return gate
 
     def leave(self, gate: int) -> None:
         fcntl.flock(gate, fcntl.LOCK_UN)
         os.close(gate)
+
+    def _queue_up(self, turnstile: int, gate: int, patience: float) -> bool:
+        """flock has no timeout, and signals belong to the program, so a thread does the waiting."""
+        import threading
+
+        entered = threading.Event()
+        # The lock lasts while either copy is open, so a wait that is given up lets go by itself.
+        waiters_copy = os.dup(gate)
+
+        def wait() -> None:
+            try:
+                fcntl.flock(turnstile, fcntl.LOCK_EX)
+                fcntl.flock(waiters_copy, fcntl.LOCK_EX)
+                entered.set()
+            finally:
+                os.close(waiters_copy)
+                os.close(turnstile)
+
+        waiter = threading.Thread(target=wait, daemon=True)
+        admitted = False
+        try:
+            waiter.start()
+            admitted = entered.wait(patience)
+        finally:
+            if not admitted:
+                os.close(gate)
+                self._given_up = waiter if waiter.is_alive() else None
+        return admitted
 
     def _open(self, suffix: str) -> int:
         try:
@@ -53,30 +93,3 @@ def share_like_store(path: str, store_path: str) -> None:
         os.chown(path, store.st_uid if os.geteuid() == 0 else -1, store.st_gid)
     except (FileNotFoundError, PermissionError):
         pass  # The store is about to be made by this user, or it is not ours to give away.
-
-
-def _queue_up(turnstile: int, gate: int, patience: float) -> bool:
-    """flock has no timeout, and signals belong to the program, so a thread does the waiting."""
-    import threading
-
-    entered = threading.Event()
-    # The lock lasts while either copy is open, so a wait that is given up cleans up after itself.
-    waiters_copy = os.dup(gate)
-
-    def wait() -> None:
-        try:
-            fcntl.flock(turnstile, fcntl.LOCK_EX)
-            fcntl.flock(waiters_copy, fcntl.LOCK_EX)
-            entered.set()
-        finally:
-            os.close(waiters_copy)
-            os.close(turnstile)
-
-    admitted = False
-    try:
-        threading.Thread(target=wait, daemon=True).start()
-        admitted = entered.wait(patience)
-    finally:
-        if not admitted:
-            os.close(gate)
-    return admitted
