@@ -45,7 +45,7 @@ def revoked(view: Snapshot, held: Sequence[Record]) -> list[int]:
 
 def report(change: Change, endings: Sequence[Ending]) -> list[Ending]:
     """Settles the attempts that are still the caller's. Returns each message as it now is."""
-    current = {r.id: r for r in change.locked([claimed.id for claimed, _ in endings])}
+    current = _lock_claimed(change, [claimed for claimed, _ in endings])
     reported, still_held = [], []
     for claimed, outcome in endings:
         if record := current.get(claimed.id):
@@ -59,6 +59,25 @@ def report(change: Change, endings: Sequence[Ending]) -> list[Ending]:
             apply_operations(change, transactions.load(change, record.tx_id, "FOR UPDATE"))
     settle(change, still_held)
     return reported
+
+
+def _lock_claimed(change: Change, claimed: Sequence[Record]) -> dict[int, Record]:
+    """While a claim holds, only its lease's end can change, so its row need not be read again."""
+    if not claimed:
+        return {}
+    query = """SELECT id, state, token, due_at FROM reliq_messages
+               WHERE id = ANY(?) ORDER BY id FOR UPDATE"""
+    by_id = {record.id: record for record in claimed}
+    current, moved_on = {}, []
+    for message_id, state, token, due_at in change.sql.rows(query, (list(by_id),)):
+        if state == RUNNING and token == by_id[message_id].token:
+            # A copy, as the commit may be undone and tried again.
+            record = current[message_id] = by_id[message_id].copy()
+            record.due_at = due_at
+        else:
+            moved_on.append(message_id)
+    change.catch_up()
+    return current | {record.id: record for record in change.locked(moved_on)}
 
 
 def commits_alone(ending: Ending) -> bool:

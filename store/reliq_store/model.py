@@ -80,6 +80,11 @@ class Record:
     def __init__(self, row: Sequence[Any]) -> None:
         self.__dict__ = dict(zip(RECORD_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)
 
+    def copy(self) -> "Record":
+        twin = object.__new__(Record)
+        twin.__dict__ = self.__dict__.copy()
+        return twin
+
     @property
     def uid(self) -> str:
         return f"{self.nonce:016x}-{self.id}"
