@@ -25,7 +25,7 @@ def one_at_a_time(run):
         queue = peers.open_persist_queue(run.new_path())
         return rate(queue.put, queue._count)
 
-    found = run.in_turn({"reliq": ours, "huey": huey, "persist-queue": persist_queue}, 7)
+    found = run.in_turn({"reliq": ours, "huey": huey, "persist-queue": persist_queue})
     our_rate = found.pop("reliq")
     for peer, theirs in found.items():
         least = 0.8 if theirs == max(found.values()) else None

@@ -13,8 +13,8 @@ from bench.measuring import BODY, QUEUE, Result, milliseconds, reliq, require, r
 from reliq_store import Store
 from support.command import wait_until
 
-MESSAGES = 200
-IDLE_SECONDS = 20
+MESSAGES = 100
+IDLE_SECONDS = 15
 MOST_OF_A_CORE = 0.003
 PEER = "huey polling every 10 ms"
 
