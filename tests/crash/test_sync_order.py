@@ -1,0 +1,44 @@
+"""A kill can't show a missing sync, as the kernel keeps what was written. A trace can."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+_CALL = re.compile(r"^(\w+)\((\d+)<([^>]*)>.*\) += (-?\d+)", re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def _strace():
+    if not shutil.which("strace"):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("strace is not installed")
+
+
+@pytest.mark.parametrize(
+    "command", ["enqueue q body", "enqueue q --each line", "run --later -- true", "begin"]
+)
+@pytest.mark.parametrize("is_new", [True, False], ids=["new store", "open elsewhere"])
+def test_all_that_was_written_is_synced_before_an_id_is_printed(reliq, command, is_new):
+    if not is_new:
+        reliq.store.enqueue("q", b"keeps the log in use, so that closing syncs nothing")
+    calls = "write,writev,pwrite64,pwritev,fsync,fdatasync"
+    stdin = "one\ntwo\n" if "--each" in command else ""
+    done = reliq.shell(f"strace -y -o trace -e trace={calls} reliq {command}", input=stdin)
+    assert re.fullmatch(r"((tx-)?\d+\n)+", done.out)
+
+    unsynced, synced = set(), set()
+    for call, descriptor, path, result in _CALL.findall((reliq.folder / "trace").read_text()):
+        if descriptor == "1":
+            break
+        if call.endswith("sync") and result == "0":
+            unsynced.discard(path)
+            synced.add(path)
+        elif path.endswith((".db", ".db-wal")):
+            unsynced.add(path)
+    else:
+        pytest.fail("the trace shows no write to stdout")
+    folder = reliq.folder.resolve()
+    assert not unsynced
+    assert str(folder / "reliq.db-wal") in synced
+    assert str(folder) in synced or not is_new  # Or the new files' names could be lost.

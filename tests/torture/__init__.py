@@ -1,0 +1,1 @@
+"""Runs the real command under faults, then compares what callers were told with what happened."""

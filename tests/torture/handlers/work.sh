@@ -1,0 +1,12 @@
+#!/bin/sh
+# work.sh [NAME MOOD], else it reads them from stdin. A mood spoils the first attempt only.
+set -eu
+if [ $# -gt 0 ]; then name=$1 mood=$2; else read -r name mood || true; fi
+echo "start $name $$" >> "$TORTURE_LEDGER"
+if [ -n "${RELIQ_TX:-}" ]; then reliq tx sql 'INSERT INTO books VALUES (?)' "$name"; fi
+case ${RELIQ_ATTEMPT:-1}:$mood in
+    1:fail) exit 7 ;;
+    1:hang) sleep 300 & wait; exit 8 ;;
+    1:slow) sleep 0.2 ;;
+esac
+echo "end $name $$" >> "$TORTURE_LEDGER"

@@ -1,0 +1,64 @@
+"""With this folder on PYTHONPATH, every Python process has the bug that PLANTED_BUG names."""
+
+import os
+import sys
+
+
+def enqueue_never_commits():
+    from reliq_store.backends.sqlite.backend import SqliteBackend
+
+    if "enqueue" in sys.orig_argv:
+        SqliteBackend._commit = lambda backend: None
+
+
+def at_most_once_is_retried():
+    from reliq_store.messages import verdicts
+    from reliq_store.policy import retry
+
+    retry.AT_MOST_ONCE = "never chosen"
+    verdicts.is_at_most_once = lambda record, policy: False
+
+
+def rollback_runs_the_staged_sql():
+    from reliq_store.transactions import commit, records, rollback
+
+    undo = rollback.undo
+
+    def undo_after_booking(change, tx, *rest):
+        commit._run_sql(change, tx, [o for o in records.operations_of(change, tx) if o.statement])
+        undo(change, tx, *rest)
+
+    rollback.undo = undo_after_booking
+
+
+def commit_publishes_only_one_message():
+    from reliq_store.transactions import commit
+
+    publish = commit._publish
+    commit._publish = lambda change, tx, ids: publish(change, tx, ids[:1])
+
+
+def only_a_groups_leader_is_signalled():
+    os.killpg = os.kill
+
+
+def groups_never_block():
+    from reliq_store.messages import lines
+
+    take_places = lines.take_places
+    lines.take_places = lambda *given: [(place, 0) for place, _ in take_places(*given)]
+
+
+def keys_are_forgotten_on_success():
+    from reliq_store.messages import keys
+
+    keys.hold_key = lambda change, record, seconds: None
+
+
+def tasks_are_never_done():
+    from reliq_store.tasks import holding
+
+    holding.covers = lambda done, wanted: False
+
+
+globals()[os.environ["PLANTED_BUG"]]()
