@@ -54,10 +54,13 @@ def report(change: Change, endings: Sequence[Ending]) -> list[Ending]:
                 still_held.append((record, outcome))
             else:
                 history.add_output(change, claimed.id, claimed.attempts, outcome)
-    for record, outcome in still_held:
-        if record.tx_id and outcome.kind == model.SUCCEEDED:
-            apply_operations(change, transactions.load(change, record.tx_id, "FOR UPDATE"))
+    to_commit = [
+        r.tx_id for r, outcome in still_held if r.tx_id and outcome.kind == model.SUCCEEDED
+    ]
+    # The message finishes first, so that a successor which it staged can take over its key.
     settle(change, still_held)
+    for tx_id in to_commit:
+        apply_operations(change, transactions.load(change, tx_id, "FOR UPDATE"))
     return reported
 
 

@@ -91,3 +91,13 @@ def test_after_sigkill_a_worker_rolls_it_back_and_undoes_it(reliq_on_each):
     wait_until(lambda: reliq.store.count(state="done") == 2)
     assert (reliq.folder / "undone").read_text() == "b\na\n"
     assert reliq.store.count("q") == 0
+
+
+def test_atomic_waits_for_compensations_that_a_worker_claimed_first(reliq):
+    reliq.store.enqueue("warm", "x")
+    reliq.store.set_queue("warm", handler="true")
+    reliq.start("worker")
+    wait_until(lambda: reliq.store.count("warm", state="done"))
+    undo = "reliq run --on-rollback -- sh -c 'sleep 0.5; echo {} >> undone'"
+    reliq("atomic", "--", "sh", "-c", f"{undo.format(2)}; {undo.format(1)}; exit 9", status=9)
+    assert (reliq.folder / "undone").read_text() == "1\n2\n"

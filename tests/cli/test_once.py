@@ -139,3 +139,24 @@ def test_the_already_done_path_imports_nothing_heavy(reliq):
     assert "reliq_store.tasks.holding" in imported
     heavy = {"typer", "rich", "tabulate", "sqlite_utils", "subprocess", "dataclasses", "psycopg"}
     assert not imported & {*heavy, "reliq_cli.process.guardian"}
+
+
+def test_a_task_done_by_a_direct_call_is_no_longer_pending(reliq):
+    reliq("once", "a", "--later", "--", "true")
+    reliq("once", "a", "--", "true")
+    assert reliq.json("task", "show", "a")["state"] == "done"
+
+
+def test_async_cuts_a_retry_wait_short_and_says_that_the_first_command_stands(reliq):
+    first = int(reliq("once", "a", "--later", "--interval", "1h", "--", "test", "-e", "ok").out)
+    reliq("worker", "--drain")
+    (reliq.folder / "ok").touch()
+    assert "another command" in reliq("once", "a", "--async", "--", "false").err
+    reliq("wait", first, "--timeout", 60)
+    assert reliq.store.get(first).attempts == 2
+
+
+def test_a_workers_run_that_times_out_shows_as_a_timeout(reliq):
+    reliq("once", "a", "--later", "--timeout", "100ms", "--", "sleep", "600")
+    reliq("worker", "--drain")
+    assert reliq.json("task", "show", "a")["history"][0]["fault"] == "timeout"

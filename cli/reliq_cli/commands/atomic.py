@@ -77,7 +77,10 @@ def _own(call: Call, database: Database) -> int:
         ended = running.run(_spawn(call, database, tx), renew)
         if ended.status == 0:
             try:
-                commit(database, tx.name, owner)
+                record_ending(
+                    lambda: commit(database, tx.name, owner),
+                    f"the command succeeded (reliq commit {tx.name} tells if it took effect)",
+                )
                 return 0
             except RolledBack as error:
                 refusal = error

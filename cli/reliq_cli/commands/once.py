@@ -11,6 +11,7 @@ from reliq_cli.commands.storing import LEASE, STORING, stored_command
 from reliq_cli.output.streams import say, write_ids
 from reliq_cli.process.environment import of_command
 from reliq_cli.process.leases import Lease
+from reliq_store.change import Snapshot
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput
 from reliq_store.messages.drafts import make_envelope
@@ -123,10 +124,19 @@ def _register(call: Call) -> int:
     stored = stored_command(call)._replace(task=(call.task, call.version))
     envelope = make_envelope(call.queue, options=policies.policy_options(call), command=stored)
     with open_store(call, create=True) as database:
-        task = database.write(amendments.register, call.task, call.version, envelope)
+        at_once = getattr(call, "async")
+        task = database.write(
+            amendments.register, call.task, call.version, envelope, due_now=at_once
+        )
         if covers(task.version, call.version):
             return _skip(call, database, task)
-        if getattr(call, "async"):
+        registered = database.read(Snapshot.record, task.message_id or 0).stored_command()
+        if registered and registered.argv != call.argv:
+            say(
+                f"task {task.id} is already registered with another command, which stands; "
+                f"reliq cancel {task.message_id} lets you replace it"
+            )
+        if at_once:
             start_detached(
                 database.location, own_argv("reliq_cli", "worker", f"--id={task.message_id}")
             )

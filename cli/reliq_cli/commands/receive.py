@@ -106,7 +106,7 @@ def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Me
             database.write(staging.doom, tx, unwritten)
         if isinstance(error, KeyboardInterrupt):
             raise
-        result = "it was given back" if tx is None else f"{tx} can only roll back"
+        result = "it is not acknowledged" if tx is None else f"{tx} can only roll back"
         raise ReliqError(f"{unwritten} ({error.strerror}), so {result}") from None
     finally:
         if call.ack and written and tx is None:

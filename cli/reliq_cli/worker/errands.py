@@ -12,9 +12,11 @@ from reliq_cli.worker.loop import DRAIN, Plan, Worker
 from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
 from reliq_store.change import batches
 from reliq_store.database import Database
+from reliq_store.lifecycle import READY, RUNNING
 from reliq_store.messages import inspection, questions
 from reliq_store.policy.effective import Policy
 from reliq_store.text import plural
+from reliq_store.waiting import Waiter
 
 
 def work_now(
@@ -25,17 +27,30 @@ def work_now(
     log.progress.total = len(ids)
     left = []
     for batch in batches(ids):
-        worker = Worker(database, plan._replace(mode=DRAIN, only=batch), log)
-        worker.run()
-        if worker.signals:
-            raise KeyboardInterrupt
-        left += database.read(
-            inspection.not_succeeded, [i for i in batch if i not in worker.succeeded]
-        )
+        _see_attempted(database, batch, plan._replace(mode=DRAIN), log)
+        left += database.read(inspection.not_succeeded, batch)
     if left:
         more = f" (and {plural(len(left) - 1, 'other')})" if len(left) > 1 else ""
         say(f"message {left[0][0]}{more} has not succeeded: {left[0][1]}")
     return not left
+
+
+def _see_attempted(database: Database, ids: list[int], plan: Plan, log: WorkerLog) -> None:
+    """Another worker may claim some first. The caller must not go on while those still run."""
+    first = latest = database.read(inspection.standings, ids)
+    with Waiter(database, None) as waiter:
+        while True:
+            untried = [i for i in latest if latest[i].attempts == first[i].attempts]
+            worker = Worker(database, plan._replace(only=untried), log)
+            worker.run()
+            if worker.signals:
+                raise KeyboardInterrupt
+            previous, latest = latest, database.read(inspection.standings, ids)
+            states = {standing.state for standing in latest.values()}
+            if RUNNING in states:
+                waiter.pause()
+            elif READY not in states or latest == previous:
+                return
 
 
 def ask_about(database: Database, ids: Sequence[int]) -> None:

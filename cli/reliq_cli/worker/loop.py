@@ -17,7 +17,6 @@ from reliq_store.backends.base import PATIENCE_SECONDS
 from reliq_store.database import Database
 from reliq_store.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.leases import Ending
-from reliq_store.lifecycle import DONE, WAITING
 from reliq_store.maintenance.retention import apply_retention
 from reliq_store.model import new_token
 from reliq_store.policy.handlers import Handler
@@ -70,7 +69,6 @@ class Worker:
         self._trouble_since: float | None = None
         self.signals: list[int] = []
         self.ran_out_of_work = False
-        self.succeeded: set[int] = set()  # of `plan.only`
 
     def run(self) -> None:
         database = self._database
@@ -167,14 +165,10 @@ class Worker:
 
     def _account_for(self, turn: Turn, request: Request) -> None:
         self._last = turn
-        given_back = sum(outcome.kind == model.UNSTARTED for _, outcome in turn.reported)
-        self._allowance += given_back - sum(map(len, turn.batches))
+        given_back = {r.id for r, outcome in turn.reported if outcome.kind == model.UNSTARTED}
+        self._allowance += len(given_back) - sum(map(len, turn.batches))
         if self._unattempted is not None:
-            for record, outcome in turn.reported:
-                if record.state in (DONE, WAITING):
-                    self.succeeded.add(record.id)
-                elif outcome.kind == model.UNSTARTED:
-                    self._unattempted.add(record.id)
+            self._unattempted |= given_back
             self._unattempted -= {claim.record.id for batch in turn.batches for claim in batch}
         now = time.monotonic()
         can_ask = self._raised and self._runner.asking < QUESTIONS_AT_ONCE

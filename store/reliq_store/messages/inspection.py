@@ -112,6 +112,16 @@ def _why_unclaimed(view: Snapshot, record: Record, policy: Policy) -> str:
     return f"it is ready, and runs when a worker has a free slot{needs}"
 
 
+class Standing(NamedTuple):
+    state: str
+    attempts: int
+
+
+def standings(view: Snapshot, ids: list[int]) -> dict[int, Standing]:
+    rows = view.sql.rows("SELECT id, state, attempts FROM reliq_messages WHERE id = ANY(?)", (ids,))
+    return {message_id: Standing(state, attempts) for message_id, state, attempts in rows}
+
+
 def not_succeeded(view: Snapshot, ids: list[int]) -> list[tuple[int, str]]:
     """Those of the messages that are neither done nor sent, each with the reason."""
     found = view.records("id = ANY(?) ORDER BY id", (ids,))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from reliq_store import model
-from reliq_store.lifecycle import CANCELLED, DEAD, DONE, READY, SCHEDULED, WAITING
+from reliq_store.lifecycle import CANCELLED, DEAD, DONE, HELD, READY, SCHEDULED, WAITING
 from reliq_store.model import Outcome, Record
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
@@ -68,6 +68,8 @@ def _judge_failure(
         return verdict._replace(reason=outcome.reason or "it was declared dead by nack --dead")
     if (expiry := policy.expiry(record.queued_at)) is not None and expiry <= now:
         return verdict._replace(fault="expired", reason=retry.EXPIRED_REASON)
+    if record.state == HELD:  # A list of the handler's faults to retry does not mean to drop these.
+        policy = policy._replace(retry_on=())
     plain = retry.decide(
         policy, fault, verdict.failures, now, chance, delay=outcome.delay, floor=outcome.floor
     )

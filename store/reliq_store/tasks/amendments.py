@@ -5,16 +5,23 @@ import zlib
 
 from reliq_store.change import Change
 from reliq_store.errors import Conflict
+from reliq_store.lifecycle import SCHEDULED
 from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
+from reliq_store.messages.intervention import replay
 from reliq_store.tasks import holding, records
 from reliq_store.tasks.records import MARKED, RESET, Task
 from reliq_store.tasks.versions import covers, rank
 from reliq_store.text import quoted, to_json
 
 
-def register(change: Change, task_id: str, version: str, envelope: Envelope) -> Task:
-    """Leaves the task to a worker, unless it is done. Registering it again adds nothing."""
+def register(
+    change: Change, task_id: str, version: str, envelope: Envelope, *, due_now: bool = False
+) -> Task:
+    """Leaves the task to a worker, unless it is done. Registering it again adds nothing.
+
+    `due_now` cuts short any wait for a retry of an earlier registration.
+    """
     task = holding.lock(change, task_id)
     if covers(task.version, version):
         return task
@@ -25,6 +32,8 @@ def register(change: Change, task_id: str, version: str, envelope: Envelope) -> 
     options = json.loads(envelope.options or "{}") | {"key_for": 0}
     envelope = envelope._replace(options=to_json(options))
     (message_id,), _ = enqueue(change, envelope, [[(b"", f"task {task_id} {numbers}", None, None)]])
+    if due_now:
+        replay(change, [r for r in change.locked([message_id]) if r.state == SCHEDULED])
     change.sql.run("UPDATE reliq_tasks SET message_id = ? WHERE id = ?", (message_id, task_id))
     change.log("task", f"version {version}, as message {message_id}", state="pending", task=task_id)
     return task._replace(message_id=message_id)
@@ -55,5 +64,4 @@ def _lock_idle(change: Change, task_id: str) -> Task:
 
 def _set_version(change: Change, task: Task, outcome: str, version: str | None) -> None:
     holding.add_run(change, task, outcome, version)
-    query = "UPDATE reliq_tasks SET version = ?, command = NULL WHERE id = ?"
-    change.sql.run(query, (version, task.id))
+    holding.record_version(change, task, version, None)

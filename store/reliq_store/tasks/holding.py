@@ -124,6 +124,17 @@ def _end_run(change: Change, task: Task, outcome: str, fault: str | None, at: in
     change.log("task", fault, state=outcome, task=task.id)
 
 
+def record_version(change: Change, task: Task, version: str | None, command: str | None) -> None:
+    """A registration for a worker is no longer pending, if this version covers it."""
+    pending = task.message_id
+    for record in change.records("id = ?", (pending,)) if pending else ():
+        stored = record.stored_command()
+        if stored and stored.task and covers(version, stored.task[1]):
+            pending = None
+    query = "UPDATE reliq_tasks SET version = ?, command = ?, message_id = ? WHERE id = ?"
+    change.sql.run(query, (version, command, pending, task.id))
+
+
 def renew(change: Change, task_id: str, token: int, lease: float) -> bool:
     query = "UPDATE reliq_tasks SET lease_until = ? WHERE id = ? AND token = ?"
     return bool(change.sql.run(query, (change.now + micros(lease), task_id, token)))
@@ -140,8 +151,7 @@ def finish(
         )
     if outcome == SUCCEEDED:
         (run,) = records.runs_from(change, task_id, task.runs)
-        query = "UPDATE reliq_tasks SET version = ?, command = ? WHERE id = ?"
-        change.sql.run(query, (run.version, run.command, task_id))
+        record_version(change, task, run.version, run.command)
     _end_run(change, task, outcome, fault, change.now)
 
 

@@ -55,7 +55,7 @@ def _lock(change: Change, tx: Transaction) -> Transaction:
 def _commit(change: Change, pinned: Transaction, owner: int | None) -> None:
     tx = _lock(change, pinned)
     if tx.state != COMMITTED:
-        if tx.finished_at is None:
+        if tx.finished_at is None and not tx.has_lapsed(change.now):
             records.require_owner(tx, owner)
         apply_operations(change, tx._replace(expires_at=None) if owner else tx)
         records.continue_session(change, tx)

@@ -40,19 +40,22 @@ def spawn_for(claim: Claim, location: str) -> Spawn:
     """Raises InvalidInput if the command's env file can't be read."""
     record, body, policy, handler = claim
     env = environment.of_attempt(record, location)
+    timeout = policy.timeout
     command = record.stored_command() if handler == OWN_COMMAND else None
     if command:
-        argv, folder = _stored_argv(command), command.folder
+        argv, folder = _stored_argv(command, timeout), command.folder
+        timeout = None if command.task else timeout
         env = environment.of_command(command) | env
     else:
         assert handler
         argv, folder = shell_argv(handler.spec), handler.folder
-    return Spawn(argv, env, folder, body, stdout_limit=result_limit(policy), timeout=policy.timeout)
+    return Spawn(argv, env, folder, body, stdout_limit=result_limit(policy), timeout=timeout)
 
 
-def _stored_argv(command: StoredCommand) -> list[str]:
+def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:
     if not command.task:
         return command.argv
-    # Through `once`, so that a worker races for the task like any other caller.
+    # Through `once`, so that a worker races for the task like any other caller, and times it.
     task_id, version = command.task
-    return own_argv("reliq_cli", "once", task_id, "--version", version, "--", *command.argv)
+    options = ["--version", version, *(["--timeout", f"{timeout:f}"] if timeout else [])]
+    return own_argv("reliq_cli", "once", task_id, *options, "--", *command.argv)

@@ -32,7 +32,8 @@ class _Guard:
         self.saw_write = False
 
     def __call__(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
-        if action in _HARMLESS:
+        # Full-text tables read this pragma as they are written.
+        if action in _HARMLESS or (action, first) == (sqlite3.SQLITE_PRAGMA, "data_version"):
             return sqlite3.SQLITE_OK
         names = [first] if action in _ON_ROWS else [first, second]
         if action in _ON_ROWS + _ON_SCHEMA and not any(_is_reserved(name) for name in names):
