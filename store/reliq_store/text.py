@@ -51,16 +51,21 @@ def check_label(label: object, what: str) -> str:
     return label
 
 
-def check_headers(headers: Mapping[str, str]) -> dict[str, str]:
+def check_header_text(headers: Mapping[str, str]) -> dict[str, str]:
     if not isinstance(headers, Mapping):
         raise InvalidInput("the headers must be a mapping of names to text")
     for name, value in headers.items():
         check_name(name, "header name")
         if not isinstance(value, str) or storable(value) != value:
             raise InvalidInput(f"the header {quoted(name)} must be UTF-8 text without NUL")
-    if len(json.dumps(dict(headers), ensure_ascii=False).encode()) > limits.HEADER_BYTES:
-        raise InvalidInput("the headers are larger than 64 KiB; move the data to the body")
     return dict(headers)
+
+
+def check_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    checked = check_header_text(headers)
+    if len(json.dumps(checked, ensure_ascii=False).encode()) > limits.HEADER_BYTES:
+        raise InvalidInput("the headers are larger than 64 KiB; move the data to the body")
+    return checked
 
 
 def parse_integer(value: object, least: int = 0, most: int = 2**31 - 1) -> int:

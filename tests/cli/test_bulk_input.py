@@ -91,6 +91,7 @@ def test_tables_as_spreadsheets_and_hands_write_them(text):
         ("csv", "Customers,,\n" + CSV, "line 2: .*title"),
         ("tsv", "Customers\n" + TSV, "line 2: .*title"),
         ("tsv", CSV, "line 1: .*--each csv"),
+        ("tsv", 'id\tname\n1\t"Weird Al\n2\tBob\n3\tdisk 5"\n', "line 2: a quote is not closed"),
         ("csv", CSV + "1,2\n", "line 4: the row has 2 cells, but line 1 names 3"),
         ("csv", CSV + "1,2,3,4\n", "line 4: the row has 4 cells"),
         ("csv", CSV + '1,"2,3\n4,5,6\n', "line 4: a quote is never closed"),

@@ -85,3 +85,18 @@ def test_warnings_come_with_remedies_and_do_not_fail(reliq):
 def test_versions_that_can_lose_a_commit_to_an_outside_writer():
     levels = [checks.library(v).level for v in ((3, 40, 1), (3, 51, 2), (3, 51, 3))]
     assert levels == ["warning", "warning", "ok"]
+
+
+def test_a_message_with_garbled_json_is_damage(store, database, location):
+    store.enqueue_many("a", ["x", "y"], headers={"a": "b"})
+
+    def put(column, text):
+        statement = f"UPDATE reliq_messages SET {column} = ? WHERE id = 2"
+        database.write(lambda change: change.sql.run(statement, (text,)))
+
+    for column in ("options", "headers", "command"):
+        for text in ("{", "[]"):
+            put(column, text)
+            (damage,) = [f.summary for f in examine(location) if f.level == "damage"]
+            assert damage.endswith("can't be read: 2")
+        put(column, None)

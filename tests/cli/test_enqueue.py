@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from reliq_cli.output import progress
 from support.memory import measured
 
 EVERY_BYTE = bytes(range(256))
@@ -138,3 +139,13 @@ def test_plain_calls_import_nothing_heavy(reliq):
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in report.splitlines()}
     assert "sqlite3" in imported
     assert not imported & {"typer", "rich", "tabulate", "sqlite_utils", "dataclasses", "subprocess"}
+
+
+def test_a_long_input_says_when_it_is_being_stored(reliq, inside, monkeypatch, tmp_path):
+    (tmp_path / "items").write_text("a\nb\n")
+    monkeypatch.setattr(progress, "_SHOW_AFTER_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    done = inside("enqueue", "a", "--each", "line", "--file", "items")
+    assert done.err.index("reading") < done.err.index("storing")
+    assert done.out.split() == ["1", "2"]

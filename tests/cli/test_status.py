@@ -6,7 +6,7 @@ import select
 from prometheus_client.parser import text_string_to_metric_families
 from rich.cells import cell_len
 
-from reliq_store import model
+from reliq_store import model, queues
 from reliq_store.messages import receipts
 from support.command import wait_until
 
@@ -105,3 +105,19 @@ def test_watch_in_a_pipe_prints_a_json_line_each_time(reliq):
     wait_until(lambda: json.loads(watcher.stdout.readline())["totals"]["ready"] == 2)
     watcher.stdout.close()
     assert watcher.wait() == 0
+
+
+def test_a_check_of_no_queue_fails(reliq, inside):
+    reliq.store.enqueue("mail", "x")
+    inside("status", "--max-dead", 0, "-q", "ma*")
+    assert "'typo'" in inside("status", "--max-dead", 0, "-q", "ma*", "-q", "typo", status=1).err
+
+
+def test_advice_acts_on_the_store_that_was_named(reliq_on_each, inside):
+    reliq, location = reliq_on_each, reliq_on_each.location
+    reliq.store.enqueue("a", "x")
+    reliq.store._database.write(queues.pause, "a", None)
+    advice = inside("status", "--db", location).out.splitlines()[-1].split(None, 1)[1]
+    assert advice in [f["remedy"] for f in inside.json("doctor", "--db", location)["findings"]]
+    reliq.shell(advice, env={"RELIQ_DB": "other.db", "URL": location})
+    assert reliq.store.receive("a")

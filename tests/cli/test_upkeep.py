@@ -127,3 +127,9 @@ def test_a_table_is_enqueued_whole_or_not_at_all(reliq):
     assert reliq.store.count() == 0
     assert reliq("enqueue", "q", "--each=csv", "--key-field=zip", input=table).out == "1\n1\n"
     assert reliq.store.get(1).json() == {"zip": "00501", "name": "Ada"}
+
+
+def test_a_missing_store_never_replaces_an_export(inside, tmp_path):
+    (nightly := tmp_path / "nightly.jsonl").write_text("good")
+    assert "no store" in inside("export", "--force", nightly, status=1).err
+    assert nightly.read_text() == "good"

@@ -221,7 +221,8 @@ def test_a_deferred_constraint_or_a_slow_statement_rolls_back(
 def test_a_query_reads_and_can_not_write(store, database):
     store.enqueue("q", bytes(range(256)))
     statement = "SELECT body, 1.5 AS n, date '2030-01-07' FROM reliq_view_messages WHERE id = ?"
-    assert query.run(database.backend, statement, ["1"]) == (
+    names, rows = query.run(database.backend, statement, ["1"])
+    assert (names, list(rows)) == (
         ["body", "n", "date"],
         [(bytes(range(256)), 1.5, "2030-01-07")],
     )

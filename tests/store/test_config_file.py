@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reliq_store import InvalidInput
-from reliq_store.maintenance import config, config_file
+from reliq_store.maintenance import config, config_file, config_rendering
 from reliq_store.policy.settings import SETTINGS
 
 EVERYTHING = {
@@ -51,7 +51,7 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
     store.set_queue('a.b "c" ]', handler="./elsewhere.sh")
     store.set_queue("other", handler=EVERYTHING["handler"])
     levels = database.read(config.current)
-    text = config_file.render(levels)
+    text = config_rendering.render(levels)
     assert text.replace("\n", "").isprintable()
     assert config_file.parse(text.encode(), "/unrelated") == levels
     assert database.write(config.apply, levels) == []
@@ -61,7 +61,7 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
 @given(st.text(min_size=1, max_size=20).filter(lambda text: text.strip() and "\0" not in text))
 def test_any_handler_text_survives(text):
     levels = {"q": {"handler": [text, "/srv"]}}
-    assert config_file.parse(config_file.render(levels).encode(), "/") == levels
+    assert config_file.parse(config_rendering.render(levels).encode(), "/") == levels
 
 
 def test_folders_are_relative_to_the_file_however_it_was_saved():

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from reliq_store import InvalidInput
@@ -49,3 +51,21 @@ def test_a_query_changes_nothing(store, database, tmp_path):
     assert not (tmp_path / "copy.db").exists()
     store.enqueue("a", "y")
     assert store.count() == 2
+
+
+def test_a_large_result_is_never_all_in_memory(store, database):
+    store.enqueue_many("a", [b"x" * (1 << 18)] * 160)
+    tracemalloc.start()
+    _, rows = query.run(database, "SELECT body FROM reliq_view_messages")
+    size = sum(len(body) for (body,) in rows)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert size == 40 << 20
+    assert peak < size / 2
+
+
+def test_no_rows_still_have_columns_and_a_parameter_can_be_a_number(database):
+    statement = "SELECT 1 AS a WHERE 10 > CAST(? AS NUMERIC)"
+    assert select(database, statement, "9") == [{"a": 1}]
+    columns, rows = query.run(database, statement, ["11"])
+    assert (columns, list(rows)) == (["a"], [])

@@ -157,3 +157,18 @@ def test_prune_leaves_a_message_that_was_replayed_meanwhile(store, database, mon
     assert [batch.changed for batch in batches] == [[]]
     assert store.get(second).state == "ready"
     assert "enqueue" in column(database, "SELECT event FROM reliq_journal")
+
+
+def test_pruning_its_neighbours_keeps_the_log_of_a_dropped_message(rig):
+    rig.store.enqueue("a", "x")
+    tx = rig.store.transaction()
+    tx.enqueue("a", "dropped")
+    tx.rollback()
+    rig.store.enqueue("a", "y")
+    rig.drain("a")
+    list(prune(rig.database, Selector(ids=(1, 3))))
+    assert [[event for event, _ in rig.journal(n)] for n in (1, 2, 3)] == [
+        [],
+        ["stage", "drop"],
+        [],
+    ]

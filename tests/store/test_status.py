@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from reliq_store import queues, workers
@@ -5,6 +7,7 @@ from reliq_store.backends.sqlite.backend import SqliteBackend
 from reliq_store.lifecycle import STATES
 from reliq_store.maintenance import status
 from reliq_store.maintenance.activity import Activity
+from reliq_store.tasks import records
 from reliq_store.times import SECOND
 
 
@@ -100,3 +103,26 @@ def test_counting_never_scans_or_sorts_messages():
         (plan,) = [row[3] for row in backend.rows(f"EXPLAIN QUERY PLAN {query}", ("a",))]
         assert "INDEX reliq_" in plan, query
         assert "(queue=?" in plan, query
+
+
+def test_tasks_are_counted_as_they_are_listed(rig):
+    def counts():
+        listed = Counter(report.state for report in rig.database.read(records.report_all))
+        assert rig.database.read(records.count_by_state) == listed
+        return listed
+
+    for name in ("done", "also done", "pending", "failed", "held"):
+        rig.store.once(name, lambda _: None)
+    waiting = rig.store.enqueue("a", "x")
+    for statement in (
+        "INSERT INTO reliq_tasks (id) VALUES ('new')",
+        f"UPDATE reliq_tasks SET message_id = {waiting} WHERE id = 'pending'",
+        "UPDATE reliq_task_runs SET outcome = 'failed' WHERE task = 'failed'",
+        "UPDATE reliq_task_runs SET outcome = 'running' WHERE task = 'held'",
+        f"UPDATE reliq_tasks SET token = 1, lease_until = {rig.now + 1} WHERE id = 'held'",
+    ):
+        rig.execute(statement)
+    assert counts() == {"done": 2, "new": 1, "pending": 1, "failed": 1, "running": 1}
+    rig.advance(1)
+    rig.drain("a")
+    assert counts() == {"done": 3, "new": 1, "failed": 1, "interrupted": 1}

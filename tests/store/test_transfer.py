@@ -180,3 +180,11 @@ def test_an_altered_export_is_refused_or_gives_a_usable_store(tmp_path_factory, 
         assert len(records) == len(RECORDS)
         for message_id in [record["id"] for record in records if record["type"] == "message"]:
             database.read(inspection.inspect, message_id)
+
+
+def test_a_notice_with_the_largest_headers_can_be_imported(store, database, tmp_path):
+    store.enqueue("a", "x", headers={"h": "x" * (limits.HEADER_BYTES - 10)}, reply_to="replies")
+    store.ack(*store.receive("a"))
+    imported(str(tmp_path / "copy.db"), exported(database))
+    with Store.open(tmp_path / "copy.db") as copy:
+        assert len(json.dumps(copy.receive("replies")[0].headers)) > limits.HEADER_BYTES

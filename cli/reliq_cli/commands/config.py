@@ -12,9 +12,9 @@ from reliq_cli.output import spans, streams
 from reliq_store.change import DEFAULTS
 from reliq_store.errors import InvalidInput
 from reliq_store.maintenance import config as settings
-from reliq_store.maintenance import config_file
+from reliq_store.maintenance import config_file, config_rendering
 from reliq_store.maintenance.config import Difference
-from reliq_store.maintenance.config_file import Levels, option_key, render_option, written_form
+from reliq_store.maintenance.config_rendering import Levels, option_key, render_option, written_form
 
 
 @command(
@@ -64,7 +64,7 @@ def _read(path: str, folder: str) -> Levels:
 
 
 def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:
-    heading = f"[{config_file.table_name(difference.level)}]"
+    heading = f"[{config_rendering.table_name(difference.level)}]"
     yield [(f"+ {heading}", "bold green") if difference.is_new else (f"  {heading}", "bold")]
     for option, (before, after) in difference.options.items():
         for sign, stored, style in (("-", before, "red"), ("+", after, "green")):
@@ -89,10 +89,10 @@ def config(call: Call) -> None:
     with open_store(call) as database:
         levels = database.read(settings.current)
     if call.json:
-        tables = {name: config_file.as_table(level) for name, level in levels.items()}
+        tables = {name: config_rendering.as_table(level) for name, level in levels.items()}
         streams.write_json({"defaults": tables.pop(DEFAULTS), "queues": tables})
     else:
-        streams.write_bytes(config_file.render(levels).encode())
+        streams.write_bytes(config_rendering.render(levels).encode())
 
 
 COMMANDS = (apply, config)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from reliq_cli.arguments.declarations import Call, command
 from reliq_cli.arguments.options import JSON
+from reliq_cli.commands.opening import command_prefix
 from reliq_cli.output import spans, streams
 from reliq_cli.output.safety import one_line
 from reliq_store.maintenance.findings import DAMAGE, OK, WARNING, Finding
@@ -22,7 +23,7 @@ def doctor(call: Call) -> int:
     """
     from reliq_store.maintenance.doctor import examine
 
-    findings = examine(call.db)
+    findings = examine(call.db, command_prefix(call))
     damage = [finding for finding in findings if finding.level == DAMAGE]
     try:
         if call.json:

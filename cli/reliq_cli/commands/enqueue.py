@@ -16,6 +16,7 @@ from reliq_store import limits
 from reliq_store.database import Database
 from reliq_store.errors import Conflict, InvalidInput, ReliqError
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
+from reliq_store.messages.enqueue import Enqueued
 from reliq_store.text import plural, quoted
 from reliq_store.transactions import staging
 
@@ -120,7 +121,13 @@ class _Sender:
         return open_store(self._call, create=self._tx is None)
 
     def send(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> None:
-        ids, duplicates = database.write(staging.send, self._tx, self._envelope, chunks)
+        self.report(self.store(database, chunks))
+
+    def store(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> Enqueued:
+        return database.write(staging.send, self._tx, self._envelope, chunks)
+
+    def report(self, enqueued: Enqueued) -> None:
+        ids, duplicates = enqueued
         self.items += len(ids)
         self.duplicates += duplicates
         try:
@@ -165,10 +172,17 @@ def _send_all_or_nothing(sender: _Sender, drafts: Iterator[Draft]) -> None:
             progress.advance()
             yield draft
 
-    with Progress("reading") as progress:
-        spool = Spool(counted(progress) if progress.is_wanted else drafts)
-    with spool, sender.open() as database:
-        sender.send(database, spool)
+    with (
+        Progress("reading") as progress,
+        Spool(counted(progress) if progress.is_wanted else drafts) as spool,
+    ):
+        progress.hide()  # Opening the store may have something to say.
+        with sender.open() as database:
+            # Drawing can block on a stopped terminal, so none is done while other writers wait.
+            progress.announce("storing")
+            enqueued = sender.store(database, spool)
+            progress.hide()
+            sender.report(enqueued)
 
 
 def _send_up_to_conflict(sender: _Sender, database: Database, batch: list[Draft]) -> None:

@@ -3,6 +3,7 @@
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.arguments.options import transaction
 from reliq_cli.output.streams import say
+from reliq_store.backends import is_postgres, locate
 from reliq_store.database import Database
 
 
@@ -25,3 +26,14 @@ def say_if_in_transaction(call: Call, verb: str) -> None:
     """For writes that can't be staged."""
     if (tx := transaction(call)) is not None:
         say(f"{verb} takes effect at once; it is not part of {tx}")
+
+
+def command_prefix(call: Call) -> str:
+    """How a suggested command begins, so that it acts on this call's store."""
+    import shlex
+
+    if call.db is None:
+        return "reliq"
+    location = locate(call.db)
+    # The whole URL may hold a password, and a part of it may name another store.
+    return "reliq --db " + ('"$URL"' if is_postgres(location) else shlex.quote(location))

@@ -24,6 +24,8 @@ from reliq_store.backends.views import VIEWS
 def query(call: Call) -> None:
     """Run read-only SQL over the store's views.
 
+    Each PARAM is text, so to compare it with a number, write CAST(? AS NUMERIC).
+
     Bytes are shown as text if they are UTF-8, and otherwise as {"base64": ...}.
     """
     from reliq_store.maintenance.query import run

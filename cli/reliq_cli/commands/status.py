@@ -1,13 +1,12 @@
 """`status`: the store at a glance, for people, monitors and Prometheus."""
 
-import shlex
 import sys
 import time
 from collections.abc import Iterator
 
 from reliq_cli.arguments.declarations import Call, Option, command
 from reliq_cli.arguments.options import JSON, output_format
-from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.commands.watching import await_store
 from reliq_cli.output import spans, status_data, streams
 from reliq_store.database import Database
@@ -15,6 +14,7 @@ from reliq_store.errors import InvalidInput
 from reliq_store.lifecycle import DEAD
 from reliq_store.maintenance.activity import Activity
 from reliq_store.maintenance.status import Status, look
+from reliq_store.policy.retry import matches
 from reliq_store.text import parse_integer, plural, quoted
 from reliq_store.times import format_duration, parse_duration, parse_positive_duration, roughly
 
@@ -26,7 +26,7 @@ from reliq_store.times import format_duration, parse_duration, parse_positive_du
     Option("--format", "FORMAT", "How to print it.", choices=("table", "json", "prometheus")),
     Option("--watch", None, "Keep it up to date, with throughput and running messages."),
     Option("--interval", "DUR", "Between updates.", parse_positive_duration, default="1s"),
-    Option("--check", None, "Exit 1 if there is no store, or past a limit below."),
+    Option("--check", None, "Exit 1 if the store or a -q is missing, or past a limit."),
     Option("--max-dead", "N", "Exit 1 if more messages than this are dead.", parse_integer),
     Option("--max-age", "DUR", "Exit 1 if work has been overdue for longer.", parse_duration),
     examples=(
@@ -65,13 +65,16 @@ def status(call: Call) -> int:
 def _alarms(call: Call, database: Database, seen: Status) -> Iterator[str]:
     if not database.backend.exists:
         yield "the check failed, as there is no store; check --db and RELIQ_DB"
+    for pattern in call.queue:
+        if not any(matches(queue.name, pattern) for queue in seen.queues):
+            yield f"the check failed, as no queue matches {quoted(pattern)}; check -q"
     if call.max_dead is not None and (dead := seen.total(DEAD)) > call.max_dead:
         yield f"{plural(dead, 'dead message')}, over --max-dead {call.max_dead}; replay or cancel"
     for queue in seen.queues:
         if call.max_age is not None and (age := queue.overdue or 0) > call.max_age:
             yield (
                 f"queue {quoted(queue.name)} has had work due for {roughly(age)}, "
-                f"over --max-age {format_duration(call.max_age)}; see reliq doctor"
+                f"over --max-age {format_duration(call.max_age)}; see {command_prefix(call)} doctor"
             )
 
 
@@ -84,8 +87,7 @@ def _write(call: Call, database: Database, seen: Status, form: str) -> None:
     else:
         from reliq_cli.output.status_screen import screen
 
-        reliq = "reliq" if call.db is None else f"reliq --db {shlex.quote(name)}"
-        spans.write(screen(seen, reliq, spans.width()))
+        spans.write(screen(seen, command_prefix(call), spans.width()))
 
 
 def _watch(call: Call, database: Database, form: str) -> None:

@@ -3,6 +3,7 @@
 from reliq_cli.arguments.declarations import Call, Option
 from reliq_cli.process import environment
 from reliq_cli.process.leases import parse_lease
+from reliq_store.backends import locate
 from reliq_store.model import StoredCommand
 from reliq_store.text import check_queue
 
@@ -29,7 +30,12 @@ STORING = tuple(
 
 def stored_command(call: Call) -> StoredCommand:
     command = environment.capture(
-        call.argv, call.env, call.env_file, keep_env=call.keep_env, any_host=call.any_host
+        call.argv,
+        call.env,
+        call.env_file,
+        locate(call.db),
+        keep_env=call.keep_env,
+        any_host=call.any_host,
     )
     environment.of_command(command)  # A bad env file is refused before anything is stored.
     return command

@@ -113,13 +113,17 @@ def export(call: Call) -> None:
     """
     from reliq_store.maintenance.transfer import exporting
 
-    with open_store(call) as database, Progress("exporting records") as bar:
-        if call.file in (None, "-"):
-            with exporting.spooled(database, _showing(bar)) as spool:
-                bar.hide()
-                while chunk := spool.read(1 << 20):
-                    streams.write_bytes(chunk)
-            return
+    if call.file in (None, "-"):
+        with (
+            open_store(call) as database,
+            Progress("exporting records") as bar,
+            exporting.spooled(database, _showing(bar)) as spool,
+        ):
+            bar.hide()
+            while chunk := spool.read(1 << 20):
+                streams.write_bytes(chunk)
+        return
+    with Database.open(call.db, create=False) as database, Progress("exporting records") as bar:
         count = exporting.export_to(database, call.file, _showing(bar), replace=call.force)
     _report(call, count, "exported {} to {}")
 

@@ -13,6 +13,7 @@ from reliq_store.errors import InvalidInput
 from reliq_store.text import plural, quoted
 
 Lines = Iterator[tuple[int, str]]
+Rows = Iterator[tuple[int, list[str]]]
 
 _DELIMITERS = ",;\t|"
 _QUOTED_CELL = r'"[^"]*(?:"|$)'
@@ -43,6 +44,8 @@ def table(lines: Lines, form: str, delimiter: str | None, needed: Sequence[str])
     # Typed by hand, as in `name, size`: then the space after a delimiter is no part of a value.
     spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
     rows = _rows(lines, delimiter, spaced)
+    if form == "tsv":
+        rows = _without_swallowed_rows(rows)
     for start, cells in rows:
         names = _column_names(cells, start, needed)
         for number, cells in rows:
@@ -87,7 +90,7 @@ def _of_one_column(lines: Lines, start: int) -> Lines:
         yield number, line
 
 
-def _rows(lines: Lines, delimiter: str, spaced: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Lines, delimiter: str, spaced: bool) -> Rows:
     """The rows that aren't blank, each with the line that it starts on."""
     start = size = 0
 
@@ -111,6 +114,15 @@ def _rows(lines: Lines, delimiter: str, spaced: bool) -> Iterator[tuple[int, lis
     except csv.Error:
         cause = 'a quote is not closed at the end of its cell; close it, or write "" for a quote'
         raise refusal(start, cause) from None
+
+
+def _without_swallowed_rows(rows: Rows) -> Rows:
+    """Many writers of TSV quote nothing, so two stray quotes can pass for one long cell."""
+    for number, cells in rows:
+        if any("\n" in cell and "\t" in cell for cell in cells):
+            remedy = 'write "" for a quote in a quoted cell, or use --each csv if it is one cell'
+            raise refusal(number, f"a quote is not closed in its row; {remedy}")
+        yield number, cells
 
 
 def _column_names(cells: list[str], number: int, needed: Sequence[str]) -> list[str]:

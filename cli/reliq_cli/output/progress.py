@@ -19,13 +19,23 @@ class Progress:
         self.done = 0
         self.is_wanted = sys.stderr.isatty() and not streams.quiet
         self._show_at = time.monotonic() + _SHOW_AFTER_SECONDS
+        self._has_shown = False
         self._bars: Bars | None = None
 
     def advance(self, count: int = 1) -> None:
         """Also shows any change of `label` or `total`."""
         self.done += count
-        if not self.is_wanted or time.monotonic() < self._show_at:
-            return
+        if self.is_wanted and time.monotonic() >= self._show_at:
+            self._draw()
+
+    def announce(self, label: str) -> None:
+        """Names a step that can't report as it goes, if the work has proved long."""
+        self.label = label
+        if self._has_shown:
+            self._draw()
+
+    def _draw(self) -> None:
+        self._has_shown = True
         self._show_at = time.monotonic() + 0.1
         bars = self._bars = self._bars or _start()
         task = bars.task_ids[0]

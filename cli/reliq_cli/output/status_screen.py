@@ -10,7 +10,6 @@ from rich.cells import cell_len, set_cell_size
 from reliq_cli.output.safety import one_line
 from reliq_cli.output.spans import Line
 from reliq_store.lifecycle import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
-from reliq_store.maintenance.findings import as_argument
 from reliq_store.maintenance.status import Fault, QueueStatus, Status
 from reliq_store.text import plural
 from reliq_store.times import END_OF_TIME, SECOND, relative, roughly, to_datetime
@@ -142,17 +141,16 @@ def _fault_advice(fault: Fault, reliq: str) -> Iterator[Line]:
 
 
 def _is_stalled(queue: QueueStatus) -> bool:
-    is_unattended = queue.is_workable and not queue.workers and not queue.down_until
-    return queue.overdue is not None and (queue.paused_until == END_OF_TIME or is_unattended)
+    return queue.overdue is not None and (
+        queue.paused_until == END_OF_TIME or queue.is_unattended()
+    )
 
 
 def _stall_advice(queue: QueueStatus, reliq: str, width: int) -> Iterator[Line]:
-    what, label, verb = ("No worker", "work", "worker --drain")
-    if queue.paused_until:
-        what, label, verb = ("Paused", "resume", "queue resume")
+    what, label = ("Paused", "resume") if queue.paused_until else ("No worker", "work")
     detail = f": {fit(queue.name, width // 2)}, with work due for {roughly(queue.overdue or 0)}"
     yield [(what, "bold yellow"), (detail, "")]
-    yield _advice(label, f"{reliq} {verb} {as_argument(queue.name)}")
+    yield _advice(label, f"{reliq} {queue.restarter()}")
 
 
 def running_table(status: Status, width: int) -> Iterator[Line]:

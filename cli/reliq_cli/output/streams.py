@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,6 +12,10 @@ from typing import Any
 from reliq_cli.output.safety import one_line
 
 quiet = False
+
+# After a URL's user, up to its last @ or to where a quotation was cut short; or as a parameter.
+_PASSWORD = r"""(?x) (://[^\s:/@]*:) (?![0-9]+/) (?: \S+(?=@) | [^\s/]+(?=\.\.\.) )
+                   | ([?&]password=) [^\s&'")]+"""
 
 
 def prepare() -> None:
@@ -34,7 +39,8 @@ def say(message: str) -> None:
 
 
 def complain(message: str) -> None:
-    log_line(f"reliq: {one_line(message)}")
+    """A message may repeat a misplaced argument, so any URL in it loses its password."""
+    log_line("reliq: " + re.sub(_PASSWORD, r"\1\2***", one_line(message)))
 
 
 def log_line(line: str) -> None:

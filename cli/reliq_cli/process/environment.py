@@ -13,6 +13,8 @@ from reliq_store.text import quoted
 
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
+# The parts of the store's URL that give its password, under any scheme or database.
+_CREDENTIALS = r"://[^:/@]*:[^@]+@|(?<=[?&])password=[^&]+"
 
 
 def parse_variable(text: str) -> tuple[str, str]:
@@ -28,6 +30,7 @@ def capture(
     argv: Sequence[str],
     variables: Sequence[tuple[str, str]],
     env_file: str | None,
+    location: str,
     *,
     keep_env: bool,
     any_host: bool,
@@ -35,7 +38,12 @@ def capture(
     """The command as it would run here and now, with no more of the environment than was asked."""
     env = {"PATH": os.environ.get("PATH", os.defpath)}
     if keep_env:
-        env |= {k: v for k, v in os.environ.items() if not k.startswith(_NEVER_KEPT)}
+        secrets = re.findall(_CREDENTIALS, location)
+        env |= {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(_NEVER_KEPT) and not any(secret in value for secret in secrets)
+        }
     try:
         folder = os.getcwd()
     except FileNotFoundError:

@@ -1,12 +1,14 @@
 """The databases that a store can live in."""
 
 import os
+import re
 
 from reliq_store.backends.base import Backend
 from reliq_store.backends.sqlite.backend import SqliteBackend
 from reliq_store.errors import InvalidInput, StoreFailure
 
 DEFAULT_LOCATION = "~/.local/state/reliq/reliq.db"
+_LIBPQ_SETTING = r"(^|\s)(host|hostaddr|port|dbname|user|password|service|sslmode)\s*="
 
 
 def locate(given: str | os.PathLike[str] | None) -> str:
@@ -17,6 +19,8 @@ def locate(given: str | os.PathLike[str] | None) -> str:
         raise InvalidInput(f"{source} is empty; give a path or a postgresql:// URL")
     if is_postgres(location):
         return location
+    if re.search(_LIBPQ_SETTING, location):
+        raise InvalidInput("key=value settings are not a store; give a path or a postgresql:// URL")
     scheme, separator, _ = location.partition("://")
     if separator and "/" not in scheme:
         raise InvalidInput(f"a {scheme}:// URL is not a store; give a path or a postgresql:// URL")

@@ -1,17 +1,14 @@
 """A consistent, verified copy of a SQLite store, taken while others write."""
 
 import sqlite3
-from collections.abc import Callable
 from contextlib import closing
 
 from reliq_store.backends.sqlite.backend import SqliteBackend
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput, StoreFailure
 from reliq_store.maintenance.new_file import new_file
+from reliq_store.maintenance.progress import Progress
 from reliq_store.text import quoted
-
-# Told how much is done, and of how much.
-Progress = Callable[[int, int], None]
 
 _PAGES_PER_STEP = 2048
 

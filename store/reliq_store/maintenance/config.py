@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from reliq_store import queues
 from reliq_store.change import DEFAULTS, Change, Snapshot
 from reliq_store.errors import InvalidInput
-from reliq_store.maintenance.config_file import Levels, table_name
+from reliq_store.maintenance.config_rendering import Levels, table_name
 from reliq_store.policy.effective import find_conflict, resolve
 from reliq_store.policy.settings import SETTINGS
 from reliq_store.text import to_json

@@ -1,11 +1,9 @@
-"""Settings as TOML: a `[defaults]` table, and a `[queues.NAME]` table for each queue."""
+"""Reading settings from TOML: a `[defaults]` table, and a `[queues.NAME]` table for each queue."""
 
 import io
-import json
 import os
 import re
 import tomllib
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -13,18 +11,15 @@ from typing import Any
 
 from reliq_store.change import DEFAULTS
 from reliq_store.errors import InvalidInput
+from reliq_store.maintenance.config_rendering import Levels, option_key, table_name, toml_key
 from reliq_store.policy.effective import check_level
 from reliq_store.policy.settings import (
     SETTINGS,
     Settings,
     parse_setting,
     setting_name,
-    show_setting,
 )
-from reliq_store.text import check_queue, quoted, storable
-
-# The settings of each queue by its name, and under DEFAULTS, the store's.
-Levels = dict[str, Settings]
+from reliq_store.text import check_queue, quoted
 
 LARGEST_FILE = 16 << 20
 
@@ -35,7 +30,7 @@ def parse(data: bytes, folder: str) -> Levels:
     if not document:
         raise InvalidInput("it holds no settings; reliq config shows the form")
     for key in document.keys() - {"defaults", "queues"}:
-        raise InvalidInput(f"{_key(key)}: unknown here; use [defaults] or [queues.NAME]")
+        raise InvalidInput(f"{toml_key(key)}: unknown here; use [defaults] or [queues.NAME]")
     levels = {}
     if "defaults" in document:
         levels[DEFAULTS] = _parse_level(DEFAULTS, document["defaults"], folder)
@@ -86,7 +81,7 @@ def _parse_level(level: str, written: object, folder: str) -> Settings:
         folder = _folder(table.pop("folder", folder), folder)
     settings = {}
     for key, value in table.items():
-        with _at(f"{place}.{_key(key)}"):
+        with _at(f"{place}.{toml_key(key)}"):
             option = _option(key, value, level)
             if option in settings:
                 raise InvalidInput("it is given twice, in two spellings; drop one")
@@ -128,68 +123,3 @@ def _parse_item(option: str, item: object, folder: str) -> Any:
     if not isinstance(item, str | int | float) and option != "delays":
         raise InvalidInput("it takes text or a number here, not a list, a table or a date")
     return parse_setting(option, item, lambda: folder)
-
-
-def render(levels: Levels) -> str:
-    """TOML that `parse` reads back as the same settings, wherever the file is kept."""
-    return "\n".join(_render_level(name, settings) for name, settings in levels.items())
-
-
-def _render_level(level: str, settings: Settings) -> str:
-    lines = [f"{key} = {_value(value)}" for key, value in as_table(settings).items()]
-    return "".join(line + "\n" for line in [f"[{table_name(level)}]", *lines])
-
-
-def as_table(settings: Settings) -> dict[str, Any]:
-    """One level as the file has it, under the folder that most of its handlers share."""
-    options = [option for option in SETTINGS if option in settings]
-    folders = Counter(f for option in options for _, f in _handlers(option, settings[option]))
-    for folder in folders:
-        if storable(folder) != folder:
-            raise InvalidInput(f"TOML can't hold the folder {quoted(folder)}; rename it in UTF-8")
-    usual = max(folders, key=folders.__getitem__, default=None)
-    table = {option_key(o): written_form(o, settings[o], usual) for o in options}
-    return table if usual is None else {"folder": usual} | table
-
-
-def _handlers(option: str, stored: Any) -> list[list[str]]:
-    if not SETTINGS[option].names_handler:
-        return []
-    return list(stored) if SETTINGS[option].repeatable else [stored]
-
-
-def render_option(option: str, stored: Any, usual_folder: str | None) -> str:
-    return f"{option_key(option)} = {_value(written_form(option, stored, usual_folder))}"
-
-
-def written_form(option: str, stored: Any, usual_folder: str | None = None) -> Any:
-    """A stored value as the file has it. A handler names its folder unless that is the usual."""
-    if handlers := _handlers(option, stored):
-        written = [
-            run if folder == usual_folder else {"run": run, "folder": folder}
-            for run, folder in handlers
-        ]
-        return written if SETTINGS[option].repeatable else written[0]
-    return show_setting(option, stored)
-
-
-def option_key(option: str) -> str:
-    return option.replace("_", "-")
-
-
-def table_name(level: str) -> str:
-    return "defaults" if level == DEFAULTS else f"queues.{_key(level)}"
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[-\w]+", name, re.ASCII) else _value(name)
-
-
-def _value(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {_value(item)}' for key, item in value.items())} }}"
-    # JSON's scalars are TOML's too, once every character that a terminal would act on is escaped.
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in text)

@@ -1,7 +1,8 @@
 """Health checks: first for damage, then for work that can't go ahead."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from reliq_store.backends import schema, views
 from reliq_store.backends.sqlite import checks
@@ -17,11 +18,14 @@ from reliq_store.text import plural, quoted
 from reliq_store.times import relative, roughly
 
 
-def examine(location: str | None) -> list[Finding]:
-    """Changes nothing. A store that is missing, or can't be opened, counts as damaged."""
+def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
+    """Changes nothing. A store that is missing, or can't be opened, counts as damaged.
+
+    `reliq` is how a command for this store begins.
+    """
     try:
         with Database.open(location, create=False) as database:
-            return _examine(database)
+            return _examine(database, reliq)
     except StoreFailure as failure:
         summary, _, remedy = str(failure).partition("; ")
         return [
@@ -29,18 +33,20 @@ def examine(location: str | None) -> list[Finding]:
         ]
 
 
-def _examine(database: Database) -> list[Finding]:
+def _examine(database: Database, reliq: str) -> list[Finding]:
     backend = database.backend
     if not backend.exists:
         remedy = "check --db and RELIQ_DB; the first write creates a store"
         return [Finding(DAMAGE, "store", f"there is none at {backend.name}", remedy)]
     findings = [Finding(OK, "store", backend.name)]
     # Each step relies on what the ones before it have shown to be sound.
-    for step in (_integrity, _schema, _invariants, doctor_handlers.check, _work):
+    steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_integrity, _schema, _invariants]
+    steps += [partial(step, reliq=reliq) for step in (doctor_handlers.check, _work)]
+    for step in steps:
         if all(finding.level != DAMAGE for finding in findings):
             findings += database.read(lambda view, step: list(step(view)), step)
     if isinstance(backend, SqliteBackend):
-        findings += checks.surroundings(backend.name)
+        findings += checks.surroundings(backend.name, reliq)
     return findings
 
 
@@ -78,15 +84,17 @@ def _invariants(view: Snapshot) -> Iterator[Finding]:
         yield Finding(OK, "invariants", "messages, groups, keys, transactions and tasks agree")
 
 
-def _work(view: Snapshot) -> Iterator[Finding]:
+def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
     seen = status.look(view, most_faults=0)
-    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, seen, queue)]
+    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, seen, queue, reliq)]
     for tx in seen.transactions:
         if tx.has_lapsed(view.now):
             summary = f"{tx.name} expired {relative(tx.expires_at or 0, view.now)}"
-            troubles.append((summary, "reliq worker --drain rolls it back, as does any claim"))
+            troubles.append((summary, f"{reliq} worker --drain rolls it back, as does any claim"))
     if dead := seen.total(DEAD):
-        troubles.append((plural(dead, "dead message"), "reliq status shows why, and what to type"))
+        troubles.append(
+            (plural(dead, "dead message"), f"{reliq} status shows why, and what to type")
+        )
     for summary, remedy in troubles:
         yield Finding(WARNING, "work", summary, remedy)
     if not troubles:
@@ -94,23 +102,23 @@ def _work(view: Snapshot) -> Iterator[Finding]:
 
 
 def _stalls(
-    view: Snapshot, seen: status.Status, queue: status.QueueStatus
+    view: Snapshot, seen: status.Status, queue: status.QueueStatus, reliq: str
 ) -> Iterator[tuple[str, str]]:
     if queue.overdue is None or queue.down_until:
         return
-    word = as_argument(queue.name)
+    remedy = f"{reliq} {queue.restarter()}"
     due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
     if queue.paused_until:
-        yield f"{due}, and is paused", f"reliq queue resume {word}"
-    elif not queue.workers and queue.is_workable:
-        yield f"{due}, and no worker", f"reliq worker --drain {word}"
+        yield f"{due}, and is paused", remedy
+    elif queue.is_unattended():
+        yield f"{due}, and no worker", remedy
     elif not queue.workers:
-        remedy = f"unless reliq receive takes it, reliq queue set --handler COMMAND {word}"
-        yield f"{due}, and no handler or worker", remedy
+        handle = f"{reliq} queue set --handler COMMAND {as_argument(queue.name)}"
+        yield f"{due}, and no handler or worker", f"unless reliq receive takes it, {handle}"
     else:
         served = {DATA_LANE, ANY_HOST_LANE, *(w.host for w in seen.workers if w.serves(queue.name))}
         query = """SELECT DISTINCT lane FROM reliq_messages
                    WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""
         for (host,) in view.sql.rows(query, (queue.name,)):
             if host not in served:
-                yield f"{due}, and no worker on {host}", f"on {host}, reliq worker --drain {word}"
+                yield f"{due}, and no worker on {host}", f"on {host}, {remedy}"

@@ -23,18 +23,19 @@ _SHELL_WORDS = re.compile(
 )
 
 
-def check(view: Snapshot) -> Iterator[Finding]:
-    troubles = [trouble for queue in view.all_queues() for trouble in _of_queue(view, queue.name)]
-    troubles += _of_stored_commands(view)
+def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
+    names = [queue.name for queue in view.all_queues()]
+    troubles = [trouble for name in names for trouble in _of_queue(view, name, reliq)]
+    troubles += _of_stored_commands(view, reliq)
     for summary, remedy in troubles:
         yield Finding(WARNING, "handlers", summary, remedy)
     if not troubles:
         yield Finding(OK, "handlers", "nothing keeps one from starting here")
 
 
-def _of_queue(view: Snapshot, name: str) -> Iterator[tuple[str, str]]:
+def _of_queue(view: Snapshot, name: str, reliq: str) -> Iterator[tuple[str, str]]:
     policy, queue = view.queue_policy(name), f"queue {quoted(name)}"
-    reset = f"reliq queue set {as_argument(name)}"
+    reset = f"{reliq} queue set {as_argument(name)}"
     for handler in [*policy.handlers(), *([policy.policy] if policy.policy else [])]:
         if why := _why_handler_fails(handler):
             remedy = f"put that right, or name it again from its folder with {reset}"
@@ -72,7 +73,7 @@ def _why_program_fails(program: str, folder: str, search_path: str) -> str | Non
     return None if os.access(path, os.X_OK) else f"{path} is not executable"
 
 
-def _of_stored_commands(view: Snapshot) -> Iterator[tuple[str, str]]:
+def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]:
     rows = view.sql.rows(
         f"""SELECT id, command FROM reliq_messages WHERE command IS NOT NULL
             AND finished_at IS NULL ORDER BY id LIMIT {limits.BATCH}"""
@@ -84,7 +85,7 @@ def _of_stored_commands(view: Snapshot) -> Iterator[tuple[str, str]]:
         if not is_elsewhere and (why := _why_command_fails(command)):
             stuck.setdefault(why, []).append(message_id)
     for why, ids in stuck.items():
-        remedy = f"put that right, or cancel them; see reliq inspect {ids[0]}"
+        remedy = f"put that right, or cancel them; see {reliq} inspect {ids[0]}"
         yield f"{plural(len(ids), 'stored command')} can't start: {why}", remedy
 
 

@@ -1,15 +1,18 @@
 """What is true of a sound store after every commit, each as a query for what breaks it."""
 
+import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from reliq_store import limits
 from reliq_store.change import DEFAULTS, Snapshot
 from reliq_store.lifecycle import STATES
+from reliq_store.messages.keys import LIVE
+from reliq_store.model import StoredCommand
 
 _EXAMPLES = 5
 _MESSAGES = "SELECT id FROM reliq_messages AS message WHERE "
 _FINISHED = "state IN ('done', 'dead', 'cancelled')"
-_LIVE = "finished_at IS NULL AND state <> 'staged'"
 _ORPHANED = "NOT EXISTS (SELECT 1 FROM reliq_messages WHERE reliq_messages.id = {})"
 
 # Each query gives the ids or names of the offenders.
@@ -37,7 +40,7 @@ INVARIANTS = {
     "a message awaits a policy service but is not scheduled": f"""{_MESSAGES}
         question IS NOT NULL AND state <> 'scheduled'""",
     "a message's place in its group disagrees with its state": f"""{_MESSAGES}
-        (line IS NOT NULL AND {_LIVE}) <> (place IS NOT NULL)
+        (line IS NOT NULL AND {LIVE}) <> (place IS NOT NULL)
         OR (place IS NULL AND blocked <> 0)""",
     "a group's head is blocked, or a message behind it is not": f"""{_MESSAGES}
         place IS NOT NULL AND (blocked = 0) <> (place = (
@@ -46,9 +49,9 @@ INVARIANTS = {
     "two messages have one place in a group": """SELECT max(id) FROM reliq_messages
         WHERE place IS NOT NULL GROUP BY line, place HAVING count(*) > 1""",
     "two unfinished messages have one key": f"""SELECT max(id) FROM reliq_messages
-        WHERE key IS NOT NULL AND {_LIVE} GROUP BY queue, key HAVING count(*) > 1""",
+        WHERE key IS NOT NULL AND {LIVE} GROUP BY queue, key HAVING count(*) > 1""",
     "two unfinished messages have one ack id": f"""SELECT max(id) FROM reliq_messages
-        WHERE ack_id IS NOT NULL AND {_LIVE} GROUP BY ack_id HAVING count(*) > 1""",
+        WHERE ack_id IS NOT NULL AND {LIVE} GROUP BY ack_id HAVING count(*) > 1""",
     "a body has lost its message": f"""SELECT id FROM reliq_bodies
         WHERE {_ORPHANED.format("reliq_bodies.id")}""",
     "a history has lost its message": f"""SELECT DISTINCT message_id FROM reliq_attempts
@@ -102,7 +105,31 @@ def breaches(view: Snapshot) -> list[Breach]:
     names = [DEFAULTS, *(queue.name for queue in view.all_queues())]
     if unreadable := [name or "the defaults" for name in names if not _has_policy(view, name)]:
         found.append(Breach("settings can't be read", len(unreadable), unreadable[:_EXAMPLES]))
+    if garbled := [str(message_id) for message_id in _garbled_messages(view)]:
+        rule = "a message's options, headers or command can't be read"
+        found.append(Breach(rule, len(garbled), garbled[:_EXAMPLES]))
     return found
+
+
+def _garbled_messages(view: Snapshot) -> Iterator[int]:
+    query = f"""SELECT id, options, headers, command FROM reliq_messages
+                WHERE id > ? AND coalesce(options, headers, command) IS NOT NULL
+                ORDER BY id LIMIT {limits.BATCH}"""
+    after = 0
+    while rows := view.sql.rows(query, (after,)):
+        # The messages of one enqueue share all three.
+        garbled = {texts for texts in {row[1:] for row in rows} if not _are_readable(*texts)}
+        yield from (row[0] for row in rows if row[1:] in garbled)
+        after = rows[-1][0]
+
+
+def _are_readable(options: str | None, headers: str | None, command: str | None) -> bool:
+    try:
+        if command is not None:
+            StoredCommand(**json.loads(command))
+        return all(isinstance(json.loads(t), dict) for t in (options, headers) if t is not None)
+    except (ValueError, TypeError, RecursionError):
+        return False
 
 
 def _has_policy(view: Snapshot, queue: str) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reliq_store import limits, queues, workers
 from reliq_store.change import Queue, Snapshot
 from reliq_store.lifecycle import DEAD, RUNNING, SCHEDULED, STATES
+from reliq_store.maintenance.findings import as_argument
 from reliq_store.messages import breakers
 from reliq_store.policy.retry import matches
 from reliq_store.policy.windows import next_uptime
@@ -70,6 +71,14 @@ class QueueStatus(NamedTuple):
     workers: int
     is_workable: bool  # it has a handler or stored commands
 
+    def is_unattended(self) -> bool:
+        return self.is_workable and not self.workers and not self.down_until
+
+    def restarter(self) -> str:
+        """The words after `reliq` that get its due work going."""
+        verb = "queue resume" if self.paused_until else "worker --drain"
+        return f"{verb} {as_argument(self.name)}"
+
 
 class Running(NamedTuple):
     id: int
@@ -125,7 +134,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         _longest_running(view, list(tallies)),
         alive,
         transactions.select(view, "finished_at IS NULL ORDER BY expires_at"),
-        dict(Counter(report.state for report in tasks.report_all(view))),
+        tasks.count_by_state(view),
     )
 
 

@@ -9,7 +9,7 @@ from reliq_store.model import Record
 from reliq_store.policy.settings import FOREVER
 from reliq_store.times import END_OF_TIME, micros
 
-_LIVE = "finished_at IS NULL AND state <> 'staged'"
+LIVE = "finished_at IS NULL AND state <> 'staged'"
 
 
 def reserve(change: Change, queue: str, keys: list[str], ack_ids: list[str]) -> None:
@@ -25,7 +25,7 @@ def key_holders(view: Snapshot, queue: str, keys: list[str]) -> dict[str, int]:
     # One statement, so that a message which finishes meanwhile is seen on one side or the other.
     found = view.sql.rows(
         f"""SELECT given.value, coalesce(
-                (SELECT id FROM reliq_messages WHERE queue = ? AND key = given.value AND {_LIVE}),
+                (SELECT id FROM reliq_messages WHERE queue = ? AND key = given.value AND {LIVE}),
                 (SELECT message_id FROM reliq_keys
                  WHERE queue = ? AND key = given.value AND held_until > ?))
             FROM unnest(?::text[]) AS given(value)""",
@@ -54,7 +54,7 @@ def release_key(change: Change, record: Record) -> None:
 def ack_id_holders(view: Snapshot, ack_ids: list[str]) -> dict[str, int]:
     if not ack_ids:
         return {}
-    query = f"SELECT ack_id, id FROM reliq_messages WHERE ack_id = ANY(?) AND {_LIVE}"
+    query = f"SELECT ack_id, id FROM reliq_messages WHERE ack_id = ANY(?) AND {LIVE}"
     holders: dict[str, int] = dict(view.sql.rows(query, (ack_ids,)))
     for ack_id in ack_ids:
         for record in _with_uid_as_ack_id(view, ack_id):
@@ -65,7 +65,7 @@ def ack_id_holders(view: Snapshot, ack_ids: list[str]) -> dict[str, int]:
 
 def find_by_ack_id(view: Snapshot, ack_id: str) -> Record | None:
     """The unfinished message with this ack id, else the latest that had it."""
-    order = f"ORDER BY ({_LIVE}) DESC, attempts > 0 DESC, id DESC LIMIT 1"
+    order = f"ORDER BY ({LIVE}) DESC, attempts > 0 DESC, id DESC LIMIT 1"
     found = [*view.records(f"ack_id = ? {order}", (ack_id,)), *_with_uid_as_ack_id(view, ack_id)]
     return min(found, key=lambda record: record.finished_at is not None, default=None)
 

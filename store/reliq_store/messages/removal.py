@@ -26,10 +26,14 @@ def remove(change: Change, ids: list[int], *, keep_journal: bool = False) -> Non
     change.write_journal()
     for first, last in _neighbourhoods(sorted(ids)):
         # An entry for a run of messages goes with the last of them.
+        # Those of messages that a rollback dropped go with their transaction instead.
         change.sql.run(
             """DELETE FROM reliq_journal WHERE first_id BETWEEN ? AND ? AND last_id >= ?
                AND NOT EXISTS (SELECT 1 FROM reliq_messages WHERE reliq_messages.id
-                               BETWEEN reliq_journal.first_id AND reliq_journal.last_id)""",
+                               BETWEEN reliq_journal.first_id AND reliq_journal.last_id)
+               AND (event NOT IN ('stage', 'drop') OR coalesce(
+                   (SELECT tx.state FROM reliq_transactions AS tx
+                    WHERE tx.id = reliq_journal.tx_id), '') <> 'rolled-back')""",
             (first - limits.BATCH, last, first),
         )
 

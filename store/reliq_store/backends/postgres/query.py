@@ -1,15 +1,19 @@
 """Runs a user's query, in a transaction that can't write."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import Any, cast
 
 import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
 from psycopg.postgres import types
 
 from reliq_store.backends.postgres import user_sql
 from reliq_store.backends.postgres.backend import PostgresBackend
 from reliq_store.backends.postgres.dialect import to_number
-from reliq_store.backends.postgres.server import describe
+from reliq_store.backends.postgres.server import Connection, describe
+from reliq_store.backends.results import Keep, Rows, spooled
 from reliq_store.errors import InvalidInput
 
 _READS = ("select", "with", "values", "table", "explain", "show")
@@ -24,18 +28,23 @@ _DECODERS: dict[int, Callable[[bytes], Any]] = {
 }
 
 
+class _PlainLoader(Loader):
+    def load(self, data: Buffer) -> Any:
+        return _DECODERS.get(self.oid, bytes.decode)(bytes(data))
+
+
 def run(
     backend: PostgresBackend, statement: str, parameters: Sequence[Any]
-) -> tuple[list[str], list[tuple[Any, ...]]]:
+) -> tuple[list[str], Rows]:
     """The names of the columns, and the rows."""
     text, words = user_sql.parse(statement, parameters)
     if not words or words[0] not in _READS:
         raise InvalidInput(_RULE)
 
-    def fetch() -> psycopg.Cursor[Any]:
+    def fetch(keep: Keep) -> list[str]:
         try:
             with backend.usual_planner():
-                return user_sql.execute_one(backend.connection, text, parameters)
+                return _stream(backend.connection, text, parameters, keep)
         except psycopg.errors.ReadOnlySqlTransaction:
             raise InvalidInput(_RULE) from None
         except psycopg.Error as error:
@@ -43,14 +52,16 @@ def run(
                 raise InvalidInput(f"the query failed: {describe(error)}") from None
             raise
 
-    cursor = backend.read(fetch)
-    columns, result = cursor.description or [], cursor.pgresult
-    assert result is not None
-    decoders = [_DECODERS.get(column.type_code, bytes.decode) for column in columns]
+    return spooled(lambda keep: backend.read(lambda: fetch(keep)))
 
-    def cell(row: int, column: int) -> Any:
-        value = result.get_value(row, column)
-        return None if value is None else decoders[column](bytes(value))
 
-    rows = [tuple(cell(row, n) for n in range(len(columns))) for row in range(result.ntuples)]
-    return [column.name for column in columns], rows
+def _stream(connection: Connection, text: str, parameters: Sequence[Any], keep: Keep) -> list[str]:
+    """A stream is one prepared statement, so the server refuses a second in the text."""
+    cursor = connection.cursor()
+    for oid in (0, *(oid for known in types for oid in (known.oid, known.array_oid))):
+        cursor.adapters.register_loader(oid, _PlainLoader)
+    with closing(cast(Generator[Any, None, None], cursor.stream(text, parameters))) as rows:
+        keep(rows)
+    # The cursor learns of its columns only from a row, and there may have been none.
+    shape = connection.pgconn.describe_prepared(b"")
+    return [(shape.fname(column) or b"").decode() for column in range(shape.nfields)]

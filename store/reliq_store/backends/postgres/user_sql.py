@@ -61,7 +61,7 @@ def parse(statement: str, parameters: Sequence[Any]) -> Statement:
     return Statement(text, words)
 
 
-def execute_one(connection: Connection, text: str, values: Sequence[Any]) -> psycopg.Cursor[Any]:
+def _execute_one(connection: Connection, text: str, values: Sequence[Any]) -> psycopg.Cursor[Any]:
     """In a pipeline the server refuses a second statement, whatever `parse` made of the text."""
     with connection.pipeline():
         return connection.execute(text, values, prepare=False)
@@ -105,7 +105,7 @@ def run(connection: Connection, statements: Iterable[tuple[str, Sequence[Any]]])
             if (milliseconds := int(1000 * (deadline - time.monotonic()))) <= 0:
                 raise too_slow
             connection.execute(f"SET LOCAL statement_timeout = {milliseconds}", prepare=False)
-            execute_one(connection, parse(statement, parameters).text, parameters)
+            _execute_one(connection, parse(statement, parameters).text, parameters)
     except InvalidInput as error:  # It was staged on SQLite, and imported.
         raise StatementFailed(str(error)) from None
     except psycopg.Error as error:

@@ -38,9 +38,9 @@ def object_names(backend: SqliteBackend) -> set[str]:
     return {*db.table_names(), *db.view_names(), *indexes}
 
 
-def surroundings(path: str) -> Iterator[Finding]:
+def surroundings(path: str, reliq: str) -> Iterator[Finding]:
     yield from _permissions(path)
-    yield from _file_system(path)
+    yield from _file_system(path, reliq)
     yield library(sqlite3.sqlite_version_info)
 
 
@@ -65,7 +65,7 @@ def _is_closed_to_us(path: str) -> bool:
     return not os.access(path, os.R_OK | os.W_OK) and os.path.exists(path)
 
 
-def _file_system(path: str) -> Iterator[Finding]:
+def _file_system(path: str, reliq: str) -> Iterator[Finding]:
     kind = files.file_system_of(path) or "an unknown file system"
     free = shutil.disk_usage(path).free
     troubles = []
@@ -76,7 +76,7 @@ def _file_system(path: str) -> Iterator[Finding]:
     if kind in ("tmpfs", "ramfs"):
         troubles.append((f"it is on {kind}, so a reboot loses it", "move it to a disk"))
     if free < _LOW_SPACE:
-        troubles.append((f"only {free >> 20} MiB are free", "free some space; see reliq prune"))
+        troubles.append((f"only {free >> 20} MiB are free", f"free some space; see {reliq} prune"))
     if os.path.exists(log := path + "-wal") and (size := os.path.getsize(log)) > _LONG_LOG:
         troubles.append(
             (

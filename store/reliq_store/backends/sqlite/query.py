@@ -1,17 +1,14 @@
 """Runs users' own queries, which may only read."""
 
-import pickle
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
+from reliq_store.backends.results import Keep, Rows, spooled
 from reliq_store.backends.sqlite.backend import SqliteBackend
 from reliq_store.errors import InvalidInput
 
-_IN_MEMORY = 8 << 20
-_ROWS_AT_ONCE = 8  # each may hold a whole body
 _READS = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -24,28 +21,18 @@ _STATEMENT_ERRORS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLI
 
 def run(
     backend: SqliteBackend, statement: str, parameters: Sequence[Any]
-) -> tuple[list[str], Iterator[Sequence[Any]]]:
+) -> tuple[list[str], Rows]:
     """The names of the columns, and the rows."""
-    results = _results(backend, statement, parameters)
-    return list(next(results)), results
 
-
-def _results(
-    backend: SqliteBackend, statement: str, parameters: Sequence[Any]
-) -> Iterator[Sequence[Any]]:
-    # The rows wait in a file, so that a slow reader pins no snapshot and memory stays small.
-    with SpooledTemporaryFile(_IN_MEMORY) as spool:
+    def fetch(keep: Keep) -> list[str]:
         with _read_only(backend) as connection:
             cursor = connection.execute(statement, parameters)
             if cursor.description is None:
                 raise InvalidInput(_RULE)
-            while rows := cursor.fetchmany(_ROWS_AT_ONCE):
-                pickle.dump(rows, spool)
-        size = spool.tell()
-        spool.seek(0)
-        yield [column[0] for column in cursor.description]
-        while spool.tell() < size:
-            yield from pickle.load(spool)
+            keep(cursor)
+        return [column[0] for column in cursor.description]
+
+    return spooled(fetch)
 
 
 @contextmanager

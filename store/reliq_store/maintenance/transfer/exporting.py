@@ -9,8 +9,8 @@ from typing import IO
 from reliq_store.change import Snapshot
 from reliq_store.database import Database
 from reliq_store.errors import StoreFailure
-from reliq_store.maintenance.backup import Progress
 from reliq_store.maintenance.new_file import new_file
+from reliq_store.maintenance.progress import Progress
 from reliq_store.maintenance.transfer import kinds, rows
 from reliq_store.times import format_time
 
@@ -20,6 +20,8 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 def export_to(database: Database, path: str, progress: Progress, *, replace: bool = False) -> int:
     """Returns how many messages the file has."""
+    if not database.backend.exists:
+        raise StoreFailure(f"there is no store at {database.backend.name} to export; check --db")
     with new_file(path, database.location, replace=replace) as draft, open(draft, "wb") as file:
         return database.read(_write, file, progress)
 

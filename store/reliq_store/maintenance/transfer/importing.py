@@ -13,8 +13,8 @@ from reliq_store.backends.sqlite.backend import SqliteBackend
 from reliq_store.change import Change, Snapshot
 from reliq_store.database import Database
 from reliq_store.errors import Conflict, InvalidInput
-from reliq_store.maintenance.backup import Progress
 from reliq_store.maintenance.invariants import breaches
+from reliq_store.maintenance.progress import Progress
 from reliq_store.maintenance.transfer import kinds, reading, rows
 from reliq_store.maintenance.transfer.reading import Entry, Header
 

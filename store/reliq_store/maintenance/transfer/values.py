@@ -11,7 +11,7 @@ from reliq_store.errors import InvalidInput
 from reliq_store.model import StoredCommand
 from reliq_store.policy.settings import FOREVER, SETTINGS, one_of
 from reliq_store.tasks.versions import parse_version
-from reliq_store.text import check_headers, check_label, check_name, quoted, storable, to_json
+from reliq_store.text import check_header_text, check_label, check_name, quoted, storable, to_json
 from reliq_store.times import SECOND, format_time, micros, parse_duration, parse_time
 
 # The largest integer that every reader of JSON keeps exact.
@@ -103,7 +103,8 @@ def _are_words(value: Any) -> bool:
 
 def _headers(value: Any) -> str:
     _require(isinstance(value, dict), value, "an object")
-    return to_json(check_headers(value))
+    # Of any size, as a notice adds its own to the most that its request may have.
+    return to_json(check_header_text(value))
 
 
 def _command(value: Any) -> str:
