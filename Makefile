@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 # The tests start reliq thousands of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test lint demo man torture bench clean
+.PHONY: test lint demo man torture bench bench-postgres bench-scale bench-environment clean
 
 test: $(VENV)/.installed
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -q
@@ -27,11 +27,19 @@ man: $(VENV)/.installed
 torture: $(VENV)/.installed
 	PYTHONPATH=tests $(BIN)/python -m torture
 
+bench: bench-environment
+	PYTHONPATH=tests .venv-bench/bin/python -m bench $(ROWS)
+
+bench-postgres: bench-environment
+	.venv-bench/bin/python tests/bench/postgres.py
+
+bench-scale: bench-environment
+	.venv-bench/bin/python tests/bench/scale.py
+
 # A real install, made afresh each time, as an editable one starts up differently.
-bench:
+bench-environment:
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install -q -r tests/bench/requirements.txt '.[postgres]'
-	PYTHONPATH=tests .venv-bench/bin/python -m bench $(ROWS)
 
 clean:
 	rm -rf .venv .venv-bench .hypothesis .*_cache dist

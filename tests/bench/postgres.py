@@ -1,8 +1,5 @@
 """reliq beside pgqueuer on one throwaway server, both synced. Linux only, for the CPU figures.
 
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install pgqueuer asyncpg uvloop
-    python tests/bench/postgres.py --peer-python /tmp/peers/bin/python
-
 Each enqueues 100-byte bodies from one connection, a batch a commit, and then drains them with one
 worker process and a handler that does nothing. A drain includes its process's start-up.
 Last, each enqueues as many again in one commit.
@@ -70,12 +67,12 @@ def reliq_drain(url, options, folder):
 
 
 def peer_enqueue(url, options, folder):
-    argv = [options.peer_python, PEER, "enqueue", url, str(options.count), str(options.batch)]
+    argv = [sys.executable, PEER, "enqueue", url, str(options.count), str(options.batch)]
     return tuple(map(float, subprocess.check_output(argv).split()))
 
 
 def peer_drain(url, options, folder):
-    return timed_process(options.peer_python, PEER, "drain", url, options.count, options.batch)
+    return timed_process(sys.executable, PEER, "drain", url, options.count, options.batch)
 
 
 def steps_of(enqueue, drain):
@@ -112,7 +109,6 @@ def measure(cluster, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--peer-python", required=True)
     parser.add_argument("--count", type=int, default=50_000)
     parser.add_argument("--batch", type=int, default=100)
     parser.add_argument("--rounds", type=int, default=3)

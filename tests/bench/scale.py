@@ -1,4 +1,4 @@
-"""How a large store behaves: python tests/bench/scale.py [--messages N]
+"""How a large store behaves.
 
 Prints a Markdown table of each figure beside its target, and exits 1 if one is missed.
 """
