@@ -33,6 +33,9 @@ def guard(channel: Channel) -> None:
     """Call it in a fresh fork, and leave by `os._exit`."""
     gc.disable()  # Collecting reliq's objects here would close what reliq is using.
     os.setpgid(0, 0)
+    # So that killing reliq by name leaves the guardian to clean up. Only Linux has this.
+    with suppress(OSError), open("/proc/self/comm", "w") as name:
+        name.write("guardian")
     # Inheritable descriptors are the caller's, meant for the command. The rest hold reliq's locks.
     for descriptor in map(int, os.listdir("/dev/fd")):
         with suppress(OSError):
