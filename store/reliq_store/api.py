@@ -6,15 +6,16 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, Self
 
-from reliq_store import consuming, model, queues
+from reliq_store import committing, model, queues
 from reliq_store.change import DEFAULTS
 from reliq_store.database import Database
 from reliq_store.errors import Conflict, InvalidInput, ReliqError
 from reliq_store.lifecycle import STATES
-from reliq_store.messages import inspection, intervention, receipts, selection
+from reliq_store.maintenance import batching, selection
+from reliq_store.maintenance.selection import Selector
+from reliq_store.messages import inspection, intervention, receipts
 from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
-from reliq_store.messages.selection import Selector
 from reliq_store.model import Message, to_message
 from reliq_store.policy.settings import one_of, parse_settings, setting_name
 from reliq_store.tasks.holding import Want
@@ -23,6 +24,7 @@ from reliq_store.tasks.versions import parse_version
 from reliq_store.text import check_label, check_name, check_queue, parse_integer
 from reliq_store.times import parse_duration, parse_positive_duration, parse_time
 from reliq_store.transactions import commit, records, rollback, staging
+from reliq_store.working import receiving
 
 Duration = float | str | timedelta
 Body = bytes | str
@@ -68,11 +70,11 @@ class _Messaging:
         queue: str,
         *,
         limit: int = 1,
-        lease: Duration = consuming.DEFAULT_LEASE,
+        lease: Duration = receiving.DEFAULT_LEASE,
         wait: Duration | None = 0,
     ) -> list[Message]:
         """Takes up to `limit` messages. `wait=None` waits for the first one for ever."""
-        return consuming.receive(
+        return receiving.receive(
             self._database,
             check_queue(queue),
             limit=parse_integer(limit, 1),
@@ -112,7 +114,7 @@ class Transaction(_Messaging):
     def commit(self) -> None:
         """Raises RolledBack if it could not, or OutcomeUnknown; calling again then finds out."""
         self._ended = True
-        commit.commit(self._database, self.id)
+        committing.commit(self._database, self.id)
 
     def rollback(self, *, after: Duration = 0) -> None:
         delay = parse_duration(after)
@@ -193,7 +195,7 @@ class Store(_Messaging):
 
     def _intervene(self, message_id: int, operation: Callable[..., intervention.Batch]) -> None:
         selector = Selector(ids=[receipts.parse_id(str(message_id))])
-        for batch in intervention.in_batches(self._database, selector, operation):
+        for batch in batching.in_batches(self._database, selector, operation):
             for _, reason in batch.skipped:
                 raise Conflict(f"message {message_id} was left as it is: {reason}")
 

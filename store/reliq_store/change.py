@@ -20,6 +20,15 @@ _SELECT_RECORDS = f"SELECT {', '.join(RECORD_COLUMNS)} FROM reliq_messages WHERE
 _JOURNAL_COLUMNS = ("event", "queue", "first_id", "last_id", "state", "detail", "tx_id", "task")
 
 
+class Doomed(Exception):
+    """Undoes a write. The database then rolls the transaction back, and raises RolledBack."""
+
+    def __init__(self, message: str, tx_id: int, reason: str) -> None:
+        super().__init__(message)
+        self.tx_id = tx_id
+        self.reason = reason
+
+
 class Queue(NamedTuple):
     name: str
     settings: str = "{}"

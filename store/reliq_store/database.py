@@ -9,11 +9,11 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from reliq_store import backends
 from reliq_store.backends.base import PATIENCE_SECONDS, Backend
-from reliq_store.change import Change, Snapshot
+from reliq_store.change import Change, Doomed, Snapshot
+from reliq_store.errors import RolledBack
 from reliq_store.messages import lines
 from reliq_store.model import this_host
 from reliq_store.text import storable
-from reliq_store.transactions.records import Doomed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,7 +72,7 @@ class Database:
         except Doomed as doomed:
             # The write that found this out was undone, so the rollback needs a commit of its own.
             self.write(_abandon, doomed)
-            raise
+            raise RolledBack(str(doomed)) from None
         if questions:
             self.on_questions(questions)
         return result

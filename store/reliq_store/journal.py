@@ -7,10 +7,11 @@ from reliq_store import limits
 from reliq_store.change import Snapshot
 from reliq_store.database import Database
 from reliq_store.errors import NotFound
-from reliq_store.messages.selection import Moment
-from reliq_store.policy.retry import matches
+from reliq_store.maintenance.selection import Moment
+from reliq_store.policy.retry import matches_any
 from reliq_store.tasks import records as tasks
 from reliq_store.transactions import records as transactions
+from reliq_store.transactions.rollback import dropped_between
 from reliq_store.waiting import Waiter
 
 # A row can stand for a batch of messages, so a page is kept to this many.
@@ -122,7 +123,7 @@ def _terms(view: Snapshot, wanted: Filter) -> Iterator[tuple[Any, ...]]:
         yield "task = ?", wanted.task
     if wanted.queues:
         names = [queue.name for queue in view.all_queues()]
-        yield "queue = ANY(?)", [n for n in names if any(matches(n, p) for p in wanted.queues)]
+        yield "queue = ANY(?)", [n for n in names if matches_any(n, wanted.queues)]
     if wanted.since:
         yield "at + 0 >= ?", wanted.since.resolve(view.now)
 
@@ -134,10 +135,5 @@ def _present(view: Snapshot, runs: Sequence[Sequence[int]]) -> set[int]:
     present = {found for (found,) in rows}
     for first, last in set(map(tuple, runs)):
         if not present.issuperset(range(first, last + 1)):
-            drops = view.sql.rows(
-                """SELECT first_id, last_id FROM reliq_journal
-                   WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND event = 'drop'""",
-                (first - limits.BATCH, last, first),
-            )
-            present.update(n for low, high in drops for n in range(low, high + 1))
+            present |= dropped_between(view, first, last)
     return present

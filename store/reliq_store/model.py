@@ -33,6 +33,10 @@ class StoredCommand(NamedTuple):
     host: str | None = None  # None: any host
     task: Sequence[str] | None = None  # the id and version that it runs as
 
+    @classmethod
+    def from_json(cls, stored: str) -> "StoredCommand":
+        return cls(**json.loads(stored))
+
     def lane(self, spans_hosts: bool) -> str:
         return self.host if spans_hosts and self.host else ANY_HOST_LANE
 
@@ -97,7 +101,7 @@ class Record:
         return json.loads(self.headers) if self.headers else {}
 
     def stored_command(self) -> StoredCommand | None:
-        return StoredCommand(**json.loads(self.command)) if self.command else None
+        return StoredCommand.from_json(self.command) if self.command else None
 
 
 RECORD_COLUMNS = tuple(Record.__annotations__)

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from reliq_store import Store, queues, workers
-from reliq_store.backends.sqlite import checks
+from reliq_store.maintenance import doctor_sqlite
 from reliq_store.maintenance.doctor import examine
 
 
@@ -83,7 +83,7 @@ def test_warnings_come_with_remedies_and_do_not_fail(reliq):
 
 
 def test_versions_that_can_lose_a_commit_to_an_outside_writer():
-    levels = [checks.library(v).level for v in ((3, 40, 1), (3, 51, 2), (3, 51, 3))]
+    levels = [doctor_sqlite.library(v).level for v in ((3, 40, 1), (3, 51, 2), (3, 51, 3))]
     assert levels == ["warning", "warning", "ok"]
 
 

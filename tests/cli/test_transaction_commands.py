@@ -3,7 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from reliq_store.transactions import reports, sessions
+from reliq_store.maintenance import transaction_reports as reports
+from reliq_store.transactions import sessions
 from support.command import wait_until
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from reliq_store import OutcomeUnknown, Store, model, turns
+from reliq_store import OutcomeUnknown, Store, model
 from reliq_store.model import Outcome
+from reliq_store.working import turns
 from support.proxy import AFTER, BEFORE, LATE
 
 SCOPE = turns.Scope(identity=1, queues=["q"], slots=1, lease=300, environment=())

@@ -7,15 +7,16 @@ from contextlib import suppress
 
 import pytest
 
-from reliq_store import Conflict, Store, timers
+from reliq_store import Conflict, Store
 from reliq_store.messages import receipts
-from reliq_store.messages.claim import Taker, claim
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.times import SECOND, to_datetime
 from reliq_store.transactions import records
 from reliq_store.transactions.commit import apply_operations
 from reliq_store.transactions.sessions import open_session
+from reliq_store.working import timers
+from reliq_store.working.claim import Taker, claim
 from support.command import wait_until
 
 WORKERS = 8

@@ -2,11 +2,12 @@
 
 import pytest
 
-from reliq_store import Conflict, InvalidInput, NotFound, foreground, model
+from reliq_store import Conflict, InvalidInput, NotFound, model
 from reliq_store.messages import receipts
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.messages.receipts import Target
 from reliq_store.model import Outcome
+from reliq_store.working import foreground
 from support.rig import COMMAND
 
 

@@ -5,13 +5,14 @@ from functools import partial
 
 import pytest
 
-from reliq_store import Conflict, NotFound, consuming, queues, workers
-from reliq_store.messages import intervention, selection
-from reliq_store.messages.selection import Moment, Selector
+from reliq_store import Conflict, NotFound, queues, workers
+from reliq_store.maintenance import awaiting, batching, selection
+from reliq_store.maintenance.selection import Moment, Selector
+from reliq_store.messages import intervention
 
 
 def apply(rig, operation, selector, **options):
-    batches = list(intervention.in_batches(rig.database, selector, operation, **options))
+    batches = list(batching.in_batches(rig.database, selector, operation, **options))
     return [i for b in batches for i in b.changed], dict(s for b in batches for s in b.skipped)
 
 
@@ -91,7 +92,7 @@ def test_replay_moves_a_limited_number_of_the_dead_to_the_tail_of_another_queue(
     grouped = [kill(store, "q", 1, group="g")[0] for _ in range(2)]
     store.enqueue("q", "stays", delay=5)
     head = store.enqueue("to", "head", group="g")
-    move, selector = partial(intervention.replay, to="to"), intervention.replay_selector(Selector())
+    move, selector = partial(intervention.replay, to="to"), batching.replay_selector(Selector())
     assert apply(rig, move, selector, limit=2)[0] == dead[:2]
     assert apply(rig, move, selector)[0] == dead[2:] + grouped
     assert [message.id for message in rig.drain("to")] == [*dead, head, *grouped]
@@ -104,7 +105,7 @@ def test_cancel_revokes_a_running_attempt_and_leaves_the_dead_unless_asked(rig, 
     running, behind = store.enqueue_many("q", ["a", "b"], group="g")
     many = store.enqueue_many("many", ["x"] * 1100)
     claim = rig.claim_one()
-    everything = intervention.cancel_selector(Selector())
+    everything = batching.cancel_selector(Selector())
     assert apply(rig, intervention.cancel, everything) == ([running, behind, *many], {})
     assert rig.turn(held=[claim.record]).revoked == [running]
     assert rig.succeed(claim, stderr=b"late").state == "cancelled"
@@ -120,20 +121,20 @@ def test_wait_applies_timers_and_reports_what_did_not_succeed(rig, store):
     done, expires, stays = (store.enqueue("q", "", ttl=ttl) for ttl in (None, 5, None))
     store.ack(*store.receive("q"))
     rig.advance(5)
-    assert consuming.wait(rig.database, Selector([done, expires, stays]), 0) == (
+    assert awaiting.wait(rig.database, Selector([done, expires, stays]), 0) == (
         [stays],
         [(expires, "dead")],
     )
-    assert consuming.wait(rig.database, Selector([done]), None) == ([], [])
+    assert awaiting.wait(rig.database, Selector([done]), None) == ([], [])
     with pytest.raises(NotFound):
-        consuming.wait(rig.database, Selector([done, 999]), None)
+        awaiting.wait(rig.database, Selector([done, 999]), None)
 
 
 def test_a_blocked_receive_and_a_blocked_wait_return_when_their_message_does(store, database):
     with ThreadPoolExecutor(2) as pool:
         receiving = pool.submit(store.receive, "q", wait=60)
         message_id = store.enqueue("q", "x", delay=0.05)
-        waiting = pool.submit(consuming.wait, database, Selector([message_id]), 60)
+        waiting = pool.submit(awaiting.wait, database, Selector([message_id]), 60)
         store.ack(*receiving.result())
         assert waiting.result() == ([], [])
 

@@ -4,8 +4,8 @@ import pytest
 
 from reliq_store import NotFound, Store, journal, limits
 from reliq_store.journal import Filter
+from reliq_store.maintenance.selection import Moment
 from reliq_store.messages import removal
-from reliq_store.messages.selection import Moment
 from reliq_store.transactions import sessions
 
 

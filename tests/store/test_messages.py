@@ -7,11 +7,12 @@ from threading import Barrier
 
 import pytest
 
-from reliq_store import Conflict, InvalidInput, NotFound, Store, limits, timers
+from reliq_store import Conflict, InvalidInput, NotFound, Store, limits
 from reliq_store.maintenance.retention import apply_retention
 from reliq_store.messages.drafts import Spool, make_draft, make_envelope
 from reliq_store.times import to_datetime
 from reliq_store.transactions import staging
+from reliq_store.working import timers
 
 
 def test_order_is_priority_then_id_and_a_delay_holds_a_message_back(rig, store):

@@ -5,10 +5,11 @@ from collections import Counter
 
 import pytest
 
-from reliq_store import backlog, model, queues, timers, turns
+from reliq_store import model, queues
 from reliq_store.backends.sqlite.dialect import translate
-from reliq_store.messages.claim import CANDIDATES
 from reliq_store.model import Outcome, new_token
+from reliq_store.working import backlog, timers, turns
+from reliq_store.working.claim import CANDIDATES
 
 CROWD = 2000
 SCOPE = turns.Scope(identity=1, queues=(), slots=1, lease=30, environment=())

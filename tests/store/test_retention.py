@@ -3,8 +3,8 @@ import pytest
 from reliq_store import InvalidInput, NotFound, RolledBack, limits
 from reliq_store.maintenance.prune import prune
 from reliq_store.maintenance.retention import apply_retention
+from reliq_store.maintenance.selection import Selector
 from reliq_store.messages import removal
-from reliq_store.messages.selection import Selector
 from reliq_store.times import micros
 from reliq_store.transactions import rollback, sessions
 from support.contents import contents

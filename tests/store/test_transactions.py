@@ -5,9 +5,18 @@ from threading import Event
 
 import pytest
 
-from reliq_store import Conflict, InvalidInput, NotFound, OutcomeUnknown, RolledBack, Store
+from reliq_store import (
+    Conflict,
+    InvalidInput,
+    NotFound,
+    OutcomeUnknown,
+    RolledBack,
+    Store,
+    committing,
+)
+from reliq_store.maintenance import transaction_reports as reports
 from reliq_store.messages.drafts import make_draft, make_envelope
-from reliq_store.transactions import commit, records, reports, rollback, sessions, staging
+from reliq_store.transactions import records, rollback, sessions, staging
 from support.rig import COMMAND
 
 
@@ -131,7 +140,7 @@ def test_only_its_owner_ends_an_owned_transaction(rig, store):
     rig.database.write(staging.doom, tx.id, "a nested command failed")
     assert shown(rig, tx).state == "marked-rollback"
     with pytest.raises(RolledBack, match="a nested command failed"):
-        commit.commit(rig.database, tx.id, owner=7)
+        committing.commit(rig.database, tx.id, owner=7)
     assert (shown(rig, tx).state, store.count()) == ("rolled-back", 0)
 
 

@@ -1,11 +1,12 @@
 """A store on a clock that only the test moves, with a worker whose turns the test takes."""
 
-from reliq_store import Store, leases, model, timers, turns
+from reliq_store import Store, model
 from reliq_store.messages import inspection
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.model import Outcome, StoredCommand, new_token
 from reliq_store.times import SECOND, micros, parse_time
 from reliq_store.transactions import staging
+from reliq_store.working import leases, timers, turns
 
 LEASE = 30
 COMMAND = StoredCommand(["true"], "/", {})

@@ -11,13 +11,13 @@ from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease, record_ending
 from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store.committing import commit
 from reliq_store.database import Database
 from reliq_store.errors import Conflict, RolledBack
 from reliq_store.model import new_token
 from reliq_store.text import plural
 from reliq_store.times import SECOND
 from reliq_store.transactions import records, staging
-from reliq_store.transactions.commit import commit
 from reliq_store.transactions.rollback import rollback
 
 

@@ -9,9 +9,9 @@ from reliq_cli.arguments.selectors import ALL, IDS, SELECTORS, selector, selecto
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, say, write_ids
-from reliq_store import consuming
 from reliq_store.errors import InvalidInput, Unavailable
 from reliq_store.lifecycle import FINISHED
+from reliq_store.maintenance import awaiting, batching
 from reliq_store.messages import intervention
 from reliq_store.messages.intervention import Batch
 from reliq_store.text import check_queue, plural
@@ -48,13 +48,13 @@ def replay(call: Call) -> int:
 
     It prints the ids. If it must skip any, it names them, replays the rest, and exits 4.
     """
-    chosen = intervention.replay_selector(selector_for_change(call, call.ids))
+    chosen = batching.replay_selector(selector_for_change(call, call.ids))
     if call.run and call.dry_run:
         raise InvalidInput("--dry-run changes nothing, so it can't --run; drop one of them")
     say_if_in_transaction(call, "replay")
     operation = partial(intervention.replay, force=call.force, to=call.to)
     with open_store(call) as database:
-        batches = intervention.in_batches(
+        batches = batching.in_batches(
             database, chosen, operation, limit=call.limit, dry_run=call.dry_run
         )
         ids, status = _report(batches, "replayed", call.dry_run)
@@ -83,12 +83,10 @@ def cancel(call: Call) -> int:
     It prints the ids. If any is done or in a transaction, it names it, cancels the rest, and
     exits 4.
     """
-    chosen = intervention.cancel_selector(selector_for_change(call, call.ids))
+    chosen = batching.cancel_selector(selector_for_change(call, call.ids))
     say_if_in_transaction(call, "cancel")
     with open_store(call) as database:
-        batches = intervention.in_batches(
-            database, chosen, intervention.cancel, dry_run=call.dry_run
-        )
+        batches = batching.in_batches(database, chosen, intervention.cancel, dry_run=call.dry_run)
         return _report(batches, "cancelled", call.dry_run)[1]
 
 
@@ -136,7 +134,7 @@ def wait(call: Call) -> int:
             progress.total = total
             progress.advance(finished - progress.done)
 
-        unfinished, failed = consuming.wait(database, selector(call, call.ids), call.timeout, show)
+        unfinished, failed = awaiting.wait(database, selector(call, call.ids), call.timeout, show)
     for message_id, state in failed[:_NAMED_FAILURES]:
         where = f"; see reliq inspect {message_id}" if state in FINISHED else ""
         complain(f"message {message_id} is {state}{where}")

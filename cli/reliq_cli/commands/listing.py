@@ -15,8 +15,8 @@ from reliq_store import limits
 from reliq_store.change import Snapshot
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput
-from reliq_store.messages import selection
-from reliq_store.messages.selection import Selector
+from reliq_store.maintenance import selection
+from reliq_store.maintenance.selection import Selector
 from reliq_store.model import Record
 from reliq_store.text import check_queue
 

@@ -12,7 +12,7 @@ from reliq_cli.arguments.options import QUEUE, TX, parse_count, transaction
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
-from reliq_store import consuming, model
+from reliq_store import model
 from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import Conflict, InvalidInput, NotFound, ReliqError
@@ -22,6 +22,7 @@ from reliq_store.model import Message, Outcome
 from reliq_store.text import quoted
 from reliq_store.times import parse_duration, parse_positive_duration
 from reliq_store.transactions import staging
+from reliq_store.working import receiving
 
 _NOTHING_THERE = 3
 
@@ -62,7 +63,7 @@ def receive(call: Call) -> int:
     _check_combination(call, tx)
     # One that waits must open the real store, where the first message will arrive.
     with open_store(call, create=call.wait != 0 and tx is None) as database:
-        messages = consuming.receive(
+        messages = receiving.receive(
             database, call.queue, limit=call.limit, lease=call.lease, wait=call.wait, tx=tx
         )
         if not messages:

@@ -16,15 +16,16 @@ from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease, record_ending
 from reliq_cli.worker.handlers.shell import spawn_for
-from reliq_store import foreground, leases, limits, model
+from reliq_store import limits, model
 from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput, RolledBack, Unavailable
 from reliq_store.lifecycle import CANCELLED, DEAD, DONE, WAITING
-from reliq_store.messages.claim import Claim
 from reliq_store.messages.drafts import Draft, Envelope, make_draft
 from reliq_store.model import Outcome
 from reliq_store.transactions import staging
+from reliq_store.working import foreground, leases
+from reliq_store.working.claim import Claim
 
 
 @command(

@@ -62,7 +62,7 @@ def commit(call: Call) -> None:
     Committing again exits 0, which is how to learn the result after an exit 6. Exit 5 if the
     transaction expired, was rolled back, or is refused now.
     """
-    from reliq_store.transactions.commit import commit
+    from reliq_store.committing import commit
 
     reference = named_transaction(call)
     with open_store(call) as database:

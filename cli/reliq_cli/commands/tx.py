@@ -7,7 +7,8 @@ from reliq_cli.commands.transactions import IDLE_TIMEOUT, REFERENCE, named_trans
 from reliq_cli.output import streams
 from reliq_cli.output import transaction_report as report
 from reliq_cli.output.tables import write_list
-from reliq_store.transactions import records, reports, sessions, staging
+from reliq_store.maintenance import transaction_reports as reports
+from reliq_store.transactions import records, sessions, staging
 
 _STATES = (records.ACTIVE, records.MARKED_ROLLBACK, records.COMMITTED, records.ROLLED_BACK)
 _SESSION = Argument("name", "NAME", "The session's name.", sessions.check_session_name)

@@ -13,7 +13,7 @@ from reliq_cli.output.progress import Progress
 from reliq_store.database import Database
 from reliq_store.errors import Conflict, InvalidInput
 from reliq_store.maintenance import prune as pruning
-from reliq_store.messages.selection import Selector, count_by
+from reliq_store.maintenance.selection import Selector, count_by
 from reliq_store.text import plural, quoted
 
 FORCE = Option("--force", None, "Replace FILE if it exists.")

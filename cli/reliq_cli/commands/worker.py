@@ -10,7 +10,7 @@ from reliq_cli.process.leases import parse_lease
 from reliq_cli.worker.errands import work_now
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
-from reliq_store import backlog, turns, workers
+from reliq_store import workers
 from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput, ReliqError, Unavailable
@@ -18,6 +18,7 @@ from reliq_store.messages.receipts import parse_id
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.text import check_queue, parse_integer, plural
 from reliq_store.times import parse_duration, parse_positive_duration
+from reliq_store.working import backlog, turns
 
 
 def _parse_jobs(text: str) -> int:

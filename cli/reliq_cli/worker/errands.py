@@ -37,7 +37,7 @@ def work_now(
 
 def _see_attempted(database: Database, ids: list[int], plan: Plan, log: WorkerLog) -> None:
     """Another worker may claim some first. The caller must not go on while those still run."""
-    first = latest = database.read(inspection.standings, ids)
+    first = latest = database.read(inspection.whereabouts, ids)
     with Waiter(database, None) as waiter:
         while True:
             untried = [i for i in latest if latest[i].attempts == first[i].attempts]
@@ -45,8 +45,8 @@ def _see_attempted(database: Database, ids: list[int], plan: Plan, log: WorkerLo
             worker.run()
             if worker.signals:
                 raise KeyboardInterrupt
-            previous, latest = latest, database.read(inspection.standings, ids)
-            states = {standing.state for standing in latest.values()}
+            previous, latest = latest, database.read(inspection.whereabouts, ids)
+            states = {each.state for each in latest.values()}
             if RUNNING in states:
                 waiter.pause()
             elif READY not in states or latest == previous:

@@ -11,7 +11,7 @@ from reliq_store.lifecycle import CANCELLED, DEAD, DONE, QUEUED, WAITING
 from reliq_store.model import Outcome, Record
 from reliq_store.text import plural
 from reliq_store.times import format_time, relative
-from reliq_store.turns import Turn
+from reliq_store.working.turns import Turn
 
 
 class WorkerLog:

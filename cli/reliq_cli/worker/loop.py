@@ -12,17 +12,18 @@ from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.process.supervised import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
-from reliq_store import backlog, leases, model, turns, workers
+from reliq_store import model, workers
 from reliq_store.backends.base import PATIENCE_SECONDS
 from reliq_store.database import Database
 from reliq_store.errors import OutcomeUnknown, ReliqError, Unavailable
-from reliq_store.leases import Ending
 from reliq_store.maintenance.retention import apply_retention
 from reliq_store.model import new_token
 from reliq_store.policy.handlers import Handler
 from reliq_store.text import plural
-from reliq_store.turns import Request, Scope, Turn
 from reliq_store.waiting import POLL_SECONDS, SHORTEST_SECONDS
+from reliq_store.working import backlog, leases, turns
+from reliq_store.working.leases import Ending
+from reliq_store.working.turns import Request, Scope, Turn
 
 DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"

@@ -16,11 +16,11 @@ from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_cli.worker.pace import Pace
 from reliq_store import limits, model
 from reliq_store.errors import InvalidInput
-from reliq_store.leases import Ending
-from reliq_store.messages.claim import Claim
 from reliq_store.messages.questions import Answer, Question
 from reliq_store.model import Outcome, Record
 from reliq_store.policy.handlers import Handler
+from reliq_store.working.claim import Claim
+from reliq_store.working.leases import Ending
 
 QUESTIONS_AT_ONCE = 4
 _QUESTION_SECONDS = 10.0

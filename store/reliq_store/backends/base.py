@@ -8,6 +8,7 @@ understands, plus three forms that the SQLite backend rewrites:
     FOR UPDATE [SKIP LOCKED]
 
 States are written into the SQL, never bound, so that both planners can use the partial indexes.
+`column || ''` and `column + 0` hide a column from them, where its index would be the wrong one.
 """
 
 from abc import ABC, abstractmethod

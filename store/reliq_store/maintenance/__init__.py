@@ -1,1 +1,1 @@
-"""Looking after a store as a whole."""
+"""What an operator does: select, replay, prune, check, configure and move a store."""

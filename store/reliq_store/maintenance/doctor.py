@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from reliq_store.backends import schema, views
-from reliq_store.backends.sqlite import checks
 from reliq_store.backends.sqlite.backend import SqliteBackend
 from reliq_store.change import Snapshot
 from reliq_store.database import Database
 from reliq_store.errors import StoreFailure
 from reliq_store.lifecycle import DEAD
-from reliq_store.maintenance import doctor_handlers, invariants, status
+from reliq_store.maintenance import doctor_handlers, doctor_sqlite, invariants, status
 from reliq_store.maintenance.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
 from reliq_store.model import ANY_HOST_LANE, DATA_LANE
 from reliq_store.text import plural, quoted
@@ -46,13 +45,13 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
         if all(finding.level != DAMAGE for finding in findings):
             findings += database.read(lambda view, step: list(step(view)), step)
     if isinstance(backend, SqliteBackend):
-        findings += checks.surroundings(backend.name, reliq)
+        findings += doctor_sqlite.surroundings(backend.name, reliq)
     return findings
 
 
 def _integrity(view: Snapshot) -> Iterator[Finding]:
     if isinstance(view.sql, SqliteBackend):
-        yield from checks.integrity(view.sql)
+        yield from doctor_sqlite.integrity(view.sql)
         return
     for setting in ("fsync", "full_page_writes"):
         if view.sql.value("SELECT current_setting(?)", (setting,)) == "off":
@@ -66,7 +65,7 @@ def _schema(view: Snapshot) -> Iterator[Finding]:
         *views.VIEWS,
     ]
     if isinstance(view.sql, SqliteBackend):
-        present = checks.object_names(view.sql)
+        present = doctor_sqlite.object_names(view.sql)
     else:
         present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
     if missing := [name for name in wanted if name not in present]:

@@ -1,6 +1,5 @@
 """Whether handlers and stored commands could start here, judged without starting any."""
 
-import json
 import os
 import re
 import shutil
@@ -80,7 +79,7 @@ def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]
     )
     stuck: dict[str, list[int]] = {}
     for message_id, stored in rows:
-        command = StoredCommand(**json.loads(stored))
+        command = StoredCommand.from_json(stored)
         is_elsewhere = view.sql.spans_hosts and command.host not in (None, this_host())
         if not is_elsewhere and (why := _why_command_fails(command)):
             stuck.setdefault(why, []).append(message_id)

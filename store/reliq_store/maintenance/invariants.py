@@ -126,7 +126,7 @@ def _garbled_messages(view: Snapshot) -> Iterator[int]:
 def _are_readable(options: str | None, headers: str | None, command: str | None) -> bool:
     try:
         if command is not None:
-            StoredCommand(**json.loads(command))
+            StoredCommand.from_json(command)
         return all(isinstance(json.loads(t), dict) for t in (options, headers) if t is not None)
     except (ValueError, TypeError, RecursionError):
         return False

@@ -6,9 +6,10 @@ from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput
 from reliq_store.lifecycle import CANCELLED, DEAD, DONE, FINISHED
-from reliq_store.messages import removal, selection
+from reliq_store.maintenance import selection
+from reliq_store.maintenance.selection import Selector
+from reliq_store.messages import removal
 from reliq_store.messages.intervention import Batch
-from reliq_store.messages.selection import Selector
 from reliq_store.model import Record
 from reliq_store.text import plural
 
@@ -37,7 +38,7 @@ def prune(database: Database, selector: Selector, *, dry_run: bool = False) -> I
 
 
 def _delete(change: Change, selector: Selector, ids: list[int]) -> Batch:
-    removal.take_turn(change)
+    removal.lock_removals(change)
     batch = _sort_out(selection.among(change, selector, ids, "FOR UPDATE"), selector)
     if batch.changed:
         removal.remove(change, batch.changed)

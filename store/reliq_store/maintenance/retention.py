@@ -12,7 +12,7 @@ KEEP_RECORDS_SECONDS = 7 * 86400
 
 def apply_retention(change: Change) -> bool:
     """Deletes one bounded batch of each kind. True if there may be more."""
-    removal.take_turn(change)
+    removal.lock_removals(change)
     more = [step(change) for step in (_messages, _transactions, _key_holds, _loose_entries)]
     return any(more)
 

@@ -9,7 +9,7 @@ from reliq_store.change import Queue, Snapshot
 from reliq_store.lifecycle import DEAD, RUNNING, SCHEDULED, STATES
 from reliq_store.maintenance.findings import as_argument
 from reliq_store.messages import breakers
-from reliq_store.policy.retry import matches
+from reliq_store.policy.retry import matches_any
 from reliq_store.policy.windows import next_uptime
 from reliq_store.tasks import records as tasks
 from reliq_store.times import SECOND
@@ -104,9 +104,7 @@ class Status(NamedTuple):
 def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> Status:
     """With `patterns`, only the queues that match one."""
     chosen = [
-        queue
-        for queue in view.all_queues()
-        if not patterns or any(matches(queue.name, pattern) for pattern in patterns)
+        queue for queue in view.all_queues() if not patterns or matches_any(queue.name, patterns)
     ]
     alive = workers.alive(view)
     tallies = {queue.name: _Tally(view, queue.name) for queue in chosen}

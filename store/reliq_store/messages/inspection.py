@@ -112,14 +112,14 @@ def _why_unclaimed(view: Snapshot, record: Record, policy: Policy) -> str:
     return f"it is ready, and runs when a worker has a free slot{needs}"
 
 
-class Standing(NamedTuple):
+class Whereabouts(NamedTuple):
     state: str
     attempts: int
 
 
-def standings(view: Snapshot, ids: list[int]) -> dict[int, Standing]:
+def whereabouts(view: Snapshot, ids: list[int]) -> dict[int, Whereabouts]:
     rows = view.sql.rows("SELECT id, state, attempts FROM reliq_messages WHERE id = ANY(?)", (ids,))
-    return {message_id: Standing(state, attempts) for message_id, state, attempts in rows}
+    return {message_id: Whereabouts(state, attempts) for message_id, state, attempts in rows}
 
 
 def not_succeeded(view: Snapshot, ids: list[int]) -> list[tuple[int, str]]:

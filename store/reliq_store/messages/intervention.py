@@ -1,26 +1,20 @@
-"""What an operator does to selected messages: replay and cancel, a bounded batch a commit."""
+"""What an operator does to locked messages: replay and cancel."""
 
-from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from reliq_store import limits, model, queues
+from reliq_store import model, queues
 from reliq_store.change import Change
-from reliq_store.database import Database
 from reliq_store.lifecycle import (
     CANCELLED,
-    DEAD,
     DONE,
     FINISHED,
     IN_TRANSACTION,
-    QUEUED,
     READY,
-    RUNNING,
     SCHEDULED,
     WAITING,
 )
-from reliq_store.messages import admission, keys, selection
-from reliq_store.messages.selection import Selector
+from reliq_store.messages import admission, keys
 from reliq_store.messages.settle import settle
 from reliq_store.messages.verdicts import is_at_most_once
 from reliq_store.model import Outcome, Record
@@ -32,49 +26,6 @@ _FRESH_START = {"failures": 0, "fault": None, "alternate": None, "delivery": Non
 class Batch(NamedTuple):
     changed: list[int]
     skipped: list[tuple[int, str]]  # each with the reason
-
-
-class _DryRun(Exception):
-    """Undoes a write, and carries out what it would have done."""
-
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-
-
-def in_batches(
-    database: Database,
-    selector: Selector,
-    operation: Callable[[Change, list[Record]], Batch],
-    *,
-    limit: int | None = None,
-    dry_run: bool = False,
-) -> Iterator[Batch]:
-    """Searches outside the gate, then applies the operation to those that still match."""
-
-    def apply(change: Change, ids: list[int]) -> Batch:
-        batch = operation(change, selection.among(change, selector, ids, "FOR UPDATE"))
-        if dry_run:
-            raise _DryRun(batch)
-        return batch
-
-    database.read(selection.require_all, selector.ids)
-    left = limits.LARGEST_ID if limit is None else limit
-    for page in selection.pages(database, selector):
-        ids = [record.id for record in page]
-        while ids and left:
-            now, ids = ids[:left], ids[left:]
-            try:
-                batch = database.write(apply, now)
-            except _DryRun as undone:
-                batch = undone.batch
-            left -= len(batch.changed)
-            yield batch
-        if not left:
-            return
-
-
-def replay_selector(selector: Selector) -> Selector:
-    return selector if selector.ids or selector.states else selector._replace(states=(DEAD,))
 
 
 def replay(
@@ -112,12 +63,6 @@ def _make_ready(change: Change, records: list[Record], queue: str) -> None:
     cleared = {"token": None, "reason": None} | _NO_QUESTION
     change.move(hurried, "replay", READY, None, due_at=change.now, **cleared)
     admission.admit(change, arriving, "replay", queue=queue, **cleared, **_FRESH_START)
-
-
-def cancel_selector(selector: Selector) -> Selector:
-    if selector.ids or selector.states:
-        return selector
-    return selector._replace(states=(*QUEUED, RUNNING, WAITING))
 
 
 def cancel(change: Change, records: list[Record]) -> Batch:

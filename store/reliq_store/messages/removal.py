@@ -9,7 +9,7 @@ from reliq_store.change import Change
 BYTES_PER_COMMIT = 64 << 20
 
 
-def take_turn(change: Change) -> None:
+def lock_removals(change: Change) -> None:
     """Two that each deleted part of a run of messages would both leave its journal entry."""
     change.sql.lock(["removal"])
 

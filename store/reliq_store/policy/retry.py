@@ -1,5 +1,6 @@
 """Whether a failed message runs again, and when."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -23,10 +24,14 @@ def matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
 
 
+def matches_any(name: str, patterns: Iterable[str]) -> bool:
+    return any(matches(name, pattern) for pattern in patterns)
+
+
 def is_retried(policy: Policy, fault: str) -> bool:
-    if any(matches(fault, pattern) for pattern in policy.no_retry_on):
+    if matches_any(fault, policy.no_retry_on):
         return False
-    return not policy.retry_on or any(matches(fault, pattern) for pattern in policy.retry_on)
+    return not policy.retry_on or matches_any(fault, policy.retry_on)
 
 
 def _longest_delay(policy: Policy) -> float:

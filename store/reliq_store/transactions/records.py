@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reliq_store import limits
-from reliq_store.change import Change, Snapshot
-from reliq_store.errors import Conflict, InvalidInput, NotFound, RolledBack
+from reliq_store.change import Change, Doomed, Snapshot
+from reliq_store.errors import Conflict, InvalidInput, NotFound
 from reliq_store.text import quoted
 from reliq_store.times import SECOND, format_duration, micros
 
@@ -54,18 +54,11 @@ class Operation(NamedTuple):
     parameters: str | None = None
 
 
-def rolled_back_message(tx: Transaction, reason: str | None) -> str:
+def doomed(tx: Transaction, reason: str) -> Doomed:
     message = f"{tx.name} was rolled back: {reason}"
-    return message if tx.session is None else f"in session {quoted(tx.session)}, {message}"
-
-
-class Doomed(RolledBack):
-    """Raised inside a write, to undo it and have the database roll the transaction back."""
-
-    def __init__(self, tx: Transaction, reason: str) -> None:
-        super().__init__(rolled_back_message(tx, reason))
-        self.tx_id = tx.id
-        self.reason = reason
+    if tx.session is not None:
+        message = f"in session {quoted(tx.session)}, {message}"
+    return Doomed(message, tx.id, reason)
 
 
 def parse_tx_id(reference: str) -> int | None:
@@ -119,9 +112,10 @@ def require_open(view: Snapshot, tx: Transaction) -> Transaction:
     if tx.state == COMMITTED:
         raise Conflict(f"{tx.name} is already committed; begin another, or unset RELIQ_TX")
     if tx.state == ROLLED_BACK:
-        raise RolledBack(rolled_back_message(tx, tx.reason))
+        # Perhaps by this very write, which the error undoes.
+        raise doomed(tx, str(tx.reason))
     if tx.has_lapsed(view.now):
-        raise Doomed(tx, tx.why_lapsed())
+        raise doomed(tx, tx.why_lapsed())
     return tx
 
 

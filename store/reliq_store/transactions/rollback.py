@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from reliq_store import model
-from reliq_store.change import Change, batches
+from reliq_store import limits, model
+from reliq_store.change import Change, Snapshot, batches
 from reliq_store.errors import Conflict
 from reliq_store.messages import admission
 from reliq_store.messages.removal import remove
@@ -63,6 +63,16 @@ def drop_staged(
         for ids in batches(records.message_ids(list(same_queue), kind)):
             remove(change, ids, keep_journal=True)
             change.log_messages("drop", str(queue), ids, "dropped", None, tx.id)
+
+
+def dropped_between(view: Snapshot, first: int, last: int) -> set[int]:
+    """The ids in this range that were staged, and then dropped."""
+    runs = view.sql.rows(
+        """SELECT first_id, last_id FROM reliq_journal
+           WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND event = 'drop'""",
+        (first - limits.BATCH, last, first),
+    )
+    return {n for low, high in runs for n in range(max(low, first), min(high, last) + 1)}
 
 
 def roll_back_abandoned(change: Change) -> None:

@@ -14,8 +14,8 @@ from reliq_cli.worker.handlers import child
 from reliq_cli.worker.handlers.requests import time_allowed
 from reliq_cli.worker.handlers.shell import own_argv
 from reliq_store import model
-from reliq_store.messages.claim import Claim
 from reliq_store.model import Outcome, Record
+from reliq_store.working.claim import Claim
 
 # What was claimed ahead and has not started by then goes back, to be run by someone else.
 _AHEAD_SECONDS = 0.25

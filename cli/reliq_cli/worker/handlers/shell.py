@@ -6,10 +6,10 @@ import sys
 from reliq_cli.process import environment
 from reliq_cli.process.spawning import Spawn
 from reliq_store import limits
-from reliq_store.messages.claim import Claim
 from reliq_store.model import StoredCommand
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.working.claim import Claim
 
 _PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
 _BUILT_IN = """

@@ -3,7 +3,6 @@
 import zlib
 
 from reliq_store.backends import schema, views
-from reliq_store.backends.base import FORMAT
 from reliq_store.backends.postgres.server import Connection
 
 _TYPES = {
@@ -39,7 +38,7 @@ def migrate(connection: Connection) -> tuple[int, int]:
         (zlib.crc32(b"reliq migrations") >> 1,),
     )
     _, found = identify(connection)
-    if found < FORMAT:
+    if found < 1:
         _format_1(connection)
     return identify(connection)
 

@@ -1,6 +1,5 @@
 """The rows of each kind of record, out of a store and into one, a bounded page at a time."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -58,4 +57,4 @@ def insert(sql: Backend, kind: Kind, rows: Sequence[Row]) -> None:
 
 
 def _lane(command: str | None, sql: Backend) -> str:
-    return StoredCommand(**json.loads(command)).lane(sql.spans_hosts) if command else DATA_LANE
+    return StoredCommand.from_json(command).lane(sql.spans_hosts) if command else DATA_LANE

@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from reliq_store import leases, model, timers
+from reliq_store import model
 from reliq_store.change import Change
 from reliq_store.lifecycle import DONE, FINISHED
-from reliq_store.messages.claim import Claim, Taker, claim
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.removal import remove
 from reliq_store.model import Outcome, Record, new_token
+from reliq_store.working import leases, timers
+from reliq_store.working.claim import Claim, Taker, claim
 
 
 class Started(NamedTuple):

@@ -10,7 +10,7 @@ from reliq_store.database import Database
 from reliq_store.errors import NotFound
 from reliq_store.messages import history
 from reliq_store.model import Record
-from reliq_store.policy.retry import matches
+from reliq_store.policy.retry import matches_any
 from reliq_store.times import micros
 
 _PAGE = 500
@@ -51,7 +51,7 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
     # `|| ''` keeps the planner on the primary key: any other index means sorting for each page.
     if selector.queues:
         names = [queue.name for queue in view.all_queues()]
-        require("queue || '' = ANY(?)", [n for n in names if _matches_any(n, selector.queues)])
+        require("queue || '' = ANY(?)", [n for n in names if _is_wanted(n, selector.queues)])
     if selector.states:
         require("state || '' = ANY(?)", list(selector.states))
     if selector.key is not None:
@@ -69,12 +69,12 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
     return " AND ".join(terms), parameters
 
 
-def _matches_any(name: str | None, patterns: Sequence[str]) -> bool:
-    return not patterns or (name is not None and any(matches(name, p) for p in patterns))
+def _is_wanted(name: str | None, patterns: Sequence[str]) -> bool:
+    return not patterns or (name is not None and matches_any(name, patterns))
 
 
 def _passes(view: Snapshot, selector: Selector, record: Record) -> bool:
-    if not _matches_any(record.fault, selector.faults):
+    if not _is_wanted(record.fault, selector.faults):
         return False
     if selector.headers and not set(selector.headers) <= record.header_values().items():
         return False
@@ -133,6 +133,6 @@ def _count_in_sql(view: Snapshot, selector: Selector, column: str) -> Counter[st
     query = f"SELECT {column}, fault, count(*) FROM reliq_messages WHERE {condition} GROUP BY 1, 2"
     counts = Counter[str | None]()
     for value, fault, count in view.sql.rows(query, parameters):
-        if _matches_any(fault, selector.faults):
+        if _is_wanted(fault, selector.faults):
             counts[value] += count
     return counts

@@ -4,15 +4,16 @@ from bisect import bisect_right
 from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
-from reliq_store import leases, timers, workers
+from reliq_store import workers
 from reliq_store.change import Change, Snapshot
-from reliq_store.leases import Ending
 from reliq_store.messages import obstacles, questions
-from reliq_store.messages.claim import Claim, Taker, claim, lanes
 from reliq_store.messages.questions import Answer, Question
 from reliq_store.model import Record
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
+from reliq_store.working import leases, timers
+from reliq_store.working.claim import Claim, Taker, claim, lanes
+from reliq_store.working.leases import Ending
 
 
 class Scope(NamedTuple):

@@ -1,8 +1,8 @@
 """What is left for a worker to do, and what died on its watch."""
 
 from reliq_store.change import Snapshot
-from reliq_store.messages.claim import lanes
-from reliq_store.turns import Scope, served_queues
+from reliq_store.working.claim import lanes
+from reliq_store.working.turns import Scope, served_queues
 
 _UNFINISHED = (
     "state = 'ready' AND blocked = 0",

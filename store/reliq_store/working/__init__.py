@@ -1,0 +1,1 @@
+"""Taking work, keeping hold of it, and reporting how it ended."""
