@@ -13,10 +13,10 @@ from reliq_store.errors import (
     TaskFailed,
     Unavailable,
 )
-from reliq_store.model import Message
 
 if TYPE_CHECKING:
     from reliq_store.api import Store, Transaction
+    from reliq_store.message import Message
 
 __all__ = [
     "Conflict",

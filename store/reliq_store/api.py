@@ -13,10 +13,10 @@ from reliq_store.errors import Conflict, InvalidInput, ReliqError
 from reliq_store.lifecycle import STATES
 from reliq_store.maintenance import batching, selection
 from reliq_store.maintenance.selection import Selector
+from reliq_store.message import Message, to_message
 from reliq_store.messages import inspection, intervention, receipts
 from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
-from reliq_store.model import Message, to_message
 from reliq_store.policy.settings import one_of, parse_settings, setting_name
 from reliq_store.tasks.holding import Want
 from reliq_store.tasks.in_process import run_once
@@ -24,6 +24,7 @@ from reliq_store.tasks.versions import parse_version
 from reliq_store.text import check_label, check_name, check_queue, parse_integer
 from reliq_store.times import parse_duration, parse_positive_duration, parse_time
 from reliq_store.transactions import commit, records, rollback, staging
+from reliq_store.transactions.parameters import Parameter
 from reliq_store.working import receiving
 
 Duration = float | str | timedelta
@@ -74,7 +75,7 @@ class _Messaging:
         wait: Duration | None = 0,
     ) -> list[Message]:
         """Takes up to `limit` messages. `wait=None` waits for the first one for ever."""
-        return receiving.receive(
+        claims = receiving.receive(
             self._database,
             check_queue(queue),
             limit=parse_integer(limit, 1),
@@ -82,6 +83,7 @@ class _Messaging:
             wait=None if wait is None else parse_duration(wait),
             tx=self._reference,
         )
+        return [to_message(each.record, each.body, each.record.receipt) for each in claims]
 
     def ack(
         self, *messages: Message | str | int, ack_id: str | None = None, missing_ok: bool = False
@@ -104,7 +106,7 @@ class Transaction(_Messaging):
         self.id = reference
         self._ended = False
 
-    def sql(self, statement: str, *parameters: staging.Parameter) -> None:
+    def sql(self, statement: str, *parameters: Parameter) -> None:
         """Stages one write to your own tables in the store's database."""
         self._database.write(staging.stage_sql, self.id, statement, parameters)
 

@@ -10,7 +10,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from reliq_store import backends
 from reliq_store.backends.base import PATIENCE_SECONDS, Backend
 from reliq_store.change import Change, Doomed, Snapshot
-from reliq_store.errors import RolledBack
+from reliq_store.errors import STORE_TROUBLE, OutcomeUnknown, RolledBack
 from reliq_store.messages import lines
 from reliq_store.model import this_host
 from reliq_store.text import storable
@@ -76,6 +76,18 @@ class Database:
         if questions:
             self.on_questions(questions)
         return result
+
+
+def record_ending(write: Callable[[], T], what: str) -> T:
+    """The work has happened, so its record is worth retrying, and "try again" would mislead."""
+    give_up_at = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return write()
+        except STORE_TROUBLE as trouble:
+            if time.monotonic() >= give_up_at:
+                raise OutcomeUnknown(f"{what}, but that may not be recorded: {trouble}") from None
+            time.sleep(0.25)
 
 
 def _user() -> str:

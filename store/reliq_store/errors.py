@@ -35,3 +35,7 @@ class StoreFailure(ReliqError):
 
 class TaskFailed(ReliqError):
     """Another caller's run of the task, which this one waited for, failed."""
+
+
+# The store can't be written just now, and may be again soon.
+STORE_TROUBLE = (Unavailable, StoreFailure, OutcomeUnknown)

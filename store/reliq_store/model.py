@@ -3,12 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from reliq_store import limits
 from reliq_store.lifecycle import QUEUED
-from reliq_store.times import to_datetime
 
 # A lane says who may claim a message. Any other lane is the name of the one host that may.
 DATA_LANE = ""
@@ -97,6 +95,14 @@ class Record:
     def receipt(self) -> str:
         return f"r{self.id}-{self.token:016x}"
 
+    @property
+    def effective_ack_id(self) -> str:
+        return self.ack_id or self.uid
+
+    @property
+    def redelivered(self) -> bool:
+        return self.attempts > (0 if self.state in QUEUED else 1)
+
     def header_values(self) -> dict[str, str]:
         return json.loads(self.headers) if self.headers else {}
 
@@ -105,57 +111,6 @@ class Record:
 
 
 RECORD_COLUMNS = tuple(Record.__annotations__)
-
-
-class Message(NamedTuple):
-    """A message as it was when it was read. Only a received one has a receipt."""
-
-    id: int
-    uid: str
-    queue: str
-    state: str
-    body: bytes
-    headers: dict[str, str]
-    command: list[str] | None
-    priority: int
-    key: str | None
-    group: str | None
-    ack_id: str
-    attempts: int
-    redelivered: bool
-    fault: str | None
-    created_at: datetime
-    due_at: datetime | None
-    finished_at: datetime | None
-    receipt: str | None
-
-    def json(self) -> Any:
-        """The body, parsed as JSON."""
-        return json.loads(self.body)
-
-
-def to_message(record: Record, body: bytes, receipt: str | None = None) -> Message:
-    command = record.stored_command()
-    return Message(
-        id=record.id,
-        uid=record.uid,
-        queue=record.queue,
-        state=record.state,
-        body=body,
-        headers=record.header_values(),
-        command=command.argv if command else None,
-        priority=record.priority,
-        key=record.key,
-        group=record.group_name,
-        ack_id=record.ack_id or record.uid,
-        attempts=record.attempts,
-        redelivered=record.attempts > (0 if record.state in QUEUED else 1),
-        fault=record.fault,
-        created_at=to_datetime(record.created_at),
-        due_at=None if record.due_at is None else to_datetime(record.due_at),
-        finished_at=None if record.finished_at is None else to_datetime(record.finished_at),
-        receipt=receipt,
-    )
 
 
 SUCCEEDED = "succeeded"  # the handler did; the message may still wait for an ack

@@ -35,7 +35,8 @@ def configure(change: Change, name: str, settings: Settings, unset: Sequence[str
     current: Settings = json.loads(change.queue(name).settings)
     kept = {option: value for option, value in current.items() if option not in unset}
     replace_settings(change, name, kept | settings)
-    check_policy(change, name)
+    if conflict := conflict_in(change, name):
+        raise InvalidInput(conflict)
 
 
 def replace_settings(change: Change, name: str, settings: Settings) -> None:
@@ -70,10 +71,14 @@ def _bring_expiries_forward(change: Change, name: str, ttl: int) -> None:
             )
 
 
-def check_policy(view: Snapshot, name: str) -> None:
+def conflict_in(view: Snapshot, name: str) -> str | None:
     policy = view.queue_policy(name)
-    if conflict := find_conflict(policy, policy.handlers()):
-        raise InvalidInput(conflict)
+    return find_conflict(policy, policy.handlers())
+
+
+def conflicts(view: Snapshot) -> dict[str, str]:
+    """By queue. A change to the defaults can bring one to a queue that was sound."""
+    return {q.name: why for q in view.all_queues() if (why := conflict_in(view, q.name))}
 
 
 def pause(change: Change, name: str, seconds: float | None) -> None:

@@ -91,12 +91,10 @@ def to_datetime(moment: int) -> datetime:
 
 
 def format_time(moment: int | None) -> str | None:
-    return None if moment is None else format_datetime(to_datetime(moment))
-
-
-def format_datetime(utc: datetime) -> str:
     """RFC 3339."""
-    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    if moment is None:
+        return None
+    return to_datetime(moment).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def when(moment: int, now: int) -> str:

@@ -44,3 +44,10 @@ def test_dead_to_warns_while_nobody_would_hear(inside, reliq):
     assert "'alerts' has no handler" in inside("queue", "set", "q", "--dead-to", "alerts").err
     reliq.store.set_queue("alerts", handler="./page.sh")
     assert inside("defaults", "set", "--dead-to", "alerts").err == ""
+
+
+def test_defaults_warn_of_a_queue_whose_messages_they_would_kill(inside):
+    inside("queue", "set", "hooks", "--handler", "https://example.com/hook")
+    warning = inside("defaults", "set", "--delivery", "exactly-once").err
+    assert "'hooks' will die" in warning
+    assert inside("defaults", "set", "--unset", "delivery").err == ""

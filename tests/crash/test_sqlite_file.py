@@ -1,15 +1,20 @@
 """The store's file under contention, and files that can't be a store."""
 
+import fcntl
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
 from reliq_store import Store, database
 from reliq_store.backends.sqlite import files
+from reliq_store.backends.sqlite.gate import Gate
+from support.command import wait_until
 
 
 def outputs(processes):
@@ -110,3 +115,37 @@ def test_a_file_that_cannot_grow_prints_no_id_and_recovers(reliq):
     done = reliq.shell("ulimit -f 1000; reliq enqueue q", input=bytes(4 << 20), status=1)
     assert (done.out, done.err.count("\n")) == ("", 1)
     assert reliq("enqueue", "q", "y").out == "2\n"
+
+
+@pytest.mark.parametrize("patience", [0.01, 60], ids=["given up", "admitted"])
+def test_a_child_forked_while_a_thread_waits_for_the_gate_keeps_no_lock(tmp_path, patience):
+    path = str(tmp_path / "reliq.db")
+    holder, waiter = Gate(path), Gate(path)
+    ticket = holder.enter(0)
+    with ThreadPoolExecutor() as pool, open(f"{path}-turnstile") as turnstile:
+        waiting = pool.submit(waiter.enter, patience)
+        wait_until(lambda: is_locked(turnstile) and (patience > 1 or waiting.done()))
+        # It has the descriptors that a fork would.
+        shared = [fd for fd in range(3, 256) if is_open(fd)]
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=shared):
+            holder.leave(ticket)
+            if (ticket := waiting.result()) is not None:
+                waiter.leave(ticket)
+            ticket = holder.enter(10)
+            assert ticket is not None
+            holder.leave(ticket)
+
+
+def is_locked(file):
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(file, fcntl.LOCK_UN)
+    return False
+
+
+def is_open(descriptor):
+    with suppress(OSError):
+        return bool(os.fstat(descriptor))
+    return False

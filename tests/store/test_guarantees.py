@@ -2,7 +2,7 @@
 
 import pytest
 
-from reliq_store import Conflict, RolledBack, model
+from reliq_store import Conflict, RolledBack, StoreFailure, model
 from reliq_store.transactions import staging
 
 
@@ -146,3 +146,11 @@ def test_one_finishing_makes_one_notice_and_a_notice_makes_none(rig, store):
     for _ in range(3):
         rig.elapse(10)
     assert (store.count("notices", state="dead"), store.count()) == (1, 2)
+
+
+def test_an_option_from_a_later_release_is_never_ignored(rig, store):
+    store.enqueue("q", "x")
+    rig.execute("""UPDATE reliq_queues SET settings = '{"novel": 1}' WHERE name = 'q'""")
+    with pytest.raises(StoreFailure, match="novel; upgrade reliq"):
+        store.receive("q")
+    rig.execute("UPDATE reliq_queues SET settings = '{}'")

@@ -9,6 +9,7 @@ PLANTED = {
     "no body": "DELETE FROM reliq_bodies WHERE id = 8",
     "wrong size": MESSAGE + "size = 99 WHERE id = 8",
     "in no queue": "DELETE FROM reliq_queues WHERE name = 'work'",
+    "not marked": MESSAGE + "command = '{}' WHERE id = 8",
     "message's state disagrees": MESSAGE + "finished_at = NULL WHERE id = 1",
     "no due time": MESSAGE + "due_at = NULL WHERE id = 3",
     "without an attempt": MESSAGE + "token = NULL WHERE id = 3",

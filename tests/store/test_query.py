@@ -24,6 +24,10 @@ def test_views_read_alike_on_every_backend(store, database):
     ]
     dead = "SELECT body, fault FROM reliq_view_messages WHERE queue = ? AND state = 'dead'"
     assert select(database, dead, "it's") == [{"body": b"\xff\0", "fault": "busy"}]
+    uid = store.get(1).uid
+    assert select(database, "SELECT uid, ack_id FROM reliq_view_messages WHERE id = 1") == [
+        {"uid": uid, "ack_id": uid}
+    ]
     born = select(database, "SELECT message_id FROM reliq_view_log WHERE event = 'enqueue'")
     assert sorted(row["message_id"] for row in born) == [1, 2, 3]
     assert len(select(database, """SELECT value FROM json_each('{"a": 1}')""")) == 1

@@ -172,3 +172,24 @@ def test_pruning_its_neighbours_keeps_the_log_of_a_dropped_message(rig):
         ["stage", "drop"],
         [],
     ]
+
+
+def test_pruning_a_dead_message_frees_its_key_but_a_done_one_keeps_it(store, database):
+    store.set_queue("q", key_for="forever")
+    done, dead = (store.enqueue("q", "x", key=key) for key in ("done", "dead"))
+    store.ack(*store.receive("q"))
+    store.nack(*store.receive("q"), dead=True)
+    assert store.enqueue("q", "x", key="dead") == dead
+    list(prune(database, Selector(states=("done", "dead"))))
+    assert store.enqueue("q", "x", key="done") == done
+    assert store.enqueue("q", "x", key="dead") > dead
+
+
+def test_prune_forgets_old_transactions_where_no_worker_does(store, database):
+    store.transaction().commit()
+    finish(store, "unselected")
+    let_pass(database, 8 * DAY)
+    list(prune(database, Selector(queues=["other"]), dry_run=True))
+    assert column(database, "SELECT id FROM reliq_transactions") == [1]
+    list(prune(database, Selector(queues=["other"])))
+    assert (column(database, "SELECT id FROM reliq_transactions"), store.count()) == ([], 1)

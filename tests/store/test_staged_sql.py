@@ -121,3 +121,10 @@ def test_an_endless_statement_is_stopped(rig, store, monkeypatch):
     endless = """INSERT INTO ledger WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n)
                  SELECT i, 'x' FROM n WHERE i = 0"""
     assert_rolls_back(rig, endless, match="took over 0.2s")
+
+
+def test_a_parameter_may_be_any_bytes(rig, store):
+    rig.execute("CREATE TABLE parcels (body BYTEA)")
+    with store.transaction() as tx:
+        tx.sql("INSERT INTO parcels VALUES (?)", bytes(range(256)))
+    assert rig.rows("SELECT body FROM parcels") == [(bytes(range(256)),)]

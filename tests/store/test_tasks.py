@@ -131,3 +131,14 @@ def test_mark_reset_and_register(rig, store):
     for amend in (lambda: write(amendments.reset, "t"), lambda: write(amendments.mark, "t", "9")):
         with pytest.raises(Conflict, match="is running"):
             amend()
+
+
+def test_a_success_is_recorded_though_the_store_is_busy_at_first(store, database, monkeypatch):
+    write = database.backend.write
+
+    def refuse_once(work, patience):
+        monkeypatch.setattr(database.backend, "write", write)
+        raise Unavailable("busy")
+
+    assert store.once("t", lambda _: monkeypatch.setattr(database.backend, "write", refuse_once))
+    assert not store.once("t", pytest.fail)

@@ -1,5 +1,6 @@
 """Transactions, sessions and compensations."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -249,3 +250,15 @@ def test_compensations_run_only_after_a_rollback_one_at_a_time_last_first(rig, s
             ran.append(claim.record.id)
             end(claim)
         assert ran == [third, third, second, first]
+
+
+def test_a_rollback_that_a_receive_reports_is_final_even_for_the_owner(rig, store):
+    tx = store.join(rig.database.write(records.begin, 30, owner=7).name)
+    tx.enqueue("out", "x")
+    rig.advance(30)
+    with pytest.raises(RolledBack) as refusal:
+        tx.receive("in")
+    with pytest.raises(RolledBack):
+        committing.commit(rig.database, tx.id, owner=7)
+    assert store.count("out") == 0
+    assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)

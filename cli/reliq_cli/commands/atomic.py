@@ -9,10 +9,10 @@ from reliq_cli.commands.storing import LEASE
 from reliq_cli.output.streams import say
 from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
-from reliq_cli.process.leases import Lease, record_ending
+from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_store.committing import commit
-from reliq_store.database import Database
+from reliq_store.database import Database, record_ending
 from reliq_store.errors import Conflict, RolledBack
 from reliq_store.model import new_token
 from reliq_store.text import plural

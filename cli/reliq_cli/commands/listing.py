@@ -9,7 +9,8 @@ from reliq_cli.arguments.options import LISTING, output_format, parse_count
 from reliq_cli.arguments.selectors import SELECTORS, selector
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
-from reliq_cli.output.message_list import NO_MATCH, data_row, message_listing, table_row
+from reliq_cli.output.documents import message_document
+from reliq_cli.output.message_list import NO_MATCH, message_listing, table_row
 from reliq_cli.output.tables import Column, Listing, Row, field, write_list
 from reliq_store import limits
 from reliq_store.change import Snapshot
@@ -86,8 +87,10 @@ def _rows(
         previewed = _with_bodies(database, records, _SHOWN_BODY_BYTES)
         return (table_row(record, body, now, whole=with_body) for record, body in previewed)
     if with_body:
-        return (data_row(*pair) for pair in _with_bodies(database, records, limits.BODY_BYTES))
-    return (data_row(record, None) for record in records)
+        return (
+            message_document(*pair) for pair in _with_bodies(database, records, limits.BODY_BYTES)
+        )
+    return (message_document(record, None) for record in records)
 
 
 def _with_bodies(

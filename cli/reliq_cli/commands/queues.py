@@ -83,6 +83,8 @@ def _configure(call: Call, name: str, verb: str) -> None:
     say_if_in_transaction(call, verb)
     with open_store(call, create=True) as database:
         database.write(queues.configure, name, settings, unset)
+        for queue, conflict in () if for_queue else database.read(queues.conflicts).items():
+            streams.complain(f"messages in {quoted(queue)} will die until it is fixed: {conflict}")
         dead_to = settings.get("dead_to")
         if dead_to and not database.read(Snapshot.queue_policy, dead_to).handler:
             streams.say(

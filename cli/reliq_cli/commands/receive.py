@@ -18,11 +18,12 @@ from reliq_store.database import Database
 from reliq_store.errors import Conflict, InvalidInput, NotFound, ReliqError
 from reliq_store.messages import receipts
 from reliq_store.messages.receipts import Target
-from reliq_store.model import Message, Outcome
+from reliq_store.model import Outcome
 from reliq_store.text import quoted
 from reliq_store.times import parse_duration, parse_positive_duration
 from reliq_store.transactions import staging
 from reliq_store.working import receiving
+from reliq_store.working.claim import Claim
 
 _NOTHING_THERE = 3
 
@@ -92,15 +93,15 @@ def _can_write(path: str) -> bool:
     return bool(path) and os.access(os.path.join(os.path.dirname(path), "."), os.W_OK)
 
 
-def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Message]) -> None:
-    targets = [receipts.parse_receipt(str(message.receipt)) for message in messages]
+def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Claim]) -> None:
+    targets = [Target(message.record.id, message.record.token) for message in messages]
     written = 0
     try:
         for message in messages:
             _write(call, message)
             written += 1
     except (OSError, KeyboardInterrupt) as error:
-        unwritten = f"message {messages[written].id} could not be written"
+        unwritten = f"message {targets[written].id} could not be written"
         if tx is None:
             database.write(_give_back, targets[written:])
         else:
@@ -117,18 +118,19 @@ def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Me
             streams.abandon_stdout()
 
 
-def _write(call: Call, message: Message) -> None:
+def _write(call: Call, message: Claim) -> None:
     if call.raw:
         streams.write_bytes(message.body)
     elif call.body_to is None:
-        streams.write_lines([streams.json_text(message_document(message))])
+        document = message_document(message.record, message.body)
+        streams.write_lines([streams.json_text(document | {"receipt": message.record.receipt})])
     else:
         with open(call.body_to, "wb") as file:
             file.write(message.body)
             file.flush()
             if call.ack:
                 _sync(file)
-        streams.write_lines([str(message.receipt)])
+        streams.write_lines([message.record.receipt])
 
 
 def _sync(file: BinaryIO) -> None:

@@ -14,11 +14,11 @@ from reliq_cli.commands.storing import LEASE, STORING, stored_command
 from reliq_cli.output.streams import complain, say, write_ids
 from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
-from reliq_cli.process.leases import Lease, record_ending
+from reliq_cli.process.leases import Lease
 from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_store import limits, model
 from reliq_store.change import Change
-from reliq_store.database import Database
+from reliq_store.database import Database, record_ending
 from reliq_store.errors import InvalidInput, RolledBack, Unavailable
 from reliq_store.lifecycle import CANCELLED, DEAD, DONE, WAITING
 from reliq_store.messages.drafts import Draft, Envelope, make_draft

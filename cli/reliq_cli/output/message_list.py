@@ -4,10 +4,10 @@ import shlex
 from typing import Any
 
 from reliq_cli.output import reports, safety
-from reliq_cli.output.documents import message_document
+from reliq_cli.output.documents import MESSAGE_KEYS
 from reliq_cli.output.tables import Column, Listing, field
 from reliq_store.lifecycle import SCHEDULED
-from reliq_store.model import Message, Record, to_message
+from reliq_store.model import Record
 from reliq_store.times import SECOND, relative, roughly
 
 NO_MATCH = "no message matches"
@@ -20,12 +20,8 @@ _COLUMNS = (
 
 
 def message_listing(*, with_body: bool) -> Listing:
-    fields = [name for name in Message._fields if name not in ("body", "receipt")]
-    return Listing(_COLUMNS, [*fields, "body", "body_base64"] if with_body else fields, NO_MATCH)
-
-
-def data_row(record: Record, body: bytes | None) -> dict[str, Any]:
-    return message_document(to_message(record, body or b""), with_body=body is not None)
+    body_keys = ["body", "body_base64"] if with_body else []
+    return Listing(_COLUMNS, [*MESSAGE_KEYS, *body_keys], NO_MATCH)
 
 
 def table_row(record: Record, body: bytes | None, now: int, *, whole: bool) -> dict[str, Any]:

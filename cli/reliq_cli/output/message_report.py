@@ -10,7 +10,7 @@ from reliq_cli.output.policy_report import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
 from reliq_store.lifecycle import QUEUED
 from reliq_store.messages.inspection import Inspection
-from reliq_store.model import Attempt, StoredCommand, to_message
+from reliq_store.model import Attempt, StoredCommand
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.text import plural
 
@@ -21,7 +21,7 @@ _EARLIER_OUTPUT_LINES = 5
 
 
 def inspection_document(found: Inspection) -> dict[str, Any]:
-    return message_document(to_message(found.record, found.body)) | {
+    return message_document(found.record, found.body) | {
         "policy": found.policy.describe(),
         "why": found.why,
         "history": [attempt_document(attempt) for attempt in found.history],

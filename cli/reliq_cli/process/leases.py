@@ -1,18 +1,9 @@
 """Keeping a lease, and knowing by this process's own clock how long it is good for."""
 
-import time
-from collections.abc import Callable
-from typing import TypeVar
-
-from reliq_store.backends.base import PATIENCE_SECONDS
 from reliq_store.database import Database
-from reliq_store.errors import InvalidInput, OutcomeUnknown, StoreFailure, Unavailable
+from reliq_store.errors import InvalidInput
 from reliq_store.times import parse_duration
 
-T = TypeVar("T")
-
-# The store can't be written just now, and may be again soon.
-STORE_TROUBLE = (Unavailable, StoreFailure, OutcomeUnknown)
 _SHORTEST_SECONDS = 0.1
 
 
@@ -38,15 +29,3 @@ class Lease:
     def granted(self) -> None:
         self.ends = self.end_of_latest()
         self.renew_at = self._database.write_began_at + self.seconds / 3
-
-
-def record_ending(write: Callable[[], T], what: str) -> T:
-    """The work has happened, so its record is worth retrying, and "try again" would mislead."""
-    give_up_at = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        try:
-            return write()
-        except STORE_TROUBLE as trouble:
-            if time.monotonic() >= give_up_at:
-                raise OutcomeUnknown(f"{what}, but that may not be recorded: {trouble}") from None
-            time.sleep(0.25)

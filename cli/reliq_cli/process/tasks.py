@@ -8,9 +8,9 @@ from typing import NoReturn
 from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
-from reliq_cli.process.leases import Lease, record_ending
+from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Spawn
-from reliq_store.database import Database
+from reliq_store.database import Database, record_ending
 from reliq_store.tasks import holding, records
 from reliq_store.tasks.holding import Standing
 

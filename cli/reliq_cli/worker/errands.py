@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from reliq_cli.output.streams import say
 from reliq_cli.process.guardian import Guardian
-from reliq_cli.process.leases import STORE_TROUBLE
 from reliq_cli.process.supervised import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, Plan, Worker
 from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
 from reliq_store.change import batches
 from reliq_store.database import Database
+from reliq_store.errors import STORE_TROUBLE
 from reliq_store.lifecycle import READY, RUNNING
 from reliq_store.messages import inspection, questions
 from reliq_store.policy.effective import Policy

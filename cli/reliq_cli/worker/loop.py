@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from typing import NamedTuple
 
 from reliq_cli.process.guardian import Guardian
-from reliq_cli.process.leases import STORE_TROUBLE, Lease
+from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.process.supervised import NEVER
 from reliq_cli.worker.log import WorkerLog
@@ -15,7 +15,7 @@ from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
 from reliq_store import model, workers
 from reliq_store.backends.base import PATIENCE_SECONDS
 from reliq_store.database import Database
-from reliq_store.errors import OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.errors import STORE_TROUBLE, OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.maintenance.retention import apply_retention
 from reliq_store.model import new_token
 from reliq_store.policy.handlers import Handler

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 
-# TIME(column) stands for a stored moment as RFC 3339 text, which each backend spells its own way.
+# Each backend has its own way to write TIME(column), a moment in RFC 3339, and HEX(column).
 VIEWS = {
     "reliq_view_messages": """
-        SELECT message.id, queue, state, priority, key, group_name, ack_id, attempts, fault, reason,
-               handler, 'tx-' || tx_id AS tx, TIME(created_at) AS created_at,
+        SELECT message.id, HEX(nonce) || '-' || message.id AS uid, queue, state, priority, key,
+               group_name, coalesce(ack_id, HEX(nonce) || '-' || message.id) AS ack_id, attempts,
+               fault, reason, handler, 'tx-' || tx_id AS tx, TIME(created_at) AS created_at,
                TIME(due_at) AS due_at, TIME(finished_at) AS finished_at,
                coalesce(headers, '{}') AS headers, size, body
         FROM reliq_messages AS message
@@ -40,9 +41,9 @@ VIEWS = {
 }
 
 
-def definitions(time_as_text: Callable[[str], str]) -> dict[str, str]:
-    """Each view's SELECT, given the backend's SQL for formatting a column of microseconds."""
+def definitions(**spellings: Callable[[str], str]) -> dict[str, str]:
+    """Each view's SELECT, given the backend's SQL for TIME and HEX."""
     return {
-        name: re.sub(r"TIME\(([\w.]+)\)", lambda found: time_as_text(found[1]), select)
+        name: re.sub(r"(TIME|HEX)\(([\w.]+)\)", lambda call: spellings[call[1]](call[2]), select)
         for name, select in VIEWS.items()
     }

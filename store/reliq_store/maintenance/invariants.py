@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reliq_store import limits
 from reliq_store.change import DEFAULTS, Snapshot
+from reliq_store.errors import StoreFailure
 from reliq_store.lifecycle import STATES
 from reliq_store.messages.keys import LIVE
 from reliq_store.model import StoredCommand
@@ -23,6 +24,8 @@ INVARIANTS = {
         WHERE stored.id = message.id AND length(body) = size)""",
     "a message is in no queue": f"""{_MESSAGES} NOT EXISTS (
         SELECT 1 FROM reliq_queues WHERE name = queue AND name <> '')""",
+    "a stored command's queue is not marked as having any": f"""{_MESSAGES} command IS NOT NULL
+        AND EXISTS (SELECT 1 FROM reliq_queues WHERE name = queue AND has_commands = 0)""",
     "a message's state disagrees with its finishing time": f"""{_MESSAGES}
         ({_FINISHED}) <> (finished_at IS NOT NULL)""",
     "a message has no due time, so no timer would reach it": f"""{_MESSAGES}
@@ -135,6 +138,6 @@ def _are_readable(options: str | None, headers: str | None, command: str | None)
 def _has_policy(view: Snapshot, queue: str) -> bool:
     try:
         view.queue_policy(queue)
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, TypeError, StoreFailure):
         return False
     return True

@@ -7,8 +7,9 @@ from reliq_store.database import Database
 from reliq_store.errors import InvalidInput
 from reliq_store.lifecycle import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.maintenance import selection
+from reliq_store.maintenance.retention import forget_old_records
 from reliq_store.maintenance.selection import Selector
-from reliq_store.messages import removal
+from reliq_store.messages import keys, removal
 from reliq_store.messages.intervention import Batch
 from reliq_store.model import Record
 from reliq_store.text import plural
@@ -35,11 +36,18 @@ def prune(database: Database, selector: Selector, *, dry_run: bool = False) -> I
             continue
         for ids in removal.portions(((r.id, r.size) for r in page), removal.BYTES_PER_COMMIT):
             yield database.write(_delete, selector, ids)
+    while not dry_run and database.write(forget_old_records):
+        pass
 
 
 def _delete(change: Change, selector: Selector, ids: list[int]) -> Batch:
     removal.lock_removals(change)
-    batch = _sort_out(selection.among(change, selector, ids, "FOR UPDATE"), selector)
+    found = selection.among(change, selector, ids, "FOR UPDATE")
+    batch = _sort_out(found, selector)
+    for record in found:
+        # Its work never succeeded and can no longer be replayed, so it must be free to come again.
+        if record.key and record.state == DEAD and DEAD in selector.states:
+            keys.release_key(change, record)
     if batch.changed:
         removal.remove(change, batch.changed)
         change.log("prune", plural(len(batch.changed), "message"))

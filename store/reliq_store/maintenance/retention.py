@@ -13,7 +13,13 @@ KEEP_RECORDS_SECONDS = 7 * 86400
 def apply_retention(change: Change) -> bool:
     """Deletes one bounded batch of each kind. True if there may be more."""
     removal.lock_removals(change)
-    more = [step(change) for step in (_messages, _transactions, _key_holds, _loose_entries)]
+    return _messages(change) | forget_old_records(change)
+
+
+def forget_old_records(change: Change) -> bool:
+    """The same, but it leaves messages alone."""
+    removal.lock_removals(change)
+    more = [step(change) for step in (_transactions, _key_holds, _loose_entries)]
     return any(more)
 
 

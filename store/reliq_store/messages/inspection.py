@@ -55,7 +55,7 @@ def explain(view: Snapshot, record: Record) -> str:
     if (expiry := policy.expiry(record.queued_at)) is not None and expiry <= view.now:
         return f"{EXPIRED_REASON} {when(expiry, view.now)}; the next claim makes it dead"
     if state == WAITING:
-        ack_id = quoted(record.ack_id or record.uid)
+        ack_id = quoted(record.effective_ack_id)
         return f"it was sent, and waits for the ack {ack_id}; the ack timeout ends {due}"
     if record.question:
         return (

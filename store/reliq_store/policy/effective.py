@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from reliq_store.errors import InvalidInput
+from reliq_store.errors import InvalidInput, StoreFailure
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.settings import (
     AT_LEAST_ONCE,
@@ -98,6 +98,8 @@ def resolve(defaults: str, queue: str, message: str | None, stored_command: bool
 
 
 def _typed(name: str, stored: Any) -> Any:
+    if name not in SETTINGS:
+        raise StoreFailure(f"the store has an option that is unknown here, {name}; upgrade reliq")
     setting = SETTINGS[name]
     if not setting.names_handler:
         return tuple(stored) if isinstance(stored, list) else stored

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from reliq_store.database import Database
+from reliq_store.database import Database, record_ending
 from reliq_store.errors import ReliqError
 from reliq_store.tasks import holding
 from reliq_store.tasks.holding import Want
@@ -36,7 +36,10 @@ def run_once(
             )
         raise
     else:
-        database.write(holding.finish, want.task_id, token, SUCCEEDED)
+        record_ending(
+            lambda: database.write(holding.finish_run, standing.task, token, SUCCEEDED, None),
+            f"task {want.task_id} succeeded",
+        )
     finally:
         ended.set()
         keeper.join()

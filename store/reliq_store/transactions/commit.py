@@ -1,6 +1,5 @@
 """Committing: everything that was staged takes effect at once, or nothing does."""
 
-import json
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -13,7 +12,7 @@ from reliq_store.messages.receipts import Target
 from reliq_store.messages.settle import settle
 from reliq_store.model import Outcome
 from reliq_store.text import storable
-from reliq_store.transactions import records
+from reliq_store.transactions import parameters, records
 from reliq_store.transactions.records import (
     COMMITTED,
     MARKED_ROLLBACK,
@@ -58,7 +57,7 @@ def apply_operations(change: Change, tx: Transaction) -> None:
 def _run_sql(change: Change, tx: Transaction, operations: list[Operation]) -> None:
     if not operations:
         return
-    statements = [(str(op.statement), json.loads(str(op.parameters))) for op in operations]
+    statements = [(str(op.statement), parameters.decode(str(op.parameters))) for op in operations]
     try:
         change.sql.run_user_sql(statements)
     except StatementFailed as failure:

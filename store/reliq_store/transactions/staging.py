@@ -7,13 +7,11 @@ from reliq_store.change import Change
 from reliq_store.errors import InvalidInput
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.messages.enqueue import Enqueued, enqueue
-from reliq_store.text import storable, to_json
+from reliq_store.text import storable
 from reliq_store.times import micros
 from reliq_store.transactions import records
+from reliq_store.transactions.parameters import Parameter, encode
 from reliq_store.transactions.records import MARKED_ROLLBACK, Operation
-
-Parameter = str | int | float | None
-_INT64 = range(-(2**63), 2**63)
 
 
 def stage_messages(
@@ -54,13 +52,9 @@ def stage_compensation(change: Change, reference: str, envelope: Envelope, draft
 def stage_sql(
     change: Change, reference: str, statement: str, parameters: Sequence[Parameter]
 ) -> None:
-    texts = [statement, *(value for value in parameters if isinstance(value, str))]
-    if not all(isinstance(t, str) and storable(t) == t for t in texts) or not statement.strip():
-        raise InvalidInput("give one statement; it and its parameters must be UTF-8 without NUL")
-    for value in parameters:
-        if not isinstance(value, Parameter) or (type(value) is int and value not in _INT64):
-            raise InvalidInput("a parameter must be text, a 64-bit integer, a float or None")
-    stored = to_json(list(parameters))
+    if not isinstance(statement, str) or storable(statement) != statement or not statement.strip():
+        raise InvalidInput("give one statement, in UTF-8 without NUL")
+    stored = encode(parameters)
     if len(statement) + len(stored) > limits.BODY_BYTES:
         raise InvalidInput("the statement and its parameters are larger than 16 MiB")
     tx = records.use(change, reference)

@@ -6,20 +6,20 @@ from reliq_store import limits
 from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import NotFound, RolledBack
-from reliq_store.model import Message, new_token, to_message
+from reliq_store.model import new_token
 from reliq_store.text import quoted
 from reliq_store.times import END_OF_TIME
 from reliq_store.transactions import records as transactions
 from reliq_store.transactions.records import Operation
 from reliq_store.waiting import Waiter
 from reliq_store.working import timers
-from reliq_store.working.claim import Taker, claim
+from reliq_store.working.claim import Claim, Taker, claim
 
 DEFAULT_LEASE = 300.0
 
 
 class _Look(NamedTuple):
-    messages: list[Message]
+    claims: list[Claim]
     idle_seconds: float  # zero: the store may hold more than one look could reach
 
 
@@ -31,16 +31,16 @@ def receive(
     lease: float = DEFAULT_LEASE,
     wait: float | None = 0,
     tx: str | None = None,
-) -> list[Message]:
+) -> list[Claim]:
     """Leases up to `limit` messages, or holds them in `tx`. Waits only for the first."""
     with Waiter(database, wait) as waiter:
         look = database.write(_look, queue, limit, lease, tx)
-        while not look.messages and (not look.idle_seconds or waiter.pause(look.idle_seconds)):
+        while not look.claims and (not look.idle_seconds or waiter.pause(look.idle_seconds)):
             try:
                 look = database.write(_look, queue, limit, lease, tx)
             except NotFound:  # Only a session can have gone since the first look.
                 raise RolledBack(f"session {quoted(tx)} was closed, and rolled back") from None
-        return look.messages
+        return look.claims
 
 
 def _look(change: Change, queue: str, limit: int, lease: float, reference: str | None) -> _Look:
@@ -56,7 +56,4 @@ def _look(change: Change, queue: str, limit: int, lease: float, reference: str |
         wake_at = min(wake_at, change.now + tx.timeout // 3 if tx.timeout else END_OF_TIME)
     if claimed.obstacle and claimed.obstacle.until:
         wake_at = min(wake_at, claimed.obstacle.until)
-    return _Look(
-        [to_message(each.record, each.body, each.record.receipt) for each in claims],
-        0 if claimed.look_again else timers.seconds_until(change, wake_at),
-    )
+    return _Look(claims, 0 if claimed.look_again else timers.seconds_until(change, wake_at))

@@ -47,7 +47,8 @@ def _format_1(connection: Connection) -> None:
     # Text sorts by its bytes, as on SQLite, and so no update of a locale can damage an index.
     tables = schema.FORMAT_1.replace(" TEXT", ' TEXT COLLATE "C"')
     statements = [*schema.statements(tables, _TYPES), _FORMAT_1_EXTRAS]
-    for name, select in views.definitions(_time_as_text).items():
+    selects = views.definitions(TIME=_time_as_text, HEX="lpad(to_hex({}), 16, '0')".format)
+    for name, select in selects.items():
         statements.append(f"CREATE VIEW {name} AS {select}")
     connection.execute(";\n".join(statements))
 

@@ -40,19 +40,18 @@ class Gate:
             fcntl.flock(gate, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return gate if self._queue_up(turnstile, gate, patience) else None
-        os.close(turnstile)
+        _release(turnstile)
         return gate
 
     def leave(self, gate: int) -> None:
-        fcntl.flock(gate, fcntl.LOCK_UN)
-        os.close(gate)
+        _release(gate)
 
     def _queue_up(self, turnstile: int, gate: int, patience: float) -> bool:
         """flock has no timeout, and signals belong to the program, so a thread does the waiting."""
         import threading
 
-        entered = threading.Event()
-        # The lock lasts while either copy is open, so a wait that is given up lets go by itself.
+        entered, given_up = threading.Event(), threading.Event()
+        # Both copies stand for one lock, and each side closes its own.
         waiters_copy = os.dup(gate)
 
         def wait() -> None:
@@ -60,9 +59,11 @@ class Gate:
                 fcntl.flock(turnstile, fcntl.LOCK_EX)
                 fcntl.flock(waiters_copy, fcntl.LOCK_EX)
                 entered.set()
+                if given_up.is_set():
+                    fcntl.flock(waiters_copy, fcntl.LOCK_UN)
             finally:
                 os.close(waiters_copy)
-                os.close(turnstile)
+                _release(turnstile)
 
         waiter = threading.Thread(target=wait, daemon=True)
         admitted = False
@@ -71,7 +72,8 @@ class Gate:
             admitted = entered.wait(patience)
         finally:
             if not admitted:
-                os.close(gate)
+                given_up.set()
+                _release(gate)
                 self._given_up = waiter if waiter.is_alive() else None
         return admitted
 
@@ -82,6 +84,12 @@ class Gate:
             descriptor = os.open(self._path + suffix, os.O_RDONLY | os.O_CREAT, 0o600)
             share_like_store(self._path + suffix, self._path)
             return descriptor
+
+
+def _release(lock: int) -> None:
+    """Closing alone would leave it locked, if another thread has forked meanwhile."""
+    fcntl.flock(lock, fcntl.LOCK_UN)
+    os.close(lock)
 
 
 def share_like_store(path: str, store_path: str) -> None:

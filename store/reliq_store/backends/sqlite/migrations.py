@@ -16,7 +16,8 @@ migrations.migrations_table = "reliq_migrations"
 def format_1(db: Database) -> None:
     for statement in schema.statements(schema.FORMAT_1, _TYPES):
         db.execute(statement)
-    for name, select in views.definitions(_time_as_text).items():
+    selects = views.definitions(TIME=_time_as_text, HEX="printf('%016x', {})".format)
+    for name, select in selects.items():
         db.create_view(name, select)
 
 

@@ -13,6 +13,7 @@ from reliq_store.policy.settings import FOREVER, SETTINGS, one_of
 from reliq_store.tasks.versions import parse_version
 from reliq_store.text import check_header_text, check_label, check_name, quoted, storable, to_json
 from reliq_store.times import SECOND, format_time, micros, parse_duration, parse_time
+from reliq_store.transactions import parameters
 
 # The largest integer that every reader of JSON keeps exact.
 LARGEST = 2**53 - 1
@@ -125,15 +126,13 @@ def _command(value: Any) -> str:
     return to_json(value)
 
 
-def _json_list(value: Any) -> Any:
+def _parameters(value: Any) -> Any:
     """Kept as text, since a statement's parameters may be numbers that JSON lacks."""
     try:
-        items = json.loads(_text(value))
-    except (ValueError, RecursionError):
-        items = None
-    is_flat = isinstance(items, list) and not any(isinstance(i, list | dict) for i in items)
-    _require(is_flat, value, "the JSON text of a list of plain values")
-    return value
+        _require(_text(value).startswith("["), value, "a list")
+        return parameters.encode(parameters.decode(value))
+    except (ValueError, TypeError, LookupError, RecursionError):
+        raise InvalidInput(f"{quoted(value)} is not the JSON text of a list of values") from None
 
 
 def _argv(value: Any) -> str:
@@ -178,4 +177,4 @@ OPTIONS = Type(_settings, json.loads)
 HEADERS = Type(_headers, json.loads)
 COMMAND = Type(_command, json.loads)
 ARGV = Type(_argv, json.loads)
-PARAMETERS = Type(_json_list)
+PARAMETERS = Type(_parameters)
