@@ -89,6 +89,8 @@ def test_versions_that_can_lose_a_commit_to_an_outside_writer():
 
 def test_a_message_with_garbled_json_is_damage(store, database, location):
     store.enqueue_many("a", ["x", "y"], headers={"a": "b"})
+    # A command in a queue that is said to have none would be a second piece of damage.
+    database.write(lambda change: change.sql.run("UPDATE reliq_queues SET has_commands = 1"))
 
     def put(column, text):
         statement = f"UPDATE reliq_messages SET {column} = ? WHERE id = 2"
