@@ -23,8 +23,8 @@ from reliq_store.tasks.in_process import run_once
 from reliq_store.tasks.versions import parse_version
 from reliq_store.text import check_label, check_name, check_queue, parse_integer
 from reliq_store.times import parse_duration, parse_positive_duration, parse_time
-from reliq_store.transactions import commit, records, rollback, staging
-from reliq_store.transactions.parameters import Parameter
+from reliq_store.transactions import commit, records, rollback, staging, statements
+from reliq_store.transactions.statements import Parameter
 from reliq_store.working import receiving
 
 Duration = float | str | timedelta
@@ -108,7 +108,7 @@ class Transaction(_Messaging):
 
     def sql(self, statement: str, *parameters: Parameter) -> None:
         """Stages one write to your own tables in the store's database."""
-        self._database.write(staging.stage_sql, self.id, statement, parameters)
+        self._database.write(statements.stage, self.id, statement, parameters)
 
     def extend(self, duration: Duration) -> None:
         self._database.write(staging.extend, self.id, parse_positive_duration(duration))

@@ -8,7 +8,7 @@ from reliq_cli.output import streams
 from reliq_cli.output import transaction_report as report
 from reliq_cli.output.tables import write_list
 from reliq_store.maintenance import transaction_reports as reports
-from reliq_store.transactions import records, sessions, staging
+from reliq_store.transactions import records, sessions, statements
 
 _STATES = (records.ACTIVE, records.MARKED_ROLLBACK, records.COMMITTED, records.ROLLED_BACK)
 _SESSION = Argument("name", "NAME", "The session's name.", sessions.check_session_name)
@@ -63,7 +63,7 @@ def sql(call: Call) -> None:
     """
     reference = named_transaction(call)
     with open_store(call) as database:
-        database.write(staging.stage_sql, reference, call.statement, call.parameters)
+        database.write(statements.stage, reference, call.statement, call.parameters)
 
 
 @command(

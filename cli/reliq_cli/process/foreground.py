@@ -68,6 +68,7 @@ class Foreground:
             while True:
                 self._wait(signals, look_at)
                 if ended := self._take_events(spawn):
+                    self._guardian.dismiss()  # It winds down while the ending is recorded.
                     return ended
                 self._pass_on_signals(signals)
                 now = time.monotonic()

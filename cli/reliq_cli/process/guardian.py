@@ -71,10 +71,14 @@ class Guardian:
             )
         return events
 
+    def dismiss(self) -> None:
+        """It kills whatever still runs, and exits."""
+        self._channel.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._channel.close()
+        self.dismiss()
         with suppress(ChildProcessError):  # reliq's caller left SIGCHLD ignored.
             os.waitpid(self._pid, 0)

@@ -12,7 +12,7 @@ from reliq_store.messages.receipts import Target
 from reliq_store.messages.settle import settle
 from reliq_store.model import Outcome
 from reliq_store.text import storable
-from reliq_store.transactions import parameters, records
+from reliq_store.transactions import records
 from reliq_store.transactions.records import (
     COMMITTED,
     MARKED_ROLLBACK,
@@ -21,6 +21,7 @@ from reliq_store.transactions.records import (
     doomed,
 )
 from reliq_store.transactions.rollback import drop_staged
+from reliq_store.transactions.statements import decode_parameters
 
 
 def stage_acks(change: Change, reference: str, targets: Sequence[Target], missing_ok: bool) -> None:
@@ -57,7 +58,7 @@ def apply_operations(change: Change, tx: Transaction) -> None:
 def _run_sql(change: Change, tx: Transaction, operations: list[Operation]) -> None:
     if not operations:
         return
-    statements = [(str(op.statement), parameters.decode(str(op.parameters))) for op in operations]
+    statements = [(str(op.statement), decode_parameters(str(op.parameters))) for op in operations]
     try:
         change.sql.run_user_sql(statements)
     except StatementFailed as failure:

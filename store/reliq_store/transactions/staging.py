@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from reliq_store import limits
 from reliq_store.change import Change
 from reliq_store.errors import InvalidInput
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.messages.enqueue import Enqueued, enqueue
-from reliq_store.text import storable
 from reliq_store.times import micros
 from reliq_store.transactions import records
-from reliq_store.transactions.parameters import Parameter, encode
 from reliq_store.transactions.records import MARKED_ROLLBACK, Operation
 
 
@@ -47,20 +44,6 @@ def stage_compensation(change: Change, reference: str, envelope: Envelope, draft
     if any(draft[1:]) or envelope.ack_id:
         raise InvalidInput("a compensation must always run, so it takes no key, group or ack id")
     return stage_messages(change, reference, envelope, [[draft]], "on-rollback").ids[0]
-
-
-def stage_sql(
-    change: Change, reference: str, statement: str, parameters: Sequence[Parameter]
-) -> None:
-    if not isinstance(statement, str) or storable(statement) != statement or not statement.strip():
-        raise InvalidInput("give one statement, in UTF-8 without NUL")
-    stored = encode(parameters)
-    if len(statement) + len(stored) > limits.BODY_BYTES:
-        raise InvalidInput("the statement and its parameters are larger than 16 MiB")
-    tx = records.use(change, reference)
-    change.sql.check_user_sql(statement, parameters)
-    records.add_operations(change, tx, [Operation("sql", statement=statement, parameters=stored)])
-    change.log("stage", "sql", tx_id=tx.id)
 
 
 def extend(change: Change, reference: str, seconds: float, owner: int | None = None) -> None:

@@ -12,7 +12,6 @@ from reliq_store.messages.settle import settle
 from reliq_store.model import Outcome, Record
 from reliq_store.times import micros
 from reliq_store.transactions import records as transactions
-from reliq_store.transactions.commit import apply_operations
 
 # The record as it was claimed, and how its handler ended.
 Ending = tuple[Record, Outcome]
@@ -60,6 +59,8 @@ def report(change: Change, endings: Sequence[Ending]) -> list[Ending]:
     # The message finishes first, so that a successor which it staged can take over its key.
     settle(change, still_held)
     for tx_id in to_commit:
+        from reliq_store.transactions.commit import apply_operations  # Late, for `run`'s start-up.
+
         apply_operations(change, transactions.load(change, tx_id, "FOR UPDATE"))
     return reported
 

@@ -6,12 +6,10 @@ from reliq_store import limits, model
 from reliq_store.change import Change, Snapshot
 from reliq_store.database import see_to_consequences
 from reliq_store.lifecycle import READY, WAITING
-from reliq_store.messages import questions
 from reliq_store.messages.settle import settle
 from reliq_store.model import Outcome, Record
 from reliq_store.policy.retry import EXPIRED_REASON
 from reliq_store.times import END_OF_TIME, SECOND
-from reliq_store.transactions.rollback import roll_back_expired
 
 _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
@@ -54,6 +52,9 @@ def sweep(change: Change) -> Swept:
     if min(timers) > change.now:
         see_to_consequences(change)
         return Swept([], min(timers))
+    # Imported late, like `questions` below: most short-lived commands find nothing overdue.
+    from reliq_store.transactions.rollback import roll_back_expired
+
     failed = []
     steps = (_reclaim, roll_back_expired, _expire, _wake)
     for step, due_at in zip(steps, timers, strict=True):
@@ -101,6 +102,8 @@ def _expire(change: Change) -> list[Record]:
 
 
 def _wake(change: Change) -> list[Record]:
+    from reliq_store.messages import questions
+
     due = sorted(change.records(DUE, (change.now,)), key=lambda record: record.id)
     unacknowledged = [record for record in due if record.state == WAITING]
     unanswered = [record for record in due if record.question]

@@ -4,6 +4,7 @@ Every setting and lock lasts for one transaction, so a pooler may share the conn
 """
 
 import os
+import select
 import time
 import zlib
 from _thread import get_ident
@@ -86,6 +87,7 @@ class PostgresBackend(Backend):
 
     def close(self) -> None:
         self._is_open = False
+        self._finish_notifying()
         self.connection.close()
 
     def read(self, work: Callable[[], T]) -> T:
@@ -124,10 +126,29 @@ class PostgresBackend(Backend):
         finally:
             self._abandon()
         if self._ring:
-            # Inside the transaction, NOTIFY would hold a server-wide lock throughout the sync.
-            with suppress(psycopg.Error):
-                self._control(f"NOTIFY {self._channel()}, '{self._ringer()}'")
+            self._notify()
         return result
+
+    def _notify(self) -> None:
+        """After the commit, as inside it NOTIFY holds a server-wide lock throughout the sync.
+
+        The answer changes nothing, so it is left unread until the connection is next needed.
+        """
+        with suppress(psycopg.Error):
+            notify = f"NOTIFY {self._channel()}, '{self._ringer()}'"
+            self.connection.pgconn.send_query(notify.encode())
+
+    def _finish_notifying(self) -> None:
+        wire = self.connection.pgconn
+        with suppress(psycopg.Error):  # A lost connection is the next statement's to find.
+            while wire.transaction_status == TransactionStatus.ACTIVE:
+                if wire.is_busy():
+                    arrival = select.poll()
+                    arrival.register(wire.socket, select.POLLIN)
+                    arrival.poll()
+                    wire.consume_input()
+                else:
+                    wire.get_result()
 
     def _begin(self, mode: str, planner: dict[str, str], patience: float, opening: str) -> None:
         """One round trip. `opening` ends with a query whose first column is the time."""
@@ -170,6 +191,7 @@ class PostgresBackend(Backend):
                 self.connection.close()
 
     def _control(self, script: str) -> None:
+        self._finish_notifying()
         self._inserts.send()
         self._cursor.execute(script, prepare=False)
 

@@ -13,7 +13,7 @@ from reliq_store.policy.settings import FOREVER, SETTINGS, one_of
 from reliq_store.tasks.versions import parse_version
 from reliq_store.text import check_header_text, check_label, check_name, quoted, storable, to_json
 from reliq_store.times import SECOND, format_time, micros, parse_duration, parse_time
-from reliq_store.transactions import parameters
+from reliq_store.transactions.statements import decode_parameters, encode_parameters
 
 # The largest integer that every reader of JSON keeps exact.
 LARGEST = 2**53 - 1
@@ -130,7 +130,7 @@ def _parameters(value: Any) -> Any:
     """Kept as text, since a statement's parameters may be numbers that JSON lacks."""
     try:
         _require(_text(value).startswith("["), value, "a list")
-        return parameters.encode(parameters.decode(value))
+        return encode_parameters(decode_parameters(value))
     except (ValueError, TypeError, LookupError, RecursionError):
         raise InvalidInput(f"{quoted(value)} is not the JSON text of a list of values") from None
 
