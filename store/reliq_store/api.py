@@ -17,6 +17,7 @@ from reliq_store.message import Message, to_message
 from reliq_store.messages import inspection, intervention, receipts
 from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
+from reliq_store.model import working_folder
 from reliq_store.policy.settings import one_of, parse_settings, setting_name
 from reliq_store.tasks.holding import Want
 from reliq_store.tasks.in_process import run_once
@@ -216,7 +217,7 @@ class Store(_Messaging):
 
     def _configure(self, name: str, options: Mapping[str, Any]) -> None:
         for_queue = name != DEFAULTS
-        settings = parse_settings(options, os.getcwd, for_queue=for_queue)
+        settings = parse_settings(options, working_folder, for_queue=for_queue)
         unset = [setting_name(o, for_queue=for_queue) for o in options if options[o] is None]
         self._database.write(queues.configure, name, settings, unset)
 

@@ -6,11 +6,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from reliq_store import limits
+from reliq_store.errors import InvalidInput
 from reliq_store.lifecycle import QUEUED
 
 # A lane says who may claim a message. Any other lane is the name of the one host that may.
 DATA_LANE = ""
 ANY_HOST_LANE = "*"
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise InvalidInput("the working folder no longer exists; change to one that does") from None
 
 
 def this_host() -> str:

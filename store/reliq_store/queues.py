@@ -118,6 +118,8 @@ def report(view: Snapshot, name: str) -> QueueReport:
         source = "defaults" if level.name == DEFAULTS else "queue"
         origins |= {option: Origin(source, v) for option, v in json.loads(level.settings).items()}
     policy = view.queue_policy(name)
+    if not policy.delays:
+        origins["delays"] = Origin("built-in", ())
     if policy.delivery != origins["delivery"].stored:
         origins["delivery"] = Origin(origins["transaction"].level, policy.delivery)
     return QueueReport(name, policy, origins, paused_until(queue, view.now), view.now)

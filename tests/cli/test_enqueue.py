@@ -1,10 +1,13 @@
 import base64
 import json
+import os
+import select
 import subprocess
 
 import pytest
 
 from reliq_cli.output import progress
+from support.command import wait_until
 from support.memory import measured
 
 EVERY_BYTE = bytes(range(256))
@@ -149,3 +152,23 @@ def test_a_long_input_says_when_it_is_being_stored(reliq, inside, monkeypatch, t
     done = inside("enqueue", "a", "--each", "line", "--file", "items")
     assert done.err.index("reading") < done.err.index("storing")
     assert done.out.split() == ["1", "2"]
+
+
+@pytest.mark.parametrize("form", [(), ("--each", "line")])
+def test_a_pause_in_a_non_blocking_stdin_is_not_its_end(reliq, form):
+    theirs, ours = os.pipe()
+    os.set_blocking(theirs, False)
+    os.write(ours, b"first half, ")
+    sender = reliq.start("enqueue", "q", *form, stdin=theirs)
+    wait_until(lambda: not select.select([theirs], [], [], 0)[0])
+    os.write(ours, b"second half")
+    for descriptor in (ours, theirs):
+        os.close(descriptor)
+    assert sender.wait() == 0
+    assert [m.body for m in reliq.store.receive("q", limit=2)] == [b"first half, second half"]
+
+
+@pytest.mark.parametrize("call", ["run --later -- true", "once t --later -- true"])
+def test_a_stored_command_whose_id_cant_be_printed_says_that_it_is_stored(reliq, call):
+    assert "stored 1 message" in reliq.shell(f"reliq {call} >&-", status=1).err
+    assert reliq.store.count() == 1

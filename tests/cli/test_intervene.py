@@ -1,3 +1,6 @@
+from support.command import wait_until
+
+
 def bury(store, queue, count=1, **options):
     ids = store.enqueue_many(queue, ["x"] * count, **options)
     for message in store.receive(queue, limit=count):
@@ -65,3 +68,14 @@ def test_wait_reports_how_messages_ended(reliq, inside):
     assert f"message {dead} is dead" in inside("wait", first, dead, status=1).err
     inside("wait", 99, status=3)
     inside("wait", "-q", "nothing")
+
+
+def test_sigterm_ends_replay_run_with_its_verdict(reliq):
+    reliq("run", "--retries", 0, "--", "sh", "-c", "test -e fixed && . ./fixed", status=1)
+    (reliq.folder / "fixed").write_text("touch started; until [ -e go ]; do sleep 0.02; done")
+    replay = reliq.start("replay", "--all", "--run")
+    wait_until((reliq.folder / "started").exists)
+    replay.terminate()
+    assert b"stopping" in replay.stderr.readline()
+    (reliq.folder / "go").touch()
+    assert replay.wait() == 0

@@ -168,3 +168,9 @@ def test_it_can_settle_its_own_message(reliq, jobs):
     reliq("worker", "--drain")
     assert (state(reliq, settled), faults(reliq, settled)) == ("scheduled", ["{urn:x}Busy"])
     assert state(reliq, other) == "done"
+
+
+def test_a_generator_has_not_run_and_so_has_not_succeeded(reliq, jobs):
+    [message] = jobs("(print(n) for n in range(3))")
+    reliq("worker", "--drain")
+    assert faults(reliq, message) == ["python:TypeError"]

@@ -51,3 +51,24 @@ def test_defaults_warn_of_a_queue_whose_messages_they_would_kill(inside):
     warning = inside("defaults", "set", "--delivery", "exactly-once").err
     assert "'hooks' will die" in warning
     assert inside("defaults", "set", "--unset", "delivery").err == ""
+
+
+def test_a_message_with_an_unheard_dead_to_warns_too(inside):
+    for call in ("enqueue q x {}", "run --later {} -- true", "once t --later {} -- true"):
+        assert "'alerts' has no handler" in inside(*call.format("--dead-to alerts").split()).err
+
+
+def test_a_more_specific_backoff_wins_over_inherited_delays(inside):
+    inside("defaults", "set", "--delays", "1h", "--jitter", 0, "--retries", 2)
+    inside("queue", "set", "inherits", "--timeout", "1m")
+    inside("queue", "set", "own", "--interval", "1s")
+    inherits, own = (inside.json("queue", "show", name) for name in ("inherits", "own"))
+    assert [retry["elapsed"] for retry in inherits["timetable"]] == [3600, 7200]
+    assert [retry["elapsed"] for retry in own["timetable"]] == [1, 3]
+    assert own["sources"]["delays"] == "built-in"
+
+
+def test_the_store_may_be_named_between_a_family_and_its_verb(inside, reliq):
+    other = reliq.folder / "other.db"
+    inside("queue", "--db", other, "set", "elsewhere")
+    assert inside("--db", other, "queue", "list", "--format", "ids").out == "elsewhere\n"

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -176,3 +177,15 @@ def test_the_command_gets_the_callers_descriptors_and_none_of_reliqs(reliq):
     probe = "for n in 3 4 5 6 7 8 9; do (echo $n >&$n) 2>/dev/null && echo open $n; done; true"
     done = reliq.shell(f"reliq run -- sh -c '{probe}' 5> five")
     assert (done.out, (reliq.folder / "five").read_text()) == ("open 5\n", "5\n")
+
+
+def test_an_empty_command_is_refused_rather_than_retried(reliq):
+    assert "empty" in reliq("run", "--", "", status=2).err
+    assert reliq.store.count() == 0
+
+
+def test_a_caller_that_blocks_sigchld_does_not_hang_it(reliq):
+    def block():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+
+    assert reliq.start("run", "--strict", "--", "false", preexec_fn=block).wait() == 1

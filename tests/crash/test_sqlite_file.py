@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from reliq_cli.worker import loop
+from reliq_cli.worker.runner import Runner
 from reliq_store import Store, database
 from reliq_store.backends.sqlite import files
 from reliq_store.backends.sqlite.gate import Gate
@@ -149,3 +151,22 @@ def is_open(descriptor):
     with suppress(OSError):
         return bool(os.fstat(descriptor))
     return False
+
+
+def test_a_worker_that_cant_record_a_result_exits_6_rather_than_try_later(
+    reliq, inside, monkeypatch
+):
+    reliq.store.enqueue("q", "x")
+    other = sqlite3.connect(reliq.location, isolation_level=None)
+    start = Runner.start
+
+    def start_and_lock(*args):
+        start(*args)
+        other.execute("BEGIN IMMEDIATE")
+
+    monkeypatch.setattr(Runner, "start", start_and_lock)
+    monkeypatch.setattr(loop, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(loop, "_TURN_PATIENCE", 0.1)
+    with closing(other):
+        options = ("--handler", "true", "--max-messages", 1, "--lease", "1s")
+        assert "1 attempt ended" in inside("worker", "q", *options, status=6).err

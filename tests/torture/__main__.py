@@ -13,8 +13,10 @@ from pathlib import Path
 
 from support.disk import small_disk
 from support.postgres import Cluster
+from torture.checker import unexercised
 from torture.stores import Postgres, Sqlite
 from torture.trial import Trial
+from torture.workload import HANDLED
 
 # A call costs several times as much on PostgreSQL, whose driver is slow to import.
 SHARES = {"sqlite": 3, "postgres": 1}
@@ -47,6 +49,8 @@ def run(backend, kills, seed):
         trial = stack.enter_context(Trial(store, folder, seed))
         trial.storm(kills)
         breaches = trial.verdict()
+        if untried := unexercised(trial.evidence, HANDLED):
+            breaches["every verb and queue succeeds at times"] = untried
         if breaches:
             log = store.rows("SELECT * FROM reliq_view_log ORDER BY seq")
             (folder / "log").write_text("".join(f"{entry}\n" for entry in log))

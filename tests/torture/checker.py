@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from itertools import groupby
 
 _MAY_HAVE_HAPPENED = (0, 6, -9)
+_NEVER_RAN = (2, 126, 127)
 
 
 def check(evidence):
@@ -15,6 +16,7 @@ def check(evidence):
         "nothing refused is stored": checker.refused,
         "a key names one message": checker.keys,
         "a group runs in turn": checker.groups,
+        "attempts never overlap": checker.overlaps,
         "at-least-once finishes": checker.at_least_once,
         "at-most-once never starts twice": checker.at_most_once,
         "exactly-once books once": checker.exactly_once,
@@ -22,10 +24,18 @@ def check(evidence):
         "compensations follow rollbacks": checker.compensations,
         "a task succeeds once": checker.tasks,
         "no process is left behind": lambda: evidence.left_behind,
-        "no call ends in a traceback": checker.tracebacks,
+        "no call ends in a traceback or a usage error": checker.misfires,
         "doctor is clean": checker.doctor,
     }
     return {name: breaches for name, rule in rules.items() if (breaches := list(rule()))}
+
+
+def unexercised(evidence, queues):
+    """What never succeeded in a long run, whose guarantees then hold for want of a trial."""
+    verbs = {verb for verb, _ in evidence.calls}
+    verbs -= {verb for verb, told in evidence.calls if told.status == 0} | {"worker"}
+    idle = set(queues) - {message.queue for message in evidence.messages if message.state == "done"}
+    return sorted(verbs | idle)
 
 
 class _Checker:
@@ -81,6 +91,7 @@ class _Checker:
 
     def groups(self):
         group_of = {n: (s.queue, s.group) for s in self.seen.sent if s.group for n in s.names}
+        id_of = {message.name: message.id for message in self.seen.messages}
         activity = defaultdict(list)
         for note in self.seen.notes:
             if note.name in group_of:
@@ -89,10 +100,16 @@ class _Checker:
             turns = [name for name, _ in groupby(names)]
             if len(turns) != len(set(turns)):
                 yield f"in {group}, turns overlap: {turns}"
-            for sent in self.seen.sent:
-                ran = [name for name in turns if name in sent.names]
-                if ran != sorted(ran, key=sent.names.index):
-                    yield f"in {group}, one batch ran as {ran}"
+            if turns != sorted(turns, key=lambda name: id_of.get(name, 0)):
+                yield f"in {group}, turns are not in order of arrival: {turns}"
+
+    def overlaps(self):
+        latest = {}
+        for event, name, pid in self.seen.notes:
+            if event == "start":
+                latest[name] = pid
+            elif event == "end" and latest[name] != pid:
+                yield f"a run of {name} ended after the next had started"
 
     def at_least_once(self):
         for message in self._in(("least", "exact")):
@@ -141,25 +158,24 @@ class _Checker:
 
     def tasks(self):
         successes = Counter(self.seen.task_successes)
-        holder, ended, done = {}, set(), set()
-        for event, task, pid in self.seen.notes:
+        ended, done = set(), set()
+        for event, task, _ in self.seen.notes:
             if not task.startswith("task"):
                 continue
             if event == "start":
-                holder[task] = pid
                 if task in done:
                     yield f"{task} started after a caller was told that it is done"
             elif event == "end":
                 ended.add(task)
-                if holder[task] != pid:
-                    yield f"two runs of {task} overlapped"
             else:
                 done.add(task)
                 if task not in ended or successes[task] != 1:
                     yield f"{task} was reported done, and has {successes[task]} successes"
 
-    def tracebacks(self):
-        return [f"{verb}: {told.err}" for verb, told in self.seen.calls if "Traceback" in told.err]
+    def misfires(self):
+        for verb, told in self.seen.calls:
+            if "Traceback" in told.err or told.status in _NEVER_RAN:
+                yield f"{verb}: {told}"
 
     def doctor(self):
         if self.seen.doctor.status:

@@ -23,7 +23,7 @@ def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Inv
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         explain = getattr(error, "format_message", error.__str__)
-        cause = " ".join(explain().split()).rstrip(".")
+        cause = " ".join(explain().split()).rstrip(".?")
         where = context.command_path if context else "reliq"
         raise InvalidInput(f"{cause[:1].lower()}{cause[1:]}; see {where} --help") from None
     return parsed if isinstance(parsed, Invocation) else None
@@ -36,6 +36,7 @@ def build(chapters: Mapping[str, Sequence[Command]]) -> Any:
     app.callback(invoke_without_command=True)(_with_signature(_at_root, [*COMMON, _VERSION]))
     families = {name: typer.Typer(help=text, **plain) for name, text in FAMILIES.items()}
     for name, family in families.items():
+        family.callback()(_with_signature(lambda **_: None, COMMON))
         app.add_typer(family, name=name)
     for command in (command for chapter in chapters.values() for command in chapter):
         family_name, _, verb = command.name.rpartition(" ")
@@ -60,9 +61,10 @@ def _collector(command: Command) -> Callable[..., Any]:
     """Typer only gathers the words. `Command.bind` converts them, for both parsers alike."""
 
     def collect(context: typer.Context, **values: Any) -> Invocation:
-        before_verb = {option.name: context.find_root().params[option.name] for option in COMMON}
+        outer = (context.find_root(), context.parent or context)
+        before_verb = [(each.name, level.params[each.name]) for level in outer for each in COMMON]
         found = [(_own_name(name), value) for name, value in values.items()]
-        given = [*before_verb.items(), *found]
+        given = [*before_verb, *found]
         return Invocation(command, {k: v for k, v in given if v not in (None, False, [], ())})
 
     return _with_signature(collect, [*command.arguments, *command.options], suffix="_")

@@ -28,6 +28,14 @@ def parse_pair(text: str) -> tuple[str, str]:
     return name, value
 
 
+def parse_writable(path: str) -> str:
+    """Checked up front, as the file is written only after the store has changed."""
+    target = path if os.path.exists(path) else os.path.join(os.path.dirname(path), ".")
+    if not path or os.path.isdir(path) or not os.access(target, os.W_OK):
+        raise InvalidInput(f"can't write {quoted(path)}; check the path")
+    return path
+
+
 def output_format(call: Call) -> str:
     if call.json and call.format not in (None, "json"):
         raise InvalidInput(f"--json contradicts --format {call.format}; drop one of them")

@@ -52,6 +52,8 @@ def _spawn(call: Call, database: Database, tx: records.Transaction) -> Spawn:
 
 
 def _failure(ended: Exit) -> str:
+    if ended.cause == spawning.NOT_STARTED:
+        return "its command could not start"
     return f"its command ended with {ended.fault or 'a lost lease'}"
 
 

@@ -1,8 +1,8 @@
 """`apply` and `config`: the defaults and the queues, as TOML."""
 
 import os
-import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 from reliq_cli.arguments.declarations import Argument, Call, command
@@ -55,7 +55,7 @@ def _folder_of(path: str) -> str:
 
 def _read(path: str, folder: str) -> Levels:
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+        with nullcontext(streams.standard_input()) if path == "-" else open(path, "rb") as file:
             return config_file.parse(file.read(config_file.LARGEST_FILE + 1), folder)
     except OSError as error:
         raise InvalidInput(f"can't read {path}: {error.strerror}; check the path") from None

@@ -9,12 +9,12 @@ from typing import BinaryIO
 from reliq_cli.arguments.declarations import Argument, Call, Option, command
 from reliq_cli.arguments.options import QUEUE, TX, transaction
 from reliq_cli.arguments.policies import MESSAGE_OPTIONS, POLICY_OPTIONS, envelope
-from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
 from reliq_cli.output.progress import Progress
-from reliq_cli.output.streams import abandon_stdout, say, write_ids
+from reliq_cli.output.streams import say, standard_input, write_stored_ids
 from reliq_store import limits
 from reliq_store.database import Database
-from reliq_store.errors import Conflict, InvalidInput, ReliqError
+from reliq_store.errors import Conflict, InvalidInput
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.messages.enqueue import Enqueued
 from reliq_store.text import plural, quoted
@@ -91,7 +91,7 @@ def _input(call: Call) -> AbstractContextManager[BinaryIO]:
     if call.file in (None, "-"):
         if sys.stdin.isatty():
             say("reading from the terminal; end with Ctrl-D")
-        return nullcontext(sys.stdin.buffer)
+        return nullcontext(standard_input())
     try:
         return open(call.file, "rb")
     except OSError as error:
@@ -118,7 +118,9 @@ class _Sender:
         self.items = self.duplicates = 0
 
     def open(self) -> Database:
-        return open_store(self._call, create=self._tx is None)
+        database = open_store(self._call, create=self._tx is None)
+        warn_if_deaths_go_unheard(database, self._call.dead_to)
+        return database
 
     def send(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> None:
         self.report(self.store(database, chunks))
@@ -130,14 +132,7 @@ class _Sender:
         ids, duplicates = enqueued
         self.items += len(ids)
         self.duplicates += duplicates
-        try:
-            write_ids(ids)
-        except OSError as error:
-            abandon_stdout()
-            raise ReliqError(
-                f"stored {plural(self.items, 'message')}, but can't print an id "
-                f"({error.strerror}); see reliq list before sending again"
-            ) from None
+        write_stored_ids(ids, self.items)
 
 
 def _enqueue_each(call: Call, sender: _Sender) -> None:

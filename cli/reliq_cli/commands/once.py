@@ -6,9 +6,9 @@ import os
 from reliq_cli.arguments import policies
 from reliq_cli.arguments.declarations import Argument, Call, Option, command
 from reliq_cli.arguments.options import CMD, transaction
-from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
 from reliq_cli.commands.storing import LEASE, STORING, stored_command
-from reliq_cli.output.streams import say, write_ids
+from reliq_cli.output.streams import say, write_stored_ids
 from reliq_cli.process.environment import of_command
 from reliq_cli.process.leases import Lease
 from reliq_store.change import Snapshot
@@ -117,13 +117,14 @@ def _skip(call: Call, database: Database, task: Task) -> int:
 
 
 def _register(call: Call) -> int:
+    from reliq_cli.process.spawning import own_argv
     from reliq_cli.process.tasks import start_detached
-    from reliq_cli.worker.handlers.shell import own_argv
     from reliq_store.tasks import amendments
 
     stored = stored_command(call)._replace(task=(call.task, call.version))
     envelope = make_envelope(call.queue, options=policies.policy_options(call), command=stored)
     with open_store(call, create=True) as database:
+        warn_if_deaths_go_unheard(database, call.dead_to)
         at_once = getattr(call, "async")
         task = database.write(
             amendments.register, call.task, call.version, envelope, due_now=at_once
@@ -140,7 +141,7 @@ def _register(call: Call) -> int:
             start_detached(
                 database.location, own_argv("reliq_cli", "worker", f"--id={task.message_id}")
             )
-        write_ids([task.message_id])
+        write_stored_ids([task.message_id])
     return 0
 
 

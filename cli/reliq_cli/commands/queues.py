@@ -1,18 +1,18 @@
 """`queue` and `defaults`."""
 
-import os
 from typing import Any
 
 from reliq_cli.arguments.declarations import Call, Option, command
 from reliq_cli.arguments.options import JSON, LISTING, QUEUE, TX, output_format
 from reliq_cli.arguments.policies import POLICY_OPTIONS, QUEUE_OPTIONS, policy_options
-from reliq_cli.commands.opening import open_store, say_if_in_transaction
+from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_if_deaths_go_unheard
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import policy_document, queue_document, write_policy
 from reliq_cli.output.tables import Column, Listing, field, write_list
 from reliq_store import queues
 from reliq_store.change import DEFAULTS, Snapshot
 from reliq_store.errors import InvalidInput
+from reliq_store.model import working_folder
 from reliq_store.policy.settings import flag_of, parse_settings, setting_name, show_setting
 from reliq_store.queues import QueueReport
 from reliq_store.text import quoted
@@ -76,7 +76,7 @@ def set_defaults(call: Call) -> None:
 
 def _configure(call: Call, name: str, verb: str) -> None:
     for_queue = name != DEFAULTS
-    settings = parse_settings(policy_options(call), os.getcwd, for_queue=for_queue)
+    settings = parse_settings(policy_options(call), working_folder, for_queue=for_queue)
     unset = [setting_name(option, for_queue=for_queue) for option in call.unset]
     if both := [option for option in unset if option in settings]:
         raise InvalidInput(f"{flag_of(both[0])} is both set and unset; drop one of them")
@@ -85,12 +85,7 @@ def _configure(call: Call, name: str, verb: str) -> None:
         database.write(queues.configure, name, settings, unset)
         for queue, conflict in () if for_queue else database.read(queues.conflicts).items():
             streams.complain(f"messages in {quoted(queue)} will die until it is fixed: {conflict}")
-        dead_to = settings.get("dead_to")
-        if dead_to and not database.read(Snapshot.queue_policy, dead_to).handler:
-            streams.say(
-                f"the queue {quoted(dead_to)} has no handler, so nobody will hear of a death; "
-                "give it one with reliq queue set, or receive from it"
-            )
+        warn_if_deaths_go_unheard(database, call.dead_to)
 
 
 @command("queue show", QUEUE, JSON, examples=["reliq queue show mail"])

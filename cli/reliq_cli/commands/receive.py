@@ -8,18 +8,18 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import QUEUE, TX, parse_count, transaction
+from reliq_cli.arguments.options import QUEUE, TX, parse_count, parse_writable, transaction
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
 from reliq_store import model
 from reliq_store.change import Change
-from reliq_store.database import Database
+from reliq_store.database import Database, record_ending
 from reliq_store.errors import Conflict, InvalidInput, NotFound, ReliqError
 from reliq_store.messages import receipts
 from reliq_store.messages.receipts import Target
 from reliq_store.model import Outcome
-from reliq_store.text import quoted
+from reliq_store.text import plural, quoted
 from reliq_store.times import parse_duration, parse_positive_duration
 from reliq_store.transactions import staging
 from reliq_store.working import receiving
@@ -40,7 +40,7 @@ def _parse_wait(text: str) -> float | None:
     Option("--wait", "DUR|forever", "Wait for the first message.", _parse_wait, default="0"),
     Option("--ack", None, "Acknowledge each message once it is printed."),
     Option("--raw", None, "Print only the body. Needs --ack or a transaction."),
-    Option("--body-to", "FILE", "Write the body there, and print only the receipt."),
+    Option("--body-to", "FILE", "Write the body there; print only the receipt.", parse_writable),
     Option("--json", None, "Print JSON lines, as it does by default."),
     TX,
     examples=[
@@ -83,14 +83,6 @@ def _check_combination(call: Call, tx: str | None) -> None:
         raise InvalidInput(f"{forms[0]} would run the bodies together; drop it or -n")
     if call.raw and not call.ack and tx is None:
         raise InvalidInput("--raw prints no receipt; add --ack, or use --body-to or a transaction")
-    if call.body_to is not None and not _can_write(call.body_to):
-        raise InvalidInput(f"--body-to: can't write {quoted(call.body_to)}; check the path")
-
-
-def _can_write(path: str) -> bool:
-    if os.path.exists(path):
-        return os.access(path, os.W_OK) and not os.path.isdir(path)
-    return bool(path) and os.access(os.path.join(os.path.dirname(path), "."), os.W_OK)
 
 
 def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Claim]) -> None:
@@ -113,7 +105,10 @@ def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Cl
     finally:
         if call.ack and written and tx is None:
             _sync(sys.stdout.buffer)
-            database.write(receipts.ack, targets[:written])
+            record_ending(
+                lambda: database.write(receipts.ack, targets[:written]),
+                f"printed and acknowledged {plural(written, 'message')}",
+            )
         if written < len(messages):
             streams.abandon_stdout()
 

@@ -4,14 +4,13 @@ import os
 import select
 import signal
 import stat
-import sys
 
 from reliq_cli.arguments import policies
 from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import CMD, TX, transaction
-from reliq_cli.commands.opening import open_store
+from reliq_cli.arguments.options import CMD, TX, parse_writable, transaction
+from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
 from reliq_cli.commands.storing import LEASE, STORING, stored_command
-from reliq_cli.output.streams import complain, say, write_ids
+from reliq_cli.output.streams import complain, say, standard_input, write_stored_ids
 from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
@@ -36,7 +35,7 @@ from reliq_store.working.claim import Claim
     Option("--on-rollback", None, "Stage it to run only if the transaction rolls back."),
     Option("--no-auto-retry", None, "With --await-ack: if it fails, keep nothing."),
     Option("--stdin", None, "Store stdin, and give it to every attempt."),
-    Option("--id-file", "PATH", "Write the id there if the command is kept."),
+    Option("--id-file", "PATH", "Write the id there if the command is kept.", parse_writable),
     LEASE,
     TX,
     *STORING,
@@ -63,6 +62,7 @@ def run(call: Call) -> int:
     envelope = policies.envelope(call, call.queue, stored_command(call))
     draft = make_draft(_read_stdin(call), call.key, call.group, call.ack_id)
     with open_store(call, create=tx is None) as database:
+        warn_if_deaths_go_unheard(database, call.dead_to)
         if tx is not None and call.on_rollback:
             message_id = database.write(staging.stage_compensation, tx, envelope, draft)
         elif call.later:
@@ -70,7 +70,7 @@ def run(call: Call) -> int:
         else:
             return _run_now(call, database, envelope, draft)
         _write_id_file(call, message_id)
-        write_ids([message_id])
+        write_stored_ids([message_id])
     return 0
 
 
@@ -81,16 +81,11 @@ def _check_mode(call: Call, tx: str | None) -> None:
         raise InvalidInput("--on-rollback needs a transaction; use reliq atomic or reliq begin")
     if tx is not None and not (call.later or call.on_rollback):
         raise InvalidInput(f"a command that has run can't be rolled back with {tx}; add --later")
-    if call.id_file is not None:
-        folder = os.path.join(os.path.dirname(call.id_file), ".")
-        target = call.id_file if os.path.exists(call.id_file) else folder
-        if not call.id_file or os.path.isdir(call.id_file) or not os.access(target, os.W_OK):
-            raise InvalidInput(f"--id-file: can't write to {call.id_file!r}")
 
 
 def _read_stdin(call: Call) -> bytes:
     if call.stdin:
-        return sys.stdin.buffer.read(limits.BODY_BYTES + 1)
+        return standard_input().read(limits.BODY_BYTES + 1)
     if _data_is_waiting():
         say("stdin has data that the command will not get; --stdin passes it on")
     return b""
@@ -165,7 +160,7 @@ def _report_kept(
 
 def _left_for_later(call: Call, database: Database, started: foreground.Started) -> int:
     _write_id_file(call, started.id)
-    write_ids([started.id])
+    write_stored_ids([started.id])
     if started.is_duplicate:
         why = f"not run, as message {started.id} has this key"
     else:

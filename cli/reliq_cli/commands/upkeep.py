@@ -1,6 +1,5 @@
 """prune, backup, export and import."""
 
-import sys
 from collections.abc import Callable
 from typing import BinaryIO
 
@@ -154,7 +153,7 @@ def import_(call: Call) -> None:
 
 def _opened(path: str) -> BinaryIO:
     try:
-        return sys.stdin.buffer if path == "-" else open(path, "rb")
+        return streams.standard_input() if path == "-" else open(path, "rb")
     except OSError as error:
         raise InvalidInput(f"can't read {quoted(path)}: {error.strerror}") from None
 

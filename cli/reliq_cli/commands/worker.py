@@ -15,6 +15,7 @@ from reliq_store.change import Change
 from reliq_store.database import Database
 from reliq_store.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.messages.receipts import parse_id
+from reliq_store.model import working_folder
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.text import check_queue, parse_integer, plural
 from reliq_store.times import parse_duration, parse_positive_duration
@@ -94,7 +95,7 @@ def _plan(call: Call) -> Plan:
         raise InvalidInput("--id names the messages, so it takes no queue")
     return Plan(
         queues=sorted(set(call.queues)),
-        handler=Handler(call.handler, os.getcwd()) if call.handler else None,
+        handler=Handler(call.handler, working_folder()) if call.handler else None,
         slots=call.jobs,
         lease=call.lease,
         grace=call.grace,

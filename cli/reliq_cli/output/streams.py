@@ -1,4 +1,4 @@
-"""Plain writes to stdout and stderr."""
+"""The standard streams, plainly."""
 
 import io
 import json
@@ -7,9 +7,11 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 from reliq_cli.output.safety import one_line
+from reliq_store.errors import ReliqError
+from reliq_store.text import plural
 
 quiet = False
 
@@ -30,6 +32,12 @@ def prepare() -> None:
     # PYTHONUNBUFFERED leaves a raw file, whose writes can be partial without saying so.
     if not isinstance(sys.stdout.buffer, io.BufferedIOBase):
         sys.stdout = open(1, "w", closefd=False)  # noqa: SIM115
+
+
+def standard_input() -> BinaryIO:
+    # A caller may leave it non-blocking, and a pause in the data would then read as its end.
+    os.set_blocking(0, True)
+    return sys.stdin.buffer
 
 
 def say(message: str) -> None:
@@ -67,6 +75,18 @@ def write_ids(ids: Iterable[object]) -> None:
         write_lines(map(str, ids))
     except BrokenPipeError:
         abandon_stdout()
+
+
+def write_stored_ids(ids: Iterable[object], stored: int = 1) -> None:
+    """A bare write error would read as "nothing was stored", and invite a second copy."""
+    try:
+        write_ids(ids)
+    except OSError as error:
+        abandon_stdout()
+        raise ReliqError(
+            f"stored {plural(stored, 'message')}, but can't print an id "
+            f"({error.strerror}); see reliq list before sending again"
+        ) from None
 
 
 def abandon_stdout() -> None:

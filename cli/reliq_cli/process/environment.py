@@ -7,7 +7,7 @@ import stat
 from collections.abc import Sequence
 
 from reliq_store.errors import InvalidInput
-from reliq_store.model import Record, StoredCommand, this_host
+from reliq_store.model import Record, StoredCommand, this_host, working_folder
 from reliq_store.policy.settings import VARIABLE
 from reliq_store.text import quoted
 
@@ -36,6 +36,8 @@ def capture(
     any_host: bool,
 ) -> StoredCommand:
     """The command as it would run here and now, with no more of the environment than was asked."""
+    if not argv[0]:
+        raise InvalidInput("the command's name is empty; is a variable unset?")
     env = {"PATH": os.environ.get("PATH", os.defpath)}
     if keep_env:
         secrets = re.findall(_CREDENTIALS, location)
@@ -44,10 +46,7 @@ def capture(
             for name, value in os.environ.items()
             if not name.startswith(_NEVER_KEPT) and not any(secret in value for secret in secrets)
         }
-    try:
-        folder = os.getcwd()
-    except FileNotFoundError:
-        raise InvalidInput("the working folder no longer exists; change to one that does") from None
+    folder = working_folder()
     return StoredCommand(
         list(argv),
         folder,

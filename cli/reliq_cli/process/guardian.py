@@ -5,6 +5,7 @@ import signal
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
+from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.guarding import guard
@@ -26,6 +27,8 @@ class Guardian:
         if self._pid == 0:
             try:
                 guard(theirs)
+            except Exception as error:
+                complain(f"the guardian process failed: {error!r}")
             finally:
                 os._exit(0)
         # Here too, so that it is out of reliq's process group before any command starts.

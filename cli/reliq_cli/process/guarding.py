@@ -33,6 +33,7 @@ def guard(channel: Channel) -> None:
     """Call it in a fresh fork, and leave by `os._exit`."""
     gc.disable()  # Collecting reliq's objects here would close what reliq is using.
     os.setpgid(0, 0)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])  # A caller's mask is inherited.
     # So that killing reliq by name leaves the guardian to clean up. Only Linux has this.
     with suppress(OSError), open("/proc/self/comm", "w") as name:
         name.write("guardian")

@@ -3,6 +3,7 @@
 import errno
 import os
 import signal
+import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -67,6 +68,11 @@ class Exit(NamedTuple):
         reason = "it was killed, as its lease could not be renewed"
         why = reason if self.cause == LEASE_LOST else None
         return Outcome(kind, self.fault, self.stdout, self.stderr, reason=why)
+
+
+def own_argv(*words: str) -> list[str]:
+    """-P keeps the working folder's modules from shadowing reliq's."""
+    return [sys.executable, "-P", "-m", *words]
 
 
 def not_started(error: OSError | ValueError, subject: str) -> Exit:

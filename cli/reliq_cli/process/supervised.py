@@ -56,7 +56,10 @@ class Supervised:
                 os.close(descriptor)
         self._times_out_at = time.monotonic() + (spawn.timeout or NEVER)
         self._group_is_gone = False
-        self._witness = Witness(self.pid) if spawn.at_terminal else None
+        self._witness = None
+        if spawn.at_terminal:
+            with suppress(OSError):  # The command is running, so failing now would orphan it.
+                self._witness = Witness(self.pid)
         self._got_interrupt = self._was_asked_to_end = False
         self._feed()
 

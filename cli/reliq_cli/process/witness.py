@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import suppress
+from typing import NoReturn
 
 
 class Witness:
@@ -11,13 +12,12 @@ class Witness:
     def __init__(self, group: int) -> None:
         until_asked, self._asking = os.pipe()
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        self._pid = os.fork()
-        if self._pid == 0:
-            try:
-                _wait(until_asked)
-            finally:
-                os._exit(signal.SIGINT in signal.sigpending())
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        try:
+            self._pid = os.fork()
+            if self._pid == 0:
+                _wait_and_exit(until_asked)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         os.close(until_asked)
         with suppress(OSError):  # The command may be gone already.
             os.setpgid(self._pid, group)
@@ -35,10 +35,13 @@ class Witness:
         return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1]) == 1
 
 
-def _wait(until_asked: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # An ignored signal need not stay pending.
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        if descriptor != until_asked:
-            with suppress(OSError):
-                os.close(descriptor)
-    os.read(until_asked, 1)
+def _wait_and_exit(until_asked: int) -> NoReturn:
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # An ignored signal need not stay pending.
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            if descriptor != until_asked:
+                with suppress(OSError):
+                    os.close(descriptor)
+        os.read(until_asked, 1)
+    finally:
+        os._exit(signal.SIGINT in signal.sigpending())

@@ -1,6 +1,7 @@
 """Bits of a worker's job that other commands do on the spot."""
 
 import os
+import signal
 from collections.abc import Sequence
 
 from reliq_cli.output.streams import say
@@ -25,9 +26,9 @@ def work_now(
     """One attempt at each message. True if all of them succeeded."""
     plan, log = plan or Plan(), log or WorkerLog()
     log.progress.total = len(ids)
-    left = []
+    left, may_go_on = [], True
     for batch in batches(ids):
-        _see_attempted(database, batch, plan._replace(mode=DRAIN), log)
+        may_go_on = may_go_on and _see_attempted(database, batch, plan._replace(mode=DRAIN), log)
         left += database.read(inspection.not_succeeded, batch)
     if left:
         more = f" (and {plural(len(left) - 1, 'other')})" if len(left) > 1 else ""
@@ -35,22 +36,24 @@ def work_now(
     return not left
 
 
-def _see_attempted(database: Database, ids: list[int], plan: Plan, log: WorkerLog) -> None:
-    """Another worker may claim some first. The caller must not go on while those still run."""
+def _see_attempted(database: Database, ids: list[int], plan: Plan, log: WorkerLog) -> bool:
+    """Waits also for those that another worker claimed first. False if a signal stopped it."""
     first = latest = database.read(inspection.whereabouts, ids)
     with Waiter(database, None) as waiter:
         while True:
             untried = [i for i in latest if latest[i].attempts == first[i].attempts]
             worker = Worker(database, plan._replace(only=untried), log)
             worker.run()
-            if worker.signals:
+            if signal.SIGINT in worker.signals:
                 raise KeyboardInterrupt
+            if worker.signals:
+                return False
             previous, latest = latest, database.read(inspection.whereabouts, ids)
             states = {each.state for each in latest.values()}
             if RUNNING in states:
                 waiter.pause()
             elif READY not in states or latest == previous:
-                return
+                return True
 
 
 def ask_about(database: Database, ids: Sequence[int]) -> None:

@@ -204,14 +204,19 @@ class Worker:
             self._log.trouble(trouble)
         self._turn_at = now + min(0.05 + waited / 4, POLL_SECONDS, self._plan.lease / 10)
         self.ran_out_of_work = False
-        has_to_end = self._has_stopped_handlers or (
-            waited > PATIENCE_SECONDS and not self._is_claiming()
-        )
-        may_give_up = (
-            self._plan.mode == DRAIN and waited > PATIENCE_SECONDS and not self._is_owing()
-        )
-        if (has_to_end or may_give_up) and not self._runner.working:
-            raise trouble
+        if self._runner.working or not self._gives_up_after(waited):
+            return
+        if unrecorded := len(self._runner.endings):
+            lost = f"{plural(unrecorded, 'attempt')} ended, but that may not be recorded"
+            raise OutcomeUnknown(f"{lost}: {trouble}")
+        raise trouble
+
+    def _gives_up_after(self, waited: float) -> bool:
+        if self._has_stopped_handlers:
+            return True
+        if self._is_owing():  # A result that is dropped means work that runs again.
+            return not self._is_claiming() and waited > PATIENCE_SECONDS + self._plan.lease
+        return waited > PATIENCE_SECONDS and (self._plan.mode == DRAIN or not self._is_claiming())
 
     def _recover(self) -> None:
         self._trouble_since = None

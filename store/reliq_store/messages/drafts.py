@@ -1,13 +1,12 @@
 """Messages before they are stored: checked, and gathered outside any lock."""
 
 import marshal
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, NamedTuple, Self
 
 from reliq_store import limits
 from reliq_store.errors import InvalidInput, StoreFailure
-from reliq_store.model import StoredCommand
+from reliq_store.model import StoredCommand, working_folder
 from reliq_store.policy.effective import check_level
 from reliq_store.policy.settings import parse_settings
 from reliq_store.text import check_headers, check_label, check_queue, parse_integer, to_json
@@ -54,7 +53,7 @@ def make_envelope(
     headers = check_headers(headers) if headers else {}
     settings = _retry_headers(headers) if headers else {}
     if options:
-        settings |= parse_settings(options, os.getcwd)
+        settings |= parse_settings(options, working_folder)
         check_level(settings)
     return Envelope(
         check_queue(queue),
@@ -77,7 +76,7 @@ def _retry_headers(headers: Mapping[str, str]) -> dict[str, object]:
         if (name := "retryAckInterval") in headers:
             seconds = parse_integer(headers[name], 1, limits.DURATION_SECONDS * 1000) / 1000
             options |= {"ack_timeout": seconds, "interval": seconds}
-            options |= {"backoff": "fixed", "jitter": 0.0, "delays": []}
+            options |= {"backoff": "fixed", "jitter": 0.0}
     except InvalidInput as error:
         raise InvalidInput(f"the header {name}: {error}") from None
     return options

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from reliq_store import limits
 from reliq_store.errors import InvalidInput, StoreFailure
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.settings import (
@@ -72,6 +73,10 @@ class Policy(NamedTuple):
         named = [name for line in self.http_header for name in re.findall(VARIABLE_REFERENCE, line)]
         return named + ([self.sign_secret_env] if self.sign_secret_env else [])
 
+    def result_limit(self) -> int:
+        """How much of a handler's output is worth keeping: a reply carries it as a body."""
+        return limits.BODY_BYTES if self.reply_to else limits.OUTPUT_BYTES
+
     def expiry(self, queued_at: int) -> int | None:
         return None if self.ttl is None else queued_at + micros(self.ttl)
 
@@ -93,6 +98,7 @@ def resolve(defaults: str, queue: str, message: str | None, stored_command: bool
         merged.pop("handler", None)
         merged.pop("fallback", None)
     merged |= levels[2]
+    merged["delays"] = _delays(levels)
     merged["delivery"], merged["transaction"] = _guarantee(levels)
     return Policy(**{name: _typed(name, value) for name, value in merged.items()})
 
@@ -104,6 +110,14 @@ def _typed(name: str, stored: Any) -> Any:
     if not setting.names_handler:
         return tuple(stored) if isinstance(stored, list) else stored
     return tuple(Handler(*item) for item in stored) if setting.repeatable else Handler(*stored)
+
+
+def _delays(levels: Sequence[Settings]) -> list[float]:
+    """They replace the backoff, so a more specific backoff would do nothing if they stayed."""
+    for level in reversed(levels):
+        if level.keys() & {"delays", "interval", "backoff"}:
+            return list(level.get("delays", ()))
+    return []
 
 
 def _guarantee(levels: Sequence[Settings]) -> tuple[str, str | None]:

@@ -14,5 +14,5 @@ def handle(message):
     if message.attempt == 1 and mood == "fail":
         raise ValueError(name)
     if message.attempt == 1 and mood != "fine":
-        time.sleep(300 if mood == "hang" else 0.2)
+        time.sleep(3600 if mood == "hang" else 0.2)
     os.write(LEDGER, f"end {name} {os.getpid()}\n".encode())

@@ -6,7 +6,7 @@ echo "start $name $$" >> "$TORTURE_LEDGER"
 if [ -n "${RELIQ_TX:-}" ]; then reliq tx sql 'INSERT INTO books VALUES (?)' "$name"; fi
 case ${RELIQ_ATTEMPT:-1}:$mood in
     1:fail) exit 7 ;;
-    1:hang) sleep 300 & wait; exit 8 ;;
+    1:hang) sleep 3600 & wait; exit 8 ;;
     1:slow) sleep 0.2 ;;
 esac
 echo "end $name $$" >> "$TORTURE_LEDGER"

@@ -8,11 +8,10 @@ from typing import Any
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.guardian import Guardian
-from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.spawning import Exit, Spawn, own_argv
 from reliq_cli.process.supervised import NEVER
 from reliq_cli.worker.handlers import child
 from reliq_cli.worker.handlers.requests import time_allowed
-from reliq_cli.worker.handlers.shell import own_argv
 from reliq_store import model
 from reliq_store.model import Outcome, Record
 from reliq_store.working.claim import Claim
@@ -64,9 +63,8 @@ class Child:
 
     def _send(self) -> None:
         self.began_at = time.monotonic()
-        if (
-            self.began_at >= self.lease_ends
-        ):  # The worker was suspended; the guardian is killing it.
+        if self.began_at >= self.lease_ends:  # The worker was suspended since it claimed them.
+            self.stop(spawning.LEASE_LOST, at_once=True)
             return
         self._start_by = self.began_at + _AHEAD_SECONDS if len(self.pending) > 1 else NEVER
         self.channel.send((self._start_by, self._requests))

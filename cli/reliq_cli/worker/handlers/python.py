@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from functools import cache, reduce
 from importlib import import_module
-from types import FrameType
+from types import AsyncGeneratorType, FrameType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reliq_store import limits, model
@@ -143,11 +143,13 @@ def _as_bytes(value: Any) -> bytes:
         value = asyncio.run(value)
     if value is None:
         return b""
+    if isinstance(value, GeneratorType | AsyncGeneratorType):
+        raise TypeError("the handler is a generator, so none of it has run; return, don't yield")
     if isinstance(value, bytes | bytearray):
         return bytes(value)
     # The work is done by now, so a value that JSON can't hold must not make it run again.
     try:
-        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        text = value if isinstance(value, str) else json.dumps(value, default=str, allow_nan=False)
     except (TypeError, ValueError):
         text = repr(value)
     return text.encode(errors="backslashreplace")

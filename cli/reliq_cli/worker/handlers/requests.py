@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from reliq_cli.worker.handlers.shell import result_limit
 from reliq_store.policy.effective import Policy
 from reliq_store.working.claim import Claim
 
@@ -29,7 +28,7 @@ def python_request(claim: Claim) -> tuple[Any, ...]:
         record.ack_id or uid,
         record.tx_id and f"tx-{record.tx_id}",
     )
-    return fields, result_limit(claim.policy)
+    return fields, claim.policy.result_limit()
 
 
 def http_request(claim: Claim, content_type: str | None, is_declared: bool) -> tuple[Any, ...]:
@@ -44,6 +43,6 @@ def http_request(claim: Claim, content_type: str | None, is_declared: bool) -> t
         "header_templates": secrets.http_header,
         "secret_variable": secrets.sign_secret_env,
         "timeout": policy.timeout or _HTTP_TIMEOUT,
-        "result_limit": result_limit(policy),
+        "result_limit": policy.result_limit(),
     }
     return handler.spec, body, options

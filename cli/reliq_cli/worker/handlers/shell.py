@@ -1,13 +1,10 @@
 """How a shell handler or a stored command is started."""
 
 import re
-import sys
 
 from reliq_cli.process import environment
-from reliq_cli.process.spawning import Spawn
-from reliq_store import limits
+from reliq_cli.process.spawning import Spawn, own_argv
 from reliq_store.model import StoredCommand
-from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.working.claim import Claim
 
@@ -27,15 +24,6 @@ def shell_argv(command: str) -> list[str]:
     return ["/bin/sh", "-c", command]
 
 
-def own_argv(*words: str) -> list[str]:
-    """-P keeps the working folder's modules from shadowing reliq's."""
-    return [sys.executable, "-P", "-m", *words]
-
-
-def result_limit(policy: Policy) -> int:
-    return limits.BODY_BYTES if policy.reply_to else limits.OUTPUT_BYTES
-
-
 def spawn_for(claim: Claim, location: str) -> Spawn:
     """Raises InvalidInput if the command's env file can't be read."""
     record, body, policy, handler = claim
@@ -49,7 +37,7 @@ def spawn_for(claim: Claim, location: str) -> Spawn:
     else:
         assert handler
         argv, folder = shell_argv(handler.spec), handler.folder
-    return Spawn(argv, env, folder, body, stdout_limit=result_limit(policy), timeout=timeout)
+    return Spawn(argv, env, folder, body, stdout_limit=policy.result_limit(), timeout=timeout)
 
 
 def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:

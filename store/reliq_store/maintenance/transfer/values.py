@@ -81,8 +81,6 @@ def _settings(value: Any) -> str:
 def _checked_settings(stored: str) -> str:
     for name, value in json.loads(stored).items():
         _require(name in SETTINGS, name, "a policy option")
-        if (name, value) == ("delays", []):
-            continue  # How retryAckInterval overrides a queue's delays. No option can say that.
         setting = SETTINGS[name]
         _require(isinstance(value, list) or not setting.repeatable, value, f"a list, for {name}")
         for item in value if setting.repeatable else [value]:
