@@ -39,9 +39,9 @@ def _done(path):
         return store.count(QUEUE, state="done")
 
 
-def _worker_rate(path, count, options=NOTHING):
+def _worker_rate(path, count, options=NOTHING, **policy):
     """Adds `count` messages to whatever the store holds, and has a worker do as many."""
-    before = _done(_fill(path, count))
+    before = _done(_fill(path, count, **policy))
     argv = reliq(path, "worker", QUEUE, "--drain", "--max-messages", str(count), *options)
     seconds = seconds_of(lambda: output_of(argv))
     require("done", _done(path) - before, count)
@@ -85,6 +85,8 @@ def python_handler(run):
     found = run.in_turn(
         {
             "reliq": lambda: _worker_rate(run.new_path(), count),
+            # A message that a crash would not retry is never claimed ahead.
+            "unbatched": lambda: _worker_rate(run.new_path(), count // 10, retries=0),
             "persist-queue get and ack": lambda: _persist_queue_rate(run.new_path(), few),
             "huey, which has no ack": lambda: _huey_rate(run.new_path(), few),
             "simplebroker batched move and delete": lambda: _simplebroker_rate(
@@ -92,10 +94,12 @@ def python_handler(run):
             ),
         }
     )
-    ours = found.pop("reliq")
+    ours, unbatched = found.pop("reliq"), found.pop("unbatched")
     for peer, theirs in found.items():
         least = 10 if peer.startswith("persist-queue") else None
         yield rates(f"Worker, no-op `python:` handler, {count:,}", ours, peer, theirs, least)
+    peer = "persist-queue get and ack"
+    yield rates("The same worker, one message a commit", unbatched, peer, found[peer])
 
 
 def _memory_while_draining(path, count):
@@ -115,7 +119,7 @@ def _memory_while_draining(path, count):
 def crowded(run):
     count, crowd = run.scaled(50_000), run.scaled(1_000_000)
     stores = {
-        "waiting": _fill(run.new_path(), crowd),
+        "ready": _fill(run.new_path(), crowd),
         "delayed": _fill(run.new_path(), crowd, delay="1d"),
         "finished": _fill(run.new_path(), crowd),
     }
