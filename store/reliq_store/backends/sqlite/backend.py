@@ -82,7 +82,7 @@ class SqliteBackend(Backend):
 
     def _connect(self, path: str) -> None:
         self.connection = sqlite3.connect(
-            path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
 
     def _bring_up_to_date(self, create: bool) -> bool:
