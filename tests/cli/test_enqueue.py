@@ -111,8 +111,9 @@ def test_a_reader_that_leaves_does_not_stop_a_stream(reliq):
         ("reliq enqueue q --file /dev/zero", "16 MiB"),
         ("yes | tr -d '\\n' | reliq enqueue q --each line", "16 MiB"),
         ("yes | reliq enqueue q --each line", "1,000,000"),
-        ("yes [ | tr -d '\\n' | head -c 5000 | reliq enqueue q --each jsonl", "nested"),
+        (f"echo '{'[' * 5000}{']' * 5000}' | reliq enqueue q --each jsonl", "nested"),
     ],
+    ids=["stdin", "file", "line", "count", "depth"],
 )
 def test_input_past_a_limit_is_refused_in_bounded_memory(reliq, script, cause):
     done = measured(reliq, script, status=2)
