@@ -78,6 +78,8 @@ def test_a_session_always_has_one_active_transaction(reliq, inside):
     assert [message.body for message in reliq.store.receive("q", limit=9)] == [b"kept"]
     (listed,) = inside.json("session", "list")
     assert (listed["name"], listed["tx"], listed["state"]) == ("s", "tx-3", "active")
+    assert inside.json("inspect", "s") == inside.json("tx", "show", "tx-3")
+    inside("inspect", "no-such-session", status=2)
 
 
 @only_sqlite

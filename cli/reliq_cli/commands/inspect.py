@@ -6,15 +6,17 @@ from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.tx import show_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.message_report import inspection_document, write_inspection
+from reliq_store.database import Database
 from reliq_store.errors import InvalidInput
 from reliq_store.messages import inspection
 from reliq_store.messages.receipts import parse_id
 from reliq_store.transactions.records import parse_tx_id
+from reliq_store.transactions.sessions import current_transactions
 
 
 @command(
     "inspect",
-    Argument("id", "ID", "A message's id, or a transaction's, such as tx-12."),
+    Argument("id", "ID", "A message's id, a transaction's (such as tx-12), or a session's name."),
     Option("--raw", None, "Print the body alone, exactly."),
     JSON,
     examples=["reliq inspect 17", "reliq inspect 17 --raw > letter.eml", "reliq inspect tx-12"],
@@ -27,7 +29,7 @@ def inspect(call: Call) -> None:
     """
     if call.raw and call.json:
         raise InvalidInput("--raw and --json both say what to print; drop one of them")
-    if parse_tx_id(call.id) is not None:
+    if parse_tx_id(call.id) is not None or _names_a_session(call):
         if call.raw:
             raise InvalidInput("a transaction has no body; drop --raw")
         show_transaction(call, call.id)
@@ -41,6 +43,13 @@ def inspect(call: Call) -> None:
         streams.write_json(inspection_document(found))
     else:
         write_inspection(found)
+
+
+def _names_a_session(call: Call) -> bool:
+    if call.id.isdigit():
+        return False
+    with Database.open(call.db, create=False) as database:
+        return any(tx.session == call.id for tx in database.read(current_transactions))
 
 
 COMMANDS = (inspect,)
