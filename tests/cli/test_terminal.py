@@ -115,3 +115,11 @@ def test_a_prompt_that_no_shell_can_bring_forward_fails(reliq, shell):
     shell.type("(reliq run -- ./ask &)\n")
     shell.expect("signal:HUP")
     assert state(reliq, 1) == "scheduled"
+
+
+def test_a_handler_has_no_terminal_so_its_prompt_fails_rather_than_hangs(reliq, shell):
+    reliq.store.enqueue("q", "x")
+    shell.type("reliq worker q --drain --handler 'read -r name < /dev/tty || exit 7'\n")
+    shell.expect("exit:7")
+    assert shell.status() == 0
+    assert state(reliq, 1) == "scheduled"

@@ -35,7 +35,7 @@ class Foreground:
         self.signal: int | None = None  # with which someone ended the command
 
     def __enter__(self) -> Self:
-        self._guardian = self._stack.enter_context(Guardian())
+        self._guardian = self._stack.enter_context(Guardian(in_foreground=True))
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -21,12 +21,12 @@ class Event(NamedTuple):
 
 
 class Guardian:
-    def __init__(self) -> None:
+    def __init__(self, *, in_foreground: bool = False) -> None:
         self._channel, theirs = Channel.pair()
         self._pid = os.fork()
         if self._pid == 0:
             try:
-                guard(theirs)
+                guard(theirs, in_foreground)
             except Exception as error:
                 complain(f"the guardian process failed: {error!r}")
             finally:

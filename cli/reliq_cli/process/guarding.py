@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from reliq_cli.process import spawning
+from reliq_cli.process import spawning, terminal
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.signals import Signals, poll_timeout
 from reliq_cli.process.spawning import Spawn
@@ -29,10 +29,12 @@ _MEANT_FOR_RELIQ = (
 )
 
 
-def guard(channel: Channel) -> None:
+def guard(channel: Channel, in_foreground: bool) -> None:
     """Call it in a fresh fork, and leave by `os._exit`."""
     gc.disable()  # Collecting reliq's objects here would close what reliq is using.
     os.setpgid(0, 0)
+    if not in_foreground:
+        terminal.give_up()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])  # A caller's mask is inherited.
     # So that killing reliq by name leaves the guardian to clean up. Only Linux has this.
     with suppress(OSError), open("/proc/self/comm", "w") as name:

@@ -95,10 +95,6 @@ def launch(
     actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in descriptors.items()]
 
     def start(argv: Sequence[str]) -> int:
-        if spawn.output == KEEP:  # In the background, a prompt must fail rather than hang.
-            return os.posix_spawnp(
-                argv[0], [*argv], env, file_actions=actions, setsigdef=defaults, setsid=True
-            )
         return os.posix_spawnp(
             argv[0], [*argv], env, file_actions=actions, setsigdef=defaults, setpgroup=0
         )

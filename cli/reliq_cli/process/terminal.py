@@ -30,6 +30,18 @@ def exists() -> bool:
     return _foreground_group() is not None
 
 
+def give_up() -> None:
+    """For this process and all that it starts, so that a prompt fails rather than hangs.
+
+    posix_spawn's setsid would do it, but Pythons built for an old glibc, as conda's are, lack that.
+    """
+    import fcntl
+    import termios
+
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        fcntl.ioctl(terminal, termios.TIOCNOTTY)
+
+
 def _is_ours() -> bool:
     return _foreground_group() == os.getpgrp()
 
