@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -10,6 +11,9 @@ from torture.stores import Sqlite
 def _on_linux():
     if sys.platform != "linux":
         pytest.skip("the harness finds its processes through Linux's /proc")
+    if not hasattr(os, "pidfd_open"):
+        reason = "the harness needs os.pidfd_open, which this build of Python lacks"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
 @pytest.fixture
