@@ -142,3 +142,11 @@ def test_open_questions_do_not_hold_up_a_worker_that_was_told_to_stop(reliq):
     worker.terminate()
     assert worker.wait() == 0
     assert words(reliq, "asked") == asked
+
+
+@pytest.mark.parametrize("name", ["TSTP", "TTIN"])
+def test_a_job_control_stop_does_not_hang_a_handler(reliq, name):
+    message = reliq.store.enqueue("q", "x", timeout=20)
+    reliq("worker", "q", "--drain", "--handler", f"kill -{name} 0; echo x >> finished")
+    assert words(reliq, "finished") == ["x"]
+    assert reliq.store.get(message).state == "done"

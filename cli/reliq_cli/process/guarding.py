@@ -17,7 +17,7 @@ from reliq_cli.process import spawning, terminal
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.signals import Signals, poll_timeout
 from reliq_cli.process.spawning import Spawn
-from reliq_cli.process.supervised import NEVER, Supervised
+from reliq_cli.process.supervised import NEVER, Supervised, signal_group
 
 _MEANT_FOR_RELIQ = (
     signal.SIGINT,
@@ -27,6 +27,7 @@ _MEANT_FOR_RELIQ = (
     signal.SIGTSTP,
     signal.SIGTTOU,
 )
+_JOB_CONTROL_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 
 def guard(channel: Channel, in_foreground: bool) -> None:
@@ -44,7 +45,7 @@ def guard(channel: Channel, in_foreground: bool) -> None:
         with suppress(OSError):
             if descriptor != channel.fileno() and not os.get_inheritable(descriptor):
                 os.close(descriptor)
-    guard = _Guard(channel)
+    guard = _Guard(channel, in_foreground)
     try:
         with Signals(signal.SIGCHLD) as children:
             while channel.is_open:
@@ -54,8 +55,9 @@ def guard(channel: Channel, in_foreground: bool) -> None:
 
 
 class _Guard:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, in_foreground: bool) -> None:
         self._channel = channel
+        self._in_foreground = in_foreground
         self._jobs: dict[int, Supervised] = {}
         self._env = dict(os.environb)
         # What reliq's caller ignores, as under nohup, the commands ignore too.
@@ -133,9 +135,15 @@ class _Guard:
                 if number is None:  # a witness
                     continue
                 if os.WIFSTOPPED(status):
-                    self._channel.post(("suspended", number, os.WSTOPSIG(status)))
+                    self._on_suspended(number, os.WSTOPSIG(status))
                 else:
                     self._jobs[number].leader_exited(os.waitstatus_to_exitcode(status))
+
+    def _on_suspended(self, number: int, stop: int) -> None:
+        if self._in_foreground:
+            self._channel.post(("suspended", number, stop))
+        elif stop in _JOB_CONTROL_STOPS:  # No shell is there to resume a handler.
+            signal_group(self._jobs[number].pid, signal.SIGCONT)
 
     def kill_all(self) -> None:
         for job in self._jobs.values():
