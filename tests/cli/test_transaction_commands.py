@@ -79,7 +79,7 @@ def test_a_session_always_has_one_active_transaction(reliq, inside):
     (listed,) = inside.json("session", "list")
     assert (listed["name"], listed["tx"], listed["state"]) == ("s", "tx-3", "active")
     assert inside.json("inspect", "s") == inside.json("tx", "show", "tx-3")
-    inside("inspect", "no-such-session", status=2)
+    assert "an open session" in inside("inspect", "no-such-session", status=2).err
 
 
 @only_sqlite

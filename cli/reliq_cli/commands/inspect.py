@@ -10,6 +10,7 @@ from reliq_store.database import Database
 from reliq_store.errors import InvalidInput
 from reliq_store.messages import inspection
 from reliq_store.messages.receipts import parse_id
+from reliq_store.text import quoted
 from reliq_store.transactions.records import parse_tx_id
 from reliq_store.transactions.sessions import current_transactions
 
@@ -26,10 +27,12 @@ def inspect(call: Call) -> None:
 
     The report has the start of the body, the policy in effect, and the end of each attempt's
     output. --json has all that the store keeps of them. Exit 3 if there is no such message.
+    A number always means a message; tx show takes a session with such a name.
     """
     if call.raw and call.json:
         raise InvalidInput("--raw and --json both say what to print; drop one of them")
-    if parse_tx_id(call.id) is not None or _names_a_session(call):
+    if not (call.id.isascii() and call.id.isdigit()):
+        _require_transaction_or_session(call)
         if call.raw:
             raise InvalidInput("a transaction has no body; drop --raw")
         show_transaction(call, call.id)
@@ -45,11 +48,15 @@ def inspect(call: Call) -> None:
         write_inspection(found)
 
 
-def _names_a_session(call: Call) -> bool:
-    if call.id.isdigit():
-        return False
+def _require_transaction_or_session(call: Call) -> None:
+    if parse_tx_id(call.id) is not None:
+        return
     with Database.open(call.db, create=False) as database:
-        return any(tx.session == call.id for tx in database.read(current_transactions))
+        if all(tx.session != call.id for tx in database.read(current_transactions)):
+            raise InvalidInput(
+                f"{quoted(call.id)} is not a message id, a transaction id or an open session; "
+                "give one such as 17 or tx-12, or see reliq session list"
+            )
 
 
 COMMANDS = (inspect,)
