@@ -14,6 +14,7 @@ from pathlib import Path
 from support.disk import small_disk
 from support.postgres import Cluster
 from torture.checker import unexercised
+from torture.processes import missing_support
 from torture.stores import Postgres, Sqlite
 from torture.trial import Trial
 from torture.workload import HANDLED
@@ -28,6 +29,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--backend", choices=SHARES, nargs="+", default=list(SHARES))
     options = parser.parse_args()
+    if reason := missing_support():
+        parser.exit(2, f"torture: {reason}\n")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the server is stopped.
     per_share = options.kills / sum(SHARES[backend] for backend in options.backend)
     held = [

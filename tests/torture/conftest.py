@@ -4,16 +4,15 @@ import sys
 import pytest
 
 from support.disk import small_disk
+from torture.processes import missing_support
 from torture.stores import Sqlite
 
 
 @pytest.fixture(autouse=True)
 def _on_linux():
-    if sys.platform != "linux":
-        pytest.skip("the harness finds its processes through Linux's /proc")
-    if not hasattr(os, "pidfd_open"):
-        reason = "the harness needs os.pidfd_open, which this build of Python lacks"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    if reason := missing_support():
+        required = sys.platform == "linux" and os.environ.get("CI") == "true"
+        (pytest.fail if required else pytest.skip)(reason)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -57,3 +58,12 @@ def kill_marked(pid, mark):
             signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
             return True
     return False
+
+
+def missing_support():
+    """Why the harness can't run here, if it can't."""
+    if sys.platform != "linux":
+        return "the harness finds its processes through Linux's /proc"
+    if not hasattr(os, "pidfd_open"):
+        return "the harness needs os.pidfd_open, which this build of Python lacks"
+    return None
