@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from reliq_store import Store
-from reliq_store.database import Database
+from reliq_store.storage.database import Database
 from support.command import Reliq
 
 pytest_plugins = ["support.in_process", "support.postgres"]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from reliq_cli import commands
 from reliq_cli.arguments import quick
 from reliq_cli.output import streams
-from reliq_store import errors
+from reliq_store.model import errors
 
 _EXIT_CODES = {
     errors.InvalidInput: 2,

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from reliq_store.errors import (
+from reliq_store.model.errors import (
     Conflict,
     InvalidInput,
     NotFound,
@@ -15,8 +15,8 @@ from reliq_store.errors import (
 )
 
 if TYPE_CHECKING:
-    from reliq_store.api import Store, Transaction
-    from reliq_store.message import Message
+    from reliq_store.api.results import Message
+    from reliq_store.api.store import Store, Transaction
 
 __all__ = [
     "Conflict",
@@ -38,6 +38,6 @@ def __getattr__(name: str) -> object:
     # The interface brings in every operation; a command in a shell script needs only its own.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from reliq_store import api
+    from reliq_store.api import store as api
 
     return getattr(api, name)

@@ -1,6 +1,6 @@
 import pytest
 
-from reliq_store.maintenance import invariants
+from reliq_store.admin.doctor import invariants
 from support.rig import Rig
 
 

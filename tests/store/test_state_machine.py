@@ -16,7 +16,7 @@ from hypothesis.stateful import (
 )
 
 from reliq_store import Conflict, RolledBack
-from reliq_store.maintenance import invariants
+from reliq_store.admin.doctor import invariants
 
 RETRIES, INTERVAL, LEASE, TX_TIMEOUT, TTL = 1, 10, 30, 50, 45
 FINISHED = ("done", "dead", "cancelled")

@@ -10,14 +10,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from reliq_store import Store
-from reliq_store.backends.base import FORMAT
-from reliq_store.maintenance.backup import backup
-from reliq_store.maintenance.transfer.exporting import export_to
+from reliq_store.admin.transfer.backup import backup
+from reliq_store.admin.transfer.exporting import export_to
 from reliq_store.messages.drafts import make_envelope
+from reliq_store.messages.queues import pause
 from reliq_store.messages.settle import settle
-from reliq_store.model import FAILED, SUCCEEDED, Outcome, StoredCommand
-from reliq_store.queues import pause
-from reliq_store.tasks import holding
+from reliq_store.model.rows import FAILED, SUCCEEDED, Outcome, StoredCommand
+from reliq_store.storage.backend import FORMAT
+from reliq_store.tasks import lock as holding
 from reliq_store.transactions import sessions, staging
 
 EVERY_BYTE = bytes(range(256))

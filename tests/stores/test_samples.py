@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from reliq_store import Store
-from reliq_store.backends.base import FORMAT
-from reliq_store.database import Database
-from reliq_store.lifecycle import STATES
-from reliq_store.maintenance.transfer.kinds import KINDS
+from reliq_store.admin.transfer.kinds import KINDS
+from reliq_store.model.states import STATES
+from reliq_store.storage.backend import FORMAT
+from reliq_store.storage.database import Database
 from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
 from support.contents import contents, exported, imported
 

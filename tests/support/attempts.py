@@ -1,6 +1,6 @@
 """What `reliq inspect` would show, read without starting a process."""
 
-from reliq_store.messages import inspection
+from reliq_store.queries import inspection
 
 
 def inspected(reliq, message_id):

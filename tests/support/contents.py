@@ -3,9 +3,9 @@
 import io
 from functools import cache
 
-from reliq_store.backends.sqlite.backend import SqliteBackend
-from reliq_store.maintenance.transfer.exporting import spooled
-from reliq_store.maintenance.transfer.importing import import_into
+from reliq_store.admin.transfer.exporting import spooled
+from reliq_store.admin.transfer.importing import import_into
+from reliq_store.storage.sqlite.backend import SqliteBackend
 
 NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers"}
 

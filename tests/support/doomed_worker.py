@@ -6,8 +6,8 @@ import sys
 
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Plan, Worker
-from reliq_store.database import Database
-from reliq_store.working import leases
+from reliq_store.dispatch import leases
+from reliq_store.storage.database import Database
 
 
 def work_until(moment):

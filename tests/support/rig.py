@@ -1,12 +1,14 @@
 """A store on a clock that only the test moves, with a worker whose turns the test takes."""
 
-from reliq_store import Store, model
-from reliq_store.messages import inspection
+from reliq_store import Store
+from reliq_store.dispatch import leases, timers
+from reliq_store.dispatch import tick as turns
 from reliq_store.messages.drafts import make_draft, make_envelope
-from reliq_store.model import Outcome, StoredCommand, new_token
-from reliq_store.times import SECOND, micros, parse_time
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Outcome, StoredCommand, new_token
+from reliq_store.model.times import SECOND, micros, parse_time
+from reliq_store.queries import inspection
 from reliq_store.transactions import staging
-from reliq_store.working import leases, timers, turns
 
 LEASE = 30
 COMMAND = StoredCommand(["true"], "/", {})

@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 from reliq_cli import __version__
 from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option
 from reliq_cli.arguments.overview import EXAMPLES, FAMILIES, SUMMARY
-from reliq_store.errors import InvalidInput
+from reliq_store.model.errors import InvalidInput
 
 _VERSION = Option("--version", None, "Show the version and exit.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from reliq_store.errors import InvalidInput
+from reliq_store.model.errors import InvalidInput
 from reliq_store.policy.settings import one_of
 
 # What a parser found, by parameter name: text, a list of texts, or True for a switch.

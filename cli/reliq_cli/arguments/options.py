@@ -3,8 +3,8 @@
 import os
 
 from reliq_cli.arguments.declarations import Argument, Call, Option
-from reliq_store.errors import InvalidInput
-from reliq_store.text import check_name, check_queue, parse_integer, quoted
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import check_name, check_queue, parse_integer, quoted
 
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "markdown", "ids")
 

@@ -5,10 +5,10 @@ from typing import Any
 from reliq_cli.arguments.declarations import Call, Option
 from reliq_cli.arguments.options import parse_pair
 from reliq_store.messages.drafts import Envelope, make_envelope, parse_priority
-from reliq_store.model import StoredCommand
+from reliq_store.model.rows import StoredCommand
+from reliq_store.model.times import parse_duration, parse_time
 from reliq_store.policy import settings
 from reliq_store.policy.settings import SETTINGS, flag_of
-from reliq_store.times import parse_duration, parse_time
 
 _HELP: dict[str, tuple[str | None, str]] = {
     "handler": ("HANDLER", "A shell command, a URL or python:module:function."),

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from reliq_cli.arguments.declarations import Argument, Call, Option
 from reliq_cli.arguments.options import parse_pair
-from reliq_store.errors import InvalidInput
-from reliq_store.lifecycle import STATES
-from reliq_store.maintenance.selection import Moment, Selector
 from reliq_store.messages.receipts import parse_id
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.states import STATES
+from reliq_store.model.text import check_label, quoted
+from reliq_store.model.times import parse_duration, parse_time
 from reliq_store.policy.settings import one_of
-from reliq_store.text import check_label, quoted
-from reliq_store.times import parse_duration, parse_time
+from reliq_store.queries.selection import Moment, Selector
 
 
 def parse_moment(text: str) -> Moment:

@@ -6,27 +6,27 @@ from reliq_cli.arguments.declarations import Command
 
 _CHAPTERS = {
     "Send and run": ("run", "enqueue", "worker"),
-    "Receive": ("receive", "settle"),
-    "Inspect and repair": ("inspect", "listing", "intervene"),
-    "Policies": ("queues", "config"),
-    "Transactions": ("transactions", "atomic", "tx"),
-    "One-time tasks": ("once", "tasks"),
-    "Operations": ("status", "log", "doctor", "query", "upkeep"),
+    "Receive": ("receive", "ack"),
+    "Inspect and repair": ("inspect", "list_messages", "replay"),
+    "Policies": ("queue", "config"),
+    "Transactions": ("transaction", "atomic", "tx"),
+    "One-time tasks": ("once", "task"),
+    "Operations": ("status", "log", "doctor", "query", "prune"),
 }
 
 # The verbs that scripts call line after line. Their modules import nothing heavy.
 SCRIPTING_VERBS = {
     "enqueue": "enqueue",
     "receive": "receive",
-    "ack": "settle",
-    "nack": "settle",
-    "extend": "settle",
+    "ack": "ack",
+    "nack": "ack",
+    "extend": "ack",
     "run": "run",
     "once": "once",
     "atomic": "atomic",
-    "begin": "transactions",
-    "commit": "transactions",
-    "rollback": "transactions",
+    "begin": "transaction",
+    "commit": "transaction",
+    "rollback": "transaction",
     "worker": "worker",
 }
 

@@ -11,13 +11,14 @@ from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Exit, Spawn
-from reliq_store.committing import commit
-from reliq_store.database import Database, record_ending
-from reliq_store.errors import Conflict, RolledBack
-from reliq_store.model import new_token
-from reliq_store.text import plural
-from reliq_store.times import SECOND
-from reliq_store.transactions import records, staging
+from reliq_store.model.errors import Conflict, RolledBack
+from reliq_store.model.rows import new_token
+from reliq_store.model.text import plural
+from reliq_store.model.times import SECOND
+from reliq_store.storage.database import Database, record_ending
+from reliq_store.transactions import staging
+from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions.committing import commit
 from reliq_store.transactions.rollback import rollback
 
 
@@ -90,7 +91,7 @@ def _own(call: Call, database: Database) -> int:
     if refusal is None:
         say(f"{tx.name} was rolled back: {_failure(ended)}")
     if compensations:
-        from reliq_cli.worker.errands import work_now
+        from reliq_cli.worker.inline import work_now
 
         say(f"running {plural(len(compensations), 'compensation')}")
         work_now(database, compensations)

@@ -9,12 +9,13 @@ from reliq_cli.arguments.declarations import Argument, Call, command
 from reliq_cli.arguments.options import DRY_RUN, JSON
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import spans, streams
-from reliq_store.change import DEFAULTS
-from reliq_store.errors import InvalidInput
-from reliq_store.maintenance import config as settings
-from reliq_store.maintenance import config_file, config_rendering
-from reliq_store.maintenance.config import Difference
-from reliq_store.maintenance.config_rendering import Levels, option_key, render_option, written_form
+from reliq_store.admin.config import levels as settings
+from reliq_store.admin.config import parsing as config_file
+from reliq_store.admin.config import rendering as config_rendering
+from reliq_store.admin.config.levels import Difference
+from reliq_store.admin.config.rendering import Levels, option_key, render_option, written_form
+from reliq_store.model.errors import InvalidInput
+from reliq_store.storage.unit_of_work import DEFAULTS
 
 
 @command(

@@ -8,7 +8,7 @@ from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import command_prefix
 from reliq_cli.output import spans, streams
 from reliq_cli.output.safety import one_line
-from reliq_store.maintenance.findings import DAMAGE, OK, WARNING, Finding
+from reliq_store.model.findings import DAMAGE, OK, WARNING, Finding
 
 _STYLES = {OK: "green", WARNING: "yellow", DAMAGE: "bold red"}
 _LEVEL_WIDTH, _CHECK_WIDTH = 9, 13
@@ -21,7 +21,7 @@ def doctor(call: Call) -> int:
     It changes nothing and starts no handler. It exits 1 only for damage, or if there is no store.
     Handlers are judged in this environment, so run it as your workers are run.
     """
-    from reliq_store.maintenance.doctor import examine
+    from reliq_store.admin.doctor.checks import examine
 
     findings = examine(call.db, command_prefix(call))
     damage = [finding for finding in findings if finding.level == DAMAGE]

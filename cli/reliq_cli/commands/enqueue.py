@@ -12,12 +12,12 @@ from reliq_cli.arguments.policies import MESSAGE_OPTIONS, POLICY_OPTIONS, envelo
 from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import say, standard_input, write_stored_ids
-from reliq_store import limits
-from reliq_store.database import Database
-from reliq_store.errors import Conflict, InvalidInput
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.messages.enqueue import Enqueued
-from reliq_store.text import plural, quoted
+from reliq_store.model import limits
+from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.text import plural, quoted
+from reliq_store.storage.database import Database
 from reliq_store.transactions import staging
 
 _EACH = Option("--each", "line|nul|jsonl|json|csv|tsv", "One message for each item of the input.")

@@ -6,13 +6,13 @@ from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.tx import show_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.message_report import inspection_document, write_inspection
-from reliq_store.database import Database
-from reliq_store.errors import InvalidInput
-from reliq_store.messages import inspection
 from reliq_store.messages.receipts import parse_id
-from reliq_store.text import quoted
-from reliq_store.transactions.records import parse_tx_id
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import quoted
+from reliq_store.queries import inspection
+from reliq_store.storage.database import Database
 from reliq_store.transactions.sessions import current_transactions
+from reliq_store.transactions.tx_rows import parse_tx_id
 
 
 @command(

@@ -10,11 +10,11 @@ from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.watching import await_store
 from reliq_cli.output import spans, streams
 from reliq_cli.output.tables import Listing, Row, field, write_list
-from reliq_store import journal
-from reliq_store.errors import InvalidInput
 from reliq_store.messages.receipts import parse_id
-from reliq_store.text import check_name
-from reliq_store.times import format_time
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import check_name
+from reliq_store.model.times import format_time
+from reliq_store.queries import log as journal
 
 _FIELDS = ("id", "seq", "at", "event", "queue", "state", "detail", "tx", "task", "actor")
 _LISTING = Listing([field(name) for name in _FIELDS], _FIELDS, "the log has no such entries")

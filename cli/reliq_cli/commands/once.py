@@ -11,17 +11,17 @@ from reliq_cli.commands.storing import LEASE, STORING, stored_command
 from reliq_cli.output.streams import say, write_stored_ids
 from reliq_cli.process.environment import of_command
 from reliq_cli.process.leases import Lease
-from reliq_store.change import Snapshot
-from reliq_store.database import Database
-from reliq_store.errors import InvalidInput
 from reliq_store.messages.drafts import make_envelope
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import check_name, to_json
+from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.settings import flag_of
-from reliq_store.tasks import holding
-from reliq_store.tasks.holding import Want
-from reliq_store.tasks.records import Run, Task
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tasks import lock as holding
+from reliq_store.tasks.lock import Want
+from reliq_store.tasks.task_rows import Run, Task
 from reliq_store.tasks.versions import covers, parse_version
-from reliq_store.text import check_name, to_json
-from reliq_store.times import parse_duration, parse_positive_duration
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
 _FOR_A_WORKER = [
@@ -119,7 +119,7 @@ def _skip(call: Call, database: Database, task: Task) -> int:
 def _register(call: Call) -> int:
     from reliq_cli.process.spawning import own_argv
     from reliq_cli.process.tasks import start_detached
-    from reliq_store.tasks import amendments
+    from reliq_store.tasks import admin as amendments
 
     stored = stored_command(call)._replace(task=(call.task, call.version))
     envelope = make_envelope(call.queue, options=policies.policy_options(call), command=stored)

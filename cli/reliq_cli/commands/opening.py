@@ -3,10 +3,10 @@
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.arguments.options import transaction
 from reliq_cli.output.streams import say
-from reliq_store.backends import is_postgres, locate
-from reliq_store.change import Snapshot
-from reliq_store.database import Database
-from reliq_store.text import quoted
+from reliq_store.model.text import quoted
+from reliq_store.storage.database import Database
+from reliq_store.storage.location import is_postgres, locate
+from reliq_store.storage.unit_of_work import Snapshot
 
 
 def open_store(call: Call, *, create: bool = False) -> Database:
@@ -16,7 +16,7 @@ def open_store(call: Call, *, create: bool = False) -> Database:
         say(f"there is no store at {database.backend.name} yet, so it counts as empty")
 
     def ask_policy_services(message_ids: list[int]) -> None:
-        from reliq_cli.worker.errands import ask_about
+        from reliq_cli.worker.inline import ask_about
 
         ask_about(database, message_ids)
 

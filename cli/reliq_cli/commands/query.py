@@ -8,7 +8,7 @@ from reliq_cli.arguments.declarations import Argument, Call, command
 from reliq_cli.arguments.options import LISTING, output_format
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.tables import Column, Listing, write_list
-from reliq_store.backends.views import VIEWS
+from reliq_store.storage.views import VIEWS
 
 
 @command(
@@ -28,7 +28,7 @@ def query(call: Call) -> None:
 
     Bytes are shown as text if they are UTF-8, and otherwise as {"base64": ...}.
     """
-    from reliq_store.maintenance.query import run
+    from reliq_store.queries.sql import run
 
     form = output_format(call)
     with open_store(call) as database:

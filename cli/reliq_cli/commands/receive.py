@@ -12,18 +12,18 @@ from reliq_cli.arguments.options import QUEUE, TX, parse_count, parse_writable, 
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
-from reliq_store import model
-from reliq_store.change import Change
-from reliq_store.database import Database, record_ending
-from reliq_store.errors import Conflict, InvalidInput, NotFound, ReliqError
+from reliq_store.dispatch import receiving
+from reliq_store.dispatch.claim import Claim
 from reliq_store.messages import receipts
 from reliq_store.messages.receipts import Target
-from reliq_store.model import Outcome
-from reliq_store.text import plural, quoted
-from reliq_store.times import parse_duration, parse_positive_duration
+from reliq_store.model import rows as model
+from reliq_store.model.errors import Conflict, InvalidInput, NotFound, ReliqError
+from reliq_store.model.rows import Outcome
+from reliq_store.model.text import plural, quoted
+from reliq_store.model.times import parse_duration, parse_positive_duration
+from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.unit_of_work import Change
 from reliq_store.transactions import staging
-from reliq_store.working import receiving
-from reliq_store.working.claim import Claim
 
 _NOTHING_THERE = 3
 

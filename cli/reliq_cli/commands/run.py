@@ -15,16 +15,17 @@ from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.worker.handlers.shell import spawn_for
-from reliq_store import limits, model
-from reliq_store.change import Change
-from reliq_store.database import Database, record_ending
-from reliq_store.errors import InvalidInput, RolledBack, Unavailable
-from reliq_store.lifecycle import CANCELLED, DEAD, DONE, WAITING
+from reliq_store.dispatch import foreground, leases
+from reliq_store.dispatch.claim import Claim
 from reliq_store.messages.drafts import Draft, Envelope, make_draft
-from reliq_store.model import Outcome
+from reliq_store.model import limits
+from reliq_store.model import rows as model
+from reliq_store.model.errors import InvalidInput, RolledBack, Unavailable
+from reliq_store.model.rows import Outcome
+from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
+from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.unit_of_work import Change
 from reliq_store.transactions import staging
-from reliq_store.working import foreground, leases
-from reliq_store.working.claim import Claim
 
 
 @command(
@@ -108,7 +109,7 @@ def _write_id_file(call: Call, message_id: int) -> None:
 
 
 def _why(database: Database, message_id: int) -> str:
-    from reliq_store.messages import inspection
+    from reliq_store.queries import inspection
 
     return database.read(lambda view: inspection.explain(view, view.record(message_id)))
 

@@ -9,14 +9,19 @@ from reliq_cli.arguments.options import JSON, output_format
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.commands.watching import await_store
 from reliq_cli.output import spans, status_data, streams
-from reliq_store.database import Database
-from reliq_store.errors import InvalidInput
-from reliq_store.lifecycle import DEAD
-from reliq_store.maintenance.activity import Activity
-from reliq_store.maintenance.status import Status, look
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.states import DEAD
+from reliq_store.model.text import parse_integer, plural, quoted
+from reliq_store.model.times import (
+    format_duration,
+    parse_duration,
+    parse_positive_duration,
+    roughly,
+)
 from reliq_store.policy.retry import matches
-from reliq_store.text import parse_integer, plural, quoted
-from reliq_store.times import format_duration, parse_duration, parse_positive_duration, roughly
+from reliq_store.queries.activity import Activity
+from reliq_store.queries.status import Status, look
+from reliq_store.storage.database import Database
 
 
 @command(

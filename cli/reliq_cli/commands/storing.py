@@ -3,9 +3,9 @@
 from reliq_cli.arguments.declarations import Call, Option
 from reliq_cli.process import environment
 from reliq_cli.process.leases import parse_lease
-from reliq_store.backends import locate
-from reliq_store.model import StoredCommand
-from reliq_store.text import check_queue
+from reliq_store.model.rows import StoredCommand
+from reliq_store.model.text import check_queue
+from reliq_store.storage.location import locate
 
 LEASE = Option(
     "--lease", "DUR", "If reliq is killed, how soon that is noticed.", parse_lease, default="30s"

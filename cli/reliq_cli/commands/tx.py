@@ -3,12 +3,13 @@
 from reliq_cli.arguments.declarations import Argument, Call, Option, command
 from reliq_cli.arguments.options import JSON, LISTING, TX, output_format, transaction
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
-from reliq_cli.commands.transactions import IDLE_TIMEOUT, REFERENCE, named_transaction
+from reliq_cli.commands.transaction import IDLE_TIMEOUT, REFERENCE, named_transaction
 from reliq_cli.output import streams
 from reliq_cli.output import transaction_report as report
 from reliq_cli.output.tables import write_list
-from reliq_store.maintenance import transaction_reports as reports
-from reliq_store.transactions import records, sessions, statements
+from reliq_store.queries import transactions as reports
+from reliq_store.transactions import sessions, statements
+from reliq_store.transactions import tx_rows as records
 
 _STATES = (records.ACTIVE, records.MARKED_ROLLBACK, records.COMMITTED, records.ROLLED_BACK)
 _SESSION = Argument("name", "NAME", "The session's name.", sessions.check_session_name)

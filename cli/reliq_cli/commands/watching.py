@@ -7,9 +7,9 @@ from typing import Concatenate
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
-from reliq_store.change import Snapshot
-from reliq_store.database import Database, P, T
-from reliq_store.errors import Unavailable
+from reliq_store.model.errors import Unavailable
+from reliq_store.storage.database import Database, P, T
+from reliq_store.storage.unit_of_work import Snapshot
 
 _POLL_SECONDS = 0.5
 

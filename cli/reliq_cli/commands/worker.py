@@ -7,19 +7,19 @@ from reliq_cli.arguments.options import parse_count
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
 from reliq_cli.process.leases import parse_lease
-from reliq_cli.worker.errands import work_now
+from reliq_cli.worker.inline import work_now
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
-from reliq_store import workers
-from reliq_store.change import Change
-from reliq_store.database import Database
-from reliq_store.errors import InvalidInput, ReliqError, Unavailable
+from reliq_store.dispatch import backlog, workers
+from reliq_store.dispatch import tick as turns
 from reliq_store.messages.receipts import parse_id
-from reliq_store.model import working_folder
+from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
+from reliq_store.model.rows import working_folder
+from reliq_store.model.text import check_queue, parse_integer, plural
+from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
-from reliq_store.text import check_queue, parse_integer, plural
-from reliq_store.times import parse_duration, parse_positive_duration
-from reliq_store.working import backlog, turns
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Change
 
 
 def _parse_jobs(text: str) -> int:

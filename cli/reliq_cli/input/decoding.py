@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, cast
 
-from reliq_store import limits
-from reliq_store.errors import InvalidInput
-from reliq_store.text import quoted
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import quoted
 
 BOM = "\ufeff"
 LONGEST_ITEM = limits.BODY_BYTES + len("\r")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from reliq_cli.input.decoding import BOM, LONGEST_ITEM, check_decoded, refusal, too_large
-from reliq_store.errors import InvalidInput
-from reliq_store.text import parse_json, quoted
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import parse_json, quoted
 
 # Its line, its body, and its value, in which numbers are their text.
 Item = tuple[int, str, Any]

@@ -9,8 +9,8 @@ from itertools import chain
 
 from reliq_cli.input.decoding import BOM, LONGEST_ITEM, refusal, too_large
 from reliq_cli.input.documents import Item
-from reliq_store.errors import InvalidInput
-from reliq_store.text import plural, quoted
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import plural, quoted
 
 Lines = Iterator[tuple[int, str]]
 Rows = Iterator[tuple[int, list[str]]]

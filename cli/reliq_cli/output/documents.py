@@ -3,8 +3,8 @@
 from binascii import b2a_base64
 from typing import Any
 
-from reliq_store.model import Attempt, Record
-from reliq_store.times import format_time
+from reliq_store.model.rows import Attempt, Record
+from reliq_store.model.times import format_time
 
 MESSAGE_KEYS = (
     *("id", "uid", "queue", "state", "headers", "command", "priority", "key", "group", "ack_id"),

@@ -6,9 +6,9 @@ from typing import Any
 from reliq_cli.output import reports, safety
 from reliq_cli.output.documents import MESSAGE_KEYS
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.lifecycle import SCHEDULED
-from reliq_store.model import Record
-from reliq_store.times import SECOND, relative, roughly
+from reliq_store.model.rows import Record
+from reliq_store.model.states import SCHEDULED
+from reliq_store.model.times import SECOND, relative, roughly
 
 NO_MATCH = "no message matches"
 

@@ -8,11 +8,11 @@ from reliq_cli.output import reports
 from reliq_cli.output.documents import attempt_document, message_document
 from reliq_cli.output.policy_report import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
-from reliq_store.lifecycle import QUEUED
-from reliq_store.messages.inspection import Inspection
-from reliq_store.model import Attempt, StoredCommand
+from reliq_store.model.rows import Attempt, StoredCommand
+from reliq_store.model.states import QUEUED
+from reliq_store.model.text import plural
 from reliq_store.policy.handlers import OWN_COMMAND
-from reliq_store.text import plural
+from reliq_store.queries.inspection import Inspection
 
 _BODY_LINES = 10
 _BODY_BYTES = 4096

@@ -5,13 +5,13 @@ from itertools import groupby
 from typing import Any
 
 from reliq_cli.output import reports, safety
-from reliq_store.change import DEFAULTS
+from reliq_store.messages.queues import QueueReport
+from reliq_store.model.text import plural
+from reliq_store.model.times import END_OF_TIME, format_duration, format_time, roughly, when
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import FOREVER, SETTINGS, flag_of, show_setting
-from reliq_store.queues import QueueReport
-from reliq_store.text import plural
-from reliq_store.times import END_OF_TIME, format_duration, format_time, roughly, when
+from reliq_store.storage.unit_of_work import DEFAULTS
 
 _BACKOFF = ("interval", "backoff", "max_interval")
 _TIMETABLE_RETRIES = 100

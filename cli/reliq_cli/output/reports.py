@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from reliq_cli.output import safety, streams
-from reliq_store.text import plural
-from reliq_store.times import SECOND, roughly, when
+from reliq_store.model.text import plural
+from reliq_store.model.times import SECOND, roughly, when
 
 WIDTH = 80
 _INDENT = "  "

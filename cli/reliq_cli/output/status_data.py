@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from reliq_store.lifecycle import STATES
-from reliq_store.maintenance.status import QueueStatus, Status
-from reliq_store.times import END_OF_TIME, format_time
+from reliq_store.model.states import STATES
+from reliq_store.model.times import END_OF_TIME, format_time
+from reliq_store.queries.status import QueueStatus, Status
 
 _QUEUE_GAUGES: dict[str, tuple[str, Callable[[QueueStatus], float]]] = {
     "overdue_seconds": ("Age of the oldest overdue work or timer.", lambda q: q.overdue or 0),

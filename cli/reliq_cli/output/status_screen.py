@@ -9,10 +9,10 @@ from rich.cells import cell_len, set_cell_size
 
 from reliq_cli.output.safety import one_line
 from reliq_cli.output.spans import Line
-from reliq_store.lifecycle import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
-from reliq_store.maintenance.status import Fault, QueueStatus, Status
-from reliq_store.text import plural
-from reliq_store.times import END_OF_TIME, SECOND, relative, roughly, to_datetime
+from reliq_store.model.states import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
+from reliq_store.model.text import plural
+from reliq_store.model.times import END_OF_TIME, SECOND, relative, roughly, to_datetime
+from reliq_store.queries.status import Fault, QueueStatus, Status
 
 _RARE_STATES = (*IN_TRANSACTION, CANCELLED)
 _COLUMNS = [state for state in STATES if state not in _RARE_STATES]

@@ -7,9 +7,9 @@ from rich.console import Group
 from rich.live import Live
 
 from reliq_cli.output import spans, status_screen, terminal
-from reliq_store.maintenance.status import Status
-from reliq_store.text import plural
-from reliq_store.times import format_duration, to_datetime
+from reliq_store.model.text import plural
+from reliq_store.model.times import format_duration, to_datetime
+from reliq_store.queries.status import Status
 
 SPANS = 60
 _BARS = "·▁▂▃▄▅▆▇█"

@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from reliq_cli.output.safety import one_line
-from reliq_store.errors import ReliqError
-from reliq_store.text import plural
+from reliq_store.model.errors import ReliqError
+from reliq_store.model.text import plural
 
 quiet = False
 

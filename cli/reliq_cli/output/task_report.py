@@ -8,8 +8,8 @@ from typing import Any
 from reliq_cli.output import reports
 from reliq_cli.output.reports import fields, paragraph
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.tasks.records import MARKED, RESET, Report, Run
-from reliq_store.times import format_time, relative
+from reliq_store.model.times import format_time, relative
+from reliq_store.tasks.task_rows import MARKED, RESET, Report, Run
 
 TASKS = Listing(
     [

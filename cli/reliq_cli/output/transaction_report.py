@@ -7,8 +7,8 @@ from typing import Any
 from reliq_cli.output import reports, streams
 from reliq_cli.output.reports import fields, moment, paragraph
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.times import SECOND, format_duration, format_time, relative
-from reliq_store.transactions.records import Operation, Transaction
+from reliq_store.model.times import SECOND, format_duration, format_time, relative
+from reliq_store.transactions.tx_rows import Operation, Transaction
 
 _FIELDS = ("state", "operations", "timeout", "created_at", "expires_at", "finished_at", "reason")
 _EXPIRES = Column("expires", lambda row: row["_expires"])

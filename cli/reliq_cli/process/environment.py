@@ -6,10 +6,10 @@ import re
 import stat
 from collections.abc import Sequence
 
-from reliq_store.errors import InvalidInput
-from reliq_store.model import Record, StoredCommand, this_host, working_folder
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import Record, StoredCommand, this_host, working_folder
+from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
-from reliq_store.text import quoted
 
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")

@@ -10,14 +10,14 @@ from typing import Self
 
 from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning, terminal
-from reliq_cli.process.guardian import Guardian
+from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
-from reliq_store.backends.base import Doorbell
-from reliq_store.database import Database
-from reliq_store.errors import STORE_TROUBLE
+from reliq_store.model.errors import STORE_TROUBLE
+from reliq_store.storage.backend import Doorbell
+from reliq_store.storage.database import Database
 
 _LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the doorbell
 

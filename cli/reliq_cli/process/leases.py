@@ -1,8 +1,8 @@
 """Keeping a lease, and knowing by this process's own clock how long it is good for."""
 
-from reliq_store.database import Database
-from reliq_store.errors import InvalidInput
-from reliq_store.times import parse_duration
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.times import parse_duration
+from reliq_store.storage.database import Database
 
 _SHORTEST_SECONDS = 0.1
 

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from reliq_store import limits, model
-from reliq_store.model import Outcome
+from reliq_store.model import limits
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Outcome
 
 LENT_DESCRIPTOR = 3
 

@@ -10,9 +10,10 @@ from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Spawn
-from reliq_store.database import Database, record_ending
-from reliq_store.tasks import holding, records
-from reliq_store.tasks.holding import Standing
+from reliq_store.storage.database import Database, record_ending
+from reliq_store.tasks import lock as holding
+from reliq_store.tasks import task_rows as records
+from reliq_store.tasks.lock import Standing
 
 
 def run_task(

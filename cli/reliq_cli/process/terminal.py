@@ -4,7 +4,7 @@ import os
 import signal
 from contextlib import suppress
 
-from reliq_cli.process.supervised import signal_group
+from reliq_cli.process.guardian.job import signal_group
 
 
 def _foreground_group(set_to: int | None = None) -> int | None:

@@ -6,12 +6,12 @@ from typing import Any
 
 from reliq_cli.output import safety, streams
 from reliq_cli.output.progress import Progress
-from reliq_store import model
-from reliq_store.lifecycle import CANCELLED, DEAD, DONE, QUEUED, WAITING
-from reliq_store.model import Outcome, Record
-from reliq_store.text import plural
-from reliq_store.times import format_time, relative
-from reliq_store.working.turns import Turn
+from reliq_store.dispatch.tick import Turn
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Outcome, Record
+from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, WAITING
+from reliq_store.model.text import plural
+from reliq_store.model.times import format_time, relative
 
 
 class WorkerLog:

@@ -6,24 +6,25 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import NamedTuple
 
-from reliq_cli.process.guardian import Guardian
+from reliq_cli.process.guardian.client import Guardian
+from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals
-from reliq_cli.process.supervised import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
-from reliq_store import model, workers
-from reliq_store.backends.base import PATIENCE_SECONDS
-from reliq_store.database import Database
-from reliq_store.errors import STORE_TROUBLE, OutcomeUnknown, ReliqError, Unavailable
-from reliq_store.maintenance.retention import apply_retention
-from reliq_store.model import new_token
+from reliq_store.admin.retention import apply_retention
+from reliq_store.dispatch import backlog, leases, workers
+from reliq_store.dispatch import tick as turns
+from reliq_store.dispatch.leases import Ending
+from reliq_store.dispatch.tick import Request, Scope, Turn
+from reliq_store.model import rows as model
+from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.model.rows import new_token
+from reliq_store.model.text import plural
 from reliq_store.policy.handlers import Handler
-from reliq_store.text import plural
-from reliq_store.waiting import POLL_SECONDS, SHORTEST_SECONDS
-from reliq_store.working import backlog, leases, turns
-from reliq_store.working.leases import Ending
-from reliq_store.working.turns import Request, Scope, Turn
+from reliq_store.storage.backend import PATIENCE_SECONDS
+from reliq_store.storage.database import Database
+from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
 
 DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"

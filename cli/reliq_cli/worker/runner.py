@@ -6,21 +6,23 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 
 from reliq_cli.process import spawning
-from reliq_cli.process.guardian import Guardian
+from reliq_cli.process.guardian.client import Guardian
+from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.signals import poll_timeout
-from reliq_cli.process.supervised import NEVER
 from reliq_cli.worker import policy_wire
-from reliq_cli.worker.handlers import child, requests
-from reliq_cli.worker.handlers.children import Child
+from reliq_cli.worker.handlers import host as child
+from reliq_cli.worker.handlers import requests
+from reliq_cli.worker.handlers.host_client import Child
 from reliq_cli.worker.handlers.shell import spawn_for
-from reliq_cli.worker.pace import Pace
-from reliq_store import limits, model
-from reliq_store.errors import InvalidInput
-from reliq_store.messages.questions import Answer, Question
-from reliq_store.model import Outcome, Record
+from reliq_cli.worker.prefetch import Pace
+from reliq_store.dispatch.claim import Claim
+from reliq_store.dispatch.leases import Ending
+from reliq_store.messages.policy_requests import Answer, Question
+from reliq_store.model import limits
+from reliq_store.model import rows as model
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import Outcome, Record
 from reliq_store.policy.handlers import Handler
-from reliq_store.working.claim import Claim
-from reliq_store.working.leases import Ending
 
 QUESTIONS_AT_ONCE = 4
 _QUESTION_SECONDS = 10.0

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from reliq_store.change import Change
-from reliq_store.lifecycle import READY, SCHEDULED
-from reliq_store.messages import keys, lines
-from reliq_store.model import Record
-from reliq_store.text import quoted
+from reliq_store.messages import groups as lines
+from reliq_store.messages import keys
+from reliq_store.model.rows import Record
+from reliq_store.model.states import READY, SCHEDULED
+from reliq_store.model.text import quoted
+from reliq_store.storage.unit_of_work import Change
 
 
 class Refusal(NamedTuple):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from reliq_store.change import Change, Snapshot
-from reliq_store.model import Record
+from reliq_store.model.rows import Record
+from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
-from reliq_store.times import micros
+from reliq_store.storage.unit_of_work import Change, Snapshot
 
 
 class Tripped(NamedTuple):

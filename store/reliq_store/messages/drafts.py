@@ -4,13 +4,13 @@ import marshal
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, NamedTuple, Self
 
-from reliq_store import limits
-from reliq_store.errors import InvalidInput, StoreFailure
-from reliq_store.model import StoredCommand, working_folder
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput, StoreFailure
+from reliq_store.model.rows import StoredCommand, working_folder
+from reliq_store.model.text import check_headers, check_label, check_queue, parse_integer, to_json
+from reliq_store.model.times import parse_duration
 from reliq_store.policy.effective import check_level
 from reliq_store.policy.settings import parse_settings
-from reliq_store.text import check_headers, check_label, check_queue, parse_integer, to_json
-from reliq_store.times import parse_duration
 
 # body, key, group, ack id. A plain tuple, as there may be a million of them.
 Draft = tuple[bytes, str | None, str | None, str | None]

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from reliq_store import queues
-from reliq_store.change import Change
-from reliq_store.errors import Conflict, InvalidInput
-from reliq_store.lifecycle import READY, SCHEDULED, STAGED
-from reliq_store.messages import keys, lines
+from reliq_store.messages import groups as lines
+from reliq_store.messages import keys, queues
 from reliq_store.messages.drafts import Draft, Envelope
-from reliq_store.model import new_token
+from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.rows import new_token
+from reliq_store.model.states import READY, SCHEDULED, STAGED
+from reliq_store.model.text import quoted, to_json
+from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy, find_conflict
-from reliq_store.text import quoted, to_json
-from reliq_store.times import micros
+from reliq_store.storage.unit_of_work import Change
 
 _LABEL_COLUMNS = ("key", "group_name", "ack_id", "line", "place", "blocked")
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from reliq_store import model
-from reliq_store.change import Change, Snapshot
-from reliq_store.lifecycle import IN_PROGRESS, RUNNING, WAITING
-from reliq_store.model import Attempt, Outcome, Record, tail
-from reliq_store.text import storable
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Attempt, Outcome, Record, tail
+from reliq_store.model.states import IN_PROGRESS, RUNNING, WAITING
+from reliq_store.model.text import storable
+from reliq_store.storage.unit_of_work import Change, Snapshot
 
 SENT = "sent"  # the handler succeeded, and the message went on to wait for an ack
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from reliq_store import limits
-from reliq_store.change import Change, Snapshot
-from reliq_store.model import Record
+from reliq_store.model import limits
+from reliq_store.model.rows import Record
+from reliq_store.model.times import END_OF_TIME, micros
 from reliq_store.policy.settings import FOREVER
-from reliq_store.times import END_OF_TIME, micros
+from reliq_store.storage.unit_of_work import Change, Snapshot
 
 LIVE = "finished_at IS NULL AND state <> 'staged'"
 

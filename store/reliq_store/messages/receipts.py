@@ -4,16 +4,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reliq_store import limits, model
-from reliq_store.change import Change
-from reliq_store.errors import Conflict, InvalidInput, NotFound
-from reliq_store.lifecycle import CANCELLED, DONE, RUNNING, WAITING
 from reliq_store.messages import keys
+from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.messages.settle import settle
-from reliq_store.messages.verdicts import is_at_most_once
-from reliq_store.model import Outcome, Record
-from reliq_store.text import quoted
-from reliq_store.times import micros
+from reliq_store.model import limits
+from reliq_store.model import rows as model
+from reliq_store.model.errors import Conflict, InvalidInput, NotFound
+from reliq_store.model.rows import Outcome, Record
+from reliq_store.model.states import CANCELLED, DONE, RUNNING, WAITING
+from reliq_store.model.text import quoted
+from reliq_store.model.times import micros
+from reliq_store.storage.unit_of_work import Change
 
 
 class Target(NamedTuple):

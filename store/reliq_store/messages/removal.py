@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from reliq_store import limits
-from reliq_store.change import Change
+from reliq_store.model import limits
+from reliq_store.storage.unit_of_work import Change
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
 BYTES_PER_COMMIT = 64 << 20

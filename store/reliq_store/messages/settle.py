@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reliq_store import model
-from reliq_store.change import Change
-from reliq_store.lifecycle import CANCELLED, DEAD, DONE, FINISHED, RUNNING, STAGED, WAITING
-from reliq_store.messages import breakers, history, keys, notices
-from reliq_store.messages.verdicts import Verdict, judge
-from reliq_store.model import Outcome, Record
+from reliq_store.messages import breakers, history, keys
+from reliq_store.messages import replies as notices
+from reliq_store.messages.next_state import Verdict, judge
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Outcome, Record
+from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, RUNNING, STAGED, WAITING
 from reliq_store.policy.effective import Policy
+from reliq_store.storage.unit_of_work import Change
 
 _TELLS_OF_HANDLER = (model.SUCCEEDED, model.ACKNOWLEDGED, model.FAILED)
 

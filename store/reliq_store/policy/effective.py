@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from reliq_store import limits
-from reliq_store.errors import InvalidInput, StoreFailure
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput, StoreFailure
+from reliq_store.model.times import micros
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.settings import (
     AT_LEAST_ONCE,
@@ -21,7 +22,6 @@ from reliq_store.policy.settings import (
     Settings,
     show_setting,
 )
-from reliq_store.times import micros
 
 
 class Policy(NamedTuple):

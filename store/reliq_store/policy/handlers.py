@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from reliq_store.errors import InvalidInput
-from reliq_store.text import quoted, storable
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import quoted, storable
 
 
 class Handler(NamedTuple):

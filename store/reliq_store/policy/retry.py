@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from reliq_store import limits
+from reliq_store.model import limits
+from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
 from reliq_store.policy.windows import next_uptime
-from reliq_store.times import micros
 
 AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
 EXPIRED_REASON = "its TTL ran out"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from reliq_store.errors import InvalidInput
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import check_name, check_queue, parse_integer, quoted, storable
+from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
 from reliq_store.policy import windows
 from reliq_store.policy.handlers import check_handler
-from reliq_store.text import check_name, check_queue, parse_integer, quoted, storable
-from reliq_store.times import format_duration, parse_duration, parse_positive_duration
 
 FOREVER = -1
 AT_LEAST_ONCE = "at-least-once"

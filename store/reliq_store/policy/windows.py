@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice
 
-from reliq_store.errors import InvalidInput
-from reliq_store.text import check_name, quoted
-from reliq_store.times import SECOND, micros, parse_positive_duration
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import check_name, quoted
+from reliq_store.model.times import SECOND, micros, parse_positive_duration
 
 _ALIASES = {
     "@yearly": "0 0 1 1 *",

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from reliq_store.database import Database, record_ending
-from reliq_store.errors import ReliqError
-from reliq_store.tasks import holding
-from reliq_store.tasks.holding import Want
-from reliq_store.tasks.records import FAILED, INTERRUPTED, SUCCEEDED
+from reliq_store.model.errors import ReliqError
+from reliq_store.storage.database import Database, record_ending
+from reliq_store.tasks import lock as holding
+from reliq_store.tasks.lock import Want
+from reliq_store.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED
 
 
 def run_once(

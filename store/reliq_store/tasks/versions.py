@@ -2,8 +2,8 @@
 
 import re
 
-from reliq_store.errors import InvalidInput
-from reliq_store.text import quoted
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import quoted
 
 
 def parse_version(value: object) -> str:

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from reliq_store import model
-from reliq_store.backends.base import StatementFailed
-from reliq_store.change import Change, batches
-from reliq_store.errors import Conflict, NotFound
 from reliq_store.messages import admission, receipts
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.settle import settle
-from reliq_store.model import Outcome
-from reliq_store.text import storable
-from reliq_store.transactions import records
-from reliq_store.transactions.records import (
+from reliq_store.model import rows as model
+from reliq_store.model.errors import Conflict, NotFound
+from reliq_store.model.rows import Outcome
+from reliq_store.model.text import storable
+from reliq_store.storage.backend import StatementFailed
+from reliq_store.storage.unit_of_work import Change, batches
+from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions.rollback import drop_staged
+from reliq_store.transactions.statements import decode_parameters
+from reliq_store.transactions.tx_rows import (
     COMMITTED,
     MARKED_ROLLBACK,
     Operation,
     Transaction,
     doomed,
 )
-from reliq_store.transactions.rollback import drop_staged
-from reliq_store.transactions.statements import decode_parameters
 
 
 def stage_acks(change: Change, reference: str, targets: Sequence[Target], missing_ok: bool) -> None:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from reliq_store import limits, model
-from reliq_store.change import Change, Snapshot, batches
-from reliq_store.errors import Conflict
 from reliq_store.messages import admission
 from reliq_store.messages.removal import remove
 from reliq_store.messages.settle import settle
-from reliq_store.model import Outcome
-from reliq_store.transactions import records
-from reliq_store.transactions.records import COMMITTED, ROLLED_BACK, Operation, Transaction
+from reliq_store.model import limits
+from reliq_store.model import rows as model
+from reliq_store.model.errors import Conflict
+from reliq_store.model.rows import Outcome
+from reliq_store.storage.unit_of_work import Change, Snapshot, batches
+from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions.tx_rows import COMMITTED, ROLLED_BACK, Operation, Transaction
 
 EXPIRED = "finished_at IS NULL AND expires_at <= ? ORDER BY expires_at LIMIT 20"
 

@@ -1,11 +1,11 @@
 """Sessions: names that always stand for one active transaction."""
 
-from reliq_store.change import Change, Snapshot
-from reliq_store.errors import Conflict, InvalidInput
-from reliq_store.text import check_name, quoted
-from reliq_store.transactions import records
-from reliq_store.transactions.records import Transaction
+from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.text import check_name, quoted
+from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.transactions import tx_rows as records
 from reliq_store.transactions.rollback import undo
+from reliq_store.transactions.tx_rows import Transaction
 
 
 def check_session_name(name: str) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from reliq_store.change import Change
-from reliq_store.errors import InvalidInput
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.messages.enqueue import Enqueued, enqueue
-from reliq_store.times import micros
-from reliq_store.transactions import records
-from reliq_store.transactions.records import MARKED_ROLLBACK, Operation
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.times import micros
+from reliq_store.storage.unit_of_work import Change
+from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions.tx_rows import MARKED_ROLLBACK, Operation
 
 
 def stage_messages(

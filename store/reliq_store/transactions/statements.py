@@ -4,12 +4,12 @@ import json
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Sequence
 
-from reliq_store import limits
-from reliq_store.change import Change
-from reliq_store.errors import InvalidInput
-from reliq_store.text import storable, to_json
-from reliq_store.transactions import records
-from reliq_store.transactions.records import Operation
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import storable, to_json
+from reliq_store.storage.unit_of_work import Change
+from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions.tx_rows import Operation
 
 Parameter = str | bytes | int | float | None
 _INT64 = range(-(2**63), 2**63)

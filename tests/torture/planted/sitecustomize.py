@@ -5,14 +5,14 @@ import sys
 
 
 def enqueue_never_commits():
-    from reliq_store.backends.sqlite.backend import SqliteBackend
+    from reliq_store.storage.sqlite.backend import SqliteBackend
 
     if "enqueue" in sys.orig_argv:
         SqliteBackend._commit = lambda backend: None
 
 
 def at_most_once_is_retried():
-    from reliq_store.messages import verdicts
+    from reliq_store.messages import next_state as verdicts
     from reliq_store.policy import retry
 
     retry.AT_MOST_ONCE = "never chosen"
@@ -20,7 +20,8 @@ def at_most_once_is_retried():
 
 
 def rollback_runs_the_staged_sql():
-    from reliq_store.transactions import commit, records, rollback
+    from reliq_store.transactions import commit, rollback
+    from reliq_store.transactions import tx_rows as records
 
     undo = rollback.undo
 
@@ -43,7 +44,7 @@ def only_a_groups_leader_is_signalled():
 
 
 def groups_never_block():
-    from reliq_store.messages import lines
+    from reliq_store.messages import groups as lines
 
     take_places = lines.take_places
     lines.take_places = lambda *given: [(place, 0) for place, _ in take_places(*given)]
@@ -56,7 +57,7 @@ def keys_are_forgotten_on_success():
 
 
 def tasks_are_never_done():
-    from reliq_store.tasks import holding
+    from reliq_store.tasks import lock as holding
 
     holding.covers = lambda done, wanted: False
 

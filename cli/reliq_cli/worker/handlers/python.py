@@ -12,9 +12,10 @@ from importlib import import_module
 from types import AsyncGeneratorType, FrameType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from reliq_store import limits, model
-from reliq_store.model import Outcome
-from reliq_store.text import storable
+from reliq_store.model import limits
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Outcome
+from reliq_store.model.text import storable
 
 if TYPE_CHECKING:
     from reliq_store import Store, Transaction

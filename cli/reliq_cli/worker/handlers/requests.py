@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from reliq_store.dispatch.claim import Claim
 from reliq_store.policy.effective import Policy
-from reliq_store.working.claim import Claim
 
 _HTTP_TIMEOUT = 30.0
 _HTTP_BACKSTOP = 1.0  # A request keeps its own deadline; killing the child is for when it can't.

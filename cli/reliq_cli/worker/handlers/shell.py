@@ -4,9 +4,9 @@ import re
 
 from reliq_cli.process import environment
 from reliq_cli.process.spawning import Spawn, own_argv
-from reliq_store.model import StoredCommand
+from reliq_store.dispatch.claim import Claim
+from reliq_store.model.rows import StoredCommand
 from reliq_store.policy.handlers import OWN_COMMAND
-from reliq_store.working.claim import Claim
 
 _PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
 _BUILT_IN = """

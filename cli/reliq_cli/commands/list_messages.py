@@ -1,0 +1,118 @@
+"""`list`."""
+
+import glob
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.options import LISTING, output_format, parse_count
+from reliq_cli.arguments.selectors import SELECTORS, selector
+from reliq_cli.commands.opening import open_store
+from reliq_cli.output import streams
+from reliq_cli.output.documents import message_document
+from reliq_cli.output.message_list import NO_MATCH, message_listing, table_row
+from reliq_cli.output.tables import Column, Listing, Row, field, write_list
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import Record
+from reliq_store.model.text import check_queue
+from reliq_store.queries import selection
+from reliq_store.queries.selection import Selector
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
+
+_SHOWN_BODY_BYTES = 4096
+_READ_BYTES = 1 << 20
+_READ_BODIES = 200
+
+
+@command(
+    "list",
+    Argument("name", "QUEUE", "Only this queue.", check_queue, required=False),
+    Option("--count", None, "Print only how many there are."),
+    Option("--count-by", "FIELD", "Count each value.", choices=("fault", "queue", "state")),
+    Option("--limit", "N", "At most this many.", parse_count),
+    Option("--body", None, "Include each body. A table shows those up to 4 KiB."),
+    *LISTING,
+    *SELECTORS,
+    examples=[
+        "reliq list mail --state dead",
+        "reliq list --state dead --since 12h --count-by fault",
+        "reliq list --fault 'http:5*' --format jsonl --body",
+    ],
+)
+def list_messages(call: Call) -> None:
+    """List messages, in order of id.
+
+    A table shows the start of each body or command, and the age since the message finished, or
+    else was created. JSON, CSV and TSV have every field, but the body only with --body.
+
+    Only a table on a terminal is cut short, and it says so; --limit or a pipe shows more.
+    """
+    form = output_format(call)
+    if call.count + call.body + (call.count_by is not None) > 1:
+        raise InvalidInput("give only one of --count, --count-by and --body")
+    chosen = selector(call)
+    if call.name is not None:
+        chosen = chosen._replace(queues=(*chosen.queues, glob.escape(call.name)))
+    with open_store(call) as database:
+        if call.count:
+            total = selection.count_by(database, chosen, "state").total()
+            streams.write_lines([str(min(total, call.limit or total))])
+        elif call.count_by:
+            _write_counts(database, chosen, call.count_by, call.limit, form)
+        else:
+            records = islice(chain.from_iterable(selection.pages(database, chosen)), call.limit)
+            rows = _rows(database, records, form, call.body)
+            write_list(message_listing(with_body=call.body), rows, form, whole=bool(call.limit))
+
+
+def _write_counts(
+    database: Database, chosen: Selector, name: str, limit: int | None, form: str
+) -> None:
+    counts = selection.count_by(database, chosen, name)
+    ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0] or ""))
+    columns = [Column(name, lambda row: row[name] or "(none)", flexible=True), field("count")]
+    rows = ({name: value, "count": count} for value, count in ranked[:limit])
+    write_list(Listing(columns, (name, "count"), NO_MATCH), rows, form, whole=bool(limit))
+
+
+def _rows(
+    database: Database, records: Iterable[Record], form: str, with_body: bool
+) -> Iterator[Row]:
+    if form == "ids":
+        return ({"id": record.id} for record in records)
+    if form in ("table", "markdown"):
+        now = database.read(lambda view: view.now)
+        previewed = _with_bodies(database, records, _SHOWN_BODY_BYTES)
+        return (table_row(record, body, now, whole=with_body) for record, body in previewed)
+    if with_body:
+        return (
+            message_document(*pair) for pair in _with_bodies(database, records, limits.BODY_BYTES)
+        )
+    return (message_document(record, None) for record in records)
+
+
+def _with_bodies(
+    database: Database, records: Iterable[Record], largest: int
+) -> Iterator[tuple[Record, bytes | None]]:
+    """Each with its body, or with None if that is larger than `largest`."""
+    for group in _groups(records, largest):
+        bodies = database.read(Snapshot.bodies, [r.id for r in group if r.size <= largest])
+        # One that is missing was pruned since its page was read.
+        yield from ((r, bodies.get(r.id)) for r in group if r.id in bodies or r.size > largest)
+
+
+def _groups(records: Iterable[Record], largest: int) -> Iterator[list[Record]]:
+    group: list[Record] = []
+    size = 0
+    for record in records:
+        group.append(record)
+        size += min(record.size, largest)
+        if size >= _READ_BYTES or len(group) == _READ_BODIES:
+            yield group
+            group, size = [], 0
+    yield group
+
+
+COMMANDS = (list_messages,)

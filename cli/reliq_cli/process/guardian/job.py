@@ -1,0 +1,167 @@
+"""One command in the guardian's care: its input, its output, and the end of its process group."""
+
+import os
+import select
+import signal
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from reliq_cli.process import spawning
+from reliq_cli.process.guardian.interrupt_probe import Witness
+from reliq_cli.process.guardian.relay import Interest, Relay
+from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store.model import limits
+
+NEVER = float("inf")
+_TERM_TO_KILL_SECONDS = 2.0
+_LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
+
+
+def signal_group(group: int, number: int) -> bool:
+    """False if the group is gone."""
+    try:
+        os.killpg(group, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+class Supervised:
+    def __init__(
+        self,
+        spawn: Spawn,
+        lease_ends: float,
+        env: Mapping[bytes, bytes],
+        defaults: Sequence[int],
+        lent: int | None,
+    ) -> None:
+        self.lease_ends = lease_ends
+        self._cause: str | None = None
+        self._code: int | None = None
+        self._kill_at = self._flushed_by = NEVER
+        self._outputs: list[Relay] = []
+        self._stdin: int | None = None
+        self._unwritten = memoryview(spawn.stdin or b"")
+        theirs: dict[int, int] = {}
+        try:
+            self._make_pipes(spawn, theirs)
+            lending = {} if lent is None else {spawning.LENT_DESCRIPTOR: lent}
+            self.pid = spawning.launch(spawn, env, theirs | lending, defaults)
+        except BaseException:
+            self._close()
+            raise
+        finally:
+            for descriptor in theirs.values():
+                os.close(descriptor)
+        self._times_out_at = time.monotonic() + (spawn.timeout or NEVER)
+        self._group_is_gone = False
+        self._witness = None
+        if spawn.at_terminal:
+            with suppress(OSError):  # The command is running, so failing now would orphan it.
+                self._witness = Witness(self.pid)
+        self._got_interrupt = self._was_asked_to_end = False
+        self._feed()
+
+    def _make_pipes(self, spawn: Spawn, theirs: dict[int, int]) -> None:
+        if spawn.stdin is not None:
+            theirs[0], self._stdin = os.pipe()
+            os.set_blocking(self._stdin, False)
+        if spawn.output != spawning.INHERIT:
+            for number, limit in ((1, spawn.stdout_limit), (2, limits.OUTPUT_BYTES)):
+                ours, theirs[number] = os.pipe()
+                shown_on = number if spawn.output == spawning.KEEP_AND_SHOW else None
+                self._outputs.append(Relay(ours, limit, shown_on))
+
+    def interests(self) -> Iterator[Interest]:
+        if self._stdin is not None:
+            yield self._stdin, select.POLLOUT, self._feed
+        for output in self._outputs:
+            yield from output.interests()
+
+    def _feed(self) -> None:
+        if self._stdin is None:
+            return
+        try:
+            self._unwritten = self._unwritten[os.write(self._stdin, self._unwritten) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:  # A command need not read its input.
+            self._unwritten = memoryview(b"")
+        if not self._unwritten:
+            os.close(self._stdin)
+            self._stdin = None
+
+    def _close(self) -> None:
+        if self._stdin is not None:
+            os.close(self._stdin)
+            self._stdin = None
+        for output in self._outputs:
+            output.drain()
+
+    def relay_signal(self, number: int) -> None:
+        """One that asks it to end, which is left to the command."""
+        self._was_asked_to_end = True
+        if not self._group_is_gone:
+            signal_group(self.pid, number)
+            signal_group(self.pid, signal.SIGCONT)
+
+    def stop(self, cause: str, grace: float = _TERM_TO_KILL_SECONDS) -> None:
+        self._was_asked_to_end |= cause == spawning.STOPPED
+        if self._code is None:
+            self._cause = self._cause or cause
+            self._kill_at = min(self._kill_at, time.monotonic() + grace)
+            self._times_out_at = NEVER
+            signal_group(self.pid, signal.SIGTERM if grace else signal.SIGKILL)
+            signal_group(self.pid, signal.SIGCONT)
+
+    def leader_exited(self, code: int) -> None:
+        self._code = code
+        self._got_interrupt = bool(self._witness and self._witness.saw_interrupt())
+        self._times_out_at = NEVER
+        self._kill_at = min(self._kill_at, time.monotonic() + _LINGER_SECONDS)
+
+    def next_deadline(self) -> float:
+        if self._group_is_gone:
+            return self._flushed_by if self._was_asked_to_end else NEVER
+        if self._code is not None:  # Nothing tells of the end of the rest of its group.
+            return time.monotonic() + 0.01
+        return min(self.lease_ends, self._times_out_at, self._kill_at)
+
+    def check(self, now: float) -> Exit | None:
+        """Enforces the deadlines. Returns the result once all is over."""
+        if not self._group_is_gone:
+            self._enforce(now)
+        is_flushing = any(output.unsent for output in self._outputs)
+        # A reader that has stalled must not keep a command that was asked to end from ending.
+        if not self._group_is_gone or (is_flushing and now < self.next_deadline()):
+            return None
+        ended = Exit(self._code or 0, self._cause, got_interrupt=self._got_interrupt)
+        if not self._outputs:
+            return ended
+        stdout, stderr = self._outputs
+        return ended._replace(stdout=stdout.kept(), stderr=stderr.kept(), stdout_error=stdout.error)
+
+    def _enforce(self, now: float) -> None:
+        if now >= self._times_out_at:
+            self.stop(spawning.TIMEOUT)
+        if now >= self.lease_ends:
+            self.stop(spawning.LEASE_LOST, 0)
+            self._kill_at, self.lease_ends = now, NEVER
+        must_die = now >= self._kill_at
+        if must_die:
+            self.kill()
+            self._kill_at = NEVER
+        if self._code is not None and (must_die or not signal_group(self.pid, 0)):
+            self._group_is_gone = True
+            self._flushed_by = now + _LINGER_SECONDS
+            self._close()
+
+    def kill(self) -> None:
+        if not self._group_is_gone:
+            signal_group(self.pid, signal.SIGKILL)
+
+    def reap(self) -> None:
+        if self._code is None:
+            with suppress(ChildProcessError):
+                os.waitpid(self.pid, 0)

@@ -1,0 +1,125 @@
+"""Reading settings from TOML: a `[defaults]` table, and a `[queues.NAME]` table for each queue."""
+
+import io
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any
+
+from reliq_store.admin.config.rendering import Levels, option_key, table_name, toml_key
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import check_queue, quoted
+from reliq_store.policy.effective import check_level
+from reliq_store.policy.settings import (
+    SETTINGS,
+    Settings,
+    parse_setting,
+    setting_name,
+)
+from reliq_store.storage.unit_of_work import DEFAULTS
+
+LARGEST_FILE = 16 << 20
+
+
+def parse(data: bytes, folder: str) -> Levels:
+    """Handlers run in `folder`, unless the file gives them another."""
+    document = _load(data)
+    if not document:
+        raise InvalidInput("it holds no settings; reliq config shows the form")
+    for key in document.keys() - {"defaults", "queues"}:
+        raise InvalidInput(f"{toml_key(key)}: unknown here; use [defaults] or [queues.NAME]")
+    levels = {}
+    if "defaults" in document:
+        levels[DEFAULTS] = _parse_level(DEFAULTS, document["defaults"], folder)
+    with _at("queues"):
+        tables = _table(document.get("queues", {}))
+    for name, table in tables.items():
+        with _at("queues"):
+            check_queue(name)
+        levels[name] = _parse_level(name, table, folder)
+    return levels
+
+
+def _load(data: bytes) -> dict[str, Any]:
+    if len(data) > LARGEST_FILE:
+        raise InvalidInput("it is larger than 16 MiB; check that it is the right file")
+    try:
+        return tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"line {line} is not UTF-8; save the file as UTF-8") from None
+    except ValueError as error:
+        hint = '; use plain spaces, and straight quotes round text, as in ttl = "30s"'
+        is_value = re.match("Invalid value|Expected newline", str(error))
+        raise InvalidInput(f"it is not valid TOML: {error}{hint if is_value else ''}") from None
+    except RecursionError:
+        raise InvalidInput("it is nested too deeply to be settings") from None
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None
+
+
+def _table(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InvalidInput("this must be a table, headed [defaults] or [queues.NAME]")
+    return dict(value)
+
+
+def _parse_level(level: str, written: object, folder: str) -> Settings:
+    place = table_name(level)
+    with _at(place):
+        table = _table(written)
+    with _at(f"{place}.folder"):
+        folder = _folder(table.pop("folder", folder), folder)
+    settings = {}
+    for key, value in table.items():
+        with _at(f"{place}.{toml_key(key)}"):
+            option = _option(key, value, level)
+            if option in settings:
+                raise InvalidInput("it is given twice, in two spellings; drop one")
+            settings[option] = _parse_value(option, value, folder)
+    with _at(place):
+        check_level(settings)
+    return settings
+
+
+def _option(key: str, value: object, level: str) -> str:
+    if key.replace("-", "_") in SETTINGS:
+        return setting_name(key, for_queue=level != DEFAULTS)
+    if isinstance(value, dict) and level != DEFAULTS:
+        raise InvalidInput(f"a name with a dot needs quotes: [{table_name(f'{level}.{key}')}]")
+    close = get_close_matches(key.lower(), [*map(option_key, SETTINGS), "folder"], 1)
+    remedy = f"did you mean {close[0]}?" if close else "reliq queue set --help lists them"
+    raise InvalidInput(f"there is no such option; {remedy}")
+
+
+def _folder(written: object, base: str) -> str:
+    if not isinstance(written, str) or not written or "\0" in written:
+        raise InvalidInput(f"{quoted(written)} is not the path of a folder")
+    return os.path.normpath(os.path.join(base, os.path.expanduser(written)))
+
+
+def _parse_value(option: str, value: object, folder: str) -> Any:
+    setting = SETTINGS[option]
+    if not setting.repeatable:
+        return _parse_item(option, value, folder)
+    items = value if isinstance(value, list) else [value]
+    return [_parse_item(option, item, folder)[0] for item in items]
+
+
+def _parse_item(option: str, item: object, folder: str) -> Any:
+    if isinstance(item, dict) and SETTINGS[option].names_handler:
+        if item.keys() != {"run", "folder"}:
+            raise InvalidInput('write "HANDLER", or { run = "HANDLER", folder = "PATH" }')
+        item, folder = item["run"], _folder(item["folder"], folder)
+    if not isinstance(item, str | int | float) and option != "delays":
+        raise InvalidInput("it takes text or a number here, not a list, a table or a date")
+    return parse_setting(option, item, lambda: folder)

@@ -1,0 +1,1 @@
+"""Health checks, each with its remedy."""

@@ -1,0 +1,126 @@
+"""Health checks: first for damage, then for work that can't go ahead."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from reliq_store.admin.doctor import handler_checks as doctor_handlers
+from reliq_store.admin.doctor import invariants
+from reliq_store.admin.doctor import sqlite_checks as doctor_sqlite
+from reliq_store.model.errors import StoreFailure
+from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
+from reliq_store.model.rows import ANY_HOST_LANE, DATA_LANE
+from reliq_store.model.states import DEAD
+from reliq_store.model.text import plural, quoted
+from reliq_store.model.times import relative, roughly
+from reliq_store.queries import status
+from reliq_store.storage import schema, views
+from reliq_store.storage.database import Database
+from reliq_store.storage.sqlite.backend import SqliteBackend
+from reliq_store.storage.unit_of_work import Snapshot
+
+
+def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
+    """Changes nothing. A store that is missing, or can't be opened, counts as damaged.
+
+    `reliq` is how a command for this store begins.
+    """
+    try:
+        with Database.open(location, create=False) as database:
+            return _examine(database, reliq)
+    except StoreFailure as failure:
+        summary, _, remedy = str(failure).partition("; ")
+        return [
+            Finding(DAMAGE, "store", summary, RESTORE if "doctor" in remedy else remedy or None)
+        ]
+
+
+def _examine(database: Database, reliq: str) -> list[Finding]:
+    backend = database.backend
+    if not backend.exists:
+        remedy = "check --db and RELIQ_DB; the first write creates a store"
+        return [Finding(DAMAGE, "store", f"there is none at {backend.name}", remedy)]
+    findings = [Finding(OK, "store", backend.name)]
+    # Each step relies on what the ones before it have shown to be sound.
+    steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_integrity, _schema, _invariants]
+    steps += [partial(step, reliq=reliq) for step in (doctor_handlers.check, _work)]
+    for step in steps:
+        if all(finding.level != DAMAGE for finding in findings):
+            findings += database.read(lambda view, step: list(step(view)), step)
+    if isinstance(backend, SqliteBackend):
+        findings += doctor_sqlite.surroundings(backend.name, reliq)
+    return findings
+
+
+def _integrity(view: Snapshot) -> Iterator[Finding]:
+    if isinstance(view.sql, SqliteBackend):
+        yield from doctor_sqlite.integrity(view.sql)
+        return
+    for setting in ("fsync", "full_page_writes"):
+        if view.sql.value("SELECT current_setting(?)", (setting,)) == "off":
+            summary = f"the server has {setting} off, so a power cut can lose commits"
+            yield Finding(WARNING, "server", summary, f"set {setting} = on in postgresql.conf")
+
+
+def _schema(view: Snapshot) -> Iterator[Finding]:
+    wanted = [
+        *re.findall(r"CREATE (?:UNIQUE )?(?:TABLE|INDEX) (\w+)", schema.FORMAT_1),
+        *views.VIEWS,
+    ]
+    if isinstance(view.sql, SqliteBackend):
+        present = doctor_sqlite.object_names(view.sql)
+    else:
+        present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
+    if missing := [name for name in wanted if name not in present]:
+        remedy = "restore a backup; if no table is missing, export and import into a new store"
+        yield Finding(DAMAGE, "schema", f"it lacks {', '.join(missing)}", remedy)
+    else:
+        yield Finding(OK, "schema", "every table, index and view is there")
+
+
+def _invariants(view: Snapshot) -> Iterator[Finding]:
+    breaches = invariants.breaches(view)
+    for breach in breaches:
+        yield Finding(DAMAGE, "invariants", str(breach), RESTORE)
+    if not breaches:
+        yield Finding(OK, "invariants", "messages, groups, keys, transactions and tasks agree")
+
+
+def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
+    seen = status.look(view, most_faults=0)
+    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, seen, queue, reliq)]
+    for tx in seen.transactions:
+        if tx.has_lapsed(view.now):
+            summary = f"{tx.name} expired {relative(tx.expires_at or 0, view.now)}"
+            troubles.append((summary, f"{reliq} worker --drain rolls it back, as does any claim"))
+    if dead := seen.total(DEAD):
+        troubles.append(
+            (plural(dead, "dead message"), f"{reliq} status shows why, and what to type")
+        )
+    for summary, remedy in troubles:
+        yield Finding(WARNING, "work", summary, remedy)
+    if not troubles:
+        yield Finding(OK, "work", "nothing is dead, or due without a worker")
+
+
+def _stalls(
+    view: Snapshot, seen: status.Status, queue: status.QueueStatus, reliq: str
+) -> Iterator[tuple[str, str]]:
+    if queue.overdue is None or queue.down_until:
+        return
+    remedy = f"{reliq} {queue.restarter()}"
+    due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
+    if queue.paused_until:
+        yield f"{due}, and is paused", remedy
+    elif queue.is_unattended():
+        yield f"{due}, and no worker", remedy
+    elif not queue.workers:
+        handle = f"{reliq} queue set --handler COMMAND {as_argument(queue.name)}"
+        yield f"{due}, and no handler or worker", f"unless reliq receive takes it, {handle}"
+    else:
+        served = {DATA_LANE, ANY_HOST_LANE, *(w.host for w in seen.workers if w.serves(queue.name))}
+        query = """SELECT DISTINCT lane FROM reliq_messages
+                   WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""
+        for (host,) in view.sql.rows(query, (queue.name,)):
+            if host not in served:
+                yield f"{due}, and no worker on {host}", f"on {host}, {remedy}"

@@ -1,0 +1,97 @@
+"""Whether handlers and stored commands could start here, judged without starting any."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+
+from reliq_store.model import limits
+from reliq_store.model.findings import OK, WARNING, Finding, as_argument
+from reliq_store.model.rows import StoredCommand, this_host
+from reliq_store.model.text import plural, quoted
+from reliq_store.policy.effective import find_conflict
+from reliq_store.policy.handlers import Handler
+from reliq_store.storage.unit_of_work import Snapshot
+
+_SHELL_WORDS = re.compile(
+    r"[.:]|alias|case|cd|command|eval|exec|exit|export|for|if|read|readonly|set|shift|source|trap"
+    r"|ulimit|umask|unset|until|wait|while"
+)
+
+
+def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
+    names = [queue.name for queue in view.all_queues()]
+    troubles = [trouble for name in names for trouble in _of_queue(view, name, reliq)]
+    troubles += _of_stored_commands(view, reliq)
+    for summary, remedy in troubles:
+        yield Finding(WARNING, "handlers", summary, remedy)
+    if not troubles:
+        yield Finding(OK, "handlers", "nothing keeps one from starting here")
+
+
+def _of_queue(view: Snapshot, name: str, reliq: str) -> Iterator[tuple[str, str]]:
+    policy, queue = view.queue_policy(name), f"queue {quoted(name)}"
+    reset = f"{reliq} queue set {as_argument(name)}"
+    for handler in [*policy.handlers(), *([policy.policy] if policy.policy else [])]:
+        if why := _why_handler_fails(handler):
+            remedy = f"put that right, or name it again from its folder with {reset}"
+            yield f"{queue}: {quoted(handler.spec)} can't start: {why}", remedy
+    if conflict := find_conflict(policy, policy.handlers()):
+        yield f"{queue}: {conflict}", f"change one of them with {reset}"
+    for variable in policy.secret_variables():
+        if not os.environ.get(variable):
+            yield f"{queue} needs {variable}, which is not set here", "set it for every worker"
+
+
+def _why_handler_fails(handler: Handler) -> str | None:
+    if handler.is_url:
+        return None
+    if not os.path.isdir(handler.folder):
+        return f"its folder {handler.folder} is missing"
+    if handler.is_python:
+        # Only the top of the name is looked up, as going deeper would run its code.
+        top = handler.spec.split(":")[1].partition(".")[0]
+        found = top in sys.modules or PathFinder.find_spec(top, [handler.folder]) or find_spec(top)
+        return None if found else f"there is no module {top}"
+    first_word = re.match(r"\s*([\w./+@:-]+)(\s+(?![\s(])|[;|&]|\s*$)", handler.spec)
+    if first_word is None or _SHELL_WORDS.fullmatch(first_word[1]):
+        return None  # Only a shell could say what it runs.
+    return _why_program_fails(first_word[1], handler.folder, os.environ.get("PATH", os.defpath))
+
+
+def _why_program_fails(program: str, folder: str, search_path: str) -> str | None:
+    if "/" not in program:
+        folders = os.pathsep.join(os.path.join(folder, f) for f in search_path.split(os.pathsep))
+        return None if shutil.which(program, path=folders) else f"{program} is not on the PATH"
+    path = os.path.normpath(os.path.join(folder, program))
+    if not os.path.isfile(path):
+        return f"there is no file {path}"
+    return None if os.access(path, os.X_OK) else f"{path} is not executable"
+
+
+def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]:
+    rows = view.sql.rows(
+        f"""SELECT id, command FROM reliq_messages WHERE command IS NOT NULL
+            AND finished_at IS NULL ORDER BY id LIMIT {limits.BATCH}"""
+    )
+    stuck: dict[str, list[int]] = {}
+    for message_id, stored in rows:
+        command = StoredCommand.from_json(stored)
+        is_elsewhere = view.sql.spans_hosts and command.host not in (None, this_host())
+        if not is_elsewhere and (why := _why_command_fails(command)):
+            stuck.setdefault(why, []).append(message_id)
+    for why, ids in stuck.items():
+        remedy = f"put that right, or cancel them; see {reliq} inspect {ids[0]}"
+        yield f"{plural(len(ids), 'stored command')} can't start: {why}", remedy
+
+
+def _why_command_fails(command: StoredCommand) -> str | None:
+    if not os.path.isdir(command.folder):
+        return f"the folder {command.folder} is missing"
+    if command.env_file and not os.access(os.path.join(command.folder, command.env_file), os.R_OK):
+        return f"the environment file {command.env_file} can't be read"
+    search_path = (os.environ | command.env).get("PATH", os.defpath)
+    return _why_program_fails(command.argv[0], command.folder, search_path)

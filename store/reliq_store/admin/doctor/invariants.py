@@ -1,0 +1,143 @@
+"""What is true of a sound store after every commit, each as a query for what breaks it."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reliq_store.messages.keys import LIVE
+from reliq_store.model import limits
+from reliq_store.model.errors import StoreFailure
+from reliq_store.model.rows import StoredCommand
+from reliq_store.model.states import STATES
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
+
+_EXAMPLES = 5
+_MESSAGES = "SELECT id FROM reliq_messages AS message WHERE "
+_FINISHED = "state IN ('done', 'dead', 'cancelled')"
+_ORPHANED = "NOT EXISTS (SELECT 1 FROM reliq_messages WHERE reliq_messages.id = {})"
+
+# Each query gives the ids or names of the offenders.
+INVARIANTS = {
+    "a message is in an unknown state": f"{_MESSAGES} state NOT IN {STATES}",
+    "a message has no body, or one of the wrong size": f"""{_MESSAGES} NOT EXISTS (
+        SELECT 1 FROM reliq_bodies AS stored
+        WHERE stored.id = message.id AND length(body) = size)""",
+    "a message is in no queue": f"""{_MESSAGES} NOT EXISTS (
+        SELECT 1 FROM reliq_queues WHERE name = queue AND name <> '')""",
+    "a stored command's queue is not marked as having any": f"""{_MESSAGES} command IS NOT NULL
+        AND EXISTS (SELECT 1 FROM reliq_queues WHERE name = queue AND has_commands = 0)""",
+    "a message's state disagrees with its finishing time": f"""{_MESSAGES}
+        ({_FINISHED}) <> (finished_at IS NOT NULL)""",
+    "a message has no due time, so no timer would reach it": f"""{_MESSAGES}
+        state IN ('ready', 'scheduled', 'running', 'waiting') AND due_at IS NULL""",
+    "a message is in progress without an attempt": f"""{_MESSAGES}
+        state IN ('running', 'held') AND (token IS NULL OR started_at IS NULL OR attempts < 1)""",
+    "a dead message has no fault": f"{_MESSAGES} state = 'dead' AND fault IS NULL",
+    "a message is staged or held outside an open transaction": f"""{_MESSAGES}
+        state IN ('staged', 'held') AND NOT EXISTS (
+            SELECT 1 FROM reliq_transactions AS tx
+            WHERE tx.id = tx_id AND tx.finished_at IS NULL)""",
+    "a message's history disagrees with its count of attempts": f"""{_MESSAGES}
+        attempts - CASE WHEN state IN ('running', 'held') THEN 1 ELSE 0 END
+        <> (SELECT count(*) FROM reliq_attempts WHERE message_id = message.id)""",
+    "a message awaits a policy service but is not scheduled": f"""{_MESSAGES}
+        question IS NOT NULL AND state <> 'scheduled'""",
+    "a message's place in its group disagrees with its state": f"""{_MESSAGES}
+        (line IS NOT NULL AND {LIVE}) <> (place IS NOT NULL)
+        OR (place IS NULL AND blocked <> 0)""",
+    "a group's head is blocked, or a message behind it is not": f"""{_MESSAGES}
+        place IS NOT NULL AND (blocked = 0) <> (place = (
+            SELECT min(place) FROM reliq_messages
+            WHERE line = message.line AND place IS NOT NULL))""",
+    "two messages have one place in a group": """SELECT max(id) FROM reliq_messages
+        WHERE place IS NOT NULL GROUP BY line, place HAVING count(*) > 1""",
+    "two unfinished messages have one key": f"""SELECT max(id) FROM reliq_messages
+        WHERE key IS NOT NULL AND {LIVE} GROUP BY queue, key HAVING count(*) > 1""",
+    "two unfinished messages have one ack id": f"""SELECT max(id) FROM reliq_messages
+        WHERE ack_id IS NOT NULL AND {LIVE} GROUP BY ack_id HAVING count(*) > 1""",
+    "a body has lost its message": f"""SELECT id FROM reliq_bodies
+        WHERE {_ORPHANED.format("reliq_bodies.id")}""",
+    "a history has lost its message": f"""SELECT DISTINCT message_id FROM reliq_attempts
+        WHERE {_ORPHANED.format("message_id")}""",
+    "a transaction's state disagrees with its finishing time": """
+        SELECT 'tx-' || id FROM reliq_transactions
+        WHERE NOT (state IN ('active', 'marked-rollback') AND finished_at IS NULL
+                   OR state IN ('committed', 'rolled-back') AND finished_at IS NOT NULL)""",
+    "an open transaction has lost operations": """
+        SELECT 'tx-' || id FROM reliq_transactions WHERE finished_at IS NULL
+        AND operations <> (SELECT count(*) FROM reliq_operations WHERE tx_id = id)""",
+    "an open transaction has lost a message that it staged or holds": """
+        SELECT DISTINCT 'tx-' || tx.id FROM reliq_transactions AS tx
+        JOIN reliq_operations ON reliq_operations.tx_id = tx.id
+        WHERE tx.finished_at IS NULL AND kind IN ('enqueue', 'receive', 'on-rollback')
+        AND NOT EXISTS (SELECT 1 FROM reliq_messages AS message WHERE message.id = message_id
+                        AND message.tx_id = tx.id AND message.state IN ('staged', 'held'))""",
+    "a staged statement has lost its text": """SELECT DISTINCT 'tx-' || tx_id FROM reliq_operations
+        WHERE kind = 'sql' AND (statement IS NULL OR parameters IS NULL)""",
+    "a session has lost its transaction": """SELECT name FROM reliq_sessions
+        WHERE NOT EXISTS (SELECT 1 FROM reliq_transactions WHERE id = tx_id AND session = name)""",
+    "a task's lock disagrees with its last run": """SELECT id FROM reliq_tasks
+        WHERE (token IS NULL) <> (lease_until IS NULL) OR (token IS NOT NULL) <> EXISTS (
+            SELECT 1 FROM reliq_task_runs
+            WHERE task = id AND run = runs AND outcome = 'running')""",
+    "a log entry has a bad range of messages": f"""SELECT id FROM reliq_journal
+        WHERE (first_id IS NULL) <> (last_id IS NULL)
+        OR last_id - first_id NOT BETWEEN 0 AND {limits.BATCH - 1}""",
+}
+
+
+class Breach(NamedTuple):
+    rule: str
+    offenders: int
+    examples: list[str]
+
+    def __str__(self) -> str:
+        more = self.offenders - len(self.examples)
+        return f"{self.rule}: {', '.join(self.examples)}" + (f" and {more:,} more" if more else "")
+
+
+def breaches(view: Snapshot) -> list[Breach]:
+    """Empty for a sound store. It reads every message, so its time grows with the store."""
+    found = []
+    for rule, query in INVARIANTS.items():
+        rows = view.sql.rows(
+            f"SELECT *, count(*) OVER () FROM ({query}) AS offenders ORDER BY 1 LIMIT {_EXAMPLES}"
+        )
+        if rows:
+            found.append(Breach(rule, rows[0][1], [str(offender) for offender, _ in rows]))
+    names = [DEFAULTS, *(queue.name for queue in view.all_queues())]
+    if unreadable := [name or "the defaults" for name in names if not _has_policy(view, name)]:
+        found.append(Breach("settings can't be read", len(unreadable), unreadable[:_EXAMPLES]))
+    if garbled := [str(message_id) for message_id in _garbled_messages(view)]:
+        rule = "a message's options, headers or command can't be read"
+        found.append(Breach(rule, len(garbled), garbled[:_EXAMPLES]))
+    return found
+
+
+def _garbled_messages(view: Snapshot) -> Iterator[int]:
+    query = f"""SELECT id, options, headers, command FROM reliq_messages
+                WHERE id > ? AND coalesce(options, headers, command) IS NOT NULL
+                ORDER BY id LIMIT {limits.BATCH}"""
+    after = 0
+    while rows := view.sql.rows(query, (after,)):
+        # The messages of one enqueue share all three.
+        garbled = {texts for texts in {row[1:] for row in rows} if not _are_readable(*texts)}
+        yield from (row[0] for row in rows if row[1:] in garbled)
+        after = rows[-1][0]
+
+
+def _are_readable(options: str | None, headers: str | None, command: str | None) -> bool:
+    try:
+        if command is not None:
+            StoredCommand.from_json(command)
+        return all(isinstance(json.loads(t), dict) for t in (options, headers) if t is not None)
+    except (ValueError, TypeError, RecursionError):
+        return False
+
+
+def _has_policy(view: Snapshot, queue: str) -> bool:
+    try:
+        view.queue_policy(queue)
+    except (ValueError, TypeError, StoreFailure):
+        return False
+    return True

@@ -1,0 +1,66 @@
+"""Deleting selected finished messages, a bounded batch a commit."""
+
+from collections.abc import Iterator
+
+from reliq_store.admin.retention import forget_old_records
+from reliq_store.messages import keys, removal
+from reliq_store.messages.repair import Batch
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import Record
+from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
+from reliq_store.model.text import plural
+from reliq_store.queries import selection
+from reliq_store.queries.selection import Selector
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Change
+
+
+def prune_selector(selector: Selector) -> Selector:
+    for state in selector.states:
+        if state not in FINISHED:
+            raise InvalidInput(
+                f"prune deletes only finished messages, not {state} ones; reliq cancel ends those"
+            )
+    if selector.ids or selector.states:
+        return selector
+    return selector._replace(states=(DONE, CANCELLED))
+
+
+def prune(database: Database, selector: Selector, *, dry_run: bool = False) -> Iterator[Batch]:
+    """Searches outside the gate, then deletes those that still match."""
+    selector = prune_selector(selector)
+    database.read(selection.require_all, selector.ids)
+    for page in selection.pages(database, selector):
+        if dry_run:
+            yield _sort_out(page, selector)
+            continue
+        for ids in removal.portions(((r.id, r.size) for r in page), removal.BYTES_PER_COMMIT):
+            yield database.write(_delete, selector, ids)
+    while not dry_run and database.write(forget_old_records):
+        pass
+
+
+def _delete(change: Change, selector: Selector, ids: list[int]) -> Batch:
+    removal.lock_removals(change)
+    found = selection.among(change, selector, ids, "FOR UPDATE")
+    batch = _sort_out(found, selector)
+    for record in found:
+        # Its work never succeeded and can no longer be replayed, so it must be free to come again.
+        if record.key and record.state == DEAD and DEAD in selector.states:
+            keys.release_key(change, record)
+    if batch.changed:
+        removal.remove(change, batch.changed)
+        change.log("prune", plural(len(batch.changed), "message"))
+    return batch
+
+
+def _sort_out(records: list[Record], selector: Selector) -> Batch:
+    batch = Batch([], [])
+    for record in records:
+        if record.state not in FINISHED:
+            batch.skipped.append((record.id, f"it is {record.state}, not finished"))
+        elif record.state == DEAD and DEAD not in selector.states:
+            batch.skipped.append((record.id, "it is dead; --state dead deletes it"))
+        else:
+            batch.changed.append(record.id)
+    return batch

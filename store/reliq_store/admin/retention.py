@@ -1,0 +1,83 @@
+"""Deleting what has been kept long enough."""
+
+from reliq_store.messages import removal
+from reliq_store.model import limits
+from reliq_store.model.times import micros
+from reliq_store.policy.settings import FOREVER
+from reliq_store.storage.unit_of_work import Change
+
+# For the outcomes of transactions, and for journal entries that have nothing else to go with.
+KEEP_RECORDS_SECONDS = 7 * 86400
+
+
+def apply_retention(change: Change) -> bool:
+    """Deletes one bounded batch of each kind. True if there may be more."""
+    removal.lock_removals(change)
+    return _messages(change) | forget_old_records(change)
+
+
+def forget_old_records(change: Change) -> bool:
+    """The same, but it leaves messages alone."""
+    removal.lock_removals(change)
+    more = [step(change) for step in (_transactions, _key_holds, _loose_entries)]
+    return any(more)
+
+
+def _messages(change: Change) -> bool:
+    found: list[tuple[int, int]] = []
+    for queue in change.all_queues():
+        keep = change.queue_policy(queue.name).keep
+        for state in ("done", "cancelled") if keep != FOREVER else ():
+            query = f"""SELECT id, size FROM reliq_messages
+                        WHERE state = '{state}' AND queue = ? AND finished_at <= ?
+                        ORDER BY finished_at LIMIT ? FOR UPDATE SKIP LOCKED"""
+            parameters = (queue.name, change.now - micros(keep), limits.BATCH - len(found))
+            found += change.sql.rows(query, parameters)
+        if len(found) == limits.BATCH:
+            break
+    ids = next(removal.portions(found, removal.BYTES_PER_COMMIT), [])
+    removal.remove(change, ids)
+    return len(found) == limits.BATCH or len(ids) < len(found)
+
+
+def _transactions(change: Change) -> bool:
+    # A session that expired keeps its transaction, whose outcome it has yet to report.
+    found = change.sql.rows(
+        """SELECT id, operations + 1 FROM reliq_transactions
+           WHERE finished_at <= ? AND id NOT IN (SELECT tx_id FROM reliq_sessions)
+           ORDER BY finished_at LIMIT ? FOR UPDATE SKIP LOCKED""",
+        (change.now - micros(KEEP_RECORDS_SECONDS), limits.BATCH),
+    )
+    ids = next(removal.portions(found, 10 * limits.BATCH), [])
+    if ids:
+        change.sql.run("DELETE FROM reliq_transactions WHERE id = ANY(?)", (ids,))
+        change.sql.run("DELETE FROM reliq_operations WHERE tx_id = ANY(?)", (ids,))
+        # An entry about a message that is still there goes when the message does.
+        change.sql.run(
+            """DELETE FROM reliq_journal WHERE tx_id = ANY(?)
+               AND NOT EXISTS (SELECT 1 FROM reliq_messages WHERE reliq_messages.id
+                               BETWEEN reliq_journal.first_id AND reliq_journal.last_id)""",
+            (ids,),
+        )
+    return len(found) == limits.BATCH or len(ids) < len(found)
+
+
+def _key_holds(change: Change) -> bool:
+    deleted = change.sql.run(
+        """DELETE FROM reliq_keys WHERE (queue, key) IN
+           (SELECT queue, key FROM reliq_keys WHERE held_until <= ?
+            ORDER BY held_until LIMIT ? FOR UPDATE SKIP LOCKED)""",
+        (change.now, limits.BATCH),
+    )
+    return deleted == limits.BATCH
+
+
+def _loose_entries(change: Change) -> bool:
+    deleted = change.sql.run(
+        """DELETE FROM reliq_journal WHERE id IN
+           (SELECT id FROM reliq_journal
+            WHERE first_id IS NULL AND tx_id IS NULL AND task IS NULL AND at <= ?
+            ORDER BY at LIMIT ?)""",
+        (change.now - micros(KEEP_RECORDS_SECONDS), limits.BATCH),
+    )
+    return deleted == limits.BATCH

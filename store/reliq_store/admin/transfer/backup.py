@@ -1,0 +1,55 @@
+"""A consistent, verified copy of a SQLite store, taken while others write."""
+
+import sqlite3
+from contextlib import closing
+
+from reliq_store.admin.transfer.new_file import new_file
+from reliq_store.admin.transfer.progress import Progress
+from reliq_store.model.errors import InvalidInput, StoreFailure
+from reliq_store.model.text import quoted
+from reliq_store.storage.database import Database
+from reliq_store.storage.sqlite.backend import SqliteBackend
+
+_PAGES_PER_STEP = 2048
+
+
+def backup(database: Database, path: str, progress: Progress, *, replace: bool = False) -> int:
+    """Copies the whole file, users' own tables too. Returns how many messages the copy has."""
+    backend = database.backend
+    if not isinstance(backend, SqliteBackend):
+        raise InvalidInput("backup copies a SQLite store; for PostgreSQL, use export or pg_dump")
+    if not backend.exists:
+        raise StoreFailure(f"there is no store at {backend.name} to back up; check --db")
+    with new_file(path, database.location, replace=replace) as draft:
+        messages = database.read(lambda _: _copy(backend, draft, path, progress))
+        _verify(draft, backend.name)
+    return messages
+
+
+def _copy(backend: SqliteBackend, draft: str, path: str, progress: Progress) -> int:
+    # Reading first pins the snapshot. Without one, every commit elsewhere restarts the copy.
+    messages: int = backend.value("SELECT count(*) FROM reliq_messages")
+    try:
+        with closing(sqlite3.connect(draft)) as copy:
+            copy.execute("PRAGMA journal_mode = OFF")
+            backend.connection.backup(
+                copy,
+                pages=_PAGES_PER_STEP,
+                progress=lambda _, left, pages: progress(pages - left, pages),
+            )
+    except sqlite3.OperationalError as error:
+        raise StoreFailure(f"can't copy the store to {quoted(path)}: {error}") from error
+    return messages
+
+
+def _verify(draft: str, store: str) -> None:
+    try:
+        with closing(sqlite3.connect(draft)) as copy:
+            (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.Error as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise StoreFailure(
+            f"the copy of {store} failed its check ({quoted(verdict)}) and was not kept; "
+            "run reliq doctor"
+        )

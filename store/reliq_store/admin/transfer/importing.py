@@ -1,0 +1,100 @@
+"""Filling an empty store from an export, all or nothing.
+
+The export is first loaded into a temporary store and checked there. So the real one is not locked
+while input trickles in, and is not even created for an export that is refused.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from reliq_store.admin.doctor.invariants import breaches
+from reliq_store.admin.transfer import kinds, reading, rows
+from reliq_store.admin.transfer.progress import Progress
+from reliq_store.admin.transfer.reading import Entry, Header
+from reliq_store.model import limits
+from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.storage.database import Database
+from reliq_store.storage.sqlite.backend import SqliteBackend
+from reliq_store.storage.unit_of_work import Change, Snapshot
+
+
+def import_into(
+    location: str | None, stream: IO[bytes], on_read: Progress, on_copy: Progress
+) -> int:
+    """Returns how many messages came."""
+    with Database.open(location, create=False) as target:
+        target.read(_require_empty)
+    header = reading.read_header(stream)
+    backend = SqliteBackend.stand_in("the copy of the export in TMPDIR")
+    with Database(backend, "") as checked:
+        checked.write(_load, backend, reading.read_entries(stream, header), header, on_read)
+        checked.read(_check)
+        with Database.open(location) as target:
+            return checked.read(lambda source: target.write(_copy, source, header, on_copy))
+
+
+def _require_empty(view: Snapshot) -> None:
+    for kind in kinds.KINDS:
+        unused = "name = '' AND settings = '{}'" if kind is kinds.QUEUE else "FALSE"
+        if view.sql.value(f"SELECT 1 FROM {kind.table} WHERE NOT ({unused}) LIMIT 1"):
+            raise Conflict(f"{view.sql.name} is not empty; import into a new store, with --db")
+
+
+def _load(
+    change: Change,
+    backend: SqliteBackend,
+    entries: Iterable[Entry],
+    header: Header,
+    progress: Progress,
+) -> None:
+    change.sql.run("DELETE FROM reliq_queues")
+    loaded = 0
+    for page in _pages(entries):
+        before = backend.connection.total_changes
+        try:
+            rows.insert(backend, page[0].kind, [entry.row for entry in page])
+        except sqlite3.IntegrityError:
+            line, _, kind, _ = page[backend.connection.total_changes - before]
+            name = "id or key" if kind is kinds.MESSAGE else "identity"
+            raise reading.refusal(line, f"an earlier {kind.name} has the same {name}") from None
+        loaded += len(page)
+        progress(loaded, header.records)
+    change.sql.run("INSERT INTO reliq_queues (name) VALUES ('') ON CONFLICT DO NOTHING")
+
+
+def _pages(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    page: list[Entry] = []
+    size = 0
+    for entry in entries:
+        is_full = len(page) == limits.BATCH or size > rows.PAGE_BYTES
+        if page and (is_full or entry.kind is not page[0].kind):
+            yield page
+            page, size = [], 0
+        page.append(entry)
+        size += entry.length
+    if page:
+        yield page
+
+
+def _check(view: Snapshot) -> None:
+    if found := breaches(view):
+        raise InvalidInput(
+            f"the export's records don't fit together, as {found[0]}; nothing was imported"
+        )
+
+
+def _copy(change: Change, source: Snapshot, header: Header, progress: Progress) -> int:
+    change.sql.lock_store()
+    _require_empty(change)
+    change.sql.run("DELETE FROM reliq_queues")
+    copied = 0
+    for kind in kinds.KINDS:
+        for page in rows.pages(source, kind):
+            rows.insert(change.sql, kind, page)
+            copied += len(page)
+            progress(copied, header.records)
+    for table, last in header.last_ids.items():
+        change.sql.skip_ids(table, max(last, source.sql.last_id(table)))
+    change.sql.ring()
+    return int(source.sql.value("SELECT count(*) FROM reliq_messages"))

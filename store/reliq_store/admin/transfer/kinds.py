@@ -1,0 +1,273 @@
+"""Version 1 of the export format: each kind of record, and the columns that it stands for.
+
+The names on the left are a promise to files that users keep. When a column changes, map it here.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from reliq_store.admin.transfer import values as v
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.states import STATES
+from reliq_store.model.text import quoted
+from reliq_store.policy.settings import DELIVERIES
+from reliq_store.transactions.tx_rows import ACTIVE, COMMITTED, MARKED_ROLLBACK, ROLLED_BACK
+
+VERSION = 1
+HEADER = "reliq-export"
+END = "end"
+
+# The header gives the last id of each, which may be that of a row long deleted.
+NUMBERED = {
+    "message": "reliq_messages",
+    "transaction": "reliq_transactions",
+    "log": "reliq_journal",
+}
+
+
+class Field(NamedTuple):
+    name: str
+    type: v.Type
+    required: bool
+
+
+class Kind:
+    """Fields are named as their columns are, but for `columns`. One ending in ? may be absent."""
+
+    def __init__(
+        self,
+        name: str,
+        table: str,
+        fields: dict[str, v.Type],
+        *,
+        key_length: int = 1,
+        columns: dict[str, str] | None = None,
+    ) -> None:
+        self.name = name
+        self.table = table
+        self.fields = [Field(n.removesuffix("?"), t, n[-1] != "?") for n, t in fields.items()]
+        self.columns = [(columns or {}).get(field.name, field.name) for field in self.fields]
+        self.key = self.columns[:key_length]
+        self._known = {"type", *(field.name for field in self.fields)}
+
+    def dump(self, row: Sequence[Any]) -> dict[str, Any]:
+        record = {"type": self.name}
+        for (name, (_, dump), _), value in zip(self.fields, row, strict=True):
+            if value is not None:
+                record[name] = dump(value) if dump else value
+        return record
+
+    def load(self, record: dict[str, Any]) -> list[Any]:
+        if not self._known.issuperset(record):
+            unknown = min(record.keys() - self._known)
+            raise InvalidInput(f"the {self.name} has an unknown field, {quoted(unknown)}")
+        row = []
+        try:
+            for name, (load, _), required in self.fields:
+                value = record.get(name)
+                if value is None and required:
+                    raise InvalidInput("it is missing")
+                row.append(None if value is None else load(value))
+        except InvalidInput as error:
+            raise InvalidInput(f"the {self.name}'s {name}: {error}") from None
+        return row
+
+
+QUEUE = Kind(
+    "queue",
+    "reliq_queues",
+    {
+        "name": v.NAME_OR_EMPTY,
+        "settings": v.OPTIONS,
+        "paused_until?": v.TIME,
+        "next_start_at?": v.TIME,
+        "has_commands": v.FLAG,
+    },
+)
+
+# Its `size` and `lane` are derived, and its body, which must come last, has a table of its own.
+MESSAGE = Kind(
+    "message",
+    "reliq_messages",
+    {
+        "id": v.ID,
+        "nonce": v.TOKEN,
+        "queue": v.NAME,
+        "state": v.choice(*STATES),
+        "priority": v.whole(-(2**31), 2**31 - 1),
+        "notice": v.FLAG,
+        "key?": v.LABEL,
+        "ack_id?": v.LABEL,
+        "group?": v.LABEL,
+        "line?": v.TEXT,
+        "place?": v.ID,
+        "blocked": v.FLAG,
+        "attempts": v.COUNT,
+        "failures": v.COUNT,
+        "fault?": v.TEXT,
+        "reason?": v.TEXT,
+        "token?": v.TOKEN,
+        "tx?": v.ID,
+        "handler?": v.TEXT,
+        "actor?": v.TEXT,
+        "delivery?": v.choice(*DELIVERIES),
+        "alternate?": v.TEXT,
+        "question?": v.choice("open", "taken"),
+        "plain_due_at?": v.TIME,
+        "earliest_at?": v.TIME,
+        "created_at": v.TIME,
+        "queued_at": v.TIME,
+        "started_at?": v.TIME,
+        "due_at?": v.TIME,
+        "expires_at?": v.TIME,
+        "finished_at?": v.TIME,
+        "options?": v.OPTIONS,
+        "headers?": v.HEADERS,
+        "command?": v.COMMAND,
+        "body": v.BYTES,
+    },
+    columns={"group": "group_name", "tx": "tx_id"},
+)
+
+ATTEMPT = Kind(
+    "attempt",
+    "reliq_attempts",
+    {
+        "message": v.ID,
+        "attempt": v.ID,
+        "started_at": v.TIME,
+        "finished_at": v.TIME,
+        "handler?": v.TEXT,
+        "actor?": v.TEXT,
+        "outcome": v.NAME,
+        "fault?": v.TEXT,
+        "note?": v.TEXT,
+        "stdout?": v.BYTES,
+        "stderr?": v.BYTES,
+    },
+    key_length=2,
+    columns={"message": "message_id"},
+)
+
+KEY = Kind(
+    "key",
+    "reliq_keys",
+    {"queue": v.NAME, "key": v.LABEL, "message": v.ID, "held_until": v.TIME},
+    key_length=2,
+    columns={"message": "message_id"},
+)
+
+BREAKER = Kind(
+    "breaker",
+    "reliq_breakers",
+    {"queue": v.NAME, "handler": v.TEXT, "failures": v.COUNT, "failed_at": v.TIME, "probe?": v.ID},
+    key_length=2,
+    columns={"probe": "probe_id"},
+)
+
+TRANSACTION = Kind(
+    "transaction",
+    "reliq_transactions",
+    {
+        "id": v.ID,
+        "state": v.choice(ACTIVE, MARKED_ROLLBACK, COMMITTED, ROLLED_BACK),
+        "reason?": v.TEXT,
+        "session?": v.NAME,
+        "owner?": v.TOKEN,
+        "actor": v.TEXT,
+        "operations": v.COUNT,
+        "timeout?": v.SECONDS,
+        "created_at": v.TIME,
+        "expires_at?": v.TIME,
+        "finished_at?": v.TIME,
+    },
+)
+
+OPERATION = Kind(
+    "operation",
+    "reliq_operations",
+    {
+        "tx": v.ID,
+        "position": v.ID,
+        "kind": v.choice("enqueue", "receive", "ack", "sql", "on-rollback"),
+        "queue?": v.NAME,
+        "message?": v.ID,
+        "token?": v.TOKEN,
+        "statement?": v.TEXT,
+        "parameters?": v.PARAMETERS,
+    },
+    key_length=2,
+    columns={"tx": "tx_id", "message": "message_id"},
+)
+
+SESSION = Kind(
+    "session",
+    "reliq_sessions",
+    {"name": v.NAME, "tx": v.ID, "opened_at": v.TIME},
+    columns={"tx": "tx_id"},
+)
+
+TASK = Kind(
+    "task",
+    "reliq_tasks",
+    {
+        "id": v.NAME,
+        "version?": v.VERSION,
+        "command?": v.ARGV,
+        "runs": v.COUNT,
+        "token?": v.TOKEN,
+        "lease_until?": v.TIME,
+        "message?": v.ID,
+    },
+    columns={"message": "message_id"},
+)
+
+TASK_RUN = Kind(
+    "task-run",
+    "reliq_task_runs",
+    {
+        "task": v.NAME,
+        "run": v.ID,
+        "version?": v.VERSION,
+        "command?": v.ARGV,
+        "actor": v.TEXT,
+        "started_at": v.TIME,
+        "finished_at?": v.TIME,
+        "outcome": v.NAME,
+        "fault?": v.TEXT,
+    },
+    key_length=2,
+)
+
+LOG = Kind(
+    "log",
+    "reliq_journal",
+    {
+        "id": v.ID,
+        "at": v.TIME,
+        "actor": v.TEXT,
+        "event": v.NAME,
+        "queue?": v.NAME,
+        "first_message?": v.ID,
+        "last_message?": v.ID,
+        "state?": v.NAME,
+        "detail?": v.TEXT,
+        "tx?": v.ID,
+        "task?": v.NAME,
+    },
+    columns={"first_message": "first_id", "last_message": "last_id", "tx": "tx_id"},
+)
+
+KINDS = (
+    QUEUE,
+    MESSAGE,
+    ATTEMPT,
+    KEY,
+    BREAKER,
+    TRANSACTION,
+    OPERATION,
+    SESSION,
+    TASK,
+    TASK_RUN,
+    LOG,
+)

@@ -1,0 +1,60 @@
+"""The rows of each kind of record, out of a store and into one, a bounded page at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE, Kind
+from reliq_store.messages.removal import portions
+from reliq_store.model.errors import StoreFailure
+from reliq_store.model.rows import DATA_LANE, StoredCommand
+from reliq_store.storage.backend import Backend
+from reliq_store.storage.unit_of_work import Snapshot
+
+Row = Sequence[Any]
+
+PAGE_BYTES = 4 << 20
+_PAGE_ROWS = 500
+_PAGE_ATTEMPTS = 200  # Each may hold 128 KiB of output.
+_COMMAND = MESSAGE.columns.index("command")
+
+
+def count(view: Snapshot) -> int:
+    return sum(view.sql.value(f"SELECT count(*) FROM {kind.table}") for kind in KINDS)
+
+
+def pages(view: Snapshot, kind: Kind) -> Iterator[list[Row]]:
+    if kind is not MESSAGE:
+        yield from _by_key(view, kind, kind.columns)
+        return
+    for page in _by_key(view, kind, [*kind.columns[:-1], "size"]):
+        by_id = {row[0]: row for row in page}
+        for ids in portions(((row[0], row[-1]) for row in page), PAGE_BYTES):
+            bodies = view.bodies(ids)
+            if len(bodies) < len(ids):
+                lost = min(set(ids) - set(bodies))
+                raise StoreFailure(f"message {lost} has lost its body; run reliq doctor")
+            yield [(*by_id[message_id][:-1], bodies[message_id]) for message_id in ids]
+
+
+def _by_key(view: Snapshot, kind: Kind, columns: Sequence[str]) -> Iterator[list[Row]]:
+    key, width = ", ".join(kind.key), len(kind.key)
+    select = f"SELECT {', '.join(columns)} FROM {kind.table}"
+    order = f"ORDER BY {key} LIMIT {_PAGE_ATTEMPTS if kind is ATTEMPT else _PAGE_ROWS}"
+    after = f"WHERE ({key}) > ({', '.join('?' * width)})"
+    page = view.sql.rows(f"{select} {order}")
+    while page:
+        yield page
+        page = view.sql.rows(f"{select} {after} {order}", page[-1][:width])
+
+
+def insert(sql: Backend, kind: Kind, rows: Sequence[Row]) -> None:
+    if kind is not MESSAGE:
+        sql.insert(kind.table, kind.columns, rows)
+        return
+    described = [(*row[:-1], len(row[-1]), _lane(row[_COMMAND], sql)) for row in rows]
+    sql.insert(kind.table, [*kind.columns[:-1], "size", "lane"], described)
+    sql.insert("reliq_bodies", ("id", "body"), [(row[0], row[-1]) for row in rows])
+
+
+def _lane(command: str | None, sql: Backend) -> str:
+    return StoredCommand.from_json(command).lane(sql.spans_hosts) if command else DATA_LANE

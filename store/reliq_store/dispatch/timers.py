@@ -1,0 +1,118 @@
+"""Applying whatever is overdue. There is no daemon: whoever claims or waits next does it."""
+
+from typing import NamedTuple
+
+from reliq_store.messages.settle import settle
+from reliq_store.model import limits
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Outcome, Record
+from reliq_store.model.states import READY, WAITING
+from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.policy.retry import EXPIRED_REASON
+from reliq_store.storage.database import see_to_consequences
+from reliq_store.storage.unit_of_work import Change, Snapshot
+
+_TIMED = "(state = 'scheduled' OR state = 'waiting')"
+_MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
+_ONE_BATCH = f"LIMIT {limits.BATCH} FOR UPDATE SKIP LOCKED"
+_LEFT_TO_OTHERS = SECOND // 20
+
+# Not min(), for which PostgreSQL reads a whole index that it believes to be small.
+NEXT_TIMERS = f"""SELECT
+    (SELECT due_at FROM reliq_messages WHERE state = 'running' ORDER BY due_at LIMIT 1),
+    (SELECT expires_at FROM reliq_transactions WHERE finished_at IS NULL AND expires_at IS NOT NULL
+     ORDER BY expires_at LIMIT 1),
+    (SELECT expires_at FROM reliq_messages WHERE {_MORTAL} ORDER BY expires_at LIMIT 1),
+    (SELECT due_at FROM reliq_messages WHERE {_TIMED} ORDER BY due_at LIMIT 1)"""
+LAPSED_LEASES = f"state = 'running' AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
+EXPIRED = f"{_MORTAL} AND expires_at <= ? ORDER BY expires_at {_ONE_BATCH}"
+DUE = f"{_TIMED} AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
+
+
+class Swept(NamedTuple):
+    failed: list[Record]
+    next_at: int  # when to sweep again; not after now if a batch was not enough
+    more_is_due: bool = False
+
+
+def _next_timers(view: Snapshot) -> list[int]:
+    return [END_OF_TIME if at is None else at for at in view.sql.rows(NEXT_TIMERS)[0]]
+
+
+def next_timer(view: Snapshot) -> int:
+    return min(_next_timers(view))
+
+
+def seconds_until(view: Snapshot, moment: int) -> float:
+    return max(0, moment - view.now) / SECOND
+
+
+def sweep(change: Change) -> Swept:
+    """Applies a batch of each kind of timer."""
+    timers = _next_timers(change)
+    if min(timers) > change.now:
+        see_to_consequences(change)
+        return Swept([], min(timers))
+    # Imported late, like `questions` below: most short-lived commands find nothing overdue.
+    from reliq_store.transactions.rollback import roll_back_expired
+
+    failed = []
+    steps = (_reclaim, roll_back_expired, _expire, _wake)
+    for step, due_at in zip(steps, timers, strict=True):
+        if due_at <= change.now:
+            failed += step(change) or []
+    see_to_consequences(change)
+    next_at = next_timer(change)
+    more_is_due = next_at <= change.now
+    if more_is_due and change.sql.spans_hosts and not _any_is_unlocked(change):
+        next_at = change.now + _LEFT_TO_OTHERS
+    return Swept(failed, next_at, more_is_due)
+
+
+def _any_is_unlocked(change: Change) -> bool:
+    """Of the timers that are due. Sweeping again at once for the others would only spin."""
+    overdue = (
+        "reliq_messages WHERE state = 'running' AND due_at <= ?",
+        "reliq_transactions WHERE finished_at IS NULL AND expires_at <= ?",
+        f"reliq_messages WHERE {_MORTAL} AND expires_at <= ?",
+        f"reliq_messages WHERE {_TIMED} AND due_at <= ?",
+    )
+    probes = (f"SELECT 1 FROM {rows} LIMIT 1 FOR UPDATE SKIP LOCKED" for rows in overdue)
+    return any(change.sql.value(probe, (change.now,)) for probe in probes)
+
+
+def _reclaim(change: Change) -> list[Record]:
+    lapsed = change.records(LAPSED_LEASES, (change.now,))
+    crash = Outcome(model.FAILED, "crash", reason="its lease ran out")
+    settle(change, [(record, crash) for record in lapsed])
+    return lapsed
+
+
+def _expire(change: Change) -> list[Record]:
+    expired = []
+    for record in change.records(EXPIRED, (change.now,)):
+        expiry = change.policy(record).expiry(record.queued_at)
+        if expiry is not None and expiry <= change.now:
+            expired.append(record)
+        else:  # The TTL was raised or removed since the timer was set.
+            query = "UPDATE reliq_messages SET expires_at = ? WHERE id = ?"
+            change.sql.run(query, (expiry, record.id))
+    outcome = Outcome(model.REJECTED, "expired", reason=EXPIRED_REASON)
+    settle(change, [(record, outcome) for record in expired])
+    return expired
+
+
+def _wake(change: Change) -> list[Record]:
+    from reliq_store.messages import policy_requests as questions
+
+    due = sorted(change.records(DUE, (change.now,)), key=lambda record: record.id)
+    unacknowledged = [record for record in due if record.state == WAITING]
+    unanswered = [record for record in due if record.question]
+    change.move(
+        [r for r in due if r.state != WAITING and not r.question], "due", READY, reason=None
+    )
+    settle(change, [(r, Outcome(model.FAILED, "ack-timeout", delay=0)) for r in unacknowledged])
+    for record in unanswered:
+        trouble = "was not asked in time" if record.question == "open" else "did not answer in time"
+        questions.fall_back(change, record, trouble)
+    return unacknowledged + unanswered

@@ -1,0 +1,73 @@
+"""The register of running workers."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reliq_store.model.rows import this_host
+from reliq_store.model.text import to_json
+from reliq_store.model.times import micros
+from reliq_store.storage.unit_of_work import Change, Snapshot
+
+
+class Worker(NamedTuple):
+    actor: str
+    host: str
+    pid: int
+    queues: list[str]  # empty: all that it can
+    slots: int
+    started_at: int
+
+    def serves(self, queue: str) -> bool:
+        return not self.queues or queue in self.queues
+
+
+def alive(view: Snapshot) -> list[Worker]:
+    query = f"SELECT {', '.join(Worker._fields)} FROM reliq_workers WHERE expires_at > ?"
+    workers = [Worker(*row) for row in view.sql.rows(f"{query} ORDER BY started_at", (view.now,))]
+    return [w._replace(queues=json.loads(str(w.queues))) for w in workers if not _has_died(w)]
+
+
+def _has_died(worker: Worker) -> bool:
+    """On its own host, a killed worker is known before its lease ends."""
+    if worker.host != this_host():
+        return False
+    try:
+        os.kill(worker.pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def find_rival(change: Change, queues: Sequence[str]) -> Worker | None:
+    """A worker that leaves nothing for one with these queues to do."""
+    change.sql.lock(["workers"])
+    others = alive(change)
+
+    def covers(worker: Worker, queue: str) -> bool:
+        if change.sql.spans_hosts and change.queue(queue).has_commands:
+            return worker.host == this_host() and worker.serves(queue)
+        is_workable = change.queue(queue).has_commands or change.queue_policy(queue).handler
+        return queue in worker.queues or bool(is_workable and not worker.queues)
+
+    if not queues:
+        return next((w for w in others if not w.queues and w.host == this_host()), None)
+    rivals = [next((w for w in others if covers(w, queue)), None) for queue in queues]
+    return rivals[0] if all(rivals) else None
+
+
+def check_in(change: Change, token: int, queues: Sequence[str], slots: int, lease: float) -> None:
+    expires_at = change.now + micros(lease)
+    if change.sql.run(
+        "UPDATE reliq_workers SET expires_at = ? WHERE token = ?", (expires_at, token)
+    ):
+        return
+    change.sql.run("DELETE FROM reliq_workers WHERE expires_at <= ?", (change.now,))
+    worker = (change.actor, this_host(), os.getpid(), to_json(list(queues)), slots, change.now)
+    columns = ("token", *Worker._fields, "expires_at")
+    change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at)])
+
+
+def check_out(change: Change, token: int) -> None:
+    change.sql.run("DELETE FROM reliq_workers WHERE token = ?", (token,))

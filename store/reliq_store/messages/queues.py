@@ -1,0 +1,129 @@
+"""Queues' settings, and the store's defaults, which are kept as one more queue's."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from reliq_store.model.errors import InvalidInput, NotFound
+from reliq_store.model.states import SCHEDULED, WAITING
+from reliq_store.model.text import quoted, to_json
+from reliq_store.model.times import END_OF_TIME, format_duration, micros
+from reliq_store.policy.effective import Policy, check_level, find_conflict
+from reliq_store.policy.settings import SETTINGS, Settings, flag_of
+from reliq_store.storage.unit_of_work import DEFAULTS, Change, Queue, Snapshot
+
+
+def ensure(change: Change, name: str, *, has_commands: bool = False) -> None:
+    if change.find_queue(name) is None:
+        change.sql.run("INSERT INTO reliq_queues (name) VALUES (?) ON CONFLICT DO NOTHING", (name,))
+        change.forget_queues()
+    if has_commands and not change.queue(name).has_commands:
+        change.sql.run("UPDATE reliq_queues SET has_commands = 1 WHERE name = ?", (name,))
+        change.forget_queues()
+
+
+def require(view: Snapshot, name: str) -> Queue:
+    queue = view.find_queue(name)
+    if queue is None:
+        raise NotFound(f"there is no queue {quoted(name)}; reliq queue list shows what there is")
+    return queue
+
+
+def configure(change: Change, name: str, settings: Settings, unset: Sequence[str] = ()) -> None:
+    """Changes some options of a queue, or with the name DEFAULTS, of the store."""
+    change.sql.lock(["settings"])
+    current: Settings = json.loads(change.queue(name).settings)
+    kept = {option: value for option, value in current.items() if option not in unset}
+    replace_settings(change, name, kept | settings)
+    if conflict := conflict_in(change, name):
+        raise InvalidInput(conflict)
+
+
+def replace_settings(change: Change, name: str, settings: Settings) -> None:
+    check_level(settings)
+    ensure(change, name)
+    before: Settings = json.loads(change.queue(name).settings)
+    changed = [option for option in SETTINGS if before.get(option) != settings.get(option)]
+    if not changed:
+        return
+    stored = to_json(dict(sorted(settings.items())))
+    change.sql.run("UPDATE reliq_queues SET settings = ? WHERE name = ?", (stored, name))
+    change.forget_queues()
+    if "rate" in changed:
+        change.sql.run("UPDATE reliq_queues SET next_start_at = NULL WHERE name = ?", (name,))
+    if "breaker" in changed:
+        change.sql.run("DELETE FROM reliq_breakers WHERE queue = ?", (name,))
+    if "ttl" in changed and (ttl := change.queue_policy(name).ttl):
+        _bring_expiries_forward(change, name, micros(ttl))
+    change.log("configure", " ".join(map(flag_of, changed)), queue=name or None)
+
+
+def _bring_expiries_forward(change: Change, name: str, ttl: int) -> None:
+    """For messages that no claim will look at soon. The timer checks each one's own policy."""
+    names = [queue.name for queue in change.all_queues()] if name == DEFAULTS else [name]
+    for queue in names:
+        for state in (SCHEDULED, WAITING):
+            change.sql.run(
+                f"""UPDATE reliq_messages SET expires_at = queued_at + ?
+                    WHERE state = '{state}' AND queue = ?
+                    AND coalesce(expires_at, ?) > queued_at + ?""",
+                (ttl, queue, END_OF_TIME, ttl),
+            )
+
+
+def conflict_in(view: Snapshot, name: str) -> str | None:
+    policy = view.queue_policy(name)
+    return find_conflict(policy, policy.handlers())
+
+
+def conflicts(view: Snapshot) -> dict[str, str]:
+    """By queue. A change to the defaults can bring one to a queue that was sound."""
+    return {q.name: why for q in view.all_queues() if (why := conflict_in(view, q.name))}
+
+
+def pause(change: Change, name: str, seconds: float | None) -> None:
+    ensure(change, name)
+    until = END_OF_TIME if seconds is None else change.now + micros(seconds)
+    change.sql.run("UPDATE reliq_queues SET paused_until = ? WHERE name = ?", (until, name))
+    change.log("pause", None if seconds is None else f"for {format_duration(seconds)}", queue=name)
+
+
+def resume(change: Change, name: str) -> None:
+    if require(change, name).paused_until is not None:
+        change.sql.run("UPDATE reliq_queues SET paused_until = NULL WHERE name = ?", (name,))
+        change.log("resume", queue=name)
+
+
+def paused_until(queue: Queue, now: int) -> int | None:
+    return queue.paused_until if queue.paused_until and queue.paused_until > now else None
+
+
+class Origin(NamedTuple):
+    level: str  # "queue", "defaults" or "built-in"
+    stored: Any
+
+
+class QueueReport(NamedTuple):
+    name: str
+    policy: Policy
+    origins: dict[str, Origin]
+    paused_until: int | None
+    now: int
+
+
+def report(view: Snapshot, name: str) -> QueueReport:
+    queue = require(view, name)
+    origins = {option: Origin("built-in", value) for option, value in Policy()._asdict().items()}
+    for level in (view.queue(DEFAULTS), queue):
+        source = "defaults" if level.name == DEFAULTS else "queue"
+        origins |= {option: Origin(source, v) for option, v in json.loads(level.settings).items()}
+    policy = view.queue_policy(name)
+    if not policy.delays:
+        origins["delays"] = Origin("built-in", ())
+    if policy.delivery != origins["delivery"].stored:
+        origins["delivery"] = Origin(origins["transaction"].level, policy.delivery)
+    return QueueReport(name, policy, origins, paused_until(queue, view.now), view.now)
+
+
+def report_all(view: Snapshot) -> list[QueueReport]:
+    return [report(view, queue.name) for queue in view.all_queues()]

@@ -1,0 +1,1 @@
+"""Rows, states, errors, limits, text and times: what every other folder shares."""

@@ -1,0 +1,168 @@
+"""The records that the store keeps and hands out."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.states import QUEUED
+
+# A lane says who may claim a message. Any other lane is the name of the one host that may.
+DATA_LANE = ""
+ANY_HOST_LANE = "*"
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise InvalidInput("the working folder no longer exists; change to one that does") from None
+
+
+def this_host() -> str:
+    return os.uname().nodename
+
+
+def new_token() -> int:
+    return int.from_bytes(os.urandom(8)) >> 1
+
+
+class StoredCommand(NamedTuple):
+    """What `run` and `once --later` keep, to run it again elsewhere and later."""
+
+    argv: list[str]
+    folder: str
+    env: dict[str, str]
+    env_file: str | None = None
+    host: str | None = None  # None: any host
+    task: Sequence[str] | None = None  # the id and version that it runs as
+
+    @classmethod
+    def from_json(cls, stored: str) -> "StoredCommand":
+        return cls(**json.loads(stored))
+
+    def lane(self, spans_hosts: bool) -> str:
+        return self.host if spans_hosts and self.host else ANY_HOST_LANE
+
+
+class Record:
+    """One row of `reliq_messages`. The annotations are its columns."""
+
+    id: int
+    nonce: int  # random; with the id it makes the uid
+    queue: str
+    lane: str
+    state: str
+    priority: int
+    size: int
+    notice: int  # 1 for a reply or a death notice, which makes no further notice
+    key: str | None
+    ack_id: str | None
+    group_name: str | None
+    line: str | None  # messages in one line run one at a time: a group, or a rollback's undo steps
+    place: int | None  # in the line, while it is unfinished
+    blocked: int  # 1 unless it heads its line
+    attempts: int
+    failures: int  # retries spent since it was enqueued or replayed
+    fault: str | None
+    reason: str | None  # why it died, or why it waits
+    token: int | None  # of the latest attempt, while its receipt holds
+    tx_id: int | None
+    handler: str | None  # of the latest attempt, as are the actor and the delivery
+    actor: str | None
+    delivery: str | None
+    alternate: str | None  # the handler that a policy service chose
+    question: str | None  # "open" or "taken" while a policy service has yet to answer
+    plain_due_at: int | None  # the decision if it never does; None: dead
+    earliest_at: int | None  # the floor under its answer
+    created_at: int
+    queued_at: int  # the TTL counts from here
+    started_at: int | None
+    due_at: int | None  # when it is due; or when its lease or its wait for an ack ends
+    expires_at: int | None
+    finished_at: int | None
+    options: str | None  # JSON, as are the next two
+    headers: str | None
+    command: str | None
+
+    def __init__(self, row: Sequence[Any]) -> None:
+        self.__dict__ = dict(zip(RECORD_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)
+
+    def copy(self) -> "Record":
+        twin = object.__new__(Record)
+        twin.__dict__ = self.__dict__.copy()
+        return twin
+
+    @property
+    def uid(self) -> str:
+        return f"{self.nonce:016x}-{self.id}"
+
+    @property
+    def receipt(self) -> str:
+        return f"r{self.id}-{self.token:016x}"
+
+    @property
+    def effective_ack_id(self) -> str:
+        return self.ack_id or self.uid
+
+    @property
+    def redelivered(self) -> bool:
+        return self.attempts > (0 if self.state in QUEUED else 1)
+
+    def header_values(self) -> dict[str, str]:
+        return json.loads(self.headers) if self.headers else {}
+
+    def stored_command(self) -> StoredCommand | None:
+        return StoredCommand.from_json(self.command) if self.command else None
+
+
+RECORD_COLUMNS = tuple(Record.__annotations__)
+
+
+SUCCEEDED = "succeeded"  # the handler did; the message may still wait for an ack
+ACKNOWLEDGED = "acknowledged"
+FAILED = "failed"
+SNOOZED = "snoozed"
+INTERRUPTED = "interrupted"  # by its worker's shutdown
+UNSTARTED = "unstarted"  # claimed, and given back before any handler saw it
+REJECTED = "rejected"  # dead without a further attempt
+WITHDRAWN = "cancelled"
+
+
+class Outcome(NamedTuple):
+    """How an attempt, or a message's wait for one, ended."""
+
+    kind: str
+    fault: str | None = None
+    stdout: bytes = b""
+    stderr: bytes = b""
+    result: bytes | None = None  # for the reply, where it is not just `stdout`
+    delay: float | None = None  # in place of the backoff
+    floor: float = 0  # under any delay
+    final: bool = False  # never retry
+    reason: str | None = None
+
+
+CUT_MARK = b"[reliq: earlier output was cut]\n"
+
+
+def tail(output: bytes, limit: int = limits.OUTPUT_BYTES) -> bytes:
+    """The end of some output, marked if there was more."""
+    return output if len(output) <= limit else CUT_MARK + output[-limit:]
+
+
+class Attempt(NamedTuple):
+    """One row of `reliq_attempts`, less its message's id."""
+
+    attempt: int
+    started_at: int
+    finished_at: int | None
+    handler: str | None
+    actor: str | None
+    outcome: str
+    fault: str | None
+    note: str | None
+    stdout: bytes | None
+    stderr: bytes | None

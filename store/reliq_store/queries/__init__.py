@@ -1,0 +1,1 @@
+"""Selecting, counting, explaining and waiting for messages."""

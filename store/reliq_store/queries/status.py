@@ -1,0 +1,213 @@
+"""The store at a glance. Counts come from the partial indexes, never from a scan of the table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reliq_store.dispatch import workers
+from reliq_store.messages import breakers, queues
+from reliq_store.model import limits
+from reliq_store.model.findings import as_argument
+from reliq_store.model.states import DEAD, RUNNING, SCHEDULED, STATES
+from reliq_store.model.times import SECOND
+from reliq_store.policy.retry import matches_any
+from reliq_store.policy.windows import next_uptime
+from reliq_store.storage.unit_of_work import Queue, Snapshot
+from reliq_store.tasks import task_rows as tasks
+from reliq_store.transactions import tx_rows as transactions
+
+MOST_RUNNING = 10
+
+# One pass over one index for each state: its count, and when its earliest work is or was due.
+_FROM_QUEUE = "FROM reliq_messages WHERE queue = ?"
+TALLIES = (
+    f"SELECT 'ready', count(*), min(due_at) {_FROM_QUEUE} AND state = 'ready' AND blocked = 0",
+    f"SELECT 'ready', count(*), NULL {_FROM_QUEUE} AND state = 'ready' AND blocked = 1",
+    *(
+        f"SELECT '{state}', count(*), min(due_at) {_FROM_QUEUE} AND state = '{state}'"
+        for state in ("scheduled", "waiting")
+    ),
+    *(
+        f"SELECT '{state}', count(*), NULL {_FROM_QUEUE} AND state = '{state}'"
+        for state in ("staged", "held", "done", "cancelled")
+    ),
+)
+DEATHS = f"SELECT fault, count(*) {_FROM_QUEUE} AND state = 'dead' GROUP BY fault"
+_DEAD_OF_FAULT = f"{_FROM_QUEUE} AND state = 'dead' AND fault = ?"
+_LEASES = """SELECT queue, count(*), min(due_at) FROM reliq_messages
+             WHERE state = 'running' GROUP BY queue"""
+_OVERDUE_ELSEWHERE = f"""
+    SELECT queue, min(expires_at) FROM (
+        SELECT queue, expires_at FROM reliq_messages
+        WHERE expires_at IS NOT NULL AND state <> 'running' AND state <> 'held' AND expires_at <= ?
+        ORDER BY expires_at LIMIT {limits.BATCH}
+    ) AS expired GROUP BY queue
+    UNION ALL
+    SELECT queue, min(expires_at) FROM reliq_transactions CROSS JOIN reliq_operations
+    WHERE finished_at IS NULL AND expires_at <= ? AND tx_id = id
+        AND kind IN ('receive', 'on-rollback') GROUP BY queue"""
+
+
+class Fault(NamedTuple):
+    """The messages of one queue that are dead, or wait to retry, with the same fault."""
+
+    queue: str
+    state: str
+    fault: str
+    messages: int
+    is_sample: bool  # there may be more
+    first_at: int
+    last_at: int
+    example_id: int  # the latest
+    stderr: str  # the last line of the example's
+
+
+class QueueStatus(NamedTuple):
+    name: str
+    counts: dict[str, int]
+    overdue: float | None  # seconds since its oldest due work or timer was due
+    paused_until: int | None
+    down_until: int | None
+    resting: list[str]  # handlers whose breakers are open
+    workers: int
+    is_workable: bool  # it has a handler or stored commands
+
+    def is_unattended(self) -> bool:
+        return self.is_workable and not self.workers and not self.down_until
+
+    def restarter(self) -> str:
+        """The words after `reliq` that get its due work going."""
+        verb = "queue resume" if self.paused_until else "worker --drain"
+        return f"{verb} {as_argument(self.name)}"
+
+
+class Running(NamedTuple):
+    id: int
+    queue: str
+    attempts: int
+    actor: str
+    started_at: int
+
+
+class Status(NamedTuple):
+    now: int
+    queues: list[QueueStatus]
+    faults: list[Fault]  # the commonest, dead before retrying
+    running: list[Running]  # those that have run longest
+    workers: list[workers.Worker]
+    transactions: list[transactions.Transaction]  # the open ones
+    tasks: dict[str, int]  # by state
+
+    def total(self, state: str) -> int:
+        return sum(queue.counts[state] for queue in self.queues)
+
+
+def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> Status:
+    """With `patterns`, only the queues that match one."""
+    chosen = [
+        queue for queue in view.all_queues() if not patterns or matches_any(queue.name, patterns)
+    ]
+    alive = workers.alive(view)
+    tallies = {queue.name: _Tally(view, queue.name) for queue in chosen}
+    for name, count, due_at in view.sql.rows(_LEASES):
+        if name in tallies:
+            tallies[name].add(RUNNING, count, due_at)
+    for name, due_at in view.sql.rows(_OVERDUE_ELSEWHERE, (view.now, view.now)):
+        if name in tallies:
+            tallies[name].due.append(due_at)
+    deaths = Counter(
+        {(name, fault): n for name, tally in tallies.items() for fault, n in tally.deaths}
+    )
+    retrying = [
+        fault
+        for name, tally in tallies.items()
+        if tally.counts[SCHEDULED]
+        for fault in _retrying(view, name, tally.counts[SCHEDULED])
+    ]
+    retrying.sort(key=lambda fault: -fault.messages)
+    faults = [_dead(view, *which, count) for which, count in deaths.most_common(most_faults)]
+    return Status(
+        view.now,
+        [_queue_status(view, queue, tallies[queue.name], alive) for queue in chosen],
+        [_with_stderr(view, fault) for fault in faults + retrying[:most_faults]],
+        _longest_running(view, list(tallies)),
+        alive,
+        transactions.select(view, "finished_at IS NULL ORDER BY expires_at"),
+        tasks.count_by_state(view),
+    )
+
+
+class _Tally:
+    def __init__(self, view: Snapshot, queue: str) -> None:
+        self.counts = dict.fromkeys(STATES, 0)
+        self.due: list[int] = []
+        for row in view.sql.rows(" UNION ALL ".join(TALLIES), [queue] * len(TALLIES)):
+            self.add(*row)
+        self.deaths: list[tuple[str, int]] = view.sql.rows(DEATHS, (queue,))
+        self.counts[DEAD] = sum(count for _, count in self.deaths)
+
+    def add(self, state: str, count: int, due_at: int | None) -> None:
+        self.counts[state] += count
+        if due_at is not None:
+            self.due.append(due_at)
+
+
+def _queue_status(
+    view: Snapshot, queue: Queue, tally: _Tally, alive: list[workers.Worker]
+) -> QueueStatus:
+    policy, now = view.queue_policy(queue.name), view.now
+    oldest = min((at for at in tally.due if at <= now), default=None)
+    uptime = next_uptime(policy.downtime, policy.tz, now)
+    is_workable = bool(policy.handler or queue.has_commands)
+    return QueueStatus(
+        queue.name,
+        tally.counts,
+        None if oldest is None else (now - oldest) / SECOND,
+        queues.paused_until(queue, now),
+        uptime if uptime > now else None,
+        sorted(breakers.tripped(view, queue.name, policy)),
+        sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive),
+        is_workable,
+    )
+
+
+def _dead(view: Snapshot, queue: str, fault: str, count: int) -> Fault:
+    query = f"SELECT finished_at, id {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT 1"
+    ((first_at, _),) = view.sql.rows(query.format("ASC"), (queue, fault))
+    ((last_at, example_id),) = view.sql.rows(query.format("DESC"), (queue, fault))
+    return Fault(queue, DEAD, fault, count, False, first_at, last_at, example_id, "")
+
+
+def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[Fault]:
+    """No index has these faults, so they come from a batch of the queue's scheduled messages."""
+    rows = view.sql.rows(
+        f"""SELECT sample.fault, count(*), min(first.finished_at), max(last.finished_at), max(id)
+            FROM (SELECT id, fault, attempts, failures {_FROM_QUEUE} AND state = 'scheduled'
+                  LIMIT {limits.BATCH}) AS sample
+            JOIN reliq_attempts AS first
+                ON first.message_id = id AND first.attempt = attempts - failures + 1
+            JOIN reliq_attempts AS last ON last.message_id = id AND last.attempt = attempts
+            WHERE sample.fault IS NOT NULL GROUP BY sample.fault""",
+        (queue,),
+    )
+    is_sample = scheduled > limits.BATCH
+    return [
+        Fault(queue, SCHEDULED, fault, count, is_sample, first_at, last_at, example_id, "")
+        for fault, count, first_at, last_at, example_id in rows
+    ]
+
+
+def _with_stderr(view: Snapshot, fault: Fault) -> Fault:
+    query = "SELECT stderr FROM reliq_attempts WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"
+    stderr: bytes = view.sql.value(query, (fault.example_id,)) or b""
+    last_line = stderr.strip().rpartition(b"\n")[2]
+    return fault._replace(stderr=last_line[:500].decode(errors="replace"))
+
+
+def _longest_running(view: Snapshot, names: list[str]) -> list[Running]:
+    rows = view.sql.rows(
+        f"""SELECT {", ".join(Running._fields)} FROM reliq_messages
+            WHERE state = 'running' AND queue || '' = ANY(?) ORDER BY due_at LIMIT ?""",
+        (names, limits.BATCH),
+    )
+    return sorted(map(Running._make, rows), key=lambda one: (one.started_at, one.id))[:MOST_RUNNING]

@@ -1,0 +1,154 @@
+"""What a database must supply. Everything else is written once, above this interface.
+
+Operations write SQL in PostgreSQL's dialect with `?` parameters, keeping to what SQLite also
+understands, plus three forms that the SQLite backend rewrites:
+
+    column = ANY(?)                       the parameter is a list
+    unnest(?::text[]) AS given(value)     likewise
+    FOR UPDATE [SKIP LOCKED]
+
+States are written into the SQL, never bound, so that both planners can use the partial indexes.
+`column || ''` and `column + 0` hide a column from them, where its index would be the wrong one.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from reliq_store.model.errors import StoreFailure
+
+T = TypeVar("T")
+
+FORMAT = 1
+PATIENCE_SECONDS = 30.0
+USER_SQL_SECONDS = 5.0
+USER_SQL_RULE = (
+    "only INSERT, UPDATE, DELETE, CREATE TABLE and CREATE INDEX on your own tables are allowed, "
+    "not reliq's tables or transaction control"
+)
+
+
+def check_format(found: int, name: str) -> None:
+    if found > FORMAT:
+        raise StoreFailure(
+            f"{name} has format {found}, but this reliq reads up to {FORMAT}; upgrade reliq"
+        )
+
+
+class StatementFailed(Exception):
+    """A statement of the user's own failed, and the enclosing write must not commit."""
+
+
+class Doorbell(ABC):
+    """Becomes readable soon after another thread's commit. Rings can be lost: poll as well."""
+
+    @abstractmethod
+    def fileno(self) -> int | None:
+        """What to wait on just now; None while there is nothing."""
+
+    @abstractmethod
+    def clear(self) -> bool:
+        """Takes the rings so far, without blocking, and says whether there were any."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Backend(ABC):
+    """One connection. The methods from `now` on are for use inside `read` or `write`."""
+
+    name: str  # for messages, so without any password
+    spans_hosts: bool
+    exists = True  # False for the empty stand-in of a store that isn't there
+
+    @abstractmethod
+    def open(self, *, create: bool) -> bool:
+        """Connects and migrates. False, with nothing left open, if there is no store."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def read(self, work: Callable[[], T]) -> T:
+        """Runs `work` on one snapshot."""
+
+    @abstractmethod
+    def write(self, work: Callable[[], T], patience: float) -> T:
+        """Runs `work` and syncs it, all or nothing. It may be run again after a deadlock."""
+
+    @abstractmethod
+    def vacuum(self) -> None:
+        """Makes the space of deleted rows free again."""
+
+    @abstractmethod
+    def doorbell(self) -> Doorbell: ...
+
+    @abstractmethod
+    def now(self) -> int:
+        """The time by the one clock that all users of the store share."""
+
+    @abstractmethod
+    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
+
+    @abstractmethod
+    def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        """Returns how many rows changed."""
+
+    @abstractmethod
+    def insert(
+        self,
+        table: str,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        shared: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Adds rows in bulk. `shared` gives further columns, with one value for all rows."""
+
+    @abstractmethod
+    def new_ids(self, table: str, count: int) -> Sequence[int]:
+        """Ascending ids that the table has never had. Insert them before asking again."""
+
+    @abstractmethod
+    def last_id(self, table: str) -> int:
+        """The highest id that the table has ever been given, or 0."""
+
+    @abstractmethod
+    def skip_ids(self, table: str, last: int) -> None:
+        """Makes sure that the table's new ids come after `last`."""
+
+    @abstractmethod
+    def lock_store(self) -> None:
+        """Excludes every other writer until the commit, however long that takes."""
+
+    @abstractmethod
+    def lock(self, names: Iterable[str]) -> None:
+        """Excludes other writers that lock any of these names, until the commit."""
+
+    @abstractmethod
+    def ring(self) -> None:
+        """Rings other connections' doorbells once this write commits."""
+
+    @abstractmethod
+    def journal_mark(self) -> str:
+        """Stands for all the journal entries that this read can see."""
+
+    @abstractmethod
+    def journal_until(self, mark: str) -> tuple[str, list[Any]]:
+        """A condition on `reliq_journal`, with its parameters, for the entries within the mark."""
+
+    @abstractmethod
+    def journal_since(self, mark: str) -> list[int]:
+        """The ids of the entries that this read can see beyond the mark, in ascending order."""
+
+    @abstractmethod
+    def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:
+        """Raises InvalidInput for a statement that `run_user_sql` would never allow."""
+
+    @abstractmethod
+    def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
+        """Runs users' writes, kept from reliq's tables, within USER_SQL_SECONDS in all."""
+
+    def value(self, statement: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(statement, parameters)
+        return rows[0][0] if rows else None

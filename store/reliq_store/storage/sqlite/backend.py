@@ -1,0 +1,287 @@
+"""The SQLite connection: opening it, and reading and writing through the gate."""
+
+import json
+import os
+import sqlite3
+import time
+from _thread import get_ident
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreFailure, Unavailable
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, Doorbell, T, check_format
+from reliq_store.storage.sqlite import files
+from reliq_store.storage.sqlite.dialect import insert_statement, translate
+from reliq_store.storage.sqlite.gate import Gate
+from reliq_store.storage.sqlite.notifier import FifoDoorbell, ring_all
+
+# SQLite's own wait is kept short and repeated, as it can't be interrupted.
+_BUSY_SECONDS = 0.1
+# Three times as fast as a row a statement; and with the widest table, under 999 parameters.
+_ROWS_AT_ONCE = 25
+_REMEDIES = {
+    sqlite3.SQLITE_NOTADB: "is not a SQLite database; check --db and RELIQ_DB",
+    sqlite3.SQLITE_CORRUPT: "is damaged; run reliq doctor, or restore a backup",
+    sqlite3.SQLITE_FULL: "can't grow, as the disk is full; free some space and try again",
+    sqlite3.SQLITE_READONLY: "is read-only; check the permissions of the file and its folder",
+    sqlite3.SQLITE_CANTOPEN: "can't be opened; check the path, its permissions and free space",
+    sqlite3.SQLITE_IOERR: "can't be read or written; check that the disk is sound and not full",
+}
+
+
+class SqliteBackend(Backend):
+    spans_hosts = False
+    connection: sqlite3.Connection
+
+    def __init__(self, path: str) -> None:
+        self.name = path
+        self._gate = Gate(path)
+        self._bell_of_thread: dict[int, str] = {}
+        self._ring = False
+        self._in_wal_mode = False
+
+    @classmethod
+    def stand_in(cls, name: str) -> "SqliteBackend":
+        from reliq_store.storage.sqlite.migrations import migrate
+
+        backend = cls(name)
+        backend.exists = False
+        backend._connect("")  # in memory, until it grows large
+        backend.write(lambda: migrate(backend.connection), 0)
+        return backend
+
+    def open(self, *, create: bool) -> bool:
+        files.refuse_network_file_system(self.name)
+        try:
+            if not self._file_exists():
+                if not create:
+                    return False
+                files.make_private_folders(os.path.dirname(self.name))
+                self._gated(lambda: files.make_private_file(self.name), PATIENCE_SECONDS)
+            files.free_read_only_companions(self.name)
+            self._connect(self.name)
+        except (OSError, sqlite3.Error) as error:
+            raise self.explain(error) from error
+        try:
+            usable = self._bring_up_to_date(create)
+        except BaseException:
+            self.connection.close()
+            raise
+        if not usable:
+            self.connection.close()
+        return usable
+
+    def _file_exists(self) -> bool:
+        # Not os.path.exists, which would take a folder that we may not enter for an empty store.
+        try:
+            os.stat(self.name)
+        except FileNotFoundError:
+            return False
+        return True
+
+    def _connect(self, path: str) -> None:
+        self.connection = sqlite3.connect(
+            path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+
+    def _bring_up_to_date(self, create: bool) -> bool:
+        found = self.read(self._format)
+        check_format(found, self.name)
+        if found == 0 and not create:
+            return False
+        if found < FORMAT:
+            from reliq_store.storage.sqlite.migrations import migrate
+
+            self.write(lambda: migrate(self.connection), PATIENCE_SECONDS)
+        return True
+
+    def _format(self) -> int:
+        if not self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
+            return 0
+        return int(self.value("SELECT value FROM reliq_meta WHERE name = 'format'") or 0)
+
+    def close(self) -> None:
+        # The last connection to close checkpoints. If the gate is taken, this one is not the last.
+        try:
+            self._gated(self.connection.close, _BUSY_SECONDS)
+        except (Unavailable, OSError):
+            self.connection.close()
+
+    def read(self, work: Callable[[], T]) -> T:
+        def in_snapshot() -> T:
+            self.connection.execute("BEGIN")
+            try:
+                return work()
+            finally:
+                self.connection.rollback()
+
+        try:
+            return self._while_busy(in_snapshot, time.monotonic(), PATIENCE_SECONDS)
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+
+    def write(self, work: Callable[[], T], patience: float) -> T:
+        started = time.monotonic()
+
+        def in_transaction() -> T:
+            try:
+                self._while_busy(self._begin, started, patience)
+                result = work()
+                self._commit()
+                return result
+            finally:
+                self.connection.rollback()
+
+        self._ring = False
+        result = self.exclusively(in_transaction, patience)
+        if self._ring and self.exists:
+            ring_all(self.name, but=self._bell_of_thread.get(get_ident()))
+        return result
+
+    def exclusively(self, work: Callable[[], T], patience: float = PATIENCE_SECONDS) -> T:
+        """Runs `work` under the gate, outside any transaction."""
+        try:
+            return self._gated(work, patience)
+        except (OSError, sqlite3.Error) as error:
+            raise self.explain(error) from error
+
+    def _gated(self, work: Callable[[], T], patience: float) -> T:
+        if not self.exists:
+            return work()
+        ticket = self._gate.enter(patience)
+        if ticket is None:
+            raise self._busy(patience)
+        try:
+            return work()
+        finally:
+            self._gate.leave(ticket)
+
+    def _begin(self) -> None:
+        if not self._in_wal_mode:
+            self.connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL;"
+                f"PRAGMA journal_size_limit = {16 << 20}"
+            )
+            self._in_wal_mode = True
+        self.connection.execute("BEGIN IMMEDIATE")
+
+    def _commit(self) -> None:
+        try:
+            self.connection.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            # After a failed sync the whole commit is in the log, where recovery may yet find it.
+            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
+                raise OutcomeUnknown(
+                    f"{self.name} could not be synced, so the write may be lost; check the disk"
+                ) from error
+            raise
+
+    def _while_busy(self, work: Callable[[], T], started: float, patience: float) -> T:
+        while True:
+            try:
+                return work()
+            except sqlite3.OperationalError as error:
+                if _code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
+                    raise
+                if time.monotonic() - started >= patience:
+                    raise self._busy(patience) from error
+                time.sleep(0.005)
+
+    def _busy(self, patience: float) -> Unavailable:
+        return Unavailable(
+            f"{self.name} stayed locked for {patience:g}s; try again, or end the program holding it"
+        )
+
+    def explain(self, error: OSError | sqlite3.Error) -> ReliqError:
+        if isinstance(error, OSError):
+            return StoreFailure(f"can't use {error.filename or self.name}: {error.strerror}")
+        return StoreFailure(f"{self.name} {_REMEDIES.get(_code(error), f'failed: {error}')}")
+
+    def vacuum(self) -> None:
+        def rewrite() -> None:
+            self.connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+        started = time.monotonic()
+        self.exclusively(lambda: self._while_busy(rewrite, started, PATIENCE_SECONDS))
+
+    def doorbell(self) -> Doorbell:
+        bell = FifoDoorbell(self.name if self.exists else None)
+        self._bell_of_thread[get_ident()] = bell.name
+        return bell
+
+    def now(self) -> int:
+        return time.time_ns() // 1000
+
+    def _execute(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
+        statement, takes_lists = translate(statement)
+        if takes_lists:
+            parameters = [json.dumps(p) if isinstance(p, list) else p for p in parameters]
+        return self.connection.execute(statement, parameters)
+
+    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self._execute(statement, parameters).fetchall()
+
+    def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        return self._execute(statement, parameters).rowcount
+
+    def insert(
+        self,
+        table: str,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        shared: Mapping[str, Any] | None = None,
+    ) -> None:
+        shared = shared or {}
+        layout, values = (table, tuple(shared), tuple(columns)), tuple(shared.values())
+        grouped = len(rows) - len(rows) % _ROWS_AT_ONCE
+        for start in range(0, grouped, _ROWS_AT_ONCE):
+            group = chain.from_iterable(rows[start : start + _ROWS_AT_ONCE])
+            self.connection.execute(insert_statement(*layout, _ROWS_AT_ONCE), (*values, *group))
+        for row in rows[grouped:]:
+            self.connection.execute(insert_statement(*layout, 1), (*values, *row))
+
+    def new_ids(self, table: str, count: int) -> Sequence[int]:
+        first = self.last_id(table) + 1
+        return range(first, first + count)
+
+    def last_id(self, table: str) -> int:
+        return self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0
+
+    def skip_ids(self, table: str, last: int) -> None:
+        if last > self.last_id(table):
+            self.run("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+            self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
+
+    def lock_store(self) -> None:
+        """The gate already excludes every other writer."""
+
+    def lock(self, names: Iterable[str]) -> None:
+        """The gate already excludes every other writer."""
+
+    def ring(self) -> None:
+        self._ring = True
+
+    def journal_mark(self) -> str:
+        return str(self.last_id("reliq_journal"))
+
+    def journal_until(self, mark: str) -> tuple[str, list[Any]]:
+        return "reliq_journal.id + 0 <= ?", [int(mark)]
+
+    def journal_since(self, mark: str) -> list[int]:
+        query = "SELECT id FROM reliq_journal WHERE id > ? ORDER BY id"
+        return [entry_id for (entry_id,) in self.rows(query, (int(mark),))]
+
+    def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:
+        from reliq_store.storage.sqlite import user_sql
+
+        user_sql.check(self.connection, statement, parameters)
+
+    def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
+        from reliq_store.storage.sqlite import user_sql
+
+        user_sql.run(self.connection, statements)
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

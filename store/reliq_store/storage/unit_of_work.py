@@ -1,0 +1,202 @@
+"""What every operation is given: a snapshot to read, or a change to make and journal."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from reliq_store.model import limits
+from reliq_store.model.errors import NotFound
+from reliq_store.model.rows import RECORD_COLUMNS, Record
+from reliq_store.model.states import check_transition
+from reliq_store.policy.effective import Policy, resolve
+from reliq_store.storage.backend import Backend
+
+T = TypeVar("T")
+
+DEFAULTS = ""  # the name of the queue row that holds the store's defaults
+QUEUE_COLUMNS = "name, settings, paused_until, has_commands"
+
+_SELECT_RECORDS = f"SELECT {', '.join(RECORD_COLUMNS)} FROM reliq_messages WHERE "
+_JOURNAL_COLUMNS = ("event", "queue", "first_id", "last_id", "state", "detail", "tx_id", "task")
+
+
+class Doomed(Exception):
+    """Undoes a write. The database then rolls the transaction back, and raises RolledBack."""
+
+    def __init__(self, message: str, tx_id: int, reason: str) -> None:
+        super().__init__(message)
+        self.tx_id = tx_id
+        self.reason = reason
+
+
+class Queue(NamedTuple):
+    name: str
+    settings: str = "{}"
+    paused_until: int | None = None
+    has_commands: int = 0
+
+
+class Snapshot:
+    """The store at one moment."""
+
+    def __init__(self, sql: Backend, now: int) -> None:
+        self.sql = sql
+        self.now = now
+        self._queues: dict[str, Queue | None] = {}
+
+    def find_queue(self, name: str) -> Queue | None:
+        if name not in self._queues:
+            self._queues[name] = None
+            self._load_queues("name IN ('', ?)", (name,))
+        return self._queues[name]
+
+    def queue(self, name: str) -> Queue:
+        return self.find_queue(name) or Queue(name)
+
+    def all_queues(self) -> list[Queue]:
+        return sorted(queue for queue in self._load_queues("TRUE", ()) if queue.name != DEFAULTS)
+
+    def _load_queues(self, condition: str, parameters: Sequence[Any]) -> list[Queue]:
+        query = f"SELECT {QUEUE_COLUMNS} FROM reliq_queues WHERE {condition}"
+        queues = [Queue(*row) for row in self.sql.rows(query, parameters)]
+        for queue in queues:
+            self._queues[queue.name] = queue
+        return queues
+
+    def forget_queues(self) -> None:
+        self._queues.clear()
+
+    def queue_policy(self, name: str, options: str | None = None, command: bool = False) -> Policy:
+        """The queue's policy; or with `options`, that of a message which has them."""
+        settings = self.queue(name).settings
+        return resolve(self.queue(DEFAULTS).settings, settings, options, command)
+
+    def policy(self, record: Record) -> Policy:
+        return self.queue_policy(record.queue, record.options, record.command is not None)
+
+    def records(self, condition: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        return [Record(row) for row in self.sql.rows(_SELECT_RECORDS + condition, parameters)]
+
+    def record(self, message_id: int, locking: str = "") -> Record:
+        found = self.records(f"id = ? {locking}", (message_id,))
+        if not found:
+            raise NotFound(f"there is no message {message_id}; reliq list shows what there is")
+        return found[0]
+
+    def bodies(self, ids: list[int]) -> dict[int, bytes]:
+        return dict(self.sql.rows("SELECT id, body FROM reliq_bodies WHERE id = ANY(?)", (ids,)))
+
+
+class Change(Snapshot):
+    """One commit in the making."""
+
+    def __init__(self, sql: Backend, clock: Callable[[], int], actor: str) -> None:
+        super().__init__(sql, clock())
+        self._clock = clock
+        self.actor = actor
+        # Consequences that the database sees to before the commit, or passes on after it.
+        self.shortened_lines: set[str] = set()
+        self.abandoned_transactions: dict[int, str] = {}
+        self.questions: list[int] = []
+        self._journal: list[tuple[Any, ...]] = []
+        self._rings = False
+
+    def catch_up(self) -> None:
+        """Call it after waiting for a lock: a lease or a rate must count from the wait's end."""
+        self.now = max(self.now, self._clock())
+
+    def records(self, condition: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        found = super().records(condition, parameters)
+        self.catch_up()  # Or one that was written meanwhile would seem to be from the future.
+        return found
+
+    def chance(self) -> float:
+        return int.from_bytes(os.urandom(4)) / 2**32
+
+    def locked(self, ids: list[int]) -> list[Record]:
+        return self.records("id = ANY(?) ORDER BY id FOR UPDATE", (ids,)) if ids else []
+
+    def move(
+        self,
+        records: Sequence[Record],
+        event: str,
+        state: str,
+        detail: str | None = None,
+        **columns: Any,
+    ) -> None:
+        """Makes one transition on locked records, guarded by their state and token."""
+        assignments = "".join(f", {column} = ?" for column in columns)
+        alike: dict[tuple[str, int | None, str, int | None], list[Record]] = {}
+        for record in records:
+            traits = (record.state, record.token, record.queue, record.tx_id)
+            alike.setdefault(traits, []).append(record)
+        for (before, token, queue, tx_id), group in alike.items():
+            check_transition(event, before, state)
+            ids = [record.id for record in group]
+            # The state is hidden from the planner, which must go by id and not by a state's index.
+            changed = self.sql.run(
+                f"UPDATE reliq_messages SET state = '{state}'{assignments} "
+                f"WHERE id = ANY(?) AND state || '' = '{before}' AND coalesce(token, -1) = ?",
+                (*columns.values(), ids, -1 if token is None else token),
+            )
+            if changed != len(ids):
+                raise AssertionError(f"{event} found message {ids[0]} changed while it was locked")
+            queue, tx_id = columns.get("queue", queue), columns.get("tx_id") or tx_id
+            self.log_messages(event, queue, ids, state, detail, tx_id)
+        columns["state"] = state
+        for record in records:
+            record.__dict__.update(columns)
+
+    def log_messages(
+        self,
+        event: str,
+        queue: str,
+        ids: Iterable[int],
+        state: str,
+        detail: str | None = None,
+        tx_id: int | None = None,
+    ) -> None:
+        self._rings |= event != "claim"
+        for first, last in _runs(ids):
+            self._journal.append((event, queue, first, last, state, detail, tx_id, None))
+
+    def log(
+        self,
+        event: str,
+        detail: str | None = None,
+        *,
+        queue: str | None = None,
+        state: str | None = None,
+        tx_id: int | None = None,
+        task: str | None = None,
+    ) -> None:
+        """Journals a change to something other than a message."""
+        self._rings = True
+        self._journal.append((event, queue, None, None, state, detail, tx_id, task))
+
+    def write_journal(self) -> None:
+        if self._journal:
+            entries = [(self.now, self.actor, *entry) for entry in self._journal]
+            self.sql.insert("reliq_journal", ("at", "actor", *_JOURNAL_COLUMNS), entries)
+            self._journal = []
+        if self._rings:
+            self.sql.ring()
+            self._rings = False
+
+
+def _runs(ids: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """Runs of consecutive ids. None is longer than a batch, which bounds a search by id."""
+    first = last = -2
+    for current in ids:
+        if current != last + 1 or current - first >= limits.BATCH:
+            if first > 0:
+                yield first, last
+            first = current
+        last = current
+    if first > 0:
+        yield first, last
+
+
+def batches(items: Sequence[T]) -> Iterator[list[T]]:
+    for start in range(0, len(items), limits.BATCH):
+        yield list(items[start : start + limits.BATCH])

@@ -1,0 +1,68 @@
+"""Changing a task without running it here: registering, marking and resetting."""
+
+import json
+import zlib
+
+from reliq_store.messages.drafts import Envelope
+from reliq_store.messages.enqueue import enqueue
+from reliq_store.messages.repair import replay
+from reliq_store.model.errors import Conflict
+from reliq_store.model.states import SCHEDULED
+from reliq_store.model.text import quoted, to_json
+from reliq_store.storage.unit_of_work import Change
+from reliq_store.tasks import lock as holding
+from reliq_store.tasks import task_rows as records
+from reliq_store.tasks.task_rows import MARKED, RESET, Task
+from reliq_store.tasks.versions import covers, rank
+
+
+def register(
+    change: Change, task_id: str, version: str, envelope: Envelope, *, due_now: bool = False
+) -> Task:
+    """Leaves the task to a worker, unless it is done. Registering it again adds nothing.
+
+    `due_now` cuts short any wait for a retry of an earlier registration.
+    """
+    task = holding.lock(change, task_id)
+    if covers(task.version, version):
+        return task
+    numbers = ".".join(digits or "0" for _, digits in rank(version)) or "0"
+    if len(numbers) > 100:  # A key's length is limited, and a version's is not.
+        numbers = f"{numbers[:100]}~{zlib.crc32(numbers.encode()):x}"
+    # An inherited --key-for would keep a task that died, or was reset, from being registered again.
+    options = json.loads(envelope.options or "{}") | {"key_for": 0}
+    envelope = envelope._replace(options=to_json(options))
+    (message_id,), _ = enqueue(change, envelope, [[(b"", f"task {task_id} {numbers}", None, None)]])
+    if due_now:
+        replay(change, [r for r in change.locked([message_id]) if r.state == SCHEDULED])
+    change.sql.run("UPDATE reliq_tasks SET message_id = ? WHERE id = ?", (message_id, task_id))
+    change.log("task", f"version {version}, as message {message_id}", state="pending", task=task_id)
+    return task._replace(message_id=message_id)
+
+
+def mark(change: Change, task_id: str, version: str) -> None:
+    task = _lock_idle(change, task_id)
+    if task.version and not covers(version, task.version):
+        raise Conflict(
+            f"task {quoted(task_id)} is already done at version {task.version}; "
+            "reliq task reset lets it go lower"
+        )
+    if not covers(task.version, version):
+        _set_version(change, task, MARKED, version)
+
+
+def reset(change: Change, task_id: str) -> None:
+    records.require(change, task_id)
+    _set_version(change, _lock_idle(change, task_id), RESET, None)
+
+
+def _lock_idle(change: Change, task_id: str) -> Task:
+    task = holding.lock(change, task_id)
+    if task.is_held(change.now):
+        raise Conflict(f"task {quoted(task_id)} is running; try again when it has ended")
+    return task
+
+
+def _set_version(change: Change, task: Task, outcome: str, version: str | None) -> None:
+    holding.add_run(change, task, outcome, version)
+    holding.record_version(change, task, version, None)

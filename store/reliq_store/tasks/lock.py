@@ -1,0 +1,163 @@
+"""Taking a task's lock, which is a lease, and recording how the run ended."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from reliq_store.model.errors import Conflict, OutcomeUnknown, ReliqError, TaskFailed, Unavailable
+from reliq_store.model.rows import new_token
+from reliq_store.model.text import quoted
+from reliq_store.model.times import SECOND, micros
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.tasks import task_rows as records
+from reliq_store.tasks.task_rows import FAILED, INTERRUPTED, RUNNING, SUCCEEDED, Run, Task
+from reliq_store.tasks.versions import covers, rank
+
+
+class Want(NamedTuple):
+    task_id: str
+    version: str
+    command: str | None  # JSON
+    lease: float
+
+
+class Standing(NamedTuple):
+    task: Task
+    token: int | None = None  # the caller holds the task
+    holder: Run | None = None  # another does
+    seconds_left: float = 0  # of that one's lease
+
+
+def acquire(
+    database: Database, want: Want, wait: float | None, on_wait: Callable[[Run], None]
+) -> Standing:
+    """Blocks until the task is done, or the caller holds it."""
+    standing = database.read(_look, want, None) or _try(database, want, None)
+    if standing.holder is None:
+        return standing
+    from reliq_store.storage.waiter import Waiter
+
+    if wait != 0:
+        on_wait(standing.holder)
+    watched = standing.holder.run
+    with Waiter(database, wait) as waiter:
+        while standing.holder:
+            if not waiter.pause(standing.seconds_left):
+                raise Unavailable(
+                    f"task {quoted(want.task_id)} is running under {standing.holder.actor}; "
+                    "try again later, or wait longer"
+                )
+            standing = database.read(_look, want, watched) or _try(database, want, watched)
+    return standing
+
+
+def _look(view: Snapshot, want: Want, watched: int | None) -> Standing | None:
+    """None if the task is there for the taking."""
+    (task,) = records.select(view, "id = ?", (want.task_id,)) or [Task(want.task_id)]
+    if covers(task.version, want.version):
+        return Standing(task)
+    for run in records.runs_from(view, task.id, watched) if watched else ():
+        if run.outcome == FAILED and rank(str(run.version)) == rank(want.version):
+            raise TaskFailed(
+                f"task {quoted(task.id)} failed with {run.fault} under {run.actor}, "
+                "while this call waited for it; call again to retry"
+            )
+    if not task.is_held(view.now):
+        return None
+    (holder,) = records.runs_from(view, task.id, task.runs)
+    return Standing(task, None, holder, ((task.lease_until or 0) - view.now) / SECOND)
+
+
+def _try(database: Database, want: Want, watched: int | None) -> Standing:
+    token = new_token()
+    try:
+        return database.write(_take, want, watched, token)
+    except OutcomeUnknown:
+        # If the lock was taken after all, free it, so that the next caller need not sit it out.
+        with suppress(ReliqError):
+            database.write(finish, want.task_id, token, INTERRUPTED)
+        raise
+
+
+def _take(change: Change, want: Want, watched: int | None, token: int) -> Standing:
+    task = lock(change, want.task_id)
+    if standing := _look(change, want, watched):
+        return standing
+    add_run(change, task, RUNNING, want.version, want.command)
+    change.sql.run(
+        "UPDATE reliq_tasks SET token = ?, lease_until = ? WHERE id = ?",
+        (token, change.now + micros(want.lease), task.id),
+    )
+    return Standing(task, token)
+
+
+def lock(change: Change, task_id: str) -> Task:
+    """The task, made if it is new, with other writers kept from it until the commit."""
+    change.sql.run("INSERT INTO reliq_tasks (id) VALUES (?) ON CONFLICT DO NOTHING", (task_id,))
+    (task,) = records.select(change, "id = ? FOR UPDATE", (task_id,))
+    change.catch_up()
+    return task
+
+
+def add_run(
+    change: Change, task: Task, outcome: str, version: str | None, command: str | None = None
+) -> None:
+    """For a locked task that nobody holds, though a holder may have died with it."""
+    if task.token is not None:
+        _end_run(change, task, INTERRUPTED, "crash", min(task.lease_until or 0, change.now))
+    finished_at = None if outcome == RUNNING else change.now
+    run = Run(task.runs + 1, version, command, change.actor, change.now, finished_at, outcome, None)
+    change.sql.insert("reliq_task_runs", ("task", *Run._fields), [(task.id, *run)])
+    change.sql.run("UPDATE reliq_tasks SET runs = ? WHERE id = ?", (run.run, task.id))
+    change.log("task", version and f"version {version}", state=outcome, task=task.id)
+
+
+def _end_run(change: Change, task: Task, outcome: str, fault: str | None, at: int) -> None:
+    change.sql.run(
+        """UPDATE reliq_task_runs SET outcome = ?, fault = ?, finished_at = ?
+           WHERE task = ? AND run = ?""",
+        (outcome, fault, at, task.id, task.runs),
+    )
+    query = "UPDATE reliq_tasks SET token = NULL, lease_until = NULL WHERE id = ?"
+    change.sql.run(query, (task.id,))
+    change.log("task", fault, state=outcome, task=task.id)
+
+
+def record_version(change: Change, task: Task, version: str | None, command: str | None) -> None:
+    """A registration for a worker is no longer pending, if this version covers it."""
+    pending = task.message_id
+    for record in change.records("id = ?", (pending,)) if pending else ():
+        stored = record.stored_command()
+        if stored and stored.task and covers(version, stored.task[1]):
+            pending = None
+    query = "UPDATE reliq_tasks SET version = ?, command = ?, message_id = ? WHERE id = ?"
+    change.sql.run(query, (version, command, pending, task.id))
+
+
+def renew(change: Change, task_id: str, token: int, lease: float) -> bool:
+    query = "UPDATE reliq_tasks SET lease_until = ? WHERE id = ? AND token = ?"
+    return bool(change.sql.run(query, (change.now + micros(lease), task_id, token)))
+
+
+def finish(
+    change: Change, task_id: str, token: int, outcome: str, fault: str | None = None
+) -> None:
+    task = lock(change, task_id)
+    if task.token != token:
+        raise Conflict(
+            f"task {quoted(task_id)} was taken over when this call's lease ran out, "
+            "so this run is not recorded; see reliq task show"
+        )
+    if outcome == SUCCEEDED:
+        (run,) = records.runs_from(change, task_id, task.runs)
+        record_version(change, task, run.version, run.command)
+    _end_run(change, task, outcome, fault, change.now)
+
+
+def finish_run(change: Change, taken: Task, token: int, outcome: str, fault: str | None) -> None:
+    """As `finish`, given the task as it was taken; but it can be repeated after a lost commit."""
+    lock(change, taken.id)
+    run, *_ = records.runs_from(change, taken.id, taken.runs + 1)
+    if run.outcome != outcome:
+        finish(change, taken.id, token, outcome, fault)

@@ -1,0 +1,76 @@
+"""The quick dispatcher and Typer read the same declarations, and must agree."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reliq_cli import commands
+from reliq_cli.arguments import app, quick
+from reliq_store.model.errors import InvalidInput, NotFound
+
+TYPER = app.build(commands.chapters())
+WORDS = st.sampled_from(
+    ["q", "1", "-1", "5s", "a=b", "", " ", "-", "--", "-x", "--nope", "--help=", "tx-1", "\udcff"]
+) | st.text(max_size=4).filter(lambda word: not word.startswith("-h"))
+
+
+@st.composite
+def calls(draw):
+    command = commands.scripting_verb(draw(st.sampled_from(sorted(commands.SCRIPTING_VERBS))))
+    argv = draw(st.sampled_from([[], [], ["--db", "a"], ["--quiet"], ["--db=a", "--db", "b"]]))
+    argv = [*argv, command.name]
+    for _ in range(draw(st.integers(0, 5))):
+        option, word = draw(st.sampled_from(command.options)), draw(WORDS)
+        flag = draw(st.sampled_from([option.flag, option.short or option.flag]))
+        plain = [flag, word] if option.metavar else [flag]
+        argv += draw(st.sampled_from([plain, plain, [f"{flag}={word}"], [flag], [word], [word]]))
+    return argv + draw(st.sampled_from([[], ["--", "cmd", "--db", "x"]]))
+
+
+def meaning(invocation, argv):
+    try:
+        return invocation.command.name, vars(invocation.command.bind(invocation.given, argv))
+    except (InvalidInput, NotFound) as error:
+        return str(error)
+
+
+@settings(max_examples=1500)
+@given(calls())
+def test_whatever_the_quick_parser_accepts_means_the_same_to_typer(argv):
+    if quickly := quick.parse(argv, commands.scripting_verb):
+        slowly = TYPER.main(argv, "reliq", standalone_mode=False)
+        assert meaning(quickly, argv) == meaning(slowly, argv)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "enqueue q x --priority -5 --key=k",
+        "--db a.db receive q --raw --ack -n 1",
+        "ack 1 2",
+        "nack --ack-id x --dead",
+        "run -q ops --retries -1 -- ls -l",
+        "once t --version 1.2 --async -- ls",
+        "begin",
+        "commit tx-1",
+        "rollback --if-active",
+    ],
+)
+def test_plain_calls_take_the_quick_path(call):
+    assert quick.parse(call.split(), commands.scripting_verb).command.name in call.split()
+
+
+def test_usage_errors_are_one_line(reliq):
+    for argv in (["nope"], ["enqueue", "--nope"], ["queue"], ["list", "--limit"], ["run", "ls"]):
+        refused = reliq(*argv, status=2)
+        assert (refused.out, refused.err.count("\n")) == ("", 1), argv
+
+
+def test_the_shell_can_complete_commands_options_and_choices(reliq):
+    def completions(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(len(line.split()) - 1)}
+        return reliq(env={"_RELIQ_COMPLETE": "complete_bash", **words}).out.split()
+
+    assert completions("reliq enq") == ["enqueue"]
+    assert completions("reliq queue set q --fallback-a") == ["--fallback-after"]
+    assert completions("reliq enqueue q --delivery exa") == ["exactly-once"]

@@ -1,0 +1,100 @@
+"""The hot queries keep to their partial indexes, so a turn costs the same in a crowded store."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from reliq_store.dispatch import backlog, timers
+from reliq_store.dispatch import tick as turns
+from reliq_store.dispatch.claim import CANDIDATES
+from reliq_store.messages import queues
+from reliq_store.model import rows as model
+from reliq_store.model.rows import Outcome, new_token
+from reliq_store.storage.sqlite.dialect import translate
+
+CROWD = 2000
+SCOPE = turns.Scope(identity=1, queues=(), slots=1, lease=30, environment=())
+MESSAGES = "SELECT * FROM reliq_messages WHERE "
+HOT_QUERIES = [
+    (MESSAGES + CANDIDATES, ("q", "", 10), {"reliq_claimable"}),
+    (MESSAGES + timers.DUE, (0,), {"reliq_timers"}),
+    (MESSAGES + timers.LAPSED_LEASES, (0,), {"reliq_leases"}),
+    (MESSAGES + timers.EXPIRED, (0,), {"reliq_expiries"}),
+    (
+        timers.NEXT_TIMERS,
+        (),
+        {"reliq_leases", "reliq_open_transactions", "reliq_expiries", "reliq_timers"},
+    ),
+]
+
+
+def server_counts(sql, counter):
+    """What PostgreSQL has counted lately for each of the store's tables and indexes."""
+    query = f"""SELECT relname, pg_stat_get_xact_{counter}(oid) FROM pg_class
+                WHERE relnamespace = current_schema()::regnamespace"""
+    return Counter(dict(sql.rows(query)))
+
+
+def indexes_used(change, query, parameters):
+    if change.sql.spans_hosts:
+        before = server_counts(change.sql, "numscans")
+        change.sql.rows(query, parameters)
+        return set(server_counts(change.sql, "numscans") - before)
+    plan = str(change.sql.rows(f"EXPLAIN QUERY PLAN {translate(query)[0]}", parameters))
+    assert "TEMP B-TREE" not in plan
+    return set(re.findall(r"INDEX (\w+)", plan))
+
+
+def work_of(change, operation, *arguments):
+    """Its result, and its cost: rows that PostgreSQL's scans gave, or steps of SQLite's machine."""
+    if change.sql.spans_hosts:
+        before = server_counts(change.sql, "tuples_returned")
+        result = operation(change, *arguments)
+        return result, (server_counts(change.sql, "tuples_returned") - before).total()
+    steps = []
+    change.sql.connection.set_progress_handler(lambda: steps.append(1), 1)
+    result = operation(change, *arguments)
+    change.sql.connection.set_progress_handler(None, 0)
+    return result, len(steps)
+
+
+def work_of_one_message(store, database):
+    """From its claim to its end, with a key and a group to let go of."""
+    message_id = store.enqueue("q", "body", key="key", group="group")
+    claiming = turns.Request(new_token(), free_slots=1)
+    turn, claim_cost = database.write(work_of, turns.take_turn, SCOPE, claiming)
+    ((claim,),) = turn.batches
+    assert claim.record.id == message_id
+    ending = claiming._replace(endings=[(claim.record, Outcome(model.SUCCEEDED))])
+    _, end_cost = database.write(work_of, turns.take_turn, SCOPE, ending)
+    return claim_cost + end_cost + database.write(work_of, backlog.has_unfinished, SCOPE)[1]
+
+
+def steady_work(store, database):
+    # PostgreSQL's first passes also clear away the index entries of rows that have moved on.
+    return min(work_of_one_message(store, database) for _ in range(3))
+
+
+def add_crowd(store, size):
+    store.enqueue_many("q", ["finished"] * size)
+    store.ack(*store.receive("q", limit=size))
+    store.enqueue_many("q", ["delayed"] * size, delay="1d", ttl="2d")
+    store.enqueue_many("q", ["blocked"] * size, group="stuck")
+    store.enqueue_many("paused", ["paused"] * size)
+
+
+@pytest.mark.parametrize("statistics", ["none", "stale"])
+def test_a_crowd_changes_neither_plans_nor_work(store, database, statistics):
+    store.set_queue("q", handler="true")
+    store.set_queue("paused", handler="true")
+    database.write(queues.pause, "paused", None)
+    store.enqueue("q", "head", group="stuck", delay="1d")
+    add_crowd(store, 2)
+    if statistics == "stale" and database.backend.spans_hosts:
+        database.backend.vacuum()
+    alone = steady_work(store, database)
+    add_crowd(store, CROWD)
+    assert steady_work(store, database) <= 1.2 * alone + 20
+    for query, parameters, indexes in HOT_QUERIES:
+        assert database.write(indexes_used, query, parameters) == indexes, query

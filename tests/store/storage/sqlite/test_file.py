@@ -1,0 +1,173 @@
+"""The store's file under contention, and files that can't be a store."""
+
+import fcntl
+import os
+import shutil
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from reliq_cli.worker import loop
+from reliq_cli.worker.runner import Runner
+from reliq_store import Store
+from reliq_store.storage import database
+from reliq_store.storage.sqlite import files
+from reliq_store.storage.sqlite.gate import Gate
+from support.command import wait_until
+
+
+def outputs(processes):
+    results = [(*process.communicate(), process.returncode) for process in processes]
+    assert {status for _, _, status in results} == {0}, results
+    return [int(out) for out, _, _ in results]
+
+
+def make_store(location, statement=None):
+    with Store.open(location) as store:
+        store.enqueue("q", "x")
+        if statement:
+            store._database.write(lambda change: change.sql.run(statement))
+
+
+def test_sixteen_first_enqueues_all_succeed(reliq):
+    reliq.location = str(reliq.folder / "new" / "folder" / "reliq.db")
+    ids = outputs([reliq.start("enqueue", "q", number) for number in range(16)])
+    assert sorted(ids) == list(range(1, 17))
+    assert [reliq.store.get(i).body for i in ids] == [b"%d" % number for number in range(16)]
+
+
+def test_twenty_enqueues_with_one_key_store_one_message(reliq):
+    store = reliq.store
+    ids = outputs([reliq.start("enqueue", "q", number, "--key", "k") for number in range(20)])
+    assert (set(ids), store.count()) == ({1}, 1)
+
+
+def test_another_programs_lock_is_exit_75_and_stops_no_reader(reliq, inside, monkeypatch):
+    make_store(reliq.location)
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.2)
+    with closing(sqlite3.connect(reliq.location, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        refused = inside("enqueue", "q", "y", status=75)
+        assert (refused.out, "locked" in refused.err) == ("", True)
+        assert inside("list", "--count").out == "1\n"
+    assert inside("enqueue", "q", "y").out == "2\n"
+
+
+def test_a_list_that_nobody_reads_stops_no_writer_and_pins_no_log(reliq):
+    store = reliq.store
+    store.enqueue_many("old", ["x"] * 2000)
+    stuck = reliq.start("list", "--format", "jsonl")
+    stuck.stdout.readline()
+    for _ in range(40):
+        store.enqueue_many("q", [bytes(2000)] * 500)
+        store.ack(*store.receive("q", limit=500))
+    assert stuck.poll() is None
+    assert os.path.getsize(f"{reliq.location}-wal") <= 16 << 20
+
+
+@pytest.mark.skipif(not os.path.exists(files.MOUNT_TABLE), reason="needs Linux's mount table")
+@pytest.mark.parametrize("kind", ["nfs4", "cifs"])
+def test_a_network_file_system_is_refused_unless_overridden(reliq, inside, monkeypatch, kind):
+    table = reliq.folder / "mounts"
+    table.write_text(f"/dev/sda / ext4 rw 0 0\nfiler:/x {reliq.folder} {kind} rw 0 0\n")
+    monkeypatch.setattr(files, "MOUNT_TABLE", str(table))
+    refused = inside("enqueue", "q", "x", status=1)
+    assert all(word in refused.err for word in (kind, "PostgreSQL", files.NETWORK_OVERRIDE))
+    assert os.listdir(reliq.folder) == ["mounts"]
+    monkeypatch.setenv(files.NETWORK_OVERRIDE, "1")
+    assert inside("enqueue", "q", "x").out == "1\n"
+
+
+def assert_refused_untouched(reliq, cause, prefix=""):
+    before = Path(reliq.location).read_bytes()
+    done = reliq.shell(f"{prefix} reliq enqueue q y", status=1)
+    assert (done.out, done.err.count("\n")) == ("", 1)
+    assert cause in done.err
+    assert Path(reliq.location).read_bytes() == before
+
+
+def test_a_file_that_is_not_a_database(reliq):
+    Path(reliq.location).write_text("Dear diary,\n" * 100)
+    assert_refused_untouched(reliq, "not a SQLite database")
+    assert os.listdir(reliq.folder) == ["reliq.db"]
+
+
+def test_a_newer_format(reliq):
+    make_store(reliq.location, "UPDATE reliq_meta SET value = 999 WHERE name = 'format'")
+    assert_refused_untouched(reliq, "999")
+
+
+def test_a_read_only_file(reliq):
+    # Root writes to any file, unless it gives up that capability.
+    as_user = "setpriv --bounding-set=-dac_override" if os.geteuid() == 0 else ""
+    if as_user and not shutil.which("setpriv"):
+        pytest.skip("as root, this needs setpriv")
+    make_store(reliq.location)
+    os.chmod(reliq.location, 0o400)
+    assert_refused_untouched(reliq, "read-only", as_user)
+    os.chmod(reliq.location, 0o600)
+    assert reliq.shell(f"{as_user} reliq enqueue q y").out == "2\n"
+
+
+def test_a_file_that_cannot_grow_prints_no_id_and_recovers(reliq):
+    make_store(reliq.location)
+    done = reliq.shell("ulimit -f 1000; reliq enqueue q", input=bytes(4 << 20), status=1)
+    assert (done.out, done.err.count("\n")) == ("", 1)
+    assert reliq("enqueue", "q", "y").out == "2\n"
+
+
+@pytest.mark.parametrize("patience", [0.01, 60], ids=["given up", "admitted"])
+def test_a_child_forked_while_a_thread_waits_for_the_gate_keeps_no_lock(tmp_path, patience):
+    path = str(tmp_path / "reliq.db")
+    holder, waiter = Gate(path), Gate(path)
+    ticket = holder.enter(0)
+    with ThreadPoolExecutor() as pool, open(f"{path}-turnstile") as turnstile:
+        waiting = pool.submit(waiter.enter, patience)
+        wait_until(lambda: is_locked(turnstile) and (patience > 1 or waiting.done()))
+        # It has the descriptors that a fork would.
+        shared = [fd for fd in range(3, 256) if is_open(fd)]
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=shared):
+            holder.leave(ticket)
+            if (ticket := waiting.result()) is not None:
+                waiter.leave(ticket)
+            ticket = holder.enter(10)
+            assert ticket is not None
+            holder.leave(ticket)
+
+
+def is_locked(file):
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(file, fcntl.LOCK_UN)
+    return False
+
+
+def is_open(descriptor):
+    with suppress(OSError):
+        return bool(os.fstat(descriptor))
+    return False
+
+
+def test_a_worker_that_cant_record_a_result_exits_6_rather_than_try_later(
+    reliq, inside, monkeypatch
+):
+    reliq.store.enqueue("q", "x")
+    other = sqlite3.connect(reliq.location, isolation_level=None)
+    start = Runner.start
+
+    def start_and_lock(*args):
+        start(*args)
+        other.execute("BEGIN IMMEDIATE")
+
+    monkeypatch.setattr(Runner, "start", start_and_lock)
+    monkeypatch.setattr(loop, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(loop, "_TURN_PATIENCE", 0.1)
+    with closing(other):
+        options = ("--handler", "true", "--max-messages", 1, "--lease", "1s")
+        assert "1 attempt ended" in inside("worker", "q", *options, status=6).err
