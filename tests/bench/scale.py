@@ -17,7 +17,7 @@ from tabulate import tabulate
 
 from reliq_store import Store
 from reliq_store.messages.settle import settle
-from reliq_store.model.rows import FAILED, Outcome
+from reliq_store.model.outcomes import FAILED, Outcome
 
 RELIQ = Path(sys.executable).with_name("reliq")
 BODY = {"to": "someone@example.com", "text": "x" * 60}

@@ -15,9 +15,10 @@ from reliq_store.admin.transfer.exporting import export_to
 from reliq_store.messages.drafts import make_envelope
 from reliq_store.messages.queues import pause
 from reliq_store.messages.settle import settle
-from reliq_store.model.rows import FAILED, SUCCEEDED, Outcome, StoredCommand
+from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
+from reliq_store.model.rows import StoredCommand
 from reliq_store.storage.backend import FORMAT
-from reliq_store.tasks import lock as holding
+from reliq_store.tasks import lock as task_lock
 from reliq_store.transactions import sessions, staging
 
 EVERY_BYTE = bytes(range(256))
@@ -72,7 +73,7 @@ def _unfinished_messages(store):
 
 def _end_as_a_worker(change, message_id, outcome):
     change.sql.run("UPDATE reliq_messages SET handler = './send' WHERE id = ?", (message_id,))
-    settle(change, [(change.record(message_id), outcome)])
+    settle(change, [(change.message(message_id), outcome)])
 
 
 def _transactions(store):
@@ -93,8 +94,8 @@ def _tasks(store):
     store.once("add-index", lambda last: None, version="1.10")
     with suppress(ZeroDivisionError):
         store.once("backfill", lambda last: 1 / 0)
-    want = holding.Want("migrate", "2", '["./migrate"]', 36000 * 86400.0)
-    holding.acquire(store._database, want, 0, print)
+    request = task_lock.TaskRequest("migrate", "2", '["./migrate"]', 36000 * 86400.0)
+    task_lock.acquire(store._database, request, 0, print)
 
 
 def add_users_table(store):

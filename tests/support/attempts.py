@@ -23,4 +23,4 @@ def state(reliq, message_id):
 def retry_delay(reliq, message_id):
     """Seconds from the end of the last attempt to when the next is due."""
     found = inspected(reliq, message_id)
-    return (found.record.due_at - found.history[-1].finished_at) / 1e6
+    return (found.message.due_at - found.history[-1].finished_at) / 1e6

@@ -2,10 +2,11 @@
 
 from reliq_store import Store
 from reliq_store.dispatch import leases, timers
-from reliq_store.dispatch import tick as turns
+from reliq_store.dispatch import tick as ticks
 from reliq_store.messages.drafts import make_draft, make_envelope
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome, StoredCommand, new_token
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import StoredCommand, new_token
 from reliq_store.model.times import SECOND, micros, parse_time
 from reliq_store.queries import inspection
 from reliq_store.transactions import staging
@@ -33,12 +34,12 @@ class Rig:
         envelope = make_envelope(queue, command=COMMAND, options=options)
         return self.database.write(staging.send, None, envelope, [[make_draft(b"")]]).ids[0]
 
-    def turn(self, *, queues=(), environment=(), **request):
-        scope = turns.Scope(1, queues, 1, LEASE, environment)
-        return self.database.write(turns.take_turn, scope, turns.Request(new_token(), **request))
+    def tick(self, *, queues=(), environment=(), **request):
+        scope = ticks.Scope(1, queues, 1, LEASE, environment)
+        return self.database.write(ticks.run_tick, scope, ticks.TickRequest(new_token(), **request))
 
-    def claim(self, slots=100, **turn):
-        return [each for batch in self.turn(free_slots=slots, **turn).batches for each in batch]
+    def claim(self, slots=100, **tick):
+        return [each for batch in self.tick(free_slots=slots, **tick).batches for each in batch]
 
     def claim_one(self):
         (claim,) = self.claim(1)
@@ -46,16 +47,16 @@ class Rig:
 
     def end(self, claim, kind, fault=None, **details):
         """Reports as a worker does, and returns the message's record as it then is."""
-        ending = (claim.record, Outcome(kind, fault, **details))
+        ending = (claim.message, Outcome(kind, fault, **details))
         if leases.commits_alone(ending):
             return leases.report_alone(self.database, ending)[0][0]
-        return self.turn(endings=[ending]).reported[0][0]
+        return self.tick(endings=[ending]).reported[0][0]
 
     def succeed(self, claim, **details):
-        return self.end(claim, model.SUCCEEDED, **details)
+        return self.end(claim, outcomes.SUCCEEDED, **details)
 
     def fail(self, claim, fault="exit:1", **details):
-        return self.end(claim, model.FAILED, fault, **details)
+        return self.end(claim, outcomes.FAILED, fault, **details)
 
     def drain(self, queue):
         """Receives and acknowledges until nothing is ready. Returns the messages."""
@@ -71,18 +72,18 @@ class Rig:
     def inspect(self, message_id):
         return self.database.read(inspection.inspect, message_id)
 
-    def record(self, message_id):
-        return self.database.read(lambda view: view.record(message_id))
+    def message(self, message_id):
+        return self.database.read(lambda view: view.message(message_id))
 
     def state(self, message_id):
-        return self.record(message_id).state
+        return self.message(message_id).state
 
     def ending(self, message_id):
-        record = self.record(message_id)
+        record = self.message(message_id)
         return record.state, record.fault
 
     def due_in(self, message_id):
-        return (self.record(message_id).due_at - self.now) / SECOND
+        return (self.message(message_id).due_at - self.now) / SECOND
 
     def outcomes(self, message_id):
         return [(each.outcome, each.fault) for each in self.inspect(message_id).history]

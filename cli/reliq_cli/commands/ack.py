@@ -6,9 +6,9 @@ from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.streams import say
 from reliq_store.messages import receipts
 from reliq_store.messages.receipts import Target, parse_receipt, parse_target
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from reliq_store.model.errors import InvalidInput, NotFound
-from reliq_store.model.rows import Outcome
+from reliq_store.model.outcomes import Outcome
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import check_label, check_name
 from reliq_store.model.times import parse_duration, parse_positive_duration
@@ -79,19 +79,19 @@ def nack(call: Call) -> None:
     outcome = _outcome(call)
     say_if_in_transaction(call, "nack")
     with open_store(call) as database:
-        record = database.write(receipts.nack, call.receipt or call.ack_id, outcome)
-    if record.state == DEAD and not call.dead:
-        say(f"message {record.id} is dead: {record.reason}")
+        message = database.write(receipts.nack, call.receipt or call.ack_id, outcome)
+    if message.state == DEAD and not call.dead:
+        say(f"message {message.id} is dead: {message.reason}")
 
 
 def _outcome(call: Call) -> Outcome:
     if call.snooze is not None:
         if call.dead or call.after is not None or call.fault:
             raise InvalidInput("--snooze is no failure, so it takes no --fault, --after or --dead")
-        return Outcome(model.SNOOZED, delay=call.snooze)
+        return Outcome(outcomes.SNOOZED, delay=call.snooze)
     if call.dead and call.after is not None:
         raise InvalidInput("--dead never retries, so it takes no --after; drop one of them")
-    return Outcome(model.FAILED, call.fault or "nack", delay=call.after, final=call.dead)
+    return Outcome(outcomes.FAILED, call.fault or "nack", delay=call.after, final=call.dead)
 
 
 @command(

@@ -16,8 +16,7 @@ from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND
 from reliq_store.storage.database import Database, record_ending
-from reliq_store.transactions import staging
-from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions import staging, tx_rows
 from reliq_store.transactions.committing import commit
 from reliq_store.transactions.rollback import rollback
 
@@ -47,7 +46,7 @@ def atomic(call: Call) -> int:
         return _own(call, database) if outer is None else _join(call, database, outer)
 
 
-def _spawn(call: Call, database: Database, tx: records.Transaction) -> Spawn:
+def _spawn(call: Call, database: Database, tx: tx_rows.TransactionRow) -> Spawn:
     env = {"RELIQ_DB": database.location, "RELIQ_TX": tx.name}
     return Spawn(call.argv, env, stdin=None, output=spawning.INHERIT)
 
@@ -60,7 +59,7 @@ def _failure(ended: Exit) -> str:
 
 def _own(call: Call, database: Database) -> int:
     owner, lease = new_token(), Lease(database, call.lease)
-    tx = database.write(records.begin, call.lease, owner=owner)
+    tx = database.write(tx_rows.begin, call.lease, owner=owner)
     lease.granted()
 
     def renew() -> bool:
@@ -91,10 +90,10 @@ def _own(call: Call, database: Database) -> int:
     if refusal is None:
         say(f"{tx.name} was rolled back: {_failure(ended)}")
     if compensations:
-        from reliq_cli.worker.inline import work_now
+        from reliq_cli.worker.inline import run_inline
 
         say(f"running {plural(len(compensations), 'compensation')}")
-        work_now(database, compensations)
+        run_inline(database, compensations)
     if refusal:
         raise refusal
     return ended.status

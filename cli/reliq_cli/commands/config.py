@@ -10,8 +10,7 @@ from reliq_cli.arguments.options import DRY_RUN, JSON
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import spans, streams
 from reliq_store.admin.config import levels as settings
-from reliq_store.admin.config import parsing as config_file
-from reliq_store.admin.config import rendering as config_rendering
+from reliq_store.admin.config import parsing, rendering
 from reliq_store.admin.config.levels import Difference
 from reliq_store.admin.config.rendering import Levels, option_key, render_option, written_form
 from reliq_store.model.errors import InvalidInput
@@ -57,7 +56,7 @@ def _folder_of(path: str) -> str:
 def _read(path: str, folder: str) -> Levels:
     try:
         with nullcontext(streams.standard_input()) if path == "-" else open(path, "rb") as file:
-            return config_file.parse(file.read(config_file.LARGEST_FILE + 1), folder)
+            return parsing.parse(file.read(parsing.LARGEST_FILE + 1), folder)
     except OSError as error:
         raise InvalidInput(f"can't read {path}: {error.strerror}; check the path") from None
     except InvalidInput as error:
@@ -65,7 +64,7 @@ def _read(path: str, folder: str) -> Levels:
 
 
 def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:
-    heading = f"[{config_rendering.table_name(difference.level)}]"
+    heading = f"[{rendering.table_name(difference.level)}]"
     yield [(f"+ {heading}", "bold green") if difference.is_new else (f"  {heading}", "bold")]
     for option, (before, after) in difference.options.items():
         for sign, stored, style in (("-", before, "red"), ("+", after, "green")):
@@ -90,10 +89,10 @@ def config(call: Call) -> None:
     with open_store(call) as database:
         levels = database.read(settings.current)
     if call.json:
-        tables = {name: config_rendering.as_table(level) for name, level in levels.items()}
+        tables = {name: rendering.as_table(level) for name, level in levels.items()}
         streams.write_json({"defaults": tables.pop(DEFAULTS), "queues": tables})
     else:
-        streams.write_bytes(config_rendering.render(levels).encode())
+        streams.write_bytes(rendering.render(levels).encode())
 
 
 COMMANDS = (apply, config)

@@ -14,7 +14,7 @@ from reliq_cli.output.message_list import NO_MATCH, message_listing, table_row
 from reliq_cli.output.tables import Column, Listing, Row, field, write_list
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import Record
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.text import check_queue
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
@@ -62,8 +62,8 @@ def list_messages(call: Call) -> None:
         elif call.count_by:
             _write_counts(database, chosen, call.count_by, call.limit, form)
         else:
-            records = islice(chain.from_iterable(selection.pages(database, chosen)), call.limit)
-            rows = _rows(database, records, form, call.body)
+            messages = islice(chain.from_iterable(selection.pages(database, chosen)), call.limit)
+            rows = _rows(database, messages, form, call.body)
             write_list(message_listing(with_body=call.body), rows, form, whole=bool(call.limit))
 
 
@@ -78,37 +78,37 @@ def _write_counts(
 
 
 def _rows(
-    database: Database, records: Iterable[Record], form: str, with_body: bool
+    database: Database, messages: Iterable[MessageRow], form: str, with_body: bool
 ) -> Iterator[Row]:
     if form == "ids":
-        return ({"id": record.id} for record in records)
+        return ({"id": message.id} for message in messages)
     if form in ("table", "markdown"):
         now = database.read(lambda view: view.now)
-        previewed = _with_bodies(database, records, _SHOWN_BODY_BYTES)
-        return (table_row(record, body, now, whole=with_body) for record, body in previewed)
+        previewed = _with_bodies(database, messages, _SHOWN_BODY_BYTES)
+        return (table_row(message, body, now, whole=with_body) for message, body in previewed)
     if with_body:
         return (
-            message_document(*pair) for pair in _with_bodies(database, records, limits.BODY_BYTES)
+            message_document(*pair) for pair in _with_bodies(database, messages, limits.BODY_BYTES)
         )
-    return (message_document(record, None) for record in records)
+    return (message_document(message, None) for message in messages)
 
 
 def _with_bodies(
-    database: Database, records: Iterable[Record], largest: int
-) -> Iterator[tuple[Record, bytes | None]]:
+    database: Database, messages: Iterable[MessageRow], largest: int
+) -> Iterator[tuple[MessageRow, bytes | None]]:
     """Each with its body, or with None if that is larger than `largest`."""
-    for group in _groups(records, largest):
+    for group in _groups(messages, largest):
         bodies = database.read(Snapshot.bodies, [r.id for r in group if r.size <= largest])
         # One that is missing was pruned since its page was read.
         yield from ((r, bodies.get(r.id)) for r in group if r.id in bodies or r.size > largest)
 
 
-def _groups(records: Iterable[Record], largest: int) -> Iterator[list[Record]]:
-    group: list[Record] = []
+def _groups(messages: Iterable[MessageRow], largest: int) -> Iterator[list[MessageRow]]:
+    group: list[MessageRow] = []
     size = 0
-    for record in records:
-        group.append(record)
-        size += min(record.size, largest)
+    for message in messages:
+        group.append(message)
+        size += min(message.size, largest)
         if size >= _READ_BYTES or len(group) == _READ_BODIES:
             yield group
             group, size = [], 0

@@ -18,8 +18,8 @@ from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.settings import flag_of
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
-from reliq_store.tasks import lock as holding
-from reliq_store.tasks.lock import Want
+from reliq_store.tasks import lock as task_lock
+from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.task_rows import Run, Task
 from reliq_store.tasks.versions import covers, parse_version
 
@@ -83,15 +83,15 @@ def _run_here(call: Call, database: Database) -> int:
 
     env = of_command(stored_command(call)) if call.env or call.env_file is not None else {}
     lease = Lease(database, call.lease)
-    want = Want(call.task, call.version, to_json(call.argv), call.lease)
-    standing = holding.acquire(database, want, call.wait, on_wait)
+    request = TaskRequest(call.task, call.version, to_json(call.argv), call.lease)
+    lock_state = task_lock.acquire(database, request, call.wait, on_wait)
     lease.granted()
-    if standing.token is None:
-        return _skip(call, database, standing.task)
+    if lock_state.token is None:
+        return _skip(call, database, lock_state.task)
     from reliq_cli.process.tasks import run_task
 
-    env |= _task_variables(call, database, standing.task)
-    return run_task(database, lease, standing, call.argv, env, call.timeout)
+    env |= _task_variables(call, database, lock_state.task)
+    return run_task(database, lease, lock_state, call.argv, env, call.timeout)
 
 
 def _task_variables(call: Call, database: Database, task: Task) -> dict[str, str]:
@@ -119,7 +119,7 @@ def _skip(call: Call, database: Database, task: Task) -> int:
 def _register(call: Call) -> int:
     from reliq_cli.process.spawning import own_argv
     from reliq_cli.process.tasks import start_detached
-    from reliq_store.tasks import admin as amendments
+    from reliq_store.tasks import admin as task_admin
 
     stored = stored_command(call)._replace(task=(call.task, call.version))
     envelope = make_envelope(call.queue, options=policies.policy_options(call), command=stored)
@@ -127,11 +127,11 @@ def _register(call: Call) -> int:
         warn_if_deaths_go_unheard(database, call.dead_to)
         at_once = getattr(call, "async")
         task = database.write(
-            amendments.register, call.task, call.version, envelope, due_now=at_once
+            task_admin.register, call.task, call.version, envelope, due_now=at_once
         )
         if covers(task.version, call.version):
             return _skip(call, database, task)
-        registered = database.read(Snapshot.record, task.message_id or 0).stored_command()
+        registered = database.read(Snapshot.message, task.message_id or 0).stored_command()
         if registered and registered.argv != call.argv:
             say(
                 f"task {task.id} is already registered with another command, which stands; "

@@ -16,13 +16,13 @@ from reliq_store.dispatch import receiving
 from reliq_store.dispatch.claim import Claim
 from reliq_store.messages import receipts
 from reliq_store.messages.receipts import Target
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound, ReliqError
-from reliq_store.model.rows import Outcome
+from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.storage.database import Database, record_ending
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.transactions import staging
 
 _NOTHING_THERE = 3
@@ -86,7 +86,7 @@ def _check_combination(call: Call, tx: str | None) -> None:
 
 
 def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Claim]) -> None:
-    targets = [Target(message.record.id, message.record.token) for message in messages]
+    targets = [Target(message.message.id, message.message.token) for message in messages]
     written = 0
     try:
         for message in messages:
@@ -117,15 +117,15 @@ def _write(call: Call, message: Claim) -> None:
     if call.raw:
         streams.write_bytes(message.body)
     elif call.body_to is None:
-        document = message_document(message.record, message.body)
-        streams.write_lines([streams.json_text(document | {"receipt": message.record.receipt})])
+        document = message_document(message.message, message.body)
+        streams.write_lines([streams.json_text(document | {"receipt": message.message.receipt})])
     else:
         with open(call.body_to, "wb") as file:
             file.write(message.body)
             file.flush()
             if call.ack:
                 _sync(file)
-        streams.write_lines([message.record.receipt])
+        streams.write_lines([message.message.receipt])
 
 
 def _sync(file: BinaryIO) -> None:
@@ -134,10 +134,10 @@ def _sync(file: BinaryIO) -> None:
         os.fsync(file.fileno())
 
 
-def _give_back(change: Change, targets: Sequence[Target]) -> None:
+def _give_back(change: UnitOfWork, targets: Sequence[Target]) -> None:
     for position, target in enumerate(targets):
         # Part of the first may have been read, which counts as a start for at-most-once.
-        outcome = Outcome(model.UNSTARTED if position else model.INTERRUPTED)
+        outcome = Outcome(outcomes.UNSTARTED if position else outcomes.INTERRUPTED)
         with suppress(Conflict, NotFound):  # Its lease ran out, or it was cancelled.
             receipts.nack(change, target, outcome)
 

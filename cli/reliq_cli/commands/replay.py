@@ -10,7 +10,7 @@ from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, say, write_ids
 from reliq_store.admin import batching
-from reliq_store.messages import repair as intervention
+from reliq_store.messages import repair
 from reliq_store.messages.repair import Batch
 from reliq_store.model.errors import InvalidInput, Unavailable
 from reliq_store.model.states import FINISHED
@@ -53,16 +53,16 @@ def replay(call: Call) -> int:
     if call.run and call.dry_run:
         raise InvalidInput("--dry-run changes nothing, so it can't --run; drop one of them")
     say_if_in_transaction(call, "replay")
-    operation = partial(intervention.replay, force=call.force, to=call.to)
+    operation = partial(repair.replay, force=call.force, to=call.to)
     with open_store(call) as database:
         batches = batching.in_batches(
             database, chosen, operation, limit=call.limit, dry_run=call.dry_run
         )
         ids, status = _report(batches, "replayed", call.dry_run)
         if call.run and ids:
-            from reliq_cli.worker.inline import work_now
+            from reliq_cli.worker.inline import run_inline
 
-            return status if work_now(database, ids) else _FAILED
+            return status if run_inline(database, ids) else _FAILED
     return status
 
 
@@ -87,7 +87,7 @@ def cancel(call: Call) -> int:
     chosen = batching.cancel_selector(selector_for_change(call, call.ids))
     say_if_in_transaction(call, "cancel")
     with open_store(call) as database:
-        batches = batching.in_batches(database, chosen, intervention.cancel, dry_run=call.dry_run)
+        batches = batching.in_batches(database, chosen, repair.cancel, dry_run=call.dry_run)
         return _report(batches, "cancelled", call.dry_run)[1]
 
 

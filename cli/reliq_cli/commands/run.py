@@ -18,13 +18,13 @@ from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_store.dispatch import foreground, leases
 from reliq_store.dispatch.claim import Claim
 from reliq_store.messages.drafts import Draft, Envelope, make_draft
-from reliq_store.model import limits
-from reliq_store.model import rows as model
+from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import InvalidInput, RolledBack, Unavailable
-from reliq_store.model.rows import Outcome
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
 from reliq_store.storage.database import Database, record_ending
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.transactions import staging
 
 
@@ -111,17 +111,17 @@ def _write_id_file(call: Call, message_id: int) -> None:
 def _why(database: Database, message_id: int) -> str:
     from reliq_store.queries import inspection
 
-    return database.read(lambda view: inspection.explain(view, view.record(message_id)))
+    return database.read(lambda view: inspection.explain(view, view.message(message_id)))
 
 
 def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -> int:
     lease = Lease(database, call.lease)
     # Other messages' policy services can wait; this lease can't.
-    ask, questions = database.on_questions, list[int]()
-    database.on_questions = questions.extend
+    ask, policy_requests = database.on_questions, list[int]()
+    database.on_questions = policy_requests.extend
     with Foreground(database, lease) as running:
 
-        def start(change: Change) -> foreground.Started:
+        def start(change: UnitOfWork) -> foreground.Started:
             started = foreground.start(change, envelope, draft, call.lease)
             if started.claim:  # A Ctrl-C during this commit must cancel it, not leave it to retry.
                 running.defer_signals()
@@ -134,12 +134,12 @@ def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -
         ended = _supervise(running, database, started.claim, call.lease)
         outcome = ended.outcome()
         if running.signal:
-            kind = model.WITHDRAWN if running.signal == signal.SIGINT else model.INTERRUPTED
+            kind = outcomes.WITHDRAWN if running.signal == signal.SIGINT else outcomes.INTERRUPTED
             outcome = outcome._replace(kind=kind, fault=None)
         kept = _finish(database, started.claim, outcome, not call.no_auto_retry)
-    if questions:
-        ask(questions)
-        kept = kept and database.read(lambda view: view.record(started.id))
+    if policy_requests:
+        ask(policy_requests)
+        kept = kept and database.read(lambda view: view.message(started.id))
     status = 128 + running.signal if running.signal else ended.status
     if kept is None:
         return status or int(ended.stdout_error is not None)
@@ -147,7 +147,7 @@ def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -
 
 
 def _report_kept(
-    call: Call, database: Database, kept: model.Record, status: int, *, was_signalled: bool
+    call: Call, database: Database, kept: MessageRow, status: int, *, was_signalled: bool
 ) -> int:
     _write_id_file(call, kept.id)
     if kept.state in (DONE, WAITING):
@@ -166,7 +166,7 @@ def _left_for_later(call: Call, database: Database, started: foreground.Started)
         why = f"not run, as message {started.id} has this key"
     else:
         why = f"stored as message {started.id}, and not run now: {_why(database, started.id)}"
-        if database.read(lambda view: view.record(started.id)).state == DEAD:
+        if database.read(lambda view: view.message(started.id)).state == DEAD:
             complain(why)
             return 1
     if call.strict:
@@ -179,10 +179,10 @@ def _supervise(
     running: Foreground, database: Database, claim: Claim, lease: float
 ) -> spawning.Exit:
     def is_revoked() -> bool:
-        return bool(database.read(leases.revoked, [claim.record]))
+        return bool(database.read(leases.revoked, [claim.message]))
 
     def renew() -> bool:
-        return database.write(foreground.renew, claim.record, lease)
+        return database.write(foreground.renew, claim.message, lease)
 
     try:
         spawn = spawn_for(claim, database.location)
@@ -195,15 +195,15 @@ def _supervise(
 
 def _finish(
     database: Database, claim: Claim, outcome: Outcome, keep_failure: bool
-) -> model.Record | None:
-    def write() -> model.Record | None:
+) -> MessageRow | None:
+    def write() -> MessageRow | None:
         try:
             return database.write(foreground.finish, claim, outcome, keep_failure)
         except RolledBack as refusal:
             failure = leases.as_rollback(outcome, refusal)
             return database.write(foreground.finish, claim, failure, True)
 
-    return record_ending(write, f"message {claim.record.id} ran ({outcome.fault or outcome.kind})")
+    return record_ending(write, f"message {claim.message.id} ran ({outcome.fault or outcome.kind})")
 
 
 COMMANDS = (run,)

@@ -7,8 +7,8 @@ from reliq_cli.output import streams
 from reliq_cli.output.tables import write_list
 from reliq_cli.output.task_report import TASKS, task_document, task_row, write_task
 from reliq_store.model.text import check_name
-from reliq_store.tasks import admin as amendments
-from reliq_store.tasks import task_rows as records
+from reliq_store.tasks import admin as task_admin
+from reliq_store.tasks import task_rows
 from reliq_store.tasks.versions import parse_version
 
 _TASK = Argument("id", "ID", "The task's id.", lambda text: check_name(text, "task id"))
@@ -23,7 +23,7 @@ def list_tasks(call: Call) -> None:
     """
     form = output_format(call)
     with open_store(call) as database:
-        reports, now = database.read(lambda view: (records.report_all(view), view.now))
+        reports, now = database.read(lambda view: (task_rows.report_all(view), view.now))
     write_list(TASKS, (task_row(report, now) for report in reports), form)
 
 
@@ -34,7 +34,7 @@ def show(call: Call) -> None:
     Exit 3 if there is no such task.
     """
     with open_store(call) as database:
-        report, now = database.read(lambda view: (records.report(view, call.id), view.now))
+        report, now = database.read(lambda view: (task_rows.report(view, call.id), view.now))
     if call.json:
         streams.write_json(task_document(report))
     else:
@@ -55,7 +55,7 @@ def mark(call: Call) -> None:
     """
     say_if_in_transaction(call, "task mark")
     with open_store(call, create=True) as database:
-        database.write(amendments.mark, call.id, call.version)
+        database.write(task_admin.mark, call.id, call.version)
 
 
 @command("task reset", _TASK, TX, examples=["reliq task reset add-index"])
@@ -66,7 +66,7 @@ def reset(call: Call) -> None:
     """
     say_if_in_transaction(call, "task reset")
     with open_store(call) as database:
-        database.write(amendments.reset, call.id)
+        database.write(task_admin.reset, call.id)
 
 
 COMMANDS = (list_tasks, show, mark, reset)

@@ -7,7 +7,7 @@ from reliq_cli.output.streams import say, write_lines
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name, plural
 from reliq_store.model.times import parse_duration, parse_positive_duration
-from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions import tx_rows
 
 
 def _parse_timeout(text: str) -> float | None:
@@ -49,7 +49,7 @@ def begin(call: Call) -> None:
     holds no database lock while it is open.
     """
     with open_store(call, create=True) as database:
-        write_lines([database.write(records.begin, call.timeout).name])
+        write_lines([database.write(tx_rows.begin, call.timeout).name])
 
 
 @command("commit", REFERENCE, TX, examples=["reliq commit", "reliq commit tx-12"])
@@ -92,9 +92,9 @@ def rollback(call: Call) -> int:
     with open_store(call) as database:
         ids = database.write(rollback, reference, after=call.after, if_active=call.if_active)
         if ids and call.run:
-            from reliq_cli.worker.inline import work_now
+            from reliq_cli.worker.inline import run_inline
 
-            return 0 if work_now(database, ids) else 1
+            return 0 if run_inline(database, ids) else 1
     if ids:
         say(f"{reference} left {plural(len(ids), 'compensation')} for reliq worker to run")
     return 0

@@ -8,10 +8,9 @@ from reliq_cli.output import streams
 from reliq_cli.output import transaction_report as report
 from reliq_cli.output.tables import write_list
 from reliq_store.queries import transactions as reports
-from reliq_store.transactions import sessions, statements
-from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions import sessions, statements, tx_rows
 
-_STATES = (records.ACTIVE, records.MARKED_ROLLBACK, records.COMMITTED, records.ROLLED_BACK)
+_STATES = (tx_rows.ACTIVE, tx_rows.MARKED_ROLLBACK, tx_rows.COMMITTED, tx_rows.ROLLED_BACK)
 _SESSION = Argument("name", "NAME", "The session's name.", sessions.check_session_name)
 
 

@@ -7,11 +7,11 @@ from reliq_cli.arguments.options import parse_count
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
 from reliq_cli.process.leases import parse_lease
-from reliq_cli.worker.inline import work_now
+from reliq_cli.worker.inline import run_inline
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
 from reliq_store.dispatch import backlog, workers
-from reliq_store.dispatch import tick as turns
+from reliq_store.dispatch import tick as ticks
 from reliq_store.messages.receipts import parse_id
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.rows import working_folder
@@ -19,7 +19,7 @@ from reliq_store.model.text import check_queue, parse_integer, plural
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 def _parse_jobs(text: str) -> int:
@@ -62,13 +62,13 @@ def worker(call: Call) -> int:
     log = WorkerLog(verbose=call.verbose, as_json=call.log_format == "json")
     with open_store(call, create=plan.mode is None and not call.id) as database:
         if call.id:
-            return 0 if work_now(database, call.id, plan, log) else 1
+            return 0 if run_inline(database, call.id, plan, log) else 1
         running = Worker(database, plan, log)
         for queue in database.read(backlog.without_handler, running.scope):
             remedy = (
                 f"queue {queue} has messages but no handler; add --handler, or see reliq queue set"
             )
-            if plan.mode and not database.read(turns.served_queues, running.scope):
+            if plan.mode and not database.read(ticks.served_queues, running.scope):
                 raise InvalidInput(remedy)
             log.warn_once(remedy)
         if call.single and (rival := database.write(_enlist_alone, running.scope)):
@@ -82,7 +82,7 @@ def worker(call: Call) -> int:
         if log.progress.is_wanted:
             say(log.summary())
         if plan.mode == UNTIL_EMPTY:
-            _judge_emptying(database, running, started_at)
+            _check_emptied(database, running, started_at)
     return 0
 
 
@@ -105,14 +105,14 @@ def _plan(call: Call) -> Plan:
     )
 
 
-def _enlist_alone(change: Change, scope: turns.Scope) -> workers.Worker | None:
+def _enlist_alone(change: UnitOfWork, scope: ticks.Scope) -> workers.WorkerRow | None:
     rival = workers.find_rival(change, scope.queues)
     if rival is None:
         workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
     return rival
 
 
-def _judge_emptying(database: Database, ended: Worker, since: int) -> None:
+def _check_emptied(database: Database, ended: Worker, since: int) -> None:
     for queue, missing in database.read(backlog.out_of_reach, ended.scope).items():
         raise Unavailable(f"queue {queue} is unfinished; set {', '.join(missing)} and run again")
     if not ended.ran_out_of_work and database.read(backlog.has_unfinished, ended.scope):

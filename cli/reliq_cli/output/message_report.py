@@ -8,7 +8,7 @@ from reliq_cli.output import reports
 from reliq_cli.output.documents import attempt_document, message_document
 from reliq_cli.output.policy_report import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
-from reliq_store.model.rows import Attempt, StoredCommand
+from reliq_store.model.rows import AttemptRow, StoredCommand
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import OWN_COMMAND
@@ -21,7 +21,7 @@ _EARLIER_OUTPUT_LINES = 5
 
 
 def inspection_document(found: Inspection) -> dict[str, Any]:
-    return message_document(found.record, found.body) | {
+    return message_document(found.message, found.body) | {
         "policy": found.policy.describe(),
         "why": found.why,
         "history": [attempt_document(attempt) for attempt in found.history],
@@ -30,14 +30,14 @@ def inspection_document(found: Inspection) -> dict[str, Any]:
 
 def write_inspection(found: Inspection) -> None:
     """The last attempt comes last, where a long report leaves it on the screen."""
-    record = found.record
+    message = found.message
     reports.write_report(
         [
-            *paragraph(f"Message {record.id} in {record.queue}: {record.state}"),
+            *paragraph(f"Message {message.id} in {message.queue}: {message.state}"),
             *paragraph(f"{found.why[0].upper()}{found.why[1:]}.", "  "),
         ],
         _facts(found),
-        _command(record.stored_command()),
+        _command(message.stored_command()),
         _body(found),
         ["Policy", *fields(policy_summary(found.policy))],
         *(_attempt(found, position) for position in range(len(found.history))),
@@ -45,20 +45,20 @@ def write_inspection(found: Inspection) -> None:
 
 
 def _facts(found: Inspection) -> Iterator[str]:
-    record, now = found.record, found.now
+    message, now = found.message, found.now
     return fields(
         [
-            ("created", moment(record.created_at, now)),
-            ("due", moment(record.due_at, now) if record.state in QUEUED else None),
-            ("finished", moment(record.finished_at, now)),
-            ("attempts", record.attempts),
-            ("fault", record.fault),
-            ("priority", record.priority or None),
-            ("key", record.key),
-            ("group", record.group_name),
-            ("ack id", record.ack_id),
-            ("uid", record.uid),
-            *(("header", f"{name}={value}") for name, value in record.header_values().items()),
+            ("created", moment(message.created_at, now)),
+            ("due", moment(message.due_at, now) if message.state in QUEUED else None),
+            ("finished", moment(message.finished_at, now)),
+            ("attempts", message.attempts),
+            ("fault", message.fault),
+            ("priority", message.priority or None),
+            ("key", message.key),
+            ("group", message.group_name),
+            ("ack id", message.ack_id),
+            ("uid", message.uid),
+            *(("header", f"{name}={value}") for name, value in message.header_values().items()),
         ]
     )
 
@@ -79,14 +79,14 @@ def _command(command: StoredCommand | None) -> Iterator[str]:
 
 
 def _body(found: Inspection) -> Iterator[str]:
-    body, is_stdin = found.body, found.record.command is not None
+    body, is_stdin = found.body, found.message.command is not None
     if is_stdin and not body:
         return
     yield f"{'Stdin' if is_stdin else 'Body'}: {reports.size(len(body))}"
     lines = quotation(body[:_BODY_BYTES])
     yield from lines[:_BODY_LINES]
     if len(lines) > _BODY_LINES or len(body) > _BODY_BYTES:
-        yield remark(f"there is more; reliq inspect {found.record.id} --raw prints it all")
+        yield remark(f"there is more; reliq inspect {found.message.id} --raw prints it all")
 
 
 def _attempt(found: Inspection, position: int) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _attempt(found: Inspection, position: int) -> Iterator[str]:
         yield from _output(stream, attempt, following[0] if following else None)
 
 
-def _output(stream: str, attempt: Attempt, following: Attempt | None) -> Iterator[str]:
+def _output(stream: str, attempt: AttemptRow, following: AttemptRow | None) -> Iterator[str]:
     output = getattr(attempt, stream)
     if not output:
         return

@@ -11,7 +11,7 @@ _QUEUE_GAUGES: dict[str, tuple[str, Callable[[QueueStatus], float]]] = {
     "overdue_seconds": ("Age of the oldest overdue work or timer.", lambda q: q.overdue or 0),
     "queue_paused": ("1 while the queue is paused.", lambda q: int(bool(q.paused_until))),
     "queue_in_downtime": ("1 during a downtime window.", lambda q: int(bool(q.down_until))),
-    "queue_open_breakers": ("Handlers whose breakers are open.", lambda q: len(q.resting)),
+    "queue_open_breakers": ("Handlers whose breakers are open.", lambda q: len(q.open_breakers)),
     "queue_workers": ("Live workers that serve the queue.", lambda q: q.workers),
 }
 
@@ -50,7 +50,7 @@ def _queue_document(queue: QueueStatus) -> dict[str, Any]:
         "paused": queue.paused_until is not None,
         "paused_until": format_time(resumes_at),
         "downtime_until": format_time(queue.down_until),
-        "open_breakers": queue.resting,
+        "open_breakers": queue.open_breakers,
         "workers": queue.workers,
     }
 

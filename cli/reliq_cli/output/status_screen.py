@@ -79,7 +79,7 @@ def _notes(queue: QueueStatus, now: int) -> Iterator[str]:
         yield f"paused, resumes {relative(queue.paused_until, now)}"
     if queue.down_until:
         yield f"downtime, ends {relative(queue.down_until, now)}"
-    for handler in queue.resting:
+    for handler in queue.open_breakers:
         yield f"breaker open for {fit(handler, 40)}"
     for state in _RARE_STATES:
         if count := queue.counts[state]:

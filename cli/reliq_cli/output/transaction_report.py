@@ -8,7 +8,7 @@ from reliq_cli.output import reports, streams
 from reliq_cli.output.reports import fields, moment, paragraph
 from reliq_cli.output.tables import Column, Listing, field
 from reliq_store.model.times import SECOND, format_duration, format_time, relative
-from reliq_store.transactions.tx_rows import Operation, Transaction
+from reliq_store.transactions.tx_rows import Operation, TransactionRow
 
 _FIELDS = ("state", "operations", "timeout", "created_at", "expires_at", "finished_at", "reason")
 _EXPIRES = Column("expires", lambda row: row["_expires"])
@@ -31,11 +31,11 @@ SESSIONS = Listing(
 )
 
 
-def _expiry(tx: Transaction) -> int | None:
+def _expiry(tx: TransactionRow) -> int | None:
     return tx.expires_at if tx.finished_at is None else None
 
 
-def _document(tx: Transaction) -> dict[str, Any]:
+def _document(tx: TransactionRow) -> dict[str, Any]:
     return {
         "id": tx.name,
         "state": tx.state,
@@ -50,7 +50,7 @@ def _document(tx: Transaction) -> dict[str, Any]:
     }
 
 
-def transaction_row(tx: Transaction, now: int) -> dict[str, Any]:
+def transaction_row(tx: TransactionRow, now: int) -> dict[str, Any]:
     expiry = _expiry(tx)
     return _document(tx) | {
         "_begun": relative(tx.created_at, now),
@@ -58,12 +58,12 @@ def transaction_row(tx: Transaction, now: int) -> dict[str, Any]:
     }
 
 
-def session_row(tx: Transaction, now: int) -> dict[str, Any]:
+def session_row(tx: TransactionRow, now: int) -> dict[str, Any]:
     row = transaction_row(tx, now)
     return {"name": row.pop("session"), "tx": row.pop("id"), **row}
 
 
-def transaction_document(tx: Transaction, operations: Sequence[Operation]) -> dict[str, Any]:
+def transaction_document(tx: TransactionRow, operations: Sequence[Operation]) -> dict[str, Any]:
     return _document(tx) | {"operations": [_operation_document(op) for op in operations]}
 
 
@@ -74,7 +74,7 @@ def _operation_document(operation: Operation) -> dict[str, Any]:
     return {"kind": operation.kind, "statement": operation.statement, "parameters": parameters}
 
 
-def write_transaction(tx: Transaction, operations: Sequence[Operation], now: int) -> None:
+def write_transaction(tx: TransactionRow, operations: Sequence[Operation], now: int) -> None:
     reason = paragraph(f"Because {tx.reason}.", "  ") if tx.reason else []
     facts = [
         ("session", tx.session),

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Sequence
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import Record, StoredCommand, this_host, working_folder
+from reliq_store.model.rows import MessageRow, StoredCommand, this_host, working_folder
 from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
 
@@ -85,18 +85,18 @@ def of_command(command: StoredCommand) -> dict[str, str]:
     return command.env | (read_env_file(command.env_file) if command.env_file else {})
 
 
-def of_attempt(record: Record, location: str) -> dict[str, str | None]:
-    command = record.stored_command()
+def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
+    command = message.stored_command()
     # A task runs through `once`, which takes no part in a transaction that its queue gives it.
     is_task = command is not None and command.task is not None
     return {
         "RELIQ_DB": location,
-        "RELIQ_ID": str(record.id),
-        "RELIQ_UID": record.uid,
-        "RELIQ_QUEUE": record.queue,
-        "RELIQ_ATTEMPT": str(record.attempts),
-        "RELIQ_RECEIPT": None if record.token is None else record.receipt,
-        "RELIQ_ACK_ID": record.ack_id or record.uid,
-        "RELIQ_HEADERS": json.dumps(record.header_values(), ensure_ascii=False),
-        "RELIQ_TX": f"tx-{record.tx_id}" if record.tx_id and not is_task else None,
+        "RELIQ_ID": str(message.id),
+        "RELIQ_UID": message.uid,
+        "RELIQ_QUEUE": message.queue,
+        "RELIQ_ATTEMPT": str(message.attempts),
+        "RELIQ_RECEIPT": None if message.token is None else message.receipt,
+        "RELIQ_ACK_ID": message.ack_id or message.uid,
+        "RELIQ_HEADERS": json.dumps(message.header_values(), ensure_ascii=False),
+        "RELIQ_TX": f"tx-{message.tx_id}" if message.tx_id and not is_task else None,
     }

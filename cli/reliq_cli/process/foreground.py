@@ -16,10 +16,10 @@ from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
 from reliq_store.model.errors import STORE_TROUBLE
-from reliq_store.storage.backend import Doorbell
+from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
 
-_LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the doorbell
+_LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the notifier
 
 
 class Foreground:
@@ -30,7 +30,7 @@ class Foreground:
         self._lease = lease
         self._stack = ExitStack()
         self._terminal: Terminal | None = None
-        self._bell: Doorbell | None = None
+        self._notifier: Notifier | None = None
         self._signals: Signals | None = None
         self.signal: int | None = None  # with which someone ended the command
 
@@ -56,7 +56,7 @@ class Foreground:
         renew: Callable[[], bool],
         is_revoked: Callable[[], bool] | None = None,
     ) -> Exit:
-        """`renew` says if the lease still holds. `is_revoked` is asked when the store rings."""
+        """`renew` says if the lease still holds. `is_revoked` is asked after another process commits."""
         signals = self.defer_signals()
         if early := [number for number in signals.take() if number != signal.SIGTSTP]:
             self.signal = early[0]
@@ -77,7 +77,7 @@ class Foreground:
                 if is_revoked and look_at and now >= look_at:
                     self._look(is_revoked)
                     look_at = None
-                elif self._bell and not look_at and self._bell.clear():
+                elif self._notifier and not look_at and self._notifier.clear():
                     look_at = now + _LOOK_SECONDS
         finally:
             if self._terminal:
@@ -87,7 +87,10 @@ class Foreground:
         poller = select.poll()
         # A signal stays in its pipe until there is a process to pass it to.
         sources = [self._guardian.fileno(), signals.fileno() if self._terminal else None]
-        for descriptor in [*sources, None if look_at or not self._bell else self._bell.fileno()]:
+        for descriptor in [
+            *sources,
+            None if look_at or not self._notifier else self._notifier.fileno(),
+        ]:
             if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
         poller.poll(poll_timeout(min(self._lease.renew_at, look_at or self._lease.renew_at)))
@@ -150,8 +153,8 @@ class Foreground:
 
     def _look(self, is_revoked: Callable[[], bool]) -> None:
         with suppress(*STORE_TROUBLE):
-            if self._bell is None:
-                self._bell = self._database.backend.doorbell()
-                self._stack.callback(self._bell.close)
+            if self._notifier is None:
+                self._notifier = self._database.backend.notifier()
+                self._stack.callback(self._notifier.close)
             if is_revoked():
                 self._guardian.stop(self._job)

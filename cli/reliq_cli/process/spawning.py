@@ -7,9 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from reliq_store.model import limits
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome
+from reliq_store.model import limits, outcomes
+from reliq_store.model.outcomes import Outcome
 
 LENT_DESCRIPTOR = 3
 
@@ -64,8 +63,8 @@ class Exit(NamedTuple):
     def outcome(self) -> Outcome:
         # A command that was told to stop has not done its work, whatever status it leaves with.
         if self.cause == STOPPED:
-            return Outcome(model.INTERRUPTED, None, self.stdout, self.stderr)
-        kind = model.FAILED if self.fault else model.SUCCEEDED
+            return Outcome(outcomes.INTERRUPTED, None, self.stdout, self.stderr)
+        kind = outcomes.FAILED if self.fault else outcomes.SUCCEEDED
         reason = "it was killed, as its lease could not be renewed"
         why = reason if self.cause == LEASE_LOST else None
         return Outcome(kind, self.fault, self.stdout, self.stderr, reason=why)

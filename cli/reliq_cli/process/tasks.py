@@ -11,31 +11,31 @@ from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Spawn
 from reliq_store.storage.database import Database, record_ending
-from reliq_store.tasks import lock as holding
-from reliq_store.tasks import task_rows as records
-from reliq_store.tasks.lock import Standing
+from reliq_store.tasks import lock as task_lock
+from reliq_store.tasks import task_rows
+from reliq_store.tasks.lock import LockState
 
 
 def run_task(
     database: Database,
     lease: Lease,
-    standing: Standing,
+    lock_state: LockState,
     argv: Sequence[str],
     env: Mapping[str, str],
     timeout: float | None,
 ) -> int:
     """Runs the command of a task that the caller holds, records it, and returns its status."""
-    task, token = standing.task, standing.token or 0
+    task, token = lock_state.task, lock_state.token or 0
     spawn = Spawn(argv, dict(env), stdin=None, output=spawning.INHERIT, timeout=timeout)
     with Foreground(database, lease) as running:
         ended = running.run(
-            spawn, lambda: database.write(holding.renew, task.id, token, lease.seconds)
+            spawn, lambda: database.write(task_lock.renew, task.id, token, lease.seconds)
         )
-        outcome = records.FAILED if ended.status else records.SUCCEEDED
+        outcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
         if running.signal or ended.cause in (spawning.LEASE_LOST, spawning.STOPPED):
-            outcome = records.INTERRUPTED
+            outcome = task_rows.INTERRUPTED
         record_ending(
-            lambda: database.write(holding.finish_run, task, token, outcome, ended.fault),
+            lambda: database.write(task_lock.finish_run, task, token, outcome, ended.fault),
             f"task {task.id} {outcome}",
         )
     if ended.cause == spawning.TIMEOUT:

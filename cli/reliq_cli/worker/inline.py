@@ -9,8 +9,8 @@ from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, Plan, Worker
-from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
-from reliq_store.messages import policy_requests as questions
+from reliq_cli.worker.runner import POLICY_REQUESTS_AT_ONCE, Runner
+from reliq_store.messages import policy_requests
 from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.states import READY, RUNNING
 from reliq_store.model.text import plural
@@ -21,7 +21,7 @@ from reliq_store.storage.unit_of_work import batches
 from reliq_store.storage.waiter import Waiter
 
 
-def work_now(
+def run_inline(
     database: Database, ids: Sequence[int], plan: Plan | None = None, log: WorkerLog | None = None
 ) -> bool:
     """One attempt at each message. True if all of them succeeded."""
@@ -64,20 +64,20 @@ def ask_about(database: Database, ids: Sequence[int]) -> None:
         needs_secrets = policy.policy and policy.policy.is_url
         return not needs_secrets or all(name in os.environ for name in policy.secret_variables())
 
-    def take() -> list[questions.Question]:
-        return database.write(questions.take, [], ids, QUESTIONS_AT_ONCE, can_ask)
+    def take() -> list[policy_requests.PolicyRequest]:
+        return database.write(policy_requests.take, [], ids, POLICY_REQUESTS_AT_ONCE, can_ask)
 
     try:
         with Guardian() as guardian:
             runner = Runner(guardian, database.location)
             while taken := take():
-                for question in taken:
-                    runner.ask(question)
+                for request in taken:
+                    runner.ask(request)
                 while runner.asking:
                     runner.wait(NEVER)
                     while runner.answers:
-                        database.write(questions.answer, *runner.answers.pop())
-            runner.dismiss_children()
+                        database.write(policy_requests.answer, *runner.answers.pop())
+            runner.dismiss_hosts()
     except STORE_TROUBLE as trouble:
         # The failure itself is recorded, so the command that recorded it has not failed.
         say(f"the plain policy will decide, as the policy service's answer was lost: {trouble}")

@@ -6,9 +6,10 @@ from typing import Any
 
 from reliq_cli.output import safety, streams
 from reliq_cli.output.progress import Progress
-from reliq_store.dispatch.tick import Turn
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome, Record
+from reliq_store.dispatch.tick import Tick
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, WAITING
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_time, relative
@@ -24,21 +25,21 @@ class WorkerLog:
         self.progress = Progress("working")
         self.progress.is_wanted &= not as_json
 
-    def turn(self, turn: Turn, working: int) -> None:
-        for record, outcome in turn.reported:
-            if outcome.kind == model.UNSTARTED:
+    def tick(self, tick: Tick, running: int) -> None:
+        for message, outcome in tick.reported:
+            if outcome.kind == outcomes.UNSTARTED:
                 continue
-            went_well = record.state in (DONE, WAITING)
-            self._tally["ok" if went_well else "dead" if record.state == DEAD else "failed"] += 1
+            went_well = message.state in (DONE, WAITING)
+            self._tally["ok" if went_well else "dead" if message.state == DEAD else "failed"] += 1
             if self._verbose or not went_well:
-                self._message(record, outcome, turn.now)
-        for record in turn.decided:
-            self._tally["dead"] += record.state == DEAD
-            self._message(record, None, turn.now)
-        for queue, missing in turn.skipped.items():
+                self._message(message, outcome, tick.now)
+        for message in tick.decided:
+            self._tally["dead"] += message.state == DEAD
+            self._message(message, None, tick.now)
+        for queue, missing in tick.skipped.items():
             self.warn_once(f"queue {queue} is skipped: this worker lacks {', '.join(missing)}")
         if self.progress.is_wanted:
-            self.progress.label = f"{working} running, {self.summary()}"
+            self.progress.label = f"{running} running, {self.summary()}"
             self.progress.done = self._tally["ok"] + self._tally["dead"]
             self.progress.advance(0)
 
@@ -47,18 +48,18 @@ class WorkerLog:
         failures = plural(tally["failed"] + tally["dead"], "failure")
         return f"{tally['ok']:,} succeeded, {failures}, {tally['dead']:,} dead"
 
-    def _message(self, record: Record, outcome: Outcome | None, now: int) -> None:
-        stderr = outcome.stderr if outcome and record.state not in (DONE, WAITING) else b""
+    def _message(self, message: MessageRow, outcome: Outcome | None, now: int) -> None:
+        stderr = outcome.stderr if outcome and message.state not in (DONE, WAITING) else b""
         last_words = safety.shorten("".join(safety.lines(stderr.strip()[-1000:])[-1:]), 200)
-        where = f"{record.queue}: message {record.id}, attempt {record.attempts}"
-        text = f"{where}: {_fate(record, outcome, now)}" + (last_words and f" | {last_words}")
+        where = f"{message.queue}: message {message.id}, attempt {message.attempts}"
+        text = f"{where}: {_fate(message, outcome, now)}" + (last_words and f" | {last_words}")
         details = {
-            "id": record.id,
-            "queue": record.queue,
-            "attempt": record.attempts,
-            "state": record.state,
-            "fault": record.fault,
-            "due_at": format_time(record.due_at),
+            "id": message.id,
+            "queue": message.queue,
+            "attempt": message.attempts,
+            "state": message.state,
+            "fault": message.fault,
+            "due_at": format_time(message.due_at),
             "stderr": last_words,
         }
         self._write("message", text, details)
@@ -94,17 +95,17 @@ class WorkerLog:
             streams.log_line(f"{at[:19]}Z {safety.one_line(text)}")
 
 
-def _fate(record: Record, outcome: Outcome | None, now: int) -> str:
-    if record.state in (DONE, CANCELLED):
-        return record.state
-    if record.state == WAITING:
+def _fate(message: MessageRow, outcome: Outcome | None, now: int) -> str:
+    if message.state in (DONE, CANCELLED):
+        return message.state
+    if message.state == WAITING:
         return "sent, and waits for its ack"
-    if record.state == DEAD:
-        return f"dead after {record.fault}: {record.reason}"
-    if outcome and outcome.kind == model.INTERRUPTED and not record.fault:
+    if message.state == DEAD:
+        return f"dead after {message.fault}: {message.reason}"
+    if outcome and outcome.kind == outcomes.INTERRUPTED and not message.fault:
         return "stopped, and given back"
-    if record.question:
-        return f"failed with {record.fault}; asking its policy service"
-    due_at = record.due_at or now
-    again = relative(due_at, now) if record.state in QUEUED and due_at > now else "at once"
-    return f"failed with {record.fault}; retry {again}" if record.fault else f"runs again {again}"
+    if message.question:
+        return f"failed with {message.fault}; asking its policy service"
+    due_at = message.due_at or now
+    again = relative(due_at, now) if message.state in QUEUED and due_at > now else "at once"
+    return f"failed with {message.fault}; retry {again}" if message.fault else f"runs again {again}"

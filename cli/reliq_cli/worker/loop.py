@@ -11,13 +11,13 @@ from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.runner import QUESTIONS_AT_ONCE, Runner
+from reliq_cli.worker.runner import POLICY_REQUESTS_AT_ONCE, Runner
 from reliq_store.admin.retention import apply_retention
 from reliq_store.dispatch import backlog, leases, workers
-from reliq_store.dispatch import tick as turns
+from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.leases import Ending
-from reliq_store.dispatch.tick import Request, Scope, Turn
-from reliq_store.model import rows as model
+from reliq_store.dispatch.tick import Scope, Tick, TickRequest
+from reliq_store.model import outcomes
 from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
@@ -30,7 +30,7 @@ DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"
 _RETENTION_SECONDS = 60.0
 _QUIET_WHILE_BUSY_SECONDS = 5.0  # A large enqueue can hold the store for seconds.
-_TURN_PATIENCE = 2.0  # short, so that signals are heeded while the store is locked
+_TICK_PATIENCE = 2.0  # short, so that signals are heeded while the store is locked
 
 
 class Plan(NamedTuple):
@@ -60,11 +60,11 @@ class Worker:
         )
         self._lease = Lease(database, plan.lease)
         self._allowance = plan.max_messages or NEVER
-        self._last = Turn()
+        self._last = Tick()
         self._reported_alone: list[Ending] = []
         self._raised: set[int] = set()
         self._in_doubt: list[int] = []
-        self._turn_at = self._retention_at = self._rest_until = 0.0
+        self._tick_at = self._retention_at = self._ignore_notifier_until = 0.0
         self._stop_claiming_at = time.monotonic() + (plan.max_time or NEVER)
         self._stop_handlers_at = NEVER
         self._has_stopped_handlers = self._looked_for_work = False
@@ -77,16 +77,16 @@ class Worker:
         with ExitStack() as stack:
             stack.callback(setattr, database, "on_questions", database.on_questions)
             stack.callback(setattr, database, "patience", database.patience)
-            database.on_questions, database.patience = self._raised.update, _TURN_PATIENCE
+            database.on_questions, database.patience = self._raised.update, _TICK_PATIENCE
             guardian = stack.enter_context(Guardian())
             self._signals = stack.enter_context(Signals(*ASKED_TO_END))
-            self._bell = stack.enter_context(closing(database.backend.doorbell()))
+            self._notifier = stack.enter_context(closing(database.backend.notifier()))
             self._runner = Runner(guardian, database.location, self._plan.handler)
             stack.callback(self._check_out)
             stack.enter_context(self._log.progress)
             while not self._step():
                 self._wait()
-            self._runner.dismiss_children()
+            self._runner.dismiss_hosts()
 
     def _check_out(self) -> None:
         if self._plan.only is None and self._trouble_since is None:
@@ -97,99 +97,101 @@ class Worker:
         return self._allowance > 0 and time.monotonic() < self._stop_claiming_at
 
     def _step(self) -> bool:
-        """Takes a turn if one is due. True when the worker is finished."""
+        """Runs a tick if one is due. True when the worker is finished."""
         runner, now = self._runner, time.monotonic()
         has_news = runner.endings or runner.answers or now >= self._lease.renew_at
-        if now >= self._turn_at or (has_news and self._trouble_since is None):
+        if now >= self._tick_at or (has_news and self._trouble_since is None):
             try:
-                self._take_turn()
+                self._run_tick()
                 self._apply_retention()
                 self.ran_out_of_work = self._is_out_of_work()
             except STORE_TROUBLE as trouble:
                 self._back_off(trouble)
             else:
                 self._recover()
-        has_nothing_in_hand = not (runner.working or runner.asking or self._is_owing())
+        has_nothing_in_hand = not (runner.running or runner.asking or self._is_owing())
         return has_nothing_in_hand and (self.ran_out_of_work or not self._is_claiming())
 
     def _is_owing(self) -> bool:
         return bool(self._runner.endings or self._runner.answers or self._in_doubt or self._raised)
 
-    def _take_turn(self) -> None:
+    def _run_tick(self) -> None:
         runner = self._runner
-        self._bell.clear()
+        self._notifier.clear()
         for ending in [ending for ending in runner.endings if leases.commits_alone(ending)]:
             self._reported_alone += leases.report_alone(self._database, ending)
             runner.endings.remove(ending)
         request = self._request()
         try:
-            turn = self._database.write(turns.take_turn, self.scope, request)
+            tick = self._database.write(ticks.run_tick, self.scope, request)
         except OutcomeUnknown:
             self._in_doubt.append(request.token)
             raise
         runner.endings, runner.answers, self._in_doubt = [], [], []
-        if len(turn.questions) < request.free_askers:
+        if len(tick.policy_requests) < request.free_policy_slots:
             self._raised.difference_update(request.raised)
-        self._raised -= {question.record.id for question in turn.questions}
+        self._raised -= {question.message.id for question in tick.policy_requests}
         if self._has_stopped_handlers:  # Another worker may ask; else the plain policy decides.
             self._raised.clear()
         if request.renew:
             self._lease.granted()
             runner.renew(self._lease.ends)
-        if turn.revoked:
-            runner.stop(turn.revoked)
-        for batch in turn.batches:
+        if tick.revoked:
+            runner.stop(tick.revoked)
+        for batch in tick.batches:
             runner.start(batch, self._lease.end_of_latest())
-        for question in turn.questions:
+        for question in tick.policy_requests:
             runner.ask(question)
-        turn.reported += self._reported_alone
+        tick.reported += self._reported_alone
         self._reported_alone = []
-        self._account_for(turn, request)
+        self._account_for(tick, request)
 
-    def _request(self) -> Request:
+    def _request(self) -> TickRequest:
         runner = self._runner
-        free = int(min(self._plan.slots - runner.working, self._allowance))
+        free = int(min(self._plan.slots - runner.running, self._allowance))
         free = free if self._is_claiming() else 0
-        return Request(
+        return TickRequest(
             token=new_token(),
             free_slots=free,
-            ahead=int(min(runner.pace.ahead, self._allowance / free - 1)) if free else 0,
+            prefetch=int(min(runner.prefetch.prefetch, self._allowance / free - 1)) if free else 0,
             after_queue=self._last.last_queue,
             endings=runner.endings,
             answers=runner.answers,
             held=runner.held(),
             renew=time.monotonic() >= self._lease.renew_at,
-            free_askers=0 if self._has_stopped_handlers else QUESTIONS_AT_ONCE - runner.asking,
+            free_policy_slots=0
+            if self._has_stopped_handlers
+            else POLICY_REQUESTS_AT_ONCE - runner.asking,
             is_leaving=not self._is_claiming() or self._plan.only is not None,
             raised=tuple(self._raised),
             in_doubt=self._in_doubt,
         )
 
-    def _account_for(self, turn: Turn, request: Request) -> None:
-        self._last = turn
-        given_back = {r.id for r, outcome in turn.reported if outcome.kind == model.UNSTARTED}
-        self._allowance += len(given_back) - sum(map(len, turn.batches))
+    def _account_for(self, tick: Tick, request: TickRequest) -> None:
+        self._last = tick
+        given_back = {r.id for r, outcome in tick.reported if outcome.kind == outcomes.UNSTARTED}
+        self._allowance += len(given_back) - sum(map(len, tick.batches))
         if self._unattempted is not None:
             self._unattempted |= given_back
-            self._unattempted -= {claim.record.id for batch in turn.batches for claim in batch}
+            self._unattempted -= {claim.message.id for batch in tick.batches for claim in batch}
         now = time.monotonic()
-        can_ask = self._raised and self._runner.asking < QUESTIONS_AT_ONCE
-        idle_seconds = 0 if can_ask or given_back else turn.idle_seconds
-        self._turn_at = now + min(max(idle_seconds, 0.001), POLL_SECONDS)
-        # A ring that brought nothing was for someone else, and more of those may follow.
-        self._rest_until = 0 if turn.batches or turn.reported else now + SHORTEST_SECONDS
+        can_ask = self._raised and self._runner.asking < POLICY_REQUESTS_AT_ONCE
+        idle_seconds = 0 if can_ask or given_back else tick.idle_seconds
+        self._tick_at = now + min(max(idle_seconds, 0.001), POLL_SECONDS)
+        # Another worker took the message; pause before listening again.
+        self._ignore_notifier_until = 0 if tick.batches or tick.reported else now + SHORTEST_SECONDS
         self._looked_for_work = request.free_slots > 0
-        self._log.turn(turn, self._runner.working)
+        self._log.tick(tick, self._runner.running)
 
     def _apply_retention(self) -> None:
         if self._plan.only is None and time.monotonic() >= self._retention_at:
             has_more = self._database.write(apply_retention)
             self._retention_at = time.monotonic() + (0 if has_more else _RETENTION_SECONDS)
-            self._turn_at = min(self._turn_at, self._retention_at)
+            self._tick_at = min(self._tick_at, self._retention_at)
 
     def _is_out_of_work(self) -> bool:
         runner, mode = self._runner, self._plan.mode
-        if mode is None or runner.working or runner.asking or self._is_owing():
+        if mode is None or runner.running or runner.asking or self._is_owing():
             return False
         if mode == UNTIL_EMPTY:
             return not self._database.read(backlog.has_unfinished, self.scope)
@@ -203,9 +205,9 @@ class Worker:
         waited = now - self._trouble_since
         if waited >= _QUIET_WHILE_BUSY_SECONDS or not isinstance(trouble, Unavailable):
             self._log.trouble(trouble)
-        self._turn_at = now + min(0.05 + waited / 4, POLL_SECONDS, self._plan.lease / 10)
+        self._tick_at = now + min(0.05 + waited / 4, POLL_SECONDS, self._plan.lease / 10)
         self.ran_out_of_work = False
-        if self._runner.working or not self._gives_up_after(waited):
+        if self._runner.running or not self._gives_up_after(waited):
             return
         if unrecorded := len(self._runner.endings):
             lost = f"{plural(unrecorded, 'attempt')} ended, but that may not be recorded"
@@ -227,17 +229,17 @@ class Worker:
         now = time.monotonic()
         is_troubled = self._trouble_since is not None
         if not is_troubled and (self._runner.endings or self._runner.answers):
-            self._turn_at = now
-        is_listening = now >= self._rest_until and not is_troubled
-        times = [self._stop_claiming_at, self._stop_handlers_at, self._rest_until]
-        times += [now + 0.25] if self._log.progress.is_wanted and self._runner.working else []
-        deadline = min([self._turn_at, *(at for at in times if at > now)])
+            self._tick_at = now
+        is_listening = now >= self._ignore_notifier_until and not is_troubled
+        times = [self._stop_claiming_at, self._stop_handlers_at, self._ignore_notifier_until]
+        times += [now + 0.25] if self._log.progress.is_wanted and self._runner.running else []
+        deadline = min([self._tick_at, *(at for at in times if at > now)])
         self._runner.wait(
             deadline if is_troubled else min(deadline, self._lease.renew_at),
-            [self._signals.fileno(), self._bell.fileno() if is_listening else None],
+            [self._signals.fileno(), self._notifier.fileno() if is_listening else None],
         )
-        if is_listening and self._bell.clear():
-            self._turn_at = now
+        if is_listening and self._notifier.clear():
+            self._tick_at = now
         for number in self._signals.take():
             self._on_signal(number)
         if not self._has_stopped_handlers and time.monotonic() >= self._stop_handlers_at:
@@ -250,8 +252,8 @@ class Worker:
         now = self._stop_claiming_at = time.monotonic()
         if len(self.signals) == 1:
             self._stop_handlers_at = now + self._plan.grace
-            if working := self._runner.working:
-                waits = f"waiting up to {self._plan.grace:g}s for {plural(working, 'handler')}"
+            if running := self._runner.running:
+                waits = f"waiting up to {self._plan.grace:g}s for {plural(running, 'handler')}"
                 self._log.remark(f"stopping: {waits}; a second signal stops at once")
         else:
             self._has_stopped_handlers = True

@@ -4,11 +4,11 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from reliq_store.messages.policy_requests import Answer, Question
+from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, quoted, storable
 from reliq_store.model.times import parse_duration
-from reliq_store.policy import fallbacks as routing
+from reliq_store.policy import fallbacks
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -18,14 +18,14 @@ _NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 _XML_BOOLEANS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
-def encode(question: Question) -> tuple[bytes, str]:
+def encode(request: PolicyRequest) -> tuple[bytes, str]:
     """The request's body and its content type."""
-    if question.policy.policy_format == "xml":
-        return _to_xml(question), "text/xml; charset=utf-8"
-    return _to_json(question), "application/json"
+    if request.policy.policy_format == "xml":
+        return _to_xml(request), "text/xml; charset=utf-8"
+    return _to_json(request), "application/json"
 
 
-def decode(policy_format: str, document: bytes) -> Answer | str:
+def decode(policy_format: str, document: bytes) -> PolicyAnswer | str:
     """The answer, or else the end of a sentence that starts "the policy service"."""
     if not document.strip():
         return "answered nothing"
@@ -35,32 +35,32 @@ def decode(policy_format: str, document: bytes) -> Answer | str:
         return f"answered nonsense: {error}"
 
 
-def _to_json(question: Question) -> bytes:
-    record = question.record
+def _to_json(request: PolicyRequest) -> bytes:
+    message = request.message
     fields = {
-        "fault": record.fault,
-        "id": record.id,
-        "queue": record.queue,
-        "attempts": record.attempts,
-        "handler": record.handler,
-        "headers": record.header_values(),
-        "stderr": question.stderr.decode(errors="replace"),
+        "fault": message.fault,
+        "id": message.id,
+        "queue": message.queue,
+        "attempts": message.attempts,
+        "handler": message.handler,
+        "headers": message.header_values(),
+        "stderr": request.stderr.decode(errors="replace"),
     }
     return json.dumps(fields).encode() + b"\n"
 
 
-def _to_xml(question: Question) -> bytes:
+def _to_xml(request: PolicyRequest) -> bytes:
     from xml.etree.ElementTree import Element, SubElement, tostring
 
-    record = question.record
+    message = request.message
     fields = {
-        "faultName": record.fault or "",
-        "processId": record.id,
-        "processName": record.queue,
-        "invokePath": f"/{record.queue}/{record.id}",
-        "attempts": record.failures - 1,
-        "partnerLinkName": routing.link_name(question.policy, record.handler, record.alternate),
-        "partnerLink": record.handler or "",
+        "faultName": message.fault or "",
+        "processId": message.id,
+        "processName": message.queue,
+        "invokePath": f"/{message.queue}/{message.id}",
+        "attempts": message.failures - 1,
+        "partnerLinkName": fallbacks.link_name(request.policy, message.handler, message.alternate),
+        "partnerLink": message.handler or "",
     }
     root = Element("retryCheckInput", xmlns=NAMESPACE)
     for name, value in fields.items():
@@ -68,7 +68,7 @@ def _to_xml(question: Question) -> bytes:
     return tostring(root, encoding="unicode").encode() + b"\n"
 
 
-def _from_json(document: bytes) -> Answer:
+def _from_json(document: bytes) -> PolicyAnswer:
     try:
         fields = parse_json(document)
     except ValueError:
@@ -78,7 +78,7 @@ def _from_json(document: bytes) -> Answer:
     return _answer(fields["retry"], fields.get("interval"), fields.get("handler"))
 
 
-def _from_xml(document: bytes) -> Answer:
+def _from_xml(document: bytes) -> PolicyAnswer:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import ParseError, fromstring
 
@@ -105,12 +105,14 @@ def _text(parent: "Element", path: str) -> str | None:
     return parent.findtext(path, "").strip() or None
 
 
-def _answer(retry: bool, interval: object, handler: object) -> Answer:
+def _answer(retry: bool, interval: object, handler: object) -> PolicyAnswer:
     if not retry:
-        return Answer(retry=False)
+        return PolicyAnswer(retry=False)
     if handler is not None and (not isinstance(handler, str) or storable(handler) != handler):
         raise InvalidInput(f"{quoted(handler)} is not a handler")
-    return Answer(True, None if interval is None else parse_duration(interval), handler or None)
+    return PolicyAnswer(
+        True, None if interval is None else parse_duration(interval), handler or None
+    )
 
 
 def _excerpt(document: bytes) -> str:

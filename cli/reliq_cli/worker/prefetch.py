@@ -1,4 +1,4 @@
-"""How many messages to claim ahead for a Python handler."""
+"""How many messages to prefetch for a Python handler."""
 
 import time
 
@@ -6,11 +6,13 @@ _BATCH_SECONDS = 0.05
 _MOST = 511
 
 
-class Pace:
+class Prefetch:
     def __init__(self) -> None:
-        self.ahead = 0
+        self.prefetch = 0
 
     def observe(self, count: int, began_at: float, *, overran: bool) -> None:
         """Grows by steps, as a few quick messages say little about the next thousand."""
         fits = int(count * _BATCH_SECONDS / max(time.monotonic() - began_at, 1e-6))
-        self.ahead = 0 if overran else max(0, min(fits - 1, max(self.ahead, 4 * count), _MOST))
+        self.prefetch = (
+            0 if overran else max(0, min(fits - 1, max(self.prefetch, 4 * count), _MOST))
+        )

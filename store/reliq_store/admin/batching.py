@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 from reliq_store.messages.repair import Batch
 from reliq_store.model import limits
-from reliq_store.model.rows import Record
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEAD, QUEUED, RUNNING, WAITING
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 class _DryRun(Exception):
@@ -22,14 +22,14 @@ class _DryRun(Exception):
 def in_batches(
     database: Database,
     selector: Selector,
-    operation: Callable[[Change, list[Record]], Batch],
+    operation: Callable[[UnitOfWork, list[MessageRow]], Batch],
     *,
     limit: int | None = None,
     dry_run: bool = False,
 ) -> Iterator[Batch]:
     """Searches outside the gate, then applies the operation to those that still match."""
 
-    def apply(change: Change, ids: list[int]) -> Batch:
+    def apply(change: UnitOfWork, ids: list[int]) -> Batch:
         batch = operation(change, selection.among(change, selector, ids, "FOR UPDATE"))
         if dry_run:
             raise _DryRun(batch)
@@ -38,7 +38,7 @@ def in_batches(
     database.read(selection.require_all, selector.ids)
     left = limits.LARGEST_ID if limit is None else limit
     for page in selection.pages(database, selector):
-        ids = [record.id for record in page]
+        ids = [message.id for message in page]
         while ids and left:
             now, ids = ids[:left], ids[left:]
             try:

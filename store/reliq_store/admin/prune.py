@@ -6,13 +6,13 @@ from reliq_store.admin.retention import forget_old_records
 from reliq_store.messages import keys, removal
 from reliq_store.messages.repair import Batch
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import Record
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.model.text import plural
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 def prune_selector(selector: Selector) -> Selector:
@@ -40,27 +40,27 @@ def prune(database: Database, selector: Selector, *, dry_run: bool = False) -> I
         pass
 
 
-def _delete(change: Change, selector: Selector, ids: list[int]) -> Batch:
+def _delete(change: UnitOfWork, selector: Selector, ids: list[int]) -> Batch:
     removal.lock_removals(change)
     found = selection.among(change, selector, ids, "FOR UPDATE")
     batch = _sort_out(found, selector)
-    for record in found:
+    for message in found:
         # Its work never succeeded and can no longer be replayed, so it must be free to come again.
-        if record.key and record.state == DEAD and DEAD in selector.states:
-            keys.release_key(change, record)
+        if message.key and message.state == DEAD and DEAD in selector.states:
+            keys.release_key(change, message)
     if batch.changed:
         removal.remove(change, batch.changed)
         change.log("prune", plural(len(batch.changed), "message"))
     return batch
 
 
-def _sort_out(records: list[Record], selector: Selector) -> Batch:
+def _sort_out(messages: list[MessageRow], selector: Selector) -> Batch:
     batch = Batch([], [])
-    for record in records:
-        if record.state not in FINISHED:
-            batch.skipped.append((record.id, f"it is {record.state}, not finished"))
-        elif record.state == DEAD and DEAD not in selector.states:
-            batch.skipped.append((record.id, "it is dead; --state dead deletes it"))
+    for message in messages:
+        if message.state not in FINISHED:
+            batch.skipped.append((message.id, f"it is {message.state}, not finished"))
+        elif message.state == DEAD and DEAD not in selector.states:
+            batch.skipped.append((message.id, "it is dead; --state dead deletes it"))
         else:
-            batch.changed.append(record.id)
+            batch.changed.append(message.id)
     return batch

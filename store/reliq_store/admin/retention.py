@@ -4,26 +4,26 @@ from reliq_store.messages import removal
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 # For the outcomes of transactions, and for journal entries that have nothing else to go with.
 KEEP_RECORDS_SECONDS = 7 * 86400
 
 
-def apply_retention(change: Change) -> bool:
+def apply_retention(change: UnitOfWork) -> bool:
     """Deletes one bounded batch of each kind. True if there may be more."""
     removal.lock_removals(change)
     return _messages(change) | forget_old_records(change)
 
 
-def forget_old_records(change: Change) -> bool:
+def forget_old_records(change: UnitOfWork) -> bool:
     """The same, but it leaves messages alone."""
     removal.lock_removals(change)
     more = [step(change) for step in (_transactions, _key_holds, _loose_entries)]
     return any(more)
 
 
-def _messages(change: Change) -> bool:
+def _messages(change: UnitOfWork) -> bool:
     found: list[tuple[int, int]] = []
     for queue in change.all_queues():
         keep = change.queue_policy(queue.name).keep
@@ -40,7 +40,7 @@ def _messages(change: Change) -> bool:
     return len(found) == limits.BATCH or len(ids) < len(found)
 
 
-def _transactions(change: Change) -> bool:
+def _transactions(change: UnitOfWork) -> bool:
     # A session that expired keeps its transaction, whose outcome it has yet to report.
     found = change.sql.rows(
         """SELECT id, operations + 1 FROM reliq_transactions
@@ -62,7 +62,7 @@ def _transactions(change: Change) -> bool:
     return len(found) == limits.BATCH or len(ids) < len(found)
 
 
-def _key_holds(change: Change) -> bool:
+def _key_holds(change: UnitOfWork) -> bool:
     deleted = change.sql.run(
         """DELETE FROM reliq_keys WHERE (queue, key) IN
            (SELECT queue, key FROM reliq_keys WHERE held_until <= ?
@@ -72,7 +72,7 @@ def _key_holds(change: Change) -> bool:
     return deleted == limits.BATCH
 
 
-def _loose_entries(change: Change) -> bool:
+def _loose_entries(change: UnitOfWork) -> bool:
     deleted = change.sql.run(
         """DELETE FROM reliq_journal WHERE id IN
            (SELECT id FROM reliq_journal

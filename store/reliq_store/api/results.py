@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from reliq_store.model.rows import Record
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import to_datetime
 
 
@@ -37,25 +37,25 @@ class Message:
         return json.loads(self.body)
 
 
-def to_message(record: Record, body: bytes, receipt: str | None = None) -> Message:
-    command = record.stored_command()
+def to_message(message: MessageRow, body: bytes, receipt: str | None = None) -> Message:
+    command = message.stored_command()
     return Message(
-        id=record.id,
-        uid=record.uid,
-        queue=record.queue,
-        state=record.state,
+        id=message.id,
+        uid=message.uid,
+        queue=message.queue,
+        state=message.state,
         body=body,
-        headers=record.header_values(),
+        headers=message.header_values(),
         command=command.argv if command else None,
-        priority=record.priority,
-        key=record.key,
-        group=record.group_name,
-        ack_id=record.effective_ack_id,
-        attempts=record.attempts,
-        redelivered=record.redelivered,
-        fault=record.fault,
-        created_at=to_datetime(record.created_at),
-        due_at=None if record.due_at is None else to_datetime(record.due_at),
-        finished_at=None if record.finished_at is None else to_datetime(record.finished_at),
+        priority=message.priority,
+        key=message.key,
+        group=message.group_name,
+        ack_id=message.effective_ack_id,
+        attempts=message.attempts,
+        redelivered=message.redelivered,
+        fault=message.fault,
+        created_at=to_datetime(message.created_at),
+        due_at=None if message.due_at is None else to_datetime(message.due_at),
+        finished_at=None if message.finished_at is None else to_datetime(message.finished_at),
         receipt=receipt,
     )

@@ -9,11 +9,10 @@ from typing import Any, Self
 from reliq_store.admin import batching
 from reliq_store.api.results import Message, to_message
 from reliq_store.dispatch import receiving
-from reliq_store.messages import queues, receipts
-from reliq_store.messages import repair as intervention
+from reliq_store.messages import queues, receipts, repair
 from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, ReliqError
 from reliq_store.model.rows import working_folder
 from reliq_store.model.states import STATES
@@ -25,10 +24,9 @@ from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import DEFAULTS
 from reliq_store.tasks.in_process import run_once
-from reliq_store.tasks.lock import Want
+from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.versions import parse_version
-from reliq_store.transactions import commit, committing, rollback, staging, statements
-from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions import commit, committing, rollback, staging, statements, tx_rows
 from reliq_store.transactions.statements import Parameter
 
 Duration = float | str | timedelta
@@ -87,7 +85,7 @@ class _Messaging:
             wait=None if wait is None else parse_duration(wait),
             tx=self._reference,
         )
-        return [to_message(each.record, each.body, each.record.receipt) for each in claims]
+        return [to_message(each.message, each.body, each.message.receipt) for each in claims]
 
     def ack(
         self, *messages: Message | str | int, ack_id: str | None = None, missing_ok: bool = False
@@ -158,10 +156,10 @@ class Store(_Messaging):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def transaction(self, timeout: Duration | None = records.DEFAULT_TIMEOUT) -> Transaction:
+    def transaction(self, timeout: Duration | None = tx_rows.DEFAULT_TIMEOUT) -> Transaction:
         """Begins a transaction, which is rolled back if it is idle for `timeout`."""
         seconds = None if timeout is None else parse_positive_duration(timeout)
-        return self.join(self._database.write(records.begin, seconds).name)
+        return self.join(self._database.write(tx_rows.begin, seconds).name)
 
     def join(self, transaction: str) -> Transaction:
         """A transaction that was begun elsewhere, by its id or its session's name."""
@@ -177,12 +175,14 @@ class Store(_Messaging):
     ) -> None:
         """Records a failure of a received message, and applies its policy."""
         delay = None if after is None else parse_duration(after)
-        outcome = model.Outcome(model.FAILED, check_name(fault, "fault"), delay=delay, final=dead)
+        outcome = outcomes.Outcome(
+            outcomes.FAILED, check_name(fault, "fault"), delay=delay, final=dead
+        )
         self._database.write(receipts.nack, _receipt(message), outcome)
 
     def snooze(self, message: Message | str, duration: Duration) -> None:
         """Gives a received message back for a while, spending no retry."""
-        outcome = model.Outcome(model.SNOOZED, delay=parse_duration(duration))
+        outcome = outcomes.Outcome(outcomes.SNOOZED, delay=parse_duration(duration))
         self._database.write(receipts.nack, _receipt(message), outcome)
 
     def extend(self, message: Message | str, duration: Duration) -> None:
@@ -191,15 +191,15 @@ class Store(_Messaging):
 
     def get(self, message_id: int) -> Message:
         found = self._database.read(inspection.inspect, receipts.parse_id(str(message_id)))
-        return to_message(found.record, found.body)
+        return to_message(found.message, found.body)
 
     def replay(self, message_id: int, *, force: bool = False) -> None:
-        self._intervene(message_id, lambda c, found: intervention.replay(c, found, force=force))
+        self._intervene(message_id, lambda c, found: repair.replay(c, found, force=force))
 
     def cancel(self, message_id: int) -> None:
-        self._intervene(message_id, intervention.cancel)
+        self._intervene(message_id, repair.cancel)
 
-    def _intervene(self, message_id: int, operation: Callable[..., intervention.Batch]) -> None:
+    def _intervene(self, message_id: int, operation: Callable[..., repair.Batch]) -> None:
         selector = Selector(ids=[receipts.parse_id(str(message_id))])
         for batch in batching.in_batches(self._database, selector, operation):
             for _, reason in batch.skipped:
@@ -238,9 +238,9 @@ class Store(_Messaging):
         Returns whether it ran here. While another caller runs it, this one waits.
         """
         seconds = parse_positive_duration(lease)
-        want = Want(check_name(task, "task id"), parse_version(version), None, seconds)
+        request = TaskRequest(check_name(task, "task id"), parse_version(version), None, seconds)
         return run_once(
-            self._database, want, None if wait is None else parse_duration(wait), action
+            self._database, request, None if wait is None else parse_duration(wait), action
         )
 
 

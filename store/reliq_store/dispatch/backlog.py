@@ -1,6 +1,6 @@
 """What is left for a worker to do, and what died on its watch."""
 
-from reliq_store.dispatch.claim import lanes
+from reliq_store.dispatch.claim import routes
 from reliq_store.dispatch.tick import Scope, served_queues
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -20,8 +20,8 @@ def _has_unfinished(view: Snapshot, scope: Scope, queue: str) -> bool:
         for states in _UNFINISHED
     )
     return any(
-        view.sql.value(f"SELECT {probes}", (queue, lane) * len(_UNFINISHED))
-        for lane in lanes(view, queue, scope.taker())
+        view.sql.value(f"SELECT {probes}", (queue, route) * len(_UNFINISHED))
+        for route in routes(view, queue, scope.claimant())
     )
 
 

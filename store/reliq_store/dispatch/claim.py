@@ -3,30 +3,30 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from reliq_store.messages import breakers
-from reliq_store.messages import throttling as obstacles
+from reliq_store.messages import breakers, throttling
 from reliq_store.messages.settle import settle
-from reliq_store.messages.throttling import Obstacle
-from reliq_store.model import rows as model
-from reliq_store.model.rows import ANY_HOST_LANE, DATA_LANE, Outcome, Record, this_host
+from reliq_store.messages.throttling import Throttle
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE, MessageRow, this_host
 from reliq_store.model.states import HELD, RUNNING, SCHEDULED
 from reliq_store.model.times import micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy, find_conflict
-from reliq_store.policy.fallbacks import route
+from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND, Handler
 from reliq_store.policy.settings import AT_LEAST_ONCE, EXACTLY_ONCE
-from reliq_store.storage.unit_of_work import Change, Snapshot
-from reliq_store.transactions import tx_rows as transactions
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.transactions import tx_rows
 
 CANDIDATES = """state = 'ready' AND blocked = 0 AND queue = ? AND lane = ?
                 ORDER BY priority DESC, id LIMIT ? FOR UPDATE SKIP LOCKED"""
-_AHEAD_BYTES = 1 << 20
+_PREFETCH_BYTES = 1 << 20
 _CLAIM_BYTES = 64 << 20
-_LOOK_PAST_RESTING = 100
+_LOOK_PAST_OPEN_BREAKERS = 100
 
 
-class Taker(NamedTuple):
+class Claimant(NamedTuple):
     """Who is claiming."""
 
     token: int
@@ -39,79 +39,85 @@ class Taker(NamedTuple):
 
 
 class Claim(NamedTuple):
-    record: Record
+    message: MessageRow
     body: bytes
     policy: Policy
     handler: Handler | None
 
 
 class Claimed(NamedTuple):
-    # One batch for each slot that was filled. All but a batch's first are claimed ahead.
+    # One batch for each slot that was filled. All but a batch's first are prefetched.
     batches: list[list[Claim]]
-    obstacle: Obstacle | None = None  # between the taker and work that is ready
+    throttle: Throttle | None = None  # between the claimant and work that is ready
     look_again: bool = False  # some candidates were put aside, and others may be behind them
-    rejected: Sequence[Record] = ()  # found expired or misconfigured, and now dead
+    rejected: Sequence[MessageRow] = ()  # found expired or misconfigured, and now dead
 
 
-def lanes(view: Snapshot, queue: str, taker: Taker) -> list[str]:
-    if not taker.runs_handlers:
-        return [DATA_LANE]
-    served = [DATA_LANE] if taker.handler or view.queue_policy(queue).handler else []
+def routes(view: Snapshot, queue: str, claimant: Claimant) -> list[str]:
+    if not claimant.runs_handlers:
+        return [DATA_ROUTE]
+    served = [DATA_ROUTE] if claimant.handler or view.queue_policy(queue).handler else []
     if view.queue(queue).has_commands:
-        served += [ANY_HOST_LANE, this_host()] if view.sql.spans_hosts else [ANY_HOST_LANE]
+        served += [ANY_HOST_ROUTE, this_host()] if view.sql.spans_hosts else [ANY_HOST_ROUTE]
     return served
 
 
-def claim(change: Change, queue: str, taker: Taker, slots: int, ahead: int = 0) -> Claimed:
-    """Fills up to `slots`, with up to `ahead` more messages behind each where that is safe."""
+def claim(
+    change: UnitOfWork, queue: str, claimant: Claimant, slots: int, prefetch: int = 0
+) -> Claimed:
+    """Fills up to `slots`, with up to `prefetch` more messages behind each where that is safe."""
     queue_policy = change.queue_policy(queue)
-    if obstacles.is_limited(queue_policy):
+    if throttling.is_limited(queue_policy):
         change.sql.lock([f"queue {queue}"])
-        ahead = 0
+        prefetch = 0
     change.catch_up()
-    room, obstacle = obstacles.allowance(change, queue, slots)
-    resting = breakers.tripped(change, queue, queue_policy) if taker.runs_handlers else {}
+    room, throttle = throttling.allowance(change, queue, slots)
+    open_breakers = breakers.open_in(change, queue, queue_policy) if claimant.runs_handlers else {}
     # Under a limit one more is read, to learn whether the limit holds anything back.
-    wanted = room * (1 + ahead) + bool(obstacle) + (_LOOK_PAST_RESTING if resting else 0)
-    locked = _lock_candidates(change, queue, taker, wanted)
-    if any(record.id in taker.busy for record in locked):
-        locked = _lock_candidates(change, queue, taker, wanted + len(taker.busy))
-    candidates = [record for record in locked if record.id not in taker.busy][:wanted]
-    picker = _Picker(change, taker, resting, room, ahead)
-    is_held_back = not all(picker.consider(record) for record in candidates)
+    wanted = (
+        room * (1 + prefetch) + bool(throttle) + (_LOOK_PAST_OPEN_BREAKERS if open_breakers else 0)
+    )
+    locked = _lock_candidates(change, queue, claimant, wanted)
+    if any(message.id in claimant.busy for message in locked):
+        locked = _lock_candidates(change, queue, claimant, wanted + len(claimant.busy))
+    candidates = [message for message in locked if message.id not in claimant.busy][:wanted]
+    picker = _Picker(change, claimant, open_breakers, room, prefetch)
+    is_held_back = not all(picker.consider(message) for message in candidates)
     settle(change, picker.rejected)
     deferred = picker.defer_unroutable(queue_policy)
-    batches = _lease(change, taker, picker.batches)
-    obstacles.count_starts(change, queue, len(batches))
-    if change.sql.spans_hosts and not obstacle and 0 < sum(map(len, batches)) < len(locked):
-        change.sql.ring()  # Others may have skipped those that were locked here but not taken.
+    batches = _lease(change, claimant, picker.batches)
+    throttling.count_starts(change, queue, len(batches))
+    if change.sql.spans_hosts and not throttle and 0 < sum(map(len, batches)) < len(locked):
+        change.sql.notify()  # Others may have skipped those that were locked here but not taken.
     if not is_held_back:
-        obstacle = picker.rest_obstacle()
-    rejected = [record for record, _ in picker.rejected]
-    return Claimed(batches, obstacle, bool(rejected) or deferred, rejected)
+        throttle = picker.breaker_throttle()
+    rejected = [message for message, _ in picker.rejected]
+    return Claimed(batches, throttle, bool(rejected) or deferred, rejected)
 
 
-def _lock_candidates(change: Change, queue: str, taker: Taker, count: int) -> list[Record]:
-    served = lanes(change, queue, taker)
-    if taker.only is not None:
+def _lock_candidates(
+    change: UnitOfWork, queue: str, claimant: Claimant, count: int
+) -> list[MessageRow]:
+    served = routes(change, queue, claimant)
+    if claimant.only is not None:
         condition = """id = ANY(?) AND state || '' = 'ready' AND blocked = 0 AND queue || '' = ?
                        AND lane = ANY(?) ORDER BY priority DESC, id LIMIT ? FOR UPDATE"""
-        return change.records(condition, (list(taker.only), queue, served, count))
-    found = [r for lane in served for r in change.records(CANDIDATES, (queue, lane, count))]
+        return change.messages(condition, (list(claimant.only), queue, served, count))
+    found = [r for route in served for r in change.messages(CANDIDATES, (queue, route, count))]
     if len(served) > 1:
-        found.sort(key=lambda record: (-record.priority, record.id))
+        found.sort(key=lambda message: (-message.priority, message.id))
     return found
 
 
 class _Terms(NamedTuple):
-    """What follows from a message's options and record alone. Most messages share theirs."""
+    """What follows from a message's options and past failures alone. Most messages share theirs."""
 
     policy: Policy
-    route: Sequence[Handler]
-    may_go_ahead: bool
+    handler_chain: Sequence[Handler]
+    may_prefetch: bool
 
 
-_Pick = tuple[Record, Policy, Handler | None]
+_Pick = tuple[MessageRow, Policy, Handler | None]
 
 
 class _Picker:
@@ -119,95 +125,97 @@ class _Picker:
 
     def __init__(
         self,
-        change: Change,
-        taker: Taker,
-        resting: dict[str, breakers.Tripped],
+        change: UnitOfWork,
+        claimant: Claimant,
+        open_breakers: dict[str, breakers.OpenBreaker],
         slots: int,
-        ahead: int,
+        prefetch: int,
     ) -> None:
-        self._change, self._taker, self._resting = change, taker, resting
-        self._slots, self._ahead = slots, ahead
+        self._change, self._claimant, self._open_breakers = change, claimant, open_breakers
+        self._slots, self._prefetch = slots, prefetch
         self._terms: dict[tuple[str | None, str, int, str | None], _Terms] = {}
         self._bytes = self._behind = 0
-        self._unroutable: list[tuple[Record, Sequence[Handler]]] = []
+        self._unroutable: list[tuple[MessageRow, Sequence[Handler]]] = []
         self.batches: list[list[_Pick]] = []
-        self.rejected: list[tuple[Record, Outcome]] = []
+        self.rejected: list[tuple[MessageRow, Outcome]] = []
 
-    def consider(self, record: Record) -> bool:
+    def consider(self, message: MessageRow) -> bool:
         """False if there is no room for it, and so for none after it."""
-        policy, handlers, may_go_ahead = self._terms_of(record)
-        if policy.ttl and record.queued_at + micros(policy.ttl) <= self._change.now:
-            return self._reject(record, "expired", retry.EXPIRED_REASON)
-        self._bytes += record.size
+        policy, handlers, may_prefetch = self._terms_of(message)
+        if policy.ttl and message.queued_at + micros(policy.ttl) <= self._change.now:
+            return self._reject(message, "expired", retry.EXPIRED_REASON)
+        self._bytes += message.size
         if len(self.batches) == self._slots:
-            return may_go_ahead and self._go_ahead(record, policy, handlers[0])
+            return may_prefetch and self._add_prefetched(message, policy, handlers[0])
         if self._bytes > _CLAIM_BYTES and self.batches:
             return False
-        handler = next(filter(self._is_awake, handlers), None)
+        handler = next(filter(self._is_admitted, handlers), None)
         if handlers and handler is None:
-            self._bytes -= record.size
-            self._unroutable.append((record, handlers))
+            self._bytes -= message.size
+            self._unroutable.append((message, handlers))
             return True
         if handler and (conflict := find_conflict(policy, [handler])):
-            return self._reject(record, "config", conflict)
-        if handler and handler.spec in self._resting:
-            breakers.send_probe(self._change, record, handler.spec)
-            self._resting[handler.spec] = self._resting[handler.spec]._replace(probe_id=record.id)
-        self.batches.append([(record, policy, handler)])
+            return self._reject(message, "config", conflict)
+        if handler and handler.spec in self._open_breakers:
+            breakers.send_probe(self._change, message, handler.spec)
+            self._open_breakers[handler.spec] = self._open_breakers[handler.spec]._replace(
+                probe_id=message.id
+            )
+        self.batches.append([(message, policy, handler)])
         return True
 
-    def _terms_of(self, record: Record) -> _Terms:
-        traits = (record.options, record.lane, record.failures, record.alternate)
+    def _terms_of(self, message: MessageRow) -> _Terms:
+        traits = (message.options, message.lane, message.failures, message.alternate)
         if traits not in self._terms:
-            policy = self._change.policy(record)
-            primary = OWN_COMMAND if record.command else self._taker.handler or policy.handler
+            policy = self._change.policy(message)
+            primary = OWN_COMMAND if message.command else self._claimant.handler or policy.handler
             handlers = []
-            if primary and self._taker.runs_handlers:
-                handlers = route(policy, primary, record.failures, record.alternate)
-            in_python = bool(self._ahead and handlers and handlers[0].is_python)
+            if primary and self._claimant.runs_handlers:
+                handlers = handler_chain(policy, primary, message.failures, message.alternate)
+            in_python = bool(self._prefetch and handlers and handlers[0].is_python)
             self._terms[traits] = _Terms(policy, handlers, in_python and _survives_crash(policy))
         return self._terms[traits]
 
-    def _go_ahead(self, record: Record, policy: Policy, handler: Handler) -> bool:
-        if record.attempts or not self.batches or self._bytes > _AHEAD_BYTES:
+    def _add_prefetched(self, message: MessageRow, policy: Policy, handler: Handler) -> bool:
+        if message.attempts or not self.batches or self._bytes > _PREFETCH_BYTES:
             return False
         batch = self.batches[self._behind % len(self.batches)]
         _, leading_policy, leading_handler = batch[0]
         if leading_handler != handler or leading_policy.delivery != AT_LEAST_ONCE:
             return False
-        batch.append((record, policy, handler))
+        batch.append((message, policy, handler))
         self._behind += 1
-        return self._behind < self._ahead * self._slots
+        return self._behind < self._prefetch * self._slots
 
-    def _reject(self, record: Record, fault: str, reason: str) -> bool:
-        self.rejected.append((record, Outcome(model.REJECTED, fault, reason=reason)))
+    def _reject(self, message: MessageRow, fault: str, reason: str) -> bool:
+        self.rejected.append((message, Outcome(outcomes.REJECTED, fault, reason=reason)))
         return True
 
-    def _is_awake(self, handler: Handler) -> bool:
-        breaker = self._resting.get(handler.spec)
+    def _is_admitted(self, handler: Handler) -> bool:
+        breaker = self._open_breakers.get(handler.spec)
         return breaker is None or breaker.admits_probe(self._change.now)
 
-    def _wakes_at(self, handlers: Sequence[Handler]) -> int:
-        return min(self._resting[handler.spec].rests_until for handler in handlers)
+    def _reopens_at(self, handlers: Sequence[Handler]) -> int:
+        return min(self._open_breakers[handler.spec].open_until for handler in handlers)
 
     def defer_unroutable(self, queue_policy: Policy) -> bool:
-        """Moves messages whose handlers all rest out of the way, if others behind them can run."""
-        primary = self._taker.handler or queue_policy.handler
-        fresh_route = [primary, *queue_policy.fallback] if primary else [OWN_COMMAND]
-        if not any(map(self._is_awake, fresh_route)):
+        """Postpones messages whose handlers all have open breakers, if others can run."""
+        primary = self._claimant.handler or queue_policy.handler
+        fresh_chain = [primary, *queue_policy.fallback] if primary else [OWN_COMMAND]
+        if not any(map(self._is_admitted, fresh_chain)):
             return False
         now = self._change.now
-        for record, handlers in self._unroutable:
-            due_at = max(self._wakes_at(handlers), now + micros(1))
+        for message, handlers in self._unroutable:
+            due_at = max(self._reopens_at(handlers), now + micros(1))
             reason = "its handler's circuit breaker is open"
-            self._change.move([record], "defer", SCHEDULED, reason, due_at=due_at, reason=reason)
+            self._change.move([message], "defer", SCHEDULED, reason, due_at=due_at, reason=reason)
         return bool(self._unroutable)
 
-    def rest_obstacle(self) -> Obstacle | None:
+    def breaker_throttle(self) -> Throttle | None:
         if not self._unroutable:
             return None
-        until = min(self._wakes_at(handlers) for _, handlers in self._unroutable)
-        return Obstacle("a circuit breaker is open", until if until > self._change.now else None)
+        until = min(self._reopens_at(handlers) for _, handlers in self._unroutable)
+        return Throttle("a circuit breaker is open", until if until > self._change.now else None)
 
 
 def _survives_crash(policy: Policy) -> bool:
@@ -221,31 +229,33 @@ def _survives_crash(policy: Policy) -> bool:
     )
 
 
-def _lease(change: Change, taker: Taker, batches: list[list[_Pick]]) -> list[list[Claim]]:
-    alike: dict[tuple[int, Handler | None, str, int | None], list[Record]] = {}
+def _lease(change: UnitOfWork, claimant: Claimant, batches: list[list[_Pick]]) -> list[list[Claim]]:
+    alike: dict[tuple[int, Handler | None, str, int | None], list[MessageRow]] = {}
     for batch in batches:
-        for record, policy, handler in batch:
-            tx_id = taker.tx_id
-            if policy.delivery == EXACTLY_ONCE and handler and not _is_task(record):
-                tx_id = transactions.begin(change, None, owner=taker.token).id
-            alike.setdefault((record.attempts, handler, policy.delivery, tx_id), []).append(record)
-    for (attempts, handler, delivery, tx_id), records in alike.items():
+        for message, policy, handler in batch:
+            tx_id = claimant.tx_id
+            if policy.delivery == EXACTLY_ONCE and handler and not _is_task(message):
+                tx_id = tx_rows.begin(change, None, owner=claimant.token).id
+            alike.setdefault((message.attempts, handler, policy.delivery, tx_id), []).append(
+                message
+            )
+    for (attempts, handler, delivery, tx_id), messages in alike.items():
         change.move(
-            sorted(records, key=lambda record: record.id),
+            sorted(messages, key=lambda message: message.id),
             "claim",
-            HELD if taker.tx_id else RUNNING,
+            HELD if claimant.tx_id else RUNNING,
             f"attempt {attempts + 1}",
             attempts=attempts + 1,
-            token=taker.token,
+            token=claimant.token,
             tx_id=tx_id,
             handler=handler and handler.spec,
             actor=change.actor,
             delivery=delivery,
             reason=None,
             started_at=change.now,
-            due_at=None if taker.tx_id else change.now + micros(taker.lease),
+            due_at=None if claimant.tx_id else change.now + micros(claimant.lease),
         )
-    ids = [record.id for records in alike.values() for record in records if record.size]
+    ids = [message.id for messages in alike.values() for message in messages if message.size]
     bodies = change.bodies(ids) if ids else {}
     return [
         [Claim(r, bodies.get(r.id, b""), policy, handler) for r, policy, handler in batch]
@@ -253,7 +263,7 @@ def _lease(change: Change, taker: Taker, batches: list[list[_Pick]]) -> list[lis
     ]
 
 
-def _is_task(record: Record) -> bool:
+def _is_task(message: MessageRow) -> bool:
     """A task has a guarantee of its own, and can't run inside a transaction."""
-    command = record.stored_command()
+    command = message.stored_command()
     return bool(command and command.task)

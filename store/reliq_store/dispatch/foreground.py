@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 from reliq_store.dispatch import leases, timers
-from reliq_store.dispatch.claim import Claim, Taker, claim
+from reliq_store.dispatch.claim import Claim, Claimant, claim
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.removal import remove
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome, Record, new_token
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.states import DONE, FINISHED
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 class Started(NamedTuple):
@@ -19,30 +20,32 @@ class Started(NamedTuple):
     is_duplicate: bool
 
 
-def start(change: Change, envelope: Envelope, draft: Draft, lease: float) -> Started:
+def start(change: UnitOfWork, envelope: Envelope, draft: Draft, lease: float) -> Started:
     timers.sweep(change)
     (message_id,), duplicates = enqueue(change, envelope, [[draft]])
     if duplicates:
         return Started(message_id, None, is_duplicate=True)
-    claimed = claim(change, envelope.queue, Taker(new_token(), lease, only=[message_id]), 1)
+    claimed = claim(change, envelope.queue, Claimant(new_token(), lease, only=[message_id]), 1)
     return Started(message_id, claimed.batches[0][0] if claimed.batches else None, False)
 
 
-def finish(change: Change, claimed: Claim, outcome: Outcome, keep_failure: bool) -> Record | None:
+def finish(
+    change: UnitOfWork, claimed: Claim, outcome: Outcome, keep_failure: bool
+) -> MessageRow | None:
     """Settles the attempt. Returns the message, or None if nothing is kept of it."""
-    discard = outcome.kind == model.FAILED and not keep_failure
-    ending = outcome._replace(kind=model.WITHDRAWN) if discard else outcome
-    for record, _ in leases.report(change, [(claimed.record, ending)]):
-        is_plain_success = record.state == DONE and outcome.kind == model.SUCCEEDED
-        if record.state == DONE and claimed.policy.await_ack:
-            return record
-        if not (is_plain_success or (discard and record.state in FINISHED)):
-            return record
-        remove(change, [record.id])
+    discard = outcome.kind == outcomes.FAILED and not keep_failure
+    ending = outcome._replace(kind=outcomes.WITHDRAWN) if discard else outcome
+    for message, _ in leases.report(change, [(claimed.message, ending)]):
+        is_plain_success = message.state == DONE and outcome.kind == outcomes.SUCCEEDED
+        if message.state == DONE and claimed.policy.await_ack:
+            return message
+        if not (is_plain_success or (discard and message.state in FINISHED)):
+            return message
+        remove(change, [message.id])
     return None
 
 
-def renew(change: Change, claimed: Record, lease: float) -> bool:
+def renew(change: UnitOfWork, claimed: MessageRow, lease: float) -> bool:
     """False if the command must stop."""
     leases.renew(change, [claimed], lease)
     return not leases.revoked(change, [claimed])

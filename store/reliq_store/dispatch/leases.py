@@ -4,89 +4,90 @@ from collections.abc import Sequence
 
 from reliq_store.messages import history
 from reliq_store.messages.settle import settle
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from reliq_store.model.errors import RolledBack
-from reliq_store.model.rows import Outcome, Record
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.model.times import micros
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Change, Snapshot
-from reliq_store.transactions import tx_rows as transactions
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.transactions import tx_rows
 
-# The record as it was claimed, and how its handler ended.
-Ending = tuple[Record, Outcome]
+# The message as it was claimed, and how its handler ended.
+Ending = tuple[MessageRow, Outcome]
 
 
-def renew(change: Change, held: Sequence[Record], lease: float) -> None:
+def renew(change: UnitOfWork, held: Sequence[MessageRow], lease: float) -> None:
     """Never shortens a lease, which its handler may have extended."""
     due_at = change.now + micros(lease)
-    for token in {record.token for record in held}:
+    for token in {message.token for message in held}:
         change.sql.run(
             """UPDATE reliq_messages SET due_at = ?
                WHERE id = ANY(?) AND state || '' = 'running' AND token = ? AND due_at + 0 < ?""",
-            (due_at, [record.id for record in held if record.token == token], token, due_at),
+            (due_at, [message.id for message in held if message.token == token], token, due_at),
         )
 
 
-def revoked(view: Snapshot, held: Sequence[Record]) -> list[int]:
+def revoked(view: Snapshot, held: Sequence[MessageRow]) -> list[int]:
     """Those whose handlers must stop: cancelled or reclaimed, but not acked or nacked early."""
     if not held:
         return []
     query = "SELECT id, token FROM reliq_messages WHERE id = ANY(?) AND state || '' = 'running'"
-    tokens = dict(view.sql.rows(query, ([record.id for record in held],)))
+    tokens = dict(view.sql.rows(query, ([message.id for message in held],)))
 
-    def is_revoked(record: Record) -> bool:
-        ended = history.find_attempt(view, record.id, record.attempts)
-        return ended is None or ended.outcome == model.WITHDRAWN or ended.fault == "crash"
+    def is_revoked(message: MessageRow) -> bool:
+        ended = history.find_attempt(view, message.id, message.attempts)
+        return ended is None or ended.outcome == outcomes.WITHDRAWN or ended.fault == "crash"
 
     return [r.id for r in held if tokens.get(r.id) != r.token and is_revoked(r)]
 
 
-def report(change: Change, endings: Sequence[Ending]) -> list[Ending]:
+def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
     """Settles the attempts that are still the caller's. Returns each message as it now is."""
     current = _lock_claimed(change, [claimed for claimed, _ in endings])
     reported, still_held = [], []
     for claimed, outcome in endings:
-        if record := current.get(claimed.id):
-            reported.append((record, outcome))
-            if record.state == RUNNING and record.token == claimed.token:
-                still_held.append((record, outcome))
+        if message := current.get(claimed.id):
+            reported.append((message, outcome))
+            if message.state == RUNNING and message.token == claimed.token:
+                still_held.append((message, outcome))
             else:
                 history.add_output(change, claimed.id, claimed.attempts, outcome)
     to_commit = [
-        r.tx_id for r, outcome in still_held if r.tx_id and outcome.kind == model.SUCCEEDED
+        r.tx_id for r, outcome in still_held if r.tx_id and outcome.kind == outcomes.SUCCEEDED
     ]
     # The message finishes first, so that a successor which it staged can take over its key.
     settle(change, still_held)
     for tx_id in to_commit:
         from reliq_store.transactions.commit import apply_operations  # Late, for `run`'s start-up.
 
-        apply_operations(change, transactions.load(change, tx_id, "FOR UPDATE"))
+        apply_operations(change, tx_rows.load(change, tx_id, "FOR UPDATE"))
     return reported
 
 
-def _lock_claimed(change: Change, claimed: Sequence[Record]) -> dict[int, Record]:
+def _lock_claimed(change: UnitOfWork, claimed: Sequence[MessageRow]) -> dict[int, MessageRow]:
     """While a claim holds, only its lease's end can change, so its row need not be read again."""
     if not claimed:
         return {}
     query = """SELECT id, state, token, due_at FROM reliq_messages
                WHERE id = ANY(?) ORDER BY id FOR UPDATE"""
-    by_id = {record.id: record for record in claimed}
+    by_id = {message.id: message for message in claimed}
     current, moved_on = {}, []
     for message_id, state, token, due_at in change.sql.rows(query, (list(by_id),)):
         if state == RUNNING and token == by_id[message_id].token:
             # A copy, as the commit may be undone and tried again.
-            record = current[message_id] = by_id[message_id].copy()
-            record.due_at = due_at
+            message = current[message_id] = by_id[message_id].copy()
+            message.due_at = due_at
         else:
             moved_on.append(message_id)
     change.catch_up()
-    return current | {record.id: record for record in change.locked(moved_on)}
+    return current | {message.id: message for message in change.locked(moved_on)}
 
 
 def commits_alone(ending: Ending) -> bool:
     """A transaction can be refused, which must not undo other messages' endings."""
-    return ending[0].tx_id is not None and ending[1].kind == model.SUCCEEDED
+    return ending[0].tx_id is not None and ending[1].kind == outcomes.SUCCEEDED
 
 
 def report_alone(database: Database, ending: Ending) -> list[Ending]:
@@ -97,10 +98,10 @@ def report_alone(database: Database, ending: Ending) -> list[Ending]:
 
 
 def as_rollback(success: Outcome, refusal: RolledBack) -> Outcome:
-    return success._replace(kind=model.FAILED, fault="rollback", reason=str(refusal))
+    return success._replace(kind=outcomes.FAILED, fault="rollback", reason=str(refusal))
 
 
-def disown(change: Change, token: int) -> None:
+def disown(change: UnitOfWork, token: int) -> None:
     """Gives back whatever was claimed by a commit whose result never arrived."""
-    claimed = change.records("state = 'running' AND token = ? FOR UPDATE", (token,))
-    settle(change, [(record, Outcome(model.UNSTARTED)) for record in claimed])
+    claimed = change.messages("state = 'running' AND token = ? FOR UPDATE", (token,))
+    settle(change, [(message, Outcome(outcomes.UNSTARTED)) for message in claimed])

@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 from reliq_store.dispatch import timers
-from reliq_store.dispatch.claim import Claim, Taker, claim
+from reliq_store.dispatch.claim import Claim, Claimant, claim
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound, RolledBack
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.storage.waiter import Waiter
-from reliq_store.transactions import tx_rows as transactions
+from reliq_store.transactions import tx_rows
 from reliq_store.transactions.tx_rows import Operation
 
 DEFAULT_LEASE = 300.0
@@ -43,17 +43,17 @@ def receive(
         return look.claims
 
 
-def _look(change: Change, queue: str, limit: int, lease: float, reference: str | None) -> _Look:
+def _look(change: UnitOfWork, queue: str, limit: int, lease: float, reference: str | None) -> _Look:
     wake_at = timers.sweep(change).next_at
-    tx = transactions.use(change, reference) if reference is not None else None
-    taker = Taker(new_token(), lease, runs_handlers=False, tx_id=tx.id if tx else None)
-    claimed = claim(change, queue, taker, min(limit, limits.OPERATIONS_PER_TRANSACTION + 1))
+    tx = tx_rows.use(change, reference) if reference is not None else None
+    claimant = Claimant(new_token(), lease, runs_handlers=False, tx_id=tx.id if tx else None)
+    claimed = claim(change, queue, claimant, min(limit, limits.OPERATIONS_PER_TRANSACTION + 1))
     claims = [first for first, *_ in claimed.batches]
     if tx:
-        received = [Operation("receive", queue, each.record.id) for each in claims]
-        transactions.add_operations(change, tx, received)
+        received = [Operation("receive", queue, each.message.id) for each in claims]
+        tx_rows.add_operations(change, tx, received)
         # A blocked receive is not idle: it comes back in time to keep its transaction alive.
         wake_at = min(wake_at, change.now + tx.timeout // 3 if tx.timeout else END_OF_TIME)
-    if claimed.obstacle and claimed.obstacle.until:
-        wake_at = min(wake_at, claimed.obstacle.until)
+    if claimed.throttle and claimed.throttle.until:
+        wake_at = min(wake_at, claimed.throttle.until)
     return _Look(claims, 0 if claimed.look_again else timers.seconds_until(change, wake_at))

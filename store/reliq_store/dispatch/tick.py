@@ -1,19 +1,18 @@
-"""One turn of a worker's loop, as one commit: settle, renew, sweep and claim."""
+"""One tick of a worker's loop, as one commit: settle, renew, sweep and claim."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 from reliq_store.dispatch import leases, timers, workers
-from reliq_store.dispatch.claim import Claim, Taker, claim, lanes
+from reliq_store.dispatch.claim import Claim, Claimant, claim, routes
 from reliq_store.dispatch.leases import Ending
-from reliq_store.messages import policy_requests as questions
-from reliq_store.messages import throttling as obstacles
-from reliq_store.messages.policy_requests import Answer, Question
-from reliq_store.model.rows import Record
+from reliq_store.messages import policy_requests, throttling
+from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
+from reliq_store.model.rows import MessageRow
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
-from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
 class Scope(NamedTuple):
@@ -27,89 +26,89 @@ class Scope(NamedTuple):
     handler: Handler | None = None
     only: Collection[int] | None = None
 
-    def taker(self, token: int = 0, busy: Collection[int] = ()) -> Taker:
-        return Taker(token, self.lease, handler=self.handler, only=self.only, busy=busy)
+    def claimant(self, token: int = 0, busy: Collection[int] = ()) -> Claimant:
+        return Claimant(token, self.lease, handler=self.handler, only=self.only, busy=busy)
 
     def lacks(self, policy: Policy) -> list[str]:
         return [name for name in policy.secret_variables() if name not in self.environment]
 
 
-class Request(NamedTuple):
-    token: int  # for what this turn claims
+class TickRequest(NamedTuple):
+    token: int  # for what this tick claims
     free_slots: int = 0
-    ahead: int = 0
+    prefetch: int = 0
     after_queue: str = ""  # the one that was served last
     endings: Sequence[Ending] = ()
-    answers: Sequence[tuple[Record, Answer | str]] = ()
-    held: Sequence[Record] = ()
+    answers: Sequence[tuple[MessageRow, PolicyAnswer | str]] = ()
+    held: Sequence[MessageRow] = ()
     renew: bool = False
-    free_askers: int = 0
-    raised: Collection[int] = ()  # questions that the worker's own commits opened
-    is_leaving: bool = False  # so it takes no questions but those
-    in_doubt: Sequence[int] = ()  # the tokens of turns that may or may not have committed
+    free_policy_slots: int = 0
+    raised: Collection[int] = ()  # policy requests that the worker's own commits opened
+    is_leaving: bool = False  # so it takes no policy requests but those
+    in_doubt: Sequence[int] = ()  # the tokens of ticks that may or may not have committed
 
 
-class Turn:
-    """What a turn did, and what it saw."""
+class Tick:
+    """What a tick did, and what it saw."""
 
     def __init__(self) -> None:
         self.reported: list[Ending] = []
-        self.decided: list[Record] = []  # by a timer, a claim or a policy service
+        self.decided: list[MessageRow] = []  # by a timer, a claim or a policy service
         self.revoked: list[int] = []
-        self.questions: list[Question] = []
+        self.policy_requests: list[PolicyRequest] = []
         self.batches: list[list[Claim]] = []
         self.last_queue = ""
         self.skipped: dict[str, list[str]] = {}  # queues with work, and the variables they lack
-        self.more_is_due = False  # though it could not be claimed in this turn
+        self.more_is_due = False  # though it could not be claimed in this tick
         self.idle_seconds = 0.0  # until something is next due
         self.now = 0
 
 
-def take_turn(change: Change, scope: Scope, request: Request) -> Turn:
-    turn = Turn()
+def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
+    tick = Tick()
     served = served_queues(change, scope)
-    limited = [name for name in served if obstacles.is_limited(change.queue_policy(name))]
+    limited = [name for name in served if throttling.is_limited(change.queue_policy(name))]
     # All at once, so in one order. Its own lock makes it wait out its own commit that is in doubt.
     change.sql.lock([f"worker {scope.identity}", *(f"queue {name}" for name in limited)])
     change.catch_up()
-    turn.now = change.now
+    tick.now = change.now
     for token in request.in_doubt:
         leases.disown(change, token)
-    turn.reported = leases.report(change, request.endings)
+    tick.reported = leases.report(change, request.endings)
     for asked, reply in request.answers:
-        turn.decided += filter(None, [questions.answer(change, asked, reply, scope.handler)])
+        tick.decided += filter(None, [policy_requests.answer(change, asked, reply, scope.handler)])
     # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
     if request.renew or (request.held and timers.next_timer(change) <= change.now):
         leases.renew(change, request.held, scope.lease)
         if scope.only is None:
             workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
-    turn.revoked = leases.revoked(change, request.held)
-    if request.free_askers and _has_questions(change):
-        turn.questions = questions.take(
+    tick.revoked = leases.revoked(change, request.held)
+    if request.free_policy_slots and _has_policy_requests(change):
+        tick.policy_requests = policy_requests.take(
             change,
             []
             if request.is_leaving
             else [n for n in served if not scope.lacks(change.queue_policy(n))],
-            [*request.raised, *change.questions],
-            request.free_askers,
+            [*request.raised, *change.policy_requests],
+            request.free_policy_slots,
             lambda policy: not scope.lacks(policy),
         )
-    questions.keep_open(change, request.raised)
+    policy_requests.keep_open(change, request.raised)
     swept = timers.sweep(change)
-    turn.decided += swept.failed
-    wake_at = min([swept.next_at, *_fill_slots(change, scope, request, served, turn)])
-    turn.more_is_due |= swept.more_is_due
-    turn.idle_seconds = timers.seconds_until(change, wake_at)
-    return turn
+    tick.decided += swept.failed
+    wake_at = min([swept.next_at, *_fill_slots(change, scope, request, served, tick)])
+    tick.more_is_due |= swept.more_is_due
+    tick.idle_seconds = timers.seconds_until(change, wake_at)
+    return tick
 
 
 def served_queues(view: Snapshot, scope: Scope) -> list[str]:
     names = sorted(scope.queues) or [queue.name for queue in view.all_queues()]
-    taker = scope.taker()
-    return [name for name in names if lanes(view, name, taker)]
+    claimant = scope.claimant()
+    return [name for name in names if routes(view, name, claimant)]
 
 
-def _has_questions(view: Snapshot) -> bool:
+def _has_policy_requests(view: Snapshot) -> bool:
     return bool(view.sql.value("SELECT 1 FROM reliq_messages WHERE question = 'open' LIMIT 1"))
 
 
@@ -122,12 +121,12 @@ def _with_ready_work(view: Snapshot, names: list[str]) -> list[str]:
 
 
 def _fill_slots(
-    change: Change, scope: Scope, request: Request, served: list[str], turn: Turn
+    change: UnitOfWork, scope: Scope, request: TickRequest, served: list[str], tick: Tick
 ) -> list[int]:
-    """Goes round the queues, from where the last turn stopped. Returns times to look again."""
-    turn.last_queue = request.after_queue
+    """Goes round the queues, from where the last tick stopped. Returns times to look again."""
+    tick.last_queue = request.after_queue
     free = request.free_slots
-    taker = scope.taker(request.token, {record.id for record in request.held})
+    claimant = scope.claimant(request.token, {message.id for message in request.held})
     # With one queue, the claim itself is as cheap as asking whether there is anything to claim.
     is_plain = len(served) == 1 and not scope.lacks(change.queue_policy(served[0]))
     names = served if is_plain or not free or not served else _with_ready_work(change, served)
@@ -138,20 +137,20 @@ def _fill_slots(
         share = max(1, free // len(waiting))
         name = waiting.pop(0)
         if missing := scope.lacks(change.queue_policy(name)):
-            turn.skipped[name] = missing
+            tick.skipped[name] = missing
             continue
-        claimed = claim(change, name, taker, share, request.ahead)
-        turn.decided += claimed.rejected
+        claimed = claim(change, name, claimant, share, request.prefetch)
+        tick.decided += claimed.rejected
         if claimed.batches:
-            turn.batches += claimed.batches
-            turn.last_queue = name
+            tick.batches += claimed.batches
+            tick.last_queue = name
             free -= len(claimed.batches)
-        if obstacle := claimed.obstacle:
-            turn.more_is_due |= obstacle.is_limit
-            wake_times += [obstacle.until] if obstacle.until else []
+        if throttle := claimed.throttle:
+            tick.more_is_due |= throttle.is_limit
+            wake_times += [throttle.until] if throttle.until else []
         elif len(claimed.batches) == share:
             waiting.append(name)
         if claimed.look_again:
-            turn.more_is_due = True
+            tick.more_is_due = True
             wake_times.append(change.now)
     return wake_times

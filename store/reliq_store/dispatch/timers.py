@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from reliq_store.messages.settle import settle
-from reliq_store.model import limits
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome, Record
+from reliq_store.model import limits, outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import READY, WAITING
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import EXPIRED_REASON
 from reliq_store.storage.database import see_to_consequences
-from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
@@ -30,7 +30,7 @@ DUE = f"{_TIMED} AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
 
 
 class Swept(NamedTuple):
-    failed: list[Record]
+    failed: list[MessageRow]
     next_at: int  # when to sweep again; not after now if a batch was not enough
     more_is_due: bool = False
 
@@ -47,13 +47,13 @@ def seconds_until(view: Snapshot, moment: int) -> float:
     return max(0, moment - view.now) / SECOND
 
 
-def sweep(change: Change) -> Swept:
+def sweep(change: UnitOfWork) -> Swept:
     """Applies a batch of each kind of timer."""
     timers = _next_timers(change)
     if min(timers) > change.now:
         see_to_consequences(change)
         return Swept([], min(timers))
-    # Imported late, like `questions` below: most short-lived commands find nothing overdue.
+    # Imported late, like `policy_requests` below: most short-lived commands find nothing overdue.
     from reliq_store.transactions.rollback import roll_back_expired
 
     failed = []
@@ -69,7 +69,7 @@ def sweep(change: Change) -> Swept:
     return Swept(failed, next_at, more_is_due)
 
 
-def _any_is_unlocked(change: Change) -> bool:
+def _any_is_unlocked(change: UnitOfWork) -> bool:
     """Of the timers that are due. Sweeping again at once for the others would only spin."""
     overdue = (
         "reliq_messages WHERE state = 'running' AND due_at <= ?",
@@ -81,38 +81,40 @@ def _any_is_unlocked(change: Change) -> bool:
     return any(change.sql.value(probe, (change.now,)) for probe in probes)
 
 
-def _reclaim(change: Change) -> list[Record]:
-    lapsed = change.records(LAPSED_LEASES, (change.now,))
-    crash = Outcome(model.FAILED, "crash", reason="its lease ran out")
-    settle(change, [(record, crash) for record in lapsed])
+def _reclaim(change: UnitOfWork) -> list[MessageRow]:
+    lapsed = change.messages(LAPSED_LEASES, (change.now,))
+    crash = Outcome(outcomes.FAILED, "crash", reason="its lease ran out")
+    settle(change, [(message, crash) for message in lapsed])
     return lapsed
 
 
-def _expire(change: Change) -> list[Record]:
+def _expire(change: UnitOfWork) -> list[MessageRow]:
     expired = []
-    for record in change.records(EXPIRED, (change.now,)):
-        expiry = change.policy(record).expiry(record.queued_at)
+    for message in change.messages(EXPIRED, (change.now,)):
+        expiry = change.policy(message).expiry(message.queued_at)
         if expiry is not None and expiry <= change.now:
-            expired.append(record)
+            expired.append(message)
         else:  # The TTL was raised or removed since the timer was set.
             query = "UPDATE reliq_messages SET expires_at = ? WHERE id = ?"
-            change.sql.run(query, (expiry, record.id))
-    outcome = Outcome(model.REJECTED, "expired", reason=EXPIRED_REASON)
-    settle(change, [(record, outcome) for record in expired])
+            change.sql.run(query, (expiry, message.id))
+    outcome = Outcome(outcomes.REJECTED, "expired", reason=EXPIRED_REASON)
+    settle(change, [(message, outcome) for message in expired])
     return expired
 
 
-def _wake(change: Change) -> list[Record]:
-    from reliq_store.messages import policy_requests as questions
+def _wake(change: UnitOfWork) -> list[MessageRow]:
+    from reliq_store.messages import policy_requests
 
-    due = sorted(change.records(DUE, (change.now,)), key=lambda record: record.id)
-    unacknowledged = [record for record in due if record.state == WAITING]
-    unanswered = [record for record in due if record.question]
+    due = sorted(change.messages(DUE, (change.now,)), key=lambda message: message.id)
+    unacknowledged = [message for message in due if message.state == WAITING]
+    unanswered = [message for message in due if message.question]
     change.move(
         [r for r in due if r.state != WAITING and not r.question], "due", READY, reason=None
     )
-    settle(change, [(r, Outcome(model.FAILED, "ack-timeout", delay=0)) for r in unacknowledged])
-    for record in unanswered:
-        trouble = "was not asked in time" if record.question == "open" else "did not answer in time"
-        questions.fall_back(change, record, trouble)
+    settle(change, [(r, Outcome(outcomes.FAILED, "ack-timeout", delay=0)) for r in unacknowledged])
+    for message in unanswered:
+        trouble = (
+            "was not asked in time" if message.question == "open" else "did not answer in time"
+        )
+        policy_requests.fall_back(change, message, trouble)
     return unacknowledged + unanswered

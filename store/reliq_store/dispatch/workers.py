@@ -8,10 +8,10 @@ from typing import NamedTuple
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import to_json
 from reliq_store.model.times import micros
-from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
-class Worker(NamedTuple):
+class WorkerRow(NamedTuple):
     actor: str
     host: str
     pid: int
@@ -23,13 +23,15 @@ class Worker(NamedTuple):
         return not self.queues or queue in self.queues
 
 
-def alive(view: Snapshot) -> list[Worker]:
-    query = f"SELECT {', '.join(Worker._fields)} FROM reliq_workers WHERE expires_at > ?"
-    workers = [Worker(*row) for row in view.sql.rows(f"{query} ORDER BY started_at", (view.now,))]
+def alive(view: Snapshot) -> list[WorkerRow]:
+    query = f"SELECT {', '.join(WorkerRow._fields)} FROM reliq_workers WHERE expires_at > ?"
+    workers = [
+        WorkerRow(*row) for row in view.sql.rows(f"{query} ORDER BY started_at", (view.now,))
+    ]
     return [w._replace(queues=json.loads(str(w.queues))) for w in workers if not _has_died(w)]
 
 
-def _has_died(worker: Worker) -> bool:
+def _has_died(worker: WorkerRow) -> bool:
     """On its own host, a killed worker is known before its lease ends."""
     if worker.host != this_host():
         return False
@@ -40,12 +42,12 @@ def _has_died(worker: Worker) -> bool:
     return False
 
 
-def find_rival(change: Change, queues: Sequence[str]) -> Worker | None:
+def find_rival(change: UnitOfWork, queues: Sequence[str]) -> WorkerRow | None:
     """A worker that leaves nothing for one with these queues to do."""
     change.sql.lock(["workers"])
     others = alive(change)
 
-    def covers(worker: Worker, queue: str) -> bool:
+    def covers(worker: WorkerRow, queue: str) -> bool:
         if change.sql.spans_hosts and change.queue(queue).has_commands:
             return worker.host == this_host() and worker.serves(queue)
         is_workable = change.queue(queue).has_commands or change.queue_policy(queue).handler
@@ -57,7 +59,9 @@ def find_rival(change: Change, queues: Sequence[str]) -> Worker | None:
     return rivals[0] if all(rivals) else None
 
 
-def check_in(change: Change, token: int, queues: Sequence[str], slots: int, lease: float) -> None:
+def check_in(
+    change: UnitOfWork, token: int, queues: Sequence[str], slots: int, lease: float
+) -> None:
     expires_at = change.now + micros(lease)
     if change.sql.run(
         "UPDATE reliq_workers SET expires_at = ? WHERE token = ?", (expires_at, token)
@@ -65,9 +69,9 @@ def check_in(change: Change, token: int, queues: Sequence[str], slots: int, leas
         return
     change.sql.run("DELETE FROM reliq_workers WHERE expires_at <= ?", (change.now,))
     worker = (change.actor, this_host(), os.getpid(), to_json(list(queues)), slots, change.now)
-    columns = ("token", *Worker._fields, "expires_at")
+    columns = ("token", *WorkerRow._fields, "expires_at")
     change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at)])
 
 
-def check_out(change: Change, token: int) -> None:
+def check_out(change: UnitOfWork, token: int) -> None:
     change.sql.run("DELETE FROM reliq_workers WHERE token = ?", (token,))

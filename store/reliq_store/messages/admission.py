@@ -4,67 +4,70 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from reliq_store.messages import groups as lines
-from reliq_store.messages import keys
-from reliq_store.model.rows import Record
+from reliq_store.messages import groups, keys
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import READY, SCHEDULED
 from reliq_store.model.text import quoted
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 class Refusal(NamedTuple):
-    record: Record
+    message: MessageRow
     reason: str
     is_duplicate: bool
 
 
-def screen(change: Change, records: Sequence[Record], queue: str) -> list[Refusal]:
+def screen(change: UnitOfWork, messages: Sequence[MessageRow], queue: str) -> list[Refusal]:
     """Those that can't enter the queue, as another message has their key or their ack id."""
-    wanted_keys = [record.key for record in records if record.key]
-    wanted_ack_ids = [record.ack_id for record in records if record.ack_id]
+    wanted_keys = [message.key for message in messages if message.key]
+    wanted_ack_ids = [message.ack_id for message in messages if message.ack_id]
     keys.reserve(change, queue, wanted_keys, wanted_ack_ids)
     key_holders = keys.key_holders(change, queue, wanted_keys)
     ack_id_holders = keys.ack_id_holders(change, wanted_ack_ids)
     refusals = []
-    for record in records:
-        key, ack_id = record.key, record.ack_id
-        if key and key_holders.get(key, record.id) != record.id:
+    for message in messages:
+        key, ack_id = message.key, message.ack_id
+        if key and key_holders.get(key, message.id) != message.id:
             reason = f"message {key_holders[key]} has its key {quoted(key)}"
-            refusals.append(Refusal(record, reason, is_duplicate=True))
-        elif ack_id and ack_id_holders.setdefault(ack_id, record.id) != record.id:
+            refusals.append(Refusal(message, reason, is_duplicate=True))
+        elif ack_id and ack_id_holders.setdefault(ack_id, message.id) != message.id:
             reason = f"message {ack_id_holders[ack_id]} has its ack id {quoted(ack_id)}"
-            refusals.append(Refusal(record, reason, is_duplicate=False))
+            refusals.append(Refusal(message, reason, is_duplicate=False))
         elif key:
-            key_holders[key] = record.id
+            key_holders[key] = message.id
     return refusals
 
 
-def admit(change: Change, records: Sequence[Record], event: str, **columns: Any) -> None:
-    """Starts a fresh TTL for each screened record, and puts it at the tail of its line."""
+def admit(change: UnitOfWork, messages: Sequence[MessageRow], event: str, **columns: Any) -> None:
+    """Starts a fresh TTL for each screened message, and puts it at the tail of its group."""
 
-    def timing(record: Record) -> tuple[int, int | None]:
-        due_at = change.now if event == "replay" else max(change.now, record.due_at or 0)
-        queue = columns.get("queue", record.queue)
-        policy = change.queue_policy(queue, record.options, record.command is not None)
+    def timing(message: MessageRow) -> tuple[int, int | None]:
+        due_at = change.now if event == "replay" else max(change.now, message.due_at or 0)
+        queue = columns.get("queue", message.queue)
+        policy = change.queue_policy(queue, message.options, message.command is not None)
         return due_at, policy.expiry(change.now)
 
-    for (due_at, expires_at), alike in groupby(records, timing):
+    for (due_at, expires_at), alike in groupby(messages, timing):
         state = SCHEDULED if due_at > change.now else READY
         times = {"due_at": due_at, "queued_at": change.now, "expires_at": expires_at}
         change.move(
             list(alike), event, state, None, tx_id=None, finished_at=None, **times, **columns
         )
-    _join_lines(change, [record for record in records if record.line])
+    _join_groups(change, [message for message in messages if message.line])
 
 
-def _join_lines(change: Change, records: Sequence[Record]) -> None:
-    change.shortened_lines.update(r.line for r in records if r.line and r.place is not None)
+def _join_groups(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+    change.shortened_groups.update(r.line for r in messages if r.line and r.place is not None)
     joined = [
-        lines.of_group(record.queue, record.group_name) if record.group_name else str(record.line)
-        for record in records
+        groups.group_id(message.queue, message.group_name)
+        if message.group_name
+        else str(message.line)
+        for message in messages
     ]
-    for record, line, place in zip(records, joined, lines.take_places(change, joined), strict=True):
+    for message, line, place in zip(
+        messages, joined, groups.take_places(change, joined), strict=True
+    ):
         change.sql.run(
             "UPDATE reliq_messages SET line = ?, place = ?, blocked = ? WHERE id = ?",
-            (line, *place, record.id),
+            (line, *place, message.id),
         )

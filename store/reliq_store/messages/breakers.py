@@ -1,23 +1,23 @@
-"""Circuit breakers: after enough failures in a row a handler rests, and then one probe decides."""
+"""Circuit breakers: enough failures in a row stop a handler's calls, until one probe succeeds."""
 
 from typing import NamedTuple
 
-from reliq_store.model.rows import Record
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
-from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
-class Tripped(NamedTuple):
+class OpenBreaker(NamedTuple):
     failures: int
-    rests_until: int
+    open_until: int
     probe_id: int | None  # the probe that is running now
 
     def admits_probe(self, now: int) -> bool:
-        return self.rests_until <= now and self.probe_id is None
+        return self.open_until <= now and self.probe_id is None
 
 
-def tripped(view: Snapshot, queue: str, policy: Policy) -> dict[str, Tripped]:
+def open_in(view: Snapshot, queue: str, policy: Policy) -> dict[str, OpenBreaker]:
     """The queue's handlers whose breakers are open."""
     if policy.breaker is None:
         return {}
@@ -29,19 +29,19 @@ def tripped(view: Snapshot, queue: str, policy: Policy) -> dict[str, Tripped]:
         (queue, policy.breaker),
     )
     cooldown = micros(policy.breaker_cooldown)
-    return {handler: Tripped(count, at + cooldown, probe) for handler, count, at, probe in rows}
+    return {handler: OpenBreaker(count, at + cooldown, probe) for handler, count, at, probe in rows}
 
 
-def send_probe(change: Change, record: Record, handler: str) -> None:
+def send_probe(change: UnitOfWork, message: MessageRow, handler: str) -> None:
     change.sql.run(
         "UPDATE reliq_breakers SET probe_id = ? WHERE queue = ? AND handler = ?",
-        (record.id, record.queue, handler),
+        (message.id, message.queue, handler),
     )
 
 
-def observe(change: Change, record: Record, threshold: int, *, failed: bool) -> None:
-    change.sql.lock([f"queue {record.queue}"])
-    which = (record.queue, record.handler)
+def observe(change: UnitOfWork, message: MessageRow, threshold: int, *, failed: bool) -> None:
+    change.sql.lock([f"queue {message.queue}"])
+    which = (message.queue, message.handler)
     if failed:
         failures = change.sql.value(
             """INSERT INTO reliq_breakers (queue, handler, failures, failed_at) VALUES (?, ?, 1, ?)
@@ -51,8 +51,8 @@ def observe(change: Change, record: Record, threshold: int, *, failed: bool) -> 
             (*which, change.now),
         )
         if failures == threshold:
-            change.log("breaker-open", record.handler, queue=record.queue)
+            change.log("breaker-open", message.handler, queue=message.queue)
     else:
         query = "DELETE FROM reliq_breakers WHERE queue = ? AND handler = ? RETURNING failures"
         if (change.sql.value(query, which) or 0) >= threshold:
-            change.log("breaker-close", record.handler, queue=record.queue)
+            change.log("breaker-close", message.handler, queue=message.queue)

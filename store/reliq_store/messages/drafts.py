@@ -31,7 +31,7 @@ class Envelope(NamedTuple):
     options: str | None = None
     command: StoredCommand | None = None
     ack_id: str | None = None  # from a header, for drafts without their own
-    notice: bool = False
+    is_reply: bool = False
 
 
 def parse_priority(value: object) -> int:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from reliq_store.messages import groups as lines
-from reliq_store.messages import keys, queues
+from reliq_store.messages import groups, keys, queues
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import new_token
@@ -12,7 +11,7 @@ from reliq_store.model.states import READY, SCHEDULED, STAGED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy, find_conflict
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 _LABEL_COLUMNS = ("key", "group_name", "ack_id", "line", "place", "blocked")
 
@@ -23,7 +22,10 @@ class Enqueued(NamedTuple):
 
 
 def enqueue(
-    change: Change, envelope: Envelope, chunks: Iterable[Sequence[Draft]], tx_id: int | None = None
+    change: UnitOfWork,
+    envelope: Envelope,
+    chunks: Iterable[Sequence[Draft]],
+    tx_id: int | None = None,
 ) -> Enqueued:
     """Stores the drafts; with `tx_id`, as staged messages that reserve nothing yet."""
     queues.ensure(change, envelope.queue, has_commands=envelope.command is not None)
@@ -46,7 +48,7 @@ def enqueue(
     return Enqueued(ids, len(ids) - stored)
 
 
-def _shared_columns(change: Change, envelope: Envelope, tx_id: int | None) -> dict[str, Any]:
+def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -> dict[str, Any]:
     command = envelope.command
     policy = change.queue_policy(envelope.queue, envelope.options, command is not None)
     if envelope.options:
@@ -55,10 +57,10 @@ def _shared_columns(change: Change, envelope: Envelope, tx_id: int | None) -> di
     columns = {
         "nonce": new_token(),
         "queue": envelope.queue,
-        "lane": command.lane(change.sql.spans_hosts) if command else None,
+        "lane": command.route(change.sql.spans_hosts) if command else None,
         "state": STAGED if tx_id else SCHEDULED if due_at > change.now else READY,
         "priority": envelope.priority or None,
-        "notice": 1 if envelope.notice else None,
+        "notice": 1 if envelope.is_reply else None,
         "tx_id": tx_id,
         "created_at": change.now,
         "queued_at": change.now,
@@ -71,7 +73,7 @@ def _shared_columns(change: Change, envelope: Envelope, tx_id: int | None) -> di
     return {column: value for column, value in columns.items() if value is not None}
 
 
-def _check_options(change: Change, envelope: Envelope, policy: Policy) -> None:
+def _check_options(change: UnitOfWork, envelope: Envelope, policy: Policy) -> None:
     """Refuses a conflict that the message brings. A queue's own costs no producer its data."""
     conflict = find_conflict(policy, policy.handlers())
     inherited = change.queue_policy(envelope.queue, None, envelope.command is not None)
@@ -80,7 +82,7 @@ def _check_options(change: Change, envelope: Envelope, policy: Policy) -> None:
 
 
 def _store_labelled(
-    change: Change, drafts: Sequence[Draft], shared: dict[str, Any]
+    change: UnitOfWork, drafts: Sequence[Draft], shared: dict[str, Any]
 ) -> tuple[Sequence[int], Sequence[int]]:
     """Returns an id for each draft, and the ids of those that were stored."""
     queue, staged = shared["queue"], shared["state"] == STAGED
@@ -88,8 +90,8 @@ def _store_labelled(
     fresh = drafts
     if not staged:
         holders, fresh = _without_duplicates(change, queue, drafts)
-    joined = [lines.of_group(queue, group) if group else None for _, _, group, _ in fresh]
-    places = iter(lines.take_places(change, [line for line in joined if line and not staged]))
+    joined = [groups.group_id(queue, group) if group else None for _, _, group, _ in fresh]
+    places = iter(groups.take_places(change, [line for line in joined if line and not staged]))
     labels = [
         (key, group, ack_id, line, *(next(places) if line and not staged else (None, 0)))
         for (_, key, group, ack_id), line in zip(fresh, joined, strict=True)
@@ -107,7 +109,7 @@ def _store_labelled(
 
 
 def _without_duplicates(
-    change: Change, queue: str, drafts: Sequence[Draft]
+    change: UnitOfWork, queue: str, drafts: Sequence[Draft]
 ) -> tuple[dict[str, int], list[Draft]]:
     wanted_keys = [key for _, key, _, _ in drafts if key]
     wanted_ack_ids = [ack_id for _, _, _, ack_id in drafts if ack_id]
@@ -134,7 +136,7 @@ def _without_duplicates(
 
 
 def _insert(
-    change: Change,
+    change: UnitOfWork,
     drafts: Sequence[Draft],
     shared: dict[str, Any],
     labels: Sequence[tuple[Any, ...]] = (),

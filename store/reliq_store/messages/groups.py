@@ -1,23 +1,24 @@
-"""Lines: messages that run one at a time, in order of arrival.
+"""Groups: messages that run one at a time, in order of arrival.
 
-All but the head of a line are `blocked`, which keeps them out of the claim index.
+All but the head of a group are `blocked`, which keeps them out of the claim index. The column
+`line` holds a group's id, which is unique in the store.
 """
 
 from collections.abc import Sequence
 
-from reliq_store.storage.unit_of_work import Change, Snapshot, batches
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 
-def of_group(queue: str, group: str) -> str:
+def group_id(queue: str, group: str) -> str:
     return f"{queue}\n{group}"  # No queue's name has a newline.
 
 
-def take_places(change: Change, lines: Sequence[str]) -> list[tuple[int, int]]:
-    """The `place` and `blocked` of one arrival at the tail of each line, in order."""
-    if not lines:
+def take_places(change: UnitOfWork, group_ids: Sequence[str]) -> list[tuple[int, int]]:
+    """The `place` and `blocked` of one arrival at the tail of each group, in order."""
+    if not group_ids:
         return []
-    distinct = list(set(lines))
-    change.sql.lock(f"line {line}" for line in distinct)
+    distinct = list(set(group_ids))
+    change.sql.lock(f"line {group_id}" for group_id in distinct)
     tails: dict[str, int | None] = dict(
         change.sql.rows(
             """SELECT given.value, (SELECT place FROM reliq_messages
@@ -28,20 +29,20 @@ def take_places(change: Change, lines: Sequence[str]) -> list[tuple[int, int]]:
         )
     )
     places = []
-    for line in lines:
-        tail = tails[line] or 0
-        tails[line] = tail + 1
+    for group_id in group_ids:
+        tail = tails[group_id] or 0
+        tails[group_id] = tail + 1
         places.append((tail + 1, int(tail > 0)))
     return places
 
 
-def advance(change: Change) -> None:
-    """Unblocks the new head of each line that a message has left."""
-    if not change.shortened_lines:
+def advance(change: UnitOfWork) -> None:
+    """Unblocks the new head of each group that a message has left."""
+    if not change.shortened_groups:
         return
-    lines, change.shortened_lines = sorted(change.shortened_lines), set()
-    change.sql.lock(f"line {line}" for line in lines)
-    for batch in batches(lines):
+    group_ids, change.shortened_groups = sorted(change.shortened_groups), set()
+    change.sql.lock(f"line {group_id}" for group_id in group_ids)
+    for batch in batches(group_ids):
         heads = change.sql.rows(
             """SELECT (SELECT id FROM reliq_messages
                        WHERE line = given.value AND place IS NOT NULL ORDER BY place LIMIT 1)
@@ -54,7 +55,7 @@ def advance(change: Change) -> None:
             change.sql.run(query, (ids,))
 
 
-def head_of(view: Snapshot, line: str) -> int:
+def head_of(view: Snapshot, group_id: str) -> int:
     query = """SELECT id FROM reliq_messages
                WHERE line = ? AND place IS NOT NULL ORDER BY place LIMIT 1"""
-    return int(view.sql.value(query, (line,)))
+    return int(view.sql.value(query, (group_id,)))

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 
 from reliq_store.model import limits
-from reliq_store.model.rows import Record
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import END_OF_TIME, micros
 from reliq_store.policy.settings import FOREVER
-from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 LIVE = "finished_at IS NULL AND state <> 'staged'"
 
 
-def reserve(change: Change, queue: str, keys: list[str], ack_ids: list[str]) -> None:
+def reserve(change: UnitOfWork, queue: str, keys: list[str], ack_ids: list[str]) -> None:
     """Keeps other writers from deciding on these until the commit."""
     if keys or ack_ids:
         change.sql.lock([f"key {queue}\n{k}" for k in keys] + [f"ack {a}" for a in ack_ids])
@@ -34,20 +34,20 @@ def key_holders(view: Snapshot, queue: str, keys: list[str]) -> dict[str, int]:
     return {key: holder for key, holder in found if holder is not None}
 
 
-def hold_key(change: Change, record: Record, seconds: float) -> None:
+def hold_key(change: UnitOfWork, message: MessageRow, seconds: float) -> None:
     until = END_OF_TIME if seconds == FOREVER else change.now + micros(seconds)
     change.sql.run(
         """INSERT INTO reliq_keys (queue, key, message_id, held_until) VALUES (?, ?, ?, ?)
            ON CONFLICT (queue, key)
            DO UPDATE SET message_id = excluded.message_id, held_until = excluded.held_until""",
-        (record.queue, record.key, record.id, until),
+        (message.queue, message.key, message.id, until),
     )
 
 
-def release_key(change: Change, record: Record) -> None:
+def release_key(change: UnitOfWork, message: MessageRow) -> None:
     change.sql.run(
         "DELETE FROM reliq_keys WHERE queue = ? AND key = ? AND message_id = ?",
-        (record.queue, record.key, record.id),
+        (message.queue, message.key, message.id),
     )
 
 
@@ -57,21 +57,21 @@ def ack_id_holders(view: Snapshot, ack_ids: list[str]) -> dict[str, int]:
     query = f"SELECT ack_id, id FROM reliq_messages WHERE ack_id = ANY(?) AND {LIVE}"
     holders: dict[str, int] = dict(view.sql.rows(query, (ack_ids,)))
     for ack_id in ack_ids:
-        for record in _with_uid_as_ack_id(view, ack_id):
-            if record.finished_at is None:
-                holders[ack_id] = record.id
+        for message in _with_uid_as_ack_id(view, ack_id):
+            if message.finished_at is None:
+                holders[ack_id] = message.id
     return holders
 
 
-def find_by_ack_id(view: Snapshot, ack_id: str) -> Record | None:
+def find_by_ack_id(view: Snapshot, ack_id: str) -> MessageRow | None:
     """The unfinished message with this ack id, else the latest that had it."""
     order = f"ORDER BY ({LIVE}) DESC, attempts > 0 DESC, id DESC LIMIT 1"
-    found = [*view.records(f"ack_id = ? {order}", (ack_id,)), *_with_uid_as_ack_id(view, ack_id)]
-    return min(found, key=lambda record: record.finished_at is not None, default=None)
+    found = [*view.messages(f"ack_id = ? {order}", (ack_id,)), *_with_uid_as_ack_id(view, ack_id)]
+    return min(found, key=lambda message: message.finished_at is not None, default=None)
 
 
-def _with_uid_as_ack_id(view: Snapshot, ack_id: str) -> Sequence[Record]:
+def _with_uid_as_ack_id(view: Snapshot, ack_id: str) -> Sequence[MessageRow]:
     uid = re.fullmatch(r"[0-9a-f]{16}-([0-9]{1,19})", ack_id)
     if not uid or int(uid[1]) > limits.LARGEST_ID:
         return ()
-    return [r for r in view.records("id = ?", (int(uid[1]),)) if r.uid == ack_id and not r.ack_id]
+    return [r for r in view.messages("id = ?", (int(uid[1]),)) if r.uid == ack_id and not r.ack_id]

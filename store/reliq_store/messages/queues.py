@@ -10,10 +10,10 @@ from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
 from reliq_store.policy.effective import Policy, check_level, find_conflict
 from reliq_store.policy.settings import SETTINGS, Settings, flag_of
-from reliq_store.storage.unit_of_work import DEFAULTS, Change, Queue, Snapshot
+from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
 
-def ensure(change: Change, name: str, *, has_commands: bool = False) -> None:
+def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None:
     if change.find_queue(name) is None:
         change.sql.run("INSERT INTO reliq_queues (name) VALUES (?) ON CONFLICT DO NOTHING", (name,))
         change.forget_queues()
@@ -29,7 +29,7 @@ def require(view: Snapshot, name: str) -> Queue:
     return queue
 
 
-def configure(change: Change, name: str, settings: Settings, unset: Sequence[str] = ()) -> None:
+def configure(change: UnitOfWork, name: str, settings: Settings, unset: Sequence[str] = ()) -> None:
     """Changes some options of a queue, or with the name DEFAULTS, of the store."""
     change.sql.lock(["settings"])
     current: Settings = json.loads(change.queue(name).settings)
@@ -39,7 +39,7 @@ def configure(change: Change, name: str, settings: Settings, unset: Sequence[str
         raise InvalidInput(conflict)
 
 
-def replace_settings(change: Change, name: str, settings: Settings) -> None:
+def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
     check_level(settings)
     ensure(change, name)
     before: Settings = json.loads(change.queue(name).settings)
@@ -58,7 +58,7 @@ def replace_settings(change: Change, name: str, settings: Settings) -> None:
     change.log("configure", " ".join(map(flag_of, changed)), queue=name or None)
 
 
-def _bring_expiries_forward(change: Change, name: str, ttl: int) -> None:
+def _bring_expiries_forward(change: UnitOfWork, name: str, ttl: int) -> None:
     """For messages that no claim will look at soon. The timer checks each one's own policy."""
     names = [queue.name for queue in change.all_queues()] if name == DEFAULTS else [name]
     for queue in names:
@@ -81,14 +81,14 @@ def conflicts(view: Snapshot) -> dict[str, str]:
     return {q.name: why for q in view.all_queues() if (why := conflict_in(view, q.name))}
 
 
-def pause(change: Change, name: str, seconds: float | None) -> None:
+def pause(change: UnitOfWork, name: str, seconds: float | None) -> None:
     ensure(change, name)
     until = END_OF_TIME if seconds is None else change.now + micros(seconds)
     change.sql.run("UPDATE reliq_queues SET paused_until = ? WHERE name = ?", (until, name))
     change.log("pause", None if seconds is None else f"for {format_duration(seconds)}", queue=name)
 
 
-def resume(change: Change, name: str) -> None:
+def resume(change: UnitOfWork, name: str) -> None:
     if require(change, name).paused_until is not None:
         change.sql.run("UPDATE reliq_queues SET paused_until = NULL WHERE name = ?", (name,))
         change.log("resume", queue=name)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from reliq_store.messages import keys
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.messages.settle import settle
-from reliq_store.model import limits
-from reliq_store.model import rows as model
+from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
-from reliq_store.model.rows import Outcome, Record
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DONE, RUNNING, WAITING
 from reliq_store.model.text import quoted
 from reliq_store.model.times import micros
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 class Target(NamedTuple):
@@ -44,75 +44,75 @@ def parse_target(text: str) -> Target:
     return Target(parse_id(text)) if text.isdigit() else parse_receipt(text)
 
 
-def find(change: Change, target: Target, locked: Record | None = None) -> Record:
-    """The locked record, if the receipt that names it still holds."""
+def find(change: UnitOfWork, target: Target, locked: MessageRow | None = None) -> MessageRow:
+    """The locked message, if the receipt that names it still holds."""
     message_id = target.id
     if target.ack_id is not None:
         found = keys.find_by_ack_id(change, target.ack_id)
         if found is None:
             raise NotFound(f"no message has the ack id {quoted(target.ack_id)}")
         message_id = found.id
-    record = locked or change.record(message_id, "FOR UPDATE")
-    if target.token is not None and target.token != record.token:
+    message = locked or change.message(message_id, "FOR UPDATE")
+    if target.token is not None and target.token != message.token:
         raise Conflict(
-            f"that receipt's attempt is over, and message {record.id} is now {record.state}; "
-            f"see reliq inspect {record.id}"
+            f"that receipt's attempt is over, and message {message.id} is now {message.state}; "
+            f"see reliq inspect {message.id}"
         )
-    return record
+    return message
 
 
-def _refuse_if_in_transaction(record: Record) -> None:
-    if record.tx_id:
-        raise Conflict(f"message {record.id} is in tx-{record.tx_id}, whose end settles it")
+def _refuse_if_in_transaction(message: MessageRow) -> None:
+    if message.tx_id:
+        raise Conflict(f"message {message.id} is in tx-{message.tx_id}, whose end settles it")
 
 
 def acknowledgeable(
-    change: Change, targets: Sequence[Target], missing_ok: bool, tx_id: int | None = None
-) -> list[tuple[Record, Target]]:
+    change: UnitOfWork, targets: Sequence[Target], missing_ok: bool, tx_id: int | None = None
+) -> list[tuple[MessageRow, Target]]:
     """The targets that an ack would change: not those done, or that `tx_id` will finish."""
     # Locked together, so in one order, whatever order they were named in.
     locked = {r.id: r for r in change.locked([target.id for target in targets if target.id])}
     found = {}
     for target in targets:
         try:
-            record = find(change, target, locked.get(target.id))
+            message = find(change, target, locked.get(target.id))
         except NotFound:
             if missing_ok:
                 continue
             raise
-        if record.state == DONE or (tx_id and record.tx_id == tx_id and record.attempts):
+        if message.state == DONE or (tx_id and message.tx_id == tx_id and message.attempts):
             continue
-        _refuse_if_in_transaction(record)
-        if record.state == CANCELLED:
-            raise Conflict(f"message {record.id} was cancelled, so it can't be acknowledged")
-        if not record.attempts:
-            raise Conflict(f"message {record.id} was never attempted; reliq cancel would drop it")
-        found[record.id] = (record, target)
+        _refuse_if_in_transaction(message)
+        if message.state == CANCELLED:
+            raise Conflict(f"message {message.id} was cancelled, so it can't be acknowledged")
+        if not message.attempts:
+            raise Conflict(f"message {message.id} was never attempted; reliq cancel would drop it")
+        found[message.id] = (message, target)
     return list(found.values())
 
 
-def ack(change: Change, targets: Sequence[Target], missing_ok: bool = False) -> None:
-    outcome = Outcome(model.ACKNOWLEDGED)
+def ack(change: UnitOfWork, targets: Sequence[Target], missing_ok: bool = False) -> None:
+    outcome = Outcome(outcomes.ACKNOWLEDGED)
     settle(change, [(r, outcome) for r, _ in acknowledgeable(change, targets, missing_ok)])
 
 
-def nack(change: Change, target: Target, outcome: Outcome) -> Record:
+def nack(change: UnitOfWork, target: Target, outcome: Outcome) -> MessageRow:
     """Ends the attempt with a failure or a snooze."""
-    record = find(change, target)
-    if record.state not in (RUNNING, WAITING):
-        _refuse_if_in_transaction(record)
-        raise Conflict(f"message {record.id} is {record.state}, so it has no attempt to fail")
-    if outcome.kind == model.SNOOZED and is_at_most_once(record, change.policy(record)):
-        raise Conflict(f"message {record.id} is at-most-once, so it can't be snoozed to run again")
-    settle(change, [(record, outcome)])
-    return record
+    message = find(change, target)
+    if message.state not in (RUNNING, WAITING):
+        _refuse_if_in_transaction(message)
+        raise Conflict(f"message {message.id} is {message.state}, so it has no attempt to fail")
+    if outcome.kind == outcomes.SNOOZED and is_at_most_once(message, change.policy(message)):
+        raise Conflict(f"message {message.id} is at-most-once, so it can't be snoozed to run again")
+    settle(change, [(message, outcome)])
+    return message
 
 
-def extend(change: Change, target: Target, seconds: float) -> None:
-    record = find(change, target)
-    if record.state != RUNNING:
-        _refuse_if_in_transaction(record)
-        raise Conflict(f"message {record.id} is {record.state}, so it has no lease to extend")
+def extend(change: UnitOfWork, target: Target, seconds: float) -> None:
+    message = find(change, target)
+    if message.state != RUNNING:
+        _refuse_if_in_transaction(message)
+        raise Conflict(f"message {message.id} is {message.state}, so it has no lease to extend")
     change.catch_up()
     due_at = change.now + micros(seconds)
-    change.sql.run("UPDATE reliq_messages SET due_at = ? WHERE id = ?", (due_at, record.id))
+    change.sql.run("UPDATE reliq_messages SET due_at = ? WHERE id = ?", (due_at, message.id))

@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from reliq_store.model import limits
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
 BYTES_PER_COMMIT = 64 << 20
 
 
-def lock_removals(change: Change) -> None:
+def lock_removals(change: UnitOfWork) -> None:
     """Two that each deleted part of a run of messages would both leave its journal entry."""
     change.sql.lock(["removal"])
 
 
-def remove(change: Change, ids: list[int], *, keep_journal: bool = False) -> None:
+def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) -> None:
     """Deletes up to a batch of locked messages that are finished or staged."""
     if not ids:
         return

@@ -3,78 +3,82 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reliq_store.messages import breakers, history, keys
-from reliq_store.messages import replies as notices
-from reliq_store.messages.next_state import Verdict, judge
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome, Record
+from reliq_store.messages import breakers, history, keys, replies
+from reliq_store.messages.next_state import NextState, next_state_of
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, RUNNING, STAGED, WAITING
 from reliq_store.policy.effective import Policy
-from reliq_store.storage.unit_of_work import Change
+from reliq_store.storage.unit_of_work import UnitOfWork
 
-_TELLS_OF_HANDLER = (model.SUCCEEDED, model.ACKNOWLEDGED, model.FAILED)
+_TELLS_OF_HANDLER = (outcomes.SUCCEEDED, outcomes.ACKNOWLEDGED, outcomes.FAILED)
 
 
-def settle(change: Change, endings: Sequence[tuple[Record, Outcome]]) -> None:
-    """Ends each locked record's attempt or wait with its outcome, and applies its policy."""
-    judged = []
-    for record, outcome in endings:
-        policy = change.policy(record)
-        chance = change.chance() if outcome.kind == model.FAILED else 0
-        verdict = judge(record, policy, outcome, change.now, chance)
-        judged.append((record, policy, outcome, verdict))
-        if record.state == RUNNING:
-            _end_attempt(change, record, policy, outcome)
+def settle(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
+    """Ends each locked message's attempt or wait with its outcome, and applies its policy."""
+    decided = []
+    for message, outcome in endings:
+        policy = change.policy(message)
+        chance = change.chance() if outcome.kind == outcomes.FAILED else 0
+        next_state = next_state_of(message, policy, outcome, change.now, chance)
+        decided.append((message, policy, outcome, next_state))
+        if message.state == RUNNING:
+            _end_attempt(change, message, policy, outcome)
     history.write_endings(
-        change, [(r, outcome, verdict.state) for r, _, outcome, verdict in judged]
+        change, [(r, outcome, next_state.state) for r, _, outcome, next_state in decided]
     )
-    carry_out(change, judged)
+    carry_out(change, decided)
 
 
-def _end_attempt(change: Change, record: Record, policy: Policy, outcome: Outcome) -> None:
-    if policy.breaker and record.handler and outcome.kind in _TELLS_OF_HANDLER:
-        breakers.observe(change, record, policy.breaker, failed=outcome.kind == model.FAILED)
-    if record.tx_id and outcome.kind != model.SUCCEEDED:
-        reason = f"its attempt at message {record.id} ended: {outcome.fault or outcome.kind}"
-        change.abandoned_transactions[record.tx_id] = reason
+def _end_attempt(change: UnitOfWork, message: MessageRow, policy: Policy, outcome: Outcome) -> None:
+    if policy.breaker and message.handler and outcome.kind in _TELLS_OF_HANDLER:
+        breakers.observe(change, message, policy.breaker, failed=outcome.kind == outcomes.FAILED)
+    if message.tx_id and outcome.kind != outcomes.SUCCEEDED:
+        reason = f"its attempt at message {message.id} ended: {outcome.fault or outcome.kind}"
+        change.abandoned_transactions[message.tx_id] = reason
 
 
-def carry_out(change: Change, judged: Sequence[tuple[Record, Policy, Outcome, Verdict]]) -> None:
-    """Makes each transition, and with it releases the key and the line, and posts any notice."""
-    alike: dict[tuple[Verdict, tuple[tuple[str, Any], ...]], list[Record]] = {}
+def carry_out(
+    change: UnitOfWork, decided: Sequence[tuple[MessageRow, Policy, Outcome, NextState]]
+) -> None:
+    """Makes each transition, and with it releases the key and the group, and posts any reply."""
+    alike: dict[tuple[NextState, tuple[tuple[str, Any], ...]], list[MessageRow]] = {}
     to_notify = []
-    for record, policy, outcome, verdict in judged:
-        if verdict.state in FINISHED:
-            if record.key or record.line:
-                _let_go(change, record, policy, verdict)
-            if (policy.reply_to or policy.dead_to) and not record.notice:
-                to_notify.append((record, policy, outcome))
+    for message, policy, outcome, next_state in decided:
+        if next_state.state in FINISHED:
+            if message.key or message.line:
+                _release_key_and_group(change, message, policy, next_state)
+            if (policy.reply_to or policy.dead_to) and not message.notice:
+                to_notify.append((message, policy, outcome))
             extra: tuple[tuple[str, Any], ...] = ()
         else:
-            extra = (("expires_at", policy.expiry(record.queued_at)),)
-            if outcome.kind == model.UNSTARTED:
-                extra += (("attempts", record.attempts - 1), ("delivery", None))
-            if verdict.question:
-                change.questions.append(record.id)
-        alike.setdefault((verdict, extra), []).append(record)
-    for (verdict, extra), records in alike.items():
-        columns: dict[str, Any] = verdict._asdict() | dict(extra) | {"tx_id": None}
-        if verdict.state in FINISHED:
+            extra = (("expires_at", policy.expiry(message.queued_at)),)
+            if outcome.kind == outcomes.UNSTARTED:
+                extra += (("attempts", message.attempts - 1), ("delivery", None))
+            if next_state.question:
+                change.policy_requests.append(message.id)
+        alike.setdefault((next_state, extra), []).append(message)
+    for (next_state, extra), messages in alike.items():
+        columns: dict[str, Any] = next_state._asdict() | dict(extra) | {"tx_id": None}
+        if next_state.state in FINISHED:
             columns |= {"finished_at": change.now, "expires_at": None, "place": None, "blocked": 0}
         # A receipt outlasts only a success, so that it can acknowledge, and do so twice.
-        if verdict.state not in (DONE, WAITING):
+        if next_state.state not in (DONE, WAITING):
             columns["token"] = None
-        is_news = verdict.event in ("fail", "reject", "decide")
-        change.move(records, detail=verdict.fault if is_news else verdict.reason, **columns)
+        is_news = next_state.event in ("fail", "reject", "decide")
+        change.move(messages, detail=next_state.fault if is_news else next_state.reason, **columns)
     if to_notify:
-        notices.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
+        replies.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
 
 
-def _let_go(change: Change, record: Record, policy: Policy, verdict: Verdict) -> None:
-    if record.line and record.place is not None:
-        change.shortened_lines.add(record.line)
-    if record.key and record.state != STAGED:
-        if verdict.state == CANCELLED:
-            keys.release_key(change, record)
+def _release_key_and_group(
+    change: UnitOfWork, message: MessageRow, policy: Policy, next_state: NextState
+) -> None:
+    if message.line and message.place is not None:
+        change.shortened_groups.add(message.line)
+    if message.key and message.state != STAGED:
+        if next_state.state == CANCELLED:
+            keys.release_key(change, message)
         elif policy.key_for:
-            keys.hold_key(change, record, policy.key_for)
+            keys.hold_key(change, message, policy.key_for)

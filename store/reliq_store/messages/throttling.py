@@ -7,14 +7,14 @@ from reliq_store.model.times import END_OF_TIME, SECOND, micros, when
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import seconds_between_starts
 from reliq_store.policy.windows import next_uptime
-from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 # A start that comes this late still keeps its slot, or no rate above one a commit could be met.
 _CATCH_UP = SECOND // 100
 _CLOCK_STEP = 60 * SECOND
 
 
-class Obstacle(NamedTuple):
+class Throttle(NamedTuple):
     why: str
     until: int | None = None
     is_limit: bool = False  # it gives way as work goes on, so a drain waits for it
@@ -25,36 +25,36 @@ def is_limited(policy: Policy) -> bool:
     return bool(policy.concurrency or policy.rate or policy.breaker)
 
 
-def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Obstacle | None]:
+def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Throttle | None]:
     """How many of `wanted` may start now, and if that is fewer, why."""
     policy, now = view.queue_policy(name), view.now
     if paused_until := queues.paused_until(view.queue(name), now):
         if paused_until == END_OF_TIME:
-            return 0, Obstacle("its queue is paused; it runs after reliq queue resume")
-        return 0, Obstacle(
+            return 0, Throttle("its queue is paused; it runs after reliq queue resume")
+        return 0, Throttle(
             f"its queue is paused; it resumes {when(paused_until, now)}", paused_until
         )
     if (uptime := next_uptime(policy.downtime, policy.tz, now)) > now:
-        return 0, Obstacle(
+        return 0, Throttle(
             f"its queue is in a downtime window that ends {when(uptime, now)}", uptime
         )
-    obstacle = None
+    throttle = None
     if limit := policy.concurrency:
         running, held = _in_progress(view, name)
         if (room := limit - running - held) < wanted:
             why = f"its queue is at its concurrency limit of {limit}; it waits for a slot"
             # A lease must end, but a transaction may hold its messages for ever.
-            wanted, obstacle = max(room, 0), Obstacle(why, is_limit=held < limit)
+            wanted, throttle = max(room, 0), Throttle(why, is_limit=held < limit)
     if policy.rate and wanted:
         next_start, spacing = _next_start(view, name, policy.rate)
         if (room := max(0, (now - next_start) // spacing + 1)) < wanted:
             until = next_start + room * spacing
             why = f"its queue's rate limit is {policy.rate}; the next start is {when(until, now)}"
-            wanted, obstacle = room, Obstacle(why, until, is_limit=True)
-    return wanted, obstacle
+            wanted, throttle = room, Throttle(why, until, is_limit=True)
+    return wanted, throttle
 
 
-def count_starts(change: Change, name: str, starts: int) -> None:
+def count_starts(change: UnitOfWork, name: str, starts: int) -> None:
     if starts and (rate := change.queue_policy(name).rate):
         next_start, spacing = _next_start(change, name, rate)
         change.sql.run(

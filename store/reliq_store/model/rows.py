@@ -1,17 +1,16 @@
-"""The records that the store keeps and hands out."""
+"""The rows that the store keeps and hands out."""
 
 import json
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import QUEUED
 
-# A lane says who may claim a message. Any other lane is the name of the one host that may.
-DATA_LANE = ""
-ANY_HOST_LANE = "*"
+# A route says who may claim a message. Any other route is the name of the one host that may.
+DATA_ROUTE = ""
+ANY_HOST_ROUTE = "*"
 
 
 def working_folder() -> str:
@@ -43,27 +42,27 @@ class StoredCommand(NamedTuple):
     def from_json(cls, stored: str) -> "StoredCommand":
         return cls(**json.loads(stored))
 
-    def lane(self, spans_hosts: bool) -> str:
-        return self.host if spans_hosts and self.host else ANY_HOST_LANE
+    def route(self, spans_hosts: bool) -> str:
+        return self.host if spans_hosts and self.host else ANY_HOST_ROUTE
 
 
-class Record:
+class MessageRow:
     """One row of `reliq_messages`. The annotations are its columns."""
 
     id: int
     nonce: int  # random; with the id it makes the uid
     queue: str
-    lane: str
+    lane: str  # its route
     state: str
     priority: int
     size: int
-    notice: int  # 1 for a reply or a death notice, which makes no further notice
+    notice: int  # 1 for a reply or a death notice, which gets no reply itself
     key: str | None
     ack_id: str | None
     group_name: str | None
-    line: str | None  # messages in one line run one at a time: a group, or a rollback's undo steps
-    place: int | None  # in the line, while it is unfinished
-    blocked: int  # 1 unless it heads its line
+    line: str | None  # the id of its group, which may be a rollback's compensations
+    place: int | None  # in the group, while it is unfinished
+    blocked: int  # 1 unless it heads its group
     attempts: int
     failures: int  # retries spent since it was enqueued or replayed
     fault: str | None
@@ -74,7 +73,7 @@ class Record:
     actor: str | None
     delivery: str | None
     alternate: str | None  # the handler that a policy service chose
-    question: str | None  # "open" or "taken" while a policy service has yet to answer
+    question: str | None  # its policy request, "open" or "taken", until that is answered
     plain_due_at: int | None  # the decision if it never does; None: dead
     earliest_at: int | None  # the floor under its answer
     created_at: int
@@ -88,10 +87,10 @@ class Record:
     command: str | None
 
     def __init__(self, row: Sequence[Any]) -> None:
-        self.__dict__ = dict(zip(RECORD_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)
+        self.__dict__ = dict(zip(MESSAGE_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)
 
-    def copy(self) -> "Record":
-        twin = object.__new__(Record)
+    def copy(self) -> "MessageRow":
+        twin = object.__new__(MessageRow)
         twin.__dict__ = self.__dict__.copy()
         return twin
 
@@ -118,42 +117,10 @@ class Record:
         return StoredCommand.from_json(self.command) if self.command else None
 
 
-RECORD_COLUMNS = tuple(Record.__annotations__)
+MESSAGE_COLUMNS = tuple(MessageRow.__annotations__)
 
 
-SUCCEEDED = "succeeded"  # the handler did; the message may still wait for an ack
-ACKNOWLEDGED = "acknowledged"
-FAILED = "failed"
-SNOOZED = "snoozed"
-INTERRUPTED = "interrupted"  # by its worker's shutdown
-UNSTARTED = "unstarted"  # claimed, and given back before any handler saw it
-REJECTED = "rejected"  # dead without a further attempt
-WITHDRAWN = "cancelled"
-
-
-class Outcome(NamedTuple):
-    """How an attempt, or a message's wait for one, ended."""
-
-    kind: str
-    fault: str | None = None
-    stdout: bytes = b""
-    stderr: bytes = b""
-    result: bytes | None = None  # for the reply, where it is not just `stdout`
-    delay: float | None = None  # in place of the backoff
-    floor: float = 0  # under any delay
-    final: bool = False  # never retry
-    reason: str | None = None
-
-
-CUT_MARK = b"[reliq: earlier output was cut]\n"
-
-
-def tail(output: bytes, limit: int = limits.OUTPUT_BYTES) -> bytes:
-    """The end of some output, marked if there was more."""
-    return output if len(output) <= limit else CUT_MARK + output[-limit:]
-
-
-class Attempt(NamedTuple):
+class AttemptRow(NamedTuple):
     """One row of `reliq_attempts`, less its message's id."""
 
     attempt: int

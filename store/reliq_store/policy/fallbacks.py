@@ -37,8 +37,10 @@ def link_name(policy: Policy, spec: str | None, alternate: str | None) -> str:
     return next((name for name in declared if declared[name].spec == spec), alternate or PRIMARY)
 
 
-def route(policy: Policy, primary: Handler, failures: int, alternate: str | None) -> list[Handler]:
-    """The handler whose turn it is, then those that stand in for it while it rests."""
+def handler_chain(
+    policy: Policy, primary: Handler, failures: int, alternate: str | None
+) -> list[Handler]:
+    """The handler whose turn it is, then those that stand in for it while its breaker is open."""
     chain = [primary, *policy.fallback]
     if alternate and (chosen := find_alternate(policy, primary, alternate)):
         return chain[chain.index(chosen) :] if chosen in chain else [chosen]

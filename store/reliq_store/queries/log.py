@@ -10,8 +10,8 @@ from reliq_store.queries.selection import Moment
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import Waiter
-from reliq_store.tasks import task_rows as tasks
-from reliq_store.transactions import tx_rows as transactions
+from reliq_store.tasks import task_rows
+from reliq_store.transactions import tx_rows
 from reliq_store.transactions.rollback import dropped_between
 
 # A row can stand for a batch of messages, so a page is kept to this many.
@@ -58,10 +58,10 @@ def _start(view: Snapshot, wanted: Filter, follow: bool) -> tuple[str, Filter]:
 def _require_subjects(view: Snapshot, wanted: Filter) -> None:
     if wanted.message_id is not None and not _present(view, [(wanted.message_id,) * 2]):
         raise NotFound(f"there is no message {wanted.message_id}; reliq list shows what there is")
-    if wanted.tx is not None and not transactions.select(view, "session = ? LIMIT 1", (wanted.tx,)):
-        transactions.find(view, wanted.tx)
+    if wanted.tx is not None and not tx_rows.select(view, "session = ? LIMIT 1", (wanted.tx,)):
+        tx_rows.find(view, wanted.tx)
     if wanted.task is not None:
-        tasks.require(view, wanted.task)
+        task_rows.require(view, wanted.task)
 
 
 def _pages(database: Database, wanted: Filter, mark: str, follow: bool) -> Iterator[list[Entry]]:
@@ -115,7 +115,7 @@ def _terms(view: Snapshot, wanted: Filter) -> Iterator[tuple[Any, ...]]:
         term = "first_id BETWEEN ? AND ? AND last_id >= ?"
         yield term, message_id - limits.BATCH, message_id, message_id
     if wanted.tx is not None:
-        if (tx_id := transactions.parse_tx_id(wanted.tx)) is not None:
+        if (tx_id := tx_rows.parse_tx_id(wanted.tx)) is not None:
             yield "tx_id = ?", tx_id
         else:
             yield "tx_id + 0 IN (SELECT id FROM reliq_transactions WHERE session = ?)", wanted.tx

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from reliq_store.messages import history
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
-from reliq_store.model.rows import Record
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import micros
 from reliq_store.policy.retry import matches_any
 from reliq_store.storage.database import Database
@@ -73,33 +73,37 @@ def _is_wanted(name: str | None, patterns: Sequence[str]) -> bool:
     return not patterns or (name is not None and matches_any(name, patterns))
 
 
-def _passes(view: Snapshot, selector: Selector, record: Record) -> bool:
-    if not _is_wanted(record.fault, selector.faults):
+def _passes(view: Snapshot, selector: Selector, message: MessageRow) -> bool:
+    if not _is_wanted(message.fault, selector.faults):
         return False
-    if selector.headers and not set(selector.headers) <= record.header_values().items():
+    if selector.headers and not set(selector.headers) <= message.header_values().items():
         return False
     grep = selector.grep
     return grep is None or grep.encode(errors="surrogateescape") in history.last_stderr(
-        view, record
+        view, message
     )
 
 
-def among(view: Snapshot, selector: Selector, ids: list[int], locking: str = "") -> list[Record]:
+def among(
+    view: Snapshot, selector: Selector, ids: list[int], locking: str = ""
+) -> list[MessageRow]:
     """Those of the ids that the selector matches just now."""
     condition, parameters = _condition(view, selector)
-    found = view.records(f"id = ANY(?) AND {condition} ORDER BY id {locking}", [ids, *parameters])
-    return [record for record in found if _passes(view, selector, record)]
+    found = view.messages(f"id = ANY(?) AND {condition} ORDER BY id {locking}", [ids, *parameters])
+    return [message for message in found if _passes(view, selector, message)]
 
 
-def _page(view: Snapshot, selector: Selector, after: int, size: int) -> tuple[list[Record], int]:
+def _page(
+    view: Snapshot, selector: Selector, after: int, size: int
+) -> tuple[list[MessageRow], int]:
     """The next matches, and the id to go on after; 0 at the end."""
     condition, parameters = _condition(view, selector)
-    found = view.records(f"id > ? AND {condition} ORDER BY id LIMIT ?", [after, *parameters, size])
-    passed = [record for record in found if _passes(view, selector, record)]
+    found = view.messages(f"id > ? AND {condition} ORDER BY id LIMIT ?", [after, *parameters, size])
+    passed = [message for message in found if _passes(view, selector, message)]
     return passed, found[-1].id if len(found) == size else 0
 
 
-def pages(database: Database, selector: Selector, size: int = _PAGE) -> Iterator[list[Record]]:
+def pages(database: Database, selector: Selector, size: int = _PAGE) -> Iterator[list[MessageRow]]:
     """Every match, by id. No snapshot is held between pages, so a slow reader blocks nobody."""
     if selector.ids:
         for ids in batches(sorted(set(selector.ids))):
@@ -124,7 +128,7 @@ def count_by(database: Database, selector: Selector, column: str) -> Counter[str
     """How many match, for each value of `fault`, `queue` or `state`."""
     if selector.ids or selector.headers or selector.grep is not None:
         every_page = pages(database, selector, limits.BATCH)
-        return Counter(getattr(record, column) for page in every_page for record in page)
+        return Counter(getattr(message, column) for page in every_page for message in page)
     return database.read(_count_in_sql, selector, column)
 
 

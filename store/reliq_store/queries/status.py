@@ -13,8 +13,8 @@ from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
 from reliq_store.policy.windows import next_uptime
 from reliq_store.storage.unit_of_work import Queue, Snapshot
-from reliq_store.tasks import task_rows as tasks
-from reliq_store.transactions import tx_rows as transactions
+from reliq_store.tasks import task_rows
+from reliq_store.transactions import tx_rows
 
 MOST_RUNNING = 10
 
@@ -68,7 +68,7 @@ class QueueStatus(NamedTuple):
     overdue: float | None  # seconds since its oldest due work or timer was due
     paused_until: int | None
     down_until: int | None
-    resting: list[str]  # handlers whose breakers are open
+    open_breakers: list[str]  # handlers whose breakers are open
     workers: int
     is_workable: bool  # it has a handler or stored commands
 
@@ -94,8 +94,8 @@ class Status(NamedTuple):
     queues: list[QueueStatus]
     faults: list[Fault]  # the commonest, dead before retrying
     running: list[Running]  # those that have run longest
-    workers: list[workers.Worker]
-    transactions: list[transactions.Transaction]  # the open ones
+    workers: list[workers.WorkerRow]
+    transactions: list[tx_rows.TransactionRow]  # the open ones
     tasks: dict[str, int]  # by state
 
     def total(self, state: str) -> int:
@@ -132,8 +132,8 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         [_with_stderr(view, fault) for fault in faults + retrying[:most_faults]],
         _longest_running(view, list(tallies)),
         alive,
-        transactions.select(view, "finished_at IS NULL ORDER BY expires_at"),
-        tasks.count_by_state(view),
+        tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"),
+        task_rows.count_by_state(view),
     )
 
 
@@ -153,7 +153,7 @@ class _Tally:
 
 
 def _queue_status(
-    view: Snapshot, queue: Queue, tally: _Tally, alive: list[workers.Worker]
+    view: Snapshot, queue: Queue, tally: _Tally, alive: list[workers.WorkerRow]
 ) -> QueueStatus:
     policy, now = view.queue_policy(queue.name), view.now
     oldest = min((at for at in tally.due if at <= now), default=None)
@@ -165,7 +165,7 @@ def _queue_status(
         None if oldest is None else (now - oldest) / SECOND,
         queues.paused_until(queue, now),
         uptime if uptime > now else None,
-        sorted(breakers.tripped(view, queue.name, policy)),
+        sorted(breakers.open_in(view, queue.name, policy)),
         sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive),
         is_workable,
     )

@@ -5,30 +5,29 @@ from collections.abc import Iterator, Sequence
 from reliq_store.model import limits
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
-from reliq_store.transactions import sessions
-from reliq_store.transactions import tx_rows as records
-from reliq_store.transactions.tx_rows import ROLLED_BACK, Operation, Transaction
+from reliq_store.transactions import sessions, tx_rows
+from reliq_store.transactions.tx_rows import ROLLED_BACK, Operation, TransactionRow
 
 
-def _as_seen(view: Snapshot, tx: Transaction) -> Transaction:
+def _as_seen(view: Snapshot, tx: TransactionRow) -> TransactionRow:
     """One that has lapsed can no longer commit, even if no writer has come by to roll it back."""
     if tx.has_lapsed(view.now) and tx.owner is None:
         return tx._replace(state=ROLLED_BACK, reason=tx.why_lapsed(), finished_at=tx.expires_at)
     return tx
 
 
-def show(view: Snapshot, reference: str) -> tuple[Transaction, list[Operation]]:
-    tx = records.find(view, reference)
-    return _as_seen(view, tx), records.operations_of(view, tx)
+def show(view: Snapshot, reference: str) -> tuple[TransactionRow, list[Operation]]:
+    tx = tx_rows.find(view, reference)
+    return _as_seen(view, tx), tx_rows.operations_of(view, tx)
 
 
-def of_sessions(view: Snapshot) -> list[Transaction]:
+def of_sessions(view: Snapshot) -> list[TransactionRow]:
     return [_as_seen(view, tx) for tx in sessions.current_transactions(view)]
 
 
-def every(database: Database, states: Sequence[str] = ()) -> Iterator[Transaction]:
-    def page(view: Snapshot, after: int) -> list[Transaction]:
-        found = records.select(view, "id > ? ORDER BY id LIMIT ?", (after, limits.BATCH))
+def every(database: Database, states: Sequence[str] = ()) -> Iterator[TransactionRow]:
+    def page(view: Snapshot, after: int) -> list[TransactionRow]:
+        found = tx_rows.select(view, "id > ? ORDER BY id LIMIT ?", (after, limits.BATCH))
         return [_as_seen(view, tx) for tx in found]
 
     after = 0

@@ -8,7 +8,7 @@ from reliq_store.model.states import DONE, FINISHED
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Change, Snapshot, batches
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 from reliq_store.storage.waiter import Waiter
 from reliq_store.transactions.rollback import dropped_between
 
@@ -40,7 +40,7 @@ def wait(
                 return database.read(_check, tally, thorough=True)[0]
 
 
-def _sweep(change: Change) -> float:
+def _sweep(change: UnitOfWork) -> float:
     """How long to pause, if what is still due is locked by another writer; else zero."""
     swept = timers.sweep(change)
     return timers.seconds_until(change, swept.next_at) if swept.more_is_due else 0

@@ -39,8 +39,8 @@ class StatementFailed(Exception):
     """A statement of the user's own failed, and the enclosing write must not commit."""
 
 
-class Doorbell(ABC):
-    """Becomes readable soon after another thread's commit. Rings can be lost: poll as well."""
+class Notifier(ABC):
+    """Becomes readable soon after another thread's commit. It can miss one, so poll as well."""
 
     @abstractmethod
     def fileno(self) -> int | None:
@@ -48,7 +48,7 @@ class Doorbell(ABC):
 
     @abstractmethod
     def clear(self) -> bool:
-        """Takes the rings so far, without blocking, and says whether there were any."""
+        """Takes the notifications so far, without blocking, and says whether there were any."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -81,7 +81,7 @@ class Backend(ABC):
         """Makes the space of deleted rows free again."""
 
     @abstractmethod
-    def doorbell(self) -> Doorbell: ...
+    def notifier(self) -> Notifier: ...
 
     @abstractmethod
     def now(self) -> int:
@@ -125,8 +125,8 @@ class Backend(ABC):
         """Excludes other writers that lock any of these names, until the commit."""
 
     @abstractmethod
-    def ring(self) -> None:
-        """Rings other connections' doorbells once this write commits."""
+    def notify(self) -> None:
+        """Notifies other connections once this write commits."""
 
     @abstractmethod
     def journal_mark(self) -> str:

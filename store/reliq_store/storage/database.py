@@ -7,13 +7,13 @@ from _thread import RLock
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from reliq_store.messages import groups as lines
+from reliq_store.messages import groups
 from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, RolledBack
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
-from reliq_store.storage import location as backends
+from reliq_store.storage import location as locations
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend
-from reliq_store.storage.unit_of_work import Change, Doomed, Snapshot
+from reliq_store.storage.unit_of_work import Doomed, Snapshot, UnitOfWork
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,8 +34,8 @@ class Database:
 
     @classmethod
     def open(cls, location: str | os.PathLike[str] | None = None, *, create: bool = True) -> Self:
-        located = backends.locate(location)
-        return cls(backends.connect(located, create=create), located)
+        located = locations.locate(location)
+        return cls(locations.connect(located, create=create), located)
 
     def close(self) -> None:
         with self._one_thread:
@@ -56,25 +56,25 @@ class Database:
             )
 
     def write(
-        self, operation: Callable[Concatenate[Change, P], T], *args: P.args, **kwargs: P.kwargs
+        self, operation: Callable[Concatenate[UnitOfWork, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         def work() -> tuple[T, list[int]]:
             self.write_began_at = time.monotonic()
-            change = Change(self.backend, self.clock, self.actor)
+            change = UnitOfWork(self.backend, self.clock, self.actor)
             result = operation(change, *args, **kwargs)
             see_to_consequences(change)
             change.write_journal()
-            return result, change.questions
+            return result, change.policy_requests
 
         try:
             with self._one_thread:
-                result, questions = self.backend.write(work, self.patience)
+                result, policy_requests = self.backend.write(work, self.patience)
         except Doomed as doomed:
             # The write that found this out was undone, so the rollback needs a commit of its own.
             self.write(_abandon, doomed)
             raise RolledBack(str(doomed)) from None
-        if questions:
-            self.on_questions(questions)
+        if policy_requests:
+            self.on_questions(policy_requests)
         return result
 
 
@@ -97,14 +97,14 @@ def _user() -> str:
         return str(os.getuid())
 
 
-def _abandon(change: Change, doomed: Doomed) -> None:
+def _abandon(change: UnitOfWork, doomed: Doomed) -> None:
     change.abandoned_transactions[doomed.tx_id] = doomed.reason
 
 
-def see_to_consequences(change: Change) -> None:
+def see_to_consequences(change: UnitOfWork) -> None:
     if change.abandoned_transactions:
         # Imported late: it brings in every ending, and most short-lived commands need none.
         from reliq_store.transactions.rollback import roll_back_abandoned
 
         roll_back_abandoned(change)
-    lines.advance(change)
+    groups.advance(change)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
-from reliq_store.model.rows import RECORD_COLUMNS, Record
+from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
 from reliq_store.model.states import check_transition
 from reliq_store.policy.effective import Policy, resolve
 from reliq_store.storage.backend import Backend
@@ -16,7 +16,7 @@ T = TypeVar("T")
 DEFAULTS = ""  # the name of the queue row that holds the store's defaults
 QUEUE_COLUMNS = "name, settings, paused_until, has_commands"
 
-_SELECT_RECORDS = f"SELECT {', '.join(RECORD_COLUMNS)} FROM reliq_messages WHERE "
+_SELECT_MESSAGES = f"SELECT {', '.join(MESSAGE_COLUMNS)} FROM reliq_messages WHERE "
 _JOURNAL_COLUMNS = ("event", "queue", "first_id", "last_id", "state", "detail", "tx_id", "task")
 
 
@@ -71,14 +71,14 @@ class Snapshot:
         settings = self.queue(name).settings
         return resolve(self.queue(DEFAULTS).settings, settings, options, command)
 
-    def policy(self, record: Record) -> Policy:
-        return self.queue_policy(record.queue, record.options, record.command is not None)
+    def policy(self, message: MessageRow) -> Policy:
+        return self.queue_policy(message.queue, message.options, message.command is not None)
 
-    def records(self, condition: str, parameters: Sequence[Any] = ()) -> list[Record]:
-        return [Record(row) for row in self.sql.rows(_SELECT_RECORDS + condition, parameters)]
+    def messages(self, condition: str, parameters: Sequence[Any] = ()) -> list[MessageRow]:
+        return [MessageRow(row) for row in self.sql.rows(_SELECT_MESSAGES + condition, parameters)]
 
-    def record(self, message_id: int, locking: str = "") -> Record:
-        found = self.records(f"id = ? {locking}", (message_id,))
+    def message(self, message_id: int, locking: str = "") -> MessageRow:
+        found = self.messages(f"id = ? {locking}", (message_id,))
         if not found:
             raise NotFound(f"there is no message {message_id}; reliq list shows what there is")
         return found[0]
@@ -87,7 +87,7 @@ class Snapshot:
         return dict(self.sql.rows("SELECT id, body FROM reliq_bodies WHERE id = ANY(?)", (ids,)))
 
 
-class Change(Snapshot):
+class UnitOfWork(Snapshot):
     """One commit in the making."""
 
     def __init__(self, sql: Backend, clock: Callable[[], int], actor: str) -> None:
@@ -95,44 +95,44 @@ class Change(Snapshot):
         self._clock = clock
         self.actor = actor
         # Consequences that the database sees to before the commit, or passes on after it.
-        self.shortened_lines: set[str] = set()
+        self.shortened_groups: set[str] = set()
         self.abandoned_transactions: dict[int, str] = {}
-        self.questions: list[int] = []
+        self.policy_requests: list[int] = []
         self._journal: list[tuple[Any, ...]] = []
-        self._rings = False
+        self._notifies = False
 
     def catch_up(self) -> None:
         """Call it after waiting for a lock: a lease or a rate must count from the wait's end."""
         self.now = max(self.now, self._clock())
 
-    def records(self, condition: str, parameters: Sequence[Any] = ()) -> list[Record]:
-        found = super().records(condition, parameters)
+    def messages(self, condition: str, parameters: Sequence[Any] = ()) -> list[MessageRow]:
+        found = super().messages(condition, parameters)
         self.catch_up()  # Or one that was written meanwhile would seem to be from the future.
         return found
 
     def chance(self) -> float:
         return int.from_bytes(os.urandom(4)) / 2**32
 
-    def locked(self, ids: list[int]) -> list[Record]:
-        return self.records("id = ANY(?) ORDER BY id FOR UPDATE", (ids,)) if ids else []
+    def locked(self, ids: list[int]) -> list[MessageRow]:
+        return self.messages("id = ANY(?) ORDER BY id FOR UPDATE", (ids,)) if ids else []
 
     def move(
         self,
-        records: Sequence[Record],
+        messages: Sequence[MessageRow],
         event: str,
         state: str,
         detail: str | None = None,
         **columns: Any,
     ) -> None:
-        """Makes one transition on locked records, guarded by their state and token."""
+        """Makes one transition on locked messages, guarded by their state and token."""
         assignments = "".join(f", {column} = ?" for column in columns)
-        alike: dict[tuple[str, int | None, str, int | None], list[Record]] = {}
-        for record in records:
-            traits = (record.state, record.token, record.queue, record.tx_id)
-            alike.setdefault(traits, []).append(record)
+        alike: dict[tuple[str, int | None, str, int | None], list[MessageRow]] = {}
+        for message in messages:
+            traits = (message.state, message.token, message.queue, message.tx_id)
+            alike.setdefault(traits, []).append(message)
         for (before, token, queue, tx_id), group in alike.items():
             check_transition(event, before, state)
-            ids = [record.id for record in group]
+            ids = [message.id for message in group]
             # The state is hidden from the planner, which must go by id and not by a state's index.
             changed = self.sql.run(
                 f"UPDATE reliq_messages SET state = '{state}'{assignments} "
@@ -144,8 +144,8 @@ class Change(Snapshot):
             queue, tx_id = columns.get("queue", queue), columns.get("tx_id") or tx_id
             self.log_messages(event, queue, ids, state, detail, tx_id)
         columns["state"] = state
-        for record in records:
-            record.__dict__.update(columns)
+        for message in messages:
+            message.__dict__.update(columns)
 
     def log_messages(
         self,
@@ -156,7 +156,7 @@ class Change(Snapshot):
         detail: str | None = None,
         tx_id: int | None = None,
     ) -> None:
-        self._rings |= event != "claim"
+        self._notifies |= event != "claim"
         for first, last in _runs(ids):
             self._journal.append((event, queue, first, last, state, detail, tx_id, None))
 
@@ -171,7 +171,7 @@ class Change(Snapshot):
         task: str | None = None,
     ) -> None:
         """Journals a change to something other than a message."""
-        self._rings = True
+        self._notifies = True
         self._journal.append((event, queue, None, None, state, detail, tx_id, task))
 
     def write_journal(self) -> None:
@@ -179,9 +179,9 @@ class Change(Snapshot):
             entries = [(self.now, self.actor, *entry) for entry in self._journal]
             self.sql.insert("reliq_journal", ("at", "actor", *_JOURNAL_COLUMNS), entries)
             self._journal = []
-        if self._rings:
-            self.sql.ring()
-            self._rings = False
+        if self._notifies:
+            self.sql.notify()
+            self._notifies = False
 
 
 def _runs(ids: Iterable[int]) -> Iterator[tuple[int, int]]:

@@ -4,10 +4,10 @@ import select
 import time
 from typing import Self
 
-from reliq_store.storage.backend import Doorbell
+from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
 
-POLL_SECONDS = 2.0  # the safety net under the doorbell
+POLL_SECONDS = 2.0  # in case a notification is lost
 SHORTEST_SECONDS = 0.005  # keeps a waiter on a busy store from crowding its writers
 
 
@@ -17,7 +17,7 @@ class Waiter:
     def __init__(self, database: Database, timeout: float | None) -> None:
         self._database = database
         self._deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        self._bell: Doorbell | None = None
+        self._notifier: Notifier | None = None
         self._last_look = 0.0
 
     def pause(self, at_most: float | None = None) -> bool:
@@ -25,16 +25,16 @@ class Waiter:
         left = self._deadline - time.monotonic()
         if left <= 0:
             return False
-        if self._bell is None:
-            # A ring before now was missed, so the caller must look once more before any sleep.
-            self._bell = self._database.backend.doorbell()
+        if self._notifier is None:
+            # A commit before now sent no notification here, so the caller must look once more before any sleep.
+            self._notifier = self._database.backend.notifier()
             return True
         time.sleep(max(0.0, self._last_look + SHORTEST_SECONDS - time.monotonic()))
         poller = select.poll()
-        if (descriptor := self._bell.fileno()) is not None:
+        if (descriptor := self._notifier.fileno()) is not None:
             poller.register(descriptor, select.POLLIN)
         poller.poll(1000 * max(0, min(left, POLL_SECONDS, left if at_most is None else at_most)))
-        self._bell.clear()
+        self._notifier.clear()
         self._last_look = time.monotonic()
         return True
 
@@ -42,5 +42,5 @@ class Waiter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._bell is not None:
-            self._bell.close()
+        if self._notifier is not None:
+            self._notifier.close()

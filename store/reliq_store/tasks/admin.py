@@ -9,21 +9,21 @@ from reliq_store.messages.repair import replay
 from reliq_store.model.errors import Conflict
 from reliq_store.model.states import SCHEDULED
 from reliq_store.model.text import quoted, to_json
-from reliq_store.storage.unit_of_work import Change
-from reliq_store.tasks import lock as holding
-from reliq_store.tasks import task_rows as records
+from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tasks import lock as task_lock
+from reliq_store.tasks import task_rows
 from reliq_store.tasks.task_rows import MARKED, RESET, Task
 from reliq_store.tasks.versions import covers, rank
 
 
 def register(
-    change: Change, task_id: str, version: str, envelope: Envelope, *, due_now: bool = False
+    change: UnitOfWork, task_id: str, version: str, envelope: Envelope, *, due_now: bool = False
 ) -> Task:
     """Leaves the task to a worker, unless it is done. Registering it again adds nothing.
 
     `due_now` cuts short any wait for a retry of an earlier registration.
     """
-    task = holding.lock(change, task_id)
+    task = task_lock.lock(change, task_id)
     if covers(task.version, version):
         return task
     numbers = ".".join(digits or "0" for _, digits in rank(version)) or "0"
@@ -40,7 +40,7 @@ def register(
     return task._replace(message_id=message_id)
 
 
-def mark(change: Change, task_id: str, version: str) -> None:
+def mark(change: UnitOfWork, task_id: str, version: str) -> None:
     task = _lock_idle(change, task_id)
     if task.version and not covers(version, task.version):
         raise Conflict(
@@ -51,18 +51,18 @@ def mark(change: Change, task_id: str, version: str) -> None:
         _set_version(change, task, MARKED, version)
 
 
-def reset(change: Change, task_id: str) -> None:
-    records.require(change, task_id)
+def reset(change: UnitOfWork, task_id: str) -> None:
+    task_rows.require(change, task_id)
     _set_version(change, _lock_idle(change, task_id), RESET, None)
 
 
-def _lock_idle(change: Change, task_id: str) -> Task:
-    task = holding.lock(change, task_id)
+def _lock_idle(change: UnitOfWork, task_id: str) -> Task:
+    task = task_lock.lock(change, task_id)
     if task.is_held(change.now):
         raise Conflict(f"task {quoted(task_id)} is running; try again when it has ended")
     return task
 
 
-def _set_version(change: Change, task: Task, outcome: str, version: str | None) -> None:
-    holding.add_run(change, task, outcome, version)
-    holding.record_version(change, task, version, None)
+def _set_version(change: UnitOfWork, task: Task, outcome: str, version: str | None) -> None:
+    task_lock.add_run(change, task, outcome, version)
+    task_lock.record_version(change, task, version, None)

@@ -9,20 +9,20 @@ from reliq_store.model.rows import new_token
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, micros
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Change, Snapshot
-from reliq_store.tasks import task_rows as records
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tasks import task_rows
 from reliq_store.tasks.task_rows import FAILED, INTERRUPTED, RUNNING, SUCCEEDED, Run, Task
 from reliq_store.tasks.versions import covers, rank
 
 
-class Want(NamedTuple):
+class TaskRequest(NamedTuple):
     task_id: str
     version: str
     command: str | None  # JSON
     lease: float
 
 
-class Standing(NamedTuple):
+class LockState(NamedTuple):
     task: Task
     token: int | None = None  # the caller holds the task
     holder: Run | None = None  # another does
@@ -30,78 +30,78 @@ class Standing(NamedTuple):
 
 
 def acquire(
-    database: Database, want: Want, wait: float | None, on_wait: Callable[[Run], None]
-) -> Standing:
+    database: Database, request: TaskRequest, wait: float | None, on_wait: Callable[[Run], None]
+) -> LockState:
     """Blocks until the task is done, or the caller holds it."""
-    standing = database.read(_look, want, None) or _try(database, want, None)
-    if standing.holder is None:
-        return standing
+    lock_state = database.read(_look, request, None) or _try(database, request, None)
+    if lock_state.holder is None:
+        return lock_state
     from reliq_store.storage.waiter import Waiter
 
     if wait != 0:
-        on_wait(standing.holder)
-    watched = standing.holder.run
+        on_wait(lock_state.holder)
+    watched = lock_state.holder.run
     with Waiter(database, wait) as waiter:
-        while standing.holder:
-            if not waiter.pause(standing.seconds_left):
+        while lock_state.holder:
+            if not waiter.pause(lock_state.seconds_left):
                 raise Unavailable(
-                    f"task {quoted(want.task_id)} is running under {standing.holder.actor}; "
+                    f"task {quoted(request.task_id)} is running under {lock_state.holder.actor}; "
                     "try again later, or wait longer"
                 )
-            standing = database.read(_look, want, watched) or _try(database, want, watched)
-    return standing
+            lock_state = database.read(_look, request, watched) or _try(database, request, watched)
+    return lock_state
 
 
-def _look(view: Snapshot, want: Want, watched: int | None) -> Standing | None:
+def _look(view: Snapshot, request: TaskRequest, watched: int | None) -> LockState | None:
     """None if the task is there for the taking."""
-    (task,) = records.select(view, "id = ?", (want.task_id,)) or [Task(want.task_id)]
-    if covers(task.version, want.version):
-        return Standing(task)
-    for run in records.runs_from(view, task.id, watched) if watched else ():
-        if run.outcome == FAILED and rank(str(run.version)) == rank(want.version):
+    (task,) = task_rows.select(view, "id = ?", (request.task_id,)) or [Task(request.task_id)]
+    if covers(task.version, request.version):
+        return LockState(task)
+    for run in task_rows.runs_from(view, task.id, watched) if watched else ():
+        if run.outcome == FAILED and rank(str(run.version)) == rank(request.version):
             raise TaskFailed(
                 f"task {quoted(task.id)} failed with {run.fault} under {run.actor}, "
                 "while this call waited for it; call again to retry"
             )
     if not task.is_held(view.now):
         return None
-    (holder,) = records.runs_from(view, task.id, task.runs)
-    return Standing(task, None, holder, ((task.lease_until or 0) - view.now) / SECOND)
+    (holder,) = task_rows.runs_from(view, task.id, task.runs)
+    return LockState(task, None, holder, ((task.lease_until or 0) - view.now) / SECOND)
 
 
-def _try(database: Database, want: Want, watched: int | None) -> Standing:
+def _try(database: Database, request: TaskRequest, watched: int | None) -> LockState:
     token = new_token()
     try:
-        return database.write(_take, want, watched, token)
+        return database.write(_take, request, watched, token)
     except OutcomeUnknown:
         # If the lock was taken after all, free it, so that the next caller need not sit it out.
         with suppress(ReliqError):
-            database.write(finish, want.task_id, token, INTERRUPTED)
+            database.write(finish, request.task_id, token, INTERRUPTED)
         raise
 
 
-def _take(change: Change, want: Want, watched: int | None, token: int) -> Standing:
-    task = lock(change, want.task_id)
-    if standing := _look(change, want, watched):
-        return standing
-    add_run(change, task, RUNNING, want.version, want.command)
+def _take(change: UnitOfWork, request: TaskRequest, watched: int | None, token: int) -> LockState:
+    task = lock(change, request.task_id)
+    if lock_state := _look(change, request, watched):
+        return lock_state
+    add_run(change, task, RUNNING, request.version, request.command)
     change.sql.run(
         "UPDATE reliq_tasks SET token = ?, lease_until = ? WHERE id = ?",
-        (token, change.now + micros(want.lease), task.id),
+        (token, change.now + micros(request.lease), task.id),
     )
-    return Standing(task, token)
+    return LockState(task, token)
 
 
-def lock(change: Change, task_id: str) -> Task:
+def lock(change: UnitOfWork, task_id: str) -> Task:
     """The task, made if it is new, with other writers kept from it until the commit."""
     change.sql.run("INSERT INTO reliq_tasks (id) VALUES (?) ON CONFLICT DO NOTHING", (task_id,))
-    (task,) = records.select(change, "id = ? FOR UPDATE", (task_id,))
+    (task,) = task_rows.select(change, "id = ? FOR UPDATE", (task_id,))
     change.catch_up()
     return task
 
 
 def add_run(
-    change: Change, task: Task, outcome: str, version: str | None, command: str | None = None
+    change: UnitOfWork, task: Task, outcome: str, version: str | None, command: str | None = None
 ) -> None:
     """For a locked task that nobody holds, though a holder may have died with it."""
     if task.token is not None:
@@ -113,7 +113,7 @@ def add_run(
     change.log("task", version and f"version {version}", state=outcome, task=task.id)
 
 
-def _end_run(change: Change, task: Task, outcome: str, fault: str | None, at: int) -> None:
+def _end_run(change: UnitOfWork, task: Task, outcome: str, fault: str | None, at: int) -> None:
     change.sql.run(
         """UPDATE reliq_task_runs SET outcome = ?, fault = ?, finished_at = ?
            WHERE task = ? AND run = ?""",
@@ -124,24 +124,26 @@ def _end_run(change: Change, task: Task, outcome: str, fault: str | None, at: in
     change.log("task", fault, state=outcome, task=task.id)
 
 
-def record_version(change: Change, task: Task, version: str | None, command: str | None) -> None:
+def record_version(
+    change: UnitOfWork, task: Task, version: str | None, command: str | None
+) -> None:
     """A registration for a worker is no longer pending, if this version covers it."""
     pending = task.message_id
-    for record in change.records("id = ?", (pending,)) if pending else ():
-        stored = record.stored_command()
+    for message in change.messages("id = ?", (pending,)) if pending else ():
+        stored = message.stored_command()
         if stored and stored.task and covers(version, stored.task[1]):
             pending = None
     query = "UPDATE reliq_tasks SET version = ?, command = ?, message_id = ? WHERE id = ?"
     change.sql.run(query, (version, command, pending, task.id))
 
 
-def renew(change: Change, task_id: str, token: int, lease: float) -> bool:
+def renew(change: UnitOfWork, task_id: str, token: int, lease: float) -> bool:
     query = "UPDATE reliq_tasks SET lease_until = ? WHERE id = ? AND token = ?"
     return bool(change.sql.run(query, (change.now + micros(lease), task_id, token)))
 
 
 def finish(
-    change: Change, task_id: str, token: int, outcome: str, fault: str | None = None
+    change: UnitOfWork, task_id: str, token: int, outcome: str, fault: str | None = None
 ) -> None:
     task = lock(change, task_id)
     if task.token != token:
@@ -150,14 +152,16 @@ def finish(
             "so this run is not recorded; see reliq task show"
         )
     if outcome == SUCCEEDED:
-        (run,) = records.runs_from(change, task_id, task.runs)
+        (run,) = task_rows.runs_from(change, task_id, task.runs)
         record_version(change, task, run.version, run.command)
     _end_run(change, task, outcome, fault, change.now)
 
 
-def finish_run(change: Change, taken: Task, token: int, outcome: str, fault: str | None) -> None:
+def finish_run(
+    change: UnitOfWork, taken: Task, token: int, outcome: str, fault: str | None
+) -> None:
     """As `finish`, given the task as it was taken; but it can be repeated after a lost commit."""
     lock(change, taken.id)
-    run, *_ = records.runs_from(change, taken.id, taken.runs + 1)
+    run, *_ = task_rows.runs_from(change, taken.id, taken.runs + 1)
     if run.outcome != outcome:
         finish(change, taken.id, token, outcome, fault)

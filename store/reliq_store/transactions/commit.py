@@ -6,56 +6,58 @@ from itertools import groupby
 from reliq_store.messages import admission, receipts
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.settle import settle
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, NotFound
-from reliq_store.model.rows import Outcome
+from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import storable
 from reliq_store.storage.backend import StatementFailed
-from reliq_store.storage.unit_of_work import Change, batches
-from reliq_store.transactions import tx_rows as records
+from reliq_store.storage.unit_of_work import UnitOfWork, batches
+from reliq_store.transactions import tx_rows
 from reliq_store.transactions.rollback import drop_staged
 from reliq_store.transactions.statements import decode_parameters
 from reliq_store.transactions.tx_rows import (
     COMMITTED,
     MARKED_ROLLBACK,
     Operation,
-    Transaction,
+    TransactionRow,
     doomed,
 )
 
 
-def stage_acks(change: Change, reference: str, targets: Sequence[Target], missing_ok: bool) -> None:
-    tx = records.use(change, reference)
+def stage_acks(
+    change: UnitOfWork, reference: str, targets: Sequence[Target], missing_ok: bool
+) -> None:
+    tx = tx_rows.use(change, reference)
     found = receipts.acknowledgeable(change, targets, missing_ok, tx.id)
-    acks = [Operation("ack", record.queue, record.id, target.token) for record, target in found]
-    records.add_operations(change, tx, acks)
+    acks = [Operation("ack", message.queue, message.id, target.token) for message, target in found]
+    tx_rows.add_operations(change, tx, acks)
 
 
-def apply_operations(change: Change, tx: Transaction) -> None:
+def apply_operations(change: UnitOfWork, tx: TransactionRow) -> None:
     """Commits a locked transaction, or raises RolledBack, which undoes the whole write."""
-    records.require_open(change, tx)
+    tx_rows.require_open(change, tx)
     if tx.state == MARKED_ROLLBACK:
         raise doomed(tx, str(tx.reason))
-    operations = records.operations_of(change, tx)
+    operations = tx_rows.operations_of(change, tx)
     _run_sql(change, tx, [op for op in operations if op.kind == "sql"])
     # What was received finishes first, so that a successor can take over its key or ack id.
-    acknowledged = Outcome(model.ACKNOWLEDGED)
-    for ids in batches(records.message_ids(operations, "receive")):
-        settle(change, [(record, acknowledged) for record in change.locked(ids)])
+    acknowledged = Outcome(outcomes.ACKNOWLEDGED)
+    for ids in batches(tx_rows.message_ids(operations, "receive")):
+        settle(change, [(message, acknowledged) for message in change.locked(ids)])
     acks = [Target(op.message_id or 0, op.token) for op in operations if op.kind == "ack"]
     try:
         for targets in batches(acks):
             found = receipts.acknowledgeable(change, targets, False, tx.id)
-            settle(change, [(record, acknowledged) for record, _ in found])
+            settle(change, [(message, acknowledged) for message, _ in found])
     except (Conflict, NotFound) as error:
         raise doomed(tx, f"a staged ack no longer holds: {error}") from None
-    for ids in batches(records.message_ids(operations, "enqueue")):
+    for ids in batches(tx_rows.message_ids(operations, "enqueue")):
         _publish(change, tx, ids)
     drop_staged(change, tx, operations, "on-rollback")
-    records.close(change, tx, COMMITTED)
+    tx_rows.close(change, tx, COMMITTED)
 
 
-def _run_sql(change: Change, tx: Transaction, operations: list[Operation]) -> None:
+def _run_sql(change: UnitOfWork, tx: TransactionRow, operations: list[Operation]) -> None:
     if not operations:
         return
     statements = [(str(op.statement), decode_parameters(str(op.parameters))) for op in operations]
@@ -65,12 +67,14 @@ def _run_sql(change: Change, tx: Transaction, operations: list[Operation]) -> No
         raise doomed(tx, storable(f"a staged statement failed: {failure}")) from None
 
 
-def _publish(change: Change, tx: Transaction, ids: list[int]) -> None:
-    for queue, same_queue in groupby(change.locked(ids), lambda record: record.queue):
+def _publish(change: UnitOfWork, tx: TransactionRow, ids: list[int]) -> None:
+    for queue, same_queue in groupby(change.locked(ids), lambda message: message.queue):
         staged = list(same_queue)
         refusals = admission.screen(change, staged, queue)
-        for record, reason, is_duplicate in refusals:
+        for message, reason, is_duplicate in refusals:
             if not is_duplicate:
-                raise doomed(tx, f"message {record.id} can't be sent: {reason}")
-        settle(change, [(r.record, Outcome(model.WITHDRAWN, reason=r.reason)) for r in refusals])
+                raise doomed(tx, f"message {message.id} can't be sent: {reason}")
+        settle(
+            change, [(r.message, Outcome(outcomes.WITHDRAWN, reason=r.reason)) for r in refusals]
+        )
         admission.admit(change, [r for r in staged if r.finished_at is None], "publish")

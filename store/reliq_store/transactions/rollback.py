@@ -6,19 +6,18 @@ from itertools import groupby
 from reliq_store.messages import admission
 from reliq_store.messages.removal import remove
 from reliq_store.messages.settle import settle
-from reliq_store.model import limits
-from reliq_store.model import rows as model
+from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
-from reliq_store.model.rows import Outcome
-from reliq_store.storage.unit_of_work import Change, Snapshot, batches
-from reliq_store.transactions import tx_rows as records
-from reliq_store.transactions.tx_rows import COMMITTED, ROLLED_BACK, Operation, Transaction
+from reliq_store.model.outcomes import Outcome
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.transactions import tx_rows
+from reliq_store.transactions.tx_rows import COMMITTED, ROLLED_BACK, Operation, TransactionRow
 
 EXPIRED = "finished_at IS NULL AND expires_at <= ? ORDER BY expires_at LIMIT 20"
 
 
 def rollback(
-    change: Change,
+    change: UnitOfWork,
     reference: str,
     *,
     after: float = 0,
@@ -27,7 +26,7 @@ def rollback(
     reason: str = "rollback was called",
 ) -> list[int]:
     """Returns the ids of its compensations, in the order in which they run."""
-    tx = records.find(change, reference, "FOR UPDATE")
+    tx = tx_rows.find(change, reference, "FOR UPDATE")
     if tx.state == COMMITTED:
         if if_active:
             return []
@@ -35,33 +34,33 @@ def rollback(
     if tx.finished_at is None:
         lapsed = tx.has_lapsed(change.now) and owner is None
         if not lapsed:
-            records.require_owner(tx, owner)
+            tx_rows.require_owner(tx, owner)
         undo(change, tx, tx.why_lapsed() if lapsed else tx.reason or reason, after)
-    records.continue_session(change, tx)
-    return records.message_ids(records.operations_of(change, tx), "on-rollback")[::-1]
+    tx_rows.continue_session(change, tx)
+    return tx_rows.message_ids(tx_rows.operations_of(change, tx), "on-rollback")[::-1]
 
 
-def undo(change: Change, tx: Transaction, reason: str, after: float = 0) -> None:
+def undo(change: UnitOfWork, tx: TransactionRow, reason: str, after: float = 0) -> None:
     """Rolls back a locked, open transaction."""
-    operations = records.operations_of(change, tx)
+    operations = tx_rows.operations_of(change, tx)
     drop_staged(change, tx, operations, "enqueue")
-    outcome = Outcome(model.FAILED, "rollback", delay=after, reason=reason)
-    for ids in batches(records.message_ids(operations, "receive")):
-        settle(change, [(record, outcome) for record in change.locked(ids)])
-    for ids in batches(records.message_ids(operations, "on-rollback")[::-1]):
+    outcome = Outcome(outcomes.FAILED, "rollback", delay=after, reason=reason)
+    for ids in batches(tx_rows.message_ids(operations, "receive")):
+        settle(change, [(message, outcome) for message in change.locked(ids)])
+    for ids in batches(tx_rows.message_ids(operations, "on-rollback")[::-1]):
         line = f"the compensations of {tx.name}"
         change.sql.run("UPDATE reliq_messages SET line = ? WHERE id = ANY(?)", (line, ids))
         admission.admit(change, change.locked(ids)[::-1], "publish")
-    records.close(change, tx, ROLLED_BACK, reason)
+    tx_rows.close(change, tx, ROLLED_BACK, reason)
 
 
 def drop_staged(
-    change: Change, tx: Transaction, operations: Sequence[Operation], kind: str
+    change: UnitOfWork, tx: TransactionRow, operations: Sequence[Operation], kind: str
 ) -> None:
     for queue, same_queue in groupby(
         (op for op in operations if op.kind == kind), lambda o: o.queue
     ):
-        for ids in batches(records.message_ids(list(same_queue), kind)):
+        for ids in batches(tx_rows.message_ids(list(same_queue), kind)):
             remove(change, ids, keep_journal=True)
             change.log_messages("drop", str(queue), ids, "dropped", None, tx.id)
 
@@ -76,13 +75,13 @@ def dropped_between(view: Snapshot, first: int, last: int) -> set[int]:
     return {n for low, high in runs for n in range(max(low, first), min(high, last) + 1)}
 
 
-def roll_back_abandoned(change: Change) -> None:
+def roll_back_abandoned(change: UnitOfWork) -> None:
     while change.abandoned_transactions:
         tx_id, reason = change.abandoned_transactions.popitem()
-        for tx in records.select(change, "id = ? AND finished_at + 0 IS NULL FOR UPDATE", (tx_id,)):
+        for tx in tx_rows.select(change, "id = ? AND finished_at + 0 IS NULL FOR UPDATE", (tx_id,)):
             undo(change, tx, reason)
 
 
-def roll_back_expired(change: Change) -> None:
-    for tx in records.select(change, f"{EXPIRED} FOR UPDATE SKIP LOCKED", (change.now,)):
+def roll_back_expired(change: UnitOfWork) -> None:
+    for tx in tx_rows.select(change, f"{EXPIRED} FOR UPDATE SKIP LOCKED", (change.now,)):
         undo(change, tx, tx.why_lapsed())

@@ -6,33 +6,33 @@ from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.messages.enqueue import Enqueued, enqueue
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import micros
-from reliq_store.storage.unit_of_work import Change
-from reliq_store.transactions import tx_rows as records
+from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.transactions import tx_rows
 from reliq_store.transactions.tx_rows import MARKED_ROLLBACK, Operation
 
 
 def stage_messages(
-    change: Change,
+    change: UnitOfWork,
     reference: str,
     envelope: Envelope,
     chunks: Iterable[Sequence[Draft]],
     kind: str = "enqueue",
 ) -> Enqueued:
-    tx = records.use(change, reference)
+    tx = tx_rows.use(change, reference)
 
     def counted() -> Iterable[Sequence[Draft]]:
         total = tx.operations
         for chunk in chunks:
-            records.check_size(total := total + len(chunk))
+            tx_rows.check_size(total := total + len(chunk))
             yield chunk
 
     staged = enqueue(change, envelope, counted(), tx.id)
-    records.add_operations(change, tx, [Operation(kind, envelope.queue, i) for i in staged.ids])
+    tx_rows.add_operations(change, tx, [Operation(kind, envelope.queue, i) for i in staged.ids])
     return staged
 
 
 def send(
-    change: Change, reference: str | None, envelope: Envelope, chunks: Iterable[Sequence[Draft]]
+    change: UnitOfWork, reference: str | None, envelope: Envelope, chunks: Iterable[Sequence[Draft]]
 ) -> Enqueued:
     """Enqueues at once; or with a transaction, at its commit."""
     if reference is None:
@@ -40,33 +40,33 @@ def send(
     return stage_messages(change, reference, envelope, chunks)
 
 
-def stage_compensation(change: Change, reference: str, envelope: Envelope, draft: Draft) -> int:
+def stage_compensation(change: UnitOfWork, reference: str, envelope: Envelope, draft: Draft) -> int:
     if any(draft[1:]) or envelope.ack_id:
         raise InvalidInput("a compensation must always run, so it takes no key, group or ack id")
     return stage_messages(change, reference, envelope, [[draft]], "on-rollback").ids[0]
 
 
-def extend(change: Change, reference: str, seconds: float, owner: int | None = None) -> None:
-    tx = records.find(change, reference, "FOR UPDATE")
+def extend(change: UnitOfWork, reference: str, seconds: float, owner: int | None = None) -> None:
+    tx = tx_rows.find(change, reference, "FOR UPDATE")
     change.catch_up()
     # An owner that slept is still alive, so it may renew for as long as nobody has rolled back.
-    records.require_open(change, tx._replace(expires_at=None) if owner else tx)
+    tx_rows.require_open(change, tx._replace(expires_at=None) if owner else tx)
     if tx.expires_at is not None:
         query = "UPDATE reliq_transactions SET expires_at = ? WHERE id = ?"
         change.sql.run(query, (change.now + micros(seconds), tx.id))
 
 
-def doom(change: Change, reference: str, reason: str) -> None:
+def doom(change: UnitOfWork, reference: str, reason: str) -> None:
     """Leaves it open, but makes sure that it can only be rolled back."""
-    tx = records.use(change, reference)
+    tx = tx_rows.use(change, reference)
     if tx.state != MARKED_ROLLBACK:
         query = "UPDATE reliq_transactions SET state = ?, reason = ? WHERE id = ?"
         change.sql.run(query, (MARKED_ROLLBACK, reason, tx.id))
         change.log("doom", reason, state=MARKED_ROLLBACK, tx_id=tx.id)
 
 
-def touch(change: Change, reference: str) -> records.Transaction:
+def touch(change: UnitOfWork, reference: str) -> tx_rows.TransactionRow:
     """Counts as activity, and changes nothing else."""
-    tx = records.use(change, reference)
-    records.add_operations(change, tx, [])
+    tx = tx_rows.use(change, reference)
+    tx_rows.add_operations(change, tx, [])
     return tx

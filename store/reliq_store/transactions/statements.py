@@ -7,23 +7,25 @@ from collections.abc import Sequence
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import storable, to_json
-from reliq_store.storage.unit_of_work import Change
-from reliq_store.transactions import tx_rows as records
+from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.transactions import tx_rows
 from reliq_store.transactions.tx_rows import Operation
 
 Parameter = str | bytes | int | float | None
 _INT64 = range(-(2**63), 2**63)
 
 
-def stage(change: Change, reference: str, statement: str, parameters: Sequence[Parameter]) -> None:
+def stage(
+    change: UnitOfWork, reference: str, statement: str, parameters: Sequence[Parameter]
+) -> None:
     if not isinstance(statement, str) or storable(statement) != statement or not statement.strip():
         raise InvalidInput("give one statement, in UTF-8 without NUL")
     stored = encode_parameters(parameters)
     if len(statement) + len(stored) > limits.BODY_BYTES:
         raise InvalidInput("the statement and its parameters are larger than 16 MiB")
-    tx = records.use(change, reference)
+    tx = tx_rows.use(change, reference)
     change.sql.check_user_sql(statement, parameters)
-    records.add_operations(change, tx, [Operation("sql", statement=statement, parameters=stored)])
+    tx_rows.add_operations(change, tx, [Operation("sql", statement=statement, parameters=stored)])
     change.log("stage", "sql", tx_id=tx.id)
 
 

@@ -8,7 +8,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, format_duration, micros
-from reliq_store.storage.unit_of_work import Change, Doomed, Snapshot
+from reliq_store.storage.unit_of_work import Doomed, Snapshot, UnitOfWork
 
 ACTIVE = "active"
 MARKED_ROLLBACK = "marked-rollback"
@@ -17,7 +17,7 @@ ROLLED_BACK = "rolled-back"
 DEFAULT_TIMEOUT = 300.0
 
 
-class Transaction(NamedTuple):
+class TransactionRow(NamedTuple):
     """One row of `reliq_transactions`."""
 
     id: int
@@ -54,7 +54,7 @@ class Operation(NamedTuple):
     parameters: str | None = None
 
 
-def doomed(tx: Transaction, reason: str) -> Doomed:
+def doomed(tx: TransactionRow, reason: str) -> Doomed:
     message = f"{tx.name} was rolled back: {reason}"
     if tx.session is not None:
         message = f"in session {quoted(tx.session)}, {message}"
@@ -67,19 +67,21 @@ def parse_tx_id(reference: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def select(view: Snapshot, condition: str, parameters: Sequence[object] = ()) -> list[Transaction]:
-    query = f"SELECT {', '.join(Transaction._fields)} FROM reliq_transactions WHERE {condition}"
-    return [Transaction(*row) for row in view.sql.rows(query, parameters)]
+def select(
+    view: Snapshot, condition: str, parameters: Sequence[object] = ()
+) -> list[TransactionRow]:
+    query = f"SELECT {', '.join(TransactionRow._fields)} FROM reliq_transactions WHERE {condition}"
+    return [TransactionRow(*row) for row in view.sql.rows(query, parameters)]
 
 
-def load(view: Snapshot, tx_id: int, locking: str = "") -> Transaction:
+def load(view: Snapshot, tx_id: int, locking: str = "") -> TransactionRow:
     found = select(view, f"id = ? {locking}", (tx_id,))
     if not found:
         raise NotFound(f"there is no transaction tx-{tx_id}; reliq tx list shows what there is")
     return found[0]
 
 
-def find(view: Snapshot, reference: str, locking: str = "") -> Transaction:
+def find(view: Snapshot, reference: str, locking: str = "") -> TransactionRow:
     """By its id, or as a session's current one."""
     tx_id = parse_tx_id(reference)
     if tx_id is None:
@@ -94,21 +96,25 @@ def find(view: Snapshot, reference: str, locking: str = "") -> Transaction:
 
 
 def begin(
-    change: Change, timeout: float | None, *, owner: int | None = None, session: str | None = None
-) -> Transaction:
+    change: UnitOfWork,
+    timeout: float | None,
+    *,
+    owner: int | None = None,
+    session: str | None = None,
+) -> TransactionRow:
     (tx_id,) = change.sql.new_ids("reliq_transactions", 1)
     limit = None if timeout is None else micros(timeout)
     # A session's clock starts with its first operation.
     expires_at = None if limit is None or session else change.now + limit
-    tx = Transaction(
+    tx = TransactionRow(
         tx_id, ACTIVE, None, session, owner, change.actor, 0, limit, change.now, expires_at, None
     )
-    change.sql.insert("reliq_transactions", Transaction._fields, [tx])
+    change.sql.insert("reliq_transactions", TransactionRow._fields, [tx])
     change.log("begin", session and f"session {session}", state=ACTIVE, tx_id=tx_id)
     return tx
 
 
-def require_open(view: Snapshot, tx: Transaction) -> Transaction:
+def require_open(view: Snapshot, tx: TransactionRow) -> TransactionRow:
     if tx.state == COMMITTED:
         raise Conflict(f"{tx.name} is already committed; begin another, or unset RELIQ_TX")
     if tx.state == ROLLED_BACK:
@@ -119,19 +125,19 @@ def require_open(view: Snapshot, tx: Transaction) -> Transaction:
     return tx
 
 
-def use(change: Change, reference: str) -> Transaction:
+def use(change: UnitOfWork, reference: str) -> TransactionRow:
     """The open transaction, locked, to add operations to."""
     return require_open(change, find(change, reference, "FOR UPDATE"))
 
 
-def require_owner(tx: Transaction, owner: int | None) -> None:
+def require_owner(tx: TransactionRow, owner: int | None) -> None:
     if tx.owner is not None and tx.owner != owner:
         raise Conflict(
             f"{tx.name} belongs to {tx.actor}, which ends it by its command's exit status"
         )
 
 
-def add_operations(change: Change, tx: Transaction, operations: Sequence[Operation]) -> None:
+def add_operations(change: UnitOfWork, tx: TransactionRow, operations: Sequence[Operation]) -> None:
     """Also counts as activity, which puts off the timeout."""
     total = tx.operations + len(operations)
     check_size(total)
@@ -153,7 +159,7 @@ def check_size(operations: int) -> None:
         raise InvalidInput("a transaction holds at most 100,000 operations; commit it in parts")
 
 
-def operations_of(view: Snapshot, tx: Transaction) -> list[Operation]:
+def operations_of(view: Snapshot, tx: TransactionRow) -> list[Operation]:
     if not tx.operations:
         return []
     query = f"SELECT {', '.join(Operation._fields)} FROM reliq_operations WHERE tx_id = ?"
@@ -164,7 +170,7 @@ def message_ids(operations: Sequence[Operation], kind: str) -> list[int]:
     return [op.message_id for op in operations if op.kind == kind and op.message_id is not None]
 
 
-def close(change: Change, tx: Transaction, state: str, reason: str | None = None) -> None:
+def close(change: UnitOfWork, tx: TransactionRow, state: str, reason: str | None = None) -> None:
     change.sql.run(
         "UPDATE reliq_transactions SET state = ?, reason = ?, finished_at = ? WHERE id = ?",
         (state, reason, change.now, tx.id),
@@ -172,7 +178,7 @@ def close(change: Change, tx: Transaction, state: str, reason: str | None = None
     change.log("commit" if state == COMMITTED else "rollback", reason, state=state, tx_id=tx.id)
 
 
-def continue_session(change: Change, tx: Transaction) -> None:
+def continue_session(change: UnitOfWork, tx: TransactionRow) -> None:
     """Gives the session its next transaction, if this one, which has ended, was its current one."""
     if tx.session is None:
         return

@@ -128,7 +128,7 @@ def test_what_a_handler_settles_itself_stands(reliq):
     assert states == ["scheduled", "dead", "scheduled", "done"]
     assert (faults(reliq, named), retry_delay(reliq, named)) == (["{urn:billing}Busy"], 7200)
     assert b"afterwards" in history(reliq, named)[0].stderr
-    assert (inspected(reliq, snoozed).record.failures, retry_delay(reliq, snoozed)) == (0, 10800)
+    assert (inspected(reliq, snoozed).message.failures, retry_delay(reliq, snoozed)) == (0, 10800)
 
 
 def test_faults_are_named_and_filtered(reliq):

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from reliq_store import Store
-from reliq_store.admin.doctor import sqlite_checks as doctor_sqlite
+from reliq_store.admin.doctor import sqlite_checks
 from reliq_store.admin.doctor.checks import examine
 from reliq_store.dispatch import workers
 from reliq_store.messages import queues
@@ -85,7 +85,7 @@ def test_warnings_come_with_remedies_and_do_not_fail(reliq):
 
 
 def test_versions_that_can_lose_a_commit_to_an_outside_writer():
-    levels = [doctor_sqlite.library(v).level for v in ((3, 40, 1), (3, 51, 2), (3, 51, 3))]
+    levels = [sqlite_checks.library(v).level for v in ((3, 40, 1), (3, 51, 2), (3, 51, 3))]
     assert levels == ["warning", "warning", "ok"]
 
 

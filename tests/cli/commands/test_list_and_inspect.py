@@ -6,7 +6,7 @@ import pty
 import re
 
 from reliq_store.messages import receipts
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from support.memory import measured
 
 HOSTILE = "=cmd|[bold]x[/] <b>\x1b[2J\x9b\u202e\r\n\ttail"
@@ -15,7 +15,7 @@ ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 
 def fail(store, queue, fault, stderr=b""):
     (message,) = store.receive(queue)
-    outcome = model.Outcome(model.FAILED, fault, stderr=stderr)
+    outcome = outcomes.Outcome(outcomes.FAILED, fault, stderr=stderr)
     store._database.write(receipts.nack, receipts.parse_receipt(message.receipt), outcome)
 
 

@@ -139,7 +139,7 @@ def test_no_secret_is_stored_unasked_and_the_env_file_is_read_at_each_attempt(re
     reliq(
         "run", "--later", "--keep-env", "--env", "RELIQ_DB", "--any-host", "--", "true", env=ambient
     )
-    kept = json.loads(inspected(reliq, 2).record.command)
+    kept = json.loads(inspected(reliq, 2).message.command)
     assert (kept["env"]["AMBIENT"], kept["host"]) == ("ambient-secret", None)
     assert "RELIQ_DB" not in kept["env"]
 

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from rich.cells import cell_len
 
 from reliq_store.messages import queues, receipts
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from support.command import wait_until
 
 ODD_NAMES = ['a"b\\n', "x},y={", "[bold red]*", "-dash", "日本語 " * 30 + "end", "back\\"]
@@ -16,7 +16,7 @@ ODD_NAMES = ['a"b\\n', "x},y={", "[bold red]*", "-dash", "日本語 " * 30 + "en
 def kill(store, queue, fault, stderr=b""):
     store.enqueue(queue, "x")
     receipt = receipts.parse_receipt(store.receive(queue)[0].receipt)
-    outcome = model.Outcome(model.FAILED, fault, stderr=stderr, final=True)
+    outcome = outcomes.Outcome(outcomes.FAILED, fault, stderr=stderr, final=True)
     store._database.write(receipts.nack, receipt, outcome)
 
 

@@ -8,7 +8,7 @@ import termios
 
 import pytest
 
-from reliq_store.tasks import task_rows as records
+from reliq_store.tasks import task_rows
 from support.attempts import state
 from support.command import wait_until
 
@@ -99,7 +99,7 @@ def test_ctrl_c_at_a_prompt_frees_the_task_and_cancels_a_run_whatever_the_status
         shell.wait_for_lending(reliq)
         shell.type(CTRL_C)
         assert shell.status() == status
-    assert reliq.store._database.read(records.report, "t").state == "interrupted"
+    assert reliq.store._database.read(task_rows.report, "t").state == "interrupted"
     assert state(reliq, 1) == "cancelled"
 
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reliq_cli.worker.policy_wire import NAMESPACE, decode, encode
-from reliq_store.messages.policy_requests import Answer, Question
+from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model import limits
-from reliq_store.model.rows import RECORD_COLUMNS, Record
+from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
 from reliq_store.model.text import storable
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
@@ -31,8 +31,8 @@ ADDRESSING = [
 def question(policy_format, stderr=b"", **columns):
     usual = {"id": 17, "queue": "mail", "fault": "exit:7", "handler": "./send.sh"}
     columns = usual | {"attempts": 3, "failures": 1} | columns
-    record = Record([columns.get(name) for name in RECORD_COLUMNS])
-    return Question(record, POLICY._replace(policy_format=policy_format), stderr)
+    record = MessageRow([columns.get(name) for name in MESSAGE_COLUMNS])
+    return PolicyRequest(record, POLICY._replace(policy_format=policy_format), stderr)
 
 
 def xml_fields(**columns):
@@ -82,11 +82,11 @@ def test_any_text_leaves_an_xml_question_well_formed(text):
 @pytest.mark.parametrize(
     ("document", "answer"),
     [
-        (b'{"retry": true, "interval": 30, "handler": "night"}', Answer(True, 30, "night")),
-        (b'{"retry": true, "interval": "1h30m", "why": "later"}\n', Answer(True, 5400)),
-        (b'{"retry": true, "interval": 0, "handler": ""}', Answer(True, 0)),
-        (b'{"retry": true, "interval": null, "handler": null}', Answer(True)),
-        (b'{"retry": false, "interval": -1}', Answer(False)),
+        (b'{"retry": true, "interval": 30, "handler": "night"}', PolicyAnswer(True, 30, "night")),
+        (b'{"retry": true, "interval": "1h30m", "why": "later"}\n', PolicyAnswer(True, 5400)),
+        (b'{"retry": true, "interval": 0, "handler": ""}', PolicyAnswer(True, 0)),
+        (b'{"retry": true, "interval": null, "handler": null}', PolicyAnswer(True)),
+        (b'{"retry": false, "interval": -1}', PolicyAnswer(False)),
     ],
 )
 def test_json_answers(document, answer):
@@ -102,12 +102,14 @@ def test_xml_answers_in_any_envelope_and_version(soap, addressing):
     )
     if soap:
         document = f'<s:Envelope xmlns:s="{soap}"><s:Body>{document}</s:Body></s:Envelope>'
-    assert decode("xml", f'\n<?xml version="1.0"?>{document}'.encode()) == Answer(True, 30, "night")
+    assert decode("xml", f'\n<?xml version="1.0"?>{document}'.encode()) == PolicyAnswer(
+        True, 30, "night"
+    )
 
 
 def test_an_xml_answer_needs_only_retry():
-    assert decode("xml", output("<retry>no</retry>").encode()) == Answer(False)
-    assert decode("xml", output("<retry>yes</retry><interval/>").encode()) == Answer(True)
+    assert decode("xml", output("<retry>no</retry>").encode()) == PolicyAnswer(False)
+    assert decode("xml", output("<retry>yes</retry><interval/>").encode()) == PolicyAnswer(True)
 
 
 NONSENSE = {

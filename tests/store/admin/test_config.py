@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from reliq_store import InvalidInput
 from reliq_store.admin.config import levels as config
-from reliq_store.admin.config import parsing as config_file
-from reliq_store.admin.config import rendering as config_rendering
+from reliq_store.admin.config import parsing, rendering
 from reliq_store.policy.settings import SETTINGS
 
 EVERYTHING = {
@@ -53,9 +52,9 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
     store.set_queue('a.b "c" ]', handler="./elsewhere.sh")
     store.set_queue("other", handler=EVERYTHING["handler"])
     levels = database.read(config.current)
-    text = config_rendering.render(levels)
+    text = rendering.render(levels)
     assert text.replace("\n", "").isprintable()
-    assert config_file.parse(text.encode(), "/unrelated") == levels
+    assert parsing.parse(text.encode(), "/unrelated") == levels
     assert database.write(config.apply, levels) == []
 
 
@@ -63,7 +62,7 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
 @given(st.text(min_size=1, max_size=20).filter(lambda text: text.strip() and "\0" not in text))
 def test_any_handler_text_survives(text):
     levels = {"q": {"handler": [text, "/srv"]}}
-    assert config_file.parse(config_rendering.render(levels).encode(), "/") == levels
+    assert parsing.parse(rendering.render(levels).encode(), "/") == levels
 
 
 def test_folders_are_relative_to_the_file_however_it_was_saved():
@@ -79,7 +78,7 @@ fallback = ["./b.sh", { run = "./c.sh", folder = "c" }]
         "b": {"fallback": [["./b.sh", "/etc/b"], ["./c.sh", "/etc/b/c"]]},
     }
     for saved in (text, "\ufeff" + text.replace("\n", "\r\n").rstrip()):
-        assert config_file.parse(saved.encode(), "/etc/app") == expected
+        assert parsing.parse(saved.encode(), "/etc/app") == expected
 
 
 @pytest.mark.parametrize(
@@ -110,7 +109,7 @@ fallback = ["./b.sh", { run = "./c.sh", folder = "c" }]
 )
 def test_a_mistake_names_its_place(text, complaint):
     with pytest.raises(InvalidInput, match=complaint):
-        config_file.parse(text, "/")
+        parsing.parse(text, "/")
 
 
 def test_apply_replaces_named_levels_or_changes_nothing(store, database):

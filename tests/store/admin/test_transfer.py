@@ -59,8 +59,8 @@ def test_an_import_has_the_lanes_and_ids_of_its_new_home(location):
     imported(location, SAMPLE)
     with Store.open(location) as store:
         query = "SELECT DISTINCT lane FROM reliq_messages"
-        lanes = {lane for (lane,) in store._database.read(lambda view: view.sql.rows(query))}
-        assert lanes == ({"", "*", "sample-host"} if "://" in location else {"", "*"})
+        routes = {lane for (lane,) in store._database.read(lambda view: view.sql.rows(query))}
+        assert routes == ({"", "*", "sample-host"} if "://" in location else {"", "*"})
         assert store.enqueue("q", b"new") == last_ids["message"] + 1
         assert store.transaction().id == f"tx-{last_ids['transaction'] + 1}"
 

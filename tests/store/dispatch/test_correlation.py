@@ -7,8 +7,8 @@ from reliq_store.dispatch import foreground
 from reliq_store.messages import receipts
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.messages.receipts import Target
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
 from support.rig import COMMAND
 
 
@@ -50,10 +50,10 @@ def test_an_early_ack_wins_over_a_failure_and_a_nack_applies_the_policy(rig, sto
     refused = store.enqueue("q", "", ack_id="refused")
     early, other = rig.claim()
     store.ack(ack_id="early")
-    assert rig.turn(held=[early.record]).revoked == []
+    assert rig.tick(held=[early.message]).revoked == []
     assert rig.fail(early).state == "done"
     rig.succeed(other)
-    rig.database.write(receipts.nack, Target(ack_id="refused"), Outcome(model.FAILED, "Busy"))
+    rig.database.write(receipts.nack, Target(ack_id="refused"), Outcome(outcomes.FAILED, "Busy"))
     assert (rig.ending(refused), rig.due_in(refused)) == (("scheduled", "Busy"), 10)
 
 
@@ -96,7 +96,7 @@ def start(rig, draft=(b"", None, None, None), **options):
 
 
 def test_what_a_run_keeps(rig, store):
-    success, failure = Outcome(model.SUCCEEDED), Outcome(model.FAILED, "exit:1")
+    success, failure = Outcome(outcomes.SUCCEEDED), Outcome(outcomes.FAILED, "exit:1")
     awaited = {"await_ack": True, "ack_timeout": 60}
     for options, keep_failure, outcome, kept in [
         ({}, True, success, None),

@@ -6,15 +6,16 @@ from collections import Counter
 import pytest
 
 from reliq_store.dispatch import backlog, timers
-from reliq_store.dispatch import tick as turns
+from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.claim import CANDIDATES
 from reliq_store.messages import queues
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome, new_token
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import new_token
 from reliq_store.storage.sqlite.dialect import translate
 
 CROWD = 2000
-SCOPE = turns.Scope(identity=1, queues=(), slots=1, lease=30, environment=())
+SCOPE = ticks.Scope(identity=1, queues=(), slots=1, lease=30, environment=())
 MESSAGES = "SELECT * FROM reliq_messages WHERE "
 HOT_QUERIES = [
     (MESSAGES + CANDIDATES, ("q", "", 10), {"reliq_claimable"}),
@@ -62,12 +63,12 @@ def work_of(change, operation, *arguments):
 def work_of_one_message(store, database):
     """From its claim to its end, with a key and a group to let go of."""
     message_id = store.enqueue("q", "body", key="key", group="group")
-    claiming = turns.Request(new_token(), free_slots=1)
-    turn, claim_cost = database.write(work_of, turns.take_turn, SCOPE, claiming)
-    ((claim,),) = turn.batches
-    assert claim.record.id == message_id
-    ending = claiming._replace(endings=[(claim.record, Outcome(model.SUCCEEDED))])
-    _, end_cost = database.write(work_of, turns.take_turn, SCOPE, ending)
+    claiming = ticks.TickRequest(new_token(), free_slots=1)
+    tick, claim_cost = database.write(work_of, ticks.run_tick, SCOPE, claiming)
+    ((claim,),) = tick.batches
+    assert claim.message.id == message_id
+    ending = claiming._replace(endings=[(claim.message, Outcome(outcomes.SUCCEEDED))])
+    _, end_cost = database.write(work_of, ticks.run_tick, SCOPE, ending)
     return claim_cost + end_cost + database.write(work_of, backlog.has_unfinished, SCOPE)[1]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from reliq_store import InvalidInput
 from reliq_store.messages import queues
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from reliq_store.policy.handlers import OWN_COMMAND
 
 
@@ -47,7 +47,7 @@ def test_a_conflict_is_refused_when_it_is_set_or_kills_at_the_attempt(rig, store
     store.set_queue("q", handler="https://example.invalid/")
     store.set_defaults(delivery="exactly-once")
     doomed, fine = store.enqueue("q", ""), store.enqueue("q", "", transaction="not-supported")
-    assert [(c.record.id, c.policy.delivery) for c in rig.claim()] == [(fine, "at-most-once")]
+    assert [(c.message.id, c.policy.delivery) for c in rig.claim()] == [(fine, "at-most-once")]
     assert (rig.ending(doomed), rig.outcomes(doomed)) == (("dead", "config"), [])
 
 
@@ -71,8 +71,12 @@ def test_an_outage_behind_a_breaker_costs_the_rest_no_retries(rig, store):
     store.enqueue_many("q", ["x"] * 100)
     for _ in range(5):
         rig.fail(rig.claim_one())
-    resting = rig.turn(free_slots=9)
-    assert (resting.batches, resting.more_is_due, resting.idle_seconds) == ([], False, 60)
+    open_breakers = rig.tick(free_slots=9)
+    assert (open_breakers.batches, open_breakers.more_is_due, open_breakers.idle_seconds) == (
+        [],
+        False,
+        60,
+    )
     for end in (rig.fail, rig.succeed):
         rig.advance(59)
         assert rig.claim() == []
@@ -80,7 +84,7 @@ def test_an_outage_behind_a_breaker_costs_the_rest_no_retries(rig, store):
         (probe,) = rig.claim()
         assert rig.claim() == []
         end(probe)
-    assert [claim.record.failures for claim in rig.claim()] == [0] * 99
+    assert [claim.message.failures for claim in rig.claim()] == [0] * 99
 
 
 def test_a_breaker_counts_failures_in_a_row_and_sends_work_to_the_fallback(rig, store):
@@ -101,8 +105,8 @@ def test_a_message_whose_fallback_rests_does_not_block_fresh_ones(rig, store):
     for _ in range(3):
         rig.fail(rig.claim_one())
     fresh = store.enqueue("q", "")
-    assert rig.claim_one().record.id == fresh
-    assert (rig.due_in(stuck), rig.record(stuck).failures) == (60, 3)
+    assert rig.claim_one().message.id == fresh
+    assert (rig.due_in(stuck), rig.message(stuck).failures) == (60, 3)
 
 
 def test_a_rate_spaces_starts_and_saves_up_no_burst(rig, store):
@@ -110,10 +114,10 @@ def test_a_rate_spaces_starts_and_saves_up_no_burst(rig, store):
     store.enqueue_many("q", ["x"] * 50)
     starts = 0
     for _ in range(40):
-        turn = rig.turn(free_slots=9)
-        starts += len(turn.batches)
-        assert turn.more_is_due
-        assert 0 < turn.idle_seconds <= 0.1
+        tick = rig.tick(free_slots=9)
+        starts += len(tick.batches)
+        assert tick.more_is_due
+        assert 0 < tick.idle_seconds <= 0.1
         rig.advance(0.025)
     assert starts == 10
     rig.advance(20)
@@ -141,16 +145,16 @@ def test_a_pause_or_a_window_holds_work_and_spends_no_retries(rig, store):
     assert rig.claim() == store.receive("q") == []
     rig.database.write(queues.resume, "q")
     rig.database.write(queues.pause, "q", 60)
-    assert rig.turn(free_slots=1).idle_seconds == 60
+    assert rig.tick(free_slots=1).idle_seconds == 60
     rig.advance(60)
     rig.fail(rig.claim_one())
     assert rig.due_in(message_id) == 89 * 60
     rig.advance(4 * 60)
     store.enqueue("q", "")
-    turn = rig.turn(free_slots=1)
-    assert (turn.batches, turn.more_is_due, turn.idle_seconds) == ([], False, 85 * 60)
+    tick = rig.tick(free_slots=1)
+    assert (tick.batches, tick.more_is_due, tick.idle_seconds) == ([], False, 85 * 60)
     rig.advance(85 * 60)
-    assert [claim.record.failures for claim in rig.claim()] == [1, 0]
+    assert [claim.message.failures for claim in rig.claim()] == [1, 0]
 
 
 def test_queues_are_served_fairly_and_one_whose_secret_is_missing_is_skipped(rig, store):
@@ -159,10 +163,10 @@ def test_queues_are_served_fairly_and_one_whose_secret_is_missing_is_skipped(rig
         store.enqueue_many(queue, ["x"] * 9)
     served = ""
     for _ in range(4):
-        served += rig.turn(free_slots=1, after_queue=served[-1:]).batches[0][0].record.queue
+        served += rig.tick(free_slots=1, after_queue=served[-1:]).batches[0][0].message.queue
     assert served == "abab"
-    assert rig.turn(free_slots=1, after_queue="b").skipped == {"c": ["KEY"]}
-    assert [claim.record.queue for claim in rig.claim(3, environment={"KEY"})] == list("abc")
+    assert rig.tick(free_slots=1, after_queue="b").skipped == {"c": ["KEY"]}
+    assert [claim.message.queue for claim in rig.claim(3, environment={"KEY"})] == list("abc")
 
 
 @pytest.mark.parametrize("step", [3600, -3600])
@@ -171,8 +175,8 @@ def test_a_worker_that_slept_or_saw_the_clock_step_keeps_what_it_runs(rig, store
     message_id = store.enqueue("q", "")
     claim = rig.claim_one()
     rig.advance(step)
-    turn = rig.turn(free_slots=1, held=[claim.record])
-    assert turn.batches == turn.revoked == rig.claim() == []
+    tick = rig.tick(free_slots=1, held=[claim.message])
+    assert tick.batches == tick.revoked == rig.claim() == []
     rig.succeed(claim)
     assert rig.outcomes(message_id) == [("succeeded", None)]
 
@@ -183,13 +187,13 @@ def test_a_lease_lasts_while_it_is_renewed_and_its_loss_is_a_crash(rig, store):
     lost = rig.claim_one()
     for _ in range(5):
         rig.advance(20)
-        rig.turn(held=[lost.record], renew=True)
+        rig.tick(held=[lost.message], renew=True)
         assert rig.claim() == []
     rig.advance(30)
     taken_over = rig.claim_one()
-    assert rig.turn(held=[lost.record]).revoked == [message_id]
+    assert rig.tick(held=[lost.message]).revoked == [message_id]
     assert rig.succeed(lost).state == "running"
-    assert rig.end(taken_over, model.INTERRUPTED).failures == 1
+    assert rig.end(taken_over, outcomes.INTERRUPTED).failures == 1
     assert rig.outcomes(message_id) == [("failed", "crash"), ("interrupted", None)]
 
 
@@ -197,7 +201,7 @@ def test_only_first_attempts_that_can_afford_a_crash_are_claimed_ahead(rig, stor
     def batch(queue, **settings):
         store.set_queue(queue, **{"handler": "python:jobs:run"} | settings)
         store.enqueue_many(queue, ["x"] * 6)
-        return rig.turn(queues=[queue], free_slots=1, ahead=3).batches[0]
+        return rig.tick(queues=[queue], free_slots=1, prefetch=3).batches[0]
 
     for number, settings in enumerate(
         [
@@ -216,10 +220,10 @@ def test_only_first_attempts_that_can_afford_a_crash_are_claimed_ahead(rig, stor
         assert len(batch(f"q{number}", **settings)) == 1, settings
     *crashed, unstarted = batch("plain", interval=0)
     assert len(crashed) == 3
-    given_back = rig.end(unstarted, model.UNSTARTED)
+    given_back = rig.end(unstarted, outcomes.UNSTARTED)
     assert (given_back.state, given_back.attempts, rig.outcomes(given_back.id)) == ("ready", 0, [])
     rig.advance(30)
-    assert len(rig.turn(queues=["plain"], free_slots=1, ahead=3).batches[0]) == 1
+    assert len(rig.tick(queues=["plain"], free_slots=1, prefetch=3).batches[0]) == 1
 
 
 def test_a_question_that_waits_its_turn_with_a_live_worker_is_not_given_up(rig, store):
@@ -228,5 +232,7 @@ def test_a_question_that_waits_its_turn_with_a_live_worker_is_not_given_up(rig, 
     rig.fail(rig.claim_one())
     for _ in range(10):
         rig.advance(10)
-        rig.turn(raised=[message])
-    assert [question.record.id for question in rig.turn(free_askers=1).questions] == [message]
+        rig.tick(raised=[message])
+    assert [question.message.id for question in rig.tick(free_policy_slots=1).policy_requests] == [
+        message
+    ]

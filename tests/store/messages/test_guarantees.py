@@ -3,7 +3,7 @@
 import pytest
 
 from reliq_store import Conflict, RolledBack, StoreFailure
-from reliq_store.model import rows as model
+from reliq_store.model import outcomes
 from reliq_store.transactions import staging
 
 
@@ -29,8 +29,8 @@ def test_at_most_once_is_dead_after_every_ending_but_success_or_cancel(rig, stor
     for fault, end in {
         "exit:1": lambda: rig.fail(rig.claim_one()),
         "crash": lambda: (rig.claim_one(), rig.elapse(30)),
-        "interrupted": lambda: rig.end(rig.claim_one(), model.INTERRUPTED),
-        "snoozed": lambda: rig.end(rig.claim_one(), model.SNOOZED, delay=1),
+        "interrupted": lambda: rig.end(rig.claim_one(), outcomes.INTERRUPTED),
+        "snoozed": lambda: rig.end(rig.claim_one(), outcomes.SNOOZED, delay=1),
         "nack": lambda: store.nack(store.receive("q")[0], after=0),
         "rollback": roll_back,
         "ack-timeout": time_out_the_ack,
@@ -48,7 +48,7 @@ def test_at_most_once_is_dead_after_every_ending_but_success_or_cancel(rig, stor
 def test_at_most_once_refuses_a_snooze_but_may_be_given_back_unstarted(rig, store):
     store.set_queue("q", handler="true", delivery="at-most-once")
     message_id = store.enqueue("q", "")
-    rig.turn(in_doubt=[rig.claim_one().record.token])
+    rig.tick(in_doubt=[rig.claim_one().message.token])
     (message,) = store.receive("q")
     assert (message.attempts, message.redelivered) == (1, False)
     with pytest.raises(Conflict, match="at-most-once"):
@@ -65,8 +65,8 @@ def book(rig, store):
 
     def handle():
         claim = rig.claim_one()
-        tx = store.join(f"tx-{claim.record.tx_id}")
-        tx.sql("INSERT INTO ledger VALUES (?)", claim.record.id)
+        tx = store.join(f"tx-{claim.message.tx_id}")
+        tx.sql("INSERT INTO ledger VALUES (?)", claim.message.id)
         tx.enqueue("out", "booked")
         return claim, tx
 
@@ -77,9 +77,9 @@ def test_exactly_once_commits_the_work_of_one_attempt_however_the_others_end(rig
     message_id = store.enqueue("q", "")
     for end in (
         rig.fail,
-        lambda claim: rig.end(claim, model.INTERRUPTED),
-        lambda claim: (store.nack(claim.record.receipt), rig.succeed(claim)),
-        lambda claim: (store.snooze(claim.record.receipt, 0), rig.succeed(claim)),
+        lambda claim: rig.end(claim, outcomes.INTERRUPTED),
+        lambda claim: (store.nack(claim.message.receipt), rig.succeed(claim)),
+        lambda claim: (store.snooze(claim.message.receipt, 0), rig.succeed(claim)),
         lambda claim: (rig.elapse(30), rig.succeed(claim)),
         lambda claim: (store.cancel(message_id), rig.succeed(claim), store.replay(message_id)),
     ):
@@ -89,10 +89,10 @@ def test_exactly_once_commits_the_work_of_one_attempt_however_the_others_end(rig
         with pytest.raises(RolledBack):
             tx.enqueue("out", "too late")
     claim, tx = book()
-    for not_the_owners in (tx.commit, tx.rollback, lambda: store.ack(claim.record.receipt)):
+    for not_the_owners in (tx.commit, tx.rollback, lambda: store.ack(claim.message.receipt)):
         with pytest.raises(Conflict):
             not_the_owners()
-    tx.ack(claim.record.receipt)
+    tx.ack(claim.message.receipt)
     assert rig.succeed(claim, stdout=b"result").state == "done"
     assert rig.rows("SELECT id FROM ledger") == [(message_id,)]
     assert (rig.bodies("out"), rig.bodies("replies")) == (["booked"], ["result"])

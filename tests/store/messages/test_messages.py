@@ -123,11 +123,11 @@ def test_a_receipt_holds_until_the_message_is_reclaimed(rig, store):
     rig.advance(1)
     (new,) = store.receive("q")
     assert (old.redelivered, new.redelivered, new.attempts, new.uid) == (False, True, 2, old.uid)
-    before = vars(rig.record(message_id)), rig.journal(message_id)
+    before = vars(rig.message(message_id)), rig.journal(message_id)
     for use in (store.ack, store.nack, lambda message: store.extend(message, 5)):
         with pytest.raises(Conflict, match="attempt is over"):
             use(old)
-    assert (vars(rig.record(message_id)), rig.journal(message_id)) == before
+    assert (vars(rig.message(message_id)), rig.journal(message_id)) == before
     store.ack(new)
     store.ack(new, message_id)
     assert rig.outcomes(message_id) == [("failed", "crash"), ("acknowledged", None)]
@@ -180,7 +180,7 @@ def test_nack_delays_kills_or_snoozes(rig, store):
     for _ in range(3):
         rig.advance(5)
         store.snooze(store.receive("q")[0], 5)
-    assert rig.record(snoozed.id).failures == 0
+    assert rig.message(snoozed.id).failures == 0
 
 
 def test_a_ttl_ends_a_message_wherever_it_waits_but_lets_an_attempt_finish(rig, store):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reliq_store.messages.policy_requests import Answer
+from reliq_store.messages.policy_requests import PolicyAnswer
 
 pytestmark = pytest.mark.usefixtures("queue")
 
@@ -14,29 +14,29 @@ def queue(store):
 
 
 def ask(rig):
-    return rig.turn(free_askers=9).questions
+    return rig.tick(free_policy_slots=9).policy_requests
 
 
 def decide(rig, reply, **failure):
     rig.fail(rig.claim_one(), **failure)
     (question,) = ask(rig)
-    return rig.turn(answers=[(question.record, reply)]).decided[0]
+    return rig.tick(answers=[(question.message, reply)]).decided[0]
 
 
 def test_the_answer_overrides_the_retries_but_not_a_floor_or_the_ttl(rig, store):
     message_id = store.enqueue("q", "", ttl=1000)
-    for reply, floor, delay in [(Answer(True, 77), 0, 77), (Answer(True), 0, 10)] * 2:
+    for reply, floor, delay in [(PolicyAnswer(True, 77), 0, 77), (PolicyAnswer(True), 0, 10)] * 2:
         decide(rig, reply, floor=floor)
         assert rig.due_in(message_id) == delay
         rig.advance(delay)
-    decide(rig, Answer(True, 1), floor=300)
+    decide(rig, PolicyAnswer(True, 1), floor=300)
     assert rig.due_in(message_id) == 300
     rig.advance(300)
-    decide(rig, Answer(True, 5000))
+    decide(rig, PolicyAnswer(True, 5000))
     rig.elapse(600)
     assert rig.ending(message_id) == ("dead", "expired")
     store.enqueue("q", "", dead_to="morgue")
-    assert decide(rig, Answer(False)).state == "dead"
+    assert decide(rig, PolicyAnswer(False)).state == "dead"
     assert rig.drain("morgue")[0].json()["reason"] == "its policy service said not to retry"
 
 
@@ -45,7 +45,7 @@ def test_an_alternate_lasts_until_it_is_changed_and_is_never_a_new_command(rig, 
     url = "https://example.invalid/b"
     refused = ["rm -rf x", "python:os:abort", "http://a/\0", "https://user:secret@host/", "http://"]
     for name in ["east", None, *refused, url, "spare", "primary", None]:
-        decide(rig, Answer(True, 0, name))
+        decide(rig, PolicyAnswer(True, 0, name))
     history = rig.inspect(message_id).history
     handlers = ["main", *["./east.sh"] * 7, url, "spare", "main"]
     assert [attempt.handler for attempt in history] == handlers
@@ -63,7 +63,7 @@ def test_the_plain_policy_decides_when_no_answer_comes(rig, store):
     unasked = store.enqueue("q", "")
     rig.fail(rig.claim_one())
     rig.elapse(15)
-    assert rig.turn(answers=[(question.record, Answer(True, 0))]).decided == []
+    assert rig.tick(answers=[(question.message, PolicyAnswer(True, 0))]).decided == []
     assert (rig.state(abandoned), rig.state(unasked)) == ("dead", "ready")
     for message_id, cause in [
         (broken, "exit:3"),
@@ -91,7 +91,7 @@ def test_every_kind_of_failure_is_asked_about_unless_it_is_final(rig, store):
     store.nack(dead, dead=True)
     tx.rollback()
     rig.elapse(1)
-    assert [(question.record.fault, question.stderr) for question in ask(rig)] == [
+    assert [(question.message.fault, question.stderr) for question in ask(rig)] == [
         ("nack", b""),
         ("rollback", b""),
         ("crash", b""),
@@ -104,9 +104,16 @@ def test_an_answer_changes_nothing_once_the_message_has_moved_on(rig, store):
     acked, cancelled, replayed = store.enqueue_many("q", ["x"] * 3)
     for claim in rig.claim():
         rig.fail(claim)
-    questions = ask(rig)
+    policy_requests = ask(rig)
     store.ack(acked)
     store.cancel(cancelled)
     store.replay(replayed)
-    assert rig.turn(answers=[(each.record, Answer(False)) for each in questions]).decided == []
-    assert [rig.state(each.record.id) for each in questions] == ["done", "cancelled", "ready"]
+    assert (
+        rig.tick(answers=[(each.message, PolicyAnswer(False)) for each in policy_requests]).decided
+        == []
+    )
+    assert [rig.state(each.message.id) for each in policy_requests] == [
+        "done",
+        "cancelled",
+        "ready",
+    ]

@@ -9,7 +9,7 @@ from reliq_store.model.times import SECOND
 from reliq_store.queries import status
 from reliq_store.queries.activity import Activity
 from reliq_store.storage.sqlite.backend import SqliteBackend
-from reliq_store.tasks import task_rows as records
+from reliq_store.tasks import task_rows
 
 
 @pytest.fixture
@@ -108,8 +108,8 @@ def test_counting_never_scans_or_sorts_messages():
 
 def test_tasks_are_counted_as_they_are_listed(rig):
     def counts():
-        listed = Counter(report.state for report in rig.database.read(records.report_all))
-        assert rig.database.read(records.count_by_state) == listed
+        listed = Counter(report.state for report in rig.database.read(task_rows.report_all))
+        assert rig.database.read(task_rows.count_by_state) == listed
         return listed
 
     for name in ("done", "also done", "pending", "failed", "held"):

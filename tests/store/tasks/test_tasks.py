@@ -7,19 +7,19 @@ import pytest
 
 from reliq_store import Conflict, InvalidInput, NotFound, Store, TaskFailed, Unavailable
 from reliq_store.messages.drafts import make_envelope
-from reliq_store.tasks import admin as amendments
-from reliq_store.tasks import lock as holding
-from reliq_store.tasks import task_rows as records
-from reliq_store.tasks.lock import Want
+from reliq_store.tasks import admin as task_admin
+from reliq_store.tasks import lock as task_lock
+from reliq_store.tasks import task_rows
+from reliq_store.tasks.lock import TaskRequest
 from support.rig import COMMAND
 
 
 def acquire(rig, version="1", wait=0, on_wait=None):
-    return holding.acquire(rig.database, Want("t", version, None, 30), wait, on_wait)
+    return task_lock.acquire(rig.database, TaskRequest("t", version, None, 30), wait, on_wait)
 
 
 def summary(rig):
-    report = rig.database.read(records.report, "t")
+    report = rig.database.read(task_rows.report, "t")
     return report.state, report.task.version, [run.outcome for run in report.history]
 
 
@@ -71,31 +71,33 @@ def test_a_waiter_that_gives_up_leaves_the_lock_and_a_dead_holder_loses_it(rig):
     holder = acquire(rig)
     for _ in range(3):
         rig.advance(20)
-        assert rig.database.write(holding.renew, "t", holder.token, 30)
+        assert rig.database.write(task_lock.renew, "t", holder.token, 30)
         with pytest.raises(Unavailable):
             acquire(rig, "2")
     assert summary(rig) == ("running", None, ["running"])
     rig.advance(30)
     assert summary(rig) == ("interrupted", None, ["interrupted"])
     successor = acquire(rig, "2")
-    rig.database.write(holding.finish, "t", successor.token, records.SUCCEEDED)
-    assert not rig.database.write(holding.renew, "t", holder.token, 30)
+    rig.database.write(task_lock.finish, "t", successor.token, task_rows.SUCCEEDED)
+    assert not rig.database.write(task_lock.renew, "t", holder.token, 30)
     with pytest.raises(Conflict, match="taken over"):
-        rig.database.write(holding.finish, "t", holder.token, records.SUCCEEDED)
+        rig.database.write(task_lock.finish, "t", holder.token, task_rows.SUCCEEDED)
     assert summary(rig) == ("done", "2", ["interrupted", "succeeded"])
 
 
 def test_a_waiter_shares_the_result_of_its_own_version_alone(rig):
-    def ends(standing, outcome):
-        return lambda _: rig.database.write(holding.finish, "t", standing.token, outcome, "exit:3")
+    def ends(lock_state, outcome):
+        return lambda _: rig.database.write(
+            task_lock.finish, "t", lock_state.token, outcome, "exit:3"
+        )
 
     with pytest.raises(TaskFailed, match="exit:3"):
-        acquire(rig, "1.0", 60, ends(acquire(rig), records.FAILED))
-    after_other_version = acquire(rig, "1", 60, ends(acquire(rig, "2"), records.FAILED))
-    after_interrupt = acquire(rig, "1", 60, ends(after_other_version, records.INTERRUPTED))
+        acquire(rig, "1.0", 60, ends(acquire(rig), task_rows.FAILED))
+    after_other_version = acquire(rig, "1", 60, ends(acquire(rig, "2"), task_rows.FAILED))
+    after_interrupt = acquire(rig, "1", 60, ends(after_other_version, task_rows.INTERRUPTED))
     after_crash = acquire(rig, "1", 60, lambda _: rig.advance(30))
     assert None not in (after_other_version.token, after_interrupt.token, after_crash.token)
-    done = acquire(rig, "1", 60, ends(after_crash, records.SUCCEEDED))
+    done = acquire(rig, "1", 60, ends(after_crash, task_rows.SUCCEEDED))
     assert (done.token, done.task.version) == (None, "1")
 
 
@@ -115,22 +117,22 @@ def test_once_renews_its_lease_while_the_action_runs(rig, store):
 def test_mark_reset_and_register(rig, store):
     write, envelope = rig.database.write, make_envelope("tasks", command=COMMAND)
     with pytest.raises(NotFound):
-        write(amendments.reset, "t")
+        write(task_admin.reset, "t")
     store.set_defaults(key_for="forever")
-    write(amendments.mark, "t", "2")
+    write(task_admin.mark, "t", "2")
     assert not store.once("t", pytest.fail, version=2)
     with pytest.raises(Conflict, match="already done at version 2"):
-        write(amendments.mark, "t", "1")
-    assert write(amendments.register, "t", "2", envelope).message_id is None
-    assert len({write(amendments.register, "t", v, envelope).message_id for v in ("3", "3.0")}) == 1
+        write(task_admin.mark, "t", "1")
+    assert write(task_admin.register, "t", "2", envelope).message_id is None
+    assert len({write(task_admin.register, "t", v, envelope).message_id for v in ("3", "3.0")}) == 1
     assert (summary(rig)[0], store.count()) == ("pending", 1)
     rig.fail(rig.claim_one(), final=True)
-    write(amendments.register, "t", "3", envelope)
-    store.cancel(rig.claim_one().record.id)
-    write(amendments.reset, "t")
+    write(task_admin.register, "t", "3", envelope)
+    store.cancel(rig.claim_one().message.id)
+    write(task_admin.reset, "t")
     assert summary(rig) == ("new", None, ["marked", "reset"])
     acquire(rig)
-    for amend in (lambda: write(amendments.reset, "t"), lambda: write(amendments.mark, "t", "9")):
+    for amend in (lambda: write(task_admin.reset, "t"), lambda: write(task_admin.mark, "t", "9")):
         with pytest.raises(Conflict, match="is running"):
             amend()
 

@@ -3,19 +3,19 @@
 import pytest
 
 from reliq_store import RolledBack
-from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions import tx_rows
 
 
 def test_an_exactly_once_handler_can_pass_its_key_to_a_successor(rig, store):
     store.set_queue("q", handler="./work", delivery="exactly-once")
     store.enqueue("q", "first", key="k")
     claim = rig.claim_one()
-    successor = store.join(f"tx-{claim.record.tx_id}").enqueue("q", "second", key="k")
+    successor = store.join(f"tx-{claim.message.tx_id}").enqueue("q", "second", key="k")
     assert (rig.succeed(claim).state, rig.state(successor)) == ("done", "ready")
 
 
 def test_anyone_can_learn_that_a_dead_owners_transaction_did_not_commit(rig, store):
-    tx = rig.database.write(records.begin, 30, owner=7)
+    tx = rig.database.write(tx_rows.begin, 30, owner=7)
     rig.advance(31)
     with pytest.raises(RolledBack):
         store.join(tx.name).commit()

@@ -9,8 +9,7 @@ import pytest
 from reliq_store import Conflict, InvalidInput, NotFound, OutcomeUnknown, RolledBack, Store
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.queries import transactions as reports
-from reliq_store.transactions import committing, rollback, sessions, staging
-from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions import committing, rollback, sessions, staging, tx_rows
 from support.rig import COMMAND
 
 
@@ -124,7 +123,7 @@ def test_a_staged_ack_needs_its_receipt_to_hold_at_the_commit(rig, store):
 
 
 def test_only_its_owner_ends_an_owned_transaction(rig, store):
-    tx = store.join(rig.database.write(records.begin, 30, owner=7).name)
+    tx = store.join(rig.database.write(tx_rows.begin, 30, owner=7).name)
     tx.enqueue("out", "x")
     for end in (tx.commit, tx.rollback):
         with pytest.raises(Conflict, match="belongs to"):
@@ -211,8 +210,8 @@ def test_closing_a_session_ends_a_blocked_receive(store, database, location):
     database.write(sessions.open_session, "s", 60)
     has_looked = Event()
     with Store.open(location) as other, ThreadPoolExecutor(1) as pool:
-        doorbell = other._database.backend.doorbell
-        other._database.backend.doorbell = lambda: has_looked.set() or doorbell()
+        notifier = other._database.backend.notifier
+        other._database.backend.notifier = lambda: has_looked.set() or notifier()
         blocked = pool.submit(other.join("s").receive, "q", wait=60)
         assert has_looked.wait(60)
         database.write(sessions.close_session, "s")
@@ -240,13 +239,13 @@ def test_compensations_run_only_after_a_rollback_one_at_a_time_last_first(rig, s
         ran = []
         for end in (rig.fail, rig.succeed, rig.succeed, rig.succeed):
             (claim,) = rig.claim()
-            ran.append(claim.record.id)
+            ran.append(claim.message.id)
             end(claim)
         assert ran == [third, third, second, first]
 
 
 def test_a_rollback_that_a_receive_reports_is_final_even_for_the_owner(rig, store):
-    tx = store.join(rig.database.write(records.begin, 30, owner=7).name)
+    tx = store.join(rig.database.write(tx_rows.begin, 30, owner=7).name)
     tx.enqueue("out", "x")
     rig.advance(30)
     with pytest.raises(RolledBack) as refusal:

@@ -20,13 +20,12 @@ def at_most_once_is_retried():
 
 
 def rollback_runs_the_staged_sql():
-    from reliq_store.transactions import commit, rollback
-    from reliq_store.transactions import tx_rows as records
+    from reliq_store.transactions import commit, rollback, tx_rows
 
     undo = rollback.undo
 
     def undo_after_booking(change, tx, *rest):
-        commit._run_sql(change, tx, [o for o in records.operations_of(change, tx) if o.statement])
+        commit._run_sql(change, tx, [o for o in tx_rows.operations_of(change, tx) if o.statement])
         undo(change, tx, *rest)
 
     rollback.undo = undo_after_booking
@@ -44,10 +43,10 @@ def only_a_groups_leader_is_signalled():
 
 
 def groups_never_block():
-    from reliq_store.messages import groups as lines
+    from reliq_store.messages import groups
 
-    take_places = lines.take_places
-    lines.take_places = lambda *given: [(place, 0) for place, _ in take_places(*given)]
+    take_places = groups.take_places
+    groups.take_places = lambda *given: [(place, 0) for place, _ in take_places(*given)]
 
 
 def keys_are_forgotten_on_success():
@@ -57,9 +56,9 @@ def keys_are_forgotten_on_success():
 
 
 def tasks_are_never_done():
-    from reliq_store.tasks import lock as holding
+    from reliq_store.tasks import lock as task_lock
 
-    holding.covers = lambda done, wanted: False
+    task_lock.covers = lambda done, wanted: False
 
 
 globals()[os.environ["PLANTED_BUG"]]()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 
-class Witness:
+class InterruptProbe:
     """An idle member of the group. The command's status can't tell: ssh, for one, exits 255."""
 
     def __init__(self, group: int) -> None:
@@ -23,7 +23,7 @@ class Witness:
             os.setpgid(self._pid, group)
 
     def saw_interrupt(self) -> bool:
-        """Ask once: it ends the witness."""
+        """Ask once: it ends the probe."""
         try:
             is_alive = os.waitpid(self._pid, os.WNOHANG)[0] == 0
         except ChildProcessError:  # It was killed with the group.

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from reliq_cli.process import spawning
-from reliq_cli.process.guardian.interrupt_probe import Witness
+from reliq_cli.process.guardian.interrupt_probe import InterruptProbe
 from reliq_cli.process.guardian.relay import Interest, Relay
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_store.model import limits
@@ -27,7 +27,7 @@ def signal_group(group: int, number: int) -> bool:
     return True
 
 
-class Supervised:
+class Job:
     def __init__(
         self,
         spawn: Spawn,
@@ -56,10 +56,10 @@ class Supervised:
                 os.close(descriptor)
         self._times_out_at = time.monotonic() + (spawn.timeout or NEVER)
         self._group_is_gone = False
-        self._witness = None
+        self._interrupt_probe = None
         if spawn.at_terminal:
             with suppress(OSError):  # The command is running, so failing now would orphan it.
-                self._witness = Witness(self.pid)
+                self._interrupt_probe = InterruptProbe(self.pid)
         self._got_interrupt = self._was_asked_to_end = False
         self._feed()
 
@@ -117,7 +117,7 @@ class Supervised:
 
     def leader_exited(self, code: int) -> None:
         self._code = code
-        self._got_interrupt = bool(self._witness and self._witness.saw_interrupt())
+        self._got_interrupt = bool(self._interrupt_probe and self._interrupt_probe.saw_interrupt())
         self._times_out_at = NEVER
         self._kill_at = min(self._kill_at, time.monotonic() + _LINGER_SECONDS)
 

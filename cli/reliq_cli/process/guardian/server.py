@@ -15,7 +15,7 @@ from typing import Any
 
 from reliq_cli.process import spawning, terminal
 from reliq_cli.process.channel import Channel
-from reliq_cli.process.guardian.job import NEVER, Supervised, signal_group
+from reliq_cli.process.guardian.job import NEVER, Job, signal_group
 from reliq_cli.process.signals import Signals, poll_timeout
 from reliq_cli.process.spawning import Spawn
 
@@ -45,7 +45,7 @@ def guard(channel: Channel, in_foreground: bool) -> None:
         with suppress(OSError):
             if descriptor != channel.fileno() and not os.get_inheritable(descriptor):
                 os.close(descriptor)
-    guard = _Guard(channel, in_foreground)
+    guard = _Server(channel, in_foreground)
     try:
         with Signals(signal.SIGCHLD) as children:
             while channel.is_open:
@@ -54,11 +54,11 @@ def guard(channel: Channel, in_foreground: bool) -> None:
         guard.kill_all()
 
 
-class _Guard:
+class _Server:
     def __init__(self, channel: Channel, in_foreground: bool) -> None:
         self._channel = channel
         self._in_foreground = in_foreground
-        self._jobs: dict[int, Supervised] = {}
+        self._jobs: dict[int, Job] = {}
         self._env = dict(os.environb)
         # What reliq's caller ignores, as under nohup, the commands ignore too.
         heeded = [n for n in _MEANT_FOR_RELIQ if signal.signal(n, signal.SIG_IGN) != signal.SIG_IGN]
@@ -118,7 +118,7 @@ class _Guard:
                 late = spawning.Exit(-signal.SIGKILL.value, spawning.LEASE_LOST)
                 self._channel.post(("exited", number, tuple(late)))
                 return
-            self._jobs[number] = Supervised(spawn, lease_ends, env, self._defaults, lent)
+            self._jobs[number] = Job(spawn, lease_ends, env, self._defaults, lent)
             self._channel.post(("started", number, self._jobs[number].pid))
         except (OSError, ValueError) as error:
             self._channel.post(("exited", number, tuple(spawning.not_started(error, subject))))
@@ -132,7 +132,7 @@ class _Guard:
         with suppress(ChildProcessError):
             while (changed := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
                 number, status = numbers.get(changed[0]), changed[1]
-                if number is None:  # a witness
+                if number is None:  # an interrupt probe
                     continue
                 if os.WIFSTOPPED(status):
                     self._on_suspended(number, os.WSTOPSIG(status))

@@ -8,7 +8,7 @@ from typing import Any
 
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.spawning import LENT_DESCRIPTOR
-from reliq_store.model.rows import Outcome
+from reliq_store.model.outcomes import Outcome
 
 HTTP = "http"
 BATCH_OVER = "over"
@@ -21,7 +21,7 @@ def _serve(channel: Channel, call: Callable[..., Outcome | None]) -> None:
     while channel.is_open:
         for start_by, items in channel.receive(block=True):
             for position, item in enumerate(items):
-                # The worker relies on this check to take back what it claimed ahead.
+                # The worker relies on this check to take back what it prefetched.
                 if position and time.monotonic() > start_by:
                     break
                 outcome = call(*item)

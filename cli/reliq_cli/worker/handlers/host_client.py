@@ -1,4 +1,4 @@
-"""The worker's side of a long-lived child: one batch at a time, with a result for each message."""
+"""The worker's side of a handler host: one batch at a time, with a result for each message."""
 
 import time
 from collections import deque
@@ -10,20 +10,21 @@ from reliq_cli.process.channel import Channel
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.spawning import Exit, Spawn, own_argv
-from reliq_cli.worker.handlers import host as child
+from reliq_cli.worker.handlers import host
 from reliq_cli.worker.handlers.requests import time_allowed
 from reliq_store.dispatch.claim import Claim
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome, Record
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 
-# What was claimed ahead and has not started by then goes back, to be run by someone else.
-_AHEAD_SECONDS = 0.25
+# What was prefetched and has not started by then goes back, to be run by someone else.
+_PREFETCH_SECONDS = 0.25
 _START_UP_SECONDS = 30.0
-_SUCCESS = Outcome(model.SUCCEEDED)
-_UNSTARTED = Outcome(model.UNSTARTED)
+_SUCCESS = Outcome(outcomes.SUCCEEDED)
+_UNSTARTED = Outcome(outcomes.UNSTARTED)
 
 
-class Child:
+class HostClient:
     def __init__(self, guardian: Guardian, kind: str, folder: str, location: str) -> None:
         self.identity = (kind, folder)
         self._guardian = guardian
@@ -36,10 +37,10 @@ class Child:
         self._is_ready = False
         self._requests: Sequence[Any] = ()
         self.lease_ends = NEVER
-        self._stopped_for: Record | None = None
+        self._stopped_for: MessageRow | None = None
         self._times_out_at = self._start_by = NEVER
         self.pending: deque[Claim] = deque()
-        self.ended: list[tuple[Record, Outcome]] = []
+        self.ended: list[tuple[MessageRow, Outcome]] = []
         self.is_overdue = False  # so what has ended should not wait for the rest
         self.is_busy = False
         self.began_at = 0.0
@@ -66,7 +67,7 @@ class Child:
         if self.began_at >= self.lease_ends:  # The worker was suspended since it claimed them.
             self.stop(spawning.LEASE_LOST, at_once=True)
             return
-        self._start_by = self.began_at + _AHEAD_SECONDS if len(self.pending) > 1 else NEVER
+        self._start_by = self.began_at + _PREFETCH_SECONDS if len(self.pending) > 1 else NEVER
         self.channel.send((self._start_by, self._requests))
         self._requests = ()
         self._time_current()
@@ -93,14 +94,14 @@ class Child:
         for result in results:
             if not self._is_ready:
                 self._is_ready = True
-                self.is_reusable &= result == child.READY
+                self.is_reusable &= result == host.READY
                 self._send()
-            elif result == child.BATCH_OVER:
+            elif result == host.BATCH_OVER:
                 self._give_back(keep=0)
                 self.is_busy = False
             else:
                 outcome = Outcome(*result) if result else _SUCCESS
-                self.ended.append((self.pending.popleft().record, outcome))
+                self.ended.append((self.pending.popleft().message, outcome))
         if results:
             self._time_current()
         if not self.pending:
@@ -110,7 +111,7 @@ class Child:
         self.is_reusable = False
         self._times_out_at = NEVER
         if self.pending and self._stopped_for is None:
-            self._stopped_for = self.pending[0].record
+            self._stopped_for = self.pending[0].message
         self._guardian.stop(self.job, cause, at_once=at_once)
 
     def exited(self, ended: Exit) -> None:
@@ -119,16 +120,16 @@ class Child:
             self._take_results()
         self.channel.close()
         if self.pending:
-            record = self.pending.popleft().record
-            if self._stopped_for and self._stopped_for is not record:
+            message = self.pending.popleft().message
+            if self._stopped_for and self._stopped_for is not message:
                 ended = ended._replace(cause=spawning.STOPPED)  # It had just moved on.
             outcome = ended.outcome()
-            if outcome.kind == model.SUCCEEDED:  # The function never returned.
-                outcome = outcome._replace(kind=model.FAILED, fault="exit:0")
-            self.ended.append((record, outcome))
+            if outcome.kind == outcomes.SUCCEEDED:  # The function never returned.
+                outcome = outcome._replace(kind=outcomes.FAILED, fault="exit:0")
+            self.ended.append((message, outcome))
         self._give_back(keep=0)
         self.is_busy = False
 
     def _give_back(self, keep: int) -> None:
         while len(self.pending) > keep:
-            self.ended.append((self.pending.pop().record, _UNSTARTED))
+            self.ended.append((self.pending.pop().message, _UNSTARTED))

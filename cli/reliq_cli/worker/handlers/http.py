@@ -19,7 +19,7 @@ from urllib3.exceptions import DecodeError, HTTPError, InvalidHeader, LocationVa
 from reliq_cli import __version__
 from reliq_cli.worker.handlers.http_secrets import Secrets, UnusableSecret, is_header_value
 from reliq_store.model import limits
-from reliq_store.model.rows import FAILED, SUCCEEDED, Outcome
+from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.text import parse_json, quoted
 from reliq_store.model.times import format_duration
 

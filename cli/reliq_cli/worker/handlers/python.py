@@ -1,4 +1,4 @@
-"""Calls a `python:module:function` handler. This runs in the long-lived child."""
+"""Calls a `python:module:function` handler. This runs in the handler host."""
 
 import io
 import json
@@ -12,16 +12,15 @@ from importlib import import_module
 from types import AsyncGeneratorType, FrameType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from reliq_store.model import limits
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome
+from reliq_store.model import limits, outcomes
+from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import storable
 
 if TYPE_CHECKING:
     from reliq_store import Store, Transaction
 
 
-class Message(NamedTuple):
+class HandlerMessage(NamedTuple):
     """What a handler is called with."""
 
     id: int
@@ -87,7 +86,7 @@ class PythonHandler:
         sys.stdout, sys.stderr = self._stdout.as_text(), self._stderr.as_text()
         signal.signal(signal.SIGTERM, self._last_words)
         sys.path.insert(0, os.getcwd())
-        self._function: Callable[[Message], object] | None = None
+        self._function: Callable[[HandlerMessage], object] | None = None
         self._load_failure: Outcome | None = None
         try:
             _, module, name = spec.split(":")
@@ -103,7 +102,7 @@ class PythonHandler:
         """None is a success with nothing to say: the commonest, and the cheapest to report."""
         if self._function is None:
             return self._load_failure
-        message = Message(*fields)
+        message = HandlerMessage(*fields)
         if message.tx_name:
             os.environ["RELIQ_TX"] = message.tx_name
         try:
@@ -117,7 +116,7 @@ class PythonHandler:
             if message.tx_name:
                 os.environ.pop("RELIQ_TX", None)
         shown = (self._stdout.take() + result)[-limits.OUTPUT_BYTES - 1 :]
-        return Outcome(model.SUCCEEDED, None, shown, self._stderr.take(), result)
+        return Outcome(outcomes.SUCCEEDED, None, shown, self._stderr.take(), result)
 
     def _last_words(self, number: int, frame: FrameType | None) -> None:
         """A call that is stopped returns nothing, so its output leaves by the real streams."""
@@ -134,7 +133,7 @@ class PythonHandler:
         report = "".join(traceback.format_exception(type(error), error, handlers_frames))
         self._stderr.write(report.encode(errors="backslashreplace"))
         fault = storable(f"python:{type(error).__name__}")
-        return Outcome(model.FAILED, fault, self._stdout.take(), self._stderr.take())
+        return Outcome(outcomes.FAILED, fault, self._stdout.take(), self._stderr.take())
 
 
 def _as_bytes(value: Any) -> bytes:

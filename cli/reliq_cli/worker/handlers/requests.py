@@ -1,4 +1,4 @@
-"""What the long-lived child is sent for each message."""
+"""What the handler host is sent for each message."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from reliq_store.dispatch.claim import Claim
 from reliq_store.policy.effective import Policy
 
 _HTTP_TIMEOUT = 30.0
-_HTTP_BACKSTOP = 1.0  # A request keeps its own deadline; killing the child is for when it can't.
+_HTTP_BACKSTOP = 1.0  # A request keeps its own deadline; killing the host is for when it can't.
 
 
 def time_allowed(claim: Claim) -> float | None:
@@ -16,29 +16,29 @@ def time_allowed(claim: Claim) -> float | None:
 
 
 def python_request(claim: Claim) -> tuple[Any, ...]:
-    record, uid = claim.record, claim.record.uid
+    message, uid = claim.message, claim.message.uid
     fields = (
-        record.id,
+        message.id,
         uid,
-        record.queue,
+        message.queue,
         claim.body,
-        record.header_values(),
-        record.attempts,
-        record.token and record.receipt,
-        record.ack_id or uid,
-        record.tx_id and f"tx-{record.tx_id}",
+        message.header_values(),
+        message.attempts,
+        message.token and message.receipt,
+        message.ack_id or uid,
+        message.tx_id and f"tx-{message.tx_id}",
     )
     return fields, claim.policy.result_limit()
 
 
 def http_request(claim: Claim, content_type: str | None, is_declared: bool) -> tuple[Any, ...]:
-    record, body, policy, handler = claim
+    message, body, policy, handler = claim
     assert handler
-    headers = {name.lower(): value for name, value in record.header_values().items()}
+    headers = {name.lower(): value for name, value in message.header_values().items()}
     secrets = policy if is_declared else Policy()
     options = {
-        # A question is not the message, so a service that drops repeats must not drop the next.
-        "uid": f"{record.uid}-{record.attempts}" if content_type else record.uid,
+        # A policy request is not the message, so a service that drops repeats must not drop the next.
+        "uid": f"{message.uid}-{message.attempts}" if content_type else message.uid,
         "content_type": content_type or headers.get("content-type"),
         "header_templates": secrets.http_header,
         "secret_variable": secrets.sign_secret_env,

@@ -26,10 +26,10 @@ def shell_argv(command: str) -> list[str]:
 
 def spawn_for(claim: Claim, location: str) -> Spawn:
     """Raises InvalidInput if the command's env file can't be read."""
-    record, body, policy, handler = claim
-    env = environment.of_attempt(record, location)
+    message, body, policy, handler = claim
+    env = environment.of_attempt(message, location)
     timeout = policy.timeout
-    command = record.stored_command() if handler == OWN_COMMAND else None
+    command = message.stored_command() if handler == OWN_COMMAND else None
     if command:
         argv, folder = _stored_argv(command, timeout), command.folder
         timeout = None if command.task else timeout

@@ -9,7 +9,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import to_json
 from reliq_store.policy.effective import find_conflict, resolve
 from reliq_store.policy.settings import SETTINGS
-from reliq_store.storage.unit_of_work import DEFAULTS, Change, Snapshot
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
 
 
 class Difference(NamedTuple):
@@ -47,7 +47,7 @@ def _conflict(levels: Levels, name: str) -> str | None:
     return find_conflict(policy, policy.handlers())
 
 
-def apply(change: Change, wanted: Levels) -> list[Difference]:
+def apply(change: UnitOfWork, wanted: Levels) -> list[Difference]:
     """Each level that is named gets exactly these settings. The others keep theirs."""
     change.sql.lock(["settings"])
     differences = plan(change, wanted)

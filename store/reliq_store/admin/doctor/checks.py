@@ -4,12 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from reliq_store.admin.doctor import handler_checks as doctor_handlers
-from reliq_store.admin.doctor import invariants
-from reliq_store.admin.doctor import sqlite_checks as doctor_sqlite
+from reliq_store.admin.doctor import handler_checks, invariants, sqlite_checks
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
-from reliq_store.model.rows import ANY_HOST_LANE, DATA_LANE
+from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
@@ -43,18 +41,18 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
     findings = [Finding(OK, "store", backend.name)]
     # Each step relies on what the ones before it have shown to be sound.
     steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_integrity, _schema, _invariants]
-    steps += [partial(step, reliq=reliq) for step in (doctor_handlers.check, _work)]
+    steps += [partial(step, reliq=reliq) for step in (handler_checks.check, _work)]
     for step in steps:
         if all(finding.level != DAMAGE for finding in findings):
             findings += database.read(lambda view, step: list(step(view)), step)
     if isinstance(backend, SqliteBackend):
-        findings += doctor_sqlite.surroundings(backend.name, reliq)
+        findings += sqlite_checks.surroundings(backend.name, reliq)
     return findings
 
 
 def _integrity(view: Snapshot) -> Iterator[Finding]:
     if isinstance(view.sql, SqliteBackend):
-        yield from doctor_sqlite.integrity(view.sql)
+        yield from sqlite_checks.integrity(view.sql)
         return
     for setting in ("fsync", "full_page_writes"):
         if view.sql.value("SELECT current_setting(?)", (setting,)) == "off":
@@ -68,7 +66,7 @@ def _schema(view: Snapshot) -> Iterator[Finding]:
         *views.VIEWS,
     ]
     if isinstance(view.sql, SqliteBackend):
-        present = doctor_sqlite.object_names(view.sql)
+        present = sqlite_checks.object_names(view.sql)
     else:
         present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
     if missing := [name for name in wanted if name not in present]:
@@ -118,7 +116,11 @@ def _stalls(
         handle = f"{reliq} queue set --handler COMMAND {as_argument(queue.name)}"
         yield f"{due}, and no handler or worker", f"unless reliq receive takes it, {handle}"
     else:
-        served = {DATA_LANE, ANY_HOST_LANE, *(w.host for w in seen.workers if w.serves(queue.name))}
+        served = {
+            DATA_ROUTE,
+            ANY_HOST_ROUTE,
+            *(w.host for w in seen.workers if w.serves(queue.name)),
+        }
         query = """SELECT DISTINCT lane FROM reliq_messages
                    WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""
         for (host,) in view.sql.rows(query, (queue.name,)):

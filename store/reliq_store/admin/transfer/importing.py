@@ -16,7 +16,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite.backend import SqliteBackend
-from reliq_store.storage.unit_of_work import Change, Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
 def import_into(
@@ -42,7 +42,7 @@ def _require_empty(view: Snapshot) -> None:
 
 
 def _load(
-    change: Change,
+    change: UnitOfWork,
     backend: SqliteBackend,
     entries: Iterable[Entry],
     header: Header,
@@ -84,7 +84,7 @@ def _check(view: Snapshot) -> None:
         )
 
 
-def _copy(change: Change, source: Snapshot, header: Header, progress: Progress) -> int:
+def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progress) -> int:
     change.sql.lock_store()
     _require_empty(change)
     change.sql.run("DELETE FROM reliq_queues")
@@ -96,5 +96,5 @@ def _copy(change: Change, source: Snapshot, header: Header, progress: Progress) 
             progress(copied, header.records)
     for table, last in header.last_ids.items():
         change.sql.skip_ids(table, max(last, source.sql.last_id(table)))
-    change.sql.ring()
+    change.sql.notify()
     return int(source.sql.value("SELECT count(*) FROM reliq_messages"))

@@ -6,7 +6,7 @@ from typing import Any
 from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE, Kind
 from reliq_store.messages.removal import portions
 from reliq_store.model.errors import StoreFailure
-from reliq_store.model.rows import DATA_LANE, StoredCommand
+from reliq_store.model.rows import DATA_ROUTE, StoredCommand
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -51,10 +51,10 @@ def insert(sql: Backend, kind: Kind, rows: Sequence[Row]) -> None:
     if kind is not MESSAGE:
         sql.insert(kind.table, kind.columns, rows)
         return
-    described = [(*row[:-1], len(row[-1]), _lane(row[_COMMAND], sql)) for row in rows]
+    described = [(*row[:-1], len(row[-1]), _route(row[_COMMAND], sql)) for row in rows]
     sql.insert(kind.table, [*kind.columns[:-1], "size", "lane"], described)
     sql.insert("reliq_bodies", ("id", "body"), [(row[0], row[-1]) for row in rows])
 
 
-def _lane(command: str | None, sql: Backend) -> str:
-    return StoredCommand.from_json(command).lane(sql.spans_hosts) if command else DATA_LANE
+def _route(command: str | None, sql: Backend) -> str:
+    return StoredCommand.from_json(command).route(sql.spans_hosts) if command else DATA_ROUTE

@@ -17,10 +17,10 @@ from psycopg.pq import TransactionStatus
 
 from reliq_store.model.errors import OutcomeUnknown, StoreFailure
 from reliq_store.storage import schema
-from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, Doorbell, T, check_format
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, Notifier, T, check_format
 from reliq_store.storage.postgres import dialect, migrations, user_sql
 from reliq_store.storage.postgres.inserts import Inserts
-from reliq_store.storage.postgres.notifier import ListeningDoorbell
+from reliq_store.storage.postgres.notifier import ListeningNotifier
 from reliq_store.storage.postgres.server import Connection, Server
 
 _OLDEST_SERVER = 13
@@ -51,7 +51,7 @@ class PostgresBackend(Backend):
         self.name = self._server.name
         self._identity = 0
         self._own_name = os.urandom(8).hex()
-        self._is_open = self._ring = False
+        self._is_open = self._notifies = False
         self._locks: set[int] = set()
         self._planner = _PLANNER
         self._clock_offset = 0
@@ -115,7 +115,7 @@ class PostgresBackend(Backend):
                     raise self._server.explain(error, patience) from None
 
     def _write_once(self, work: Callable[[], T], patience: float) -> T:
-        self._ring = False
+        self._notifies = False
         self._locks.clear()
         try:
             opening = f"{_SILENCE}; SELECT {_CLOCK}, {_SYNC}"
@@ -125,7 +125,7 @@ class PostgresBackend(Backend):
             self._commit()
         finally:
             self._abandon()
-        if self._ring:
+        if self._notifies:
             self._notify()
         return result
 
@@ -135,7 +135,7 @@ class PostgresBackend(Backend):
         The answer changes nothing, so it is left unread until the connection is next needed.
         """
         with suppress(psycopg.Error):
-            notify = f"NOTIFY {self._channel()}, '{self._ringer()}'"
+            notify = f"NOTIFY {self._channel()}, '{self._sender()}'"
             self.connection.pgconn.send_query(notify.encode())
 
     def _finish_notifying(self) -> None:
@@ -205,11 +205,11 @@ class PostgresBackend(Backend):
     def _channel(self) -> str:
         return f"reliq_{self._identity & 0xFFFFFFFF}"
 
-    def _ringer(self) -> str:
+    def _sender(self) -> str:
         return f"{self._own_name}-{get_ident()}"
 
-    def doorbell(self) -> Doorbell:
-        return ListeningDoorbell(self._server, self._channel(), self._ringer())
+    def notifier(self) -> Notifier:
+        return ListeningNotifier(self._server, self._channel(), self._sender())
 
     def now(self) -> int:
         """The server's time when the transaction began, plus what has passed here since."""
@@ -264,8 +264,8 @@ class PostgresBackend(Backend):
         except psycopg.Error as error:
             raise self._server.explain(error, PATIENCE_SECONDS) from None
 
-    def ring(self) -> None:
-        self._ring = True
+    def notify(self) -> None:
+        self._notifies = True
 
     def journal_mark(self) -> str:
         # Ids are not in order of commit, but a snapshot says exactly which commits it has seen.

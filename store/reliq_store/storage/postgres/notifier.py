@@ -6,13 +6,13 @@ from contextlib import suppress
 import psycopg
 
 from reliq_store.model.errors import ReliqError
-from reliq_store.storage.backend import Doorbell
+from reliq_store.storage.backend import Notifier
 from reliq_store.storage.postgres.server import Connection, Server
 
 _RECONNECT_SECONDS = 1.0
 
 
-class ListeningDoorbell(Doorbell):
+class ListeningNotifier(Notifier):
     def __init__(self, server: Server, channel: str, own_name: str) -> None:
         self._server = server
         self._channel = channel
@@ -36,14 +36,14 @@ class ListeningDoorbell(Doorbell):
         return self._connection.fileno() if self._connection else None
 
     def clear(self) -> bool:
-        """Losing or regaining the connection counts as a ring, as some may have been missed."""
+        """Losing or regaining the connection counts as a notification, as some may have been missed."""
         if self._connection is None:
             return self._listen()
         wire = self._connection.pgconn
         with suppress(psycopg.Error):
             wire.consume_input()
-            ringers = {ring.extra for ring in iter(wire.notifies, None)}
-            return bool(ringers - {self._own_name})
+            senders = {sent.extra for sent in iter(wire.notifies, None)}
+            return bool(senders - {self._own_name})
         self.close()
         self._listen()
         return True

@@ -10,11 +10,11 @@ from itertools import chain
 from typing import Any
 
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreFailure, Unavailable
-from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, Doorbell, T, check_format
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, Notifier, T, check_format
 from reliq_store.storage.sqlite import files
 from reliq_store.storage.sqlite.dialect import insert_statement, translate
 from reliq_store.storage.sqlite.gate import Gate
-from reliq_store.storage.sqlite.notifier import FifoDoorbell, ring_all
+from reliq_store.storage.sqlite.notifier import FifoNotifier, notify_all
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
@@ -37,8 +37,8 @@ class SqliteBackend(Backend):
     def __init__(self, path: str) -> None:
         self.name = path
         self._gate = Gate(path)
-        self._bell_of_thread: dict[int, str] = {}
-        self._ring = False
+        self._notifier_of_thread: dict[int, str] = {}
+        self._notifies = False
         self._in_wal_mode = False
 
     @classmethod
@@ -133,10 +133,10 @@ class SqliteBackend(Backend):
             finally:
                 self.connection.rollback()
 
-        self._ring = False
+        self._notifies = False
         result = self.exclusively(in_transaction, patience)
-        if self._ring and self.exists:
-            ring_all(self.name, but=self._bell_of_thread.get(get_ident()))
+        if self._notifies and self.exists:
+            notify_all(self.name, but=self._notifier_of_thread.get(get_ident()))
         return result
 
     def exclusively(self, work: Callable[[], T], patience: float = PATIENCE_SECONDS) -> T:
@@ -205,10 +205,10 @@ class SqliteBackend(Backend):
         started = time.monotonic()
         self.exclusively(lambda: self._while_busy(rewrite, started, PATIENCE_SECONDS))
 
-    def doorbell(self) -> Doorbell:
-        bell = FifoDoorbell(self.name if self.exists else None)
-        self._bell_of_thread[get_ident()] = bell.name
-        return bell
+    def notifier(self) -> Notifier:
+        notifier = FifoNotifier(self.name if self.exists else None)
+        self._notifier_of_thread[get_ident()] = notifier.name
+        return notifier
 
     def now(self) -> int:
         return time.time_ns() // 1000
@@ -259,8 +259,8 @@ class SqliteBackend(Backend):
     def lock(self, names: Iterable[str]) -> None:
         """The gate already excludes every other writer."""
 
-    def ring(self) -> None:
-        self._ring = True
+    def notify(self) -> None:
+        self._notifies = True
 
     def journal_mark(self) -> str:
         return str(self.last_id("reliq_journal"))

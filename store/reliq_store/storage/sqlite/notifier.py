@@ -1,10 +1,10 @@
-"""Wake-ups: each listener keeps a FIFO in a folder beside the store, and writers ring them all."""
+"""Wake-ups: each listener keeps a FIFO in a folder beside the store, and writers write to each."""
 
 import os
 from contextlib import suppress
 from errno import ENXIO
 
-from reliq_store.storage.backend import Doorbell
+from reliq_store.storage.backend import Notifier
 from reliq_store.storage.sqlite.gate import share_like_store
 
 
@@ -12,7 +12,7 @@ def _folder(store_path: str) -> str:
     return store_path + "-bells"
 
 
-class FifoDoorbell(Doorbell):
+class FifoNotifier(Notifier):
     def __init__(self, store_path: str | None) -> None:
         self.name = os.urandom(8).hex()
         self._descriptor: int | None = None
@@ -49,7 +49,7 @@ class FifoDoorbell(Doorbell):
             self._descriptor = None
 
 
-def ring_all(store_path: str, but: str | None) -> None:
+def notify_all(store_path: str, but: str | None) -> None:
     """Never fails: the commit has happened, and listeners poll as well."""
     folder = _folder(store_path)
     try:
@@ -59,17 +59,17 @@ def ring_all(store_path: str, but: str | None) -> None:
     for name in names:
         if name != but and not name.startswith("."):
             with suppress(OSError):
-                _ring(f"{folder}/{name}")
+                _notify(f"{folder}/{name}")
 
 
-def _ring(path: str) -> None:
+def _notify(path: str) -> None:
     try:
-        bell = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        notifier = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     except OSError as error:
         if error.errno == ENXIO:  # Its listener was killed.
             os.unlink(path)
         return
     try:
-        os.write(bell, b"!")
+        os.write(notifier, b"!")
     finally:
-        os.close(bell)
+        os.close(notifier)

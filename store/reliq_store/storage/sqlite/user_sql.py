@@ -26,7 +26,7 @@ _STATEMENT_ERRORS = (
 )
 
 
-class _Guard:
+class _Server:
     def __init__(self) -> None:
         self.denied = False
         self.saw_write = False
@@ -49,8 +49,8 @@ def _is_reserved(name: str | None) -> bool:
 
 
 @contextmanager
-def _guarded(connection: sqlite3.Connection) -> Iterator[_Guard]:
-    guard = _Guard()
+def _guarded(connection: sqlite3.Connection) -> Iterator[_Server]:
+    guard = _Server()
     deadline = time.monotonic() + USER_SQL_SECONDS
     # Setting an authorizer also expires the prepared statements, so none slips by from the cache.
     connection.set_authorizer(guard)

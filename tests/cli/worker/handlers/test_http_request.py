@@ -17,7 +17,7 @@ from standardwebhooks import Webhook
 
 from reliq_cli.worker.handlers import http
 from reliq_cli.worker.handlers.http_secrets import Secrets
-from reliq_store.model.rows import FAILED, SUCCEEDED
+from reliq_store.model.outcomes import FAILED, SUCCEEDED
 from support.server import SLOW_BODY, SLOW_HEADERS, Reply, Server, endless, raw
 
 KEY = "whsec_" + base64.b64encode(bytes(range(200, 232))).decode()

@@ -119,11 +119,11 @@ def test_a_deadlock_is_run_again(location, threads):
 def test_the_doorbell_rings_for_others_commits_and_outlives_its_connection(
     store, database, location, outsider
 ):
-    bell = database.backend.doorbell()
+    notifier = database.backend.notifier()
 
     def next_ring():
-        assert select.select([bell.fileno()], [], [], 60)[0]
-        return bell.clear()
+        assert select.select([notifier.fileno()], [], [], 60)[0]
+        return notifier.clear()
 
     with Store.open(location) as other:
         store.enqueue("q", "its own")
@@ -131,11 +131,11 @@ def test_the_doorbell_rings_for_others_commits_and_outlives_its_connection(
         other.enqueue("q", "another's")
         assert next_ring()
         end_reliqs_connections(outsider)
-        wait_until(bell.clear)
-        wait_until(lambda: not bell.clear() and bell.fileno())
+        wait_until(notifier.clear)
+        wait_until(lambda: not notifier.clear() and notifier.fileno())
         other.enqueue("q", "after the loss")
         assert next_ring()
-    bell.close()
+    notifier.close()
 
 
 def test_a_follower_gets_an_entry_that_commits_after_a_later_one(store, location):

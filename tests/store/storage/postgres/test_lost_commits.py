@@ -3,12 +3,12 @@
 import pytest
 
 from reliq_store import OutcomeUnknown, Store
-from reliq_store.dispatch import tick as turns
-from reliq_store.model import rows as model
-from reliq_store.model.rows import Outcome
+from reliq_store.dispatch import tick as ticks
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
 from support.proxy import AFTER, BEFORE, LATE
 
-SCOPE = turns.Scope(identity=1, queues=["q"], slots=1, lease=300, environment=())
+SCOPE = ticks.Scope(identity=1, queues=["q"], slots=1, lease=300, environment=())
 
 
 @pytest.fixture
@@ -36,23 +36,23 @@ def test_committing_again_finds_out(store, distant, proxy, outsider, how):
 def test_a_workers_next_turn_settles_the_one_in_doubt(
     store, distant, proxy, threads, until_blocked, how
 ):
-    def turn(token, **request):
-        request = turns.Request(token, free_slots=1, **request)
-        return distant._database.write(turns.take_turn, SCOPE, request)
+    def tick(token, **request):
+        request = ticks.TickRequest(token, free_slots=1, **request)
+        return distant._database.write(ticks.run_tick, SCOPE, request)
 
     store.set_queue("q", handler="true", reply_to="replies")
     first, second = store.enqueue_many("q", ["first", "second"])
-    ((claim,),) = turn(1).batches
-    endings = [(claim.record, Outcome(model.SUCCEEDED))]
+    ((claim,),) = tick(1).batches
+    endings = [(claim.message, Outcome(outcomes.SUCCEEDED))]
     proxy.drop_next(how)
     with pytest.raises(OutcomeUnknown):
-        turn(2, endings=endings)
-    settling = threads.submit(turn, 3, endings=endings, in_doubt=[2])
+        tick(2, endings=endings)
+    settling = threads.submit(tick, 3, endings=endings, in_doubt=[2])
     if how == LATE:
         until_blocked()
         proxy.release.set()
     ((claim,),) = settling.result().batches
-    assert (claim.record.id, claim.record.attempts) == (second, 1)
+    assert (claim.message.id, claim.message.attempts) == (second, 1)
     assert (store.get(first).state, store.count("replies")) == ("done", 1)
 
 

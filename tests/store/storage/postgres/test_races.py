@@ -9,12 +9,12 @@ import pytest
 
 from reliq_store import Conflict, Store
 from reliq_store.dispatch import timers
-from reliq_store.dispatch.claim import Taker, claim
+from reliq_store.dispatch.claim import Claimant, claim
 from reliq_store.messages import receipts
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.model.times import SECOND, to_datetime
-from reliq_store.transactions import tx_rows as records
+from reliq_store.transactions import tx_rows
 from reliq_store.transactions.commit import apply_operations
 from reliq_store.transactions.sessions import open_session
 from support.command import wait_until
@@ -178,7 +178,7 @@ def test_what_is_staged_after_a_commit_began_is_ready_with_the_rest(store, datab
 
     def overtaken(change):
         other.join(tx.id).enqueue("q", "body")
-        apply_operations(change, records.use(change, tx.id))
+        apply_operations(change, tx_rows.use(change, tx.id))
 
     database.write(overtaken)
     assert store.count("q", state="ready") == 1
@@ -188,7 +188,7 @@ def test_a_claim_skips_what_another_has_locked(store, database, other):
     first, second = store.enqueue_many("q", ["first", "second"])
 
     def claim_beside(change):
-        (((held, *_),),) = claim(change, "q", Taker(1, 30, runs_handlers=False), 1).batches
+        (((held, *_),),) = claim(change, "q", Claimant(1, 30, runs_handlers=False), 1).batches
         return held.id, [message.id for message in other.receive("q", limit=2)]
 
     assert database.write(claim_beside) == (first, [second])

@@ -1,0 +1,36 @@
+"""How an attempt ends, and how much of its output is kept."""
+
+from typing import NamedTuple
+
+from reliq_store.model import limits
+
+SUCCEEDED = "succeeded"  # the handler did; the message may still wait for an ack
+ACKNOWLEDGED = "acknowledged"
+FAILED = "failed"
+SNOOZED = "snoozed"
+INTERRUPTED = "interrupted"  # by its worker's shutdown
+UNSTARTED = "unstarted"  # claimed, and given back before any handler saw it
+REJECTED = "rejected"  # dead without a further attempt
+WITHDRAWN = "cancelled"
+
+
+class Outcome(NamedTuple):
+    """How an attempt, or a message's wait for one, ended."""
+
+    kind: str
+    fault: str | None = None
+    stdout: bytes = b""
+    stderr: bytes = b""
+    result: bytes | None = None  # for the reply, where it is not just `stdout`
+    delay: float | None = None  # in place of the backoff
+    floor: float = 0  # under any delay
+    final: bool = False  # never retry
+    reason: str | None = None
+
+
+CUT_MARK = b"[reliq: earlier output was cut]\n"
+
+
+def tail(output: bytes, limit: int = limits.OUTPUT_BYTES) -> bytes:
+    """The end of some output, marked if there was more."""
+    return output if len(output) <= limit else CUT_MARK + output[-limit:]
