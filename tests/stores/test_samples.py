@@ -8,12 +8,12 @@ import pytest
 from reliq_store import Store
 from reliq_store.admin.transfer.kinds import KINDS
 from reliq_store.model.states import STATES
-from reliq_store.storage.backend import FORMAT
 from reliq_store.storage.database import Database
 from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
 from support.contents import contents, exported, imported
 
 HERE = Path(__file__).parent
+FORMATS = [1]
 
 
 def check_whole(store):
@@ -32,7 +32,7 @@ def check_whole(store):
     assert orders == [(2**62, ODD_TEXT)]
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", FORMATS)
 def test_the_sample_store_opens_whole(number, tmp_path):
     imported(str(tmp_path / "imported.db"), (HERE / f"format-{number}.jsonl").read_bytes())
     with Store.open(shutil.copy(HERE / f"format-{number}.db", tmp_path)) as store:
@@ -41,15 +41,12 @@ def test_the_sample_store_opens_whole(number, tmp_path):
         check_whole(store)
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", FORMATS)
 def test_the_sample_export_imports_whole(number, location):
     sample = (HERE / f"format-{number}.jsonl").read_bytes()
     imported(location, sample)
     with Store.open(location) as store:
-        if number == FORMAT:
-            assert sorted(exported(store._database).splitlines()[1:]) == sorted(
-                sample.splitlines()[1:]
-            )
+        assert sorted(exported(store._database).splitlines()[1:]) == sorted(sample.splitlines()[1:])
         add_users_table(store)
         check_whole(store)
 

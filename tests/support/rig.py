@@ -49,7 +49,7 @@ class Rig:
         """Reports as a worker does, and returns the message's record as it then is."""
         ending = (claim.message, Outcome(kind, fault, **details))
         if leases.commits_alone(ending):
-            return leases.report_alone(self.database, ending)[0][0]
+            return leases.report_alone(self.database, ending).result[0][0]
         return self.tick(endings=[ending]).reported[0][0]
 
     def succeed(self, claim, **details):

@@ -25,7 +25,9 @@ def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Inv
         explain = getattr(error, "format_message", error.__str__)
         cause = " ".join(explain().split()).rstrip(".?")
         where = context.command_path if context else "reliq"
-        raise InvalidInput(f"{cause[:1].lower()}{cause[1:]}; see {where} --help") from None
+        raise InvalidInput(
+            f"{cause[:1].lower()}{cause[1:]}", remedy=f"see {where} --help"
+        ) from None
     return parsed if isinstance(parsed, Invocation) else None
 
 

@@ -47,7 +47,7 @@ class Option(NamedTuple):
                 return [parse(item) for item in given or ()]
             return None if text is None else parse(text)
         except InvalidInput as error:
-            raise InvalidInput(f"{self.flag}: {error}") from None
+            raise error.within(self.flag) from None
 
 
 class Argument(NamedTuple):

@@ -32,13 +32,13 @@ def parse_writable(path: str) -> str:
     """Checked up front, as the file is written only after the store has changed."""
     target = path if os.path.exists(path) else os.path.join(os.path.dirname(path), ".")
     if not path or os.path.isdir(path) or not os.access(target, os.W_OK):
-        raise InvalidInput(f"can't write {quoted(path)}; check the path")
+        raise InvalidInput(f"can't write {quoted(path)}", remedy="check the path")
     return path
 
 
 def output_format(call: Call) -> str:
     if call.json and call.format not in (None, "json"):
-        raise InvalidInput(f"--json contradicts --format {call.format}; drop one of them")
+        raise InvalidInput(f"--json contradicts --format {call.format}", remedy="drop one of them")
     return "json" if call.json else call.format or "table"
 
 
@@ -48,5 +48,7 @@ def transaction(call: Call) -> str | None:
     name = os.environ.get("RELIQ_TX") if given is None else given
     if name == "":
         source = "RELIQ_TX" if given is None else "--tx"
-        raise InvalidInput(f"{source} is empty; give a transaction or a session, or leave it out")
+        raise InvalidInput(
+            f"{source} is empty", remedy="give a transaction or a session, or leave it out"
+        )
     return None if name is None else check_name(name, "transaction name")

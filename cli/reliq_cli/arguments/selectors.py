@@ -18,8 +18,8 @@ def parse_moment(text: str) -> Moment:
         return Moment(at=parse_time(text)) if "-" in text else Moment(ago=parse_duration(text))
     except InvalidInput:
         raise InvalidInput(
-            f"{quoted(text)} is not a duration of up to 100 years or a time; "
-            "write 2h or 2030-01-31T09:00"
+            f"{quoted(text)} is not a duration of up to 100 years or a time",
+            remedy="write 2h or 2030-01-31T09:00",
         ) from None
 
 

@@ -4,7 +4,7 @@ from reliq_cli.arguments.declarations import Argument, Call, Option, command
 from reliq_cli.arguments.options import TX, transaction
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.streams import say
-from reliq_store.messages import receipts
+from reliq_store.dispatch import acks
 from reliq_store.messages.receipts import Target, parse_receipt, parse_target
 from reliq_store.model import outcomes
 from reliq_store.model.errors import InvalidInput, NotFound
@@ -45,7 +45,7 @@ def ack(call: Call) -> None:
     tx = transaction(call)
     with open_store(call) as database:
         if tx is None:
-            database.write(receipts.ack, targets, call.missing_ok)
+            database.write(acks.ack, targets, call.missing_ok)
         else:
             from reliq_store.transactions.commit import stage_acks
 
@@ -79,7 +79,7 @@ def nack(call: Call) -> None:
     outcome = _outcome(call)
     say_if_in_transaction(call, "nack")
     with open_store(call) as database:
-        message = database.write(receipts.nack, call.receipt or call.ack_id, outcome)
+        message = database.write(acks.nack, call.receipt or call.ack_id, outcome)
     if message.state == DEAD and not call.dead:
         say(f"message {message.id} is dead: {message.reason}")
 
@@ -90,7 +90,9 @@ def _outcome(call: Call) -> Outcome:
             raise InvalidInput("--snooze is no failure, so it takes no --fault, --after or --dead")
         return Outcome(outcomes.SNOOZED, delay=call.snooze)
     if call.dead and call.after is not None:
-        raise InvalidInput("--dead never retries, so it takes no --after; drop one of them")
+        raise InvalidInput(
+            "--dead never retries, so it takes no --after", remedy="drop one of them"
+        )
     return Outcome(outcomes.FAILED, call.fault or "nack", delay=call.after, final=call.dead)
 
 
@@ -118,7 +120,7 @@ def extend(call: Call) -> None:
         return
     say_if_in_transaction(call, "extend")
     with open_store(call) as database:
-        database.write(receipts.extend, receipt, call.duration)
+        database.write(acks.extend, receipt, call.duration)
 
 
 def _extend_transaction(call: Call) -> None:

@@ -11,13 +11,14 @@ from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Exit, Spawn
-from reliq_store.model.errors import Conflict, RolledBack
+from reliq_store.model.errors import RolledBack
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND
 from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.transactions import staging, tx_rows
-from reliq_store.transactions.committing import commit
+from reliq_store.transactions.commit import commit
 from reliq_store.transactions.rollback import rollback
 
 
@@ -58,15 +59,13 @@ def _failure(ended: Exit) -> str:
 
 
 def _own(call: Call, database: Database) -> int:
-    owner, lease = new_token(), Lease(database, call.lease)
-    tx = database.write(tx_rows.begin, call.lease, owner=owner)
-    lease.granted()
+    owner, lease = new_token(), Lease(call.lease)
+    tx, began_at, _ = database.commit(lambda change: tx_rows.begin(change, call.lease, owner=owner))
+    lease.granted(began_at)
 
-    def renew() -> bool:
-        with suppress(RolledBack):
-            database.write(staging.extend, tx.name, call.lease, owner)
-            return True
-        return False
+    def renew(change: UnitOfWork) -> bool:
+        staging.extend(change, tx.name, call.lease, owner)
+        return True
 
     def roll_back(reason: str) -> list[int]:
         return record_ending(
@@ -100,18 +99,14 @@ def _own(call: Call, database: Database) -> int:
 
 
 def _join(call: Call, database: Database, reference: str) -> int:
-    lease = Lease(database, call.lease)
-    tx = database.write(staging.touch, reference)
-    if tx.timeout is not None:
-        lease.seconds = min(lease.seconds, tx.timeout / SECOND)
-    lease.granted()
+    tx, began_at, _ = database.commit(lambda change: staging.touch(change, reference))
+    lease = Lease(call.lease if tx.timeout is None else min(call.lease, tx.timeout / SECOND))
+    lease.granted(began_at)
 
-    def renew() -> bool:
+    def renew(change: UnitOfWork) -> bool:
         """A command at work in a transaction keeps it from being idle."""
-        with suppress(RolledBack, Conflict):
-            database.write(staging.touch, tx.name)
-            return True
-        return False
+        staging.touch(change, tx.name)
+        return True
 
     with Foreground(database, lease) as running:
         ended = running.run(_spawn(call, database, tx), renew)

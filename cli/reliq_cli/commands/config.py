@@ -58,9 +58,11 @@ def _read(path: str, folder: str) -> Levels:
         with nullcontext(streams.standard_input()) if path == "-" else open(path, "rb") as file:
             return parsing.parse(file.read(parsing.LARGEST_FILE + 1), folder)
     except OSError as error:
-        raise InvalidInput(f"can't read {path}: {error.strerror}; check the path") from None
+        raise InvalidInput(
+            f"can't read {path}: {error.strerror}", remedy="check the path"
+        ) from None
     except InvalidInput as error:
-        raise InvalidInput(f"{'stdin' if path == '-' else path}: {error}") from None
+        raise error.within(f"{'stdin' if path == '-' else path}") from None
 
 
 def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:

@@ -74,7 +74,7 @@ def enqueue(call: Call) -> None:
 def _check_combination(call: Call) -> None:
     if call.body is not None and (call.file is not None or call.each is not None):
         other = "--each, which reads stdin or --file" if call.file is None else "--file"
-        raise InvalidInput(f"BODY can't be given with {other}; drop one of them")
+        raise InvalidInput(f"BODY can't be given with {other}", remedy="drop one of them")
     if call.each is None:
         for option in _NEED_EACH:
             if getattr(call, option.name) not in (None, False):
@@ -82,9 +82,13 @@ def _check_combination(call: Call) -> None:
         return
     for flag, value in (("--key", call.key), ("--ack-id", call.ack_id)):
         if value is not None:
-            raise InvalidInput(f"{flag} names a single message; with --each, use {flag}-field")
+            raise InvalidInput(
+                f"{flag} names a single message", remedy=f"with --each, use {flag}-field"
+            )
     if call.group is not None and call.group_field is not None:
-        raise InvalidInput("--group and --group-field both give the group; drop one of them")
+        raise InvalidInput(
+            "--group and --group-field both give the group", remedy="drop one of them"
+        )
 
 
 def _input(call: Call) -> AbstractContextManager[BinaryIO]:
@@ -104,7 +108,9 @@ def _body(call: Call) -> bytes:
     with _input(call) as stream:
         body = stream.read(limits.BODY_BYTES + 1)  # One byte more shows that it is too large.
     if not body and call.file in (None, "-") and not call.allow_empty:
-        raise InvalidInput("stdin is empty; give a BODY, or --allow-empty to store an empty one")
+        raise InvalidInput(
+            "stdin is empty", remedy="give a BODY, or --allow-empty to store an empty one"
+        )
     return body
 
 

@@ -30,11 +30,11 @@ def inspect(call: Call) -> None:
     A number always means a message; tx show takes a session with such a name.
     """
     if call.raw and call.json:
-        raise InvalidInput("--raw and --json both say what to print; drop one of them")
+        raise InvalidInput("--raw and --json both say what to print", remedy="drop one of them")
     if not (call.id.isascii() and call.id.isdigit()):
         _require_transaction_or_session(call)
         if call.raw:
-            raise InvalidInput("a transaction has no body; drop --raw")
+            raise InvalidInput("a transaction has no body", remedy="drop --raw")
         show_transaction(call, call.id)
         return
     message_id = parse_id(call.id)
@@ -54,8 +54,8 @@ def _require_transaction_or_session(call: Call) -> None:
     with Database.open(call.db, create=False) as database:
         if all(tx.session != call.id for tx in database.read(current_transactions)):
             raise InvalidInput(
-                f"{quoted(call.id)} is not a message id, a transaction id or an open session; "
-                "give one such as 17 or tx-12, or see reliq session list"
+                f"{quoted(call.id)} is not a message id, a transaction id or an open session",
+                remedy="give one such as 17 or tx-12, or see reliq session list",
             )
 
 

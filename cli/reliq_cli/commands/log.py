@@ -39,7 +39,7 @@ def log(call: Call) -> None:
     """
     form = output_format(call)
     if call.follow and form == "markdown":
-        raise InvalidInput("a Markdown table needs all of its rows first; drop --follow")
+        raise InvalidInput("a Markdown table needs all of its rows first", remedy="drop --follow")
     wanted = journal.Filter(call.id, call.tx, call.task, call.queue, call.since)
     with await_store(call) if call.follow else open_store(call) as database:
         rows = _rows(journal.pages(database, wanted, follow=call.follow))

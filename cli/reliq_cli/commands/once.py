@@ -68,11 +68,15 @@ def once(call: Call) -> int:
     RELIQ_LAST_VERSION.
     """
     if (tx := transaction(call)) is not None:
-        raise InvalidInput(f"a task that has run can't be rolled back with {tx}; unset RELIQ_TX")
+        raise InvalidInput(
+            f"a task that has run can't be rolled back with {tx}", remedy="unset RELIQ_TX"
+        )
     if call.later or getattr(call, "async"):
         return _register(call)
     if for_a_worker := [name for name in policies.policy_options(call) if name != "timeout"]:
-        raise InvalidInput(f"{flag_of(for_a_worker[0])} is for a worker; add --later or --async")
+        raise InvalidInput(
+            f"{flag_of(for_a_worker[0])} is for a worker", remedy="add --later or --async"
+        )
     with open_store(call, create=True) as database:
         return _run_here(call, database)
 
@@ -82,10 +86,10 @@ def _run_here(call: Call, database: Database) -> int:
         say(f"task {call.task} is running under {holder.actor}; waiting for it")
 
     env = of_command(stored_command(call)) if call.env or call.env_file is not None else {}
-    lease = Lease(database, call.lease)
+    lease = Lease(call.lease)
     request = TaskRequest(call.task, call.version, to_json(call.argv), call.lease)
     lock_state = task_lock.acquire(database, request, call.wait, on_wait)
-    lease.granted()
+    lease.granted(lock_state.taken_at)
     if lock_state.token is None:
         return _skip(call, database, lock_state.task)
     from reliq_cli.process.tasks import run_task

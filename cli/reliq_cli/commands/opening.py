@@ -2,25 +2,28 @@
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.arguments.options import transaction
-from reliq_cli.output.streams import say
+from reliq_cli.output.streams import complain, say
 from reliq_store.model.text import quoted
-from reliq_store.storage.database import Database
+from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.unit_of_work import Snapshot
 
 
-def open_store(call: Call, *, create: bool = False) -> Database:
-    """Only a command that adds something creates the store. For the rest, none is an empty one."""
-    database = Database.open(call.db, create=create)
-    if not database.backend.exists:
-        say(f"there is no store at {database.backend.name} yet, so it counts as empty")
-
-    def ask_policy_services(message_ids: list[int]) -> None:
+class _Listener(Listener):
+    def on_policy_requests(self, database: Database, message_ids: list[int]) -> None:
         from reliq_cli.worker.inline import ask_about
 
         ask_about(database, message_ids)
 
-    database.on_questions = ask_policy_services
+    def on_upgrade(self, text: str) -> None:
+        complain(text)
+
+
+def open_store(call: Call, *, create: bool = False) -> Database:
+    """Only a command that adds something creates the store. For the rest, none is an empty one."""
+    database = Database.open(call.db, create=create, listener=_Listener())
+    if not database.backend.exists:
+        say(f"there is no store at {database.backend.name} yet, so it counts as empty")
     return database
 
 

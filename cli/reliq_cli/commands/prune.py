@@ -87,7 +87,7 @@ def backup(call: Call) -> None:
     from reliq_store.admin.transfer import backup as copying
 
     if call.file == "-":
-        raise InvalidInput("a backup needs a file; reliq export writes to stdout")
+        raise InvalidInput("a backup needs a file", remedy="reliq export writes to stdout")
     with Database.open(call.db, create=False) as database, Progress("copying pages") as bar:
         count = copying.backup(database, call.file, _showing(bar), replace=call.force)
     _report(call, count, "backed up {} to {}, and verified the copy")

@@ -8,7 +8,7 @@ from reliq_cli.arguments.declarations import Argument, Call, command
 from reliq_cli.arguments.options import LISTING, output_format
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.tables import Column, Listing, write_list
-from reliq_store.storage.views import VIEWS
+from reliq_store.model.rows import VIEWS
 
 
 @command(

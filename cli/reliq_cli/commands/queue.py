@@ -79,7 +79,7 @@ def _configure(call: Call, name: str, verb: str) -> None:
     settings = parse_settings(policy_options(call), working_folder, for_queue=for_queue)
     unset = [setting_name(option, for_queue=for_queue) for option in call.unset]
     if both := [option for option in unset if option in settings]:
-        raise InvalidInput(f"{flag_of(both[0])} is both set and unset; drop one of them")
+        raise InvalidInput(f"{flag_of(both[0])} is both set and unset", remedy="drop one of them")
     say_if_in_transaction(call, verb)
     with open_store(call, create=True) as database:
         database.write(queues.configure, name, settings, unset)

@@ -12,9 +12,8 @@ from reliq_cli.arguments.options import QUEUE, TX, parse_count, parse_writable, 
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
-from reliq_store.dispatch import receiving
+from reliq_store.dispatch import acks, receiving
 from reliq_store.dispatch.claim import Claim
-from reliq_store.messages import receipts
 from reliq_store.messages.receipts import Target
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound, ReliqError
@@ -78,11 +77,15 @@ def _check_combination(call: Call, tx: str | None) -> None:
     given = {"--raw": call.raw, "--body-to": call.body_to is not None, "--json": call.json}
     forms = [flag for flag, is_given in given.items() if is_given]
     if len(forms) > 1:
-        raise InvalidInput(f"{forms[0]} and {forms[1]} both say what to print; drop one of them")
+        raise InvalidInput(
+            f"{forms[0]} and {forms[1]} both say what to print", remedy="drop one of them"
+        )
     if call.limit > 1 and forms and not call.json:
-        raise InvalidInput(f"{forms[0]} would run the bodies together; drop it or -n")
+        raise InvalidInput(f"{forms[0]} would run the bodies together", remedy="drop it or -n")
     if call.raw and not call.ack and tx is None:
-        raise InvalidInput("--raw prints no receipt; add --ack, or use --body-to or a transaction")
+        raise InvalidInput(
+            "--raw prints no receipt", remedy="add --ack, or use --body-to or a transaction"
+        )
 
 
 def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Claim]) -> None:
@@ -106,7 +109,7 @@ def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Cl
         if call.ack and written and tx is None:
             _sync(sys.stdout.buffer)
             record_ending(
-                lambda: database.write(receipts.ack, targets[:written]),
+                lambda: database.write(acks.ack, targets[:written]),
                 f"printed and acknowledged {plural(written, 'message')}",
             )
         if written < len(messages):
@@ -139,7 +142,7 @@ def _give_back(change: UnitOfWork, targets: Sequence[Target]) -> None:
         # Part of the first may have been read, which counts as a start for at-most-once.
         outcome = Outcome(outcomes.UNSTARTED if position else outcomes.INTERRUPTED)
         with suppress(Conflict, NotFound):  # Its lease ran out, or it was cancelled.
-            receipts.nack(change, target, outcome)
+            acks.nack(change, target, outcome)
 
 
 COMMANDS = (receive,)

@@ -10,9 +10,10 @@ from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, say, write_ids
 from reliq_store.admin import batching
-from reliq_store.messages import repair
-from reliq_store.messages.repair import Batch
+from reliq_store.dispatch import acks
+from reliq_store.messages.replay import replay as replay_messages
 from reliq_store.model.errors import InvalidInput, Unavailable
+from reliq_store.model.rows import Batch
 from reliq_store.model.states import FINISHED
 from reliq_store.model.text import check_queue, plural
 from reliq_store.model.times import format_duration, parse_duration
@@ -51,9 +52,11 @@ def replay(call: Call) -> int:
     """
     chosen = batching.replay_selector(selector_for_change(call, call.ids))
     if call.run and call.dry_run:
-        raise InvalidInput("--dry-run changes nothing, so it can't --run; drop one of them")
+        raise InvalidInput(
+            "--dry-run changes nothing, so it can't --run", remedy="drop one of them"
+        )
     say_if_in_transaction(call, "replay")
-    operation = partial(repair.replay, force=call.force, to=call.to)
+    operation = partial(replay_messages, force=call.force, to=call.to)
     with open_store(call) as database:
         batches = batching.in_batches(
             database, chosen, operation, limit=call.limit, dry_run=call.dry_run
@@ -87,7 +90,7 @@ def cancel(call: Call) -> int:
     chosen = batching.cancel_selector(selector_for_change(call, call.ids))
     say_if_in_transaction(call, "cancel")
     with open_store(call) as database:
-        batches = batching.in_batches(database, chosen, repair.cancel, dry_run=call.dry_run)
+        batches = batching.in_batches(database, chosen, acks.cancel, dry_run=call.dry_run)
         return _report(batches, "cancelled", call.dry_run)[1]
 
 
@@ -144,7 +147,8 @@ def wait(call: Call) -> int:
     if unfinished:
         raise Unavailable(
             f"gave up after {format_duration(call.timeout)} with "
-            f"{plural(len(unfinished), 'message')} unfinished; see reliq inspect {unfinished[0]}"
+            f"{plural(len(unfinished), 'message')} unfinished",
+            remedy=f"see reliq inspect {unfinished[0]}",
         )
     return _FAILED if failed else 0
 

@@ -23,7 +23,7 @@ from reliq_store.model.errors import InvalidInput, RolledBack, Unavailable
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
-from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.database import Commit, Database, record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.transactions import staging
 
@@ -77,11 +77,17 @@ def run(call: Call) -> int:
 
 def _check_mode(call: Call, tx: str | None) -> None:
     if call.on_rollback and call.later:
-        raise InvalidInput("--on-rollback and --later say different things; give one of them")
+        raise InvalidInput(
+            "--on-rollback and --later say different things", remedy="give one of them"
+        )
     if tx is None and call.on_rollback:
-        raise InvalidInput("--on-rollback needs a transaction; use reliq atomic or reliq begin")
+        raise InvalidInput(
+            "--on-rollback needs a transaction", remedy="use reliq atomic or reliq begin"
+        )
     if tx is not None and not (call.later or call.on_rollback):
-        raise InvalidInput(f"a command that has run can't be rolled back with {tx}; add --later")
+        raise InvalidInput(
+            f"a command that has run can't be rolled back with {tx}", remedy="add --later"
+        )
 
 
 def _read_stdin(call: Call) -> bytes:
@@ -115,10 +121,7 @@ def _why(database: Database, message_id: int) -> str:
 
 
 def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -> int:
-    lease = Lease(database, call.lease)
-    # Other messages' policy services can wait; this lease can't.
-    ask, policy_requests = database.on_questions, list[int]()
-    database.on_questions = policy_requests.extend
+    lease = Lease(call.lease)
     with Foreground(database, lease) as running:
 
         def start(change: UnitOfWork) -> foreground.Started:
@@ -127,18 +130,20 @@ def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -
                 running.defer_signals()
             return started
 
-        started = database.write(start)
-        lease.granted()
+        # Other messages' policy services can wait; this lease can't.
+        started, began_at, policy_requests = database.commit(start)
+        lease.granted(began_at)
         if started.claim is None:
             return _left_for_later(call, database, started)
         ended = _supervise(running, database, started.claim, call.lease)
         outcome = ended.outcome()
         if running.signal:
-            kind = outcomes.WITHDRAWN if running.signal == signal.SIGINT else outcomes.INTERRUPTED
-            outcome = outcome._replace(kind=kind, fault=None)
-        kept = _finish(database, started.claim, outcome, not call.no_auto_retry)
-    if policy_requests:
-        ask(policy_requests)
+            outcome = outcome._replace(kind=outcomes.INTERRUPTED, fault=None)
+        if running.signal == signal.SIGINT:
+            outcome = outcome._replace(kind=outcomes.WITHDRAWN)
+        kept, _, own_requests = _finish(database, started.claim, outcome, not call.no_auto_retry)
+    if policy_requests := policy_requests + own_requests:
+        database.listener.on_policy_requests(database, policy_requests)
         kept = kept and database.read(lambda view: view.message(started.id))
     status = 128 + running.signal if running.signal else ended.status
     if kept is None:
@@ -181,8 +186,8 @@ def _supervise(
     def is_revoked() -> bool:
         return bool(database.read(leases.revoked, [claim.message]))
 
-    def renew() -> bool:
-        return database.write(foreground.renew, claim.message, lease)
+    def renew(change: UnitOfWork) -> bool:
+        return foreground.renew(change, claim.message, lease)
 
     try:
         spawn = spawn_for(claim, database.location)
@@ -195,13 +200,13 @@ def _supervise(
 
 def _finish(
     database: Database, claim: Claim, outcome: Outcome, keep_failure: bool
-) -> MessageRow | None:
-    def write() -> MessageRow | None:
+) -> Commit[MessageRow | None]:
+    def write() -> Commit[MessageRow | None]:
         try:
-            return database.write(foreground.finish, claim, outcome, keep_failure)
+            return database.commit(lambda c: foreground.finish(c, claim, outcome, keep_failure))
         except RolledBack as refusal:
             failure = leases.as_rollback(outcome, refusal)
-            return database.write(foreground.finish, claim, failure, True)
+            return database.commit(lambda change: foreground.finish(change, claim, failure, True))
 
     return record_ending(write, f"message {claim.message.id} ran ({outcome.fault or outcome.kind})")
 

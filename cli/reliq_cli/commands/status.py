@@ -51,7 +51,9 @@ def status(call: Call) -> int:
     is_check = call.check or call.max_dead is not None or call.max_age is not None
     if call.watch:
         if is_check:
-            raise InvalidInput("--watch never ends, so it can't give a check's result; drop one")
+            raise InvalidInput(
+                "--watch never ends, so it can't give a check's result", remedy="drop one"
+            )
         with await_store(call) as database:
             _watch(call, database, form)
         return 0

@@ -30,7 +30,7 @@ def named_transaction(call: Call) -> str:
     """The one that the call is about, which it must name in some way."""
     reference = getattr(call, "reference", None)
     if reference is not None and call.tx not in (None, reference):
-        raise InvalidInput("TX and --tx name different transactions; drop one of them")
+        raise InvalidInput("TX and --tx name different transactions", remedy="drop one of them")
     if (name := reference or transaction(call)) is None:
         raise InvalidInput("this needs a transaction: name one, or set RELIQ_TX from reliq begin")
     return name
@@ -62,7 +62,7 @@ def commit(call: Call) -> None:
     Committing again exits 0, which is how to learn the result after an exit 6. Exit 5 if the
     transaction expired, was rolled back, or is refused now.
     """
-    from reliq_store.transactions.committing import commit
+    from reliq_store.transactions.commit import commit
 
     reference = named_transaction(call)
     with open_store(call) as database:

@@ -40,6 +40,6 @@ def _once_available(attempt: Callable[[], T]) -> T:
             return attempt()
         except Unavailable as outage:
             if not has_said:
-                say(f"{str(outage).rpartition('; ')[0]}; waiting for it")
+                say(f"{outage.cause}; waiting for it")
             has_said = True
             time.sleep(_POLL_SECONDS)

@@ -88,9 +88,11 @@ def worker(call: Call) -> int:
 
 def _plan(call: Call) -> Plan:
     if call.handler and not call.queues:
-        raise InvalidInput("--handler needs the queues that it is for; name them")
+        raise InvalidInput("--handler needs the queues that it is for", remedy="name them")
     if call.drain and call.until_empty:
-        raise InvalidInput("--drain and --until-empty end at different times; give one of them")
+        raise InvalidInput(
+            "--drain and --until-empty end at different times", remedy="give one of them"
+        )
     if call.id and call.queues:
         raise InvalidInput("--id names the messages, so it takes no queue")
     return Plan(
@@ -114,11 +116,13 @@ def _enlist_alone(change: UnitOfWork, scope: ticks.Scope) -> workers.WorkerRow |
 
 def _check_emptied(database: Database, ended: Worker, since: int) -> None:
     for queue, missing in database.read(backlog.out_of_reach, ended.scope).items():
-        raise Unavailable(f"queue {queue} is unfinished; set {', '.join(missing)} and run again")
+        raise Unavailable(
+            f"queue {queue} is unfinished", remedy=f"set {', '.join(missing)} and run again"
+        )
     if not ended.ran_out_of_work and database.read(backlog.has_unfinished, ended.scope):
-        raise Unavailable("the worker stopped with messages unfinished; run it again")
+        raise Unavailable("the worker stopped with messages unfinished", remedy="run it again")
     if deaths := database.read(backlog.count_deaths, ended.scope, since):
-        raise ReliqError(f"{plural(deaths, 'message')} died; see reliq list --state dead")
+        raise ReliqError(f"{plural(deaths, 'message')} died", remedy="see reliq list --state dead")
 
 
 COMMANDS = (worker,)

@@ -43,13 +43,15 @@ def _check(layout: Layout) -> None:
         decoding.check_encoding(layout.encoding)
     if layout.delimiter is not None:
         if layout.form != "csv":
-            raise InvalidInput(f"--delimiter is for --each csv, not {layout.form}; drop one")
+            raise InvalidInput(
+                f"--delimiter is for --each csv, not {layout.form}", remedy="drop one"
+            )
         tables.parse_delimiter(layout.delimiter)
     for option, name in layout.named_fields().items():
         if layout.form in ("line", "nul"):
             raise InvalidInput(f"{option} needs items with fields: --each jsonl, json, csv or tsv")
         if not name:
-            raise InvalidInput(f"{option} is empty; give the name of a field")
+            raise InvalidInput(f"{option} is empty", remedy="give the name of a field")
 
 
 def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
@@ -129,12 +131,14 @@ def _field(value: Any, name: str | None, *, may_be_empty: bool = False) -> str |
     if name is None:
         return None
     if not isinstance(value, dict) or name not in value:
-        raise InvalidInput(f"the item has no field {quoted(name)}; each must be an object with it")
+        raise InvalidInput(
+            f"the item has no field {quoted(name)}", remedy="each must be an object with it"
+        )
     label = value[name]
     if label is None or label == "":
         if may_be_empty:
             return None
-        raise InvalidInput(f"the field {quoted(name)} is empty; give each item a value")
+        raise InvalidInput(f"the field {quoted(name)} is empty", remedy="give each item a value")
     if not isinstance(label, str):
         raise InvalidInput(f"the field {quoted(name)} must be text or a number")
     return label

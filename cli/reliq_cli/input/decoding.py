@@ -32,7 +32,8 @@ def check_encoding(name: str) -> None:
         "".encode(name)
     except (LookupError, ValueError):
         raise InvalidInput(
-            f"{quoted(name)} is not a text encoding; write one such as utf-16, cp1252 or latin-1"
+            f"{quoted(name)} is not a text encoding",
+            remedy="write one such as utf-16, cp1252 or latin-1",
         ) from None
 
 

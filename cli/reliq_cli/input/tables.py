@@ -24,7 +24,9 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 def parse_delimiter(given: str) -> str:
     delimiter = "\t" if given in (r"\t", "tab") else given
     if len(delimiter) != 1 or delimiter in '"\r\n\0':
-        raise InvalidInput(f"{quoted(given)} is not a delimiter; give one character, or tab")
+        raise InvalidInput(
+            f"{quoted(given)} is not a delimiter", remedy="give one character, or tab"
+        )
     return delimiter
 
 

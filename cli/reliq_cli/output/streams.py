@@ -84,8 +84,8 @@ def write_stored_ids(ids: Iterable[object], stored: int = 1) -> None:
     except OSError as error:
         abandon_stdout()
         raise ReliqError(
-            f"stored {plural(stored, 'message')}, but can't print an id "
-            f"({error.strerror}); see reliq list before sending again"
+            f"stored {plural(stored, 'message')}, but can't print an id ({error.strerror})",
+            remedy="see reliq list before sending again",
         ) from None
 
 

@@ -22,7 +22,7 @@ def parse_variable(text: str) -> tuple[str, str]:
     if not re.fullmatch(VARIABLE, name):
         raise InvalidInput(f"{quoted(name)} is not the name of a variable")
     if not equals and name not in os.environ:
-        raise InvalidInput(f"{name} is not set; export it, or write {name}=VALUE")
+        raise InvalidInput(f"{name} is not set", remedy=f"export it, or write {name}=VALUE")
     return name, value if equals else os.environ[name]
 
 
@@ -37,7 +37,7 @@ def capture(
 ) -> StoredCommand:
     """The command as it would run here and now, with no more of the environment than was asked."""
     if not argv[0]:
-        raise InvalidInput("the command's name is empty; is a variable unset?")
+        raise InvalidInput("the command's name is empty", remedy="is a variable unset?")
     env = {"PATH": os.environ.get("PATH", os.defpath)}
     if keep_env:
         secrets = re.findall(_CREDENTIALS, location)

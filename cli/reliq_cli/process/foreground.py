@@ -15,9 +15,10 @@ from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
-from reliq_store.model.errors import STORE_TROUBLE
+from reliq_store.model.errors import STORE_TROUBLE, Conflict, RolledBack
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 _LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the notifier
 
@@ -53,10 +54,10 @@ class Foreground:
     def run(
         self,
         spawn: Spawn,
-        renew: Callable[[], bool],
+        renew: Callable[[UnitOfWork], bool],
         is_revoked: Callable[[], bool] | None = None,
     ) -> Exit:
-        """`renew` says if the lease still holds. `is_revoked` is asked after another process commits."""
+        """`renew` says if the lease still holds. `is_revoked` is asked after others' commits."""
         signals = self.defer_signals()
         if early := [number for number in signals.take() if number != signal.SIGTSTP]:
             self.signal = early[0]
@@ -137,18 +138,18 @@ class Foreground:
             else:
                 self._guardian.stop(self._job, at_once=True)
 
-    def _renew(self, renew: Callable[[], bool]) -> None:
-        patience, self._database.patience = self._database.patience, 1
+    def _renew(self, renew: Callable[[UnitOfWork], bool]) -> None:
         try:
-            if renew():
-                self._lease.granted()
+            renewal = self._database.commit(renew, patience=1)
+            if renewal.result:
+                self._lease.granted(renewal.began_at)
                 self._guardian.renew(self._job, self._lease.ends)
                 return
             self._guardian.stop(self._job)
+        except (RolledBack, Conflict):  # Its transaction has ended.
+            self._guardian.stop(self._job)
         except STORE_TROUBLE:
             pass  # Try again soon. If it lasts, the guardian kills the command in time.
-        finally:
-            self._database.patience = patience
         self._lease.renew_at = time.monotonic() + min(0.25, self._lease.seconds / 10)
 
     def _look(self, is_revoked: Callable[[], bool]) -> None:

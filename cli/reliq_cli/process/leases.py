@@ -2,7 +2,6 @@
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import parse_duration
-from reliq_store.storage.database import Database
 
 _SHORTEST_SECONDS = 0.1
 
@@ -15,17 +14,17 @@ def parse_lease(text: str) -> float:
 
 
 class Lease:
-    """Call `granted` straight after each write that takes or renews it."""
+    """Its times are by the monotonic clock."""
 
-    def __init__(self, database: Database, seconds: float) -> None:
+    def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.ends = self.renew_at = 0.0
-        self._database = database
 
-    def end_of_latest(self) -> float:
-        """When a command under a lease from the last write must be dead, with time to spare."""
-        return self._database.write_began_at + self.seconds * 0.9
+    def end_if_granted(self, at: float) -> float:
+        """When a command under a lease granted then must be dead, with time to spare."""
+        return at + self.seconds * 0.9
 
-    def granted(self) -> None:
-        self.ends = self.end_of_latest()
-        self.renew_at = self._database.write_began_at + self.seconds / 3
+    def granted(self, at: float) -> None:
+        """`at` is when the commit that took or renewed it began."""
+        self.ends = self.end_if_granted(at)
+        self.renew_at = at + self.seconds / 3

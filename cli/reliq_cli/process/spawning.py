@@ -64,7 +64,7 @@ class Exit(NamedTuple):
         # A command that was told to stop has not done its work, whatever status it leaves with.
         if self.cause == STOPPED:
             return Outcome(outcomes.INTERRUPTED, None, self.stdout, self.stderr)
-        kind = outcomes.FAILED if self.fault else outcomes.SUCCEEDED
+        kind: outcomes.OutcomeKind = outcomes.FAILED if self.fault else outcomes.SUCCEEDED
         reason = "it was killed, as its lease could not be renewed"
         why = reason if self.cause == LEASE_LOST else None
         return Outcome(kind, self.fault, self.stdout, self.stderr, reason=why)

@@ -29,9 +29,9 @@ def run_task(
     spawn = Spawn(argv, dict(env), stdin=None, output=spawning.INHERIT, timeout=timeout)
     with Foreground(database, lease) as running:
         ended = running.run(
-            spawn, lambda: database.write(task_lock.renew, task.id, token, lease.seconds)
+            spawn, lambda change: task_lock.renew(change, task.id, token, lease.seconds)
         )
-        outcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
+        outcome: task_rows.RunOutcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
         if running.signal or ended.cause in (spawning.LEASE_LOST, spawning.STOPPED):
             outcome = task_rows.INTERRUPTED
         record_ending(

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import NamedTuple
 
@@ -18,12 +18,19 @@ from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.leases import Ending
 from reliq_store.dispatch.tick import Scope, Tick, TickRequest
 from reliq_store.model import outcomes
-from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.model.errors import (
+    STORE_TROUBLE,
+    OutcomeUnknown,
+    ReliqError,
+    StoreGone,
+    Unavailable,
+)
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import Handler
 from reliq_store.storage.backend import PATIENCE_SECONDS
-from reliq_store.storage.database import Database
+from reliq_store.storage.database import Commit, Database, T
+from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
 
 DRAIN = "drain"
@@ -58,7 +65,7 @@ class Worker:
             plan.handler,
             self._unattempted,
         )
-        self._lease = Lease(database, plan.lease)
+        self._lease = Lease(plan.lease)
         self._allowance = plan.max_messages or NEVER
         self._last = Tick()
         self._reported_alone: list[Ending] = []
@@ -75,9 +82,6 @@ class Worker:
     def run(self) -> None:
         database = self._database
         with ExitStack() as stack:
-            stack.callback(setattr, database, "on_questions", database.on_questions)
-            stack.callback(setattr, database, "patience", database.patience)
-            database.on_questions, database.patience = self._raised.update, _TICK_PATIENCE
             guardian = stack.enter_context(Guardian())
             self._signals = stack.enter_context(Signals(*ASKED_TO_END))
             self._notifier = stack.enter_context(closing(database.backend.notifier()))
@@ -88,10 +92,15 @@ class Worker:
                 self._wait()
             self._runner.dismiss_hosts()
 
+    def _commit(self, operation: Callable[[UnitOfWork], T]) -> Commit[T]:
+        done = self._database.commit(operation, patience=_TICK_PATIENCE)
+        self._raised.update(done.policy_requests)
+        return done
+
     def _check_out(self) -> None:
         if self._plan.only is None and self._trouble_since is None:
             with suppress(*STORE_TROUBLE):  # Its entry lapses by itself.
-                self._database.write(workers.check_out, self.scope.identity)
+                self._commit(lambda change: workers.check_out(change, self.scope.identity))
 
     def _is_claiming(self) -> bool:
         return self._allowance > 0 and time.monotonic() < self._stop_claiming_at
@@ -105,6 +114,8 @@ class Worker:
                 self._run_tick()
                 self._apply_retention()
                 self.ran_out_of_work = self._is_out_of_work()
+            except StoreGone:
+                raise
             except STORE_TROUBLE as trouble:
                 self._back_off(trouble)
             else:
@@ -119,29 +130,31 @@ class Worker:
         runner = self._runner
         self._notifier.clear()
         for ending in [ending for ending in runner.endings if leases.commits_alone(ending)]:
-            self._reported_alone += leases.report_alone(self._database, ending)
+            reported = leases.report_alone(self._database, ending, _TICK_PATIENCE)
+            self._reported_alone += reported.result
+            self._raised.update(reported.policy_requests)
             runner.endings.remove(ending)
         request = self._request()
         try:
-            tick = self._database.write(ticks.run_tick, self.scope, request)
+            tick, began_at, _ = self._commit(lambda c: ticks.run_tick(c, self.scope, request))
         except OutcomeUnknown:
             self._in_doubt.append(request.token)
             raise
         runner.endings, runner.answers, self._in_doubt = [], [], []
         if len(tick.policy_requests) < request.free_policy_slots:
             self._raised.difference_update(request.raised)
-        self._raised -= {question.message.id for question in tick.policy_requests}
+        self._raised -= {taken.message.id for taken in tick.policy_requests}
         if self._has_stopped_handlers:  # Another worker may ask; else the plain policy decides.
             self._raised.clear()
         if request.renew:
-            self._lease.granted()
+            self._lease.granted(began_at)
             runner.renew(self._lease.ends)
         if tick.revoked:
             runner.stop(tick.revoked)
         for batch in tick.batches:
-            runner.start(batch, self._lease.end_of_latest())
-        for question in tick.policy_requests:
-            runner.ask(question)
+            runner.start(batch, self._lease.end_if_granted(began_at))
+        for taken in tick.policy_requests:
+            runner.ask(taken)
         tick.reported += self._reported_alone
         self._reported_alone = []
         self._account_for(tick, request)
@@ -185,7 +198,7 @@ class Worker:
 
     def _apply_retention(self) -> None:
         if self._plan.only is None and time.monotonic() >= self._retention_at:
-            has_more = self._database.write(apply_retention)
+            has_more = self._commit(apply_retention).result
             self._retention_at = time.monotonic() + (0 if has_more else _RETENTION_SECONDS)
             self._tick_at = min(self._tick_at, self._retention_at)
 

@@ -1,22 +1,15 @@
 """Replaying or cancelling a selection of any size, a bounded batch a commit."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
-from reliq_store.messages.repair import Batch
 from reliq_store.model import limits
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import Batch, MessageRow
 from reliq_store.model.states import DEAD, QUEUED, RUNNING, WAITING
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
-
-
-class _DryRun(Exception):
-    """Undoes a write, and carries out what it would have done."""
-
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
 
 
 def in_batches(
@@ -30,10 +23,7 @@ def in_batches(
     """Searches outside the gate, then applies the operation to those that still match."""
 
     def apply(change: UnitOfWork, ids: list[int]) -> Batch:
-        batch = operation(change, selection.among(change, selector, ids, "FOR UPDATE"))
-        if dry_run:
-            raise _DryRun(batch)
-        return batch
+        return operation(change, selection.among(change, selector, ids, "FOR UPDATE"))
 
     database.read(selection.require_all, selector.ids)
     left = limits.LARGEST_ID if limit is None else limit
@@ -41,10 +31,7 @@ def in_batches(
         ids = [message.id for message in page]
         while ids and left:
             now, ids = ids[:left], ids[left:]
-            try:
-                batch = database.write(apply, now)
-            except _DryRun as undone:
-                batch = undone.batch
+            batch = (database.dry_run if dry_run else database.write)(partial(apply, ids=now))
             left -= len(batch.changed)
             yield batch
         if not left:

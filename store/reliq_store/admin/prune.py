@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from reliq_store.admin.retention import forget_old_records
 from reliq_store.messages import keys, removal
-from reliq_store.messages.repair import Batch
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import Batch, MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.model.text import plural
 from reliq_store.queries import selection
@@ -19,7 +18,8 @@ def prune_selector(selector: Selector) -> Selector:
     for state in selector.states:
         if state not in FINISHED:
             raise InvalidInput(
-                f"prune deletes only finished messages, not {state} ones; reliq cancel ends those"
+                f"prune deletes only finished messages, not {state} ones",
+                remedy="reliq cancel ends those",
             )
     if selector.ids or selector.states:
         return selector

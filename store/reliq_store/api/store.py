@@ -8,13 +8,14 @@ from typing import Any, Self
 
 from reliq_store.admin import batching
 from reliq_store.api.results import Message, to_message
-from reliq_store.dispatch import receiving
-from reliq_store.messages import queues, receipts, repair
+from reliq_store.dispatch import acks, receiving
+from reliq_store.messages import queues, receipts
 from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
+from reliq_store.messages.replay import replay as replay_messages
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, ReliqError
-from reliq_store.model.rows import working_folder
+from reliq_store.model.rows import Batch, working_folder
 from reliq_store.model.states import STATES
 from reliq_store.model.text import check_label, check_name, check_queue, parse_integer
 from reliq_store.model.times import parse_duration, parse_positive_duration, parse_time
@@ -26,7 +27,7 @@ from reliq_store.storage.unit_of_work import DEFAULTS
 from reliq_store.tasks.in_process import run_once
 from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.versions import parse_version
-from reliq_store.transactions import commit, committing, rollback, staging, statements, tx_rows
+from reliq_store.transactions import commit, rollback, staging, statements, tx_rows
 from reliq_store.transactions.statements import Parameter
 
 Duration = float | str | timedelta
@@ -63,7 +64,9 @@ class _Messaging:
     ) -> list[int]:
         """Stores all of the bodies or none, and returns their ids."""
         if isinstance(bodies, Body):
-            raise InvalidInput("enqueue_many takes a list of bodies; enqueue takes a single one")
+            raise InvalidInput(
+                "enqueue_many takes a list of bodies", remedy="enqueue takes a single one"
+            )
         envelope = _envelope(queue, **options)
         with Spool(make_draft(body, None, group) for body in bodies) as spool:
             return self._database.write(staging.send, self._reference, envelope, spool).ids
@@ -95,7 +98,7 @@ class _Messaging:
         if ack_id is not None:
             targets.append(Target(ack_id=check_label(ack_id, "ack id")))
         if self._reference is None:
-            self._database.write(receipts.ack, targets, missing_ok)
+            self._database.write(acks.ack, targets, missing_ok)
         else:
             self._database.write(commit.stage_acks, self._reference, targets, missing_ok)
 
@@ -118,7 +121,7 @@ class Transaction(_Messaging):
     def commit(self) -> None:
         """Raises RolledBack if it could not, or OutcomeUnknown; calling again then finds out."""
         self._ended = True
-        committing.commit(self._database, self.id)
+        commit.commit(self._database, self.id)
 
     def rollback(self, *, after: Duration = 0) -> None:
         delay = parse_duration(after)
@@ -178,28 +181,28 @@ class Store(_Messaging):
         outcome = outcomes.Outcome(
             outcomes.FAILED, check_name(fault, "fault"), delay=delay, final=dead
         )
-        self._database.write(receipts.nack, _receipt(message), outcome)
+        self._database.write(acks.nack, _receipt(message), outcome)
 
     def snooze(self, message: Message | str, duration: Duration) -> None:
         """Gives a received message back for a while, spending no retry."""
         outcome = outcomes.Outcome(outcomes.SNOOZED, delay=parse_duration(duration))
-        self._database.write(receipts.nack, _receipt(message), outcome)
+        self._database.write(acks.nack, _receipt(message), outcome)
 
     def extend(self, message: Message | str, duration: Duration) -> None:
         """Makes a received message's lease end `duration` from now."""
-        self._database.write(receipts.extend, _receipt(message), parse_positive_duration(duration))
+        self._database.write(acks.extend, _receipt(message), parse_positive_duration(duration))
 
     def get(self, message_id: int) -> Message:
         found = self._database.read(inspection.inspect, receipts.parse_id(str(message_id)))
         return to_message(found.message, found.body)
 
     def replay(self, message_id: int, *, force: bool = False) -> None:
-        self._intervene(message_id, lambda c, found: repair.replay(c, found, force=force))
+        self._intervene(message_id, lambda c, found: replay_messages(c, found, force=force))
 
     def cancel(self, message_id: int) -> None:
-        self._intervene(message_id, repair.cancel)
+        self._intervene(message_id, acks.cancel)
 
-    def _intervene(self, message_id: int, operation: Callable[..., repair.Batch]) -> None:
+    def _intervene(self, message_id: int, operation: Callable[..., Batch]) -> None:
         selector = Selector(ids=[receipts.parse_id(str(message_id))])
         for batch in batching.in_batches(self._database, selector, operation):
             for _, reason in batch.skipped:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from reliq_store.messages import history
-from reliq_store.messages.settle import settle
 from reliq_store.model import outcomes
 from reliq_store.model.errors import RolledBack
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.model.times import micros
-from reliq_store.storage.database import Database
+from reliq_store.storage.database import Commit, Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.transactions import tx_rows
+from reliq_store.transactions.rollback import end_attempts
 
 # The message as it was claimed, and how its handler ended.
 Ending = tuple[MessageRow, Outcome]
@@ -58,7 +58,7 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
         r.tx_id for r, outcome in still_held if r.tx_id and outcome.kind == outcomes.SUCCEEDED
     ]
     # The message finishes first, so that a successor which it staged can take over its key.
-    settle(change, still_held)
+    end_attempts(change, still_held)
     for tx_id in to_commit:
         from reliq_store.transactions.commit import apply_operations  # Late, for `run`'s start-up.
 
@@ -90,11 +90,14 @@ def commits_alone(ending: Ending) -> bool:
     return ending[0].tx_id is not None and ending[1].kind == outcomes.SUCCEEDED
 
 
-def report_alone(database: Database, ending: Ending) -> list[Ending]:
+def report_alone(
+    database: Database, ending: Ending, patience: float | None = None
+) -> Commit[list[Ending]]:
     try:
-        return database.write(report, [ending])
+        return database.commit(lambda change: report(change, [ending]), patience=patience)
     except RolledBack as refusal:
-        return database.write(report, [(ending[0], as_rollback(ending[1], refusal))])
+        failure = (ending[0], as_rollback(ending[1], refusal))
+        return database.commit(lambda change: report(change, [failure]), patience=patience)
 
 
 def as_rollback(success: Outcome, refusal: RolledBack) -> Outcome:
@@ -104,4 +107,4 @@ def as_rollback(success: Outcome, refusal: RolledBack) -> Outcome:
 def disown(change: UnitOfWork, token: int) -> None:
     """Gives back whatever was claimed by a commit whose result never arrived."""
     claimed = change.messages("state = 'running' AND token = ? FOR UPDATE", (token,))
-    settle(change, [(message, Outcome(outcomes.UNSTARTED)) for message in claimed])
+    end_attempts(change, [(message, Outcome(outcomes.UNSTARTED)) for message in claimed])

@@ -9,8 +9,8 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import READY, WAITING
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import EXPIRED_REASON
-from reliq_store.storage.database import see_to_consequences
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.transactions.rollback import end_attempts, roll_back_expired
 
 _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
@@ -51,17 +51,14 @@ def sweep(change: UnitOfWork) -> Swept:
     """Applies a batch of each kind of timer."""
     timers = _next_timers(change)
     if min(timers) > change.now:
-        see_to_consequences(change)
+        change.run_deferred()
         return Swept([], min(timers))
-    # Imported late, like `policy_requests` below: most short-lived commands find nothing overdue.
-    from reliq_store.transactions.rollback import roll_back_expired
-
     failed = []
     steps = (_reclaim, roll_back_expired, _expire, _wake)
     for step, due_at in zip(steps, timers, strict=True):
         if due_at <= change.now:
             failed += step(change) or []
-    see_to_consequences(change)
+    change.run_deferred()
     next_at = next_timer(change)
     more_is_due = next_at <= change.now
     if more_is_due and change.sql.spans_hosts and not _any_is_unlocked(change):
@@ -84,7 +81,7 @@ def _any_is_unlocked(change: UnitOfWork) -> bool:
 def _reclaim(change: UnitOfWork) -> list[MessageRow]:
     lapsed = change.messages(LAPSED_LEASES, (change.now,))
     crash = Outcome(outcomes.FAILED, "crash", reason="its lease ran out")
-    settle(change, [(message, crash) for message in lapsed])
+    end_attempts(change, [(message, crash) for message in lapsed])
     return lapsed
 
 
@@ -103,7 +100,7 @@ def _expire(change: UnitOfWork) -> list[MessageRow]:
 
 
 def _wake(change: UnitOfWork) -> list[MessageRow]:
-    from reliq_store.messages import policy_requests
+    from reliq_store.messages import policy_requests  # Late: most commands find nothing due.
 
     due = sorted(change.messages(DUE, (change.now,)), key=lambda message: message.id)
     unacknowledged = [message for message in due if message.state == WAITING]

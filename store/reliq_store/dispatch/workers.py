@@ -5,9 +5,10 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reliq_store.model.rows import this_host
+from reliq_store.model.rows import has_exited, this_host
 from reliq_store.model.text import to_json
 from reliq_store.model.times import micros
+from reliq_store.storage.backend import FORMAT
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
@@ -28,18 +29,11 @@ def alive(view: Snapshot) -> list[WorkerRow]:
     workers = [
         WorkerRow(*row) for row in view.sql.rows(f"{query} ORDER BY started_at", (view.now,))
     ]
-    return [w._replace(queues=json.loads(str(w.queues))) for w in workers if not _has_died(w)]
-
-
-def _has_died(worker: WorkerRow) -> bool:
-    """On its own host, a killed worker is known before its lease ends."""
-    if worker.host != this_host():
-        return False
-    try:
-        os.kill(worker.pid, 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+    return [
+        w._replace(queues=json.loads(str(w.queues)))
+        for w in workers
+        if not has_exited(w.host, w.pid)
+    ]
 
 
 def find_rival(change: UnitOfWork, queues: Sequence[str]) -> WorkerRow | None:
@@ -69,8 +63,8 @@ def check_in(
         return
     change.sql.run("DELETE FROM reliq_workers WHERE expires_at <= ?", (change.now,))
     worker = (change.actor, this_host(), os.getpid(), to_json(list(queues)), slots, change.now)
-    columns = ("token", *WorkerRow._fields, "expires_at")
-    change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at)])
+    columns = ("token", *WorkerRow._fields, "expires_at", "format")
+    change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at, FORMAT)])
 
 
 def check_out(change: UnitOfWork, token: int) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 from reliq_store.messages import groups, keys
-from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import READY, SCHEDULED
+from reliq_store.model.rows import Columns, MessageRow
+from reliq_store.model.states import READY, SCHEDULED, State, Transition
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -38,7 +38,12 @@ def screen(change: UnitOfWork, messages: Sequence[MessageRow], queue: str) -> li
     return refusals
 
 
-def admit(change: UnitOfWork, messages: Sequence[MessageRow], event: str, **columns: Any) -> None:
+def admit(
+    change: UnitOfWork,
+    messages: Sequence[MessageRow],
+    event: Transition,
+    **columns: Unpack[Columns],
+) -> None:
     """Starts a fresh TTL for each screened message, and puts it at the tail of its group."""
 
     def timing(message: MessageRow) -> tuple[int, int | None]:
@@ -48,16 +53,16 @@ def admit(change: UnitOfWork, messages: Sequence[MessageRow], event: str, **colu
         return due_at, policy.expiry(change.now)
 
     for (due_at, expires_at), alike in groupby(messages, timing):
-        state = SCHEDULED if due_at > change.now else READY
-        times = {"due_at": due_at, "queued_at": change.now, "expires_at": expires_at}
-        change.move(
-            list(alike), event, state, None, tx_id=None, finished_at=None, **times, **columns
-        )
+        state: State = SCHEDULED if due_at > change.now else READY
+        columns.update({"due_at": due_at, "queued_at": change.now, "expires_at": expires_at})
+        columns.update({"tx_id": None, "finished_at": None})
+        change.move(list(alike), event, state, **columns)
     _join_groups(change, [message for message in messages if message.line])
 
 
 def _join_groups(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
-    change.shortened_groups.update(r.line for r in messages if r.line and r.place is not None)
+    for message in messages:
+        groups.leave(change, message)
     joined = [
         groups.group_id(message.queue, message.group_name)
         if message.group_name

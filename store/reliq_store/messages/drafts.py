@@ -32,6 +32,7 @@ class Envelope(NamedTuple):
     command: StoredCommand | None = None
     ack_id: str | None = None  # from a header, for drafts without their own
     is_reply: bool = False
+    umask: int | None = None  # for its command
 
 
 def parse_priority(value: object) -> int:
@@ -47,9 +48,10 @@ def make_envelope(
     headers: Mapping[str, str] | None = None,
     options: Mapping[str, object] | None = None,
     command: StoredCommand | None = None,
+    umask: int | None = None,
 ) -> Envelope:
     if delay is not None and at is not None:
-        raise InvalidInput("--delay and --at both say when it is due; give one of them")
+        raise InvalidInput("--delay and --at both say when it is due", remedy="give one of them")
     headers = check_headers(headers) if headers else {}
     settings = _retry_headers(headers) if headers else {}
     if options:
@@ -64,6 +66,7 @@ def make_envelope(
         to_json(settings) if settings else None,
         command,
         check_label(headers["retryAckId"], "retryAckId") if "retryAckId" in headers else None,
+        umask=umask,
     )
 
 
@@ -78,7 +81,7 @@ def _retry_headers(headers: Mapping[str, str]) -> dict[str, object]:
             options |= {"ack_timeout": seconds, "interval": seconds}
             options |= {"backoff": "fixed", "jitter": 0.0}
     except InvalidInput as error:
-        raise InvalidInput(f"the header {name}: {error}") from None
+        raise error.within(f"the header {name}") from None
     return options
 
 
@@ -88,7 +91,9 @@ def make_draft(
     if type(body) is not bytes:
         body = _as_bytes(body)
     if len(body) > limits.BODY_BYTES:
-        raise InvalidInput("the body is larger than 16 MiB; store it elsewhere and send its path")
+        raise InvalidInput(
+            "the body is larger than 16 MiB", remedy="store it elsewhere and send its path"
+        )
     return (
         body,
         None if key is None else check_label(key, "key"),
@@ -105,7 +110,9 @@ def _as_bytes(body: object) -> bytes:
     try:
         return body.encode(errors="surrogateescape")
     except UnicodeEncodeError:
-        raise InvalidInput("the body has a lone surrogate, so it is not text; give bytes") from None
+        raise InvalidInput(
+            "the body has a lone surrogate, so it is not text", remedy="give bytes"
+        ) from None
 
 
 class Spool:
@@ -142,7 +149,8 @@ class Spool:
         self._bytes += size
         if self.count > limits.MESSAGES_PER_ENQUEUE:
             raise InvalidInput(
-                "one enqueue takes at most 1,000,000 messages; split the input, or use --stream"
+                "one enqueue takes at most 1,000,000 messages",
+                remedy="split the input, or use --stream",
             )
         if self._bytes <= _MEMORY_BYTES:
             self._chunks.append(chunk)

@@ -1,5 +1,6 @@
 """Storing new messages."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ from reliq_store.messages import groups, keys, queues
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import new_token
-from reliq_store.model.states import READY, SCHEDULED, STAGED
+from reliq_store.model.states import READY, SCHEDULED, STAGED, Event
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy, find_conflict
@@ -41,7 +42,7 @@ def enqueue(
             chunk_ids, new_ids = _store_labelled(change, drafts, shared)
         else:
             chunk_ids = new_ids = _insert(change, drafts, shared)
-        event = "enqueue" if tx_id is None else "stage"
+        event: Event = "enqueue" if tx_id is None else "stage"
         change.log_messages(event, envelope.queue, new_ids, shared["state"], None, tx_id)
         ids += chunk_ids
         stored += len(new_ids)
@@ -53,6 +54,7 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
     policy = change.queue_policy(envelope.queue, envelope.options, command is not None)
     if envelope.options:
         _check_options(change, envelope, policy)
+        queues.require_format(change, json.loads(envelope.options))
     due_at = change.now + micros(envelope.delay) if envelope.at is None else envelope.at
     columns = {
         "nonce": new_token(),
@@ -69,6 +71,7 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         "options": envelope.options,
         "headers": envelope.headers,
         "command": to_json(command._asdict()) if command else None,
+        "umask": envelope.umask,
     }
     return {column: value for column, value in columns.items() if value is not None}
 
@@ -124,8 +127,8 @@ def _without_duplicates(
             continue
         if ack_id in users:
             raise Conflict(
-                f"the ack id {quoted(ack_id)} is in use by {users[ack_id]}; "
-                "acknowledge or cancel that one, or choose another"
+                f"the ack id {quoted(ack_id)} is in use by {users[ack_id]}",
+                remedy="acknowledge or cancel that one, or choose another",
             )
         if key:
             taken.add(key)

@@ -6,6 +6,7 @@ All but the head of a group are `blocked`, which keeps them out of the claim ind
 
 from collections.abc import Sequence
 
+from reliq_store.model.rows import MessageRow
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 
@@ -36,11 +37,15 @@ def take_places(change: UnitOfWork, group_ids: Sequence[str]) -> list[tuple[int,
     return places
 
 
-def advance(change: UnitOfWork) -> None:
+def leave(change: UnitOfWork, message: MessageRow) -> None:
+    """Call it for a message that gives up its place, if it has one."""
+    if message.line and message.place is not None:
+        change.before_commit(_advance, message.line)
+
+
+def _advance(change: UnitOfWork, shortened: list[str]) -> None:
     """Unblocks the new head of each group that a message has left."""
-    if not change.shortened_groups:
-        return
-    group_ids, change.shortened_groups = sorted(change.shortened_groups), set()
+    group_ids = sorted(set(shortened))
     change.sql.lock(f"line {group_id}" for group_id in group_ids)
     for batch in batches(group_ids):
         heads = change.sql.rows(

@@ -4,8 +4,18 @@ from typing import NamedTuple
 
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import CANCELLED, DEAD, DONE, HELD, READY, SCHEDULED, WAITING
+from reliq_store.model.rows import Columns, MessageRow
+from reliq_store.model.states import (
+    CANCELLED,
+    DEAD,
+    DONE,
+    HELD,
+    READY,
+    SCHEDULED,
+    WAITING,
+    State,
+    Transition,
+)
 from reliq_store.model.times import SECOND, micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
@@ -18,8 +28,8 @@ POLICY_REQUEST_HOLD = 15 * SECOND
 class NextState(NamedTuple):
     """A transition, and the columns that it sets. Messages with equal ones move together."""
 
-    event: str
-    state: str
+    event: Transition
+    state: State
     failures: int
     fault: str | None = None
     reason: str | None = None
@@ -27,6 +37,17 @@ class NextState(NamedTuple):
     question: str | None = None
     plain_due_at: int | None = None
     earliest_at: int | None = None
+
+    def columns(self) -> Columns:
+        return {
+            "failures": self.failures,
+            "fault": self.fault,
+            "reason": self.reason,
+            "due_at": self.due_at,
+            "question": self.question,
+            "plain_due_at": self.plain_due_at,
+            "earliest_at": self.earliest_at,
+        }
 
 
 def is_at_most_once(message: MessageRow, policy: Policy) -> bool:
@@ -93,5 +114,5 @@ def _after_failure(
 
 def timed(next_state: NextState, due_at: int | None, now: int) -> NextState:
     """The next state of a message that is next due then, or with None, never."""
-    state = DEAD if due_at is None else SCHEDULED if due_at > now else READY
+    state: State = DEAD if due_at is None else SCHEDULED if due_at > now else READY
     return next_state._replace(state=state, due_at=due_at)

@@ -10,6 +10,7 @@ from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
 from reliq_store.policy.effective import Policy, check_level, find_conflict
 from reliq_store.policy.settings import SETTINGS, Settings, flag_of
+from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
 
@@ -25,7 +26,9 @@ def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None
 def require(view: Snapshot, name: str) -> Queue:
     queue = view.find_queue(name)
     if queue is None:
-        raise NotFound(f"there is no queue {quoted(name)}; reliq queue list shows what there is")
+        raise NotFound(
+            f"there is no queue {quoted(name)}", remedy="reliq queue list shows what there is"
+        )
     return queue
 
 
@@ -46,6 +49,7 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
     changed = [option for option in SETTINGS if before.get(option) != settings.get(option)]
     if not changed:
         return
+    require_format(change, settings)
     stored = to_json(dict(sorted(settings.items())))
     change.sql.run("UPDATE reliq_queues SET settings = ? WHERE name = ?", (stored, name))
     change.forget_queues()
@@ -56,6 +60,12 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
     if "ttl" in changed and (ttl := change.queue_policy(name).ttl):
         _bring_expiries_forward(change, name, micros(ttl))
     change.log("configure", " ".join(map(flag_of, changed)), queue=name or None)
+
+
+def require_format(change: UnitOfWork, settings: Settings) -> None:
+    """Call it before storing options: an older worker would fail on one that it doesn't know."""
+    for option in settings.keys() & SETTINGS.keys():
+        formats.require(change, SETTINGS[option].format, flag_of(option))
 
 
 def _bring_expiries_forward(change: UnitOfWork, name: str, ttl: int) -> None:

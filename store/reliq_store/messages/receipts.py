@@ -1,19 +1,15 @@
-"""Acknowledging, failing and extending messages on their consumer's word."""
+"""Finding the message that an id, a receipt or an ack id names."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from reliq_store.messages import keys
-from reliq_store.messages.next_state import is_at_most_once
-from reliq_store.messages.settle import settle
-from reliq_store.model import limits, outcomes
+from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
-from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import CANCELLED, DONE, RUNNING, WAITING
+from reliq_store.model.states import CANCELLED, DONE
 from reliq_store.model.text import quoted
-from reliq_store.model.times import micros
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 
@@ -29,14 +25,14 @@ def parse_id(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,40}", text):
         raise InvalidInput(f"{quoted(text)} is not a message id, which is a whole number")
     if int(text) > limits.LARGEST_ID:
-        raise NotFound(f"there is no message {text}; reliq list shows what there is")
+        raise NotFound(f"there is no message {text}", remedy="reliq list shows what there is")
     return int(text)
 
 
 def parse_receipt(text: str) -> Target:
     receipt = re.fullmatch(r"r([0-9]{1,18})-([0-7][0-9a-f]{15})", text)
     if not receipt:
-        raise InvalidInput(f"{quoted(text)} is not a receipt; reliq receive prints one")
+        raise InvalidInput(f"{quoted(text)} is not a receipt", remedy="reliq receive prints one")
     return Target(int(receipt[1]), int(receipt[2], 16))
 
 
@@ -55,13 +51,13 @@ def find(change: UnitOfWork, target: Target, locked: MessageRow | None = None) -
     message = locked or change.message(message_id, "FOR UPDATE")
     if target.token is not None and target.token != message.token:
         raise Conflict(
-            f"that receipt's attempt is over, and message {message.id} is now {message.state}; "
-            f"see reliq inspect {message.id}"
+            f"that receipt's attempt is over, and message {message.id} is now {message.state}",
+            remedy=f"see reliq inspect {message.id}",
         )
     return message
 
 
-def _refuse_if_in_transaction(message: MessageRow) -> None:
+def refuse_if_in_transaction(message: MessageRow) -> None:
     if message.tx_id:
         raise Conflict(f"message {message.id} is in tx-{message.tx_id}, whose end settles it")
 
@@ -82,37 +78,12 @@ def acknowledgeable(
             raise
         if message.state == DONE or (tx_id and message.tx_id == tx_id and message.attempts):
             continue
-        _refuse_if_in_transaction(message)
+        refuse_if_in_transaction(message)
         if message.state == CANCELLED:
             raise Conflict(f"message {message.id} was cancelled, so it can't be acknowledged")
         if not message.attempts:
-            raise Conflict(f"message {message.id} was never attempted; reliq cancel would drop it")
+            raise Conflict(
+                f"message {message.id} was never attempted", remedy="reliq cancel would drop it"
+            )
         found[message.id] = (message, target)
     return list(found.values())
-
-
-def ack(change: UnitOfWork, targets: Sequence[Target], missing_ok: bool = False) -> None:
-    outcome = Outcome(outcomes.ACKNOWLEDGED)
-    settle(change, [(r, outcome) for r, _ in acknowledgeable(change, targets, missing_ok)])
-
-
-def nack(change: UnitOfWork, target: Target, outcome: Outcome) -> MessageRow:
-    """Ends the attempt with a failure or a snooze."""
-    message = find(change, target)
-    if message.state not in (RUNNING, WAITING):
-        _refuse_if_in_transaction(message)
-        raise Conflict(f"message {message.id} is {message.state}, so it has no attempt to fail")
-    if outcome.kind == outcomes.SNOOZED and is_at_most_once(message, change.policy(message)):
-        raise Conflict(f"message {message.id} is at-most-once, so it can't be snoozed to run again")
-    settle(change, [(message, outcome)])
-    return message
-
-
-def extend(change: UnitOfWork, target: Target, seconds: float) -> None:
-    message = find(change, target)
-    if message.state != RUNNING:
-        _refuse_if_in_transaction(message)
-        raise Conflict(f"message {message.id} is {message.state}, so it has no lease to extend")
-    change.catch_up()
-    due_at = change.now + micros(seconds)
-    change.sql.run("UPDATE reliq_messages SET due_at = ? WHERE id = ?", (due_at, message.id))

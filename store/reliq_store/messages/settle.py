@@ -1,9 +1,8 @@
 """The one way in which attempts end and messages finish."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from reliq_store.messages import breakers, history, keys, replies
+from reliq_store.messages import breakers, groups, history, keys, replies
 from reliq_store.messages.next_state import NextState, next_state_of
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -16,58 +15,62 @@ _TELLS_OF_HANDLER = (outcomes.SUCCEEDED, outcomes.ACKNOWLEDGED, outcomes.FAILED)
 
 
 def settle(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
-    """Ends each locked message's attempt or wait with its outcome, and applies its policy."""
+    """Ends each locked message's attempt or wait with its outcome, and applies its policy.
+
+    An attempt can own a transaction, so for a message that may be running, call
+    `transactions.rollback.end_attempts`.
+    """
     decided = []
     for message, outcome in endings:
         policy = change.policy(message)
         chance = change.chance() if outcome.kind == outcomes.FAILED else 0
         next_state = next_state_of(message, policy, outcome, change.now, chance)
         decided.append((message, policy, outcome, next_state))
-        if message.state == RUNNING:
-            _end_attempt(change, message, policy, outcome)
+        was_called = message.state == RUNNING and message.handler
+        if policy.breaker and was_called and outcome.kind in _TELLS_OF_HANDLER:
+            breakers.observe(
+                change, message, policy.breaker, failed=outcome.kind == outcomes.FAILED
+            )
     history.write_endings(
         change, [(r, outcome, next_state.state) for r, _, outcome, next_state in decided]
     )
     carry_out(change, decided)
 
 
-def _end_attempt(change: UnitOfWork, message: MessageRow, policy: Policy, outcome: Outcome) -> None:
-    if policy.breaker and message.handler and outcome.kind in _TELLS_OF_HANDLER:
-        breakers.observe(change, message, policy.breaker, failed=outcome.kind == outcomes.FAILED)
-    if message.tx_id and outcome.kind != outcomes.SUCCEEDED:
-        reason = f"its attempt at message {message.id} ended: {outcome.fault or outcome.kind}"
-        change.abandoned_transactions[message.tx_id] = reason
-
-
 def carry_out(
     change: UnitOfWork, decided: Sequence[tuple[MessageRow, Policy, Outcome, NextState]]
 ) -> None:
     """Makes each transition, and with it releases the key and the group, and posts any reply."""
-    alike: dict[tuple[NextState, tuple[tuple[str, Any], ...]], list[MessageRow]] = {}
+    # By next state, expiry, and for a claim that is given back, the attempts before it.
+    alike: dict[tuple[NextState, int | None, int | None], list[MessageRow]] = {}
     to_notify = []
     for message, policy, outcome, next_state in decided:
+        expires_at = attempts = None
         if next_state.state in FINISHED:
             if message.key or message.line:
                 _release_key_and_group(change, message, policy, next_state)
             if (policy.reply_to or policy.dead_to) and not message.notice:
                 to_notify.append((message, policy, outcome))
-            extra: tuple[tuple[str, Any], ...] = ()
         else:
-            extra = (("expires_at", policy.expiry(message.queued_at)),)
+            expires_at = policy.expiry(message.queued_at)
             if outcome.kind == outcomes.UNSTARTED:
-                extra += (("attempts", message.attempts - 1), ("delivery", None))
+                attempts = message.attempts - 1
             if next_state.question:
                 change.policy_requests.append(message.id)
-        alike.setdefault((next_state, extra), []).append(message)
-    for (next_state, extra), messages in alike.items():
-        columns: dict[str, Any] = next_state._asdict() | dict(extra) | {"tx_id": None}
-        if next_state.state in FINISHED:
-            columns |= {"finished_at": change.now, "expires_at": None, "place": None, "blocked": 0}
+        alike.setdefault((next_state, expires_at, attempts), []).append(message)
+    for (next_state, expires_at, attempts), messages in alike.items():
+        event, state = next_state.event, next_state.state
+        columns = next_state.columns()
+        columns.update({"expires_at": expires_at, "tx_id": None})
+        if attempts is not None:
+            columns.update({"attempts": attempts, "delivery": None})
+        if state in FINISHED:
+            columns.update({"finished_at": change.now, "place": None, "blocked": 0})
         # A receipt outlasts only a success, so that it can acknowledge, and do so twice.
-        if next_state.state not in (DONE, WAITING):
+        if state not in (DONE, WAITING):
             columns["token"] = None
-        is_news = next_state.event in ("fail", "reject", "decide")
-        change.move(messages, detail=next_state.fault if is_news else next_state.reason, **columns)
+        detail = next_state.fault if event in ("fail", "reject", "decide") else next_state.reason
+        change.move(messages, event, state, detail, **columns)
     if to_notify:
         replies.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
 
@@ -75,8 +78,7 @@ def carry_out(
 def _release_key_and_group(
     change: UnitOfWork, message: MessageRow, policy: Policy, next_state: NextState
 ) -> None:
-    if message.line and message.place is not None:
-        change.shortened_groups.add(message.line)
+    groups.leave(change, message)
     if message.key and message.state != STAGED:
         if next_state.state == CANCELLED:
             keys.release_key(change, message)

@@ -1,8 +1,19 @@
 """What can go wrong. Each message is one line that gives the cause and, if it can, the remedy."""
 
+from typing import Self
+
 
 class ReliqError(Exception):
     """The base of every error that reliq raises on purpose."""
+
+    def __init__(self, cause: str = "", *, remedy: str | None = None) -> None:
+        super().__init__(f"{cause}; {remedy}" if remedy else cause)
+        self.cause = cause
+        self.remedy = remedy
+
+    def within(self, place: str) -> Self:
+        """The same error, saying where it arose."""
+        return type(self)(f"{place}: {self.cause}", remedy=self.remedy)
 
 
 class InvalidInput(ReliqError, ValueError):
@@ -31,6 +42,10 @@ class Unavailable(ReliqError):
 
 class StoreFailure(ReliqError):
     """The store can't be used: it is damaged, full, read-only or of a newer format."""
+
+
+class StoreGone(StoreFailure):
+    """This process will never be able to use the store again, so it must not keep trying."""
 
 
 class TaskFailed(ReliqError):

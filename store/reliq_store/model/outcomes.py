@@ -1,23 +1,34 @@
 """How an attempt ends, and how much of its output is kept."""
 
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from reliq_store.model import limits
 
-SUCCEEDED = "succeeded"  # the handler did; the message may still wait for an ack
-ACKNOWLEDGED = "acknowledged"
-FAILED = "failed"
-SNOOZED = "snoozed"
-INTERRUPTED = "interrupted"  # by its worker's shutdown
-UNSTARTED = "unstarted"  # claimed, and given back before any handler saw it
-REJECTED = "rejected"  # dead without a further attempt
-WITHDRAWN = "cancelled"
+OutcomeKind = Literal[
+    "succeeded",
+    "acknowledged",
+    "failed",
+    "snoozed",
+    "interrupted",
+    "unstarted",
+    "rejected",
+    "cancelled",
+]
+
+SUCCEEDED: Final = "succeeded"  # the handler did; the message may still wait for an ack
+ACKNOWLEDGED: Final = "acknowledged"
+FAILED: Final = "failed"
+SNOOZED: Final = "snoozed"
+INTERRUPTED: Final = "interrupted"  # by its worker's shutdown
+UNSTARTED: Final = "unstarted"  # claimed, and given back before any handler saw it
+REJECTED: Final = "rejected"  # dead without a further attempt
+WITHDRAWN: Final = "cancelled"
 
 
 class Outcome(NamedTuple):
     """How an attempt, or a message's wait for one, ended."""
 
-    kind: str
+    kind: OutcomeKind
     fault: str | None = None
     stdout: bytes = b""
     stderr: bytes = b""

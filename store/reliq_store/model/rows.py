@@ -3,10 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.states import QUEUED
+from reliq_store.model.states import QUEUED, State
 
 # A route says who may claim a message. Any other route is the name of the one host that may.
 DATA_ROUTE = ""
@@ -17,11 +17,24 @@ def working_folder() -> str:
     try:
         return os.getcwd()
     except FileNotFoundError:
-        raise InvalidInput("the working folder no longer exists; change to one that does") from None
+        raise InvalidInput(
+            "the working folder no longer exists", remedy="change to one that does"
+        ) from None
 
 
 def this_host() -> str:
     return os.uname().nodename
+
+
+def has_exited(host: str, pid: int) -> bool:
+    """Only a process of this host can be known to have."""
+    if host != this_host():
+        return False
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
 
 
 def new_token() -> int:
@@ -53,7 +66,7 @@ class MessageRow:
     nonce: int  # random; with the id it makes the uid
     queue: str
     lane: str  # its route
-    state: str
+    state: State
     priority: int
     size: int
     notice: int  # 1 for a reply or a death notice, which gets no reply itself
@@ -85,6 +98,7 @@ class MessageRow:
     options: str | None  # JSON, as are the next two
     headers: str | None
     command: str | None
+    umask: int | None  # of the caller that stored the command
 
     def __init__(self, row: Sequence[Any]) -> None:
         self.__dict__ = dict(zip(MESSAGE_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)
@@ -120,6 +134,32 @@ class MessageRow:
 MESSAGE_COLUMNS = tuple(MessageRow.__annotations__)
 
 
+class Columns(TypedDict, total=False):
+    """The columns of a MessageRow that a transition may set."""
+
+    queue: str
+    place: int | None
+    blocked: int
+    attempts: int
+    failures: int
+    fault: str | None
+    reason: str | None
+    token: int | None
+    tx_id: int | None
+    handler: str | None
+    actor: str | None
+    delivery: str | None
+    alternate: str | None
+    question: str | None
+    plain_due_at: int | None
+    earliest_at: int | None
+    queued_at: int
+    started_at: int | None
+    due_at: int | None
+    expires_at: int | None
+    finished_at: int | None
+
+
 class AttemptRow(NamedTuple):
     """One row of `reliq_attempts`, less its message's id."""
 
@@ -133,3 +173,17 @@ class AttemptRow(NamedTuple):
     note: str | None
     stdout: bytes | None
     stderr: bytes | None
+
+
+class Batch(NamedTuple):
+    """What one commit of a change to many messages did."""
+
+    changed: list[int]
+    skipped: list[tuple[int, str]]  # each with the reason
+
+
+# The views that users query. Unlike the tables, they keep their columns from release to release.
+VIEWS = tuple(
+    f"reliq_view_{name}"
+    for name in ("messages", "attempts", "queues", "transactions", "tasks", "task_runs", "log")
+)

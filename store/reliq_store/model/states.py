@@ -1,23 +1,66 @@
 """The states of a message, and the one table of legal moves between them."""
 
-READY = "ready"
-SCHEDULED = "scheduled"
-RUNNING = "running"
-WAITING = "waiting"
-STAGED = "staged"
-HELD = "held"
-DONE = "done"
-DEAD = "dead"
-CANCELLED = "cancelled"
+from typing import Final, Literal
 
-QUEUED = (READY, SCHEDULED)
-FINISHED = (DONE, DEAD, CANCELLED)
-IN_PROGRESS = (RUNNING, HELD)
-IN_TRANSACTION = (STAGED, HELD)
-STATES = (*QUEUED, RUNNING, WAITING, *IN_TRANSACTION, *FINISHED)
+State = Literal[
+    "ready", "scheduled", "running", "waiting", "staged", "held", "done", "dead", "cancelled"
+]
+Transition = Literal[
+    "publish",
+    "due",
+    "defer",
+    "claim",
+    "release",
+    "snooze",
+    "succeed",
+    "ack",
+    "fail",
+    "decide",
+    "reject",
+    "cancel",
+    "replay",
+]
+# All that the log records.
+Event = (
+    Transition
+    | Literal[
+        "enqueue",
+        "stage",
+        "drop",
+        "configure",
+        "pause",
+        "resume",
+        "prune",
+        "breaker-open",
+        "breaker-close",
+        "begin",
+        "doom",
+        "commit",
+        "rollback",
+        "close",
+        "task",
+        "upgrade",
+    ]
+)
+
+READY: Final = "ready"
+SCHEDULED: Final = "scheduled"
+RUNNING: Final = "running"
+WAITING: Final = "waiting"
+STAGED: Final = "staged"
+HELD: Final = "held"
+DONE: Final = "done"
+DEAD: Final = "dead"
+CANCELLED: Final = "cancelled"
+
+QUEUED: tuple[State, ...] = (READY, SCHEDULED)
+FINISHED: tuple[State, ...] = (DONE, DEAD, CANCELLED)
+IN_PROGRESS: tuple[State, ...] = (RUNNING, HELD)
+IN_TRANSACTION: tuple[State, ...] = (STAGED, HELD)
+STATES: tuple[State, ...] = (*QUEUED, RUNNING, WAITING, *IN_TRANSACTION, *FINISHED)
 
 # event: (the states it leaves, the states it reaches). A message is born by `enqueue` or `stage`.
-TRANSITIONS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+TRANSITIONS: dict[Transition, tuple[tuple[State, ...], tuple[State, ...]]] = {
     "publish": ((STAGED,), QUEUED),
     "due": ((SCHEDULED,), (READY,)),
     "defer": ((READY,), (SCHEDULED,)),
@@ -34,7 +77,7 @@ TRANSITIONS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 
 
-def check_transition(event: str, before: str, after: str) -> None:
+def check_transition(event: Transition, before: State, after: State) -> None:
     sources, targets = TRANSITIONS[event]
     if before not in sources or after not in targets:
         raise AssertionError(f"{event} can't take a message from {before} to {after}")

@@ -47,7 +47,9 @@ def check_label(label: object, what: str) -> str:
     if storable(label) != label:
         raise InvalidInput(f"the {what} {quoted(label)} must be UTF-8 text without NUL")
     if len(label.encode()) > limits.LABEL_BYTES:
-        raise InvalidInput(f"the {what} is longer than {limits.LABEL_BYTES} bytes; use a hash")
+        raise InvalidInput(
+            f"the {what} is longer than {limits.LABEL_BYTES} bytes", remedy="use a hash"
+        )
     return label
 
 
@@ -64,7 +66,7 @@ def check_header_text(headers: Mapping[str, str]) -> dict[str, str]:
 def check_headers(headers: Mapping[str, str]) -> dict[str, str]:
     checked = check_header_text(headers)
     if len(json.dumps(checked, ensure_ascii=False).encode()) > limits.HEADER_BYTES:
-        raise InvalidInput("the headers are larger than 64 KiB; move the data to the body")
+        raise InvalidInput("the headers are larger than 64 KiB", remedy="move the data to the body")
     return checked
 
 

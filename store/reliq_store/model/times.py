@@ -25,7 +25,9 @@ def parse_duration(value: object) -> float:
         value = value.total_seconds()
     seconds = _seconds_in(value.strip()) if isinstance(value, str) else value
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0:
-        raise InvalidInput(f"{quoted(value)} is not a duration; write 500ms, 90s, 1h30m or 2d")
+        raise InvalidInput(
+            f"{quoted(value)} is not a duration", remedy="write 500ms, 90s, 1h30m or 2d"
+        )
     if seconds > limits.DURATION_SECONDS:
         raise InvalidInput(f"{quoted(value)} is longer than the limit of 100 years")
     return round(float(seconds), 6)
@@ -43,7 +45,7 @@ def _seconds_in(text: str) -> float | None:
 def parse_positive_duration(value: object) -> float:
     seconds = parse_duration(value)
     if seconds == 0:
-        raise InvalidInput(f"{quoted(value)} is too short; give a duration above zero")
+        raise InvalidInput(f"{quoted(value)} is too short", remedy="give a duration above zero")
     return seconds
 
 
@@ -82,7 +84,8 @@ def parse_time(value: object) -> int:
         return (moment.astimezone(UTC) - _EPOCH) // timedelta(microseconds=1)
     except (ValueError, OverflowError):
         raise InvalidInput(
-            f"{quoted(value)} is not a time; write 2030-01-31T09:00 or 2030-01-31T09:00+01:00"
+            f"{quoted(value)} is not a time",
+            remedy="write 2030-01-31T09:00 or 2030-01-31T09:00+01:00",
         ) from None
 
 

@@ -105,7 +105,9 @@ def resolve(defaults: str, queue: str, message: str | None, stored_command: bool
 
 def _typed(name: str, stored: Any) -> Any:
     if name not in SETTINGS:
-        raise StoreFailure(f"the store has an option that is unknown here, {name}; upgrade reliq")
+        raise StoreFailure(
+            f"the store has an option that is unknown here, {name}", remedy="upgrade reliq"
+        )
     setting = SETTINGS[name]
     if not setting.names_handler:
         return tuple(stored) if isinstance(stored, list) else stored
@@ -143,7 +145,8 @@ def check_level(settings: Settings) -> None:
         and (transaction in JOINS_TRANSACTION) != (delivery == EXACTLY_ONCE)
     ):
         raise InvalidInput(
-            f"--transaction {transaction} contradicts --delivery {delivery}; drop one of them"
+            f"--transaction {transaction} contradicts --delivery {delivery}",
+            remedy="drop one of them",
         )
 
 

@@ -31,7 +31,8 @@ def is_url(spec: str) -> bool:
 def check_handler(spec: object) -> str:
     if not isinstance(spec, str) or not spec.strip() or storable(spec) != spec:
         raise InvalidInput(
-            f"{quoted(spec)} is not a handler; give a command, a URL or python:module:function"
+            f"{quoted(spec)} is not a handler",
+            remedy="give a command, a URL or python:module:function",
         )
     if is_url(spec):
         _check_url(spec)
@@ -50,8 +51,8 @@ def _check_url(url: str) -> None:
         valid = False
     if re.match(r"\w+://[^/?#]*@", url):
         raise InvalidInput(
-            "a handler's URL would be stored, so it can't hold a user or password; "
-            "use --http-header 'Authorization: ${VAR}'"
+            "a handler's URL would be stored, so it can't hold a user or password",
+            remedy="use --http-header 'Authorization: ${VAR}'",
         )
     if not valid:
         raise InvalidInput(f"{quoted(url)} is not a valid URL")

@@ -88,7 +88,7 @@ def seconds_between_starts(rate: str) -> float:
             return period / float(match[1])
     except InvalidInput:
         pass
-    raise InvalidInput(f"{quoted(rate)} is not a rate; write 10/s, 100/m or 5/10m")
+    raise InvalidInput(f"{quoted(rate)} is not a rate", remedy="write 10/s, 100/m or 5/10m")
 
 
 def _rate(value: object) -> str:
@@ -103,7 +103,9 @@ def _http_header(value: object) -> str:
         raise InvalidInput("write 'Name: value' or 'Name: ${VAR}', in ASCII and on one line")
     name = header.partition(":")[0]
     if name.lower().endswith("authorization") and not re.search(VARIABLE_REFERENCE, header):
-        raise InvalidInput(f"that would store a secret; write '{name}: ${{VAR}}' in single quotes")
+        raise InvalidInput(
+            "that would store a secret", remedy=f"write '{name}: ${{VAR}}' in single quotes"
+        )
     return header
 
 
@@ -123,6 +125,7 @@ class Setting(NamedTuple):
     repeatable: bool = False
     names_handler: bool = False  # stored as [text, folder]
     queues_only: bool = False
+    format: int = 1  # of the first release that knows it
 
 
 SETTINGS = {
@@ -198,7 +201,7 @@ def parse_settings(
             try:
                 settings[name] = parse_setting(name, value, folder)
             except InvalidInput as error:
-                raise InvalidInput(f"{flag_of(name)}: {error}") from None
+                raise error.within(flag_of(name)) from None
     return settings
 
 

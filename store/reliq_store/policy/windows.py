@@ -48,8 +48,8 @@ def _split(window: str) -> tuple[str, float]:
     schedule = _ALIASES.get(schedule.strip(), schedule)
     if not separator or len(schedule.split()) != 5:
         raise InvalidInput(
-            f"{quoted(window)} is not five cron fields or an @alias, then 'for' and a duration; "
-            "write '30 2 * * 0 for 1h'"
+            f"{quoted(window)} is not five cron fields or an @alias, then 'for' and a duration",
+            remedy="write '30 2 * * 0 for 1h'",
         )
     return schedule, parse_positive_duration(length)
 

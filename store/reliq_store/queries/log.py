@@ -57,7 +57,9 @@ def _start(view: Snapshot, wanted: Filter, follow: bool) -> tuple[str, Filter]:
 
 def _require_subjects(view: Snapshot, wanted: Filter) -> None:
     if wanted.message_id is not None and not _present(view, [(wanted.message_id,) * 2]):
-        raise NotFound(f"there is no message {wanted.message_id}; reliq list shows what there is")
+        raise NotFound(
+            f"there is no message {wanted.message_id}", remedy="reliq list shows what there is"
+        )
     if wanted.tx is not None and not tx_rows.select(view, "session = ? LIMIT 1", (wanted.tx,)):
         tx_rows.find(view, wanted.tx)
     if wanted.task is not None:

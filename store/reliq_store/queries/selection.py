@@ -121,7 +121,9 @@ def require_all(view: Snapshot, ids: Sequence[int]) -> None:
     for batch in batches(ids):
         rows = view.sql.rows("SELECT id FROM reliq_messages WHERE id = ANY(?)", (batch,))
         if missing := sorted(set(batch) - {found for (found,) in rows}):
-            raise NotFound(f"there is no message {missing[0]}; reliq list shows what there is")
+            raise NotFound(
+                f"there is no message {missing[0]}", remedy="reliq list shows what there is"
+            )
 
 
 def count_by(database: Database, selector: Selector, column: str) -> Counter[str | None]:

@@ -20,7 +20,9 @@ def run(
     columns, rows = _run(database, statement, parameters)
     for name in columns:
         if columns.count(name) > 1:
-            raise InvalidInput(f"two columns are called {quoted(name)}; rename one with AS")
+            raise InvalidInput(
+                f"two columns are called {quoted(name)}", remedy="rename one with AS"
+            )
     return columns, rows
 
 

@@ -8,7 +8,7 @@ from reliq_store.dispatch import workers
 from reliq_store.messages import breakers, queues
 from reliq_store.model import limits
 from reliq_store.model.findings import as_argument
-from reliq_store.model.states import DEAD, RUNNING, SCHEDULED, STATES
+from reliq_store.model.states import DEAD, RUNNING, SCHEDULED, STATES, State
 from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
 from reliq_store.policy.windows import next_uptime
@@ -64,7 +64,7 @@ class Fault(NamedTuple):
 
 class QueueStatus(NamedTuple):
     name: str
-    counts: dict[str, int]
+    counts: dict[State, int]
     overdue: float | None  # seconds since its oldest due work or timer was due
     paused_until: int | None
     down_until: int | None
@@ -98,7 +98,7 @@ class Status(NamedTuple):
     transactions: list[tx_rows.TransactionRow]  # the open ones
     tasks: dict[str, int]  # by state
 
-    def total(self, state: str) -> int:
+    def total(self, state: State) -> int:
         return sum(queue.counts[state] for queue in self.queues)
 
 
@@ -146,7 +146,7 @@ class _Tally:
         self.deaths: list[tuple[str, int]] = view.sql.rows(DEATHS, (queue,))
         self.counts[DEAD] = sum(count for _, count in self.deaths)
 
-    def add(self, state: str, count: int, due_at: int | None) -> None:
+    def add(self, state: State, count: int, due_at: int | None) -> None:
         self.counts[state] += count
         if due_at is not None:
             self.due.append(due_at)

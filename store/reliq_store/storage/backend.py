@@ -15,24 +15,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from reliq_store.model.errors import StoreFailure
+from reliq_store.model.errors import StoreGone
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2  # the newest that this release reads
+MIGRATIONS = 2
 PATIENCE_SECONDS = 30.0
 USER_SQL_SECONDS = 5.0
 USER_SQL_RULE = (
     "only INSERT, UPDATE, DELETE, CREATE TABLE and CREATE INDEX on your own tables are allowed, "
     "not reliq's tables or transaction control"
 )
-
-
-def check_format(found: int, name: str) -> None:
-    if found > FORMAT:
-        raise StoreFailure(
-            f"{name} has format {found}, but this reliq reads up to {FORMAT}; upgrade reliq"
-        )
 
 
 class StatementFailed(Exception):
@@ -58,12 +52,16 @@ class Backend(ABC):
     """One connection. The methods from `now` on are for use inside `read` or `write`."""
 
     name: str  # for messages, so without any password
+    kind: str  # the name of its folder of migrations
     spans_hosts: bool
+    format = 0  # as last seen, and likewise the number of migrations that have run
+    migrations = 0
+    _adapt: Callable[[str], str] | None = None  # for queries, while migrations are pending
     exists = True  # False for the empty stand-in of a store that isn't there
 
     @abstractmethod
     def open(self, *, create: bool) -> bool:
-        """Connects and migrates. False, with nothing left open, if there is no store."""
+        """Connects, changing no store that exists. False, with nothing open, if there is none."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -75,6 +73,10 @@ class Backend(ABC):
     @abstractmethod
     def write(self, work: Callable[[], T], patience: float) -> T:
         """Runs `work` and syncs it, all or nothing. It may be run again after a deadlock."""
+
+    @abstractmethod
+    def migrate(self, patience: float) -> None:
+        """Runs the pending migrations, in a commit of their own."""
 
     @abstractmethod
     def vacuum(self) -> None:
@@ -117,6 +119,18 @@ class Backend(ABC):
         """Makes sure that the table's new ids come after `last`."""
 
     @abstractmethod
+    def run_migrations(self) -> None:
+        """As `migrate`, but within the current write."""
+
+    @abstractmethod
+    def as_if_migrated(self) -> Callable[[str], str]:
+        """What makes a query of the current schema work on the store as it is."""
+
+    @abstractmethod
+    def lock_format(self) -> None:
+        """Waits for the writes that have checked the format, and holds up others' checks."""
+
+    @abstractmethod
     def lock_store(self) -> None:
         """Excludes every other writer until the commit, however long that takes."""
 
@@ -147,6 +161,30 @@ class Backend(ABC):
     @abstractmethod
     def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
         """Runs users' writes, kept from reliq's tables, within USER_SQL_SECONDS in all."""
+
+    @property
+    def needs_migration(self) -> bool:
+        return self.migrations < MIGRATIONS
+
+    def check_format(self) -> None:
+        """Every write does, as another process may have raised it since the store was opened."""
+        self._note_meta(dict(self.rows("SELECT name, value FROM reliq_meta")))
+
+    def _note_meta(self, meta: Mapping[str, str]) -> None:
+        self.format = int(meta.get("format", 0))
+        self.migrations = int(meta.get("migrations", 1))
+        self._adapt = None
+        if self.format > FORMAT:
+            raise StoreGone(
+                f"{self.name} has format {self.format}, but this reliq reads up to {FORMAT}",
+                remedy="upgrade reliq",
+            )
+
+    def allow_for_migrations(self) -> None:
+        """Call it first in a read, while `needs_migration` holds."""
+        self.check_format()
+        if self.needs_migration:
+            self._adapt = self.as_if_migrated()
 
     def value(self, statement: str, parameters: Sequence[Any] = ()) -> Any:
         """The first column of the first row, or None."""

@@ -5,37 +5,57 @@ import pwd
 import time
 from _thread import RLock
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from contextlib import suppress
+from typing import Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
 
-from reliq_store.messages import groups
-from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, RolledBack
+from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, StoreGone
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
 from reliq_store.storage import location as locations
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend
-from reliq_store.storage.unit_of_work import Doomed, Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
+class Commit(NamedTuple, Generic[T]):
+    result: T
+    began_at: float  # by the monotonic clock; no lease that it granted counts from before this
+    policy_requests: list[int]  # the messages whose failures now await a policy service
+
+
+class Listener:
+    """What the program that opened the store does after a commit. This one is a library's."""
+
+    def on_policy_requests(self, database: "Database", message_ids: list[int]) -> None:
+        """A library starts no handler, so it leaves them to a worker."""
+
+    def on_upgrade(self, text: str) -> None:
+        import logging
+
+        logging.getLogger("reliq_store").warning(text)
+
+
 class Database:
-    def __init__(self, backend: Backend, location: str) -> None:
+    def __init__(self, backend: Backend, location: str, listener: Listener | None = None) -> None:
         self.backend = backend
         self.location = location  # may hold a password; `backend.name` is for showing
+        self.listener = listener or Listener()
         self.clock: Callable[[], int] = backend.now
-        self.patience = PATIENCE_SECONDS
-        # By the monotonic clock. No lease from the last write counts from before this.
-        self.write_began_at = 0.0
-        # Called after a commit with the messages whose failures await a policy service.
-        self.on_questions: Callable[[list[int]], None] = lambda ids: None
         self.actor = storable(f"{_user()}@{this_host()}:{os.getpid()}")
         self._one_thread = RLock()
 
     @classmethod
-    def open(cls, location: str | os.PathLike[str] | None = None, *, create: bool = True) -> Self:
+    def open(
+        cls,
+        location: str | os.PathLike[str] | None = None,
+        *,
+        create: bool = True,
+        listener: Listener | None = None,
+    ) -> Self:
         located = locations.locate(location)
-        return cls(locations.connect(located, create=create), located)
+        return cls(locations.connect(located, create=create), located, listener)
 
     def close(self) -> None:
         with self._one_thread:
@@ -50,32 +70,73 @@ class Database:
     def read(
         self, operation: Callable[Concatenate[Snapshot, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        def work() -> T:
+            if self.backend.needs_migration:
+                self.backend.allow_for_migrations()
+            return operation(Snapshot(self.backend, self.clock()), *args, **kwargs)
+
         with self._one_thread:
-            return self.backend.read(
-                lambda: operation(Snapshot(self.backend, self.clock()), *args, **kwargs)
-            )
+            return self.backend.read(work)
 
     def write(
         self, operation: Callable[Concatenate[UnitOfWork, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def work() -> tuple[T, list[int]]:
-            self.write_began_at = time.monotonic()
-            change = UnitOfWork(self.backend, self.clock, self.actor)
-            result = operation(change, *args, **kwargs)
-            see_to_consequences(change)
-            change.write_journal()
-            return result, change.policy_requests
+        """Commits the operation, and hands any policy requests that it made to the listener."""
+        done = self.commit(lambda change: operation(change, *args, **kwargs))
+        if done.policy_requests:
+            self.listener.on_policy_requests(self, done.policy_requests)
+        return done.result
 
+    def commit(
+        self, operation: Callable[[UnitOfWork], T], *, patience: float | None = None
+    ) -> Commit[T]:
+        """For a caller that holds a lease, and so chooses how long to wait and when to ask."""
+
+        def work() -> tuple[Commit[T], str | None]:
+            began_at = time.monotonic()
+            self.backend.check_format()
+            change = UnitOfWork(self.backend, self.clock, self.actor)
+            result = operation(change)
+            change.run_deferred()
+            change.write_journal()
+            return Commit(result, began_at, change.policy_requests), change.upgrade
+
+        patience = PATIENCE_SECONDS if patience is None else patience
         try:
             with self._one_thread:
-                result, policy_requests = self.backend.write(work, self.patience)
-        except Doomed as doomed:
-            # The write that found this out was undone, so the rollback needs a commit of its own.
-            self.write(_abandon, doomed)
-            raise RolledBack(str(doomed)) from None
-        if policy_requests:
-            self.on_questions(policy_requests)
-        return result
+                if self.backend.needs_migration:
+                    self.backend.migrate(patience)
+                done, upgrade = self.backend.write(work, patience)
+        except Abort as abort:
+            self.write(abort.instead)
+            raise abort.error from None
+        if upgrade:
+            self.listener.on_upgrade(upgrade)
+        return done
+
+    def dry_run(self, operation: Callable[[UnitOfWork], T]) -> T:
+        """What the operation would return. It leaves the store as it is, even if unmigrated."""
+        results = []
+
+        def work() -> None:
+            if self.backend.needs_migration:
+                self.backend.run_migrations()
+            self.backend.check_format()
+            results.append(operation(UnitOfWork(self.backend, self.clock, self.actor)))
+            raise _Undo
+
+        with self._one_thread:
+            migrations = self.backend.migrations
+            try:
+                with suppress(_Undo):
+                    self.backend.write(work, PATIENCE_SECONDS)
+            finally:
+                self.backend.migrations = migrations
+        return results[-1]
+
+
+class _Undo(Exception):
+    pass
 
 
 def record_ending(write: Callable[[], T], what: str) -> T:
@@ -85,7 +146,7 @@ def record_ending(write: Callable[[], T], what: str) -> T:
         try:
             return write()
         except STORE_TROUBLE as trouble:
-            if time.monotonic() >= give_up_at:
+            if isinstance(trouble, StoreGone) or time.monotonic() >= give_up_at:
                 raise OutcomeUnknown(f"{what}, but that may not be recorded: {trouble}") from None
             time.sleep(0.25)
 
@@ -95,16 +156,3 @@ def _user() -> str:
         return pwd.getpwuid(os.getuid()).pw_name
     except KeyError:  # A container may run as a user that it has no name for.
         return str(os.getuid())
-
-
-def _abandon(change: UnitOfWork, doomed: Doomed) -> None:
-    change.abandoned_transactions[doomed.tx_id] = doomed.reason
-
-
-def see_to_consequences(change: UnitOfWork) -> None:
-    if change.abandoned_transactions:
-        # Imported late: it brings in every ending, and most short-lived commands need none.
-        from reliq_store.transactions.rollback import roll_back_abandoned
-
-        roll_back_abandoned(change)
-    groups.advance(change)

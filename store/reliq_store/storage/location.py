@@ -16,16 +16,20 @@ def locate(given: str | os.PathLike[str] | None) -> str:
     location = os.environ.get("RELIQ_DB", DEFAULT_LOCATION) if given is None else os.fspath(given)
     if not location.strip():
         source = "RELIQ_DB" if given is None else "the store's name"
-        raise InvalidInput(f"{source} is empty; give a path or a postgresql:// URL")
+        raise InvalidInput(f"{source} is empty", remedy="give a path or a postgresql:// URL")
     if is_postgres(location):
         return location
     if re.search(_LIBPQ_SETTING, location):
-        raise InvalidInput("key=value settings are not a store; give a path or a postgresql:// URL")
+        raise InvalidInput(
+            "key=value settings are not a store", remedy="give a path or a postgresql:// URL"
+        )
     scheme, separator, _ = location.partition("://")
     if separator and "/" not in scheme:
-        raise InvalidInput(f"a {scheme}:// URL is not a store; give a path or a postgresql:// URL")
+        raise InvalidInput(
+            f"a {scheme}:// URL is not a store", remedy="give a path or a postgresql:// URL"
+        )
     if location == ":memory:":
-        raise InvalidInput("a store in memory would lose its work; give a path")
+        raise InvalidInput("a store in memory would lose its work", remedy="give a path")
     return os.path.realpath(os.path.expanduser(location))
 
 

@@ -1,15 +1,16 @@
-"""The tables of each format, shared by the backends, which fill in their own column types.
+"""The current schema. The migrations build it, and a test shows that the two agree.
 
-`model.Record` explains the columns of `reliq_messages`. Each hot query has a partial index that
-holds only its candidates, so it costs the same whatever else the store holds.
+`MessageRow` explains the columns of `reliq_messages`. Each hot query has a partial index that holds
+only its candidates, so it costs the same whatever else the store holds.
 """
 
 import re
-from collections.abc import Mapping
+from typing import NamedTuple
 
-FORMAT_1 = """
+# Each backend fills in its own column types.
+SCHEMA = """
+-- 'format' says who may open the store, and 'migrations' how many of those have run, if over one.
 CREATE TABLE reliq_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-INSERT INTO reliq_meta VALUES ('format', '1');
 
 -- The row with the empty name holds the store's defaults.
 CREATE TABLE reliq_queues (
@@ -19,7 +20,6 @@ CREATE TABLE reliq_queues (
     next_start_at {int},
     has_commands {int} NOT NULL DEFAULT 0
 );
-INSERT INTO reliq_queues (name) VALUES ('');
 
 CREATE TABLE reliq_messages (
     id {serial},
@@ -57,7 +57,8 @@ CREATE TABLE reliq_messages (
     finished_at {int},
     options TEXT,
     headers TEXT,
-    command TEXT
+    command TEXT,
+    umask {int}
 );
 CREATE INDEX reliq_claimable ON reliq_messages (queue, lane, priority DESC, id, due_at)
     WHERE state = 'ready' AND blocked = 0;
@@ -115,6 +116,7 @@ CREATE TABLE reliq_breakers (
     PRIMARY KEY (queue, handler)
 );
 
+-- A worker's format is the newest that it reads. Those of 0.1 leave it NULL.
 CREATE TABLE reliq_workers (
     token {int} PRIMARY KEY,
     actor TEXT NOT NULL,
@@ -123,7 +125,8 @@ CREATE TABLE reliq_workers (
     queues TEXT NOT NULL,
     slots {int} NOT NULL,
     started_at {int} NOT NULL,
-    expires_at {int} NOT NULL
+    expires_at {int} NOT NULL,
+    format {int}
 );
 
 CREATE TABLE reliq_transactions (
@@ -202,9 +205,22 @@ CREATE INDEX reliq_journal_loose ON reliq_journal (at)
 """
 
 
-def statements(script: str, types: Mapping[str, str]) -> list[str]:
-    return script.format_map(types).split(";\n")
+class Column(NamedTuple):
+    type: str
+    default: str  # as SQL
+
+
+def columns() -> dict[str, dict[str, Column]]:
+    """By table, and then by name."""
+    column = r"(\w+) (TEXT|\{\w+\})(?: NOT NULL DEFAULT ([^,\n]+))?"
+    return {
+        table: {
+            name: Column(kind.replace("serial", "int"), default.format() or "NULL")
+            for name, kind, default in re.findall(column, definition)
+        }
+        for table, definition in re.findall(r"CREATE TABLE (\w+) (.*?);", SCHEMA, re.DOTALL)
+    }
 
 
 def tables() -> list[str]:
-    return re.findall(r"CREATE TABLE (\w+)", FORMAT_1)
+    return re.findall(r"CREATE TABLE (\w+)", SCHEMA)

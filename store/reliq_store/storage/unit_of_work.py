@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 from reliq_store.model import limits
-from reliq_store.model.errors import NotFound
-from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
-from reliq_store.model.states import check_transition
+from reliq_store.model.errors import NotFound, ReliqError
+from reliq_store.model.rows import MESSAGE_COLUMNS, Columns, MessageRow
+from reliq_store.model.states import Event, State, Transition, check_transition
 from reliq_store.policy.effective import Policy, resolve
 from reliq_store.storage.backend import Backend
 
@@ -20,13 +20,12 @@ _SELECT_MESSAGES = f"SELECT {', '.join(MESSAGE_COLUMNS)} FROM reliq_messages WHE
 _JOURNAL_COLUMNS = ("event", "queue", "first_id", "last_id", "state", "detail", "tx_id", "task")
 
 
-class Doomed(Exception):
-    """Undoes a write. The database then rolls the transaction back, and raises RolledBack."""
+class Abort(Exception):
+    """Undoes a write. The database then commits `instead`, and raises `error`."""
 
-    def __init__(self, message: str, tx_id: int, reason: str) -> None:
-        super().__init__(message)
-        self.tx_id = tx_id
-        self.reason = reason
+    def __init__(self, error: ReliqError, instead: Callable[["UnitOfWork"], None]) -> None:
+        self.error = error
+        self.instead = instead
 
 
 class Queue(NamedTuple):
@@ -80,7 +79,9 @@ class Snapshot:
     def message(self, message_id: int, locking: str = "") -> MessageRow:
         found = self.messages(f"id = ? {locking}", (message_id,))
         if not found:
-            raise NotFound(f"there is no message {message_id}; reliq list shows what there is")
+            raise NotFound(
+                f"there is no message {message_id}", remedy="reliq list shows what there is"
+            )
         return found[0]
 
     def bodies(self, ids: list[int]) -> dict[int, bytes]:
@@ -94,10 +95,10 @@ class UnitOfWork(Snapshot):
         super().__init__(sql, clock())
         self._clock = clock
         self.actor = actor
-        # Consequences that the database sees to before the commit, or passes on after it.
-        self.shortened_groups: set[str] = set()
-        self.abandoned_transactions: dict[int, str] = {}
+        # For the caller to act on, once this has committed.
         self.policy_requests: list[int] = []
+        self.upgrade: str | None = None  # what to tell the user of a new format
+        self._deferred: dict[Callable[[UnitOfWork, list[Any]], None], list[Any]] = {}
         self._journal: list[tuple[Any, ...]] = []
         self._notifies = False
 
@@ -110,6 +111,15 @@ class UnitOfWork(Snapshot):
         self.catch_up()  # Or one that was written meanwhile would seem to be from the future.
         return found
 
+    def before_commit(self, action: Callable[["UnitOfWork", list[T]], None], item: T) -> None:
+        """Has `action` called before the commit, once, with every item registered for it."""
+        self._deferred.setdefault(action, []).append(item)
+
+    def run_deferred(self) -> None:
+        while self._deferred:
+            action = next(iter(self._deferred))
+            action(self, self._deferred.pop(action))
+
     def chance(self) -> float:
         return int.from_bytes(os.urandom(4)) / 2**32
 
@@ -119,14 +129,14 @@ class UnitOfWork(Snapshot):
     def move(
         self,
         messages: Sequence[MessageRow],
-        event: str,
-        state: str,
+        event: Transition,
+        state: State,
         detail: str | None = None,
-        **columns: Any,
+        **columns: Unpack[Columns],
     ) -> None:
         """Makes one transition on locked messages, guarded by their state and token."""
         assignments = "".join(f", {column} = ?" for column in columns)
-        alike: dict[tuple[str, int | None, str, int | None], list[MessageRow]] = {}
+        alike: dict[tuple[State, int | None, str, int | None], list[MessageRow]] = {}
         for message in messages:
             traits = (message.state, message.token, message.queue, message.tx_id)
             alike.setdefault(traits, []).append(message)
@@ -143,13 +153,12 @@ class UnitOfWork(Snapshot):
                 raise AssertionError(f"{event} found message {ids[0]} changed while it was locked")
             queue, tx_id = columns.get("queue", queue), columns.get("tx_id") or tx_id
             self.log_messages(event, queue, ids, state, detail, tx_id)
-        columns["state"] = state
         for message in messages:
-            message.__dict__.update(columns)
+            message.__dict__.update(columns, state=state)
 
     def log_messages(
         self,
-        event: str,
+        event: Event,
         queue: str,
         ids: Iterable[int],
         state: str,
@@ -162,7 +171,7 @@ class UnitOfWork(Snapshot):
 
     def log(
         self,
-        event: str,
+        event: Event,
         detail: str | None = None,
         *,
         queue: str | None = None,

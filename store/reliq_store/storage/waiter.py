@@ -26,7 +26,7 @@ class Waiter:
         if left <= 0:
             return False
         if self._notifier is None:
-            # A commit before now sent no notification here, so the caller must look once more before any sleep.
+            # Earlier commits went unheard, so the caller must look once more before any sleep.
             self._notifier = self._database.backend.notifier()
             return True
         time.sleep(max(0.0, self._last_look + SHORTEST_SECONDS - time.monotonic()))

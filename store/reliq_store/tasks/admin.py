@@ -5,7 +5,7 @@ import zlib
 
 from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
-from reliq_store.messages.repair import replay
+from reliq_store.messages.replay import replay
 from reliq_store.model.errors import Conflict
 from reliq_store.model.states import SCHEDULED
 from reliq_store.model.text import quoted, to_json
@@ -44,8 +44,8 @@ def mark(change: UnitOfWork, task_id: str, version: str) -> None:
     task = _lock_idle(change, task_id)
     if task.version and not covers(version, task.version):
         raise Conflict(
-            f"task {quoted(task_id)} is already done at version {task.version}; "
-            "reliq task reset lets it go lower"
+            f"task {quoted(task_id)} is already done at version {task.version}",
+            remedy="reliq task reset lets it go lower",
         )
     if not covers(task.version, version):
         _set_version(change, task, MARKED, version)
@@ -59,10 +59,12 @@ def reset(change: UnitOfWork, task_id: str) -> None:
 def _lock_idle(change: UnitOfWork, task_id: str) -> Task:
     task = task_lock.lock(change, task_id)
     if task.is_held(change.now):
-        raise Conflict(f"task {quoted(task_id)} is running; try again when it has ended")
+        raise Conflict(f"task {quoted(task_id)} is running", remedy="try again when it has ended")
     return task
 
 
-def _set_version(change: UnitOfWork, task: Task, outcome: str, version: str | None) -> None:
+def _set_version(
+    change: UnitOfWork, task: Task, outcome: task_rows.RunOutcome, version: str | None
+) -> None:
     task_lock.add_run(change, task, outcome, version)
     task_lock.record_version(change, task, version, None)

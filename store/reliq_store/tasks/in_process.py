@@ -8,7 +8,7 @@ from reliq_store.model.errors import ReliqError
 from reliq_store.storage.database import Database, record_ending
 from reliq_store.tasks import lock as task_lock
 from reliq_store.tasks.lock import TaskRequest
-from reliq_store.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED
+from reliq_store.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED, RunOutcome
 
 
 def run_once(
@@ -32,7 +32,7 @@ def run_once(
     try:
         action(lock_state.task.version)
     except BaseException as error:
-        outcome = FAILED if isinstance(error, Exception) else INTERRUPTED
+        outcome: RunOutcome = FAILED if isinstance(error, Exception) else INTERRUPTED
         with suppress(ReliqError):  # The action's error matters more, and the lease will run out.
             database.write(
                 task_lock.finish, request.task_id, token, outcome, f"python:{type(error).__name__}"

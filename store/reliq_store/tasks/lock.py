@@ -27,6 +27,7 @@ class LockState(NamedTuple):
     token: int | None = None  # the caller holds the task
     holder: Run | None = None  # another does
     seconds_left: float = 0  # of that one's lease
+    taken_at: float = 0  # by the monotonic clock, if the caller holds it
 
 
 def acquire(
@@ -45,8 +46,8 @@ def acquire(
         while lock_state.holder:
             if not waiter.pause(lock_state.seconds_left):
                 raise Unavailable(
-                    f"task {quoted(request.task_id)} is running under {lock_state.holder.actor}; "
-                    "try again later, or wait longer"
+                    f"task {quoted(request.task_id)} is running under {lock_state.holder.actor}",
+                    remedy="try again later, or wait longer",
                 )
             lock_state = database.read(_look, request, watched) or _try(database, request, watched)
     return lock_state
@@ -60,8 +61,9 @@ def _look(view: Snapshot, request: TaskRequest, watched: int | None) -> LockStat
     for run in task_rows.runs_from(view, task.id, watched) if watched else ():
         if run.outcome == FAILED and rank(str(run.version)) == rank(request.version):
             raise TaskFailed(
-                f"task {quoted(task.id)} failed with {run.fault} under {run.actor}, "
-                "while this call waited for it; call again to retry"
+                f"task {quoted(task.id)} failed with {run.fault} under {run.actor}, while this "
+                "call waited for it",
+                remedy="call again to retry",
             )
     if not task.is_held(view.now):
         return None
@@ -72,7 +74,8 @@ def _look(view: Snapshot, request: TaskRequest, watched: int | None) -> LockStat
 def _try(database: Database, request: TaskRequest, watched: int | None) -> LockState:
     token = new_token()
     try:
-        return database.write(_take, request, watched, token)
+        taken = database.commit(lambda change: _take(change, request, watched, token))
+        return taken.result._replace(taken_at=taken.began_at)
     except OutcomeUnknown:
         # If the lock was taken after all, free it, so that the next caller need not sit it out.
         with suppress(ReliqError):
@@ -101,7 +104,11 @@ def lock(change: UnitOfWork, task_id: str) -> Task:
 
 
 def add_run(
-    change: UnitOfWork, task: Task, outcome: str, version: str | None, command: str | None = None
+    change: UnitOfWork,
+    task: Task,
+    outcome: task_rows.RunOutcome,
+    version: str | None,
+    command: str | None = None,
 ) -> None:
     """For a locked task that nobody holds, though a holder may have died with it."""
     if task.token is not None:
@@ -113,7 +120,9 @@ def add_run(
     change.log("task", version and f"version {version}", state=outcome, task=task.id)
 
 
-def _end_run(change: UnitOfWork, task: Task, outcome: str, fault: str | None, at: int) -> None:
+def _end_run(
+    change: UnitOfWork, task: Task, outcome: task_rows.RunOutcome, fault: str | None, at: int
+) -> None:
     change.sql.run(
         """UPDATE reliq_task_runs SET outcome = ?, fault = ?, finished_at = ?
            WHERE task = ? AND run = ?""",
@@ -143,13 +152,18 @@ def renew(change: UnitOfWork, task_id: str, token: int, lease: float) -> bool:
 
 
 def finish(
-    change: UnitOfWork, task_id: str, token: int, outcome: str, fault: str | None = None
+    change: UnitOfWork,
+    task_id: str,
+    token: int,
+    outcome: task_rows.RunOutcome,
+    fault: str | None = None,
 ) -> None:
     task = lock(change, task_id)
     if task.token != token:
         raise Conflict(
-            f"task {quoted(task_id)} was taken over when this call's lease ran out, "
-            "so this run is not recorded; see reliq task show"
+            f"task {quoted(task_id)} was taken over when this call's lease ran out, so this run "
+            "is not recorded",
+            remedy="see reliq task show",
         )
     if outcome == SUCCEEDED:
         (run,) = task_rows.runs_from(change, task_id, task.runs)
@@ -158,7 +172,7 @@ def finish(
 
 
 def finish_run(
-    change: UnitOfWork, taken: Task, token: int, outcome: str, fault: str | None
+    change: UnitOfWork, taken: Task, token: int, outcome: task_rows.RunOutcome, fault: str | None
 ) -> None:
     """As `finish`, given the task as it was taken; but it can be repeated after a lost commit."""
     lock(change, taken.id)

@@ -1,18 +1,20 @@
 """Tasks and their runs, as they are read."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from reliq_store.model.errors import NotFound
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import Snapshot
 
-RUNNING = "running"
-SUCCEEDED = "succeeded"
-FAILED = "failed"
-INTERRUPTED = "interrupted"
-MARKED = "marked"
-RESET = "reset"
+RunOutcome = Literal["running", "succeeded", "failed", "interrupted", "marked", "reset"]
+
+RUNNING: Final = "running"
+SUCCEEDED: Final = "succeeded"
+FAILED: Final = "failed"
+INTERRUPTED: Final = "interrupted"
+MARKED: Final = "marked"
+RESET: Final = "reset"
 
 
 class Task(NamedTuple):
@@ -39,7 +41,7 @@ class Run(NamedTuple):
     actor: str
     started_at: int
     finished_at: int | None
-    outcome: str
+    outcome: RunOutcome
     fault: str | None
 
 
@@ -57,7 +59,9 @@ def select(view: Snapshot, condition: str, parameters: Sequence[object] = ()) ->
 def require(view: Snapshot, task_id: str) -> Task:
     found = select(view, "id = ?", (task_id,))
     if not found:
-        raise NotFound(f"there is no task {quoted(task_id)}; reliq task list shows what there is")
+        raise NotFound(
+            f"there is no task {quoted(task_id)}", remedy="reliq task list shows what there is"
+        )
     return found[0]
 
 

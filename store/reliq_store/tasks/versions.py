@@ -10,7 +10,8 @@ def parse_version(value: object) -> str:
     """The version as it is recorded: as it was given, with dots."""
     if not isinstance(value, str | int) or not re.fullmatch(r"[0-9]+([.,][0-9]+)*", str(value)):
         raise InvalidInput(
-            f"{quoted(value)} is not a version; write numbers joined by dots, such as 1 or 1.2.10"
+            f"{quoted(value)} is not a version",
+            remedy="write numbers joined by dots, such as 1 or 1.2.10",
         )
     return str(value).replace(",", ".")
 

@@ -7,13 +7,14 @@ from reliq_store.messages import admission, receipts
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.settle import settle
 from reliq_store.model import outcomes
-from reliq_store.model.errors import Conflict, NotFound
+from reliq_store.model.errors import Conflict, NotFound, OutcomeUnknown, RolledBack
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import storable
 from reliq_store.storage.backend import StatementFailed
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork, batches
 from reliq_store.transactions import tx_rows
-from reliq_store.transactions.rollback import drop_staged
+from reliq_store.transactions.rollback import drop_staged, end_attempts
 from reliq_store.transactions.statements import decode_parameters
 from reliq_store.transactions.tx_rows import (
     COMMITTED,
@@ -48,7 +49,7 @@ def apply_operations(change: UnitOfWork, tx: TransactionRow) -> None:
     try:
         for targets in batches(acks):
             found = receipts.acknowledgeable(change, targets, False, tx.id)
-            settle(change, [(message, acknowledged) for message, _ in found])
+            end_attempts(change, [(message, acknowledged) for message, _ in found])
     except (Conflict, NotFound) as error:
         raise doomed(tx, f"a staged ack no longer holds: {error}") from None
     for ids in batches(tx_rows.message_ids(operations, "enqueue")):
@@ -78,3 +79,39 @@ def _publish(change: UnitOfWork, tx: TransactionRow, ids: list[int]) -> None:
             change, [(r.message, Outcome(outcomes.WITHDRAWN, reason=r.reason)) for r in refusals]
         )
         admission.admit(change, [r for r in staged if r.finished_at is None], "publish")
+
+
+def commit(database: Database, reference: str, owner: int | None = None) -> None:
+    # A session moves on, so the id is pinned first: it is what settles an unknown result.
+    tx = database.read(tx_rows.find, reference)
+    try:
+        try:
+            database.write(_commit, tx, owner)
+        except RolledBack:
+            if not database.write(_move_on, tx):
+                raise
+    except OutcomeUnknown as error:
+        raise OutcomeUnknown(f"{error}", remedy=f"reliq commit {tx.name} finds out") from error
+
+
+def _lock(change: UnitOfWork, tx: TransactionRow) -> TransactionRow:
+    """Its session first, as those who stage work in it do, or the two would deadlock."""
+    if tx.session is not None:
+        change.sql.value("SELECT 1 FROM reliq_sessions WHERE name = ? FOR UPDATE", (tx.session,))
+    return tx_rows.load(change, tx.id, "FOR UPDATE")
+
+
+def _commit(change: UnitOfWork, pinned: TransactionRow, owner: int | None) -> None:
+    tx = _lock(change, pinned)
+    if tx.state != COMMITTED:
+        if tx.finished_at is None and not tx.has_lapsed(change.now):
+            tx_rows.require_owner(tx, owner)
+        apply_operations(change, tx._replace(expires_at=None) if owner else tx)
+        tx_rows.continue_session(change, tx)
+
+
+def _move_on(change: UnitOfWork, pinned: TransactionRow) -> bool:
+    """After a refusal. True if another caller's commit went through before the rollback could."""
+    tx = _lock(change, pinned)
+    tx_rows.continue_session(change, tx)
+    return tx.state == COMMITTED

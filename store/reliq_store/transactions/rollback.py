@@ -9,6 +9,8 @@ from reliq_store.messages.settle import settle
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import RUNNING
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 from reliq_store.transactions import tx_rows
 from reliq_store.transactions.tx_rows import COMMITTED, ROLLED_BACK, Operation, TransactionRow
@@ -55,7 +57,10 @@ def undo(change: UnitOfWork, tx: TransactionRow, reason: str, after: float = 0) 
 
 
 def drop_staged(
-    change: UnitOfWork, tx: TransactionRow, operations: Sequence[Operation], kind: str
+    change: UnitOfWork,
+    tx: TransactionRow,
+    operations: Sequence[Operation],
+    kind: tx_rows.OperationKind,
 ) -> None:
     for queue, same_queue in groupby(
         (op for op in operations if op.kind == kind), lambda o: o.queue
@@ -75,9 +80,17 @@ def dropped_between(view: Snapshot, first: int, last: int) -> set[int]:
     return {n for low, high in runs for n in range(max(low, first), min(high, last) + 1)}
 
 
-def roll_back_abandoned(change: UnitOfWork) -> None:
-    while change.abandoned_transactions:
-        tx_id, reason = change.abandoned_transactions.popitem()
+def end_attempts(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
+    """Settles each message, and rolls back its attempt's transaction unless that succeeded."""
+    for message, outcome in endings:
+        if message.tx_id and message.state == RUNNING and outcome.kind != outcomes.SUCCEEDED:
+            reason = f"its attempt at message {message.id} ended: {outcome.fault or outcome.kind}"
+            change.before_commit(roll_back_if_open, (message.tx_id, reason))
+    settle(change, endings)
+
+
+def roll_back_if_open(change: UnitOfWork, ids_and_reasons: list[tuple[int, str]]) -> None:
+    for tx_id, reason in ids_and_reasons:
         for tx in tx_rows.select(change, "id = ? AND finished_at + 0 IS NULL FOR UPDATE", (tx_id,)):
             undo(change, tx, reason)
 

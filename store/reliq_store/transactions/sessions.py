@@ -10,14 +10,18 @@ from reliq_store.transactions.tx_rows import TransactionRow
 
 def check_session_name(name: str) -> str:
     if tx_rows.parse_tx_id(check_name(name, "session name")) is not None:
-        raise InvalidInput(f"{quoted(name)} looks like a transaction's id; choose another name")
+        raise InvalidInput(
+            f"{quoted(name)} looks like a transaction's id", remedy="choose another name"
+        )
     return name
 
 
 def open_session(change: UnitOfWork, name: str, timeout: float | None) -> TransactionRow:
     change.sql.lock([f"session {name}"])
     if change.sql.value("SELECT 1 FROM reliq_sessions WHERE name = ?", (name,)):
-        raise Conflict(f"session {quoted(name)} is already open; close it, or choose another name")
+        raise Conflict(
+            f"session {quoted(name)} is already open", remedy="close it, or choose another name"
+        )
     tx = tx_rows.begin(change, timeout, session=name)
     change.sql.insert("reliq_sessions", ("name", "tx_id", "opened_at"), [(name, tx.id, change.now)])
     return tx

@@ -16,7 +16,7 @@ def stage_messages(
     reference: str,
     envelope: Envelope,
     chunks: Iterable[Sequence[Draft]],
-    kind: str = "enqueue",
+    kind: tx_rows.OperationKind = "enqueue",
 ) -> Enqueued:
     tx = tx_rows.use(change, reference)
 

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from reliq_store.model import limits
-from reliq_store.model.errors import Conflict, InvalidInput, NotFound
+from reliq_store.model.errors import Conflict, InvalidInput, NotFound, RolledBack
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, format_duration, micros
-from reliq_store.storage.unit_of_work import Doomed, Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
 
-ACTIVE = "active"
-MARKED_ROLLBACK = "marked-rollback"
-COMMITTED = "committed"
-ROLLED_BACK = "rolled-back"
+TransactionState = Literal["active", "marked-rollback", "committed", "rolled-back"]
+OperationKind = Literal["enqueue", "receive", "ack", "sql", "on-rollback"]
+
+ACTIVE: Final = "active"
+MARKED_ROLLBACK: Final = "marked-rollback"
+COMMITTED: Final = "committed"
+ROLLED_BACK: Final = "rolled-back"
 DEFAULT_TIMEOUT = 300.0
 
 
@@ -21,7 +24,7 @@ class TransactionRow(NamedTuple):
     """One row of `reliq_transactions`."""
 
     id: int
-    state: str
+    state: TransactionState
     reason: str | None
     session: str | None
     owner: int | None  # the token of the process that alone may end it
@@ -46,7 +49,7 @@ class TransactionRow(NamedTuple):
 
 
 class Operation(NamedTuple):
-    kind: str  # enqueue, receive, ack, sql or on-rollback
+    kind: OperationKind
     queue: str | None = None
     message_id: int | None = None
     token: int | None = None  # of an ack's receipt
@@ -54,11 +57,14 @@ class Operation(NamedTuple):
     parameters: str | None = None
 
 
-def doomed(tx: TransactionRow, reason: str) -> Doomed:
-    message = f"{tx.name} was rolled back: {reason}"
+def doomed(tx: TransactionRow, reason: str) -> Abort:
+    """Undoes the write that found this out, so the rollback gets a commit of its own."""
+    from reliq_store.transactions.rollback import roll_back_if_open  # It imports this module.
+
+    cause = f"{tx.name} was rolled back: {reason}"
     if tx.session is not None:
-        message = f"in session {quoted(tx.session)}, {message}"
-    return Doomed(message, tx.id, reason)
+        cause = f"in session {quoted(tx.session)}, {cause}"
+    return Abort(RolledBack(cause), lambda change: roll_back_if_open(change, [(tx.id, reason)]))
 
 
 def parse_tx_id(reference: str) -> int | None:
@@ -77,7 +83,9 @@ def select(
 def load(view: Snapshot, tx_id: int, locking: str = "") -> TransactionRow:
     found = select(view, f"id = ? {locking}", (tx_id,))
     if not found:
-        raise NotFound(f"there is no transaction tx-{tx_id}; reliq tx list shows what there is")
+        raise NotFound(
+            f"there is no transaction tx-{tx_id}", remedy="reliq tx list shows what there is"
+        )
     return found[0]
 
 
@@ -89,8 +97,8 @@ def find(view: Snapshot, reference: str, locking: str = "") -> TransactionRow:
         tx_id = view.sql.value(query, (reference,))
     if tx_id is None:
         raise NotFound(
-            f"{quoted(reference)} is not a transaction or an open session; "
-            "check --tx and RELIQ_TX, or see reliq session list"
+            f"{quoted(reference)} is not a transaction or an open session",
+            remedy="check --tx and RELIQ_TX, or see reliq session list",
         )
     return load(view, tx_id, locking)
 
@@ -116,7 +124,7 @@ def begin(
 
 def require_open(view: Snapshot, tx: TransactionRow) -> TransactionRow:
     if tx.state == COMMITTED:
-        raise Conflict(f"{tx.name} is already committed; begin another, or unset RELIQ_TX")
+        raise Conflict(f"{tx.name} is already committed", remedy="begin another, or unset RELIQ_TX")
     if tx.state == ROLLED_BACK:
         # Perhaps by this very write, which the error undoes.
         raise doomed(tx, str(tx.reason))
@@ -156,7 +164,9 @@ def add_operations(change: UnitOfWork, tx: TransactionRow, operations: Sequence[
 
 def check_size(operations: int) -> None:
     if operations > limits.OPERATIONS_PER_TRANSACTION:
-        raise InvalidInput("a transaction holds at most 100,000 operations; commit it in parts")
+        raise InvalidInput(
+            "a transaction holds at most 100,000 operations", remedy="commit it in parts"
+        )
 
 
 def operations_of(view: Snapshot, tx: TransactionRow) -> list[Operation]:
@@ -166,11 +176,13 @@ def operations_of(view: Snapshot, tx: TransactionRow) -> list[Operation]:
     return [Operation(*row) for row in view.sql.rows(f"{query} ORDER BY position", (tx.id,))]
 
 
-def message_ids(operations: Sequence[Operation], kind: str) -> list[int]:
+def message_ids(operations: Sequence[Operation], kind: OperationKind) -> list[int]:
     return [op.message_id for op in operations if op.kind == kind and op.message_id is not None]
 
 
-def close(change: UnitOfWork, tx: TransactionRow, state: str, reason: str | None = None) -> None:
+def close(
+    change: UnitOfWork, tx: TransactionRow, state: TransactionState, reason: str | None = None
+) -> None:
     change.sql.run(
         "UPDATE reliq_transactions SET state = ?, reason = ?, finished_at = ? WHERE id = ?",
         (state, reason, change.now, tx.id),

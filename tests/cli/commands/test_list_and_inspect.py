@@ -5,6 +5,7 @@ import os
 import pty
 import re
 
+from reliq_store.dispatch import acks
 from reliq_store.messages import receipts
 from reliq_store.model import outcomes
 from support.memory import measured
@@ -16,7 +17,7 @@ ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 def fail(store, queue, fault, stderr=b""):
     (message,) = store.receive(queue)
     outcome = outcomes.Outcome(outcomes.FAILED, fault, stderr=stderr)
-    store._database.write(receipts.nack, receipts.parse_receipt(message.receipt), outcome)
+    store._database.write(acks.nack, receipts.parse_receipt(message.receipt), outcome)
 
 
 def on_terminal(reliq, *args, env):

@@ -6,6 +6,7 @@ import select
 from prometheus_client.parser import text_string_to_metric_families
 from rich.cells import cell_len
 
+from reliq_store.dispatch import acks
 from reliq_store.messages import queues, receipts
 from reliq_store.model import outcomes
 from support.command import wait_until
@@ -17,7 +18,7 @@ def kill(store, queue, fault, stderr=b""):
     store.enqueue(queue, "x")
     receipt = receipts.parse_receipt(store.receive(queue)[0].receipt)
     outcome = outcomes.Outcome(outcomes.FAILED, fault, stderr=stderr, final=True)
-    store._database.write(receipts.nack, receipt, outcome)
+    store._database.write(acks.nack, receipt, outcome)
 
 
 def read_terminal_until(terminal, text):

@@ -3,8 +3,7 @@
 import pytest
 
 from reliq_store import Conflict, InvalidInput, NotFound
-from reliq_store.dispatch import foreground
-from reliq_store.messages import receipts
+from reliq_store.dispatch import acks, foreground
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.messages.receipts import Target
 from reliq_store.model import outcomes
@@ -53,7 +52,7 @@ def test_an_early_ack_wins_over_a_failure_and_a_nack_applies_the_policy(rig, sto
     assert rig.tick(held=[early.message]).revoked == []
     assert rig.fail(early).state == "done"
     rig.succeed(other)
-    rig.database.write(receipts.nack, Target(ack_id="refused"), Outcome(outcomes.FAILED, "Busy"))
+    rig.database.write(acks.nack, Target(ack_id="refused"), Outcome(outcomes.FAILED, "Busy"))
     assert (rig.ending(refused), rig.due_in(refused)) == (("scheduled", "Busy"), 10)
 
 

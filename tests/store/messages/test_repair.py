@@ -7,8 +7,9 @@ import pytest
 
 from reliq_store import Conflict, NotFound
 from reliq_store.admin import batching
-from reliq_store.dispatch import workers
-from reliq_store.messages import queues, repair
+from reliq_store.dispatch import acks, workers
+from reliq_store.messages import queues
+from reliq_store.messages.replay import replay as replay_messages
 from reliq_store.queries import selection
 from reliq_store.queries import wait as awaiting
 from reliq_store.queries.selection import Moment, Selector
@@ -79,13 +80,13 @@ def test_replay_names_what_it_must_skip(rig, store):
     store.cancel(keyed)
     ready, delayed = store.enqueue("q", "", key="k"), store.enqueue("q", "", delay="1h")
     every = Selector(ids=[done, plain, once, keyed, ready, delayed])
-    planned = apply(rig, repair.replay, every, dry_run=True)
+    planned = apply(rig, replay_messages, every, dry_run=True)
     assert rig.state(plain) == "dead"
-    changed, skipped = apply(rig, repair.replay, every)
+    changed, skipped = apply(rig, replay_messages, every)
     assert (changed, skipped) == planned
     assert (changed, list(skipped)) == ([plain, delayed], [done, once, keyed, ready])
     assert skipped[keyed] == f"message {ready} has its key 'k'"
-    assert apply(rig, partial(repair.replay, force=True), every)[0] == [done, once]
+    assert apply(rig, partial(replay_messages, force=True), every)[0] == [done, once]
     with pytest.raises(NotFound):
         store.replay(999)
 
@@ -95,7 +96,7 @@ def test_replay_moves_a_limited_number_of_the_dead_to_the_tail_of_another_queue(
     grouped = [kill(store, "q", 1, group="g")[0] for _ in range(2)]
     store.enqueue("q", "stays", delay=5)
     head = store.enqueue("to", "head", group="g")
-    move, selector = partial(repair.replay, to="to"), batching.replay_selector(Selector())
+    move, selector = partial(replay_messages, to="to"), batching.replay_selector(Selector())
     assert apply(rig, move, selector, limit=2)[0] == dead[:2]
     assert apply(rig, move, selector)[0] == dead[2:] + grouped
     assert [message.id for message in rig.drain("to")] == [*dead, head, *grouped]
@@ -109,7 +110,7 @@ def test_cancel_revokes_a_running_attempt_and_leaves_the_dead_unless_asked(rig, 
     many = store.enqueue_many("many", ["x"] * 1100)
     claim = rig.claim_one()
     everything = batching.cancel_selector(Selector())
-    assert apply(rig, repair.cancel, everything) == ([running, behind, *many], {})
+    assert apply(rig, acks.cancel, everything) == ([running, behind, *many], {})
     assert rig.tick(held=[claim.message]).revoked == [running]
     assert rig.succeed(claim, stderr=b"late").state == "cancelled"
     assert rig.inspect(running).history[0].stderr == b"late"

@@ -3,8 +3,8 @@ import tracemalloc
 import pytest
 
 from reliq_store import InvalidInput
+from reliq_store.model.rows import VIEWS
 from reliq_store.queries import sql as query
-from reliq_store.storage.views import VIEWS
 
 
 def select(database, statement, *parameters):

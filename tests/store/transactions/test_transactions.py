@@ -9,7 +9,7 @@ import pytest
 from reliq_store import Conflict, InvalidInput, NotFound, OutcomeUnknown, RolledBack, Store
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.queries import transactions as reports
-from reliq_store.transactions import committing, rollback, sessions, staging, tx_rows
+from reliq_store.transactions import commit, rollback, sessions, staging, tx_rows
 from support.rig import COMMAND
 
 
@@ -133,7 +133,7 @@ def test_only_its_owner_ends_an_owned_transaction(rig, store):
     rig.database.write(staging.doom, tx.id, "a nested command failed")
     assert shown(rig, tx).state == "marked-rollback"
     with pytest.raises(RolledBack, match="a nested command failed"):
-        committing.commit(rig.database, tx.id, owner=7)
+        commit.commit(rig.database, tx.id, owner=7)
     assert (shown(rig, tx).state, store.count()) == ("rolled-back", 0)
 
 
@@ -251,6 +251,6 @@ def test_a_rollback_that_a_receive_reports_is_final_even_for_the_owner(rig, stor
     with pytest.raises(RolledBack) as refusal:
         tx.receive("in")
     with pytest.raises(RolledBack):
-        committing.commit(rig.database, tx.id, owner=7)
+        commit.commit(rig.database, tx.id, owner=7)
     assert store.count("out") == 0
     assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)

@@ -69,8 +69,8 @@ class Guardian:
             for group in self._groups.values():
                 signal_group(group, signal.SIGKILL)
             raise ReliqError(
-                "reliq's guardian process was killed, so its commands were too; "
-                "their work is taken up again when their leases end"
+                "reliq's guardian process was killed, so its commands were too",
+                remedy="their work is taken up again when their leases end",
             )
         return events
 

@@ -37,7 +37,7 @@ def http_request(claim: Claim, content_type: str | None, is_declared: bool) -> t
     headers = {name.lower(): value for name, value in message.header_values().items()}
     secrets = policy if is_declared else Policy()
     options = {
-        # A policy request is not the message, so a service that drops repeats must not drop the next.
+        # Each policy request has its own id, as a service may drop repeats.
         "uid": f"{message.uid}-{message.attempts}" if content_type else message.uid,
         "content_type": content_type or headers.get("content-type"),
         "header_templates": secrets.http_header,

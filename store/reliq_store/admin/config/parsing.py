@@ -28,9 +28,11 @@ def parse(data: bytes, folder: str) -> Levels:
     """Handlers run in `folder`, unless the file gives them another."""
     document = _load(data)
     if not document:
-        raise InvalidInput("it holds no settings; reliq config shows the form")
+        raise InvalidInput("it holds no settings", remedy="reliq config shows the form")
     for key in document.keys() - {"defaults", "queues"}:
-        raise InvalidInput(f"{toml_key(key)}: unknown here; use [defaults] or [queues.NAME]")
+        raise InvalidInput(
+            f"{toml_key(key)}: unknown here", remedy="use [defaults] or [queues.NAME]"
+        )
     levels = {}
     if "defaults" in document:
         levels[DEFAULTS] = _parse_level(DEFAULTS, document["defaults"], folder)
@@ -45,12 +47,12 @@ def parse(data: bytes, folder: str) -> Levels:
 
 def _load(data: bytes) -> dict[str, Any]:
     if len(data) > LARGEST_FILE:
-        raise InvalidInput("it is larger than 16 MiB; check that it is the right file")
+        raise InvalidInput("it is larger than 16 MiB", remedy="check that it is the right file")
     try:
         return tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"line {line} is not UTF-8; save the file as UTF-8") from None
+        raise InvalidInput(f"line {line} is not UTF-8", remedy="save the file as UTF-8") from None
     except ValueError as error:
         hint = '; use plain spaces, and straight quotes round text, as in ttl = "30s"'
         is_value = re.match("Invalid value|Expected newline", str(error))
@@ -64,7 +66,7 @@ def _at(place: str) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        raise InvalidInput(f"{place}: {error}") from None
+        raise error.within(place) from None
 
 
 def _table(value: object) -> dict[str, Any]:
@@ -84,7 +86,7 @@ def _parse_level(level: str, written: object, folder: str) -> Settings:
         with _at(f"{place}.{toml_key(key)}"):
             option = _option(key, value, level)
             if option in settings:
-                raise InvalidInput("it is given twice, in two spellings; drop one")
+                raise InvalidInput("it is given twice, in two spellings", remedy="drop one")
             settings[option] = _parse_value(option, value, folder)
     with _at(place):
         check_level(settings)
@@ -98,7 +100,7 @@ def _option(key: str, value: object, level: str) -> str:
         raise InvalidInput(f"a name with a dot needs quotes: [{table_name(f'{level}.{key}')}]")
     close = get_close_matches(key.lower(), [*map(option_key, SETTINGS), "folder"], 1)
     remedy = f"did you mean {close[0]}?" if close else "reliq queue set --help lists them"
-    raise InvalidInput(f"there is no such option; {remedy}")
+    raise InvalidInput("there is no such option", remedy=f"{remedy}")
 
 
 def _folder(written: object, base: str) -> str:

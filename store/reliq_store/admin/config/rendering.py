@@ -30,7 +30,9 @@ def as_table(settings: Settings) -> dict[str, Any]:
     folders = Counter(f for option in options for _, f in _handlers(option, settings[option]))
     for folder in folders:
         if storable(folder) != folder:
-            raise InvalidInput(f"TOML can't hold the folder {quoted(folder)}; rename it in UTF-8")
+            raise InvalidInput(
+                f"TOML can't hold the folder {quoted(folder)}", remedy="rename it in UTF-8"
+            )
     usual = max(folders, key=folders.__getitem__, default=None)
     table = {option_key(o): written_form(o, settings[o], usual) for o in options}
     return table if usual is None else {"folder": usual} | table

@@ -1,6 +1,5 @@
 """Health checks: first for damage, then for work that can't go ahead."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -12,7 +11,7 @@ from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
 from reliq_store.queries import status
-from reliq_store.storage import schema, views
+from reliq_store.storage import migrations
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import Snapshot
@@ -27,10 +26,8 @@ def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
         with Database.open(location, create=False) as database:
             return _examine(database, reliq)
     except StoreFailure as failure:
-        summary, _, remedy = str(failure).partition("; ")
-        return [
-            Finding(DAMAGE, "store", summary, RESTORE if "doctor" in remedy else remedy or None)
-        ]
+        remedy = RESTORE if "doctor" in (failure.remedy or "") else failure.remedy
+        return [Finding(DAMAGE, "store", failure.cause, remedy)]
 
 
 def _examine(database: Database, reliq: str) -> list[Finding]:
@@ -61,10 +58,7 @@ def _integrity(view: Snapshot) -> Iterator[Finding]:
 
 
 def _schema(view: Snapshot) -> Iterator[Finding]:
-    wanted = [
-        *re.findall(r"CREATE (?:UNIQUE )?(?:TABLE|INDEX) (\w+)", schema.FORMAT_1),
-        *views.VIEWS,
-    ]
+    wanted = migrations.objects(view.sql.kind, view.sql.migrations)
     if isinstance(view.sql, SqliteBackend):
         present = sqlite_checks.object_names(view.sql)
     else:

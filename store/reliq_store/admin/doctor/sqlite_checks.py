@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding
 from reliq_store.storage.sqlite import files
 from reliq_store.storage.sqlite.backend import SqliteBackend
-from reliq_store.storage.sqlite.migrations import wrap
+from reliq_store.storage.sqlite.migrating import wrap
 
 _LOW_SPACE = 100 << 20
 _LONG_LOG = 256 << 20

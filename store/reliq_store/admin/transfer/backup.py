@@ -17,9 +17,11 @@ def backup(database: Database, path: str, progress: Progress, *, replace: bool =
     """Copies the whole file, users' own tables too. Returns how many messages the copy has."""
     backend = database.backend
     if not isinstance(backend, SqliteBackend):
-        raise InvalidInput("backup copies a SQLite store; for PostgreSQL, use export or pg_dump")
+        raise InvalidInput(
+            "backup copies a SQLite store", remedy="for PostgreSQL, use export or pg_dump"
+        )
     if not backend.exists:
-        raise StoreFailure(f"there is no store at {backend.name} to back up; check --db")
+        raise StoreFailure(f"there is no store at {backend.name} to back up", remedy="check --db")
     with new_file(path, database.location, replace=replace) as draft:
         messages = database.read(lambda _: _copy(backend, draft, path, progress))
         _verify(draft, backend.name)
@@ -50,6 +52,6 @@ def _verify(draft: str, store: str) -> None:
         verdict = str(error)
     if verdict != "ok":
         raise StoreFailure(
-            f"the copy of {store} failed its check ({quoted(verdict)}) and was not kept; "
-            "run reliq doctor"
+            f"the copy of {store} failed its check ({quoted(verdict)}) and was not kept",
+            remedy="run reliq doctor",
         )

@@ -21,7 +21,9 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 def export_to(database: Database, path: str, progress: Progress, *, replace: bool = False) -> int:
     """Returns how many messages the file has."""
     if not database.backend.exists:
-        raise StoreFailure(f"there is no store at {database.backend.name} to export; check --db")
+        raise StoreFailure(
+            f"there is no store at {database.backend.name} to export", remedy="check --db"
+        )
     with new_file(path, database.location, replace=replace) as draft, open(draft, "wb") as file:
         return database.read(_write, file, progress)
 
@@ -36,7 +38,8 @@ def spooled(database: Database, progress: Progress) -> Iterator[IO[bytes]]:
                 database.read(_write, file, progress)
         except OSError as error:
             raise StoreFailure(
-                f"can't hold the export in TMPDIR: {error.strerror}; export to a file instead"
+                f"can't hold the export in TMPDIR: {error.strerror}",
+                remedy="export to a file instead",
             ) from error
         spool.seek(0)
         yield spool

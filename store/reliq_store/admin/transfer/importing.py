@@ -38,7 +38,9 @@ def _require_empty(view: Snapshot) -> None:
     for kind in kinds.KINDS:
         unused = "name = '' AND settings = '{}'" if kind is kinds.QUEUE else "FALSE"
         if view.sql.value(f"SELECT 1 FROM {kind.table} WHERE NOT ({unused}) LIMIT 1"):
-            raise Conflict(f"{view.sql.name} is not empty; import into a new store, with --db")
+            raise Conflict(
+                f"{view.sql.name} is not empty", remedy="import into a new store, with --db"
+            )
 
 
 def _load(
@@ -80,7 +82,7 @@ def _pages(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 def _check(view: Snapshot) -> None:
     if found := breaches(view):
         raise InvalidInput(
-            f"the export's records don't fit together, as {found[0]}; nothing was imported"
+            f"the export's records don't fit together, as {found[0]}", remedy="nothing was imported"
         )
 
 

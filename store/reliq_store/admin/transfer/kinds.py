@@ -69,7 +69,7 @@ class Kind:
                     raise InvalidInput("it is missing")
                 row.append(None if value is None else load(value))
         except InvalidInput as error:
-            raise InvalidInput(f"the {self.name}'s {name}: {error}") from None
+            raise error.within(f"the {self.name}'s {name}") from None
         return row
 
 
@@ -124,6 +124,7 @@ MESSAGE = Kind(
         "options?": v.OPTIONS,
         "headers?": v.HEADERS,
         "command?": v.COMMAND,
+        "umask?": v.whole(0, 0o777),
         "body": v.BYTES,
     },
     columns={"group": "group_name", "tx": "tx_id"},

@@ -22,7 +22,7 @@ def new_file(path: str, store: str, *, replace: bool) -> Iterator[str]:
         descriptor, draft = tempfile.mkstemp(".partial", ".reliq-", folder)
     except OSError as error:
         raise InvalidInput(
-            f"can't make {quoted(path)}: {error.strerror}; check its folder"
+            f"can't make {quoted(path)}: {error.strerror}", remedy="check its folder"
         ) from None
     os.close(descriptor)
     try:
@@ -39,13 +39,18 @@ def new_file(path: str, store: str, *, replace: bool) -> Iterator[str]:
 
 def _check_target(path: str, target: str, store: str, replace: bool) -> None:
     if target in [store + suffix for suffix in _BESIDE_A_STORE]:
-        raise InvalidInput(f"{quoted(path)} is one of the store's own files; choose another name")
+        raise InvalidInput(
+            f"{quoted(path)} is one of the store's own files", remedy="choose another name"
+        )
     # SQLite would apply that log to whatever file next has the name.
     if os.path.exists(target + "-wal"):
         raise InvalidInput(
-            f"{quoted(path)} has a -wal file, as a database in use has; choose another name"
+            f"{quoted(path)} has a -wal file, as a database in use has",
+            remedy="choose another name",
         )
     if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
-        raise InvalidInput(f"{quoted(path)} is not a regular file; give the name of a new one")
+        raise InvalidInput(
+            f"{quoted(path)} is not a regular file", remedy="give the name of a new one"
+        )
     if os.path.exists(path) and not replace:
-        raise InvalidInput(f"{quoted(path)} already exists; --force replaces it")
+        raise InvalidInput(f"{quoted(path)} already exists", remedy="--force replaces it")

@@ -29,13 +29,13 @@ class Entry(NamedTuple):
 
 
 def refusal(line: int, cause: object) -> InvalidInput:
-    return InvalidInput(f"line {line}: {cause}; nothing was imported")
+    return InvalidInput(f"line {line}: {cause}", remedy="nothing was imported")
 
 
 def read_header(stream: IO[bytes]) -> Header:
     line = stream.readline(_LONGEST_HEADER).removeprefix(codecs.BOM_UTF8)
     if not line:
-        raise InvalidInput("the input is empty; give what reliq export wrote")
+        raise InvalidInput("the input is empty", remedy="give what reliq export wrote")
     try:
         header = _parse(line)
     except InvalidInput:
@@ -51,8 +51,8 @@ def read_header(stream: IO[bytes]) -> Header:
     except (InvalidInput, KeyError, TypeError):
         raise refusal(1, "the header needs a whole version, records and last_ids") from None
     raise InvalidInput(
-        f"the export has version {version}, but this reliq reads up to {kinds.VERSION}; "
-        "upgrade reliq"
+        f"the export has version {version}, but this reliq reads up to {kinds.VERSION}",
+        remedy="upgrade reliq",
     )
 
 

@@ -32,7 +32,7 @@ def pages(view: Snapshot, kind: Kind) -> Iterator[list[Row]]:
             bodies = view.bodies(ids)
             if len(bodies) < len(ids):
                 lost = min(set(ids) - set(bodies))
-                raise StoreFailure(f"message {lost} has lost its body; run reliq doctor")
+                raise StoreFailure(f"message {lost} has lost its body", remedy="run reliq doctor")
             yield [(*by_id[message_id][:-1], bodies[message_id]) for message_id in ids]
 
 

@@ -15,10 +15,10 @@ from typing import Any
 import psycopg
 from psycopg.pq import TransactionStatus
 
-from reliq_store.model.errors import OutcomeUnknown, StoreFailure
-from reliq_store.storage import schema
-from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, Notifier, T, check_format
-from reliq_store.storage.postgres import dialect, migrations, user_sql
+from reliq_store.model.errors import OutcomeUnknown, StoreFailure, Unavailable
+from reliq_store.storage import migrations, schema
+from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, T
+from reliq_store.storage.postgres import dialect, user_sql
 from reliq_store.storage.postgres.inserts import Inserts
 from reliq_store.storage.postgres.notifier import ListeningNotifier
 from reliq_store.storage.postgres.server import Connection, Server
@@ -37,12 +37,17 @@ _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 # The server's table of locks is small, so names of one kind share this many.
 _LOCKS_PER_KIND = 256
 _FEWEST_TRIES = 5
+# No name's lock has this number, as those are never negative.
+_FORMAT_LOCK = -1
+# A migration that waits for a table holds up everyone behind it, so it soon gives way.
+_MIGRATION_WAIT_SECONDS = 0.2
 # A row that pg_restore wrote has an `xact` from another server, which says nothing here.
 # The two also differ under a savepoint, so no entry may be written under one.
 _WRITTEN_HERE = "reliq_journal.xact::xid = reliq_journal.xmin"
 
 
 class PostgresBackend(Backend):
+    kind = "postgres"
     spans_hosts = True
     connection: Connection
 
@@ -55,24 +60,50 @@ class PostgresBackend(Backend):
         self._locks: set[int] = set()
         self._planner = _PLANNER
         self._clock_offset = 0
+        self._meta: dict[str, str] | None = None  # as the current write found it
 
     def open(self, *, create: bool) -> bool:
         self._connect()
         self._is_open = True
         try:
             self._check_server()
-            self._identity, found = self.read(lambda: migrations.identify(self.connection))
-            if found < FORMAT and (found or create):
-                self._identity, found = self.write(
-                    lambda: migrations.migrate(self.connection), PATIENCE_SECONDS
-                )
-            check_format(found, self.name)
+            self.read(self._identify)
+            if create and not self.format:
+                self.migrate(PATIENCE_SECONDS)
         except BaseException:
             self.close()
             raise
-        if not found:
+        if not self.format:
             self.close()
-        return bool(found)
+        return bool(self.format)
+
+    def _identify(self) -> None:
+        """Finds the store's format, and a number that sets it apart from others in its database."""
+        table = "FROM pg_class WHERE relname = 'reliq_meta' AND pg_table_is_visible(oid)"
+        self._identity = self.value(f"SELECT oid::int {table}") or 0
+        self.format = self.migrations = 0
+        if self._identity:
+            self.check_format()
+
+    def migrate(self, patience: float) -> None:
+        give_up_at = time.monotonic() + patience
+        before = self.format, self.migrations
+
+        def work() -> None:
+            try:
+                self.run_migrations()
+            finally:  # They may yet be undone.
+                self.format, self.migrations = before
+
+        while True:
+            try:
+                self.write(work, _MIGRATION_WAIT_SECONDS)
+                return self.read(self._identify)
+            except Unavailable as error:
+                if time.monotonic() >= give_up_at:
+                    cause = f"{self.name} can't be migrated yet: {error.cause}"
+                    raise Unavailable(cause, remedy=error.remedy) from None
+                time.sleep(_MIGRATION_WAIT_SECONDS)
 
     def _connect(self) -> None:
         self.connection = self._server.connect()
@@ -81,9 +112,11 @@ class PostgresBackend(Backend):
 
     def _check_server(self) -> None:
         if self.connection.info.server_version < _OLDEST_SERVER * 10000:
-            raise StoreFailure(f"{self.name} is too old; use PostgreSQL {_OLDEST_SERVER} or later")
+            raise StoreFailure(
+                f"{self.name} is too old", remedy=f"use PostgreSQL {_OLDEST_SERVER} or later"
+            )
         if self.connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
-            raise StoreFailure(f"{self.name} can't hold all text; use a database in UTF8")
+            raise StoreFailure(f"{self.name} can't hold all text", remedy="use a database in UTF8")
 
     def close(self) -> None:
         self._is_open = False
@@ -118,8 +151,12 @@ class PostgresBackend(Backend):
         self._notifies = False
         self._locks.clear()
         try:
-            opening = f"{_SILENCE}; SELECT {_CLOCK}, {_SYNC}"
-            self._begin("READ COMMITTED READ WRITE", _WRITE_PLANNER, patience, opening)
+            opening = f"{_SILENCE}; SELECT {_CLOCK}, {_SYNC}, NULL"
+            if self.format:
+                lock = f"SELECT pg_advisory_xact_lock_shared({self._identity}, {_FORMAT_LOCK})"
+                meta = "json_object_agg(name, value) FROM reliq_meta"
+                opening = f"{_SILENCE}; {lock}; SELECT {_CLOCK}, {_SYNC}, {meta}"
+            self._meta = self._begin("READ COMMITTED READ WRITE", _WRITE_PLANNER, patience, opening)
             result = work()
             self._inserts.send()
             self._commit()
@@ -150,10 +187,10 @@ class PostgresBackend(Backend):
                 else:
                     wire.get_result()
 
-    def _begin(self, mode: str, planner: dict[str, str], patience: float, opening: str) -> None:
-        """One round trip. `opening` ends with a query whose first column is the time."""
+    def _begin(self, mode: str, planner: dict[str, str], patience: float, opening: str) -> Any:
+        """One round trip. `opening` ends with a query for the time; returns its last column."""
         if not self._is_open:
-            raise StoreFailure(f"{self.name} was closed; open it again")
+            raise StoreFailure(f"{self.name} was closed", remedy="open it again")
         self._planner = planner
         settings = _set(planner | {"lock_timeout": str(max(1, int(1000 * patience)))})
         script = f"BEGIN ISOLATION LEVEL {mode}; {settings}; {opening}"
@@ -166,7 +203,9 @@ class PostgresBackend(Backend):
             self._control(script)
         while self._cursor.nextset():
             pass
-        self._clock_offset = self._cursor.fetchall()[0][0] - time.monotonic_ns() // 1000
+        (row,) = self._cursor.fetchall()
+        self._clock_offset = row[0] - time.monotonic_ns() // 1000
+        return row[-1]
 
     def _commit(self) -> None:
         if self.connection.pgconn.transaction_status != TransactionStatus.INTRANS:
@@ -184,6 +223,7 @@ class PostgresBackend(Backend):
     def _abandon(self) -> None:
         """Leaves no transaction open. Should that take closing, the next one reconnects."""
         self._inserts.forget()
+        self._meta = None
         if self.connection.pgconn.transaction_status != TransactionStatus.IDLE:
             try:
                 self.connection.rollback()
@@ -217,6 +257,7 @@ class PostgresBackend(Backend):
 
     def _execute(self, statement: str, parameters: Sequence[Any]) -> psycopg.Cursor[Any]:
         self._inserts.send()
+        statement = self._adapt(statement) if self._adapt else statement
         return self._cursor.execute(*dialect.translate(statement, parameters))
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -251,6 +292,32 @@ class PostgresBackend(Backend):
             query = "SELECT count(pg_advisory_xact_lock(?::int, n)) FROM unnest(?::int[]) AS n"
             self.run(query, (self._identity, wanted))
             self._locks.update(wanted)
+
+    def check_format(self) -> None:
+        if self._meta is None:
+            super().check_format()
+        else:
+            self._note_meta(self._meta)
+
+    def run_migrations(self) -> None:
+        self._adapt = self._meta = None
+        lock = "SELECT pg_advisory_xact_lock(?::int, hashtext(current_schema()))"
+        self.run(lock, (zlib.crc32(b"reliq migrations") >> 1,))
+        self._identify()
+        for statements in list(migrations.scripts(self.kind).values())[self.migrations :]:
+            self._control(";\n".join(statements))
+        self._identify()
+
+    def as_if_migrated(self) -> Callable[[str], str]:
+        from reliq_store.storage.migrations.pending import AsIfMigrated
+
+        columns = """SELECT attname::text FROM pg_attribute
+                     WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped"""
+        present = {t: [name for (name,) in self.rows(columns, (t,))] for t in schema.tables()}
+        return AsIfMigrated(present, dialect.TYPES, ["xmin"])
+
+    def lock_format(self) -> None:
+        self.run("SELECT pg_advisory_xact_lock(?::int, ?::int)", (self._identity, _FORMAT_LOCK))
 
     def lock_store(self) -> None:
         self._control(

@@ -36,7 +36,7 @@ class ListeningNotifier(Notifier):
         return self._connection.fileno() if self._connection else None
 
     def clear(self) -> bool:
-        """Losing or regaining the connection counts as a notification, as some may have been missed."""
+        """A lost or new connection counts as a notification, as some may have been missed."""
         if self._connection is None:
             return self._listen()
         wire = self._connection.pgconn

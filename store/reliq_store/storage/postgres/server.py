@@ -28,11 +28,11 @@ _REFUSALS = re.compile(
 _LOCKED = "55P03"
 _PASSING = ("08", "40", "53300", "57", "25P03", "25P04")
 _REMEDIES = {
-    "25006": "is read-only; connect to the primary server",
-    "3F000": "has no schema to hold the store; create the one that search_path names",
-    "53100": "can't grow, as the server's disk is full; free some space and try again",
-    "XX001": "is damaged; restore a backup",
-    "XX002": "has a damaged index; run REINDEX on it",
+    "25006": ("is read-only", "connect to the primary server"),
+    "3F000": ("has no schema to hold the store", "create the one that search_path names"),
+    "53100": ("can't grow, as the server's disk is full", "free some space and try again"),
+    "XX001": ("is damaged", "restore a backup"),
+    "XX002": ("has a damaged index", "run REINDEX on it"),
 }
 
 
@@ -59,9 +59,12 @@ class Server:
         except psycopg.Error as error:
             cause = describe(error).rpartition("failed: ")[2].removeprefix("FATAL: ")
             if _REFUSALS.search(cause) or not isinstance(error, psycopg.OperationalError):
-                raise StoreFailure(f"can't use {self.name}: {cause}; check the URL") from None
+                raise StoreFailure(
+                    f"can't use {self.name}: {cause}", remedy="check the URL"
+                ) from None
             raise Unavailable(
-                f"can't reach {self.name}: {cause}; check that the server is up, and try again"
+                f"can't reach {self.name}: {cause}",
+                remedy="check that the server is up, and try again",
             ) from None
 
     def explain(self, error: psycopg.Error, patience: float) -> ReliqError:
@@ -69,12 +72,13 @@ class Server:
         code = error.sqlstate or ""
         if code == _LOCKED:
             return Unavailable(
-                f"{self.name} stayed locked for {patience:g}s; "
-                "try again, or end the program holding it"
+                f"{self.name} stayed locked for {patience:g}s",
+                remedy="try again, or end the program holding it",
             )
         if code.startswith(_PASSING) or (not code and isinstance(error, psycopg.OperationalError)):
-            return Unavailable(f"{self.name} is unavailable: {describe(error)}; try again")
-        return StoreFailure(f"{self.name} {_REMEDIES.get(code, f'failed: {describe(error)}')}")
+            return Unavailable(f"{self.name} is unavailable: {describe(error)}", remedy="try again")
+        cause, remedy = _REMEDIES.get(code, (f"failed: {describe(error)}", None))
+        return StoreFailure(f"{self.name} {cause}", remedy=remedy)
 
 
 def describe(error: psycopg.Error) -> str:
@@ -85,8 +89,9 @@ def describe(error: psycopg.Error) -> str:
 def _parse(url: str) -> dict[str, str]:
     # libpq's own complaints quote the URL.
     malformed = InvalidInput(
-        "the store's URL is not valid; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
-        "with any @, / or % in the password as %40, %2F or %25"
+        "the store's URL is not valid",
+        remedy="write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @, / or % in the "
+        "password as %40, %2F or %25",
     )
     try:
         parameters = {name: str(value) for name, value in conninfo_to_dict(url).items()}

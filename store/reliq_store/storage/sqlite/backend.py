@@ -6,13 +6,14 @@ import sqlite3
 import time
 from _thread import get_ident
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib import import_module
 from itertools import chain
 from typing import Any
 
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreFailure, Unavailable
-from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, Notifier, T, check_format
+from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, T
 from reliq_store.storage.sqlite import files
-from reliq_store.storage.sqlite.dialect import insert_statement, translate
+from reliq_store.storage.sqlite.dialect import TYPES, insert_statement, translate
 from reliq_store.storage.sqlite.gate import Gate
 from reliq_store.storage.sqlite.notifier import FifoNotifier, notify_all
 
@@ -21,16 +22,17 @@ _BUSY_SECONDS = 0.1
 # Three times as fast as a row a statement; and with the widest table, under 999 parameters.
 _ROWS_AT_ONCE = 25
 _REMEDIES = {
-    sqlite3.SQLITE_NOTADB: "is not a SQLite database; check --db and RELIQ_DB",
-    sqlite3.SQLITE_CORRUPT: "is damaged; run reliq doctor, or restore a backup",
-    sqlite3.SQLITE_FULL: "can't grow, as the disk is full; free some space and try again",
-    sqlite3.SQLITE_READONLY: "is read-only; check the permissions of the file and its folder",
-    sqlite3.SQLITE_CANTOPEN: "can't be opened; check the path, its permissions and free space",
-    sqlite3.SQLITE_IOERR: "can't be read or written; check that the disk is sound and not full",
+    sqlite3.SQLITE_NOTADB: ("is not a SQLite database", "check --db and RELIQ_DB"),
+    sqlite3.SQLITE_CORRUPT: ("is damaged", "run reliq doctor, or restore a backup"),
+    sqlite3.SQLITE_FULL: ("can't grow, as the disk is full", "free some space and try again"),
+    sqlite3.SQLITE_READONLY: ("is read-only", "check the permissions of the file and its folder"),
+    sqlite3.SQLITE_CANTOPEN: ("can't be opened", "check the path, its permissions and free space"),
+    sqlite3.SQLITE_IOERR: ("can't be read or written", "check that the disk is sound and not full"),
 }
 
 
 class SqliteBackend(Backend):
+    kind = "sqlite"
     spans_hosts = False
     connection: sqlite3.Connection
 
@@ -43,12 +45,10 @@ class SqliteBackend(Backend):
 
     @classmethod
     def stand_in(cls, name: str) -> "SqliteBackend":
-        from reliq_store.storage.sqlite.migrations import migrate
-
         backend = cls(name)
         backend.exists = False
         backend._connect("")  # in memory, until it grows large
-        backend.write(lambda: migrate(backend.connection), 0)
+        backend.migrate(0)
         return backend
 
     def open(self, *, create: bool) -> bool:
@@ -64,7 +64,7 @@ class SqliteBackend(Backend):
         except (OSError, sqlite3.Error) as error:
             raise self.explain(error) from error
         try:
-            usable = self._bring_up_to_date(create)
+            usable = self._find_or_create_tables(create)
         except BaseException:
             self.connection.close()
             raise
@@ -85,21 +85,25 @@ class SqliteBackend(Backend):
             path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
 
-    def _bring_up_to_date(self, create: bool) -> bool:
-        found = self.read(self._format)
-        check_format(found, self.name)
-        if found == 0 and not create:
-            return False
-        if found < FORMAT:
-            from reliq_store.storage.sqlite.migrations import migrate
+    def _find_or_create_tables(self, create: bool) -> bool:
+        def look() -> None:
+            if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
+                self.check_format()
 
-            self.write(lambda: migrate(self.connection), PATIENCE_SECONDS)
-        return True
+        self.read(look)
+        if create and not self.format:
+            self.migrate(PATIENCE_SECONDS)
+        return bool(self.format)
 
-    def _format(self) -> int:
-        if not self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
-            return 0
-        return int(self.value("SELECT value FROM reliq_meta WHERE name = 'format'") or 0)
+    def migrate(self, patience: float) -> None:
+        # Imported here, as it takes longer than the migration, during which others wait.
+        import_module("reliq_store.storage.sqlite.migrating")
+        migrations = self.migrations
+        try:
+            self.write(self.run_migrations, patience)
+        except BaseException:
+            self.migrations = migrations
+            raise
 
     def close(self) -> None:
         # The last connection to close checkpoints. If the gate is taken, this one is not the last.
@@ -173,7 +177,8 @@ class SqliteBackend(Backend):
             # After a failed sync the whole commit is in the log, where recovery may yet find it.
             if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
                 raise OutcomeUnknown(
-                    f"{self.name} could not be synced, so the write may be lost; check the disk"
+                    f"{self.name} could not be synced, so the write may be lost",
+                    remedy="check the disk",
                 ) from error
             raise
 
@@ -190,13 +195,15 @@ class SqliteBackend(Backend):
 
     def _busy(self, patience: float) -> Unavailable:
         return Unavailable(
-            f"{self.name} stayed locked for {patience:g}s; try again, or end the program holding it"
+            f"{self.name} stayed locked for {patience:g}s",
+            remedy="try again, or end the program holding it",
         )
 
     def explain(self, error: OSError | sqlite3.Error) -> ReliqError:
         if isinstance(error, OSError):
             return StoreFailure(f"can't use {error.filename or self.name}: {error.strerror}")
-        return StoreFailure(f"{self.name} {_REMEDIES.get(_code(error), f'failed: {error}')}")
+        cause, remedy = _REMEDIES.get(_code(error), (f"failed: {error}", None))
+        return StoreFailure(f"{self.name} {cause}", remedy=remedy)
 
     def vacuum(self) -> None:
         def rewrite() -> None:
@@ -214,7 +221,7 @@ class SqliteBackend(Backend):
         return time.time_ns() // 1000
 
     def _execute(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
-        statement, takes_lists = translate(statement)
+        statement, takes_lists = translate(self._adapt(statement) if self._adapt else statement)
         if takes_lists:
             parameters = [json.dumps(p) if isinstance(p, list) else p for p in parameters]
         return self.connection.execute(statement, parameters)
@@ -252,6 +259,23 @@ class SqliteBackend(Backend):
         if last > self.last_id(table):
             self.run("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
             self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
+
+    def run_migrations(self) -> None:
+        from reliq_store.storage.sqlite.migrating import run_pending
+
+        run_pending(self.connection)
+        self.check_format()
+
+    def as_if_migrated(self) -> Callable[[str], str]:
+        from reliq_store.storage.migrations.pending import AsIfMigrated
+        from reliq_store.storage.schema import tables
+
+        columns = "SELECT name FROM pragma_table_info(?)"
+        present = {table: [name for (name,) in self.rows(columns, (table,))] for table in tables()}
+        return AsIfMigrated(present, TYPES)
+
+    def lock_format(self) -> None:
+        """The gate already excludes every other writer."""
 
     def lock_store(self) -> None:
         """The gate already excludes every other writer."""

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "int": "INTEGER", "bytes": "BLOB"}
+
 
 @lru_cache(maxsize=512)
 def translate(statement: str) -> tuple[str, bool]:

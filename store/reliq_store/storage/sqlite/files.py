@@ -46,8 +46,9 @@ def refuse_network_file_system(path: str) -> None:
     kind = file_system_of(path)
     if kind in NETWORK_FILE_SYSTEMS and os.environ.get(NETWORK_OVERRIDE) != "1":
         raise StoreFailure(
-            f"{path} is on {kind}, where SQLite's locks can't be trusted; use a local disk or "
-            f"PostgreSQL, or set {NETWORK_OVERRIDE}=1 if only this host ever opens it"
+            f"{path} is on {kind}, where SQLite's locks can't be trusted",
+            remedy=f"use a local disk or PostgreSQL, or set {NETWORK_OVERRIDE}=1 if only this "
+            "host ever opens it",
         )
 
 

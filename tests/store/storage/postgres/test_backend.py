@@ -71,9 +71,9 @@ def test_a_connection_lost_while_idle_goes_unnoticed_and_one_lost_midway_changes
     assert [message.body for message in store.receive("q", limit=5)] == [b"kept"]
 
 
-def test_a_wait_for_a_lock_is_bounded(store, database, outsider):
+def test_a_wait_for_a_lock_is_bounded(store, outsider, monkeypatch):
     message_id = store.enqueue("q", "body")
-    database.patience = 0.05
+    monkeypatch.setattr("reliq_store.storage.database.PATIENCE_SECONDS", 0.05)
     with outsider.transaction():
         outsider.execute("SELECT 1 FROM reliq_messages FOR UPDATE")
         with pytest.raises(Unavailable, match="stayed locked"):
@@ -87,8 +87,7 @@ def test_locks_are_few_however_many_names_and_belong_to_one_store(database, post
     def lock_in_both(change):
         change.sql.lock(names)
         with Database.open(postgres_cluster.new_store()) as other:
-            other.patience = 0.05
-            other.write(lambda elsewhere: elsewhere.sql.lock(names))
+            other.commit(lambda elsewhere: elsewhere.sql.lock(names), patience=0.05)
         return change.sql.value("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'")
 
     assert 0 < database.write(lock_in_both) <= 256

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from reliq_store import Conflict, Store
-from reliq_store.dispatch import timers
+from reliq_store.dispatch import acks, timers
 from reliq_store.dispatch.claim import Claimant, claim
 from reliq_store.messages import receipts
 from reliq_store.messages.drafts import make_draft, make_envelope
@@ -133,7 +133,7 @@ def test_a_sweep_and_an_ack_settle_a_lapsed_lease_once(
     wait_until(lambda: to_datetime(database.read(lambda view: view.now)) > swept.due_at)
 
     def ack_under_a_sweep(change):
-        receipts.ack(change, [receipts.parse_receipt(acked.receipt)])
+        acks.ack(change, [receipts.parse_receipt(acked.receipt)])
         other._database.write(sweep_under_an_ack).result()
 
     def sweep_under_an_ack(change):

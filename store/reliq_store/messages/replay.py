@@ -1,32 +1,33 @@
-"""What an operator does to locked messages: replay and cancel."""
+"""Making locked messages ready to run again."""
 
 from itertools import groupby
-from typing import NamedTuple
 
 from reliq_store.messages import admission, keys, queues
 from reliq_store.messages.next_state import is_at_most_once
-from reliq_store.messages.settle import settle
-from reliq_store.model import outcomes
-from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import Batch, Columns, MessageRow
 from reliq_store.model.states import (
-    CANCELLED,
     DONE,
     FINISHED,
-    IN_TRANSACTION,
     READY,
     SCHEDULED,
     WAITING,
 )
 from reliq_store.storage.unit_of_work import UnitOfWork
 
-_NO_POLICY_REQUEST = {"question": None, "plain_due_at": None, "earliest_at": None}
-_FRESH_START = {"failures": 0, "fault": None, "alternate": None, "delivery": None}
-
-
-class Batch(NamedTuple):
-    changed: list[int]
-    skipped: list[tuple[int, str]]  # each with the reason
+_NOT_WAITING: Columns = {
+    "token": None,
+    "reason": None,
+    "question": None,
+    "plain_due_at": None,
+    "earliest_at": None,
+}
+_FRESH_START: Columns = {
+    **_NOT_WAITING,
+    "failures": 0,
+    "fault": None,
+    "alternate": None,
+    "delivery": None,
+}
 
 
 def replay(
@@ -61,14 +62,5 @@ def _make_ready(change: UnitOfWork, messages: list[MessageRow], queue: str) -> N
     for message in arriving:
         if message.key:
             keys.release_key(change, message)
-    cleared = {"token": None, "reason": None} | _NO_POLICY_REQUEST
-    change.move(hurried, "replay", READY, None, due_at=change.now, **cleared)
-    admission.admit(change, arriving, "replay", queue=queue, **cleared, **_FRESH_START)
-
-
-def cancel(change: UnitOfWork, messages: list[MessageRow]) -> Batch:
-    skipped = [(r.id, "it is already done") for r in messages if r.state == DONE]
-    skipped += [(r.id, f"it is in tx-{r.tx_id}") for r in messages if r.state in IN_TRANSACTION]
-    willing = [r for r in messages if r.state not in (DONE, CANCELLED, *IN_TRANSACTION)]
-    settle(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
-    return Batch([message.id for message in willing], sorted(skipped))
+    change.move(hurried, "replay", READY, **(_NOT_WAITING | {"due_at": change.now}))
+    admission.admit(change, arriving, "replay", **(_FRESH_START | {"queue": queue}))
