@@ -9,11 +9,11 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from reliq_cli import __version__
-from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option
+from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option, switch
 from reliq_cli.arguments.overview import EXAMPLES, FAMILIES, SUMMARY
 from reliq_store.model.errors import InvalidInput
 
-_VERSION = Option("--version", None, "Show the version and exit.")
+_VERSION = switch("--version", "Show the version and exit.")
 
 
 def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Invocation | None:
@@ -77,7 +77,9 @@ def _own_name(parameter: str) -> str:
 
 
 def _with_signature(
-    function: Callable[..., Any], parameters: Sequence[Argument | Option], suffix: str = ""
+    function: Callable[..., Any],
+    parameters: Sequence[Argument[Any] | Option[Any]],
+    suffix: str = "",
 ) -> Callable[..., Any]:
     keyword = inspect.Parameter.KEYWORD_ONLY
     signature = [inspect.Parameter("context", keyword, annotation=typer.Context)]
@@ -90,7 +92,7 @@ def _with_signature(
     return function
 
 
-def _typer_parameter(each: Argument | Option) -> tuple[Any, Any]:
+def _typer_parameter(each: Argument[Any] | Option[Any]) -> tuple[Any, Any]:
     if isinstance(each, Argument):
         return list[str] if each.many else str, typer.Argument(None, metavar=each.metavar)
     flags = [each.flag, *filter(None, [each.short])]

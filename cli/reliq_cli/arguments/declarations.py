@@ -1,29 +1,56 @@
-"""The terms in which commands are declared."""
+"""The terms in which commands are declared.
 
+A command's parameters are the attributes of a `Call` class. On the class each is its declaration,
+and on the instance that the command is given, its value.
+"""
+
+import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, overload
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.policy.settings import one_of
+from reliq_store.model.text import check_name, one_of
+
+T = TypeVar("T")
+C = TypeVar("C", bound="Call")
 
 # What a parser found, by parameter name: text, a list of texts, or True for a switch.
 Given = Mapping[str, Any]
 
 
-class Option(NamedTuple):
-    flag: str
-    metavar: str | None  # None: a switch
-    help: str
-    parse: Callable[[str], Any] = str
-    short: str | None = None
-    repeatable: bool = False
-    default: str | None = None  # as a user would write it
-    choices: Sequence[str] = ()
-    section: str = "Options"
+class Parameter(Generic[T]):
+    def value(self, given: Given) -> Any:
+        raise NotImplementedError
 
-    @property
-    def name(self) -> str:
-        return self.flag[2:].replace("-", "_")
+    if TYPE_CHECKING:
+
+        def __get__(self, call: object, owner: type) -> T: ...
+
+
+class Option(Parameter[T]):
+    """Make one with `switch`, `option` or `repeated`, which give it its type."""
+
+    def __init__(
+        self,
+        flag: str,
+        metavar: str | None,  # None: a switch
+        help: str,
+        parse: Callable[[str], object] = str,
+        *,
+        short: str | None = None,
+        repeatable: bool = False,
+        default: str | None = None,  # as a user would write it
+        choices: Sequence[str] = (),
+        section: str | None = None,  # of the help, if not that of its class
+    ) -> None:
+        self.flag, self.short, self.metavar, self.help = flag, short, metavar, help
+        self.repeatable, self.default, self.choices = repeatable, default, choices
+        self.section = section
+        self.name = flag[2:].replace("-", "_")
+        self._parse = one_of(*choices) if choices else parse
+
+    def __set_name__(self, owner: type, _: str) -> None:
+        self.section = self.section or vars(owner).get("section")
 
     @property
     def usage(self) -> str:
@@ -37,68 +64,156 @@ class Option(NamedTuple):
         notes += [f"Default: {self.default}."] if self.default else []
         return " ".join([self.help, *notes])
 
-    def convert(self, given: Any) -> Any:
+    def value(self, given: Given) -> Any:
         if self.metavar is None:
-            return bool(given)
-        parse = one_of(*self.choices) if self.choices else self.parse
-        text = self.default if given is None else given
+            return bool(given.get(self.name))
+        text = given.get(self.name, self.default)
         try:
             if self.repeatable:
-                return [parse(item) for item in given or ()]
-            return None if text is None else parse(text)
+                return [self._parse(item) for item in text or ()]
+            return None if text is None else self._parse(text)
         except InvalidInput as error:
             raise error.within(self.flag) from None
 
 
-class Argument(NamedTuple):
+def switch(flag: str, help: str, **details: Any) -> Option[bool]:
+    return Option(flag, None, help, **details)
+
+
+@overload
+def option(
+    flag: str, metavar: str, help: str, parse: Callable[[str], T], *, default: str, **details: Any
+) -> Option[T]: ...
+@overload
+def option(
+    flag: str, metavar: str, help: str, parse: Callable[[str], T], **details: Any
+) -> Option[T | None]: ...
+def option(
+    flag: str, metavar: str, help: str, parse: Callable[[str], Any], **details: Any
+) -> Option[Any]:
+    return Option(flag, metavar, help, parse, **details)
+
+
+def repeated(
+    flag: str, metavar: str, help: str, parse: Callable[[str], T], **details: Any
+) -> Option[list[T]]:
+    return Option(flag, metavar, help, parse, repeatable=True, **details)
+
+
+class OptionGroup(Parameter[dict[str, object]]):
+    """Options that the store checks. Its value holds those that were given, by name."""
+
+    def __init__(self, options: Sequence[Option[object]]) -> None:
+        self.options = options
+
+    def value(self, given: Given) -> dict[str, object]:
+        return {each.name: each.value(given) for each in self.options if each.name in given}
+
+
+class Argument(Parameter[T]):
+    """Make one with `argument`, `optional` or `many`, which give it its type."""
+
     name: str
-    metavar: str
-    help: str
-    parse: Callable[[str], Any] = str
-    required: bool = True
-    many: bool = False
-    after_dashes: bool = False
+
+    def __init__(
+        self,
+        metavar: str,
+        help: str,
+        parse: Callable[[str], object],
+        *,
+        required: bool,
+        many: bool = False,
+        after_dashes: bool = False,
+    ) -> None:
+        self.metavar, self.help, self._parse = metavar, help, parse
+        self.required, self.many, self.after_dashes = required, many, after_dashes
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
 
     @property
     def usage(self) -> str:
         text = ("-- " if self.after_dashes else "") + self.metavar + ("..." if self.many else "")
         return text if self.required else f"[{text}]"
 
-    def convert(self, given: Any) -> Any:
+    def value(self, given: Given) -> Any:
+        text = given.get(self.name)
         if self.many:
-            return [self.parse(item) for item in given or ()]
-        return None if given is None else self.parse(given)
+            return [self._parse(item) for item in text or ()]
+        return None if text is None else self._parse(text)
+
+
+def argument(metavar: str, help: str, parse: Callable[[str], T]) -> Argument[T]:
+    return Argument(metavar, help, parse, required=True)
+
+
+def optional(metavar: str, help: str, parse: Callable[[str], T]) -> Argument[T | None]:
+    return Argument(metavar, help, parse, required=False)
+
+
+def many(
+    metavar: str, help: str, parse: Callable[[str], T], *, required: bool = False, **details: bool
+) -> Argument[list[T]]:
+    return Argument(metavar, help, parse, required=required, many=True, **details)
 
 
 class Call:
-    """A command's parsed options and arguments, as attributes."""
+    """What every command takes."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        self.__dict__.update(values)
+    section = "Common options"
+    db = option(
+        "--db",
+        "STORE",
+        "A path or a postgresql:// URL. Default: RELIQ_DB, else ~/.local/state/reliq/reliq.db.",
+        str,
+    )
+    quiet = switch("--quiet", "Leave only errors on stderr.")
 
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"no parameter named {name} is declared")
-
-
-DB = Option(
-    "--db",
-    "STORE",
-    "A path or a postgresql:// URL. Default: RELIQ_DB, else ~/.local/state/reliq/reliq.db.",
-    section="Common options",
-)
-QUIET = Option("--quiet", None, "Leave only errors on stderr.", section="Common options")
-COMMON = (DB, QUIET)
-
-Run = Callable[[Call], int | None]
+    def transaction(self) -> str | None:
+        """The transaction or session that the call is in, if any."""
+        return checked_transaction(os.environ.get("RELIQ_TX"), "RELIQ_TX")
 
 
-class Command(NamedTuple):
-    name: str  # one word, or a family and a word
-    run: Run  # its docstring is the help; it returns the exit status, or None for 0
-    arguments: Sequence[Argument]
-    options: Sequence[Option]
-    examples: Sequence[str]
-    aliases: Sequence[str]
+def checked_transaction(name: str | None, source: str) -> str | None:
+    if name == "":
+        remedy = "give a transaction or a session, or leave it out"
+        raise InvalidInput(f"{source} is empty", remedy=remedy)
+    return None if name is None else check_name(name, "transaction name")
+
+
+def _parameters(call: type[Call]) -> dict[str, Parameter[Any]]:
+    """By attribute: a class's own first, and then those of its bases."""
+    found: dict[str, Parameter[Any]] = {}
+    for level in call.__mro__:
+        for name, each in vars(level).items():
+            if isinstance(each, Parameter):
+                found.setdefault(name, each)
+    return found
+
+
+def _options(call: type[Call]) -> list[Option[Any]]:
+    options: list[Option[Any]] = []
+    for each in _parameters(call).values():
+        if isinstance(each, Option | OptionGroup):
+            options += [each] if isinstance(each, Option) else each.options
+    return options
+
+
+COMMON = _options(Call)
+
+
+class Command:
+    def __init__(
+        self,
+        name: str,  # one word, or a family and a word
+        run: Callable[[Any], int | None],  # its docstring is the help; None is exit status 0
+        examples: Sequence[str],
+        aliases: Sequence[str],
+    ) -> None:
+        self.name, self.run, self.examples, self.aliases = name, run, examples, aliases
+        self._call: type[Call] = run.__annotations__["call"]
+        self.arguments = [p for p in _parameters(self._call).values() if isinstance(p, Argument)]
+        self.options = _options(self._call)
 
     @property
     def paragraphs(self) -> list[str]:
@@ -106,28 +221,30 @@ class Command(NamedTuple):
 
     @property
     def usage(self) -> str:
-        before = [argument.usage for argument in self.arguments if not argument.after_dashes]
-        after = [argument.usage for argument in self.arguments if argument.after_dashes]
+        before = [each.usage for each in self.arguments if not each.after_dashes]
+        after = [each.usage for each in self.arguments if each.after_dashes]
         return " ".join([*before, "[OPTIONS]", *after])
 
     def sections(self) -> dict[str, list[tuple[str, str]]]:
         """The terms and texts of its reference, under their headings."""
         sections = {"Arguments": [(a.metavar, a.help) for a in self.arguments], "Options": []}
-        for option in self.options:
-            sections.setdefault(option.section, []).append((option.usage, option.full_help))
+        for each in self.options:
+            sections.setdefault(each.section or "Options", []).append((each.usage, each.full_help))
         return {heading: rows for heading, rows in sections.items() if rows}
 
     def bind(self, given: Given, argv: Sequence[str]) -> Call:
         """Checks and converts what either parser found."""
         after_dashes = list(argv[argv.index("--") + 1 :]) if "--" in argv else []
-        for argument in self.arguments:
-            value = given.get(argument.name)
-            if argument.after_dashes and (not value or list(value) != after_dashes):
+        for each in self.arguments:
+            value = given.get(each.name)
+            is_missing = each.required and value in (None, [], ())
+            if each.after_dashes and (is_missing or list(value or ()) != after_dashes):
                 raise InvalidInput(f"give the command after --, as in: {self.examples[0]}")
-            if argument.required and value in (None, [], ()):
-                raise InvalidInput(f"{argument.metavar} is missing, as in: {self.examples[0]}")
-        parameters: list[Argument | Option] = [*self.arguments, *self.options]
-        return Call({each.name: each.convert(given.get(each.name)) for each in parameters})
+            if is_missing:
+                raise InvalidInput(f"{each.metavar} is missing, as in: {self.examples[0]}")
+        call = self._call()
+        vars(call).update({name: p.value(given) for name, p in _parameters(self._call).items()})
+        return call
 
 
 class Invocation(NamedTuple):
@@ -136,8 +253,7 @@ class Invocation(NamedTuple):
 
 
 def command(
-    name: str, *parameters: Argument | Option, examples: Sequence[str], aliases: Sequence[str] = ()
-) -> Callable[[Run], Command]:
-    arguments = [each for each in parameters if isinstance(each, Argument)]
-    options = [each for each in parameters if isinstance(each, Option)]
-    return lambda run: Command(name, run, arguments, [*options, *COMMON], examples, aliases)
+    name: str, *, examples: Sequence[str], aliases: Sequence[str] = ()
+) -> Callable[[Callable[[C], int | None]], Command]:
+    """The function's one parameter, `call`, is annotated with the class of its options."""
+    return lambda run: Command(name, run, examples, aliases)

@@ -2,19 +2,24 @@
 
 import os
 
-from reliq_cli.arguments.declarations import Argument, Call, Option
+from reliq_cli.arguments.declarations import (
+    Call,
+    argument,
+    checked_transaction,
+    many,
+    option,
+    optional,
+    switch,
+)
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name, check_queue, parse_integer, quoted
 
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "markdown", "ids")
 
-QUEUE = Argument("queue", "QUEUE", "The queue's name.", check_queue)
-CMD = Argument("argv", "CMD", "The command and its arguments.", many=True, after_dashes=True)
-JSON = Option("--json", None, "Print JSON.")
-FORMAT = Option("--format", "FORMAT", "How to print the list.", choices=FORMATS)
-LISTING = (JSON, FORMAT)
-DRY_RUN = Option("--dry-run", None, "Show what would change, and change nothing.")
-TX = Option("--tx", "TX", "The transaction or session to work in. Default: RELIQ_TX.")
+QUEUE = argument("QUEUE", "The queue's name.", check_queue)
+CMD = many("CMD", "The command and its arguments.", str, required=True, after_dashes=True)
+JSON = switch("--json", "Print JSON.")
+DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
 
 
 def parse_count(text: str) -> int:
@@ -36,19 +41,42 @@ def parse_writable(path: str) -> str:
     return path
 
 
-def output_format(call: Call) -> str:
-    if call.json and call.format not in (None, "json"):
-        raise InvalidInput(f"--json contradicts --format {call.format}", remedy="drop one of them")
-    return "json" if call.json else call.format or "table"
+def chosen_format(as_json: bool, named: str | None) -> str:
+    if as_json and named not in (None, "json"):
+        raise InvalidInput(f"--json contradicts --format {named}", remedy="drop one of them")
+    return "json" if as_json else named or "table"
 
 
-def transaction(call: Call) -> str | None:
-    """The transaction or session that the call is in, if any."""
-    given = getattr(call, "tx", None)
-    name = os.environ.get("RELIQ_TX") if given is None else given
-    if name == "":
-        source = "RELIQ_TX" if given is None else "--tx"
-        raise InvalidInput(
-            f"{source} is empty", remedy="give a transaction or a session, or leave it out"
-        )
-    return None if name is None else check_name(name, "transaction name")
+class ListOptions(Call):
+    json = JSON
+    format = option("--format", "FORMAT", "How to print the list.", str, choices=FORMATS)
+
+    def output_format(self) -> str:
+        return chosen_format(self.json, self.format)
+
+
+class TxOption(Call):
+    tx = option("--tx", "TX", "The transaction or session to work in. Default: RELIQ_TX.", str)
+
+    def transaction(self) -> str | None:
+        return super().transaction() if self.tx is None else checked_transaction(self.tx, "--tx")
+
+    def named_transaction(self) -> str:
+        """For a call that is about a transaction, and so must name it in some way."""
+        if (name := self.transaction()) is None:
+            remedy = "name one, or set RELIQ_TX from reliq begin"
+            raise InvalidInput(f"this needs a transaction: {remedy}")
+        return name
+
+
+class NamesTransaction(TxOption):
+    reference = optional(
+        "TX",
+        "A transaction or a session. Default: --tx, else RELIQ_TX.",
+        lambda text: check_name(text, "transaction name"),
+    )
+
+    def named_transaction(self) -> str:
+        if self.reference is not None and self.tx not in (None, self.reference):
+            raise InvalidInput("TX and --tx name different transactions", remedy="drop one of them")
+        return self.reference or super().named_transaction()

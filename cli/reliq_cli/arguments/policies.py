@@ -1,8 +1,14 @@
 """Policy options and message options. The store checks their values."""
 
-from typing import Any
+from collections.abc import Iterable
 
-from reliq_cli.arguments.declarations import Call, Option
+from reliq_cli.arguments.declarations import (
+    Call,
+    Option,
+    OptionGroup,
+    option,
+    repeated,
+)
 from reliq_cli.arguments.options import parse_pair
 from reliq_store.messages.drafts import Envelope, make_envelope, parse_priority
 from reliq_store.model.rows import StoredCommand
@@ -52,49 +58,47 @@ _CHOICES = {
 }
 
 
-def _options(*, queues_only: bool, section: str) -> tuple[Option, ...]:
+def setting_options(names: Iterable[str], section: str) -> tuple[Option[object], ...]:
     return tuple(
         Option(
             flag_of(name),
             *_HELP[name],
-            repeatable=setting.repeatable,
+            repeatable=SETTINGS[name].repeatable,
             choices=_CHOICES.get(name, ()),
             section=section,
         )
-        for name, setting in SETTINGS.items()
-        if setting.queues_only == queues_only
+        for name in names
     )
 
 
-QUEUE_OPTIONS = _options(queues_only=True, section="Queue options")
-POLICY_OPTIONS = _options(queues_only=False, section="Policy options")
-MESSAGE_OPTIONS = tuple(
-    option._replace(section="Message options")
-    for option in (
-        Option("--priority", "N", "Higher runs first.", parse_priority, default="0"),
-        Option("--delay", "DUR", "Not before this long from now.", parse_duration),
-        Option("--at", "TIME", "Not before this time, in ISO 8601.", parse_time),
-        Option("--header", "K=V", "Set a header.", parse_pair, repeatable=True),
-        Option("--key", "K", "Store nothing if the queue has an unfinished message with this key."),
-        Option("--group", "G", "One at a time with the rest of this group, in order of arrival."),
-        Option("--ack-id", "X", "The correlation id for reliq ack. Default: the uid."),
-    )
+QUEUE_OPTIONS = setting_options((n for n in SETTINGS if SETTINGS[n].queues_only), "Queue options")
+POLICY_OPTIONS = setting_options(
+    (n for n in SETTINGS if not SETTINGS[n].queues_only), "Policy options"
 )
 
 
-def policy_options(call: Call) -> dict[str, Any]:
-    """Those that the call gives."""
-    values = {name: getattr(call, name, None) for name in SETTINGS}
-    return {name: value for name, value in values.items() if value not in (None, False, [])}
-
-
-def envelope(call: Call, queue: str, command: StoredCommand | None = None) -> Envelope:
-    return make_envelope(
-        queue,
-        priority=call.priority,
-        delay=call.delay,
-        at=call.at,
-        headers=dict(call.header),
-        options=policy_options(call),
-        command=command,
+class MessageOptions(Call):
+    section = "Message options"
+    priority = option("--priority", "N", "Higher runs first.", parse_priority, default="0")
+    delay = option("--delay", "DUR", "Not before this long from now.", parse_duration)
+    at = option("--at", "TIME", "Not before this time, in ISO 8601.", parse_time)
+    header = repeated("--header", "K=V", "Set a header.", parse_pair)
+    key = option(
+        "--key", "K", "Store nothing if the queue has an unfinished message with this key.", str
     )
+    group = option(
+        "--group", "G", "One at a time with the rest of this group, in order of arrival.", str
+    )
+    ack_id = option("--ack-id", "X", "The correlation id for reliq ack. Default: the uid.", str)
+    policy = OptionGroup(POLICY_OPTIONS)
+
+    def envelope(self, queue: str, command: StoredCommand | None = None) -> Envelope:
+        return make_envelope(
+            queue,
+            priority=self.priority,
+            delay=self.delay,
+            at=self.at,
+            headers=dict(self.header),
+            options=self.policy,
+            command=command,
+        )

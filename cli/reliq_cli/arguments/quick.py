@@ -32,7 +32,7 @@ def parse(argv: Sequence[str], find: Callable[[str], Command | None]) -> Invocat
 
 
 def _read_options(
-    words: Iterator[str], options: Sequence[Option], given: dict[str, Any]
+    words: Iterator[str], options: Sequence[Option[Any]], given: dict[str, Any]
 ) -> str | None:
     """Takes options up to the next word that is not one, which it returns."""
     for word in words:

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
-from reliq_cli.arguments.declarations import Argument, Call, Option
+from reliq_cli.arguments.declarations import (
+    Call,
+    many,
+    option,
+    repeated,
+    switch,
+)
 from reliq_cli.arguments.options import parse_pair
 from reliq_store.messages.receipts import parse_id
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import STATES
-from reliq_store.model.text import check_label, quoted
+from reliq_store.model.text import check_label, one_of, quoted
 from reliq_store.model.times import parse_duration, parse_time
-from reliq_store.policy.settings import one_of
 from reliq_store.queries.selection import Moment, Selector
 
 
@@ -27,40 +32,39 @@ def _parse_states(text: str) -> list[str]:
     return [one_of(*STATES)(state) for state in text.split(",")]
 
 
-IDS = Argument("ids", "ID", "Message ids.", parse_id, required=False, many=True)
-ALL = Option("--all", None, "Act without ids or a selector.")
-SELECTORS = tuple(
-    option._replace(section="Selectors")
-    for option in (
-        Option("--queue", "GLOB", "In a queue that matches.", short="-q", repeatable=True),
-        Option("--state", "STATE", f"One of {', '.join(STATES)}.", _parse_states, repeatable=True),
-        Option("--fault", "GLOB", "Whose last fault matches, as 'http:5*'.", repeatable=True),
-        Option("--header", "K=V", "With this header.", parse_pair, repeatable=True),
-        Option("--key", "K", "With this key.", lambda text: check_label(text, "key")),
-        Option("--grep", "TEXT", "With this text in its last stderr."),
-        Option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_moment),
-        Option("--older-than", "DUR|TIME", "Finished, or else created, by then.", parse_moment),
-    )
-)
+IDS = many("ID", "Message ids.", parse_id)
+ALL = switch("--all", "Act without ids or a selector.")
 
 
-def selector(call: Call, ids: Sequence[int] = ()) -> Selector:
-    return Selector(
-        ids=tuple(ids),
-        queues=tuple(call.queue),
-        states=tuple(state for states in call.state for state in states),
-        faults=tuple(call.fault),
-        headers=tuple(call.header),
-        key=call.key,
-        grep=call.grep,
-        since=call.since,
-        older_than=call.older_than,
+class Selectors(Call):
+    section = "Selectors"
+    queue = repeated("--queue", "GLOB", "In a queue that matches.", str, short="-q")
+    state = repeated("--state", "STATE", f"One of {', '.join(STATES)}.", _parse_states)
+    fault = repeated("--fault", "GLOB", "Whose last fault matches, as 'http:5*'.", str)
+    header = repeated("--header", "K=V", "With this header.", parse_pair)
+    key = option("--key", "K", "With this key.", lambda text: check_label(text, "key"))
+    grep = option("--grep", "TEXT", "With this text in its last stderr.", str)
+    since = option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_moment)
+    older_than = option(
+        "--older-than", "DUR|TIME", "Finished, or else created, by then.", parse_moment
     )
 
+    def selector(self, ids: Sequence[int] = ()) -> Selector:
+        return Selector(
+            ids=tuple(ids),
+            queues=tuple(self.queue),
+            states=tuple(state for states in self.state for state in states),
+            faults=tuple(self.fault),
+            headers=tuple(self.header),
+            key=self.key,
+            grep=self.grep,
+            since=self.since,
+            older_than=self.older_than,
+        )
 
-def selector_for_change(call: Call, ids: Sequence[int] = ()) -> Selector:
-    """A command that changes messages never means all of them by accident."""
-    chosen = selector(call, ids)
-    if chosen == Selector() and not call.all:
-        raise InvalidInput("say which messages: give ids, a selector such as --queue, or --all")
-    return chosen
+    def selector_for_change(self, ids: Sequence[int], every: bool) -> Selector:
+        """A command that changes messages never means all of them by accident."""
+        chosen = self.selector(ids)
+        if chosen == Selector() and not every:
+            raise InvalidInput("say which messages: give ids, a selector such as --queue, or --all")
+        return chosen

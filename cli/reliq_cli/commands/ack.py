@@ -1,7 +1,15 @@
 """`ack`, `nack` and `extend`."""
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
-from reliq_cli.arguments.options import TX, transaction
+from reliq_cli.arguments.declarations import (
+    argument,
+    command,
+    many,
+    option,
+    optional,
+    repeated,
+    switch,
+)
+from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.streams import say
 from reliq_store.dispatch import acks
@@ -19,19 +27,21 @@ def _parse_ack_id(text: str) -> Target:
     return Target(ack_id=check_label(text, "ack id"))
 
 
-_ACK_ID = Option("--ack-id", "X", "Find the message by its correlation id.", _parse_ack_id)
+_ACK_ID = option("--ack-id", "X", "Find the message by its correlation id.", _parse_ack_id)
+
+
+class AckCall(TxOption):
+    targets = many("RECEIPT|ID", "The messages.", parse_target)
+    ack_id = repeated("--ack-id", "X", "Find the message by its correlation id.", _parse_ack_id)
+    missing_ok = switch("--missing-ok", "Exit 0 even if there is no such message.")
 
 
 @command(
     "ack",
-    Argument("targets", "RECEIPT|ID", "The messages.", parse_target, required=False, many=True),
-    _ACK_ID._replace(repeatable=True),
-    Option("--missing-ok", None, "Exit 0 even if there is no such message."),
-    TX,
     examples=['reliq ack "$receipt"', "reliq ack --ack-id order-1041 --missing-ok"],
     aliases=["acknowledge"],
 )
-def ack(call: Call) -> None:
+def ack(call: AckCall) -> None:
     """Mark messages done.
 
     It marks all of them or none, and repeating it is harmless. In a transaction it is staged.
@@ -42,7 +52,7 @@ def ack(call: Call) -> None:
     targets = [*call.targets, *call.ack_id]
     if not targets:
         raise InvalidInput("say which message: give a receipt, an id or --ack-id")
-    tx = transaction(call)
+    tx = call.transaction()
     with open_store(call) as database:
         if tx is None:
             database.write(acks.ack, targets, call.missing_ok)
@@ -52,39 +62,46 @@ def ack(call: Call) -> None:
             database.write(stage_acks, tx, targets, call.missing_ok)
 
 
+class NackCall(TxOption):
+    receipt = optional("RECEIPT", "From reliq receive, or RELIQ_RECEIPT.", parse_receipt)
+    ack_id = _ACK_ID
+    fault = option(
+        "--fault", "NAME", "What went wrong. Default: nack.", lambda t: check_name(t, "fault")
+    )
+    after = option(
+        "--after", "DUR", "Retry after this long, in place of the backoff.", parse_duration
+    )
+    dead = switch("--dead", "Never retry.")
+    snooze = option("--snooze", "DUR", "Put it off, spending no retry.", parse_duration)
+
+
 @command(
     "nack",
-    Argument("receipt", "RECEIPT", "From reliq receive, or RELIQ_RECEIPT.", parse_receipt, False),
-    _ACK_ID,
-    Option("--fault", "NAME", "What went wrong. Default: nack.", lambda t: check_name(t, "fault")),
-    Option("--after", "DUR", "Retry after this long, in place of the backoff.", parse_duration),
-    Option("--dead", None, "Never retry."),
-    Option("--snooze", "DUR", "Put it off, spending no retry.", parse_duration),
-    TX,
     examples=[
         'reliq nack "$receipt" --fault smtp:451 --after 10m',
         'reliq nack "$RELIQ_RECEIPT" --snooze 1h',
         "reliq nack --ack-id order-1041 --dead",
     ],
 )
-def nack(call: Call) -> None:
+def nack(call: NackCall) -> None:
     """Record a failure, and apply the retry policy.
 
     A handler may call it on its own message, and that outcome stands whatever it then exits with.
 
     Exit 4 if the receipt's attempt is over, or for --snooze on an at-most-once message.
     """
-    if (call.receipt is None) == (call.ack_id is None):
+    target = call.receipt or call.ack_id
+    if target is None or (call.receipt and call.ack_id):
         raise InvalidInput("say which message: give either a receipt or --ack-id")
     outcome = _outcome(call)
     say_if_in_transaction(call, "nack")
     with open_store(call) as database:
-        message = database.write(acks.nack, call.receipt or call.ack_id, outcome)
+        message = database.write(acks.nack, target, outcome)
     if message.state == DEAD and not call.dead:
         say(f"message {message.id} is dead: {message.reason}")
 
 
-def _outcome(call: Call) -> Outcome:
+def _outcome(call: NackCall) -> Outcome:
     if call.snooze is not None:
         if call.dead or call.after is not None or call.fault:
             raise InvalidInput("--snooze is no failure, so it takes no --fault, --after or --dead")
@@ -96,19 +113,17 @@ def _outcome(call: Call) -> Outcome:
     return Outcome(outcomes.FAILED, call.fault or "nack", delay=call.after, final=call.dead)
 
 
-@command(
-    "extend",
-    Argument(
-        "holder",
+class ExtendCall(TxOption):
+    holder = argument(
         "RECEIPT|TX",
         "A receipt, a transaction or a session.",
         lambda text: check_name(text, "receipt or transaction"),
-    ),
-    Argument("duration", "DUR", "How long from now it is to last.", parse_positive_duration),
-    TX,
-    examples=['reliq extend "$receipt" 10m', 'reliq extend "$RELIQ_TX" 1h'],
-)
-def extend(call: Call) -> None:
+    )
+    duration = argument("DUR", "How long from now it is to last.", parse_positive_duration)
+
+
+@command("extend", examples=['reliq extend "$receipt" 10m', 'reliq extend "$RELIQ_TX" 1h'])
+def extend(call: ExtendCall) -> None:
     """Renew a lease or a transaction.
 
     Exit 4 if the receipt's attempt is over, and 5 if the transaction was rolled back.
@@ -123,7 +138,7 @@ def extend(call: Call) -> None:
         database.write(acks.extend, receipt, call.duration)
 
 
-def _extend_transaction(call: Call) -> None:
+def _extend_transaction(call: ExtendCall) -> None:
     with open_store(call) as database:
         try:
             database.write(staging.extend, call.holder, call.duration)

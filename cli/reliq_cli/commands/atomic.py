@@ -2,8 +2,14 @@
 
 from contextlib import suppress
 
-from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import CMD, TX, transaction
+from reliq_cli.arguments.declarations import (
+    command,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    CMD,
+    TxOption,
+)
 from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.storing import LEASE
 from reliq_cli.output.streams import say
@@ -22,18 +28,20 @@ from reliq_store.transactions.commit import commit
 from reliq_store.transactions.rollback import rollback
 
 
+class AtomicCall(TxOption):
+    argv = CMD
+    new = switch("--new", "Inside a transaction, start a separate one instead of joining it.")
+    lease = LEASE
+
+
 @command(
     "atomic",
-    CMD,
-    Option("--new", None, "Inside a transaction, start a separate one instead of joining it."),
-    LEASE,
-    TX,
     examples=[
         "reliq atomic -- sh -c 'reliq receive in --raw | reliq enqueue out'",
         "reliq atomic -- ./provision.sh",
     ],
 )
-def atomic(call: Call) -> int:
+def atomic(call: AtomicCall) -> int:
     """Run a command in a transaction: all of it, or none.
 
     The command gets RELIQ_TX. If it exits 0 the transaction commits; otherwise it rolls back,
@@ -42,12 +50,12 @@ def atomic(call: Call) -> int:
 
     Inside another transaction it joins that one, and a failure dooms it.
     """
-    outer = None if call.new else transaction(call)
+    outer = None if call.new else call.transaction()
     with open_store(call, create=outer is None) as database:
         return _own(call, database) if outer is None else _join(call, database, outer)
 
 
-def _spawn(call: Call, database: Database, tx: tx_rows.TransactionRow) -> Spawn:
+def _spawn(call: AtomicCall, database: Database, tx: tx_rows.TransactionRow) -> Spawn:
     env = {"RELIQ_DB": database.location, "RELIQ_TX": tx.name}
     return Spawn(call.argv, env, stdin=None, output=spawning.INHERIT)
 
@@ -58,7 +66,7 @@ def _failure(ended: Exit) -> str:
     return f"its command ended with {ended.fault or 'a lost lease'}"
 
 
-def _own(call: Call, database: Database) -> int:
+def _own(call: AtomicCall, database: Database) -> int:
     owner, lease = new_token(), Lease(call.lease)
     tx, began_at, _ = database.commit(lambda change: tx_rows.begin(change, call.lease, owner=owner))
     lease.granted(began_at)
@@ -98,7 +106,7 @@ def _own(call: Call, database: Database) -> int:
     return ended.status
 
 
-def _join(call: Call, database: Database, reference: str) -> int:
+def _join(call: AtomicCall, database: Database, reference: str) -> int:
     tx, began_at, _ = database.commit(lambda change: staging.touch(change, reference))
     lease = Lease(call.lease if tx.timeout is None else min(call.lease, tx.timeout / SECOND))
     lease.granted(began_at)

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
-from reliq_cli.arguments.declarations import Argument, Call, command
+from reliq_cli.arguments.declarations import (
+    Call,
+    argument,
+    command,
+)
 from reliq_cli.arguments.options import DRY_RUN, JSON
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import spans, streams
@@ -17,14 +21,14 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.unit_of_work import DEFAULTS
 
 
-@command(
-    "apply",
-    Argument("file", "FILE", "TOML with [defaults] and [queues.NAME] tables; - for stdin."),
-    DRY_RUN,
-    JSON,
-    examples=("reliq apply queues.toml --dry-run", "reliq apply queues.toml"),
-)
-def apply(call: Call) -> None:
+class ApplyCall(Call):
+    file = argument("FILE", "TOML with [defaults] and [queues.NAME] tables; - for stdin.", str)
+    dry_run = DRY_RUN
+    json = JSON
+
+
+@command("apply", examples=("reliq apply queues.toml --dry-run", "reliq apply queues.toml"))
+def apply(call: ApplyCall) -> None:
     """Set the defaults and queues from a TOML file, all or nothing.
 
     Keys are the options of queue set. Each table replaces all the settings of its queue, and a
@@ -85,8 +89,12 @@ def _difference_document(difference: Difference) -> dict[str, Any]:
     return {"queue": difference.level or None, "new": difference.is_new, "options": options}
 
 
-@command("config", JSON, examples=("reliq config > queues.toml",))
-def config(call: Call) -> None:
+class ConfigCall(Call):
+    json = JSON
+
+
+@command("config", examples=("reliq config > queues.toml",))
+def config(call: ConfigCall) -> None:
     """Print the defaults and queues as TOML that apply reads back."""
     with open_store(call) as database:
         levels = database.read(settings.current)

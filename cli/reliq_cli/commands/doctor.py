@@ -3,7 +3,10 @@
 import textwrap
 from collections.abc import Iterator
 
-from reliq_cli.arguments.declarations import Call, command
+from reliq_cli.arguments.declarations import (
+    Call,
+    command,
+)
 from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import command_prefix
 from reliq_cli.output import spans, streams
@@ -14,8 +17,12 @@ _STYLES = {OK: "green", WARNING: "yellow", DAMAGE: "bold red"}
 _LEVEL_WIDTH, _CHECK_WIDTH = 9, 13
 
 
-@command("doctor", JSON, examples=("reliq doctor", "reliq doctor --db backup.db"))
-def doctor(call: Call) -> int:
+class DoctorCall(Call):
+    json = JSON
+
+
+@command("doctor", examples=("reliq doctor", "reliq doctor --db backup.db"))
+def doctor(call: DoctorCall) -> int:
     """Check the store for damage, and for work that can't go ahead.
 
     It changes nothing and starts no handler. It exits 1 only for damage, or if there is no store.

@@ -6,9 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
-from reliq_cli.arguments.options import QUEUE, TX, transaction
-from reliq_cli.arguments.policies import MESSAGE_OPTIONS, POLICY_OPTIONS, envelope
+from reliq_cli.arguments.declarations import (
+    Call,
+    command,
+    option,
+    optional,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    QUEUE,
+    TxOption,
+)
+from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import say, standard_input, write_stored_ids
@@ -20,27 +29,33 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.storage.database import Database
 from reliq_store.transactions import staging
 
-_EACH = Option("--each", "line|nul|jsonl|json|csv|tsv", "One message for each item of the input.")
-_NEED_EACH = (
-    Option("--key-field", "FIELD", "The field or column that gives each item's --key."),
-    Option("--group-field", "FIELD", "The one that gives its --group."),
-    Option("--ack-id-field", "FIELD", "The one that gives its --ack-id."),
-    Option("--encoding", "NAME", "The input's encoding, such as utf-16 or cp1252."),
-    Option("--delimiter", "CHAR", "What parts the cells of CSV. Default: as in its header."),
-    Option("--stream", None, "Commit items as they arrive, instead of all or nothing."),
-)
+
+class BulkOptions(Call):
+    section = "Bulk input"
+    each = option(
+        "--each", "line|nul|jsonl|json|csv|tsv", "One message for each item of the input.", str
+    )
+    key_field = option(
+        "--key-field", "FIELD", "The field or column that gives each item's --key.", str
+    )
+    group_field = option("--group-field", "FIELD", "The one that gives its --group.", str)
+    ack_id_field = option("--ack-id-field", "FIELD", "The one that gives its --ack-id.", str)
+    encoding = option("--encoding", "NAME", "The input's encoding, such as utf-16 or cp1252.", str)
+    delimiter = option(
+        "--delimiter", "CHAR", "What parts the cells of CSV. Default: as in its header.", str
+    )
+    stream = switch("--stream", "Commit items as they arrive, instead of all or nothing.")
+
+
+class EnqueueCall(TxOption, BulkOptions, MessageOptions):
+    queue = QUEUE
+    body = optional("BODY", "The message. Default: --file, else stdin.", os.fsencode)
+    file = option("--file", "PATH", "Read the body, or the items, from this file; - is stdin.", str)
+    allow_empty = switch("--allow-empty", "Store an empty body if stdin is empty.")
 
 
 @command(
     "enqueue",
-    QUEUE,
-    Argument("body", "BODY", "The message. Default: --file, else stdin.", os.fsencode, False),
-    Option("--file", "PATH", "Read the body, or the items, from this file; - is stdin."),
-    Option("--allow-empty", None, "Store an empty body if stdin is empty."),
-    TX,
-    *(option._replace(section="Bulk input") for option in (_EACH, *_NEED_EACH)),
-    *MESSAGE_OPTIONS,
-    *POLICY_OPTIONS,
     examples=[
         "reliq enqueue mail < letter.eml",
         "reliq enqueue builds main --key main --delay 5m",
@@ -48,7 +63,7 @@ _NEED_EACH = (
         "tail -f events.jsonl | reliq enqueue events --each jsonl --stream",
     ],
 )
-def enqueue(call: Call) -> None:
+def enqueue(call: EnqueueCall) -> None:
     """Store a message and print its id.
 
     It never runs anything: a worker does, or reliq receive hands the message out. A body is up to
@@ -62,7 +77,7 @@ def enqueue(call: Call) -> None:
     _check_combination(call)
     sender = _Sender(call)
     if call.each is not None:
-        _enqueue_each(call, sender)
+        _enqueue_each(call, call.each, sender)
         return
     draft = make_draft(_body(call), call.key, call.group, call.ack_id)
     with sender.open() as database:
@@ -71,14 +86,14 @@ def enqueue(call: Call) -> None:
         say(f"the key {quoted(call.key)} is taken, so nothing was stored")
 
 
-def _check_combination(call: Call) -> None:
+def _check_combination(call: EnqueueCall) -> None:
     if call.body is not None and (call.file is not None or call.each is not None):
         other = "--each, which reads stdin or --file" if call.file is None else "--file"
         raise InvalidInput(f"BODY can't be given with {other}", remedy="drop one of them")
     if call.each is None:
-        for option in _NEED_EACH:
-            if getattr(call, option.name) not in (None, False):
-                raise InvalidInput(f"{option.flag} needs --each, as in --each jsonl")
+        for name in ("key_field", "group_field", "ack_id_field", "encoding", "delimiter", "stream"):
+            if getattr(call, name) not in (None, False):
+                raise InvalidInput(f"--{name.replace('_', '-')} needs --each, as in --each jsonl")
         return
     for flag, value in (("--key", call.key), ("--ack-id", call.ack_id)):
         if value is not None:
@@ -91,7 +106,7 @@ def _check_combination(call: Call) -> None:
         )
 
 
-def _input(call: Call) -> AbstractContextManager[BinaryIO]:
+def _input(call: EnqueueCall) -> AbstractContextManager[BinaryIO]:
     if call.file in (None, "-"):
         if sys.stdin.isatty():
             say("reading from the terminal; end with Ctrl-D")
@@ -102,7 +117,7 @@ def _input(call: Call) -> AbstractContextManager[BinaryIO]:
         raise InvalidInput(f"--file: can't read {quoted(call.file)}: {error.strerror}") from None
 
 
-def _body(call: Call) -> bytes:
+def _body(call: EnqueueCall) -> bytes:
     if call.body is not None:
         return bytes(call.body)
     with _input(call) as stream:
@@ -117,15 +132,15 @@ def _body(call: Call) -> bytes:
 class _Sender:
     """Stores drafts in the call's envelope, prints their ids, and keeps count."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: EnqueueCall) -> None:
         self._call = call
-        self._envelope: Envelope = envelope(call, call.queue)
-        self._tx = transaction(call)
+        self._envelope: Envelope = call.envelope(call.queue)
+        self._tx = call.transaction()
         self.items = self.duplicates = 0
 
     def open(self) -> Database:
         database = open_store(self._call, create=self._tx is None)
-        warn_if_deaths_go_unheard(database, self._call.dead_to)
+        warn_if_deaths_go_unheard(database, self._call.policy.get("dead_to"))
         return database
 
     def send(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> None:
@@ -141,10 +156,12 @@ class _Sender:
         write_stored_ids(ids, self.items)
 
 
-def _enqueue_each(call: Call, sender: _Sender) -> None:
+def _enqueue_each(call: EnqueueCall, form: str, sender: _Sender) -> None:
     from reliq_cli.input.bulk import Layout, read_items
 
-    layout = Layout(call.each, *(getattr(call, name) for name in Layout._fields[1:]))
+    layout = Layout(
+        form, call.encoding, call.delimiter, call.key_field, call.group_field, call.ack_id_field
+    )
     group = make_draft(b"", group=call.group)[2]
 
     def drafts(stream: BinaryIO) -> Iterator[Draft]:

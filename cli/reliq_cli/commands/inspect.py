@@ -1,6 +1,6 @@
 """`inspect`."""
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.declarations import Call, argument, command, switch
 from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.tx import show_transaction
@@ -15,14 +15,19 @@ from reliq_store.transactions.sessions import current_transactions
 from reliq_store.transactions.tx_rows import parse_tx_id
 
 
+class InspectCall(Call):
+    id = argument(
+        "ID", "A message's id, a transaction's (such as tx-12), or a session's name.", str
+    )
+    raw = switch("--raw", "Print the body alone, exactly.")
+    json = JSON
+
+
 @command(
     "inspect",
-    Argument("id", "ID", "A message's id, a transaction's (such as tx-12), or a session's name."),
-    Option("--raw", None, "Print the body alone, exactly."),
-    JSON,
     examples=["reliq inspect 17", "reliq inspect 17 --raw > letter.eml", "reliq inspect tx-12"],
 )
-def inspect(call: Call) -> None:
+def inspect(call: InspectCall) -> None:
     """Show a message, why it is not running, and every attempt.
 
     The report has the start of the body, the policy in effect, and the end of each attempt's
@@ -35,7 +40,7 @@ def inspect(call: Call) -> None:
         _require_transaction_or_session(call)
         if call.raw:
             raise InvalidInput("a transaction has no body", remedy="drop --raw")
-        show_transaction(call, call.id)
+        show_transaction(call, call.id, call.json)
         return
     message_id = parse_id(call.id)
     with open_store(call) as database:
@@ -48,7 +53,7 @@ def inspect(call: Call) -> None:
         write_inspection(found)
 
 
-def _require_transaction_or_session(call: Call) -> None:
+def _require_transaction_or_session(call: InspectCall) -> None:
     if parse_tx_id(call.id) is not None:
         return
     with Database.open(call.db, create=False) as database:

@@ -4,9 +4,17 @@ import glob
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
-from reliq_cli.arguments.options import LISTING, output_format, parse_count
-from reliq_cli.arguments.selectors import SELECTORS, selector
+from reliq_cli.arguments.declarations import (
+    command,
+    option,
+    optional,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    ListOptions,
+    parse_count,
+)
+from reliq_cli.arguments.selectors import Selectors
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
@@ -26,22 +34,25 @@ _READ_BYTES = 1 << 20
 _READ_BODIES = 200
 
 
+class ListCall(ListOptions, Selectors):
+    name = optional("QUEUE", "Only this queue.", check_queue)
+    count = switch("--count", "Print only how many there are.")
+    count_by = option(
+        "--count-by", "FIELD", "Count each value.", str, choices=("fault", "queue", "state")
+    )
+    limit = option("--limit", "N", "At most this many.", parse_count)
+    body = switch("--body", "Include each body. A table shows those up to 4 KiB.")
+
+
 @command(
     "list",
-    Argument("name", "QUEUE", "Only this queue.", check_queue, required=False),
-    Option("--count", None, "Print only how many there are."),
-    Option("--count-by", "FIELD", "Count each value.", choices=("fault", "queue", "state")),
-    Option("--limit", "N", "At most this many.", parse_count),
-    Option("--body", None, "Include each body. A table shows those up to 4 KiB."),
-    *LISTING,
-    *SELECTORS,
     examples=[
         "reliq list mail --state dead",
         "reliq list --state dead --since 12h --count-by fault",
         "reliq list --fault 'http:5*' --format jsonl --body",
     ],
 )
-def list_messages(call: Call) -> None:
+def list_messages(call: ListCall) -> None:
     """List messages, in order of id.
 
     A table shows the start of each body or command, and the age since the message finished, or
@@ -49,10 +60,10 @@ def list_messages(call: Call) -> None:
 
     Only a table on a terminal is cut short, and it says so; --limit or a pipe shows more.
     """
-    form = output_format(call)
+    form = call.output_format()
     if call.count + call.body + (call.count_by is not None) > 1:
         raise InvalidInput("give only one of --count, --count-by and --body")
-    chosen = selector(call)
+    chosen = call.selector()
     if call.name is not None:
         chosen = chosen._replace(queues=(*chosen.queues, glob.escape(call.name)))
     with open_store(call) as database:

@@ -3,8 +3,15 @@
 import sys
 from collections.abc import Iterable, Iterator
 
-from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import LISTING, output_format
+from reliq_cli.arguments.declarations import (
+    command,
+    option,
+    repeated,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    ListOptions,
+)
 from reliq_cli.arguments.selectors import parse_moment
 from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.watching import await_store
@@ -21,23 +28,24 @@ _LISTING = Listing([field(name) for name in _FIELDS], _FIELDS, "the log has no s
 _STYLES = {"done": "green", "dead": "bold red", "failed": "red", "rolled-back": "red"}
 
 
+class LogCall(ListOptions):
+    follow = switch("--follow", "Go on printing changes as they happen.", short="-f")
+    id = option("--id", "ID", "Only this message.", parse_id)
+    tx = option("--tx", "TX", "Only this transaction, or all of this session's.", check_name)
+    task = option("--task", "ID", "Only this one-time task.", check_name)
+    queue = repeated("--queue", "GLOB", "Only queues that match.", str, short="-q")
+    since = option("--since", "DUR|TIME", "Only from then on.", parse_moment)
+
+
 @command(
-    "log",
-    Option("--follow", None, "Go on printing changes as they happen.", short="-f"),
-    Option("--id", "ID", "Only this message.", parse_id),
-    Option("--tx", "TX", "Only this transaction, or all of this session's.", check_name),
-    Option("--task", "ID", "Only this one-time task.", check_name),
-    Option("--queue", "GLOB", "Only queues that match.", short="-q", repeatable=True),
-    Option("--since", "DUR|TIME", "Only from then on.", parse_moment),
-    *LISTING,
-    examples=("reliq log --id 17", "reliq log -q mail --since 2h", "reliq log -f --since 0"),
+    "log", examples=("reliq log --id 17", "reliq log -q mail --since 2h", "reliq log -f --since 0")
 )
-def log(call: Call) -> None:
+def log(call: LogCall) -> None:
     """Show every state change in order, with its time and who made it.
 
     A message's entries go when it is pruned. With --follow, JSON comes as one object a line.
     """
-    form = output_format(call)
+    form = call.output_format()
     if call.follow and form == "markdown":
         raise InvalidInput("a Markdown table needs all of its rows first", remedy="drop --follow")
     wanted = journal.Filter(call.id, call.tx, call.task, call.queue, call.since)

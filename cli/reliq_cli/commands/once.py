@@ -4,10 +4,16 @@ import json
 import os
 
 from reliq_cli.arguments import policies
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
-from reliq_cli.arguments.options import CMD, transaction
+from reliq_cli.arguments.declarations import (
+    OptionGroup,
+    argument,
+    command,
+    option,
+    switch,
+)
+from reliq_cli.arguments.options import CMD
 from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
-from reliq_cli.commands.storing import LEASE, STORING, stored_command
+from reliq_cli.commands.storing import LEASE, StoringOptions, stored_command
 from reliq_cli.output.streams import say, write_stored_ids
 from reliq_cli.process.environment import of_command
 from reliq_cli.process.leases import Lease
@@ -24,11 +30,10 @@ from reliq_store.tasks.task_rows import Run, Task
 from reliq_store.tasks.versions import covers, parse_version
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
-_FOR_A_WORKER = [
-    option._replace(section="Retries, with --later or --async")
-    for option in policies.POLICY_OPTIONS
-    if option.name in (*_RETRYING, "retry_on", "no_retry_on", "reply_to", "dead_to")
-]
+_FOR_A_WORKER = policies.setting_options(
+    (*_RETRYING, "retry_on", "no_retry_on", "reply_to", "dead_to"),
+    "Retries, with --later or --async",
+)
 
 
 def _parse_task_id(text: str) -> str:
@@ -37,27 +42,35 @@ def _parse_task_id(text: str) -> str:
     return text
 
 
+class OnceCall(StoringOptions):
+    task = argument("ID", "The task's name.", _parse_task_id)
+    argv = CMD
+    version = option("--version", "V", "Numbers joined by dots.", parse_version, default="1")
+    if_done = option(
+        "--if-done", "COMMAND", "Run this shell command instead, if the task is done.", str
+    )
+    wait = option(
+        "--wait", "DUR", "Wait no longer for another caller; then exit 75.", parse_duration
+    )
+    timeout = option(
+        "--timeout", "DUR", "The limit on CMD; then exit 124.", parse_positive_duration
+    )
+    later = switch(
+        "--later", "Register it for a worker, which retries it, and print the message id."
+    )
+    in_background = switch("--async", "As --later, and also start it now in the background.")
+    lease = LEASE
+    policy = OptionGroup(_FOR_A_WORKER)
+
+
 @command(
     "once",
-    Argument("task", "ID", "The task's name.", _parse_task_id),
-    CMD,
-    Option("--version", "V", "Numbers joined by dots.", parse_version, default="1"),
-    Option("--if-done", "COMMAND", "Run this shell command instead, if the task is done."),
-    Option("--wait", "DUR", "Wait no longer for another caller; then exit 75.", parse_duration),
-    Option("--timeout", "DUR", "The limit on CMD; then exit 124.", parse_positive_duration),
-    Option(
-        "--later", None, "Register it for a worker, which retries it, and print the message id."
-    ),
-    Option("--async", None, "As --later, and also start it now in the background."),
-    LEASE,
-    *STORING,
-    *_FOR_A_WORKER,
     examples=[
         "reliq once add-index --version 1.2 -- ./add-index.sh",
         "reliq once backfill --async -- ./backfill.sh",
     ],
 )
-def once(call: Call) -> int:
+def once(call: OnceCall) -> int:
     """Run a command unless it has succeeded at this version.
 
     Of several callers one runs it and the rest wait: they exit 0 if it succeeds and 1 if it
@@ -67,13 +80,13 @@ def once(call: Call) -> int:
     CMD gets the terminal, stdin, RELIQ_TASK, RELIQ_TASK_VERSION and, after the first success,
     RELIQ_LAST_VERSION.
     """
-    if (tx := transaction(call)) is not None:
+    if (tx := call.transaction()) is not None:
         raise InvalidInput(
             f"a task that has run can't be rolled back with {tx}", remedy="unset RELIQ_TX"
         )
-    if call.later or getattr(call, "async"):
+    if call.later or call.in_background:
         return _register(call)
-    if for_a_worker := [name for name in policies.policy_options(call) if name != "timeout"]:
+    if for_a_worker := list(call.policy):
         raise InvalidInput(
             f"{flag_of(for_a_worker[0])} is for a worker", remedy="add --later or --async"
         )
@@ -81,11 +94,13 @@ def once(call: Call) -> int:
         return _run_here(call, database)
 
 
-def _run_here(call: Call, database: Database) -> int:
+def _run_here(call: OnceCall, database: Database) -> int:
     def on_wait(holder: Run) -> None:
         say(f"task {call.task} is running under {holder.actor}; waiting for it")
 
-    env = of_command(stored_command(call)) if call.env or call.env_file is not None else {}
+    env = (
+        of_command(stored_command(call, call.argv)) if call.env or call.env_file is not None else {}
+    )
     lease = Lease(call.lease)
     request = TaskRequest(call.task, call.version, to_json(call.argv), call.lease)
     lock_state = task_lock.acquire(database, request, call.wait, on_wait)
@@ -98,14 +113,14 @@ def _run_here(call: Call, database: Database) -> int:
     return run_task(database, lease, lock_state, call.argv, env, call.timeout)
 
 
-def _task_variables(call: Call, database: Database, task: Task) -> dict[str, str]:
+def _task_variables(call: OnceCall, database: Database, task: Task) -> dict[str, str]:
     os.environ.pop("RELIQ_LAST_VERSION", None)  # An enclosing task's.
     last = {"RELIQ_LAST_VERSION": task.version} if task.version else {}
     own = {"RELIQ_TASK": task.id, "RELIQ_TASK_VERSION": call.version}
     return {"RELIQ_DB": database.location} | own | last
 
 
-def _skip(call: Call, database: Database, task: Task) -> int:
+def _skip(call: OnceCall, database: Database, task: Task) -> int:
     differs = task.command is not None and json.loads(task.command) != call.argv
     warning = (
         "; this command differs from the one that succeeded, so it may need a higher --version"
@@ -120,16 +135,17 @@ def _skip(call: Call, database: Database, task: Task) -> int:
     return become_shell(call.if_done, env)
 
 
-def _register(call: Call) -> int:
+def _register(call: OnceCall) -> int:
     from reliq_cli.process.spawning import own_argv
     from reliq_cli.process.tasks import start_detached
     from reliq_store.tasks import admin as task_admin
 
-    stored = stored_command(call)._replace(task=(call.task, call.version))
-    envelope = make_envelope(call.queue, options=policies.policy_options(call), command=stored)
+    stored = stored_command(call, call.argv)._replace(task=(call.task, call.version))
+    options = call.policy | {"timeout": call.timeout}
+    envelope = make_envelope(call.queue, options=options, command=stored)
     with open_store(call, create=True) as database:
-        warn_if_deaths_go_unheard(database, call.dead_to)
-        at_once = getattr(call, "async")
+        warn_if_deaths_go_unheard(database, call.policy.get("dead_to"))
+        at_once = call.in_background
         task = database.write(
             task_admin.register, call.task, call.version, envelope, due_now=at_once
         )

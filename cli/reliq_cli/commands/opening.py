@@ -1,7 +1,6 @@
 """How commands open the store, and the remarks that several of them make about it."""
 
 from reliq_cli.arguments.declarations import Call
-from reliq_cli.arguments.options import transaction
 from reliq_cli.output.streams import complain, say
 from reliq_store.model.text import quoted
 from reliq_store.storage.database import Database, Listener
@@ -29,12 +28,12 @@ def open_store(call: Call, *, create: bool = False) -> Database:
 
 def say_if_in_transaction(call: Call, verb: str) -> None:
     """For writes that can't be staged."""
-    if (tx := transaction(call)) is not None:
+    if (tx := call.transaction()) is not None:
         say(f"{verb} takes effect at once; it is not part of {tx}")
 
 
-def warn_if_deaths_go_unheard(database: Database, dead_to: str | None) -> None:
-    if dead_to and not database.read(Snapshot.queue_policy, dead_to).handler:
+def warn_if_deaths_go_unheard(database: Database, dead_to: object) -> None:
+    if dead_to and not database.read(Snapshot.queue_policy, str(dead_to)).handler:
         say(
             f"the queue {quoted(dead_to)} has no handler, so nobody will hear of a death; "
             "give it one with reliq queue set, or receive from it"

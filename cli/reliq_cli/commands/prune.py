@@ -3,9 +3,19 @@
 from collections.abc import Callable
 from typing import BinaryIO
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.declarations import (
+    Call,
+    argument,
+    command,
+    optional,
+    switch,
+)
 from reliq_cli.arguments.options import DRY_RUN, JSON
-from reliq_cli.arguments.selectors import ALL, IDS, SELECTORS, selector, selector_for_change
+from reliq_cli.arguments.selectors import (
+    ALL,
+    IDS,
+    Selectors,
+)
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.progress import Progress
@@ -15,31 +25,37 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.queries.selection import Selector, count_by
 from reliq_store.storage.database import Database
 
-FORCE = Option("--force", None, "Replace FILE if it exists.")
+FORCE = switch("--force", "Replace FILE if it exists.")
+
+
+class PruneCall(Selectors):
+    ids = IDS
+    all = ALL
+    dry_run = DRY_RUN
+    vacuum = switch("--vacuum", "Then shrink the store's file. Writers wait meanwhile.")
+    json = JSON
 
 
 @command(
     "prune",
-    IDS,
-    ALL,
-    DRY_RUN,
-    Option("--vacuum", None, "Then shrink the store's file. Writers wait meanwhile."),
-    JSON,
-    *SELECTORS,
     examples=[
         "reliq prune --older-than 1d",
         "reliq prune -q mail --state dead --dry-run",
         "reliq prune --all --vacuum",
     ],
 )
-def prune(call: Call) -> None:
+def prune(call: PruneCall) -> None:
     """Delete finished messages, with their history and log.
 
     It takes done and cancelled messages, and dead ones only with --state dead. --dry-run prints
     their ids. --vacuum alone deletes nothing.
     """
-    only_vacuum = call.vacuum and not call.all and selector(call, call.ids) == Selector()
-    chosen = None if only_vacuum else pruning.prune_selector(selector_for_change(call, call.ids))
+    only_vacuum = call.vacuum and not call.all and call.selector(call.ids) == Selector()
+    chosen = (
+        None
+        if only_vacuum
+        else pruning.prune_selector(call.selector_for_change(call.ids, call.all))
+    )
     if not call.dry_run:
         say_if_in_transaction(call, "prune")
     with open_store(call) as database:
@@ -54,7 +70,7 @@ def prune(call: Call) -> None:
         raise Conflict(f"{plural(skipped, 'message')} can't be pruned")
 
 
-def _prune(call: Call, database: Database, chosen: Selector) -> tuple[int, int]:
+def _prune(call: PruneCall, database: Database, chosen: Selector) -> tuple[int, int]:
     skipped = 0
     with Progress("pruning") as bar:
         if bar.is_wanted:
@@ -72,14 +88,16 @@ def _prune(call: Call, database: Database, chosen: Selector) -> tuple[int, int]:
         return bar.done, skipped
 
 
+class BackupCall(Call):
+    file = argument("FILE", "Where to put the copy.", str)
+    force = FORCE
+    json = JSON
+
+
 @command(
-    "backup",
-    Argument("file", "FILE", "Where to put the copy."),
-    FORCE,
-    JSON,
-    examples=['reliq backup "reliq-$(date +%F).db"', "reliq backup --force nightly.db"],
+    "backup", examples=['reliq backup "reliq-$(date +%F).db"', "reliq backup --force nightly.db"]
 )
-def backup(call: Call) -> None:
+def backup(call: BackupCall) -> None:
     """Copy a SQLite store while others write, and verify the copy.
 
     The copy is itself a store, with any tables of your own. For PostgreSQL, use export or pg_dump.
@@ -93,18 +111,21 @@ def backup(call: Call) -> None:
     _report(call, count, "backed up {} to {}, and verified the copy")
 
 
+class ExportCall(Call):
+    file = optional("FILE", "Where to put the export. Default: stdout.", str)
+    force = FORCE
+    json = JSON
+
+
 @command(
     "export",
-    Argument("file", "FILE", "Where to put the export. Default: stdout.", required=False),
-    FORCE,
-    JSON,
     examples=[
         "reliq export store.jsonl",
         "reliq export | gzip > store.jsonl.gz",
         "reliq export | reliq --db postgresql://db.example.com/jobs import -",
     ],
 )
-def export(call: Call) -> None:
+def export(call: ExportCall) -> None:
     """Write the whole store, as it is at one moment, as JSON lines.
 
     That is settings, messages, history, keys, transactions, sessions, tasks and the log, but no
@@ -127,16 +148,19 @@ def export(call: Call) -> None:
     _report(call, count, "exported {} to {}")
 
 
+class ImportCall(Call):
+    file = argument("FILE", "What reliq export wrote, or - for stdin.", str)
+    json = JSON
+
+
 @command(
     "import",
-    Argument("file", "FILE", "What reliq export wrote, or - for stdin."),
-    JSON,
     examples=[
         "reliq --db new.db import store.jsonl",
         "gunzip < store.jsonl.gz | reliq --db new.db import -",
     ],
 )
-def import_(call: Call) -> None:
+def import_(call: ImportCall) -> None:
     """Fill an empty store from an export, all or nothing.
 
     An export that is truncated, malformed or of a newer version exits 2, and a store that is not
@@ -166,7 +190,7 @@ def _showing(bar: Progress, label: str | None = None) -> Callable[[int, int], No
     return show
 
 
-def _report(call: Call, count: int, sentence: str) -> None:
+def _report(call: BackupCall | ExportCall | ImportCall, count: int, sentence: str) -> None:
     if call.json:
         streams.write_json({"file": call.file, "messages": count})
     else:

@@ -4,24 +4,32 @@ import math
 from binascii import b2a_base64
 from operator import itemgetter
 
-from reliq_cli.arguments.declarations import Argument, Call, command
-from reliq_cli.arguments.options import LISTING, output_format
+from reliq_cli.arguments.declarations import (
+    argument,
+    command,
+    many,
+)
+from reliq_cli.arguments.options import (
+    ListOptions,
+)
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.tables import Column, Listing, write_list
 from reliq_store.model.rows import VIEWS
 
 
+class QueryCall(ListOptions):
+    sql = argument("SQL", f"One SELECT, over your own tables or {', '.join(VIEWS)}.", str)
+    parameters = many("PARAM", "Text for each ? in it.", str)
+
+
 @command(
     "query",
-    Argument("sql", "SQL", f"One SELECT, over your own tables or {', '.join(VIEWS)}."),
-    Argument("parameters", "PARAM", "Text for each ? in it.", required=False, many=True),
-    *LISTING,
     examples=(
         "reliq query 'SELECT fault, count(*) FROM reliq_view_attempts GROUP BY 1'",
         "reliq query 'SELECT * FROM reliq_view_messages WHERE queue = ?' mail --format csv",
     ),
 )
-def query(call: Call) -> None:
+def query(call: QueryCall) -> None:
     """Run read-only SQL over the store's views.
 
     Each PARAM is text, so to compare it with a number, write CAST(? AS NUMERIC).
@@ -30,7 +38,7 @@ def query(call: Call) -> None:
     """
     from reliq_store.queries.sql import run
 
-    form = output_format(call)
+    form = call.output_format()
     with open_store(call) as database:
         names, rows = run(database, call.sql, call.parameters)
     listing = Listing([Column(name, itemgetter(name)) for name in names], names, "no rows")

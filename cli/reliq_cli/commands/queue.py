@@ -2,9 +2,23 @@
 
 from typing import Any
 
-from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import JSON, LISTING, QUEUE, TX, output_format
-from reliq_cli.arguments.policies import POLICY_OPTIONS, QUEUE_OPTIONS, policy_options
+from reliq_cli.arguments.declarations import (
+    Call,
+    OptionGroup,
+    command,
+    option,
+    repeated,
+)
+from reliq_cli.arguments.options import (
+    JSON,
+    QUEUE,
+    ListOptions,
+    TxOption,
+)
+from reliq_cli.arguments.policies import (
+    POLICY_OPTIONS,
+    QUEUE_OPTIONS,
+)
 from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_if_deaths_go_unheard
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import policy_document, queue_document, write_policy
@@ -18,7 +32,7 @@ from reliq_store.model.times import END_OF_TIME, parse_positive_duration, relati
 from reliq_store.policy.settings import flag_of, parse_settings, setting_name, show_setting
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
-_UNSET = Option("--unset", "OPTION", "Remove an option, such as timeout.", repeatable=True)
+_UNSET = repeated("--unset", "OPTION", "Remove an option, such as timeout.", str)
 _QUEUES = Listing(
     [
         field("name"),
@@ -32,20 +46,21 @@ _QUEUES = Listing(
 )
 
 
+class QueueSetCall(TxOption):
+    queue = QUEUE
+    unset = _UNSET
+    policy = OptionGroup([*QUEUE_OPTIONS, *POLICY_OPTIONS])
+
+
 @command(
     "queue set",
-    QUEUE,
-    _UNSET,
-    TX,
-    *QUEUE_OPTIONS,
-    *POLICY_OPTIONS,
     examples=[
         "reliq queue set mail --handler ./send.sh --retries 8",
         "reliq queue set hooks --handler https://example.com/hook --rate 10/s --breaker 5",
         "reliq queue set mail --unset retries",
     ],
 )
-def set_queue(call: Call) -> None:
+def set_queue(call: QueueSetCall) -> None:
     """Create a queue, or change its options.
 
     Options that are not named stay as they are, and a repeatable one replaces the stored list. A
@@ -57,26 +72,28 @@ def set_queue(call: Call) -> None:
     _configure(call, call.queue, "queue set")
 
 
+class DefaultsSetCall(TxOption):
+    unset = _UNSET
+    policy = OptionGroup(POLICY_OPTIONS)
+
+
 @command(
     "defaults set",
-    _UNSET,
-    TX,
-    *POLICY_OPTIONS,
     examples=["reliq defaults set --retries 10 --timeout 5m", "reliq defaults set --unset timeout"],
 )
-def set_defaults(call: Call) -> None:
+def set_defaults(call: DefaultsSetCall) -> None:
     """Change the options that every queue inherits.
 
     Options that are not named stay as they are. A queue's or a message's own option wins.
     """
-    if not call.unset and not policy_options(call):
+    if not call.unset and not call.policy:
         raise InvalidInput("give an option to set, as in: reliq defaults set --retries 10")
     _configure(call, DEFAULTS, "defaults set")
 
 
-def _configure(call: Call, name: str, verb: str) -> None:
+def _configure(call: QueueSetCall | DefaultsSetCall, name: str, verb: str) -> None:
     for_queue = name != DEFAULTS
-    settings = parse_settings(policy_options(call), working_folder, for_queue=for_queue)
+    settings = parse_settings(call.policy, working_folder, for_queue=for_queue)
     unset = [setting_name(option, for_queue=for_queue) for option in call.unset]
     if both := [option for option in unset if option in settings]:
         raise InvalidInput(f"{flag_of(both[0])} is both set and unset", remedy="drop one of them")
@@ -85,11 +102,16 @@ def _configure(call: Call, name: str, verb: str) -> None:
         database.write(queues.configure, name, settings, unset)
         for queue, conflict in () if for_queue else database.read(queues.conflicts).items():
             streams.complain(f"messages in {quoted(queue)} will die until it is fixed: {conflict}")
-        warn_if_deaths_go_unheard(database, call.dead_to)
+        warn_if_deaths_go_unheard(database, call.policy.get("dead_to"))
 
 
-@command("queue show", QUEUE, JSON, examples=["reliq queue show mail"])
-def show_queue(call: Call) -> None:
+class QueueShowCall(Call):
+    queue = QUEUE
+    json = JSON
+
+
+@command("queue show", examples=["reliq queue show mail"])
+def show_queue(call: QueueShowCall) -> None:
     """Show a queue's options, their sources and its retry timetable.
 
     Each value comes from the queue, from the defaults, or is built in. Exit 3 if there is no such
@@ -98,13 +120,17 @@ def show_queue(call: Call) -> None:
     _show(call, call.queue)
 
 
-@command("defaults show", JSON, examples=["reliq defaults show"])
-def show_defaults(call: Call) -> None:
+class DefaultsShowCall(Call):
+    json = JSON
+
+
+@command("defaults show", examples=["reliq defaults show"])
+def show_defaults(call: DefaultsShowCall) -> None:
     """Show the defaults and their retry timetable."""
     _show(call, DEFAULTS)
 
 
-def _show(call: Call, name: str) -> None:
+def _show(call: QueueShowCall | DefaultsShowCall, name: str) -> None:
     with open_store(call) as database:
         report = database.read(queues.report, name)
     if call.json:
@@ -113,13 +139,13 @@ def _show(call: Call, name: str) -> None:
         write_policy(report)
 
 
-@command("queue list", *LISTING, examples=["reliq queue list", "reliq queue list --format ids"])
-def list_queues(call: Call) -> None:
+@command("queue list", examples=["reliq queue list", "reliq queue list --format ids"])
+def list_queues(call: ListOptions) -> None:
     """List the queues.
 
     A queue exists from its first message or setting. reliq status counts what is in each.
     """
-    form = output_format(call)
+    form = call.output_format()
     with open_store(call) as database:
         reports = database.read(queues.report_all)
     write_list(_QUEUES, map(_row, reports), form)
@@ -133,14 +159,13 @@ def _row(report: QueueReport) -> dict[str, Any]:
     return row | shown | {"_paused": paused}
 
 
-@command(
-    "queue pause",
-    QUEUE,
-    Option("--for", "DUR", "Resume by itself after this long.", parse_positive_duration),
-    TX,
-    examples=["reliq queue pause mail", "reliq queue pause mail --for 30m"],
-)
-def pause(call: Call) -> None:
+class QueuePauseCall(TxOption):
+    queue = QUEUE
+    duration = option("--for", "DUR", "Resume by itself after this long.", parse_positive_duration)
+
+
+@command("queue pause", examples=["reliq queue pause mail", "reliq queue pause mail --for 30m"])
+def pause(call: QueuePauseCall) -> None:
     """Start nothing more in a queue.
 
     Running handlers finish, enqueue still works, and the wait spends no retries.
@@ -148,13 +173,17 @@ def pause(call: Call) -> None:
     say_if_in_transaction(call, "queue pause")
     with open_store(call, create=True) as database:
         is_new = database.read(Snapshot.find_queue, call.queue) is None
-        database.write(queues.pause, call.queue, getattr(call, "for"))
+        database.write(queues.pause, call.queue, call.duration)
     if is_new:
         streams.say(f"there was no queue {quoted(call.queue)}; it now exists, and is paused")
 
 
-@command("queue resume", QUEUE, TX, examples=["reliq queue resume mail"])
-def resume(call: Call) -> None:
+class QueueResumeCall(TxOption):
+    queue = QUEUE
+
+
+@command("queue resume", examples=["reliq queue resume mail"])
+def resume(call: QueueResumeCall) -> None:
     """End a queue's pause."""
     say_if_in_transaction(call, "queue resume")
     with open_store(call) as database:

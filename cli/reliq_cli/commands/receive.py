@@ -7,8 +7,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
-from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import QUEUE, TX, parse_count, parse_writable, transaction
+from reliq_cli.arguments.declarations import (
+    command,
+    option,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    QUEUE,
+    TxOption,
+    parse_count,
+    parse_writable,
+)
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
@@ -31,24 +40,28 @@ def _parse_wait(text: str) -> float | None:
     return None if text == "forever" else parse_duration(text)
 
 
+class ReceiveCall(TxOption):
+    queue = QUEUE
+    limit = option("--limit", "N", "Take up to this many.", parse_count, short="-n", default="1")
+    lease = option("--lease", "DUR", "How long it is yours.", parse_positive_duration, default="5m")
+    wait = option("--wait", "DUR|forever", "Wait for the first message.", _parse_wait, default="0")
+    ack = switch("--ack", "Acknowledge each message once it is printed.")
+    raw = switch("--raw", "Print only the body. Needs --ack or a transaction.")
+    body_to = option(
+        "--body-to", "FILE", "Write the body there; print only the receipt.", parse_writable
+    )
+    json = switch("--json", "Print JSON lines, as it does by default.")
+
+
 @command(
     "receive",
-    QUEUE,
-    Option("--limit", "N", "Take up to this many.", parse_count, short="-n", default="1"),
-    Option("--lease", "DUR", "How long it is yours.", parse_positive_duration, default="5m"),
-    Option("--wait", "DUR|forever", "Wait for the first message.", _parse_wait, default="0"),
-    Option("--ack", None, "Acknowledge each message once it is printed."),
-    Option("--raw", None, "Print only the body. Needs --ack or a transaction."),
-    Option("--body-to", "FILE", "Write the body there; print only the receipt.", parse_writable),
-    Option("--json", None, "Print JSON lines, as it does by default."),
-    TX,
     examples=[
         "reliq receive mail --wait 30s",
         'receipt=$(reliq receive mail --body-to letter.eml) && reliq ack "$receipt"',
         "reliq receive mail --raw --ack > letter.eml",
     ],
 )
-def receive(call: Call) -> int:
+def receive(call: ReceiveCall) -> int:
     """Lease the next message and print it.
 
     It prints a line of JSON with a receipt, for reliq ack, nack or extend. If the lease ends first,
@@ -59,7 +72,7 @@ def receive(call: Call) -> int:
     If the output can't be written, it exits 1 and gives the message back, spending no retry; in a
     transaction, it leaves that able only to roll back.
     """
-    tx = transaction(call)
+    tx = call.transaction()
     _check_combination(call, tx)
     # One that waits must open the real store, where the first message will arrive.
     with open_store(call, create=call.wait != 0 and tx is None) as database:
@@ -73,7 +86,7 @@ def receive(call: Call) -> int:
     return 0
 
 
-def _check_combination(call: Call, tx: str | None) -> None:
+def _check_combination(call: ReceiveCall, tx: str | None) -> None:
     given = {"--raw": call.raw, "--body-to": call.body_to is not None, "--json": call.json}
     forms = [flag for flag, is_given in given.items() if is_given]
     if len(forms) > 1:
@@ -88,7 +101,9 @@ def _check_combination(call: Call, tx: str | None) -> None:
         )
 
 
-def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Claim]) -> None:
+def _hand_over(
+    call: ReceiveCall, database: Database, tx: str | None, messages: list[Claim]
+) -> None:
     targets = [Target(message.message.id, message.message.token) for message in messages]
     written = 0
     try:
@@ -116,7 +131,7 @@ def _hand_over(call: Call, database: Database, tx: str | None, messages: list[Cl
             streams.abandon_stdout()
 
 
-def _write(call: Call, message: Claim) -> None:
+def _write(call: ReceiveCall, message: Claim) -> None:
     if call.raw:
         streams.write_bytes(message.body)
     elif call.body_to is None:

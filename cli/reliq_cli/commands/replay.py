@@ -3,9 +3,21 @@
 from collections.abc import Iterable
 from functools import partial
 
-from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import DRY_RUN, TX, parse_count
-from reliq_cli.arguments.selectors import ALL, IDS, SELECTORS, selector, selector_for_change
+from reliq_cli.arguments.declarations import (
+    command,
+    option,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    DRY_RUN,
+    TxOption,
+    parse_count,
+)
+from reliq_cli.arguments.selectors import (
+    ALL,
+    IDS,
+    Selectors,
+)
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, say, write_ids
@@ -24,24 +36,25 @@ _CONFLICT = 4
 _NAMED_FAILURES = 10
 
 
+class ReplayCall(TxOption, Selectors):
+    ids = IDS
+    all = ALL
+    force = switch("--force", "Also replay done and at-most-once messages.")
+    to = option("--to", "QUEUE", "Move them to this queue.", check_queue)
+    limit = option("--limit", "N", "At most this many.", parse_count)
+    run = switch("--run", "Also work them now; exit 1 unless all succeed.")
+    dry_run = DRY_RUN
+
+
 @command(
     "replay",
-    IDS,
-    ALL,
-    Option("--force", None, "Also replay done and at-most-once messages."),
-    Option("--to", "QUEUE", "Move them to this queue.", check_queue),
-    Option("--limit", "N", "At most this many.", parse_count),
-    Option("--run", None, "Also work them now; exit 1 unless all succeed."),
-    DRY_RUN,
-    TX,
-    *SELECTORS,
     examples=[
         "reliq replay 17 --run",
         "reliq replay -q mail --fault 'http:5*' --since 2h --dry-run",
         "reliq replay --all",
     ],
 )
-def replay(call: Call) -> int:
+def replay(call: ReplayCall) -> int:
     """Run dead or finished messages again.
 
     A finished message becomes ready with its history, a fresh retry budget and TTL, and its first
@@ -50,7 +63,7 @@ def replay(call: Call) -> int:
 
     It prints the ids. If it must skip any, it names them, replays the rest, and exits 4.
     """
-    chosen = batching.replay_selector(selector_for_change(call, call.ids))
+    chosen = batching.replay_selector(call.selector_for_change(call.ids, call.all))
     if call.run and call.dry_run:
         raise InvalidInput(
             "--dry-run changes nothing, so it can't --run", remedy="drop one of them"
@@ -69,16 +82,16 @@ def replay(call: Call) -> int:
     return status
 
 
+class CancelCall(TxOption, Selectors):
+    ids = IDS
+    all = ALL
+    dry_run = DRY_RUN
+
+
 @command(
-    "cancel",
-    IDS,
-    ALL,
-    DRY_RUN,
-    TX,
-    *SELECTORS,
-    examples=["reliq cancel 17", "reliq cancel -q mail --state dead --older-than 30d"],
+    "cancel", examples=["reliq cancel 17", "reliq cancel -q mail --state dead --older-than 30d"]
 )
-def cancel(call: Call) -> int:
+def cancel(call: CancelCall) -> int:
     """Cancel messages, and stop their running handlers.
 
     Selectors without --state, and --all, mean the unfinished ones. Given ids or --state dead, it
@@ -87,7 +100,7 @@ def cancel(call: Call) -> int:
     It prints the ids. If any is done or in a transaction, it names it, cancels the rest, and
     exits 4.
     """
-    chosen = batching.cancel_selector(selector_for_change(call, call.ids))
+    chosen = batching.cancel_selector(call.selector_for_change(call.ids, call.all))
     say_if_in_transaction(call, "cancel")
     with open_store(call) as database:
         batches = batching.in_batches(database, chosen, acks.cancel, dry_run=call.dry_run)
@@ -114,17 +127,19 @@ def _report(batches: Iterable[Batch], done: str, dry_run: bool) -> tuple[list[in
     return changed, status
 
 
+class WaitCall(Selectors):
+    ids = IDS
+    timeout = option("--timeout", "DUR", "Give up after this long, and exit 75.", parse_duration)
+
+
 @command(
     "wait",
-    IDS,
-    Option("--timeout", "DUR", "Give up after this long, and exit 75.", parse_duration),
-    *SELECTORS,
     examples=[
         'reliq wait "$(reliq enqueue builds main)" --timeout 10m',
         "reliq wait -q 'deploy-*' --since 1h",
     ],
 )
-def wait(call: Call) -> int:
+def wait(call: WaitCall) -> int:
     """Block until messages are finished.
 
     Exit 0 if all are done, and 1 if any is dead or cancelled. It runs nothing: a worker must.
@@ -138,7 +153,7 @@ def wait(call: Call) -> int:
             progress.total = total
             progress.advance(finished - progress.done)
 
-        unfinished, failed = awaiting.wait(database, selector(call, call.ids), call.timeout, show)
+        unfinished, failed = awaiting.wait(database, call.selector(call.ids), call.timeout, show)
     for message_id, state in failed[:_NAMED_FAILURES]:
         where = f"; see reliq inspect {message_id}" if state in FINISHED else ""
         complain(f"message {message_id} is {state}{where}")
@@ -146,7 +161,7 @@ def wait(call: Call) -> int:
         complain(f"{len(failed) - _NAMED_FAILURES:,} more did not succeed; see reliq list")
     if unfinished:
         raise Unavailable(
-            f"gave up after {format_duration(call.timeout)} with "
+            f"gave up after {format_duration(call.timeout or 0)} with "
             f"{plural(len(unfinished), 'message')} unfinished",
             remedy=f"see reliq inspect {unfinished[0]}",
         )

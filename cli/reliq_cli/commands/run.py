@@ -5,11 +5,19 @@ import select
 import signal
 import stat
 
-from reliq_cli.arguments import policies
-from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import CMD, TX, parse_writable, transaction
+from reliq_cli.arguments.declarations import (
+    command,
+    option,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    CMD,
+    TxOption,
+    parse_writable,
+)
+from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
-from reliq_cli.commands.storing import LEASE, STORING, stored_command
+from reliq_cli.commands.storing import LEASE, StoringOptions, stored_command
 from reliq_cli.output.streams import complain, say, standard_input, write_stored_ids
 from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
@@ -28,27 +36,28 @@ from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.transactions import staging
 
 
+class RunCall(TxOption, StoringOptions, MessageOptions):
+    argv = CMD
+    strict = switch("--strict", "Exit with the command's status even if it is kept for retry.")
+    later = switch("--later", "Only store it for a worker, and print the id.")
+    on_rollback = switch("--on-rollback", "Stage it to run only if the transaction rolls back.")
+    no_auto_retry = switch("--no-auto-retry", "With --await-ack: if it fails, keep nothing.")
+    stdin = switch("--stdin", "Store stdin, and give it to every attempt.")
+    id_file = option(
+        "--id-file", "PATH", "Write the id there if the command is kept.", parse_writable
+    )
+    lease = LEASE
+
+
 @command(
     "run",
-    CMD,
-    Option("--strict", None, "Exit with the command's status even if it is kept for retry."),
-    Option("--later", None, "Only store it for a worker, and print the id."),
-    Option("--on-rollback", None, "Stage it to run only if the transaction rolls back."),
-    Option("--no-auto-retry", None, "With --await-ack: if it fails, keep nothing."),
-    Option("--stdin", None, "Store stdin, and give it to every attempt."),
-    Option("--id-file", "PATH", "Write the id there if the command is kept.", parse_writable),
-    LEASE,
-    TX,
-    *STORING,
-    *policies.MESSAGE_OPTIONS,
-    *policies.POLICY_OPTIONS,
     examples=[
         "reliq run -- curl -fsS https://example.com/deploy-hook",
         "reliq run --later --delay 1h --env TOKEN -- ./sync.sh",
         "reliq run --on-rollback -- rm -r /srv/new-site",
     ],
 )
-def run(call: Call) -> int:
+def run(call: RunCall) -> int:
     """Run a command now; if it fails, keep it for retry.
 
     The command is recorded before it starts, so it is retried even if the machine goes down.
@@ -58,12 +67,12 @@ def run(call: Call) -> int:
     If it can't start now, because of a delay, a pause, a window, a limit, its group or its key,
     it is stored as with --later; --strict then exits 75.
     """
-    tx = transaction(call)
+    tx = call.transaction()
     _check_mode(call, tx)
-    envelope = policies.envelope(call, call.queue, stored_command(call))
+    envelope = call.envelope(call.queue, stored_command(call, call.argv))
     draft = make_draft(_read_stdin(call), call.key, call.group, call.ack_id)
     with open_store(call, create=tx is None) as database:
-        warn_if_deaths_go_unheard(database, call.dead_to)
+        warn_if_deaths_go_unheard(database, call.policy.get("dead_to"))
         if tx is not None and call.on_rollback:
             message_id = database.write(staging.stage_compensation, tx, envelope, draft)
         elif call.later:
@@ -75,7 +84,7 @@ def run(call: Call) -> int:
     return 0
 
 
-def _check_mode(call: Call, tx: str | None) -> None:
+def _check_mode(call: RunCall, tx: str | None) -> None:
     if call.on_rollback and call.later:
         raise InvalidInput(
             "--on-rollback and --later say different things", remedy="give one of them"
@@ -90,7 +99,7 @@ def _check_mode(call: Call, tx: str | None) -> None:
         )
 
 
-def _read_stdin(call: Call) -> bytes:
+def _read_stdin(call: RunCall) -> bytes:
     if call.stdin:
         return standard_input().read(limits.BODY_BYTES + 1)
     if _data_is_waiting():
@@ -108,7 +117,7 @@ def _data_is_waiting() -> bool:
     return stat.S_ISFIFO(status.st_mode) and any(e & select.POLLIN for _, e in poller.poll(0))
 
 
-def _write_id_file(call: Call, message_id: int) -> None:
+def _write_id_file(call: RunCall, message_id: int) -> None:
     if call.id_file:
         with open(call.id_file, "w") as file:
             file.write(f"{message_id}\n")
@@ -120,7 +129,7 @@ def _why(database: Database, message_id: int) -> str:
     return database.read(lambda view: inspection.explain(view, view.message(message_id)))
 
 
-def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -> int:
+def _run_now(call: RunCall, database: Database, envelope: Envelope, draft: Draft) -> int:
     lease = Lease(call.lease)
     with Foreground(database, lease) as running:
 
@@ -152,7 +161,7 @@ def _run_now(call: Call, database: Database, envelope: Envelope, draft: Draft) -
 
 
 def _report_kept(
-    call: Call, database: Database, kept: MessageRow, status: int, *, was_signalled: bool
+    call: RunCall, database: Database, kept: MessageRow, status: int, *, was_signalled: bool
 ) -> int:
     _write_id_file(call, kept.id)
     if kept.state in (DONE, WAITING):
@@ -164,7 +173,7 @@ def _report_kept(
     return status if call.strict or was_signalled else 0
 
 
-def _left_for_later(call: Call, database: Database, started: foreground.Started) -> int:
+def _left_for_later(call: RunCall, database: Database, started: foreground.Started) -> int:
     _write_id_file(call, started.id)
     write_stored_ids([started.id])
     if started.is_duplicate:

@@ -4,8 +4,17 @@ import sys
 import time
 from collections.abc import Iterator
 
-from reliq_cli.arguments.declarations import Call, Option, command
-from reliq_cli.arguments.options import JSON, output_format
+from reliq_cli.arguments.declarations import (
+    Call,
+    command,
+    option,
+    repeated,
+    switch,
+)
+from reliq_cli.arguments.options import (
+    JSON,
+    chosen_format,
+)
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.commands.watching import await_store
 from reliq_cli.output import spans, status_data, streams
@@ -24,16 +33,27 @@ from reliq_store.queries.status import Status, look
 from reliq_store.storage.database import Database
 
 
+class StatusCall(Call):
+    queue = repeated("--queue", "GLOB", "Only queues that match.", str, short="-q")
+    json = JSON
+    format = option(
+        "--format", "FORMAT", "How to print it.", str, choices=("table", "json", "prometheus")
+    )
+    watch = switch("--watch", "Keep it up to date, with throughput and running messages.")
+    interval = option(
+        "--interval", "DUR", "Between updates.", parse_positive_duration, default="1s"
+    )
+    check = switch("--check", "Exit 1 if the store or a -q is missing, or past a limit.")
+    max_dead = option(
+        "--max-dead", "N", "Exit 1 if more messages than this are dead.", parse_integer
+    )
+    max_age = option(
+        "--max-age", "DUR", "Exit 1 if work has been overdue for longer.", parse_duration
+    )
+
+
 @command(
     "status",
-    Option("--queue", "GLOB", "Only queues that match.", short="-q", repeatable=True),
-    JSON,
-    Option("--format", "FORMAT", "How to print it.", choices=("table", "json", "prometheus")),
-    Option("--watch", None, "Keep it up to date, with throughput and running messages."),
-    Option("--interval", "DUR", "Between updates.", parse_positive_duration, default="1s"),
-    Option("--check", None, "Exit 1 if the store or a -q is missing, or past a limit."),
-    Option("--max-dead", "N", "Exit 1 if more messages than this are dead.", parse_integer),
-    Option("--max-age", "DUR", "Exit 1 if work has been overdue for longer.", parse_duration),
     examples=(
         "reliq status",
         "reliq status --watch -q 'mail*'",
@@ -41,13 +61,13 @@ from reliq_store.storage.database import Database
         "reliq status --format prometheus > reliq.prom",
     ),
 )
-def status(call: Call) -> int:
+def status(call: StatusCall) -> int:
     """Show each queue's counts, what has broken, and what to do about it.
 
     OVERDUE is how long the oldest due message or timer has waited. This only reads: it applies no
     timer, so a message whose lease has run out still counts as running.
     """
-    form = output_format(call)
+    form = chosen_format(call.json, call.format)
     is_check = call.check or call.max_dead is not None or call.max_age is not None
     if call.watch:
         if is_check:
@@ -69,7 +89,7 @@ def status(call: Call) -> int:
     return int(bool(alarms))
 
 
-def _alarms(call: Call, database: Database, seen: Status) -> Iterator[str]:
+def _alarms(call: StatusCall, database: Database, seen: Status) -> Iterator[str]:
     if not database.backend.exists:
         yield "the check failed, as there is no store; check --db and RELIQ_DB"
     for pattern in call.queue:
@@ -85,7 +105,7 @@ def _alarms(call: Call, database: Database, seen: Status) -> Iterator[str]:
             )
 
 
-def _write(call: Call, database: Database, seen: Status, form: str) -> None:
+def _write(call: StatusCall, database: Database, seen: Status, form: str) -> None:
     name, exists = database.backend.name, database.backend.exists
     if form == "json":
         streams.write_json(status_data.document(seen, name, exists))
@@ -97,7 +117,7 @@ def _write(call: Call, database: Database, seen: Status, form: str) -> None:
         spans.write(screen(seen, command_prefix(call), spans.width()))
 
 
-def _watch(call: Call, database: Database, form: str) -> None:
+def _watch(call: StatusCall, database: Database, form: str) -> None:
     def readings() -> Iterator[Status]:
         while True:
             yield database.read(look, call.queue)

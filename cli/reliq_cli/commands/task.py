@@ -1,7 +1,7 @@
 """`task`."""
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
-from reliq_cli.arguments.options import JSON, LISTING, TX, output_format
+from reliq_cli.arguments.declarations import Call, argument, command, option
+from reliq_cli.arguments.options import JSON, ListOptions, TxOption
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.tables import write_list
@@ -11,24 +11,29 @@ from reliq_store.tasks import admin as task_admin
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.versions import parse_version
 
-_TASK = Argument("id", "ID", "The task's id.", lambda text: check_name(text, "task id"))
+_TASK = argument("ID", "The task's id.", lambda text: check_name(text, "task id"))
 
 
-@command("task list", *LISTING, examples=["reliq task list"])
-def list_tasks(call: Call) -> None:
+@command("task list", examples=["reliq task list"])
+def list_tasks(call: ListOptions) -> None:
     """List one-time tasks.
 
     The version is the last that succeeded. The state is that of the latest run: done, failed,
     interrupted or running; pending if it waits for a worker; or new after a reset.
     """
-    form = output_format(call)
+    form = call.output_format()
     with open_store(call) as database:
         reports, now = database.read(lambda view: (task_rows.report_all(view), view.now))
     write_list(TASKS, (task_row(report, now) for report in reports), form)
 
 
-@command("task show", _TASK, JSON, examples=["reliq task show add-index"])
-def show(call: Call) -> None:
+class TaskShowCall(Call):
+    id = _TASK
+    json = JSON
+
+
+@command("task show", examples=["reliq task show add-index"])
+def show(call: TaskShowCall) -> None:
     """Show a task's state, version and every run.
 
     Exit 3 if there is no such task.
@@ -41,14 +46,13 @@ def show(call: Call) -> None:
         write_task(report, now)
 
 
-@command(
-    "task mark",
-    _TASK,
-    Option("--version", "V", "The version that is done.", parse_version, default="1"),
-    TX,
-    examples=["reliq task mark add-index --version 1.2"],
-)
-def mark(call: Call) -> None:
+class TaskMarkCall(TxOption):
+    id = _TASK
+    version = option("--version", "V", "The version that is done.", parse_version, default="1")
+
+
+@command("task mark", examples=["reliq task mark add-index --version 1.2"])
+def mark(call: TaskMarkCall) -> None:
     """Record a task as done without running it.
 
     Exit 4 if it is running, or is already done at a higher version.
@@ -58,8 +62,12 @@ def mark(call: Call) -> None:
         database.write(task_admin.mark, call.id, call.version)
 
 
-@command("task reset", _TASK, TX, examples=["reliq task reset add-index"])
-def reset(call: Call) -> None:
+class TaskResetCall(TxOption):
+    id = _TASK
+
+
+@command("task reset", examples=["reliq task reset add-index"])
+def reset(call: TaskResetCall) -> None:
     """Forget a task's success, so that it runs again.
 
     Its history stays. Exit 4 if it is running.

@@ -1,11 +1,10 @@
 """`begin`, `commit` and `rollback`."""
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
-from reliq_cli.arguments.options import TX, transaction
+from reliq_cli.arguments.declarations import Call, command, option, switch
+from reliq_cli.arguments.options import NamesTransaction
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say, write_lines
-from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import check_name, plural
+from reliq_store.model.text import plural
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.transactions import tx_rows
 
@@ -14,34 +13,20 @@ def _parse_timeout(text: str) -> float | None:
     return None if text == "never" else parse_positive_duration(text)
 
 
-IDLE_TIMEOUT = Option(
+IDLE_TIMEOUT = option(
     "--timeout", "DUR|never", "Roll back when idle for this long.", _parse_timeout, default="5m"
 )
-REFERENCE = Argument(
-    "reference",
-    "TX",
-    "A transaction or a session. Default: --tx, else RELIQ_TX.",
-    lambda text: check_name(text, "transaction name"),
-    required=False,
-)
 
 
-def named_transaction(call: Call) -> str:
-    """The one that the call is about, which it must name in some way."""
-    reference = getattr(call, "reference", None)
-    if reference is not None and call.tx not in (None, reference):
-        raise InvalidInput("TX and --tx name different transactions", remedy="drop one of them")
-    if (name := reference or transaction(call)) is None:
-        raise InvalidInput("this needs a transaction: name one, or set RELIQ_TX from reliq begin")
-    return name
+class BeginCall(Call):
+    timeout = IDLE_TIMEOUT
 
 
 @command(
     "begin",
-    IDLE_TIMEOUT,
     examples=["RELIQ_TX=$(reliq begin) && export RELIQ_TX", "tx=$(reliq begin --timeout 1h)"],
 )
-def begin(call: Call) -> None:
+def begin(call: BeginCall) -> None:
     """Begin a transaction and print its id.
 
     Give the id to other commands with --tx or RELIQ_TX. Then enqueue, receive, ack, run --later
@@ -52,8 +37,8 @@ def begin(call: Call) -> None:
         write_lines([database.write(tx_rows.begin, call.timeout).name])
 
 
-@command("commit", REFERENCE, TX, examples=["reliq commit", "reliq commit tx-12"])
-def commit(call: Call) -> None:
+@command("commit", examples=["reliq commit", "reliq commit tx-12"])
+def commit(call: NamesTransaction) -> None:
     """Apply all that a transaction staged, at once.
 
     It also acknowledges every message that the transaction received. A session goes on with its
@@ -64,21 +49,19 @@ def commit(call: Call) -> None:
     """
     from reliq_store.transactions.commit import commit
 
-    reference = named_transaction(call)
+    reference = call.named_transaction()
     with open_store(call) as database:
         commit(database, reference)
 
 
-@command(
-    "rollback",
-    REFERENCE,
-    Option("--after", "DUR", "Delay the received messages.", parse_duration, default="0"),
-    Option("--if-active", None, "Exit 0 even if it is already committed."),
-    Option("--run", None, "Run its compensations now; exit 1 unless all succeed."),
-    TX,
-    examples=["reliq rollback", "trap 'reliq rollback --if-active --run' EXIT"],
-)
-def rollback(call: Call) -> int:
+class RollbackCall(NamesTransaction):
+    after = option("--after", "DUR", "Delay the received messages.", parse_duration, default="0")
+    if_active = switch("--if-active", "Exit 0 even if it is already committed.")
+    run = switch("--run", "Run its compensations now; exit 1 unless all succeed.")
+
+
+@command("rollback", examples=["reliq rollback", "trap 'reliq rollback --if-active --run' EXIT"])
+def rollback(call: RollbackCall) -> int:
     """Drop all that a transaction staged.
 
     The messages that it received are ready again, in order, with one attempt spent. Its
@@ -88,7 +71,7 @@ def rollback(call: Call) -> int:
     """
     from reliq_store.transactions.rollback import rollback
 
-    reference = named_transaction(call)
+    reference = call.named_transaction()
     with open_store(call) as database:
         ids = database.write(rollback, reference, after=call.after, if_active=call.if_active)
         if ids and call.run:

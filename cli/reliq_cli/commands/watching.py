@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Concatenate
 
-from reliq_cli.arguments.declarations import Call
+from reliq_cli.arguments.declarations import (
+    Call,
+)
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
 from reliq_store.model.errors import Unavailable

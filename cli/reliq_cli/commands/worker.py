@@ -2,7 +2,14 @@
 
 import os
 
-from reliq_cli.arguments.declarations import Argument, Call, Option, command
+from reliq_cli.arguments.declarations import (
+    Call,
+    command,
+    many,
+    option,
+    repeated,
+    switch,
+)
 from reliq_cli.arguments.options import parse_count
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
@@ -26,30 +33,37 @@ def _parse_jobs(text: str) -> int:
     return parse_integer(text, 1, 256)
 
 
+class WorkerCall(Call):
+    queues = many("QUEUE", "Default: all that it can.", check_queue)
+    handler = option("--handler", "HANDLER", "In place of the named queues' own.", check_handler)
+    jobs = option("--jobs", "N", "How many at a time.", _parse_jobs, short="-j", default="1")
+    drain = switch("--drain", "For cron: exit once nothing is due.")
+    until_empty = switch("--until-empty", "For CI: stay through retries. Exit 1 if a message died.")
+    single = switch("--single", "Exit 0 at once if a worker already serves these queues.")
+    id = repeated("--id", "ID", "Only attempt this message, once.", parse_id)
+    max_messages = option("--max-messages", "N", "Stop claiming after this many.", parse_count)
+    max_time = option(
+        "--max-time", "DUR", "Stop claiming after this long.", parse_positive_duration
+    )
+    lease = option("--lease", "DUR", "Renewed while a handler runs.", parse_lease, default="30s")
+    grace = option(
+        "--grace", "DUR", "What handlers get after a signal.", parse_duration, default="30s"
+    )
+    verbose = switch("--verbose", "Log successes too.", short="-v")
+    log_format = option(
+        "--log-format", "FORMAT", "Of stderr.", str, choices=("text", "json"), default="text"
+    )
+
+
 @command(
     "worker",
-    Argument(
-        "queues", "QUEUE", "Default: all that it can.", check_queue, required=False, many=True
-    ),
-    Option("--handler", "HANDLER", "In place of the named queues' own.", check_handler),
-    Option("--jobs", "N", "How many at a time.", _parse_jobs, short="-j", default="1"),
-    Option("--drain", None, "For cron: exit once nothing is due."),
-    Option("--until-empty", None, "For CI: stay through retries. Exit 1 if a message died."),
-    Option("--single", None, "Exit 0 at once if a worker already serves these queues."),
-    Option("--id", "ID", "Only attempt this message, once.", parse_id, repeatable=True),
-    Option("--max-messages", "N", "Stop claiming after this many.", parse_count),
-    Option("--max-time", "DUR", "Stop claiming after this long.", parse_positive_duration),
-    Option("--lease", "DUR", "Renewed while a handler runs.", parse_lease, default="30s"),
-    Option("--grace", "DUR", "What handlers get after a signal.", parse_duration, default="30s"),
-    Option("--verbose", None, "Log successes too.", short="-v"),
-    Option("--log-format", "FORMAT", "Of stderr.", choices=("text", "json"), default="text"),
     examples=[
         "reliq worker --drain --single",
         "reliq worker mail -j 4",
         "reliq worker thumbnails --handler python:images:shrink --until-empty",
     ],
 )
-def worker(call: Call) -> int:
+def worker(call: WorkerCall) -> int:
     """Run handlers and stored commands, and retry failures.
 
     It works the named queues in turn, or all that have a handler or stored commands. It logs
@@ -86,7 +100,7 @@ def worker(call: Call) -> int:
     return 0
 
 
-def _plan(call: Call) -> Plan:
+def _plan(call: WorkerCall) -> Plan:
     if call.handler and not call.queues:
         raise InvalidInput("--handler needs the queues that it is for", remedy="name them")
     if call.drain and call.until_empty:

@@ -45,7 +45,7 @@ def _queue_document(queue: QueueStatus) -> dict[str, Any]:
     resumes_at = None if queue.paused_until == END_OF_TIME else queue.paused_until
     return {
         "name": queue.name,
-        **queue.counts,
+        **{str(state): count for state, count in queue.counts.items()},
         "overdue": queue.overdue,
         "paused": queue.paused_until is not None,
         "paused_until": format_time(resumes_at),

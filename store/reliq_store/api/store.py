@@ -17,9 +17,9 @@ from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, ReliqError
 from reliq_store.model.rows import Batch, working_folder
 from reliq_store.model.states import STATES
-from reliq_store.model.text import check_label, check_name, check_queue, parse_integer
+from reliq_store.model.text import check_label, check_name, check_queue, one_of, parse_integer
 from reliq_store.model.times import parse_duration, parse_positive_duration, parse_time
-from reliq_store.policy.settings import one_of, parse_settings, setting_name
+from reliq_store.policy.settings import parse_settings, setting_name
 from reliq_store.queries import inspection, selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from reliq_store.model import limits
@@ -108,3 +108,12 @@ _TOO_DEEP = f"the JSON is nested more than {limits.JSON_DEPTH} deep"
 
 def _refuse_constant(name: str) -> None:
     raise InvalidInput(f"{name} is not JSON")
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if value not in choices:
+            raise InvalidInput(f"{quoted(value)} is not one of {', '.join(choices)}")
+        return str(value)
+
+    return parse

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import check_name, check_queue, parse_integer, quoted, storable
+from reliq_store.model.text import check_name, check_queue, one_of, parse_integer, quoted, storable
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
 from reliq_store.policy import windows
 from reliq_store.policy.handlers import check_handler
@@ -25,15 +25,6 @@ _FRACTION = r"([0-9]+|[0-9]*\.[0-9]+)(e-[0-9]+)?"
 
 # Option name to stored value, for one level: the store, a queue or a message.
 Settings = dict[str, Any]
-
-
-def one_of(*choices: str) -> Callable[[object], str]:
-    def parse(value: object) -> str:
-        if value not in choices:
-            raise InvalidInput(f"{quoted(value)} is not one of {', '.join(choices)}")
-        return str(value)
-
-    return parse
 
 
 def _retries(value: object) -> int:

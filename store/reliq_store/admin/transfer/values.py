@@ -13,12 +13,13 @@ from reliq_store.model.text import (
     check_header_text,
     check_label,
     check_name,
+    one_of,
     quoted,
     storable,
     to_json,
 )
 from reliq_store.model.times import SECOND, format_time, micros, parse_duration, parse_time
-from reliq_store.policy.settings import FOREVER, SETTINGS, one_of
+from reliq_store.policy.settings import FOREVER, SETTINGS
 from reliq_store.tasks.versions import parse_version
 from reliq_store.transactions.statements import decode_parameters, encode_parameters
 
