@@ -1,4 +1,4 @@
-"""Bits of a worker's job that other commands do on the spot."""
+"""Inline runs: attempts and policy requests that another command makes without a worker."""
 
 import os
 import signal
@@ -10,6 +10,7 @@ from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, Plan, Worker
 from reliq_cli.worker.runner import POLICY_REQUESTS_AT_ONCE, Runner
+from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.messages import policy_requests
 from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.states import READY, RUNNING
@@ -27,9 +28,10 @@ def run_inline(
     """One attempt at each message. True if all of them succeeded."""
     plan, log = plan or Plan(), log or WorkerLog()
     log.progress.total = len(ids)
-    left, may_go_on = [], True
+    plan, shutdown = plan._replace(mode=DRAIN), plan.shutdown()
+    left = []
     for batch in batches(ids):
-        may_go_on = may_go_on and _see_attempted(database, batch, plan._replace(mode=DRAIN), log)
+        _attempt_each(database, batch, plan, log, shutdown)
         left += database.read(inspection.not_succeeded, batch)
     if left:
         more = f" (and {plural(len(left) - 1, 'other')})" if len(left) > 1 else ""
@@ -37,24 +39,23 @@ def run_inline(
     return not left
 
 
-def _see_attempted(database: Database, ids: list[int], plan: Plan, log: WorkerLog) -> bool:
-    """Waits also for those that another worker claimed first. False if a signal stopped it."""
+def _attempt_each(
+    database: Database, ids: list[int], plan: Plan, log: WorkerLog, shutdown: Shutdown
+) -> None:
+    """Also waits for those that another worker claimed first."""
     first = latest = database.read(inspection.whereabouts, ids)
     with Waiter(database, None) as waiter:
-        while True:
+        while shutdown.is_claiming:
             untried = [i for i in latest if latest[i].attempts == first[i].attempts]
-            worker = Worker(database, plan._replace(only=untried), log)
-            worker.run()
-            if signal.SIGINT in worker.signals:
+            Worker(database, plan._replace(only=untried), log, shutdown).run()
+            if signal.SIGINT in shutdown.signals:
                 raise KeyboardInterrupt
-            if worker.signals:
-                return False
             previous, latest = latest, database.read(inspection.whereabouts, ids)
             states = {each.state for each in latest.values()}
-            if RUNNING in states:
+            if RUNNING in states and shutdown.is_claiming:
                 waiter.pause()
             elif READY not in states or latest == previous:
-                return True
+                return
 
 
 def ask_about(database: Database, ids: Sequence[int]) -> None:

@@ -10,8 +10,10 @@ from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals
+from reliq_cli.worker.backoff import Outage
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.runner import POLICY_REQUESTS_AT_ONCE, Runner
+from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.admin.retention import apply_retention
 from reliq_store.dispatch import backlog, leases, workers
 from reliq_store.dispatch import tick as ticks
@@ -23,7 +25,6 @@ from reliq_store.model.errors import (
     OutcomeUnknown,
     ReliqError,
     StoreGone,
-    Unavailable,
 )
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
@@ -36,7 +37,6 @@ from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
 DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"
 _RETENTION_SECONDS = 60.0
-_QUIET_WHILE_BUSY_SECONDS = 5.0  # A large enqueue can hold the store for seconds.
 _TICK_PATIENCE = 2.0  # short, so that signals are heeded while the store is locked
 
 
@@ -51,9 +51,15 @@ class Plan(NamedTuple):
     max_time: float | None = None
     only: Sequence[int] | None = None  # one attempt at each of these
 
+    def shutdown(self) -> Shutdown:
+        return Shutdown(self.grace, self.max_messages, self.max_time)
+
 
 class Worker:
-    def __init__(self, database: Database, plan: Plan, log: WorkerLog) -> None:
+    def __init__(
+        self, database: Database, plan: Plan, log: WorkerLog, shutdown: Shutdown | None = None
+    ) -> None:
+        """Workers that share a `shutdown` share the plan's limits on messages and time."""
         self._database, self._plan, self._log = database, plan, log
         self._unattempted = None if plan.only is None else set(plan.only)
         self.scope = Scope(
@@ -66,17 +72,14 @@ class Worker:
             self._unattempted,
         )
         self._lease = Lease(plan.lease)
-        self._allowance = plan.max_messages or NEVER
-        self._last = Tick()
+        self._shutdown = shutdown or plan.shutdown()
+        self._outage: Outage | None = None
+        self._last_tick = Tick()
         self._reported_alone: list[Ending] = []
-        self._raised: set[int] = set()
-        self._in_doubt: list[int] = []
+        self._raised: set[int] = set()  # messages whose policy requests this worker opened
+        self._in_doubt: list[int] = []  # tokens of ticks that may or may not have committed
         self._tick_at = self._retention_at = self._ignore_notifier_until = 0.0
-        self._stop_claiming_at = time.monotonic() + (plan.max_time or NEVER)
-        self._stop_handlers_at = NEVER
-        self._has_stopped_handlers = self._looked_for_work = False
-        self._trouble_since: float | None = None
-        self.signals: list[int] = []
+        self._looked_for_work = False
         self.ran_out_of_work = False
 
     def run(self) -> None:
@@ -98,33 +101,44 @@ class Worker:
         return done
 
     def _check_out(self) -> None:
-        if self._plan.only is None and self._trouble_since is None:
-            with suppress(*STORE_TROUBLE):  # Its entry lapses by itself.
+        if self._plan.only is None and not self._outage:
+            with suppress(*STORE_TROUBLE):  # The entry expires anyway.
                 self._commit(lambda change: workers.check_out(change, self.scope.identity))
-
-    def _is_claiming(self) -> bool:
-        return self._allowance > 0 and time.monotonic() < self._stop_claiming_at
 
     def _step(self) -> bool:
         """Runs a tick if one is due. True when the worker is finished."""
-        runner, now = self._runner, time.monotonic()
-        has_news = runner.endings or runner.answers or now >= self._lease.renew_at
-        if now >= self._tick_at or (has_news and self._trouble_since is None):
-            try:
-                self._run_tick()
-                self._apply_retention()
-                self.ran_out_of_work = self._is_out_of_work()
-            except StoreGone:
-                raise
-            except STORE_TROUBLE as trouble:
-                self._back_off(trouble)
-            else:
-                self._recover()
-        has_nothing_in_hand = not (runner.running or runner.asking or self._is_owing())
-        return has_nothing_in_hand and (self.ran_out_of_work or not self._is_claiming())
+        now, outage = time.monotonic(), self._outage
+        if outage and outage.is_unresponsive and self._shutdown.has_stopped_handlers:
+            self._tick_at = NEVER  # Another try would only delay the exit.
+            self._give_up_if_due(outage)
+        elif now >= self._tick_at or (
+            not outage and (self._has_results() or now >= self._lease.renew_at)
+        ):
+            self._try_tick()
+        return self._is_idle() and (self.ran_out_of_work or not self._shutdown.is_claiming)
 
-    def _is_owing(self) -> bool:
-        return bool(self._runner.endings or self._runner.answers or self._in_doubt or self._raised)
+    def _try_tick(self) -> None:
+        tried_at = time.monotonic()
+        try:
+            self._run_tick()
+            self._apply_retention()
+            self.ran_out_of_work = self._is_out_of_work()
+        except StoreGone:
+            raise
+        except STORE_TROUBLE as error:
+            self._back_off(error, tried_at)
+        else:
+            self._outage = None
+            self._log.recovered()
+
+    def _has_results(self) -> bool:
+        return bool(self._runner.endings or self._runner.answers)
+
+    def _needs_commit(self) -> bool:
+        return bool(self._has_results() or self._in_doubt or self._raised)
+
+    def _is_idle(self) -> bool:
+        return not (self._runner.running or self._runner.asking or self._needs_commit())
 
     def _run_tick(self) -> None:
         runner = self._runner
@@ -144,7 +158,9 @@ class Worker:
         if len(tick.policy_requests) < request.free_policy_slots:
             self._raised.difference_update(request.raised)
         self._raised -= {taken.message.id for taken in tick.policy_requests}
-        if self._has_stopped_handlers:  # Another worker may ask; else the plain policy decides.
+        if (
+            self._shutdown.has_stopped_handlers
+        ):  # Another worker may ask; else the plain policy decides.
             self._raised.clear()
         if request.renew:
             self._lease.granted(began_at)
@@ -161,29 +177,31 @@ class Worker:
 
     def _request(self) -> TickRequest:
         runner = self._runner
-        free = int(min(self._plan.slots - runner.running, self._allowance))
-        free = free if self._is_claiming() else 0
+        free = int(min(self._plan.slots - runner.running, self._shutdown.claims_left))
+        free = free if self._shutdown.is_claiming else 0
         return TickRequest(
             token=new_token(),
             free_slots=free,
-            prefetch=int(min(runner.prefetch.prefetch, self._allowance / free - 1)) if free else 0,
-            after_queue=self._last.last_queue,
+            prefetch=int(min(runner.prefetch.prefetch, self._shutdown.claims_left / free - 1))
+            if free
+            else 0,
+            after_queue=self._last_tick.last_queue,
             endings=runner.endings,
             answers=runner.answers,
             held=runner.held(),
             renew=time.monotonic() >= self._lease.renew_at,
             free_policy_slots=0
-            if self._has_stopped_handlers
+            if self._shutdown.has_stopped_handlers
             else POLICY_REQUESTS_AT_ONCE - runner.asking,
-            is_leaving=not self._is_claiming() or self._plan.only is not None,
+            is_leaving=not self._shutdown.is_claiming or self._plan.only is not None,
             raised=tuple(self._raised),
             in_doubt=self._in_doubt,
         )
 
     def _account_for(self, tick: Tick, request: TickRequest) -> None:
-        self._last = tick
+        self._last_tick = tick
         given_back = {r.id for r, outcome in tick.reported if outcome.kind == outcomes.UNSTARTED}
-        self._allowance += len(given_back) - sum(map(len, tick.batches))
+        self._shutdown.claims_left += len(given_back) - sum(map(len, tick.batches))
         if self._unattempted is not None:
             self._unattempted |= given_back
             self._unattempted -= {claim.message.id for batch in tick.batches for claim in batch}
@@ -203,71 +221,63 @@ class Worker:
             self._tick_at = min(self._tick_at, self._retention_at)
 
     def _is_out_of_work(self) -> bool:
-        runner, mode = self._runner, self._plan.mode
-        if mode is None or runner.running or runner.asking or self._is_owing():
+        mode = self._plan.mode
+        if mode is None or not self._is_idle():
             return False
         if mode == UNTIL_EMPTY:
             return not self._database.read(backlog.has_unfinished, self.scope)
         is_tidy = self._plan.only is not None or time.monotonic() < self._retention_at
-        return self._looked_for_work and not self._last.more_is_due and is_tidy
+        return self._looked_for_work and not self._last_tick.more_is_due and is_tidy
 
-    def _back_off(self, trouble: ReliqError) -> None:
-        now = time.monotonic()
-        if self._trouble_since is None:
-            self._trouble_since = now
-        waited = now - self._trouble_since
-        if waited >= _QUIET_WHILE_BUSY_SECONDS or not isinstance(trouble, Unavailable):
-            self._log.trouble(trouble)
-        self._tick_at = now + min(0.05 + waited / 4, POLL_SECONDS, self._plan.lease / 10)
+    def _back_off(self, error: ReliqError, tried_at: float) -> None:
+        outage = self._outage = self._outage or Outage(error)
+        outage.note(error, tried_at)
+        if outage.is_worth_logging:
+            self._log.trouble(error)
+        self._tick_at = time.monotonic() + outage.pause(self._plan.lease)
         self.ran_out_of_work = False
-        if self._runner.running or not self._gives_up_after(waited):
+        self._give_up_if_due(outage)
+
+    def _give_up_if_due(self, outage: Outage) -> None:
+        if self._runner.running or outage.seconds < self._patience():
             return
         if unrecorded := len(self._runner.endings):
             lost = f"{plural(unrecorded, 'attempt')} ended, but that may not be recorded"
-            raise OutcomeUnknown(f"{lost}: {trouble}")
-        raise trouble
+            raise OutcomeUnknown(f"{lost}: {outage.error}")
+        raise outage.error
 
-    def _gives_up_after(self, waited: float) -> bool:
-        if self._has_stopped_handlers:
-            return True
-        if self._is_owing():  # A result that is dropped means work that runs again.
-            return not self._is_claiming() and waited > PATIENCE_SECONDS + self._plan.lease
-        return waited > PATIENCE_SECONDS and (self._plan.mode == DRAIN or not self._is_claiming())
-
-    def _recover(self) -> None:
-        self._trouble_since = None
-        self._log.recovered()
+    def _patience(self) -> float:
+        """How many seconds of an outage the worker sits out."""
+        is_claiming = self._shutdown.is_claiming
+        if self._shutdown.has_stopped_handlers:
+            return 0
+        if self._needs_commit():  # A result that is dropped means work that runs again.
+            return NEVER if is_claiming else PATIENCE_SECONDS + self._plan.lease
+        return NEVER if is_claiming and self._plan.mode != DRAIN else PATIENCE_SECONDS
 
     def _wait(self) -> None:
         now = time.monotonic()
-        is_troubled = self._trouble_since is not None
-        if not is_troubled and (self._runner.endings or self._runner.answers):
+        if not self._outage and self._has_results():
             self._tick_at = now
-        is_listening = now >= self._ignore_notifier_until and not is_troubled
-        times = [self._stop_claiming_at, self._stop_handlers_at, self._ignore_notifier_until]
+        is_listening = now >= self._ignore_notifier_until and not self._outage
+        times = [*self._shutdown.deadlines(), self._ignore_notifier_until]
         times += [now + 0.25] if self._log.progress.is_wanted and self._runner.running else []
         deadline = min([self._tick_at, *(at for at in times if at > now)])
         self._runner.wait(
-            deadline if is_troubled else min(deadline, self._lease.renew_at),
+            deadline if self._outage else min(deadline, self._lease.renew_at),
             [self._signals.fileno(), self._notifier.fileno() if is_listening else None],
         )
         if is_listening and self._notifier.clear():
             self._tick_at = now
-        for number in self._signals.take():
-            self._on_signal(number)
-        if not self._has_stopped_handlers and time.monotonic() >= self._stop_handlers_at:
-            self._has_stopped_handlers = True
-            self._runner.stop()
+        self._heed_signals()
         self._log.progress.advance(0)
 
-    def _on_signal(self, number: int) -> None:
-        self.signals.append(number)
-        now = self._stop_claiming_at = time.monotonic()
-        if len(self.signals) == 1:
-            self._stop_handlers_at = now + self._plan.grace
-            if running := self._runner.running:
+    def _heed_signals(self) -> None:
+        shutdown = self._shutdown
+        for number in self._signals.take():
+            shutdown.on_signal(number)
+            if len(shutdown.signals) == 1 and (running := self._runner.running):
                 waits = f"waiting up to {self._plan.grace:g}s for {plural(running, 'handler')}"
                 self._log.remark(f"stopping: {waits}; a second signal stops at once")
-        else:
-            self._has_stopped_handlers = True
-            self._runner.stop(at_once=len(self.signals) > 2)
+        if shutdown.take_stop_order():
+            self._runner.stop(at_once=shutdown.is_urgent)

@@ -1,0 +1,74 @@
+"""How a worker backs off while the store is failing, or the machine is short of something."""
+
+import time
+
+from reliq_cli.process.guardian.job import NEVER
+from reliq_store.model.errors import ReliqError, Unavailable
+from reliq_store.storage.waiter import POLL_SECONDS
+
+_QUIET_WHILE_BUSY_SECONDS = 5.0  # A large enqueue can hold the store for seconds.
+_UNRESPONSIVE_SECONDS = 5.0
+_FIRST_PAUSE_SECONDS = 0.1
+
+
+class Outage:
+    """A run of ticks that failed."""
+
+    def __init__(self, error: ReliqError) -> None:
+        self.error = error
+        self.is_unresponsive = False
+        self._since = time.monotonic()
+
+    def note(self, error: ReliqError, tried_at: float) -> None:
+        self.error = error
+        self.is_unresponsive = time.monotonic() - tried_at > _UNRESPONSIVE_SECONDS
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._since
+
+    @property
+    def is_worth_logging(self) -> bool:
+        is_brief = self.seconds < _QUIET_WHILE_BUSY_SECONDS and not self.is_unresponsive
+        return not (is_brief and isinstance(self.error, Unavailable))
+
+    def pause(self, lease: float) -> float:
+        """Seconds until the next try. Several tries fit in a lease, so that it can be renewed."""
+        return min(0.05 + self.seconds / 4, POLL_SECONDS, lease / 10)
+
+
+class Capacity:
+    """How many slots to use. A shortage cuts it to what is running, and it grows back by steps."""
+
+    def __init__(self, slots: int) -> None:
+        self._most = self.slots = slots
+        self._step = 1
+        self._pause = _FIRST_PAUSE_SECONDS
+        self._stalled_since: float | None = None
+        self.grows_at = NEVER
+
+    def shrink(self, running: int) -> None:
+        now = time.monotonic()
+        if self._step > 1:  # The last step was one too many, so wait longer before the next.
+            self._pause = min(2 * self._pause, POLL_SECONDS)
+        self.slots, self._step = min(self.slots, running), 1
+        self.grows_at = now + self._pause
+        self._stalled_since = self._stalled_since or now
+
+    def grow(self) -> None:
+        """Takes the next step, if it is due."""
+        now = time.monotonic()
+        if now < self.grows_at:
+            return
+        if self._step > 2:  # Two steps in a row have held, so the shortage may be over.
+            self._pause = _FIRST_PAUSE_SECONDS
+        self.slots, self._step = min(self.slots + self._step, self._most), 2 * self._step
+        self.grows_at = now + self._pause if self.slots < self._most else NEVER
+
+    def note_progress(self) -> None:
+        self._stalled_since = None
+
+    @property
+    def seconds_stalled(self) -> float:
+        """Since the first shortage after which no attempt has ended."""
+        return time.monotonic() - self._stalled_since if self._stalled_since else 0
