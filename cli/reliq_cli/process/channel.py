@@ -1,23 +1,35 @@
-"""Messages between reliq's own processes, over a socket pair."""
+"""Messages between reliq's own processes, over a non-blocking socket pair."""
 
 # `socket` would add a twentieth to the start-up of `run`, for conveniences that are not needed.
 import _socket
+import errno
 import marshal
 import os
+import select
 import sys
+import time
+from contextlib import suppress
 from typing import Any
 
+PATIENCE_SECONDS = 10.0
 _LENGTH_BYTES = 8
 _DESCRIPTOR_BYTES = 4
 
 
 class Channel:
-    def __init__(self, socket: _socket.socket) -> None:
+    """`send` waits for the peer to read; `post` and `flush` are for a sender that must not."""
+
+    def __init__(self, socket: _socket.socket, patience: float | None = PATIENCE_SECONDS) -> None:
+        socket.setblocking(False)  # macOS ignores MSG_DONTWAIT when sending.
         self._socket = socket
+        self._patience = patience
         self._incoming = bytearray()
         self._outgoing = bytearray()
-        self.descriptors: list[int] = []  # received, in order
+        self._to_skip = 0
+        # Received, in order. None stands for one that this process had no room for.
+        self.descriptors: list[int | None] = []
         self.is_open = True
+        self.has_stalled = False
 
     @classmethod
     def pair(cls) -> tuple["Channel", "Channel"]:
@@ -26,7 +38,8 @@ class Channel:
 
     @classmethod
     def inherited(cls, descriptor: int) -> "Channel":
-        return cls(_socket.socket(fileno=descriptor))
+        """For a process that the guardian ends, so it may wait for as long as reliq takes."""
+        return cls(_socket.socket(fileno=descriptor), patience=None)
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -36,62 +49,127 @@ class Channel:
         self._socket.close()
 
     def send(self, message: Any, descriptor: int | None = None) -> None:
-        """Blocks until it is sent. A peer that is gone is noticed by `receive`."""
-        frame = _frame(message)
-        try:
-            if descriptor is not None:
-                rights = descriptor.to_bytes(_DESCRIPTOR_BYTES, sys.byteorder)
-                self._socket.sendmsg(
+        """Waits until it is sent. If it raises, none of the message was.
+
+        A peer that reads nothing for PATIENCE_SECONDS is hung up on. `receive` notices that, as it
+        does a peer that is gone.
+        """
+        if descriptor is None:
+            self.post(message)
+        else:
+            frame = bytearray(_frame(message))
+            self._flush_all()
+            del frame[: self._send_with(descriptor, frame)]
+            self._outgoing = frame
+        self._flush_all()
+
+    def _send_with(self, descriptor: int, frame: bytearray) -> int:
+        rights = descriptor.to_bytes(_DESCRIPTOR_BYTES, sys.byteorder)
+        while True:
+            try:
+                return self._socket.sendmsg(
                     [frame[:1]], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)]
                 )
-                frame = frame[1:]
-            self._socket.sendall(frame)
-        except ConnectionError:
-            pass
+            except ConnectionError:
+                return len(frame)
+            except OSError as error:
+                if error.errno not in (errno.EAGAIN, errno.EMSGSIZE):  # The latter is macOS's.
+                    raise
+            if not self._wait_for_room():
+                return len(frame)
+
+    def _flush_all(self) -> None:
+        while not self.flush():
+            if not self._wait_for_room():
+                self._outgoing.clear()
+
+    def _wait_for_room(self) -> bool:
+        # In short waits, so that time for which this process was suspended hardly counts.
+        for _ in range(10):
+            if self._wait(select.POLLOUT, self._patience and self._patience / 10):
+                return True
+        self.has_stalled = True
+        with suppress(OSError):
+            self._socket.shutdown(_socket.SHUT_RDWR)
+        return False
+
+    def _wait(self, event: int, seconds: float | None) -> bool:
+        poller = select.poll()
+        poller.register(self._socket, event)
+        return bool(poller.poll(seconds and seconds * 1000))
 
     def post(self, message: Any) -> None:
-        """Queues it for `flush`, for a sender that must never block."""
+        """Queues it for `flush`."""
         self._outgoing += _frame(message)
 
     def flush(self) -> bool:
-        """True if all that was posted has gone."""
+        """True if all that was posted has gone. Otherwise poll for POLLOUT, and call it again."""
         try:
             while self._outgoing:
-                del self._outgoing[: self._socket.send(self._outgoing, _socket.MSG_DONTWAIT)]
+                del self._outgoing[: self._socket.send(self._outgoing)]
         except BlockingIOError:
             return False
-        except ConnectionError:
+        except OSError as error:
+            if error.errno in (errno.ENOBUFS, errno.ENOMEM):  # Poll can't tell when this passes.
+                time.sleep(0.01)
+                return False
+            if not isinstance(error, ConnectionError) and error.errno != errno.ENOTCONN:
+                raise
             self._outgoing.clear()
         return True
 
-    def receive(self, *, block: bool = False) -> list[Any]:
-        """The whole messages that have arrived."""
-        flags = 0 if block else _socket.MSG_DONTWAIT
-        while self.is_open:
-            try:
-                data, rights, _, _ = self._socket.recvmsg(1 << 16, 64, flags)
-            except BlockingIOError:
-                break
-            except ConnectionError:
-                data, rights = b"", []
-            for _, _, descriptor in rights:
-                self.descriptors.append(int.from_bytes(descriptor, sys.byteorder))
-                os.set_inheritable(self.descriptors[-1], False)
-            self._incoming += data
-            self.is_open = bool(data)
-            flags = _socket.MSG_DONTWAIT
-        return self._whole_messages()
+    def receive(self, *, block: bool = False, too_large: Any = None) -> list[Any]:
+        """The whole messages that have arrived.
 
-    def _whole_messages(self) -> list[Any]:
-        buffer, start, messages = self._incoming, 0, []
-        while (body := start + _LENGTH_BYTES) <= len(buffer):
-            end = body + int.from_bytes(buffer[start:body])
-            if end > len(buffer):
-                break
-            messages.append(marshal.loads(buffer[body:end]))
-            start = end
-        del buffer[:start]
+        `too_large`, if given, takes the place of one that there is no memory for.
+        """
+        messages: list[Any] = []
+        if block and self.is_open:
+            self._wait(select.POLLIN, None)
+        while self.is_open and (data := self._read()):
+            while data:
+                data = self._assemble(data, messages, too_large)
         return messages
+
+    def _read(self) -> memoryview | None:
+        try:
+            data, rights, flags, _ = self._socket.recvmsg(1 << 16, 64)
+        except BlockingIOError:
+            return None
+        except ConnectionError:
+            data, rights, flags = b"", [], 0
+        received = [int.from_bytes(each, sys.byteorder) for _, _, each in rights if each]
+        for descriptor in received:
+            os.set_inheritable(descriptor, False)
+        self.descriptors += received or ([None] if flags & _socket.MSG_CTRUNC else [])
+        self.is_open = bool(data)
+        return memoryview(data)
+
+    def _assemble(self, data: memoryview, messages: list[Any], too_large: Any) -> memoryview:
+        """Takes what `data` has of the current length or body, and returns the rest."""
+        buffer = self._incoming
+        if self._to_skip:
+            wanted, self._to_skip = self._to_skip, max(0, self._to_skip - len(data))
+            return data[wanted:]
+        if (wanted := _LENGTH_BYTES - len(buffer)) > 0:
+            buffer += data[:wanted]
+            data = data[wanted:]
+            if len(buffer) < _LENGTH_BYTES:
+                return data
+        wanted = _LENGTH_BYTES + int.from_bytes(buffer[:_LENGTH_BYTES]) - len(buffer)
+        try:
+            buffer += data[:wanted]
+            if len(data) < wanted:
+                return data[wanted:]
+            del buffer[:_LENGTH_BYTES]
+            messages.append(marshal.loads(buffer))
+        except MemoryError:
+            if too_large is None:
+                raise
+            messages.append(too_large)
+            self._to_skip = max(0, wanted - len(data))
+        buffer.clear()
+        return data[wanted:]
 
 
 def _frame(message: Any) -> bytes:

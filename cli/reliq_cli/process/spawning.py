@@ -1,11 +1,10 @@
-"""What to start, how to start it in a process group of its own, and how it ended."""
+"""What to start, and how it ended."""
 
 import errno
-import os
 import signal
 import sys
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
@@ -13,15 +12,32 @@ from reliq_store.model.outcomes import Outcome
 LENT_DESCRIPTOR = 3
 
 # Where a command's output goes.
-KEEP = "keep"
-KEEP_AND_SHOW = "keep and show"
-INHERIT = "inherit"
+Output = Literal["keep", "keep and show", "merge and show", "inherit"]
+KEEP: Final = "keep"
+KEEP_AND_SHOW: Final = "keep and show"
+MERGE_AND_SHOW: Final = "merge and show"  # through one pipe, shown on stdout and kept as stderr
+INHERIT: Final = "inherit"
 
 # Why a command ended, if not of its own accord.
-TIMEOUT = "timeout"
-LEASE_LOST = "crash"
-NOT_STARTED = "spawn"
-STOPPED = "stopped"
+Cause = Literal["timeout", "crash", "spawn", "shortage", "stopped"]
+TIMEOUT: Final = "timeout"
+LEASE_LOST: Final = "crash"
+NOT_STARTED: Final = "spawn"
+SHORTAGE: Final = "shortage"  # It did not start, through no fault of its own.
+STOPPED: Final = "stopped"
+
+LEFTOVERS_KILLED = (
+    "the command left processes running, and they were killed; to keep one, start it with setsid"
+)
+_TRY_AGAIN = 75
+_LACKING = {
+    errno.EMFILE: "file descriptors (ulimit -n)",
+    errno.ETOOMANYREFS: "file descriptors (ulimit -n)",
+    errno.ENFILE: "file descriptors",
+    errno.EAGAIN: "processes (ulimit -u)",
+    errno.ENOMEM: "memory",
+    errno.ENOBUFS: "memory",
+}
 
 
 class Spawn(NamedTuple):
@@ -29,19 +45,22 @@ class Spawn(NamedTuple):
     env: Mapping[str, str | None]  # over reliq's own; None removes a variable
     folder: str | None = None
     stdin: bytes | None = b""  # None: reliq's own
-    output: str = KEEP
+    output: Output = KEEP
     stdout_limit: int = limits.OUTPUT_BYTES
     timeout: float | None = None
     at_terminal: bool = False  # which it may be lent
+    umask: int | None = None  # None: reliq's own
 
 
 class Exit(NamedTuple):
     code: int  # negative for a signal
-    cause: str | None = None
+    cause: Cause | None = None
     stdout: bytes = b""  # a byte longer than its limit, if it was cut
     stderr: bytes = b""
     got_interrupt: bool = False  # known only at a terminal
     stdout_error: str | None = None  # why its output could not be passed on
+    lost_reader: bool = False  # Whoever read its output left early, as `head` does.
+    had_leftovers: bool = False  # which were killed
 
     @property
     def status(self) -> int:
@@ -61,13 +80,18 @@ class Exit(NamedTuple):
         return f"signal:{names.get(-self.code, -self.code)}"
 
     def outcome(self) -> Outcome:
+        if self.cause == SHORTAGE:
+            return Outcome(outcomes.UNSTARTED, stderr=self.stderr)
         # A command that was told to stop has not done its work, whatever status it leaves with.
         if self.cause == STOPPED:
             return Outcome(outcomes.INTERRUPTED, None, self.stdout, self.stderr)
         kind: outcomes.OutcomeKind = outcomes.FAILED if self.fault else outcomes.SUCCEEDED
         reason = "it was killed, as its lease could not be renewed"
         why = reason if self.cause == LEASE_LOST else None
-        return Outcome(kind, self.fault, self.stdout, self.stderr, reason=why)
+        note = f"reliq: {LEFTOVERS_KILLED}\n".encode() if self.had_leftovers else b""
+        # A failure's last line is taken for its cause, so that must stay the command's.
+        stderr = note + self.stderr if self.fault else self.stderr + note
+        return Outcome(kind, self.fault, self.stdout, stderr, reason=why)
 
 
 def own_argv(*words: str) -> list[str]:
@@ -75,33 +99,20 @@ def own_argv(*words: str) -> list[str]:
     return [sys.executable, "-P", "-m", *words]
 
 
-def not_started(error: OSError | ValueError, subject: str) -> Exit:
-    cause = getattr(error, "strerror", None) or error
-    message = os.fsencode(f"can't start {subject}: {cause}\n")
-    return Exit(127 if isinstance(error, FileNotFoundError) else 126, NOT_STARTED, b"", message)
+def lacking(error: BaseException) -> str | None:
+    """What the host is short of, if that is what the error means."""
+    if isinstance(error, MemoryError):
+        return _LACKING[errno.ENOMEM]
+    return _LACKING.get(error.errno or 0) if isinstance(error, OSError) else None
 
 
-def launch(
-    spawn: Spawn,
-    env: Mapping[bytes, bytes],
-    descriptors: Mapping[int, int],
-    defaults: Sequence[int],
-) -> int:
-    """Returns the pid. `descriptors` maps the child's to ours; `defaults` are signals to reset.
-
-    It changes this process's PATH, so it is for the guardian alone.
-    """
-    os.putenv(b"PATH", env.get(b"PATH", os.fsencode(os.defpath)))
-    actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in descriptors.items()]
-
-    def start(argv: Sequence[str]) -> int:
-        return os.posix_spawnp(
-            argv[0], [*argv], env, file_actions=actions, setsigdef=defaults, setpgroup=0
-        )
-
-    try:
-        return start(spawn.argv)
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-        return start(["/bin/sh", "-c", 'exec "$@"', "sh", *spawn.argv])  # a script without #!
+def not_started(error: Exception, subject: str, cause: str | None = None) -> Exit:
+    """`cause` is for a caller that knows better than the error."""
+    kind: Cause
+    if resource := lacking(error):
+        code, kind, cause = _TRY_AGAIN, SHORTAGE, f"the host is short of {resource}"
+    else:
+        code, kind = 127 if isinstance(error, FileNotFoundError) else 126, NOT_STARTED
+        cause = cause or getattr(error, "strerror", None) or str(error)
+    message = f"can't start {subject}: {cause}\n"
+    return Exit(code, kind, stderr=message.encode(errors="surrogateescape"))

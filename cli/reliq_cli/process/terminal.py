@@ -4,7 +4,7 @@ import os
 import signal
 from contextlib import suppress
 
-from reliq_cli.process.guardian.job import signal_group
+from reliq_cli.process.groups import signal_group
 
 
 def _foreground_group(set_to: int | None = None) -> int | None:
@@ -28,18 +28,6 @@ def _foreground_group(set_to: int | None = None) -> int | None:
 
 def exists() -> bool:
     return _foreground_group() is not None
-
-
-def give_up() -> None:
-    """For this process and all that it starts, so that a prompt fails rather than hangs.
-
-    posix_spawn's setsid would do it, but Pythons built for an old glibc, as conda's are, lack that.
-    """
-    import fcntl
-    import termios
-
-    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
-        fcntl.ioctl(terminal, termios.TIOCNOTTY)
 
 
 def _is_ours() -> bool:

@@ -2,50 +2,83 @@
 
 import os
 import signal
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
-from reliq_cli.process.guardian.job import signal_group
-from reliq_cli.process.guardian.server import guard
+from reliq_cli.process.groups import kill_session, signal_group
+from reliq_cli.process.guardian.server import EventKind, guard
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_store.model.errors import ReliqError
 
 
 class Event(NamedTuple):
-    kind: str  # started, suspended or exited
+    kind: EventKind
     job: int
     detail: Any  # the pid, the signal, or the Exit
 
 
 class Guardian:
     def __init__(self, *, in_foreground: bool = False) -> None:
+        """Raises OSError if the host can't spare a process or two descriptors."""
         self._channel, theirs = Channel.pair()
-        self._pid = os.fork()
-        if self._pid == 0:
-            try:
-                guard(theirs, in_foreground)
-            except Exception as error:
-                complain(f"the guardian process failed: {error!r}")
-            finally:
-                os._exit(0)
-        # Here too, so that it is out of reliq's process group before any command starts.
-        os.setpgid(self._pid, self._pid)
-        theirs.close()
+        # Until it has left reliq's process group, it would get the signals that are meant for that.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            self._pid = os.fork()
+            if self._pid == 0:
+                self._become_server(theirs, in_foreground, mask)
+        except OSError:
+            self._channel.close()
+            raise
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            theirs.close()
         self._last_job = 0
         self._groups: dict[int, int] = {}
+        self._lent: dict[int, int] = {}
+
+    def _become_server(
+        self, channel: Channel, in_foreground: bool, mask: Iterable[int]
+    ) -> NoReturn:
+        try:
+            self._channel.close()
+            guard(channel, in_foreground, mask)
+        except Exception as error:
+            resource = spawning.lacking(error)
+            cause = f"the host is short of {resource}" if resource else repr(error)
+            channel.close()  # reliq must hear of it even if stderr is blocked.
+            complain(f"the guardian process failed: {cause}")
+        finally:
+            os._exit(0)
 
     def fileno(self) -> int:
         return self._channel.fileno()
 
     def start(self, spawn: Spawn, lease_ends: float, lend: Channel | None = None) -> int:
-        """Returns the job's number. Its group is killed at `lease_ends`, on the monotonic clock."""
-        self._last_job += 1
-        order = ("start", self._last_job, tuple(spawn), lease_ends, lend is not None)
-        self._channel.send(order, lend.fileno() if lend else None)
-        return self._last_job
+        """Returns the job's number. Its group is killed at `lease_ends`, on the monotonic clock.
+
+        Raises OSError or MemoryError, with nothing sent, if this process is short of something.
+        The caller may close `lend` at once.
+        """
+        job = self._last_job + 1
+        if lend:  # macOS can lose a descriptor that is closed before it has been received.
+            self._lent[job] = os.dup(lend.fileno())
+        try:
+            order = ("start", job, tuple(spawn), lease_ends, lend is not None)
+            self._channel.send(order, self._lent.get(job))
+        except BaseException:
+            self._close_lent(job)
+            raise
+        self._last_job = job
+        return job
+
+    def _close_lent(self, job: int) -> None:
+        if job in self._lent:
+            os.close(self._lent.pop(job))
 
     def renew(self, job: int, lease_ends: float) -> None:
         self._channel.send(("renew", job, lease_ends))
@@ -60,28 +93,39 @@ class Guardian:
     def events(self) -> list[Event]:
         events = []
         for kind, job, detail in self._channel.receive():
+            self._close_lent(job)
             if kind == "started":
                 self._groups[job] = detail
             elif kind == "exited":
                 self._groups.pop(job, None)
             events.append(Event(kind, job, Exit(*detail) if kind == "exited" else detail))
         if not events and not self._channel.is_open:
-            for group in self._groups.values():
-                signal_group(group, signal.SIGKILL)
+            self._kill_all()
+            fate = "stopped answering and was killed" if self._channel.has_stalled else "was killed"
             raise ReliqError(
-                "reliq's guardian process was killed, so its commands were too",
+                f"reliq's guardian process {fate}, so its commands were too",
                 remedy="their work is taken up again when their leases end",
             )
         return events
 
+    def _kill_all(self) -> None:
+        if self._channel.has_stalled:
+            signal_group(self._pid, signal.SIGKILL)
+        for group in self._groups.values():
+            signal_group(group, signal.SIGKILL)
+        kill_session(self._pid)  # It may have started a command and not yet said so.
+
     def dismiss(self) -> None:
         """It kills whatever still runs, and exits."""
         self._channel.close()
+        for job in list(self._lent):
+            self._close_lent(job)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.dismiss()
-        with suppress(ChildProcessError):  # reliq's caller left SIGCHLD ignored.
+        with suppress(ChildProcessError, ProcessLookupError):  # if SIGCHLD was left ignored
+            os.kill(self._pid, signal.SIGCONT)  # A stopped one would never exit.
             os.waitpid(self._pid, 0)

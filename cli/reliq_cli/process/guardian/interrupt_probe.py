@@ -15,10 +15,13 @@ class InterruptProbe:
         try:
             self._pid = os.fork()
             if self._pid == 0:
-                _wait_and_exit(until_asked)
+                _wait_and_exit(until_asked, self._asking)
+        except OSError:
+            os.close(self._asking)
+            raise
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        os.close(until_asked)
+            os.close(until_asked)
         with suppress(OSError):  # The command may be gone already.
             os.setpgid(self._pid, group)
 
@@ -35,8 +38,9 @@ class InterruptProbe:
         return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1]) == 1
 
 
-def _wait_and_exit(until_asked: int) -> NoReturn:
+def _wait_and_exit(until_asked: int, asking: int) -> NoReturn:
     try:
+        os.close(asking)  # first, as listing the rest takes a descriptor
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # An ignored signal need not stay pending.
         for descriptor in map(int, os.listdir("/dev/fd")):
             if descriptor != until_asked:

@@ -4,13 +4,15 @@ import os
 import select
 import signal
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from reliq_cli.process import spawning
+from reliq_cli.process.groups import Tether, has_live_member, signal_group
 from reliq_cli.process.guardian.interrupt_probe import InterruptProbe
+from reliq_cli.process.guardian.launcher import Launcher
 from reliq_cli.process.guardian.relay import Interest, Relay
-from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.spawning import Cause, Exit, Spawn
 from reliq_store.model import limits
 
 NEVER = float("inf")
@@ -18,44 +20,38 @@ _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
 
 
-def signal_group(group: int, number: int) -> bool:
-    """False if the group is gone."""
-    try:
-        os.killpg(group, number)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True
-
-
 class Job:
     def __init__(
         self,
         spawn: Spawn,
         lease_ends: float,
-        env: Mapping[bytes, bytes],
-        defaults: Sequence[int],
+        launcher: Launcher,
         lent: int | None,
+        shown_on: Mapping[int, int],
     ) -> None:
+        """`shown_on` maps 1 and 2 to the descriptors that take the output which is passed on."""
         self.lease_ends = lease_ends
-        self._cause: str | None = None
+        self._cause: Cause | None = None
         self._code: int | None = None
         self._kill_at = self._flushed_by = NEVER
         self._outputs: list[Relay] = []
         self._stdin: int | None = None
         self._unwritten = memoryview(spawn.stdin or b"")
         theirs: dict[int, int] = {}
+        self._tether = Tether()
         try:
-            self._make_pipes(spawn, theirs)
+            self._make_pipes(spawn, theirs, shown_on)
             lending = {} if lent is None else {spawning.LENT_DESCRIPTOR: lent}
-            self.pid = spawning.launch(spawn, env, theirs | lending, defaults)
+            self.pid = launcher.launch(spawn, theirs | lending)
+            self._tether.attach(self.pid)
         except BaseException:
             self._close()
             raise
         finally:
-            for descriptor in theirs.values():
+            for descriptor in set(theirs.values()):
                 os.close(descriptor)
         self._times_out_at = time.monotonic() + (spawn.timeout or NEVER)
-        self._group_is_gone = False
+        self._group_is_gone = self._had_leftovers = False
         self._interrupt_probe = None
         if spawn.at_terminal:
             with suppress(OSError):  # The command is running, so failing now would orphan it.
@@ -63,15 +59,21 @@ class Job:
         self._got_interrupt = self._was_asked_to_end = False
         self._feed()
 
-    def _make_pipes(self, spawn: Spawn, theirs: dict[int, int]) -> None:
+    def _make_pipes(
+        self, spawn: Spawn, theirs: dict[int, int], shown_on: Mapping[int, int]
+    ) -> None:
         if spawn.stdin is not None:
             theirs[0], self._stdin = os.pipe()
             os.set_blocking(self._stdin, False)
-        if spawn.output != spawning.INHERIT:
+        if spawn.output == spawning.MERGE_AND_SHOW:
+            ours, theirs[1] = os.pipe()
+            theirs[2] = theirs[1]
+            self._outputs.append(Relay(ours, limits.OUTPUT_BYTES, shown_on[1]))
+        elif spawn.output != spawning.INHERIT:
             for number, limit in ((1, spawn.stdout_limit), (2, limits.OUTPUT_BYTES)):
                 ours, theirs[number] = os.pipe()
-                shown_on = number if spawn.output == spawning.KEEP_AND_SHOW else None
-                self._outputs.append(Relay(ours, limit, shown_on))
+                destination = shown_on[number] if spawn.output == spawning.KEEP_AND_SHOW else None
+                self._outputs.append(Relay(ours, limit, destination))
 
     def interests(self) -> Iterator[Interest]:
         if self._stdin is not None:
@@ -93,6 +95,7 @@ class Job:
             self._stdin = None
 
     def _close(self) -> None:
+        self._tether.close()
         if self._stdin is not None:
             os.close(self._stdin)
             self._stdin = None
@@ -106,7 +109,7 @@ class Job:
             signal_group(self.pid, number)
             signal_group(self.pid, signal.SIGCONT)
 
-    def stop(self, cause: str, grace: float = _TERM_TO_KILL_SECONDS) -> None:
+    def stop(self, cause: Cause, grace: float = _TERM_TO_KILL_SECONDS) -> None:
         self._was_asked_to_end |= cause == spawning.STOPPED
         if self._code is None:
             self._cause = self._cause or cause
@@ -136,11 +139,17 @@ class Job:
         # A reader that has stalled must not keep a command that was asked to end from ending.
         if not self._group_is_gone or (is_flushing and now < self.next_deadline()):
             return None
-        ended = Exit(self._code or 0, self._cause, got_interrupt=self._got_interrupt)
-        if not self._outputs:
-            return ended
-        stdout, stderr = self._outputs
-        return ended._replace(stdout=stdout.kept(), stderr=stderr.kept(), stdout_error=stdout.error)
+        outputs = self._outputs
+        return Exit(
+            self._code or 0,
+            self._cause,
+            stdout=outputs[0].kept() if len(outputs) == 2 else b"",
+            stderr=outputs[-1].kept() if outputs else b"",
+            got_interrupt=self._got_interrupt,
+            stdout_error=outputs[0].error if outputs else None,
+            lost_reader=any(output.lost_reader for output in outputs),
+            had_leftovers=self._had_leftovers,
+        )
 
     def _enforce(self, now: float) -> None:
         if now >= self._times_out_at:
@@ -150,6 +159,8 @@ class Job:
             self._kill_at, self.lease_ends = now, NEVER
         must_die = now >= self._kill_at
         if must_die:
+            ended_by_itself = self._code is not None and self._cause is None
+            self._had_leftovers = ended_by_itself and has_live_member(self.pid)
             self.kill()
             self._kill_at = NEVER
         if self._code is not None and (must_die or not signal_group(self.pid, 0)):

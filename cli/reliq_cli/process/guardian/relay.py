@@ -4,6 +4,7 @@ import os
 import select
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 _CHUNK = 1 << 16
 
@@ -21,6 +22,7 @@ class Relay:
         self._kept = bytearray()
         self.unsent = bytearray()
         self.error: str | None = None
+        self.lost_reader = False
 
     def interests(self) -> Iterator[Interest]:
         # Nothing more is read while some is unsent, so a slow reader slows the command down.
@@ -54,7 +56,8 @@ class Relay:
         except BlockingIOError:
             pass
         except OSError as error:  # The command learns of it if it writes again.
-            self.error = None if isinstance(error, BrokenPipeError) else error.strerror
+            self.lost_reader = isinstance(error, BrokenPipeError)
+            self.error = None if self.lost_reader else error.strerror
             self.unsent.clear()
             self.close()
 
@@ -72,6 +75,20 @@ class Relay:
 
     def kept(self) -> bytes:
         return bytes(self._kept)
+
+
+def unshare_output(descriptor: int) -> int:
+    """A non-blocking descriptor for the same pipe or terminal, where Linux can open one.
+
+    Poll's word is not enough: another writer may take the room first.
+    """
+    with suppress(OSError):
+        status = os.fstat(descriptor)
+        is_terminal = os.isatty(descriptor) and not os.ttyname(descriptor).endswith("ptmx")
+        if stat.S_ISFIFO(status.st_mode) or is_terminal:
+            flags = os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY
+            return os.open(f"/proc/self/fd/{descriptor}", flags)
+    return descriptor
 
 
 def _safe_write_size(descriptor: int) -> int:

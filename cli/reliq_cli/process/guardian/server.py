@@ -5,38 +5,44 @@ their process groups when its channel closes, which is how it learns that reliq 
 SIGKILL. And it enforces timeouts and leases, so they hold while reliq is blocked or suspended.
 """
 
+import errno
 import gc
 import os
 import select
 import signal
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Literal
 
-from reliq_cli.process import spawning, terminal
+from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
-from reliq_cli.process.guardian.job import NEVER, Job, signal_group
+from reliq_cli.process.groups import signal_group
+from reliq_cli.process.guardian.job import NEVER, Job
+from reliq_cli.process.guardian.launcher import Launcher
+from reliq_cli.process.guardian.relay import unshare_output
 from reliq_cli.process.signals import Signals, poll_timeout
-from reliq_cli.process.spawning import Spawn
+from reliq_cli.process.spawning import Exit, Spawn
 
-_MEANT_FOR_RELIQ = (
-    signal.SIGINT,
-    signal.SIGTERM,
-    signal.SIGHUP,
-    signal.SIGQUIT,
-    signal.SIGTSTP,
-    signal.SIGTTOU,
-)
+EventKind = Literal["started", "suspended", "exited"]
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _JOB_CONTROL_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 
-def guard(channel: Channel, in_foreground: bool) -> None:
-    """Call it in a fresh fork, and leave by `os._exit`."""
+def guard(channel: Channel, in_foreground: bool, mask: Iterable[int]) -> None:
+    """Call it in a fresh fork with signals blocked, and leave by `os._exit`.
+
+    `mask` holds the signals that reliq's caller blocks.
+    """
     gc.disable()  # Collecting reliq's objects here would close what reliq is using.
-    os.setpgid(0, 0)
-    if not in_foreground:
-        terminal.give_up()
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])  # A caller's mask is inherited.
+    # Only here: on macOS, setpgid can fail when parent and child both call it.
+    if in_foreground:
+        os.setpgid(0, 0)
+    else:
+        os.setsid()  # Without a terminal, a handler's prompt fails rather than hangs.
+    defaults = _ignore_signals(in_foreground)
+    signal.pthread_sigmask(signal.SIG_SETMASK, set(mask) - {signal.SIGCHLD})
     # So that killing reliq by name leaves the guardian to clean up. Only Linux has this.
     with suppress(OSError), open("/proc/self/comm", "w") as name:
         name.write("guardian")
@@ -45,31 +51,39 @@ def guard(channel: Channel, in_foreground: bool) -> None:
         with suppress(OSError):
             if descriptor != channel.fileno() and not os.get_inheritable(descriptor):
                 os.close(descriptor)
-    guard = _Server(channel, in_foreground)
-    try:
-        with Signals(signal.SIGCHLD) as children:
+    with Signals(signal.SIGCHLD) as children:
+        server = _Server(channel, Launcher(defaults), in_foreground)
+        try:
             while channel.is_open:
-                guard.step(children)
-    finally:
-        guard.kill_all()
+                server.step(children)
+        finally:
+            server.kill_all()
+
+
+def _ignore_signals(in_foreground: bool) -> list[int]:
+    """Returns those that commands must get back. What reliq's caller ignores, they ignore too."""
+    numbers = (*_ENDINGS, *_JOB_CONTROL_STOPS)
+    heeded = [n for n in numbers if signal.signal(n, signal.SIG_IGN) != signal.SIG_IGN]
+    # Nobody would resume a handler's child, as the guardian is not told when one stops.
+    restored = [number for number in heeded if in_foreground or number in _ENDINGS]
+    return [*restored, signal.SIGPIPE, signal.SIGXFSZ]
 
 
 class _Server:
-    def __init__(self, channel: Channel, in_foreground: bool) -> None:
+    def __init__(self, channel: Channel, launcher: Launcher, in_foreground: bool) -> None:
         self._channel = channel
+        self._launcher = launcher
         self._in_foreground = in_foreground
+        self._shown_on = {n: unshare_output(n) if in_foreground else n for n in (1, 2)}
         self._jobs: dict[int, Job] = {}
-        self._env = dict(os.environb)
-        # What reliq's caller ignores, as under nohup, the commands ignore too.
-        heeded = [n for n in _MEANT_FOR_RELIQ if signal.signal(n, signal.SIG_IGN) != signal.SIG_IGN]
-        self._defaults = [*heeded, signal.SIGPIPE, signal.SIGXFSZ]
+        self._last_job = 0
 
     def step(self, children: Signals) -> None:
         poller = select.poll()
         poller.register(children.fileno(), select.POLLIN)
         writing = 0 if self._channel.flush() else select.POLLOUT
         poller.register(self._channel.fileno(), select.POLLIN | writing)
-        actions: dict[int, Any] = {
+        actions: dict[int, Callable[[], object]] = {
             children.fileno(): lambda: self._reap(children),
             self._channel.fileno(): self._obey,
         }
@@ -78,50 +92,49 @@ class _Server:
                 poller.register(descriptor, events)
                 actions[descriptor] = action
         deadline = min((job.next_deadline() for job in self._jobs.values()), default=NEVER)
-        for descriptor, _ in poller.poll(poll_timeout(deadline)):
+        ready = poller.poll(poll_timeout(deadline))
+        now = time.monotonic()  # If an action is slow, the renewals since then are still unread.
+        for descriptor, _ in ready:
             actions[descriptor]()
-        now = time.monotonic()
         for number, job in list(self._jobs.items()):
             if ended := job.check(now):
                 del self._jobs[number]
-                self._channel.post(("exited", number, tuple(ended)))
+                self._report("exited", number, ended)
+
+    def _report(self, kind: EventKind, number: int, detail: int | Exit) -> None:
+        self._channel.post((kind, number, tuple(detail) if isinstance(detail, Exit) else detail))
 
     def _obey(self) -> None:
-        for order, number, *details in self._channel.receive():
-            if order == "start":
-                self._start(number, Spawn(*details[0]), *details[1:])
-            elif job := self._jobs.get(number):
-                if order == "renew":
-                    job.lease_ends = details[0]
-                elif order == "signal":
-                    job.relay_signal(*details)
-                else:
-                    job.stop(*details)
+        for order in self._channel.receive(too_large=("too large",)):
+            match order:
+                case ("start", number, spawn, lease_ends, lends):
+                    self._last_job = number
+                    self._start(number, Spawn(*spawn), lease_ends, lends)
+                case ("too large",):  # Only a start has any size, and they are numbered in order.
+                    self._last_job += 1
+                    ended = spawning.not_started(MemoryError(), "the command")
+                    self._report("exited", self._last_job, ended)
+                case ("renew", number, lease_ends) if number in self._jobs:
+                    self._jobs[number].lease_ends = lease_ends
+                case ("signal", number, signal_number) if number in self._jobs:
+                    self._jobs[number].relay_signal(signal_number)
+                case ("stop", number, cause, *grace) if number in self._jobs:
+                    self._jobs[number].stop(cause, *grace)
 
     def _start(self, number: int, spawn: Spawn, lease_ends: float, lends: bool) -> None:
         lent = self._channel.descriptors.pop(0) if lends else None
-        env = self._env.copy()
-        subject = f"in {spawn.folder}"
         try:
-            for name, value in spawn.env.items():
-                if value is None:
-                    env.pop(os.fsencode(name), None)
-                else:
-                    env[os.fsencode(name)] = os.fsencode(value)
-            if spawn.folder is not None:
-                os.chdir(spawn.folder)
-                env[b"PWD"] = os.fsencode(spawn.folder)
-            subject = spawn.argv[0]
-            if lent is not None:
-                os.set_inheritable(lent, lent == spawning.LENT_DESCRIPTOR)
+            if lends and lent is None:
+                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
             if time.monotonic() >= lease_ends:  # reliq was suspended since it took the lease.
-                late = spawning.Exit(-signal.SIGKILL.value, spawning.LEASE_LOST)
-                self._channel.post(("exited", number, tuple(late)))
+                self._report("exited", number, Exit(-signal.SIGKILL.value, spawning.LEASE_LOST))
                 return
-            self._jobs[number] = Job(spawn, lease_ends, env, self._defaults, lent)
-            self._channel.post(("started", number, self._jobs[number].pid))
-        except (OSError, ValueError) as error:
-            self._channel.post(("exited", number, tuple(spawning.not_started(error, subject))))
+            job = Job(spawn, lease_ends, self._launcher, lent, self._shown_on)
+        except (OSError, ValueError, MemoryError) as error:
+            self._report("exited", number, self._launcher.explain(spawn, error))
+        else:
+            self._jobs[number] = job
+            self._report("started", number, job.pid)
         finally:
             if lent is not None:
                 os.close(lent)
@@ -141,8 +154,8 @@ class _Server:
 
     def _on_suspended(self, number: int, stop: int) -> None:
         if self._in_foreground:
-            self._channel.post(("suspended", number, stop))
-        elif stop in _JOB_CONTROL_STOPS:  # No shell is there to resume a handler.
+            self._report("suspended", number, stop)
+        elif stop in _JOB_CONTROL_STOPS:  # It undid the ignoring, and no shell will resume it.
             signal_group(self._jobs[number].pid, signal.SIGCONT)
 
     def kill_all(self) -> None:

@@ -1,0 +1,160 @@
+"""Starting a command in a process group of its own, with the surroundings that it is due."""
+
+import errno
+import fcntl
+import os
+import resource
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from reliq_cli.process import spawning
+from reliq_cli.process.spawning import LENT_DESCRIPTOR, Exit, Spawn
+
+_MOST_DESCRIPTORS = 1 << 20 if os.uname().sysname == "Linux" else 10240  # macOS's OPEN_MAX
+
+
+class Launcher:
+    """It changes this process's folder, PATH and limits, so it is for the guardian alone."""
+
+    def __init__(self, default_signals: Sequence[int]) -> None:
+        self._default_signals = default_signals
+        self._env = dict(os.environb)
+        self._limit = _DescriptorLimit()
+
+    def launch(self, spawn: Spawn, descriptors: Mapping[int, int]) -> int:
+        """Returns the pid. `descriptors` maps the command's to ours."""
+        env = self._environment(spawn)
+        argv = [_encode(word) for word in spawn.argv]
+        os.putenv(b"PATH", _search_path(env))
+        if spawn.folder is not None:
+            os.chdir(_encode(spawn.folder))
+        if descriptors.get(LENT_DESCRIPTOR) == LENT_DESCRIPTOR:  # dup2 would do nothing.
+            os.set_inheritable(LENT_DESCRIPTOR, True)
+        own_umask = None if spawn.umask is None else os.umask(spawn.umask)
+        try:
+            with self._limit.lowered(descriptors) as within_limit:
+                return self._spawn(argv, env, within_limit)
+        finally:
+            if own_umask is not None:
+                os.umask(own_umask)
+
+    def _environment(self, spawn: Spawn) -> dict[bytes, bytes]:
+        env = self._env.copy()
+        for name, value in spawn.env.items():
+            if value is None:
+                env.pop(_encode(name), None)
+            else:
+                env[_encode(name)] = _encode(value)
+        if spawn.folder is not None:
+            env[b"PWD"] = _encode(spawn.folder)
+        return env
+
+    def _spawn(
+        self, argv: list[bytes], env: Mapping[bytes, bytes], descriptors: Mapping[int, int]
+    ) -> int:
+        actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in descriptors.items()]
+        signals = self._default_signals
+
+        def start(argv: list[bytes]) -> int:
+            return os.posix_spawnp(
+                argv[0], argv, env, file_actions=actions, setsigdef=signals, setpgroup=0
+            )
+
+        try:
+            return start(argv)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            return start([b"/bin/sh", b"-c", b'exec "$@"', b"sh", *argv])  # a script without #!
+
+    def explain(self, spawn: Spawn, error: Exception) -> Exit:
+        """How a command ended whose launch raised `error`."""
+        name = spawn.argv[0]
+        if not isinstance(error, OSError) or spawning.lacking(error):
+            return spawning.not_started(error, name)
+        if spawn.folder is not None and not os.access(_encode(spawn.folder + "/."), os.X_OK):
+            cause = f"its folder {spawn.folder} can't be entered ({error.strerror})"
+            return spawning.not_started(error, name, cause)
+        path = _find(_encode(name), _search_path(self._environment(spawn)))
+        return spawning.not_started(error, name, _fault_of(path, error) if path else None)
+
+
+def _encode(text: str) -> bytes:
+    """Text that was stored under one locale may be run under a narrower one."""
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogateescape")
+
+
+def _search_path(env: Mapping[bytes, bytes]) -> bytes:
+    return env.get(b"PATH", os.fsencode(os.defpath))
+
+
+def _find(name: bytes, search_path: bytes) -> bytes | None:
+    folders = [b""] if b"/" in name else search_path.split(b":")
+    paths = filter(os.path.lexists, (os.path.join(folder, name) for folder in folders))
+    return max(paths, key=lambda path: os.access(path, os.X_OK), default=None)
+
+
+def _fault_of(path: bytes, error: OSError) -> str | None:
+    """The kernel gives the same two errors for a file, its interpreter and their folders."""
+    if error.errno not in (errno.ENOENT, errno.EACCES):
+        return None
+    if not os.path.exists(path):
+        return "it is a link to a file that is missing" if error.errno == errno.ENOENT else None
+    if not os.path.isfile(path):
+        return "it is a directory" if os.path.isdir(path) else "it is not a regular file"
+    if not os.stat(path).st_mode & 0o111:
+        return "it is not executable; use chmod +x"
+    if not os.access(path, os.X_OK):
+        return None
+    with suppress(OSError), open(path, "rb") as file:
+        line = file.readline(256).removesuffix(b"\n")
+        if not line.startswith(b"#!"):
+            return "the loader that it names is missing; was it built for another system?"
+        interpreter = line[2:].replace(b"\t", b" ").lstrip(b" ").partition(b" ")[0]
+        if interpreter.endswith(b"\r"):
+            return "its #! line ends in a carriage return; change its line ends from CRLF to LF"
+        trouble = "can't be run" if os.path.exists(interpreter) else "is missing"
+        return f"its interpreter {os.fsdecode(interpreter)} {trouble}"
+    return None
+
+
+class _DescriptorLimit:
+    """The guardian holds five for each command, so it raises its soft limit.
+
+    Commands get the caller's: a program that uses select() breaks under a higher one.
+    """
+
+    def __init__(self) -> None:
+        self._callers = self._own = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self._spares: list[int] = []
+        highest = _MOST_DESCRIPTORS if hard < 0 else min(hard, _MOST_DESCRIPTORS)
+        if not 0 <= soft < highest:
+            return
+        with suppress(OSError, ValueError):
+            # posix_spawn refuses descriptors above the limit, so some low numbers are set aside.
+            for _ in range(LENT_DESCRIPTOR + 1):
+                self._spares.append(fcntl.fcntl(0, fcntl.F_DUPFD_CLOEXEC, LENT_DESCRIPTOR + 1))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (highest, hard))
+            self._own = highest, hard
+
+    @contextmanager
+    def lowered(self, descriptors: Mapping[int, int]) -> Iterator[Mapping[int, int]]:
+        """Yields the same mapping, with our side of it under the caller's limit."""
+        if self._own == self._callers:
+            yield descriptors
+            return
+        moved = {
+            theirs: os.dup2(ours, self._spares[theirs], inheritable=False)
+            for theirs, ours in descriptors.items()
+            if ours >= self._callers[0]
+        }
+        resource.setrlimit(resource.RLIMIT_NOFILE, self._callers)
+        try:
+            yield {**descriptors, **moved}
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, self._own)
+            for spare in moved.values():
+                os.dup2(0, spare, inheritable=False)
