@@ -39,7 +39,8 @@ def alive(view: Snapshot) -> list[WorkerRow]:
 def find_rival(change: UnitOfWork, queues: Sequence[str]) -> WorkerRow | None:
     """A worker that leaves nothing for one with these queues to do."""
     change.sql.lock(["workers"])
-    others = alive(change)
+    # One with this very pid was an earlier run, as in a container that has restarted.
+    others = [w for w in alive(change) if (w.host, w.pid) != (this_host(), os.getpid())]
 
     def covers(worker: WorkerRow, queue: str) -> bool:
         if change.sql.spans_hosts and change.queue(queue).has_commands:

@@ -42,17 +42,18 @@ def send_probe(change: UnitOfWork, message: MessageRow, handler: str) -> None:
 def observe(change: UnitOfWork, message: MessageRow, threshold: int, *, failed: bool) -> None:
     change.sql.lock([f"queue {message.queue}"])
     which = (message.queue, message.handler)
+    row = "FROM reliq_breakers WHERE queue = ? AND handler = ?"
+    before = change.sql.value(f"SELECT failures {row}", which) or 0
     if failed:
-        failures = change.sql.value(
-            """INSERT INTO reliq_breakers (queue, handler, failures, failed_at) VALUES (?, ?, 1, ?)
-               ON CONFLICT (queue, handler) DO UPDATE
-               SET failures = reliq_breakers.failures + 1, failed_at = excluded.failed_at
-               RETURNING failures""",
-            (*which, change.now),
+        change.sql.run(
+            """INSERT INTO reliq_breakers (queue, handler, failures, failed_at) VALUES (?, ?, ?, ?)
+               ON CONFLICT (queue, handler)
+               DO UPDATE SET failures = excluded.failures, failed_at = excluded.failed_at""",
+            (*which, before + 1, change.now),
         )
-        if failures == threshold:
+        if before + 1 == threshold:
             change.log("breaker-open", message.handler, queue=message.queue)
-    else:
-        query = "DELETE FROM reliq_breakers WHERE queue = ? AND handler = ? RETURNING failures"
-        if (change.sql.value(query, which) or 0) >= threshold:
+    elif before:
+        change.sql.run(f"DELETE {row}", which)
+        if before >= threshold:
             change.log("breaker-close", message.handler, queue=message.queue)

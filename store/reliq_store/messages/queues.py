@@ -9,7 +9,7 @@ from reliq_store.model.states import SCHEDULED, WAITING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
 from reliq_store.policy.effective import Policy, check_level, find_conflict
-from reliq_store.policy.settings import SETTINGS, Settings, flag_of
+from reliq_store.policy.settings import SETTINGS, Settings, amended, flag_of
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
@@ -35,9 +35,9 @@ def require(view: Snapshot, name: str) -> Queue:
 def configure(change: UnitOfWork, name: str, settings: Settings, unset: Sequence[str] = ()) -> None:
     """Changes some options of a queue, or with the name DEFAULTS, of the store."""
     change.sql.lock(["settings"])
-    current: Settings = json.loads(change.queue(name).settings)
-    kept = {option: value for option, value in current.items() if option not in unset}
-    replace_settings(change, name, kept | settings)
+    replace_settings(
+        change, name, amended(json.loads(change.queue(name).settings), settings, unset)
+    )
     if conflict := conflict_in(change, name):
         raise InvalidInput(conflict)
 
@@ -108,6 +108,9 @@ def paused_until(queue: Queue, now: int) -> int | None:
     return queue.paused_until if queue.paused_until and queue.paused_until > now else None
 
 
+_BUILT_IN = {option: getattr(Policy(), option) for option in SETTINGS}
+
+
 class Origin(NamedTuple):
     level: str  # "queue", "defaults" or "built-in"
     stored: Any
@@ -123,10 +126,12 @@ class QueueReport(NamedTuple):
 
 def report(view: Snapshot, name: str) -> QueueReport:
     queue = require(view, name)
-    origins = {option: Origin("built-in", value) for option, value in Policy()._asdict().items()}
+    origins = {option: Origin("built-in", value) for option, value in _BUILT_IN.items()}
     for level in (view.queue(DEFAULTS), queue):
         source = "defaults" if level.name == DEFAULTS else "queue"
-        origins |= {option: Origin(source, v) for option, v in json.loads(level.settings).items()}
+        stored = json.loads(level.settings)
+        stored |= {option: _BUILT_IN.get(option) for option in stored.get("off", ())}
+        origins |= {option: Origin(source, value) for option, value in stored.items()}
     policy = view.queue_policy(name)
     if not policy.delays:
         origins["delays"] = Origin("built-in", ())

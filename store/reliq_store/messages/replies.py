@@ -30,7 +30,9 @@ def post(change: UnitOfWork, finished: Sequence[tuple[MessageRow, Policy, Outcom
 
 
 def _is_about_request(header: str) -> bool:
-    return header.startswith("retry") or header in ("reliq-fault", "reliq-truncated")
+    describes_body = header.lower() in ("content-type", "content-encoding", "content-length")
+    is_own = header.startswith("retry") or header in ("reliq-fault", "reliq-truncated")
+    return describes_body or is_own
 
 
 def _result(

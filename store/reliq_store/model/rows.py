@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict
 
 from reliq_store.model.errors import InvalidInput
@@ -14,12 +15,16 @@ ANY_HOST_ROUTE = "*"
 
 
 def working_folder() -> str:
+    """As the shell names it, so that what runs there later follows a symlink such as `current`."""
+    logical = os.environ.get("PWD", "")
+    with suppress(OSError):
+        if logical == os.path.abspath(logical) and os.path.samefile(logical, "."):
+            return logical
     try:
         return os.getcwd()
     except FileNotFoundError:
-        raise InvalidInput(
-            "the working folder no longer exists", remedy="change to one that does"
-        ) from None
+        remedy = "change to one that does"
+        raise InvalidInput("the working folder no longer exists", remedy=remedy) from None
 
 
 def this_host() -> str:

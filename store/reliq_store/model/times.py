@@ -81,12 +81,20 @@ def parse_time(value: object) -> int:
     """A moment from ISO 8601 text or a datetime, local unless it has an offset."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
-        return (moment.astimezone(UTC) - _EPOCH) // timedelta(microseconds=1)
+        return (_in_utc(moment) - _EPOCH) // timedelta(microseconds=1)
     except (ValueError, OverflowError):
         raise InvalidInput(
             f"{quoted(value)} is not a time",
             remedy="write 2030-01-31T09:00 or 2030-01-31T09:00+01:00",
         ) from None
+
+
+def _in_utc(moment: datetime) -> datetime:
+    """A time that the clocks skip falls after the change, and so is never early."""
+    utc = moment.astimezone(UTC)
+    if utc.astimezone(moment.tzinfo).replace(tzinfo=None) == moment.replace(tzinfo=None):
+        return utc
+    return max(moment.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
 
 
 def to_datetime(moment: int) -> datetime:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from reliq_store.model import limits
-from reliq_store.model.errors import InvalidInput, StoreFailure
+from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import micros
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.settings import (
@@ -20,8 +20,10 @@ from reliq_store.policy.settings import (
     SETTINGS,
     VARIABLE_REFERENCE,
     Settings,
+    flag_of,
     show_setting,
 )
+from reliq_store.policy.windows import is_known_zone
 
 
 class Policy(NamedTuple):
@@ -50,6 +52,7 @@ class Policy(NamedTuple):
     await_ack: bool = False
     ack_timeout: float | None = None
     key_for: float | None = None
+    off: tuple[str, ...] = ()  # inherited options that were turned off
     concurrency: int | None = None
     rate: str | None = None
     breaker: int | None = None
@@ -59,6 +62,9 @@ class Policy(NamedTuple):
     keep: float = 7 * 86400
     http_header: tuple[str, ...] = ()
     sign_secret_env: str | None = None
+    proxy: str | None = None
+    # No option: what the store asks for and this reliq can't do, so that nothing may start here.
+    unknown: tuple[str, ...] = ()
 
     def alternates(self) -> dict[str, Handler]:
         declared = [(*entry.spec.split("=", 1), entry.folder) for entry in self.alternate]
@@ -82,7 +88,7 @@ class Policy(NamedTuple):
 
     def describe(self) -> dict[str, Any]:
         """As JSON: durations in seconds, and handlers as they were written."""
-        described = self._asdict()
+        described = {name: getattr(self, name) for name in SETTINGS}
         for name, value in described.items():
             if value and (SETTINGS[name].names_handler or (value == FOREVER and name != "retries")):
                 described[name] = show_setting(name, value)
@@ -93,6 +99,10 @@ class Policy(NamedTuple):
 def resolve(defaults: str, queue: str, message: str | None, stored_command: bool) -> Policy:
     """The policy under three levels of stored JSON. The most specific wins, option by option."""
     levels: list[Settings] = [json.loads(level or "{}") for level in (defaults, queue, message)]
+    for depth, level in enumerate(levels):
+        for name in level.get("off", ()):
+            for outer in levels[:depth]:
+                outer.pop(name, None)
     merged = levels[0] | levels[1]
     if stored_command:
         merged.pop("handler", None)
@@ -100,14 +110,16 @@ def resolve(defaults: str, queue: str, message: str | None, stored_command: bool
     merged |= levels[2]
     merged["delays"] = _delays(levels)
     merged["delivery"], merged["transaction"] = _guarantee(levels)
-    return Policy(**{name: _typed(name, value) for name, value in merged.items()})
+    merged["off"] = [name for level in levels for name in level.get("off", ())]
+    unknown = [f"the option {flag_of(name)}" for name in merged if name not in SETTINGS]
+    if merged.get("tz") and not is_known_zone(merged["tz"]):
+        unknown.append(f"the time zone {merged['tz']}")
+        merged.pop("downtime", None)
+    known = {name: _typed(name, value) for name, value in merged.items() if name in SETTINGS}
+    return Policy(**known, unknown=tuple(unknown))
 
 
 def _typed(name: str, stored: Any) -> Any:
-    if name not in SETTINGS:
-        raise StoreFailure(
-            f"the store has an option that is unknown here, {name}", remedy="upgrade reliq"
-        )
     setting = SETTINGS[name]
     if not setting.names_handler:
         return tuple(stored) if isinstance(stored, list) else stored
@@ -137,7 +149,9 @@ def _guarantee(levels: Sequence[Settings]) -> tuple[str, str | None]:
 
 
 def check_level(settings: Settings) -> None:
-    """Refuses a `--transaction` that contradicts the `--delivery` set beside it."""
+    """Refuses options that contradict one set beside them."""
+    for name in settings.keys() & settings.get("off", ()):
+        raise InvalidInput(f"{flag_of(name)} is both set and turned off", remedy="drop one of them")
     delivery, transaction = settings.get("delivery"), settings.get("transaction")
     if (
         delivery

@@ -56,3 +56,18 @@ def _check_url(url: str) -> None:
         )
     if not valid:
         raise InvalidInput(f"{quoted(url)} is not a valid URL")
+
+
+def check_proxy(value: object) -> str:
+    # The value is not repeated, as it may hold a password.
+    if value == "env":
+        return "env"
+    if not isinstance(value, str) or not is_url(value):
+        raise InvalidInput("it is not a proxy", remedy="write http://HOST:PORT, or env")
+    if "@" in value:
+        raise InvalidInput(
+            "a proxy's URL would be stored, so it can't hold a user or password",
+            remedy="use --proxy env, and set HTTPS_PROXY or HTTP_PROXY for the worker",
+        )
+    _check_url(value)
+    return value

@@ -1,5 +1,6 @@
 """Whether a failed message runs again, and when."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
 from reliq_store.policy.windows import next_uptime
 
 AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
+_OWN_FAULT = r"(exit|signal|http|net|python):.+|(ack-)?timeout|crash|spawn|rollback|config|nack"
 EXPIRED_REASON = "its TTL ran out"
 
 
@@ -28,10 +30,20 @@ def matches_any(name: str, patterns: Iterable[str]) -> bool:
     return any(matches(name, pattern) for pattern in patterns)
 
 
+def listed_faults(pattern: str) -> list[str]:
+    """Its parts, if it is a list of reliq's own faults. A user's fault may well have spaces."""
+    parts = re.findall(r"(?:\[[^]]*\]|[^\s,;|])+", pattern)
+    return parts if all(re.fullmatch(_OWN_FAULT, part) for part in parts) else []
+
+
+def _separated(patterns: Iterable[str]) -> list[str]:
+    return [part for pattern in patterns for part in (pattern, *listed_faults(pattern))]
+
+
 def is_retried(policy: Policy, fault: str) -> bool:
-    if matches_any(fault, policy.no_retry_on):
+    if matches_any(fault, _separated(policy.no_retry_on)):
         return False
-    return not policy.retry_on or matches_any(fault, policy.retry_on)
+    return not policy.retry_on or matches_any(fault, _separated(policy.retry_on))
 
 
 def _longest_delay(policy: Policy) -> float:

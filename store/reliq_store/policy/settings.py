@@ -1,14 +1,14 @@
 """Each policy option: what it accepts, and the form in which it is stored."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name, check_queue, one_of, parse_integer, quoted, storable
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
 from reliq_store.policy import windows
-from reliq_store.policy.handlers import check_handler
+from reliq_store.policy.handlers import check_handler, check_proxy
 
 FOREVER = -1
 AT_LEAST_ONCE = "at-least-once"
@@ -18,6 +18,12 @@ DELIVERIES = (AT_LEAST_ONCE, AT_MOST_ONCE, EXACTLY_ONCE)
 JOINS_TRANSACTION = ("required", "mandatory", "supports")
 AVOIDS_TRANSACTION = ("requires-new", "not-supported", "never")
 BACKOFFS = ("fixed", "linear", "exponential")
+# The options that are inherited, and that do nothing unless they are set.
+CAN_BE_OFF = (
+    *("timeout", "ttl", "delays", "retry_on", "no_retry_on", "policy", "alternate", "fallback"),
+    *("transaction", "reply_to", "dead_to", "await_ack", "ack_timeout", "key_for"),
+)
+_TIME_LIMITS = ("timeout", "ttl", "ack_timeout")
 POLICY_FORMATS = ("json", "xml")
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 VARIABLE_REFERENCE = rf"\$\{{({VARIABLE})\}}"
@@ -106,6 +112,14 @@ def _variable(value: object) -> str:
     return value
 
 
+def _can_be_off(value: object) -> str:
+    name = str(value).removeprefix("--").replace("-", "_")
+    if name not in CAN_BE_OFF:
+        choices = ", ".join(each.replace("_", "-") for each in CAN_BE_OFF)
+        raise InvalidInput(f"{quoted(value)} is not one of {choices}")
+    return name
+
+
 def _show_duration(seconds: float) -> str:
     return "forever" if seconds == FOREVER else format_duration(seconds)
 
@@ -143,6 +157,7 @@ SETTINGS = {
     "await_ack": Setting(_switch),
     "ack_timeout": Setting(parse_positive_duration, _show_duration),
     "key_for": Setting(_duration_or_forever, _show_duration),
+    "off": Setting(_can_be_off, lambda name: name.replace("_", "-"), repeatable=True, format=2),
     "concurrency": Setting(_count, queues_only=True),
     "rate": Setting(_rate, queues_only=True),
     "breaker": Setting(_count, queues_only=True),
@@ -152,6 +167,7 @@ SETTINGS = {
     "keep": Setting(_duration_or_forever, _show_duration, queues_only=True),
     "http_header": Setting(_http_header, repeatable=True, queues_only=True),
     "sign_secret_env": Setting(_variable, queues_only=True),
+    "proxy": Setting(check_proxy, queues_only=True, format=2),
 }
 
 
@@ -186,14 +202,28 @@ def parse_settings(
 ) -> Settings:
     """The stored form of every option that is not None."""
     settings = {}
+    off = []
     for option, value in options.items():
         name = setting_name(option, for_queue=for_queue)
-        if value is not None:
+        if name in _TIME_LIMITS and value == "off":
+            off.append(name)
+        elif value is not None:
             try:
                 settings[name] = parse_setting(name, value, folder)
             except InvalidInput as error:
                 raise error.within(flag_of(name)) from None
+    if off:
+        settings["off"] = [*settings.get("off", ()), *off]
     return settings
+
+
+def amended(current: Settings, changes: Settings, unset: Collection[str]) -> Settings:
+    """One level after a change. Setting, unsetting or turning off an option replaces the others."""
+    turned_off = changes.get("off", ())
+    kept = {name: current[name] for name in current if name not in (*unset, *turned_off)}
+    still_off = set(kept.pop("off", ())).difference(changes, unset)
+    off = sorted(still_off.union(turned_off))
+    return kept | changes | ({"off": off} if off else {})
 
 
 def show_setting(name: str, stored: Any) -> Any:

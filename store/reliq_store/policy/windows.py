@@ -68,13 +68,19 @@ def check_window(window: object) -> str:
     return str(window)
 
 
-def check_zone(name: object) -> str:
+def is_known_zone(name: str) -> bool:
     from zoneinfo import ZoneInfo
 
     try:
-        ZoneInfo(check_name(name))
+        ZoneInfo(name)
     except (KeyError, ValueError, OSError, RecursionError):
-        raise InvalidInput(f"{quoted(name)} is not a time zone, such as Europe/Paris") from None
+        return False
+    return True
+
+
+def check_zone(name: object) -> str:
+    if not is_known_zone(check_name(name, "time zone")):
+        raise InvalidInput(f"{quoted(name)} is not a time zone, such as Europe/Paris")
     return str(name)
 
 

@@ -40,6 +40,8 @@ EVERYTHING = {
     "keep": 0,
     "http_header": ["Authorization: Bearer ${TOKEN}"],
     "sign_secret_env": "SECRET",
+    "proxy": "http://127.0.0.1:3128",
+    "off": [],
 }
 
 

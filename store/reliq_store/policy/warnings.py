@@ -1,0 +1,56 @@
+"""Options that are valid, but that can't do what was probably meant."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from reliq_store.model.text import quoted
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.handlers import is_url
+from reliq_store.policy.retry import listed_faults
+from reliq_store.policy.settings import AT_MOST_ONCE, SETTINGS, Settings, flag_of, show_setting
+
+_WAITS = ("interval", "backoff", "max_interval", "jitter", "delays")
+_RETRYING = (*_WAITS, "retries", "retry_on", "no_retry_on", "policy", "fallback")
+# Each does nothing without the other.
+_NEEDS = {
+    "ack_timeout": "await_ack",
+    "alternate": "policy",
+    "policy_format": "policy",
+    "fallback_after": "fallback",
+    "breaker_cooldown": "breaker",
+    "tz": "downtime",
+}
+
+
+def about_values(settings: Settings) -> Iterator[str]:
+    """For options in their stored form."""
+    for name in ("retry_on", "no_retry_on"):
+        for pattern in settings.get(name, ()):
+            if re.search(r"[\s,]", pattern) and not listed_faults(pattern):
+                flag = flag_of(name)
+                yield f"{flag} {quoted(pattern)} is one pattern; for several, repeat {flag}"
+    for header in settings.get("http_header", ()):
+        if bare := re.search(r"\$([A-Za-z_]\w*)", header):
+            yield f"--http-header sends {bare[0]} as it is; for the variable, write ${{{bare[1]}}}"
+    for spec in _handler_specs(settings):
+        if (scheme := re.match(r"\s*(\w+://)", spec)) and not is_url(spec):
+            yield f"{scheme[1]} handlers run as shell commands; a URL starts with http:// or https://"
+
+
+def _handler_specs(settings: Settings) -> Iterator[str]:
+    for name in (name for name in settings if SETTINGS[name].names_handler):
+        shown = show_setting(name, settings[name])
+        for spec in shown if SETTINGS[name].repeatable else [shown]:
+            yield spec.partition("=")[2] if name == "alternate" else spec
+
+
+def about_effect(given: Mapping[str, object], policy: Policy) -> Iterator[str]:
+    """For the options just given, and the policy that results with what they inherit."""
+    for name in given:
+        flag = flag_of(name)
+        if name in _NEEDS and not getattr(policy, _NEEDS[name]):
+            yield f"{flag} has no effect without {flag_of(_NEEDS[name])}"
+        elif name in _RETRYING and policy.delivery == AT_MOST_ONCE and given[name] not in (0, "0"):
+            yield f"{flag} has no effect, as at-most-once work is never retried"
+        elif name in ("interval", "backoff", "max_interval") and policy.delays:
+            yield f"{flag} has no effect, as --delays gives the waits"
