@@ -11,11 +11,12 @@ States are written into the SQL, never bound, so that both planners can use the 
 `column || ''` and `column + 0` hide a column from them, where its index would be the wrong one.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from reliq_store.model.errors import StoreGone
+from reliq_store.model.errors import StoreGone, Unavailable
 
 T = TypeVar("T")
 
@@ -31,6 +32,45 @@ USER_SQL_RULE = (
 
 class StatementFailed(Exception):
     """A statement of the user's own failed, and the enclosing write must not commit."""
+
+
+class Busy(Unavailable):
+    """The store is held by another of reliq's writes, which is making progress."""
+
+
+class Patience:
+    """How long one write may wait for others.
+
+    At PATIENCE_SECONDS it counts from the holder's last progress, so no write is too long to wait
+    for. A caller that asks for less has other things to do, and gets its answer on time.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._ends_at = time.monotonic() + seconds
+        self._saw_progress = False
+
+    def left(self) -> float:
+        return self._ends_at - time.monotonic()
+
+    def note_progress(self) -> None:
+        if self.seconds >= PATIENCE_SECONDS:
+            self._ends_at = time.monotonic() + self.seconds
+        else:
+            self._saw_progress = True
+
+    def exhausted(self, store_name: str) -> Unavailable:
+        cause = f"{store_name} stayed locked for {self.seconds:g}s"
+        if self._saw_progress:
+            return Busy(f"{cause}, by a long write", remedy="try again")
+        return Unavailable(cause, remedy="try again, or end the program holding it")
+
+
+def warn(text: str) -> None:
+    """Unless the program has set up logging, this is one line on stderr."""
+    import logging
+
+    logging.getLogger("reliq_store").warning(text)
 
 
 class Notifier(ABC):
@@ -72,7 +112,7 @@ class Backend(ABC):
 
     @abstractmethod
     def write(self, work: Callable[[], T], patience: float) -> T:
-        """Runs `work` and syncs it, all or nothing. It may be run again after a deadlock."""
+        """Runs `work` and syncs it, all or nothing. It may be undone and run again."""
 
     @abstractmethod
     def migrate(self, patience: float) -> None:

@@ -30,7 +30,14 @@ def locate(given: str | os.PathLike[str] | None) -> str:
         )
     if location == ":memory:":
         raise InvalidInput("a store in memory would lose its work", remedy="give a path")
-    return os.path.realpath(os.path.expanduser(location))
+    path = os.path.expanduser(location)
+    # Left as it is, it would name a different store in each folder.
+    if path.partition("/")[0] == "~":
+        raise StoreFailure(
+            f"there is no home folder for the store {location}",
+            remedy="set HOME, or name a store with RELIQ_DB or --db",
+        )
+    return os.path.realpath(path)
 
 
 def is_postgres(location: str) -> bool:

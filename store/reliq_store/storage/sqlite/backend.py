@@ -6,29 +6,23 @@ import sqlite3
 import time
 from _thread import get_ident
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from itertools import chain
 from typing import Any
 
-from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreFailure, Unavailable
-from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, T
-from reliq_store.storage.sqlite import files
+from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
+from reliq_store.storage.sqlite import files, library
 from reliq_store.storage.sqlite.dialect import TYPES, insert_statement, translate
+from reliq_store.storage.sqlite.fifos import FifoNotifier, notify_all
 from reliq_store.storage.sqlite.gate import Gate
-from reliq_store.storage.sqlite.notifier import FifoNotifier, notify_all
+from reliq_store.storage.sqlite.open_files import OpenFiles
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
-# Three times as fast as a row a statement; and with the widest table, under 999 parameters.
-_ROWS_AT_ONCE = 25
-_REMEDIES = {
-    sqlite3.SQLITE_NOTADB: ("is not a SQLite database", "check --db and RELIQ_DB"),
-    sqlite3.SQLITE_CORRUPT: ("is damaged", "run reliq doctor, or restore a backup"),
-    sqlite3.SQLITE_FULL: ("can't grow, as the disk is full", "free some space and try again"),
-    sqlite3.SQLITE_READONLY: ("is read-only", "check the permissions of the file and its folder"),
-    sqlite3.SQLITE_CANTOPEN: ("can't be opened", "check the path, its permissions and free space"),
-    sqlite3.SQLITE_IOERR: ("can't be read or written", "check that the disk is sound and not full"),
-}
+_ROWS_AT_ONCE = 25  # three times as fast as a row a statement
+_STEPS_PER_HEARTBEAT = 10_000
 
 
 class SqliteBackend(Backend):
@@ -39,6 +33,7 @@ class SqliteBackend(Backend):
     def __init__(self, path: str) -> None:
         self.name = path
         self._gate = Gate(path)
+        self._files = OpenFiles(path)
         self._notifier_of_thread: dict[int, str] = {}
         self._notifies = False
         self._in_wal_mode = False
@@ -51,14 +46,22 @@ class SqliteBackend(Backend):
         backend.migrate(0)
         return backend
 
+    @classmethod
+    def immutable(cls, path: str) -> "SqliteBackend":
+        """Reads a file in a read-only folder. It takes no locks, and ignores any -wal file."""
+        backend = cls(path)
+        backend._connect(files.uri(path, "immutable=1"), uri=True)
+        backend._find_or_create_tables(create=False)
+        return backend
+
     def open(self, *, create: bool) -> bool:
         files.refuse_network_file_system(self.name)
         try:
-            if not self._file_exists():
+            if not files.exists(self.name):
                 if not create:
                     return False
                 files.make_private_folders(os.path.dirname(self.name))
-                self._gated(lambda: files.make_private_file(self.name), PATIENCE_SECONDS)
+                self.exclusively(lambda: files.make_private_file(self.name))
             files.free_read_only_companions(self.name)
             self._connect(self.name)
         except (OSError, sqlite3.Error) as error:
@@ -72,23 +75,19 @@ class SqliteBackend(Backend):
             self.connection.close()
         return usable
 
-    def _file_exists(self) -> bool:
-        # Not os.path.exists, which would take a folder that we may not enter for an empty store.
-        try:
-            os.stat(self.name)
-        except FileNotFoundError:
-            return False
-        return True
-
-    def _connect(self, path: str) -> None:
+    def _connect(self, path: str, *, uri: bool = False) -> None:
+        library.check()
         self.connection = sqlite3.connect(
-            path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
         )
+        # For macOS. A reader needs it too, as the last connection to close checkpoints.
+        self.connection.execute("PRAGMA fullfsync = ON")
 
     def _find_or_create_tables(self, create: bool) -> bool:
         def look() -> None:
             if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
                 self.check_format()
+            self._files.note()
 
         self.read(look)
         if create and not self.format:
@@ -104,13 +103,19 @@ class SqliteBackend(Backend):
         except BaseException:
             self.migrations = migrations
             raise
+        # Said here, as that is once in a release and not in every command.
+        if self.exists and (kind := files.file_system_of(self.name)) in files.SHARED_FOLDERS:
+            risk = f"{files.SHARED_FOLDER_RISK}; {files.SHARED_FOLDER_REMEDY}"
+            warn(f"{self.name} is on {kind}, {risk}")
 
     def close(self) -> None:
         # The last connection to close checkpoints. If the gate is taken, this one is not the last.
-        try:
-            self._gated(self.connection.close, _BUSY_SECONDS)
-        except (Unavailable, OSError):
-            self.connection.close()
+        with suppress(Unavailable, OSError):
+            if self._files.changed():
+                self._files.abandon(self.connection)
+            else:
+                self._gated(self.connection.close, Patience(_BUSY_SECONDS))
+        self.connection.close()
 
     def read(self, work: Callable[[], T]) -> T:
         def in_snapshot() -> T:
@@ -121,54 +126,59 @@ class SqliteBackend(Backend):
                 self.connection.rollback()
 
         try:
-            return self._while_busy(in_snapshot, time.monotonic(), PATIENCE_SECONDS)
-        except sqlite3.Error as error:
+            self._files.check()
+            return self._while_busy(in_snapshot, Patience(PATIENCE_SECONDS))
+        except (PermissionError, sqlite3.Error) as error:
             raise self.explain(error) from error
 
     def write(self, work: Callable[[], T], patience: float) -> T:
-        started = time.monotonic()
+        waiting = Patience(patience)
 
         def in_transaction() -> T:
             try:
-                self._while_busy(self._begin, started, patience)
+                self._while_busy(self._begin, waiting)
                 result = work()
+                self._files.check()
                 self._commit()
                 return result
             finally:
                 self.connection.rollback()
 
         self._notifies = False
-        result = self.exclusively(in_transaction, patience)
+        result = self.exclusively(in_transaction, waiting)
         if self._notifies and self.exists:
             notify_all(self.name, but=self._notifier_of_thread.get(get_ident()))
         return result
 
-    def exclusively(self, work: Callable[[], T], patience: float = PATIENCE_SECONDS) -> T:
+    def exclusively(self, work: Callable[[], T], patience: Patience | None = None) -> T:
         """Runs `work` under the gate, outside any transaction."""
         try:
-            return self._gated(work, patience)
+            return self._gated(work, patience or Patience(PATIENCE_SECONDS))
         except (OSError, sqlite3.Error) as error:
             raise self.explain(error) from error
 
-    def _gated(self, work: Callable[[], T], patience: float) -> T:
+    def _gated(self, work: Callable[[], T], patience: Patience) -> T:
         if not self.exists:
             return work()
         ticket = self._gate.enter(patience)
         if ticket is None:
-            raise self._busy(patience)
+            raise patience.exhausted(self.name)
         try:
             return work()
         finally:
             self._gate.leave(ticket)
 
     def _begin(self) -> None:
-        if not self._in_wal_mode:
-            self.connection.executescript(
-                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL;"
-                f"PRAGMA journal_size_limit = {16 << 20}"
-            )
-            self._in_wal_mode = True
-        self.connection.execute("BEGIN IMMEDIATE")
+        if self._in_wal_mode:
+            self.connection.execute("BEGIN IMMEDIATE")
+            return
+        self.connection.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;"
+            f"PRAGMA journal_size_limit = {16 << 20}; BEGIN IMMEDIATE"
+        )
+        self._in_wal_mode = True
+        if self.exists:
+            self._files.note()
 
     def _commit(self) -> None:
         try:
@@ -182,35 +192,34 @@ class SqliteBackend(Backend):
                 ) from error
             raise
 
-    def _while_busy(self, work: Callable[[], T], started: float, patience: float) -> T:
+    def _while_busy(self, work: Callable[[], T], patience: Patience) -> T:
         while True:
             try:
                 return work()
             except sqlite3.OperationalError as error:
-                if _code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
+                if library.code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
                     raise
-                if time.monotonic() - started >= patience:
-                    raise self._busy(patience) from error
+                if patience.left() <= 0:
+                    raise patience.exhausted(self.name) from error
                 time.sleep(0.005)
 
-    def _busy(self, patience: float) -> Unavailable:
-        return Unavailable(
-            f"{self.name} stayed locked for {patience:g}s",
-            remedy="try again, or end the program holding it",
-        )
-
     def explain(self, error: OSError | sqlite3.Error) -> ReliqError:
-        if isinstance(error, OSError):
-            return StoreFailure(f"can't use {error.filename or self.name}: {error.strerror}")
-        cause, remedy = _REMEDIES.get(_code(error), (f"failed: {error}", None))
-        return StoreFailure(f"{self.name} {cause}", remedy=remedy)
+        with suppress(OSError):
+            self._files.check()
+        return library.explain(error, self.name)
 
     def vacuum(self) -> None:
         def rewrite() -> None:
-            self.connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            self._files.check()
+            heartbeat = self._gate.heartbeat_callback() if self.exists else None
+            self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
+            try:
+                self.connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self.connection.set_progress_handler(None, 0)
 
-        started = time.monotonic()
-        self.exclusively(lambda: self._while_busy(rewrite, started, PATIENCE_SECONDS))
+        patience = Patience(PATIENCE_SECONDS)
+        self.exclusively(lambda: self._while_busy(rewrite, patience), patience)
 
     def notifier(self) -> Notifier:
         notifier = FifoNotifier(self.name if self.exists else None)
@@ -221,6 +230,7 @@ class SqliteBackend(Backend):
         return time.time_ns() // 1000
 
     def _execute(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
+        self._gate.heartbeat()
         statement, takes_lists = translate(self._adapt(statement) if self._adapt else statement)
         if takes_lists:
             parameters = [json.dumps(p) if isinstance(p, list) else p for p in parameters]
@@ -241,10 +251,12 @@ class SqliteBackend(Backend):
     ) -> None:
         shared = shared or {}
         layout, values = (table, tuple(shared), tuple(columns)), tuple(shared.values())
-        grouped = len(rows) - len(rows) % _ROWS_AT_ONCE
-        for start in range(0, grouped, _ROWS_AT_ONCE):
-            group = chain.from_iterable(rows[start : start + _ROWS_AT_ONCE])
-            self.connection.execute(insert_statement(*layout, _ROWS_AT_ONCE), (*values, *group))
+        at_once = min(_ROWS_AT_ONCE, (library.MOST_PARAMETERS - len(shared)) // len(columns))
+        grouped = len(rows) - len(rows) % at_once
+        for start in range(0, grouped, at_once):
+            self._gate.heartbeat()
+            group = chain.from_iterable(rows[start : start + at_once])
+            self.connection.execute(insert_statement(*layout, at_once), (*values, *group))
         for row in rows[grouped:]:
             self.connection.execute(insert_statement(*layout, 1), (*values, *row))
 
@@ -305,7 +317,3 @@ class SqliteBackend(Backend):
         from reliq_store.storage.sqlite import user_sql
 
         user_sql.run(self.connection, statements)
-
-
-def _code(error: sqlite3.Error) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF

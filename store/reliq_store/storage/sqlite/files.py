@@ -1,16 +1,21 @@
 """The store's file, and the file system under it."""
 
+import fcntl
 import os
 import sys
+from contextlib import suppress
 
 from reliq_store.model.errors import StoreFailure
-from reliq_store.storage.sqlite.gate import share_like_store
 
 NETWORK_OVERRIDE = "RELIQ_ALLOW_NETWORK_FS"
 NETWORK_FILE_SYSTEMS = frozenset(
     {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "webdav", "afs", "ceph", "lustre"}
     | {"fuse.sshfs", "fuse.glusterfs", "fuse.s3fs", "fuse.gcsfuse", "fuse.rclone"}
 )
+# Folders that a virtual machine shares with its host, as under Docker Desktop and WSL.
+SHARED_FOLDERS = frozenset({"virtiofs", "9p"})
+SHARED_FOLDER_RISK = "where SQLite's files can be corrupted, above all if the host opens them too"
+SHARED_FOLDER_REMEDY = "move it to the virtual machine's own disk, such as a Docker volume"
 MOUNT_TABLE = "/proc/self/mounts"
 
 
@@ -52,6 +57,30 @@ def refuse_network_file_system(path: str) -> None:
         )
 
 
+def exists(path: str) -> bool:
+    """Unlike os.path.exists, it doesn't take a folder that we may not enter for an empty one."""
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def uri(path: str, options: str) -> str:
+    from urllib.parse import quote
+
+    return f"file:{quote(os.fsencode(path))}?{options}"
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    """No other file can have it while this one is open. None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
+
+
 def make_private_folders(folder: str) -> None:
     if not os.path.isdir(folder):
         parent = os.path.dirname(folder)
@@ -71,8 +100,23 @@ def sync_path(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        # On macOS fsync stops at the drive's cache. Not every file system there can flush it.
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)
+
+
+def share_like_store(path: str, store_path: str) -> None:
+    """Lets whoever may use the store use a file beside it, even one that root made."""
+    try:
+        store = os.stat(store_path)
+        mode = store.st_mode & 0o666
+        os.chmod(path, mode | (mode & 0o444) >> 2 if os.path.isdir(path) else mode)
+        os.chown(path, store.st_uid if os.geteuid() == 0 else -1, store.st_gid)
+    except (FileNotFoundError, PermissionError):
+        pass  # The store is about to be made by this user, or it is not ours to give away.
 
 
 def free_read_only_companions(path: str) -> None:

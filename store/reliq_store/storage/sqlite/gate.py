@@ -1,103 +1,148 @@
-"""The write gate: one writer at a time, in fair order, with a bounded wait.
+"""The write gate: one writer at a time, in order of arrival, with a bounded wait.
 
 SQLite's own lock is not enough. Its busy handler starves writers, and versions up to 3.51.2 can
-lose a commit that overlaps another process's checkpoint. A lone flock starves too, as whoever
-releases it takes it again first; so a writer waits for the gate while holding a turnstile, which
-the releaser has to pass as well.
+lose a commit that overlaps another process's checkpoint. So a writer first takes a flock.
+
+A lone flock starves too, as whoever releases it takes it again first. So each waiter leaves a FIFO
+beside the store, named for its time of arrival, and the releaser wakes the first. A waiter holds no
+lock: if it is suspended, those behind it remove its FIFO, and it queues again when it is resumed.
 """
 
 import fcntl
 import os
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
-if TYPE_CHECKING:
-    from threading import Thread
+from reliq_store.storage.backend import Patience
+from reliq_store.storage.sqlite import fifos
+from reliq_store.storage.sqlite.files import share_like_store
+
+_WAITER = ".waiter-"  # hidden, so that it gets no notifications
+# Nobody wakes a waiter when the holder is killed, or is reliq 0.1, so the first one also polls.
+_FIRST_POLL_SECONDS = 0.002
+_TURN_SECONDS = 0.05  # how long the first waiter may leave a free gate before it is passed over
+_TURNSTILE_SECONDS = 0.01
+_HEARTBEAT_SECONDS = 0.25
 
 
 class Gate:
     def __init__(self, store_path: str) -> None:
-        self._path = store_path
-        self._given_up: Thread | None = None
+        self._store_path = store_path
+        self._path = store_path + "-gate"
+        self._others_wait = False
+        self._turnstile_at = self._heartbeat_at = float("inf")
 
-    def enter(self, patience: float) -> int | None:
-        """A descriptor to `leave` with, or None if the gate stayed shut for `patience` seconds."""
-        if self._given_up:  # It still queues, and one more for each try would pile up without end.
-            started = time.monotonic()
-            self._given_up.join(patience)
-            if self._given_up.is_alive():
-                return None
-            self._given_up, patience = None, patience - (time.monotonic() - started)
+    def enter(self, patience: Patience) -> int | None:
+        """A descriptor to `leave` with, or None if `patience` ran out."""
+        if time.monotonic() >= self._turnstile_at:
+            self._yield_to_old_waiter()
         # Opened for each write, so that a process which forks between writes shares no lock.
-        turnstile = self._open("-turnstile")
+        gate = self._open()
+        is_admitted = False
         try:
-            gate = self._open("-gate")
-        except OSError:
-            os.close(turnstile)
-            raise
-        try:
-            fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            fcntl.flock(gate, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return gate if self._queue_up(turnstile, gate, patience) else None
-        _release(turnstile)
+            is_admitted = (not self._others_wait and _try(gate)) or self._wait(gate, patience)
+        finally:
+            if not is_admitted:
+                _release(gate)
+        if not is_admitted:
+            return None
+        now = time.monotonic()
+        self._heartbeat_at = now + _HEARTBEAT_SECONDS
+        self._turnstile_at = min(self._turnstile_at, now + _TURNSTILE_SECONDS)
         return gate
 
     def leave(self, gate: int) -> None:
+        self._heartbeat_at = float("inf")
         _release(gate)
+        self._others_wait = self._wake_first()
 
-    def _queue_up(self, turnstile: int, gate: int, patience: float) -> bool:
-        """flock has no timeout, and signals belong to the program, so a thread does the waiting."""
-        import threading
+    def heartbeat(self) -> None:
+        """The holder calls it as it works, to show waiters that it is not suspended."""
+        if time.monotonic() >= self._heartbeat_at:
+            self._heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
+            with suppress(OSError):
+                os.utime(self._path)
 
-        entered, given_up = threading.Event(), threading.Event()
-        # Both copies stand for one lock, and each side closes its own.
-        waiters_copy = os.dup(gate)
+    def heartbeat_callback(self) -> Callable[[], None] | None:
+        """For SQLite to call. It runs no Python code, in which a signal's exception is lost."""
+        return partial(os.utime, self._path) if os.access(self._path, os.W_OK) else None
 
-        def wait() -> None:
-            try:
-                fcntl.flock(turnstile, fcntl.LOCK_EX)
-                fcntl.flock(waiters_copy, fcntl.LOCK_EX)
-                entered.set()
-                if given_up.is_set():
-                    fcntl.flock(waiters_copy, fcntl.LOCK_UN)
-            finally:
-                os.close(waiters_copy)
-                _release(turnstile)
-
-        waiter = threading.Thread(target=wait, daemon=True)
-        admitted = False
+    def _wait(self, gate: int, patience: Patience) -> bool:
+        name = f"{_WAITER}{time.time_ns():020d}-{os.urandom(4).hex()}"
+        fifo = fifos.Fifo(self._store_path, name)
+        progress: list[int] | None = None
+        look_at = time.monotonic() + _TURN_SECONDS
+        first, first_since = None, 0.0
         try:
-            waiter.start()
-            admitted = entered.wait(patience)
+            while True:
+                waiters = self._waiters()
+                if fifo.descriptor is not None and name not in waiters:  # It was passed over.
+                    fifo.close()
+                    fifo = fifos.Fifo(self._store_path, name)
+                ahead = [other for other in waiters if other < name]
+                is_last_try = patience.left() <= 0
+                if (not ahead or is_last_try) and _try(gate):
+                    return True
+                if ahead and ahead[0] != first:
+                    first, first_since = ahead[0], time.monotonic()
+                elif ahead and time.monotonic() - first_since >= _TURN_SECONDS and _try(gate):
+                    fifos.remove(self._store_path, ahead[0])
+                    return True
+                if is_last_try or time.monotonic() >= look_at:
+                    before, progress = progress, self._progress()
+                    look_at = time.monotonic() + _TURN_SECONDS
+                    if before not in (None, progress):
+                        patience.note_progress()
+                if is_last_try and patience.left() <= 0:
+                    return False
+                fifo.wait(min(_TURN_SECONDS if ahead else _FIRST_POLL_SECONDS, patience.left()))
         finally:
-            if not admitted:
-                given_up.set()
-                _release(gate)
-                self._given_up = waiter if waiter.is_alive() else None
-        return admitted
+            fifo.close()
 
-    def _open(self, suffix: str) -> int:
+    def _waiters(self) -> list[str]:
+        return sorted(name for name in fifos.names(self._store_path) if name.startswith(_WAITER))
+
+    def _wake_first(self) -> bool:
+        return any(fifos.wake(self._store_path, name) for name in self._waiters())
+
+    def _progress(self) -> list[int]:
+        """Changes while the holder works. A commit or checkpoint shows only in what it writes."""
+        times = []
+        for path in (self._path, self._store_path, self._store_path + "-wal"):
+            with suppress(OSError):
+                times.append(os.stat(path).st_mtime_ns)
+        return times
+
+    def _yield_to_old_waiter(self) -> None:
+        """reliq 0.1 holds a second flock, the turnstile, while it blocks on the gate."""
+        with suppress(OSError):
+            turnstile = os.open(self._store_path + "-turnstile", os.O_RDONLY)
+            is_free = _try(turnstile)
+            _release(turnstile)
+            if not is_free:
+                time.sleep(_FIRST_POLL_SECONDS)
+        self._turnstile_at = float("inf")
+
+    def _open(self) -> int:
         try:
-            return os.open(self._path + suffix, os.O_RDONLY)
+            return os.open(self._path, os.O_RDONLY)
         except FileNotFoundError:
-            descriptor = os.open(self._path + suffix, os.O_RDONLY | os.O_CREAT, 0o600)
-            share_like_store(self._path + suffix, self._path)
+            descriptor = os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o600)
+            share_like_store(self._path, self._store_path)
             return descriptor
+
+
+def _try(lock: int) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _release(lock: int) -> None:
     """Closing alone would leave it locked, if another thread has forked meanwhile."""
     fcntl.flock(lock, fcntl.LOCK_UN)
     os.close(lock)
-
-
-def share_like_store(path: str, store_path: str) -> None:
-    """Lets whoever may use the store use a file beside it, even one that root made."""
-    try:
-        store = os.stat(store_path)
-        mode = store.st_mode & 0o666
-        os.chmod(path, mode | (mode & 0o444) >> 2 if os.path.isdir(path) else mode)
-        os.chown(path, store.st_uid if os.geteuid() == 0 else -1, store.st_gid)
-    except (FileNotFoundError, PermissionError):
-        pass  # The store is about to be made by this user, or it is not ours to give away.

@@ -1,23 +1,18 @@
 """The store's file under contention, and files that can't be a store."""
 
-import fcntl
 import os
 import shutil
 import sqlite3
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from reliq_cli.worker import loop
 from reliq_cli.worker.runner import Runner
-from reliq_store import Store
+from reliq_store import Store, StoreFailure
 from reliq_store.storage import database
-from reliq_store.storage.sqlite import files
-from reliq_store.storage.sqlite.gate import Gate
-from support.command import wait_until
+from reliq_store.storage.sqlite import files, library
 
 
 def outputs(processes):
@@ -120,38 +115,50 @@ def test_a_file_that_cannot_grow_prints_no_id_and_recovers(reliq):
     assert reliq("enqueue", "q", "y").out == "2\n"
 
 
-@pytest.mark.parametrize("patience", [0.01, 60], ids=["given up", "admitted"])
-def test_a_child_forked_while_a_thread_waits_for_the_gate_keeps_no_lock(tmp_path, patience):
-    path = str(tmp_path / "reliq.db")
-    holder, waiter = Gate(path), Gate(path)
-    ticket = holder.enter(0)
-    with ThreadPoolExecutor() as pool, open(f"{path}-turnstile") as turnstile:
-        waiting = pool.submit(waiter.enter, patience)
-        wait_until(lambda: is_locked(turnstile) and (patience > 1 or waiting.done()))
-        # It has the descriptors that a fork would.
-        shared = [fd for fd in range(3, 256) if is_open(fd)]
-        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=shared):
-            holder.leave(ticket)
-            if (ticket := waiting.result()) is not None:
-                waiter.leave(ticket)
-            ticket = holder.enter(10)
-            assert ticket is not None
-            holder.leave(ticket)
+@pytest.mark.skipif(not os.path.exists(files.MOUNT_TABLE), reason="needs Linux's mount table")
+@pytest.mark.parametrize("kind", ["virtiofs", "9p"])
+def test_a_virtual_machines_shared_folder_is_warned_of_once(tmp_path, monkeypatch, caplog, kind):
+    (tmp_path / "mounts").write_text(f"host {tmp_path} {kind} rw 0 0\n")
+    monkeypatch.setattr(files, "MOUNT_TABLE", str(tmp_path / "mounts"))
+    make_store(tmp_path / "reliq.db")
+    make_store(tmp_path / "reliq.db")
+    (warning,) = caplog.messages
+    assert kind in warning
 
 
-def is_locked(file):
-    try:
-        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    fcntl.flock(file, fcntl.LOCK_UN)
-    return False
+@pytest.mark.parametrize(
+    ("version", "cause"), [((3, 24, 0), "3.24.0, is too old"), ((3, 26, 0), "without JSON1")]
+)
+def test_an_unfit_library_gets_one_line(reliq, inside, monkeypatch, version, cause):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
+    monkeypatch.setattr(library, "_has_json", lambda: False)
+    for command in (("enqueue", "q", "x"), ("list",)):
+        (line,) = inside(*command, status=1).err.splitlines()
+        assert cause in line
 
 
-def is_open(descriptor):
-    with suppress(OSError):
-        return bool(os.fstat(descriptor))
-    return False
+def test_wide_rows_keep_within_an_old_librarys_parameters(tmp_path):
+    columns = [f"c{n}" for n in range(60)]
+    with database.Database.open(tmp_path / "reliq.db") as opened:
+        opened.backend.connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+        opened.backend.run(f"CREATE TABLE wide ({', '.join(columns)})")
+        opened.write(lambda change: change.sql.insert("wide", columns, [range(60)] * 100))
+        assert opened.backend.value("SELECT count(*) FROM wide") == 100
+
+
+def test_a_reader_would_checkpoint_with_a_full_sync(tmp_path):
+    make_store(tmp_path / "reliq.db")
+    with database.Database.open(tmp_path / "reliq.db", create=False) as reader:
+        assert reader.backend.value("PRAGMA fullfsync") == 1
+
+
+def test_no_home_is_no_folder_named_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("HOME")
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    with pytest.raises(StoreFailure, match="set HOME"):
+        Store.open()
+    assert os.listdir() == []
 
 
 def test_a_worker_that_cant_record_a_result_exits_6_rather_than_try_later(

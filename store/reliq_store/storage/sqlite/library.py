@@ -1,0 +1,53 @@
+"""What reliq needs of the SQLite library, and what its errors mean."""
+
+import sqlite3
+
+from reliq_store.model.errors import StoreFailure
+
+OLDEST = (3, 25, 0)  # the first with window functions
+MOST_PARAMETERS = 999  # until 3.32
+_JSON_BUILT_IN = (3, 38, 0)
+_REMEDIES = {
+    sqlite3.SQLITE_NOTADB: ("is not a SQLite database", "check --db and RELIQ_DB"),
+    sqlite3.SQLITE_CORRUPT: ("is damaged", "run reliq doctor, or restore a backup"),
+    sqlite3.SQLITE_FULL: ("can't grow, as the disk is full", "free some space and try again"),
+    sqlite3.SQLITE_READONLY: ("is read-only", "check the permissions of the file and its folder"),
+    sqlite3.SQLITE_CANTOPEN: ("can't be opened", "check the path, its permissions and free space"),
+    sqlite3.SQLITE_IOERR: ("can't be read or written", "check that the disk is sound and not full"),
+}
+
+
+def check() -> None:
+    version = sqlite3.sqlite_version_info
+    if version < OLDEST:
+        lack = "is too old"
+    elif version < _JSON_BUILT_IN and not _has_json():
+        lack = "was built without JSON1"
+    else:
+        return
+    raise StoreFailure(
+        f"this Python's SQLite, {'.'.join(map(str, version))}, {lack}",
+        remedy=f"use a Python with SQLite {OLDEST[0]}.{OLDEST[1]} or later, with JSON1",
+    )
+
+
+def _has_json() -> bool:
+    connection = sqlite3.connect(":memory:")
+    try:
+        connection.execute("SELECT * FROM json_each('[]')")
+    except sqlite3.OperationalError:
+        return False
+    finally:
+        connection.close()
+    return True
+
+
+def code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def explain(error: OSError | sqlite3.Error, store_name: str) -> StoreFailure:
+    if isinstance(error, OSError):
+        return StoreFailure(f"can't use {error.filename or store_name}: {error.strerror}")
+    cause, remedy = _REMEDIES.get(code(error), (f"failed: {error}", None))
+    return StoreFailure(f"{store_name} {cause}", remedy=remedy)

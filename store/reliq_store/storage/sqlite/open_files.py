@@ -1,0 +1,49 @@
+"""Noticing that a store's files were deleted, moved or replaced.
+
+SQLite goes on using the files that it has open, so its commits would reach nobody else.
+"""
+
+import sqlite3
+from contextlib import closing, suppress
+
+from reliq_store.model.errors import StoreGone
+from reliq_store.storage.sqlite import files
+
+
+class OpenFiles:
+    def __init__(self, store_path: str) -> None:
+        self._path = store_path
+        self._identities: dict[str, tuple[int, int]] = {}
+
+    def note(self) -> None:
+        """Call it inside a transaction. From then on, SQLite removes none of these files."""
+        for path in (self._path, f"{self._path}-wal", f"{self._path}-shm"):
+            if identity := files.identity(path):
+                self._identities.setdefault(path, identity)
+
+    def changed(self) -> list[str]:
+        return [path for path, noted in self._identities.items() if files.identity(path) != noted]
+
+    def check(self) -> None:
+        if changed := self.changed():
+            raise StoreGone(
+                f"{changed[0]} was deleted, moved or replaced while it was in use",
+                remedy="stop all that use the store, and start them again",
+            )
+
+    def abandon(self, connection: sqlite3.Connection) -> None:
+        """Closes the connection, keeping its commits if that can't harm another process's."""
+        changed = self.changed()
+        with suppress(sqlite3.Error):
+            if not any(map(files.identity, changed)):
+                # Nothing has taken their place. SQLite would leave a moved file without its log.
+                if changed == [self._path]:
+                    connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            elif self._path not in changed:
+                # The last to close would checkpoint the old log and delete the new one. A
+                # read-only connection does neither, so one is opened to be the last.
+                with closing(sqlite3.connect(files.uri(self._path, "mode=ro"), uri=True)) as last:
+                    with suppress(sqlite3.Error):
+                        last.execute("PRAGMA schema_version").fetchall()
+                    connection.close()
+        connection.close()

@@ -1,0 +1,172 @@
+"""Waiting to write: in order, behind long writes, and beside suspended and older processes."""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from reliq_store import Unavailable
+from reliq_store.storage import backend
+from reliq_store.storage.backend import Busy, Patience
+from reliq_store.storage.database import Database
+from reliq_store.storage.sqlite import gate as module
+from reliq_store.storage.sqlite.gate import Gate
+from support.command import wait_until
+
+
+@pytest.fixture
+def location(tmp_path):
+    return str(tmp_path / "reliq.db")
+
+
+@contextmanager
+def held(gate, seconds=30):
+    ticket = gate.enter(Patience(seconds))
+    assert ticket is not None
+    try:
+        yield
+    finally:
+        gate.leave(ticket)
+
+
+def until_waiting(location, count):
+    wait_until(lambda: len(Gate(location)._waiters()) == count)
+
+
+def test_waiters_enter_in_order_and_the_releaser_goes_last(location, monkeypatch):
+    monkeypatch.setattr(module, "_TURN_SECONDS", 10)
+    order = []
+
+    def enter(gate, name):
+        with held(gate):
+            order.append(name)
+
+    releaser = Gate(location)
+    with ThreadPoolExecutor(5) as pool:
+        with held(releaser):
+            for number in range(5):
+                pool.submit(enter, Gate(location), number)
+                until_waiting(location, number + 1)
+        enter(releaser, "again")
+    assert order == [0, 1, 2, 3, 4, "again"]
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_suspended_or_killed_waiter_blocks_nobody(reliq, fate):
+    store, gate = reliq.store, Gate(reliq.location)
+    with held(gate):
+        waiter = reliq.start("enqueue", "q", "waiter")
+        until_waiting(reliq.location, 1)
+        waiter.send_signal(fate)
+        os.waitid(os.P_PID, waiter.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    with held(gate):
+        assert gate._waiters() == []
+        with open(f"{reliq.location}-turnstile", "w") as turnstile:  # as reliq 0.1 would
+            fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    assert store.enqueue("q", "other") == 1
+    if fate == signal.SIGSTOP:
+        with held(gate):
+            waiter.send_signal(signal.SIGCONT)
+            until_waiting(reliq.location, 1)
+        assert waiter.communicate()[0] == b"2\n"
+
+
+def test_waiting_needs_neither_a_thread_nor_a_fifo(location, monkeypatch):
+    holder = Gate(location)
+    release = threading.Timer(0.05, holder.leave, [holder.enter(Patience(0))])
+    release.start()
+    monkeypatch.delattr(threading.Thread, "start")
+    with open(f"{location}-bells", "w"), held(Gate(location)):
+        release.join()
+
+
+def test_an_older_release_is_excluded_and_gets_its_turn(store, database, location):
+    old_writer = """if True:
+        import fcntl, sys
+        turnstile, gate = (open(sys.argv[1] + end, "a") for end in ("-turnstile", "-gate"))
+        fcntl.flock(turnstile, fcntl.LOCK_EX)
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        turnstile.close()
+        sys.stdin.read()"""
+
+    def write_without_pause():
+        while True:
+            database.commit(lambda _: time.sleep(0.001), patience=0.2)
+
+    argv = [sys.executable, "-c", old_writer, location]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE), pytest.raises(Unavailable):
+        write_without_pause()
+    with open(f"{location}-turnstile") as turnstile:  # a suspended waiter of that release
+        fcntl.flock(turnstile, fcntl.LOCK_EX)
+        assert store.enqueue("q", "x") == 1
+
+
+@pytest.mark.parametrize("is_working", [True, False], ids=["working", "stalled"])
+def test_the_default_patience_lasts_while_the_holder_works(
+    database, location, monkeypatch, is_working
+):
+    monkeypatch.setattr(backend, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(module, "_HEARTBEAT_SECONDS", 0.01)
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def long_write(change):
+        has_begun.set()
+        while not may_end.wait(0.005):
+            if is_working:
+                change.sql.value("SELECT 1")
+
+    with ThreadPoolExecutor() as pool, Database.open(location) as a, Database.open(location) as b:
+        pool.submit(database.write, long_write)
+        has_begun.wait()
+        patient = pool.submit(a.commit, lambda _: "done", patience=0.5)
+        try:
+            for _ in range(3):
+                with pytest.raises(Unavailable) as refusal:
+                    b.commit(lambda _: None, patience=0.3)
+                assert isinstance(refusal.value, Busy) == is_working
+            assert is_working or isinstance(patient.exception(30), Unavailable)
+        finally:
+            may_end.set()
+        assert not is_working or patient.result().result == "done"
+
+
+def test_a_vacuum_shows_its_progress(store, database, location):
+    store.enqueue_many("q", ["x"] * 10_000)
+    os.utime(f"{location}-gate", (0, 0))
+    database.backend.vacuum()
+    assert os.path.getmtime(f"{location}-gate") > 0
+
+
+@pytest.mark.parametrize("seconds", [0.3, 60], ids=["given up", "admitted"])
+def test_a_child_forked_while_a_thread_waits_keeps_no_lock(location, seconds):
+    holder, waiter = Gate(location), Gate(location)
+    ticket = holder.enter(Patience(0))
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(waiter.enter, Patience(seconds))
+        wait_until(lambda: holder._waiters() or waiting.done())
+        # It has the descriptors that a fork would.
+        copies = copy_descriptors()
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=copies):
+            for copy in copies:
+                os.close(copy)
+            wait_until(lambda: seconds > 1 or waiting.done())
+            holder.leave(ticket)
+            if (ticket := waiting.result()) is not None:
+                waiter.leave(ticket)
+            with held(holder, 10):
+                pass
+
+
+def copy_descriptors():
+    copies = []
+    for descriptor in range(3, 128):
+        with suppress(OSError):
+            copies.append(fcntl.fcntl(descriptor, fcntl.F_DUPFD, 128))
+    return copies
