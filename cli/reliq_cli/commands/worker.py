@@ -30,7 +30,7 @@ from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 def _parse_jobs(text: str) -> int:
-    return parse_integer(text, 1, 256)
+    return parse_integer(text, 1, 4096)
 
 
 class WorkerCall(Call):
@@ -74,6 +74,8 @@ def worker(call: WorkerCall) -> int:
     """
     plan = _plan(call)
     log = WorkerLog(verbose=call.verbose, as_json=call.log_format == "json")
+    if call.id:
+        _warn_of_unused_options(call, log)
     with open_store(call, create=plan.mode is None and not call.id) as database:
         if call.id:
             return 0 if run_inline(database, call.id, plan, log) else 1
@@ -85,7 +87,7 @@ def worker(call: WorkerCall) -> int:
             if plan.mode and not database.read(ticks.served_queues, running.scope):
                 raise InvalidInput(remedy)
             log.warn_once(remedy)
-        if call.single and (rival := database.write(_enlist_alone, running.scope)):
+        if call.single and (rival := database.write(_check_in_alone, running.scope)):
             if call.verbose or os.isatty(2):
                 say(f"{rival.actor} already serves these queues")
             return 0
@@ -121,7 +123,14 @@ def _plan(call: WorkerCall) -> Plan:
     )
 
 
-def _enlist_alone(change: UnitOfWork, scope: ticks.Scope) -> workers.WorkerRow | None:
+def _warn_of_unused_options(call: WorkerCall, log: WorkerLog) -> None:
+    if call.until_empty:
+        log.warn_once("--until-empty has no effect with --id, which makes one attempt")
+    if call.single:
+        log.warn_once("--single has no effect with --id")
+
+
+def _check_in_alone(change: UnitOfWork, scope: ticks.Scope) -> workers.WorkerRow | None:
     rival = workers.find_rival(change, scope.queues)
     if rival is None:
         workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)

@@ -46,8 +46,10 @@ class Capacity:
         self._pause = _FIRST_PAUSE_SECONDS
         self._stalled_since: float | None = None
         self.grows_at = NEVER
+        self.lack = ""  # the latest shortage
 
-    def shrink(self, running: int) -> None:
+    def shrink(self, running: int, lack: str) -> None:
+        self.lack = lack
         now = time.monotonic()
         if self._step > 1:  # The last step was one too many, so wait longer before the next.
             self._pause = min(2 * self._pause, POLL_SECONDS)

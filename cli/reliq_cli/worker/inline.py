@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from reliq_cli.output.streams import say
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.guardian.job import NEVER
+from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, Plan, Worker
-from reliq_cli.worker.runner import POLICY_REQUESTS_AT_ONCE, Runner
+from reliq_cli.worker.policy_client import POLICY_REQUESTS_AT_ONCE, PolicyClient
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.messages import policy_requests
-from reliq_store.model.errors import STORE_TROUBLE
+from reliq_store.model.errors import ReliqError
 from reliq_store.model.states import READY, RUNNING
 from reliq_store.model.text import plural
 from reliq_store.policy.effective import Policy
@@ -70,15 +70,17 @@ def ask_about(database: Database, ids: Sequence[int]) -> None:
 
     try:
         with Guardian() as guardian:
-            runner = Runner(guardian, database.location)
+            pool = HandlerPool(guardian, database.location, POLICY_REQUESTS_AT_ONCE)
+            client = PolicyClient(pool)
             while taken := take():
                 for request in taken:
-                    runner.ask(request)
-                while runner.asking:
-                    runner.wait(NEVER)
-                    while runner.answers:
-                        database.write(policy_requests.answer, *runner.answers.pop())
-            runner.dismiss_hosts()
-    except STORE_TROUBLE as trouble:
+                    client.ask(request)
+                while client.asking:
+                    pool.wait(client.next_deadline())
+                    client.collect()
+                    while client.answers:
+                        database.write(policy_requests.answer, *client.answers.pop())
+            pool.close()
+    except (ReliqError, OSError) as trouble:
         # The failure itself is recorded, so the command that recorded it has not failed.
         say(f"the plain policy will decide, as the policy service's answer was lost: {trouble}")

@@ -1,11 +1,16 @@
 """What a worker says: failures as they happen, and progress on a terminal."""
 
+import io
+import sys
 import time
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from reliq_cli.output import safety, streams
 from reliq_cli.output.progress import Progress
+from reliq_cli.worker.log_stream import LogStream
 from reliq_store.dispatch.tick import Tick
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -13,6 +18,8 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, WAITING
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_time, relative
+
+_FLUSH_SECONDS = 1.0
 
 
 class WorkerLog:
@@ -24,6 +31,27 @@ class WorkerLog:
         self._said: set[str] = set()
         self.progress = Progress("working")
         self.progress.is_wanted &= not as_json
+
+    @contextmanager
+    def buffered(self, was_signalled: Callable[[], bool]) -> Iterator[None]:
+        """Nothing written to stderr blocks in here. Leaving waits for the reader, as any program
+        would, but only briefly after a signal."""
+        stderr = sys.stderr
+        try:
+            sys.stderr = stream = LogStream(stderr, self._describe_loss)
+        except io.UnsupportedOperation:  # It is not a file, so it can't block.
+            yield
+            return
+        try:
+            yield
+        finally:
+            # If the reader has stalled, the stream stays, or a last error would block the exit.
+            if stream.finish(_FLUSH_SECONDS if was_signalled() else None):
+                sys.stderr = stderr
+
+    def _describe_loss(self, lines: int) -> str:
+        text = f"dropped {plural(lines, 'line')} of this log, as its reader did not keep up"
+        return self._line("warning", text, {"dropped": lines})
 
     def tick(self, tick: Tick, running: int) -> None:
         for message, outcome in tick.reported:
@@ -50,9 +78,9 @@ class WorkerLog:
 
     def _message(self, message: MessageRow, outcome: Outcome | None, now: int) -> None:
         stderr = outcome.stderr if outcome and message.state not in (DONE, WAITING) else b""
-        last_words = safety.shorten("".join(safety.lines(stderr.strip()[-1000:])[-1:]), 200)
+        last_line = safety.shorten("".join(safety.lines(stderr.strip()[-1000:])[-1:]), 200)
         where = f"{message.queue}: message {message.id}, attempt {message.attempts}"
-        text = f"{where}: {_fate(message, outcome, now)}" + (last_words and f" | {last_words}")
+        text = f"{where}: {_fate(message, outcome, now)}" + (last_line and f" | {last_line}")
         details = {
             "id": message.id,
             "queue": message.queue,
@@ -60,7 +88,7 @@ class WorkerLog:
             "state": message.state,
             "fault": message.fault,
             "due_at": format_time(message.due_at),
-            "stderr": last_words,
+            "stderr": last_line,
         }
         self._write("message", text, details)
 
@@ -86,13 +114,13 @@ class WorkerLog:
         if streams.quiet and event != "error":
             return
         self.progress.hide()
+        streams.log_line(self._line(event, text, details))
+
+    def _line(self, event: str, text: str, details: dict[str, Any]) -> str:
         at = str(format_time(time.time_ns() // 1000))
         if self._as_json:
-            streams.log_line(
-                streams.json_text({"time": at, "event": event, **details, "text": text})
-            )
-        else:
-            streams.log_line(f"{at[:19]}Z {safety.one_line(text)}")
+            return streams.json_text({"time": at, "event": event, **details, "text": text})
+        return f"{at[:19]}Z {safety.one_line(text)}"
 
 
 def _fate(message: MessageRow, outcome: Outcome | None, now: int) -> str:

@@ -10,9 +10,12 @@ from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals
-from reliq_cli.worker.backoff import Outage
+from reliq_cli.worker import shortage
+from reliq_cli.worker.backoff import Capacity, Outage
+from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.runner import POLICY_REQUESTS_AT_ONCE, Runner
+from reliq_cli.worker.policy_client import POLICY_REQUESTS_AT_ONCE, PolicyClient
+from reliq_cli.worker.runner import Runner
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.admin.retention import apply_retention
 from reliq_store.dispatch import backlog, leases, workers
@@ -25,8 +28,9 @@ from reliq_store.model.errors import (
     OutcomeUnknown,
     ReliqError,
     StoreGone,
+    Unavailable,
 )
-from reliq_store.model.rows import new_token
+from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import Handler
 from reliq_store.storage.backend import PATIENCE_SECONDS
@@ -74,6 +78,7 @@ class Worker:
         self._lease = Lease(plan.lease)
         self._shutdown = shutdown or plan.shutdown()
         self._outage: Outage | None = None
+        self._capacity = Capacity(plan.slots)
         self._last_tick = Tick()
         self._reported_alone: list[Ending] = []
         self._raised: set[int] = set()  # messages whose policy requests this worker opened
@@ -83,17 +88,31 @@ class Worker:
         self.ran_out_of_work = False
 
     def run(self) -> None:
-        database = self._database
-        with ExitStack() as stack:
-            guardian = stack.enter_context(Guardian())
-            self._signals = stack.enter_context(Signals(*ASKED_TO_END))
-            self._notifier = stack.enter_context(closing(database.backend.notifier()))
-            self._runner = Runner(guardian, database.location, self._plan.handler)
+        # The log is closed last, so that waiting for its reader holds nothing up.
+        with ExitStack() as log_stack, ExitStack() as stack:
+            try:
+                self._open(stack, log_stack)
+            except (OSError, MemoryError, RuntimeError) as error:
+                if lack := shortage.behind(error):
+                    cause = f"the worker can't start: {lack}"
+                    raise Unavailable(cause, remedy="raise the limit, or try later") from None
+                raise
             stack.callback(self._check_out)
             stack.enter_context(self._log.progress)
             while not self._step():
                 self._wait()
-            self._runner.dismiss_hosts()
+            self._pool.close()
+
+    def _open(self, stack: ExitStack, log_stack: ExitStack) -> None:
+        # The guardian is forked first, so that it inherits no thread and no raised limit.
+        guardian = stack.enter_context(Guardian())
+        stack.enter_context(shortage.more_descriptors())
+        log_stack.enter_context(self._log.buffered(lambda: bool(self._shutdown.signals)))
+        self._signals = stack.enter_context(Signals(*ASKED_TO_END))
+        self._notifier = stack.enter_context(closing(self._database.backend.notifier()))
+        self._pool = HandlerPool(guardian, self._database.location, self._plan.slots)
+        self._runner = Runner(self._pool, self._plan.handler)
+        self._policy_client = PolicyClient(self._pool, self._plan.handler)
 
     def _commit(self, operation: Callable[[UnitOfWork], T]) -> Commit[T]:
         done = self._database.commit(operation, patience=_TICK_PATIENCE)
@@ -127,18 +146,24 @@ class Worker:
             raise
         except STORE_TROUBLE as error:
             self._back_off(error, tried_at)
+        except (OSError, MemoryError) as error:
+            if not (lack := shortage.behind(error)):
+                raise
+            self._shrink(lack)
+            self._back_off(Unavailable(lack), tried_at)
         else:
             self._outage = None
             self._log.recovered()
+            self._give_up_if_stalled()
 
     def _has_results(self) -> bool:
-        return bool(self._runner.endings or self._runner.answers)
+        return bool(self._runner.endings or self._policy_client.answers)
 
     def _needs_commit(self) -> bool:
         return bool(self._has_results() or self._in_doubt or self._raised)
 
     def _is_idle(self) -> bool:
-        return not (self._runner.running or self._runner.asking or self._needs_commit())
+        return not (self._runner.running or self._policy_client.asking or self._needs_commit())
 
     def _run_tick(self) -> None:
         runner = self._runner
@@ -151,10 +176,10 @@ class Worker:
         request = self._request()
         try:
             tick, began_at, _ = self._commit(lambda c: ticks.run_tick(c, self.scope, request))
-        except OutcomeUnknown:
+        except (OutcomeUnknown, MemoryError):
             self._in_doubt.append(request.token)
             raise
-        runner.endings, runner.answers, self._in_doubt = [], [], []
+        runner.endings, self._policy_client.answers, self._in_doubt = [], [], []
         if len(tick.policy_requests) < request.free_policy_slots:
             self._raised.difference_update(request.raised)
         self._raised -= {taken.message.id for taken in tick.policy_requests}
@@ -170,29 +195,31 @@ class Worker:
         for batch in tick.batches:
             runner.start(batch, self._lease.end_if_granted(began_at))
         for taken in tick.policy_requests:
-            runner.ask(taken)
+            self._policy_client.ask(taken)
         tick.reported += self._reported_alone
         self._reported_alone = []
         self._account_for(tick, request)
+        self._collect()
 
     def _request(self) -> TickRequest:
         runner = self._runner
-        free = int(min(self._plan.slots - runner.running, self._shutdown.claims_left))
+        self._capacity.grow()
+        free = int(max(0, min(self._capacity.slots - runner.running, self._shutdown.claims_left)))
         free = free if self._shutdown.is_claiming else 0
         return TickRequest(
             token=new_token(),
             free_slots=free,
-            prefetch=int(min(runner.prefetch.prefetch, self._shutdown.claims_left / free - 1))
+            prefetch=int(min(runner.prefetch.count, self._shutdown.claims_left / free - 1))
             if free
             else 0,
             after_queue=self._last_tick.last_queue,
             endings=runner.endings,
-            answers=runner.answers,
+            answers=self._policy_client.answers,
             held=runner.held(),
             renew=time.monotonic() >= self._lease.renew_at,
             free_policy_slots=0
             if self._shutdown.has_stopped_handlers
-            else POLICY_REQUESTS_AT_ONCE - runner.asking,
+            else POLICY_REQUESTS_AT_ONCE - self._policy_client.asking,
             is_leaving=not self._shutdown.is_claiming or self._plan.only is not None,
             raised=tuple(self._raised),
             in_doubt=self._in_doubt,
@@ -206,13 +233,39 @@ class Worker:
             self._unattempted |= given_back
             self._unattempted -= {claim.message.id for batch in tick.batches for claim in batch}
         now = time.monotonic()
-        can_ask = self._raised and self._runner.asking < POLICY_REQUESTS_AT_ONCE
+        can_ask = self._raised and self._policy_client.asking < POLICY_REQUESTS_AT_ONCE
         idle_seconds = 0 if can_ask or given_back else tick.idle_seconds
         self._tick_at = now + min(max(idle_seconds, 0.001), POLL_SECONDS)
+        self._tick_at = min(self._tick_at, self._capacity.grows_at)
         # Another worker took the message; pause before listening again.
         self._ignore_notifier_until = 0 if tick.batches or tick.reported else now + SHORTEST_SECONDS
         self._looked_for_work = request.free_slots > 0
+        if len(given_back) < len(tick.reported) or (self._looked_for_work and not tick.batches):
+            self._capacity.note_progress()
+        tick.decided = list(filter(self._is_own, tick.decided))
         self._log.tick(tick, self._runner.running)
+
+    def _is_own(self, message: MessageRow) -> bool:
+        """A worker applies every queue's timers, but reports only on the work that it was given."""
+        if self._plan.only is not None:
+            return message.id in self._plan.only
+        return not self._plan.queues or message.queue in self._plan.queues
+
+    def _collect(self) -> None:
+        for lack in self._runner.collect():
+            self._shrink(lack)
+        self._policy_client.collect()
+
+    def _shrink(self, lack: str) -> None:
+        self._pool.retire_idle_hosts()
+        self._capacity.shrink(self._runner.running, lack)
+        self._log.warn_once(f"{lack}; running fewer at once until that passes")
+
+    def _give_up_if_stalled(self) -> None:
+        is_stalled = self._capacity.seconds_stalled > PATIENCE_SECONDS
+        if is_stalled and self._plan.mode == DRAIN and self._is_idle():
+            cause = f"no handler can start: {self._capacity.lack}"
+            raise Unavailable(cause, remedy="raise the limit, or try later")
 
     def _apply_retention(self) -> None:
         if self._plan.only is None and time.monotonic() >= self._retention_at:
@@ -262,14 +315,17 @@ class Worker:
         is_listening = now >= self._ignore_notifier_until and not self._outage
         times = [*self._shutdown.deadlines(), self._ignore_notifier_until]
         times += [now + 0.25] if self._log.progress.is_wanted and self._runner.running else []
-        deadline = min([self._tick_at, *(at for at in times if at > now)])
-        self._runner.wait(
+        deadline = min(
+            [self._tick_at, self._policy_client.next_deadline(), *(at for at in times if at > now)]
+        )
+        self._pool.wait(
             deadline if self._outage else min(deadline, self._lease.renew_at),
             [self._signals.fileno(), self._notifier.fileno() if is_listening else None],
         )
         if is_listening and self._notifier.clear():
             self._tick_at = now
         self._heed_signals()
+        self._collect()
         self._log.progress.advance(0)
 
     def _heed_signals(self) -> None:
@@ -281,3 +337,4 @@ class Worker:
                 self._log.remark(f"stopping: {waits}; a second signal stops at once")
         if shutdown.take_stop_order():
             self._runner.stop(at_once=shutdown.is_urgent)
+            self._policy_client.stop(at_once=shutdown.is_urgent)

@@ -8,11 +8,9 @@ _MOST = 511
 
 class Prefetch:
     def __init__(self) -> None:
-        self.prefetch = 0
+        self.count = 0
 
-    def observe(self, count: int, began_at: float, *, overran: bool) -> None:
+    def observe(self, ended: int, began_at: float, *, overran: bool) -> None:
         """Grows by steps, as a few quick messages say little about the next thousand."""
-        fits = int(count * _BATCH_SECONDS / max(time.monotonic() - began_at, 1e-6))
-        self.prefetch = (
-            0 if overran else max(0, min(fits - 1, max(self.prefetch, 4 * count), _MOST))
-        )
+        fits = int(ended * _BATCH_SECONDS / max(time.monotonic() - began_at, 1e-6))
+        self.count = 0 if overran else max(0, min(fits - 1, max(self.count, 4 * ended), _MOST))

@@ -1,1 +1,1 @@
-"""The kinds of handler: commands, URLs and Python functions."""
+"""Calling handlers of every form. `pool` is the way in, and `call` has the types that it takes."""

@@ -1,135 +1,243 @@
-"""The worker's side of a handler host: one batch at a time, with a result for each message."""
+"""The worker's side of a host: it sends batches, takes answers, and enforces deadlines."""
 
 import time
-from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.process.spawning import Exit, Spawn, own_argv
-from reliq_cli.worker.handlers import host
-from reliq_cli.worker.handlers.requests import time_allowed
-from reliq_store.dispatch.claim import Claim
+from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.worker import shortage
+from reliq_cli.worker.handlers import protocol
+from reliq_cli.worker.handlers.call import Batch, Call
+from reliq_cli.worker.handlers.host_kinds import HostKind
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow
 
-# What was prefetched and has not started by then goes back, to be run by someone else.
-_PREFETCH_SECONDS = 0.25
+EXIT_SECONDS = 2.0  # for a retired host to flush its files and run atexit functions
+_PREFETCH_SECONDS = 0.25  # What has not started by then goes back, to be run by someone else.
 _START_UP_SECONDS = 30.0
+_BACKSTOP_SECONDS = 3.0  # after a timeout, when the guardian acts for a suspended worker
+_SILENCE_SECONDS = 5.0  # A supervising host that owes an answer and says nothing has hung.
+_KILL_MARGIN_SECONDS = 0.05
 _SUCCESS = Outcome(outcomes.SUCCEEDED)
-_UNSTARTED = Outcome(outcomes.UNSTARTED)
+
+
+class _Flight:
+    """A batch that was given to the host."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.has_begun = False
+        self.start_by = self.times_out_at = self.backstop = NEVER
+        self.last_answer: Outcome | None = None  # held back until the host's processes are gone
 
 
 class HostClient:
-    def __init__(self, guardian: Guardian, kind: str, folder: str, location: str) -> None:
-        self.identity = (kind, folder)
+    def __init__(self, guardian: Guardian, kind: HostKind, location: str) -> None:
+        self.kind = kind
         self._guardian = guardian
         self.channel, theirs = Channel.pair()
         env = {"RELIQ_DB": location, "RELIQ_TX": None}
-        spawn = Spawn(own_argv("reliq_cli.worker.handlers.host", kind), env, folder)
-        self.job = guardian.start(spawn, NEVER, lend=theirs)
-        theirs.close()
-        self.is_reusable = True
-        self._is_ready = False
-        self._requests: Sequence[Any] = ()
-        self.lease_ends = NEVER
-        self._stopped_for: MessageRow | None = None
-        self._times_out_at = self._start_by = NEVER
-        self.pending: deque[Claim] = deque()
-        self.ended: list[tuple[MessageRow, Outcome]] = []
-        self.is_overdue = False  # so what has ended should not wait for the rest
-        self.is_busy = False
-        self.began_at = 0.0
+        try:
+            self.job = guardian.start(Spawn(kind.argv, env, kind.folder or "/"), NEVER, lend=theirs)
+        except BaseException:
+            self.channel.close()
+            raise
+        finally:
+            theirs.close()
+        self._flights: dict[int, _Flight] = {}
+        self._last_number = 0
+        self._is_loading = self._is_ready = False
+        self._is_reusable = True
+        self._lacks: str | None = None
+        self._stopped_for: Call | None = None
+        self._kill_at = self._exit_by = NEVER
+        self.active_at = time.monotonic()  # when it was started, or last spoke
 
-    def begin(self, claims: Sequence[Claim], requests: Sequence[Any], lease_ends: float) -> None:
-        self.pending.extend(claims)
-        self._requests = requests
-        self.is_busy, self.is_overdue = True, False
-        self.renew(lease_ends)
+    @property
+    def has_room(self) -> bool:
+        return self._is_reusable and len(self._flights) < self.kind.in_flight
+
+    @property
+    def is_idle(self) -> bool:
+        return self._is_reusable and not self._flights
+
+    def begin(self, batch: Batch) -> None:
+        self._last_number += 1
+        flight = self._flights[self._last_number] = _Flight(batch)
         if self._is_ready:
-            self._send()
+            self._send(self._last_number, flight)
         else:
-            allowed = time_allowed(claims[0]) or NEVER
-            self._times_out_at = time.monotonic() + max(
-                allowed, min(10 * allowed, _START_UP_SECONDS)
-            )
+            flight.times_out_at = time.monotonic() + _START_UP_SECONDS
+            self._set_kill_time(min(self._kill_at, batch.lease_ends))
 
-    def renew(self, lease_ends: float) -> None:
-        self.lease_ends = lease_ends
-        self._guardian.renew(self.job, lease_ends)
-
-    def _send(self) -> None:
-        self.began_at = time.monotonic()
-        if self.began_at >= self.lease_ends:  # The worker was suspended since it claimed them.
-            self.stop(spawning.LEASE_LOST, at_once=True)
+    def _send(self, number: int, flight: _Flight) -> None:
+        batch = flight.batch
+        now = batch.began_at = time.monotonic()
+        if now >= batch.lease_ends:  # The worker was suspended after it claimed them.
+            self._flights.pop(number).batch.give_back()
             return
-        self._start_by = self.began_at + _PREFETCH_SECONDS if len(self.pending) > 1 else NEVER
-        self.channel.send((self._start_by, self._requests))
-        self._requests = ()
-        self._time_current()
+        is_prefetching = len(batch.pending) > 1
+        flight.start_by = now + _PREFETCH_SECONDS if is_prefetching else NEVER
+        if not self.kind.supervises_calls:
+            longest = max([call.timeout or NEVER for call in batch.pending])
+            flight.backstop = now + _PREFETCH_SECONDS + longest + _BACKSTOP_SECONDS
+        self._set_kill_time(min(self._kill_at, batch.lease_ends, flight.backstop))
+        try:
+            requests = list(map(self.kind.encode, batch.pending))
+            self.channel.post((protocol.RUN, number, flight.start_by, requests))
+        except MemoryError:
+            self._flights.pop(number).batch.give_back(outcome=shortage.outcome(shortage.MEMORY))
+            return
+        flight.has_begun = not self.kind.supervises_calls
+        self._time_next_call(flight, now)
+        self.channel.flush()
 
-    def _time_current(self) -> None:
-        allowed = time_allowed(self.pending[0]) if self.pending else None
-        self._times_out_at = time.monotonic() + (allowed or NEVER)
+    def _time_next_call(self, flight: _Flight, now: float) -> None:
+        timeout = flight.batch.pending[0].timeout or self.kind.default_timeout or NEVER
+        flight.times_out_at = now + timeout + _SILENCE_SECONDS * self.kind.supervises_calls
+
+    def renew(self) -> None:
+        ends = [min(flight.batch.lease_ends, flight.backstop) for flight in self._flights.values()]
+        self._set_kill_time(min([self._exit_by, *ends]))
+
+    def _set_kill_time(self, at: float) -> None:
+        if at != self._kill_at:
+            # The guardian may already be killing it, so it must not be given another call.
+            self._is_reusable &= time.monotonic() < self._kill_at - _KILL_MARGIN_SECONDS
+            self._kill_at = at
+            self._guardian.renew(self.job, at)
 
     def next_deadline(self) -> float:
-        return min(self._times_out_at, self._start_by)
+        flights = self._flights.values()
+        if self.kind.supervises_calls:
+            earliest = min([flight.times_out_at for flight in flights], default=NEVER)
+            return max(earliest, self.active_at + _SILENCE_SECONDS)
+        return min([min(flight.times_out_at, flight.start_by) for flight in flights], default=NEVER)
 
     def attend(self) -> None:
-        """Takes the results so far, and enforces the deadlines."""
-        now = time.monotonic()  # Before reading: whatever starts after the read is late too.
-        self._take_results()
-        if now > self._start_by:
-            self._start_by, self.is_overdue = NEVER, True
-            self._give_back(keep=1)
-        if now >= self._times_out_at:
-            self.stop(spawning.TIMEOUT)
+        """Takes the answers so far, and enforces the deadlines."""
+        now = time.monotonic()  # Read first: a call that starts after this is late for both sides.
+        self._take_events()
+        if now >= self.next_deadline():
+            self._enforce_deadlines(now)
+        self.renew()
+        if not self._is_reusable and not self._flights:
+            self.retire()
 
-    def _take_results(self) -> None:
-        results = self.channel.receive()
-        for result in results:
-            if not self._is_ready:
-                self._is_ready = True
-                self.is_reusable &= result == host.READY
-                self._send()
-            elif result == host.BATCH_OVER:
-                self._give_back(keep=0)
-                self.is_busy = False
+    def _enforce_deadlines(self, now: float) -> None:
+        for flight in self._flights.values():
+            if now > flight.start_by:
+                flight.start_by, flight.batch.is_overdue = NEVER, True
+                flight.batch.give_back(keep=1)
+            if now >= flight.times_out_at:
+                self._stop_host(flight, spawning.TIMEOUT)
+
+    def _take_events(self) -> None:
+        if not (events := self.channel.receive()):
+            return
+        self.active_at = time.monotonic()
+        for event, number, detail in events:
+            if number is None:
+                self._on_host_event(event, detail)
+            elif not (flight := self._flights.get(number)):
+                continue
+            elif event == protocol.ANSWER:
+                flight.batch.end_next(Outcome(*detail) if detail else _SUCCESS)
+                if not flight.batch.pending:
+                    del self._flights[number]
+                elif flight.batch.pending[0].timeout or flight.times_out_at < NEVER:
+                    self._time_next_call(flight, self.active_at)
+            elif event == protocol.BEGUN:
+                flight.has_begun = True
+            elif event == protocol.SKIPPED:
+                self._flights.pop(number).batch.give_back()
+            elif event == protocol.LAST_ANSWER:
+                flight.last_answer = Outcome(*detail)
+                flight.start_by = flight.times_out_at = NEVER
+                self.retire()
+
+    def _on_host_event(self, event: str, detail: Any) -> None:
+        if event == protocol.LOADING:
+            self._is_loading = True
+            for flight in self._flights.values():
+                # An import may take longer than a call, but can't hang for good.
+                timeout = flight.batch.pending[0].timeout or NEVER
+                allowed = max(timeout, min(10 * timeout, _START_UP_SECONDS))
+                flight.times_out_at = self.active_at + allowed
+        elif event == protocol.READY and self._stopped_for is None:
+            self._is_loading, self._is_ready = False, True
+            for number, flight in list(self._flights.items()):
+                self._send(number, flight)
+        elif event == protocol.SHORT:
+            self._lacks = detail
+            self.retire()
+
+    def stop(self, batch: Batch, *, at_once: bool) -> None:
+        for number, flight in self._flights.items():
+            if flight.batch is not batch:
+                continue
+            if at_once or not self.kind.supervises_calls:
+                self._stop_host(flight, spawning.STOPPED, at_once=at_once)
+            elif self._is_ready:
+                self.channel.post((protocol.CANCEL, number))
+                flight.times_out_at = min(flight.times_out_at, time.monotonic() + _SILENCE_SECONDS)
             else:
-                outcome = Outcome(*result) if result else _SUCCESS
-                self.ended.append((self.pending.popleft().message, outcome))
-        if results:
-            self._time_current()
-        if not self.pending:
-            self._start_by = NEVER
+                self._flights.pop(number).batch.give_back()
+            return
 
-    def stop(self, cause: str = spawning.STOPPED, *, at_once: bool = False) -> None:
-        self.is_reusable = False
-        self._times_out_at = NEVER
-        if self.pending and self._stopped_for is None:
-            self._stopped_for = self.pending[0].message
+    def _stop_host(self, culprit: _Flight, cause: spawning.Cause, *, at_once: bool = False) -> None:
+        self._is_reusable = False
+        for flight in self._flights.values():
+            flight.times_out_at = NEVER
+        self._stopped_for = self._stopped_for or culprit.batch.pending[0]
         self._guardian.stop(self.job, cause, at_once=at_once)
 
-    def exited(self, ended: Exit) -> None:
-        self.is_reusable = False
-        if self._is_ready:
-            self._take_results()
+    def retire(self) -> None:
+        """Lets it exit by itself. The guardian then kills what it leaves behind."""
+        self._is_reusable = False
         self.channel.close()
-        if self.pending:
-            message = self.pending.popleft().message
-            if self._stopped_for and self._stopped_for is not message:
-                ended = ended._replace(cause=spawning.STOPPED)  # It had just moved on.
-            outcome = ended.outcome()
-            if outcome.kind == outcomes.SUCCEEDED:  # The function never returned.
-                outcome = outcome._replace(kind=outcomes.FAILED, fault="exit:0")
-            self.ended.append((message, outcome))
-        self._give_back(keep=0)
-        self.is_busy = False
+        self._exit_by = min(self._exit_by, time.monotonic() + EXIT_SECONDS)
+        self.renew()
 
-    def _give_back(self, keep: int) -> None:
-        while len(self.pending) > keep:
-            self.ended.append((self.pending.pop().message, _UNSTARTED))
+    def exited(self, ended: Exit) -> None:
+        self._is_reusable = False
+        was_ready = self._is_ready
+        self._take_events()
+        self.channel.close()
+        for flight in self._flights.values():
+            flight.has_begun &= was_ready  # Calls sent just now went to a dead process.
+            flight.batch.end_next(self._outcome_of(flight, ended))
+            flight.batch.give_back()
+        self._flights.clear()
+
+    def _outcome_of(self, flight: _Flight, ended: Exit) -> Outcome:
+        """For the call that was next in its batch when the host exited."""
+        if answer := flight.last_answer:
+            note = f"reliq: {spawning.LEFTOVERS_KILLED}\n".encode() if ended.had_leftovers else b""
+            return answer._replace(stderr=note + answer.stderr)
+        if self._lacks:
+            return shortage.outcome(self._lacks)
+        if ended.cause == spawning.SHORTAGE:
+            return ended.outcome()
+        if not flight.has_begun:
+            if ended.cause in (spawning.STOPPED, spawning.LEASE_LOST):
+                return Outcome(outcomes.UNSTARTED)
+            lacks_folder = ended.cause == spawning.NOT_STARTED and self.kind.folder
+            if not (self._is_loading or lacks_folder):
+                return shortage.outcome(f"a handler host {_describe(ended)}")
+        if self._stopped_for and self._stopped_for is not flight.batch.pending[0]:
+            ended = ended._replace(cause=spawning.STOPPED)  # It was stopped over another call.
+        elif ended.cause == spawning.LEASE_LOST and flight.backstop <= self._kill_at:
+            ended = ended._replace(cause=spawning.TIMEOUT)
+        outcome = ended.outcome()
+        if outcome.kind == outcomes.SUCCEEDED:  # The host exited with 0, but never answered.
+            return outcome._replace(kind=outcomes.FAILED, fault="exit:0")
+        return outcome
+
+
+def _describe(ended: Exit) -> str:
+    last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+    return f"ended with {ended.fault or 'exit:0'}" + (last_line and f" ({last_line})")

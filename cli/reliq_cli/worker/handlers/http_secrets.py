@@ -27,8 +27,13 @@ def is_header_value(text: str) -> bool:
 class Secrets:
     """The declared headers and the signing keys, as they are in the environment now."""
 
-    def __init__(self, header_templates: Sequence[str], key_variable: str | None) -> None:
-        self._values: list[str] = []
+    def __init__(
+        self,
+        header_templates: Sequence[str],
+        key_variable: str | None,
+        also_hidden: Sequence[str] = (),
+    ) -> None:
+        self._values = list(also_hidden)
         self.headers = [self._expand(template) for template in header_templates]
         self._keys = self._read_keys(key_variable) if key_variable else []
         spellings = {spelling for value in self._values for spelling in _spellings(value)}

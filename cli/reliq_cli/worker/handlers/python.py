@@ -1,4 +1,4 @@
-"""Calls a `python:module:function` handler. This runs in the handler host."""
+"""Calls a `python:module:function` handler. This runs in its host."""
 
 import io
 import json
@@ -12,6 +12,7 @@ from importlib import import_module
 from types import AsyncGeneratorType, FrameType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from reliq_cli.worker import shortage
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import storable
@@ -50,7 +51,7 @@ def _store() -> "Store":
 
 
 class _Tail(io.RawIOBase):
-    """Stands behind sys.stdout or sys.stderr, and keeps the end of what one call prints."""
+    """The buffer of sys.stdout or sys.stderr. It keeps the end of what one call prints."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -63,7 +64,7 @@ class _Tail(io.RawIOBase):
         return self._descriptor
 
     def close(self) -> None:
-        """It outlasts any handler that closes it."""
+        """Later calls need it, so a handler can't close it."""
 
     def write(self, data: Any) -> int:
         self.kept += data
@@ -84,15 +85,17 @@ class PythonHandler:
         self._spec = spec
         self._stdout, self._stderr = _Tail(1), _Tail(2)
         sys.stdout, sys.stderr = self._stdout.as_text(), self._stderr.as_text()
-        signal.signal(signal.SIGTERM, self._last_words)
+        signal.signal(signal.SIGTERM, self._on_sigterm)
         sys.path.insert(0, os.getcwd())
         self._function: Callable[[HandlerMessage], object] | None = None
         self._load_failure: Outcome | None = None
+        self.lacks: str | None = None  # the shortage that kept it from being imported
         try:
             _, module, name = spec.split(":")
             self._function = reduce(getattr, name.split("."), import_module(module))  # type: ignore[assignment]
         except BaseException as error:
-            self._load_failure = self._failure(error)
+            self.lacks = shortage.behind(error)
+            self._load_failure = None if self.lacks else self._failure(error)
 
     @property
     def is_broken(self) -> bool:
@@ -118,8 +121,8 @@ class PythonHandler:
         shown = (self._stdout.take() + result)[-limits.OUTPUT_BYTES - 1 :]
         return Outcome(outcomes.SUCCEEDED, None, shown, self._stderr.take(), result)
 
-    def _last_words(self, number: int, frame: FrameType | None) -> None:
-        """A call that is stopped returns nothing, so its output leaves by the real streams."""
+    def _on_sigterm(self, number: int, frame: FrameType | None) -> None:
+        """A stopped call sends no answer, so its output goes to the real stdout and stderr."""
         signal.signal(number, signal.SIG_DFL)
         where = "Stopped at:\n" + "".join(traceback.format_stack(frame, limit=5))
         try:

@@ -4,6 +4,7 @@ import re
 
 from reliq_cli.process import environment
 from reliq_cli.process.spawning import Spawn, own_argv
+from reliq_cli.worker.handlers.call import Call
 from reliq_store.dispatch.claim import Claim
 from reliq_store.model.rows import StoredCommand
 from reliq_store.policy.handlers import OWN_COMMAND
@@ -27,17 +28,28 @@ def shell_argv(command: str) -> list[str]:
 def spawn_for(claim: Claim, location: str) -> Spawn:
     """Raises InvalidInput if the command's env file can't be read."""
     message, body, policy, handler = claim
+    assert handler
+    return spawn_for_call(
+        Call(handler, message, body, policy.timeout, policy.result_limit()), location
+    )
+
+
+def spawn_for_call(call: Call, location: str) -> Spawn:
+    handler, message, body, timeout, result_limit, _ = call
     env = environment.of_attempt(message, location)
-    timeout = policy.timeout
     command = message.stored_command() if handler == OWN_COMMAND else None
-    if command:
-        argv, folder = _stored_argv(command, timeout), command.folder
-        timeout = None if command.task else timeout
-        env = environment.of_command(command) | env
-    else:
-        assert handler
-        argv, folder = shell_argv(handler.spec), handler.folder
-    return Spawn(argv, env, folder, body, stdout_limit=policy.result_limit(), timeout=timeout)
+    if not command:
+        argv = shell_argv(handler.spec)
+        return Spawn(argv, env, handler.folder, body, stdout_limit=result_limit, timeout=timeout)
+    return Spawn(
+        _stored_argv(command, timeout),
+        environment.of_command(command) | env,
+        command.folder,
+        body,
+        stdout_limit=result_limit,
+        timeout=None if command.task else timeout,
+        umask=message.umask,
+    )
 
 
 def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:

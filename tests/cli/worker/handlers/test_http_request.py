@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import socket
+import threading
 import time
 import tracemalloc
 from email.utils import formatdate
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 from standardwebhooks import Webhook
 
 from reliq_cli.worker.handlers import http
+from reliq_cli.worker.handlers.http_connections import Connections
 from reliq_cli.worker.handlers.http_secrets import Secrets
 from reliq_store.model.outcomes import FAILED, SUCCEEDED
 from support.server import SLOW_BODY, SLOW_HEADERS, Reply, Server, endless, raw
@@ -26,17 +28,27 @@ TOKEN = 'tok/en+"4711"'
 BEARER = ["Authorization: ${AUTH}"]
 
 
+CONNECTIONS = Connections()
+
+
 @pytest.fixture
 def server():
     with Server().start() as started:
         yield started
-    http._pool.clear()
+    CONNECTIONS.close_stale(0)
 
 
-def post(url, body=b"{}", **options):
-    usual = {"content_type": None, "header_templates": (), "secret_variable": None}
-    usual |= {"uid": "u-1", "timeout": 60, "result_limit": 1000}
-    return http.post(url, body, **usual | options)
+def post(url, body=b"{}", connections=CONNECTIONS, **options):
+    """Runs the call in a thread and times it, as the host does."""
+    usual = {"uid": "u-1", "timeout": 60, "result_limit": 1000}
+    request = http.Request(url, body, **usual | options)
+    exchange, outcomes = http.Exchange(request, connections, lambda: None), []
+    thread = threading.Thread(target=lambda: outcomes.append(exchange.run()))
+    thread.start()
+    thread.join(request.timeout)
+    outcome = exchange.expire() if thread.is_alive() else outcomes[0]
+    thread.join()
+    return outcome
 
 
 def test_bodies_arrive_exactly_with_their_type_over_one_connection(server):
@@ -236,10 +248,11 @@ def test_a_certificate_must_be_trusted_and_name_the_host(tmp_path, monkeypatch):
     ):
         assert post(right.url).fault == "net:tls"
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-        assert post(wrong.url).fault == "net:tls"
+        trusting = Connections()
+        assert post(wrong.url, connections=trusting).fault == "net:tls"
         assert right.requests == wrong.requests == []
-        assert post(right.url).kind == SUCCEEDED
-    http._pool.clear()
+        assert post(right.url, connections=trusting).kind == SUCCEEDED
+    trusting.close_stale(0)
 
 
 FRAGMENTS = st.sampled_from(

@@ -1,0 +1,95 @@
+"""What a handler is asked to do, and the interface of a process that does it."""
+
+import json
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from reliq_cli.process.spawning import Exit
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.handlers import Handler
+
+_UNSTARTED = Outcome(outcomes.UNSTARTED)
+
+
+class HttpOptions(NamedTuple):
+    uid: str
+    content_type: str | None = None
+    header_templates: Sequence[str] = ()
+    secret_variable: str | None = None
+    proxy: str | None = None
+    may_repeat: bool = True  # False under at-most-once
+
+
+class Call(NamedTuple):
+    handler: Handler
+    message: MessageRow  # the one that the call is about
+    body: bytes
+    timeout: float | None
+    result_limit: int
+    http: HttpOptions | None = None  # for a URL
+
+
+class Batch:
+    """Calls to one handler that take one slot, and run in order. All but the first are prefetched.
+
+    The process that runs it moves each call from `pending` to `ended`.
+    """
+
+    def __init__(self, calls: Sequence[Call], lease_ends: float) -> None:
+        self.handler = calls[0].handler
+        self.pending = deque(calls)
+        self.ended: list[tuple[MessageRow, Outcome]] = []
+        self.lease_ends = lease_ends
+        self.job: int | None = None  # the guardian's number for that process
+        self.began_at = 0.0
+        self.is_overdue = False  # so what has ended should not wait for the rest
+
+    def end_next(self, outcome: Outcome) -> None:
+        self.ended.append((self.pending.popleft().message, outcome))
+
+    def give_back(self, keep: int = 0, outcome: Outcome = _UNSTARTED) -> None:
+        while len(self.pending) > keep:
+            self.ended.append((self.pending.pop().message, outcome))
+
+
+class HandlerProcess(Protocol):
+    """A command, which runs one call, or a host, which runs many."""
+
+    job: int
+
+    def renew(self) -> None:
+        """Tells the guardian that its batches' leases have changed."""
+
+    def stop(self, batch: Batch, *, at_once: bool) -> None: ...
+
+    def exited(self, ended: Exit) -> None:
+        """Ends every call that it still has."""
+
+
+def http_options(
+    message: MessageRow, policy: Policy, handler: Handler, own_handler: Handler | None
+) -> HttpOptions:
+    """`own_handler` is the one given by `worker --handler`."""
+    headers = {name.lower(): value for name, value in message.header_values().items()}
+    secrets = policy if handler in (own_handler, *_declared(message, policy)) else Policy()
+    return HttpOptions(
+        message.uid,
+        headers.get("content-type"),
+        secrets.http_header,
+        secrets.sign_secret_env,
+        policy.proxy,
+    )
+
+
+def _declared(message: MessageRow, policy: Policy) -> list[Handler | None]:
+    """A queue's secrets go only to URLs that it names, not to a message's or an answer's."""
+    options = json.loads(message.options or "{}")
+    named = [policy.handler]
+    named += [] if "policy" in options else [policy.policy]
+    named += [] if "fallback" in options else policy.fallback
+    named += [] if "alternate" in options else policy.alternates().values()
+    return named

@@ -1,0 +1,135 @@
+"""The processes that run calls: a command for each shell call, and hosts for the rest."""
+
+import select
+import time
+from collections.abc import Iterable, Sequence
+
+from reliq_cli.process import spawning
+from reliq_cli.process.guardian.client import Guardian
+from reliq_cli.process.signals import poll_timeout
+from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.worker import shortage
+from reliq_cli.worker.handlers import shell
+from reliq_cli.worker.handlers.call import Batch, Call, HandlerProcess
+from reliq_cli.worker.handlers.host_client import EXIT_SECONDS, HostClient
+from reliq_cli.worker.handlers.host_kinds import HostKind, kind_for
+from reliq_store.model.errors import InvalidInput
+
+# By how long they have been idle, in seconds: how many hosts may stay, beyond one for each slot.
+_SPARE_HOSTS = ((0.0, 64), (2.0, 8))
+_LONGEST_IDLE_SECONDS = 600.0
+_EVICTION_SECONDS = 0.5
+
+
+class _Command:
+    def __init__(self, guardian: Guardian, spawn: Spawn, batch: Batch) -> None:
+        self._guardian, self._batch = guardian, batch
+        self.job = guardian.start(spawn, batch.lease_ends)
+
+    def renew(self) -> None:
+        self._guardian.renew(self.job, self._batch.lease_ends)
+
+    def stop(self, batch: Batch, *, at_once: bool) -> None:
+        self._guardian.stop(self.job, at_once=at_once)
+
+    def exited(self, ended: Exit) -> None:
+        self._batch.end_next(ended.outcome())
+
+
+class HandlerPool:
+    def __init__(self, guardian: Guardian, location: str, slots: int) -> None:
+        self._guardian, self._location, self._slots = guardian, location, slots
+        self._processes: dict[int, HandlerProcess] = {}  # by job, as are the hosts
+        self._hosts: dict[int, HostClient] = {}
+        self._evict_at = 0.0
+
+    def start(self, calls: Sequence[Call], lease_ends: float) -> Batch:
+        """Calls that can't be started have ended by the time it returns."""
+        batch = Batch(calls, lease_ends)
+        try:
+            if kind := kind_for(batch.handler):
+                host = self._host(kind)
+                batch.job = host.job
+                host.begin(batch)
+            else:
+                spawn = shell.spawn_for_call(calls[0], self._location)
+                command = _Command(self._guardian, spawn, batch)
+                batch.job, self._processes[command.job] = command.job, command
+        except (InvalidInput, OSError, MemoryError) as error:
+            if lack := shortage.behind(error):
+                batch.give_back(outcome=shortage.outcome(lack))
+            elif isinstance(error, InvalidInput):
+                batch.end_next(spawning.not_started(error, "the command").outcome())
+            else:
+                raise
+        return batch
+
+    def _host(self, kind: HostKind) -> HostClient:
+        for host in self._hosts.values():
+            if host.has_room and host.kind == kind:
+                return host
+        host = HostClient(self._guardian, kind, self._location)
+        self._hosts[host.job] = self._processes[host.job] = host
+        return host
+
+    def renew(self, batches: Sequence[Batch], lease_ends: float) -> None:
+        for batch in batches:
+            batch.lease_ends = lease_ends
+        for job in {batch.job for batch in batches if batch.pending}:
+            assert job
+            self._processes[job].renew()
+
+    def stop(self, batch: Batch, *, at_once: bool = False) -> None:
+        if batch.pending:
+            assert batch.job
+            self._processes[batch.job].stop(batch, at_once=at_once)
+
+    def wait(self, deadline: float, also: Iterable[int | None] = ()) -> None:
+        """Returns when a process has news, one of `also` is readable, or at the deadline."""
+        self._evict()
+        poller = select.poll()
+        for descriptor in (self._guardian.fileno(), *also):
+            if descriptor is not None:
+                poller.register(descriptor, select.POLLIN)
+        busy = [host for host in self._hosts.values() if not host.is_idle]
+        for host in busy:
+            deadline = min(deadline, host.next_deadline())
+            if host.channel.is_open:
+                writing = 0 if host.channel.flush() else select.POLLOUT
+                poller.register(host.channel.fileno(), select.POLLIN | writing)
+        ready = dict(poller.poll(poll_timeout(deadline)))
+        for host in busy:
+            host.attend()
+        if self._guardian.fileno() in ready:
+            for event, job, ended in self._guardian.events():
+                if event == "exited":
+                    self._hosts.pop(job, None)
+                    self._processes.pop(job).exited(ended)
+
+    def _idle_hosts(self) -> list[HostClient]:
+        return [host for host in self._hosts.values() if host.is_idle]
+
+    def _evict(self) -> None:
+        now = time.monotonic()
+        if now < self._evict_at:
+            return
+        self._evict_at = now + _EVICTION_SECONDS
+        latest_first = sorted(self._idle_hosts(), key=lambda host: -host.active_at)
+        for rank, host in enumerate(latest_first):
+            idle = now - host.active_at
+            is_surplus = any(
+                idle >= seconds and rank >= self._slots + spare for seconds, spare in _SPARE_HOSTS
+            )
+            if is_surplus or idle >= _LONGEST_IDLE_SECONDS:
+                host.retire()
+
+    def retire_idle_hosts(self) -> None:
+        for host in self._idle_hosts():
+            host.retire()
+
+    def close(self) -> None:
+        """Waits for the hosts to exit, so that handlers' files are flushed and atexit runs."""
+        self.retire_idle_hosts()
+        give_up_at = time.monotonic() + EXIT_SECONDS
+        while self._hosts and time.monotonic() < give_up_at:
+            self.wait(give_up_at)
