@@ -7,7 +7,7 @@ from reliq_cli.arguments.declarations import Command
 _CHAPTERS = {
     "Send and run": ("run", "enqueue", "worker"),
     "Receive": ("receive", "ack"),
-    "Inspect and repair": ("inspect", "list_messages", "replay"),
+    "Inspect and repair": ("inspect", "list_", "replay"),
     "Policies": ("queue", "config"),
     "Transactions": ("transaction", "atomic", "tx"),
     "One-time tasks": ("once", "task"),
