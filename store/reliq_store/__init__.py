@@ -15,22 +15,41 @@ from reliq_store.model.errors import (
 )
 
 if TYPE_CHECKING:
-    from reliq_store.api.results import Message
-    from reliq_store.api.store import Store, Transaction
+    from reliq_store.api.messaging import Transaction
+    from reliq_store.api.results import Attempt, LogEntry, Message, PruneResult, WaitResult
+    from reliq_store.api.status import (
+        FaultStatus,
+        QueueStatus,
+        RunningStatus,
+        Status,
+        TransactionStatus,
+        WorkerStatus,
+    )
+    from reliq_store.api.store import Store
 
 __all__ = [
+    "Attempt",
     "Conflict",
+    "FaultStatus",
     "InvalidInput",
+    "LogEntry",
     "Message",
     "NotFound",
     "OutcomeUnknown",
+    "PruneResult",
+    "QueueStatus",
     "ReliqError",
     "RolledBack",
+    "RunningStatus",
+    "Status",
     "Store",
     "StoreFailure",
     "TaskFailed",
     "Transaction",
+    "TransactionStatus",
     "Unavailable",
+    "WaitResult",
+    "WorkerStatus",
 ]
 
 
@@ -38,6 +57,6 @@ def __getattr__(name: str) -> object:
     # The interface brings in every operation; a command in a shell script needs only its own.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from reliq_store.api import store as api
+    from reliq_store.api import results, status, store
 
-    return getattr(api, name)
+    return (vars(store) | vars(results) | vars(status))[name]

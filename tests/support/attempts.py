@@ -1,10 +1,17 @@
 """What `reliq inspect` would show, read without starting a process."""
 
+from types import SimpleNamespace
+
 from reliq_store.queries import inspection
 
 
+def with_history(database, message_id):
+    found = database.read(inspection.inspect, message_id)
+    return SimpleNamespace(**found._asdict(), history=[*inspection.attempts(database, message_id)])
+
+
 def inspected(reliq, message_id):
-    return reliq.store._database.read(inspection.inspect, message_id)
+    return with_history(reliq.store._database, message_id)
 
 
 def history(reliq, message_id):

@@ -8,8 +8,8 @@ from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import StoredCommand, new_token
 from reliq_store.model.times import SECOND, micros, parse_time
-from reliq_store.queries import inspection
 from reliq_store.transactions import staging
+from support.attempts import with_history
 
 LEASE = 30
 COMMAND = StoredCommand(["true"], "/", {})
@@ -70,7 +70,7 @@ class Rig:
         return [message.body.decode() for message in self.drain(queue)]
 
     def inspect(self, message_id):
-        return self.database.read(inspection.inspect, message_id)
+        return with_history(self.database, message_id)
 
     def message(self, message_id):
         return self.database.read(lambda view: view.message(message_id))

@@ -13,6 +13,7 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name, check_queue, parse_integer, quoted
+from reliq_store.model.times import parse_positive_duration
 
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "markdown", "ids")
 
@@ -20,6 +21,14 @@ QUEUE = argument("QUEUE", "The queue's name.", check_queue)
 CMD = many("CMD", "The command and its arguments.", str, required=True, after_dashes=True)
 JSON = switch("--json", "Print JSON.")
 DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
+FORCE = switch("--force", "Replace FILE if it exists.")
+IDLE_TIMEOUT = option(
+    "--timeout",
+    "DUR|never",
+    "Roll back when idle for this long.",
+    lambda text: None if text == "never" else parse_positive_duration(text),
+    default="5m",
+)
 
 
 def parse_count(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Parses plain calls of the scripting verbs, sparing each line of a script Typer's start-up."""
+"""Parses plain calls, sparing each line of a script Typer's start-up."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -10,12 +10,15 @@ class _NotPlain(Exception):
     """Typer must take this call, to explain it or to refuse it."""
 
 
-def parse(argv: Sequence[str], find: Callable[[str], Command | None]) -> Invocation | None:
+def parse(argv: Sequence[str], find: Callable[[str], Sequence[Command]]) -> Invocation | None:
     given: dict[str, Any] = {}
     words = iter(argv)
     try:
         verb = _read_options(words, COMMON, given)
-        command = None if verb is None else find(verb)
+        commands = {each.name: each for each in find(verb or "")}
+        if commands and verb not in commands:  # It names a family.
+            verb = f"{verb} {_read_options(words, COMMON, given)}"
+        command = commands.get(verb or "")
         if command is None:
             return None
         positionals = []

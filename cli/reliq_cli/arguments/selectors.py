@@ -10,22 +10,11 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import parse_pair
-from reliq_store.messages.receipts import parse_id
+from reliq_store.api.admin import parse_id
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.selectors import Conditions, Selection, parse_since
 from reliq_store.model.states import STATES
-from reliq_store.model.text import check_label, one_of, quoted
-from reliq_store.model.times import parse_duration, parse_time
-from reliq_store.queries.selection import Moment, Selector
-
-
-def parse_moment(text: str) -> Moment:
-    try:
-        return Moment(at=parse_time(text)) if "-" in text else Moment(ago=parse_duration(text))
-    except InvalidInput:
-        raise InvalidInput(
-            f"{quoted(text)} is not a duration of up to 100 years or a time",
-            remedy="write 2h or 2030-01-31T09:00",
-        ) from None
+from reliq_store.model.text import check_label, one_of
 
 
 def _parse_states(text: str) -> list[str]:
@@ -44,27 +33,29 @@ class Selectors(Call):
     header = repeated("--header", "K=V", "With this header.", parse_pair)
     key = option("--key", "K", "With this key.", lambda text: check_label(text, "key"))
     grep = option("--grep", "TEXT", "With this text in its last stderr.", str)
-    since = option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_moment)
+    since = option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_since)
     older_than = option(
-        "--older-than", "DUR|TIME", "Finished, or else created, by then.", parse_moment
+        "--older-than", "DUR|TIME", "Finished, or else created, by then.", parse_since
     )
 
-    def selector(self, ids: Sequence[int] = ()) -> Selector:
-        return Selector(
-            ids=tuple(ids),
-            queues=tuple(self.queue),
-            states=tuple(state for states in self.state for state in states),
-            faults=tuple(self.fault),
-            headers=tuple(self.header),
+    def conditions(self) -> Conditions:
+        return Conditions(
+            state=[state for states in self.state for state in states] or None,
+            fault=self.fault or None,
+            headers=self.header or None,
             key=self.key,
             grep=self.grep,
             since=self.since,
             older_than=self.older_than,
         )
 
-    def selector_for_change(self, ids: Sequence[int], every: bool) -> Selector:
+    def selection(self) -> Selection:
+        return {"queue": self.queue or None, **self.conditions()}
+
+    def has_selector(self) -> bool:
+        return any(value is not None for value in self.selection().values())
+
+    def require_choice(self, ids: Sequence[int], every: bool) -> None:
         """A command that changes messages never means all of them by accident."""
-        chosen = self.selector(ids)
-        if chosen == Selector() and not every:
+        if not (ids or every or self.has_selector()):
             raise InvalidInput("say which messages: give ids, a selector such as --queue, or --all")
-        return chosen

@@ -1,48 +1,34 @@
-"""The commands. Each module declares its own, and lists them in `COMMANDS`."""
+"""The commands. Each verb or family has a module named for it, which lists them in `COMMANDS`."""
 
+from collections.abc import Sequence
 from importlib import import_module
 
 from reliq_cli.arguments.declarations import Command
 
 _CHAPTERS = {
     "Send and run": ("run", "enqueue", "worker"),
-    "Receive": ("receive", "ack"),
-    "Inspect and repair": ("inspect", "list_", "replay"),
-    "Policies": ("queue", "config"),
-    "Transactions": ("transaction", "atomic", "tx"),
+    "Receive": ("receive", "ack", "nack", "extend"),
+    "Inspect and repair": ("inspect", "list", "replay", "cancel", "wait"),
+    "Policies": ("queue", "defaults", "apply", "config"),
+    "Transactions": ("begin", "commit", "rollback", "atomic", "tx", "session"),
     "One-time tasks": ("once", "task"),
-    "Operations": ("status", "log", "doctor", "query", "prune"),
+    "Operations": ("status", "log", "doctor", "query", "prune", "backup", "export", "import"),
 }
-
-# The verbs that scripts call line after line. Their modules import nothing heavy.
-SCRIPTING_VERBS = {
-    "enqueue": "enqueue",
-    "receive": "receive",
-    "ack": "ack",
-    "nack": "ack",
-    "extend": "ack",
-    "run": "run",
-    "once": "once",
-    "atomic": "atomic",
-    "begin": "transaction",
-    "commit": "transaction",
-    "rollback": "transaction",
-    "worker": "worker",
-}
+_MODULES = {"list": "list_", "import": "import_"}  # Python has taken these names.
 
 
-def _declared_in(module: str) -> list[Command]:
-    return list(import_module(f"{__name__}.{module}").COMMANDS)
+def under(verb: str) -> Sequence[Command]:
+    """The verb's command, or its family's. Only that module is imported."""
+    if not any(verb in verbs for verbs in _CHAPTERS.values()):
+        return ()
+    return tuple(import_module(f"{__name__}.{_MODULES.get(verb, verb)}").COMMANDS)
 
 
-def scripting_verb(verb: str) -> Command | None:
-    if verb not in SCRIPTING_VERBS:
-        return None
-    return next(command for command in _declared_in(SCRIPTING_VERBS[verb]) if command.name == verb)
+scripting_verb = under
 
 
 def chapters() -> dict[str, list[Command]]:
     return {
-        heading: [command for module in modules for command in _declared_in(module)]
-        for heading, modules in _CHAPTERS.items()
+        heading: [command for verb in verbs for command in under(verb)]
+        for heading, verbs in _CHAPTERS.items()
     }

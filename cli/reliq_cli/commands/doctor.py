@@ -11,6 +11,7 @@ from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import command_prefix
 from reliq_cli.output import spans, streams
 from reliq_cli.output.safety import one_line
+from reliq_store.api.upkeep import examine
 from reliq_store.model.findings import DAMAGE, OK, WARNING, Finding
 
 _STYLES = {OK: "green", WARNING: "yellow", DAMAGE: "bold red"}
@@ -28,7 +29,6 @@ def doctor(call: DoctorCall) -> int:
     It changes nothing and starts no handler. It exits 1 only for damage, or if there is no store.
     Handlers are judged in this environment, so run it as your workers are run.
     """
-    from reliq_store.admin.doctor.checks import examine
 
     findings = examine(call.db, command_prefix(call))
     damage = [finding for finding in findings if finding.level == DAMAGE]

@@ -2,17 +2,13 @@
 
 from reliq_cli.arguments.declarations import Call, argument, command, switch
 from reliq_cli.arguments.options import JSON
-from reliq_cli.commands.opening import open_store
-from reliq_cli.commands.tx import show_transaction
+from reliq_cli.commands.opening import command_prefix, open_admin
 from reliq_cli.output import streams
-from reliq_cli.output.message_report import inspection_document, write_inspection
-from reliq_store.messages.receipts import parse_id
-from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import quoted
-from reliq_store.queries import inspection
-from reliq_store.storage.database import Database
-from reliq_store.transactions.sessions import current_transactions
-from reliq_store.transactions.tx_rows import parse_tx_id
+from reliq_cli.output.message_report import write_inspection, write_inspection_json
+from reliq_cli.output.transaction_report import write_transaction
+from reliq_store.api.admin import parse_id, parse_tx_id
+from reliq_store.model.errors import InvalidInput, NotFound
+from reliq_store.model.text import check_name, quoted
 
 
 class InspectCall(Call):
@@ -37,31 +33,40 @@ def inspect(call: InspectCall) -> None:
     if call.raw and call.json:
         raise InvalidInput("--raw and --json both say what to print", remedy="drop one of them")
     if not (call.id.isascii() and call.id.isdigit()):
-        _require_transaction_or_session(call)
-        if call.raw:
-            raise InvalidInput("a transaction has no body", remedy="drop --raw")
-        show_transaction(call, call.id, call.json)
+        _inspect_transaction(call)
         return
     message_id = parse_id(call.id)
-    with open_store(call) as database:
-        found = database.read(inspection.inspect, message_id)
-    if call.raw:
-        streams.write_bytes(found.body)
-    elif call.json:
-        streams.write_json(inspection_document(found))
-    else:
-        write_inspection(found)
+    with open_admin(call) as store:
+        if call.raw:
+            streams.write_bytes(store.get(message_id).body)
+            return
+        reliq = command_prefix(call)
+        found, history = store.inspect(message_id, reliq), store.history(message_id)
+        if call.json:
+            write_inspection_json(found, history)
+        else:
+            write_inspection(found, history, reliq)
 
 
-def _require_transaction_or_session(call: InspectCall) -> None:
-    if parse_tx_id(call.id) is not None:
-        return
-    with Database.open(call.db, create=False) as database:
-        if all(tx.session != call.id for tx in database.read(current_transactions)):
+def _inspect_transaction(call: InspectCall) -> None:
+    is_id = parse_tx_id(call.id) is not None
+    no_body = InvalidInput("a transaction has no body", remedy="drop --raw")
+    if is_id and call.raw:
+        raise no_body
+    with open_admin(call, silent=not is_id) as store:
+        try:
+            tx, operations = store.transaction_report(check_name(call.id))
+        except (InvalidInput, NotFound):
+            if is_id:
+                raise
             raise InvalidInput(
                 f"{quoted(call.id)} is not a message id, a transaction id or an open session",
                 remedy="give one such as 17 or tx-12, or see reliq session list",
-            )
+            ) from None
+        now = store.now()
+    if call.raw:
+        raise no_body
+    write_transaction(tx, operations, now, as_json=call.json)
 
 
 COMMANDS = (inspect,)

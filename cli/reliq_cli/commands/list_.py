@@ -1,8 +1,8 @@
 """`list`."""
 
 import glob
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from typing import cast, get_args
 
 from reliq_cli.arguments.declarations import (
     command,
@@ -15,30 +15,24 @@ from reliq_cli.arguments.options import (
     parse_count,
 )
 from reliq_cli.arguments.selectors import Selectors
-from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.opening import open_admin
 from reliq_cli.output import streams
-from reliq_cli.output.documents import message_document
+from reliq_cli.output.documents import listed_document
 from reliq_cli.output.message_list import NO_MATCH, message_listing, table_row
 from reliq_cli.output.tables import Column, Listing, Row, field, write_list
+from reliq_store.api.admin import AdminStore, CountedField
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import MessageRow
 from reliq_store.model.text import check_queue
-from reliq_store.queries import selection
-from reliq_store.queries.selection import Selector
-from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Snapshot
 
 _SHOWN_BODY_BYTES = 4096
-_READ_BYTES = 1 << 20
-_READ_BODIES = 200
 
 
 class ListCall(ListOptions, Selectors):
     name = optional("QUEUE", "Only this queue.", check_queue)
     count = switch("--count", "Print only how many there are.")
     count_by = option(
-        "--count-by", "FIELD", "Count each value.", str, choices=("fault", "queue", "state")
+        "--count-by", "FIELD", "Count each value.", str, choices=get_args(CountedField)
     )
     limit = option("--limit", "N", "At most this many.", parse_count)
     body = switch("--body", "Include each body. A table shows those up to 4 KiB.")
@@ -63,67 +57,42 @@ def list_messages(call: ListCall) -> None:
     form = call.output_format()
     if call.count + call.body + (call.count_by is not None) > 1:
         raise InvalidInput("give only one of --count, --count-by and --body")
-    chosen = call.selector()
-    if call.name is not None:
-        chosen = chosen._replace(queues=(*chosen.queues, glob.escape(call.name)))
-    with open_store(call) as database:
+    queues = [*call.queue, *([] if call.name is None else [glob.escape(call.name)])] or None
+    with open_admin(call) as store:
         if call.count:
-            total = selection.count_by(database, chosen, "state").total()
+            total = store.count_by("state", {"queue": queues, **call.conditions()}).total()
             streams.write_lines([str(min(total, call.limit or total))])
+            if form not in ("table", "json", "jsonl"):
+                streams.say(f"--count prints one number, so --format {form} is ignored")
         elif call.count_by:
-            _write_counts(database, chosen, call.count_by, call.limit, form)
+            _write_counts(call, store, queues, form)
         else:
-            messages = islice(chain.from_iterable(selection.pages(database, chosen)), call.limit)
-            rows = _rows(database, messages, form, call.body)
+            rows = _rows(call, store, queues, form)
             write_list(message_listing(with_body=call.body), rows, form, whole=bool(call.limit))
 
 
-def _write_counts(
-    database: Database, chosen: Selector, name: str, limit: int | None, form: str
-) -> None:
-    counts = selection.count_by(database, chosen, name)
+def _write_counts(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:
+    name = cast(CountedField, call.count_by)
+    counts = store.count_by(name, {"queue": queues, **call.conditions()})
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0] or ""))
     columns = [Column(name, lambda row: row[name] or "(none)", flexible=True), field("count")]
-    rows = ({name: value, "count": count} for value, count in ranked[:limit])
-    write_list(Listing(columns, (name, "count"), NO_MATCH), rows, form, whole=bool(limit))
+    rows: list[Row] = [{name: value, "count": count} for value, count in ranked[: call.limit]]
+    write_list(Listing(columns, (name, "count"), NO_MATCH), rows, form, whole=bool(call.limit))
 
 
-def _rows(
-    database: Database, messages: Iterable[MessageRow], form: str, with_body: bool
-) -> Iterator[Row]:
+def _rows(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> Iterator[Row]:
+    is_table = form in ("table", "markdown")
+    with_body = call.body and form != "ids"
+    if call.body and not with_body:
+        streams.say("--format ids prints only ids, so --body is ignored")
+    max_body = _SHOWN_BODY_BYTES if is_table else limits.BODY_BYTES if with_body else 0
+    messages = store.list(queues, limit=call.limit, max_body=max_body, **call.conditions())
     if form == "ids":
         return ({"id": message.id} for message in messages)
-    if form in ("table", "markdown"):
-        now = database.read(lambda view: view.now)
-        previewed = _with_bodies(database, messages, _SHOWN_BODY_BYTES)
-        return (table_row(message, body, now, whole=with_body) for message, body in previewed)
-    if with_body:
-        return (
-            message_document(*pair) for pair in _with_bodies(database, messages, limits.BODY_BYTES)
-        )
-    return (message_document(message, None) for message in messages)
-
-
-def _with_bodies(
-    database: Database, messages: Iterable[MessageRow], largest: int
-) -> Iterator[tuple[MessageRow, bytes | None]]:
-    """Each with its body, or with None if that is larger than `largest`."""
-    for group in _groups(messages, largest):
-        bodies = database.read(Snapshot.bodies, [r.id for r in group if r.size <= largest])
-        # One that is missing was pruned since its page was read.
-        yield from ((r, bodies.get(r.id)) for r in group if r.id in bodies or r.size > largest)
-
-
-def _groups(messages: Iterable[MessageRow], largest: int) -> Iterator[list[MessageRow]]:
-    group: list[MessageRow] = []
-    size = 0
-    for message in messages:
-        group.append(message)
-        size += min(message.size, largest)
-        if size >= _READ_BYTES or len(group) == _READ_BODIES:
-            yield group
-            group, size = [], 0
-    yield group
+    if is_table:
+        now = store.now()
+        return (table_row(message, now, whole=with_body) for message in messages)
+    return (listed_document(message, with_body=with_body) for message in messages)
 
 
 COMMANDS = (list_messages,)

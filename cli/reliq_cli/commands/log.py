@@ -12,16 +12,15 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import (
     ListOptions,
 )
-from reliq_cli.arguments.selectors import parse_moment
-from reliq_cli.commands.opening import open_store
-from reliq_cli.commands.watching import await_store
+from reliq_cli.commands.opening import await_store, open_admin
 from reliq_cli.output import spans, streams
+from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import Listing, Row, field, write_list
-from reliq_store.messages.receipts import parse_id
+from reliq_store.api.admin import parse_id
+from reliq_store.api.results import LogEntry
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.selectors import parse_since
 from reliq_store.model.text import check_name
-from reliq_store.model.times import format_time
-from reliq_store.queries import log as journal
 
 _FIELDS = ("id", "seq", "at", "event", "queue", "state", "detail", "tx", "task", "actor")
 _LISTING = Listing([field(name) for name in _FIELDS], _FIELDS, "the log has no such entries")
@@ -34,7 +33,7 @@ class LogCall(ListOptions):
     tx = option("--tx", "TX", "Only this transaction, or all of this session's.", check_name)
     task = option("--task", "ID", "Only this one-time task.", check_name)
     queue = repeated("--queue", "GLOB", "Only queues that match.", str, short="-q")
-    since = option("--since", "DUR|TIME", "Only from then on.", parse_moment)
+    since = option("--since", "DUR|TIME", "Only from then on.", parse_since)
 
 
 @command(
@@ -48,9 +47,16 @@ def log(call: LogCall) -> None:
     form = call.output_format()
     if call.follow and form == "markdown":
         raise InvalidInput("a Markdown table needs all of its rows first", remedy="drop --follow")
-    wanted = journal.Filter(call.id, call.tx, call.task, call.queue, call.since)
-    with await_store(call) if call.follow else open_store(call) as database:
-        rows = _rows(journal.pages(database, wanted, follow=call.follow))
+    with await_store(call) if call.follow else open_admin(call) as store:
+        entries = store.log(
+            id=call.id,
+            tx=call.tx,
+            task=call.task,
+            queue=call.queue or None,
+            since=call.since,
+            follow=call.follow,
+        )
+        rows = _flushed(entries) if call.follow else map(record_document, entries)
         if form == "table":
             spans.write(map(_line, rows))
         elif form == "ids":
@@ -59,13 +65,10 @@ def log(call: LogCall) -> None:
             write_list(_LISTING, rows, "jsonl" if call.follow and form == "json" else form)
 
 
-def _rows(pages: Iterable[list[journal.Entry]]) -> Iterator[Row]:
-    for page in pages:
-        for entry in page:
-            tx = entry.tx_id and f"tx-{entry.tx_id}"
-            named = {"id": entry.message_id, "at": format_time(entry.at), "tx": tx}
-            yield {name: named[name] if name in named else getattr(entry, name) for name in _FIELDS}
-        sys.stdout.flush()  # The next page may be long in coming.
+def _flushed(entries: Iterable[LogEntry]) -> Iterator[Row]:
+    for entry in entries:
+        yield record_document(entry)
+        sys.stdout.flush()  # The next may be long in coming.
 
 
 def _line(row: Row) -> spans.Line:

@@ -1,14 +1,24 @@
 """How commands open the store, and the remarks that several of them make about it."""
 
+import re
+import time
+from typing import TYPE_CHECKING
+
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
+from reliq_store.model.errors import Unavailable
 from reliq_store.model.text import quoted
 from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.unit_of_work import Snapshot
 
+if TYPE_CHECKING:
+    from reliq_store.api.admin import AdminStore
 
-class _Listener(Listener):
+_POLL_SECONDS = 0.5
+
+
+class CommandListener(Listener):
     def on_policy_requests(self, database: Database, message_ids: list[int]) -> None:
         from reliq_cli.worker.inline import ask_about
 
@@ -17,13 +27,41 @@ class _Listener(Listener):
     def on_upgrade(self, text: str) -> None:
         complain(text)
 
+    def on_outage(self, outage: Unavailable) -> None:
+        say(f"{outage.cause}; waiting for it")
 
-def open_store(call: Call, *, create: bool = False) -> Database:
+
+def open_store(call: Call, *, create: bool = False, silent: bool = False) -> Database:
     """Only a command that adds something creates the store. For the rest, none is an empty one."""
-    database = Database.open(call.db, create=create, listener=_Listener())
-    if not database.backend.exists:
+    database = Database.open(call.db, create=create, listener=CommandListener())
+    if not database.backend.exists and not silent:
         say(f"there is no store at {database.backend.name} yet, so it counts as empty")
     return database
+
+
+def open_admin(call: Call, *, create: bool = False, silent: bool = False) -> "AdminStore":
+    """As `open_store`, for all commands but the scripting verbs, which can't spare the imports."""
+    from reliq_store.api.admin import AdminStore
+
+    return AdminStore(open_store(call, create=create, silent=silent))
+
+
+def open_admin_within(call: Call, timeout: float | None) -> tuple["AdminStore", float | None]:
+    """Outlasts an outage, for a command that waits anyway. Also returns the time that is left."""
+    from reliq_store.storage.waiter import Deadline
+
+    deadline = Deadline(timeout)
+    return deadline.outlast(lambda: open_admin(call), CommandListener()), deadline.left()
+
+
+def await_store(call: Call) -> "AdminStore":
+    """The empty stand-in for a missing store would never change, so this waits for a real one."""
+    store = open_admin(call)
+    while not store.exists:
+        store.close()
+        time.sleep(_POLL_SECONDS)
+        store = store.outlast(lambda: open_admin(call, silent=True))
+    return store
 
 
 def say_if_in_transaction(call: Call, verb: str) -> None:
@@ -47,5 +85,6 @@ def command_prefix(call: Call) -> str:
     if call.db is None:
         return "reliq"
     location = locate(call.db)
-    # The whole URL may hold a password, and a part of it may name another store.
-    return "reliq --db " + ('"$URL"' if is_postgres(location) else shlex.quote(location))
+    # A password must not be shown, and the URL without it might not work.
+    may_be_secret = is_postgres(location) and re.search(r"://.*:.*@|\?.*(password|%)", location)
+    return "reliq --db " + ('"$URL"' if may_be_secret else shlex.quote(location))

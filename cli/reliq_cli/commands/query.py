@@ -12,8 +12,9 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import (
     ListOptions,
 )
-from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.opening import open_admin
 from reliq_cli.output.tables import Column, Listing, write_list
+from reliq_store.model.errors import ReliqError
 from reliq_store.model.rows import VIEWS
 
 
@@ -36,11 +37,19 @@ def query(call: QueryCall) -> None:
 
     Bytes are shown as text if they are UTF-8, and otherwise as {"base64": ...}.
     """
-    from reliq_store.queries.sql import run
 
-    form = call.output_format()
-    with open_store(call) as database:
-        names, rows = run(database, call.sql, call.parameters)
+    try:
+        _query(call, call.output_format())
+    except MemoryError:
+        raise ReliqError(
+            "there is not enough memory for a value in the result",
+            remedy="select its length() or a substr() of it",
+        ) from None
+
+
+def _query(call: QueryCall, form: str) -> None:
+    with open_admin(call) as store:
+        names, rows = store.query(call.sql, call.parameters)
     listing = Listing([Column(name, itemgetter(name)) for name in names], names, "no rows")
     write_list(
         listing, (dict(zip(names, map(_json_value, row), strict=True)) for row in rows), form

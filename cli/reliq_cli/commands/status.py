@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from reliq_cli.arguments.declarations import (
     Call,
@@ -15,9 +16,10 @@ from reliq_cli.arguments.options import (
     JSON,
     chosen_format,
 )
-from reliq_cli.commands.opening import command_prefix, open_store
-from reliq_cli.commands.watching import await_store
+from reliq_cli.commands.opening import await_store, command_prefix, open_admin
 from reliq_cli.output import spans, status_data, streams
+from reliq_store.api.admin import Activity, AdminStore
+from reliq_store.api.status import Status
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import parse_integer, plural, quoted
@@ -27,10 +29,6 @@ from reliq_store.model.times import (
     parse_positive_duration,
     roughly,
 )
-from reliq_store.policy.retry import matches
-from reliq_store.queries.activity import Activity
-from reliq_store.queries.status import Status, look
-from reliq_store.storage.database import Database
 
 
 class StatusCall(Call):
@@ -40,9 +38,7 @@ class StatusCall(Call):
         "--format", "FORMAT", "How to print it.", str, choices=("table", "json", "prometheus")
     )
     watch = switch("--watch", "Keep it up to date, with throughput and running messages.")
-    interval = option(
-        "--interval", "DUR", "Between updates.", parse_positive_duration, default="1s"
-    )
+    interval = option("--interval", "DUR", "Between updates. Default: 1s.", parse_positive_duration)
     check = switch("--check", "Exit 1 if the store or a -q is missing, or past a limit.")
     max_dead = option(
         "--max-dead", "N", "Exit 1 if more messages than this are dead.", parse_integer
@@ -74,14 +70,16 @@ def status(call: StatusCall) -> int:
             raise InvalidInput(
                 "--watch never ends, so it can't give a check's result", remedy="drop one"
             )
-        with await_store(call) as database:
-            _watch(call, database, form)
+        with await_store(call) as store:
+            _watch(call, store, form)
         return 0
-    with open_store(call) as database:
-        seen = database.read(look, call.queue)
-    alarms = list(_alarms(call, database, seen)) if is_check else []
+    if call.interval is not None:
+        streams.say("--interval is ignored without --watch")
+    with open_admin(call) as store:
+        seen = store.status(call.queue or None)
+    alarms = list(_alarms(call, seen)) if is_check else []
     try:
-        _write(call, database, seen, form)
+        _write(call, seen, form)
     except BrokenPipeError:  # `| head` must not turn an alarm into exit 0.
         streams.abandon_stdout()
     for alarm in alarms:
@@ -89,13 +87,13 @@ def status(call: StatusCall) -> int:
     return int(bool(alarms))
 
 
-def _alarms(call: StatusCall, database: Database, seen: Status) -> Iterator[str]:
-    if not database.backend.exists:
+def _alarms(call: StatusCall, seen: Status) -> Iterator[str]:
+    if not seen.exists:
         yield "the check failed, as there is no store; check --db and RELIQ_DB"
     for pattern in call.queue:
-        if not any(matches(queue.name, pattern) for queue in seen.queues):
+        if not any(q.name == pattern or fnmatchcase(q.name, pattern) for q in seen.queues):
             yield f"the check failed, as no queue matches {quoted(pattern)}; check -q"
-    if call.max_dead is not None and (dead := seen.total(DEAD)) > call.max_dead:
+    if call.max_dead is not None and (dead := seen.totals[DEAD]) > call.max_dead:
         yield f"{plural(dead, 'dead message')}, over --max-dead {call.max_dead}; replay or cancel"
     for queue in seen.queues:
         if call.max_age is not None and (age := queue.overdue or 0) > call.max_age:
@@ -105,36 +103,38 @@ def _alarms(call: StatusCall, database: Database, seen: Status) -> Iterator[str]
             )
 
 
-def _write(call: StatusCall, database: Database, seen: Status, form: str) -> None:
-    name, exists = database.backend.name, database.backend.exists
+def _write(call: StatusCall, seen: Status, form: str) -> None:
     if form == "json":
-        streams.write_json(status_data.document(seen, name, exists))
+        streams.write_json(status_data.document(seen))
     elif form == "prometheus":
-        streams.write_lines(status_data.metrics(seen, exists))
+        streams.write_lines(status_data.metrics(seen))
     else:
         from reliq_cli.output.status_screen import screen
 
         spans.write(screen(seen, command_prefix(call), spans.width()))
 
 
-def _watch(call: StatusCall, database: Database, form: str) -> None:
+def _watch(call: StatusCall, store: AdminStore, form: str) -> None:
+    interval = call.interval or 1.0
+
     def readings() -> Iterator[Status]:
         while True:
-            yield database.read(look, call.queue)
-            time.sleep(call.interval - time.time() % call.interval)
+            yield store.outlast(lambda: store.status(call.queue or None))
+            time.sleep(interval - time.time() % interval)
 
     if form == "table" and sys.stdout.isatty():
         from reliq_cli.output import status_watch
 
-        activity = Activity(call.interval, status_watch.SPANS)
-        frames = (
-            (seen, database.read(activity.read, [queue.name for queue in seen.queues]))
-            for seen in readings()
-        )
-        status_watch.show(frames, database.backend.name, call.interval)
+        activity = Activity(interval, status_watch.SPANS)
+
+        def frame(seen: Status) -> status_watch.Frame:
+            names = [queue.name for queue in seen.queues]
+            return seen, store.outlast(lambda: store.activity(activity, names))
+
+        status_watch.show(map(frame, readings()), interval)
         return
     for seen in readings():
-        _write(call, database, seen, form)
+        _write(call, seen, form)
         if form != "json":
             streams.write_lines([""])
 

@@ -2,14 +2,12 @@
 
 from reliq_cli.arguments.declarations import Call, argument, command, option
 from reliq_cli.arguments.options import JSON, ListOptions, TxOption
-from reliq_cli.commands.opening import open_store, say_if_in_transaction
+from reliq_cli.commands.opening import command_prefix, open_admin, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.tables import write_list
 from reliq_cli.output.task_report import TASKS, task_document, task_row, write_task
+from reliq_store.api.admin import parse_version
 from reliq_store.model.text import check_name
-from reliq_store.tasks import admin as task_admin
-from reliq_store.tasks import task_rows
-from reliq_store.tasks.versions import parse_version
 
 _TASK = argument("ID", "The task's id.", lambda text: check_name(text, "task id"))
 
@@ -22,8 +20,8 @@ def list_tasks(call: ListOptions) -> None:
     interrupted or running; pending if it waits for a worker; or new after a reset.
     """
     form = call.output_format()
-    with open_store(call) as database:
-        reports, now = database.read(lambda view: (task_rows.report_all(view), view.now))
+    with open_admin(call) as store:
+        reports, now = store.task_reports(), store.now()
     write_list(TASKS, (task_row(report, now) for report in reports), form)
 
 
@@ -38,12 +36,12 @@ def show(call: TaskShowCall) -> None:
 
     Exit 3 if there is no such task.
     """
-    with open_store(call) as database:
-        report, now = database.read(lambda view: (task_rows.report(view, call.id), view.now))
+    with open_admin(call) as store:
+        report, now = store.task_report(call.id), store.now()
     if call.json:
         streams.write_json(task_document(report))
     else:
-        write_task(report, now)
+        write_task(report, now, command_prefix(call))
 
 
 class TaskMarkCall(TxOption):
@@ -58,8 +56,8 @@ def mark(call: TaskMarkCall) -> None:
     Exit 4 if it is running, or is already done at a higher version.
     """
     say_if_in_transaction(call, "task mark")
-    with open_store(call, create=True) as database:
-        database.write(task_admin.mark, call.id, call.version)
+    with open_admin(call, create=True) as store:
+        store.mark_task(call.id, call.version)
 
 
 class TaskResetCall(TxOption):
@@ -73,8 +71,8 @@ def reset(call: TaskResetCall) -> None:
     Its history stays. Exit 4 if it is running.
     """
     say_if_in_transaction(call, "task reset")
-    with open_store(call) as database:
-        database.write(task_admin.reset, call.id)
+    with open_admin(call) as store:
+        store.reset_task(call.id)
 
 
 COMMANDS = (list_tasks, show, mark, reset)

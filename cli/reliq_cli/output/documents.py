@@ -1,10 +1,17 @@
-"""Messages as JSON."""
+"""Messages and other records as JSON."""
 
+import sys
 from binascii import b2a_base64
-from typing import Any
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
-from reliq_store.model.rows import AttemptRow, MessageRow
+from reliq_cli.output import streams
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import format_time
+
+if TYPE_CHECKING:
+    from reliq_store.api.results import Attempt, Message
 
 MESSAGE_KEYS = (
     *("id", "uid", "queue", "state", "headers", "command", "priority", "key", "group", "ack_id"),
@@ -19,15 +26,14 @@ def body_fields(body: bytes) -> dict[str, str | None]:
         return {"body": None, "body_base64": b2a_base64(body, newline=False).decode()}
 
 
-def message_document(message: MessageRow, body: bytes | None) -> dict[str, Any]:
-    """Without a body, it has no key for one."""
+def message_document(message: MessageRow, body: bytes) -> dict[str, Any]:
     command = message.stored_command()
     return {
         "id": message.id,
         "uid": message.uid,
         "queue": message.queue,
         "state": message.state,
-        **({} if body is None else body_fields(body)),
+        **body_fields(body),
         "headers": message.header_values(),
         "command": command.argv if command else None,
         "priority": message.priority,
@@ -43,10 +49,42 @@ def message_document(message: MessageRow, body: bytes | None) -> dict[str, Any]:
     }
 
 
-def attempt_document(attempt: AttemptRow) -> dict[str, Any]:
-    return attempt._asdict() | {
-        "started_at": format_time(attempt.started_at),
-        "finished_at": format_time(attempt.finished_at),
-        "stdout": (attempt.stdout or b"").decode(errors="replace"),
-        "stderr": (attempt.stderr or b"").decode(errors="replace"),
+def listed_document(message: "Message", *, with_body: bool) -> dict[str, Any]:
+    """The same keys as `message_document`, which spares `receive` the import of the library."""
+    document = {}
+    for key in MESSAGE_KEYS:
+        document[key] = _json_value(getattr(message, key))
+        if key == "state" and with_body:
+            document |= body_fields(message.body)
+    return document
+
+
+def attempt_document(attempt: "Attempt") -> dict[str, Any]:
+    return record_document(attempt) | {
+        "stdout": attempt.stdout.decode(errors="replace"),
+        "stderr": attempt.stderr.decode(errors="replace"),
     }
+
+
+def record_document(record: object) -> dict[str, Any]:
+    """One of the library's results, whose fields are named as its keys."""
+    return {key: _json_value(value) for key, value in vars(record).items()}
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return value
+
+
+def write_with_list(head: dict[str, Any], key: str, items: Iterable[object]) -> None:
+    """Writes one JSON object. Its last key holds the items, which are written as they come."""
+    indent, newline = (2, "\n    ") if sys.stdout.isatty() else (None, "")
+    opening, _, closing = streams.json_text(head | {key: []}, indent).rpartition("]")
+    streams.write_bytes(opening.encode())
+    separator = ""
+    for item in items:
+        text = newline + streams.json_text(item, indent).replace("\n", newline)
+        streams.write_bytes((separator + text).encode())
+        separator = "," if indent else ", "
+    streams.write_lines([("\n  ]" if indent and separator else "]") + closing])

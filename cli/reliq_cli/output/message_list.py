@@ -6,9 +6,9 @@ from typing import Any
 from reliq_cli.output import reports, safety
 from reliq_cli.output.documents import MESSAGE_KEYS
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.model.rows import MessageRow
+from reliq_store.api.results import Message
 from reliq_store.model.states import SCHEDULED
-from reliq_store.model.times import SECOND, relative, roughly
+from reliq_store.model.times import SECOND, parse_time, relative, roughly
 
 NO_MATCH = "no message matches"
 
@@ -24,23 +24,23 @@ def message_listing(*, with_body: bool) -> Listing:
     return Listing(_COLUMNS, [*MESSAGE_KEYS, *body_keys], NO_MATCH)
 
 
-def table_row(message: MessageRow, body: bytes | None, now: int, *, whole: bool) -> dict[str, Any]:
-    """`body` is None if it was too large to read."""
-    if command := message.stored_command():
-        content = shlex.join(command.argv)
-    elif body is None:
+def table_row(message: Message, now: int, *, whole: bool) -> dict[str, Any]:
+    if message.command is not None:
+        content = shlex.join(message.command)
+    elif len(message.body) < message.size:
         content = f"({reports.size(message.size)})"
     else:
-        content = body.decode(errors="surrogateescape")
+        content = message.body.decode(errors="surrogateescape")
     if not whole:
         content = safety.shorten(" ".join(content.split()), _PREVIEW_WIDTH)
+    due_at = message.due_at if message.state == SCHEDULED else None
     return {
         "id": message.id,
         "queue": message.queue,
         "state": message.state,
         "attempts": message.attempts,
         "fault": message.fault,
-        "age": roughly((now - (message.finished_at or message.created_at)) // SECOND),
-        "due": relative(message.due_at or 0, now) if message.state == SCHEDULED else None,
+        "age": roughly((now - parse_time(message.finished_at or message.created_at)) // SECOND),
+        "due": relative(parse_time(due_at), now) if due_at else None,
         "content": content,
     }

@@ -1,18 +1,20 @@
 """One message, as `inspect` shows it."""
 
 import shlex
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
-from reliq_cli.output import reports
-from reliq_cli.output.documents import attempt_document, message_document
+from reliq_cli.output import reports, safety
+from reliq_cli.output.documents import attempt_document, message_document, write_with_list
 from reliq_cli.output.policy_report import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
-from reliq_store.model.rows import AttemptRow, StoredCommand
+from reliq_store.api.admin import Inspection
+from reliq_store.api.results import Attempt
+from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import plural
+from reliq_store.model.times import parse_time
 from reliq_store.policy.handlers import OWN_COMMAND
-from reliq_store.queries.inspection import Inspection
 
 _BODY_LINES = 10
 _BODY_BYTES = 4096
@@ -20,28 +22,30 @@ _LAST_OUTPUT_LINES = 30
 _EARLIER_OUTPUT_LINES = 5
 
 
-def inspection_document(found: Inspection) -> dict[str, Any]:
-    return message_document(found.message, found.body) | {
-        "policy": found.policy.describe(),
-        "why": found.why,
-        "history": [attempt_document(attempt) for attempt in found.history],
-    }
+def write_inspection_json(found: Inspection, history: Iterable[Attempt]) -> None:
+    head = message_document(found.message, found.body)
+    head |= {"policy": found.policy.describe(), "why": found.why}
+    write_with_list(head, "history", map(attempt_document, history))
 
 
-def write_inspection(found: Inspection) -> None:
+def write_inspection(found: Inspection, history: Iterable[Attempt], reliq: str) -> None:
     """The last attempt comes last, where a long report leaves it on the screen."""
     message = found.message
     reports.write_report(
         [
             *paragraph(f"Message {message.id} in {message.queue}: {message.state}"),
             *paragraph(f"{found.why[0].upper()}{found.why[1:]}.", "  "),
+            # On a line of its own, never wrapped, so that it can be pasted.
+            *([f"  $ {safety.one_line(found.remedy)}"] if found.remedy else []),
         ],
         _facts(found),
         _command(message.stored_command()),
-        _body(found),
+        _body(found, reliq),
         ["Policy", *fields(policy_summary(found.policy))],
-        *(_attempt(found, position) for position in range(len(found.history))),
     )
+    for attempt, following in pairwise(chain(history, [None])):
+        assert attempt is not None
+        reports.add_section(_attempt(attempt, following, found.now))
 
 
 def _facts(found: Inspection) -> Iterator[str]:
@@ -78,7 +82,7 @@ def _command(command: StoredCommand | None) -> Iterator[str]:
     )
 
 
-def _body(found: Inspection) -> Iterator[str]:
+def _body(found: Inspection, reliq: str) -> Iterator[str]:
     body, is_stdin = found.body, found.message.command is not None
     if is_stdin and not body:
         return
@@ -86,27 +90,26 @@ def _body(found: Inspection) -> Iterator[str]:
     lines = quotation(body[:_BODY_BYTES])
     yield from lines[:_BODY_LINES]
     if len(lines) > _BODY_LINES or len(body) > _BODY_BYTES:
-        yield remark(f"there is more; reliq inspect {found.message.id} --raw prints it all")
+        yield remark(f"there is more; {reliq} inspect {found.message.id} --raw prints it all")
 
 
-def _attempt(found: Inspection, position: int) -> Iterator[str]:
-    attempt = found.history[position]
+def _attempt(attempt: Attempt, following: Attempt | None, now: int) -> Iterator[str]:
+    finished_at = None if attempt.finished_at is None else parse_time(attempt.finished_at)
     fault = f" with {attempt.fault}" if attempt.fault else ""
     yield from paragraph(f"Attempt {attempt.attempt}: {attempt.outcome}{fault}")
     yield from fields(
         [
-            ("started", reports.span(attempt.started_at, attempt.finished_at, found.now)),
+            ("started", reports.span(parse_time(attempt.started_at), finished_at, now)),
             ("handler", None if attempt.handler == OWN_COMMAND.spec else attempt.handler),
             ("by", attempt.actor),
             ("note", attempt.note),
         ]
     )
-    following = found.history[position + 1 : position + 2]
     for stream in ("stdout", "stderr"):
-        yield from _output(stream, attempt, following[0] if following else None)
+        yield from _output(stream, attempt, following)
 
 
-def _output(stream: str, attempt: AttemptRow, following: AttemptRow | None) -> Iterator[str]:
+def _output(stream: str, attempt: Attempt, following: Attempt | None) -> Iterator[str]:
     output = getattr(attempt, stream)
     if not output:
         return

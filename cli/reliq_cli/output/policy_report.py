@@ -4,18 +4,37 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from reliq_cli.output import reports, safety
-from reliq_store.messages.queues import QueueReport
+from reliq_cli.output import reports, safety, streams
+from reliq_cli.output.tables import Column, Listing, field
+from reliq_store.api.admin import DEFAULTS, QueueReport
 from reliq_store.model.text import plural
-from reliq_store.model.times import END_OF_TIME, format_duration, format_time, roughly, when
+from reliq_store.model.times import (
+    END_OF_TIME,
+    format_duration,
+    format_time,
+    relative,
+    roughly,
+    when,
+)
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import FOREVER, SETTINGS, flag_of, show_setting
-from reliq_store.storage.unit_of_work import DEFAULTS
 
 _BACKOFF = ("interval", "backoff", "max_interval")
 _TIMETABLE_RETRIES = 100
 _TIMETABLE_LINES = 15
+
+QUEUES = Listing(
+    [
+        field("name"),
+        Column("paused", lambda row: row["_paused"]),
+        Column("retries", lambda row: show_setting("retries", row["retries"])),
+        field("delivery"),
+        field("handler", flexible=True),
+    ],
+    ("name", "paused", "paused_until", "retries", "delivery", "handler"),
+    "there are no queues",
+)
 
 
 def shown_values(policy: Policy, name: str) -> list[str]:
@@ -64,6 +83,14 @@ def queue_document(report: QueueReport) -> dict[str, Any]:
     }
 
 
+def queue_row(report: QueueReport) -> dict[str, Any]:
+    row = queue_document(report)
+    until = report.paused_until
+    paused = "yes" if until == END_OF_TIME else until and f"ends {relative(until, report.now)}"
+    shown = {name: row["policy"][name] for name in ("retries", "delivery", "handler")}
+    return row | shown | {"_paused": paused}
+
+
 def policy_document(report: QueueReport) -> dict[str, Any]:
     retries = retry.timetable(report.policy, _TIMETABLE_RETRIES)
     head = queue_document(report)
@@ -75,7 +102,10 @@ def policy_document(report: QueueReport) -> dict[str, Any]:
     }
 
 
-def write_policy(report: QueueReport) -> None:
+def write_policy(report: QueueReport, *, as_json: bool) -> None:
+    if as_json:
+        streams.write_json(policy_document(report))
+        return
     title = "Defaults" if report.name == DEFAULTS else f"Queue {report.name}"
     if report.paused_until == END_OF_TIME:
         title += ": paused until reliq queue resume"

@@ -28,6 +28,10 @@ class Progress:
         if self.is_wanted and time.monotonic() >= self._show_at:
             self._draw()
 
+    def reach(self, done: int, total: int, label: str | None = None) -> None:
+        self.label, self.total = label or self.label, total
+        self.advance(done - self.done)
+
     def announce(self, label: str) -> None:
         """Names a step that can't report as it goes, if the work has proved long."""
         self.label = label

@@ -18,6 +18,11 @@ def write_report(*sections: Iterable[str]) -> None:
     streams.write_lines(["\n\n".join(texts)])
 
 
+def add_section(lines: Iterable[str]) -> None:
+    """Goes on with a report, for one too long to hold at once."""
+    streams.write_lines(["", *lines])
+
+
 def paragraph(text: str, first: str = "", rest: str = _INDENT) -> list[str]:
     # A long path or URL overflows, as it could not be copied if it were broken.
     return textwrap.wrap(

@@ -25,6 +25,24 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def cell_len(text: str) -> int:
+    """The columns that one line takes. Only text beyond ASCII pays for importing Rich."""
+    if text.isascii():
+        return len(text)
+    from rich import cells
+
+    return cells.cell_len(text)
+
+
+def padded(text: str, width: int) -> str:
+    """Filled or cut to exactly this many columns."""
+    if text.isascii():
+        return text[:width].ljust(width)
+    from rich import cells
+
+    return cells.set_cell_size(text, width)
+
+
 def spreadsheet_cell(text: str) -> str:
     text = text if text.isprintable() else re.sub(f"[\t{_ACTIVE}]", _visible, text)
     return "'" + text if text.lstrip()[:1] in ("=", "+", "-", "@") else text

@@ -4,15 +4,15 @@ import glob
 import shlex
 import textwrap
 from collections.abc import Iterator
+from datetime import datetime
 
-from rich.cells import cell_len, set_cell_size
-
-from reliq_cli.output.safety import one_line
+from reliq_cli.output.safety import cell_len, one_line, padded
 from reliq_cli.output.spans import Line
+from reliq_store.api.status import FaultStatus, QueueStatus, Status
+from reliq_store.model.findings import restarter
 from reliq_store.model.states import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
 from reliq_store.model.text import plural
-from reliq_store.model.times import END_OF_TIME, SECOND, relative, roughly, to_datetime
-from reliq_store.queries.status import Fault, QueueStatus, Status
+from reliq_store.model.times import parse_time, relative, roughly
 
 _RARE_STATES = (*IN_TRANSACTION, CANCELLED)
 _COLUMNS = [state for state in STATES if state not in _RARE_STATES]
@@ -26,10 +26,10 @@ def screen(status: Status, reliq: str, width: int) -> Iterator[Line]:
     yield from others(status, width)
     for fault in status.faults:
         yield []
-        yield from describe_fault(fault, status.now, width)
+        yield from describe_fault(fault, status.at, width)
         yield from _fault_advice(fault, reliq)
     listed = sum(fault.messages for fault in status.faults if fault.state == DEAD)
-    if unlisted := status.total(DEAD) - listed:
+    if unlisted := status.totals[DEAD] - listed:
         yield []
         yield [(f"{unlisted:,} more dead", "bold red"), (" of other faults", "")]
         yield _advice("count", f"{reliq} list --state dead --count-by fault")
@@ -39,9 +39,13 @@ def screen(status: Status, reliq: str, width: int) -> Iterator[Line]:
         yield from _stall_advice(queue, reliq, width)
 
 
+def _relative(moment: datetime, now: datetime) -> str:
+    return relative(parse_time(moment), parse_time(now))
+
+
 def fit(text: str, width: int) -> str:
     text = one_line(text)
-    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+    return text if cell_len(text) <= width else padded(text, max(width - 1, 0)) + "…"
 
 
 def queue_table(status: Status, width: int) -> Iterator[Line]:
@@ -59,30 +63,30 @@ def queue_table(status: Status, width: int) -> Iterator[Line]:
             yield [(fit(name, width), "")]
             name = ""
         cells = [(text.rjust(room), style) for (text, style), room in zip(row, widths, strict=True)]
-        yield [(set_cell_size(name, name_width), ""), *cells]
-        for line in textwrap.wrap("; ".join(_notes(queue, status.now)), max(width - 2, 20)):
+        yield [(padded(name, name_width), ""), *cells]
+        for line in textwrap.wrap("; ".join(_notes(queue, status.at)), max(width - 2, 20)):
             yield [("  " + line, "yellow")]
 
 
 def _cells(queue: QueueStatus) -> list[tuple[str, str]]:
     cells = []
     for state in _COLUMNS:
-        count = queue.counts[state]
+        count = getattr(queue, state)
         cells.append((f"{count:,}", "dim" if not count else "bold red" if state == DEAD else ""))
     return [*cells, ("-", "dim") if queue.overdue is None else (roughly(queue.overdue), "")]
 
 
-def _notes(queue: QueueStatus, now: int) -> Iterator[str]:
-    if queue.paused_until == END_OF_TIME:
+def _notes(queue: QueueStatus, now: datetime) -> Iterator[str]:
+    if queue.paused_until:
+        yield f"paused, resumes {_relative(queue.paused_until, now)}"
+    elif queue.paused:
         yield "paused"
-    elif queue.paused_until:
-        yield f"paused, resumes {relative(queue.paused_until, now)}"
-    if queue.down_until:
-        yield f"downtime, ends {relative(queue.down_until, now)}"
+    if queue.downtime_until:
+        yield f"downtime, ends {_relative(queue.downtime_until, now)}"
     for handler in queue.open_breakers:
         yield f"breaker open for {fit(handler, 40)}"
     for state in _RARE_STATES:
-        if count := queue.counts[state]:
+        if count := getattr(queue, state):
             yield f"{count:,} {state}" + (" by transactions" if state == HELD else "")
 
 
@@ -93,12 +97,11 @@ def others(status: Status, width: int) -> Iterator[Line]:
         hosts = ", ".join(sorted({worker.host for worker in status.workers}))
         workers = f"{len(status.workers):,} with {slots}, on {hosts}"
     if status.transactions:
-        oldest = min(status.transactions, key=lambda tx: tx.id)
-        began = relative(oldest.created_at, status.now)
-        transactions = (
-            f"{len(status.transactions):,} open; the oldest, {oldest.name}, began {began}"
-        )
-        if expired := sum(tx.has_lapsed(status.now) for tx in status.transactions):
+        oldest = min(status.transactions, key=lambda tx: tx.created_at)
+        began = _relative(oldest.created_at, status.at)
+        transactions = f"{len(status.transactions):,} open; the oldest, {oldest.id}, began {began}"
+        expiries = [tx.expires_at for tx in status.transactions if tx.expires_at]
+        if expired := sum(at <= status.at for at in expiries):
             transactions += f"; {expired:,} expired"
     tasks = ", ".join(f"{count:,} {state}" for state, count in sorted(status.tasks.items()))
     facts = {"Workers": workers, "Transactions": transactions, "Tasks": tasks or "none"}
@@ -106,7 +109,7 @@ def others(status: Status, width: int) -> Iterator[Line]:
         yield [(f"{label:<14}", "bold"), (fit(text, width - 14), "")]
 
 
-def describe_fault(fault: Fault, now: int, width: int) -> Iterator[Line]:
+def describe_fault(fault: FaultStatus, now: datetime, width: int) -> Iterator[Line]:
     what = f"{fault.messages:,}{'+' if fault.is_sample else ''} "
     what += "retrying" if fault.state == SCHEDULED else "dead"
     room = width - len(what)
@@ -117,8 +120,8 @@ def describe_fault(fault: Fault, now: int, width: int) -> Iterator[Line]:
         (where, ""),
         (name, "bold"),
     ]
-    began = f"{to_datetime(fault.first_at).astimezone():%Y-%m-%d %H:%M %Z}"
-    since = f"{began} ({relative(fault.first_at, now)}); latest {relative(fault.last_at, now)}"
+    began = f"{fault.first_at.astimezone():%Y-%m-%d %H:%M %Z}"
+    since = f"{began} ({_relative(fault.first_at, now)}); latest {_relative(fault.last_at, now)}"
     yield _detail("since", since)
     if fault.stderr:
         yield _detail("stderr", fit(fault.stderr, width - 10))
@@ -132,33 +135,37 @@ def _advice(label: str, command: str) -> Line:
     return _detail(label, command, "cyan")
 
 
-def _fault_advice(fault: Fault, reliq: str) -> Iterator[Line]:
+def _fault_advice(fault: FaultStatus, reliq: str) -> Iterator[Line]:
     yield _advice("look", f"{reliq} inspect {fault.example_id}")
     if fault.state == DEAD:
         # Selectors take globs, and these must match the one queue and fault alone.
         queue, name = (shlex.quote(glob.escape(text)) for text in (fault.queue, fault.fault))
-        yield _advice("retry", f"{reliq} replay -q {queue} --fault {name}")
+        if fault.at_most_once:
+            yield _detail("note", "at-most-once: it may have run, and --force runs it again")
+        force = " --force" if fault.at_most_once else ""
+        yield _advice("retry", f"{reliq} replay -q {queue} --fault {name}{force}")
 
 
 def _is_stalled(queue: QueueStatus) -> bool:
     return queue.overdue is not None and (
-        queue.paused_until == END_OF_TIME or queue.is_unattended()
+        (queue.paused and not queue.paused_until) or queue.unattended
     )
 
 
 def _stall_advice(queue: QueueStatus, reliq: str, width: int) -> Iterator[Line]:
-    what, label = ("Paused", "resume") if queue.paused_until else ("No worker", "work")
+    what, label = ("Paused", "resume") if queue.paused else ("No worker", "work")
     detail = f": {fit(queue.name, width // 2)}, with work due for {roughly(queue.overdue or 0)}"
     yield [(what, "bold yellow"), (detail, "")]
-    yield _advice(label, f"{reliq} {queue.restarter()}")
+    words = restarter(queue.name, queue.paused, bool(queue.open_breakers))
+    yield _advice(label, f"{reliq} {words}")
 
 
 def running_table(status: Status, width: int) -> Iterator[Line]:
     if status.running:
         yield [(f"{'RUNNING':<10}{'FOR':>8}  {'ATTEMPT':>7}  {'QUEUE':<20}  WORKER", "bold")]
     for one in status.running:
-        elapsed = roughly((status.now - one.started_at) / SECOND)
-        queue = set_cell_size(fit(one.queue, 20), 20)
+        elapsed = roughly((status.at - one.started_at).total_seconds())
+        queue = padded(fit(one.queue, 20), 20)
         yield [
             (fit(f"{one.id:<10}{elapsed:>8}  {one.attempts:>7}  {queue}  {one.actor}", width), "")
         ]

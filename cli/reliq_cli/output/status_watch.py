@@ -1,15 +1,16 @@
 """The status as a live screen."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 
 from rich.console import Group
 from rich.live import Live
 
 from reliq_cli.output import spans, status_screen, terminal
+from reliq_store.api.status import Status
 from reliq_store.model.text import plural
-from reliq_store.model.times import format_duration, to_datetime
-from reliq_store.queries.status import Status
+from reliq_store.model.times import format_duration
 
 SPANS = 60
 _BARS = "·▁▂▃▄▅▆▇█"
@@ -21,11 +22,11 @@ _MOST_RUNNING = 5
 Frame = tuple[Status, Sequence[tuple[int, int]]]
 
 
-def show(frames: Iterable[Frame], store: str, seconds_each: float) -> None:
+def show(frames: Iterable[Frame], seconds_each: float) -> None:
     console = terminal.console()
     with Live(console=console, screen=True, auto_refresh=False) as live:
         for frame in frames:
-            lines = list(_lines(frame, store, seconds_each, console.width))
+            lines = list(_lines(frame, seconds_each, console.width))
             if (excess := len(lines) - console.height) > 0:
                 cut = f"… {plural(excess + 1, 'more line')}; -q narrows it to some queues"
                 lines[console.height - 1 :] = [[(cut, "dim")]]
@@ -41,12 +42,12 @@ def sparkline(counts: Sequence[int]) -> str:
     return "".join(_BARS[ceil(count * (len(_BARS) - 1) / highest)] for count in counts)
 
 
-def _lines(frame: Frame, store: str, seconds_each: float, width: int) -> Iterator[spans.Line]:
+def _lines(frame: Frame, seconds_each: float, width: int) -> Iterator[spans.Line]:
     status, activity = frame
     activity = activity[-max(width - _BESIDE_SPARKLINE, 1) :]
     window = format_duration(len(activity) * seconds_each)
-    title = f"{to_datetime(status.now).astimezone():%H:%M:%S}  the last {window} of "
-    yield [(title, "dim"), (status_screen.fit(store, width - len(title)), "bold")]
+    title = f"{status.at.astimezone():%H:%M:%S}  the last {window} of "
+    yield [(title, "dim"), (status_screen.fit(status.store, width - len(title)), "bold")]
     for index, (label, style) in enumerate((("done", "green"), ("failed", "red"))):
         counts = [span[index] for span in activity]
         recent = counts[-5:]
@@ -55,9 +56,9 @@ def _lines(frame: Frame, store: str, seconds_each: float, width: int) -> Iterato
     faults = [
         line
         for fault in status.faults[:_MOST_FAULTS]
-        for line in status_screen.describe_fault(fault, status.now, width)
+        for line in status_screen.describe_fault(fault, status.at, width)
     ]
-    longest = status._replace(running=status.running[:_MOST_RUNNING])
+    longest = replace(status, running=status.running[:_MOST_RUNNING])
     for section in (
         faults,
         list(status_screen.running_table(longest, width)),

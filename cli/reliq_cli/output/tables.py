@@ -51,8 +51,10 @@ def write_list(listing: Listing, rows: Iterable[Row], form: str, *, whole: bool 
         streams.write_lines(_delimited(listing.fields, rows, form))
     elif form == "table" and sys.stdout.isatty():
         _write_to_terminal(listing, iter(rows), whole)
+    elif form == "table":
+        streams.write_lines(_aligned(listing.columns, rows))
     else:
-        streams.write_lines(_aligned(listing.columns, iter(rows), form))
+        streams.write_lines(_markdown(listing.columns, rows))
 
 
 def _json_lines(fields: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
@@ -84,20 +86,30 @@ def _delimited(fields: Sequence[str], rows: Iterable[Row], form: str) -> Iterato
         yield line.getvalue().removesuffix("\r\n")
 
 
-def _aligned(columns: Sequence[Column], rows: Iterator[Row], form: str) -> Iterator[str]:
-    """Aligned a page at a time, to keep memory bounded."""
+def _aligned(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[str]:
+    """Aligned a page at a time, to keep memory bounded. Importing tabulate would double a call."""
+    headings = [safety.one_line(column.heading.upper()) for column in columns]
+    cells = ([safety.one_line(cell_text(c.cell(row))).strip() for c in columns] for row in rows)
+    above = [headings]
+    while page := list(islice(cells, _ALIGNED_ROWS)):
+        widths = [
+            max(len(heading) + 2, *map(len, column))
+            for heading, column in zip(headings, zip(*page, strict=True), strict=True)
+        ]
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in above + page)
+        above = []
+
+
+def _markdown(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[str]:
     from tabulate import tabulate
 
-    is_markdown = form == "markdown"
-    escape = safety.markdown_cell if is_markdown else safety.one_line
-    headings = [escape(c.heading if is_markdown else c.heading.upper()) for c in columns]
-    cells = ([escape(cell_text(column.cell(row))) for column in columns] for row in rows)
+    headings = [safety.markdown_cell(column.heading) for column in columns]
+    cells = ([safety.markdown_cell(cell_text(c.cell(row))) for c in columns] for row in rows)
     lines_to_skip = 0
-    while (page := list(islice(cells, _ALIGNED_ROWS))) or (is_markdown and not lines_to_skip):
-        style = "github" if is_markdown else "plain"
-        table = tabulate(page, headings, style, disable_numparse=bool(page))
+    while (page := list(islice(cells, _ALIGNED_ROWS))) or not lines_to_skip:
+        table = tabulate(page, headings, "github", disable_numparse=bool(page))
         yield from (line.rstrip() for line in table.split("\n")[lines_to_skip:])
-        lines_to_skip = 2 if is_markdown else 1
+        lines_to_skip = 2
 
 
 def _write_to_terminal(listing: Listing, rows: Iterator[Row], whole: bool) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 from reliq_cli.output import reports
 from reliq_cli.output.reports import fields, paragraph
 from reliq_cli.output.tables import Column, Listing, field
+from reliq_store.api.admin import MARKED, RESET, TaskReport, TaskRun
 from reliq_store.model.times import format_time, relative
-from reliq_store.tasks.task_rows import MARKED, RESET, Report, Run
 
 TASKS = Listing(
     [
@@ -22,7 +22,7 @@ TASKS = Listing(
 )
 
 
-def _document(report: Report) -> dict[str, Any]:
+def _document(report: TaskReport) -> dict[str, Any]:
     task, last = report.task, report.history[-1] if report.history else None
     return {
         "id": task.id,
@@ -35,16 +35,16 @@ def _document(report: Report) -> dict[str, Any]:
     }
 
 
-def task_row(report: Report, now: int) -> dict[str, Any]:
+def task_row(report: TaskReport, now: int) -> dict[str, Any]:
     last_run = relative(report.history[-1].started_at, now) if report.history else None
     return _document(report) | {"_last_run": last_run}
 
 
-def task_document(report: Report) -> dict[str, Any]:
+def task_document(report: TaskReport) -> dict[str, Any]:
     return _document(report) | {"history": [_run_document(run) for run in report.history]}
 
 
-def _run_document(run: Run) -> dict[str, Any]:
+def _run_document(run: TaskRun) -> dict[str, Any]:
     return run._asdict() | {
         "command": run.command and json.loads(run.command),
         "started_at": format_time(run.started_at),
@@ -52,18 +52,18 @@ def _run_document(run: Run) -> dict[str, Any]:
     }
 
 
-def write_task(report: Report, now: int) -> None:
+def write_task(report: TaskReport, now: int, reliq: str) -> None:
     task = report.task
     summary = f"It is done at version {task.version}." if task.version else "No version is done."
     if report.state == "pending":
-        summary += f" A worker is to run it; see reliq inspect {task.message_id}."
+        summary += f" A worker is to run it; see {reliq} inspect {task.message_id}."
     reports.write_report(
         [*paragraph(f"Task {task.id}: {report.state}"), *paragraph(summary, "  ")],
         *(_run(run, now) for run in report.history),
     )
 
 
-def _run(run: Run, now: int) -> Iterator[str]:
+def _run(run: TaskRun, now: int) -> Iterator[str]:
     fault = f" with {run.fault}" if run.fault else ""
     finished_at = None if run.outcome in (MARKED, RESET) else run.finished_at
     yield from paragraph(f"Run {run.run}: {run.outcome}{fault}")

@@ -7,8 +7,8 @@ from typing import Any
 from reliq_cli.output import reports, streams
 from reliq_cli.output.reports import fields, moment, paragraph
 from reliq_cli.output.tables import Column, Listing, field
+from reliq_store.api.admin import Operation, TransactionRow
 from reliq_store.model.times import SECOND, format_duration, format_time, relative
-from reliq_store.transactions.tx_rows import Operation, TransactionRow
 
 _FIELDS = ("state", "operations", "timeout", "created_at", "expires_at", "finished_at", "reason")
 _EXPIRES = Column("expires", lambda row: row["_expires"])
@@ -63,10 +63,6 @@ def session_row(tx: TransactionRow, now: int) -> dict[str, Any]:
     return {"name": row.pop("session"), "tx": row.pop("id"), **row}
 
 
-def transaction_document(tx: TransactionRow, operations: Sequence[Operation]) -> dict[str, Any]:
-    return _document(tx) | {"operations": [_operation_document(op) for op in operations]}
-
-
 def _operation_document(operation: Operation) -> dict[str, Any]:
     if operation.parameters is None:
         return {"kind": operation.kind, "queue": operation.queue, "id": operation.message_id}
@@ -74,7 +70,12 @@ def _operation_document(operation: Operation) -> dict[str, Any]:
     return {"kind": operation.kind, "statement": operation.statement, "parameters": parameters}
 
 
-def write_transaction(tx: TransactionRow, operations: Sequence[Operation], now: int) -> None:
+def write_transaction(
+    tx: TransactionRow, operations: Sequence[Operation], now: int, *, as_json: bool
+) -> None:
+    if as_json:
+        streams.write_json(_document(tx) | {"operations": [*map(_operation_document, operations)]})
+        return
     reason = paragraph(f"Because {tx.reason}.", "  ") if tx.reason else []
     facts = [
         ("session", tx.session),

@@ -1,12 +1,19 @@
-"""A message, as the Python interface hands it out."""
+"""What the Python interface hands out. Fields are named as the commands' JSON keys are."""
 
 import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import AttemptRow, MessageRow
+from reliq_store.model.states import Event, State
 from reliq_store.model.times import to_datetime
+from reliq_store.queries.log import Entry
+from reliq_store.queries.wait import Failure
+
+
+def optional_datetime(moment: int | None) -> datetime | None:
+    return None if moment is None else to_datetime(moment)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +23,7 @@ class Message:
     id: int
     uid: str
     queue: str
-    state: str
+    state: State
     body: bytes
     headers: dict[str, str]
     command: list[str] | None
@@ -31,6 +38,7 @@ class Message:
     due_at: datetime | None
     finished_at: datetime | None
     receipt: str | None
+    size: int = 0  # of the stored body, even if `list` left that unread
 
     def json(self) -> Any:
         """The body, parsed as JSON."""
@@ -55,7 +63,95 @@ def to_message(message: MessageRow, body: bytes, receipt: str | None = None) -> 
         redelivered=message.redelivered,
         fault=message.fault,
         created_at=to_datetime(message.created_at),
-        due_at=None if message.due_at is None else to_datetime(message.due_at),
-        finished_at=None if message.finished_at is None else to_datetime(message.finished_at),
+        due_at=optional_datetime(message.due_at),
+        finished_at=optional_datetime(message.finished_at),
         receipt=receipt,
+        size=message.size,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One attempt at a message, with the end of its output."""
+
+    attempt: int
+    started_at: datetime
+    finished_at: datetime | None
+    handler: str | None
+    actor: str | None
+    outcome: str
+    fault: str | None
+    note: str | None
+    stdout: bytes
+    stderr: bytes
+
+
+def to_attempt(row: AttemptRow) -> Attempt:
+    return Attempt(
+        attempt=row.attempt,
+        started_at=to_datetime(row.started_at),
+        finished_at=optional_datetime(row.finished_at),
+        handler=row.handler,
+        actor=row.actor,
+        outcome=row.outcome,
+        fault=row.fault,
+        note=row.note,
+        stdout=row.stdout or b"",
+        stderr=row.stderr or b"",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogEntry:
+    """One change of state. Messages that changed as one share a `seq`."""
+
+    id: int | None  # the message's
+    seq: int
+    at: datetime
+    event: Event
+    queue: str | None
+    state: str | None  # of the message, transaction or task
+    detail: str | None
+    tx: str | None
+    task: str | None
+    actor: str
+
+
+def to_log_entry(entry: Entry) -> LogEntry:
+    return LogEntry(
+        id=entry.message_id,
+        seq=entry.seq,
+        at=to_datetime(entry.at),
+        event=entry.event,
+        queue=entry.queue,
+        state=entry.state,
+        detail=entry.detail,
+        tx=None if entry.tx_id is None else f"tx-{entry.tx_id}",
+        task=entry.task,
+        actor=entry.actor,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaitResult:
+    """How the messages stand. It is true if every one is done."""
+
+    messages: int
+    failed: dict[int, Failure]  # by id
+    unfinished: list[int]
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed and not self.unfinished
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True, kw_only=True)
+class PruneResult:
+    """How many messages were deleted, and how many of those selected could not be."""
+
+    messages: int
+    skipped: int
+    dry_run: bool

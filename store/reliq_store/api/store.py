@@ -1,157 +1,79 @@
 """The Python interface. Durations are seconds, timedeltas, or text such as "1h30m"."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from reliq_store.admin import batching
-from reliq_store.api.results import Message, to_message
-from reliq_store.dispatch import acks, receiving
+from reliq_store.admin import prune as pruning
+from reliq_store.api.messaging import Duration, Messaging, Transaction
+from reliq_store.api.results import (
+    Attempt,
+    LogEntry,
+    Message,
+    PruneResult,
+    WaitResult,
+    to_attempt,
+    to_log_entry,
+    to_message,
+)
+from reliq_store.api.selecting import to_id, to_moment, to_names, to_selector
+from reliq_store.api.status import Status, to_status
+from reliq_store.dispatch import acks
 from reliq_store.messages import queues, receipts
-from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.replay import replay as replay_messages
-from reliq_store.model import outcomes
-from reliq_store.model.errors import Conflict, InvalidInput, ReliqError
+from reliq_store.model import limits, outcomes
+from reliq_store.model.errors import Conflict, InvalidInput, Unavailable
 from reliq_store.model.rows import Batch, working_folder
-from reliq_store.model.states import STATES
-from reliq_store.model.text import check_label, check_name, check_queue, one_of, parse_integer
-from reliq_store.model.times import parse_duration, parse_positive_duration, parse_time
+from reliq_store.model.selectors import Conditions, Names, Selection, Since
+from reliq_store.model.text import (
+    check_name,
+    check_queue,
+    parse_integer,
+    plural,
+)
+from reliq_store.model.times import (
+    format_duration,
+    parse_duration,
+    parse_positive_duration,
+)
 from reliq_store.policy.settings import parse_settings, setting_name
 from reliq_store.queries import inspection, selection
+from reliq_store.queries import log as journal
+from reliq_store.queries import status as status_query
+from reliq_store.queries import wait as wait_query
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import DEFAULTS
-from reliq_store.tasks.in_process import run_once
+from reliq_store.tasks.in_process import TaskCall, TaskRunner
 from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.versions import parse_version
-from reliq_store.transactions import commit, rollback, staging, statements, tx_rows
-from reliq_store.transactions.statements import Parameter
+from reliq_store.transactions import sessions, tx_rows
 
-Duration = float | str | timedelta
-Body = bytes | str
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
-
-class _Messaging:
-    """What can be done both at once and inside a transaction."""
-
-    def __init__(self, database: Database, reference: str | None) -> None:
-        self._database = database
-        self._reference = reference
-
-    def enqueue(
-        self,
-        queue: str,
-        body: Body,
-        *,
-        key: str | None = None,
-        group: str | None = None,
-        ack_id: str | None = None,
-        **options: Any,
-    ) -> int:
-        """Stores a message and returns its id, or that of the message which already has the key.
-
-        The options are `priority`, `delay`, `at`, `headers`, and the policy options.
-        """
-        chunks = [[make_draft(body, key, group, ack_id)]]
-        envelope = _envelope(queue, **options)
-        return self._database.write(staging.send, self._reference, envelope, chunks).ids[0]
-
-    def enqueue_many(
-        self, queue: str, bodies: Iterable[Body], *, group: str | None = None, **options: Any
-    ) -> list[int]:
-        """Stores all of the bodies or none, and returns their ids."""
-        if isinstance(bodies, Body):
-            raise InvalidInput(
-                "enqueue_many takes a list of bodies", remedy="enqueue takes a single one"
-            )
-        envelope = _envelope(queue, **options)
-        with Spool(make_draft(body, None, group) for body in bodies) as spool:
-            return self._database.write(staging.send, self._reference, envelope, spool).ids
-
-    def receive(
-        self,
-        queue: str,
-        *,
-        limit: int = 1,
-        lease: Duration = receiving.DEFAULT_LEASE,
-        wait: Duration | None = 0,
-    ) -> list[Message]:
-        """Takes up to `limit` messages. `wait=None` waits for the first one for ever."""
-        claims = receiving.receive(
-            self._database,
-            check_queue(queue),
-            limit=parse_integer(limit, 1),
-            lease=parse_positive_duration(lease),
-            wait=None if wait is None else parse_duration(wait),
-            tx=self._reference,
-        )
-        return [to_message(each.message, each.body, each.message.receipt) for each in claims]
-
-    def ack(
-        self, *messages: Message | str | int, ack_id: str | None = None, missing_ok: bool = False
-    ) -> None:
-        """Marks done: received messages, receipts, ids, or the message with an ack id."""
-        targets = [_target(message) for message in messages]
-        if ack_id is not None:
-            targets.append(Target(ack_id=check_label(ack_id, "ack id")))
-        if self._reference is None:
-            self._database.write(acks.ack, targets, missing_ok)
-        else:
-            self._database.write(commit.stage_acks, self._reference, targets, missing_ok)
+# Told of each commit of a prune: the ids that it deleted, and why it skipped each of the others.
+OnBatch = Callable[[list[int], dict[int, str]], object]
 
 
-class Transaction(_Messaging):
-    """As a context manager, it commits at the end of the block, or rolls back on an exception."""
-
-    def __init__(self, database: Database, reference: str) -> None:
-        super().__init__(database, reference)
-        self.id = reference
-        self._ended = False
-
-    def sql(self, statement: str, *parameters: Parameter) -> None:
-        """Stages one write to your own tables in the store's database."""
-        self._database.write(statements.stage, self.id, statement, parameters)
-
-    def extend(self, duration: Duration) -> None:
-        self._database.write(staging.extend, self.id, parse_positive_duration(duration))
-
-    def commit(self) -> None:
-        """Raises RolledBack if it could not, or OutcomeUnknown; calling again then finds out."""
-        self._ended = True
-        commit.commit(self._database, self.id)
-
-    def rollback(self, *, after: Duration = 0) -> None:
-        delay = parse_duration(after)
-        self._ended = True
-        self._database.write(rollback.rollback, self.id, after=delay)
-
-    def __enter__(self) -> Self:
-        self._ended = False
-        return self
-
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._ended:
-            return
-        if error_type is None:
-            self.commit()
-        else:
-            with suppress(ReliqError):  # The block's error matters more; the timeout rolls back.
-                self.rollback()
-
-
-class Store(_Messaging):
+class Store(Messaging):
     """An open store. Threads may share one; a forked child must open its own."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database, None)
+        self._tasks = TaskRunner(database)
 
     @classmethod
     def open(cls, location: str | os.PathLike[str] | None = None) -> Self:
         """Opens a path or a postgresql:// URL, creating the store; by default, the CLI's."""
-        return cls(Database.open(location), None)
+        return cls(Database.open(location))
 
     def close(self) -> None:
-        self._database.close()
+        """Ends other threads' waits, and waits for running `once` actions to be recorded."""
+        self._tasks.close_store()
 
     def __enter__(self) -> Self:
         return self
@@ -161,12 +83,23 @@ class Store(_Messaging):
 
     def transaction(self, timeout: Duration | None = tx_rows.DEFAULT_TIMEOUT) -> Transaction:
         """Begins a transaction, which is rolled back if it is idle for `timeout`."""
-        seconds = None if timeout is None else parse_positive_duration(timeout)
-        return self.join(self._database.write(tx_rows.begin, seconds).name)
+        return self.join(self._database.write(tx_rows.begin, _time_limit(timeout)).name)
 
     def join(self, transaction: str) -> Transaction:
         """A transaction that was begun elsewhere, by its id or its session's name."""
         return Transaction(self._database, check_name(transaction, "transaction"))
+
+    def open_session(
+        self, name: str, *, timeout: Duration | None = tx_rows.DEFAULT_TIMEOUT
+    ) -> Transaction:
+        """Opens a name that always has an active transaction, and joins it."""
+        name = sessions.check_session_name(name)
+        self._database.write(sessions.open_session, name, _time_limit(timeout))
+        return self.join(name)
+
+    def close_session(self, name: str) -> None:
+        """Rolls back the session's transaction, and frees its name."""
+        self._database.write(sessions.close_session, name)
 
     def nack(
         self,
@@ -193,8 +126,11 @@ class Store(_Messaging):
         self._database.write(acks.extend, _receipt(message), parse_positive_duration(duration))
 
     def get(self, message_id: int) -> Message:
-        found = self._database.read(inspection.inspect, receipts.parse_id(str(message_id)))
-        return to_message(found.message, found.body)
+        return to_message(*self._database.read(inspection.read_message, to_id(message_id)))
+
+    def history(self, message_id: int) -> Iterator[Attempt]:
+        """A message's attempts, oldest first."""
+        return map(to_attempt, inspection.attempts(self._database, to_id(message_id)))
 
     def replay(self, message_id: int, *, force: bool = False) -> None:
         self._intervene(message_id, lambda c, found: replay_messages(c, found, force=force))
@@ -203,15 +139,114 @@ class Store(_Messaging):
         self._intervene(message_id, acks.cancel)
 
     def _intervene(self, message_id: int, operation: Callable[..., Batch]) -> None:
-        selector = Selector(ids=[receipts.parse_id(str(message_id))])
+        selector = Selector(ids=[to_id(message_id)])
         for batch in batching.in_batches(self._database, selector, operation):
             for _, reason in batch.skipped:
                 raise Conflict(f"message {message_id} was left as it is: {reason}")
 
-    def count(self, queue: str | None = None, *, state: str | None = None) -> int:
-        selector = Selector(states=() if state is None else [one_of(*STATES)(state)])
-        counts = selection.count_by(self._database, selector, "queue")
+    def count(self, queue: str | None = None, **conditions: Unpack[Conditions]) -> int:
+        """How many messages match. Here `queue` is one exact name."""
+        counts = selection.count_by(
+            self._database, to_selector((), {"queue": None, **conditions}), "queue"
+        )
         return counts.total() if queue is None else counts[queue]
+
+    def list(
+        self,
+        queue: Names | None = None,
+        *,
+        limit: int | None = None,
+        max_body: int = limits.BODY_BYTES,
+        **conditions: Unpack[Conditions],
+    ) -> Iterator[Message]:
+        """The messages that match, by id. A body of over `max_body` bytes is left empty."""
+        selector = to_selector((), {"queue": queue, **conditions})
+        most = None if limit is None else parse_integer(limit, 0, limits.LARGEST_ID)
+        largest = parse_integer(max_body, 0, limits.LARGEST_ID)
+        self._database.require_open()
+        rows = islice(chain.from_iterable(selection.pages(self._database, selector)), most)
+        return (to_message(*pair) for pair in selection.with_bodies(self._database, rows, largest))
+
+    def status(self, queue: Names | None = None) -> Status:
+        """The counts and faults of the queues that match, and who is at work."""
+        seen = self._database.read(status_query.look, to_names(queue, "queue"))
+        return to_status(seen, self._database.backend.name, self._database.backend.exists)
+
+    def log(
+        self,
+        *,
+        id: int | None = None,
+        tx: str | None = None,
+        task: str | None = None,
+        queue: Names | None = None,
+        since: Since | None = None,
+        follow: bool = False,
+    ) -> Iterator[LogEntry]:
+        """Every change of state that matches, in order. With `follow`, it waits for more."""
+        wanted = journal.Filter(
+            message_id=None if id is None else to_id(id),
+            tx=None if tx is None else check_name(tx, "transaction"),
+            task=None if task is None else check_name(task, "task id"),
+            queues=to_names(queue, "queue"),
+            since=to_moment(since),
+        )
+        pages = journal.pages(self._database, wanted, follow=follow)
+        return (to_log_entry(entry) for page in pages for entry in page)
+
+    def wait(
+        self,
+        *ids: int,
+        timeout: Duration | None = None,
+        on_progress: Callable[[WaitResult], object] | None = None,
+        **selectors: Unpack[Selection],
+    ) -> WaitResult:
+        """Blocks until the messages that match now are finished, or raises Unavailable."""
+        selector = to_selector(ids, selectors)
+        seconds = None if timeout is None else parse_duration(timeout)
+        result = WaitResult(messages=0, failed={}, unfinished=[])
+
+        def on_look(tally: wait_query.Tally, total: int) -> None:
+            nonlocal result
+            failed = dict(tally.failed)
+            result = WaitResult(messages=total, failed=failed, unfinished=tally.unfinished[:])
+            if on_progress is not None:
+                on_progress(result)
+
+        wait_query.wait(self._database, selector, seconds, on_look)
+        if result.unfinished:
+            raise Unavailable(
+                f"gave up after {format_duration(seconds or 0)} with "
+                f"{plural(len(result.unfinished), 'message')} unfinished",
+                remedy=f"see reliq inspect {result.unfinished[0]}",
+            )
+        return result
+
+    def prune(
+        self,
+        *ids: int,
+        all: bool = False,
+        dry_run: bool = False,
+        on_batch: OnBatch | None = None,
+        **selectors: Unpack[Selection],
+    ) -> PruneResult:
+        """Deletes done and cancelled messages that match, and dead ones only by `state`."""
+        selector = to_selector(ids, selectors)
+        if selector == Selector() and not all:
+            raise InvalidInput("say which messages: give ids, a selector, or all=True")
+        deleted = skipped = 0
+        for batch in pruning.prune(self._database, selector, dry_run=dry_run):
+            deleted += len(batch.changed)
+            skipped += len(batch.skipped)
+            if on_batch is not None:
+                on_batch(batch.changed, dict(batch.skipped))
+        return PruneResult(messages=deleted, skipped=skipped, dry_run=dry_run)
+
+    def pause(self, queue: str, duration: Duration | None = None) -> None:
+        """Starts nothing more in a queue, for `duration` or until it is resumed."""
+        self._database.write(queues.pause, check_queue(queue), _time_limit(duration))
+
+    def resume(self, queue: str) -> None:
+        self._database.write(queues.resume, check_queue(queue))
 
     def set_queue(self, queue: str, **options: Any) -> None:
         """Sets policy options on a queue. None removes one."""
@@ -235,36 +270,44 @@ class Store(_Messaging):
         version: str | int = 1,
         wait: Duration | None = None,
         lease: Duration = 30,
+        if_done: Callable[[str], object] | None = None,
     ) -> bool:
         """Calls `action(last_version)` unless the task has succeeded at this version or higher.
 
-        Returns whether it ran here. While another caller runs it, this one waits.
+        If it has, it calls `if_done(that_version)`. Returns whether the action ran here. While
+        another caller runs it, this one waits.
         """
-        seconds = parse_positive_duration(lease)
-        request = TaskRequest(check_name(task, "task id"), parse_version(version), None, seconds)
-        return run_once(
-            self._database, request, None if wait is None else parse_duration(wait), action
-        )
+        return self._tasks.run(_task_call(task, action, version, wait, lease, if_done))
+
+    def start_once(
+        self,
+        task: str,
+        action: Callable[[str | None], object],
+        *,
+        version: str | int = 1,
+        wait: Duration | None = None,
+        lease: Duration = 30,
+        if_done: Callable[[str], object] | None = None,
+    ) -> "Future[bool]":
+        """Runs `once` in a thread of its own."""
+        return self._tasks.start(_task_call(task, action, version, wait, lease, if_done))
 
 
-def _envelope(
-    queue: str,
-    *,
-    priority: int = 0,
-    delay: Duration | None = None,
-    at: datetime | str | None = None,
-    headers: Mapping[str, str] | None = None,
-    **options: Any,
-) -> Envelope:
-    moment = None if at is None else parse_time(at)
-    return make_envelope(
-        queue, priority=priority, delay=delay, at=moment, headers=headers, options=options
-    )
+def _task_call(
+    task: str,
+    action: Callable[[str | None], object],
+    version: str | int,
+    wait: Duration | None,
+    lease: Duration,
+    if_done: Callable[[str], object] | None,
+) -> TaskCall:
+    seconds = parse_positive_duration(lease)
+    request = TaskRequest(check_name(task, "task id"), parse_version(version), None, seconds)
+    return TaskCall(request, None if wait is None else parse_duration(wait), action, if_done)
 
 
-def _target(message: Message | str | int) -> Target:
-    named = (message.receipt or message.id) if isinstance(message, Message) else message
-    return receipts.parse_target(str(named))
+def _time_limit(duration: Duration | None) -> float | None:
+    return None if duration is None else parse_positive_duration(duration)
 
 
 def _receipt(message: Message | str) -> Target:

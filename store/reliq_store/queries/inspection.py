@@ -1,28 +1,35 @@
 """Everything about one message, and why it is not running."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from reliq_store.dispatch import workers
-from reliq_store.messages import breakers, groups, history, throttling
+from reliq_store.messages import breakers, groups, queues, throttling
 from reliq_store.messages.next_state import is_at_most_once
+from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE, AttemptRow, MessageRow
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
     DONE,
     HELD,
+    IN_PROGRESS,
     RUNNING,
     SCHEDULED,
     STAGED,
     WAITING,
+    State,
 )
 from reliq_store.model.text import quoted
-from reliq_store.model.times import when
+from reliq_store.model.times import END_OF_TIME, when
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.retry import EXPIRED_REASON
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+
+_ATTEMPTS_AT_ONCE = 32  # each may hold much output
 
 
 class Inspection(NamedTuple):
@@ -30,20 +37,77 @@ class Inspection(NamedTuple):
     body: bytes
     policy: Policy
     why: str
-    history: list[AttemptRow]
+    remedy: str | None  # the command that `why` suggests
     now: int
 
 
-def inspect(view: Snapshot, message_id: int) -> Inspection:
+def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection:
+    """`reliq` is how a command for this store begins."""
+    message, body = read_message(view, message_id)
+    why = explain(view, message, reliq)
+    suggested = (f"{reliq} {words}" for words in _remedies(view, message))
+    remedy = next((command for command in suggested if command in why), None)
+    return Inspection(message, body, view.policy(message), why, remedy, view.now)
+
+
+def read_message(view: Snapshot, message_id: int) -> tuple[MessageRow, bytes]:
+    return view.message(message_id), view.bodies([message_id])[message_id]
+
+
+def attempts(database: Database, message_id: int) -> Iterator[AttemptRow]:
+    """Oldest first, a page at a time. An unknown id raises at the call."""
+
+    def pages(page: list[AttemptRow]) -> Iterator[AttemptRow]:
+        yield from page
+        while len(page) == _ATTEMPTS_AT_ONCE:
+            page = database.read(_attempts_after, message_id, page[-1].attempt)
+            yield from page
+
+    return pages(database.read(_attempts_after, message_id, 0))
+
+
+def _attempts_after(view: Snapshot, message_id: int, after: int) -> list[AttemptRow]:
     message = view.message(message_id)
-    body = view.bodies([message_id])[message_id]
-    attempts = history.all_attempts(view, message)
-    return Inspection(
-        message, body, view.policy(message), explain(view, message), attempts, view.now
+    query = f"""SELECT {", ".join(AttemptRow._fields)} FROM reliq_attempts
+                WHERE message_id = ? AND attempt > ? ORDER BY attempt LIMIT {_ATTEMPTS_AT_ONCE}"""
+    page = [AttemptRow(*row) for row in view.sql.rows(query, (message_id, after))]
+    # An attempt gets its row when it ends.
+    is_ongoing = message.state in IN_PROGRESS and message.attempts > after
+    if is_ongoing and message.started_at is not None and len(page) < _ATTEMPTS_AT_ONCE:
+        page.append(
+            AttemptRow(
+                attempt=message.attempts,
+                started_at=message.started_at,
+                finished_at=None,
+                handler=message.handler,
+                actor=message.actor,
+                outcome=RUNNING,
+                fault=None,
+                note=None,
+                stdout=None,
+                stderr=None,
+            )
+        )
+    return page
+
+
+class _Remedies(NamedTuple):
+    """The words after `reliq` in each command that an explanation may suggest."""
+
+    replay: str
+    resume: str
+    drain: str
+
+
+def _remedies(view: Snapshot, message: MessageRow) -> _Remedies:
+    force = " --force" if is_at_most_once(message, view.policy(message)) else ""
+    queue = as_argument(message.queue)
+    return _Remedies(
+        f"replay {message.id}{force}", f"queue resume {queue}", f"worker --drain {queue}"
     )
 
 
-def explain(view: Snapshot, message: MessageRow) -> str:
+def explain(view: Snapshot, message: MessageRow, reliq: str = "reliq") -> str:
     """Why it is not running, and when it will."""
     policy, state = view.policy(message), message.state
     if state == DONE:
@@ -51,8 +115,8 @@ def explain(view: Snapshot, message: MessageRow) -> str:
     if state == CANCELLED:
         return "it was cancelled" + (f": {message.reason}" if message.reason else "")
     if state == DEAD:
-        force = " --force" if is_at_most_once(message, policy) else ""
-        return f"it is dead: {message.reason}; reliq replay {message.id}{force} runs it again"
+        replay = _remedies(view, message).replay
+        return f"it is dead: {message.reason}; {reliq} {replay} runs it again"
     if state == STAGED:
         return f"it is staged in tx-{message.tx_id}, and waits for that transaction to end"
     if state == HELD:
@@ -73,8 +137,8 @@ def explain(view: Snapshot, message: MessageRow) -> str:
             f"its policy service is to decide on {message.fault}; else the plain policy does {due}"
         )
     causes = [_why_scheduled(message, due)] if state == SCHEDULED and due_at > view.now else []
-    causes += _throttles(view, message, policy)
-    return "; and ".join(causes) or _why_unclaimed(view, message, policy)
+    causes += _throttles(view, message, policy, reliq)
+    return "; and ".join(causes) or _why_unclaimed(view, message, policy, reliq)
 
 
 def _why_scheduled(message: MessageRow, due: str) -> str:
@@ -85,14 +149,17 @@ def _why_scheduled(message: MessageRow, due: str) -> str:
     return f"it is delayed, and is due {due}"
 
 
-def _throttles(view: Snapshot, message: MessageRow, policy: Policy) -> list[str]:
+def _throttles(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) -> list[str]:
     causes = []
     if message.blocked and message.line:
         line = f"group {quoted(message.group_name)}" if message.group_name else message.line
         causes.append(
             f"it waits for message {groups.head_of(view, message.line)}, the head of {line}"
         )
-    if throttle := throttling.allowance(view, message.queue, 1)[1]:
+    if queues.paused_until(view.queue(message.queue), view.now) == END_OF_TIME:
+        resume = _remedies(view, message).resume
+        causes.append(f"its queue is paused; it runs after {reliq} {resume}")
+    elif throttle := throttling.allowance(view, message.queue, 1)[1]:
         causes.append(throttle.why)
     open_breakers = breakers.open_in(view, message.queue, policy)
     primary = OWN_COMMAND if message.command else policy.handler
@@ -103,9 +170,7 @@ def _throttles(view: Snapshot, message: MessageRow, policy: Policy) -> list[str]
     if specs and all(
         s in open_breakers and not open_breakers[s].admits_probe(view.now) for s in specs
     ):
-        breaker = min(
-            (open_breakers[spec] for spec in specs), key=lambda open_in: open_in.open_until
-        )
+        breaker = min((open_breakers[spec] for spec in specs), key=lambda each: each.open_until)
         probe = f"message {breaker.probe_id} is probing it"
         if breaker.probe_id is None:
             probe = f"a probe is due {when(breaker.open_until, view.now)}"
@@ -113,7 +178,7 @@ def _throttles(view: Snapshot, message: MessageRow, policy: Policy) -> list[str]
     return causes
 
 
-def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy) -> str:
+def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) -> str:
     serving = [
         worker
         for worker in workers.alive(view)
@@ -124,14 +189,15 @@ def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy) -> str:
         return "it is ready, but its queue has no handler: it waits for reliq receive, or a handler"
     if not serving:
         where = "" if message.lane in (DATA_ROUTE, ANY_HOST_ROUTE) else f" on {message.lane}"
-        return f"it is ready, but no worker{where} serves its queue; run reliq worker --drain"
+        drain = _remedies(view, message).drain
+        return f"it is ready, but no worker{where} serves its queue; run {reliq} {drain}"
     secrets = " and ".join(policy.secret_variables())
     needs = f", and has {secrets} in its environment" if secrets else ""
     return f"it is ready, and runs when a worker has a free slot{needs}"
 
 
 class Whereabouts(NamedTuple):
-    state: str
+    state: State
     attempts: int
 
 

@@ -1,10 +1,12 @@
 """Reading the log of every state change, with one entry for each message that a row stands for."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
+from reliq_store.model.states import Event
 from reliq_store.policy.retry import matches_any
 from reliq_store.queries.selection import Moment
 from reliq_store.storage.database import Database
@@ -23,7 +25,7 @@ class Entry(NamedTuple):
     seq: int  # shared by the messages that changed as one
     at: int
     actor: str
-    event: str
+    event: Event
     queue: str | None
     state: str | None
     detail: str | None
@@ -67,17 +69,19 @@ def _require_subjects(view: Snapshot, wanted: Filter) -> None:
 
 
 def _pages(database: Database, wanted: Filter, mark: str, follow: bool) -> Iterator[list[Entry]]:
-    after = -1
-    while after:
-        entries, after = database.read(_backlog, wanted, mark, after)
-        if entries:
-            yield entries
-    with Waiter(database, None) as waiter:
-        while follow and waiter.pause():
-            ids, mark = database.read(_news, mark)
+    # A follower has no timeout, so it outlasts any outage and keeps its place.
+    with Waiter(database, None if follow else 0) as waiter:
+        after = -1
+        while after:
+            entries, after = waiter.outlast(partial(database.read, _backlog, wanted, mark, after))
+            if entries:
+                yield entries
+        while waiter.pause():
+            ids, mark = waiter.outlast(partial(database.read, _news, mark))
             for start in range(0, len(ids), _PAGE):
                 batch = ids[start : start + _PAGE]
-                if entries := database.read(_select, wanted, "id = ANY(?)", [batch])[0]:
+                read = partial(database.read, _select, wanted, "id = ANY(?)", [batch])
+                if entries := waiter.outlast(read)[0]:
                     yield entries
 
 

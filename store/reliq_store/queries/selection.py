@@ -1,8 +1,8 @@
 """Selecting messages. Results come in pages, each from a snapshot of its own."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 from reliq_store.messages import history
 from reliq_store.model import limits
@@ -14,6 +14,10 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
 
 _PAGE = 500
+_BODY_BYTES_AT_ONCE = 1 << 20
+_BODIES_AT_ONCE = 200
+
+CountedField = Literal["fault", "queue", "state"]
 
 
 class Moment(NamedTuple):
@@ -117,6 +121,29 @@ def pages(database: Database, selector: Selector, size: int = _PAGE) -> Iterator
             yield found
 
 
+def with_bodies(
+    database: Database, messages: Iterable[MessageRow], largest: int
+) -> Iterator[tuple[MessageRow, bytes]]:
+    """Each with its body, which is left empty if it is larger than `largest`."""
+    for group in _body_groups(messages, largest):
+        wanted = [message.id for message in group if 0 < message.size <= largest]
+        bodies = database.read(Snapshot.bodies, wanted) if wanted else {}
+        pruned = set(wanted) - bodies.keys()  # since their page was read
+        yield from ((each, bodies.get(each.id, b"")) for each in group if each.id not in pruned)
+
+
+def _body_groups(messages: Iterable[MessageRow], largest: int) -> Iterator[list[MessageRow]]:
+    group: list[MessageRow] = []
+    size = 0
+    for message in messages:
+        group.append(message)
+        size += message.size if message.size <= largest else 0
+        if size >= _BODY_BYTES_AT_ONCE or len(group) == _BODIES_AT_ONCE:
+            yield group
+            group, size = [], 0
+    yield group
+
+
 def require_all(view: Snapshot, ids: Sequence[int]) -> None:
     for batch in batches(ids):
         rows = view.sql.rows("SELECT id FROM reliq_messages WHERE id = ANY(?)", (batch,))
@@ -126,7 +153,7 @@ def require_all(view: Snapshot, ids: Sequence[int]) -> None:
             )
 
 
-def count_by(database: Database, selector: Selector, column: str) -> Counter[str | None]:
+def count_by(database: Database, selector: Selector, column: CountedField) -> Counter[str | None]:
     """How many match, for each value of `fault`, `queue` or `state`."""
     if selector.ids or selector.headers or selector.grep is not None:
         every_page = pages(database, selector, limits.BATCH)
@@ -134,7 +161,7 @@ def count_by(database: Database, selector: Selector, column: str) -> Counter[str
     return database.read(_count_in_sql, selector, column)
 
 
-def _count_in_sql(view: Snapshot, selector: Selector, column: str) -> Counter[str | None]:
+def _count_in_sql(view: Snapshot, selector: Selector, column: CountedField) -> Counter[str | None]:
     condition, parameters = _condition(view, selector)
     query = f"SELECT {column}, fault, count(*) FROM reliq_messages WHERE {condition} GROUP BY 1, 2"
     counts = Counter[str | None]()

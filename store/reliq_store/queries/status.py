@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from reliq_store.dispatch import workers
 from reliq_store.messages import breakers, queues
+from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model import limits
-from reliq_store.model.findings import as_argument
+from reliq_store.model.findings import restarter
 from reliq_store.model.states import DEAD, RUNNING, SCHEDULED, STATES, State
+from reliq_store.model.stderr import last_error_line
 from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
 from reliq_store.policy.windows import next_uptime
@@ -17,6 +19,7 @@ from reliq_store.tasks import task_rows
 from reliq_store.transactions import tx_rows
 
 MOST_RUNNING = 10
+_SAMPLED_DEATHS = 50
 
 # One pass over one index for each state: its count, and when its earliest work is or was due.
 _FROM_QUEUE = "FROM reliq_messages WHERE queue = ?"
@@ -52,7 +55,7 @@ class Fault(NamedTuple):
     """The messages of one queue that are dead, or wait to retry, with the same fault."""
 
     queue: str
-    state: str
+    state: State
     fault: str
     messages: int
     is_sample: bool  # there may be more
@@ -60,6 +63,7 @@ class Fault(NamedTuple):
     last_at: int
     example_id: int  # the latest
     stderr: str  # the last line of the example's
+    at_most_once: bool = False  # some of the latest dead are, so a replay needs --force
 
 
 class QueueStatus(NamedTuple):
@@ -77,8 +81,7 @@ class QueueStatus(NamedTuple):
 
     def restarter(self) -> str:
         """The words after `reliq` that get its due work going."""
-        verb = "queue resume" if self.paused_until else "worker --drain"
-        return f"{verb} {as_argument(self.name)}"
+        return restarter(self.name, bool(self.paused_until), bool(self.open_breakers))
 
 
 class Running(NamedTuple):
@@ -172,10 +175,13 @@ def _queue_status(
 
 
 def _dead(view: Snapshot, queue: str, fault: str, count: int) -> Fault:
-    query = f"SELECT finished_at, id {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT 1"
-    ((first_at, _),) = view.sql.rows(query.format("ASC"), (queue, fault))
-    ((last_at, example_id),) = view.sql.rows(query.format("DESC"), (queue, fault))
-    return Fault(queue, DEAD, fault, count, False, first_at, last_at, example_id, "")
+    query = f"SELECT finished_at, id {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
+    ((first_at, _),) = view.sql.rows(query.format("ASC"), (queue, fault, 1))
+    latest = view.sql.rows(query.format("DESC"), (queue, fault, _SAMPLED_DEATHS))
+    last_at, example_id = latest[0]
+    sample = view.messages("id = ANY(?)", ([message_id for _, message_id in latest],))
+    at_most_once = any(is_at_most_once(message, view.policy(message)) for message in sample)
+    return Fault(queue, DEAD, fault, count, False, first_at, last_at, example_id, "", at_most_once)
 
 
 def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[Fault]:
@@ -200,8 +206,7 @@ def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[Fault]:
 def _with_stderr(view: Snapshot, fault: Fault) -> Fault:
     query = "SELECT stderr FROM reliq_attempts WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"
     stderr: bytes = view.sql.value(query, (fault.example_id,)) or b""
-    last_line = stderr.strip().rpartition(b"\n")[2]
-    return fault._replace(stderr=last_line[:500].decode(errors="replace"))
+    return fault._replace(stderr=last_error_line(stderr))
 
 
 def _longest_running(view: Snapshot, names: list[str]) -> list[Running]:

@@ -1,43 +1,58 @@
 """Waiting for selected messages to finish."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 from reliq_store.dispatch import timers
+from reliq_store.model import limits
 from reliq_store.model.states import DONE, FINISHED
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 from reliq_store.storage.waiter import Waiter
-from reliq_store.transactions.rollback import dropped_between
+
+Failure = Literal["dead", "cancelled", "rolled back", "discarded"]
 
 
 class Tally(NamedTuple):
     unfinished: list[int]
-    failed: list[tuple[int, str]]  # with the state that each ended in
+    failed: list[tuple[int, Failure]]
 
 
 def wait(
     database: Database,
     selector: Selector,
     timeout: float | None,
-    on_look: Callable[[int, int], None] = lambda finished, total: None,
+    on_look: Callable[[Tally, int], None] = lambda tally, total: None,
 ) -> Tally:
-    """Blocks until all that match now are finished, or the time is up."""
-    database.read(selection.require_all, selector.ids)
-    ids = [r.id for page in selection.pages(database, selector) for r in page if r.state != DONE]
-    tally = Tally(ids, [])
+    """Blocks until all that match now are finished, or the time is up. It outlasts outages."""
     with Waiter(database, timeout) as waiter:
+        tally, total = waiter.outlast(partial(_first_look, database, selector))
         while True:
-            tally, idle_seconds = database.read(_check, tally)
-            on_look(len(ids) - len(tally.unfinished), len(ids))
-            if tally.unfinished and not idle_seconds:
-                idle_seconds = database.write(_sweep)
-                if not idle_seconds:
-                    continue
-            if not tally.unfinished or not waiter.pause(idle_seconds):
-                return database.read(_check, tally, thorough=True)[0]
+            tally, idle_seconds = waiter.outlast(partial(database.read, _check, tally))
+            on_look(tally, total)
+            if not tally.unfinished:
+                return tally
+            if not idle_seconds:
+                idle_seconds = waiter.outlast(partial(database.write, _sweep))
+            if idle_seconds and not waiter.pause(idle_seconds):
+                tally = database.read(_check, tally, thorough=True)[0]
+                on_look(tally, total)
+                return tally
+
+
+def _first_look(database: Database, selector: Selector) -> tuple[Tally, int]:
+    """Those that are not yet done, and how many match in all."""
+    database.read(selection.require_all, selector.ids)
+    ids, total = [], 0
+    for page in selection.pages(database, selector):
+        ids += [message.id for message in page if message.state != DONE]
+        total += len(page)
+    if selector == Selector(selector.ids):  # One may have been deleted since it was required.
+        ids = sorted(set(selector.ids)) or ids
+    return Tally(ids, []), max(total, len(ids))
 
 
 def _sweep(change: UnitOfWork) -> float:
@@ -58,11 +73,22 @@ def _check(view: Snapshot, before: Tally, thorough: bool = False) -> tuple[Tally
         states = dict(view.sql.rows(query, (batch,)))
         for message_id in batch:
             if message_id not in states:
-                # It was staged and dropped, or else was a `run` that succeeded.
-                if dropped_between(view, message_id, message_id):
-                    failed.append((message_id, "rolled back"))
+                if failure := _why_gone(view, message_id):
+                    failed.append((message_id, failure))
             elif states[message_id] not in FINISHED:
                 unfinished.append(message_id)
             elif states[message_id] != DONE:
                 failed.append((message_id, states[message_id]))
     return Tally(unfinished, failed), timers.seconds_until(view, timers.next_timer(view))
+
+
+def _why_gone(view: Snapshot, message_id: int) -> Failure | None:
+    """None for a `run` that succeeded, which leaves nothing behind."""
+    drops = view.sql.rows(
+        """SELECT tx_id FROM reliq_journal
+           WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND event = 'drop'""",
+        (message_id - limits.BATCH, message_id, message_id),
+    )
+    if not drops:
+        return None
+    return "discarded" if drops[0][0] is None else "rolled back"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
 
-from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, StoreGone
+from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, StoreGone, Unavailable
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
 from reliq_store.storage import location as locations
@@ -36,6 +36,9 @@ class Listener:
 
         logging.getLogger("reliq_store").warning(text)
 
+    def on_outage(self, outage: Unavailable) -> None:
+        """A caller that is prepared to wait has begun to wait for the store to come back."""
+
 
 class Database:
     def __init__(self, backend: Backend, location: str, listener: Listener | None = None) -> None:
@@ -45,6 +48,8 @@ class Database:
         self.clock: Callable[[], int] = backend.now
         self.actor = storable(f"{_user()}@{this_host()}:{os.getpid()}")
         self._one_thread = RLock()
+        self._is_closed = self._is_closing = False
+        self._close_pipe: tuple[int, int] | None = None
 
     @classmethod
     def open(
@@ -59,7 +64,29 @@ class Database:
 
     def close(self) -> None:
         with self._one_thread:
-            self.backend.close()
+            self.end_waits()
+            if not self._is_closed:
+                self._is_closed = True
+                self.backend.close()
+
+    def end_waits(self) -> None:
+        """The first half of closing: it ends every wait, but reads and writes still work."""
+        with self._one_thread:
+            self._is_closing = True
+            pipe, self._close_pipe = self._close_pipe, None
+            for descriptor in pipe or ():
+                os.close(descriptor)
+
+    def close_signal(self) -> int:
+        """A new descriptor, for the caller to close, which polls as ready after `end_waits`."""
+        with self._one_thread:
+            self.require_open(to_wait=True)
+            self._close_pipe = self._close_pipe or os.pipe()
+            return os.dup(self._close_pipe[0])
+
+    def require_open(self, *, to_wait: bool = False) -> None:
+        if self._is_closed or (to_wait and self._is_closing):
+            raise StoreGone(f"{self.backend.name} was closed", remedy="open it again to use it")
 
     def __enter__(self) -> Self:
         return self
@@ -76,6 +103,7 @@ class Database:
             return operation(Snapshot(self.backend, self.clock()), *args, **kwargs)
 
         with self._one_thread:
+            self.require_open()
             return self.backend.read(work)
 
     def write(
@@ -104,6 +132,7 @@ class Database:
         patience = PATIENCE_SECONDS if patience is None else patience
         try:
             with self._one_thread:
+                self.require_open()
                 if self.backend.needs_migration:
                     self.backend.migrate(patience)
                 done, upgrade = self.backend.write(work, patience)
@@ -126,6 +155,7 @@ class Database:
             raise _Undo
 
         with self._one_thread:
+            self.require_open()
             migrations = self.backend.migrations
             try:
                 with suppress(_Undo):

@@ -1,14 +1,48 @@
 """Blocking until something may have changed."""
 
+import os
 import select
 import time
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
 
+from reliq_store.model.errors import Unavailable
 from reliq_store.storage.backend import Notifier
-from reliq_store.storage.database import Database
+from reliq_store.storage.database import Database, Listener
 
 POLL_SECONDS = 2.0  # in case a notification is lost
 SHORTEST_SECONDS = 0.005  # keeps a waiter on a busy store from crowding its writers
+OUTAGE_SECONDS = 0.5  # between tries to reach a store that is unavailable
+
+T = TypeVar("T")
+
+
+class Deadline:
+    """The end of a timeout. With None, there is no end."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self._at = None if timeout is None else time.monotonic() + timeout
+
+    def left(self) -> float | None:
+        return None if self._at is None else max(0.0, self._at - time.monotonic())
+
+    def at_most(self, seconds: float) -> float:
+        left = self.left()
+        return seconds if left is None else min(seconds, left)
+
+    def outlast(self, attempt: Callable[[], T], listener: Listener) -> T:
+        """Repeats the attempt while the store is unavailable. When time is up, that is raised."""
+        is_new = True
+        while True:
+            try:
+                return attempt()
+            except Unavailable as outage:
+                if self.left() == 0:
+                    raise
+                if is_new:
+                    listener.on_outage(outage)
+                is_new = False
+                time.sleep(self.at_most(OUTAGE_SECONDS))
 
 
 class Waiter:
@@ -16,27 +50,38 @@ class Waiter:
 
     def __init__(self, database: Database, timeout: float | None) -> None:
         self._database = database
-        self._deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        self._deadline = Deadline(timeout)
+        self._close_signal: int | None = None
         self._notifier: Notifier | None = None
         self._last_look = 0.0
 
     def pause(self, at_most: float | None = None) -> bool:
-        """Sleeps until it is worth looking again. False once the time is up."""
-        left = self._deadline - time.monotonic()
-        if left <= 0:
+        """Sleeps until it is worth looking again. False once the time is up.
+
+        Raises StoreGone if another thread closes the store.
+        """
+        if self._deadline.left() == 0:
             return False
-        if self._notifier is None:
+        if self._notifier is None or self._close_signal is None:
+            self._close_signal = self._database.close_signal()
             # Earlier commits went unheard, so the caller must look once more before any sleep.
             self._notifier = self._database.backend.notifier()
             return True
         time.sleep(max(0.0, self._last_look + SHORTEST_SECONDS - time.monotonic()))
         poller = select.poll()
+        poller.register(self._close_signal, select.POLLIN)
         if (descriptor := self._notifier.fileno()) is not None:
             poller.register(descriptor, select.POLLIN)
-        poller.poll(1000 * max(0, min(left, POLL_SECONDS, left if at_most is None else at_most)))
+        seconds = POLL_SECONDS if at_most is None else max(0, min(at_most, POLL_SECONDS))
+        poller.poll(1000 * self._deadline.at_most(seconds))
+        self._database.require_open(to_wait=True)
         self._notifier.clear()
         self._last_look = time.monotonic()
         return True
+
+    def outlast(self, look: Callable[[], T]) -> T:
+        """Repeats a look while the store is unavailable, until the time is up."""
+        return self._deadline.outlast(look, self._database.listener)
 
     def __enter__(self) -> Self:
         return self
@@ -44,3 +89,5 @@ class Waiter:
     def __exit__(self, *_: object) -> None:
         if self._notifier is not None:
             self._notifier.close()
+        if self._close_signal is not None:
+            os.close(self._close_signal)

@@ -1,8 +1,9 @@
-"""A task whose work is a Python function in the caller's own process."""
+"""Tasks whose work is a Python function in the caller's own process."""
 
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from reliq_store.model.errors import ReliqError
 from reliq_store.storage.database import Database, record_ending
@@ -10,15 +11,88 @@ from reliq_store.tasks import lock as task_lock
 from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED, RunOutcome
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
-def run_once(
-    database: Database,
-    request: TaskRequest,
-    wait: float | None,
-    action: Callable[[str | None], object],
-) -> bool:
-    lock_state = task_lock.acquire(database, request, wait, on_wait=lambda holder: None)
+
+class TaskCall(NamedTuple):
+    request: TaskRequest
+    wait: float | None  # for another caller's run
+    action: Callable[[str | None], object]
+    if_done: Callable[[str], object] | None
+
+
+class TaskRunner:
+    """Runs one store's tasks, and keeps the store open until each is recorded."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._threads: list[threading.Thread] = []  # one entry for each call in progress
+        self._changed = threading.Condition()
+        self._is_closing = False
+
+    def run(self, call: TaskCall) -> bool:
+        self._enter(threading.current_thread())
+        try:
+            return _run_once(self._database, call)
+        finally:
+            self._leave(threading.current_thread())
+
+    def start(self, call: TaskCall) -> "Future[bool]":
+        from concurrent.futures import Future
+
+        future: Future[bool] = Future()
+        future.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                try:
+                    has_run = _run_once(self._database, call)
+                finally:
+                    self._leave(thread)
+            except BaseException as error:
+                future.set_exception(error)
+            else:
+                future.set_result(has_run)
+
+        # Not a daemon, so that Python waits for it at exit.
+        thread = threading.Thread(target=work, name=f"task {call.request.task_id}", daemon=False)
+        self._enter(thread)
+        try:
+            thread.start()
+        except RuntimeError:
+            self._leave(thread)
+            raise
+        return future
+
+    def close_store(self) -> None:
+        """Waits for running actions. Called from within one, it leaves the closing to the last."""
+        self._database.end_waits()
+        with self._changed:
+            self._is_closing = True
+            if threading.current_thread() not in self._threads:
+                self._changed.wait_for(lambda: not self._threads)
+                self._database.close()
+
+    def _enter(self, thread: threading.Thread) -> None:
+        with self._changed:
+            self._database.require_open()
+            self._threads.append(thread)
+
+    def _leave(self, thread: threading.Thread) -> None:
+        with self._changed:
+            self._threads.remove(thread)
+            self._changed.notify_all()
+            if self._is_closing and not self._threads:
+                self._database.close()
+
+
+def _run_once(database: Database, call: TaskCall) -> bool:
+    request = call.request
+    lock_state = task_lock.acquire(database, request, call.wait, on_wait=lambda holder: None)
     if (token := lock_state.token) is None:
+        if call.if_done is not None:
+            call.if_done(str(lock_state.task.version))
         return False
     ended = threading.Event()
 
@@ -30,7 +104,7 @@ def run_once(
     keeper = threading.Thread(target=keep_lease, daemon=True)
     keeper.start()
     try:
-        action(lock_state.task.version)
+        call.action(lock_state.task.version)
     except BaseException as error:
         outcome: RunOutcome = FAILED if isinstance(error, Exception) else INTERRUPTED
         with suppress(ReliqError):  # The action's error matters more, and the lease will run out.

@@ -9,6 +9,7 @@ from reliq_cli.arguments import app, quick
 from reliq_store.model.errors import InvalidInput, NotFound
 
 TYPER = app.build(commands.chapters())
+COMMANDS = [command for chapter in commands.chapters().values() for command in chapter]
 WORDS = st.sampled_from(
     ["q", "1", "-1", "5s", "a=b", "", " ", "-", "--", "-x", "--nope", "--help=", "tx-1", "\udcff"]
 ) | st.text(max_size=4).filter(lambda word: not word.startswith("-h"))
@@ -16,9 +17,9 @@ WORDS = st.sampled_from(
 
 @st.composite
 def calls(draw):
-    command = commands.scripting_verb(draw(st.sampled_from(sorted(commands.SCRIPTING_VERBS))))
+    command = draw(st.sampled_from(COMMANDS))
     argv = draw(st.sampled_from([[], [], ["--db", "a"], ["--quiet"], ["--db=a", "--db", "b"]]))
-    argv = [*argv, command.name]
+    argv = [*argv, *command.name.split()]
     for _ in range(draw(st.integers(0, 5))):
         option, word = draw(st.sampled_from(command.options)), draw(WORDS)
         flag = draw(st.sampled_from([option.flag, option.short or option.flag]))
@@ -37,7 +38,7 @@ def meaning(invocation, argv):
 @settings(max_examples=1500)
 @given(calls())
 def test_whatever_the_quick_parser_accepts_means_the_same_to_typer(argv):
-    if quickly := quick.parse(argv, commands.scripting_verb):
+    if quickly := quick.parse(argv, commands.under):
         slowly = TYPER.main(argv, "reliq", standalone_mode=False)
         assert meaning(quickly, argv) == meaning(slowly, argv)
 
@@ -54,10 +55,12 @@ def test_whatever_the_quick_parser_accepts_means_the_same_to_typer(argv):
         "begin",
         "commit tx-1",
         "rollback --if-active",
+        "status -q mail --json",
+        "queue --db a.db set q --retries 1",
     ],
 )
 def test_plain_calls_take_the_quick_path(call):
-    assert quick.parse(call.split(), commands.scripting_verb).command.name in call.split()
+    assert quick.parse(call.split(), commands.under).command.name.split()[-1] in call
 
 
 def test_usage_errors_are_one_line(reliq):

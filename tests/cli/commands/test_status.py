@@ -46,7 +46,7 @@ def test_the_screen_fits_and_its_advice_replays_just_that_fault(reliq):
     assert any("1,200" in line for line in lines)
     since, stderr, look, retry = lines[lines.index(f"2 dead in {queue}: exit:*") + 1 :][:4]
     assert "ago" in since
-    assert r"\x1b]0;title\x07[red]refused" in stderr
+    assert stderr.split()[1] == "[red]refused"
     assert look.split()[1:] == ["reliq", "inspect", "2"]
     assert reliq.shell(retry.split(None, 1)[1]).out.split() == ["1", "2"]
 

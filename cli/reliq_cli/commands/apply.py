@@ -1,0 +1,93 @@
+"""`apply`: the defaults and the queues, from TOML."""
+
+import os
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any
+
+from reliq_cli.arguments.declarations import (
+    Call,
+    argument,
+    command,
+)
+from reliq_cli.arguments.options import DRY_RUN, JSON
+from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.output import spans, streams
+from reliq_store.api import config as settings
+from reliq_store.api.config import Difference, Levels, option_key, render_option, written_form
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import working_folder
+
+
+class ApplyCall(Call):
+    file = argument("FILE", "TOML with [defaults] and [queues.NAME] tables; - for stdin.", str)
+    dry_run = DRY_RUN
+    json = JSON
+
+
+@command("apply", examples=("reliq apply queues.toml --dry-run", "reliq apply queues.toml"))
+def apply(call: ApplyCall) -> None:
+    """Set the defaults and queues from a TOML file, all or nothing.
+
+    Keys are the options of queue set. Each table replaces all the settings of its queue, and a
+    queue with no table keeps its own. Handlers run in the file's folder, or their table's folder.
+    It prints the difference.
+    """
+    folder = _folder_of(call.file)
+    wanted = _read(call.file, folder)
+    with open_admin(call, create=not call.dry_run) as store:
+        if not call.dry_run:
+            say_if_in_transaction(call, "apply")
+        differences = settings.apply(store, wanted, dry_run=call.dry_run)
+    if call.json:
+        streams.write_json([_difference_document(difference) for difference in differences])
+    else:
+        spans.write(line for each in differences for line in _difference_lines(each, folder))
+    if not differences:
+        streams.say("nothing to change")
+
+
+def _folder_of(path: str) -> str:
+    """With its symlinks kept, so that a handler follows one such as `current` to each release."""
+    # A stream, such as a shell's `<(...)`, has no folder, so the current one stands in.
+    is_stream = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+    folder = "" if is_stream else os.path.dirname(path)
+    named = folder if os.path.isabs(folder) else os.path.join(working_folder(), folder)
+    logical, real = os.path.normpath(named), os.path.realpath(named)
+    # After a symlink, `..` leads elsewhere than the text says.
+    return logical if os.path.realpath(logical) == real else real
+
+
+def _read(path: str, folder: str) -> Levels:
+    try:
+        with nullcontext(streams.standard_input()) if path == "-" else open(path, "rb") as file:
+            return settings.parse(file.read(settings.LARGEST_FILE + 1), folder)
+    except OSError as error:
+        raise InvalidInput(
+            f"can't read {path}: {error.strerror}", remedy="check the path"
+        ) from None
+    except InvalidInput as error:
+        raise error.within(f"{'stdin' if path == '-' else path}") from None
+
+
+def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:
+    heading = f"[{settings.table_name(difference.level)}]"
+    yield [(f"+ {heading}", "bold green") if difference.is_new else (f"  {heading}", "bold")]
+    for option, (before, after) in difference.options.items():
+        for sign, stored, style in (("-", before, "red"), ("+", after, "green")):
+            if stored is not None:
+                yield [(f"{sign} {render_option(option, stored, folder)}", style)]
+
+
+def _difference_document(difference: Difference) -> dict[str, Any]:
+    def written(option: str, stored: Any) -> Any:
+        return None if stored is None else written_form(option, stored)
+
+    options = {
+        option_key(option): {"before": written(option, before), "after": written(option, after)}
+        for option, (before, after) in difference.options.items()
+    }
+    return {"queue": difference.level or None, "new": difference.is_new, "options": options}
+
+
+COMMANDS = (apply,)

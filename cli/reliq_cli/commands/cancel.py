@@ -1,0 +1,49 @@
+"""`cancel`."""
+
+from reliq_cli.arguments.declarations import (
+    command,
+)
+from reliq_cli.arguments.options import (
+    DRY_RUN,
+    JSON,
+    TxOption,
+)
+from reliq_cli.arguments.selectors import (
+    ALL,
+    IDS,
+    Selectors,
+)
+from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.output.changes import write_batches
+
+_CONFLICT = 4
+
+
+class CancelCall(TxOption, Selectors):
+    ids = IDS
+    all = ALL
+    dry_run = DRY_RUN
+    json = JSON
+
+
+@command(
+    "cancel", examples=["reliq cancel 17", "reliq cancel -q mail --state dead --older-than 30d"]
+)
+def cancel(call: CancelCall) -> int:
+    """Cancel messages, and stop their running handlers.
+
+    Selectors without --state, and --all, mean the unfinished ones. Given ids or --state dead, it
+    also dismisses dead messages. reliq replay brings a cancelled message back.
+
+    It prints the ids. If any is done or in a transaction, it names it, cancels the rest, and
+    exits 4.
+    """
+    call.require_choice(call.ids, call.all)
+    say_if_in_transaction(call, "cancel")
+    with open_admin(call) as store:
+        batches = store.cancel_many(call.ids, call.selection(), dry_run=call.dry_run)
+        total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
+    return _CONFLICT if total.skipped else 0
+
+
+COMMANDS = (cancel,)

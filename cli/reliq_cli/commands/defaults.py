@@ -1,0 +1,61 @@
+"""`defaults`."""
+
+from reliq_cli.arguments.declarations import (
+    Call,
+    OptionGroup,
+    command,
+    repeated,
+)
+from reliq_cli.arguments.options import (
+    JSON,
+    TxOption,
+)
+from reliq_cli.arguments.policies import (
+    POLICY_OPTIONS,
+)
+from reliq_cli.commands.opening import open_admin, say_if_in_transaction, warn_if_deaths_go_unheard
+from reliq_cli.output import streams
+from reliq_cli.output.policy_report import write_policy
+from reliq_store.api.admin import DEFAULTS, SettingsChange
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import quoted
+
+
+class DefaultsSetCall(TxOption):
+    unset = repeated("--unset", "OPTION", "Remove an option, such as timeout.", str)
+    policy = OptionGroup(POLICY_OPTIONS)
+
+
+@command(
+    "defaults set",
+    examples=["reliq defaults set --retries 10 --timeout 5m", "reliq defaults set --unset timeout"],
+)
+def set_defaults(call: DefaultsSetCall) -> None:
+    """Change the options that every queue inherits.
+
+    Options that are not named stay as they are. A queue's or a message's own option wins.
+    """
+    if not call.unset and not call.policy:
+        raise InvalidInput("give an option to set, as in: reliq defaults set --retries 10")
+    change = SettingsChange(DEFAULTS, call.policy, call.unset)
+    say_if_in_transaction(call, "defaults set")
+    with open_admin(call, create=True) as store:
+        store.configure(change)
+        for queue, conflict in store.conflicts().items():
+            streams.complain(f"messages in {quoted(queue)} will die until it is fixed: {conflict}")
+        warn_if_deaths_go_unheard(store.database, call.policy.get("dead_to"))
+
+
+class DefaultsShowCall(Call):
+    json = JSON
+
+
+@command("defaults show", examples=["reliq defaults show"])
+def show_defaults(call: DefaultsShowCall) -> None:
+    """Show the defaults and their retry timetable."""
+    with open_admin(call) as store:
+        report = store.queue_report(DEFAULTS)
+    write_policy(report, as_json=call.json)
+
+
+COMMANDS = (set_defaults, show_defaults)

@@ -1,0 +1,186 @@
+"""What the commands need beyond the public interface. None of it is promised to other programs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from reliq_store.admin import batching
+from reliq_store.admin.prune import prune_selector
+from reliq_store.api.selecting import to_selector
+from reliq_store.api.store import Store
+from reliq_store.dispatch import acks
+from reliq_store.messages import queues
+from reliq_store.messages.queues import QueueReport
+from reliq_store.messages.receipts import parse_id
+from reliq_store.messages.replay import replay
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import Batch, working_folder
+from reliq_store.model.selectors import Selection
+from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
+from reliq_store.queries import inspection, selection, transactions
+from reliq_store.queries.activity import Activity
+from reliq_store.queries.inspection import Inspection
+from reliq_store.queries.selection import CountedField
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
+from reliq_store.storage.waiter import Deadline
+from reliq_store.tasks import admin as task_admin
+from reliq_store.tasks import task_rows
+from reliq_store.tasks.task_rows import MARKED, RESET
+from reliq_store.tasks.task_rows import Report as TaskReport
+from reliq_store.tasks.task_rows import Run as TaskRun
+from reliq_store.tasks.versions import parse_version
+from reliq_store.transactions.sessions import check_session_name
+from reliq_store.transactions.tx_rows import (
+    Operation,
+    TransactionRow,
+    TransactionState,
+    parse_tx_id,
+)
+
+# With the store come the records that it returns, and the checks on what it takes.
+__all__ = [
+    "DEFAULTS",
+    "MARKED",
+    "RESET",
+    "Activity",
+    "AdminStore",
+    "CountedField",
+    "Inspection",
+    "Operation",
+    "QueueReport",
+    "SettingsChange",
+    "TaskReport",
+    "TaskRun",
+    "TransactionRow",
+    "TransactionState",
+    "check_prunable",
+    "check_session_name",
+    "parse_id",
+    "parse_tx_id",
+    "parse_version",
+]
+
+T = TypeVar("T")
+
+
+class SettingsChange:
+    """Options to set and to remove, for a queue or for DEFAULTS, checked before a store is made."""
+
+    def __init__(self, name: str, options: dict[str, object], unset: Iterable[str]) -> None:
+        for_queue = name != DEFAULTS
+        self.name = name
+        self.settings: Settings = parse_settings(options, working_folder, for_queue=for_queue)
+        self.unset = [setting_name(option, for_queue=for_queue) for option in unset]
+        if both := [option for option in self.unset if option in self.settings]:
+            raise InvalidInput(
+                f"{flag_of(both[0])} is both set and unset", remedy="drop one of them"
+            )
+
+
+def check_prunable(selectors: Selection) -> None:
+    prune_selector(to_selector((), selectors))
+
+
+class AdminStore(Store):
+    @property
+    def database(self) -> Database:
+        """For handing on to the worker's code, or to the other modules of this package."""
+        return self._database
+
+    @property
+    def exists(self) -> bool:
+        """False for the empty stand-in of a store that isn't there."""
+        return self._database.backend.exists
+
+    def now(self) -> int:
+        return self._database.read(lambda view: view.now)
+
+    def outlast(self, read: Callable[[], T]) -> T:
+        """Repeats a read for as long as the store is unavailable."""
+        return Deadline(None).outlast(read, self._database.listener)
+
+    def inspect(self, message_id: int, reliq: str) -> Inspection:
+        """`reliq` is how a suggested command for this store begins."""
+        return self._database.read(inspection.inspect, message_id, reliq)
+
+    def count_by(self, field: CountedField, selectors: Selection) -> Counter[str | None]:
+        return selection.count_by(self._database, to_selector((), selectors), field)
+
+    def count_prunable(self, ids: Sequence[int], selectors: Selection) -> int:
+        selector = prune_selector(to_selector(ids, selectors))
+        return selection.count_by(self._database, selector, "state").total()
+
+    def activity(self, activity: Activity, queue_names: list[str]) -> list[tuple[int, int]]:
+        return self._database.read(activity.read, queue_names)
+
+    def query(
+        self, statement: str, parameters: Sequence[str]
+    ) -> tuple[list[str], Iterable[Sequence[Any]]]:
+        from reliq_store.queries import sql
+
+        return sql.run(self._database, statement, parameters)
+
+    def replay_many(
+        self,
+        ids: Sequence[int],
+        selectors: Selection,
+        *,
+        force: bool,
+        to: str | None,
+        limit: int | None,
+        dry_run: bool,
+    ) -> Iterator[Batch]:
+        selector = batching.replay_selector(to_selector(ids, selectors))
+        operation = partial(replay, force=force, to=to)
+        return batching.in_batches(
+            self._database, selector, operation, limit=limit, dry_run=dry_run
+        )
+
+    def cancel_many(
+        self, ids: Sequence[int], selectors: Selection, *, dry_run: bool
+    ) -> Iterator[Batch]:
+        selector = batching.cancel_selector(to_selector(ids, selectors))
+        return batching.in_batches(self._database, selector, acks.cancel, dry_run=dry_run)
+
+    def vacuum(self) -> None:
+        self._database.backend.vacuum()
+
+    def configure(self, change: SettingsChange) -> None:
+        self._database.write(queues.configure, change.name, change.settings, change.unset)
+
+    def conflicts(self) -> dict[str, str]:
+        """By queue: why its options, with the defaults, can't work together."""
+        return self._database.read(queues.conflicts)
+
+    def has_queue(self, name: str) -> bool:
+        return self._database.read(Snapshot.find_queue, name) is not None
+
+    def queue_report(self, name: str) -> QueueReport:
+        return self._database.read(queues.report, name)
+
+    def queue_reports(self) -> list[QueueReport]:
+        return self._database.read(queues.report_all)
+
+    def task_report(self, task: str) -> TaskReport:
+        return self._database.read(task_rows.report, task)
+
+    def task_reports(self) -> list[TaskReport]:
+        return self._database.read(task_rows.report_all)
+
+    def mark_task(self, task: str, version: str) -> None:
+        self._database.write(task_admin.mark, task, version)
+
+    def reset_task(self, task: str) -> None:
+        self._database.write(task_admin.reset, task)
+
+    def transaction_report(self, reference: str) -> tuple[TransactionRow, list[Operation]]:
+        return self._database.read(transactions.show, reference)
+
+    def transactions(self, states: Sequence[str]) -> Iterator[TransactionRow]:
+        return transactions.every(self._database, states)
+
+    def sessions(self) -> list[TransactionRow]:
+        """The current transaction of each."""
+        return self._database.read(transactions.of_sessions)

@@ -1,0 +1,149 @@
+"""Sending, receiving and acknowledging: at once, or staged in a transaction."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from reliq_store.api.results import Message, to_message
+from reliq_store.dispatch import acks, receiving
+from reliq_store.messages import receipts
+from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
+from reliq_store.messages.receipts import Target
+from reliq_store.model.errors import InvalidInput, ReliqError
+from reliq_store.model.text import check_label, check_queue, parse_integer
+from reliq_store.model.times import parse_duration, parse_positive_duration, parse_time
+from reliq_store.storage.database import Database
+from reliq_store.transactions import commit, rollback, staging, statements
+from reliq_store.transactions.statements import Parameter
+
+Duration = float | str | timedelta
+Body = bytes | str
+
+
+class Messaging:
+    """What can be done both at once and inside a transaction."""
+
+    def __init__(self, database: Database, reference: str | None) -> None:
+        self._database = database
+        self._reference = reference
+
+    def enqueue(
+        self,
+        queue: str,
+        body: Body,
+        *,
+        key: str | None = None,
+        group: str | None = None,
+        ack_id: str | None = None,
+        **options: Any,
+    ) -> int:
+        """Stores a message and returns its id, or that of the message which already has the key.
+
+        The options are `priority`, `delay`, `at`, `headers`, and the policy options.
+        """
+        chunks = [[make_draft(body, key, group, ack_id)]]
+        envelope = _envelope(queue, **options)
+        return self._database.write(staging.send, self._reference, envelope, chunks).ids[0]
+
+    def enqueue_many(
+        self, queue: str, bodies: Iterable[Body], *, group: str | None = None, **options: Any
+    ) -> list[int]:
+        """Stores all of the bodies or none, and returns their ids."""
+        if isinstance(bodies, Body):
+            raise InvalidInput(
+                "enqueue_many takes a list of bodies", remedy="enqueue takes a single one"
+            )
+        envelope = _envelope(queue, **options)
+        with Spool(make_draft(body, None, group) for body in bodies) as spool:
+            return self._database.write(staging.send, self._reference, envelope, spool).ids
+
+    def receive(
+        self,
+        queue: str,
+        *,
+        limit: int = 1,
+        lease: Duration = receiving.DEFAULT_LEASE,
+        wait: Duration | None = 0,
+    ) -> list[Message]:
+        """Takes up to `limit` messages. `wait=None` waits for the first one for ever."""
+        claims = receiving.receive(
+            self._database,
+            check_queue(queue),
+            limit=parse_integer(limit, 1),
+            lease=parse_positive_duration(lease),
+            wait=None if wait is None else parse_duration(wait),
+            tx=self._reference,
+        )
+        return [to_message(each.message, each.body, each.message.receipt) for each in claims]
+
+    def ack(
+        self, *messages: Message | str | int, ack_id: str | None = None, missing_ok: bool = False
+    ) -> None:
+        """Marks done: received messages, receipts, ids, or the message with an ack id."""
+        targets = [_target(message) for message in messages]
+        if ack_id is not None:
+            targets.append(Target(ack_id=check_label(ack_id, "ack id")))
+        if self._reference is None:
+            self._database.write(acks.ack, targets, missing_ok)
+        else:
+            self._database.write(commit.stage_acks, self._reference, targets, missing_ok)
+
+
+class Transaction(Messaging):
+    """As a context manager, it commits at the end of the block, or rolls back on an exception."""
+
+    def __init__(self, database: Database, reference: str) -> None:
+        super().__init__(database, reference)
+        self.id = reference
+        self._ended = False
+
+    def sql(self, statement: str, *parameters: Parameter) -> None:
+        """Stages one write to your own tables in the store's database."""
+        self._database.write(statements.stage, self.id, statement, parameters)
+
+    def extend(self, duration: Duration) -> None:
+        self._database.write(staging.extend, self.id, parse_positive_duration(duration))
+
+    def commit(self) -> None:
+        """Raises RolledBack if it could not, or OutcomeUnknown; calling again then finds out."""
+        self._ended = True
+        commit.commit(self._database, self.id)
+
+    def rollback(self, *, after: Duration = 0) -> None:
+        delay = parse_duration(after)
+        self._ended = True
+        self._database.write(rollback.rollback, self.id, after=delay)
+
+    def __enter__(self) -> Self:
+        self._ended = False
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._ended:
+            return
+        if error_type is None:
+            self.commit()
+        else:
+            with suppress(ReliqError):  # The block's error matters more; the timeout rolls back.
+                self.rollback()
+
+
+def _envelope(
+    queue: str,
+    *,
+    priority: int = 0,
+    delay: Duration | None = None,
+    at: datetime | str | None = None,
+    headers: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Envelope:
+    moment = None if at is None else parse_time(at)
+    return make_envelope(
+        queue, priority=priority, delay=delay, at=moment, headers=headers, options=options
+    )
+
+
+def _target(message: Message | str | int) -> Target:
+    named = (message.receipt or message.id) if isinstance(message, Message) else message
+    return receipts.parse_target(str(named))

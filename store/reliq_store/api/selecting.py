@@ -1,0 +1,67 @@
+"""Checks the selectors that a caller gives as keywords."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from reliq_store.messages.receipts import parse_id
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.selectors import Selection, parse_since
+from reliq_store.model.states import STATES
+from reliq_store.model.text import check_label, one_of, quoted
+from reliq_store.model.times import parse_time
+from reliq_store.queries.selection import Moment, Selector
+
+
+def to_selector(ids: Iterable[int], given: Selection) -> Selector:
+    for name in sorted(given.keys() - Selection.__optional_keys__):
+        known = ", ".join(sorted(Selection.__optional_keys__))
+        raise InvalidInput(f"there is no selector {quoted(name)}", remedy=f"use {known}")
+    key, grep = given.get("key"), given.get("grep")
+    if not isinstance(grep, str | None):
+        raise InvalidInput("grep must be text")
+    return Selector(
+        ids=tuple(map(to_id, ids)),
+        queues=to_names(given.get("queue"), "queue"),
+        states=tuple(map(one_of(*STATES), to_names(given.get("state"), "state"))),
+        faults=to_names(given.get("fault"), "fault"),
+        headers=_to_pairs(given.get("headers")),
+        key=None if key is None else check_label(key, "key"),
+        grep=grep,
+        since=to_moment(given.get("since")),
+        older_than=to_moment(given.get("older_than")),
+    )
+
+
+def to_id(message_id: int) -> int:
+    return parse_id(str(message_id))
+
+
+def to_names(given: object, what: str) -> tuple[str, ...]:
+    """An empty list is refused, as taking it for "any" could select far more than was meant."""
+    if given is None:
+        return ()
+    names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InvalidInput(f"{what} must be text, or a list of texts that is not empty")
+    return tuple(map(str, names))
+
+
+def to_moment(given: object) -> Moment | None:
+    if given is None:
+        return None
+    since = parse_since(given)
+    return Moment(at=parse_time(since)) if isinstance(since, datetime) else Moment(ago=since)
+
+
+def _to_pairs(given: object) -> tuple[tuple[str, str], ...]:
+    if given is None:
+        return ()
+    items = given.items() if isinstance(given, Mapping) else given
+    pairs = []
+    for item in items if isinstance(items, Iterable) else [items]:
+        match item:
+            case (str(name), str(value)):
+                pairs.append((name, value))
+            case _:
+                raise InvalidInput("headers must be a mapping of names to text")
+    return tuple(pairs)
