@@ -31,7 +31,8 @@ def free_port():
 
 
 class Cluster:
-    def __init__(self, settings=QUICK):
+    def __init__(self, settings=QUICK, *, standby_of=None):
+        self._primary = standby_of
         self.programs = server_programs()
         if self.programs is None:
             reason = "no PostgreSQL server program: pg_config --bindir leads to no initdb"
@@ -63,7 +64,11 @@ class Cluster:
             for path in (self.folder, secret):
                 shutil.chown(path, "postgres")
         login = ("--username=reliq", f"--pwfile={secret}", "--auth=md5")
-        self._run("initdb", *login, "--encoding=UTF8", "--locale=C", "--no-sync")
+        if self._primary:
+            source = ("--dbname", self._primary.url, "--checkpoint=fast")
+            self._run("pg_basebackup", *source, "--write-recovery-conf", "--no-sync")
+        else:
+            self._run("initdb", *login, "--encoding=UTF8", "--locale=C", "--no-sync")
         self.port = free_port()
         address = {
             "listen_addresses": "127.0.0.1",
@@ -87,6 +92,15 @@ class Cluster:
     def stop(self):
         """As in a crash: with no checkpoint, and no word to the clients."""
         self._run("pg_ctl", "stop", "--wait", "-m", "immediate")
+
+    def switch_over_to(self, standby):
+        """Promotes the standby, and comes back as a standby of it."""
+        self._run("pg_ctl", "stop", "--wait", "-m", "fast")
+        standby._run("pg_ctl", "promote", "--wait")
+        (self._data / "standby.signal").touch()
+        with open(self._data / "postgresql.conf", "a") as file:
+            print(f"primary_conninfo = '{standby.url}'", file=file)
+        self.start()
 
     @property
     def url(self):

@@ -1,4 +1,4 @@
-"""A loopback proxy for PostgreSQL that can drop a connection at the COMMIT of a write."""
+"""A loopback proxy for PostgreSQL that can stall, or drop a connection at a write's COMMIT."""
 
 import select
 import socket
@@ -8,6 +8,7 @@ from contextlib import suppress
 BEFORE = "before"  # the server never gets the COMMIT
 AFTER = "after"  # the client never gets the answer
 LATE = "late"  # the server gets it only at `release`, when the client has long given up
+STALL = "stall"  # the proxy freezes there
 
 
 class CommitDropper:
@@ -19,6 +20,8 @@ class CommitDropper:
         self.decide = lambda: None
         self.drops = []
         self.release = threading.Event()
+        self._clients, self._stalled = set(), set()
+        self._is_frozen = False
         threading.Thread(target=self._accept, daemon=True).start()
 
     def url_for(self, url):
@@ -28,10 +31,19 @@ class CommitDropper:
         pending = [how]
         self.decide = lambda: pending.pop() if pending else None
 
+    def stall(self):
+        """The connections so far stay open, but nothing passes through them until `release`."""
+        self._stalled |= self._clients
+
+    def freeze(self):
+        """Likewise for new ones too, as with a frozen server."""
+        self._is_frozen = True
+
     def _accept(self):
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
+                self._clients.add(client)
                 threading.Thread(target=self._relay, args=(client,), daemon=True).start()
 
     def _relay(self, client):
@@ -44,6 +56,8 @@ class CommitDropper:
                 source = select.select([client, server], [], [])[0][0]
                 if not (data := source.recv(1 << 16)):
                     return
+                if self._is_frozen or client in self._stalled:
+                    self.release.wait()
                 if source is server:
                     client.sendall(data)
                     continue
@@ -56,6 +70,9 @@ class CommitDropper:
 
     def _drop(self, how, client, server, commit):
         self.drops.append(how)
+        if how == STALL:
+            self.freeze()
+            self.release.wait()
         if how == LATE:
             client.close()
             self.release.wait()

@@ -1,54 +1,103 @@
 """Wake-ups: each listener keeps a connection of its own on LISTEN, and writers NOTIFY."""
 
+import select
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import psycopg
+from psycopg import pq
+from psycopg.abc import PQGen
+from psycopg.pq.abc import PGconn
+from psycopg.waiting import Ready, Wait
 
-from reliq_store.model.errors import ReliqError
 from reliq_store.storage.backend import Notifier
-from reliq_store.storage.postgres.server import Connection, Server
+from reliq_store.storage.postgres.connection import results
 
 _RECONNECT_SECONDS = 1.0
+_CONNECT_SECONDS = 10.0
+_BLOCK_SECONDS = 0.2  # once in each attempt to connect; later calls only take what is ready
+
+
+class Subscription(NamedTuple):
+    conninfo: str  # with the server's address, so that no name has to be looked up
+    channel: str
 
 
 class ListeningNotifier(Notifier):
-    def __init__(self, server: Server, channel: str, own_name: str) -> None:
-        self._server = server
-        self._channel = channel
-        self._own_name = own_name.encode()
-        self._connection: Connection | None = None
-        self._next_try = 0.0
-        self._listen()
+    """It follows `wanted`, which changes after a switchover or a restore."""
 
-    def _listen(self) -> bool:
-        if time.monotonic() < self._next_try:
-            return False
-        try:
-            self._connection = self._server.connect()
-            self._connection.execute(f"LISTEN {self._channel}")
-        except (ReliqError, psycopg.Error):
-            self.close()
-        self._next_try = time.monotonic() + _RECONNECT_SECONDS
-        return self._connection is not None
+    def __init__(self, wanted: Callable[[], Subscription], own_name: str) -> None:
+        self._wanted = wanted
+        self._own_name = own_name.encode()
+        self._subscription = wanted()
+        self._wire: PGconn | None = None
+        self._connecting: PQGen[None] | None = None
+        self._awaited = Wait.W
+        self._tried_at = -float("inf")
+        self.clear()
 
     def fileno(self) -> int | None:
-        return self._connection.fileno() if self._connection else None
+        return self._wire.socket if self._wire and self._awaited == Wait.R else None
 
     def clear(self) -> bool:
         """A lost or new connection counts as a notification, as some may have been missed."""
-        if self._connection is None:
-            return self._listen()
-        wire = self._connection.pgconn
+        was_listening = self._wire is not None and self._connecting is None
         with suppress(psycopg.Error):
-            wire.consume_input()
-            senders = {sent.extra for sent in iter(wire.notifies, None)}
-            return bool(senders - {self._own_name})
+            if self._wire is None:
+                return self._connect()
+            if self._subscription == self._wanted():
+                return self._take(self._wire) if was_listening else self._advance(0)
         self.close()
-        self._listen()
+        return was_listening
+
+    def _take(self, wire: PGconn) -> bool:
+        wire.consume_input()
+        return bool({sent.extra for sent in iter(wire.notifies, None)} - {self._own_name})
+
+    def _connect(self) -> bool:
+        if time.monotonic() < self._tried_at + _RECONNECT_SECONDS:
+            return False
+        self._tried_at = time.monotonic()
+        self._subscription = self._wanted()
+        self._wire = pq.PGconn.connect_start(self._subscription.conninfo.encode())
+        self._connecting = _listen(self._wire, self._subscription.channel)
+        self._awaited = Wait(next(self._connecting))
+        return self._advance(_BLOCK_SECONDS)
+
+    def _advance(self, seconds: float) -> bool:
+        """Goes on connecting for at most that long. True once it listens."""
+        deadline = time.monotonic() + seconds
+        while self._wire and self._connecting:
+            poller = select.poll()
+            event = select.POLLIN if self._awaited == Wait.R else select.POLLOUT
+            poller.register(self._wire.socket, event)
+            if not poller.poll(1000 * max(0, deadline - time.monotonic())):
+                if time.monotonic() > self._tried_at + _CONNECT_SECONDS:
+                    self.close()
+                return False
+            try:
+                self._awaited = Wait(self._connecting.send(Ready(self._awaited)))
+            except StopIteration:
+                self._connecting, self._awaited = None, Wait.R
         return True
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        if self._wire is not None:
+            self._wire.finish()
+        self._wire = self._connecting = None
+
+
+def _listen(wire: PGconn, channel: str) -> PQGen[None]:
+    status: int = pq.PollingStatus.WRITING
+    while status != pq.PollingStatus.OK:
+        if status == pq.PollingStatus.FAILED:
+            raise psycopg.OperationalError("can't connect")
+        yield Wait.R if status == pq.PollingStatus.READING else Wait.W
+        status = wire.connect_poll()
+    wire.nonblocking = 1
+    wire.send_query(f"LISTEN {channel}".encode())
+    answers = yield from results(wire)
+    if any(answer.status != pq.ExecStatus.COMMAND_OK for answer in answers):
+        raise psycopg.OperationalError("can't listen")

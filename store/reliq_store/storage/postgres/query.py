@@ -12,8 +12,9 @@ from psycopg.postgres import types
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.postgres import user_sql
 from reliq_store.storage.postgres.backend import PostgresBackend
+from reliq_store.storage.postgres.connection import Connection
 from reliq_store.storage.postgres.dialect import to_number
-from reliq_store.storage.postgres.server import Connection, describe
+from reliq_store.storage.postgres.server import describe
 from reliq_store.storage.query_rows import Keep, Rows, spooled
 
 _READS = ("select", "with", "values", "table", "explain", "show")
@@ -63,5 +64,6 @@ def _stream(connection: Connection, text: str, parameters: Sequence[Any], keep: 
     with closing(cast(Generator[Any, None, None], cursor.stream(text, parameters))) as rows:
         keep(rows)
     # The cursor learns of its columns only from a row, and there may have been none.
-    shape = connection.pgconn.describe_prepared(b"")
+    connection.pgconn.send_describe_prepared(b"")
+    (shape,) = connection.results()
     return [(shape.fname(column) or b"").decode() for column in range(shape.nfields)]

@@ -11,7 +11,8 @@ from psycopg import pq
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.backend import USER_SQL_RULE, USER_SQL_SECONDS, StatementFailed
-from reliq_store.storage.postgres.server import Connection, describe
+from reliq_store.storage.postgres.connection import Connection
+from reliq_store.storage.postgres.server import describe
 
 _TOKEN = re.compile(
     r"""(?P<comment> --[^\n]* | /\*.*?\*/ )
@@ -80,7 +81,8 @@ def check(connection: Connection, statement: str, parameters: Sequence[Any]) -> 
         raise InvalidInput(USER_SQL_RULE)
     # Only its syntax counts: what it lacks may be made before the commit.
     connection.execute("SAVEPOINT checking")
-    result = connection.pgconn.prepare(b"", text.encode())
+    connection.pgconn.send_prepare(b"", text.encode())
+    result = connection.results()[0]
     connection.execute("ROLLBACK TO checking; RELEASE checking")
     if result.error_field(pq.DiagnosticField.SQLSTATE) == _SYNTAX_ERROR:
         cause = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or b""

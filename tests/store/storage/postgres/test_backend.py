@@ -84,11 +84,13 @@ def test_a_wait_for_a_lock_is_bounded(store, outsider, monkeypatch):
 def test_locks_are_few_however_many_names_and_belong_to_one_store(database, postgres_cluster):
     names = [f"key {n}" for n in range(20_000)]
 
+    names_locks = "locktype = 'advisory' AND mode = 'ExclusiveLock'"
+
     def lock_in_both(change):
         change.sql.lock(names)
         with Database.open(postgres_cluster.new_store()) as other:
             other.commit(lambda elsewhere: elsewhere.sql.lock(names), patience=0.05)
-        return change.sql.value("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'")
+        return change.sql.value(f"SELECT count(*) FROM pg_locks WHERE {names_locks}")
 
     assert 0 < database.write(lock_in_both) <= 256
 
@@ -115,7 +117,7 @@ def test_a_deadlock_is_run_again(location, threads):
     assert len(runs) > 2
 
 
-def test_the_doorbell_rings_for_others_commits_and_outlives_its_connection(
+def test_the_notifier_hears_others_commits_and_outlives_its_connection(
     store, database, location, outsider
 ):
     notifier = database.backend.notifier()
