@@ -1,6 +1,10 @@
+import fcntl
 import os
+import signal
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -63,3 +67,33 @@ def test_a_damaged_store_does_not_replace_a_good_backup(location, tmp_path):
         backup(database, str(good), no_progress, replace=True)
     assert good.read_text() == "last night's"
     assert not list(tmp_path.glob(".reliq-*"))
+
+
+def test_a_killed_backups_draft_is_removed_by_the_next_and_a_live_ones_is_not(
+    database, location, tmp_path
+):
+    killed = """if True:
+        import os, sys
+        from reliq_store.admin.transfer.backup import backup
+        from reliq_store.storage.database import Database
+        backup(Database.open(sys.argv[1]), "copy.db", lambda *_: os.kill(os.getpid(), 9))"""
+    done = subprocess.run([sys.executable, "-c", killed, location], cwd=tmp_path)
+    assert (done.returncode, len(list(tmp_path.glob(".reliq-*")))) == (-signal.SIGKILL, 1)
+
+    def meanwhile(*_):
+        with Database.open(location) as other:
+            backup(other, str(tmp_path / "inner.db"), no_progress, replace=True)
+
+    backup(database, str(tmp_path / "outer?%41.db"), meanwhile)
+    assert (tmp_path / "outer?%41.db").exists()
+    assert not list(tmp_path.glob(".reliq-*"))
+
+
+def test_on_macos_the_copy_and_its_folder_are_flushed_from_the_drives_cache(
+    database, tmp_path, monkeypatch
+):
+    flushed = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda fd, how: flushed.append((os.fstat(fd).st_ino, how)))
+    backup(database, str(tmp_path / "copy.db"), no_progress)
+    assert flushed == [(path.stat().st_ino, 51) for path in (tmp_path / "copy.db", tmp_path)]

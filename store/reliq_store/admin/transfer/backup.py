@@ -9,6 +9,7 @@ from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.text import quoted
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite.backend import SqliteBackend
+from reliq_store.storage.sqlite.files import uri
 
 _PAGES_PER_STEP = 2048
 
@@ -32,7 +33,8 @@ def _copy(backend: SqliteBackend, draft: str, path: str, progress: Progress) -> 
     # Reading first pins the snapshot. Without one, every commit elsewhere restarts the copy.
     messages: int = backend.value("SELECT count(*) FROM reliq_messages")
     try:
-        with closing(sqlite3.connect(draft)) as copy:
+        # On macOS and NFS, SQLite's locks would meet the flock that the draft has.
+        with closing(sqlite3.connect(uri(draft, "nolock=1"), uri=True)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
             backend.connection.backup(
                 copy,
@@ -46,12 +48,12 @@ def _copy(backend: SqliteBackend, draft: str, path: str, progress: Progress) -> 
 
 def _verify(draft: str, store: str) -> None:
     try:
-        with closing(sqlite3.connect(draft)) as copy:
-            (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
+        with closing(sqlite3.connect(uri(draft, "immutable=1"), uri=True)) as copy:
+            (report,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
     except sqlite3.Error as error:
-        verdict = str(error)
-    if verdict != "ok":
+        report = str(error)
+    if report != "ok":
         raise StoreFailure(
-            f"the copy of {store} failed its check ({quoted(verdict)}) and was not kept",
+            f"the copy of {store} failed its check ({quoted(report)}) and was not kept",
             remedy="run reliq doctor",
         )
