@@ -3,11 +3,14 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from reliq_store import Store
 from reliq_store.admin.doctor import sqlite_checks
 from reliq_store.admin.doctor.checks import examine
 from reliq_store.dispatch import workers
 from reliq_store.messages import queues
+from reliq_store.storage.sqlite import files
 
 
 def warnings(location, check):
@@ -104,3 +107,65 @@ def test_a_message_with_garbled_json_is_damage(store, database, location):
             (damage,) = [f.summary for f in examine(location) if f.level == "damage"]
             assert damage.endswith("can't be read: 2")
         put(column, None)
+
+
+def test_a_read_only_folder_is_no_damage_and_hides_none(reliq):
+    # Root writes to any folder, unless it gives up that capability.
+    as_user = "setpriv --bounding-set=-dac_override" if os.geteuid() == 0 else ""
+    if as_user and not shutil.which("setpriv"):
+        pytest.skip("as root, this needs setpriv")
+    folder = reliq.folder / "shelf"
+    with Store.open(folder / "sound.db") as store:
+        store.enqueue("q", "x")
+        for suffix in ("", "-wal"):
+            shutil.copy(folder / f"sound.db{suffix}", folder / f"logged.db{suffix}")
+    with closing(sqlite3.connect(shutil.copy(folder / "sound.db", folder / "damaged.db"))) as db:
+        db.executescript("DELETE FROM reliq_bodies")
+    folder.chmod(0o500)
+    try:
+        for name, status, words in (
+            ("sound", 0, "every page and index is sound"),
+            ("logged", 0, "was not checked"),
+            ("damaged", 1, "has no body"),
+        ):
+            command = f"{as_user} reliq doctor --json --db shelf/{name}.db"
+            assert words in reliq.shell(command, status=status).out
+    finally:
+        folder.chmod(0o700)
+
+
+def test_the_remedy_for_an_open_breaker_gets_the_work_going(reliq):
+    reliq("queue", "set", "q", "--handler=test -e mended", "--breaker=1", "--breaker-cooldown=1h")
+    reliq.store.enqueue("q", "x", retries=0)
+    second = reliq.store.enqueue("q", "y")
+    reliq("worker", "--drain", "-j", 1)
+    (reliq.folder / "mended").touch()
+    for cause in ("breaker is open", "no worker"):
+        (remedy,) = [f.remedy for f in examine(reliq.location) if cause in f.summary]
+        reliq.shell(remedy[remedy.index("reliq ") :])
+    assert reliq.store.get(second).state == "done"
+
+
+def test_an_option_from_a_newer_release(store, database, location):
+    store.enqueue("a", "x")
+    statement = """UPDATE reliq_queues SET settings = '{"warp": 9}' WHERE name = 'a'"""
+    database.write(lambda change: change.sql.run(statement))
+    (summary,) = warnings(location, "handlers")
+    assert "--warp" in summary
+    assert all(finding.level != "damage" for finding in examine(location))
+
+
+@pytest.mark.skipif(not os.path.exists(files.MOUNT_TABLE), reason="needs Linux's mount table")
+def test_a_virtual_machines_shared_folder(reliq, monkeypatch):
+    reliq.store.enqueue("a", "x")
+    (reliq.folder / "mounts").write_text(f"host {reliq.folder} virtiofs rw 0 0\n")
+    monkeypatch.setattr(files, "MOUNT_TABLE", str(reliq.folder / "mounts"))
+    assert "virtiofs" in warnings(reliq.location, "file system")[0]
+
+
+def test_a_store_later_in_the_search_path_and_a_read_only_default(postgres_url):
+    Store.open(postgres_url).close()
+    url = postgres_url.replace("%3D", "%3Dpublic,") + "%20-cdefault_transaction_read_only%3Don"
+    read_only, schema = warnings(url, "server")[-2:]
+    assert "override" in read_only
+    assert "search_path begins with" in schema

@@ -1,9 +1,11 @@
 """Health checks: first for damage, then for work that can't go ahead."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from reliq_store.admin.doctor import handler_checks, invariants, sqlite_checks
+from reliq_store.admin.doctor import handler_checks, invariants, postgres_checks, sqlite_checks
+from reliq_store.messages import breakers
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
 from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE
@@ -13,6 +15,7 @@ from reliq_store.model.times import relative, roughly
 from reliq_store.queries import status
 from reliq_store.storage import migrations
 from reliq_store.storage.database import Database
+from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -23,6 +26,9 @@ def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
     `reliq` is how a command for this store begins.
     """
     try:
+        location = locate(location)
+        if not is_postgres(location) and sqlite_checks.needs_writable_folder(location):
+            return _examine_in_read_only_folder(location, reliq)
         with Database.open(location, create=False) as database:
             return _examine(database, reliq)
     except StoreFailure as failure:
@@ -30,9 +36,22 @@ def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
         return [Finding(DAMAGE, "store", failure.cause, remedy)]
 
 
+def _examine_in_read_only_folder(path: str, reliq: str) -> list[Finding]:
+    """There SQLite can read the file only without locks, which is sound while nobody writes."""
+    modified_at = os.stat(path).st_mtime_ns
+    if not sqlite_checks.has_logged_commits(path):
+        with Database(SqliteBackend.immutable(path), path) as database:
+            findings = _examine(database, reliq)
+        if os.stat(path).st_mtime_ns == modified_at:
+            return findings
+    summary = f"{path} was not checked, as its folder is read-only and the file is not at rest"
+    remedy = "run doctor as its owner, or on a copy of the file and its -wal file"
+    return [Finding(WARNING, "store", summary, remedy)]
+
+
 def _examine(database: Database, reliq: str) -> list[Finding]:
     backend = database.backend
-    if not backend.exists:
+    if not (backend.exists and backend.format):
         remedy = "check --db and RELIQ_DB; the first write creates a store"
         return [Finding(DAMAGE, "store", f"there is none at {backend.name}", remedy)]
     findings = [Finding(OK, "store", backend.name)]
@@ -50,11 +69,8 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
 def _integrity(view: Snapshot) -> Iterator[Finding]:
     if isinstance(view.sql, SqliteBackend):
         yield from sqlite_checks.integrity(view.sql)
-        return
-    for setting in ("fsync", "full_page_writes"):
-        if view.sql.value("SELECT current_setting(?)", (setting,)) == "off":
-            summary = f"the server has {setting} off, so a power cut can lose commits"
-            yield Finding(WARNING, "server", summary, f"set {setting} = on in postgresql.conf")
+    else:
+        yield from postgres_checks.check(view.sql)
 
 
 def _schema(view: Snapshot) -> Iterator[Finding]:
@@ -98,12 +114,19 @@ def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
 def _stalls(
     view: Snapshot, seen: status.Status, queue: status.QueueStatus, reliq: str
 ) -> Iterator[tuple[str, str]]:
-    if queue.overdue is None or queue.down_until:
+    if queue.overdue is None or queue.down_until or view.queue_policy(queue.name).unknown:
         return
     remedy = f"{reliq} {queue.restarter()}"
     due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
     if queue.paused_until:
         yield f"{due}, and is paused", remedy
+    elif probe_at := _next_probe(view, queue.name):
+        name = as_argument(queue.name)
+        yield (
+            f"{due}, and its breaker is open",
+            f"a worker probes the handler {relative(probe_at, view.now)}; "
+            f"to call it sooner, {reliq} queue set --unset breaker {name}",
+        )
     elif queue.is_unattended():
         yield f"{due}, and no worker", remedy
     elif not queue.workers:
@@ -120,3 +143,13 @@ def _stalls(
         for (host,) in view.sql.rows(query, (queue.name,)):
             if host not in served:
                 yield f"{due}, and no worker on {host}", f"on {host}, {remedy}"
+
+
+def _next_probe(view: Snapshot, queue: str) -> int | None:
+    """When a handler may next be called, if open breakers keep all of them from it now."""
+    policy = view.queue_policy(queue)
+    opened = breakers.open_in(view, queue, policy)
+    if not opened or any(handler.spec not in opened for handler in policy.handlers()):
+        return None
+    probe_at = min(breaker.open_until for breaker in opened.values())
+    return probe_at if probe_at > view.now else None

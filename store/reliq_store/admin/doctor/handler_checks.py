@@ -35,6 +35,11 @@ def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
 def _of_queue(view: Snapshot, name: str, reliq: str) -> Iterator[tuple[str, str]]:
     policy, queue = view.queue_policy(name), f"queue {quoted(name)}"
     reset = f"{reliq} queue set {as_argument(name)}"
+    if policy.unknown:
+        yield (
+            f"{queue} has {' and '.join(policy.unknown)}, unknown here",
+            "upgrade reliq and its time zone data on this host",
+        )
     for handler in [*policy.handlers(), *([policy.policy] if policy.policy else [])]:
         if why := _why_handler_fails(handler):
             remedy = f"put that right, or name it again from its folder with {reset}"

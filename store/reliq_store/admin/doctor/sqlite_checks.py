@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import stat
 from collections.abc import Iterator
+from glob import escape, glob
 
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding
 from reliq_store.storage.sqlite import files
@@ -31,6 +32,17 @@ def integrity(backend: SqliteBackend) -> Iterator[Finding]:
         yield Finding(DAMAGE, "integrity", " ".join("; ".join(report).split()), RESTORE)
 
 
+def needs_writable_folder(path: str) -> bool:
+    """Whether SQLite would have to make files beside the store to read it, and can't."""
+    has_companions = all(os.path.exists(path + suffix) for suffix in ("-wal", "-shm"))
+    is_writable = os.access(os.path.dirname(path), os.W_OK)
+    return os.path.isfile(path) and not has_companions and not is_writable
+
+
+def has_logged_commits(path: str) -> bool:
+    return os.path.exists(log := path + "-wal") and os.path.getsize(log) > 0
+
+
 def object_names(backend: SqliteBackend) -> set[str]:
     db = wrap(backend.connection)
     ours = [table for table in db.tables if table.name.startswith("reliq_")]
@@ -45,9 +57,9 @@ def surroundings(path: str, reliq: str) -> Iterator[Finding]:
 
 
 def _permissions(path: str) -> Iterator[Finding]:
-    folder, name = os.path.split(path)
+    folder = os.path.dirname(path)
     # Only stat them: closing a file that SQLite has open would drop SQLite's locks.
-    beside = [entry.path for entry in os.scandir(folder) if entry.name.startswith(name + "-")]
+    beside = glob(f"{escape(path)}-*")
     closed = [p for p in (path, folder, *sorted(beside)) if _is_closed_to_us(p)]
     mode = stat.S_IMODE(os.stat(path).st_mode)
     if closed:
@@ -73,6 +85,9 @@ def _file_system(path: str, reliq: str) -> Iterator[Finding]:
         troubles.append(
             (f"SQLite's locks can't be trusted on {kind}", "move it to a local disk or PostgreSQL")
         )
+    if kind in files.SHARED_FOLDERS:
+        risk = f"it is on {kind}, {files.SHARED_FOLDER_RISK}"
+        troubles.append((risk, files.SHARED_FOLDER_REMEDY))
     if kind in ("tmpfs", "ramfs"):
         troubles.append((f"it is on {kind}, so a reboot loses it", "move it to a disk"))
     if free < _LOW_SPACE:

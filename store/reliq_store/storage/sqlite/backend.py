@@ -50,7 +50,10 @@ class SqliteBackend(Backend):
     def immutable(cls, path: str) -> "SqliteBackend":
         """Reads a file in a read-only folder. It takes no locks, and ignores any -wal file."""
         backend = cls(path)
-        backend._connect(files.uri(path, "immutable=1"), uri=True)
+        try:
+            backend._connect(files.uri(path, "immutable=1"), uri=True)
+        except sqlite3.Error as error:
+            raise backend.explain(error) from error
         backend._find_or_create_tables(create=False)
         return backend
 
@@ -66,11 +69,7 @@ class SqliteBackend(Backend):
             self._connect(self.name)
         except (OSError, sqlite3.Error) as error:
             raise self.explain(error) from error
-        try:
-            usable = self._find_or_create_tables(create)
-        except BaseException:
-            self.connection.close()
-            raise
+        usable = self._find_or_create_tables(create)
         if not usable:
             self.connection.close()
         return usable
@@ -89,9 +88,13 @@ class SqliteBackend(Backend):
                 self.check_format()
             self._files.note()
 
-        self.read(look)
-        if create and not self.format:
-            self.migrate(PATIENCE_SECONDS)
+        try:
+            self.read(look)
+            if create and not self.format:
+                self.migrate(PATIENCE_SECONDS)
+        except BaseException:
+            self.connection.close()
+            raise
         return bool(self.format)
 
     def migrate(self, patience: float) -> None:
