@@ -7,7 +7,7 @@ from reliq_store import Store
 from reliq_store.storage.database import Database
 from support.command import Reliq
 
-pytest_plugins = ["support.in_process", "support.postgres"]
+pytest_plugins = ["support.in_process", "support.postgres", "support.release"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)

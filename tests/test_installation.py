@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
 
 from reliq_cli import __version__
+from support.release import install, run
 
 ROOT = Path(__file__).parent.parent
 JOB = """
@@ -17,12 +16,6 @@ reliq queue set mail --handler 'cat > sent' --retries 0
 reliq enqueue mail hello
 reliq worker --until-empty
 """
-
-
-def run(*argv, **options):
-    done = subprocess.run(argv, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def from_wheel(folder):
@@ -39,12 +32,7 @@ def from_git_url(folder):
 @pytest.mark.parametrize("source", [from_wheel, from_git_url])
 def test_an_installed_copy_runs_a_job_and_has_its_manual(source, tmp_path):
     prefix = tmp_path / "venv"
-    run(sys.executable, "-m", "venv", "--without-pip", prefix)
-    (site_packages,) = prefix.glob("lib/*/site-packages")
-    # The dependencies are borrowed, to need no network. That leaves out the editable install.
-    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    install = ["install", "--no-deps", "--no-build-isolation", "--ignore-installed"]
-    run(prefix / "bin/python", "-m", "pip", *install, source(tmp_path / "dist"))
+    install(source(tmp_path / "dist"), prefix)
     env = {"HOME": str(tmp_path), "PATH": f"{prefix}/bin:{os.defpath}"}
 
     run("sh", "-ec", JOB, cwd=tmp_path, env=env)

@@ -27,19 +27,20 @@ def is_alive(pid):
 
 
 class Reliq:
-    def __init__(self, location, folder):
+    def __init__(self, location, folder, bin=BIN):
+        self.bin = bin
         self.location = location
         self.folder = Path(folder)
         self._started = []
         self._store = None
 
     def environment(self, extra=None):
-        path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+        path = f"{self.bin}{os.pathsep}{os.environ['PATH']}"
         return {**os.environ, "RELIQ_DB": self.location, "PATH": path, **(extra or {})}
 
     def __call__(self, *args, status=0, input=b"", env=None, cwd=None):
         """Runs it to its end, and checks its status unless that is None."""
-        return self._run([BIN / "reliq", *map(_word, args)], status, input, env, cwd)
+        return self._run([self.bin / "reliq", *map(_word, args)], status, input, env, cwd)
 
     def shell(self, script, *, status=0, input=b"", env=None, cwd=None):
         return self._run(["sh", "-c", script], status, input, env, cwd)
@@ -65,7 +66,7 @@ class Reliq:
         """Starts it in the background. It is killed at the end of the test."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = pipes | {"cwd": self.folder} | options
-        argv = [BIN / "reliq", *map(_word, args)]
+        argv = [self.bin / "reliq", *map(_word, args)]
         self._started.append(subprocess.Popen(argv, env=self.environment(env), **options))
         return self._started[-1]
 

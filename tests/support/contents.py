@@ -7,7 +7,7 @@ from reliq_store.admin.transfer.exporting import spooled
 from reliq_store.admin.transfer.importing import import_into
 from reliq_store.storage.sqlite.backend import SqliteBackend
 
-NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers"}
+NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers", "reliq_lingering"}
 
 
 def no_progress(done, total):

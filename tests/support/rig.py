@@ -3,6 +3,7 @@
 from reliq_store import Store
 from reliq_store.dispatch import leases, timers
 from reliq_store.dispatch import tick as ticks
+from reliq_store.dispatch.scope import Scope
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -35,7 +36,7 @@ class Rig:
         return self.database.write(staging.send, None, envelope, [[make_draft(b"")]]).ids[0]
 
     def tick(self, *, queues=(), environment=(), **request):
-        scope = ticks.Scope(1, queues, 1, LEASE, environment)
+        scope = Scope(1, queues, 1, LEASE, environment)
         return self.database.write(ticks.run_tick, scope, ticks.TickRequest(new_token(), **request))
 
     def claim(self, slots=100, **tick):

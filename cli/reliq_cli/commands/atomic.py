@@ -1,5 +1,6 @@
 """`atomic`: run a command inside a transaction."""
 
+import os
 from contextlib import suppress
 
 from reliq_cli.arguments.declarations import (
@@ -67,7 +68,8 @@ def _failure(ended: Exit) -> str:
 
 
 def _own(call: AtomicCall, database: Database) -> int:
-    owner, lease = new_token(), Lease(call.lease)
+    owner = new_token()
+    lease = Lease(call.lease, owner)
     tx, began_at, _ = database.commit(lambda change: tx_rows.begin(change, call.lease, owner=owner))
     lease.granted(began_at)
 
@@ -107,7 +109,13 @@ def _own(call: AtomicCall, database: Database) -> int:
 
 
 def _join(call: AtomicCall, database: Database, reference: str) -> int:
-    tx, began_at, _ = database.commit(lambda change: staging.touch(change, reference))
+    word = f"{new_token():x}"
+    tx, began_at, _ = database.commit(lambda change: staging.join(change, reference, word))
+    enclosing = os.environ.get(tx_rows.NESTED_VARIABLE, "")
+    spawn = _spawn(call, database, tx)
+    spawn = spawn._replace(
+        env={**spawn.env, tx_rows.NESTED_VARIABLE: f"{enclosing} {word}".strip()}
+    )
     lease = Lease(call.lease if tx.timeout is None else min(call.lease, tx.timeout / SECOND))
     lease.granted(began_at)
 
@@ -117,12 +125,14 @@ def _join(call: AtomicCall, database: Database, reference: str) -> int:
         return True
 
     with Foreground(database, lease) as running:
-        ended = running.run(_spawn(call, database, tx), renew)
+        ended = running.run(spawn, renew)
         if ended.status:
             with suppress(RolledBack):
                 reason = f"a nested atomic failed: {_failure(ended)}"
                 record_ending(lambda: database.write(staging.doom, tx.name, reason), reason)
             say(f"{tx.name} can now only be rolled back: {_failure(ended)}")
+        else:
+            record_ending(lambda: database.write(staging.leave, tx.name, word), "the command ran")
     return ended.status
 
 

@@ -144,6 +144,7 @@ def _run_now(call: RunCall, database: Database, envelope: Envelope, draft: Draft
         lease.granted(began_at)
         if started.claim is None:
             return _left_for_later(call, database, started)
+        lease.token = started.claim.message.token
         ended = _supervise(running, database, started.claim, call.lease)
         outcome = ended.outcome()
         if running.signal:

@@ -18,7 +18,7 @@ from reliq_cli.worker.inline import run_inline
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
 from reliq_store.dispatch import backlog, workers
-from reliq_store.dispatch import tick as ticks
+from reliq_store.dispatch.scope import Scope
 from reliq_store.messages.receipts import parse_id
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.rows import working_folder
@@ -84,21 +84,21 @@ def worker(call: WorkerCall) -> int:
             remedy = (
                 f"queue {queue} has messages but no handler; add --handler, or see reliq queue set"
             )
-            if plan.mode and not database.read(ticks.served_queues, running.scope):
+            if plan.mode and not database.read(backlog.serves_any, running.scope):
                 raise InvalidInput(remedy)
             log.warn_once(remedy)
         if call.single and (rival := database.write(_check_in_alone, running.scope)):
             if call.verbose or os.isatty(2):
                 say(f"{rival.actor} already serves these queues")
             return 0
-        started_at = database.read(lambda view: view.now)
+        log_position = database.read(backlog.log_position)
         if plan.mode and log.progress.is_wanted:
             log.progress.total = database.read(backlog.count_ready, running.scope)
         running.run()
         if log.progress.is_wanted:
             say(log.summary())
         if plan.mode == UNTIL_EMPTY:
-            _check_emptied(database, running, started_at)
+            _check_emptied(database, running, log_position)
     return 0
 
 
@@ -130,21 +130,22 @@ def _warn_of_unused_options(call: WorkerCall, log: WorkerLog) -> None:
         log.warn_once("--single has no effect with --id")
 
 
-def _check_in_alone(change: UnitOfWork, scope: ticks.Scope) -> workers.WorkerRow | None:
+def _check_in_alone(change: UnitOfWork, scope: Scope) -> workers.WorkerRow | None:
     rival = workers.find_rival(change, scope.queues)
     if rival is None:
         workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
     return rival
 
 
-def _check_emptied(database: Database, ended: Worker, since: int) -> None:
+def _check_emptied(database: Database, ended: Worker, log_position: int) -> None:
     for queue, missing in database.read(backlog.out_of_reach, ended.scope).items():
         raise Unavailable(
-            f"queue {queue} is unfinished", remedy=f"set {', '.join(missing)} and run again"
+            f"queue {queue} is unfinished, as this worker lacks {', '.join(missing)}",
+            remedy="set any variable, or upgrade reliq, and run again",
         )
     if not ended.ran_out_of_work and database.read(backlog.has_unfinished, ended.scope):
         raise Unavailable("the worker stopped with messages unfinished", remedy="run it again")
-    if deaths := database.read(backlog.count_deaths, ended.scope, since):
+    if deaths := database.read(backlog.count_deaths, ended.scope, log_position):
         raise ReliqError(f"{plural(deaths, 'message')} died", remedy="see reliq list --state dead")
 
 

@@ -15,7 +15,7 @@ from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
-from reliq_store.model.errors import STORE_TROUBLE, Conflict, RolledBack
+from reliq_store.model.errors import STORE_TROUBLE, Conflict, RolledBack, Unavailable
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -140,7 +140,7 @@ class Foreground:
 
     def _renew(self, renew: Callable[[UnitOfWork], bool]) -> None:
         try:
-            renewal = self._database.commit(renew, patience=1)
+            renewal = self._database.commit(renew, patience=min(self._lease.patience, 1))
             if renewal.result:
                 self._lease.granted(renewal.began_at)
                 self._guardian.renew(self._job, self._lease.ends)
@@ -148,6 +148,12 @@ class Foreground:
             self._guardian.stop(self._job)
         except (RolledBack, Conflict):  # Its transaction has ended.
             self._guardian.stop(self._job)
+        except Unavailable:
+            token = self._lease.token
+            # The command of a joined `atomic` has no lease in the store, only an idle timeout.
+            if self._lease.renew_while_locked(self._database, [] if token is None else [token]):
+                self._guardian.renew(self._job, self._lease.ends)
+                return
         except STORE_TROUBLE:
             pass  # Try again soon. If it lasts, the guardian kills the command in time.
         self._lease.renew_at = time.monotonic() + min(0.25, self._lease.seconds / 10)

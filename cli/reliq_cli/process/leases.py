@@ -1,7 +1,11 @@
 """Keeping a lease, and knowing by this process's own clock how long it is good for."""
 
+import time
+from collections.abc import Sequence
+
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import parse_duration
+from reliq_store.storage.database import Database
 
 _SHORTEST_SECONDS = 0.1
 
@@ -16,7 +20,8 @@ def parse_lease(text: str) -> float:
 class Lease:
     """Its times are by the monotonic clock."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, token: int | None = None) -> None:
+        self.token = token  # under which the store knows it, if it has only one
         self.seconds = seconds
         self.ends = self.renew_at = 0.0
 
@@ -28,3 +33,16 @@ class Lease:
         """`at` is when the commit that took or renewed it began."""
         self.ends = self.end_if_granted(at)
         self.renew_at = at + self.seconds / 3
+
+    @property
+    def patience(self) -> float:
+        """How long a write may wait, and still leave time to renew in another way."""
+        return min(self.seconds / 10, 2.0)
+
+    def renew_while_locked(self, database: Database, tokens: Sequence[int]) -> bool:
+        """For when the store stays locked. True if the lease was renewed even so."""
+        at = time.monotonic()
+        if not (database.leave_renewal(tokens, self.seconds) and time.monotonic() < self.ends):
+            return False
+        self.granted(at)
+        return True

@@ -21,7 +21,8 @@ from reliq_store.admin.retention import apply_retention
 from reliq_store.dispatch import backlog, leases, workers
 from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.leases import Ending
-from reliq_store.dispatch.tick import Scope, Tick, TickRequest
+from reliq_store.dispatch.scope import Scope
+from reliq_store.dispatch.tick import Tick, TickRequest
 from reliq_store.model import outcomes
 from reliq_store.model.errors import (
     STORE_TROUBLE,
@@ -41,7 +42,6 @@ from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
 DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"
 _RETENTION_SECONDS = 60.0
-_TICK_PATIENCE = 2.0  # short, so that signals are heeded while the store is locked
 
 
 class Plan(NamedTuple):
@@ -115,7 +115,7 @@ class Worker:
         self._policy_client = PolicyClient(self._pool, self._plan.handler)
 
     def _commit(self, operation: Callable[[UnitOfWork], T]) -> Commit[T]:
-        done = self._database.commit(operation, patience=_TICK_PATIENCE)
+        done = self._database.commit(operation, patience=self._lease.patience)
         self._raised.update(done.policy_requests)
         return done
 
@@ -169,7 +169,7 @@ class Worker:
         runner = self._runner
         self._notifier.clear()
         for ending in [ending for ending in runner.endings if leases.commits_alone(ending)]:
-            reported = leases.report_alone(self._database, ending, _TICK_PATIENCE)
+            reported = leases.report_alone(self._database, ending, self._lease.patience)
             self._reported_alone += reported.result
             self._raised.update(reported.policy_requests)
             runner.endings.remove(ending)
@@ -289,7 +289,24 @@ class Worker:
             self._log.trouble(error)
         self._tick_at = time.monotonic() + outage.pause(self._plan.lease)
         self.ran_out_of_work = False
+        if isinstance(error, Unavailable) and not outage.is_unresponsive:
+            self._renew_while_locked()
         self._give_up_if_due(outage)
+
+    def _renew_while_locked(self) -> None:
+        """Another's long write must cost no lease, nor the result of an attempt that has ended."""
+        held = [*self._runner.held(), *(message for message, _ in self._runner.endings)]
+        if not held or time.monotonic() < self._lease.renew_at:
+            return
+        if self._database.backend.spans_hosts:  # A renewal needs none of the locks in the way.
+            with suppress(*STORE_TROUBLE):
+                renewal = self._commit(lambda change: ticks.renew_leases(change, self.scope, held))
+                self._lease.granted(renewal.began_at)
+        else:
+            tokens = {self.scope.identity, *(message.token or 0 for message in held)}
+            self._lease.renew_while_locked(self._database, list(tokens))
+        if time.monotonic() < self._lease.renew_at:
+            self._runner.renew(self._lease.ends)
 
     def _give_up_if_due(self, outage: Outage) -> None:
         if self._runner.running or outage.seconds < self._patience():

@@ -1,6 +1,7 @@
 """Deleting what has been kept long enough."""
 
-from reliq_store.messages import removal
+from reliq_store.messages import lingering, removal
+from reliq_store.messages.queues import with_messages
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
@@ -19,19 +20,21 @@ def apply_retention(change: UnitOfWork) -> bool:
 def forget_old_records(change: UnitOfWork) -> bool:
     """The same, but it leaves messages alone."""
     removal.lock_removals(change)
+    lingering.forget_lapsed(change)
     more = [step(change) for step in (_transactions, _key_holds, _loose_entries)]
     return any(more)
 
 
 def _messages(change: UnitOfWork) -> bool:
     found: list[tuple[int, int]] = []
-    for queue in change.all_queues():
-        keep = change.queue_policy(queue.name).keep
+    for queue in with_messages(change, "(state = 'done' OR state = 'cancelled')"):
+        policy = change.queue_policy(queue)
+        keep = FOREVER if policy.unknown else policy.keep
         for state in ("done", "cancelled") if keep != FOREVER else ():
             query = f"""SELECT id, size FROM reliq_messages
                         WHERE state = '{state}' AND queue = ? AND finished_at <= ?
                         ORDER BY finished_at LIMIT ? FOR UPDATE SKIP LOCKED"""
-            parameters = (queue.name, change.now - micros(keep), limits.BATCH - len(found))
+            parameters = (queue, change.now - micros(keep), limits.BATCH - len(found))
             found += change.sql.rows(query, parameters)
         if len(found) == limits.BATCH:
             break

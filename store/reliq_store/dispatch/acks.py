@@ -11,12 +11,14 @@ from reliq_store.model.rows import Batch, MessageRow
 from reliq_store.model.states import CANCELLED, DONE, IN_TRANSACTION, RUNNING, WAITING
 from reliq_store.model.times import micros
 from reliq_store.storage.unit_of_work import UnitOfWork
-from reliq_store.transactions.rollback import end_attempts
+from reliq_store.transactions.rollback import interrupt_attempts
 
 
 def ack(change: UnitOfWork, targets: Sequence[Target], missing_ok: bool = False) -> None:
     outcome = Outcome(outcomes.ACKNOWLEDGED)
-    end_attempts(change, [(r, outcome) for r, _ in acknowledgeable(change, targets, missing_ok)])
+    interrupt_attempts(
+        change, [(r, outcome) for r, _ in acknowledgeable(change, targets, missing_ok)]
+    )
 
 
 def nack(change: UnitOfWork, target: Target, outcome: Outcome) -> MessageRow:
@@ -27,7 +29,7 @@ def nack(change: UnitOfWork, target: Target, outcome: Outcome) -> MessageRow:
         raise Conflict(f"message {message.id} is {message.state}, so it has no attempt to fail")
     if outcome.kind == outcomes.SNOOZED and is_at_most_once(message, change.policy(message)):
         raise Conflict(f"message {message.id} is at-most-once, so it can't be snoozed to run again")
-    end_attempts(change, [(message, outcome)])
+    interrupt_attempts(change, [(message, outcome)])
     return message
 
 
@@ -45,5 +47,5 @@ def cancel(change: UnitOfWork, messages: list[MessageRow]) -> Batch:
     skipped = [(r.id, "it is already done") for r in messages if r.state == DONE]
     skipped += [(r.id, f"it is in tx-{r.tx_id}") for r in messages if r.state in IN_TRANSACTION]
     willing = [r for r in messages if r.state not in (DONE, CANCELLED, *IN_TRANSACTION)]
-    end_attempts(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
+    interrupt_attempts(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
     return Batch([message.id for message in willing], sorted(skipped))

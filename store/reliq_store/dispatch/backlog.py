@@ -1,11 +1,15 @@
 """What is left for a worker to do, and what died on its watch."""
 
-from reliq_store.dispatch.claim import routes
-from reliq_store.dispatch.tick import Scope, served_queues
+from collections.abc import Iterator
+
+from reliq_store.dispatch.claim import first_candidate, routes
+from reliq_store.dispatch.scope import Scope
+from reliq_store.messages.queues import CLAIMABLE, with_messages
 from reliq_store.storage.unit_of_work import Snapshot
 
+_PARKED = "(state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held')"
 _UNFINISHED = (
-    "state = 'ready' AND blocked = 0",
+    CLAIMABLE,
     "state = 'running'",
     "state = 'scheduled'",
     "state = 'waiting'",
@@ -14,48 +18,74 @@ _UNFINISHED = (
 )
 
 
-def _has_unfinished(view: Snapshot, scope: Scope, queue: str) -> bool:
+def _unfinished_queues(view: Snapshot, scope: Scope) -> Iterator[str]:
+    """The served queues that have unfinished messages, some of them more than once."""
     probes = " OR ".join(
         f"EXISTS (SELECT 1 FROM reliq_messages WHERE {states} AND queue = ? AND lane = ?)"
         for states in _UNFINISHED
     )
-    return any(
-        view.sql.value(f"SELECT {probes}", (queue, route) * len(_UNFINISHED))
-        for route in routes(view, queue, scope.claimant())
-    )
+    for name in scope.queues or _queues_in_use(view):
+        for route in routes(view, name, scope.claimant()):
+            if view.sql.value(f"SELECT {probes}", (name, route) * len(_UNFINISHED)):
+                yield name
+
+
+def _queues_in_use(view: Snapshot) -> Iterator[str]:
+    for indexed in (CLAIMABLE, _PARKED, "blocked = 1"):
+        yield from with_messages(view, indexed)
+    running = "SELECT DISTINCT queue || '' FROM reliq_messages WHERE state = 'running'"
+    yield from (name for (name,) in view.sql.rows(running))
+
+
+def _lacking(view: Snapshot, scope: Scope, queue: str) -> list[str]:
+    if missing := scope.lacks(view.queue_policy(queue)):
+        return missing
+    head = first_candidate(view, queue, scope.claimant())
+    return scope.lacks(view.policy(head)) if head else []
 
 
 def has_unfinished(view: Snapshot, scope: Scope) -> bool:
     """Whether anything is left that this worker could run, now or later."""
-    return any(
-        _has_unfinished(view, scope, name)
-        for name in served_queues(view, scope)
-        if not scope.lacks(view.queue_policy(name))
-    )
+    return any(not _lacking(view, scope, name) for name in _unfinished_queues(view, scope))
 
 
 def out_of_reach(view: Snapshot, scope: Scope) -> dict[str, list[str]]:
-    """The queues with unfinished messages that this worker skips, and the variables it lacks."""
-    lacking = {name: scope.lacks(view.queue_policy(name)) for name in served_queues(view, scope)}
-    return {n: lacking[n] for n in lacking if lacking[n] and _has_unfinished(view, scope, n)}
+    """The queues with unfinished messages that this worker skips, and what it lacks for each."""
+    lacking = {name: _lacking(view, scope, name) for name in set(_unfinished_queues(view, scope))}
+    return {name: lacking[name] for name in sorted(lacking) if lacking[name]}
 
 
 def without_handler(view: Snapshot, scope: Scope) -> list[str]:
     """The named queues that hold ready messages which this worker has no handler for."""
-    query = """SELECT 1 FROM reliq_messages
-               WHERE state = 'ready' AND blocked = 0 AND queue = ? AND lane = '' LIMIT 1"""
+    query = f"SELECT 1 FROM reliq_messages WHERE {CLAIMABLE} AND queue = ? AND lane = '' LIMIT 1"
     bare = [n for n in scope.queues if not scope.handler and not view.queue_policy(n).handler]
     return [name for name in bare if view.sql.value(query, (name,))]
 
 
-def count_deaths(view: Snapshot, scope: Scope, since: int) -> int:
-    query = """SELECT count(*) FROM reliq_messages
-               WHERE state = 'dead' AND queue = ? AND finished_at >= ?"""
-    return sum(view.sql.value(query, (name, since)) for name in served_queues(view, scope))
+def serves_any(view: Snapshot, scope: Scope) -> bool:
+    """Of the named queues."""
+    return any(scope.serves(view, name) for name in scope.queues)
+
+
+def log_position(view: Snapshot) -> int:
+    """Where `count_deaths` can count from. Unlike a time, it never steps back."""
+    return view.sql.last_id("reliq_journal")
+
+
+def count_deaths(view: Snapshot, scope: Scope, position: int) -> int:
+    """Of messages that are still dead."""
+    query = """SELECT message.queue, count(DISTINCT message.id) FROM reliq_journal AS entry
+               CROSS JOIN reliq_messages AS message
+               WHERE entry.id > ? AND entry.state = 'dead'
+               AND message.id BETWEEN first_id AND last_id AND message.state || '' = 'dead'
+               GROUP BY 1"""
+    return sum(n for name, n in view.sql.rows(query, (position,)) if scope.serves(view, name))
 
 
 def count_ready(view: Snapshot, scope: Scope) -> int:
-    query = """SELECT (SELECT count(*) FROM reliq_messages
-                       WHERE state = 'ready' AND blocked = 0 AND queue = ?)
-                    + (SELECT count(*) FROM reliq_messages WHERE blocked = 1 AND queue = ?)"""
-    return sum(view.sql.value(query, (name, name)) for name in served_queues(view, scope))
+    return sum(
+        view.sql.value(f"SELECT count(*) FROM reliq_messages WHERE {states} AND queue = ?", (name,))
+        for states in (CLAIMABLE, "blocked = 1")
+        for name in with_messages(view, states)
+        if scope.serves(view, name)
+    )

@@ -3,7 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from reliq_store.messages import breakers, throttling
+from reliq_store.messages import breakers, lingering, throttling
+from reliq_store.messages.breakers import OpenBreaker
+from reliq_store.messages.lingering import Lingering
+from reliq_store.messages.queues import CLAIMABLE
 from reliq_store.messages.settle import settle
 from reliq_store.messages.throttling import Throttle
 from reliq_store.model import outcomes
@@ -15,12 +18,13 @@ from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy, find_conflict
 from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND, Handler
-from reliq_store.policy.settings import AT_LEAST_ONCE, EXACTLY_ONCE
+from reliq_store.policy.settings import AT_LEAST_ONCE, EXACTLY_ONCE, FOREVER
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.transactions import tx_rows
 
-CANDIDATES = """state = 'ready' AND blocked = 0 AND queue = ? AND lane = ?
-                ORDER BY priority DESC, id LIMIT ? FOR UPDATE SKIP LOCKED"""
+_IN_ORDER = f"{CLAIMABLE} AND queue = ? AND lane = ? ORDER BY priority DESC, id"
+CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"
+_PROBE_CHOICES = 10_000
 _PREFETCH_BYTES = 1 << 20
 _CLAIM_BYTES = 64 << 20
 _LOOK_PAST_OPEN_BREAKERS = 100
@@ -51,6 +55,7 @@ class Claimed(NamedTuple):
     throttle: Throttle | None = None  # between the claimant and work that is ready
     look_again: bool = False  # some candidates were put aside, and others may be behind them
     rejected: Sequence[MessageRow] = ()  # found expired or misconfigured, and now dead
+    unknown: Sequence[str] = ()  # what the next message needs, and this reliq lacks
 
 
 def routes(view: Snapshot, queue: str, claimant: Claimant) -> list[str]:
@@ -78,9 +83,21 @@ def claim(
         room * (1 + prefetch) + bool(throttle) + (_LOOK_PAST_OPEN_BREAKERS if open_breakers else 0)
     )
     locked = _lock_candidates(change, queue, claimant, wanted)
-    if any(message.id in claimant.busy for message in locked):
-        locked = _lock_candidates(change, queue, claimant, wanted + len(claimant.busy))
-    candidates = [message for message in locked if message.id not in claimant.busy][:wanted]
+    # Read after them, or a handler that was cancelled in between would be missed.
+    still_running = lingering.current(change) if locked else []
+
+    def is_taken(message: MessageRow) -> bool:
+        return message.id in claimant.busy or bool(lingering.holding_up(message, still_running))
+
+    candidates = locked
+    if (claimant.busy or still_running) and any(map(is_taken, locked)):
+        wanted_more = wanted + len(claimant.busy) + 2 * len(still_running)
+        locked = _lock_candidates(change, queue, claimant, wanted_more)
+        still_running = lingering.current(change)
+        candidates = [message for message in locked if not is_taken(message)][:wanted]
+    if room and _is_probe_due(change, claimant, queue_policy, open_breakers):
+        probe = [m for m in _best_probe(change, queue, claimant) if not is_taken(m)][:1]
+        candidates = probe + [m for m in candidates if not probe or m.id != probe[0].id]
     picker = _Picker(change, claimant, open_breakers, room, prefetch)
     is_held_back = not all(picker.consider(message) for message in candidates)
     settle(change, picker.rejected)
@@ -91,8 +108,54 @@ def claim(
         change.sql.notify()  # Others may have skipped those that were locked here but not taken.
     if not is_held_back:
         throttle = picker.breaker_throttle()
+        if not throttle and still_running and len(batches) < room:
+            throttle = _lingering_throttle(locked, still_running)
     rejected = [message for message, _ in picker.rejected]
-    return Claimed(batches, throttle, bool(rejected) or deferred, rejected)
+    look_again = bool(rejected) or deferred or picker.is_over_bytes
+    return Claimed(batches, throttle, look_again, rejected, picker.unknown)
+
+
+def _lingering_throttle(ready: list[MessageRow], handlers: list[Lingering]) -> Throttle | None:
+    for message in ready:
+        if handler := lingering.holding_up(message, handlers):
+            return throttling.behind(handler)
+    return None
+
+
+def _is_probe_due(
+    view: Snapshot, claimant: Claimant, policy: Policy, open_breakers: dict[str, OpenBreaker]
+) -> bool:
+    primary = claimant.handler or policy.handler or OWN_COMMAND
+    breaker = open_breakers.get(primary.spec)
+    return claimant.only is None and breaker is not None and breaker.admits_probe(view.now)
+
+
+def _best_probe(change: UnitOfWork, queue: str, claimant: Claimant) -> list[MessageRow]:
+    """Those with the most retries left, best first, so that an outage uses up no one message."""
+
+    def retries_left(failures: int, options: str | None) -> float:
+        retries = change.queue_policy(queue, options).retries
+        return float("inf") if retries == FOREVER else retries - failures
+
+    query = f"SELECT id, failures, options FROM reliq_messages WHERE {_IN_ORDER} LIMIT ?"
+    ready = [
+        row
+        for route in routes(change, queue, claimant)
+        for row in change.sql.rows(query, (queue, route, _PROBE_CHOICES))
+    ]
+    ready.sort(key=lambda row: -retries_left(*row[1:]))
+    ids = [message_id for message_id, _, _ in ready[:_LOOK_PAST_OPEN_BREAKERS]]
+    condition = "id = ANY(?) AND state || '' = 'ready' AND blocked + 0 = 0 FOR UPDATE SKIP LOCKED"
+    return sorted(change.messages(condition, (ids,)), key=lambda message: ids.index(message.id))
+
+
+def first_candidate(view: Snapshot, queue: str, claimant: Claimant) -> MessageRow | None:
+    heads = [
+        head
+        for route in routes(view, queue, claimant)
+        for head in view.messages(f"{_IN_ORDER} LIMIT 1", (queue, route))
+    ]
+    return min(heads, key=lambda message: (-message.priority, message.id), default=None)
 
 
 def _lock_candidates(
@@ -127,7 +190,7 @@ class _Picker:
         self,
         change: UnitOfWork,
         claimant: Claimant,
-        open_breakers: dict[str, breakers.OpenBreaker],
+        open_breakers: dict[str, OpenBreaker],
         slots: int,
         prefetch: int,
     ) -> None:
@@ -135,6 +198,8 @@ class _Picker:
         self._slots, self._prefetch = slots, prefetch
         self._terms: dict[tuple[str | None, str, int, str | None], _Terms] = {}
         self._bytes = self._behind = 0
+        self.is_over_bytes = False
+        self.unknown: Sequence[str] = ()
         self._unroutable: list[tuple[MessageRow, Sequence[Handler]]] = []
         self.batches: list[list[_Pick]] = []
         self.rejected: list[tuple[MessageRow, Outcome]] = []
@@ -142,12 +207,16 @@ class _Picker:
     def consider(self, message: MessageRow) -> bool:
         """False if there is no room for it, and so for none after it."""
         policy, handlers, may_prefetch = self._terms_of(message)
+        if policy.unknown:
+            self.unknown = policy.unknown
+            return False
         if policy.ttl and message.queued_at + micros(policy.ttl) <= self._change.now:
             return self._reject(message, "expired", retry.EXPIRED_REASON)
         self._bytes += message.size
         if len(self.batches) == self._slots:
             return may_prefetch and self._add_prefetched(message, policy, handlers[0])
         if self._bytes > _CLAIM_BYTES and self.batches:
+            self.is_over_bytes = True
             return False
         handler = next(filter(self._is_admitted, handlers), None)
         if handlers and handler is None:

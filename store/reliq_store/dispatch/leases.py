@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reliq_store.messages import history
+from reliq_store.messages import history, lingering
 from reliq_store.model import outcomes
 from reliq_store.model.errors import RolledBack
 from reliq_store.model.outcomes import Outcome
@@ -21,12 +21,17 @@ Ending = tuple[MessageRow, Outcome]
 def renew(change: UnitOfWork, held: Sequence[MessageRow], lease: float) -> None:
     """Never shortens a lease, which its handler may have extended."""
     due_at = change.now + micros(lease)
-    for token in {message.token for message in held}:
+    by_token: dict[int, list[int]] = {}
+    for message in held:
+        by_token.setdefault(message.token or 0, []).append(message.id)
+    for token, ids in by_token.items():
         change.sql.run(
             """UPDATE reliq_messages SET due_at = ?
                WHERE id = ANY(?) AND state || '' = 'running' AND token = ? AND due_at + 0 < ?""",
-            (due_at, [message.id for message in held if message.token == token], token, due_at),
+            (due_at, ids, token, due_at),
         )
+    if by_token:
+        lingering.renew(change, list(by_token), due_at)
 
 
 def revoked(view: Snapshot, held: Sequence[MessageRow]) -> list[int]:
@@ -36,11 +41,16 @@ def revoked(view: Snapshot, held: Sequence[MessageRow]) -> list[int]:
     query = "SELECT id, token FROM reliq_messages WHERE id = ANY(?) AND state || '' = 'running'"
     tokens = dict(view.sql.rows(query, ([message.id for message in held],)))
 
+    moved_on = [message for message in held if tokens.get(message.id) != message.token]
+    ended_early = {(h.message_id, h.token): h for h in lingering.current(view)} if moved_on else {}
+
     def is_revoked(message: MessageRow) -> bool:
+        if handler := ended_early.get((message.id, message.token)):  # It outlasts any pruning.
+            return bool(handler.is_cancelled)
         ended = history.find_attempt(view, message.id, message.attempts)
         return ended is None or ended.outcome == outcomes.WITHDRAWN or ended.fault == "crash"
 
-    return [r.id for r in held if tokens.get(r.id) != r.token and is_revoked(r)]
+    return [message.id for message in moved_on if is_revoked(message)]
 
 
 def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
@@ -82,6 +92,8 @@ def _lock_claimed(change: UnitOfWork, claimed: Sequence[MessageRow]) -> dict[int
         else:
             moved_on.append(message_id)
     change.catch_up()
+    if gone := [message for message in claimed if message.id not in current]:
+        lingering.remove(change, gone)
     return current | {message.id: message for message in change.locked(moved_on)}
 
 

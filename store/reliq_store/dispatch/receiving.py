@@ -5,7 +5,7 @@ from typing import NamedTuple
 from reliq_store.dispatch import timers
 from reliq_store.dispatch.claim import Claim, Claimant, claim
 from reliq_store.model import limits
-from reliq_store.model.errors import NotFound, RolledBack
+from reliq_store.model.errors import NotFound, RolledBack, StoreFailure
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME
@@ -45,9 +45,16 @@ def receive(
 
 def _look(change: UnitOfWork, queue: str, limit: int, lease: float, reference: str | None) -> _Look:
     wake_at = timers.sweep(change).next_at
+    if change.policy_requests:  # They are made after this commit, and a lease would be running.
+        return _Look([], 0)
     tx = tx_rows.use(change, reference) if reference is not None else None
     claimant = Claimant(new_token(), lease, runs_handlers=False, tx_id=tx.id if tx else None)
     claimed = claim(change, queue, claimant, min(limit, limits.OPERATIONS_PER_TRANSACTION + 1))
+    if claimed.unknown and not claimed.batches:
+        cause = (
+            f"queue {quoted(queue)} needs {' and '.join(claimed.unknown)}, which is unknown here"
+        )
+        raise StoreFailure(cause, remedy="upgrade reliq")
     claims = [first for first, *_ in claimed.batches]
     if tx:
         received = [Operation("receive", queue, each.message.id) for each in claims]

@@ -1,36 +1,18 @@
 """One tick of a worker's loop, as one commit: settle, renew, sweep and claim."""
 
-from bisect import bisect_right
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from reliq_store.dispatch import leases, timers, workers
-from reliq_store.dispatch.claim import Claim, Claimant, claim, routes
+from reliq_store.dispatch.claim import Claim, claim
 from reliq_store.dispatch.leases import Ending
+from reliq_store.dispatch.scope import Scope
 from reliq_store.messages import policy_requests, throttling
 from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
+from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
-from reliq_store.policy.effective import Policy
-from reliq_store.policy.handlers import Handler
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-
-
-class Scope(NamedTuple):
-    """What stays the same throughout a worker's life."""
-
-    identity: int
-    queues: Sequence[str]  # empty: all that have a handler or stored commands
-    slots: int
-    lease: float
-    environment: Container[str]  # the names of the variables that it has
-    handler: Handler | None = None
-    only: Collection[int] | None = None
-
-    def claimant(self, token: int = 0, busy: Collection[int] = ()) -> Claimant:
-        return Claimant(token, self.lease, handler=self.handler, only=self.only, busy=busy)
-
-    def lacks(self, policy: Policy) -> list[str]:
-        return [name for name in policy.secret_variables() if name not in self.environment]
 
 
 class TickRequest(NamedTuple):
@@ -58,7 +40,9 @@ class Tick:
         self.policy_requests: list[PolicyRequest] = []
         self.batches: list[list[Claim]] = []
         self.last_queue = ""
-        self.skipped: dict[str, list[str]] = {}  # queues with work, and the variables they lack
+        self.skipped: dict[
+            str, list[str]
+        ] = {}  # queues with work, and what the worker lacks for each
         self.more_is_due = False  # though it could not be claimed in this tick
         self.idle_seconds = 0.0  # until something is next due
         self.now = 0
@@ -66,10 +50,8 @@ class Tick:
 
 def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     tick = Tick()
-    served = served_queues(change, scope)
-    limited = [name for name in served if throttling.is_limited(change.queue_policy(name))]
-    # All at once, so in one order. Its own lock makes it wait out its own commit that is in doubt.
-    change.sql.lock([f"worker {scope.identity}", *(f"queue {name}" for name in limited)])
+    # Its own lock makes it wait out its own commit that is in doubt.
+    change.sql.lock([f"worker {scope.identity}", *_queue_locks(change, scope, request)])
     change.catch_up()
     tick.now = change.now
     for token in request.in_doubt:
@@ -79,16 +61,15 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
         tick.decided += filter(None, [policy_requests.answer(change, asked, reply, scope.handler)])
     # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
     if request.renew or (request.held and timers.next_timer(change) <= change.now):
-        leases.renew(change, request.held, scope.lease)
-        if scope.only is None:
-            workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
+        renew_leases(change, scope, request.held)
     tick.revoked = leases.revoked(change, request.held)
-    if request.free_policy_slots and _has_policy_requests(change):
+    if request.free_policy_slots and (asking := _with_policy_requests(change)):
+        own = [
+            n for n in asking if scope.serves(change, n) and not scope.lacks(change.queue_policy(n))
+        ]
         tick.policy_requests = policy_requests.take(
             change,
-            []
-            if request.is_leaving
-            else [n for n in served if not scope.lacks(change.queue_policy(n))],
+            [] if request.is_leaving else own,
             [*request.raised, *change.policy_requests],
             request.free_policy_slots,
             lambda policy: not scope.lacks(policy),
@@ -96,44 +77,38 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     policy_requests.keep_open(change, request.raised)
     swept = timers.sweep(change)
     tick.decided += swept.failed
-    wake_at = min([swept.next_at, *_fill_slots(change, scope, request, served, tick)])
+    wake_at = min([swept.next_at, *_fill_slots(change, scope, request, tick)])
     tick.more_is_due |= swept.more_is_due
     tick.idle_seconds = timers.seconds_until(change, wake_at)
     return tick
 
 
-def served_queues(view: Snapshot, scope: Scope) -> list[str]:
-    names = sorted(scope.queues) or [queue.name for queue in view.all_queues()]
-    claimant = scope.claimant()
-    return [name for name in names if routes(view, name, claimant)]
+def _queue_locks(change: UnitOfWork, scope: Scope, request: TickRequest) -> list[str]:
+    """Those that the tick is likely to need. Taking them together, in order, avoids deadlocks."""
+    if not change.sql.spans_hosts:
+        return []
+    names = {message.queue for message, _ in request.endings}
+    names.update(islice(scope.with_ready_work(change, request.after_queue), request.free_slots))
+    return [f"queue {name}" for name in names if throttling.is_limited(change.queue_policy(name))]
 
 
-def _has_policy_requests(view: Snapshot) -> bool:
-    return bool(view.sql.value("SELECT 1 FROM reliq_messages WHERE question = 'open' LIMIT 1"))
+def _with_policy_requests(view: Snapshot) -> set[str]:
+    query = f"SELECT queue FROM reliq_messages WHERE question = 'open' LIMIT {limits.BATCH}"
+    return {name for (name,) in view.sql.rows(query)}
 
 
-def _with_ready_work(view: Snapshot, names: list[str]) -> list[str]:
-    query = """SELECT given.value FROM unnest(?::text[]) AS given(value)
-               WHERE (SELECT id FROM reliq_messages
-                      WHERE state = 'ready' AND blocked = 0 AND queue = given.value
-                      ORDER BY lane, priority DESC, id LIMIT 1) IS NOT NULL"""
-    return sorted(name for (name,) in view.sql.rows(query, (names,)))
-
-
-def _fill_slots(
-    change: UnitOfWork, scope: Scope, request: TickRequest, served: list[str], tick: Tick
-) -> list[int]:
+def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Tick) -> list[int]:
     """Goes round the queues, from where the last tick stopped. Returns times to look again."""
     tick.last_queue = request.after_queue
     free = request.free_slots
     claimant = scope.claimant(request.token, {message.id for message in request.held})
-    # With one queue, the claim itself is as cheap as asking whether there is anything to claim.
-    is_plain = len(served) == 1 and not scope.lacks(change.queue_policy(served[0]))
-    names = served if is_plain or not free or not served else _with_ready_work(change, served)
-    start = bisect_right(names, request.after_queue)
-    waiting = names[start:] + names[:start]
+    unvisited = scope.with_ready_work(change, request.after_queue)
+    waiting: list[str] = []
     wake_times = []
-    while waiting and free:
+    while free:
+        waiting += islice(unvisited, max(0, free - len(waiting)))
+        if not waiting:
+            break
         share = max(1, free // len(waiting))
         name = waiting.pop(0)
         if missing := scope.lacks(change.queue_policy(name)):
@@ -141,6 +116,8 @@ def _fill_slots(
             continue
         claimed = claim(change, name, claimant, share, request.prefetch)
         tick.decided += claimed.rejected
+        if claimed.unknown:
+            tick.skipped[name] = list(claimed.unknown)
         if claimed.batches:
             tick.batches += claimed.batches
             tick.last_queue = name
@@ -154,3 +131,10 @@ def _fill_slots(
             tick.more_is_due = True
             wake_times.append(change.now)
     return wake_times
+
+
+def renew_leases(change: UnitOfWork, scope: Scope, held: Sequence[MessageRow]) -> None:
+    """It takes no lock that other work holds for long, so it can get through when a tick can't."""
+    leases.renew(change, held, scope.lease)
+    if scope.only is None:
+        workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)

@@ -1,7 +1,7 @@
 """Queues' settings, and the store's defaults, which are kept as one more queue's."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from reliq_store.model.errors import InvalidInput, NotFound
@@ -13,6 +13,8 @@ from reliq_store.policy.settings import SETTINGS, Settings, amended, flag_of
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
+CLAIMABLE = "state = 'ready' AND blocked = 0"
+
 
 def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None:
     if change.find_queue(name) is None:
@@ -21,6 +23,20 @@ def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None
     if has_commands and not change.queue(name).has_commands:
         change.sql.run("UPDATE reliq_queues SET has_commands = 1 WHERE name = ?", (name,))
         change.forget_queues()
+
+
+def with_messages(
+    view: Snapshot, indexed: str, *, after: str = "", start: str = ""
+) -> Iterator[str]:
+    """The queues that have messages in a partial index, in order, at one lookup each.
+
+    `indexed` is the condition of an index that begins with the queue.
+    """
+    comparison, name = (">=", start) if start else (">", after)
+    select = f"SELECT queue FROM reliq_messages WHERE {indexed} AND queue"
+    while name := view.sql.value(f"{select} {comparison} ? ORDER BY queue LIMIT 1", (name,)):
+        yield name
+        comparison = ">"
 
 
 def require(view: Snapshot, name: str) -> Queue:

@@ -10,7 +10,7 @@ from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DONE
 from reliq_store.model.text import quoted
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
 class Target(NamedTuple):
@@ -65,7 +65,10 @@ def refuse_if_in_transaction(message: MessageRow) -> None:
 def acknowledgeable(
     change: UnitOfWork, targets: Sequence[Target], missing_ok: bool, tx_id: int | None = None
 ) -> list[tuple[MessageRow, Target]]:
-    """The targets that an ack would change: not those done, or that `tx_id` will finish."""
+    """The targets that an ack would change: not those done, or that `tx_id` will finish.
+
+    With `tx_id`, also those that a transaction has already finished, as only one may.
+    """
     # Locked together, so in one order, whatever order they were named in.
     locked = {r.id: r for r in change.locked([target.id for target in targets if target.id])}
     found = {}
@@ -76,7 +79,11 @@ def acknowledgeable(
             if missing_ok:
                 continue
             raise
-        if message.state == DONE or (tx_id and message.tx_id == tx_id and message.attempts):
+        if message.state == DONE:
+            if tx_id and finishing_transaction(change, message) is not None:
+                found[message.id] = (message, target)
+            continue
+        if tx_id and message.tx_id == tx_id and message.attempts:
             continue
         refuse_if_in_transaction(message)
         if message.state == CANCELLED:
@@ -87,3 +94,11 @@ def acknowledgeable(
             )
         found[message.id] = (message, target)
     return list(found.values())
+
+
+def finishing_transaction(view: Snapshot, done: MessageRow) -> int | None:
+    query = """SELECT tx_id FROM reliq_journal
+               WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND state = 'done'
+               ORDER BY id + 0 DESC LIMIT 1"""
+    tx_id: int | None = view.sql.value(query, (done.id - limits.BATCH, done.id, done.id))
+    return tx_id

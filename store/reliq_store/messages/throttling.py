@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from reliq_store.messages import queues
+from reliq_store.messages import lingering, queues
+from reliq_store.messages.lingering import Lingering
 from reliq_store.model.times import END_OF_TIME, SECOND, micros, when
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import seconds_between_starts
@@ -54,6 +55,11 @@ def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Throttle | N
     return wanted, throttle
 
 
+def behind(handler: Lingering) -> Throttle:
+    why = f"it waits for the handler of message {handler.message_id} to exit"
+    return Throttle(why, handler.due_at, is_limit=True)
+
+
 def count_starts(change: UnitOfWork, name: str, starts: int) -> None:
     if starts and (rate := change.queue_policy(name).rate):
         next_start, spacing = _next_start(change, name, rate)
@@ -76,4 +82,4 @@ def _in_progress(view: Snapshot, name: str) -> tuple[int, int]:
     query = """SELECT (SELECT count(*) FROM reliq_messages WHERE state = 'running' AND queue = ?),
                       (SELECT count(*) FROM reliq_messages WHERE state = 'held' AND queue = ?)"""
     ((running, held),) = view.sql.rows(query, (name, name))
-    return running, held
+    return running + sum(each.queue == name for each in lingering.current(view)), held

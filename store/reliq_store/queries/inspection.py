@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reliq_store.dispatch import workers
-from reliq_store.messages import breakers, groups, queues, throttling
+from reliq_store.messages import breakers, groups, lingering, queues, throttling
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE, AttemptRow, MessageRow
@@ -156,6 +156,10 @@ def _throttles(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) 
         causes.append(
             f"it waits for message {groups.head_of(view, message.line)}, the head of {line}"
         )
+    if handler := lingering.holding_up(message, lingering.current(view)):
+        causes.append(throttling.behind(handler).why)
+    if policy.unknown:
+        causes.append(f"it needs {' and '.join(policy.unknown)}, which this reliq lacks")
     if queues.paused_until(view.queue(message.queue), view.now) == END_OF_TIME:
         resume = _remedies(view, message).resume
         causes.append(f"its queue is paused; it runs after {reliq} {resume}")

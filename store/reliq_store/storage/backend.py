@@ -96,6 +96,7 @@ class Backend(ABC):
     spans_hosts: bool
     format = 0  # as last seen, and likewise the number of migrations that have run
     migrations = 0
+    meta: Mapping[str, str]  # the rows of `reliq_meta`
     _adapt: Callable[[str], str] | None = None  # for queries, while migrations are pending
     exists = True  # False for the empty stand-in of a store that isn't there
 
@@ -211,6 +212,7 @@ class Backend(ABC):
         self._note_meta(dict(self.rows("SELECT name, value FROM reliq_meta")))
 
     def _note_meta(self, meta: Mapping[str, str]) -> None:
+        self.meta = meta
         self.format = int(meta.get("format", 0))
         self.migrations = int(meta.get("migrations", 1))
         self._adapt = None

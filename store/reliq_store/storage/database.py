@@ -4,7 +4,7 @@ import os
 import pwd
 import time
 from _thread import RLock
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
 
@@ -13,6 +13,7 @@ from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
 from reliq_store.storage import location as locations
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend
+from reliq_store.storage.sqlite.leases import LeaseKeeper
 from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
 
 P = ParamSpec("P")
@@ -50,6 +51,7 @@ class Database:
         self._one_thread = RLock()
         self._is_closed = self._is_closing = False
         self._close_pipe: tuple[int, int] | None = None
+        self._leases = LeaseKeeper(backend) if backend.exists and not backend.spans_hosts else None
 
     @classmethod
     def open(
@@ -120,13 +122,19 @@ class Database:
     ) -> Commit[T]:
         """For a caller that holds a lease, and so chooses how long to wait and when to ask."""
 
+        leases = self._leases
+
         def work() -> tuple[Commit[T], str | None]:
             began_at = time.monotonic()
             self.backend.check_format()
-            change = UnitOfWork(self.backend, self.clock, self.actor)
+            if leases:
+                leases.begin()
+            change = UnitOfWork(self.backend, self.clock, self.actor, leases)
             result = operation(change)
             change.run_deferred()
             change.write_journal()
+            if leases:
+                leases.before_commit()
             return Commit(result, began_at, change.policy_requests), change.upgrade
 
         patience = PATIENCE_SECONDS if patience is None else patience
@@ -136,12 +144,18 @@ class Database:
                 if self.backend.needs_migration:
                     self.backend.migrate(patience)
                 done, upgrade = self.backend.write(work, patience)
+                if leases:
+                    leases.after_commit()
         except Abort as abort:
             self.write(abort.instead)
             raise abort.error from None
         if upgrade:
             self.listener.on_upgrade(upgrade)
         return done
+
+    def leave_renewal(self, tokens: Sequence[int], seconds: float) -> bool:
+        """Renews these holders' leases without waiting to write. False if that can't be done."""
+        return bool(self._leases and self._leases.leave_renewal(tokens, seconds))
 
     def dry_run(self, operation: Callable[[UnitOfWork], T]) -> T:
         """What the operation would return. It leaves the store as it is, even if unmigrated."""

@@ -97,6 +97,17 @@ CREATE TABLE reliq_attempts (
     PRIMARY KEY (message_id, attempt)
 );
 
+-- Handlers that still run, although their attempt has ended.
+CREATE TABLE reliq_lingering (
+    message_id {int} NOT NULL,
+    token {int} NOT NULL,
+    queue TEXT NOT NULL,
+    group_id TEXT,
+    is_cancelled {int} NOT NULL,
+    due_at {int} NOT NULL,
+    PRIMARY KEY (message_id, token)
+);
+
 -- Keys that outlast their message.
 CREATE TABLE reliq_keys (
     queue TEXT NOT NULL,
@@ -140,7 +151,8 @@ CREATE TABLE reliq_transactions (
     timeout {int},
     created_at {int} NOT NULL,
     expires_at {int},
-    finished_at {int}
+    finished_at {int},
+    nested TEXT
 );
 CREATE INDEX reliq_open_transactions ON reliq_transactions (expires_at) WHERE finished_at IS NULL;
 CREATE INDEX reliq_ended_transactions ON reliq_transactions (finished_at)
@@ -169,6 +181,7 @@ CREATE TABLE reliq_tasks (
     lease_until {int},
     message_id {int}
 );
+CREATE INDEX reliq_task_leases ON reliq_tasks (lease_until) WHERE token IS NOT NULL;
 
 CREATE TABLE reliq_task_runs (
     task TEXT NOT NULL,

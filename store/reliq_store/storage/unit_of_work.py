@@ -10,12 +10,15 @@ from reliq_store.model.rows import MESSAGE_COLUMNS, Columns, MessageRow
 from reliq_store.model.states import Event, State, Transition, check_transition
 from reliq_store.policy.effective import Policy, resolve
 from reliq_store.storage.backend import Backend
+from reliq_store.storage.sqlite.leases import LeaseKeeper
 
 T = TypeVar("T")
 
 DEFAULTS = ""  # the name of the queue row that holds the store's defaults
 QUEUE_COLUMNS = "name, settings, paused_until, has_commands"
 
+# In microseconds; under the time that a holder of the shortest lease keeps to spare.
+_RENEWAL_SLACK = 5000
 _SELECT_MESSAGES = f"SELECT {', '.join(MESSAGE_COLUMNS)} FROM reliq_messages WHERE "
 _JOURNAL_COLUMNS = ("event", "queue", "first_id", "last_id", "state", "detail", "tx_id", "task")
 
@@ -91,13 +94,19 @@ class Snapshot:
 class UnitOfWork(Snapshot):
     """One commit in the making."""
 
-    def __init__(self, sql: Backend, clock: Callable[[], int], actor: str) -> None:
+    def __init__(
+        self, sql: Backend, clock: Callable[[], int], actor: str, leases: LeaseKeeper | None = None
+    ) -> None:
         super().__init__(sql, clock())
         self._clock = clock
+        self._leases = leases
+        self._renewed_at = 0
+        self._apply_renewals()
         self.actor = actor
         # For the caller to act on, once this has committed.
         self.policy_requests: list[int] = []
         self.upgrade: str | None = None  # what to tell the user of a new format
+        self.acting_for: int | None = None  # the transaction that the log credits, if no other
         self._deferred: dict[Callable[[UnitOfWork, list[Any]], None], list[Any]] = {}
         self._journal: list[tuple[Any, ...]] = []
         self._notifies = False
@@ -105,6 +114,13 @@ class UnitOfWork(Snapshot):
     def catch_up(self) -> None:
         """Call it after waiting for a lock: a lease or a rate must count from the wait's end."""
         self.now = max(self.now, self._clock())
+        self._apply_renewals()
+
+    def _apply_renewals(self) -> None:
+        """After reading the clock, so that none that was left before then is missed."""
+        if self._leases and self.now - self._renewed_at > _RENEWAL_SLACK:
+            self._renewed_at = self.now
+            self._leases.apply_renewals()
 
     def messages(self, condition: str, parameters: Sequence[Any] = ()) -> list[MessageRow]:
         found = super().messages(condition, parameters)
@@ -167,7 +183,9 @@ class UnitOfWork(Snapshot):
     ) -> None:
         self._notifies |= event != "claim"
         for first, last in _runs(ids):
-            self._journal.append((event, queue, first, last, state, detail, tx_id, None))
+            self._journal.append(
+                (event, queue, first, last, state, detail, tx_id or self.acting_for, None)
+            )
 
     def log(
         self,

@@ -1,5 +1,6 @@
 """Committing: everything that was staged takes effect at once, or nothing does."""
 
+import os
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -9,16 +10,18 @@ from reliq_store.messages.settle import settle
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, NotFound, OutcomeUnknown, RolledBack
 from reliq_store.model.outcomes import Outcome
+from reliq_store.model.states import DONE
 from reliq_store.model.text import storable
 from reliq_store.storage.backend import StatementFailed
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork, batches
 from reliq_store.transactions import tx_rows
-from reliq_store.transactions.rollback import drop_staged, end_attempts
+from reliq_store.transactions.rollback import drop_staged, interrupt_attempts
 from reliq_store.transactions.statements import decode_parameters
 from reliq_store.transactions.tx_rows import (
     COMMITTED,
     MARKED_ROLLBACK,
+    NESTED_VARIABLE,
     Operation,
     TransactionRow,
     doomed,
@@ -39,23 +42,37 @@ def apply_operations(change: UnitOfWork, tx: TransactionRow) -> None:
     tx_rows.require_open(change, tx)
     if tx.state == MARKED_ROLLBACK:
         raise doomed(tx, str(tx.reason))
+    # One that encloses the caller is the caller's own business.
+    if set((tx.nested or "").split()) - set(os.environ.get(NESTED_VARIABLE, "").split()):
+        raise doomed(tx, "a nested atomic was killed, or is still running")
     operations = tx_rows.operations_of(change, tx)
     _run_sql(change, tx, [op for op in operations if op.kind == "sql"])
     # What was received finishes first, so that a successor can take over its key or ack id.
     acknowledged = Outcome(outcomes.ACKNOWLEDGED)
     for ids in batches(tx_rows.message_ids(operations, "receive")):
         settle(change, [(message, acknowledged) for message in change.locked(ids)])
-    acks = [Target(op.message_id or 0, op.token) for op in operations if op.kind == "ack"]
-    try:
-        for targets in batches(acks):
-            found = receipts.acknowledgeable(change, targets, False, tx.id)
-            end_attempts(change, [(message, acknowledged) for message, _ in found])
-    except (Conflict, NotFound) as error:
-        raise doomed(tx, f"a staged ack no longer holds: {error}") from None
+    _apply_acks(change, tx, [op for op in operations if op.kind == "ack"])
     for ids in batches(tx_rows.message_ids(operations, "enqueue")):
         _publish(change, tx, ids)
     drop_staged(change, tx, operations, "on-rollback")
     tx_rows.close(change, tx, COMMITTED)
+
+
+def _apply_acks(change: UnitOfWork, tx: TransactionRow, acks: list[Operation]) -> None:
+    acknowledged = Outcome(outcomes.ACKNOWLEDGED)
+    targets = list(dict.fromkeys(Target(op.message_id or 0, op.token) for op in acks))
+    for batch in batches(targets):
+        change.write_journal()  # It tells which transaction finished a message.
+        try:
+            found = [m for m, _ in receipts.acknowledgeable(change, batch, False, tx.id)]
+        except (Conflict, NotFound) as error:
+            raise doomed(tx, f"a staged ack no longer holds: {error}") from None
+        for done in (message for message in found if message.state == DONE):
+            if (other := receipts.finishing_transaction(change, done)) != tx.id:
+                raise doomed(tx, f"tx-{other} has already acknowledged message {done.id}")
+        change.acting_for = tx.id
+        interrupt_attempts(change, [(m, acknowledged) for m in found if m.state != DONE])
+        change.acting_for = None
 
 
 def _run_sql(change: UnitOfWork, tx: TransactionRow, operations: list[Operation]) -> None:
@@ -91,7 +108,7 @@ def commit(database: Database, reference: str, owner: int | None = None) -> None
             if not database.write(_move_on, tx):
                 raise
     except OutcomeUnknown as error:
-        raise OutcomeUnknown(f"{error}", remedy=f"reliq commit {tx.name} finds out") from error
+        raise OutcomeUnknown(str(error), remedy=f"reliq commit {tx.name} finds out") from error
 
 
 def _lock(change: UnitOfWork, tx: TransactionRow) -> TransactionRow:

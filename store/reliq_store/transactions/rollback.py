@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from reliq_store.messages import admission
+from reliq_store.messages import admission, lingering
 from reliq_store.messages.removal import remove
 from reliq_store.messages.settle import settle
 from reliq_store.model import limits, outcomes
@@ -87,6 +87,12 @@ def end_attempts(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome
             reason = f"its attempt at message {message.id} ended: {outcome.fault or outcome.kind}"
             change.before_commit(roll_back_if_open, (message.tx_id, reason))
     settle(change, endings)
+
+
+def interrupt_attempts(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
+    """As `end_attempts`, by someone other than their worker, whose handlers may run on."""
+    lingering.add(change, endings)
+    end_attempts(change, endings)
 
 
 def roll_back_if_open(change: UnitOfWork, ids_and_reasons: list[tuple[int, str]]) -> None:

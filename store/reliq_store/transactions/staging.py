@@ -70,3 +70,20 @@ def touch(change: UnitOfWork, reference: str) -> tx_rows.TransactionRow:
     tx = tx_rows.use(change, reference)
     tx_rows.add_operations(change, tx, [])
     return tx
+
+
+def join(change: UnitOfWork, reference: str, word: str) -> tx_rows.TransactionRow:
+    """For a nested `atomic`. The transaction can't commit until that has called `leave`."""
+    tx = touch(change, reference)
+    _set_nested(change, tx, [*(tx.nested or "").split(), word])
+    return tx
+
+
+def leave(change: UnitOfWork, reference: str, word: str) -> None:
+    tx = tx_rows.find(change, reference, "FOR UPDATE")
+    _set_nested(change, tx, [each for each in (tx.nested or "").split() if each != word])
+
+
+def _set_nested(change: UnitOfWork, tx: tx_rows.TransactionRow, words: list[str]) -> None:
+    query = "UPDATE reliq_transactions SET nested = ? WHERE id = ?"
+    change.sql.run(query, (" ".join(words) or None, tx.id))

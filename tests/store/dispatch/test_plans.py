@@ -8,6 +8,7 @@ import pytest
 from reliq_store.dispatch import backlog, timers
 from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.claim import CANDIDATES
+from reliq_store.dispatch.scope import Scope
 from reliq_store.messages import queues
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -15,7 +16,7 @@ from reliq_store.model.rows import new_token
 from reliq_store.storage.sqlite.dialect import translate
 
 CROWD = 2000
-SCOPE = ticks.Scope(identity=1, queues=(), slots=1, lease=30, environment=())
+SCOPE = Scope(identity=1, queues=(), slots=1, lease=30, environment=())
 MESSAGES = "SELECT * FROM reliq_messages WHERE "
 HOT_QUERIES = [
     (MESSAGES + CANDIDATES, ("q", "", 10), {"reliq_claimable"}),
@@ -99,3 +100,11 @@ def test_a_crowd_changes_neither_plans_nor_work(store, database, statistics):
     assert steady_work(store, database) <= 1.2 * alone + 20
     for query, parameters, indexes in HOT_QUERIES:
         assert database.write(indexes_used, query, parameters) == indexes, query
+
+
+def test_idle_queues_add_no_work(store, database):
+    store.set_queue("q", handler="true")
+    alone = steady_work(store, database)
+    idle = [(f"{letter}{n}", '{"handler":["true","/"]}') for letter in "az" for n in range(500)]
+    database.write(lambda change: change.sql.insert("reliq_queues", ("name", "settings"), idle))
+    assert steady_work(store, database) <= 1.2 * alone + 20

@@ -14,6 +14,7 @@ from reliq_store.admin.transfer.progress import Progress
 from reliq_store.admin.transfer.reading import Entry, Header
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.storage import formats
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -87,6 +88,7 @@ def _check(view: Snapshot) -> None:
 
 
 def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progress) -> int:
+    formats.require(change, header.format, "this export")
     change.sql.lock_store()
     _require_empty(change)
     change.sql.run("DELETE FROM reliq_queues")

@@ -1,4 +1,4 @@
-"""Version 1 of the export format: each kind of record, and the columns that it stands for.
+"""The export format: each kind of record, and the columns that it stands for.
 
 The names on the left are a promise to files that users keep. When a column changes, map it here.
 """
@@ -13,7 +13,7 @@ from reliq_store.model.text import quoted
 from reliq_store.policy.settings import DELIVERIES
 from reliq_store.transactions.tx_rows import ACTIVE, COMMITTED, MARKED_ROLLBACK, ROLLED_BACK
 
-VERSION = 1
+VERSION = 2
 HEADER = "reliq-export"
 END = "end"
 
@@ -42,7 +42,9 @@ class Kind:
         *,
         key_length: int = 1,
         columns: dict[str, str] | None = None,
+        added: Sequence[str] = (),  # the columns that version 1 lacks
     ) -> None:
+        self.added = added
         self.name = name
         self.table = table
         self.fields = [Field(n.removesuffix("?"), t, n[-1] != "?") for n, t in fields.items()]
@@ -128,6 +130,7 @@ MESSAGE = Kind(
         "body": v.BYTES,
     },
     columns={"group": "group_name", "tx": "tx_id"},
+    added=["umask"],
 )
 
 ATTEMPT = Kind(
@@ -181,7 +184,9 @@ TRANSACTION = Kind(
         "created_at": v.TIME,
         "expires_at?": v.TIME,
         "finished_at?": v.TIME,
+        "nested?": v.TEXT,
     },
+    added=["nested"],
 )
 
 OPERATION = Kind(

@@ -9,6 +9,7 @@ from reliq_store.admin.transfer import kinds, values
 from reliq_store.admin.transfer.kinds import Kind
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, plural, quoted
+from reliq_store.storage.backend import FORMAT
 
 # Escaped, the longest statement that a transaction can stage still fits.
 _LONGEST_LINE = 200 << 20
@@ -17,6 +18,7 @@ _KINDS = {kind.name: kind for kind in kinds.KINDS}
 
 
 class Header(NamedTuple):
+    format: int  # of the store that it came from
     records: int
     last_ids: dict[str, int]  # by table
 
@@ -47,7 +49,8 @@ def read_header(stream: IO[bytes]) -> Header:
         if version <= kinds.VERSION:
             given = header["last_ids"]
             last_ids = {table: values.COUNT.load(given[n]) for n, table in kinds.NUMBERED.items()}
-            return Header(values.COUNT.load(header["records"]), last_ids)
+            store_format = values.whole(1, FORMAT).load(header.get("format", version))
+            return Header(store_format, values.COUNT.load(header["records"]), last_ids)
     except (InvalidInput, KeyError, TypeError):
         raise refusal(1, "the header needs a whole version, records and last_ids") from None
     raise InvalidInput(

@@ -4,11 +4,12 @@ import pytest
 
 from reliq_store import OutcomeUnknown, Store
 from reliq_store.dispatch import tick as ticks
+from reliq_store.dispatch.scope import Scope
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from support.proxy import AFTER, BEFORE, LATE
 
-SCOPE = ticks.Scope(identity=1, queues=["q"], slots=1, lease=300, environment=())
+SCOPE = Scope(identity=1, queues=["q"], slots=1, lease=300, environment=())
 
 
 @pytest.fixture

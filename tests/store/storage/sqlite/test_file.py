@@ -174,7 +174,6 @@ def test_a_worker_that_cant_record_a_result_exits_6_rather_than_try_later(
 
     monkeypatch.setattr(Runner, "start", start_and_lock)
     monkeypatch.setattr(loop, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(loop, "_TICK_PATIENCE", 0.1)
     with closing(other):
         options = ("--handler", "true", "--max-messages", 1, "--lease", "1s")
         assert "1 attempt ended" in inside("worker", "q", *options, status=6).err

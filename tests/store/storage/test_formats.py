@@ -1,0 +1,81 @@
+"""The format rises with the first use of a feature, and every write checks it."""
+
+import pytest
+
+from reliq_store import InvalidInput, StoreFailure
+from reliq_store.storage import formats
+from reliq_store.storage.backend import FORMAT
+from support.command import wait_until
+
+
+def format_of(database):
+    return database.read(
+        lambda v: v.sql.value("SELECT value FROM reliq_meta WHERE name = 'format'")
+    )
+
+
+def execute(store, statement, *parameters):
+    store._database.write(lambda change: change.sql.run(statement, parameters))
+
+
+def raise_beyond_this_release(store):
+    execute(store, "UPDATE reliq_meta SET value = ? WHERE name = 'format'", str(FORMAT + 1))
+
+
+def test_it_rises_with_the_write_that_needs_it_or_not_at_all(store, database, caplog):
+    def refused(change):
+        formats.require(change, 2, "a feature")
+        raise InvalidInput("no")
+
+    store.enqueue("q", "x", retries=3)
+    with pytest.raises(InvalidInput):
+        database.write(refused)
+    assert (format_of(database), caplog.text) == ("1", "")
+    for _ in range(2):
+        database.write(formats.require, 2, "a feature")
+    assert (format_of(database), caplog.text.count("now has format 2, for a feature")) == ("2", 1)
+
+
+def test_a_store_that_is_open_refuses_every_write_once_it_is_too_old(store):
+    store.enqueue("q", "x")
+    raise_beyond_this_release(store)
+    for write in (lambda: store.enqueue("q", "y"), lambda: store.receive("q"), store.transaction):
+        with pytest.raises(StoreFailure, match=f"has format {FORMAT + 1}.*upgrade reliq"):
+            write()
+
+
+def test_a_worker_that_has_become_too_old_stops_with_one_line(reliq_on_each):
+    reliq = reliq_on_each
+    store = reliq.store
+    worker = reliq.start("worker", "--lease", "1s")
+    wait_until(lambda: reliq.json("status")["workers"])
+    raise_beyond_this_release(store)
+    assert worker.wait() == 1
+    (line,) = worker.stderr.read().decode().splitlines()
+    assert line.endswith("upgrade reliq")
+
+
+@pytest.mark.parametrize(
+    "planting",
+    [
+        """UPDATE reliq_queues SET settings = '{"handler":["true","/"],"warp":9}'
+           WHERE name = 'a'""",
+        """UPDATE reliq_messages SET options = '{"warp":9}' WHERE queue = 'a'""",
+        """UPDATE reliq_queues SET settings = '{"handler":["true","/"],"tz":"Warp/Nine",
+           "downtime":["0 0 1 1 * for 1m"]}' WHERE name = 'a'""",
+    ],
+    ids=["a queue's option", "a message's option", "a time zone"],
+)
+def test_what_a_worker_does_not_know_stops_that_queue_alone(reliq_on_each, planting):
+    reliq, store = reliq_on_each, reliq_on_each.store
+    for queue in "ab":
+        store.set_queue(queue, handler="true")
+        store.enqueue_many(queue, ["x"] * 3)
+    execute(store, planting)
+    (line,) = reliq("worker", "--drain").err.splitlines()
+    assert "queue a" in line
+    assert "warp" in line.lower()
+    assert (store.count("a", state="ready"), store.count("b", state="done")) == (3, 3)
+    assert "queue a is unfinished" in reliq("worker", "--until-empty", status=75).err
+    assert "warp" in reliq.json("inspect", 1)["why"].lower()
+    reliq("status")
