@@ -13,7 +13,7 @@ from reliq_cli.arguments.options import (
 from reliq_cli.arguments.policies import (
     POLICY_OPTIONS,
 )
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction, warn_if_deaths_go_unheard
+from reliq_cli.commands.opening import open_admin, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import write_policy
 from reliq_store.api.admin import DEFAULTS, SettingsChange
@@ -43,7 +43,7 @@ def set_defaults(call: DefaultsSetCall) -> None:
         store.configure(change)
         for queue, conflict in store.conflicts().items():
             streams.complain(f"messages in {quoted(queue)} will die until it is fixed: {conflict}")
-        warn_if_deaths_go_unheard(store.database, call.policy.get("dead_to"))
+        warn_about_options(store.database, "", call.policy)
 
 
 class DefaultsShowCall(Call):

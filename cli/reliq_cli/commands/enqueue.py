@@ -18,7 +18,7 @@ from reliq_cli.arguments.options import (
     TxOption,
 )
 from reliq_cli.arguments.policies import MessageOptions
-from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
+from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import say, standard_input, write_stored_ids
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
@@ -140,7 +140,10 @@ class _Sender:
 
     def open(self) -> Database:
         database = open_store(self._call, create=self._tx is None)
-        warn_if_deaths_go_unheard(database, self._call.policy.get("dead_to"))
+        call = self._call
+        warn_about_options(
+            database, call.queue, call.policy, has_key=bool(call.key or call.key_field)
+        )
         return database
 
     def send(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> None:

@@ -12,7 +12,7 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import CMD
-from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
+from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.commands.storing import LEASE, StoringOptions, stored_command
 from reliq_cli.output.streams import say, write_stored_ids
 from reliq_cli.process.environment import of_command
@@ -145,7 +145,7 @@ def _register(call: OnceCall) -> int:
     options = call.policy | {"timeout": call.timeout}
     envelope = make_envelope(call.queue, options=options, command=stored)
     with open_store(call, create=True) as database:
-        warn_if_deaths_go_unheard(database, call.policy.get("dead_to"))
+        warn_about_options(database, call.queue, call.policy)
         at_once = call.in_background
         task = database.write(
             task_admin.register, call.task, call.version, envelope, due_now=at_once

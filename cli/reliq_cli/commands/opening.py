@@ -2,15 +2,18 @@
 
 import re
 import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
 from reliq_store.model.errors import Unavailable
-from reliq_store.model.text import quoted
+from reliq_store.model.rows import working_folder
+from reliq_store.model.text import quoted, to_json
+from reliq_store.policy.settings import parse_settings
 from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
-from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 if TYPE_CHECKING:
     from reliq_store.api.admin import AdminStore
@@ -70,11 +73,25 @@ def say_if_in_transaction(call: Call, verb: str) -> None:
         say(f"{verb} takes effect at once; it is not part of {tx}")
 
 
-def warn_if_deaths_go_unheard(database: Database, dead_to: object) -> None:
-    if dead_to and not database.read(Snapshot.queue_policy, str(dead_to)).handler:
+def warn_about_options(
+    database: Database, queue: str, given: Mapping[str, object], *, has_key: bool = True
+) -> None:
+    """Names each policy option of a call that can't do what was meant."""
+    if not given:
+        return
+    from reliq_store.policy import warnings
+
+    settings = parse_settings(given, working_folder, for_queue=True)
+    policy = database.read(Snapshot.queue_policy, queue, to_json(settings))
+    for text in warnings.about(settings, policy, has_key=has_key, for_queue=queue != DEFAULTS):
+        say(text)
+    if (
+        "dead_to" in settings
+        and not database.read(Snapshot.queue_policy, settings["dead_to"]).handler
+    ):
         say(
-            f"the queue {quoted(dead_to)} has no handler, so nobody will hear of a death; "
-            "give it one with reliq queue set, or receive from it"
+            f"the queue {quoted(settings['dead_to'])} has no handler, so nobody will hear of a "
+            "death; give it one with reliq queue set, or receive from it"
         )
 
 

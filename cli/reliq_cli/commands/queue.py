@@ -17,7 +17,7 @@ from reliq_cli.arguments.policies import (
     POLICY_OPTIONS,
     QUEUE_OPTIONS,
 )
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction, warn_if_deaths_go_unheard
+from reliq_cli.commands.opening import open_admin, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import QUEUES, queue_row, write_policy
 from reliq_cli.output.tables import write_list
@@ -53,7 +53,7 @@ def set_queue(call: QueueSetCall) -> None:
     say_if_in_transaction(call, "queue set")
     with open_admin(call, create=True) as store:
         store.configure(change)
-        warn_if_deaths_go_unheard(store.database, call.policy.get("dead_to"))
+        warn_about_options(store.database, call.queue, call.policy)
 
 
 class QueueShowCall(Call):

@@ -16,7 +16,7 @@ from reliq_cli.arguments.options import (
     parse_writable,
 )
 from reliq_cli.arguments.policies import MessageOptions
-from reliq_cli.commands.opening import open_store, warn_if_deaths_go_unheard
+from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.commands.storing import LEASE, StoringOptions, stored_command
 from reliq_cli.output.streams import complain, say, standard_input, write_stored_ids
 from reliq_cli.process import spawning
@@ -72,7 +72,7 @@ def run(call: RunCall) -> int:
     envelope = call.envelope(call.queue, stored_command(call, call.argv))
     draft = make_draft(_read_stdin(call), call.key, call.group, call.ack_id)
     with open_store(call, create=tx is None) as database:
-        warn_if_deaths_go_unheard(database, call.policy.get("dead_to"))
+        warn_about_options(database, call.queue, call.policy, has_key=bool(call.key))
         if tx is not None and call.on_rollback:
             message_id = database.write(staging.stage_compensation, tx, envelope, draft)
         elif call.later:

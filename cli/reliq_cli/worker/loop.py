@@ -34,7 +34,7 @@ from reliq_store.model.errors import (
 from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import Handler
-from reliq_store.storage.backend import PATIENCE_SECONDS
+from reliq_store.storage.backend import PATIENCE_SECONDS, Busy
 from reliq_store.storage.database import Commit, Database, T
 from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
@@ -309,7 +309,10 @@ class Worker:
             self._runner.renew(self._lease.ends)
 
     def _give_up_if_due(self, outage: Outage) -> None:
-        if self._runner.running or outage.seconds < self._patience():
+        is_worth_waiting = (
+            isinstance(outage.error, Busy) and not self._shutdown.has_stopped_handlers
+        )
+        if self._runner.running or is_worth_waiting or outage.seconds < self._patience():
             return
         if unrecorded := len(self._runner.endings):
             lost = f"{plural(unrecorded, 'attempt')} ended, but that may not be recorded"

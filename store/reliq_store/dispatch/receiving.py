@@ -51,9 +51,7 @@ def _look(change: UnitOfWork, queue: str, limit: int, lease: float, reference: s
     claimant = Claimant(new_token(), lease, runs_handlers=False, tx_id=tx.id if tx else None)
     claimed = claim(change, queue, claimant, min(limit, limits.OPERATIONS_PER_TRANSACTION + 1))
     if claimed.unknown and not claimed.batches:
-        cause = (
-            f"queue {quoted(queue)} needs {' and '.join(claimed.unknown)}, which is unknown here"
-        )
+        cause = f"queue {quoted(queue)} needs what is unknown here: {', '.join(claimed.unknown)}"
         raise StoreFailure(cause, remedy="upgrade reliq")
     claims = [first for first, *_ in claimed.batches]
     if tx:

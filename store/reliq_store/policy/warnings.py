@@ -1,7 +1,7 @@
 """Options that are valid, but that can't do what was probably meant."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from reliq_store.model.text import quoted
 from reliq_store.policy.effective import Policy
@@ -22,8 +22,16 @@ _NEEDS = {
 }
 
 
-def about_values(settings: Settings) -> Iterator[str]:
-    """For options in their stored form."""
+def about(given: Settings, policy: Policy, *, has_key: bool, for_queue: bool) -> Iterator[str]:
+    """`policy` is what results from the given options and those that they inherit."""
+    yield from _about_values(given)
+    if given.get("key_for") and not has_key:
+        yield "--key-for has no effect without a key"
+    if for_queue:  # A default may be meant for the queues that bring what it needs.
+        yield from _about_effect(given, policy)
+
+
+def _about_values(settings: Settings) -> Iterator[str]:
     for name in ("retry_on", "no_retry_on"):
         for pattern in settings.get(name, ()):
             if re.search(r"[\s,]", pattern) and not listed_faults(pattern):
@@ -44,13 +52,12 @@ def _handler_specs(settings: Settings) -> Iterator[str]:
             yield spec.partition("=")[2] if name == "alternate" else spec
 
 
-def about_effect(given: Mapping[str, object], policy: Policy) -> Iterator[str]:
-    """For the options just given, and the policy that results with what they inherit."""
+def _about_effect(given: Settings, policy: Policy) -> Iterator[str]:
     for name in given:
         flag = flag_of(name)
         if name in _NEEDS and not getattr(policy, _NEEDS[name]):
             yield f"{flag} has no effect without {flag_of(_NEEDS[name])}"
-        elif name in _RETRYING and policy.delivery == AT_MOST_ONCE and given[name] not in (0, "0"):
+        elif name in _RETRYING and policy.delivery == AT_MOST_ONCE and given[name]:
             yield f"{flag} has no effect, as at-most-once work is never retried"
         elif name in ("interval", "backoff", "max_interval") and policy.delays:
             yield f"{flag} has no effect, as --delays gives the waits"

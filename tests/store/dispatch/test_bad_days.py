@@ -36,7 +36,7 @@ def test_a_claim_that_stops_at_its_limit_of_bytes_goes_on_at_once(rig, store, mo
     monkeypatch.setattr(claiming, "_CLAIM_BYTES", 10)
     store.set_queue("q", handler="true")
     store.enqueue_many("q", ["8 bytes."] * 3)
-    tick = rig.turn(free_slots=3)
+    tick = rig.tick(free_slots=3)
     assert (len(tick.batches), tick.more_is_due, tick.idle_seconds) == (1, True, 0)
 
 

@@ -30,7 +30,7 @@ def test_nothing_that_it_excludes_starts_until_it_exits(rig, store, how, shared)
         store.replay(first, force=True)
     waiting = first if shared == "message" else store.enqueue("q", "next", group=group)
 
-    tick = rig.turn(free_slots=5)
+    tick = rig.tick(free_slots=5)
     assert (tick.batches, tick.more_is_due, store.receive("q")) == ([], True, [])
     assert "waits for" in rig.inspect(waiting).why
     rig.succeed(claim)
@@ -46,7 +46,7 @@ def test_it_lasts_while_its_worker_renews_it_and_holds_up_nothing_else(rig, stor
     rig.succeed(unrelated := rig.claim_one())
     assert unrelated.message.id == other
     rig.advance(LEASE - 1)
-    rig.turn(held=[claim.message], renew=True)
+    rig.tick(held=[claim.message], renew=True)
     rig.advance(LEASE - 1)
     assert rig.claim() == []
     rig.advance(2)

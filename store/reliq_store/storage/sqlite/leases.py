@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from reliq_store.model.times import SECOND, micros
 from reliq_store.storage.backend import Backend
-from reliq_store.storage.sqlite.gate import share_like_store
+from reliq_store.storage.sqlite.files import share_like_store
 
 # Each kind of lease: its table, the column for its end, that for its holder, and which rows count.
 _LEASES = (

@@ -54,10 +54,10 @@ def test_a_clock_that_is_an_hour_off_steals_no_lease_and_loses_none(reliq, host,
         lease="10m",
     )
 
-    # The same host does take the lease where its own clock is the one that counts.
+    # The same host does take the delayed message where its own clock is the one that counts.
     in_a_file = {"RELIQ_DB": str(tmp_path / "local.db")}
-    reliq.shell("reliq enqueue q body && reliq receive q --lease 10m", env=in_a_file)
-    assert reliq.shell("reliq receive q; reliq inspect 1", env=in_a_file | fast).out.count("crash")
+    reliq.shell("reliq enqueue q body --delay 30m", env=in_a_file)
+    assert reliq("receive", "q", "--raw", "--ack", env=in_a_file | fast).out == "body"
 
 
 def test_a_stored_command_stays_on_its_host_unless_any_host(reliq, host, tmp_path):

@@ -3,8 +3,9 @@ from reliq_store.model.times import SECOND
 from support.command import wait_until
 
 
-def test_a_lock_that_blocks_a_tick_costs_no_lease(reliq_on_each):
+def test_a_lock_that_blocks_a_tick_costs_no_lease(reliq_on_each, monkeypatch):
     reliq, store = reliq_on_each, reliq_on_each.store
+    monkeypatch.chdir(reliq.folder)
     wait = "touch $(cat); until [ -e stop$RELIQ_ID ]; do sleep 0.02; done"
     store.set_queue("q", handler=wait, delivery="at-most-once")
     store.enqueue("q", "grouped", group="g")
