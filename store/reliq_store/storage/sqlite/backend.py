@@ -149,8 +149,8 @@ class SqliteBackend(Backend):
 
         self._notifies = False
         result = self.exclusively(in_transaction, waiting)
-        if self._notifies and self.exists:
-            notify_all(self.name, but=self._notifier_of_thread.get(get_ident()))
+        if self._notifies and (listed := self._gate.fifos_at_leaving):
+            notify_all(self.name, listed, but=self._notifier_of_thread.get(get_ident()))
         return result
 
     def exclusively(self, work: Callable[[], T], patience: Patience | None = None) -> T:

@@ -69,9 +69,9 @@ class FifoNotifier(Fifo, Notifier):
         return self.descriptor
 
 
-def notify_all(store_path: str, but: str | None) -> None:
+def notify_all(store_path: str, listed: list[str], but: str | None) -> None:
     """Never fails: the commit has happened, and listeners poll as well."""
-    for name in names(store_path):
+    for name in listed:
         if name != but and not name.startswith("."):
             wake(store_path, name)
 

@@ -25,6 +25,7 @@ _FIRST_POLL_SECONDS = 0.002
 _TURN_SECONDS = 0.05  # how long the first waiter may leave a free gate before it is passed over
 _TURNSTILE_SECONDS = 0.01
 _HEARTBEAT_SECONDS = 0.25
+_NEVER = float("inf")
 
 
 class Gate:
@@ -32,7 +33,8 @@ class Gate:
         self._store_path = store_path
         self._path = store_path + "-gate"
         self._others_wait = False
-        self._turnstile_at = self._heartbeat_at = float("inf")
+        self.fifos_at_leaving: list[str] = []  # listeners' too, which spares a second listing
+        self._turnstile_at = self._heartbeat_at = _NEVER
 
     def enter(self, patience: Patience) -> int | None:
         """A descriptor to `leave` with, or None if `patience` ran out."""
@@ -54,9 +56,12 @@ class Gate:
         return gate
 
     def leave(self, gate: int) -> None:
-        self._heartbeat_at = float("inf")
+        self._heartbeat_at = _NEVER
         _release(gate)
-        self._others_wait = self._wake_first()
+        self.fifos_at_leaving = names = fifos.names(self._store_path)
+        self._others_wait = bool(names) and any(
+            fifos.wake(self._store_path, name) for name in _in_order(names)
+        )
 
     def heartbeat(self) -> None:
         """The holder calls it as it works, to show waiters that it is not suspended."""
@@ -102,10 +107,7 @@ class Gate:
             fifo.close()
 
     def _waiters(self) -> list[str]:
-        return sorted(name for name in fifos.names(self._store_path) if name.startswith(_WAITER))
-
-    def _wake_first(self) -> bool:
-        return any(fifos.wake(self._store_path, name) for name in self._waiters())
+        return _in_order(fifos.names(self._store_path))
 
     def _progress(self) -> list[int]:
         """Changes while the holder works. A commit or checkpoint shows only in what it writes."""
@@ -123,7 +125,7 @@ class Gate:
             _release(turnstile)
             if not is_free:
                 time.sleep(_FIRST_POLL_SECONDS)
-        self._turnstile_at = float("inf")
+        self._turnstile_at = _NEVER
 
     def _open(self) -> int:
         try:
@@ -132,6 +134,10 @@ class Gate:
             descriptor = os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o600)
             share_like_store(self._path, self._store_path)
             return descriptor
+
+
+def _in_order(names: list[str]) -> list[str]:
+    return sorted(name for name in names if name.startswith(_WAITER))
 
 
 def _try(lock: int) -> bool:
