@@ -1,5 +1,6 @@
 """A real HTTP server on the loopback interface, which answers as a test tells it to."""
 
+import select
 import socket
 import ssl
 import threading
@@ -53,6 +54,22 @@ def endless(start, piece, pause=0.0):
     return send
 
 
+def held_until(event, reply=Reply()):  # noqa: B008
+    """A reply that waits for a threading.Event."""
+    return lambda connection: event.wait() and reply(connection)
+
+
+def tunnel(connection):
+    """A proxy's reply to CONNECT. Whatever host is named, it leads to that port on loopback."""
+    port = int(connection.path.rpartition(":")[2])
+    connection.close_connection = True
+    with socket.create_connection(("127.0.0.1", port)) as origin:
+        connection.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        other_end = {origin: connection.connection, connection.connection: origin}
+        while data := (source := select.select([*other_end], [], [])[0][0]).recv(1 << 16):
+            other_end[source].sendall(data)
+
+
 SLOW_HEADERS = endless(b"HTTP/1.1 200 OK\r\nX-Slow: ", b"x", 0.02)
 SLOW_BODY = endless(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n", b"x", 0.02)
 
@@ -71,7 +88,7 @@ class _Connection(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         self.server.respond(request)(self)
 
-    do_GET = do_POST
+    do_GET = do_CONNECT = do_POST
 
     def log_message(self, *_):
         pass

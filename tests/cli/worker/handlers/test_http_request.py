@@ -3,7 +3,9 @@
 import base64
 import gzip
 import json
+import os
 import socket
+import ssl
 import threading
 import time
 import tracemalloc
@@ -12,15 +14,16 @@ from urllib.parse import quote
 
 import pytest
 import trustme
+from cryptography import x509
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from standardwebhooks import Webhook
 
-from reliq_cli.worker.handlers import http
+from reliq_cli.worker.handlers import http, http_connections
 from reliq_cli.worker.handlers.http_connections import Connections
 from reliq_cli.worker.handlers.http_secrets import Secrets
 from reliq_store.model.outcomes import FAILED, SUCCEEDED
-from support.server import SLOW_BODY, SLOW_HEADERS, Reply, Server, endless, raw
+from support.server import SLOW_BODY, SLOW_HEADERS, Reply, Server, endless, raw, tunnel
 
 KEY = "whsec_" + base64.b64encode(bytes(range(200, 232))).decode()
 OLD_KEY = "whsec_" + base64.b64encode(b"o" * 25).decode().rstrip("=")
@@ -282,3 +285,128 @@ def test_any_response_is_an_outcome(server, status_line, fragments):
     assert (outcome.kind == SUCCEEDED) == (outcome.fault is None)
     assert outcome.fault != "timeout"
     assert len(outcome.stdout) <= 50
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with Server().start() as started:
+        yield started
+
+
+def with_password(url):
+    return url.replace("://", "://user:p%40ss-4711@")
+
+
+BASIC = base64.b64encode(b"user:p@ss-4711").decode()
+
+
+def test_a_proxy_forwards_http_and_its_password_stays_hidden(server, proxy, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", with_password(proxy.url))
+    proxy.answer(Reply(407, f"not p@ss-4711 or {BASIC}".encode()), Reply())
+    refused = post(f"{server.url}/in?a=1#part", proxy="env")
+    post(server.url, proxy=proxy.url)
+
+    from_env, named = proxy.requests
+    assert from_env.path == f"{server.url}/in?a=1"
+    assert from_env.headers["Host"] == server.url.removeprefix("http://")
+    assert from_env.headers["Proxy-Authorization"] == f"Basic {BASIC}"
+    assert "Proxy-Authorization" not in named.headers
+    assert refused.stderr.endswith(b"not [secret] or [secret]")
+    assert server.requests == []
+
+
+def test_no_proxy_exempts_a_host(server, proxy, monkeypatch):
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("NO_PROXY", "other.invalid, 127.0.0.1")
+    post(server.url, proxy="env")
+    assert (len(server.requests), proxy.requests) == (1, [])
+
+
+@pytest.mark.parametrize("proxy_speaks_tls", [False, True])
+@pytest.mark.usefixtures("proxy")
+def test_https_goes_through_a_tunnel(monkeypatch, proxy_speaks_tls):
+    authority, connections = trustme.CA(), Connections()
+    authority.configure_trust(connections.tls)
+    certificate = authority.issue_cert("127.0.0.1")
+    with (
+        Server(certificate).start() as origin,
+        Server(certificate if proxy_speaks_tls else None).start() as proxy,
+    ):
+        monkeypatch.setenv("https_proxy", with_password(proxy.url))
+        proxy.answer(raw(b"HTTP/1.1 407 not p@ss-4711\r\n\r\n"), tunnel)
+        refused, *sent = (post(origin.url, connections=connections, proxy="env") for _ in range(3))
+        connections.close_stale(0)
+
+    assert refused.fault == "net:proxy"
+    assert refused.stderr == b"the proxy refused to connect, with HTTP 407\n"
+    assert [outcome.kind for outcome in sent] == [SUCCEEDED] * 2
+    assert [r.headers["Proxy-Authorization"] for r in proxy.requests] == [f"Basic {BASIC}"] * 2
+    assert [r.headers["Proxy-Authorization"] for r in origin.requests] == [None] * 2
+
+
+def test_a_proxy_that_is_down_or_malformed_is_named(server, proxy, monkeypatch):
+    with Server() as down:
+        assert b"could not reach the proxy" in post(server.url, proxy=down.url).stderr
+    monkeypatch.setenv("http_proxy", "socks5://user:hunter2@127.0.0.1:1")
+    outcome = post(server.url, proxy="env")
+    assert outcome.fault == "config"
+    assert outcome.stderr == b"$http_proxy must be an http:// or https:// URL\n"
+
+
+def resolve_to(monkeypatch, *addresses):
+    asked = []
+
+    def getaddrinfo(host, *_):
+        asked.append(host)
+        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", address) for address in addresses]
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    return asked
+
+
+def test_an_address_that_never_answers_leaves_time_for_the_next(server, monkeypatch):
+    monkeypatch.setattr(http_connections, "_CONNECT_SECONDS", 0.2)
+    # Once a listener's backlog is full, further connections get no answer.
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as silent,
+        socket.create_connection(silent.getsockname()),
+    ):
+        resolve_to(monkeypatch, silent.getsockname(), server.socket.getsockname())
+        assert post("http://two.invalid/", timeout=20).kind == SUCCEEDED
+
+
+def test_an_international_name_is_looked_up_and_sent_in_ascii(server, monkeypatch):
+    asked = resolve_to(monkeypatch, server.socket.getsockname())
+    assert post("http://Straße.invalid/é").kind == SUCCEEDED
+    [request] = server.requests
+    assert asked == [request.headers["Host"]] == ["xn--strae-oqa.invalid"]
+    assert request.path == "/%C3%A9"
+
+
+def test_a_connection_that_has_been_idle_for_long_is_not_reused(server, monkeypatch):
+    post(server.url)
+    now = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: now() + http_connections.IDLE_SECONDS)
+    post(server.url)
+    monkeypatch.undo()
+    assert len({request.client_port for request in server.requests}) == 2
+    CONNECTIONS.close_stale(-2 * http_connections.IDLE_SECONDS)
+
+
+def test_an_authority_without_key_usage_gets_the_remedy(monkeypatch):
+    add = x509.CertificateBuilder.add_extension
+
+    def add_but_key_usage(builder, extension, critical):
+        skips = isinstance(extension, x509.KeyUsage)
+        return builder if skips else add(builder, extension, critical)
+
+    monkeypatch.setattr(x509.CertificateBuilder, "add_extension", add_but_key_usage)
+    authority, connections = trustme.CA(), Connections()
+    authority.configure_trust(connections.tls)
+    connections.tls.verify_flags |= ssl.VERIFY_X509_STRICT  # as from Python 3.13
+    with Server(authority.issue_cert("127.0.0.1")).start() as server:
+        outcome = post(server.url, connections=connections)
+    assert outcome.fault == "net:tls"
+    assert b"keyUsage=keyCertSign" in outcome.stderr

@@ -1,10 +1,12 @@
 """`python:` handlers, and what one message's trouble costs the others."""
 
 import json
+import signal
 from collections import Counter
 
 import pytest
 
+from reliq_cli.worker.handlers import pool
 from support.attempts import faults, history, state
 from support.command import is_alive, wait_until
 
@@ -174,3 +176,44 @@ def test_a_generator_has_not_run_and_so_has_not_succeeded(reliq, jobs):
     [message] = jobs("(print(n) for n in range(3))")
     reliq("worker", "--drain")
     assert faults(reliq, message) == ["python:TypeError"]
+
+
+def test_what_a_failed_call_started_is_gone_before_its_retry(reliq, jobs):
+    leave = "os.system('sleep 600 & echo $! > pid') or int('x')"
+    check = "os.popen('ps -o stat= -p $(cat pid)').read().strip().strip('Z')"
+    [message] = jobs(f"({leave}) if message.attempt == 1 else {check}", interval=0)
+    reliq("worker", "--until-empty")
+    failed, retried = history(reliq, message)
+    assert (failed.fault, retried.fault) == ("python:ValueError", None)
+    assert b"left processes running" in failed.stderr
+    assert not retried.stdout
+
+
+def test_a_failure_that_leaves_nothing_running_keeps_its_host(reliq, jobs):
+    before, _, after = jobs("os.getpid()", "os.system('true') or int('x')", "os.getpid()")
+    reliq("worker", "--drain")
+    assert history(reliq, before)[0].stdout == history(reliq, after)[0].stdout
+
+
+def test_a_timeout_holds_while_the_worker_is_suspended(reliq, jobs):
+    [message] = jobs("hang()", timeout="1s")
+    worker = reliq.start("worker", "--drain", "--lease", "1h")
+    pid_file = reliq.folder / "pid"
+    host = int(wait_until(lambda: pid_file.exists() and pid_file.read_text()))
+    worker.send_signal(signal.SIGSTOP)
+    wait_until(lambda: not is_alive(host))
+    worker.send_signal(signal.SIGCONT)
+    assert (worker.wait(), faults(reliq, message)) == (0, ["timeout"])
+
+
+def test_surplus_idle_hosts_exit_in_good_order(reliq, inside, monkeypatch):
+    monkeypatch.setattr(pool, "_SPARE_HOSTS", [(0, 0)])
+    monkeypatch.setattr(pool, "_EVICTION_SECONDS", 0)
+    for name in "ab":
+        farewell = f"import atexit\natexit.register(open, '{name}.exited', 'w')\n"
+        (reliq.folder / f"{name}.py").write_text(farewell + "def run(message): pass\n")
+        reliq.store.set_queue(name, handler=f"python:{name}:run")
+    reliq.store.set_queue("c", handler="until [ -e a.exited ]; do sleep 0.02; done; ls *.exited")
+    *_, last = (reliq.store.enqueue(name, "x", timeout=20) for name in "abc")
+    inside("worker", "--drain")
+    assert history(reliq, last)[0].stdout == b"a.exited\n"
