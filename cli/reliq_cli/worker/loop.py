@@ -285,6 +285,8 @@ class Worker:
     def _back_off(self, error: ReliqError, tried_at: float) -> None:
         outage = self._outage = self._outage or Outage(error)
         outage.note(error, tried_at)
+        if shortage.of_descriptors():  # The store may need one that an idle host has.
+            self._pool.retire_idle_hosts()
         if outage.is_worth_logging:
             self._log.trouble(error)
         self._tick_at = time.monotonic() + outage.pause(self._plan.lease)

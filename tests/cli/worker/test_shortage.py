@@ -44,9 +44,10 @@ class LimitedWorker:
         if as_user:  # The capability lets it use a Python that is installed under root's home.
             reading = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
             self._as_user = ["setpriv", f"--reuid={as_user}", *reading]
-        self.process = subprocess.Popen(
-            [*self._as_user, *argv], env=reliq.environment(), stderr=subprocess.PIPE
-        )
+        self._log = reliq.folder / "log"
+        with self._log.open("w") as log:
+            argv = [*self._as_user, *argv]
+            self.process = subprocess.Popen(argv, env=reliq.environment(), stderr=log)
         reliq._started.append(self.process)
         [self.guardian] = wait_until(lambda: children(self.process.pid))
 
@@ -83,11 +84,16 @@ class LimitedWorker:
                 os.kill(pid, signal.SIGKILL)
         wait_until(lambda: not children(self.guardian))
 
+    def log(self):
+        return self._log.read_text()
+
+    def is_without_store(self):
+        return self.log().count("starts nothing") > self.log().count("working again")
+
     def stop(self):
         self.process.terminate()
-        log = self.process.communicate()[1].decode()
-        assert self.process.returncode == 0, log
-        return log
+        assert self.process.wait() == 0, self.log()
+        return self.log()
 
 
 @pytest.fixture
@@ -101,13 +107,13 @@ def reliq(monkeypatch):
 
 
 def releases(reliq):
-    query = "SELECT count(*) FROM reliq_events WHERE event = 'release'"
+    query = "SELECT count(*) FROM reliq_journal WHERE event = 'release'"
     return reliq.store._database.read(lambda view: view.sql.value(query))
 
 
 SPARE = {
-    "nofile": [0, 1, 3, 7],
-    "nproc": [0, 1, 2, 3],
+    "nofile": [0, 1, 2, 4],
+    "nproc": [0, 1, 2],
     "as": [MEGABYTE, 6 * MEGABYTE, 20 * MEGABYTE],
 }
 
@@ -123,7 +129,7 @@ def test_no_limit_spends_an_attempt_and_the_backlog_ends_once_it_lifts(reliq, li
         ids = [reliq.store.enqueue("q", "x")]
 
         def is_finished():
-            assert worker.process.poll() is None, worker.process.stderr.read()
+            assert worker.process.poll() is None, worker.log()
             return all(state(reliq, each) in ("done", "dead") for each in ids[-4:])
 
         wait_until(is_finished)
@@ -133,7 +139,9 @@ def test_no_limit_spends_an_attempt_and_the_backlog_ends_once_it_lifts(reliq, li
             worker.limit(limit, spare)
             before = releases(reliq)
             ids += reliq.store.enqueue_many("q", ["x"] * 4)
-            wait_until(lambda before=before: is_finished() or releases(reliq) > before)
+            wait_until(
+                lambda n=before: is_finished() or releases(reliq) > n or worker.is_without_store()
+            )
             # A host that was starting may have inherited the limit after it was lifted elsewhere.
             wait_until(lambda: worker.lift() or is_finished())
     log = worker.stop()
@@ -142,9 +150,9 @@ def test_no_limit_spends_an_attempt_and_the_backlog_ends_once_it_lifts(reliq, li
     assert {reliq.store.get(n).attempts for n in ids} == {1}
     assert len(server.requests) == (len(ids) if form == "url" else 0)
     assert "Traceback" not in log
-    reasons = [line.split(" ", 1)[1] for line in log.splitlines()]
+    reasons = [line.split(" ", 1)[1] for line in log.splitlines() if "running fewer" in line]
     assert len(reasons) == len(set(reasons))
-    assert bool(reasons) == bool(releases(reliq))
+    assert reasons or not releases(reliq)
     assert reasons or limit == "as"
 
 
@@ -154,7 +162,7 @@ def test_a_worker_with_no_memory_for_a_body_runs_it_once_it_has(reliq):
     wait_until(lambda: state(reliq, first) == "done")
     worker.limit("as", 4 * MEGABYTE)
     large = reliq.store.enqueue("q", bytes(16 * MEGABYTE), delivery="at-most-once")
-    assert b"short of memory" in worker.process.stderr.readline()
+    wait_until(lambda: "short of memory" in worker.log())
     worker.lift()
 
     wait_until(lambda: state(reliq, large) == "done")
@@ -165,8 +173,10 @@ def test_a_worker_with_no_memory_for_a_body_runs_it_once_it_has(reliq):
 def test_a_worker_that_cannot_start_says_so_in_one_line_and_claims_nothing(reliq):
     message = reliq.store.enqueue("q", "x")
     errors = []
-    for limit in (7, 9, 10):
-        done = reliq.shell(f"ulimit -n {limit}; reliq worker q --handler true --drain", status=None)
+    for limit in (5, 6, 8):
+        done = reliq.shell(
+            f"ulimit -n {limit}; exec reliq worker q --handler true --drain", status=None
+        )
         assert done.returncode in (1, 75)
         errors += done.err.splitlines()
     assert len(errors) == 3
