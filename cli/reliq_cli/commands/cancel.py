@@ -36,7 +36,7 @@ def cancel(call: CancelCall) -> int:
     also dismisses dead messages. reliq replay brings a cancelled message back.
 
     It prints the ids. If any is done or in a transaction, it names it, cancels the rest, and
-    exits 4.
+    exits 4. --json prints one object instead, with ids, skipped and dry_run.
     """
     call.require_choice(call.ids, call.all)
     say_if_in_transaction(call, "cancel")

@@ -20,7 +20,7 @@ from reliq_cli.arguments.options import (
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.output.progress import Progress
-from reliq_cli.output.streams import say, standard_input, write_stored_ids
+from reliq_cli.output.streams import json_text, say, standard_input, write_stored_ids
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.messages.enqueue import Enqueued
 from reliq_store.model import limits
@@ -52,6 +52,7 @@ class EnqueueCall(TxOption, BulkOptions, MessageOptions):
     body = optional("BODY", "The message. Default: --file, else stdin.", os.fsencode)
     file = option("--file", "PATH", "Read the body, or the items, from this file; - is stdin.", str)
     allow_empty = switch("--allow-empty", "Store an empty body if stdin is empty.")
+    json = switch("--json", "Print the ids as JSON, with the number of duplicates.")
 
 
 @command(
@@ -75,6 +76,7 @@ def enqueue(call: EnqueueCall) -> None:
     In a transaction the messages are staged, and appear when it commits.
     """
     _check_combination(call)
+    _say_what_is_ignored(call)
     sender = _Sender(call)
     if call.each is not None:
         _enqueue_each(call, call.each, sender)
@@ -104,6 +106,13 @@ def _check_combination(call: EnqueueCall) -> None:
         raise InvalidInput(
             "--group and --group-field both give the group", remedy="drop one of them"
         )
+
+
+def _say_what_is_ignored(call: EnqueueCall) -> None:
+    if "key_for" in call.policy and call.key is None and call.key_field is None:
+        say("--key-for is ignored without --key or --key-field")
+    if call.allow_empty and call.each is not None:
+        say("--allow-empty is ignored with --each, which skips empty items")
 
 
 def _input(call: EnqueueCall) -> AbstractContextManager[BinaryIO]:
@@ -156,7 +165,10 @@ class _Sender:
         ids, duplicates = enqueued
         self.items += len(ids)
         self.duplicates += duplicates
-        write_stored_ids(ids, self.items)
+        if self._call.json:
+            write_stored_ids([json_text({"ids": ids, "duplicates": duplicates})], self.items)
+        else:
+            write_stored_ids(ids, self.items)
 
 
 def _enqueue_each(call: EnqueueCall, form: str, sender: _Sender) -> None:
@@ -187,6 +199,16 @@ def _enqueue_each(call: EnqueueCall, form: str, sender: _Sender) -> None:
         say(f"stored {stored:,}, and skipped {plural(sender.duplicates, 'duplicate')}")
 
 
+class _CountingSpool(Spool):
+    taken = 0
+
+    def __iter__(self) -> Iterator[list[Draft]]:
+        self.taken = 0
+        for chunk in super().__iter__():
+            yield chunk
+            self.taken += len(chunk)
+
+
 def _send_all_or_nothing(sender: _Sender, drafts: Iterator[Draft]) -> None:
     def counted(progress: Progress) -> Iterator[Draft]:
         for draft in drafts:
@@ -195,14 +217,12 @@ def _send_all_or_nothing(sender: _Sender, drafts: Iterator[Draft]) -> None:
 
     with (
         Progress("reading") as progress,
-        Spool(counted(progress) if progress.is_wanted else drafts) as spool,
+        _CountingSpool(counted(progress) if progress.is_wanted else drafts) as spool,
     ):
         progress.hide()  # Opening the store may have something to say.
         with sender.open() as database:
-            # Drawing can block on a stopped terminal, so none is done while other writers wait.
-            progress.announce("storing")
-            enqueued = sender.store(database, spool)
-            progress.hide()
+            with progress.following("storing", lambda: spool.taken, spool.count):
+                enqueued = sender.store(database, spool)
             sender.report(enqueued)
 
 

@@ -18,19 +18,22 @@ from reliq_cli.arguments.options import (
     parse_count,
     parse_writable,
 )
-from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.opening import CommandListener, command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
 from reliq_store.dispatch import acks, receiving
 from reliq_store.dispatch.claim import Claim
+from reliq_store.messages import queues, throttling
 from reliq_store.messages.receipts import Target
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound, ReliqError
+from reliq_store.model.findings import as_argument
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import plural, quoted
-from reliq_store.model.times import parse_duration, parse_positive_duration
+from reliq_store.model.times import END_OF_TIME, parse_duration, parse_positive_duration
 from reliq_store.storage.database import Database, record_ending
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.waiter import Deadline
 from reliq_store.transactions import staging
 
 _NOTHING_THERE = 3
@@ -43,7 +46,7 @@ def _parse_wait(text: str) -> float | None:
 class ReceiveCall(TxOption):
     queue = QUEUE
     limit = option("--limit", "N", "Take up to this many.", parse_count, short="-n", default="1")
-    lease = option("--lease", "DUR", "How long it is yours.", parse_positive_duration, default="5m")
+    lease = option("--lease", "DUR", "How long it is yours. Default: 5m.", parse_positive_duration)
     wait = option("--wait", "DUR|forever", "Wait for the first message.", _parse_wait, default="0")
     ack = switch("--ack", "Acknowledge each message once it is printed.")
     raw = switch("--raw", "Print only the body. Needs --ack or a transaction.")
@@ -65,7 +68,8 @@ def receive(call: ReceiveCall) -> int:
     """Lease the next message and print it.
 
     It prints a line of JSON with a receipt, for reliq ack, nack or extend. If the lease ends first,
-    that is the fault crash, and the policy applies. Exit 3 if there is no message.
+    that is the fault crash, and the policy applies. Exit 3 if there is no message. --wait
+    also outlasts an outage of the store; exit 75 if it is still out of reach at the end.
 
     In a transaction the message is held instead: commit acknowledges it, and rollback returns it.
 
@@ -74,16 +78,35 @@ def receive(call: ReceiveCall) -> int:
     """
     tx = call.transaction()
     _check_combination(call, tx)
+    if tx is not None and call.lease is not None:
+        streams.say(f"--lease is ignored in {tx}, which holds a message until it ends")
+    lease = call.lease or receiving.DEFAULT_LEASE
+    deadline, listener = Deadline(call.wait), CommandListener()
     # One that waits must open the real store, where the first message will arrive.
-    with open_store(call, create=call.wait != 0 and tx is None) as database:
-        messages = receiving.receive(
-            database, call.queue, limit=call.limit, lease=call.lease, wait=call.wait, tx=tx
-        )
-        if not messages:
-            streams.say(f"no message is ready in {quoted(call.queue)}")
-            return _NOTHING_THERE
-        _hand_over(call, database, tx, messages)
-    return 0
+    create = call.wait != 0 and tx is None
+    with deadline.outlast(lambda: open_store(call, create=create), listener) as database:
+
+        def take() -> list[Claim]:
+            return receiving.receive(
+                database, call.queue, limit=call.limit, lease=lease, wait=deadline.left(), tx=tx
+            )
+
+        if messages := deadline.outlast(take, listener):
+            _hand_over(call, database, tx, messages)
+            return 0
+        if not streams.quiet:
+            streams.say(database.read(_why_nothing, call))
+    return _NOTHING_THERE
+
+
+def _why_nothing(view: Snapshot, call: ReceiveCall) -> str:
+    none = f"no message can be received from {quoted(call.queue)}"
+    if queues.paused_until(view.queue(call.queue), view.now) == END_OF_TIME:
+        resume = f"{command_prefix(call)} queue resume {as_argument(call.queue)}"
+        return f"{none}, as it is paused; to go on: {resume}"
+    if throttle := throttling.allowance(view, call.queue, 1)[1]:
+        return f"{none}: {throttle.why}"
+    return f"no message is ready in {quoted(call.queue)}"
 
 
 def _check_combination(call: ReceiveCall, tx: str | None) -> None:

@@ -52,6 +52,7 @@ def replay(call: ReplayCall) -> int:
     --state, and --all, mean the dead ones.
 
     It prints the ids. If it must skip any, it names them, replays the rest, and exits 4.
+    --json prints one object instead, with ids, skipped and dry_run.
     """
     call.require_choice(call.ids, call.all)
     if call.run and call.dry_run:

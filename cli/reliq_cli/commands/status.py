@@ -111,7 +111,7 @@ def _write(call: StatusCall, seen: Status, form: str) -> None:
     else:
         from reliq_cli.output.status_screen import screen
 
-        spans.write(screen(seen, command_prefix(call), spans.width()))
+        spans.write(screen(seen, command_prefix(call), call.queue, spans.width()))
 
 
 def _watch(call: StatusCall, store: AdminStore, form: str) -> None:

@@ -38,9 +38,12 @@ def wait(call: WaitCall) -> int:
     """Block until messages are finished.
 
     Exit 0 if all are done, and 1 if any is dead or cancelled. It runs nothing: a worker must.
+    It outlasts an outage of the store, until its own timeout.
 
     It waits for the messages that match when it starts, which with no ids or selector is all of
     them. That includes those that died long ago; --since leaves them out.
+
+    --json prints ok, the number of messages, those that failed, and the ids of the unfinished.
     """
     latest = None
 

@@ -62,10 +62,9 @@ def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
     texts = decoding.without_bom(texts)
     if form == "line":
         return _plain_lines(texts, encoding)
-    texts = decoding.with_plain_newlines(texts)
     if form == "json":
-        return documents.json_array(texts, encoding)
-    lines = _decoded_lines(texts, encoding)
+        return documents.json_array(decoding.with_plain_newlines(texts), encoding)
+    lines = _checked(decoding.lines_with_ends(texts), encoding)
     if form == "jsonl":
         return documents.json_lines(lines)
     delimiter = layout.delimiter and tables.parse_delimiter(layout.delimiter)
@@ -102,8 +101,8 @@ def _not_ended_by_cr(texts: Iterable[str]) -> Iterator[str]:
         raise refusal(1, "the lines end with CR alone; convert them with tr '\\r' '\\n'")
 
 
-def _decoded_lines(texts: Iterable[str], encoding: str | None) -> Iterator[tuple[int, str]]:
-    for number, line in decoding.split(texts, "\n"):
+def _checked(lines: Iterable[tuple[int, str]], encoding: str | None) -> Iterator[tuple[int, str]]:
+    for number, line in lines:
         decoding.check_decoded(line, number, encoding)
         yield number, line
 

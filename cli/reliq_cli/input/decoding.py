@@ -59,6 +59,24 @@ def with_plain_newlines(texts: Iterable[str]) -> Iterator[str]:
     yield newlines.decode("", final=True)
 
 
+def lines_with_ends(texts: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Numbered from 1. Each keeps its LF, CRLF or CR, which in a quoted cell is data."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=False)  # It never parts a CRLF.
+    number, size = 1, 0
+    begun: list[str] = []
+    for text in map(newlines.decode, texts):
+        for piece in io.StringIO(text, newline=""):
+            begun.append(piece)
+            size += len(piece)
+            if piece.endswith(("\n", "\r")):
+                yield number, "".join(begun)
+                number, size, begun = number + 1, 0, []
+            elif size > LONGEST_ITEM:
+                raise too_large(number, "check that --each fits the input")
+    if rest := "".join(begun) + newlines.decode("", final=True):
+        yield number, rest
+
+
 def split(texts: Iterable[str], end: str, unit: str = "line") -> Iterator[tuple[int, str]]:
     """The pieces between the `end`s, numbered from 1."""
     number, size = 1, 0

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from reliq_cli.input.decoding import BOM, LONGEST_ITEM, check_decoded, refusal, too_large
+from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, quoted
 
@@ -24,7 +25,7 @@ def json_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Item]:
     remedy = "give one value a line, or an array with --each json"
     for number, line in lines:
         # Files joined with cat keep each one's byte order mark.
-        if body := line.removeprefix(BOM).strip(" \t"):
+        if body := line.removeprefix(BOM).strip(" \t\r\n"):
             yield number, body, _parse(body, number, remedy)
 
 
@@ -125,6 +126,10 @@ class _Scanner:
                 in_string = not in_string
             elif stop in "[{":
                 depth += 1
+                if depth > limits.JSON_DEPTH:
+                    raise refusal(
+                        self.line, f"the JSON is nested more than {limits.JSON_DEPTH} deep"
+                    )
             elif depth:
                 depth -= 1
             else:

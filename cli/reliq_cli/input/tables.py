@@ -33,7 +33,8 @@ def parse_delimiter(given: str) -> str:
 def table(lines: Lines, form: str, delimiter: str | None, needed: Sequence[str]) -> Iterator[Item]:
     """`needed` names the columns that it must have."""
     start, header = _first_with_text(lines)
-    if declared := re.fullmatch('sep=([^"])', header):  # Excel's way to name the delimiter
+    # Excel's way to name the delimiter
+    if declared := re.fullmatch('sep=([^"])', header.rstrip("\r\n")):
         delimiter = delimiter or declared[1]
         start, header = _first_with_text(lines)
     if not header:
@@ -56,7 +57,7 @@ def table(lines: Lines, form: str, delimiter: str | None, needed: Sequence[str])
 
 
 def _first_with_text(lines: Lines) -> tuple[int, str]:
-    return next((line for line in lines if line[1].strip(f' "{_DELIMITERS}')), (0, ""))
+    return next((line for line in lines if line[1].strip(f' "\r\n{_DELIMITERS}')), (0, ""))
 
 
 def _delimiters_in(line: str) -> list[str]:
@@ -82,7 +83,7 @@ def _of_one_column(lines: Lines, start: int) -> Lines:
     in_quotes = False
     for number, line in lines:
         found = _delimiters_in('"' * in_quotes + line)
-        if found and "," not in found and line.strip(f" {_DELIMITERS}"):
+        if found and "," not in found and line.strip(f" \r\n{_DELIMITERS}"):
             raise refusal(
                 number,
                 f"it has {found[0]!r}, but line {start} names one column; {_TITLE_HINT}, "
@@ -100,10 +101,10 @@ def _rows(lines: Lines, delimiter: str, spaced: bool) -> Rows:
         nonlocal start, size
         for number, line in lines:
             start = start or number
-            size += len(line) + 1
+            size += len(line)
             if size > LONGEST_ITEM:
                 raise too_large(start, "is a quote left open?")
-            yield line + "\n"
+            yield line
         if start:
             raise refusal(start, 'a quote is never closed; close it, or write "" for a quote')
 
@@ -121,7 +122,7 @@ def _rows(lines: Lines, delimiter: str, spaced: bool) -> Rows:
 def _without_swallowed_rows(rows: Rows) -> Rows:
     """Many writers of TSV quote nothing, so two stray quotes can pass for one long cell."""
     for number, cells in rows:
-        if any("\n" in cell and "\t" in cell for cell in cells):
+        if any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells):
             remedy = 'write "" for a quote in a quoted cell, or use --each csv if it is one cell'
             raise refusal(number, f"a quote is not closed in its row; {remedy}")
         yield number, cells

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 from reliq_cli.output import streams
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress as Bars
 
 _SHOW_AFTER_SECONDS = 0.3
+_REDRAW_SECONDS = 0.1
 
 
 class Progress:
@@ -32,15 +35,39 @@ class Progress:
         self.label, self.total = label or self.label, total
         self.advance(done - self.done)
 
-    def announce(self, label: str) -> None:
-        """Names a step that can't report as it goes, if the work has proved long."""
-        self.label = label
+    @contextmanager
+    def following(self, label: str, done: Callable[[], int], total: int) -> Iterator[None]:
+        """Draws from a thread, for work that holds a lock: a stopped terminal blocks its writer."""
+        if not self.is_wanted:
+            yield
+            return
+        import threading
+
+        ended = threading.Event()
+
+        def draw() -> None:
+            self.reach(done(), total, label)
+            while not ended.wait(_REDRAW_SECONDS):
+                self.reach(done(), total)
+
         if self._has_shown:
-            self._draw()
+            self._show_at = 0
+        drawer = threading.Thread(target=draw, daemon=True)
+        try:
+            drawer.start()
+        except RuntimeError:  # The host is short of threads, and the work matters more.
+            yield
+            return
+        try:
+            yield
+        finally:
+            ended.set()
+            drawer.join()
+            self.hide()
 
     def _draw(self) -> None:
         self._has_shown = True
-        self._show_at = time.monotonic() + 0.1
+        self._show_at = time.monotonic() + _REDRAW_SECONDS
         bars = self._bars = self._bars or _start()
         task = bars.task_ids[0]
         bars.update(task, description=self.label, total=self.total, completed=self.done)

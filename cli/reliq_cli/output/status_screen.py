@@ -3,7 +3,7 @@
 import glob
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from reliq_cli.output.safety import cell_len, one_line, padded
@@ -19,8 +19,8 @@ _COLUMNS = [state for state in STATES if state not in _RARE_STATES]
 _MOST_ADVICE = 3
 
 
-def screen(status: Status, reliq: str, width: int) -> Iterator[Line]:
-    """`reliq` is how a command for this store begins."""
+def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> Iterator[Line]:
+    """`reliq` is how a command for this store begins, and `patterns` chose the queues."""
     yield from queue_table(status, width)
     yield []
     yield from others(status, width)
@@ -32,7 +32,8 @@ def screen(status: Status, reliq: str, width: int) -> Iterator[Line]:
     if unlisted := status.totals[DEAD] - listed:
         yield []
         yield [(f"{unlisted:,} more dead", "bold red"), (" of other faults", "")]
-        yield _advice("count", f"{reliq} list --state dead --count-by fault")
+        only = "".join(f" -q {shlex.quote(pattern)}" for pattern in patterns)
+        yield _advice("count", f"{reliq} list{only} --state dead --count-by fault")
     stalled = [queue for queue in status.queues if _is_stalled(queue)]
     for queue in sorted(stalled, key=lambda queue: -(queue.overdue or 0))[:_MOST_ADVICE]:
         yield []

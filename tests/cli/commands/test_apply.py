@@ -22,3 +22,14 @@ def test_a_bad_file_is_named_and_makes_no_store(reliq):
     assert "bad.toml: queues.mail.ttl: 'soon'" in reliq("apply", "bad.toml", status=2).err
     assert "absent.toml" in reliq("apply", "absent.toml", status=2).err
     assert not os.path.exists(reliq.location)
+
+
+def test_a_handler_follows_a_symlink_to_the_next_release(reliq):
+    reliq.shell(
+        """set -e; mkdir r1 r2; ln -s r1 current
+        printf '[queues.a]\\nhandler = "pwd -P >> ../ran"' > r1/a.toml
+        sed s/queues.a/queues.b/ r1/a.toml > r1/b.toml
+        reliq apply current/a.toml; (cd current; reliq apply b.toml)
+        ln -sfn r2 current; reliq enqueue a x; reliq enqueue b x; reliq worker --drain"""
+    )
+    assert [line[-3:] for line in (reliq.folder / "ran").read_text().splitlines()] == ["/r2"] * 2

@@ -276,3 +276,18 @@ def test_any_input_gives_items_or_names_its_place(data):
             assert re.fullmatch(r"(line|item) [0-9]+: .+", outcome)
         elif form == "json" and outcome and not encoding:
             assert [json.loads(body) for body in outcome] == json.loads(data)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_line_break_in_a_cell_is_kept_as_it_is(end, size):
+    data = f'note,n\r\n"up{end}down",1\r\n'.encode()
+    ((body, *_),) = read_items(in_pieces(data, size), Layout("csv"))
+    assert json.loads(body) == {"note": f"up{end}down", "n": "1"}
+
+
+def test_endless_nesting_is_refused_at_the_limit():
+    stream = io.BytesIO(b"[" * (1 << 20))
+    with pytest.raises(InvalidInput, match="nested more than 100 deep"):
+        list(read_items(stream, Layout("json")))
+    assert stream.tell() < 1 << 17

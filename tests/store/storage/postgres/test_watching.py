@@ -19,3 +19,25 @@ def test_watchers_ride_out_a_restart(reliq_on_each, postgres_cluster):
     second = reliq.store.enqueue("a", "y")
     assert int(follower.stdout.readline()) == second
     wait_until(lambda: json.loads(watcher.stdout.readline())["totals"]["ready"] == 2)
+
+
+def test_waits_outlast_an_outage_until_their_own_timeout(reliq_on_each, postgres_cluster):
+    reliq = reliq_on_each
+    sent = reliq.store.enqueue("a", "x")
+    calls = [("wait", sent, "--timeout"), ("receive", "b", "--raw", "--ack", "--wait")]
+    waiting = [reliq.start(*call, "2m") for call in calls]
+    listeners = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'LISTEN%'"
+    wait_until(lambda: reliq.store._database.read(lambda view: view.sql.value(listeners)) >= 2)
+    postgres_cluster.stop()
+    try:
+        waiting.append(reliq.start(*calls[0], "2m"))
+        for process in waiting:
+            assert b"waiting for it" in process.stderr.readline()
+        for call in calls:
+            reliq(*call, "200ms", status=75)
+    finally:
+        postgres_cluster.start()
+    reliq.store.ack(*reliq.store.receive("a"))
+    reliq.store.enqueue("b", "y")
+    assert [process.wait() for process in waiting] == [0, 0, 0]
+    assert waiting[1].stdout.read() == b"y"

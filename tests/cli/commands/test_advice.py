@@ -1,0 +1,97 @@
+"""Commands say what is really the matter, and what they suggest works when it is pasted."""
+
+import re
+
+import pytest
+
+from support.command import wait_until
+
+QUEUE = "-it's [m]*"
+
+
+def paste(reliq, pattern, *args, status=0):
+    """Runs the command that a call suggests, where only --db leads to the store."""
+    elsewhere = {"RELIQ_DB": "elsewhere.db", "URL": reliq.location}  # A password is never shown.
+    shown = reliq("--db", reliq.location, *args, env=elsewhere, status=status)
+    return reliq.shell(re.search(pattern, shown.out + shown.err)[1], env=elsewhere)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "call"), [(r"retry +(.*)", ["status"]), (r"\$ (.*)", ["inspect", 1])]
+)
+def test_the_suggested_replay_revives_at_most_once_work(reliq_on_each, pattern, call):
+    store = reliq_on_each.store
+    store.enqueue(QUEUE, "x", delivery="at-most-once")
+    store.nack(store.receive(QUEUE)[0])
+    paste(reliq_on_each, pattern, *call)
+    assert store.get(1).state == "ready"
+
+
+def test_the_suggestions_for_a_paused_queue_get_its_work_done(reliq):
+    reliq.store.set_queue(QUEUE, handler="true")
+    reliq.store.enqueue(QUEUE, "x")
+    for pattern, call, status in (
+        (r"  resume +(.*)", ["status"], 0),
+        (r"to go on: (.*)", ["receive", "--", QUEUE], 3),
+        (r"\$ (.*)", ["inspect", 1], 0),
+    ):
+        reliq.store.pause(QUEUE)
+        paste(reliq, pattern, *call, status=status)
+        assert not reliq.store.status().queues[0].paused
+    paste(reliq, r"\$ (.*)", "inspect", 1)
+    assert reliq.store.get(1).state == "done"
+
+
+def test_the_suggested_worker_waits_out_an_open_breaker(reliq):
+    up = reliq.folder / "up"
+    reliq.store.set_queue("q", handler=f"test -e {up}", breaker=1, breaker_cooldown=3, interval=0)
+    reliq.store.enqueue_many("q", ["x", "y"])
+    reliq("worker", "--drain", "--max-messages", 1)
+    up.touch()
+    paste(reliq, r"  work +(.*)", "status")
+    assert reliq.store.count("q", state="done") == 2
+
+
+def test_receive_names_the_limit_that_stops_it(inside, reliq):
+    reliq.store.set_queue("q", concurrency=1)
+    reliq.store.enqueue_many("q", ["x", "y"])
+    inside("receive", "q")
+    assert "concurrency limit of 1" in inside("receive", "q", status=3).err
+
+
+@pytest.mark.parametrize(("code", "status"), [(0, 0), (3, 1)])
+def test_wait_tells_a_discarded_run_from_one_that_succeeded(reliq_on_each, code, status):
+    reliq = reliq_on_each
+    store = reliq.store
+    script = f"until [ -e go ]; do sleep 0.05; done; exit {code}"
+    reliq.start("run", "--no-auto-retry", "--", "sh", "-c", script)
+    wait_until(store.count)
+    result = store.wait(1, timeout=60, on_progress=lambda _: (reliq.folder / "go").touch())
+    assert result.failed == ({1: "discarded"} if status else {})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "enqueue q x --key-for 1h",
+        "status --interval 5s",
+        "list --format ids --body",
+        "list --count --format csv",
+        "export --force",
+        "receive q --tx s --lease 1m",
+    ],
+)
+def test_an_option_that_has_no_effect_is_named(inside, reliq, call):
+    reliq.store.enqueue("q", "x")
+    reliq.store.open_session("s")
+    assert "is ignored" in inside(*call.split()).err
+
+
+def test_exporting_a_missing_store_warns_even_when_quiet(inside):
+    assert "export is empty" in inside("export", "--quiet").err
+
+
+def test_a_value_too_large_for_memory_gets_one_line(reliq):
+    reliq.store.enqueue("q", "x")
+    refused = reliq.shell("ulimit -v 500000; reliq query 'SELECT zeroblob(900000000)'", status=1)
+    assert (refused.err.count("\n"), "not enough memory" in refused.err) == (1, True)
