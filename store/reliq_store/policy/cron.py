@@ -1,0 +1,149 @@
+"""Cron expressions and time zones, for schedules and downtime windows.
+
+cronsim only finds the readings of a wall clock that match. They become moments here, by Debian
+cron's rules, because cronsim misplaces ticks in a repeated hour and around half-hour changes.
+Every command imports this module, so cronsim and zoneinfo are imported late.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from datetime import datetime, timedelta, tzinfo
+
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import check_name, quoted
+from reliq_store.model.times import SECOND
+
+ALIASES = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+FIELDS = {
+    "minute": "0 to 59",
+    "hour": "0 to 23",
+    "day-of-month": "1 to 31",
+    "month": "1 to 12, or jan to dec",
+    "day-of-week": "0 to 7, or sun to sat",
+}
+_MINUTE = timedelta(minutes=1)
+# Cron takes a change of this many seconds or more for a correction, and just follows the clock.
+_CORRECTION = 3 * 3600
+# As in cronsim, an expression that has no tick for this long has no more.
+_BARREN_YEARS = 50
+
+
+def is_known_zone(name: str) -> bool:
+    from zoneinfo import ZoneInfo
+
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError, RecursionError):
+        return False
+    return True
+
+
+def check_zone(name: object) -> str:
+    if not is_known_zone(check_name(name, "time zone")):
+        raise InvalidInput(f"{quoted(name)} is not a time zone, such as Europe/Paris")
+    return str(name)
+
+
+def load_zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(name)
+
+
+def check_expression(expression: str) -> None:
+    """Refuses five fields that are wrong or never fire, and names the one at fault."""
+    refused = f"{quoted(expression)} is not a cron schedule"
+    if not expression.isascii() or not expression.isprintable():
+        raise InvalidInput(f"{refused}: bad character")
+    if _ever_matches(expression):
+        return
+    for (name, allowed), field in zip(FIELDS.items(), expression.split(), strict=True):
+        if not _ever_matches(" ".join(field if other == name else "*" for other in FIELDS)):
+            raise InvalidInput(f"{refused}: bad {name} {quoted(field)}", remedy=f"use {allowed}")
+    raise InvalidInput(
+        f"{quoted(expression)} never fires: no date has that day-of-month, month and day-of-week"
+    )
+
+
+def _ever_matches(expression: str) -> bool:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        next(CronSim(expression, datetime(2000, 1, 1)))
+    except (CronSimError, ValueError, StopIteration):
+        return False
+    return True
+
+
+def in_words(expression: str) -> str:
+    from cronsim import CronSim
+
+    return CronSim(expression, datetime(2000, 1, 1)).explain()
+
+
+def ticks(
+    expression: str, zone: tzinfo | None, start: int, *, backwards: bool = False
+) -> Iterator[int]:
+    """The ticks strictly beyond `start`, nearest first. No zone means local time."""
+    sign = -1 if backwards else 1
+    last = start
+    for second in _seconds_from(expression, zone, start // SECOND, sign):
+        if (second * SECOND - last) * sign > 0:
+            last = second * SECOND
+            yield last
+
+
+def _seconds_from(expression: str, zone: tzinfo | None, start: int, sign: int) -> Iterator[int]:
+    """Ticks in order, as Unix times. Some may repeat, or fall short of `start`."""
+    from cronsim import CronSim
+
+    fixed = not any(field.startswith("*") for field in expression.split()[:2])
+    # Ticks in the far pass through a repeated hour, which wait until the near pass is over.
+    held: deque[int] = deque()
+    try:
+        reading = datetime.fromtimestamp(start, zone).replace(tzinfo=None, fold=0)
+        first, second = _both_passes(reading, zone)
+        # Inside a repeated hour, the readings just passed are still to come again.
+        reading -= sign * timedelta(seconds=second - first)
+        year = reading.year
+        for match in CronSim(expression, reading + _MINUTE * (sign < 0), reverse=sign < 0):
+            if found := _occurrences(match, zone, fixed)[::sign]:
+                while held and (found[0] - held[0]) * sign > 0:
+                    yield held.popleft()
+                yield found[0]
+                held.extend(found[1:])
+                year = match.year
+            elif abs(match.year - year) > _BARREN_YEARS:
+                break
+    except (OverflowError, ValueError):
+        pass  # The calendar runs only from the year 1 to 9999.
+    yield from held
+
+
+def _occurrences(reading: datetime, zone: tzinfo | None, fixed: bool) -> tuple[int, ...]:
+    """When a job that is set for this reading of the clock runs."""
+    first, second = _both_passes(reading, zone)
+    if first == second:
+        return (first,)
+    if not fixed or abs(second - first) >= _CORRECTION:
+        return (first, second) if first < second else ()
+    while first > second:
+        reading += _MINUTE
+        first, second = _both_passes(reading, zone)
+    return (first,)
+
+
+def _both_passes(reading: datetime, zone: tzinfo | None) -> tuple[int, int]:
+    """Equal for most readings, rising for a repeated one, and falling for a skipped one."""
+    return (
+        int(reading.replace(tzinfo=zone, fold=0).timestamp()),
+        int(reading.replace(tzinfo=zone, fold=1).timestamp()),
+    )
