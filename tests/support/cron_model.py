@@ -1,6 +1,5 @@
 """Debian's cron, followed minute by minute as cron(8) and crontab(5) describe it."""
 
-from collections import defaultdict
 from datetime import date, datetime, timedelta
 from itertools import product
 from zoneinfo import ZoneInfo
@@ -24,24 +23,28 @@ class CronModel:
     """What cron would do in a zone, for the moments with `start <= moment < end`."""
 
     def __init__(self, zone, start, end):
-        # For each time of day, the (minute, day) of each look for jobs that are set for it.
-        self.wildcard_looks, self.fixed_looks = defaultdict(list), defaultdict(list)
+        # For each time of day, the minutes at which cron looks for jobs that are set for it.
+        self.wildcard_looks = [[] for _ in range(DAY)]
+        self.fixed_looks = [[] for _ in range(DAY)]
         self.changes = []
-        zone, offset, reached = ZoneInfo(zone), None, None
+        self.zone = ZoneInfo(zone)
+        offset = self.offset_at(start // MINUTE)
+        reached = start // MINUTE + offset - 1
         for minute in range(start // MINUTE, end // MINUTE):
-            if offset is None or minute % 30 == 0:
-                was = offset
-                offset = datetime.fromtimestamp(minute * 60, zone).utcoffset() // timedelta(0, 60)
-                if was not in (None, offset):
-                    self.changes.append(minute * MINUTE)
+            if minute % 30 == 0 and self.offset_at(minute) != offset:
+                offset = self.offset_at(minute)
+                self.changes.append(minute * MINUTE)
+                if not -180 < minute + offset - reached <= 180:
+                    reached = minute + offset - 1
             clock = minute + offset
-            self.wildcard_looks[clock % DAY].append((minute, clock // DAY))
-            if reached is None or not -180 < clock - reached <= 180:
-                reached = clock - 1
+            self.wildcard_looks[clock % DAY].append(minute)
             # Fixed times are caught up after a jump forward, and wait after a jump back.
             while reached < clock:
                 reached += 1
-                self.fixed_looks[reached % DAY].append((minute, reached // DAY))
+                self.fixed_looks[reached % DAY].append(minute)
+
+    def offset_at(self, minute):
+        return datetime.fromtimestamp(minute * 60, self.zone).utcoffset() // timedelta(minutes=1)
 
     def ticks(self, expression):
         minute, hour, day, month, weekday = expression.split()
@@ -50,11 +53,12 @@ class CronModel:
         combine = all if "*" in (day[0], weekday[0]) else any
         looks = self.wildcard_looks if "*" in (minute[0], hour[0]) else self.fixed_looks
 
-        def is_due(today):
+        def is_due(minute, time):
+            # Rounded, as a time that is caught up lies a little behind the clock.
+            number = round((minute + self.offset_at(minute) - time) / DAY)
+            today = date(1970, 1, 1) + timedelta(number)
             named = [today.day in days, today.isoweekday() % 7 in weekdays]
             return today.month in months and combine(named)
 
         times = [h * 60 + m for h, m in product(values(hour, 0, 23), values(minute, 0, 59))]
-        candidates = [look for time in times for look in looks[time]]
-        due = {n for n in {n for _, n in candidates} if is_due(date(1970, 1, 1) + timedelta(n))}
-        return sorted({minute * MINUTE for minute, n in candidates if n in due})
+        return sorted({at * MINUTE for time in times for at in looks[time] if is_due(at, time)})

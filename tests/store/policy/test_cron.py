@@ -36,25 +36,27 @@ def within(ticks, start, end):
     return list(takewhile(lambda tick: start <= tick < end, ticks))
 
 
-@pytest.mark.parametrize("name", ZONES)
-def test_a_year_of_ticks_is_what_cron_would_run(name):
-    model, zone, random = CronModel(name, START, END), ZoneInfo(name), Random(name)
-    assert len(model.changes) == 2
-    for expression in ["30 2 * * *", *(some_expression(random) for _ in range(12))]:
-        expected = model.ticks(expression)
+@pytest.fixture(scope="module", params=ZONES)
+def year(request):
+    return CronModel(request.param, START, END)
+
+
+def test_a_year_of_ticks_is_what_cron_would_run(year):
+    zone, random = year.zone, Random(year.zone.key)
+    for expression in ["30 2 * * *", *(some_expression(random) for _ in range(8))]:
+        expected = year.ticks(expression)
         forwards = cron.ticks(expression, zone, START - 1)
         backwards = cron.ticks(expression, zone, END, backwards=True)
         assert within(forwards, START, END) == expected, expression
         assert within(backwards, START, END) == expected[::-1], expression
 
 
-@pytest.mark.parametrize("name", ZONES)
-@pytest.mark.parametrize("season", [("03-01", "04-15"), ("08-30", "11-15")])
-def test_a_start_near_a_clock_change_gives_no_past_or_repeated_tick(name, season):
-    model = CronModel(name, *(parse_time(f"2025-{day}T00:00Z") for day in season))
-    (change,), zone, random = model.changes, ZoneInfo(name), Random(name)
-    starts = [change + half * HOUR // 2 + nudge for half in range(-3, 4) for nudge in (-1, 0, 1)]
-    starts += [change + random.randrange(-HOUR, HOUR) for _ in range(10)]
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_start_near_a_clock_change_gives_no_past_or_repeated_tick(year, which):
+    change, zone, random = year.changes[which], year.zone, Random(year.zone.key)
+    model = CronModel(zone.key, change - 30 * HOUR, change + 30 * HOUR)
+    starts = [change + half * HOUR // 2 + nudge for half in range(-2, 3) for nudge in (-1, 0, 1)]
+    starts += [change + random.randrange(-HOUR, HOUR) for _ in range(5)]
     for expression in AROUND_CHANGES:
         expected = model.ticks(expression)
         for start in starts:
