@@ -45,6 +45,10 @@ def _exit_at_once(status: int) -> None:
 
 def _exit_code(argv: Sequence[str]) -> int:
     try:
+        if os.getpid() == 1:
+            from reliq_cli.process.init import continue_in_child
+
+            continue_in_child()
         status = _dispatch(argv)
         sys.stdout.flush()
         return status
@@ -61,6 +65,18 @@ def _exit_code(argv: Sequence[str]) -> int:
         streams.complain(f"{subject}{error.strerror or error}")
         streams.abandon_stdout()
         return 1
+    except MemoryError:
+        trouble = "ran out of memory; ask for less at once, or raise the limit"
+    except RuntimeError as error:
+        if not str(error).startswith(("can't start new thread", "can't allocate")):
+            raise
+        trouble = f"{error}: the host is short of processes (ulimit -u) or memory"
+    except ImportError as error:
+        if not (error.path or "").endswith(".so"):  # Loading one takes memory and a descriptor.
+            raise
+        trouble = f"can't load {error.name}, perhaps for want of memory or descriptors: {error}"
+    streams.complain(trouble)  # Only here, where the traceback no longer holds the memory.
+    return 1
 
 
 def _dispatch(argv: Sequence[str]) -> int:

@@ -12,8 +12,8 @@ from reliq_cli.arguments.options import (
     TxOption,
 )
 from reliq_cli.commands.opening import open_store
-from reliq_cli.commands.storing import LEASE
-from reliq_cli.output.streams import say
+from reliq_cli.commands.storing import LEASE, warn_of_unused
+from reliq_cli.output.streams import complain, say
 from reliq_cli.process import spawning
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
@@ -51,6 +51,7 @@ def atomic(call: AtomicCall) -> int:
 
     Inside another transaction it joins that one, and a failure dooms it.
     """
+    warn_of_unused({"--tx": call.new and call.tx}, "with --new")
     outer = None if call.new else call.transaction()
     with open_store(call, create=outer is None) as database:
         return _own(call, database) if outer is None else _join(call, database, outer)
@@ -62,6 +63,8 @@ def _spawn(call: AtomicCall, database: Database, tx: tx_rows.TransactionRow) -> 
 
 
 def _failure(ended: Exit) -> str:
+    if ended.cause == spawning.SHORTAGE:
+        return ended.why_not_started
     if ended.cause == spawning.NOT_STARTED:
         return "its command could not start"
     return f"its command ended with {ended.fault or 'a lost lease'}"
@@ -97,7 +100,8 @@ def _own(call: AtomicCall, database: Database) -> int:
                 refusal = error
         compensations = roll_back(_failure(ended))
     if refusal is None:
-        say(f"{tx.name} was rolled back: {_failure(ended)}")
+        tell = complain if ended.cause == spawning.SHORTAGE else say
+        tell(f"{tx.name} was rolled back: {_failure(ended)}")
     if compensations:
         from reliq_cli.worker.inline import run_inline
 

@@ -13,18 +13,26 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import CMD
 from reliq_cli.commands.opening import open_store, warn_about_options
-from reliq_cli.commands.storing import LEASE, StoringOptions, stored_command
-from reliq_cli.output.streams import say, write_stored_ids
-from reliq_cli.process.environment import of_command
+from reliq_cli.commands.storing import (
+    DEFAULT_QUEUE,
+    LEASE,
+    StoringOptions,
+    has_own_lease,
+    stored_command,
+    warn_of_unused,
+)
+from reliq_cli.output.streams import complain, say, write_stored_ids
+from reliq_cli.process.environment import current_umask, held_by_callers, of_command
 from reliq_cli.process.leases import Lease
 from reliq_store.messages.drafts import make_envelope
-from reliq_store.model.errors import InvalidInput
+from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import check_name, to_json
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.settings import flag_of
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.tasks import lock as task_lock
+from reliq_store.tasks import task_rows
 from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.task_rows import Run, Task
 from reliq_store.tasks.versions import covers, parse_version
@@ -90,12 +98,19 @@ def once(call: OnceCall) -> int:
         raise InvalidInput(
             f"{flag_of(for_a_worker[0])} is for a worker", remedy="add --later or --async"
         )
+    for_storing = {
+        "--queue": call.queue != DEFAULT_QUEUE,
+        "--keep-env": call.keep_env,
+        "--any-host": call.any_host,
+    }
+    warn_of_unused(for_storing, "without --later or --async")
     with open_store(call, create=True) as database:
         return _run_here(call, database)
 
 
 def _run_here(call: OnceCall, database: Database) -> int:
     def on_wait(holder: Run) -> None:
+        _refuse_to_wait_for_caller(database, call.task)
         say(f"task {call.task} is running under {holder.actor}; waiting for it")
 
     env = (
@@ -112,6 +127,15 @@ def _run_here(call: OnceCall, database: Database) -> int:
 
     env |= _task_variables(call, database, lock_state.task)
     return run_task(database, lease, lock_state, call.argv, env, call.timeout)
+
+
+def _refuse_to_wait_for_caller(database: Database, task_id: str) -> None:
+    for task in database.read(task_rows.select, "id = ?", (task_id,)):
+        if str(task.token) in held_by_callers():
+            raise Conflict(
+                f"this call is inside task {task_id}, so it would wait for itself",
+                remedy="give the inner task another id",
+            )
 
 
 def _task_variables(call: OnceCall, database: Database, task: Task) -> dict[str, str]:
@@ -137,13 +161,13 @@ def _skip(call: OnceCall, database: Database, task: Task) -> int:
 
 
 def _register(call: OnceCall) -> int:
-    from reliq_cli.process.spawning import own_argv
-    from reliq_cli.process.tasks import start_detached
     from reliq_store.tasks import admin as task_admin
 
+    unused = {"--wait": call.wait is not None, "--lease": has_own_lease(call.lease)}
+    warn_of_unused(unused, f"with {'--async' if call.in_background else '--later'}")
     stored = stored_command(call, call.argv)._replace(task=(call.task, call.version))
     options = call.policy | {"timeout": call.timeout}
-    envelope = make_envelope(call.queue, options=options, command=stored)
+    envelope = make_envelope(call.queue, options=options, command=stored, umask=current_umask())
     with open_store(call, create=True) as database:
         warn_about_options(database, call.queue, call.policy)
         at_once = call.in_background
@@ -159,11 +183,21 @@ def _register(call: OnceCall) -> int:
                 f"reliq cancel {task.message_id} lets you replace it"
             )
         if at_once:
-            start_detached(
-                database.location, own_argv("reliq_cli", "worker", f"--id={task.message_id}")
-            )
+            _start_now(database, task)
         write_stored_ids([task.message_id])
     return 0
+
+
+def _start_now(database: Database, task: Task) -> None:
+    from reliq_cli.process import spawning
+    from reliq_cli.process.tasks import start_detached
+
+    argv = spawning.own_argv("reliq_cli", "worker", f"--id={task.message_id}")
+    try:
+        start_detached(database.location, argv)
+    except OSError as error:  # It is stored all the same, so the caller must get its id.
+        why = spawning.not_started(error, f"task {task.id} now").why_not_started
+        complain(f"{why}; it is left for a worker")
 
 
 COMMANDS = (once,)

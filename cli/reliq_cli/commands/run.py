@@ -17,9 +17,22 @@ from reliq_cli.arguments.options import (
 )
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
-from reliq_cli.commands.storing import LEASE, StoringOptions, stored_command
-from reliq_cli.output.streams import complain, say, standard_input, write_stored_ids
+from reliq_cli.commands.storing import (
+    LEASE,
+    StoringOptions,
+    has_own_lease,
+    stored_command,
+    warn_of_unused,
+)
+from reliq_cli.output.streams import (
+    complain,
+    outputs_are_joined,
+    say,
+    standard_input,
+    write_stored_ids,
+)
 from reliq_cli.process import spawning
+from reliq_cli.process.environment import current_umask
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.worker.handlers.shell import spawn_for
@@ -70,6 +83,7 @@ def run(call: RunCall) -> int:
     tx = call.transaction()
     _check_mode(call, tx)
     envelope = call.envelope(call.queue, stored_command(call, call.argv))
+    envelope = envelope._replace(umask=current_umask())
     draft = make_draft(_read_stdin(call), call.key, call.group, call.ack_id)
     with open_store(call, create=tx is None) as database:
         warn_about_options(database, call.queue, call.policy, has_key=bool(call.key))
@@ -97,6 +111,13 @@ def _check_mode(call: RunCall, tx: str | None) -> None:
         raise InvalidInput(
             f"a command that has run can't be rolled back with {tx}", remedy="add --later"
         )
+    if call.later or call.on_rollback:
+        for_now = {
+            "--strict": call.strict,
+            "--no-auto-retry": call.no_auto_retry,
+            "--lease": has_own_lease(call.lease),
+        }
+        warn_of_unused(for_now, f"with {'--later' if call.later else '--on-rollback'}")
 
 
 def _read_stdin(call: RunCall) -> bytes:
@@ -155,10 +176,23 @@ def _run_now(call: RunCall, database: Database, envelope: Envelope, draft: Draft
     if policy_requests := policy_requests + own_requests:
         database.listener.on_policy_requests(database, policy_requests)
         kept = kept and database.read(lambda view: view.message(started.id))
+    if kept and ended.cause == spawning.SHORTAGE:
+        return _report_shortage(call, kept, ended)
+    if kept and ended.lost_reader and outcome.kind == outcomes.FAILED:
+        say(
+            "the reader of the command's output left early, which may be why it failed; "
+            "send the output to a file, or give --no-auto-retry"
+        )
     status = 128 + running.signal if running.signal else ended.status
     if kept is None:
         return status or int(ended.stdout_error is not None)
     return _report_kept(call, database, kept, status or 1, was_signalled=bool(running.signal))
+
+
+def _report_shortage(call: RunCall, kept: MessageRow, ended: spawning.Exit) -> int:
+    _write_id_file(call, kept.id)
+    complain(f"{ended.why_not_started}; kept as message {kept.id} for a worker")
+    return ended.status if call.strict else 0
 
 
 def _report_kept(
@@ -201,11 +235,12 @@ def _supervise(
 
     try:
         spawn = spawn_for(claim, database.location)
-    except InvalidInput as error:  # The env file changed while the store was being written.
-        complain(str(error))
-        return spawning.not_started(error, "the command")
-    spawn = spawn._replace(output=spawning.KEEP_AND_SHOW, folder=None)
-    return running.run(spawn, renew, is_revoked)
+    except (InvalidInput, OSError) as error:  # The env file can no longer be read.
+        return running.fail_to_start(error)
+    # Only one pipe keeps the order of the two streams. But a reply must hold stdout alone.
+    is_merged = outputs_are_joined() and not claim.policy.reply_to
+    output: spawning.Output = spawning.MERGE_AND_SHOW if is_merged else spawning.KEEP_AND_SHOW
+    return running.run(spawn._replace(output=output, folder=None), renew, is_revoked)
 
 
 def _finish(

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -38,6 +39,13 @@ def standard_input() -> BinaryIO:
     # A caller may leave it non-blocking, and a pause in the data would then read as its end.
     os.set_blocking(0, True)
     return sys.stdin.buffer
+
+
+def outputs_are_joined() -> bool:
+    """Whether stdout and stderr go to one file, pipe or terminal, where their order shows."""
+    stdout = os.fstat(1)
+    is_discarded = stat.S_ISCHR(stdout.st_mode) and not os.isatty(1)
+    return os.path.samestat(stdout, os.fstat(2)) and not is_discarded
 
 
 def say(message: str) -> None:
@@ -90,7 +98,8 @@ def write_stored_ids(ids: Iterable[object], stored: int = 1) -> None:
 
 
 def abandon_stdout() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    with suppress(OSError):  # The trouble may be that there are no descriptors left.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def json_text(value: Any, indent: int | None = None) -> str:

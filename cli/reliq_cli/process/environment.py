@@ -1,16 +1,18 @@
 """The environment that a command is stored with, and the one that it gets."""
 
+import errno
 import json
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow, StoredCommand, this_host, working_folder
 from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
 
+HELD_TASKS = "RELIQ_HELD_TASKS"
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
 # The parts of the store's URL that give its password, under any scheme or database.
@@ -57,7 +59,18 @@ def capture(
     )
 
 
-def read_env_file(path: str) -> dict[str, str]:
+def current_umask() -> int:
+    umask = os.umask(0o077)  # It can only be read by setting it.
+    os.umask(umask)
+    return umask
+
+
+def held_by_callers() -> list[str]:
+    """The lock tokens of the tasks whose commands this process is part of."""
+    return os.environ.get(HELD_TASKS, "").split()
+
+
+def read_env_file(path: str, warn: Callable[[str], None] | None = None) -> dict[str, str]:
     """NAME=VALUE lines. A value is literal, less one pair of quotes around it."""
     try:
         if stat.S_ISFIFO(os.stat(path).st_mode):
@@ -65,6 +78,8 @@ def read_env_file(path: str) -> dict[str, str]:
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             text = file.read((1 << 20) + 1)
     except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):  # no fault of the file's
+            raise
         raise InvalidInput(f"can't read the env file {path}: {error.strerror}") from None
     if len(text) > 1 << 20:
         raise InvalidInput(f"the env file {path} is larger than 1 MiB")
@@ -77,7 +92,13 @@ def read_env_file(path: str) -> dict[str, str]:
                 raise InvalidInput(
                     f"line {number} of {path} is not NAME=VALUE on one line, in UTF-8"
                 )
-            variables[found[1]] = found[3]
+            if warn and not found[2] and re.search(r"\s#", line):
+                warn(
+                    f"line {number} of {path}: the # and what follows are part of {found[1]}'s "
+                    "value; give a comment its own line, or quote the value"
+                )
+            # As os.environ would hold these bytes, whatever the locale.
+            variables[found[1]] = os.fsdecode(found[3].encode(errors="surrogateescape"))
     return variables
 
 

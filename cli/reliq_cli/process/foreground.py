@@ -4,7 +4,7 @@ import os
 import select
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from typing import Self
 
@@ -21,10 +21,14 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 _LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the notifier
+_SPARE_DESCRIPTORS = 4  # for the locks of a commit, and the notifier
 
 
 class Foreground:
-    """From `run` to the end of the block, signals wait, so that the ending can be recorded."""
+    """From `run` to the end of the block, signals wait, so that the ending can be recorded.
+
+    So do remarks: a write to stderr can block, and nothing would renew the lease meanwhile.
+    """
 
     def __init__(self, database: Database, lease: Lease) -> None:
         self._database = database
@@ -33,23 +37,32 @@ class Foreground:
         self._terminal: Terminal | None = None
         self._notifier: Notifier | None = None
         self._signals: Signals | None = None
+        self._remarks: list[str] = []
+        self._shortage: OSError | None = None
         self.signal: int | None = None  # with which someone ended the command
 
     def __enter__(self) -> Self:
-        self._guardian = self._stack.enter_context(Guardian(in_foreground=True))
+        try:
+            self._guardian = self._stack.enter_context(Guardian(in_foreground=True))
+        except OSError as error:
+            self._shortage = error
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+        for remark in self._remarks:
+            complain(remark)
 
-    def defer_signals(self) -> Signals:
+    def defer_signals(self) -> None:
         """For a caller whose signals must wait from before `run`."""
         if self._signals is None:
             # What is ignored, as after `&` in a script, the command ignores too.
             numbers = (*ASKED_TO_END, signal.SIGQUIT, signal.SIGTSTP)
             heeded = [n for n in numbers if signal.getsignal(n) != signal.SIG_IGN]
-            self._signals = self._stack.enter_context(Signals(*heeded))
-        return self._signals
+            try:
+                self._signals = self._stack.enter_context(Signals(*heeded))
+            except OSError as error:
+                self._shortage = error
 
     def run(
         self,
@@ -57,13 +70,24 @@ class Foreground:
         renew: Callable[[UnitOfWork], bool],
         is_revoked: Callable[[], bool] | None = None,
     ) -> Exit:
-        """`renew` says if the lease still holds. `is_revoked` is asked after others' commits."""
-        signals = self.defer_signals()
+        """`renew` says if the lease still holds. `is_revoked` is asked after others' commits.
+
+        If the host is too short to start the command, the caller says so, with what follows.
+        """
+        self.defer_signals()
+        signals = self._signals
+        if self._shortage or signals is None:
+            assert self._shortage
+            return self._give_up(self._shortage, spawn)
         if early := [number for number in signals.take() if number != signal.SIGTSTP]:
             self.signal = early[0]
             return Exit(-self.signal)
         spawn = spawn._replace(at_terminal=terminal.exists())
-        self._job = self._guardian.start(spawn, self._lease.ends)
+        try:
+            _require_spare_descriptors()
+            self._job = self._guardian.start(spawn, self._lease.ends)
+        except (OSError, MemoryError) as error:
+            return self._give_up(error, spawn)
         look_at = time.monotonic() + _LOOK_SECONDS if is_revoked else None
         try:
             while True:
@@ -83,6 +107,14 @@ class Foreground:
         finally:
             if self._terminal:
                 self._terminal.take_back()
+
+    def _give_up(self, shortage: Exception, spawn: Spawn) -> Exit:
+        self._stack.close()  # Recording this may need the descriptors.
+        return spawning.not_started(shortage, spawn.argv[0])
+
+    def fail_to_start(self, error: Exception) -> Exit:
+        """In place of `run`, for a command that could not be prepared."""
+        return self._conclude(spawning.not_started(error, "the command"))
 
     def _wait(self, signals: Signals, look_at: float | None) -> None:
         poller = select.poll()
@@ -118,12 +150,7 @@ class Foreground:
         elif ended.got_interrupt and was_lent and self.signal is None:
             self.signal = signal.SIGINT
             terminal.note_interrupt_went_to_command()
-        if ended.stdout_error:
-            complain(f"the command's output could not be written: {ended.stdout_error}")
-        if ended.cause == spawning.NOT_STARTED:
-            complain(os.fsdecode(ended.stderr).strip())
-        elif ended.cause == spawning.LEASE_LOST:
-            complain("the command was killed, as its lease could not be renewed in time")
+        self._remarks += _remarks_on(ended)
         return ended
 
     def _pass_on_signals(self, signals: Signals) -> None:
@@ -159,9 +186,27 @@ class Foreground:
         self._lease.renew_at = time.monotonic() + min(0.25, self._lease.seconds / 10)
 
     def _look(self, is_revoked: Callable[[], bool]) -> None:
-        with suppress(*STORE_TROUBLE):
+        with suppress(OSError, *STORE_TROUBLE):  # The next renewal finds out too.
             if self._notifier is None:
                 self._notifier = self._database.backend.notifier()
                 self._stack.callback(self._notifier.close)
             if is_revoked():
                 self._guardian.stop(self._job)
+
+
+def _require_spare_descriptors() -> None:
+    """A command must not start unless its lease can be renewed and its ending recorded."""
+    with ExitStack() as stack:
+        for _ in range(_SPARE_DESCRIPTORS):
+            stack.callback(os.close, os.dup(0))
+
+
+def _remarks_on(ended: Exit) -> Iterator[str]:
+    if ended.stdout_error:
+        yield f"the command's output could not be written: {ended.stdout_error}"
+    if ended.had_leftovers:
+        yield spawning.LEFTOVERS_KILLED
+    if ended.cause == spawning.NOT_STARTED:
+        yield ended.why_not_started
+    elif ended.cause == spawning.LEASE_LOST:
+        yield "the command was killed, as its lease could not be renewed in time"

@@ -79,6 +79,10 @@ class Exit(NamedTuple):
         names = {number.value: number.name.removeprefix("SIG") for number in signal.Signals}
         return f"signal:{names.get(-self.code, -self.code)}"
 
+    @property
+    def why_not_started(self) -> str:
+        return self.stderr.decode(errors="surrogateescape").strip()
+
     def outcome(self) -> Outcome:
         if self.cause == SHORTAGE:
             return Outcome(outcomes.UNSTARTED, stderr=self.stderr)

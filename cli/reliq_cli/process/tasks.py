@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
+from reliq_cli.process.environment import HELD_TASKS, held_by_callers
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Spawn
@@ -26,13 +27,18 @@ def run_task(
 ) -> int:
     """Runs the command of a task that the caller holds, records it, and returns its status."""
     task, token = lock_state.task, lock_state.token or 0
-    spawn = Spawn(argv, dict(env), stdin=None, output=spawning.INHERIT, timeout=timeout)
+    env = {**env, HELD_TASKS: " ".join([*held_by_callers(), str(token)])}
+    spawn = Spawn(argv, env, stdin=None, output=spawning.INHERIT, timeout=timeout)
     with Foreground(database, lease) as running:
         ended = running.run(
             spawn, lambda change: task_lock.renew(change, task.id, token, lease.seconds)
         )
         outcome: task_rows.RunOutcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
-        if running.signal or ended.cause in (spawning.LEASE_LOST, spawning.STOPPED):
+        if running.signal or ended.cause in (
+            spawning.LEASE_LOST,
+            spawning.STOPPED,
+            spawning.SHORTAGE,
+        ):
             outcome = task_rows.INTERRUPTED
         record_ending(
             lambda: database.write(task_lock.finish_run, task, token, outcome, ended.fault),
@@ -40,6 +46,8 @@ def run_task(
         )
     if ended.cause == spawning.TIMEOUT:
         complain(f"task {task.id} timed out; the next call runs it again")
+    elif ended.cause == spawning.SHORTAGE:
+        complain(f"{ended.why_not_started}; task {task.id} is left for the next call")
     return ended.status
 
 
@@ -55,6 +63,7 @@ def start_detached(location: str, argv: list[str]) -> None:
 
     nowhere = subprocess.DEVNULL
     env = os.environ | {"RELIQ_DB": location}
+    env.pop(HELD_TASKS, None)  # No caller waits for it, so it may wait for their tasks.
     subprocess.Popen(
         argv, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=env, start_new_session=True
     )

@@ -11,7 +11,7 @@ from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.groups import kill_session, signal_group
 from reliq_cli.process.guardian.server import EventKind, guard
-from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.spawning import Cause, Exit, Spawn
 from reliq_store.model.errors import ReliqError
 
 
@@ -31,9 +31,10 @@ class Guardian:
             self._pid = os.fork()
             if self._pid == 0:
                 self._become_server(theirs, in_foreground, mask)
-        except OSError:
+        except OSError as error:
             self._channel.close()
-            raise
+            cause = f"can't start the guardian: the host is short of {spawning.lacking(error)}"
+            raise OSError(error.errno, cause) from None
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             theirs.close()
@@ -83,7 +84,7 @@ class Guardian:
     def renew(self, job: int, lease_ends: float) -> None:
         self._channel.send(("renew", job, lease_ends))
 
-    def stop(self, job: int, cause: str = spawning.STOPPED, *, at_once: bool = False) -> None:
+    def stop(self, job: int, cause: Cause = spawning.STOPPED, *, at_once: bool = False) -> None:
         """SIGTERM to its group, and SIGKILL soon after."""
         self._channel.send(("stop", job, cause, 0) if at_once else ("stop", job, cause))
 
