@@ -12,6 +12,7 @@ from pathlib import Path
 from reliq_store import Store
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.admin.transfer.exporting import export_to
+from reliq_store.dispatch import maps, retries
 from reliq_store.messages.drafts import make_envelope
 from reliq_store.messages.queues import pause
 from reliq_store.messages.settle import settle
@@ -34,6 +35,8 @@ def fill(store):
     _unfinished_messages(store)
     _transactions(store)
     _tasks(store)
+    _callers(store)
+    _live_output(store)
     # The last id goes to a message that is gone, so only the counter remembers it.
     with store.transaction() as tx:
         tx.enqueue("out", b"dropped")
@@ -96,6 +99,22 @@ def _tasks(store):
         store.once("backfill", lambda last: 1 / 0)
     request = task_lock.TaskRequest("migrate", "2", '["./migrate"]', 36000 * 86400.0)
     task_lock.acquire(store._database, request, 0, print)
+
+
+def _callers(store):
+    write, lease = store._database.write, 36000 * 86400.0
+    envelope = make_envelope(retries.KEPT_QUEUE, command=COMMAND, umask=0o027)
+    write(retries.start, retries.RetryRequest(1, lease, envelope, b"", True, "deploy"))
+    request = maps.MapRequest(2, lease, ["convert", "{}"], {"retries": 0}, "thumbs")
+    write(maps.start, request)
+    write(maps.add, request, [b"a.png", b"b.png"], ["a", "b"])
+
+
+def _live_output(store):
+    running = store._database.read(retries.find, "deploy")
+    piece = (running.id, running.attempts, "stdout", 0, EVERY_BYTE)
+    columns = ("message_id", "attempt", "stream", "start", "data")
+    store._database.write(lambda change: change.sql.insert("reliq_output", columns, [piece]))
 
 
 def add_users_table(store):

@@ -40,6 +40,7 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "await_ack": (None, "After a success, wait for reliq ack. Needs an --ack-timeout."),
     "ack_timeout": ("DUR", "Send again if no ack has come by then."),
     "key_for": ("DUR|forever", "Hold a key this long after its message is done or dead."),
+    "output_limit": ("SIZE", "How much of each output stream is kept. Built in: 64KiB."),
     "off": ("OPTION", "Turn off an inherited option, such as await-ack or dead-to."),
     "proxy": ("URL|env", "Call URLs through this proxy; env reads the worker's variables."),
     "concurrency": ("N", "The most messages in progress, across all workers."),

@@ -39,7 +39,10 @@ def in_batches(
 
 
 def replay_selector(selector: Selector) -> Selector:
-    return selector if selector.ids or selector.states else selector._replace(states=(DEAD,))
+    """What `retry` and `map` left goes to a worker only if it is named by its id."""
+    if selector.ids:
+        return selector
+    return selector._replace(states=selector.states or (DEAD,), without_callers=True)
 
 
 def cancel_selector(selector: Selector) -> Selector:

@@ -1,7 +1,8 @@
 """Deleting what has been kept long enough."""
 
+from reliq_store.dispatch import maps
 from reliq_store.messages import lingering, removal
-from reliq_store.messages.queues import with_messages
+from reliq_store.messages.queues import RETAINED, with_messages
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
@@ -14,7 +15,7 @@ KEEP_RECORDS_SECONDS = 7 * 86400
 def apply_retention(change: UnitOfWork) -> bool:
     """Deletes one bounded batch of each kind. True if there may be more."""
     removal.lock_removals(change)
-    return _messages(change) | forget_old_records(change)
+    return _messages(change) | maps.remove_expired(change) | forget_old_records(change)
 
 
 def forget_old_records(change: UnitOfWork) -> bool:
@@ -26,13 +27,15 @@ def forget_old_records(change: UnitOfWork) -> bool:
 
 
 def _messages(change: UnitOfWork) -> bool:
+    """A name lasts until its work has succeeded, so named work that has not is left alone."""
     found: list[tuple[int, int]] = []
-    for queue in with_messages(change, "(state = 'done' OR state = 'cancelled')"):
+    for queue in with_messages(change, RETAINED):
         policy = change.queue_policy(queue)
-        keep = FOREVER if policy.unknown else policy.keep
+        keep = FOREVER if policy.unknown or change.queue(queue).owner == "map" else policy.keep
         for state in ("done", "cancelled") if keep != FOREVER else ():
             query = f"""SELECT id, size FROM reliq_messages
                         WHERE state = '{state}' AND queue = ? AND finished_at <= ?
+                        AND (state || '' = 'done' OR coalesce(name, '') = '')
                         ORDER BY finished_at LIMIT ? FOR UPDATE SKIP LOCKED"""
             parameters = (queue, change.now - micros(keep), limits.BATCH - len(found))
             found += change.sql.rows(query, parameters)

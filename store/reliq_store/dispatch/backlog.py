@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from reliq_store.dispatch.claim import first_candidate, routes
 from reliq_store.dispatch.scope import Scope
-from reliq_store.messages.queues import CLAIMABLE, with_messages
+from reliq_store.messages.queues import CLAIMABLE, PARKED, with_messages
 from reliq_store.storage.unit_of_work import Snapshot
 
-_PARKED = "(state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held')"
 _UNFINISHED = (
     CLAIMABLE,
     "state = 'running'",
@@ -31,7 +30,7 @@ def _unfinished_queues(view: Snapshot, scope: Scope) -> Iterator[str]:
 
 
 def _queues_in_use(view: Snapshot) -> Iterator[str]:
-    for indexed in (CLAIMABLE, _PARKED, "blocked = 1"):
+    for indexed in (CLAIMABLE, PARKED, "blocked = 1"):
         yield from with_messages(view, indexed)
     running = "SELECT DISTINCT queue || '' FROM reliq_messages WHERE state = 'running'"
     yield from (name for (name,) in view.sql.rows(running))

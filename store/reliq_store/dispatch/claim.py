@@ -11,7 +11,7 @@ from reliq_store.messages.settle import settle
 from reliq_store.messages.throttling import Throttle
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE, MessageRow, this_host
+from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, MessageRow, this_host
 from reliq_store.model.states import HELD, RUNNING, SCHEDULED
 from reliq_store.model.times import micros
 from reliq_store.policy import retry
@@ -40,6 +40,7 @@ class Claimant(NamedTuple):
     only: Collection[int] | None = None  # these messages and no others
     busy: Collection[int] = ()  # it is still running these, whatever the store says
     tx_id: int | None = None  # hold them in this transaction, without a lease
+    is_caller: bool = False  # a `retry` or `map`, which takes only its own
 
 
 class Claim(NamedTuple):
@@ -59,6 +60,8 @@ class Claimed(NamedTuple):
 
 
 def routes(view: Snapshot, queue: str, claimant: Claimant) -> list[str]:
+    if claimant.is_caller:
+        return [CALLER_ROUTE]
     if not claimant.runs_handlers:
         return [DATA_ROUTE]
     served = [DATA_ROUTE] if claimant.handler or view.queue_policy(queue).handler else []

@@ -21,9 +21,22 @@ class Scope(NamedTuple):
     environment: Container[str]  # the names of the variables that it has
     handler: Handler | None = None
     only: Collection[int] | None = None
+    is_caller: bool = False  # a `map`, whose identity is its caller's token
 
     def claimant(self, token: int = 0, busy: Collection[int] = ()) -> Claimant:
-        return Claimant(token, self.lease, handler=self.handler, only=self.only, busy=busy)
+        return Claimant(
+            token,
+            self.lease,
+            handler=self.handler,
+            only=self.only,
+            busy=busy,
+            is_caller=self.is_caller,
+        )
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether it counts as one of the store's workers."""
+        return self.only is None and not self.is_caller
 
     def lacks(self, policy: Policy) -> list[str]:
         """What this worker would need before it could run a message under the policy."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from reliq_store.dispatch import leases, timers, workers
+from reliq_store.dispatch import callers, leases, timers, workers
 from reliq_store.dispatch.claim import Claim, claim
 from reliq_store.dispatch.leases import Ending
 from reliq_store.dispatch.scope import Scope
@@ -60,7 +60,8 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     for asked, reply in request.answers:
         tick.decided += filter(None, [policy_requests.answer(change, asked, reply, scope.handler)])
     # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
-    if request.renew or (request.held and timers.next_timer(change) <= change.now):
+    holds_lease = request.held or scope.is_caller
+    if request.renew or (holds_lease and timers.next_timer(change) <= change.now):
         renew_leases(change, scope, request.held)
     tick.revoked = leases.revoked(change, request.held)
     if request.free_policy_slots and (asking := _with_policy_requests(change)):
@@ -136,5 +137,7 @@ def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Ti
 def renew_leases(change: UnitOfWork, scope: Scope, held: Sequence[MessageRow]) -> None:
     """It takes no lock that other work holds for long, so it can get through when a tick can't."""
     leases.renew(change, held, scope.lease)
-    if scope.only is None:
+    if scope.is_caller:
+        callers.renew(change, scope.identity, scope.lease)
+    elif scope.is_listed:
         workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)

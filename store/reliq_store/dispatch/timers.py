@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from reliq_store.dispatch import callers
 from reliq_store.messages.settle import settle
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.states import READY, WAITING
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import EXPIRED_REASON
@@ -19,6 +20,7 @@ _LEFT_TO_OTHERS = SECOND // 20
 
 # Not min(), for which PostgreSQL reads a whole index that it believes to be small.
 NEXT_TIMERS = f"""SELECT
+    (SELECT expires_at FROM reliq_callers ORDER BY expires_at LIMIT 1),
     (SELECT due_at FROM reliq_messages WHERE state = 'running' ORDER BY due_at LIMIT 1),
     (SELECT expires_at FROM reliq_transactions WHERE finished_at IS NULL AND expires_at IS NOT NULL
      ORDER BY expires_at LIMIT 1),
@@ -54,7 +56,7 @@ def sweep(change: UnitOfWork) -> Swept:
         change.run_deferred()
         return Swept([], min(timers))
     failed = []
-    steps = (_reclaim, roll_back_expired, _expire, _wake)
+    steps = (callers.end_lapsed, _reclaim, roll_back_expired, _expire, _wake)
     for step, due_at in zip(steps, timers, strict=True):
         if due_at <= change.now:
             failed += step(change) or []
@@ -69,6 +71,7 @@ def sweep(change: UnitOfWork) -> Swept:
 def _any_is_unlocked(change: UnitOfWork) -> bool:
     """Of the timers that are due. Sweeping again at once for the others would only spin."""
     overdue = (
+        "reliq_callers WHERE expires_at <= ?",
         "reliq_messages WHERE state = 'running' AND due_at <= ?",
         "reliq_transactions WHERE finished_at IS NULL AND expires_at <= ?",
         f"reliq_messages WHERE {_MORTAL} AND expires_at <= ?",
@@ -81,8 +84,8 @@ def _any_is_unlocked(change: UnitOfWork) -> bool:
 def _reclaim(change: UnitOfWork) -> list[MessageRow]:
     lapsed = change.messages(LAPSED_LEASES, (change.now,))
     crash = Outcome(outcomes.FAILED, "crash", reason="its lease ran out")
-    end_attempts(change, [(message, crash) for message in lapsed])
-    return lapsed
+    end_attempts(change, [(m, callers.KILLED if m.lane == CALLER_ROUTE else crash) for m in lapsed])
+    return [message for message in lapsed if message.lane != CALLER_ROUTE]
 
 
 def _expire(change: UnitOfWork) -> list[MessageRow]:

@@ -33,6 +33,7 @@ class Envelope(NamedTuple):
     ack_id: str | None = None  # from a header, for drafts without their own
     is_reply: bool = False
     umask: int | None = None  # for its command
+    is_callers: bool = False  # for a `retry` or `map` to work, and no worker
 
 
 def parse_priority(value: object) -> int:

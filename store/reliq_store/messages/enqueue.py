@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from reliq_store.messages import groups, keys, queues
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.model.errors import Conflict, InvalidInput
-from reliq_store.model.rows import new_token
+from reliq_store.model.rows import CALLER_ROUTE, new_token
 from reliq_store.model.states import READY, SCHEDULED, STAGED, Event
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import micros
@@ -29,7 +29,10 @@ def enqueue(
     tx_id: int | None = None,
 ) -> Enqueued:
     """Stores the drafts; with `tx_id`, as staged messages that reserve nothing yet."""
-    queues.ensure(change, envelope.queue, has_commands=envelope.command is not None)
+    if not (envelope.is_callers or envelope.is_reply):
+        queues.refuse_if_callers(change, envelope.queue)
+    for_workers = envelope.command is not None and not envelope.is_callers
+    queues.ensure(change, envelope.queue, has_commands=for_workers)
     shared = _shared_columns(change, envelope, tx_id)
     ids: list[int] = []
     stored = 0
@@ -56,10 +59,11 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         _check_options(change, envelope, policy)
         queues.require_format(change, json.loads(envelope.options))
     due_at = change.now + micros(envelope.delay) if envelope.at is None else envelope.at
+    route = command.route(change.sql.spans_hosts) if command else None
     columns = {
         "nonce": new_token(),
         "queue": envelope.queue,
-        "lane": command.route(change.sql.spans_hosts) if command else None,
+        "lane": CALLER_ROUTE if envelope.is_callers else route,
         "state": STAGED if tx_id else SCHEDULED if due_at > change.now else READY,
         "priority": envelope.priority or None,
         "notice": 1 if envelope.is_reply else None,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from reliq_store.model.errors import InvalidInput, NotFound
+from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.states import SCHEDULED, WAITING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
@@ -14,6 +14,8 @@ from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
 CLAIMABLE = "state = 'ready' AND blocked = 0"
+PARKED = "(state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held')"
+RETAINED = "(state = 'done' OR state = 'cancelled')"
 
 
 def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None:
@@ -23,6 +25,39 @@ def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None
     if has_commands and not change.queue(name).has_commands:
         change.sql.run("UPDATE reliq_queues SET has_commands = 1 WHERE name = ?", (name,))
         change.forget_queues()
+
+
+def create_owned(change: UnitOfWork, name: str, owner: str, settings: Settings) -> None:
+    """Makes a queue for a `retry` or a `map`, or gives its queue new settings."""
+    if (queue := change.find_queue(name)) and queue.owner != owner:
+        raise Conflict(
+            f"there is already an ordinary queue {quoted(name)}", remedy="choose another name"
+        )
+    check_level(settings)
+    change.sql.run(
+        """INSERT INTO reliq_queues (name, owner, owned_settings) VALUES (?, ?, ?)
+           ON CONFLICT (name)
+           DO UPDATE SET owned_settings = excluded.owned_settings, next_start_at = NULL""",
+        (name, owner, to_json(settings)),
+    )
+    change.forget_queues()
+    if conflict := conflict_in(change, name):
+        raise InvalidInput(conflict)
+
+
+def refuse_if_callers(view: Snapshot, name: str) -> None:
+    if (owner := view.queue(name).owner) in ("retry", "map"):
+        raise Conflict(
+            f"the queue {quoted(name)} belongs to reliq {owner}", remedy="choose another queue"
+        )
+
+
+def drop(change: UnitOfWork, name: str) -> None:
+    """For a queue that has no messages."""
+    change.sql.run("DELETE FROM reliq_queues WHERE name = ?", (name,))
+    for table in ("reliq_breakers", "reliq_keys", "reliq_maps"):
+        change.sql.run(f"DELETE FROM {table} WHERE queue = ?", (name,))
+    change.forget_queues()
 
 
 def with_messages(
@@ -60,6 +95,7 @@ def configure(change: UnitOfWork, name: str, settings: Settings, unset: Sequence
 
 def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
     check_level(settings)
+    refuse_if_callers(change, name)
     ensure(change, name)
     before: Settings = json.loads(change.queue(name).settings)
     changed = [option for option in SETTINGS if before.get(option) != settings.get(option)]

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from reliq_store.messages import admission, keys, queues
 from reliq_store.messages.next_state import is_at_most_once
-from reliq_store.model.rows import Batch, Columns, MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, Batch, Columns, MessageRow
 from reliq_store.model.states import (
     DONE,
     FINISHED,
@@ -31,17 +31,53 @@ _FRESH_START: Columns = {
 
 
 def replay(
-    change: UnitOfWork, messages: list[MessageRow], *, force: bool = False, to: str | None = None
+    change: UnitOfWork,
+    messages: list[MessageRow],
+    *,
+    force: bool = False,
+    to: str | None = None,
+    by_caller: bool = False,
 ) -> Batch:
+    """A finished message of a `retry` goes to the workers, unless it is replayed `by_caller`."""
     reasons = {r.id: why for r in messages if (why := _why_not_replay(change, r, force))}
+    if not by_caller:
+        reasons |= {m.id: why for m in messages if (why := _why_left_to_caller(change, m, to))}
+        if to:
+            queues.refuse_if_callers(change, to)
     for queue, same_queue in groupby(messages, lambda message: to or message.queue):
         willing = [message for message in same_queue if message.id not in reasons]
         reasons |= {r.message.id: r.reason for r in admission.screen(change, willing, queue)}
         willing = [message for message in willing if message.id not in reasons]
-        if to and willing:
-            queues.ensure(change, to, has_commands=any(message.command for message in willing))
+        for_workers = not by_caller and any(message.command for message in willing)
+        if willing:
+            queues.ensure(change, queue, has_commands=for_workers)
+        for message in (each for each in willing if each.state in FINISHED):
+            _set_route(change, message, by_caller)
         _make_ready(change, willing, queue)
     return Batch([r.id for r in messages if r.id not in reasons], sorted(reasons.items()))
+
+
+def _why_left_to_caller(change: UnitOfWork, message: MessageRow, to: str | None) -> str | None:
+    if message.lane != CALLER_ROUTE:
+        return None
+    if message.finished_at is None:
+        return "the call that made it is still at work on it" if to else None
+    if to is None and (owner := change.queue(message.queue).owner):
+        return f"it belongs to reliq {owner}; call that again, or replay it --to another queue"
+    return None
+
+
+def _set_route(change: UnitOfWork, message: MessageRow, to_caller: bool) -> None:
+    if to_caller == (message.lane == CALLER_ROUTE):
+        return
+    command = message.stored_command()
+    message.lane = command.route(change.sql.spans_hosts) if command else DATA_ROUTE
+    if to_caller:
+        message.lane = CALLER_ROUTE
+    elif not command:  # An item that leaves its map is no longer known to it.
+        message.name = None
+    query = "UPDATE reliq_messages SET lane = ?, name = ? WHERE id = ?"
+    change.sql.run(query, (message.lane, message.name, message.id))
 
 
 def _why_not_replay(change: UnitOfWork, message: MessageRow, force: bool) -> str | None:

@@ -12,6 +12,7 @@ from reliq_store.model.states import QUEUED, State
 # A route says who may claim a message. Any other route is the name of the one host that may.
 DATA_ROUTE = ""
 ANY_HOST_ROUTE = "*"
+CALLER_ROUTE = "!"  # only the `retry` or `map` that made it
 
 
 def working_folder() -> str:
@@ -104,6 +105,7 @@ class MessageRow:
     headers: str | None
     command: str | None
     umask: int | None  # of the caller that stored the command
+    name: str | None  # by which a later `retry` or `map` finds it
 
     def __init__(self, row: Sequence[Any]) -> None:
         self.__dict__ = dict(zip(MESSAGE_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)

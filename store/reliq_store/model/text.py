@@ -79,6 +79,25 @@ def parse_integer(value: object, least: int = 0, most: int = 2**31 - 1) -> int:
     return number
 
 
+def parse_size(value: object) -> int:
+    """Bytes, from a number or text such as `64KiB`, `64K` or `1MB`."""
+    size = re.fullmatch(
+        r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?(?:([kmg])(ib|b)?|b)?", str(value).lower()
+    )
+    if not size or isinstance(value, bool):
+        raise InvalidInput(f"{quoted(value)} is not a size", remedy="write 4096, 64KiB or 1MiB")
+    base = 1000 if size[3] == "b" else 1024
+    return int(float(size[1]) * base ** " kmg".index(size[2] or " "))
+
+
+def format_size(size: int) -> str:
+    """In the form that `parse_size` reads."""
+    for unit, bits in (("MiB", 20), ("KiB", 10)):
+        if size and not size % (1 << bits):
+            return f"{size >> bits}{unit}"
+    return str(size)
+
+
 def to_json(value: object) -> str:
     """The stored form. It is ASCII, so that arguments which aren't UTF-8 survive in it."""
     return json.dumps(value, separators=(",", ":"))

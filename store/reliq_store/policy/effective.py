@@ -52,6 +52,7 @@ class Policy(NamedTuple):
     await_ack: bool = False
     ack_timeout: float | None = None
     key_for: float | None = None
+    output_limit: int = limits.OUTPUT_BYTES
     off: tuple[str, ...] = ()  # inherited options that were turned off
     concurrency: int | None = None
     rate: str | None = None
@@ -81,7 +82,7 @@ class Policy(NamedTuple):
 
     def result_limit(self) -> int:
         """How much of a handler's output is worth keeping: a reply carries it as a body."""
-        return limits.BODY_BYTES if self.reply_to else limits.OUTPUT_BYTES
+        return limits.BODY_BYTES if self.reply_to else self.output_limit
 
     def expiry(self, queued_at: int) -> int | None:
         return None if self.ttl is None else queued_at + micros(self.ttl)

@@ -4,8 +4,18 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
+from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import check_name, check_queue, one_of, parse_integer, quoted, storable
+from reliq_store.model.text import (
+    check_name,
+    check_queue,
+    format_size,
+    one_of,
+    parse_integer,
+    parse_size,
+    quoted,
+    storable,
+)
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
 from reliq_store.policy import windows
 from reliq_store.policy.handlers import check_handler, check_proxy
@@ -112,6 +122,12 @@ def _variable(value: object) -> str:
     return value
 
 
+def _output_limit(value: object) -> int:
+    if (size := parse_size(value)) > limits.BODY_BYTES:
+        raise InvalidInput(f"{quoted(value)} is more than the limit of 16MiB")
+    return size
+
+
 def _can_be_off(value: object) -> str:
     name = str(value).removeprefix("--").replace("-", "_")
     if name not in CAN_BE_OFF:
@@ -157,6 +173,7 @@ SETTINGS = {
     "await_ack": Setting(_switch),
     "ack_timeout": Setting(parse_positive_duration, _show_duration),
     "key_for": Setting(_duration_or_forever, _show_duration),
+    "output_limit": Setting(_output_limit, format_size, format=2),
     "off": Setting(_can_be_off, lambda name: name.replace("_", "-"), repeatable=True, format=2),
     "concurrency": Setting(_count, queues_only=True),
     "rate": Setting(_rate, queues_only=True),

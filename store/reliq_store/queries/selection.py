@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from reliq_store.messages import history
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.times import micros
 from reliq_store.policy.retry import matches_any
 from reliq_store.storage.database import Database
@@ -42,6 +42,7 @@ class Selector(NamedTuple):
     grep: str | None = None
     since: Moment | None = None
     older_than: Moment | None = None
+    without_callers: bool = False  # leaves out the messages of `retry` and `map`
 
 
 def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
@@ -64,6 +65,8 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
         require("coalesce(finished_at, created_at) >= ?", selector.since.resolve(view.now))
     if selector.older_than:
         require("coalesce(finished_at, created_at) <= ?", selector.older_than.resolve(view.now))
+    if selector.without_callers:
+        require("lane <> ?", CALLER_ROUTE)
     if selector.faults:
         terms.append("fault IS NOT NULL")
     if selector.headers:

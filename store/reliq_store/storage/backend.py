@@ -203,6 +203,11 @@ class Backend(ABC):
     def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
         """Runs users' writes, kept from reliq's tables, within USER_SQL_SECONDS in all."""
 
+    def erase_deleted(self) -> None:
+        """From now on, what this connection deletes leaves no copy in the store's file."""
+        if self.kind == "sqlite":
+            self.value("PRAGMA secure_delete = ON")
+
     @property
     def needs_migration(self) -> bool:
         return self.migrations < MIGRATIONS

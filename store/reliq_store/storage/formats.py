@@ -11,7 +11,7 @@ _FIRST_RELEASE = {2: "0.2"}
 _OLD_WORKERS = "FROM reliq_workers WHERE coalesce(format, 1) < ?"
 
 
-def require(change: UnitOfWork, needed: int, feature: str) -> None:
+def require(change: UnitOfWork, needed: int, feature: str, *, logs: bool = True) -> None:
     """Call it in the write that stores the feature, so that both happen or neither does."""
     if change.sql.format >= needed:
         return
@@ -30,7 +30,8 @@ def require(change: UnitOfWork, needed: int, feature: str) -> None:
             remedy="upgrade and restart them first",
         )
     change.sql.run(f"DELETE {_OLD_WORKERS}", (needed,))
-    change.log("upgrade", f"format {needed}, for {feature}")
+    if logs:
+        change.log("upgrade", f"format {needed}, for {feature}")
     change.upgrade = (
         f"{change.sql.name} now has format {needed}, for {feature}; "
         f"only {release} and later can open it"

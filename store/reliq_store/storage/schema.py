@@ -12,13 +12,16 @@ SCHEMA = """
 -- 'format' says who may open the store, and 'migrations' how many of those have run, if over one.
 CREATE TABLE reliq_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
--- The row with the empty name holds the store's defaults.
+-- The row with the empty name holds the store's defaults. A queue's owner is the command that it
+-- belongs to, if any. A `retry` or `map` keeps options in owned_settings, which 0.1 ignores.
 CREATE TABLE reliq_queues (
     name TEXT PRIMARY KEY,
     settings TEXT NOT NULL DEFAULT '{{}}',
     paused_until {int},
     next_start_at {int},
-    has_commands {int} NOT NULL DEFAULT 0
+    has_commands {int} NOT NULL DEFAULT 0,
+    owner TEXT,
+    owned_settings TEXT
 );
 
 CREATE TABLE reliq_messages (
@@ -58,7 +61,8 @@ CREATE TABLE reliq_messages (
     options TEXT,
     headers TEXT,
     command TEXT,
-    umask {int}
+    umask {int},
+    name TEXT
 );
 CREATE INDEX reliq_claimable ON reliq_messages (queue, lane, priority DESC, id, due_at)
     WHERE state = 'ready' AND blocked = 0;
@@ -82,6 +86,7 @@ CREATE UNIQUE INDEX reliq_live_keys ON reliq_messages (queue, key)
 CREATE TABLE reliq_bodies (id {int} PRIMARY KEY, body {bytes} NOT NULL);
 
 -- Attempts that have ended. The one in progress is described by its message's row.
+-- A stream's size is given only if some of it was cut.
 CREATE TABLE reliq_attempts (
     message_id {int} NOT NULL,
     attempt {int} NOT NULL,
@@ -94,6 +99,8 @@ CREATE TABLE reliq_attempts (
     note TEXT,
     stdout {bytes},
     stderr {bytes},
+    stdout_size {int},
+    stderr_size {int},
     PRIMARY KEY (message_id, attempt)
 );
 
@@ -106,6 +113,16 @@ CREATE TABLE reliq_lingering (
     is_cancelled {int} NOT NULL,
     due_at {int} NOT NULL,
     PRIMARY KEY (message_id, token)
+);
+
+-- What running attempts have printed so far, in pieces. `start` counts the bytes before each.
+CREATE TABLE reliq_output (
+    message_id {int} NOT NULL,
+    attempt {int} NOT NULL,
+    stream TEXT NOT NULL,
+    start {int} NOT NULL,
+    data {bytes} NOT NULL,
+    PRIMARY KEY (message_id, attempt, stream, start)
 );
 
 -- Keys that outlast their message.
@@ -195,6 +212,23 @@ CREATE TABLE reliq_task_runs (
     fault TEXT,
     PRIMARY KEY (task, run)
 );
+
+CREATE UNIQUE INDEX reliq_names ON reliq_messages (name) WHERE name IS NOT NULL;
+
+-- Calls of `retry` and `map` that are under way.
+CREATE TABLE reliq_callers (
+    token {int} PRIMARY KEY,
+    queue TEXT NOT NULL,
+    message_id {int},
+    is_temporary {int} NOT NULL,
+    actor TEXT NOT NULL,
+    pid {int} NOT NULL,
+    pid_space TEXT NOT NULL,
+    expires_at {int} NOT NULL
+);
+CREATE INDEX reliq_caller_leases ON reliq_callers (expires_at);
+
+CREATE TABLE reliq_maps (queue TEXT PRIMARY KEY, command TEXT NOT NULL, succeeded_at {int});
 
 -- One row can stand for the same change to a run of messages, from first_id to last_id.
 CREATE TABLE reliq_journal (

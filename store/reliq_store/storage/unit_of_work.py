@@ -15,7 +15,7 @@ from reliq_store.storage.sqlite.leases import LeaseKeeper
 T = TypeVar("T")
 
 DEFAULTS = ""  # the name of the queue row that holds the store's defaults
-QUEUE_COLUMNS = "name, settings, paused_until, has_commands"
+QUEUE_COLUMNS = "name, coalesce(owned_settings, settings), paused_until, has_commands, owner"
 
 # In microseconds; under the time that a holder of the shortest lease keeps to spare.
 _RENEWAL_SLACK = 5000
@@ -36,6 +36,7 @@ class Queue(NamedTuple):
     settings: str = "{}"
     paused_until: int | None = None
     has_commands: int = 0
+    owner: str | None = None
 
 
 class Snapshot:

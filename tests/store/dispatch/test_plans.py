@@ -26,7 +26,13 @@ HOT_QUERIES = [
     (
         timers.NEXT_TIMERS,
         (),
-        {"reliq_leases", "reliq_open_transactions", "reliq_expiries", "reliq_timers"},
+        {
+            "reliq_caller_leases",
+            "reliq_leases",
+            "reliq_open_transactions",
+            "reliq_expiries",
+            "reliq_timers",
+        },
     ),
 ]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reliq_store.messages.keys import LIVE
 from reliq_store.model import limits
 from reliq_store.model.errors import StoreFailure
-from reliq_store.model.rows import StoredCommand
+from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
 from reliq_store.model.states import STATES
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
@@ -25,6 +25,7 @@ INVARIANTS = {
     "a message is in no queue": f"""{_MESSAGES} NOT EXISTS (
         SELECT 1 FROM reliq_queues WHERE name = queue AND name <> '')""",
     "a stored command's queue is not marked as having any": f"""{_MESSAGES} command IS NOT NULL
+        AND lane <> '{CALLER_ROUTE}'
         AND EXISTS (SELECT 1 FROM reliq_queues WHERE name = queue AND has_commands = 0)""",
     "a message's state disagrees with its finishing time": f"""{_MESSAGES}
         ({_FINISHED}) <> (finished_at IS NOT NULL)""",
@@ -74,6 +75,10 @@ INVARIANTS = {
                         AND message.tx_id = tx.id AND message.state IN ('staged', 'held'))""",
     "a staged statement has lost its text": """SELECT DISTINCT 'tx-' || tx_id FROM reliq_operations
         WHERE kind = 'sql' AND (statement IS NULL OR parameters IS NULL)""",
+    "a message of retry or map is unfinished, and has no caller": f"""{_MESSAGES}
+        lane = '{CALLER_ROUTE}' AND finished_at IS NULL AND NOT EXISTS (
+            SELECT 1 FROM reliq_callers AS caller WHERE caller.queue = message.queue
+            AND coalesce(caller.message_id, message.id) = message.id)""",
     "a session has lost its transaction": """SELECT name FROM reliq_sessions
         WHERE NOT EXISTS (SELECT 1 FROM reliq_transactions WHERE id = tx_id AND session = name)""",
     "a task's lock disagrees with its last run": """SELECT id FROM reliq_tasks

@@ -88,7 +88,7 @@ def _check(view: Snapshot) -> None:
 
 
 def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progress) -> int:
-    formats.require(change, header.format, "this export")
+    formats.require(change, header.format, "this export", logs=False)  # It brings its own log.
     change.sql.lock_store()
     _require_empty(change)
     change.sql.run("DELETE FROM reliq_queues")

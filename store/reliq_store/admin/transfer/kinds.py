@@ -55,8 +55,8 @@ class Kind:
     def dump(self, row: Sequence[Any]) -> dict[str, Any]:
         record = {"type": self.name}
         for (name, (_, dump), _), value in zip(self.fields, row, strict=True):
-            if value is not None:
-                record[name] = dump(value) if dump else value
+            if value is not None and (written := dump(value) if dump else value) is not None:
+                record[name] = written
         return record
 
     def load(self, record: dict[str, Any]) -> list[Any]:
@@ -84,10 +84,13 @@ QUEUE = Kind(
         "paused_until?": v.TIME,
         "next_start_at?": v.TIME,
         "has_commands": v.FLAG,
+        "owner?": v.choice("retry", "map"),
+        "owned_settings?": v.OPTIONS,
     },
+    added=["owner"],
 )
 
-# Its `size` and `lane` are derived, and its body, which must come last, has a table of its own.
+# Its `size` and most routes are derived. Its body has a table of its own, and must come last.
 MESSAGE = Kind(
     "message",
     "reliq_messages",
@@ -127,9 +130,11 @@ MESSAGE = Kind(
         "headers?": v.HEADERS,
         "command?": v.COMMAND,
         "umask?": v.whole(0, 0o777),
+        "name?": v.TEXT,
+        "foreground?": v.FOREGROUND,
         "body": v.BYTES,
     },
-    columns={"group": "group_name", "tx": "tx_id"},
+    columns={"group": "group_name", "tx": "tx_id", "foreground": "lane"},
     added=["umask"],
 )
 
@@ -148,10 +153,47 @@ ATTEMPT = Kind(
         "note?": v.TEXT,
         "stdout?": v.BYTES,
         "stderr?": v.BYTES,
+        "stdout_size?": v.COUNT,
+        "stderr_size?": v.COUNT,
     },
     key_length=2,
+    added=["stdout_size", "stderr_size"],
     columns={"message": "message_id"},
 )
+
+OUTPUT = Kind(
+    "output",
+    "reliq_output",
+    {
+        "message": v.ID,
+        "attempt": v.ID,
+        "stream": v.choice("stdout", "stderr"),
+        "start": v.COUNT,
+        "data": v.BYTES,
+    },
+    key_length=4,
+    columns={"message": "message_id"},
+    added=["message_id"],
+)
+
+CALLER = Kind(
+    "caller",
+    "reliq_callers",
+    {
+        "token": v.TOKEN,
+        "queue": v.NAME,
+        "message?": v.ID,
+        "temporary": v.FLAG,
+        "actor": v.TEXT,
+        "pid": v.ID,
+        "pid_space": v.TEXT,
+        "expires_at": v.TIME,
+    },
+    columns={"message": "message_id", "temporary": "is_temporary"},
+    added=["token"],
+)
+
+MAP = Kind("map", "reliq_maps", {"queue": v.NAME, "command": v.ARGV, "succeeded_at?": v.TIME})
 
 KEY = Kind(
     "key",
@@ -268,6 +310,9 @@ KINDS = (
     QUEUE,
     MESSAGE,
     ATTEMPT,
+    OUTPUT,
+    CALLER,
+    MAP,
     KEY,
     BREAKER,
     TRANSACTION,

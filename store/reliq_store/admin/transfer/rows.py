@@ -6,7 +6,7 @@ from typing import Any
 from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE, Kind
 from reliq_store.messages.removal import portions
 from reliq_store.model.errors import StoreFailure
-from reliq_store.model.rows import DATA_ROUTE, StoredCommand
+from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -15,7 +15,7 @@ Row = Sequence[Any]
 PAGE_BYTES = 4 << 20
 _PAGE_ROWS = 500
 _PAGE_ATTEMPTS = 200  # Each may hold 128 KiB of output.
-_COMMAND = MESSAGE.columns.index("command")
+_COMMAND, _ROUTE = MESSAGE.columns.index("command"), MESSAGE.columns.index("lane")
 
 
 def count(view: Snapshot) -> int:
@@ -60,10 +60,15 @@ def insert(sql: Backend, kind: Kind, rows: Sequence[Row]) -> None:
     if kind is not MESSAGE:
         sql.insert(kind.table, kind.columns, rows)
         return
-    described = [(*row[:-1], len(row[-1]), _route(row[_COMMAND], sql)) for row in rows]
-    sql.insert(kind.table, [*kind.columns[:-1], "size", "lane"], described)
+    described = [
+        (*row[:_ROUTE], _route(row, sql), *row[_ROUTE + 1 : -1], len(row[-1])) for row in rows
+    ]
+    sql.insert(kind.table, [*kind.columns[:-1], "size"], described)
     sql.insert("reliq_bodies", ("id", "body"), [(row[0], row[-1]) for row in rows])
 
 
-def _route(command: str | None, sql: Backend) -> str:
+def _route(row: Row, sql: Backend) -> str:
+    if row[_ROUTE] == CALLER_ROUTE:
+        return CALLER_ROUTE
+    command = row[_COMMAND]
     return StoredCommand.from_json(command).route(sql.spans_hosts) if command else DATA_ROUTE

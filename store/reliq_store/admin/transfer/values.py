@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import StoredCommand
+from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
 from reliq_store.model.text import (
     check_header_text,
     check_label,
@@ -184,3 +184,7 @@ HEADERS = Type(_headers, json.loads)
 COMMAND = Type(_command, json.loads)
 ARGV = Type(_argv, json.loads)
 PARAMETERS = Type(_parameters)
+FOREGROUND = Type(
+    lambda value: CALLER_ROUTE if _flag(value) else None,
+    lambda route: route == CALLER_ROUTE or None,
+)

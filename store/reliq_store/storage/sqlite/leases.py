@@ -20,6 +20,7 @@ _LEASES = (
     ("reliq_lingering", "due_at", "token", "TRUE"),
     ("reliq_transactions", "expires_at", "owner", "finished_at IS NULL"),
     ("reliq_tasks", "lease_until", "token", "token IS NOT NULL"),
+    ("reliq_callers", "expires_at", "token", "expires_at > 0"),
     ("reliq_workers", "expires_at", "token", "TRUE"),
 )
 _SMALLEST_STEP = SECOND

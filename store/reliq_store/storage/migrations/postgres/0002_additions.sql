@@ -16,6 +16,35 @@ CREATE TABLE reliq_lingering (
     due_at BIGINT NOT NULL,
     PRIMARY KEY (message_id, token)
 );
+ALTER TABLE reliq_messages ADD COLUMN name TEXT COLLATE "C";
+ALTER TABLE reliq_queues ADD COLUMN owner TEXT COLLATE "C";
+ALTER TABLE reliq_queues ADD COLUMN owned_settings TEXT COLLATE "C";
+CREATE UNIQUE INDEX reliq_names ON reliq_messages (name) WHERE name IS NOT NULL;
+
+CREATE TABLE reliq_callers (
+    token BIGINT PRIMARY KEY,
+    queue TEXT COLLATE "C" NOT NULL,
+    message_id BIGINT,
+    is_temporary BIGINT NOT NULL,
+    actor TEXT COLLATE "C" NOT NULL,
+    pid BIGINT NOT NULL,
+    pid_space TEXT COLLATE "C" NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE reliq_maps (queue TEXT COLLATE "C" PRIMARY KEY, command TEXT COLLATE "C" NOT NULL, succeeded_at BIGINT);
+CREATE INDEX reliq_caller_leases ON reliq_callers (expires_at);
+ALTER TABLE reliq_attempts ADD COLUMN stdout_size BIGINT;
+ALTER TABLE reliq_attempts ADD COLUMN stderr_size BIGINT;
+
+CREATE TABLE reliq_output (
+    message_id BIGINT NOT NULL,
+    attempt BIGINT NOT NULL,
+    stream TEXT COLLATE "C" NOT NULL,
+    start BIGINT NOT NULL,
+    data BYTEA NOT NULL,
+    PRIMARY KEY (message_id, attempt, stream, start)
+);
 
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE FUNCTION reliq_refuse_old_workers() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN

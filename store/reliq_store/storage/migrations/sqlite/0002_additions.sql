@@ -16,6 +16,35 @@ CREATE TABLE reliq_lingering (
     due_at INTEGER NOT NULL,
     PRIMARY KEY (message_id, token)
 );
+ALTER TABLE reliq_messages ADD COLUMN name TEXT;
+ALTER TABLE reliq_queues ADD COLUMN owner TEXT;
+ALTER TABLE reliq_queues ADD COLUMN owned_settings TEXT;
+CREATE UNIQUE INDEX reliq_names ON reliq_messages (name) WHERE name IS NOT NULL;
+
+CREATE TABLE reliq_callers (
+    token INTEGER PRIMARY KEY,
+    queue TEXT NOT NULL,
+    message_id INTEGER,
+    is_temporary INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    pid INTEGER NOT NULL,
+    pid_space TEXT NOT NULL,
+    expires_at INTEGER NOT NULL
+);
+
+CREATE TABLE reliq_maps (queue TEXT PRIMARY KEY, command TEXT NOT NULL, succeeded_at INTEGER);
+CREATE INDEX reliq_caller_leases ON reliq_callers (expires_at);
+ALTER TABLE reliq_attempts ADD COLUMN stdout_size INTEGER;
+ALTER TABLE reliq_attempts ADD COLUMN stderr_size INTEGER;
+
+CREATE TABLE reliq_output (
+    message_id INTEGER NOT NULL,
+    attempt INTEGER NOT NULL,
+    stream TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (message_id, attempt, stream, start)
+);
 
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE TRIGGER reliq_refuse_old_workers BEFORE INSERT ON reliq_workers

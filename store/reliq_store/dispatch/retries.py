@@ -1,0 +1,171 @@
+"""The commits of a `retry`: one message, which its caller attempts until it finishes."""
+
+import json
+from typing import Literal, NamedTuple
+
+from reliq_store.dispatch import callers, leases, timers
+from reliq_store.dispatch.claim import Claim, Claimant, claim
+from reliq_store.messages import queues
+from reliq_store.messages.drafts import Envelope
+from reliq_store.messages.enqueue import enqueue
+from reliq_store.messages.replay import replay
+from reliq_store.messages.throttling import Throttle
+from reliq_store.model.errors import Conflict
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
+from reliq_store.model.states import DONE, FINISHED, QUEUED, READY
+from reliq_store.model.text import to_json
+from reliq_store.policy.settings import SETTINGS, Settings
+from reliq_store.storage import formats
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.transactions.rollback import end_attempts
+
+KEPT_QUEUE = "retry/calls"  # for what is kept, unless the call names a queue
+_OWN_DEFAULTS = {"retries": 3, "interval": 1.0}
+
+
+class RetryRequest(NamedTuple):
+    token: int
+    lease: float
+    envelope: Envelope
+    stdin: bytes
+    is_kept: bool
+    name: str | None = None
+    fresh: bool = False
+
+
+class Progress(NamedTuple):
+    """Where a call stands after a commit."""
+
+    message: MessageRow
+    claim: Claim | None = None
+    idle_seconds: float = 0  # until it is worth looking again
+    throttle: Throttle | None = None
+
+
+class Start(NamedTuple):
+    how: Literal["started", "resumed", "elsewhere", "done"]
+    progress: Progress
+    holder: str | None = None  # who has it, if it is elsewhere
+
+
+def temporary_queue(token: int) -> str:
+    return f"retry/{token:016x}"[:18]
+
+
+def find(view: Snapshot, name: str, locking: str = "") -> MessageRow | None:
+    return next(iter(view.messages(f"name = ? {locking}", (f"retry {name}",))), None)
+
+
+def start(change: UnitOfWork, request: RetryRequest) -> Start:
+    if request.is_kept:
+        formats.require(change, 2, "a retry that is kept")
+    else:
+        change.sql.erase_deleted()  # Its arguments may hold secrets.
+    callers.expire_exited(change)
+    wake_at = timers.sweep(change).next_at
+    earlier = None
+    if request.name is not None:
+        change.sql.lock([f"name retry {request.name}"])
+        earlier = find(change, request.name, "FOR UPDATE")
+    if earlier:
+        if holder := _holder(change, earlier):
+            return Start(
+                "elsewhere", Progress(earlier, None, timers.seconds_until(change, wake_at)), holder
+            )
+        if earlier.state == DONE and not request.fresh:
+            return Start("done", Progress(earlier))
+    envelope = _with_policy(change, request)
+    if earlier:
+        message_id = _resume(change, earlier, envelope, request.stdin)
+    else:
+        (message_id,), _ = enqueue(change, envelope, [[(request.stdin, None, None, None)]])
+    if request.name is not None and not earlier:
+        query = "UPDATE reliq_messages SET name = ? WHERE id = ?"
+        change.sql.run(query, (f"retry {request.name}", message_id))
+    terms = (request.token, request.lease, envelope.queue, message_id)
+    callers.register(change, *terms, is_temporary=not request.is_kept)
+    how: Literal["started", "resumed"] = "resumed" if earlier and not request.fresh else "started"
+    return Start(how, _try_claim(change, request, change.message(message_id), wake_at))
+
+
+def _holder(change: UnitOfWork, message: MessageRow) -> str | None:
+    for caller in callers.select(change, "message_id = ?", message.id):
+        return caller.actor
+    return None if message.state in (*QUEUED, *FINISHED) else message.actor
+
+
+def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
+    """The call's options win over the queue's, those over `retry`'s, and those over the store's."""
+    envelope = request.envelope
+    given: Settings = json.loads(envelope.options or "{}")
+    chosen = json.loads(change.queue(envelope.queue).settings) | given
+    own = {name: value for name, value in _OWN_DEFAULTS.items() if name not in chosen}
+    if "delays" in chosen:  # An interval of the message's own would turn them off.
+        own.pop("interval", None)
+    options = own | given
+    if not request.is_kept:
+        newer = {name: options.pop(name) for name in given if SETTINGS[name].format > 1}
+        queues.create_owned(change, envelope.queue, "retry", newer)
+    return envelope._replace(options=to_json(options), is_callers=True)
+
+
+def _resume(change: UnitOfWork, message: MessageRow, envelope: Envelope, stdin: bytes) -> int:
+    if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
+        end_attempts(change, [(message, callers.KILLED._replace(reason="a call took it back"))])
+    assert envelope.command
+    command = to_json(envelope.command._asdict())
+    change.sql.run(
+        "UPDATE reliq_messages SET command = ?, options = ?, umask = ?, size = ? WHERE id = ?",
+        (command, envelope.options, envelope.umask, len(stdin), message.id),
+    )
+    change.sql.run("UPDATE reliq_bodies SET body = ? WHERE id = ?", (stdin, message.id))
+    found = change.locked([message.id])
+    for _, reason in replay(change, found, force=True, to=envelope.queue, by_caller=True).skipped:
+        raise Conflict(f"message {message.id} can't go on: {reason}")
+    return message.id
+
+
+def advance(change: UnitOfWork, request: RetryRequest, message_id: int) -> Progress:
+    """Between attempts: keeps the caller's lease, and claims the message if it can start."""
+    callers.renew(change, request.token, request.lease)
+    wake_at = timers.sweep(change).next_at
+    return _try_claim(change, request, change.message(message_id, "FOR UPDATE"), wake_at)
+
+
+def _try_claim(
+    change: UnitOfWork, request: RetryRequest, message: MessageRow, wake_at: int
+) -> Progress:
+    throttle = None
+    if message.state == READY and not change.policy_requests:
+        claimant = Claimant(new_token(), request.lease, only=[message.id], is_caller=True)
+        claimed = claim(change, message.queue, claimant, 1)
+        for (first,) in claimed.batches:
+            return Progress(first.message, first)
+        message, throttle = change.message(message.id), claimed.throttle
+    elif message.state == READY:  # The requests are made first, as a lease would be running.
+        wake_at = change.now
+    times = [wake_at, message.expires_at, throttle and throttle.until]
+    times += [message.due_at] if message.state != READY else []
+    idle_seconds = timers.seconds_until(change, min(at for at in times if at))
+    return _concluded(change, request, Progress(message, None, idle_seconds, throttle))
+
+
+def finish(change: UnitOfWork, request: RetryRequest, claimed: Claim, outcome: Outcome) -> Progress:
+    """Records how an attempt ended."""
+    reported = leases.report(change, [(claimed.message, outcome)])
+    if not reported:
+        callers.renew(change, request.token, request.lease)  # It says why the message is gone.
+        raise Conflict(f"message {claimed.message.id} was pruned while it ran")
+    return _concluded(change, request, Progress(reported[0][0]))
+
+
+def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:
+    if is_over(progress.message):
+        callers.end(change, request.token)
+    return progress
+
+
+def is_over(message: MessageRow) -> bool:
+    """For its caller. One that was replayed in the meantime belongs to a worker."""
+    return message.state in FINISHED or message.lane != CALLER_ROUTE
