@@ -9,7 +9,18 @@ from reliq_store.messages import breakers, queues
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model import limits
 from reliq_store.model.findings import restarter
-from reliq_store.model.states import DEAD, RUNNING, SCHEDULED, STATES, State
+from reliq_store.model.states import (
+    CANCELLED,
+    DEAD,
+    DONE,
+    IN_TRANSACTION,
+    READY,
+    RUNNING,
+    SCHEDULED,
+    STATES,
+    WAITING,
+    State,
+)
 from reliq_store.model.stderr import last_error_line
 from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
@@ -23,22 +34,25 @@ _SAMPLED_DEATHS = 50
 
 # One pass over one index for each state: its count, and when its earliest work is or was due.
 _FROM_QUEUE = "FROM reliq_messages WHERE queue = ?"
-TALLIES = (
-    f"SELECT 'ready', count(*), min(due_at) {_FROM_QUEUE} AND state = 'ready' AND blocked = 0",
-    f"SELECT 'ready', count(*), NULL {_FROM_QUEUE} AND state = 'ready' AND blocked = 1",
-    *(
-        f"SELECT '{state}', count(*), min(due_at) {_FROM_QUEUE} AND state = '{state}'"
-        for state in ("scheduled", "waiting")
-    ),
-    *(
-        f"SELECT '{state}', count(*), NULL {_FROM_QUEUE} AND state = '{state}'"
-        for state in ("staged", "held", "done", "cancelled")
-    ),
+_INDEXED = (
+    (READY, "state = 'ready' AND blocked = 0", "min(due_at)"),
+    (READY, "state = 'ready' AND blocked = 1", "NULL"),
+    *((state, f"state = '{state}'", "min(due_at)") for state in (SCHEDULED, WAITING)),
+    *((state, f"state = '{state}'", "NULL") for state in (*IN_TRANSACTION, DONE, CANCELLED)),
 )
-DEATHS = f"SELECT fault, count(*) {_FROM_QUEUE} AND state = 'dead' GROUP BY fault"
+TALLIES = tuple(
+    f"SELECT '{state}', count(*), {due} {_FROM_QUEUE} AND {term}" for state, term, due in _INDEXED
+)
+# Grouping costs half as much again for each message, and saves a statement for each queue.
+_FEW_QUEUES = 50
+_FROM_QUEUES = "FROM reliq_messages WHERE queue = ANY(?)"
+GROUPED_TALLIES = tuple(
+    f"SELECT queue, '{state}', count(*), {due} {_FROM_QUEUES} AND {term} GROUP BY queue"
+    for state, term, due in _INDEXED
+)
+DEATHS = f"SELECT queue, fault, count(*) {_FROM_QUEUES} AND state = 'dead' GROUP BY queue, fault"
 _DEAD_OF_FAULT = f"{_FROM_QUEUE} AND state = 'dead' AND fault = ?"
-_LEASES = """SELECT queue, count(*), min(due_at) FROM reliq_messages
-             WHERE state = 'running' GROUP BY queue"""
+_FROM_LEASES = "FROM reliq_messages WHERE state = 'running'"
 _OVERDUE_ELSEWHERE = f"""
     SELECT queue, min(expires_at) FROM (
         SELECT queue, expires_at FROM reliq_messages
@@ -111,16 +125,20 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         queue for queue in view.all_queues() if not patterns or matches_any(queue.name, patterns)
     ]
     alive = workers.alive(view)
-    tallies = {queue.name: _Tally(view, queue.name) for queue in chosen}
-    for name, count, due_at in view.sql.rows(_LEASES):
+    names = [queue.name for queue in chosen]
+    tallies = {name: _Tally() for name in names}
+    for name, state, count, due_at in _indexed_counts(view, names):
+        tallies[name].add(state, count, due_at)
+    for name, count, due_at in _leases(view):
         if name in tallies:
             tallies[name].add(RUNNING, count, due_at)
     for name, due_at in view.sql.rows(_OVERDUE_ELSEWHERE, (view.now, view.now)):
         if name in tallies:
             tallies[name].due.append(due_at)
-    deaths = Counter(
-        {(name, fault): n for name, tally in tallies.items() for fault, n in tally.deaths}
-    )
+    deaths = Counter[tuple[str, str]]()
+    for name, fault, count in sorted(view.sql.rows(DEATHS, (names,))):
+        tallies[name].add(DEAD, count, None)
+        deaths[name, fault] = count
     retrying = [
         fault
         for name, tally in tallies.items()
@@ -133,7 +151,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         view.now,
         [_queue_status(view, queue, tallies[queue.name], alive) for queue in chosen],
         [_with_stderr(view, fault) for fault in faults + retrying[:most_faults]],
-        _longest_running(view, list(tallies)),
+        _longest_running(view, names),
         alive,
         tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"),
         task_rows.count_by_state(view),
@@ -141,18 +159,41 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
 
 
 class _Tally:
-    def __init__(self, view: Snapshot, queue: str) -> None:
+    def __init__(self) -> None:
         self.counts = dict.fromkeys(STATES, 0)
         self.due: list[int] = []
-        for row in view.sql.rows(" UNION ALL ".join(TALLIES), [queue] * len(TALLIES)):
-            self.add(*row)
-        self.deaths: list[tuple[str, int]] = view.sql.rows(DEATHS, (queue,))
-        self.counts[DEAD] = sum(count for _, count in self.deaths)
 
     def add(self, state: State, count: int, due_at: int | None) -> None:
         self.counts[state] += count
         if due_at is not None:
             self.due.append(due_at)
+
+
+def _indexed_counts(view: Snapshot, names: list[str]) -> list[tuple[str, State, int, int | None]]:
+    if len(names) > _FEW_QUEUES:
+        return [row for query in GROUPED_TALLIES for row in view.sql.rows(query, (names,))]
+    query = " UNION ALL ".join(TALLIES)
+    return [
+        (name, state, count, due_at)
+        for name in names
+        for state, count, due_at in view.sql.rows(query, [name] * len(TALLIES))
+    ]
+
+
+def _leases(view: Snapshot) -> list[tuple[str, int, int]]:
+    """How many messages each queue has running, and when the first lease ends.
+
+    No index has them by queue, so grouping means a sort. The busiest queue is left out of that,
+    and counted by subtraction.
+    """
+    query = f"SELECT queue, due_at {_FROM_LEASES} ORDER BY due_at LIMIT {limits.BATCH}"
+    if not (first := view.sql.rows(query)):
+        return []
+    ((busiest, _),) = Counter(queue for queue, _ in first).most_common(1)
+    query = f"SELECT queue, count(*), min(due_at) {_FROM_LEASES} AND queue <> ? GROUP BY queue"
+    others = view.sql.rows(query, (busiest,))
+    count = view.sql.value(f"SELECT count(*) {_FROM_LEASES}") - sum(n for _, n, _ in others)
+    return [(busiest, count, min(at for queue, at in first if queue == busiest)), *others]
 
 
 def _queue_status(

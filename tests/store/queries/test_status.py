@@ -24,7 +24,9 @@ def advance(database):
     return by
 
 
-def test_counts_agree_with_the_messages(store, database):
+@pytest.mark.parametrize("few_queues", [0, 50])
+def test_counts_agree_with_the_messages(store, database, monkeypatch, few_queues):
+    monkeypatch.setattr(status, "_FEW_QUEUES", few_queues)
     store.enqueue_many("a", list("123456"))
     done, dead, later, _ = store.receive("a", limit=4)
     store.ack(done)
@@ -100,10 +102,19 @@ def test_activity_counts_each_message_once(store, database, advance):
 
 def test_counting_never_scans_or_sorts_messages():
     backend = SqliteBackend.stand_in("none")
-    for query in (*status.TALLIES, status.DEATHS):
-        (plan,) = [row[3] for row in backend.rows(f"EXPLAIN QUERY PLAN {query}", ("a",))]
+    for query in (*status.TALLIES, *status.GROUPED_TALLIES, status.DEATHS):
+        queues = ["a"] if "ANY" in query else "a"
+        plan, *rest = [row[3] for row in backend.rows(f"EXPLAIN QUERY PLAN {query}", (queues,))]
         assert "INDEX reliq_" in plan, query
         assert "(queue=?" in plan, query
+        assert not any("B-TREE" in step for step in rest), query
+
+
+def test_running_messages_are_counted_in_every_queue(store):
+    for queue, count in (("a", 1), ("b", 3), ("c", 2)):
+        store.enqueue_many(queue, ["x"] * count)
+        store.receive(queue, limit=count)
+    assert [queue.running for queue in store.status().queues] == [1, 3, 2]
 
 
 def test_tasks_are_counted_as_they_are_listed(rig):
