@@ -49,6 +49,7 @@ class HostClient:
             theirs.close()
         self._flights: dict[int, _Flight] = {}
         self._last_number = 0
+        self._slack = _SILENCE_SECONDS if kind.supervises_calls else 0  # after a call's timeout
         self._is_loading = self._is_ready = False
         self._is_reusable = True
         self._lacks: str | None = None
@@ -97,7 +98,7 @@ class HostClient:
 
     def _time_next_call(self, flight: _Flight, now: float) -> None:
         timeout = flight.batch.pending[0].timeout or self.kind.default_timeout or NEVER
-        flight.times_out_at = now + timeout + _SILENCE_SECONDS * self.kind.supervises_calls
+        flight.times_out_at = now + timeout + self._slack
 
     def renew(self) -> None:
         ends = [min(flight.batch.lease_ends, flight.backstop) for flight in self._flights.values()]
@@ -120,7 +121,7 @@ class HostClient:
     def attend(self) -> None:
         """Takes the answers so far, and enforces the deadlines."""
         now = time.monotonic()  # Read first: a call that starts after this is late for both sides.
-        self._take_events()
+        self.take_events()
         if now >= self.next_deadline():
             self._enforce_deadlines(now)
         self.renew()
@@ -135,29 +136,39 @@ class HostClient:
             if now >= flight.times_out_at:
                 self._stop_host(flight, spawning.TIMEOUT)
 
-    def _take_events(self) -> None:
+    def take_events(self) -> bool:
+        """False if they changed nothing but how far a batch has got."""
         if not (events := self.channel.receive()):
-            return
+            return not self.channel.is_open
         self.active_at = time.monotonic()
+        is_news = False
         for event, number, detail in events:
             if number is None:
                 self._on_host_event(event, detail)
-            elif not (flight := self._flights.get(number)):
-                continue
-            elif event == protocol.ANSWER:
-                flight.batch.end_next(Outcome(*detail) if detail else _SUCCESS)
-                if not flight.batch.pending:
-                    del self._flights[number]
-                elif flight.batch.pending[0].timeout or flight.times_out_at < NEVER:
-                    self._time_next_call(flight, self.active_at)
-            elif event == protocol.BEGUN:
-                flight.has_begun = True
-            elif event == protocol.SKIPPED:
-                self._flights.pop(number).batch.give_back()
-            elif event == protocol.LAST_ANSWER:
-                flight.last_answer = Outcome(*detail)
-                flight.start_by = flight.times_out_at = NEVER
-                self.retire()
+                is_news = True
+            elif flight := self._flights.get(number):
+                is_news |= self._on_batch_event(event, number, flight, detail)
+        return is_news
+
+    def _on_batch_event(self, event: str, number: int, flight: _Flight, detail: Any) -> bool:
+        batch = flight.batch
+        if event == protocol.ANSWER:
+            batch.end_next(Outcome(*detail) if detail else _SUCCESS)
+            if batch.pending:
+                # The wait ends at `start_by` anyway, so only an earlier timeout is news.
+                self._time_next_call(flight, self.active_at)
+                return flight.times_out_at < flight.start_by
+            del self._flights[number]
+        elif event == protocol.BEGUN:
+            flight.has_begun = True
+            return False
+        elif event == protocol.SKIPPED:
+            self._flights.pop(number).batch.give_back()
+        elif event == protocol.LAST_ANSWER:
+            flight.last_answer = Outcome(*detail)
+            flight.start_by = flight.times_out_at = NEVER
+            self.retire()
+        return True
 
     def _on_host_event(self, event: str, detail: Any) -> None:
         if event == protocol.LOADING:
@@ -205,7 +216,7 @@ class HostClient:
     def exited(self, ended: Exit) -> None:
         self._is_reusable = False
         was_ready = self._is_ready
-        self._take_events()
+        self.take_events()
         self.channel.close()
         for flight in self._flights.values():
             flight.has_begun &= was_ready  # Calls sent just now went to a dead process.

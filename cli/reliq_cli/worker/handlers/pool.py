@@ -85,19 +85,22 @@ class HandlerPool:
             self._processes[batch.job].stop(batch, at_once=at_once)
 
     def wait(self, deadline: float, also: Iterable[int | None] = ()) -> None:
-        """Returns when a process has news, one of `also` is readable, or at the deadline."""
+        """Returns when there may be a batch to collect, one of `also` is readable, or at the
+        deadline."""
         self._evict()
         poller = select.poll()
         for descriptor in (self._guardian.fileno(), *also):
             if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
         busy = [host for host in self._hosts.values() if not host.is_idle]
+        readers: dict[int, HostClient] = {}
         for host in busy:
             deadline = min(deadline, host.next_deadline())
             if host.channel.is_open:
+                readers[host.channel.fileno()] = host
                 writing = 0 if host.channel.flush() else select.POLLOUT
                 poller.register(host.channel.fileno(), select.POLLIN | writing)
-        ready = dict(poller.poll(poll_timeout(deadline)))
+        ready = _poll(poller, readers, deadline)
         for host in busy:
             host.attend()
         if self._guardian.fileno() in ready:
@@ -133,3 +136,15 @@ class HandlerPool:
         give_up_at = time.monotonic() + EXIT_SECONDS
         while self._hosts and time.monotonic() < give_up_at:
             self.wait(give_up_at)
+
+
+def _poll(poller: "select.poll", readers: dict[int, HostClient], deadline: float) -> dict[int, int]:
+    """Stays through answers from the middle of a batch, which are most, and need nothing done."""
+    while True:
+        ready = dict(poller.poll(poll_timeout(deadline)))
+        for descriptor, events in ready.items():
+            host = readers.get(descriptor)
+            if host is None or events != select.POLLIN or host.take_events():
+                return ready
+        if time.monotonic() >= deadline:
+            return ready
