@@ -5,19 +5,26 @@ A fixed deadline would cut off long statements. So after a silence the server is
 connection, whether it is still working on this one's statement.
 """
 
-import time
+import select
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import psycopg
 from psycopg.abc import PQGen
 from psycopg.pq.abc import PGconn, PGresult
-from psycopg.waiting import Wait
+from psycopg.waiting import Ready, Wait
 
 T = TypeVar("T")
 
 SILENCE_SECONDS = 5.0
 _LAST_CHANCE_SECONDS = 0.5  # for an answer that was sent just as the server was asked
+_CANCEL_SECONDS = 2.0
+POLL_EVENTS = {
+    Wait.R: select.POLLIN,
+    Wait.W: select.POLLOUT,
+    Wait.RW: select.POLLIN | select.POLLOUT,
+}
 
 
 class NoAnswer(psycopg.OperationalError):
@@ -34,33 +41,40 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
     diagnose: Callable[[], NoAnswer | None] = NoAnswer  # after a silence; None means wait on
     silence: float | None = None  # in place of SILENCE_SECONDS
 
-    def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
-        """psycopg does all its waiting here."""
+    def wait(self, gen: PQGen[T], *_: Any, **__: Any) -> T:
+        """psycopg does all its waiting here. Its own loop has no deadline in older versions."""
         try:
-            return super().wait(self._watched(gen), *args, **kwargs)
-        except NoAnswer:
-            self.close()
+            return self._complete(gen)
+        except (KeyboardInterrupt, SystemExit):
+            if self.pgconn.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
+                with suppress(psycopg.Error):
+                    self.cancel_safe(timeout=_CANCEL_SECONDS)
+                    self._complete(gen)
             raise
 
-    def _watched(self, exchange: PQGen[T]) -> PQGen[T]:
-        silence = self.silence or SILENCE_SECONDS
-        deadline = time.monotonic() + silence
-        trouble: NoAnswer | None = None
+    def _complete(self, exchange: PQGen[T]) -> T:
         try:
             wanted = next(exchange)
             while True:
-                # With nothing ready, psycopg still resumes this ten times a second.
-                if ready := (yield wanted):
-                    deadline, trouble = time.monotonic() + silence, None
-                elif time.monotonic() >= deadline:
-                    if trouble:
-                        raise trouble
-                    trouble = self.diagnose()
-                    deadline = time.monotonic() + (_LAST_CHANCE_SECONDS if trouble else silence)
-                wanted = exchange.send(ready)
+                wanted = exchange.send(self._until_ready(wanted))
         except StopIteration as end:
             result: T = end.value
             return result
+
+    def _until_ready(self, wanted: Wait) -> int:
+        poller = select.poll()
+        poller.register(self.pgconn.socket, POLL_EVENTS[wanted])
+        trouble: NoAnswer | None = None
+        silence = self.silence or SILENCE_SECONDS
+        while not (found := poller.poll(1000 * (_LAST_CHANCE_SECONDS if trouble else silence))):
+            if trouble:
+                self.close()
+                raise trouble
+            trouble = self.diagnose()
+        events = found[0][1]
+        # An error counts as readable, so that libpq finds and reports it.
+        readable = Ready.R if events & ~select.POLLOUT else 0
+        return readable | (Ready.W if events & select.POLLOUT else 0)
 
     def results(self) -> list[PGresult]:
         """Of what was sent through `pgconn`, whose own ways to wait have no deadline."""

@@ -13,7 +13,7 @@ from psycopg.pq.abc import PGconn
 from psycopg.waiting import Ready, Wait
 
 from reliq_store.storage.backend import Notifier
-from reliq_store.storage.postgres.connection import results
+from reliq_store.storage.postgres.connection import POLL_EVENTS, results
 
 _RECONNECT_SECONDS = 1.0
 _CONNECT_SECONDS = 10.0
@@ -71,8 +71,7 @@ class ListeningNotifier(Notifier):
         deadline = time.monotonic() + seconds
         while self._wire and self._connecting:
             poller = select.poll()
-            event = select.POLLIN if self._awaited == Wait.R else select.POLLOUT
-            poller.register(self._wire.socket, event)
+            poller.register(self._wire.socket, POLL_EVENTS[self._awaited])
             if not poller.poll(1000 * max(0, deadline - time.monotonic())):
                 if time.monotonic() > self._tried_at + _CONNECT_SECONDS:
                     self.close()

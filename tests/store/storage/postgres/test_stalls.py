@@ -1,5 +1,6 @@
 """A server that stops answering is given up. A long statement, or a long write, is not."""
 
+import signal
 import threading
 from contextlib import closing
 
@@ -54,6 +55,15 @@ def test_a_connection_that_stalled_while_idle_is_replaced(distant, proxy):
 
 def test_a_long_statement_is_not_cut_off(distant):
     assert distant._database.read(lambda view: view.sql.value("SELECT 1 FROM pg_sleep(1.5)")) == 1
+
+
+def test_ctrl_c_cancels_a_long_statement(reliq_on_each, store, outsider):
+    sleeping = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    query = reliq_on_each.start("query", "SELECT pg_sleep(600)")
+    wait_until(lambda: outsider.execute(sleeping).fetchone())
+    query.send_signal(signal.SIGINT)
+    assert b"Traceback" not in query.communicate(timeout=60)[1]
+    wait_until(lambda: not outsider.execute(sleeping).fetchone())
 
 
 def test_the_notifier_does_not_wait_for_a_frozen_server(store, distant, proxy):
