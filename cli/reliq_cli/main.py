@@ -80,7 +80,7 @@ def _exit_code(argv: Sequence[str]) -> int:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    invocation = quick.parse(argv, commands.scripting_verb)
+    invocation = quick.parse(argv, commands.under)
     if invocation is None:
         from reliq_cli.arguments import app
 

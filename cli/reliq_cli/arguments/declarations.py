@@ -169,6 +169,11 @@ class Call:
     )
     quiet = switch("--quiet", "Leave only errors on stderr.")
 
+    @staticmethod
+    def misuse(words: Sequence[str]) -> str | None:
+        """What was probably meant by these words, given where a command should follow `--`."""
+        return None
+
     def transaction(self) -> str | None:
         """The transaction or session that the call is in, if any."""
         return checked_transaction(os.environ.get("RELIQ_TX"), "RELIQ_TX")
@@ -239,7 +244,8 @@ class Command:
             value = given.get(each.name)
             is_missing = each.required and value in (None, [], ())
             if each.after_dashes and (is_missing or list(value or ()) != after_dashes):
-                raise InvalidInput(f"give the command after --, as in: {self.examples[0]}")
+                cause = f"give the command after --, as in: {self.examples[0]}"
+                raise InvalidInput(cause, remedy=self._call.misuse(value or ()))
             if is_missing:
                 raise InvalidInput(f"{each.metavar} is missing, as in: {self.examples[0]}")
         call = self._call()

@@ -6,7 +6,7 @@ from importlib import import_module
 from reliq_cli.arguments.declarations import Command
 
 _CHAPTERS = {
-    "Send and run": ("run", "enqueue", "worker"),
+    "Send and run": ("retry", "run", "map", "enqueue", "worker"),
     "Receive": ("receive", "ack", "nack", "extend"),
     "Inspect and repair": ("inspect", "list", "replay", "cancel", "wait"),
     "Policies": ("queue", "defaults", "apply", "config"),
@@ -22,9 +22,6 @@ def under(verb: str) -> Sequence[Command]:
     if not any(verb in verbs for verbs in _CHAPTERS.values()):
         return ()
     return tuple(import_module(f"{__name__}.{_MODULES.get(verb, verb)}").COMMANDS)
-
-
-scripting_verb = under
 
 
 def chapters() -> dict[str, list[Command]]:

@@ -109,8 +109,6 @@ def _check_combination(call: EnqueueCall) -> None:
 
 
 def _say_what_is_ignored(call: EnqueueCall) -> None:
-    if "key_for" in call.policy and call.key is None and call.key_field is None:
-        say("--key-for is ignored without --key or --key-field")
     if call.allow_empty and call.each is not None:
         say("--allow-empty is ignored with --each, which skips empty items")
 

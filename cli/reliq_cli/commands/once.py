@@ -119,7 +119,7 @@ def _run_here(call: OnceCall, database: Database) -> int:
     lease = Lease(call.lease)
     request = TaskRequest(call.task, call.version, to_json(call.argv), call.lease)
     lock_state = task_lock.acquire(database, request, call.wait, on_wait)
-    lease.token = lock_state.token
+    lease.tokens = [lock_state.token or 0]
     lease.granted(lock_state.taken_at)
     if lock_state.token is None:
         return _skip(call, database, lock_state.task)

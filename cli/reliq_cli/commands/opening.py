@@ -1,18 +1,21 @@
 """How commands open the store, and the remarks that several of them make about it."""
 
+import os
 import re
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
-from reliq_store.model.errors import Unavailable
+from reliq_store.model.errors import StoreFailure, Unavailable
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import parse_settings
 from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
+from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 if TYPE_CHECKING:
@@ -40,6 +43,21 @@ def open_store(call: Call, *, create: bool = False, silent: bool = False) -> Dat
     if not database.backend.exists and not silent:
         say(f"there is no store at {database.backend.name} yet, so it counts as empty")
     return database
+
+
+def open_for_caller(call: Call, *, keeps: bool) -> Database:
+    """For `retry` and `map`. One that keeps nothing can do without the default store."""
+    if keeps or call.db is not None or "RELIQ_DB" in os.environ:
+        return open_store(call, create=True)
+    try:
+        with ExitStack() as stack:
+            database = stack.enter_context(open_store(call, create=True))
+            database.write(lambda change: change.sql.run("DELETE FROM reliq_callers WHERE FALSE"))
+            stack.pop_all()
+            return database
+    except StoreFailure as failure:
+        complain(f"{failure.cause}; going on without a store")
+        return Database(SqliteBackend.stand_in("no store"), "", CommandListener())
 
 
 def open_admin(call: Call, *, create: bool = False, silent: bool = False) -> "AdminStore":

@@ -1,9 +1,6 @@
 """`run`: run a command now, and keep it for retry if it fails."""
 
-import os
-import select
 import signal
-import stat
 
 from reliq_cli.arguments.declarations import (
     command,
@@ -21,6 +18,7 @@ from reliq_cli.commands.storing import (
     LEASE,
     StoringOptions,
     has_own_lease,
+    read_stdin,
     stored_command,
     warn_of_unused,
 )
@@ -28,7 +26,6 @@ from reliq_cli.output.streams import (
     complain,
     outputs_are_joined,
     say,
-    standard_input,
     write_stored_ids,
 )
 from reliq_cli.process import spawning
@@ -39,7 +36,7 @@ from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_store.dispatch import foreground, leases
 from reliq_store.dispatch.claim import Claim
 from reliq_store.messages.drafts import Draft, Envelope, make_draft
-from reliq_store.model import limits, outcomes
+from reliq_store.model import outcomes
 from reliq_store.model.errors import InvalidInput, RolledBack, Unavailable
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
@@ -84,7 +81,7 @@ def run(call: RunCall) -> int:
     _check_mode(call, tx)
     envelope = call.envelope(call.queue, stored_command(call, call.argv))
     envelope = envelope._replace(umask=current_umask())
-    draft = make_draft(_read_stdin(call), call.key, call.group, call.ack_id)
+    draft = make_draft(read_stdin(call.stdin), call.key, call.group, call.ack_id)
     with open_store(call, create=tx is None) as database:
         warn_about_options(database, call.queue, call.policy, has_key=bool(call.key))
         if tx is not None and call.on_rollback:
@@ -120,24 +117,6 @@ def _check_mode(call: RunCall, tx: str | None) -> None:
         warn_of_unused(for_now, f"with {'--later' if call.later else '--on-rollback'}")
 
 
-def _read_stdin(call: RunCall) -> bytes:
-    if call.stdin:
-        return standard_input().read(limits.BODY_BYTES + 1)
-    if _data_is_waiting():
-        say("stdin has data that the command will not get; --stdin passes it on")
-    return b""
-
-
-def _data_is_waiting() -> bool:
-    """Without reading any: it may be a `while read` loop's."""
-    status = os.fstat(0)
-    if stat.S_ISREG(status.st_mode):
-        return os.lseek(0, 0, os.SEEK_CUR) < status.st_size
-    poller = select.poll()
-    poller.register(0, select.POLLIN)
-    return stat.S_ISFIFO(status.st_mode) and any(e & select.POLLIN for _, e in poller.poll(0))
-
-
 def _write_id_file(call: RunCall, message_id: int) -> None:
     if call.id_file:
         with open(call.id_file, "w") as file:
@@ -165,7 +144,7 @@ def _run_now(call: RunCall, database: Database, envelope: Envelope, draft: Draft
         lease.granted(began_at)
         if started.claim is None:
             return _left_for_later(call, database, started)
-        lease.token = started.claim.message.token
+        lease.tokens = [started.claim.message.token or 0]
         ended = _supervise(running, database, started.claim, call.lease)
         outcome = ended.outcome()
         if running.signal:

@@ -1,5 +1,8 @@
-"""The options with which `run` and `once` store a command."""
+"""The options with which `run`, `retry` and `once` store a command."""
 
+import os
+import select
+import stat
 from collections.abc import Mapping, Sequence
 
 from reliq_cli.arguments.declarations import (
@@ -8,9 +11,10 @@ from reliq_cli.arguments.declarations import (
     repeated,
     switch,
 )
-from reliq_cli.output.streams import say
+from reliq_cli.output.streams import say, standard_input
 from reliq_cli.process import environment
 from reliq_cli.process.leases import parse_lease
+from reliq_store.model import limits
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import check_queue
 from reliq_store.storage.location import locate
@@ -21,9 +25,8 @@ LEASE = option(
 )
 
 
-class StoringOptions(Call):
+class CommandOptions(Call):
     section = "What is stored"
-    queue = option("--queue", "QUEUE", "Where.", check_queue, short="-q", default=DEFAULT_QUEUE)
     env = repeated(
         "--env",
         "NAME[=VALUE]",
@@ -35,12 +38,19 @@ class StoringOptions(Call):
     any_host = switch("--any-host", "On PostgreSQL, let the workers of other hosts run it.")
 
 
-def stored_command(call: StoringOptions, argv: Sequence[str]) -> StoredCommand:
+class StoringOptions(CommandOptions):
+    section = "What is stored"
+    queue = option("--queue", "QUEUE", "Where.", check_queue, short="-q", default=DEFAULT_QUEUE)
+
+
+def stored_command(
+    call: CommandOptions, argv: Sequence[str], location: str | None = None
+) -> StoredCommand:
     command = environment.capture(
         argv,
         call.env,
         call.env_file,
-        locate(call.db),
+        locate(call.db) if location is None else location,
         keep_env=call.keep_env,
         any_host=call.any_host,
     )
@@ -57,3 +67,21 @@ def warn_of_unused(given: Mapping[str, object], when: str) -> None:
     """`given` maps flags to values, which are false for those that were left out."""
     if flags := [flag for flag, value in given.items() if value]:
         say(f"{' and '.join(flags)} {'have' if flags[1:] else 'has'} no effect {when}")
+
+
+def read_stdin(is_wanted: bool) -> bytes:
+    if is_wanted:
+        return standard_input().read(limits.BODY_BYTES + 1)
+    if _data_is_waiting():
+        say("stdin has data that the command will not get; --stdin passes it on")
+    return b""
+
+
+def _data_is_waiting() -> bool:
+    """Without reading any: it may be a `while read` loop's."""
+    status = os.fstat(0)
+    if stat.S_ISREG(status.st_mode):
+        return os.lseek(0, 0, os.SEEK_CUR) < status.st_size
+    poller = select.poll()
+    poller.register(0, select.POLLIN)
+    return stat.S_ISFIFO(status.st_mode) and any(e & select.POLLIN for _, e in poller.poll(0))

@@ -4,9 +4,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import ceil
 from typing import TYPE_CHECKING, Self
 
 from reliq_cli.output import streams
+from reliq_store.model.times import roughly
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
@@ -16,13 +18,15 @@ _REDRAW_SECONDS = 0.1
 
 
 class Progress:
-    def __init__(self, label: str, total: int | None = None) -> None:
+    def __init__(self, label: str, total: int | None = None, *, with_eta: bool = False) -> None:
+        self._with_eta = with_eta
         self.label = label
         self.total = total
         self.done = 0
         self.is_wanted = sys.stderr.isatty() and not streams.quiet
         self._show_at = time.monotonic() + _SHOW_AFTER_SECONDS
         self._has_shown = False
+        self._first: tuple[float, int] | None = None  # when it was first drawn, and `done` then
         self._bars: Bars | None = None
 
     def advance(self, count: int = 1) -> None:
@@ -68,10 +72,21 @@ class Progress:
     def _draw(self) -> None:
         self._has_shown = True
         self._show_at = time.monotonic() + _REDRAW_SECONDS
-        bars = self._bars = self._bars or _start()
+        bars = self._bars = self._bars or _start(self._with_eta)
         task = bars.task_ids[0]
-        bars.update(task, description=self.label, total=self.total, completed=self.done)
+        bars.update(
+            task, description=self.label, total=self.total, completed=self.done, eta=self._eta()
+        )
         bars.refresh()
+
+    def _eta(self) -> str:
+        now = time.monotonic()
+        self._first = self._first or (now, self.done)
+        since, done_then = self._first
+        if self.total is None or self.done == done_then:
+            return ""
+        left = (self.total - self.done) * (now - since) / (self.done - done_then)
+        return f"ETA {roughly(ceil(left))}"
 
     def hide(self) -> None:
         """Clears the bar, so that something else can be printed. It returns at the next advance."""
@@ -86,7 +101,7 @@ class Progress:
         self.hide()
 
 
-def _start() -> "Bars":
+def _start(with_eta: bool) -> "Bars":
     from rich import progress
 
     from reliq_cli.output.terminal import console
@@ -95,12 +110,13 @@ def _start() -> "Bars":
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
+        *([progress.TextColumn("{task.fields[eta]}")] if with_eta else []),
         console=console(stderr=True),
         auto_refresh=False,  # No thread: the process may yet fork.
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    bars.add_task("", total=None)
+    bars.add_task("", total=None, eta="")
     bars.start()
     return bars

@@ -118,15 +118,17 @@ class Channel:
             self._outgoing.clear()
         return True
 
-    def receive(self, *, block: bool = False, too_large: Any = None) -> list[Any]:
-        """The whole messages that have arrived.
+    def receive(
+        self, *, block: bool = False, too_large: Any = None, most: int = sys.maxsize
+    ) -> list[Any]:
+        """The whole messages that have arrived. It stops reading once it has `most`.
 
         `too_large`, if given, takes the place of one that there is no memory for.
         """
         messages: list[Any] = []
         if block and self.is_open:
             self._wait(select.POLLIN, None)
-        while self.is_open and (data := self._read()):
+        while self.is_open and len(messages) < most and (data := self._read()):
             while data:
                 data = self._assemble(data, messages, too_large)
         return messages

@@ -5,14 +5,16 @@ import json
 import os
 import re
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow, StoredCommand, this_host, working_folder
 from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
+from reliq_store.storage.database import Database
 
 HELD_TASKS = "RELIQ_HELD_TASKS"
+_ENCLOSING = "RELIQ_ENCLOSING"
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
 # The parts of the store's URL that give its password, under any scheme or database.
@@ -121,3 +123,14 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
         "RELIQ_HEADERS": json.dumps(message.header_values(), ensure_ascii=False),
         "RELIQ_TX": f"tx-{message.tx_id}" if message.tx_id and not is_task else None,
     }
+
+
+def enclosing_messages() -> list[str]:
+    """The uids of the messages whose commands this process is part of."""
+    return f"{os.environ.get(_ENCLOSING, '')} {os.environ.get('RELIQ_UID', '')}".split()
+
+
+def of_callers_attempt(env: Mapping[str, str | None], database: Database) -> dict[str, str | None]:
+    """For an attempt that `retry` or `map` makes, given what a worker's would get."""
+    own = {**env, _ENCLOSING: " ".join(enclosing_messages()) or None}
+    return own if database.backend.exists else own | {"RELIQ_DB": None, "RELIQ_RECEIPT": None}

@@ -30,13 +30,14 @@ class Foreground:
     So do remarks: a write to stderr can block, and nothing would renew the lease meanwhile.
     """
 
-    def __init__(self, database: Database, lease: Lease) -> None:
+    def __init__(self, database: Database, lease: Lease, signals: Signals | None = None) -> None:
+        """`signals` is for a caller that already defers the `heeded_signals`."""
         self._database = database
         self._lease = lease
         self._stack = ExitStack()
         self._terminal: Terminal | None = None
         self._notifier: Notifier | None = None
-        self._signals: Signals | None = None
+        self._signals = signals
         self._remarks: list[str] = []
         self._shortage: OSError | None = None
         self.signal: int | None = None  # with which someone ended the command
@@ -56,11 +57,8 @@ class Foreground:
     def defer_signals(self) -> None:
         """For a caller whose signals must wait from before `run`."""
         if self._signals is None:
-            # What is ignored, as after `&` in a script, the command ignores too.
-            numbers = (*ASKED_TO_END, signal.SIGQUIT, signal.SIGTSTP)
-            heeded = [n for n in numbers if signal.getsignal(n) != signal.SIG_IGN]
             try:
-                self._signals = self._stack.enter_context(Signals(*heeded))
+                self._signals = self._stack.enter_context(Signals(*heeded_signals()))
             except OSError as error:
                 self._shortage = error
 
@@ -176,9 +174,8 @@ class Foreground:
         except (RolledBack, Conflict):  # Its transaction has ended.
             self._guardian.stop(self._job)
         except Unavailable:
-            token = self._lease.token
             # The command of a joined `atomic` has no lease in the store, only an idle timeout.
-            if self._lease.renew_while_locked(self._database, [] if token is None else [token]):
+            if self._lease.renew_while_locked(self._database, self._lease.tokens):
                 self._guardian.renew(self._job, self._lease.ends)
                 return
         except STORE_TROUBLE:
@@ -192,6 +189,12 @@ class Foreground:
                 self._stack.callback(self._notifier.close)
             if is_revoked():
                 self._guardian.stop(self._job)
+
+
+def heeded_signals() -> list[int]:
+    """What is ignored, as after `&` in a script, the command ignores too."""
+    numbers = (*ASKED_TO_END, signal.SIGQUIT, signal.SIGTSTP)
+    return [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
 
 
 def _require_spare_descriptors() -> None:

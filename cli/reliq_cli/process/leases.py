@@ -20,8 +20,8 @@ def parse_lease(text: str) -> float:
 class Lease:
     """Its times are by the monotonic clock."""
 
-    def __init__(self, seconds: float, token: int | None = None) -> None:
-        self.token = token  # under which the store knows it, if it has only one
+    def __init__(self, seconds: float, *tokens: int) -> None:
+        self.tokens = list(tokens)  # under which the store knows it
         self.seconds = seconds
         self.ends = self.renew_at = 0.0
 

@@ -3,8 +3,8 @@
 import errno
 import signal
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Final, Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Final, Literal, NamedTuple
 
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
@@ -12,9 +12,10 @@ from reliq_store.model.outcomes import Outcome
 LENT_DESCRIPTOR = 3
 
 # Where a command's output goes.
-Output = Literal["keep", "keep and show", "merge and show", "inherit"]
+Output = Literal["keep", "keep and show", "keep and show stderr", "merge and show", "inherit"]
 KEEP: Final = "keep"
 KEEP_AND_SHOW: Final = "keep and show"
+KEEP_AND_SHOW_STDERR: Final = "keep and show stderr"
 MERGE_AND_SHOW: Final = "merge and show"  # through one pipe, shown on stdout and kept as stderr
 INHERIT: Final = "inherit"
 
@@ -50,6 +51,8 @@ class Spawn(NamedTuple):
     timeout: float | None = None
     at_terminal: bool = False  # which it may be lent
     umask: int | None = None  # None: reliq's own
+    stderr_limit: int = limits.OUTPUT_BYTES
+    keeps_whole: bool = False  # What is past the limits goes to files, for `Exit.whole`.
 
 
 class Exit(NamedTuple):
@@ -61,6 +64,14 @@ class Exit(NamedTuple):
     stdout_error: str | None = None  # why its output could not be passed on
     lost_reader: bool = False  # Whoever read its output left early, as `head` does.
     had_leftovers: bool = False  # which were killed
+    overflow: Mapping[int, IO[bytes]] | None = None  # by descriptor: what came before those ends
+
+    def whole(self, descriptor: int) -> Iterator[bytes]:
+        """All that a command with `keeps_whole` wrote to 1 or 2, in pieces."""
+        if earlier := (self.overflow or {}).get(descriptor):
+            earlier.seek(0)
+            yield from iter(lambda: earlier.read(1 << 20), b"")
+        yield self.stdout if descriptor == 1 else self.stderr
 
     @property
     def status(self) -> int:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
@@ -12,7 +12,7 @@ from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.worker import shortage
 from reliq_cli.worker.backoff import Capacity, Outage
-from reliq_cli.worker.handlers.pool import HandlerPool
+from reliq_cli.worker.handlers.pool import Commands, HandlerPool
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.policy_client import POLICY_REQUESTS_AT_ONCE, PolicyClient
 from reliq_cli.worker.runner import Runner
@@ -44,6 +44,12 @@ UNTIL_EMPTY = "until-empty"
 _RETENTION_SECONDS = 60.0
 
 
+class Readable(Protocol):
+    def fileno(self) -> int: ...
+
+    def clear(self) -> bool: ...
+
+
 class Plan(NamedTuple):
     queues: Sequence[str] = ()
     handler: Handler | None = None
@@ -61,7 +67,12 @@ class Plan(NamedTuple):
 
 class Worker:
     def __init__(
-        self, database: Database, plan: Plan, log: WorkerLog, shutdown: Shutdown | None = None
+        self,
+        database: Database,
+        plan: Plan,
+        log: WorkerLog,
+        shutdown: Shutdown | None = None,
+        commands: Commands | None = None,
     ) -> None:
         """Workers that share a `shutdown` share the plan's limits on messages and time."""
         self._database, self._plan, self._log = database, plan, log
@@ -75,6 +86,8 @@ class Worker:
             plan.handler,
             self._unattempted,
         )
+        self._commands = commands
+        self._wakeups: list[Readable] = []  # each makes a tick due, as the notifier does
         self._lease = Lease(plan.lease)
         self._shutdown = shutdown or plan.shutdown()
         self._outage: Outage | None = None
@@ -110,7 +123,9 @@ class Worker:
         log_stack.enter_context(self._log.buffered(lambda: bool(self._shutdown.signals)))
         self._signals = stack.enter_context(Signals(*ASKED_TO_END))
         self._notifier = stack.enter_context(closing(self._database.backend.notifier()))
-        self._pool = HandlerPool(guardian, self._database.location, self._plan.slots)
+        self._pool = HandlerPool(
+            guardian, self._database.location, self._plan.slots, self._commands
+        )
         self._runner = Runner(self._pool, self._plan.handler)
         self._policy_client = PolicyClient(self._pool, self._plan.handler)
 
@@ -120,7 +135,7 @@ class Worker:
         return done
 
     def _check_out(self) -> None:
-        if self._plan.only is None and not self._outage:
+        if self.scope.is_listed and not self._outage:
             with suppress(*STORE_TROUBLE):  # The entry expires anyway.
                 self._commit(lambda change: workers.check_out(change, self.scope.identity))
 
@@ -268,7 +283,7 @@ class Worker:
             raise Unavailable(cause, remedy="raise the limit, or try later")
 
     def _apply_retention(self) -> None:
-        if self._plan.only is None and time.monotonic() >= self._retention_at:
+        if self.scope.is_listed and time.monotonic() >= self._retention_at:
             has_more = self._commit(apply_retention).result
             self._retention_at = time.monotonic() + (0 if has_more else _RETENTION_SECONDS)
             self._tick_at = min(self._tick_at, self._retention_at)
@@ -298,7 +313,7 @@ class Worker:
     def _renew_while_locked(self) -> None:
         """Another's long write must cost no lease, nor the result of an attempt that has ended."""
         held = [*self._runner.held(), *(message for message, _ in self._runner.endings)]
-        if not held or time.monotonic() < self._lease.renew_at:
+        if not (held or self.scope.is_caller) or time.monotonic() < self._lease.renew_at:
             return
         if self._database.backend.spans_hosts:  # A renewal needs none of the locks in the way.
             with suppress(*STORE_TROUBLE):
@@ -342,9 +357,14 @@ class Worker:
         )
         self._pool.wait(
             deadline if self._outage else min(deadline, self._lease.renew_at),
-            [self._signals.fileno(), self._notifier.fileno() if is_listening else None],
+            [
+                self._signals.fileno(),
+                self._notifier.fileno() if is_listening else None,
+                *(each.fileno() for each in self._wakeups),
+            ],
         )
-        if is_listening and self._notifier.clear():
+        was_woken = [each.clear() for each in self._wakeups]
+        if (is_listening and self._notifier.clear()) or (any(was_woken) and not self._outage):
             self._tick_at = now
         self._heed_signals()
         self._collect()
@@ -354,7 +374,11 @@ class Worker:
         shutdown = self._shutdown
         for number in self._signals.take():
             shutdown.on_signal(number)
-            if len(shutdown.signals) == 1 and (running := self._runner.running):
+            if (
+                len(shutdown.signals) == 1
+                and self._plan.grace
+                and (running := self._runner.running)
+            ):
                 waits = f"waiting up to {self._plan.grace:g}s for {plural(running, 'handler')}"
                 self._log.remark(f"stopping: {waits}; a second signal stops at once")
         if shutdown.take_stop_order():

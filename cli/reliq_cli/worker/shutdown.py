@@ -34,6 +34,9 @@ class Shutdown:
         self._stop_handlers_at = now if self.signals else now + self._grace
         self.signals.append(number)
 
+    def stop_now(self) -> None:
+        self._stop_claiming_at = self._stop_handlers_at = time.monotonic()
+
     def take_stop_order(self) -> bool:
         """True when the handlers must be stopped: once for the grace period, and for each signal
         after the first."""

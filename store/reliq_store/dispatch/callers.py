@@ -79,9 +79,12 @@ def end_lapsed(change: UnitOfWork) -> None:
 
 def expire_exited(change: UnitOfWork) -> None:
     """Those that are known to be gone, so that calling again need not wait out their lease."""
-    here = select(change, "pid_space = ? AND expires_at > 0", _pid_space())
-    if gone := [caller.token for caller in here if has_exited(this_host(), caller.pid)]:
+    if gone := [c.token for c in select(change, "expires_at > 0") if is_known_gone(c)]:
         change.sql.run("UPDATE reliq_callers SET expires_at = 0 WHERE token = ANY(?)", (gone,))
+
+
+def is_known_gone(caller: Caller) -> bool:
+    return caller.pid_space == _pid_space() and has_exited(this_host(), caller.pid)
 
 
 def _pid_space() -> str:

@@ -15,12 +15,13 @@ from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.replay import replay
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DONE
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER, Settings
 from reliq_store.storage import formats
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
 class MapRequest(NamedTuple):
@@ -96,6 +97,10 @@ def add(
             change.sql.run("UPDATE reliq_messages SET name = ? WHERE id = ?", (name, message_id))
             added[name] = Added(message_id, False)
     return [added[name] for name in names]
+
+
+def items(view: Snapshot, ids: list[int]) -> list[MessageRow]:
+    return view.messages("id = ANY(?)", (ids,))
 
 
 def forget(change: UnitOfWork, ids: list[int]) -> None:

@@ -10,10 +10,11 @@ from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.replay import replay
 from reliq_store.messages.throttling import Throttle
+from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
-from reliq_store.model.states import DONE, FINISHED, QUEUED, READY
+from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, SCHEDULED
 from reliq_store.model.text import to_json
 from reliq_store.policy.settings import SETTINGS, Settings
 from reliq_store.storage import formats
@@ -157,7 +158,14 @@ def finish(change: UnitOfWork, request: RetryRequest, claimed: Claim, outcome: O
     if not reported:
         callers.renew(change, request.token, request.lease)  # It says why the message is gone.
         raise Conflict(f"message {claimed.message.id} was pruned while it ran")
-    return _concluded(change, request, Progress(reported[0][0]))
+    ((message, _),) = reported
+    is_timed = message.state == SCHEDULED and not message.question and message.expires_at
+    if is_timed and (message.due_at or 0) >= (message.expires_at or 0):
+        reason = "its TTL would run out before the next attempt"
+        end_attempts(change, [(message, Outcome(outcomes.REJECTED, "expired", reason=reason))])
+    if not is_over(message):
+        callers.renew(change, request.token, request.lease)
+    return _concluded(change, request, Progress(message))
 
 
 def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:
@@ -169,3 +177,13 @@ def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) ->
 def is_over(message: MessageRow) -> bool:
     """For its caller. One that was replayed in the meantime belongs to a worker."""
     return message.state in FINISHED or message.lane != CALLER_ROUTE
+
+
+def is_held_elsewhere(view: Snapshot, message_id: int) -> bool:
+    """Whether a call or a worker is at work on it, as far as can be told without a sweep."""
+    for caller in callers.select(view, "message_id = ?", message_id):
+        return caller.expires_at > view.now and not callers.is_known_gone(caller)
+    return any(
+        message.state not in (*QUEUED, *FINISHED) and (message.due_at or view.now + 1) > view.now
+        for message in view.messages("id = ?", (message_id,))
+    )

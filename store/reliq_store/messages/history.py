@@ -1,22 +1,26 @@
 """The attempts of each message."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from reliq_store.model import outcomes
-from reliq_store.model.outcomes import Outcome, tail
+from reliq_store.model.outcomes import CUT_MARK, Outcome, tail
 from reliq_store.model.rows import AttemptRow, MessageRow
 from reliq_store.model.states import IN_PROGRESS, RUNNING, WAITING
 from reliq_store.model.text import storable
+from reliq_store.policy.effective import Policy
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 SENT = "sent"  # the handler succeeded, and the message went on to wait for an ack
 
 
-def write_endings(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome, str]]) -> None:
+def write_endings(
+    change: UnitOfWork, endings: Sequence[tuple[MessageRow, Policy, Outcome, str]]
+) -> None:
     """Records each outcome, given the message as it was and the state that it goes to."""
     plain: dict[tuple[str, str | None, str | None], list[tuple[object, ...]]] = {}
     detailed = []
-    for message, outcome, next_state in endings:
+    for message, policy, outcome, next_state in endings:
         name = SENT if next_state == WAITING else outcome.kind
         if message.state == WAITING:
             fault = outcome.fault or None
@@ -34,7 +38,7 @@ def write_endings(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcom
         elif message.state in IN_PROGRESS and outcome.kind != outcomes.UNSTARTED:
             row = (message.id, message.attempts, message.started_at)
             if outcome.fault or outcome.stdout or outcome.stderr or outcome.reason:
-                output = (tail(outcome.stdout), tail(outcome.stderr))
+                output = (tail(s, policy.output_limit) for s in (outcome.stdout, outcome.stderr))
                 details = (outcome.fault, outcome.reason, *output)
                 detailed.append((*row, message.handler, message.actor, name, *details))
             else:
@@ -68,6 +72,18 @@ def add_note(change: UnitOfWork, message: MessageRow, note: str) -> None:
 def find_attempt(view: Snapshot, message_id: int, attempt: int) -> AttemptRow | None:
     found = _attempts(view, "message_id = ? AND attempt = ?", (message_id, attempt))
     return found[0] if found else None
+
+
+class KeptOutput(NamedTuple):
+    data: bytes
+    is_cut: bool
+
+
+def kept_stdout(view: Snapshot, message_id: int) -> KeptOutput:
+    """That of the latest attempt to have ended."""
+    query = "SELECT stdout FROM reliq_attempts WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"
+    kept: bytes = view.sql.value(query, (message_id,)) or b""
+    return KeptOutput(kept.removeprefix(CUT_MARK), kept.startswith(CUT_MARK))
 
 
 def last_stderr(view: Snapshot, message: MessageRow) -> bytes:

@@ -32,7 +32,7 @@ def settle(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) ->
                 change, message, policy.breaker, failed=outcome.kind == outcomes.FAILED
             )
     history.write_endings(
-        change, [(r, outcome, next_state.state) for r, _, outcome, next_state in decided]
+        change, [(m, policy, outcome, following.state) for m, policy, outcome, following in decided]
     )
     carry_out(change, decided)
 

@@ -55,10 +55,10 @@ class Waiter:
         self._notifier: Notifier | None = None
         self._last_look = 0.0
 
-    def pause(self, at_most: float | None = None) -> bool:
+    def pause(self, at_most: float | None = None, also: int | None = None) -> bool:
         """Sleeps until it is worth looking again. False once the time is up.
 
-        Raises StoreGone if another thread closes the store.
+        `also` is a descriptor that ends the sleep. Raises StoreGone if the store is closed.
         """
         if self._deadline.left() == 0:
             return False
@@ -70,8 +70,9 @@ class Waiter:
         time.sleep(max(0.0, self._last_look + SHORTEST_SECONDS - time.monotonic()))
         poller = select.poll()
         poller.register(self._close_signal, select.POLLIN)
-        if (descriptor := self._notifier.fileno()) is not None:
-            poller.register(descriptor, select.POLLIN)
+        for descriptor in (self._notifier.fileno(), also):
+            if descriptor is not None:
+                poller.register(descriptor, select.POLLIN)
         seconds = POLL_SECONDS if at_most is None else max(0, min(at_most, POLL_SECONDS))
         poller.poll(1000 * self._deadline.at_most(seconds))
         self._database.require_open(to_wait=True)

@@ -6,6 +6,7 @@ from reliq_store.admin.doctor import invariants
 MESSAGE = "UPDATE reliq_messages SET "
 # Ids: 1 done, 2 dead, 3 running, 4 held, 5 staged, 6 and 7 a group, 8 and 9 keyed.
 PLANTED = {
+    "has no caller": "UPDATE reliq_messages SET lane = '!' WHERE key = 'a'",
     "unknown state": MESSAGE + "state = 'lost' WHERE id = 8",
     "no body": "DELETE FROM reliq_bodies WHERE id = 8",
     "wrong size": MESSAGE + "size = 99 WHERE id = 8",

@@ -4,7 +4,7 @@ import os
 import signal
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import IO, Any, NamedTuple, NoReturn, Self
 
 from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
@@ -14,11 +14,32 @@ from reliq_cli.process.guardian.server import EventKind, guard
 from reliq_cli.process.spawning import Cause, Exit, Spawn
 from reliq_store.model.errors import ReliqError
 
+_EVENTS_AT_ONCE = 64  # Output can come as fast as it is read.
+
 
 class Event(NamedTuple):
     kind: EventKind
     job: int
     detail: Any  # the pid, the signal, or the Exit
+
+
+class _Overflow:
+    """The output of one job that is past what the guardian keeps, in files with no name."""
+
+    def __init__(self) -> None:
+        self.files: dict[int, IO[bytes]] = {}
+        self.error: str | None = None
+
+    def add(self, descriptor: int, data: bytes) -> None:
+        import tempfile
+
+        try:
+            if descriptor not in self.files:
+                self.files[descriptor] = tempfile.TemporaryFile()  # noqa: SIM115 (goes with its Exit)
+            self.files[descriptor].write(data)
+            self.files[descriptor].flush()
+        except OSError as error:
+            self.error = error.strerror
 
 
 class Guardian:
@@ -41,6 +62,7 @@ class Guardian:
         self._last_job = 0
         self._groups: dict[int, int] = {}
         self._lent: dict[int, int] = {}
+        self._overflows: dict[int, _Overflow] = {}
 
     def _become_server(
         self, channel: Channel, in_foreground: bool, mask: Iterable[int]
@@ -93,13 +115,20 @@ class Guardian:
 
     def events(self) -> list[Event]:
         events = []
-        for kind, job, detail in self._channel.receive():
+        for kind, job, detail in self._channel.receive(most=_EVENTS_AT_ONCE):
             self._close_lent(job)
+            if kind == "overflow":
+                self._overflows.setdefault(job, _Overflow()).add(*detail)
+                continue
             if kind == "started":
                 self._groups[job] = detail
             elif kind == "exited":
                 self._groups.pop(job, None)
-            events.append(Event(kind, job, Exit(*detail) if kind == "exited" else detail))
+                detail = Exit(*detail)
+                if overflow := self._overflows.pop(job, None):
+                    error = detail.stdout_error or overflow.error
+                    detail = detail._replace(overflow=overflow.files, stdout_error=error)
+            events.append(Event(kind, job, detail))
         if not events and not self._channel.is_open:
             self._kill_all()
             fate = "stopped answering and was killed" if self._channel.has_stalled else "was killed"

@@ -13,11 +13,11 @@ from reliq_cli.process.guardian.interrupt_probe import InterruptProbe
 from reliq_cli.process.guardian.launcher import Launcher
 from reliq_cli.process.guardian.relay import Interest, Relay
 from reliq_cli.process.spawning import Cause, Exit, Spawn
-from reliq_store.model import limits
 
 NEVER = float("inf")
 _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
+_SHOWN = {spawning.KEEP: (), spawning.KEEP_AND_SHOW: (1, 2), spawning.KEEP_AND_SHOW_STDERR: (2,)}
 
 
 class Job:
@@ -31,6 +31,7 @@ class Job:
     ) -> None:
         """`shown_on` maps 1 and 2 to the descriptors that take the output which is passed on."""
         self.lease_ends = lease_ends
+        self._keeps_whole = spawn.keeps_whole
         self._cause: Cause | None = None
         self._code: int | None = None
         self._kill_at = self._flushed_by = NEVER
@@ -68,17 +69,24 @@ class Job:
         if spawn.output == spawning.MERGE_AND_SHOW:
             ours, theirs[1] = os.pipe()
             theirs[2] = theirs[1]
-            self._outputs.append(Relay(ours, limits.OUTPUT_BYTES, shown_on[1]))
+            self._outputs.append(Relay(ours, spawn.stderr_limit, shown_on[1], spawn.keeps_whole))
         elif spawn.output != spawning.INHERIT:
-            for number, limit in ((1, spawn.stdout_limit), (2, limits.OUTPUT_BYTES)):
+            for number, limit in ((1, spawn.stdout_limit), (2, spawn.stderr_limit)):
                 ours, theirs[number] = os.pipe()
-                destination = shown_on[number] if spawn.output == spawning.KEEP_AND_SHOW else None
-                self._outputs.append(Relay(ours, limit, destination))
+                destination = shown_on[number] if number in _SHOWN[spawn.output] else None
+                self._outputs.append(Relay(ours, limit, destination, spawn.keeps_whole))
 
-    def interests(self) -> Iterator[Interest]:
+    def take_overflow(self) -> Iterator[tuple[int, bytes]]:
+        """By the descriptor that it is kept as."""
+        for descriptor, output in zip((2, 1), reversed(self._outputs), strict=False):
+            if output.overflow:
+                yield descriptor, bytes(output.overflow)
+                output.overflow.clear()
+
+    def interests(self, *, may_read: bool) -> Iterator[Interest]:
         if self._stdin is not None:
             yield self._stdin, select.POLLOUT, self._feed
-        for output in self._outputs:
+        for output in self._outputs if may_read or not self._keeps_whole else ():
             yield from output.interests()
 
     def _feed(self) -> None:

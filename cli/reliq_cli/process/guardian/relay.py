@@ -14,12 +14,14 @@ Interest = tuple[int, int, Callable[[], object]]  # descriptor, poll events, wha
 class Relay:
     """Keeps the end of a stream, and perhaps passes all of it on."""
 
-    def __init__(self, source: int, limit: int, destination: int | None) -> None:
+    def __init__(self, source: int, limit: int, destination: int | None, keeps_whole: bool) -> None:
         os.set_blocking(source, False)
         self._source: int | None = source
         self._limit = limit + 1
         self._destination = destination
         self._kept = bytearray()
+        self._keeps_whole = keeps_whole
+        self.overflow = bytearray()  # what no longer fits, until reliq is sent it
         self.unsent = bytearray()
         self.error: str | None = None
         self.lost_reader = False
@@ -39,6 +41,8 @@ class Relay:
         if not data:
             self.close()
         self._kept += data
+        if self._keeps_whole:
+            self.overflow += self._kept[: -self._limit]
         del self._kept[: -self._limit]
         if self._destination:
             self.unsent += data

@@ -24,7 +24,7 @@ from reliq_cli.process.guardian.relay import unshare_output
 from reliq_cli.process.signals import Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 
-EventKind = Literal["started", "suspended", "exited"]
+EventKind = Literal["started", "suspended", "overflow", "exited"]
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _JOB_CONTROL_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
@@ -36,6 +36,7 @@ def guard(channel: Channel, in_foreground: bool, mask: Iterable[int]) -> None:
     `mask` holds the signals that reliq's caller blocks.
     """
     gc.disable()  # Collecting reliq's objects here would close what reliq is using.
+    signal.set_wakeup_fd(-1)  # reliq's is closed below.
     # Only here: on macOS, setpgid can fail when parent and child both call it.
     if in_foreground:
         os.setpgid(0, 0)
@@ -88,7 +89,7 @@ class _Server:
             self._channel.fileno(): self._obey,
         }
         for job in self._jobs.values():
-            for descriptor, events, action in job.interests():
+            for descriptor, events, action in job.interests(may_read=not writing):
                 poller.register(descriptor, events)
                 actions[descriptor] = action
         deadline = min((job.next_deadline() for job in self._jobs.values()), default=NEVER)
@@ -97,7 +98,10 @@ class _Server:
         for descriptor, _ in ready:
             actions[descriptor]()
         for number, job in list(self._jobs.items()):
-            if ended := job.check(now):
+            ended = job.check(now)
+            for piece in job.take_overflow():
+                self._channel.post(("overflow", number, piece))
+            if ended:
                 del self._jobs[number]
                 self._report("exited", number, ended)
 

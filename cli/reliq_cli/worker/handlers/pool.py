@@ -14,6 +14,7 @@ from reliq_cli.worker.handlers.call import Batch, Call, HandlerProcess
 from reliq_cli.worker.handlers.host_client import EXIT_SECONDS, HostClient
 from reliq_cli.worker.handlers.host_kinds import HostKind, kind_for
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.outcomes import Outcome
 
 # By how long they have been idle, in seconds: how many hosts may stay, beyond one for each slot.
 _SPARE_HOSTS = ((0.0, 64), (2.0, 8))
@@ -21,10 +22,23 @@ _LONGEST_IDLE_SECONDS = 600.0
 _EVICTION_SECONDS = 0.5
 
 
+class Commands:
+    """How a shell call becomes a command, and the command's exit an outcome."""
+
+    def __init__(self, location: str) -> None:
+        self._location = location
+
+    def spawn(self, call: Call) -> Spawn:
+        return shell.spawn_for_call(call, self._location)
+
+    def outcome(self, call: Call, ended: Exit) -> Outcome:
+        return ended.outcome()
+
+
 class _Command:
-    def __init__(self, guardian: Guardian, spawn: Spawn, batch: Batch) -> None:
-        self._guardian, self._batch = guardian, batch
-        self.job = guardian.start(spawn, batch.lease_ends)
+    def __init__(self, guardian: Guardian, commands: Commands, batch: Batch) -> None:
+        self._guardian, self._commands, self._batch = guardian, commands, batch
+        self.job = guardian.start(commands.spawn(batch.pending[0]), batch.lease_ends)
 
     def renew(self) -> None:
         self._guardian.renew(self.job, self._batch.lease_ends)
@@ -33,11 +47,14 @@ class _Command:
         self._guardian.stop(self.job, at_once=at_once)
 
     def exited(self, ended: Exit) -> None:
-        self._batch.end_next(ended.outcome())
+        self._batch.end_next(self._commands.outcome(self._batch.pending[0], ended))
 
 
 class HandlerPool:
-    def __init__(self, guardian: Guardian, location: str, slots: int) -> None:
+    def __init__(
+        self, guardian: Guardian, location: str, slots: int, commands: Commands | None = None
+    ) -> None:
+        self._commands = commands or Commands(location)
         self._guardian, self._location, self._slots = guardian, location, slots
         self._processes: dict[int, HandlerProcess] = {}  # by job, as are the hosts
         self._hosts: dict[int, HostClient] = {}
@@ -52,8 +69,7 @@ class HandlerPool:
                 batch.job = host.job
                 host.begin(batch)
             else:
-                spawn = shell.spawn_for_call(calls[0], self._location)
-                command = _Command(self._guardian, spawn, batch)
+                command = _Command(self._guardian, self._commands, batch)
                 batch.job, self._processes[command.job] = command.job, command
         except (InvalidInput, OSError, MemoryError) as error:
             if lack := shortage.behind(error):

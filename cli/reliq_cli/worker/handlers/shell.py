@@ -35,21 +35,18 @@ def spawn_for(claim: Claim, location: str) -> Spawn:
 
 
 def spawn_for_call(call: Call, location: str) -> Spawn:
-    handler, message, body, timeout, result_limit, _ = call
+    handler, message = call.handler, call.message
     env = environment.of_attempt(message, location)
     command = message.stored_command() if handler == OWN_COMMAND else None
     if not command:
-        argv = shell_argv(handler.spec)
-        return Spawn(argv, env, handler.folder, body, stdout_limit=result_limit, timeout=timeout)
-    return Spawn(
-        _stored_argv(command, timeout),
-        environment.of_command(command) | env,
-        command.folder,
-        body,
-        stdout_limit=result_limit,
-        timeout=None if command.task else timeout,
-        umask=message.umask,
-    )
+        return with_limits(Spawn(shell_argv(handler.spec), env, handler.folder, call.body), call)
+    argv, env = _stored_argv(command, call.timeout), environment.of_command(command) | env
+    spawn = with_limits(Spawn(argv, env, command.folder, call.body, umask=message.umask), call)
+    return spawn._replace(timeout=None) if command.task else spawn
+
+
+def with_limits(spawn: Spawn, call: Call) -> Spawn:
+    return spawn._replace(stdout_limit=call.result_limit, timeout=call.timeout)
 
 
 def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:

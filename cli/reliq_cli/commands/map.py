@@ -1,0 +1,209 @@
+"""`map`: run a command once for each line."""
+
+import os
+import shlex
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, switch
+from reliq_cli.arguments.options import CMD
+from reliq_cli.arguments.policies import POLICY_OPTIONS, setting_options
+from reliq_cli.commands.opening import open_for_caller, warn_about_options
+from reliq_cli.commands.storing import LEASE
+from reliq_cli.input.bulk import Layout, read_items
+from reliq_cli.output import safety, streams
+from reliq_cli.output.streams import complain, say
+from reliq_cli.worker.mapping.template import Template
+from reliq_cli.worker.mapping.worker import MapWorker
+from reliq_store.dispatch import callers, maps
+from reliq_store.dispatch.maps import MapRequest
+from reliq_store.model import limits
+from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
+from reliq_store.model.rows import new_token, working_folder
+from reliq_store.model.text import check_name, check_queue, parse_integer, plural, quoted
+from reliq_store.policy.settings import Settings, parse_settings
+from reliq_store.storage.database import Database
+
+_LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
+_AFTER_A_SIGNAL_SECONDS = 2.0
+
+
+def _parse_name(text: str) -> str:
+    check_queue(f"map/{check_name(text)}")
+    return text
+
+
+class MapCall(Call):
+    argv = CMD
+    jobs = option(
+        "--jobs",
+        "N",
+        "How many at a time. Default: the cores.",
+        lambda text: parse_integer(text, 1, 1024),
+        short="-j",
+    )
+    file = option("--file", "PATH", "Read the items from this file, and not stdin.", str)
+    null = switch("--null", "Items end with NUL, as from find -print0.", short="-0")
+    keep_order = switch("--keep-order", "Print the output in the order of the input.", short="-k")
+    tag = switch("--tag", "Put the item and a tab before each line of output.")
+    fail_fast = switch("--fail-fast", "Start nothing after the first item has failed for good.")
+    name = option("--name", "NAME", "Remember which items have succeeded.", _parse_name)
+    fresh = switch("--fresh", "With --name: forget them, and start over.")
+    dry_run = switch("--dry-run", "Print the commands, and run none.")
+    lease = LEASE
+    policy = OptionGroup([*POLICY_OPTIONS, *setting_options(_LIMITS, "Policy options")])
+
+
+@command(
+    "map",
+    examples=[
+        "ls *.png | reliq map -j 4 -- convert {} small/{}",
+        "find . -name '*.log' -print0 | reliq map -0 --name zip -- gzip",
+        "reliq map --file urls --retries 3 --rate 5/s --keep-order -- curl -fsS > pages",
+    ],
+)
+def map_(call: MapCall) -> int:
+    """Run a command once for each line.
+
+    {} in an argument is the item. {.} is the item without its extension, {/} its last part, {//}
+    its folder, and {/.} its last part without the extension. With none of them, the item is the
+    last argument. No shell sees it.
+
+    Each item's output is printed whole when it ends. A failed attempt's goes to stderr. The default
+    is --retries 0. Exit 1 unless every item is done.
+
+    With --name, a later call runs only the items that have not succeeded, and prints the stored
+    output of the others in their place.
+    """
+    template = Template(call.argv)
+    if call.fresh and call.name is None:
+        raise InvalidInput("--fresh starts a named map over", remedy="add --name, or drop it")
+    if (tx := call.transaction()) is not None and not call.dry_run:
+        cause = f"a command that has run can't be rolled back with {tx}"
+        raise InvalidInput(cause, remedy="unset RELIQ_TX")
+    request = MapRequest(
+        new_token(), call.lease, template.words, _settings(call), call.name, call.fresh
+    )
+    layout = Layout("nul" if call.null else "line")
+    items = (body for body, *_ in read_items(_input(call.file), layout))
+    if call.dry_run:
+        streams.write_lines(_as_shell(template.argv(item)) for item in items)
+        return 0
+    with open_for_caller(call, keeps=call.name is not None) as database:
+        return _run(call, database, request, items)
+
+
+def _settings(call: MapCall) -> Settings:
+    own: Settings = {"retries": 0}
+    if call.name is not None:
+        own["output_limit"] = limits.BODY_BYTES
+    return own | parse_settings(call.policy, working_folder, for_queue=True)
+
+
+def _input(path: str | None) -> BinaryIO:
+    if path in (None, "-"):
+        if os.isatty(0):
+            say("reading items from the terminal; end with Ctrl-D")
+        return streams.standard_input()
+    try:
+        return open(str(path), "rb")
+    except OSError as error:
+        raise InvalidInput(f"--file: can't read {quoted(path)}: {error.strerror}") from None
+
+
+def _as_shell(argv: list[str]) -> str:
+    """One line that bash would read as these arguments, and that can't act on a terminal."""
+
+    def word(text: str) -> str:
+        if safety.one_line(text) == text:
+            return shlex.quote(text)
+        return "$'" + repr(b'"' + os.fsencode(text))[3:]
+
+    return " ".join(map(word, argv))
+
+
+def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator[bytes]) -> int:
+    while (resumes := database.write(maps.start, request)) is None:
+        pass
+    worker = None
+    try:
+        if call.name is not None:
+            verb = "resuming" if resumes else "starting"
+            say(f"{verb} the queue {request.queue} in {database.backend.name}")
+        warn_about_options(database, request.queue, call.policy, has_key=False)
+        worker = MapWorker(
+            database,
+            request,
+            items,
+            call.jobs or _cores(),
+            in_order=call.keep_order,
+            tags=call.tag,
+            fails_fast=call.fail_fast,
+        )
+        worker.run()
+    finally:
+        _end(database, request, worker)
+    return _conclude(call, worker)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _is_complete(worker: MapWorker) -> bool:
+    tally, reader = worker.tally, worker.reader
+    return reader.is_exhausted and not reader.error and tally.done + tally.skipped == tally.read
+
+
+def _end(database: Database, request: MapRequest, worker: MapWorker | None) -> None:
+    with suppress(*STORE_TROUBLE):  # Its lease runs out, and any sweep then does the same.
+        if worker and _is_complete(worker) and request.name is not None:
+            database.write(maps.succeed, request)
+        while database.write(callers.end, request.token, "its map ended before it did"):
+            pass
+    if worker:
+        worker.printer.finish(_AFTER_A_SIGNAL_SECONDS if worker.signals else None)
+
+
+def _conclude(call: MapCall, worker: MapWorker) -> int:
+    tally = worker.tally
+    if isinstance(worker.printer.error, BrokenPipeError):
+        return 128 + signal.SIGPIPE
+    if tally.skipped:
+        say(f"skipped {plural(tally.skipped, 'item')} that had already succeeded")
+    for failure in tally.failures:
+        complain(f"failed: {failure}")
+    if tally.cut:
+        complain(
+            f"the stored output of {plural(tally.cut, 'skipped item')} was cut, so this output is "
+            "not whole; --fresh runs every item again"
+        )
+    if not _is_complete(worker) and (tally.read or worker.signals):
+        complain(f"{_summary(worker)}; {_how_to_go_on(call)}")
+    if error := worker.printer.error or worker.reader.error:
+        raise error
+    if worker.signals:
+        return 128 + worker.signals[0]
+    return int(bool(tally.cut) or not _is_complete(worker))
+
+
+def _summary(worker: MapWorker) -> str:
+    tally = worker.tally
+    parts = [f"{tally.done + tally.skipped:,} of {plural(tally.read, 'item')} done"]
+    parts += [f"{tally.failed:,} failed"] if tally.failed else []
+    if left := tally.read - tally.done - tally.skipped - tally.failed:
+        parts.append(f"{left:,} cancelled")
+    if not worker.reader.is_exhausted or worker.reader.error:
+        parts.append("and the rest not read")
+    return ", ".join(parts)
+
+
+def _how_to_go_on(call: MapCall) -> str:
+    if call.name is None:
+        return "with --name NAME, a second call would run only the others"
+    return f"call it again{' without --fresh' if call.fresh else ''} to run only the others"
+
+
+COMMANDS = (map_,)

@@ -1,0 +1,145 @@
+"""Printing each item's output whole. A thread does it, as a slow reader must cost no lease."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from queue import Empty, SimpleQueue
+from typing import IO, NamedTuple
+
+from reliq_cli.output import streams
+from reliq_cli.output.progress import Progress
+
+_CHUNK = 1 << 20
+
+
+class Printout(NamedTuple):
+    item: bytes
+    position: int | None = None  # in the input, once the item has finished
+    stdout: Iterable[bytes] = ()
+    stderr: Iterable[bytes] = ()
+    remark: str | None = None
+
+
+class Printer:
+    def __init__(
+        self, progress: Progress, on_printed: Callable[[], None], *, in_order: bool, tags: bool
+    ) -> None:
+        self._progress, self._on_printed = progress, on_printed
+        self._in_order, self._tags = in_order, tags
+        self._queue: SimpleQueue[Printout | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._stdout, self._stderr = (open(n, "wb", closefd=False) for n in (1, 2))  # noqa: SIM115
+        # Output that waits for its turn: by position, where each stream lies in the file.
+        self._held: dict[int, tuple[int, int, int]] = {}
+        self._held_file: IO[bytes] | None = None
+        self._next = 0
+        self.printed = 0  # items whose turn has come and gone
+        self.error: Exception | None = None
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def add(self, printout: Printout) -> None:
+        self._queue.put(printout)
+
+    @property
+    def backlog(self) -> int:
+        return self._queue.qsize()
+
+    def finish(self, timeout: float | None) -> None:
+        """Prints what is left, with gaps where items never finished."""
+        self._queue.put(None)
+        if self._thread.ident:
+            self._thread.join(timeout)
+
+    def _run(self) -> None:
+        try:
+            while printout := self._take():
+                self._print(printout)
+            for position in sorted(self._held):
+                self._release(position)
+            self._stdout.flush()
+        except Exception as error:
+            self.error = error
+        self._progress.hide()
+        self._on_printed()
+
+    def _take(self) -> Printout | None:
+        had_backlog = False
+        while True:
+            self._progress.advance(0)
+            try:
+                return self._queue.get(had_backlog, 0.25 if self._progress.is_wanted else None)
+            except Empty:
+                if not had_backlog:
+                    self._stdout.flush()
+                    self._on_printed()
+                had_backlog = True
+
+    def _print(self, printout: Printout) -> None:
+        position = printout.position
+        stdout, stderr = (
+            self._tagged(printout.item, s) for s in (printout.stdout, printout.stderr)
+        )
+        if self._in_order and position is not None and position != self._next:
+            self._hold(position, stdout, stderr)
+        else:
+            self._write(stdout, stderr)
+            if position is not None:
+                self.printed += 1
+                self._next += 1
+            while self._next in self._held:
+                self._release(self._next)
+        if printout.remark:
+            self._progress.hide()
+            self._stdout.flush()
+            streams.say(printout.remark)
+
+    def _write(self, stdout: Iterable[bytes], stderr: Iterable[bytes]) -> None:
+        for chunk in filter(None, stdout):
+            if self._progress.is_wanted and self._stdout.isatty():
+                self._progress.hide()
+                self._stdout.write(chunk)
+                self._stdout.flush()
+            else:
+                self._stdout.write(chunk)
+        for chunk in filter(None, stderr):
+            self._progress.hide()
+            self._stdout.flush()  # The two may be one file.
+            self._stderr.write(chunk)
+            self._stderr.flush()
+
+    def _tagged(self, item: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        if not self._tags:
+            yield from chunks
+            return
+        tag, at_start = item + b"\t", True
+        for chunk in chunks:
+            for start in range(0, len(chunk), 4096):  # Tags can make it many times as long.
+                piece = chunk[start : start + 4096]
+                yield tag * at_start + piece[:-1].replace(b"\n", b"\n" + tag) + piece[-1:]
+                at_start = piece.endswith(b"\n")
+        if not at_start:  # Or the next item's tag would be in the middle of a line.
+            yield b"\n"
+
+    def _hold(self, position: int, stdout: Iterable[bytes], stderr: Iterable[bytes]) -> None:
+        file = self._held_file = self._held_file or tempfile.TemporaryFile()  # noqa: SIM115
+        start = file.seek(0, 2)
+        file.writelines(stdout)
+        middle = file.tell()
+        file.writelines(stderr)
+        self._held[position] = (start, middle, file.tell())
+
+    def _release(self, position: int) -> None:
+        start, middle, end = self._held.pop(position)
+        self._write(self._read(start, middle), self._read(middle, end))
+        self.printed += 1
+        self._next = position + 1
+        if not self._held and self._held_file:
+            self._held_file.truncate(0)
+
+    def _read(self, start: int, end: int) -> Iterator[bytes]:
+        assert self._held_file
+        for offset in range(start, end, _CHUNK):
+            self._held_file.seek(offset)
+            yield self._held_file.read(min(_CHUNK, end - offset))

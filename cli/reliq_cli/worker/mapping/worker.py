@@ -1,0 +1,240 @@
+"""The worker of a `map`. It adds items to its queue as they arrive, and prints what they print."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+
+from reliq_cli.output.progress import Progress
+from reliq_cli.process import environment, spawning
+from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.worker.handlers import shell
+from reliq_cli.worker.handlers.call import Call
+from reliq_cli.worker.handlers.pool import Commands
+from reliq_cli.worker.log import WorkerLog
+from reliq_cli.worker.loop import UNTIL_EMPTY, Plan, Worker
+from reliq_cli.worker.mapping.items import ItemKeys, ItemReader, Wakeup
+from reliq_cli.worker.mapping.printer import Printer, Printout
+from reliq_cli.worker.mapping.template import Template
+from reliq_store.dispatch import maps
+from reliq_store.dispatch.maps import MapRequest
+from reliq_store.dispatch.tick import Tick, TickRequest
+from reliq_store.messages import history
+from reliq_store.model import limits, outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import DEAD, DONE, FINISHED, WAITING
+from reliq_store.model.text import quoted
+from reliq_store.model.times import relative
+from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import batches
+
+# Items that have been read and not yet printed. Until the input ends there is no total for an ETA.
+_MOST_AHEAD = 50_000
+_MOST_BYTES_AHEAD = 8 << 20
+_MOST_UNPRINTED = 64
+_NAMED_FAILURES = 10
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.read = self.done = self.skipped = self.failed = self.cut = 0
+        self.failures: list[str] = []  # the first few, each with its fault
+
+
+class _ItemCommands(Commands):
+    def __init__(self, database: Database, template: Template) -> None:
+        super().__init__(database.location)
+        self._database, self._template = database, template
+        self.exits: dict[int, Exit] = {}  # by message, until their outcomes are recorded
+
+    def spawn(self, call: Call) -> Spawn:
+        if call.handler == OWN_COMMAND:
+            env = environment.of_attempt(call.message, self._database.location)
+            argv = self._template.argv(call.body)
+            spawn = shell.with_limits(Spawn(argv, env), call)
+        else:
+            spawn = super().spawn(call)
+        env = environment.of_callers_attempt(spawn.env, self._database)
+        return spawn._replace(env=env, keeps_whole=True)
+
+    def outcome(self, call: Call, ended: Exit) -> Outcome:
+        self.exits[call.message.id] = ended
+        outcome = ended.outcome()
+        if ended.cause == spawning.NOT_STARTED:
+            return outcome._replace(final=True, reason="it could not be started")
+        if ended.stdout_error and outcome.kind == outcomes.SUCCEEDED:
+            reason = f"its output could not be held in TMPDIR: {ended.stdout_error}"
+            return outcome._replace(kind=outcomes.FAILED, fault="output", reason=reason)
+        return outcome
+
+
+class _Log(WorkerLog):
+    def tick(self, tick: Tick, running: int) -> None:
+        """The printer tells of each item, after its output."""
+
+
+class MapWorker(Worker):
+    def __init__(
+        self,
+        database: Database,
+        request: MapRequest,
+        items: Iterator[bytes],
+        slots: int,
+        *,
+        in_order: bool,
+        tags: bool,
+        fails_fast: bool,
+    ) -> None:
+        plan = Plan([request.queue], OWN_COMMAND, slots, request.lease, 0, UNTIL_EMPTY)
+        log = _Log()
+        log.progress.is_wanted = False
+        self._item_commands = _ItemCommands(database, Template(request.template))
+        super().__init__(database, plan, log, commands=self._item_commands)
+        self.scope = self.scope._replace(identity=request.token, is_caller=True)
+        self._map, self._fails_fast = request, fails_fast
+        self._wakeup = Wakeup()
+        self._progress = Progress("items", with_eta=True)
+        self._keys = None if request.name is None else ItemKeys()
+        self._taken: tuple[list[bytes], list[str]] | None = None  # and not yet stored, with keys
+        self._unfinished: dict[int, tuple[int, bytes]] = {}  # by id: the position, and the item
+        self._unfinished_bytes = 0
+        self._sent: set[int] = set()  # printed, and waiting for their acks
+        self._to_forget: list[int] = []
+        self._waits_for_printer = self._is_behind = False
+        self.reader = ItemReader(items, self._wakeup.set)
+        self.printer = Printer(self._progress, self._on_printed, in_order=in_order, tags=tags)
+        self.tally = Tally()
+
+    @property
+    def signals(self) -> list[int]:
+        return self._shutdown.signals
+
+    def _open(self, stack: ExitStack, log_stack: ExitStack) -> None:
+        super()._open(stack, log_stack)
+        self._wakeups.append(self._wakeup)
+        self.reader.start()
+        self.printer.start()
+
+    def _on_printed(self) -> None:
+        if self._waits_for_printer or self.printer.error:
+            self._wakeup.set()
+
+    def _run_tick(self) -> None:
+        if self.printer.error and not self._shutdown.has_stopped_handlers:
+            self._shutdown.stop_now()
+        self._waits_for_printer = True  # Set first, or the printer could empty its queue unheard.
+        is_behind = self.printer.backlog > max(_MOST_UNPRINTED, 2 * self._plan.slots)
+        has_room = self.tally.read - self.printer.printed < _MOST_AHEAD
+        self._waits_for_printer = is_behind or not has_room
+        self._is_behind = is_behind
+        may_add = has_room and not is_behind and self._unfinished_bytes < _MOST_BYTES_AHEAD
+        has_added = may_add and self._shutdown.is_claiming and self._add_items()
+        if len(self._to_forget) >= limits.BATCH:
+            self._commit(lambda change: maps.forget(change, self._to_forget))
+            self._to_forget = []
+        super()._run_tick()
+        if has_added:
+            self._tick_at = time.monotonic()
+
+    def _add_items(self) -> bool:
+        if self._taken is None:
+            items = self.reader.take()
+            if not items:
+                return False
+            self._taken = items, self._keys.of(items) if self._keys else []
+        items, keys = self._taken
+        added = self._commit(lambda change: maps.add(change, self._map, items, keys)).result
+        self._taken = None
+        for item, (message_id, is_done) in zip(items, added, strict=True):
+            if is_done:
+                self.tally.skipped += 1
+                self._progress.done += 1
+                self.printer.add(Printout(item, self.tally.read, self._stored_stdout(message_id)))
+            else:
+                self._unfinished[message_id] = (self.tally.read, item)
+                self._unfinished_bytes += len(item)
+            self.tally.read += 1
+        return True
+
+    def _stored_stdout(self, message_id: int) -> Iterator[bytes]:
+        """Read only when the printer comes to it."""
+        kept = self._database.read(history.kept_stdout, message_id)
+        self.tally.cut += kept.is_cut
+        yield kept.data
+
+    def _request(self) -> TickRequest:
+        request = super()._request()
+        # The commit that records a death must not also start the next item.
+        may_die = self._fails_fast and any(o.kind == outcomes.FAILED for _, o in request.endings)
+        return request._replace(free_slots=0) if may_die or self._is_behind else request
+
+    def _account_for(self, tick: Tick, request: TickRequest) -> None:
+        super()._account_for(tick, request)
+        for message, outcome in tick.reported:
+            self._report(message, outcome, tick.now)
+        for message in tick.decided:
+            self._note_if_finished(message)
+        if self._fails_fast and request.endings and not request.free_slots:
+            self._tick_at = time.monotonic()
+        if self.reader.is_exhausted:
+            self._progress.total = self.tally.read
+
+    def _report(self, message: MessageRow, outcome: Outcome, now: int) -> None:
+        ended = self._item_commands.exits.pop(message.id, None)
+        if outcome.kind == outcomes.UNSTARTED or message.id not in self._unfinished:
+            return
+        position, item = self._unfinished[message.id]
+        stdout, stderr = (
+            (ended.whole(1), ended.whole(2)) if ended else ([outcome.stdout], [outcome.stderr])
+        )
+        if message.state in (DONE, WAITING) and message.id not in self._sent:
+            self._sent.add(message.id)
+            self.printer.add(Printout(item, position, stdout, stderr))
+        else:
+            remark = None
+            if outcome.kind == outcomes.FAILED and message.state not in FINISHED:
+                again = relative(max(message.due_at or 0, now + 1000), now)
+                remark = f"{_shown(item)} failed with {message.fault}; retrying {again}"
+            self.printer.add(Printout(item, None, (), chain(stdout, stderr), remark))
+        self._note_if_finished(message)
+
+    def _note_if_finished(self, message: MessageRow) -> None:
+        if message.state in FINISHED and message.id in self._unfinished:
+            self._finish(message.id, message.state, message.fault)
+
+    def _finish(self, message_id: int, state: str, fault: str | None) -> None:
+        position, item = self._unfinished.pop(message_id)
+        self._unfinished_bytes -= len(item)
+        self._progress.done += 1
+        if message_id in self._sent:
+            self._sent.remove(message_id)
+        else:
+            self.printer.add(Printout(item, position))
+        if state == DONE:
+            self.tally.done += 1
+            self._to_forget += [message_id] if self._map.name is None else []
+            return
+        self.tally.failed += 1
+        if len(self.tally.failures) < _NAMED_FAILURES:
+            self.tally.failures.append(f"{_shown(item)}: {fault if state == DEAD else state}")
+        if self._fails_fast and state == DEAD:
+            self._shutdown.claims_left = float("-inf")
+
+    def _is_out_of_work(self) -> bool:
+        if not super()._is_out_of_work():
+            return False
+        if self._unfinished:  # Another process cancelled, acknowledged or pruned these.
+            for ids in batches(list(self._unfinished)):
+                for message in self._database.read(maps.items, ids):
+                    self._finish(message.id, message.state, message.fault)
+            for message_id in list(self._unfinished):
+                self._finish(message_id, "pruned", None)
+            self._tick_at = time.monotonic()
+        return self.reader.is_exhausted and self._taken is None
+
+
+def _shown(item: bytes) -> str:
+    return quoted(os.fsdecode(item))

@@ -1,0 +1,293 @@
+"""The loop of `retry`: attempts in the foreground, and the waits between them."""
+
+import re
+import select
+import signal
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+
+from reliq_cli.output import streams
+from reliq_cli.output.streams import complain, say
+from reliq_cli.process import environment, spawning
+from reliq_cli.process.foreground import Foreground, heeded_signals
+from reliq_cli.process.leases import Lease
+from reliq_cli.process.signals import Signals
+from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.worker.handlers.shell import spawn_for
+from reliq_store.dispatch import callers, foreground, leases, retries
+from reliq_store.dispatch.claim import Claim
+from reliq_store.dispatch.retries import Progress, RetryRequest
+from reliq_store.messages import history
+from reliq_store.model import outcomes
+from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, ReliqError, RolledBack
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, WAITING
+from reliq_store.model.text import plural, quoted
+from reliq_store.model.times import SECOND, roughly
+from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.policy.settings import FOREVER
+from reliq_store.storage.database import Commit, Database, T, record_ending
+from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.waiter import Waiter
+
+_TIMED_OUT = 124
+_LONGEST_MATCH = 1 << 16
+
+
+class RetryLoop:
+    def __init__(
+        self,
+        database: Database,
+        request: RetryRequest,
+        retry_if: re.Pattern[bytes] | None,
+        *,
+        captures: bool,
+    ) -> None:
+        self._database, self._request = database, request
+        self._retry_if, self._captures = retry_if, captures
+        self._lease = Lease(request.lease)
+        self._stack = ExitStack()
+        self._signals: Signals | None = None
+        self._signal: int | None = None  # with which someone ended the call
+        self._last: Exit | None = None
+        self._waiter = self._stack.enter_context(Waiter(database, None))
+
+    def run(self) -> int:
+        """Returns the exit status."""
+        with self._stack:
+            start = self._start()
+            if start.how == "done":
+                return self._share_success(start.progress.message)
+            progress = start.progress
+            try:
+                while not retries.is_over(progress.message) and self._signal is None:
+                    progress = (
+                        self._attempt(progress.claim) if progress.claim else self._wait(progress)
+                    )
+            finally:
+                if not retries.is_over(progress.message):
+                    self._give_up()
+            return self._conclude(progress.message)
+
+    def _commit(self, done: Commit[T]) -> T:
+        self._lease.granted(done.began_at)
+        if done.policy_requests:
+            self._database.listener.on_policy_requests(self._database, done.policy_requests)
+        return done.result
+
+    def _start(self) -> retries.Start:
+        def start(change: UnitOfWork) -> retries.Start:
+            started = retries.start(change, self._request)
+            if started.how != "elsewhere" and self._signals is None:  # From here, it must clean up.
+                self._signals = self._stack.enter_context(Signals(*heeded_signals()))
+            return started
+
+        name, store = quoted(self._request.name), self._database.backend.name
+        started = self._commit(self._database.commit(start))
+        while started.how == "elsewhere":
+            self._await_other(started)
+            started = self._commit(self._database.commit(start))
+        if self._request.name is not None and started.how != "done":
+            verb = "starting" if started.how == "started" else "resuming"
+            say(f"{verb} {name} as message {started.progress.message.id} in {store}")
+        return started
+
+    def _await_other(self, started: retries.Start) -> None:
+        """Returns once the other call has succeeded or gone."""
+        message, name = started.progress.message, quoted(self._request.name)
+        if message.uid in environment.enclosing_messages():
+            cause = f"{name} is the call that this one runs inside, so it would wait for itself"
+            raise Conflict(cause, remedy="give the inner call another name")
+        where = f"message {message.id} in {self._database.backend.name}"
+        say(f"{name} is running under {started.holder}, as {where}; waiting for it")
+        while self._database.read(retries.is_held_elsewhere, message.id):
+            self._waiter.pause()
+        for ended in self._database.read(lambda view: view.messages("id = ?", (message.id,))):
+            if ended.state == DEAD:
+                cause = f"{name} failed with {ended.fault} while this call waited for it"
+                raise ReliqError(cause, remedy="call again to retry")
+            self._request = self._request._replace(
+                fresh=self._request.fresh and ended.state != DONE
+            )
+
+    def _share_success(self, message: MessageRow) -> int:
+        name, done, wanted = quoted(self._request.name), message.stored_command(), self._request
+        assert done
+        assert wanted.envelope.command
+        if done.argv != wanted.envelope.command.argv:
+            cause = f"{name} has already succeeded with other arguments, as message {message.id}"
+            raise Conflict(cause, remedy="--fresh runs this command, or choose another name")
+        say(f"{name} is already done, as message {message.id} in {self._database.backend.name}")
+        if self._captures:
+            kept = self._database.read(history.kept_stdout, message.id)
+            if kept.is_cut:
+                cause = "only the end of its output was kept"
+                raise ReliqError(cause, remedy="run it with --fresh and a higher --output-limit")
+            streams.write_bytes(kept.data)
+        return 0
+
+    def _wait(self, progress: Progress) -> Progress:
+        assert self._signals
+        if progress.idle_seconds:
+            until_renewal = self._lease.renew_at - time.monotonic()
+            self._waiter.pause(min(progress.idle_seconds, until_renewal), self._signals.fileno())
+        for number in self._signals.take():
+            if number != signal.SIGTSTP:
+                self._signal = number
+                return progress
+            signal.raise_signal(signal.SIGSTOP)
+        earlier, request, message_id = progress.throttle, self._request, progress.message.id
+        progress = self._commit(
+            self._database.commit(lambda change: retries.advance(change, request, message_id))
+        )
+        if progress.throttle and not earlier:
+            say(f"waiting to start: {progress.throttle.why}")
+        return progress
+
+    def _attempt(self, claim: Claim) -> Progress:
+        def renew(change: UnitOfWork) -> bool:
+            callers.renew(change, self._request.token, self._request.lease)
+            return foreground.renew(change, claim.message, self._request.lease)
+
+        def is_revoked() -> bool:
+            return bool(self._database.read(leases.revoked, [claim.message]))
+
+        self._lease.tokens = [self._request.token, claim.message.token or 0]
+        with Foreground(self._database, self._lease, self._signals) as running:
+            try:
+                spawn = self._spawn(claim)
+            except (InvalidInput, OSError) as error:
+                ended = running.fail_to_start(error)
+            else:
+                ended = running.run(spawn, renew, is_revoked)
+            self._signal, self._last = running.signal, ended
+            outcome = self._outcome(ended)
+            finished = self._finish(claim, outcome)
+        progress = self._commit(finished)
+        if ended.cause == spawning.SHORTAGE:
+            complain(ended.why_not_started)
+        if self._captures:
+            _copy(ended.whole(1), 2 if ended.status else 1)
+        if outcome.kind == outcomes.FAILED and not retries.is_over(progress.message):
+            self._announce_retry(claim, progress.message.id)
+        return progress
+
+    def _spawn(self, claim: Claim) -> Spawn:
+        assert claim.handler
+        if claim.handler.is_url or claim.handler.is_python:
+            raise InvalidInput(f"retry runs only commands, and not {claim.handler.spec}")
+        spawn, policy = spawn_for(claim, self._database.location), claim.policy
+        if (expiry := policy.expiry(claim.message.queued_at)) is not None:
+            left = max((expiry - (claim.message.started_at or 0)) / SECOND, 0.001)
+            spawn = spawn._replace(timeout=min(spawn.timeout or left, left))
+        is_read = policy.policy or policy.reply_to or policy.dead_to
+        output: spawning.Output = spawning.KEEP_AND_SHOW
+        if self._captures:
+            output = spawning.KEEP_AND_SHOW_STDERR
+        elif not (self._request.is_kept or is_read):
+            # Nothing needs the two streams apart, so their order can be kept.
+            output = spawning.MERGE_AND_SHOW if streams.outputs_are_joined() else output
+            output = output if self._retry_if else spawning.INHERIT
+        return spawn._replace(
+            env=environment.of_callers_attempt(spawn.env, self._database),
+            folder=None if claim.handler == OWN_COMMAND else spawn.folder,
+            output=output,
+            keeps_whole=self._captures or self._retry_if is not None,
+        )
+
+    def _outcome(self, ended: Exit) -> Outcome:
+        outcome = ended.outcome()
+        if self._signal or ended.cause == spawning.SHORTAGE:
+            reason = "its caller was interrupted" if self._signal else ended.why_not_started
+            return outcome._replace(kind=outcomes.WITHDRAWN, fault=None, reason=reason)
+        if outcome.kind == outcomes.FAILED and (why := self._why_not_again(ended)):
+            return outcome._replace(final=True, reason=why)
+        return outcome
+
+    def _why_not_again(self, ended: Exit) -> str | None:
+        if ended.cause == spawning.NOT_STARTED:
+            return "it could not be started"
+        if ended.lost_reader or _has_lost_reader():
+            return "nobody reads its output any more"
+        if self._retry_if and not any(_search(self._retry_if, ended.whole(n)) for n in (1, 2)):
+            return "its output did not match --retry-if"
+        return None
+
+    def _finish(self, claim: Claim, outcome: Outcome) -> Commit[Progress]:
+        def write(outcome: Outcome) -> Commit[Progress]:
+            return self._database.commit(lambda c: retries.finish(c, self._request, claim, outcome))
+
+        def write_either() -> Commit[Progress]:
+            try:
+                return write(outcome)
+            except RolledBack as refusal:
+                return write(leases.as_rollback(outcome, refusal))
+
+        return record_ending(write_either, f"the command ran ({outcome.fault or outcome.kind})")
+
+    def _announce_retry(self, claim: Claim, message_id: int) -> None:
+        message, now = self._database.read(lambda view: (view.message(message_id), view.now))
+        if message.state not in (*FINISHED, WAITING):
+            policy = claim.policy
+            of = "" if policy.retries == FOREVER or policy.policy else f" of {policy.retries + 1}"
+            wait = max(0, (message.due_at or 0) - now) / SECOND
+            when = f"in {roughly(wait)}" if wait >= 0.001 else "at once"
+            say(f"attempt {message.failures}{of} failed with {message.fault}; retrying {when}")
+
+    def _give_up(self) -> None:
+        reason = "its caller was interrupted" if self._signal else "its caller failed"
+        with suppress(*STORE_TROUBLE):  # Its lease runs out.
+            self._database.commit(lambda c: callers.end(c, self._request.token, reason), patience=2)
+
+    def _conclude(self, message: MessageRow) -> int:
+        last = self._last
+        if message.state == DONE:
+            return int(last is not None and last.stdout_error is not None)
+        if self._signal:
+            return last.status if last and message.state == CANCELLED else 128 + self._signal
+        has_said_why = last and last.cause in (spawning.NOT_STARTED, spawning.SHORTAGE)
+        kept = f"; see reliq inspect {message.id}" if self._request.is_kept else ""
+        if message.state != DEAD:
+            if not has_said_why:
+                complain(f"it was cancelled{': ' + message.reason if message.reason else ''}{kept}")
+        elif not (has_said_why or _has_lost_reader()):
+            fault = f" with {last.fault or message.fault}" if last else ""
+            attempts = plural(message.failures, "attempt")
+            complain(f"gave up after {attempts}{fault}: {message.reason}{kept}")
+        if last is None and message.fault == "expired":
+            return _TIMED_OUT
+        return (last and last.status) or 1
+
+
+def _has_lost_reader() -> bool:
+    poller = select.poll()
+    poller.register(1, 0)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
+
+
+def _search(pattern: re.Pattern[bytes], chunks: Iterable[bytes]) -> bool:
+    """In bounded memory: by whole lines, with enough overlap for a match across several."""
+    text = b""
+    for chunk in chunks:
+        text += chunk
+        if len(text) > 16 * _LONGEST_MATCH:
+            end = text.rfind(b"\n", -_LONGEST_MATCH)
+            if pattern.search(text, 0, end if end > 0 else len(text)):
+                return True
+            text = text[
+                text.find(b"\n", -3 * _LONGEST_MATCH, -2 * _LONGEST_MATCH) + 1
+                or -2 * _LONGEST_MATCH :
+            ]
+    return bool(text and pattern.search(text))
+
+
+def _copy(chunks: Iterable[bytes], descriptor: int) -> None:
+    if descriptor == sys.stdout.fileno():
+        for chunk in chunks:
+            streams.write_bytes(chunk)
+        return
+    with suppress(OSError), open(descriptor, "wb", closefd=False) as stream:
+        stream.writelines(chunks)
