@@ -37,6 +37,7 @@ def fill(store):
     _tasks(store)
     _callers(store)
     _live_output(store)
+    _repairs(store)
     # The last id goes to a message that is gone, so only the counter remembers it.
     with store.transaction() as tx:
         tx.enqueue("out", b"dropped")
@@ -115,6 +116,21 @@ def _live_output(store):
     piece = (running.id, running.attempts, "stdout", 0, EVERY_BYTE)
     columns = ("message_id", "attempt", "stream", "start", "data")
     store._database.write(lambda change: change.sql.insert("reliq_output", columns, [piece]))
+
+
+def _repairs(store):
+    def record(change):
+        columns = ("message_id", "position", "attempts", "replaced_at", "actor", "body")
+        old_body = (2, 1, 1, change.now, change.actor, EVERY_BYTE)
+        change.sql.insert("reliq_old_bodies", columns, [old_body])
+        change.sql.run("UPDATE reliq_task_runs SET message_id = 2 WHERE task = 'backfill'")
+        change.sql.run(
+            "UPDATE reliq_journal SET from_queue = 'in', note = ?, on_behalf_of = 'ci' "
+            "WHERE first_id = 3",
+            (ODD_TEXT,),
+        )
+
+    store._database.write(record)
 
 
 def add_users_table(store):

@@ -12,7 +12,7 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import check_name, check_queue, parse_integer, quoted
+from reliq_store.model.text import check_name, check_note, check_queue, parse_integer, quoted
 from reliq_store.model.times import parse_positive_duration
 
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "markdown", "ids")
@@ -21,6 +21,7 @@ QUEUE = argument("QUEUE", "The queue's name.", check_queue)
 CMD = many("CMD", "The command and its arguments.", str, required=True, after_dashes=True)
 JSON = switch("--json", "Print JSON.")
 DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
+NOTE = option("--note", "TEXT", "Why, for the log.", check_note)
 FORCE = switch("--force", "Replace FILE if it exists.")
 IDLE_TIMEOUT = option(
     "--timeout",

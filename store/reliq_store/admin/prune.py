@@ -11,7 +11,7 @@ from reliq_store.model.text import plural
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import UnitOfWork, noted
 
 
 def prune_selector(selector: Selector) -> Selector:
@@ -26,7 +26,9 @@ def prune_selector(selector: Selector) -> Selector:
     return selector._replace(states=(DONE, CANCELLED))
 
 
-def prune(database: Database, selector: Selector, *, dry_run: bool = False) -> Iterator[Batch]:
+def prune(
+    database: Database, selector: Selector, *, dry_run: bool = False, note: str | None = None
+) -> Iterator[Batch]:
     """Searches outside the gate, then deletes those that still match."""
     selector = prune_selector(selector)
     database.read(selection.require_all, selector.ids)
@@ -35,7 +37,7 @@ def prune(database: Database, selector: Selector, *, dry_run: bool = False) -> I
             yield _sort_out(page, selector)
             continue
         for ids in removal.portions(((r.id, r.size) for r in page), removal.BYTES_PER_COMMIT):
-            yield database.write(_delete, selector, ids)
+            yield database.write(noted(_delete, note), selector, ids)
     while not dry_run and database.write(forget_old_records):
         pass
 

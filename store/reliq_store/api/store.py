@@ -1,7 +1,9 @@
 """The Python interface. Durations are seconds, timedeltas, or text such as "1h30m"."""
 
+import glob
 import os
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -46,7 +48,7 @@ from reliq_store.queries import status as status_query
 from reliq_store.queries import wait as wait_query
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import DEFAULTS
+from reliq_store.storage.unit_of_work import DEFAULTS, noted
 from reliq_store.tasks.in_process import TaskCall, TaskRunner
 from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.versions import parse_version
@@ -132,11 +134,11 @@ class Store(Messaging):
         """A message's attempts, oldest first."""
         return map(to_attempt, inspection.attempts(self._database, to_id(message_id)))
 
-    def replay(self, message_id: int, *, force: bool = False) -> None:
-        self._intervene(message_id, lambda c, found: replay_messages(c, found, force=force))
+    def replay(self, message_id: int, *, force: bool = False, note: str | None = None) -> None:
+        self._intervene(message_id, noted(partial(replay_messages, force=force), note))
 
-    def cancel(self, message_id: int) -> None:
-        self._intervene(message_id, acks.cancel)
+    def cancel(self, message_id: int, *, note: str | None = None) -> None:
+        self._intervene(message_id, noted(acks.cancel, note))
 
     def _intervene(self, message_id: int, operation: Callable[..., Batch]) -> None:
         selector = Selector(ids=[to_id(message_id)])
@@ -146,9 +148,9 @@ class Store(Messaging):
 
     def count(self, queue: str | None = None, **conditions: Unpack[Conditions]) -> int:
         """How many messages match. Here `queue` is one exact name."""
-        counts = selection.count_by(
-            self._database, to_selector((), {"queue": None, **conditions}), "queue"
-        )
+        pattern = glob.escape(queue) if isinstance(queue, str) else None
+        selector = to_selector((), {"queue": pattern, **conditions})
+        counts = selection.count_by(self._database, selector, "queue")
         return counts.total() if queue is None else counts[queue]
 
     def list(
@@ -179,6 +181,7 @@ class Store(Messaging):
         tx: str | None = None,
         task: str | None = None,
         queue: Names | None = None,
+        event: Names | None = None,
         since: Since | None = None,
         follow: bool = False,
     ) -> Iterator[LogEntry]:
@@ -189,6 +192,7 @@ class Store(Messaging):
             task=None if task is None else check_name(task, "task id"),
             queues=to_names(queue, "queue"),
             since=to_moment(since),
+            events=to_names(event, "event"),
         )
         pages = journal.pages(self._database, wanted, follow=follow)
         return (to_log_entry(entry) for page in pages for entry in page)
@@ -226,6 +230,7 @@ class Store(Messaging):
         *ids: int,
         all: bool = False,
         dry_run: bool = False,
+        note: str | None = None,
         on_batch: OnBatch | None = None,
         **selectors: Unpack[Selection],
     ) -> PruneResult:
@@ -234,16 +239,18 @@ class Store(Messaging):
         if selector == Selector() and not all:
             raise InvalidInput("say which messages: give ids, a selector, or all=True")
         deleted = skipped = 0
-        for batch in pruning.prune(self._database, selector, dry_run=dry_run):
+        for batch in pruning.prune(self._database, selector, dry_run=dry_run, note=note):
             deleted += len(batch.changed)
             skipped += len(batch.skipped)
             if on_batch is not None:
                 on_batch(batch.changed, dict(batch.skipped))
         return PruneResult(messages=deleted, skipped=skipped, dry_run=dry_run)
 
-    def pause(self, queue: str, duration: Duration | None = None) -> None:
+    def pause(
+        self, queue: str, duration: Duration | None = None, *, note: str | None = None
+    ) -> None:
         """Starts nothing more in a queue, for `duration` or until it is resumed."""
-        self._database.write(queues.pause, check_queue(queue), _time_limit(duration))
+        self._database.write(noted(queues.pause, note), check_queue(queue), _time_limit(duration))
 
     def resume(self, queue: str) -> None:
         self._database.write(queues.resume, check_queue(queue))

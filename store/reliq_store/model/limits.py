@@ -4,6 +4,7 @@ BODY_BYTES = 16 << 20
 HEADER_BYTES = 64 << 10
 OUTPUT_BYTES = 64 << 10
 NAME_CHARACTERS = 200
+NOTE_CHARACTERS = 1000
 # Keys, groups and ack ids are indexed beside a queue's name, and must fit a PostgreSQL index entry.
 LABEL_BYTES = 1024
 DURATION_SECONDS = 36525 * 86400

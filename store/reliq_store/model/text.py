@@ -53,6 +53,15 @@ def check_label(label: object, what: str) -> str:
     return label
 
 
+def check_note(note: object) -> str | None:
+    """An empty one is none, so that a script can pass on a variable that is not set."""
+    if not isinstance(note, str | None):
+        raise InvalidInput("the note must be text")
+    if note and len(note) > limits.NOTE_CHARACTERS:
+        raise InvalidInput(f"the note is longer than {limits.NOTE_CHARACTERS:,} characters")
+    return storable(note) if note else None
+
+
 def check_header_text(headers: Mapping[str, str]) -> dict[str, str]:
     if not isinstance(headers, Mapping):
         raise InvalidInput("the headers must be a mapping of names to text")

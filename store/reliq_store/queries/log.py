@@ -42,6 +42,7 @@ class Filter(NamedTuple):
     task: str | None = None
     queues: Sequence[str] = ()  # globs
     since: Moment | None = None
+    events: Sequence[str] = ()
 
 
 def pages(database: Database, wanted: Filter, *, follow: bool = False) -> Iterator[list[Entry]]:
@@ -130,6 +131,8 @@ def _terms(view: Snapshot, wanted: Filter) -> Iterator[tuple[Any, ...]]:
     if wanted.queues:
         names = [queue.name for queue in view.all_queues()]
         yield "queue = ANY(?)", [n for n in names if matches_any(n, wanted.queues)]
+    if wanted.events:
+        yield "event = ANY(?)", list(wanted.events)
     if wanted.since:
         yield "at + 0 >= ?", wanted.since.resolve(view.now)
 

@@ -210,6 +210,7 @@ CREATE TABLE reliq_task_runs (
     finished_at {int},
     outcome TEXT NOT NULL,
     fault TEXT,
+    message_id {int},
     PRIMARY KEY (task, run)
 );
 
@@ -230,6 +231,17 @@ CREATE INDEX reliq_caller_leases ON reliq_callers (expires_at);
 
 CREATE TABLE reliq_maps (queue TEXT PRIMARY KEY, command TEXT NOT NULL, succeeded_at {int});
 
+-- The bodies that `replay --transform` replaced, each after this many attempts.
+CREATE TABLE reliq_old_bodies (
+    message_id {int} NOT NULL,
+    position {int} NOT NULL,
+    attempts {int} NOT NULL,
+    replaced_at {int} NOT NULL,
+    actor TEXT NOT NULL,
+    body {bytes} NOT NULL,
+    PRIMARY KEY (message_id, position)
+);
+
 -- One row can stand for the same change to a run of messages, from first_id to last_id.
 CREATE TABLE reliq_journal (
     id {serial},
@@ -242,7 +254,10 @@ CREATE TABLE reliq_journal (
     state TEXT,
     detail TEXT,
     tx_id {int},
-    task TEXT
+    task TEXT,
+    from_queue TEXT,
+    note TEXT,
+    on_behalf_of TEXT
 );
 CREATE INDEX reliq_journal_messages ON reliq_journal (first_id) WHERE first_id IS NOT NULL;
 CREATE INDEX reliq_journal_transactions ON reliq_journal (tx_id) WHERE tx_id IS NOT NULL;

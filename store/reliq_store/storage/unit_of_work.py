@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, Unpack
 
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound, ReliqError
 from reliq_store.model.rows import MESSAGE_COLUMNS, Columns, MessageRow
 from reliq_store.model.states import Event, State, Transition, check_transition
+from reliq_store.model.text import check_note, storable
 from reliq_store.policy.effective import Policy, resolve
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite.leases import LeaseKeeper
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 DEFAULTS = ""  # the name of the queue row that holds the store's defaults
@@ -108,6 +110,7 @@ class UnitOfWork(Snapshot):
         self.policy_requests: list[int] = []
         self.upgrade: str | None = None  # what to tell the user of a new format
         self.acting_for: int | None = None  # the transaction that the log credits, if no other
+        self.note: str | None = None  # the user's reason, for the log
         self._deferred: dict[Callable[[UnitOfWork, list[Any]], None], list[Any]] = {}
         self._journal: list[tuple[Any, ...]] = []
         self._notifies = False
@@ -205,11 +208,28 @@ class UnitOfWork(Snapshot):
     def write_journal(self) -> None:
         if self._journal:
             entries = [(self.now, self.actor, *entry) for entry in self._journal]
-            self.sql.insert("reliq_journal", ("at", "actor", *_JOURNAL_COLUMNS), entries)
+            person = os.environ.get("RELIQ_ACTOR") or os.environ.get("SUDO_USER")
+            shared = {"note": self.note} if self.note else {}
+            if person:
+                shared["on_behalf_of"] = storable(person[: limits.NAME_CHARACTERS])
+            self.sql.insert("reliq_journal", ("at", "actor", *_JOURNAL_COLUMNS), entries, shared)
             self._journal = []
         if self._notifies:
             self.sql.notify()
             self._notifies = False
+
+
+def noted(
+    operation: Callable[Concatenate[UnitOfWork, P], T], note: str | None
+) -> Callable[Concatenate[UnitOfWork, P], T]:
+    """The same operation, with the note on all that it logs."""
+    checked = check_note(note)
+
+    def run(change: UnitOfWork, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        change.note = checked
+        return operation(change, *args, **kwargs)
+
+    return run
 
 
 def _runs(ids: Iterable[int]) -> Iterator[tuple[int, int]]:

@@ -176,6 +176,22 @@ OUTPUT = Kind(
     added=["message_id"],
 )
 
+OLD_BODY = Kind(
+    "old-body",
+    "reliq_old_bodies",
+    {
+        "message": v.ID,
+        "position": v.ID,
+        "attempts": v.COUNT,
+        "replaced_at": v.TIME,
+        "actor": v.TEXT,
+        "body": v.BYTES,
+    },
+    key_length=2,
+    columns={"message": "message_id"},
+    added=["message_id"],
+)
+
 CALLER = Kind(
     "caller",
     "reliq_callers",
@@ -283,8 +299,11 @@ TASK_RUN = Kind(
         "finished_at?": v.TIME,
         "outcome": v.NAME,
         "fault?": v.TEXT,
+        "message?": v.ID,
     },
     key_length=2,
+    columns={"message": "message_id"},
+    added=["message_id"],
 )
 
 LOG = Kind(
@@ -302,7 +321,11 @@ LOG = Kind(
         "detail?": v.TEXT,
         "tx?": v.ID,
         "task?": v.NAME,
+        "from_queue?": v.NAME,
+        "note?": v.TEXT,
+        "on_behalf_of?": v.TEXT,
     },
+    added=["from_queue", "note", "on_behalf_of"],
     columns={"first_message": "first_id", "last_message": "last_id", "tx": "tx_id"},
 )
 
@@ -311,6 +334,7 @@ KINDS = (
     MESSAGE,
     ATTEMPT,
     OUTPUT,
+    OLD_BODY,
     CALLER,
     MAP,
     KEY,

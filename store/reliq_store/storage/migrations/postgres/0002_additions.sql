@@ -46,6 +46,21 @@ CREATE TABLE reliq_output (
     PRIMARY KEY (message_id, attempt, stream, start)
 );
 
+ALTER TABLE reliq_journal ADD COLUMN from_queue TEXT COLLATE "C";
+ALTER TABLE reliq_journal ADD COLUMN note TEXT COLLATE "C";
+ALTER TABLE reliq_journal ADD COLUMN on_behalf_of TEXT COLLATE "C";
+ALTER TABLE reliq_task_runs ADD COLUMN message_id BIGINT;
+
+CREATE TABLE reliq_old_bodies (
+    message_id BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    attempts BIGINT NOT NULL,
+    replaced_at BIGINT NOT NULL,
+    actor TEXT COLLATE "C" NOT NULL,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (message_id, position)
+);
+
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE FUNCTION reliq_refuse_old_workers() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     IF (SELECT value FROM reliq_meta WHERE name = 'format' FOR SHARE) <> '1' THEN

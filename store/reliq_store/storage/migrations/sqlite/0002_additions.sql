@@ -46,6 +46,21 @@ CREATE TABLE reliq_output (
     PRIMARY KEY (message_id, attempt, stream, start)
 );
 
+ALTER TABLE reliq_journal ADD COLUMN from_queue TEXT;
+ALTER TABLE reliq_journal ADD COLUMN note TEXT;
+ALTER TABLE reliq_journal ADD COLUMN on_behalf_of TEXT;
+ALTER TABLE reliq_task_runs ADD COLUMN message_id INTEGER;
+
+CREATE TABLE reliq_old_bodies (
+    message_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    attempts INTEGER NOT NULL,
+    replaced_at INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (message_id, position)
+);
+
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE TRIGGER reliq_refuse_old_workers BEFORE INSERT ON reliq_workers
 WHEN NEW.format IS NULL AND (SELECT value FROM reliq_meta WHERE name = 'format') <> '1'
