@@ -10,7 +10,7 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import parse_pair
-from reliq_store.api.admin import parse_id
+from reliq_store.messages.receipts import parse_id
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Conditions, Selection, parse_since
 from reliq_store.model.states import STATES

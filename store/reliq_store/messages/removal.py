@@ -21,6 +21,7 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     change.sql.run("DELETE FROM reliq_messages WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_bodies WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))
+    change.sql.run("DELETE FROM reliq_output WHERE message_id = ANY(?)", (ids,))
     if keep_journal:
         return
     change.write_journal()

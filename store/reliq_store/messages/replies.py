@@ -8,7 +8,7 @@ from reliq_store.messages import history
 from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.model import limits
-from reliq_store.model.outcomes import ACKNOWLEDGED, CUT_MARK, Outcome
+from reliq_store.model.outcomes import ACKNOWLEDGED, Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import to_json
@@ -41,10 +41,7 @@ def _result(
     result = outcome.stdout if outcome.result is None else outcome.result
     truncated = len(result) > limits.BODY_BYTES
     if outcome.kind == ACKNOWLEDGED:
-        attempt = history.find_attempt(change, message.id, message.attempts)
-        kept = (attempt and attempt.stdout) or b""
-        truncated = len(kept) > limits.OUTPUT_BYTES
-        result = kept[len(CUT_MARK) :] if truncated else kept
+        result, truncated = history.kept_stdout(change, message.id)
     marks = {"reliq-truncated": "true"} if truncated else {}
     return result[-limits.BODY_BYTES :], {"reliq-status": "ok"} | marks
 

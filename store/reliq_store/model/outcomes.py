@@ -37,9 +37,11 @@ class Outcome(NamedTuple):
     floor: float = 0  # under any delay
     final: bool = False  # never retry
     reason: str | None = None
+    offsets: tuple[int, int] = (0, 0)  # at which `stdout` and `stderr` begin in their whole streams
 
 
 CUT_MARK = b"[reliq: earlier output was cut]\n"
+RESPONSE_CUT_MARK = b"\n[reliq: the rest of the response was cut]\n"
 
 
 def tail(output: bytes, limit: int = limits.OUTPUT_BYTES) -> bytes:

@@ -11,7 +11,7 @@ from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
-from reliq_store.storage.waiter import Waiter
+from reliq_store.storage.waiter import POLL_SECONDS, Waiter
 
 Failure = Literal["dead", "cancelled", "rolled back", "discarded"]
 
@@ -26,6 +26,7 @@ def wait(
     selector: Selector,
     timeout: float | None,
     on_look: Callable[[Tally, int], None] = lambda tally, total: None,
+    look_every: float = POLL_SECONDS,
 ) -> Tally:
     """Blocks until all that match now are finished, or the time is up. It outlasts outages."""
     with Waiter(database, timeout) as waiter:
@@ -37,7 +38,7 @@ def wait(
                 return tally
             if not idle_seconds:
                 idle_seconds = waiter.outlast(partial(database.write, _sweep))
-            if idle_seconds and not waiter.pause(idle_seconds):
+            if idle_seconds and not waiter.pause(min(idle_seconds, look_every)):
                 tally = database.read(_check, tally, thorough=True)[0]
                 on_look(tally, total)
                 return tally
