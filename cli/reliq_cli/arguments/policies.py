@@ -1,6 +1,7 @@
 """Policy options and message options. The store checks their values."""
 
 from collections.abc import Iterable
+from copy import copy
 
 from reliq_cli.arguments.declarations import (
     Call,
@@ -78,6 +79,15 @@ QUEUE_OPTIONS = setting_options((n for n in SETTINGS if SETTINGS[n].queues_only)
 POLICY_OPTIONS = setting_options(
     (n for n in SETTINGS if not SETTINGS[n].queues_only), "Policy options"
 )
+
+
+def policy_options_with(**defaults: str) -> list[Option[object]]:
+    """For a verb with defaults of its own, which its help shows in place of the built-in ones."""
+    options = [copy(each) for each in POLICY_OPTIONS]
+    for each in options:
+        if each.name in defaults:
+            each.help = f"{each.help.partition(' Built in:')[0]} Default: {defaults[each.name]}."
+    return options
 
 
 class MessageOptions(Call):

@@ -41,11 +41,15 @@ def _read_options(
     for word in words:
         if word in ("-", "--") or not word.startswith("-"):
             return word
-        flag, equals, attached = word.partition("=") if word.startswith("--") else (word, "", "")
+        if word.startswith("--"):
+            flag, equals, attached = word.partition("=")
+            has_value = bool(equals)
+        else:  # As in -j4.
+            flag, attached, has_value = word[:2], word[2:], len(word) > 2
         option = next((each for each in options if flag in (each.flag, each.short)), None)
-        if option is None or (equals and option.metavar is None):
+        if option is None or (has_value and option.metavar is None):
             raise _NotPlain
-        value = True if option.metavar is None else attached if equals else next(words, None)
+        value = True if option.metavar is None else attached if has_value else next(words, None)
         if value is None:
             raise _NotPlain
         given[option.name] = [*given.get(option.name, ()), value] if option.repeatable else value

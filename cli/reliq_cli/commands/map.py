@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, switch
 from reliq_cli.arguments.options import CMD
-from reliq_cli.arguments.policies import POLICY_OPTIONS, setting_options
+from reliq_cli.arguments.policies import policy_options_with, setting_options
 from reliq_cli.commands.opening import open_for_caller, warn_about_options
 from reliq_cli.commands.storing import LEASE
 from reliq_cli.input.bulk import Layout, read_items
@@ -53,7 +53,9 @@ class MapCall(Call):
     fresh = switch("--fresh", "With --name: forget them, and start over.")
     dry_run = switch("--dry-run", "Print the commands, and run none.")
     lease = LEASE
-    policy = OptionGroup([*POLICY_OPTIONS, *setting_options(_LIMITS, "Policy options")])
+    policy = OptionGroup(
+        [*policy_options_with(retries="0"), *setting_options(_LIMITS, "Policy options")]
+    )
 
 
 @command(
@@ -86,7 +88,9 @@ def map_(call: MapCall) -> int:
     request = MapRequest(
         new_token(), call.lease, template.words, _settings(call), call.name, call.fresh
     )
-    layout = Layout("nul" if call.null else "line")
+    layout = Layout(
+        "nul" if call.null else "line", nul_remedy="use -0, or convert UTF-16 with iconv"
+    )
     items = (body for body, *_ in read_items(_input(call.file), layout))
     if call.dry_run:
         streams.write_lines(_as_shell(template.argv(item)) for item in items)

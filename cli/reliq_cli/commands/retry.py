@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
 from reliq_cli.arguments.options import CMD
-from reliq_cli.arguments.policies import POLICY_OPTIONS
+from reliq_cli.arguments.policies import policy_options_with
 from reliq_cli.commands.opening import open_for_caller, warn_about_options
 from reliq_cli.commands.storing import LEASE, CommandOptions, read_stdin, stored_command
 from reliq_cli.process.environment import current_umask
@@ -39,7 +39,7 @@ class RetryCall(CommandOptions):
         "--queue", "QUEUE", "Keep it there, under that queue's options.", check_queue, short="-q"
     )
     lease = LEASE
-    policy = OptionGroup(POLICY_OPTIONS)
+    policy = OptionGroup(policy_options_with(retries="3", interval="1s"))
 
     @staticmethod
     def misuse(words: Sequence[str]) -> str | None:

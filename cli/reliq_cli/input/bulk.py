@@ -20,6 +20,7 @@ class Layout(NamedTuple):
     key_field: str | None = None
     group_field: str | None = None
     ack_id_field: str | None = None
+    nul_remedy: str = "use --each nul, or --encoding utf-16 if it is that"
 
     def named_fields(self) -> dict[str, str]:
         options = ("--key-field", "--group-field", "--ack-id-field")
@@ -61,7 +62,7 @@ def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
         return _between_nuls(texts, encoding)
     texts = decoding.without_bom(texts)
     if form == "line":
-        return _plain_lines(texts, encoding)
+        return _plain_lines(texts, encoding, layout.nul_remedy)
     if form == "json":
         return documents.json_array(decoding.with_plain_newlines(texts), encoding)
     lines = _checked(decoding.lines_with_ends(texts), encoding)
@@ -79,12 +80,10 @@ def _between_nuls(texts: Iterable[str], encoding: str | None) -> Iterator[Item]:
             yield number, item, None
 
 
-def _plain_lines(texts: Iterable[str], encoding: str | None) -> Iterator[Item]:
+def _plain_lines(texts: Iterable[str], encoding: str | None, nul_remedy: str) -> Iterator[Item]:
     for number, line in decoding.split(_not_ended_by_cr(texts), "\n"):
         if "\0" in line:
-            raise refusal(
-                number, "it has a NUL; use --each nul, or --encoding utf-16 if it is that"
-            )
+            raise refusal(number, f"it has a NUL; {nul_remedy}")
         if encoding:
             decoding.check_decoded(line, number, encoding)
         if line.strip(" \t\r"):

@@ -24,7 +24,8 @@ def calls(draw):
         option, word = draw(st.sampled_from(command.options)), draw(WORDS)
         flag = draw(st.sampled_from([option.flag, option.short or option.flag]))
         plain = [flag, word] if option.metavar else [flag]
-        argv += draw(st.sampled_from([plain, plain, [f"{flag}={word}"], [flag], [word], [word]]))
+        attached = [flag + draw(st.sampled_from(["=", ""])) + word]
+        argv += draw(st.sampled_from([plain, plain, attached, [flag], [word], [word]]))
     return argv + draw(st.sampled_from([[], ["--", "cmd", "--db", "x"]]))
 
 
