@@ -32,6 +32,7 @@ from reliq_cli.process import spawning
 from reliq_cli.process.environment import current_umask
 from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
+from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_store.dispatch import foreground, leases
 from reliq_store.dispatch.claim import Claim
@@ -49,6 +50,7 @@ from reliq_store.transactions import staging
 class RunCall(TxOption, StoringOptions, MessageOptions):
     argv = CMD
     strict = switch("--strict", "Exit with the command's status even if it is kept for retry.")
+    record = switch("--record", "Keep a success too, with its output.")
     later = switch("--later", "Only store it for a worker, and print the id.")
     on_rollback = switch("--on-rollback", "Stage it to run only if the transaction rolls back.")
     no_auto_retry = switch("--no-auto-retry", "With --await-ack: if it fails, keep nothing.")
@@ -71,8 +73,9 @@ def run(call: RunCall) -> int:
     """Run a command now; if it fails, keep it for retry.
 
     The command is recorded before it starts, so it is retried even if the machine goes down.
-    Its output passes through. If it succeeds, nothing is kept. If it fails and will be retried,
-    the exit status is 0 and the id is on stderr; a worker does the retries. Ctrl-C cancels it.
+    Its output passes through. If it succeeds, nothing is kept, unless --record. If it fails and
+    will be retried, the exit status is 0 and the id is on stderr; a worker does the retries. To
+    retry here and now, and get the true status, use reliq retry. Ctrl-C cancels it.
 
     If it can't start now, because of a delay, a pause, a window, a limit, its group or its key,
     it is stored as with --later; --strict then exits 75.
@@ -145,13 +148,13 @@ def _run_now(call: RunCall, database: Database, envelope: Envelope, draft: Draft
         if started.claim is None:
             return _left_for_later(call, database, started)
         lease.tokens = [started.claim.message.token or 0]
-        ended = _supervise(running, database, started.claim, call.lease)
+        ended = _supervise(running, database, started.claim, call)
         outcome = ended.outcome()
         if running.signal:
             outcome = outcome._replace(kind=outcomes.INTERRUPTED, fault=None)
         if running.signal == signal.SIGINT:
             outcome = outcome._replace(kind=outcomes.WITHDRAWN)
-        kept, _, own_requests = _finish(database, started.claim, outcome, not call.no_auto_retry)
+        kept, _, own_requests = _finish(database, started.claim, outcome, call)
     if policy_requests := policy_requests + own_requests:
         database.listener.on_policy_requests(database, policy_requests)
         kept = kept and database.read(lambda view: view.message(started.id))
@@ -165,7 +168,10 @@ def _run_now(call: RunCall, database: Database, envelope: Envelope, draft: Draft
     status = 128 + running.signal if running.signal else ended.status
     if kept is None:
         return status or int(ended.stdout_error is not None)
-    return _report_kept(call, database, kept, status or 1, was_signalled=bool(running.signal))
+    if kept.state in (DONE, WAITING):
+        _write_id_file(call, kept.id)
+        return int(call.record and ended.stdout_error is not None)
+    return _report_kept(call, database, kept, outcome, status or 1, bool(running.signal))
 
 
 def _report_shortage(call: RunCall, kept: MessageRow, ended: spawning.Exit) -> int:
@@ -175,16 +181,24 @@ def _report_shortage(call: RunCall, kept: MessageRow, ended: spawning.Exit) -> i
 
 
 def _report_kept(
-    call: RunCall, database: Database, kept: MessageRow, status: int, *, was_signalled: bool
+    call: RunCall,
+    database: Database,
+    kept: MessageRow,
+    outcome: Outcome,
+    status: int,
+    was_signalled: bool,
 ) -> int:
     _write_id_file(call, kept.id)
-    if kept.state in (DONE, WAITING):
-        return 0
     if kept.state in (DEAD, CANCELLED):
         complain(f"message {kept.id}: {_why(database, kept.id)}")
         return status
-    say(f"kept as message {kept.id} for a worker: {_why(database, kept.id)}")
-    return status if call.strict or was_signalled else 0
+    why, fault = _why(database, kept.id), outcome.fault or kept.fault
+    failure = f"the command failed with {fault}; " if fault and fault not in why else ""
+    say(f"{failure}kept as message {kept.id} for a worker: {why}")
+    if call.strict or was_signalled:
+        return status
+    say("exiting 0 even so; --strict gives the command's status, and reliq retry retries it here")
+    return 0
 
 
 def _left_for_later(call: RunCall, database: Database, started: foreground.Started) -> int:
@@ -204,30 +218,37 @@ def _left_for_later(call: RunCall, database: Database, started: foreground.Start
 
 
 def _supervise(
-    running: Foreground, database: Database, claim: Claim, lease: float
+    running: Foreground, database: Database, claim: Claim, call: RunCall
 ) -> spawning.Exit:
     def is_revoked() -> bool:
         return bool(database.read(leases.revoked, [claim.message]))
 
     def renew(change: UnitOfWork) -> bool:
-        return foreground.renew(change, claim.message, lease)
+        return foreground.renew(change, claim.message, call.lease)
 
     try:
         spawn = spawn_for(claim, database.location)
     except (InvalidInput, OSError) as error:  # The env file can no longer be read.
         return running.fail_to_start(error)
-    # Only one pipe keeps the order of the two streams. But a reply must hold stdout alone.
-    is_merged = outputs_are_joined() and not claim.policy.reply_to
+    # Only one pipe keeps the order of the two streams. But a reply or a record needs them apart.
+    is_merged = outputs_are_joined() and not (claim.policy.reply_to or call.record)
     output: spawning.Output = spawning.MERGE_AND_SHOW if is_merged else spawning.KEEP_AND_SHOW
-    return running.run(spawn._replace(output=output, folder=None), renew, is_revoked)
+    live = LiveOutput(claim.message, claim.policy.output_limit)
+    return running.run(spawn._replace(output=output, folder=None), renew, is_revoked, live)
 
 
 def _finish(
-    database: Database, claim: Claim, outcome: Outcome, keep_failure: bool
+    database: Database, claim: Claim, outcome: Outcome, call: RunCall
 ) -> Commit[MessageRow | None]:
+    def finish(change: UnitOfWork) -> MessageRow | None:
+        if call.record and outcome.kind == outcomes.SUCCEEDED:
+            reported = leases.report(change, [(claim.message, outcome)])
+            return reported[0][0] if reported else None
+        return foreground.finish(change, claim, outcome, not call.no_auto_retry)
+
     def write() -> Commit[MessageRow | None]:
         try:
-            return database.commit(lambda c: foreground.finish(c, claim, outcome, keep_failure))
+            return database.commit(finish)
         except RolledBack as refusal:
             failure = leases.as_rollback(outcome, refusal)
             return database.commit(lambda change: foreground.finish(change, claim, failure, True))

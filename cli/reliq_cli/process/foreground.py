@@ -9,9 +9,10 @@ from contextlib import ExitStack, suppress
 from typing import Self
 
 from reliq_cli.output.streams import complain
-from reliq_cli.process import spawning, terminal
+from reliq_cli.process import live_output, spawning, terminal
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.leases import Lease
+from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
@@ -39,6 +40,7 @@ class Foreground:
         self._notifier: Notifier | None = None
         self._signals = signals
         self._remarks: list[str] = []
+        self._output: LiveOutput | None = None
         self._shortage: OSError | None = None
         self.signal: int | None = None  # with which someone ended the command
 
@@ -67,9 +69,11 @@ class Foreground:
         spawn: Spawn,
         renew: Callable[[UnitOfWork], bool],
         is_revoked: Callable[[], bool] | None = None,
+        output: LiveOutput | None = None,
     ) -> Exit:
         """`renew` says if the lease still holds. `is_revoked` is asked after others' commits.
 
+        With `output`, what the command prints reaches the store while it runs.
         If the host is too short to start the command, the caller says so, with what follows.
         """
         self.defer_signals()
@@ -80,7 +84,8 @@ class Foreground:
         if early := [number for number in signals.take() if number != signal.SIGTSTP]:
             self.signal = early[0]
             return Exit(-self.signal)
-        spawn = spawn._replace(at_terminal=terminal.exists())
+        spawn = spawn._replace(at_terminal=terminal.exists(), is_live=output is not None)
+        self._output = output
         try:
             _require_spare_descriptors()
             self._job = self._guardian.start(spawn, self._lease.ends)
@@ -97,6 +102,8 @@ class Foreground:
                 now = time.monotonic()
                 if now >= self._lease.renew_at:
                     self._renew(renew)
+                if output:
+                    live_output.save(self._database, [output])
                 if is_revoked and look_at and now >= look_at:
                     self._look(is_revoked)
                     look_at = None
@@ -124,7 +131,8 @@ class Foreground:
         ]:
             if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
-        poller.poll(poll_timeout(min(self._lease.renew_at, look_at or self._lease.renew_at)))
+        times = (self._lease.renew_at, look_at, self._output.due_at if self._output else None)
+        poller.poll(poll_timeout(min(at for at in times if at is not None)))
 
     def _take_events(self, spawn: Spawn) -> Exit | None:
         for kind, _, detail in self._guardian.events():
@@ -135,6 +143,8 @@ class Foreground:
                     self._terminal.lend()
             elif kind == "suspended" and self._terminal:
                 self._terminal.on_suspended(detail)
+            elif kind == "output" and self._output:
+                self._output.add(*detail)
             elif kind == "exited":
                 return self._conclude(detail)
         return None

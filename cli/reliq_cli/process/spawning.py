@@ -53,6 +53,7 @@ class Spawn(NamedTuple):
     umask: int | None = None  # None: reliq's own
     stderr_limit: int = limits.OUTPUT_BYTES
     keeps_whole: bool = False  # What is past the limits goes to files, for `Exit.whole`.
+    is_live: bool = False  # Its output is reported as it comes, too.
 
 
 class Exit(NamedTuple):
@@ -65,6 +66,7 @@ class Exit(NamedTuple):
     lost_reader: bool = False  # Whoever read its output left early, as `head` does.
     had_leftovers: bool = False  # which were killed
     overflow: Mapping[int, IO[bytes]] | None = None  # by descriptor: what came before those ends
+    offsets: tuple[int, int] = (0, 0)  # at which `stdout` and `stderr` begin in their streams
 
     def whole(self, descriptor: int) -> Iterator[bytes]:
         """All that a command with `keeps_whole` wrote to 1 or 2, in pieces."""
@@ -99,14 +101,25 @@ class Exit(NamedTuple):
             return Outcome(outcomes.UNSTARTED, stderr=self.stderr)
         # A command that was told to stop has not done its work, whatever status it leaves with.
         if self.cause == STOPPED:
-            return Outcome(outcomes.INTERRUPTED, None, self.stdout, self.stderr)
+            return Outcome(
+                outcomes.INTERRUPTED, None, self.stdout, self.stderr, offsets=self.offsets
+            )
         kind: outcomes.OutcomeKind = outcomes.FAILED if self.fault else outcomes.SUCCEEDED
         reason = "it was killed, as its lease could not be renewed"
         why = reason if self.cause == LEASE_LOST else None
-        note = f"reliq: {LEFTOVERS_KILLED}\n".encode() if self.had_leftovers else b""
-        # A failure's last line is taken for its cause, so that must stay the command's.
-        stderr = note + self.stderr if self.fault else self.stderr + note
-        return Outcome(kind, self.fault, self.stdout, stderr, reason=why)
+        outcome = Outcome(
+            kind, self.fault, self.stdout, self.stderr, reason=why, offsets=self.offsets
+        )
+        return noting_leftovers(outcome) if self.had_leftovers else outcome
+
+
+def noting_leftovers(outcome: Outcome) -> Outcome:
+    note = f"reliq: {LEFTOVERS_KILLED}\n".encode()
+    if not outcome.fault:
+        return outcome._replace(stderr=outcome.stderr + note)
+    # A failure's last line is taken for its cause, so that must stay the command's.
+    offsets = outcome.offsets[0], outcome.offsets[1] - len(note)
+    return outcome._replace(stderr=note + outcome.stderr, offsets=offsets)
 
 
 def own_argv(*words: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from reliq_cli.process import live_output
+from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.worker import shortage
 from reliq_cli.worker.handlers.call import Batch, Call, http_options
 from reliq_cli.worker.handlers.pool import HandlerPool
@@ -11,6 +13,7 @@ from reliq_store.dispatch.leases import Ending
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.handlers import Handler
+from reliq_store.storage.database import Database
 
 
 class Runner:
@@ -34,10 +37,7 @@ class Runner:
         """Fills one slot. The claims all have the same handler."""
         handler = claims[0].handler
         assert handler
-        calls = [
-            Call(handler, message, body, policy.timeout, policy.result_limit())
-            for message, body, policy, _ in claims
-        ]
+        calls = list(map(Call.of, claims))
         if handler.is_url:
             [(message, _, policy, _)] = claims
             options = http_options(message, policy, handler, self._own_handler)
@@ -47,6 +47,14 @@ class Runner:
 
     def renew(self, lease_ends: float) -> None:
         self._pool.renew(self._batches, lease_ends)
+
+    @property
+    def output_due_at(self) -> float:
+        return min([batch.output.due_at for batch in self._batches if batch.output], default=NEVER)
+
+    def save_output(self, database: Database) -> None:
+        """Makes a commit if what the handlers have printed is due in the store."""
+        live_output.save(database, [batch.output for batch in self._batches if batch.output])
 
     def stop(self, ids: Collection[int] | None = None, *, at_once: bool = False) -> None:
         """Stops the handlers of these messages, or with None, all of them."""

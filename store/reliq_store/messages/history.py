@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from reliq_store.messages import output
+from reliq_store.messages.output import Excerpt
 from reliq_store.model import outcomes
-from reliq_store.model.outcomes import CUT_MARK, Outcome, tail
+from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import AttemptRow, MessageRow
 from reliq_store.model.states import IN_PROGRESS, RUNNING, WAITING
 from reliq_store.model.text import storable
@@ -12,6 +14,7 @@ from reliq_store.policy.effective import Policy
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 SENT = "sent"  # the handler succeeded, and the message went on to wait for an ack
+_OUTPUT_COLUMNS = ("stdout", "stdout_size", "stderr", "stderr_size")
 
 
 def write_endings(
@@ -20,6 +23,7 @@ def write_endings(
     """Records each outcome, given the message as it was and the state that it goes to."""
     plain: dict[tuple[str, str | None, str | None], list[tuple[object, ...]]] = {}
     detailed = []
+    saved = output.take_pieces(change, (m for m, _, _, _ in endings if m.state == RUNNING))
     for message, policy, outcome, next_state in endings:
         name = SENT if next_state == WAITING else outcome.kind
         if message.state == WAITING:
@@ -37,9 +41,9 @@ def write_endings(
             )
         elif message.state in IN_PROGRESS and outcome.kind != outcomes.UNSTARTED:
             row = (message.id, message.attempts, message.started_at)
-            if outcome.fault or outcome.stdout or outcome.stderr or outcome.reason:
-                output = (tail(s, policy.output_limit) for s in (outcome.stdout, outcome.stderr))
-                details = (outcome.fault, outcome.reason, *output)
+            pieces = saved.get(message.id)
+            if outcome.fault or outcome.stdout or outcome.stderr or outcome.reason or pieces:
+                details = (outcome.fault, outcome.reason, *_to_store(outcome, policy, pieces))
                 detailed.append((*row, message.handler, message.actor, name, *details))
             else:
                 plain.setdefault((name, message.handler, message.actor), []).append(row)
@@ -48,16 +52,28 @@ def write_endings(
         shared = {"handler": handler, "actor": actor, "outcome": name, "finished_at": change.now}
         change.sql.insert("reliq_attempts", columns, rows, shared)
     if detailed:
-        more = ("handler", "actor", "outcome", "fault", "note", "stdout", "stderr")
+        more = ("handler", "actor", "outcome", "fault", "note", *_OUTPUT_COLUMNS)
         change.sql.insert("reliq_attempts", columns + more, detailed, {"finished_at": change.now})
+
+
+def _to_store(
+    outcome: Outcome, policy: Policy, pieces: Sequence[Excerpt] | None = None
+) -> list[object]:
+    """The `_OUTPUT_COLUMNS`. The pieces stand in where the handler's worker could not report."""
+    columns: list[object] = []
+    for number, own in enumerate(output.excerpts_of(outcome)):
+        excerpt = pieces[number] if pieces and not own.data else own
+        columns += excerpt.last(policy.output_limit).stored()
+    return columns
 
 
 def add_output(change: UnitOfWork, message_id: int, attempt: int, outcome: Outcome) -> None:
     """Keeps what a handler printed, although something else settled its attempt first."""
     if outcome.stdout or outcome.stderr:
+        assignments = ", ".join(f"{column} = ?" for column in _OUTPUT_COLUMNS)
         change.sql.run(
-            "UPDATE reliq_attempts SET stdout = ?, stderr = ? WHERE message_id = ? AND attempt = ?",
-            (tail(outcome.stdout), tail(outcome.stderr), message_id, attempt),
+            f"UPDATE reliq_attempts SET {assignments} WHERE message_id = ? AND attempt = ?",
+            (*_to_store(outcome, change.policy(change.message(message_id))), message_id, attempt),
         )
 
 
@@ -81,30 +97,38 @@ class KeptOutput(NamedTuple):
 
 def kept_stdout(view: Snapshot, message_id: int) -> KeptOutput:
     """That of the latest attempt to have ended."""
-    query = "SELECT stdout FROM reliq_attempts WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"
-    kept: bytes = view.sql.value(query, (message_id,)) or b""
-    return KeptOutput(kept.removeprefix(CUT_MARK), kept.startswith(CUT_MARK))
+    query = """SELECT stdout, stdout_size FROM reliq_attempts
+               WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"""
+    [(data, size)] = view.sql.rows(query, (message_id,)) or [(None, None)]
+    kept = Excerpt.from_stored(data or b"", size)
+    return KeptOutput(kept.data, kept.start > 0)
+
+
+def ongoing_attempt(view: Snapshot, message: MessageRow) -> AttemptRow:
+    """Of a message in progress, with its output so far. An attempt gets its row when it ends."""
+    assert message.started_at is not None
+    stdout, stderr = (
+        output.read(view, message, message.attempts, stream).stored()[0] or None
+        for stream in output.STREAMS
+    )
+    return AttemptRow(
+        attempt=message.attempts,
+        started_at=message.started_at,
+        finished_at=None,
+        handler=message.handler,
+        actor=message.actor,
+        outcome=RUNNING,
+        fault=None,
+        note=None,
+        stdout=stdout,
+        stderr=stderr,
+    )
 
 
 def last_stderr(view: Snapshot, message: MessageRow) -> bytes:
     """That of the latest attempt to have ended."""
     attempt = find_attempt(view, message.id, message.attempts - (message.state in IN_PROGRESS))
     return (attempt and attempt.stderr) or b""
-
-
-def all_attempts(view: Snapshot, message: MessageRow) -> list[AttemptRow]:
-    attempts = _attempts(view, "message_id = ? ORDER BY attempt", (message.id,))
-    if message.state in IN_PROGRESS and message.started_at is not None:
-        ongoing = (
-            message.attempts,
-            message.started_at,
-            None,
-            message.handler,
-            message.actor,
-            RUNNING,
-        )
-        attempts.append(AttemptRow(*ongoing, fault=None, note=None, stdout=None, stderr=None))
-    return attempts
 
 
 def _attempts(view: Snapshot, condition: str, parameters: Sequence[int]) -> list[AttemptRow]:

@@ -189,3 +189,21 @@ def test_a_caller_that_blocks_sigchld_does_not_hang_it(reliq):
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
 
     assert reliq.start("run", "--strict", "--", "false", preexec_fn=block).wait() == 1
+
+
+def test_record_keeps_a_success_with_its_streams_apart(reliq_on_each):
+    reliq = reliq_on_each
+    reliq.shell("reliq run --record --id-file id -- sh -c 'echo out; echo err >&2' > log 2>&1")
+    [attempt] = history(reliq, int((reliq.folder / "id").read_text()))
+    assert (state(reliq, 1), attempt.stdout, attempt.stderr) == ("done", b"out\n", b"err\n")
+
+
+@pytest.mark.parametrize("interval", [0, "1h"])
+def test_a_failure_is_named_and_so_are_the_ways_to_get_its_status(reliq, interval):
+    said = reliq("run", "--interval", interval, "--", "false").err
+    assert said.count("failed with exit:1") == 1
+    assert "--strict" in said
+    assert "reliq retry" in said
+    strict = reliq("run", "--strict", "--interval", interval, "--", "false", status=1).err
+    assert "failed with exit:1" in strict
+    assert "--strict" not in strict

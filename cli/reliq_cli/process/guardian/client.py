@@ -20,7 +20,7 @@ _EVENTS_AT_ONCE = 64  # Output can come as fast as it is read.
 class Event(NamedTuple):
     kind: EventKind
     job: int
-    detail: Any  # the pid, the signal, or the Exit
+    detail: Any  # the pid, the signal, the arguments of `LiveOutput.add`, or the Exit
 
 
 class _Overflow:

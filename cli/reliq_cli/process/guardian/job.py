@@ -13,10 +13,12 @@ from reliq_cli.process.guardian.interrupt_probe import InterruptProbe
 from reliq_cli.process.guardian.launcher import Launcher
 from reliq_cli.process.guardian.relay import Interest, Relay
 from reliq_cli.process.spawning import Cause, Exit, Spawn
+from reliq_cli.process.tail import Tail
 
 NEVER = float("inf")
 _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
+_REPORT_SECONDS = 0.1  # from a command's write until reliq is told of it
 _SHOWN = {spawning.KEEP: (), spawning.KEEP_AND_SHOW: (1, 2), spawning.KEEP_AND_SHOW_STDERR: (2,)}
 
 
@@ -32,6 +34,8 @@ class Job:
         """`shown_on` maps 1 and 2 to the descriptors that take the output which is passed on."""
         self.lease_ends = lease_ends
         self._keeps_whole = spawn.keeps_whole
+        self._is_live = spawn.is_live
+        self.report_at = NEVER
         self._cause: Cause | None = None
         self._code: int | None = None
         self._kill_at = self._flushed_by = NEVER
@@ -76,9 +80,22 @@ class Job:
                 destination = shown_on[number] if number in _SHOWN[spawn.output] else None
                 self._outputs.append(Relay(ours, limit, destination, spawn.keeps_whole))
 
+    def _by_descriptor(self) -> Iterator[tuple[int, Relay]]:
+        """Each stream, with the descriptor that it is kept as."""
+        return zip((2, 1), reversed(self._outputs), strict=False)
+
+    def take_news(self, now: float) -> list[tuple[int, bytes, int]]:
+        """Output that is due to be reported: each descriptor, its data, and where that starts."""
+        if now >= self.report_at:
+            self.report_at = NEVER
+            news = [(n, *o.tail.take_news()) for n, o in self._by_descriptor() if o.tail.has_news]
+            return [(descriptor, data, start) for descriptor, start, data in news]
+        if self._is_live and any(output.tail.has_news for output in self._outputs):
+            self.report_at = min(self.report_at, time.monotonic() + _REPORT_SECONDS)
+        return []
+
     def take_overflow(self) -> Iterator[tuple[int, bytes]]:
-        """By the descriptor that it is kept as."""
-        for descriptor, output in zip((2, 1), reversed(self._outputs), strict=False):
+        for descriptor, output in self._by_descriptor():
             if output.overflow:
                 yield descriptor, bytes(output.overflow)
                 output.overflow.clear()
@@ -148,11 +165,14 @@ class Job:
         if not self._group_is_gone or (is_flushing and now < self.next_deadline()):
             return None
         outputs = self._outputs
+        tails = {descriptor: output.tail for descriptor, output in self._by_descriptor()}
+        stdout, stderr = tails.get(1, Tail(0)), tails.get(2, Tail(0))
         return Exit(
             self._code or 0,
             self._cause,
-            stdout=outputs[0].kept() if len(outputs) == 2 else b"",
-            stderr=outputs[-1].kept() if outputs else b"",
+            stdout=bytes(stdout.data),
+            stderr=bytes(stderr.data),
+            offsets=(stdout.start, stderr.start),
             got_interrupt=self._got_interrupt,
             stdout_error=outputs[0].error if outputs else None,
             lost_reader=any(output.lost_reader for output in outputs),

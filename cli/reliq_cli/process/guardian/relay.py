@@ -6,6 +6,8 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from reliq_cli.process.tail import Tail
+
 _CHUNK = 1 << 16
 
 Interest = tuple[int, int, Callable[[], object]]  # descriptor, poll events, what to do then
@@ -17,9 +19,8 @@ class Relay:
     def __init__(self, source: int, limit: int, destination: int | None, keeps_whole: bool) -> None:
         os.set_blocking(source, False)
         self._source: int | None = source
-        self._limit = limit + 1
         self._destination = destination
-        self._kept = bytearray()
+        self.tail = Tail(limit + 1)
         self._keeps_whole = keeps_whole
         self.overflow = bytearray()  # what no longer fits, until reliq is sent it
         self.unsent = bytearray()
@@ -40,10 +41,9 @@ class Relay:
             return False
         if not data:
             self.close()
-        self._kept += data
+        dropped = self.tail.add(data)
         if self._keeps_whole:
-            self.overflow += self._kept[: -self._limit]
-        del self._kept[: -self._limit]
+            self.overflow += dropped
         if self._destination:
             self.unsent += data
         return bool(data)
@@ -76,9 +76,6 @@ class Relay:
         if self._source is not None:
             os.close(self._source)
             self._source = None
-
-    def kept(self) -> bytes:
-        return bytes(self._kept)
 
 
 def unshare_output(descriptor: int) -> int:

@@ -24,7 +24,7 @@ from reliq_cli.process.guardian.relay import unshare_output
 from reliq_cli.process.signals import Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 
-EventKind = Literal["started", "suspended", "overflow", "exited"]
+EventKind = Literal["started", "suspended", "output", "overflow", "exited"]
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _JOB_CONTROL_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
@@ -93,6 +93,8 @@ class _Server:
                 poller.register(descriptor, events)
                 actions[descriptor] = action
         deadline = min((job.next_deadline() for job in self._jobs.values()), default=NEVER)
+        if not writing:  # Or news would pile up here while reliq is busy.
+            deadline = min([deadline, *(job.report_at for job in self._jobs.values())])
         ready = poller.poll(poll_timeout(deadline))
         now = time.monotonic()  # If an action is slow, the renewals since then are still unread.
         for descriptor, _ in ready:
@@ -104,6 +106,9 @@ class _Server:
             if ended:
                 del self._jobs[number]
                 self._report("exited", number, ended)
+            elif not writing:
+                for news in job.take_news(now):
+                    self._channel.post(("output", number, news))
 
     def _report(self, kind: EventKind, number: int, detail: int | Exit) -> None:
         self._channel.post((kind, number, tuple(detail) if isinstance(detail, Exit) else detail))

@@ -5,8 +5,10 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.spawning import Exit
-from reliq_store.model import outcomes
+from reliq_store.dispatch.claim import Claim
+from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.effective import Policy
@@ -30,7 +32,16 @@ class Call(NamedTuple):
     body: bytes
     timeout: float | None
     result_limit: int
+    output_limit: int = limits.OUTPUT_BYTES
     http: HttpOptions | None = None  # for a URL
+
+    @classmethod
+    def of(cls, claim: Claim) -> "Call":
+        message, body, policy, handler = claim
+        assert handler
+        return cls(
+            handler, message, body, policy.timeout, policy.result_limit(), policy.output_limit
+        )
 
 
 class Batch:
@@ -47,8 +58,15 @@ class Batch:
         self.job: int | None = None  # the guardian's number for that process
         self.began_at = 0.0
         self.is_overdue = False  # so what has ended should not wait for the rest
+        self.output: LiveOutput | None = None  # of the first pending call, once it has any
+
+    def add_output(self, descriptor: int, data: bytes, start: int | None = None) -> None:
+        if self.output is None:
+            self.output = LiveOutput(self.pending[0].message, self.pending[0].output_limit)
+        self.output.add(descriptor, data, start)
 
     def end_next(self, outcome: Outcome) -> None:
+        self.output = None
         self.ended.append((self.pending.popleft().message, outcome))
 
     def give_back(self, keep: int = 0, outcome: Outcome = _UNSTARTED) -> None:

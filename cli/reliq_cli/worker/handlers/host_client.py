@@ -227,8 +227,7 @@ class HostClient:
     def _outcome_of(self, flight: _Flight, ended: Exit) -> Outcome:
         """For the call that was next in its batch when the host exited."""
         if answer := flight.last_answer:
-            note = f"reliq: {spawning.LEFTOVERS_KILLED}\n".encode() if ended.had_leftovers else b""
-            return answer._replace(stderr=note + answer.stderr)
+            return spawning.noting_leftovers(answer) if ended.had_leftovers else answer
         if self._lacks:
             return shortage.outcome(self._lacks)
         if ended.cause == spawning.SHORTAGE:

@@ -22,11 +22,17 @@ from reliq_cli.worker import shortage
 from reliq_cli.worker.handlers.http_connections import Connections, route_to
 from reliq_cli.worker.handlers.http_secrets import Secrets, UnusableSecret, is_header_value
 from reliq_store.model import limits
-from reliq_store.model.outcomes import FAILED, INTERRUPTED, SUCCEEDED, UNSTARTED, Outcome
+from reliq_store.model.outcomes import (
+    FAILED,
+    INTERRUPTED,
+    RESPONSE_CUT_MARK,
+    SUCCEEDED,
+    UNSTARTED,
+    Outcome,
+)
 from reliq_store.model.text import parse_json, quoted
 from reliq_store.model.times import format_duration
 
-CUT_MARK = b"\n[reliq: the rest of the response was cut]\n"
 ERROR_BYTES = 4096
 _FRAMING_HEADERS = ("Content-Length", "Transfer-Encoding")
 _SOCKET_FAULTS = {
@@ -218,7 +224,8 @@ def _read(response: urllib3.BaseHTTPResponse, limit: int, secrets: Secrets) -> b
         data += piece
     if len(data) <= limit:
         return secrets.hide(bytes(data), limit)
-    return (secrets.hide(bytes(data), max(0, limit - len(CUT_MARK))) + CUT_MARK)[:limit]
+    room = max(0, limit - len(RESPONSE_CUT_MARK))
+    return (secrets.hide(bytes(data), room) + RESPONSE_CUT_MARK)[:limit]
 
 
 def _refusal(response: urllib3.BaseHTTPResponse, secrets: Secrets) -> Outcome:

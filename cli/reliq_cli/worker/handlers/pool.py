@@ -38,7 +38,11 @@ class Commands:
 class _Command:
     def __init__(self, guardian: Guardian, commands: Commands, batch: Batch) -> None:
         self._guardian, self._commands, self._batch = guardian, commands, batch
-        self.job = guardian.start(commands.spawn(batch.pending[0]), batch.lease_ends)
+        spawn = commands.spawn(batch.pending[0])._replace(is_live=True)
+        self.job = guardian.start(spawn, batch.lease_ends)
+
+    def add_output(self, descriptor: int, data: bytes, start: int) -> None:
+        self._batch.add_output(descriptor, data, start)
 
     def renew(self) -> None:
         self._guardian.renew(self.job, self._batch.lease_ends)
@@ -120,10 +124,12 @@ class HandlerPool:
         for host in busy:
             host.attend()
         if self._guardian.fileno() in ready:
-            for event, job, ended in self._guardian.events():
+            for event, job, detail in self._guardian.events():
                 if event == "exited":
                     self._hosts.pop(job, None)
-                    self._processes.pop(job).exited(ended)
+                    self._processes.pop(job).exited(detail)
+                elif event == "output" and isinstance(command := self._processes[job], _Command):
+                    command.add_output(*detail)
 
     def _idle_hosts(self) -> list[HostClient]:
         return [host for host in self._hosts.values() if host.is_idle]

@@ -27,11 +27,7 @@ def shell_argv(command: str) -> list[str]:
 
 def spawn_for(claim: Claim, location: str) -> Spawn:
     """Raises InvalidInput if the command's env file can't be read."""
-    message, body, policy, handler = claim
-    assert handler
-    return spawn_for_call(
-        Call(handler, message, body, policy.timeout, policy.result_limit()), location
-    )
+    return spawn_for_call(Call.of(claim), location)
 
 
 def spawn_for_call(call: Call, location: str) -> Spawn:
@@ -46,7 +42,9 @@ def spawn_for_call(call: Call, location: str) -> Spawn:
 
 
 def with_limits(spawn: Spawn, call: Call) -> Spawn:
-    return spawn._replace(stdout_limit=call.result_limit, timeout=call.timeout)
+    return spawn._replace(
+        stdout_limit=call.result_limit, stderr_limit=call.output_limit, timeout=call.timeout
+    )
 
 
 def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:

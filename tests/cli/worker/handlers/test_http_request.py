@@ -201,7 +201,7 @@ def test_responses_are_bounded_even_when_endless_or_compressed(server):
     assert peak < 10 << 20
     for outcome in (unending, compressed):
         assert (outcome.kind, len(outcome.stdout)) == (SUCCEEDED, 1000)
-        assert outcome.stdout.endswith(http.CUT_MARK)
+        assert outcome.stdout.endswith(http.RESPONSE_CUT_MARK)
     assert len(refused.stderr) < http.ERROR_BYTES + 100
     assert exact.stdout == b"x" * 1000
 

@@ -1,0 +1,112 @@
+"""`output`: print or follow what messages have printed."""
+
+from collections.abc import Iterable
+
+from reliq_cli.arguments.declarations import command, option, switch
+from reliq_cli.arguments.options import parse_count
+from reliq_cli.arguments.selectors import IDS, Selectors
+from reliq_cli.commands.opening import command_prefix, open_store
+from reliq_cli.output.printed import OutputWriter
+from reliq_cli.output.streams import complain, say
+from reliq_store.api.output import STDERR, STDOUT, Excerpt, News, OutputReader
+from reliq_store.model.errors import InvalidInput, NotFound
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import FINISHED
+
+_NAMED = 10
+_NO_MATCH = "no message matches"
+
+
+class OutputCall(Selectors):
+    ids = IDS
+    attempt = option("--attempt", "N", "That attempt's, in place of the last one's.", parse_count)
+    last = switch("--last", "Only the newest of the messages.")
+    stderr = switch("--stderr", "Print their stderr, in place of their stdout.")
+    tag = switch("--tag", "Put the id and a tab before each line.")
+    follow = switch("--follow", "Print both streams as they come, until all finish.", short="-f")
+
+
+@command(
+    "output",
+    examples=[
+        "reliq output 17 --follow",
+        "reliq output -q thumbnails --state dead --stderr --tag",
+        "reliq output -q backups --last > backup.log",
+    ],
+)
+def output(call: OutputCall) -> int:
+    """Print what messages have printed, even while they run.
+
+    It prints the stdout of each one's last attempt, in order of id. In a pipe the bytes are
+    exact. If some were cut, it prints the rest and exits 1; --output-limit says how much is kept.
+
+    --follow goes on through retries, and then exits as wait does: 0 if all are done, and 1 if any
+    is dead or cancelled.
+    """
+    if not (call.ids or call.last or call.has_selector()):
+        raise InvalidInput("say which messages: give ids, a selector such as --queue, or --last")
+    with open_store(call) as database:
+        reader = OutputReader(database)
+        messages = reader.select(call.ids, call.selection(), last=call.last)
+        return (_follow if call.follow else _print)(call, reader, messages)
+
+
+def _read(call: OutputCall, reader: OutputReader, message: MessageRow) -> Excerpt:
+    try:
+        return reader.read(message, call.attempt, STDERR if call.stderr else STDOUT)
+    except NotFound:
+        if call.ids:
+            raise
+        return Excerpt()
+
+
+def _print(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRow]) -> int:
+    writer, count, cut = OutputWriter(1, tags=call.tag), 0, 0
+    for message in messages:
+        kept = _read(call, reader, message)
+        writer.write(message.id, kept.data)
+        writer.finish()
+        count += 1
+        cut += kept.is_cut
+        if kept.is_cut and cut <= _NAMED:
+            complain(f"the output of message {message.id} was cut; --output-limit keeps more")
+        elif call.ids and not message.attempts:
+            say(f"message {message.id} has not run")
+    if cut > _NAMED:
+        complain(f"so was that of {cut - _NAMED:,} more")
+    if not count:
+        say(_NO_MATCH)
+    return 1 if cut else 0
+
+
+def _follow(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRow]) -> int:
+    writers = {STDOUT: OutputWriter(1, tags=call.tag), STDERR: OutputWriter(2, tags=call.tag)}
+    if call.stderr:
+        writers = {STDERR: writers[STDOUT]}
+    attempts = {message.id: call.attempt or message.attempts or 1 for message in messages}
+    if not attempts:
+        say(_NO_MATCH)
+
+    def show(news: News) -> None:
+        if news.stream not in writers:
+            return
+        if news.attempt > attempts[news.message_id]:
+            attempts[news.message_id] = news.attempt
+            say(f"message {news.message_id}, attempt {news.attempt}:")
+        if news.missed:
+            complain(f"{news.missed:,} bytes of message {news.message_id}'s {news.stream} were cut")
+        writers[news.stream].write(news.message_id, news.data)
+
+    failed = reader.follow(attempts, show)
+    for writer in writers.values():
+        writer.finish()
+    reliq = command_prefix(call)
+    for message_id, state in failed[:_NAMED]:
+        where = f"; see {reliq} inspect {message_id}" if state in FINISHED else ""
+        complain(f"message {message_id} is {state}{where}")
+    if len(failed) > _NAMED:
+        complain(f"{len(failed) - _NAMED:,} more did not succeed; see {reliq} list")
+    return 1 if failed else 0
+
+
+COMMANDS = (output,)

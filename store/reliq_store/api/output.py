@@ -1,0 +1,103 @@
+"""Reading and following what messages print, for the `output` command, which starts quickly."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from reliq_store.api.selecting import to_selector
+from reliq_store.messages import output
+from reliq_store.messages.output import STDERR, STDOUT, STREAMS, Excerpt, Stream
+from reliq_store.model.errors import NotFound
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.selectors import Selection
+from reliq_store.model.states import FINISHED, RUNNING
+from reliq_store.model.text import plural
+from reliq_store.queries import selection
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot, batches
+from reliq_store.storage.waiter import Deadline
+
+__all__ = ["STDERR", "STDOUT", "Excerpt", "News", "OutputReader", "Stream"]
+
+_FOLLOW_SECONDS = 0.2  # New output wakes nobody, as that would wake every idle worker.
+
+
+class News(NamedTuple):
+    """Output that a follower has not yet seen."""
+
+    message_id: int
+    attempt: int
+    stream: Stream
+    data: bytes
+    missed: int  # how many bytes before it were cut unseen
+
+
+class OutputReader:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def select(self, ids: Sequence[int], given: Selection, *, last: bool) -> Iterator[MessageRow]:
+        self._database.read(selection.require_all, ids)
+        newest: list[MessageRow] = []
+        for page in selection.pages(self._database, to_selector(ids, given)):
+            newest = page[-1:]
+            yield from () if last else page
+        yield from newest if last else ()
+
+    def read(self, message: MessageRow, attempt: int | None, stream: Stream) -> Excerpt:
+        """By default, the last attempt's. Raises NotFound for one that has not been made."""
+        if attempt is not None and attempt > message.attempts:
+            made = plural(message.attempts, "attempt")
+            raise NotFound(f"message {message.id} has had {made}, so there is no attempt {attempt}")
+        return self._database.read(output.read, message, attempt or message.attempts, stream)
+
+    def follow(
+        self, first_attempts: dict[int, int], show: Callable[[News], None]
+    ) -> Sequence[tuple[int, str]]:
+        """Until these messages finish. Returns those that did not succeed, each with its state."""
+        from reliq_store.queries.wait import wait
+
+        if not first_attempts:
+            return []
+        cursors = {each: _Cursor(attempt) for each, attempt in first_attempts.items()}
+
+        def look(*_: object) -> None:
+            Deadline(None).outlast(lambda: self._show_news(cursors, show), self._database.listener)
+
+        selector = selection.Selector(tuple(cursors))
+        return wait(self._database, selector, None, look, _FOLLOW_SECONDS).failed
+
+    def _show_news(self, cursors: dict[int, "_Cursor"], show: Callable[[News], None]) -> None:
+        for ids in batches(list(cursors)):
+            for message in self._database.read(_with_news, ids, cursors):
+                cursor = cursors[message.id]
+                while cursor.attempt <= message.attempts:
+                    for stream in STREAMS:
+                        if news := self._database.read(cursor.advance, message, stream):
+                            show(news)
+                    if cursor.attempt == message.attempts and message.state == RUNNING:
+                        break
+                    cursor = cursors[message.id] = _Cursor(cursor.attempt + 1)
+                if message.state in FINISHED:
+                    del cursors[message.id]
+
+
+class _Cursor:
+    """How far one message's output has been shown."""
+
+    def __init__(self, attempt: int) -> None:
+        self.attempt = attempt
+        self._offsets = dict.fromkeys(STREAMS, 0)
+
+    def advance(self, view: Snapshot, message: MessageRow, stream: Stream) -> News | None:
+        offset = self._offsets[stream]
+        found = output.read(view, message, self.attempt, stream, offset)
+        if found.end <= offset and not found.data:
+            return None
+        self._offsets[stream] = found.end
+        return News(message.id, self.attempt, stream, found.data, max(0, found.start - offset))
+
+
+def _with_news(view: Snapshot, ids: list[int], cursors: dict[int, _Cursor]) -> list[MessageRow]:
+    counts = view.sql.rows("SELECT id, attempts FROM reliq_messages WHERE id = ANY(?)", (ids,))
+    begun = [each for each, attempts in counts if attempts >= cursors[each].attempt]
+    return view.messages("id = ANY(?) ORDER BY id", (begun,)) if begun else []
