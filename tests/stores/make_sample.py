@@ -36,6 +36,7 @@ def fill(store):
     _transactions(store)
     _tasks(store)
     _callers(store)
+    _schedules(store)
     _live_output(store)
     _repairs(store)
     # The last id goes to a message that is gone, so only the counter remembers it.
@@ -109,6 +110,18 @@ def _callers(store):
     request = maps.MapRequest(2, lease, ["convert", "{}"], {"retries": 0}, "thumbs")
     write(maps.start, request)
     write(maps.add, request, [b"a.png", b"b.png"], ["a", "b"])
+
+
+def _schedules(store):
+    for statement in (
+        """INSERT INTO reliq_schedules
+           (name, recurrence, tz, overlap, missed, spread, late_after, queue, options, runs,
+            is_failing)
+           VALUES ('s', '@daily', 'UTC', 'skip', 'latest', 0, 1, 'mail', '{}', 1, 0)""",
+        "INSERT INTO reliq_schedule_bodies SELECT 's', body FROM reliq_bodies WHERE id = 1",
+        "INSERT INTO reliq_schedule_runs VALUES ('s', 1, 0, 'missed', NULL, NULL, NULL)",
+    ):
+        store._database.write(lambda change, sql=statement: change.sql.run(sql))
 
 
 def _live_output(store):

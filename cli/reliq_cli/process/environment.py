@@ -8,13 +8,21 @@ import stat
 from collections.abc import Callable, Mapping, Sequence
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import MessageRow, StoredCommand, this_host, working_folder
+from reliq_store.model.rows import (
+    SCHEDULED_AT,
+    MessageRow,
+    StoredCommand,
+    this_host,
+    working_folder,
+)
 from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
 from reliq_store.storage.database import Database
 
 HELD_TASKS = "RELIQ_HELD_TASKS"
 _ENCLOSING = "RELIQ_ENCLOSING"
+# Stored with a command that must inherit no variable from its worker, as under cron.
+CLEAN_ENV = "RELIQ_CLEAN_ENV"
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
 # The parts of the store's URL that give its password, under any scheme or database.
@@ -104,8 +112,9 @@ def read_env_file(path: str, warn: Callable[[str], None] | None = None) -> dict[
     return variables
 
 
-def of_command(command: StoredCommand) -> dict[str, str]:
-    return command.env | (read_env_file(command.env_file) if command.env_file else {})
+def of_command(command: StoredCommand) -> dict[str, str | None]:
+    own = command.env | (read_env_file(command.env_file) if command.env_file else {})
+    return {**dict.fromkeys(os.environ if own.pop(CLEAN_ENV, None) else ()), **own}
 
 
 def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
@@ -117,6 +126,8 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
         "RELIQ_ID": str(message.id),
         "RELIQ_UID": message.uid,
         "RELIQ_QUEUE": message.queue,
+        "RELIQ_SCHEDULE": message.schedule,
+        "RELIQ_SCHEDULED_AT": message.schedule and message.header_values().get(SCHEDULED_AT),
         "RELIQ_ATTEMPT": str(message.attempts),
         "RELIQ_RECEIPT": None if message.token is None else message.receipt,
         "RELIQ_ACK_ID": message.ack_id or message.uid,

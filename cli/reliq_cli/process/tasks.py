@@ -22,7 +22,7 @@ def run_task(
     lease: Lease,
     lock_state: LockState,
     argv: Sequence[str],
-    env: Mapping[str, str],
+    env: Mapping[str, str | None],
     timeout: float | None,
 ) -> int:
     """Runs the command of a task that the caller holds, records it, and returns its status."""
@@ -51,10 +51,11 @@ def run_task(
     return ended.status
 
 
-def become_shell(command: str, env: Mapping[str, str]) -> NoReturn:
+def become_shell(command: str, env: Mapping[str, str | None]) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec keeps that.
         signal.signal(number, signal.SIG_DFL)
-    os.execve("/bin/sh", ["sh", "-c", command], os.environ | dict(env))
+    merged = {name: value for name, value in {**os.environ, **env}.items() if value is not None}
+    os.execve("/bin/sh", ["sh", "-c", command], merged)
 
 
 def start_detached(location: str, argv: list[str]) -> None:

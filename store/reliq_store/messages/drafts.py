@@ -34,6 +34,7 @@ class Envelope(NamedTuple):
     is_reply: bool = False
     umask: int | None = None  # for its command
     is_callers: bool = False  # for a `retry` or `map` to work, and no worker
+    schedule: str | None = None
 
 
 def parse_priority(value: object) -> int:

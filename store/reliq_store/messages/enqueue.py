@@ -29,7 +29,7 @@ def enqueue(
     tx_id: int | None = None,
 ) -> Enqueued:
     """Stores the drafts; with `tx_id`, as staged messages that reserve nothing yet."""
-    if not (envelope.is_callers or envelope.is_reply):
+    if not (envelope.is_callers or envelope.is_reply or envelope.schedule):
         queues.refuse_if_callers(change, envelope.queue)
     for_workers = envelope.command is not None and not envelope.is_callers
     queues.ensure(change, envelope.queue, has_commands=for_workers)
@@ -76,6 +76,7 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         "headers": envelope.headers,
         "command": to_json(command._asdict()) if command else None,
         "umask": envelope.umask,
+        "schedule": envelope.schedule,
     }
     return {column: value for column, value in columns.items() if value is not None}
 

@@ -28,7 +28,7 @@ def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None
 
 
 def create_owned(change: UnitOfWork, name: str, owner: str, settings: Settings) -> None:
-    """Makes a queue for a `retry` or a `map`, or gives its queue new settings."""
+    """Makes a queue for a `retry`, a `map` or a schedule, or gives its queue new settings."""
     if (queue := change.find_queue(name)) and queue.owner != owner:
         raise Conflict(
             f"there is already an ordinary queue {quoted(name)}", remedy="choose another name"
@@ -46,7 +46,7 @@ def create_owned(change: UnitOfWork, name: str, owner: str, settings: Settings) 
 
 
 def refuse_if_callers(view: Snapshot, name: str) -> None:
-    if (owner := view.queue(name).owner) in ("retry", "map"):
+    if owner := view.queue(name).owner:
         raise Conflict(
             f"the queue {quoted(name)} belongs to reliq {owner}", remedy="choose another queue"
         )

@@ -14,6 +14,9 @@ DATA_ROUTE = ""
 ANY_HOST_ROUTE = "*"
 CALLER_ROUTE = "!"  # only the `retry` or `map` that made it
 
+# The header of a run or an alert that gives its tick.
+SCHEDULED_AT = "reliq-scheduled-at"
+
 
 def working_folder() -> str:
     """As the shell names it, so that what runs there later follows a symlink such as `current`."""
@@ -106,6 +109,7 @@ class MessageRow:
     command: str | None
     umask: int | None  # of the caller that stored the command
     name: str | None  # by which a later `retry` or `map` finds it
+    schedule: str | None  # of which it is a run, or with `notice`, an alert
 
     def __init__(self, row: Sequence[Any]) -> None:
         self.__dict__ = dict(zip(MESSAGE_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)

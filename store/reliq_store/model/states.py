@@ -43,6 +43,8 @@ Event = (
         "close",
         "task",
         "upgrade",
+        "skip",
+        "unschedule",
     ]
 )
 

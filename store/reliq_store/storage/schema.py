@@ -62,7 +62,8 @@ CREATE TABLE reliq_messages (
     headers TEXT,
     command TEXT,
     umask {int},
-    name TEXT
+    name TEXT,
+    schedule TEXT
 );
 CREATE INDEX reliq_claimable ON reliq_messages (queue, lane, priority DESC, id, due_at)
     WHERE state = 'ready' AND blocked = 0;
@@ -154,7 +155,8 @@ CREATE TABLE reliq_workers (
     slots {int} NOT NULL,
     started_at {int} NOT NULL,
     expires_at {int} NOT NULL,
-    format {int}
+    format {int},
+    stopped_firing {int}
 );
 
 CREATE TABLE reliq_transactions (
@@ -240,6 +242,54 @@ CREATE TABLE reliq_old_bodies (
     actor TEXT NOT NULL,
     body {bytes} NOT NULL,
     PRIMARY KEY (message_id, position)
+);
+
+CREATE INDEX reliq_open_runs ON reliq_messages (schedule, finished_at)
+    WHERE schedule IS NOT NULL AND notice = 0 AND state <> 'done' AND state <> 'cancelled';
+CREATE INDEX reliq_punctual ON reliq_messages (queue, lane, id)
+    WHERE schedule IS NOT NULL AND (notice = 1 OR command IS NOT NULL)
+    AND state = 'ready' AND blocked = 0;
+
+CREATE TABLE reliq_schedules (
+    name TEXT PRIMARY KEY,
+    recurrence TEXT NOT NULL,
+    tz TEXT NOT NULL,
+    overlap TEXT NOT NULL,
+    missed TEXT NOT NULL,
+    spread {int} NOT NULL,
+    late_after {int} NOT NULL,
+    alert_to TEXT,
+    ping TEXT,
+    queue TEXT,
+    command TEXT,
+    umask {int},
+    options TEXT NOT NULL,
+    next_tick_at {int},
+    last_tick_at {int},
+    due_at {int},
+    paused_until {int},
+    runs {int} NOT NULL,
+    is_failing {int} NOT NULL,
+    last_success_at {int},
+    last_skip_at {int},
+    last_missed_id {int},
+    alerted TEXT,
+    ping_for {int}
+);
+CREATE INDEX reliq_schedule_timers ON reliq_schedules (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX reliq_pings ON reliq_schedules (ping_for) WHERE ping_for IS NOT NULL;
+
+CREATE TABLE reliq_schedule_bodies (schedule TEXT PRIMARY KEY, body {bytes} NOT NULL);
+
+CREATE TABLE reliq_schedule_runs (
+    schedule TEXT NOT NULL,
+    number {int} NOT NULL,
+    scheduled_at {int} NOT NULL,
+    outcome TEXT NOT NULL,
+    message_id {int},
+    duration {int},
+    detail TEXT,
+    PRIMARY KEY (schedule, number)
 );
 
 -- One row can stand for the same change to a run of messages, from first_id to last_id.

@@ -10,6 +10,7 @@ from reliq_store.admin.transfer import values as v
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import STATES
 from reliq_store.model.text import quoted
+from reliq_store.policy.recurrence import check_when
 from reliq_store.policy.settings import DELIVERIES
 from reliq_store.transactions.tx_rows import ACTIVE, COMMITTED, MARKED_ROLLBACK, ROLLED_BACK
 
@@ -84,7 +85,7 @@ QUEUE = Kind(
         "paused_until?": v.TIME,
         "next_start_at?": v.TIME,
         "has_commands": v.FLAG,
-        "owner?": v.choice("retry", "map"),
+        "owner?": v.choice("retry", "map", "schedule"),
         "owned_settings?": v.OPTIONS,
     },
     added=["owner"],
@@ -131,6 +132,7 @@ MESSAGE = Kind(
         "command?": v.COMMAND,
         "umask?": v.whole(0, 0o777),
         "name?": v.TEXT,
+        "schedule?": v.NAME,
         "foreground?": v.FOREGROUND,
         "body": v.BYTES,
     },
@@ -210,6 +212,58 @@ CALLER = Kind(
 )
 
 MAP = Kind("map", "reliq_maps", {"queue": v.NAME, "command": v.ARGV, "succeeded_at?": v.TIME})
+
+SCHEDULE = Kind(
+    "schedule",
+    "reliq_schedules",
+    {
+        "name": v.NAME,
+        "when": v.Type(check_when),
+        "tz": v.NAME,
+        "overlap": v.choice("skip", "queue", "replace", "allow"),
+        "missed": v.choice("latest", "skip", "all"),
+        "spread": v.SECONDS,
+        "late_after": v.SECONDS,
+        "alert_to?": v.NAME,
+        "ping?": v.TEXT,
+        "queue?": v.NAME,
+        "command?": v.COMMAND,
+        "umask?": v.whole(0, 0o777),
+        "options": v.OPTIONS,
+        "next_tick_at?": v.TIME,
+        "last_tick_at?": v.TIME,
+        "due_at?": v.TIME,
+        "paused_until?": v.TIME,
+        "runs": v.COUNT,
+        "failing": v.FLAG,
+        "last_success_at?": v.TIME,
+        "last_skip_at?": v.TIME,
+        "last_missed?": v.ID,
+        "alerted?": v.TEXT,
+        "ping_for?": v.ID,
+    },
+    columns={"when": "recurrence", "failing": "is_failing", "last_missed": "last_missed_id"},
+)
+
+SCHEDULE_BODY = Kind(
+    "schedule-body", "reliq_schedule_bodies", {"schedule": v.NAME, "body": v.BYTES}
+)
+
+SCHEDULE_RUN = Kind(
+    "schedule-run",
+    "reliq_schedule_runs",
+    {
+        "schedule": v.NAME,
+        "number": v.ID,
+        "scheduled_at": v.TIME,
+        "outcome": v.choice("succeeded", "failed", "cancelled", "skipped", "missed"),
+        "message?": v.ID,
+        "duration?": v.SECONDS,
+        "detail?": v.TEXT,
+    },
+    key_length=2,
+    columns={"message": "message_id"},
+)
 
 KEY = Kind(
     "key",
@@ -337,6 +391,9 @@ KINDS = (
     OLD_BODY,
     CALLER,
     MAP,
+    SCHEDULE,
+    SCHEDULE_BODY,
+    SCHEDULE_RUN,
     KEY,
     BREAKER,
     TRANSACTION,

@@ -60,6 +60,55 @@ CREATE TABLE reliq_old_bodies (
     body BYTEA NOT NULL,
     PRIMARY KEY (message_id, position)
 );
+ALTER TABLE reliq_messages ADD COLUMN schedule TEXT COLLATE "C";
+ALTER TABLE reliq_workers ADD COLUMN stopped_firing BIGINT;
+CREATE INDEX reliq_open_runs ON reliq_messages (schedule, finished_at)
+    WHERE schedule IS NOT NULL AND notice = 0 AND state <> 'done' AND state <> 'cancelled';
+CREATE INDEX reliq_punctual ON reliq_messages (queue, lane, id)
+    WHERE schedule IS NOT NULL AND (notice = 1 OR command IS NOT NULL)
+    AND state = 'ready' AND blocked = 0;
+
+CREATE TABLE reliq_schedules (
+    name TEXT COLLATE "C" PRIMARY KEY,
+    recurrence TEXT COLLATE "C" NOT NULL,
+    tz TEXT COLLATE "C" NOT NULL,
+    overlap TEXT COLLATE "C" NOT NULL,
+    missed TEXT COLLATE "C" NOT NULL,
+    spread BIGINT NOT NULL,
+    late_after BIGINT NOT NULL,
+    alert_to TEXT COLLATE "C",
+    ping TEXT COLLATE "C",
+    queue TEXT COLLATE "C",
+    command TEXT COLLATE "C",
+    umask BIGINT,
+    options TEXT COLLATE "C" NOT NULL,
+    next_tick_at BIGINT,
+    last_tick_at BIGINT,
+    due_at BIGINT,
+    paused_until BIGINT,
+    runs BIGINT NOT NULL,
+    is_failing BIGINT NOT NULL,
+    last_success_at BIGINT,
+    last_skip_at BIGINT,
+    last_missed_id BIGINT,
+    alerted TEXT COLLATE "C",
+    ping_for BIGINT
+);
+CREATE INDEX reliq_schedule_timers ON reliq_schedules (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX reliq_pings ON reliq_schedules (ping_for) WHERE ping_for IS NOT NULL;
+
+CREATE TABLE reliq_schedule_bodies (schedule TEXT COLLATE "C" PRIMARY KEY, body BYTEA NOT NULL);
+
+CREATE TABLE reliq_schedule_runs (
+    schedule TEXT COLLATE "C" NOT NULL,
+    number BIGINT NOT NULL,
+    scheduled_at BIGINT NOT NULL,
+    outcome TEXT COLLATE "C" NOT NULL,
+    message_id BIGINT,
+    duration BIGINT,
+    detail TEXT COLLATE "C",
+    PRIMARY KEY (schedule, number)
+);
 
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE FUNCTION reliq_refuse_old_workers() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN

@@ -60,6 +60,55 @@ CREATE TABLE reliq_old_bodies (
     body BLOB NOT NULL,
     PRIMARY KEY (message_id, position)
 );
+ALTER TABLE reliq_messages ADD COLUMN schedule TEXT;
+ALTER TABLE reliq_workers ADD COLUMN stopped_firing INTEGER;
+CREATE INDEX reliq_open_runs ON reliq_messages (schedule, finished_at)
+    WHERE schedule IS NOT NULL AND notice = 0 AND state <> 'done' AND state <> 'cancelled';
+CREATE INDEX reliq_punctual ON reliq_messages (queue, lane, id)
+    WHERE schedule IS NOT NULL AND (notice = 1 OR command IS NOT NULL)
+    AND state = 'ready' AND blocked = 0;
+
+CREATE TABLE reliq_schedules (
+    name TEXT PRIMARY KEY,
+    recurrence TEXT NOT NULL,
+    tz TEXT NOT NULL,
+    overlap TEXT NOT NULL,
+    missed TEXT NOT NULL,
+    spread INTEGER NOT NULL,
+    late_after INTEGER NOT NULL,
+    alert_to TEXT,
+    ping TEXT,
+    queue TEXT,
+    command TEXT,
+    umask INTEGER,
+    options TEXT NOT NULL,
+    next_tick_at INTEGER,
+    last_tick_at INTEGER,
+    due_at INTEGER,
+    paused_until INTEGER,
+    runs INTEGER NOT NULL,
+    is_failing INTEGER NOT NULL,
+    last_success_at INTEGER,
+    last_skip_at INTEGER,
+    last_missed_id INTEGER,
+    alerted TEXT,
+    ping_for INTEGER
+);
+CREATE INDEX reliq_schedule_timers ON reliq_schedules (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX reliq_pings ON reliq_schedules (ping_for) WHERE ping_for IS NOT NULL;
+
+CREATE TABLE reliq_schedule_bodies (schedule TEXT PRIMARY KEY, body BLOB NOT NULL);
+
+CREATE TABLE reliq_schedule_runs (
+    schedule TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    scheduled_at INTEGER NOT NULL,
+    outcome TEXT NOT NULL,
+    message_id INTEGER,
+    duration INTEGER,
+    detail TEXT,
+    PRIMARY KEY (schedule, number)
+);
 
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE TRIGGER reliq_refuse_old_workers BEFORE INSERT ON reliq_workers
