@@ -351,6 +351,7 @@ class Worker:
             self._tick_at = now
         is_listening = now >= self._ignore_notifier_until and not self._outage
         times = [*self._shutdown.deadlines(), self._ignore_notifier_until]
+        times += [] if self._outage else [max(self._runner.output_due_at, now + 0.001)]
         times += [now + 0.25] if self._log.progress.is_wanted and self._runner.running else []
         deadline = min(
             [self._tick_at, self._policy_client.next_deadline(), *(at for at in times if at > now)]
@@ -368,6 +369,8 @@ class Worker:
             self._tick_at = now
         self._heed_signals()
         self._collect()
+        if not self._outage:
+            self._runner.save_output(self._database)
         self._log.progress.advance(0)
 
     def _heed_signals(self) -> None:

@@ -13,6 +13,7 @@ from reliq_cli.output.streams import complain, say
 from reliq_cli.process import environment, spawning
 from reliq_cli.process.foreground import Foreground, heeded_signals
 from reliq_cli.process.leases import Lease
+from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.signals import Signals
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.worker.handlers.shell import spawn_for
@@ -162,7 +163,10 @@ class RetryLoop:
             except (InvalidInput, OSError) as error:
                 ended = running.fail_to_start(error)
             else:
-                ended = running.run(spawn, renew, is_revoked)
+                live = LiveOutput(claim.message, claim.policy.output_limit)
+                ended = running.run(
+                    spawn, renew, is_revoked, live if self._request.is_kept else None
+                )
             self._signal, self._last = running.signal, ended
             outcome = self._outcome(ended)
             finished = self._finish(claim, outcome)

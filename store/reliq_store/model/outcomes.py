@@ -2,8 +2,6 @@
 
 from typing import Final, Literal, NamedTuple
 
-from reliq_store.model import limits
-
 OutcomeKind = Literal[
     "succeeded",
     "acknowledged",
@@ -42,8 +40,3 @@ class Outcome(NamedTuple):
 
 CUT_MARK = b"[reliq: earlier output was cut]\n"
 RESPONSE_CUT_MARK = b"\n[reliq: the rest of the response was cut]\n"
-
-
-def tail(output: bytes, limit: int = limits.OUTPUT_BYTES) -> bytes:
-    """The end of some output, marked if there was more."""
-    return output if len(output) <= limit else CUT_MARK + output[-limit:]

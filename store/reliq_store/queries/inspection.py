@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reliq_store.dispatch import workers
-from reliq_store.messages import breakers, groups, lingering, queues, throttling
+from reliq_store.messages import breakers, groups, history, lingering, queues, throttling
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE, AttemptRow, MessageRow
@@ -71,23 +71,9 @@ def _attempts_after(view: Snapshot, message_id: int, after: int) -> list[Attempt
     query = f"""SELECT {", ".join(AttemptRow._fields)} FROM reliq_attempts
                 WHERE message_id = ? AND attempt > ? ORDER BY attempt LIMIT {_ATTEMPTS_AT_ONCE}"""
     page = [AttemptRow(*row) for row in view.sql.rows(query, (message_id, after))]
-    # An attempt gets its row when it ends.
     is_ongoing = message.state in IN_PROGRESS and message.attempts > after
     if is_ongoing and message.started_at is not None and len(page) < _ATTEMPTS_AT_ONCE:
-        page.append(
-            AttemptRow(
-                attempt=message.attempts,
-                started_at=message.started_at,
-                finished_at=None,
-                handler=message.handler,
-                actor=message.actor,
-                outcome=RUNNING,
-                fault=None,
-                note=None,
-                stdout=None,
-                stderr=None,
-            )
-        )
+        page.append(history.ongoing_attempt(view, message))
     return page
 
 
