@@ -12,7 +12,7 @@ from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, StoreGone, U
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
 from reliq_store.storage import location as locations
-from reliq_store.storage.backend import PATIENCE_SECONDS, Backend
+from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, warn
 from reliq_store.storage.sqlite.leases import LeaseKeeper
 from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
 
@@ -33,9 +33,7 @@ class Listener:
         """A library starts no handler, so it leaves them to a worker."""
 
     def on_upgrade(self, text: str) -> None:
-        import logging
-
-        logging.getLogger("reliq_store").warning(text)
+        warn(text)
 
     def on_outage(self, outage: Unavailable) -> None:
         """A caller that is prepared to wait has begun to wait for the store to come back."""
