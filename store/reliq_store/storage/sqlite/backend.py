@@ -13,7 +13,7 @@ from typing import Any
 
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
-from reliq_store.storage.sqlite import files, library
+from reliq_store.storage.sqlite import checkpoints, files, library
 from reliq_store.storage.sqlite.dialect import TYPES, insert_statement, translate
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify_all
 from reliq_store.storage.sqlite.gate import Gate
@@ -143,9 +143,11 @@ class SqliteBackend(Backend):
                 result = work()
                 self._files.check()
                 self._commit()
-                return result
             finally:
                 self.connection.rollback()
+            if self.exists:
+                checkpoints.run_if_due(self.connection, self.name)
+            return result
 
         self._notifies = False
         result = self.exclusively(in_transaction, waiting)
@@ -177,7 +179,7 @@ class SqliteBackend(Backend):
             return
         self.connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;"
-            f"PRAGMA journal_size_limit = {16 << 20}; BEGIN IMMEDIATE"
+            f"{checkpoints.SETTINGS}; BEGIN IMMEDIATE"
         )
         self._in_wal_mode = True
         if self.exists:
@@ -217,9 +219,11 @@ class SqliteBackend(Backend):
             heartbeat = self._gate.heartbeat_callback() if self.exists else None
             self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
             try:
-                self.connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+                self.connection.executescript(f"{checkpoints.SETTINGS}; VACUUM")
             finally:
                 self.connection.set_progress_handler(None, 0)
+            if self.exists:
+                checkpoints.empty_log(self.connection, self.name)
 
         patience = Patience(PATIENCE_SECONDS)
         self.exclusively(lambda: self._while_busy(rewrite, patience), patience)

@@ -1,7 +1,7 @@
 """The write gate: one writer at a time, in order of arrival, with a bounded wait.
 
-SQLite's own lock is not enough. Its busy handler starves writers, and versions up to 3.51.2 can
-lose a commit that overlaps another process's checkpoint. So a writer first takes a flock.
+SQLite's own lock is not enough, as its busy handler starves writers. So a writer first takes a
+flock.
 
 A lone flock starves too, as whoever releases it takes it again first. So each waiter leaves a FIFO
 beside the store, named for its time of arrival, and the releaser wakes the first. A waiter holds no

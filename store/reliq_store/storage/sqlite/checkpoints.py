@@ -1,0 +1,54 @@
+"""Checkpoints that no commit can overlap.
+
+In SQLite's WAL-reset bug, a commit restarts the log just as another connection's checkpoint begins.
+That checkpoint then marks the new frames as copied, and they are lost. The gate keeps reliq's own
+commits away, but not those of a program that writes to the outbox. So reliq turns off automatic
+checkpoints, and holds SQLite's write lock during its own.
+"""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+
+from reliq_store.storage.sqlite import files
+
+# The commit that restarts the log cuts its file to this size, so a longer one is due a checkpoint.
+LOG_BYTES = 4 << 20
+SETTINGS = f"PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {LOG_BYTES}"
+REMEDY = (
+    "each other program that writes to it needs SQLite 3.51.3 or later, "
+    "or PRAGMA wal_autocheckpoint = 0 on every connection"
+)
+
+_BUSY_SECONDS = 0.1
+
+
+def has_reset_bug(version: tuple[int, int, int]) -> bool:
+    backports = {(3, 44): 6, (3, 50): 7}
+    return version < (3, 51, 3) and version[2] < backports.get(version[:2], 1000)
+
+
+def run_if_due(connection: sqlite3.Connection, path: str) -> None:
+    """Never fails: the commit has happened, and the next one tries again."""
+    with suppress(OSError, sqlite3.Error):
+        if os.stat(f"{path}-wal").st_size > LOG_BYTES:
+            run(connection, path)
+
+
+def run(connection: sqlite3.Connection, path: str) -> None:
+    # A checkpoint can't run inside a transaction, so a second connection holds the lock. The modes
+    # that take it themselves, such as FULL, go ahead without it when it is busy.
+    uri = files.uri(path, "mode=rw")
+    with closing(sqlite3.connect(uri, timeout=_BUSY_SECONDS, uri=True)) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+
+def empty_log(connection: sqlite3.Connection, path: str) -> None:
+    """Unless a reader still needs it."""
+    run(connection, path)
+    connection.execute("PRAGMA journal_size_limit = 0")
+    try:  # Any write restarts the log.
+        connection.execute("REPLACE INTO reliq_meta SELECT * FROM reliq_meta WHERE name = 'format'")
+    finally:
+        connection.executescript(SETTINGS)
