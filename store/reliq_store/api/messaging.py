@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any, Self
+from typing import Any, Self, overload
 
+from reliq_store.api import outbox
 from reliq_store.api.results import Message, to_message
 from reliq_store.dispatch import acks, receiving
 from reliq_store.messages import receipts
-from reliq_store.messages.drafts import Envelope, Spool, make_draft, make_envelope
+from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft, make_envelope
 from reliq_store.messages.receipts import Target
 from reliq_store.model.errors import InvalidInput, ReliqError
 from reliq_store.model.text import check_label, check_queue, parse_integer
@@ -27,6 +28,15 @@ class Messaging:
     def __init__(self, database: Database, reference: str | None) -> None:
         self._database = database
         self._reference = reference
+        self._outbox = outbox.Outbox(database)
+
+    @overload
+    def enqueue(
+        self, queue: str, body: Body, *, connection: None = None, **options: Any
+    ) -> int: ...
+
+    @overload
+    def enqueue(self, queue: str, body: Body, *, connection: object, **options: Any) -> None: ...
 
     def enqueue(
         self,
@@ -36,15 +46,38 @@ class Messaging:
         key: str | None = None,
         group: str | None = None,
         ack_id: str | None = None,
+        connection: object = None,
         **options: Any,
-    ) -> int:
+    ) -> int | None:
         """Stores a message and returns its id, or that of the message which already has the key.
 
         The options are `priority`, `delay`, `at`, `headers`, and the policy options.
+
+        With a `sqlite3` or `psycopg` connection to the store's database, it inserts into the outbox
+        on that connection instead, never commits, and returns None.
         """
-        chunks = [[make_draft(body, key, group, ack_id)]]
+        draft = make_draft(body, key, group, ack_id)
+        if connection is not None:
+            self._insert_into_outbox(connection, queue, draft, options | {"ack_id": ack_id})
+            return None
         envelope = _envelope(queue, **options)
-        return self._database.write(staging.send, self._reference, envelope, chunks).ids[0]
+        return self._database.write(staging.send, self._reference, envelope, [[draft]]).ids[0]
+
+    def _insert_into_outbox(
+        self, connection: object, queue: str, draft: Draft, options: dict[str, Any]
+    ) -> None:
+        if self._reference is not None:
+            raise InvalidInput(
+                "a message can't be in both reliq's transaction and the connection's",
+                remedy="call Store.enqueue, or leave out the connection",
+            )
+        given = {name: value for name, value in options.items() if value is not None}
+        if others := sorted(given.keys() - outbox.OPTIONS):
+            raise InvalidInput(
+                f"the outbox has no column for {', '.join(others)}",
+                remedy="set a policy option on the queue instead",
+            )
+        self._outbox.insert(connection, _envelope(queue, **given), draft)
 
     def enqueue_many(
         self, queue: str, bodies: Iterable[Body], *, group: str | None = None, **options: Any

@@ -1,11 +1,12 @@
 """What a database must supply. Everything else is written once, above this interface.
 
 Operations write SQL in PostgreSQL's dialect with `?` parameters, keeping to what SQLite also
-understands, plus three forms that the SQLite backend rewrites:
+understands, plus these forms that the SQLite backend rewrites:
 
     column = ANY(?)                       the parameter is a list
     unnest(?::text[]) AS given(value)     likewise
     FOR UPDATE [SKIP LOCKED]
+    octet_length(column)
 
 States are written into the SQL, never bound, so that both planners can use the partial indexes.
 `column || ''` and `column + 0` hide a column from them, where its index would be the wrong one.
@@ -134,6 +135,12 @@ class Backend(ABC):
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     @abstractmethod
+    def raw_rows(
+        self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
+    ) -> list[Any]:
+        """Selects `texts`, then the rest of a query. Text comes as bytes, which may be any."""
+
+    @abstractmethod
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         """Returns how many rows changed."""
 
@@ -178,6 +185,10 @@ class Backend(ABC):
     @abstractmethod
     def lock(self, names: Iterable[str]) -> None:
         """Excludes other writers that lock any of these names, until the commit."""
+
+    @abstractmethod
+    def try_lock(self, name: str) -> bool:
+        """As `lock`, but False at once if another writer has it."""
 
     @abstractmethod
     def notify(self) -> None:

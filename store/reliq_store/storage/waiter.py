@@ -10,7 +10,8 @@ from reliq_store.model.errors import Unavailable
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database, Listener
 
-POLL_SECONDS = 2.0  # in case a notification is lost
+# Notifications can be lost, and SQLite's outbox sends none. With the look itself, under 2 seconds.
+POLL_SECONDS = 1.8
 SHORTEST_SECONDS = 0.005  # keeps a waiter on a busy store from crowding its writers
 OUTAGE_SECONDS = 0.5  # between tries to reach a store that is unavailable
 

@@ -221,6 +221,13 @@ class PostgresBackend(Backend):
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(statement, parameters).fetchall()
 
+    def raw_rows(
+        self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
+    ) -> list[Any]:
+        # To this encoding nothing is converted, and from it nothing is checked.
+        raw = ", ".join(f"convert_to({text}, 'SQL_ASCII')" for text in texts)
+        return self.rows(f"SELECT {raw}{rest}", parameters)
+
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         return self._execute(statement, parameters).rowcount
 
@@ -250,6 +257,10 @@ class PostgresBackend(Backend):
             query = "SELECT count(pg_advisory_xact_lock(?::int, n)) FROM unnest(?::int[]) AS n"
             self.run(query, (self._identity, wanted))
             self._locks.update(wanted)
+
+    def try_lock(self, name: str) -> bool:
+        query = "SELECT pg_try_advisory_xact_lock(?::int, ?::int)"
+        return bool(self.value(query, (self._identity, locks.number(name))))
 
     def check_format(self) -> None:
         if self._meta is None:

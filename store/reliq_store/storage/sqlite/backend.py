@@ -246,6 +246,15 @@ class SqliteBackend(Backend):
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(statement, parameters).fetchall()
 
+    def raw_rows(
+        self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
+    ) -> list[Any]:
+        self.connection.text_factory = bytes
+        try:
+            return self.rows(f"SELECT {', '.join(texts)}{rest}", parameters)
+        finally:
+            self.connection.text_factory = str
+
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         return self._execute(statement, parameters).rowcount
 
@@ -301,6 +310,9 @@ class SqliteBackend(Backend):
 
     def lock(self, names: Iterable[str]) -> None:
         """The gate already excludes every other writer."""
+
+    def try_lock(self, name: str) -> bool:
+        return True
 
     def notify(self) -> None:
         self._notifies = True

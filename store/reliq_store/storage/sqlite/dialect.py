@@ -3,7 +3,13 @@
 import re
 from functools import lru_cache
 
-TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "int": "INTEGER", "bytes": "BLOB"}
+TYPES = {
+    "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+    "int": "INTEGER",
+    "real": "REAL",
+    "bytes": "BLOB",
+    "stamp": "INTEGER DEFAULT (CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER))",
+}
 
 
 @lru_cache(maxsize=512)
@@ -13,6 +19,8 @@ def translate(statement: str) -> tuple[str, bool]:
     statement = statement.replace("unnest(?::text[]) AS given(value)", "json_each(?) AS given")
     if "FOR UPDATE" in statement:
         statement = re.sub("FOR UPDATE( SKIP LOCKED)?", "", statement)
+    if "octet_length" in statement:
+        statement = re.sub(r"octet_length\((\w+)\)", r"length(CAST(\1 AS BLOB))", statement)
     return statement, "json_each" in statement
 
 

@@ -31,7 +31,11 @@ class _Server:
         self.denied = False
         self.saw_write = False
 
-    def __call__(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    def __call__(
+        self, action: int, first: str | None, second: str | None, _: str | None, trigger: str | None
+    ) -> int:
+        if trigger and (action, first) == (sqlite3.SQLITE_INSERT, "reliq_outbox"):
+            return sqlite3.SQLITE_OK
         # Full-text tables read this pragma as they are written.
         if action in _HARMLESS or (action, first) == (sqlite3.SQLITE_PRAGMA, "data_version"):
             return sqlite3.SQLITE_OK
