@@ -10,8 +10,10 @@ from typer.core import TyperCommand, TyperGroup
 
 from reliq_cli import __version__
 from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option, switch
-from reliq_cli.arguments.overview import EXAMPLES, FAMILIES, SUMMARY
+from reliq_cli.arguments.overview import CHOICE_HEADING, EXAMPLES, FAMILIES, SUMMARY, choice
+from reliq_cli.arguments.suggestions import commands_like
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import quoted
 
 _VERSION = switch("--version", "Show the version and exit.")
 
@@ -36,7 +38,9 @@ def build(chapters: Mapping[str, Sequence[Command]]) -> Any:
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
     app = typer.Typer(cls=_root_class(chapters), context_settings=settings, **plain)
     app.callback(invoke_without_command=True)(_with_signature(_at_root, [*COMMON, _VERSION]))
-    families = {name: typer.Typer(help=text, **plain) for name, text in FAMILIES.items()}
+    families = {
+        name: typer.Typer(cls=_Suggesting, help=text, **plain) for name, text in FAMILIES.items()
+    }
     for name, family in families.items():
         family.callback()(_with_signature(lambda **_: None, COMMON))
         app.add_typer(family, name=name)
@@ -129,11 +133,28 @@ def _command_class(command: Command) -> type[TyperCommand]:
     return WithExamples
 
 
+class _Suggesting(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        word = args[0]
+        if word in self.commands or word.startswith("-") or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        known = [name for name, each in self.commands.items() if not each.hidden]
+        for family, each in self.commands.items():
+            known += [f"{family} {name}" for name in getattr(each, "commands", ())]
+        like = commands_like(word, known, in_family=ctx.parent is not None)
+        guess = f"did you mean {' or '.join(like)}? See" if like else "see"
+        raise InvalidInput(
+            f"no such command {quoted(word)}", remedy=f"{guess} {ctx.command_path} --help"
+        )
+
+
 def _root_class(chapters: Mapping[str, Sequence[Command]]) -> type[TyperGroup]:
-    class InChapters(TyperGroup):
+    class InChapters(_Suggesting):
         def format_help_text(self, ctx: Any, formatter: Any) -> None:
             formatter.write_paragraph()
             formatter.write_text(SUMMARY)
+            with formatter.section(CHOICE_HEADING):
+                formatter.write_dl(choice(self.commands))
             _write_examples(formatter, EXAMPLES)
 
         def format_commands(self, ctx: Any, formatter: Any) -> None:

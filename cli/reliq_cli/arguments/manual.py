@@ -61,6 +61,8 @@ def _command_page(command: Command) -> str:
 def _main_page(chapters: Mapping[str, Sequence[Command]]) -> str:
     synopsis = "reliq [--db STORE] [--quiet] COMMAND ..."
     lines = _opening("reliq", overview.SUMMARY, synopsis, overview.EXAMPLES)
+    names = [command.name for chapter in chapters.values() for command in chapter]
+    lines += _section(overview.CHOICE_HEADING, overview.choice(names))
     for heading, commands in chapters.items():
         lines += _section(heading, [(f"{_page_name(c)}(1)", c.paragraphs[0]) for c in commands])
     lines += _section("Options", [(option.usage, option.full_help) for option in COMMON])

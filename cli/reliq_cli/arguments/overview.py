@@ -1,8 +1,22 @@
 """What `reliq --help` and `man reliq` say of the command as a whole."""
 
+from collections.abc import Iterable
+
 SUMMARY = "Retries, one-time tasks and transactions for shell, cron and CI work, with no daemon."
 
+CHOICE_HEADING = "To run a command"
+_CHOICE = {
+    "retry": "now, until it passes or gives up",
+    "run": "now; a worker retries it later",
+    "map": "once for each line",
+    "schedule": "at set times",
+    "once": "never again after a success",
+    "step": "as a checkpoint inside a script",
+}
+
 EXAMPLES = (
+    "reliq retry -- pytest -x",
+    "ls *.png | reliq map -j 4 -- convert {} small/{}",
     "reliq run -- ./notify.sh                    # on failure, keep it and retry",
     "reliq queue set mail --handler ./send.sh --retries 8",
     "reliq enqueue mail < letter.eml",
@@ -11,7 +25,7 @@ EXAMPLES = (
 )
 
 FAMILIES = {
-    "queue": "Set, show, list, pause and resume queues.",
+    "queue": "Set, show, list, pause, resume and remove queues.",
     "defaults": "Set the policy that every queue inherits.",
     "tx": "List and show transactions, and stage SQL in one.",
     "session": "Open, close and list named sessions.",
@@ -21,6 +35,7 @@ FAMILIES = {
 ENVIRONMENT = {
     "RELIQ_DB": "The store: a path or a postgresql:// URL. --db overrides it.",
     "RELIQ_TX": "The transaction or session to work in. --tx overrides it.",
+    "RELIQ_ACTOR": "Whom the log names as on_behalf_of. Default: SUDO_USER.",
     "RELIQ_ALLOW_NETWORK_FS": "1 allows a SQLite store on NFS or SMB. Only one host may use it.",
     "NO_COLOR": "Turns colour off.",
 }
@@ -35,3 +50,9 @@ EXIT_CODES = {
     "6": "A write's result is unknown. For a transaction, reliq commit with its id finds out.",
     "75": "Nothing happened; try later. The store is busy or unreachable, or a wait timed out.",
 }
+
+
+def choice(commands: Iterable[str]) -> list[tuple[str, str]]:
+    """The ways to run a command, of those that there are."""
+    verbs = {name.split()[0] for name in commands}
+    return [(verb, when) for verb, when in _CHOICE.items() if verb in verbs]

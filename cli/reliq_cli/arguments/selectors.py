@@ -33,6 +33,8 @@ class Selectors(Call):
     header = repeated("--header", "K=V", "With this header.", parse_pair)
     key = option("--key", "K", "With this key.", lambda text: check_label(text, "key"))
     grep = option("--grep", "TEXT", "With this text in its last stderr.", str)
+    error = option("--error", "LINE", "Whose last line of stderr is this, but for numbers.", str)
+    body_grep = option("--body-grep", "TEXT", "With this text in its body.", str)
     since = option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_since)
     older_than = option(
         "--older-than", "DUR|TIME", "Finished, or else created, by then.", parse_since
@@ -45,6 +47,8 @@ class Selectors(Call):
             headers=self.header or None,
             key=self.key,
             grep=self.grep,
+            error=self.error,
+            body_grep=self.body_grep,
             since=self.since,
             older_than=self.older_than,
         )

@@ -6,6 +6,7 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import (
     DRY_RUN,
     JSON,
+    NOTE,
     TxOption,
 )
 from reliq_cli.arguments.selectors import (
@@ -22,6 +23,7 @@ _CONFLICT = 4
 class CancelCall(TxOption, Selectors):
     ids = IDS
     all = ALL
+    note = NOTE
     dry_run = DRY_RUN
     json = JSON
 
@@ -41,7 +43,9 @@ def cancel(call: CancelCall) -> int:
     call.require_choice(call.ids, call.all)
     say_if_in_transaction(call, "cancel")
     with open_admin(call) as store:
-        batches = store.cancel_many(call.ids, call.selection(), dry_run=call.dry_run)
+        batches = store.cancel_many(
+            call.ids, call.selection(), dry_run=call.dry_run, note=call.note
+        )
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
     return _CONFLICT if total.skipped else 0
 

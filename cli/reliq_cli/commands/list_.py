@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterator
+from itertools import islice
 from typing import cast, get_args
 
 from reliq_cli.arguments.declarations import (
@@ -15,7 +16,7 @@ from reliq_cli.arguments.options import (
     parse_count,
 )
 from reliq_cli.arguments.selectors import Selectors
-from reliq_cli.commands.opening import open_admin
+from reliq_cli.commands.opening import command_prefix, open_admin
 from reliq_cli.output import streams
 from reliq_cli.output.documents import listed_document
 from reliq_cli.output.message_list import NO_MATCH, message_listing, table_row
@@ -26,13 +27,23 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_queue
 
 _SHOWN_BODY_BYTES = 4096
+_ERRORS = Listing(
+    [
+        field("count"),
+        Column("fault", lambda row: row["fault"] or "(none)"),
+        Column("example", lambda row: row["example_id"]),
+        field("error", flexible=True),
+    ],
+    ("error", "fault", "count", "example_id"),
+    NO_MATCH,
+)
 
 
 class ListCall(ListOptions, Selectors):
     name = optional("QUEUE", "Only this queue.", check_queue)
     count = switch("--count", "Print only how many there are.")
     count_by = option(
-        "--count-by", "FIELD", "Count each value.", str, choices=get_args(CountedField)
+        "--count-by", "FIELD", "Count each value.", str, choices=(*get_args(CountedField), "error")
     )
     limit = option("--limit", "N", "At most this many.", parse_count)
     body = switch("--body", "Include each body. A table shows those up to 4 KiB.")
@@ -42,7 +53,7 @@ class ListCall(ListOptions, Selectors):
     "list",
     examples=[
         "reliq list mail --state dead",
-        "reliq list --state dead --since 12h --count-by fault",
+        "reliq list --state dead --since 12h --count-by error",
         "reliq list --fault 'http:5*' --format jsonl --body",
     ],
 )
@@ -51,6 +62,9 @@ def list_messages(call: ListCall) -> None:
 
     A table shows the start of each body or command, and the age since the message finished, or
     else was created. JSON, CSV and TSV have every field, but the body only with --body.
+
+    --count-by error groups by fault and by the last line of stderr, with # for each number and
+    id. --error selects one such group.
 
     Only a table on a terminal is cut short, and it says so; --limit or a pipe shows more.
     """
@@ -64,11 +78,43 @@ def list_messages(call: ListCall) -> None:
             streams.write_lines([str(min(total, call.limit or total))])
             if form not in ("table", "json", "jsonl"):
                 streams.say(f"--count prints one number, so --format {form} is ignored")
+        elif call.count_by == "error":
+            _write_errors(call, store, queues, form)
         elif call.count_by:
             _write_counts(call, store, queues, form)
         else:
-            rows = _rows(call, store, queues, form)
-            write_list(message_listing(with_body=call.body), rows, form, whole=bool(call.limit))
+            _write_messages(call, store, queues, form)
+
+
+def _write_messages(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:
+    is_left_out = False
+
+    def rows() -> Iterator[Row]:
+        nonlocal is_left_out
+        for row in _rows(call, store, queues, form):
+            is_left_out |= row.get("_is_left_out", False)
+            yield row
+
+    was_cut = write_list(message_listing(with_body=call.body), rows(), form, whole=bool(call.limit))
+    if call.body and (was_cut or is_left_out):
+        streams.say(
+            f"some bodies are cut; {command_prefix(call)} inspect ID --raw prints one whole, "
+            "and --json all"
+        )
+
+
+def _write_errors(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:
+    counts = islice(store.count_errors({"queue": queues, **call.conditions()}), call.limit)
+    rows = (
+        {
+            "error": each.error,
+            "fault": each.fault,
+            "count": each.messages,
+            "example_id": each.example_id,
+        }
+        for each in counts
+    )
+    write_list(_ERRORS, rows, form, whole=bool(call.limit))
 
 
 def _write_counts(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from reliq_cli.arguments.declarations import (
     command,
@@ -13,18 +14,26 @@ from reliq_cli.arguments.options import (
     ListOptions,
 )
 from reliq_cli.commands.opening import await_store, open_admin
-from reliq_cli.output import spans, streams
+from reliq_cli.output import log_lines, spans, streams
 from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import Listing, Row, field, write_list
 from reliq_store.api.admin import parse_id
 from reliq_store.api.results import LogEntry
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import parse_since
-from reliq_store.model.text import check_name
+from reliq_store.model.states import Event
+from reliq_store.model.text import check_name, one_of
 
-_FIELDS = ("id", "seq", "at", "event", "queue", "state", "detail", "tx", "task", "actor")
+_FIELDS = (
+    *("id", "seq", "at", "event", "queue", "state", "detail", "tx", "task", "actor"),
+    *("note", "on_behalf_of", "from_queue"),
+)
 _LISTING = Listing([field(name) for name in _FIELDS], _FIELDS, "the log has no such entries")
-_STYLES = {"done": "green", "dead": "bold red", "failed": "red", "rolled-back": "red"}
+
+
+def _parse_events(text: str) -> list[str]:
+    known = sorted(name for names in get_args(Event) for name in get_args(names))
+    return list(map(one_of(*known), text.split(",")))
 
 
 class LogCall(ListOptions):
@@ -33,6 +42,7 @@ class LogCall(ListOptions):
     tx = option("--tx", "TX", "Only this transaction, or all of this session's.", check_name)
     task = option("--task", "ID", "Only this one-time task.", check_name)
     queue = repeated("--queue", "GLOB", "Only queues that match.", str, short="-q")
+    event = repeated("--event", "NAME", "Only this event, such as replay.", _parse_events)
     since = option("--since", "DUR|TIME", "Only from then on.", parse_since)
 
 
@@ -43,6 +53,7 @@ def log(call: LogCall) -> None:
     """Show every state change in order, with its time and who made it.
 
     A message's entries go when it is pruned. With --follow, JSON comes as one object a line.
+    A terminal gets a shorter form that fits it; a pipe gets every entry whole, on one line.
     """
     form = call.output_format()
     if call.follow and form == "markdown":
@@ -53,12 +64,15 @@ def log(call: LogCall) -> None:
             tx=call.tx,
             task=call.task,
             queue=call.queue or None,
+            event=[name for names in call.event for name in names] or None,
             since=call.since,
             follow=call.follow,
         )
         rows = _flushed(entries) if call.follow else map(record_document, entries)
-        if form == "table":
-            spans.write(map(_line, rows))
+        if form == "table" and sys.stdout.isatty():
+            spans.write(log_lines.fitted(rows, spans.width()))
+        elif form == "table":
+            spans.write(map(log_lines.whole, rows))
         elif form == "ids":
             streams.write_lines(str(row["id"]) for row in rows if row["id"])
         else:
@@ -69,20 +83,6 @@ def _flushed(entries: Iterable[LogEntry]) -> Iterator[Row]:
     for entry in entries:
         yield record_document(entry)
         sys.stdout.flush()  # The next may be long in coming.
-
-
-def _line(row: Row) -> spans.Line:
-    subjects = [row["id"] and str(row["id"]), row["queue"], row["task"], row["tx"]]
-    subject = " ".join(filter(None, subjects)) or "(store)"
-    detail = f"{row['detail']}  " if row["detail"] else ""
-    return [
-        (f"{row['at'][:23]}Z  ", "dim"),
-        (f"{row['event']:<9} ", "bold"),
-        (f"{subject:<14} ", ""),
-        (f"{row['state'] or '':<9} ", _STYLES.get(row["state"], "")),
-        (detail, ""),
-        (row["actor"], "dim"),
-    ]
 
 
 COMMANDS = (log,)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 from reliq_cli.arguments import policies
 from reliq_cli.arguments.declarations import (
@@ -12,6 +13,7 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import CMD
+from reliq_cli.arguments.versions import VersionOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.commands.storing import (
     DEFAULT_QUEUE,
@@ -28,6 +30,7 @@ from reliq_store.messages.drafts import make_envelope
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import check_name, to_json
 from reliq_store.model.times import parse_duration, parse_positive_duration
+from reliq_store.model.versions import bare, covers, describe, is_revision
 from reliq_store.policy.settings import flag_of
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
@@ -35,7 +38,6 @@ from reliq_store.tasks import lock as task_lock
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.lock import TaskRequest
 from reliq_store.tasks.task_rows import Run, Task
-from reliq_store.tasks.versions import covers, parse_version
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
 _FOR_A_WORKER = policies.setting_options(
@@ -50,10 +52,9 @@ def _parse_task_id(text: str) -> str:
     return text
 
 
-class OnceCall(StoringOptions):
+class OnceCall(VersionOptions, StoringOptions):
     task = argument("ID", "The task's name.", _parse_task_id)
     argv = CMD
-    version = option("--version", "V", "Numbers joined by dots.", parse_version, default="1")
     if_done = option(
         "--if-done", "COMMAND", "Run this shell command instead, if the task is done.", str
     )
@@ -75,6 +76,7 @@ class OnceCall(StoringOptions):
     "once",
     examples=[
         "reliq once add-index --version 1.2 -- ./add-index.sh",
+        'reliq once deploy --revision "$(git rev-parse HEAD)" -- ./deploy.sh',
         "reliq once backfill --async -- ./backfill.sh",
     ],
 )
@@ -86,14 +88,16 @@ def once(call: OnceCall) -> int:
     task for the next call.
 
     CMD gets the terminal, stdin, RELIQ_TASK, RELIQ_TASK_VERSION and, after the first success,
-    RELIQ_LAST_VERSION.
+    RELIQ_LAST_VERSION. With --revision those hold revisions, and the task is done only if its
+    last success had exactly this one.
     """
     if (tx := call.transaction()) is not None:
         raise InvalidInput(
             f"a task that has run can't be rolled back with {tx}", remedy="unset RELIQ_TX"
         )
+    version = call.wanted()
     if call.later or call.in_background:
-        return _register(call)
+        return _register(call, version)
     if for_a_worker := list(call.policy):
         raise InvalidInput(
             f"{flag_of(for_a_worker[0])} is for a worker", remedy="add --later or --async"
@@ -105,10 +109,10 @@ def once(call: OnceCall) -> int:
     }
     warn_of_unused(for_storing, "without --later or --async")
     with open_store(call, create=True) as database:
-        return _run_here(call, database)
+        return _run_here(call, database, version)
 
 
-def _run_here(call: OnceCall, database: Database) -> int:
+def _run_here(call: OnceCall, database: Database, version: str) -> int:
     def on_wait(holder: Run) -> None:
         _refuse_to_wait_for_caller(database, call.task)
         say(f"task {call.task} is running under {holder.actor}; waiting for it")
@@ -117,7 +121,9 @@ def _run_here(call: OnceCall, database: Database) -> int:
         of_command(stored_command(call, call.argv)) if call.env or call.env_file is not None else {}
     )
     lease = Lease(call.lease)
-    request = TaskRequest(call.task, call.version, to_json(call.argv), call.lease)
+    request = TaskRequest(
+        call.task, version, to_json(call.argv), call.lease, _own_message(call, database)
+    )
     lock_state = task_lock.acquire(database, request, call.wait, on_wait)
     lease.tokens = [lock_state.token or 0]
     lease.granted(lock_state.taken_at)
@@ -127,6 +133,18 @@ def _run_here(call: OnceCall, database: Database) -> int:
 
     env |= _task_variables(call, database, lock_state.task)
     return run_task(database, lease, lock_state, call.argv, env, call.timeout)
+
+
+def _own_message(call: OnceCall, database: Database) -> int | None:
+    """The id of the message that registered this task, if a worker is running it as this call."""
+    uid = os.environ.get("RELIQ_UID", "")
+    if not (found := re.fullmatch(r"[0-9a-f]+-([0-9]{1,18})", uid)):
+        return None
+    for message in database.read(Snapshot.messages, "id = ?", (int(found[1]),)):
+        stored = message.stored_command()
+        if message.uid == uid and stored and stored.task and stored.task[0] == call.task:
+            return message.id
+    return None
 
 
 def _refuse_to_wait_for_caller(database: Database, task_id: str) -> None:
@@ -140,17 +158,17 @@ def _refuse_to_wait_for_caller(database: Database, task_id: str) -> None:
 
 def _task_variables(call: OnceCall, database: Database, task: Task) -> dict[str, str]:
     os.environ.pop("RELIQ_LAST_VERSION", None)  # An enclosing task's.
-    last = {"RELIQ_LAST_VERSION": task.version} if task.version else {}
-    own = {"RELIQ_TASK": task.id, "RELIQ_TASK_VERSION": call.version}
+    last = {"RELIQ_LAST_VERSION": bare(task.version)} if task.version else {}
+    own = {"RELIQ_TASK": task.id, "RELIQ_TASK_VERSION": bare(call.wanted())}
     return {"RELIQ_DB": database.location} | own | last
 
 
 def _skip(call: OnceCall, database: Database, task: Task) -> int:
     differs = task.command is not None and json.loads(task.command) != call.argv
-    warning = (
-        "; this command differs from the one that succeeded, so it may need a higher --version"
-    )
-    say(f"task {task.id} is already done, at version {task.version}{warning if differs else ''}")
+    done_at = str(task.version)
+    remedy = "another --revision" if is_revision(done_at) else "a higher --version"
+    warning = f"; this command differs from the one that succeeded, so it may need {remedy}"
+    say(f"task {task.id} is already done, at {describe(done_at)}{warning if differs else ''}")
     if call.if_done is None:
         return 0
     env = _task_variables(call, database, task)
@@ -160,21 +178,19 @@ def _skip(call: OnceCall, database: Database, task: Task) -> int:
     return become_shell(call.if_done, env)
 
 
-def _register(call: OnceCall) -> int:
+def _register(call: OnceCall, version: str) -> int:
     from reliq_store.tasks import admin as task_admin
 
     unused = {"--wait": call.wait is not None, "--lease": has_own_lease(call.lease)}
     warn_of_unused(unused, f"with {'--async' if call.in_background else '--later'}")
-    stored = stored_command(call, call.argv)._replace(task=(call.task, call.version))
+    stored = stored_command(call, call.argv)._replace(task=(call.task, version))
     options = call.policy | {"timeout": call.timeout}
     envelope = make_envelope(call.queue, options=options, command=stored, umask=current_umask())
     with open_store(call, create=True) as database:
         warn_about_options(database, call.queue, call.policy)
         at_once = call.in_background
-        task = database.write(
-            task_admin.register, call.task, call.version, envelope, due_now=at_once
-        )
-        if covers(task.version, call.version):
+        task = database.write(task_admin.register, call.task, version, envelope, due_now=at_once)
+        if covers(task.version, version):
             return _skip(call, database, task)
         registered = database.read(Snapshot.message, task.message_id or 0).stored_command()
         if registered and registered.argv != call.argv:

@@ -4,7 +4,7 @@ from reliq_cli.arguments.declarations import (
     command,
     switch,
 )
-from reliq_cli.arguments.options import DRY_RUN, JSON
+from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE
 from reliq_cli.arguments.selectors import (
     ALL,
     IDS,
@@ -22,6 +22,7 @@ from reliq_store.model.text import plural
 class PruneCall(Selectors):
     ids = IDS
     all = ALL
+    note = NOTE
     dry_run = DRY_RUN
     vacuum = switch("--vacuum", "Then shrink the store's file. Writers wait meanwhile.")
     json = JSON
@@ -80,7 +81,12 @@ def _prune(call: PruneCall, store: AdminStore) -> PruneResult:
         if bar.is_wanted:
             bar.total = store.count_prunable(call.ids, call.selection())
         return store.prune(
-            *call.ids, all=call.all, dry_run=call.dry_run, on_batch=show, **call.selection()
+            *call.ids,
+            all=call.all,
+            dry_run=call.dry_run,
+            note=call.note,
+            on_batch=show,
+            **call.selection(),
         )
 
 

@@ -6,9 +6,11 @@ from reliq_cli.arguments.declarations import (
     command,
     option,
     repeated,
+    switch,
 )
 from reliq_cli.arguments.options import (
     JSON,
+    NOTE,
     QUEUE,
     ListOptions,
     TxOption,
@@ -22,7 +24,7 @@ from reliq_cli.output import streams
 from reliq_cli.output.policy_report import QUEUES, queue_row, write_policy
 from reliq_cli.output.tables import write_list
 from reliq_store.api.admin import SettingsChange
-from reliq_store.model.text import quoted
+from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import parse_positive_duration
 
 
@@ -88,6 +90,7 @@ def list_queues(call: ListOptions) -> None:
 class QueuePauseCall(TxOption):
     queue = QUEUE
     duration = option("--for", "DUR", "Resume by itself after this long.", parse_positive_duration)
+    note = NOTE
 
 
 @command("queue pause", examples=["reliq queue pause mail", "reliq queue pause mail --for 30m"])
@@ -99,7 +102,7 @@ def pause(call: QueuePauseCall) -> None:
     say_if_in_transaction(call, "queue pause")
     with open_admin(call, create=True) as store:
         is_new = not store.has_queue(call.queue)
-        store.pause(call.queue, call.duration)
+        store.pause(call.queue, call.duration, note=call.note)
     if is_new:
         streams.say(f"there was no queue {quoted(call.queue)}; it now exists, and is paused")
 
@@ -116,4 +119,25 @@ def resume(call: QueueResumeCall) -> None:
         store.resume(call.queue)
 
 
-COMMANDS = (set_queue, show_queue, list_queues, pause, resume)
+class QueueRemoveCall(TxOption):
+    queue = QUEUE
+    force = switch("--force", "Also delete its messages, and stop those that are running.")
+    note = NOTE
+
+
+@command("queue rm", examples=["reliq queue rm mial", "reliq queue rm parked --force"])
+def remove(call: QueueRemoveCall) -> None:
+    """Delete a queue and its settings.
+
+    Exit 3 if there is no such queue, and 4 if it has messages, even finished ones, without
+    --force. A queue that a running retry or map, an open transaction or a schedule is using
+    always exits 4.
+    """
+    say_if_in_transaction(call, "queue rm")
+    with open_admin(call) as store:
+        deleted = store.remove_queue(call.queue, force=call.force, note=call.note)
+    if deleted:
+        streams.say(f"deleted {plural(deleted, 'message')} with the queue {quoted(call.queue)}")
+
+
+COMMANDS = (set_queue, show_queue, list_queues, pause, resume, remove)

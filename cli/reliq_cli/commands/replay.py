@@ -1,5 +1,7 @@
 """`replay`."""
 
+from functools import partial
+
 from reliq_cli.arguments.declarations import (
     command,
     option,
@@ -8,6 +10,7 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import (
     DRY_RUN,
     JSON,
+    NOTE,
     TxOption,
     parse_count,
 )
@@ -17,12 +20,17 @@ from reliq_cli.arguments.selectors import (
     Selectors,
 )
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
-from reliq_cli.output.changes import write_batches
+from reliq_cli.output import streams
+from reliq_cli.output.changes import difference, say_if_new_queue, write_batches
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import check_queue
+from reliq_store.model.text import check_queue, parse_integer
 
 _FAILED = 1
 _CONFLICT = 4
+
+
+def _parse_jobs(text: str) -> int:
+    return parse_integer(text, 1, 4096)
 
 
 class ReplayCall(TxOption, Selectors):
@@ -32,6 +40,11 @@ class ReplayCall(TxOption, Selectors):
     to = option("--to", "QUEUE", "Move them to this queue.", check_queue)
     limit = option("--limit", "N", "At most this many.", parse_count)
     run = switch("--run", "Also work them now; exit 1 unless all succeed.")
+    jobs = option("--jobs", "N", "With --run: how many at a time.", _parse_jobs, short="-j")
+    transform = option(
+        "--transform", "COMMAND", "A shell command that reads each body, and prints a new one.", str
+    )
+    note = NOTE
     dry_run = DRY_RUN
     json = JSON
 
@@ -41,7 +54,8 @@ class ReplayCall(TxOption, Selectors):
     examples=[
         "reliq replay 17 --run",
         "reliq replay -q mail --fault 'http:5*' --since 2h --dry-run",
-        "reliq replay --all",
+        "reliq replay -q mail --transform 'sed s/@old/@new/' --note 'new domain'",
+        "reliq replay --all --run -j 4",
     ],
 )
 def replay(call: ReplayCall) -> int:
@@ -51,6 +65,9 @@ def replay(call: ReplayCall) -> int:
     handler. One that is scheduled, or waits for an ack, becomes due now. Selectors without
     --state, and --all, mean the dead ones.
 
+    With --transform a message keeps its uid, and inspect shows its old body. One for which the
+    command fails is skipped. --dry-run runs the command too, and shows each difference.
+
     It prints the ids. If it must skip any, it names them, replays the rest, and exits 4.
     --json prints one object instead, with ids, skipped and dry_run.
     """
@@ -59,8 +76,13 @@ def replay(call: ReplayCall) -> int:
         raise InvalidInput(
             "--dry-run changes nothing, so it can't --run", remedy="drop one of them"
         )
+    if call.jobs and not call.run:
+        raise InvalidInput("--jobs is for --run", remedy="add that, or drop --jobs")
+    if call.transform is not None and not call.transform.strip():
+        raise InvalidInput("--transform is empty, and would empty every body")
     say_if_in_transaction(call, "replay")
     with open_admin(call) as store:
+        known = store.queue_names() if call.to else []
         batches = store.replay_many(
             call.ids,
             call.selection(),
@@ -68,14 +90,38 @@ def replay(call: ReplayCall) -> int:
             to=call.to,
             limit=call.limit,
             dry_run=call.dry_run,
+            note=call.note,
+            transform=partial(_transform, call) if call.transform else None,
         )
-        ids, skipped = write_batches(batches, "replayed", dry_run=call.dry_run, as_json=call.json)
+        ids, skipped = write_batches(
+            batches,
+            "replayed",
+            dry_run=call.dry_run,
+            as_json=call.json,
+            with_bar=not call.transform,
+        )
+        if call.to and ids:
+            say_if_new_queue(call.to, known, dry_run=call.dry_run)
         if call.run and ids:
             from reliq_cli.worker.inline import run_inline
+            from reliq_cli.worker.loop import Plan
 
-            if not run_inline(store.database, ids):
+            if not run_inline(store.database, ids, Plan(slots=call.jobs or 1)):
                 return _FAILED
     return _CONFLICT if skipped else 0
+
+
+def _transform(call: ReplayCall, message_id: int, body: bytes) -> bytes | str:
+    from reliq_cli.process.transform import run_transform
+
+    new = run_transform(str(call.transform), body)
+    if call.dry_run and isinstance(new, bytes):
+        lines = difference(message_id, body, new)
+        if call.json:
+            streams.log_line("\n".join(lines))
+        else:
+            streams.write_lines(lines)
+    return new
 
 
 COMMANDS = (replay,)

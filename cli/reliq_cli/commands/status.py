@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from reliq_cli.arguments.declarations import (
@@ -37,7 +37,7 @@ class StatusCall(Call):
     format = option(
         "--format", "FORMAT", "How to print it.", str, choices=("table", "json", "prometheus")
     )
-    watch = switch("--watch", "Keep it up to date, with throughput and running messages.")
+    watch = switch("--watch", "Keep it up to date, with throughput and running messages. q quits.")
     interval = option("--interval", "DUR", "Between updates. Default: 1s.", parse_positive_duration)
     check = switch("--check", "Exit 1 if the store or a -q is missing, or past a limit.")
     max_dead = option(
@@ -115,12 +115,15 @@ def _write(call: StatusCall, seen: Status, form: str) -> None:
 
 
 def _watch(call: StatusCall, store: AdminStore, form: str) -> None:
+    from reliq_cli.input import keys
+
     interval = call.interval or 1.0
 
-    def readings() -> Iterator[Status]:
+    def readings(pause: Callable[[float], bool]) -> Iterator[Status]:
         while True:
             yield store.outlast(lambda: store.status(call.queue or None))
-            time.sleep(interval - time.time() % interval)
+            if not pause(interval - time.time() % interval):
+                return
 
     if form == "table" and sys.stdout.isatty():
         from reliq_cli.output import status_watch
@@ -131,9 +134,10 @@ def _watch(call: StatusCall, store: AdminStore, form: str) -> None:
             names = [queue.name for queue in seen.queues]
             return seen, store.outlast(lambda: store.activity(activity, names))
 
-        status_watch.show(map(frame, readings()), interval)
+        with keys.until_quit() as pause:
+            status_watch.show(map(frame, readings(pause)), interval)
         return
-    for seen in readings():
+    for seen in readings(keys.sleep):
         _write(call, seen, form)
         if form != "json":
             streams.write_lines([""])

@@ -1,15 +1,21 @@
 """`task`."""
 
-from reliq_cli.arguments.declarations import Call, argument, command, option
-from reliq_cli.arguments.options import JSON, ListOptions, TxOption
+from reliq_cli.arguments.declarations import Call, argument, command, optional, repeated
+from reliq_cli.arguments.options import JSON, NOTE, ListOptions, TxOption
+from reliq_cli.arguments.versions import VersionOptions
 from reliq_cli.commands.opening import command_prefix, open_admin, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.tables import write_list
 from reliq_cli.output.task_report import TASKS, task_document, task_row, write_task
-from reliq_store.api.admin import parse_version
+from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name
 
-_TASK = argument("ID", "The task's id.", lambda text: check_name(text, "task id"))
+
+def _parse_id(text: str) -> str:
+    return check_name(text, "task id")
+
+
+_TASK = argument("ID", "The task's id.", _parse_id)
 
 
 @command("task list", examples=["reliq task list"])
@@ -44,9 +50,9 @@ def show(call: TaskShowCall) -> None:
         write_task(report, now, command_prefix(call))
 
 
-class TaskMarkCall(TxOption):
+class TaskMarkCall(TxOption, VersionOptions):
     id = _TASK
-    version = option("--version", "V", "The version that is done.", parse_version, default="1")
+    note = NOTE
 
 
 @command("task mark", examples=["reliq task mark add-index --version 1.2"])
@@ -55,24 +61,37 @@ def mark(call: TaskMarkCall) -> None:
 
     Exit 4 if it is running, or is already done at a higher version.
     """
+    version = call.wanted()
     say_if_in_transaction(call, "task mark")
     with open_admin(call, create=True) as store:
-        store.mark_task(call.id, call.version)
+        store.mark_task(call.id, version, call.note)
 
 
 class TaskResetCall(TxOption):
-    id = _TASK
+    id = optional("ID", "The task's id.", _parse_id)
+    match = repeated("--match", "GLOB", "In place of ID: every task that matches.", str)
+    note = NOTE
 
 
-@command("task reset", examples=["reliq task reset add-index"])
+@command(
+    "task reset", examples=["reliq task reset add-index", "reliq task reset --match 'staging/*'"]
+)
 def reset(call: TaskResetCall) -> None:
     """Forget a task's success, so that it runs again.
 
-    Its history stays. Exit 4 if it is running.
+    Its history stays. Exit 4 if it is running. --match prints the ids that it resets, and resets
+    none if one is running.
     """
+    if (call.id is None) == (not call.match):
+        raise InvalidInput("give either a task's id or --match, as in: reliq task reset add-index")
     say_if_in_transaction(call, "task reset")
     with open_admin(call) as store:
-        store.reset_task(call.id)
+        if call.id is not None:
+            store.reset_task(call.id, call.note)
+        elif ids := store.reset_tasks(call.match, call.note):
+            streams.write_ids(ids)
+        else:
+            streams.say("no task that matches has a success to forget")
 
 
 COMMANDS = (list_tasks, show, mark, reset)

@@ -1,8 +1,12 @@
 """`wait`."""
 
+import time
+from fnmatch import fnmatchcase
+
 from reliq_cli.arguments.declarations import (
     command,
     option,
+    switch,
 )
 from reliq_cli.arguments.options import JSON
 from reliq_cli.arguments.selectors import (
@@ -10,20 +14,26 @@ from reliq_cli.arguments.selectors import (
     Selectors,
 )
 from reliq_cli.commands.opening import command_prefix, open_admin_within
+from reliq_cli.output.changes import close_match
 from reliq_cli.output.progress import Progress
-from reliq_cli.output.streams import complain, json_text, write_ids
+from reliq_cli.output.streams import complain, json_text, say, write_ids
+from reliq_store.api.admin import AdminStore
 from reliq_store.api.results import WaitResult
 from reliq_store.model.errors import Unavailable
-from reliq_store.model.states import FINISHED
-from reliq_store.model.text import plural
+from reliq_store.model.selectors import Selection
+from reliq_store.model.states import DEAD, FINISHED
+from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import format_duration, parse_duration
 
+_FAILED = 1
+_NOTHING_THERE = 3
 _NAMED_FAILURES = 10
 
 
 class WaitCall(Selectors):
     ids = IDS
     timeout = option("--timeout", "DUR", "Give up after this long, and exit 75.", parse_duration)
+    strict = switch("--strict", "Exit 3 if nothing matches, and 1 if older dead messages remain.")
     json = JSON
 
 
@@ -41,11 +51,13 @@ def wait(call: WaitCall) -> int:
     It outlasts an outage of the store, until its own timeout.
 
     It waits for the messages that match when it starts, which with no ids or selector is all of
-    them. That includes those that died long ago; --since leaves them out.
+    them. That includes those that died long ago; --since leaves them out. It says so if a
+    selector matches nothing, or if it leaves out dead messages; --strict makes each a failure.
 
     --json prints ok, the number of messages, those that failed, and the ids of the unfinished.
     """
     latest = None
+    started = time.monotonic()
 
     def show(result: WaitResult) -> None:
         nonlocal latest
@@ -56,8 +68,10 @@ def wait(call: WaitCall) -> int:
     try:
         with store, Progress("finished") as progress:
             result = store.wait(*call.ids, timeout=left, on_progress=show, **call.selection())
+            unmatched = _unmatched(call, store, result)
+            left_out = _dead_left_out(call, store, result, time.monotonic() - started)
     except Unavailable as error:
-        if latest is None:
+        if latest is None or not latest.unfinished:
             raise
         _report(call, latest)
         raise Unavailable(
@@ -66,7 +80,41 @@ def wait(call: WaitCall) -> int:
             remedy=f"see {command_prefix(call)} inspect {latest.unfinished[0]}",
         ) from error
     _report(call, result)
-    return 0 if result.ok else 1
+    remark = complain if call.strict else say
+    for text in unmatched:
+        remark(text)
+    if left_out:
+        remark(
+            f"{plural(left_out, 'dead message')} from before {'is' if left_out == 1 else 'are'} "
+            f"outside the selection; see {command_prefix(call)} status"
+        )
+    if not result.ok:
+        return _FAILED
+    if call.strict and unmatched:
+        return _NOTHING_THERE
+    return _FAILED if call.strict and left_out else 0
+
+
+def _unmatched(call: WaitCall, store: AdminStore, result: WaitResult) -> list[str]:
+    known = store.queue_names() if call.queue else []
+    remarks = [
+        "; ".join(filter(None, (f"no queue matches {quoted(glob)}", close_match(glob, known))))
+        for glob in call.queue
+        if not any(name == glob or fnmatchcase(name, glob) for name in known)
+    ]
+    if not remarks and not result.messages and (call.has_selector() or call.strict):
+        return ["no message matches, so there was nothing to wait for"]
+    return remarks
+
+
+def _dead_left_out(call: WaitCall, store: AdminStore, result: WaitResult, waited: float) -> int:
+    """Those that were dead when it began, and that only its times or states keep out."""
+    if call.ids or not (call.state or call.since is not None or call.older_than is not None):
+        return 0
+    earlier = call.selection() | Selection(state=DEAD, since=None, older_than=waited)
+    dead = store.count_by("state", earlier).total()
+    reported = store.count_by("state", earlier, list(result.failed)).total() if result.failed else 0
+    return dead - reported
 
 
 def _report(call: WaitCall, result: WaitResult) -> None:

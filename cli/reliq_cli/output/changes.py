@@ -1,14 +1,17 @@
 """What a command that changes or copies many messages says that it did."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from reliq_cli.output.progress import Progress
+from reliq_cli.output.safety import one_line
 from reliq_cli.output.streams import complain, json_text, say, write_ids, write_json
 from reliq_store.model.rows import Batch
-from reliq_store.model.text import plural
+from reliq_store.model.text import plural, quoted
 
 
-def write_batches(batches: Iterable[Batch], done: str, *, dry_run: bool, as_json: bool) -> Batch:
+def write_batches(
+    batches: Iterable[Batch], done: str, *, dry_run: bool, as_json: bool, with_bar: bool = True
+) -> Batch:
     """Prints each batch's ids once it is committed, or JSON at the end. Returns their sum."""
     total = Batch([], [])
     with Progress("checked" if dry_run else done) as progress:
@@ -20,7 +23,8 @@ def write_batches(batches: Iterable[Batch], done: str, *, dry_run: bool, as_json
                 complain(f"message {message_id} was not {done}: {reason}")
             total.changed.extend(batch.changed)
             total.skipped.extend(batch.skipped)
-            progress.advance(len(batch.changed))
+            if with_bar:
+                progress.advance(len(batch.changed))
     if as_json:
         skipped = [{"id": message_id, "reason": reason} for message_id, reason in total.skipped]
         write_ids([json_text({"ids": total.changed, "skipped": skipped, "dry_run": dry_run})])
@@ -29,6 +33,28 @@ def write_batches(batches: Iterable[Batch], done: str, *, dry_run: bool, as_json
     elif not total.changed and not total.skipped:
         say(f"there was no message to be {done}")
     return total
+
+
+def close_match(name: str, known: Sequence[str]) -> str | None:
+    from difflib import get_close_matches
+
+    return next((f"did you mean {quoted(n)}?" for n in get_close_matches(name, known, 1)), None)
+
+
+def say_if_new_queue(name: str, known: Sequence[str], *, dry_run: bool) -> None:
+    if name not in known:
+        created = f"{'this would create' if dry_run else 'created'} the queue {quoted(name)}"
+        say("; ".join(filter(None, (created, close_match(name, known)))))
+
+
+def difference(message_id: int, old: bytes, new: bytes) -> Iterator[str]:
+    """Between two bodies, as a unified diff."""
+    from difflib import unified_diff
+
+    # Control characters are shown as escapes, and a final newline as an empty line.
+    before, after = (body.decode(errors="surrogateescape").split("\n") for body in (old, new))
+    names = (f"message {message_id}", f"message {message_id}, transformed")
+    return map(one_line, unified_diff(before, after, *names, lineterm=""))
 
 
 def write_transfer(sentence: str, count: int, file: str, *, as_json: bool) -> None:

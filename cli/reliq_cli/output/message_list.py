@@ -43,4 +43,5 @@ def table_row(message: Message, now: int, *, whole: bool) -> dict[str, Any]:
         "age": roughly((now - parse_time(message.finished_at or message.created_at)) // SECOND),
         "due": relative(parse_time(due_at), now) if due_at else None,
         "content": content,
+        "_is_left_out": message.command is None and len(message.body) < message.size,
     }

@@ -5,7 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 from reliq_cli.output import reports, safety
-from reliq_cli.output.documents import attempt_document, message_document, write_with_list
+from reliq_cli.output.documents import (
+    attempt_document,
+    body_fields,
+    message_document,
+    write_with_list,
+)
 from reliq_cli.output.policy_report import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
 from reliq_store.api.admin import Inspection
@@ -13,7 +18,8 @@ from reliq_store.api.results import Attempt
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import plural
-from reliq_store.model.times import parse_time
+from reliq_store.model.times import format_time, parse_time
+from reliq_store.model.versions import describe
 from reliq_store.policy.handlers import OWN_COMMAND
 
 _BODY_LINES = 10
@@ -25,6 +31,10 @@ _EARLIER_OUTPUT_LINES = 5
 def write_inspection_json(found: Inspection, history: Iterable[Attempt]) -> None:
     head = message_document(found.message, found.body)
     head |= {"policy": found.policy.describe(), "why": found.why}
+    head["old_bodies"] = [
+        old._asdict() | {"replaced_at": format_time(old.replaced_at)} | body_fields(old.body)
+        for old in found.old_bodies
+    ]
     write_with_list(head, "history", map(attempt_document, history))
 
 
@@ -41,6 +51,7 @@ def write_inspection(found: Inspection, history: Iterable[Attempt], reliq: str) 
         _facts(found),
         _command(message.stored_command()),
         _body(found, reliq),
+        _old_bodies(found),
         ["Policy", *fields(policy_summary(found.policy))],
     )
     for attempt, following in pairwise(chain(history, [None])):
@@ -77,7 +88,7 @@ def _command(command: StoredCommand | None) -> Iterator[str]:
             ("folder", command.folder),
             ("env", ", ".join(sorted(command.env)) or None),  # The values may be secrets.
             ("env file", command.env_file),
-            ("task", command.task and " version ".join(command.task)),
+            ("task", command.task and f"{command.task[0]} {describe(command.task[1])}"),
         ]
     )
 
@@ -87,10 +98,21 @@ def _body(found: Inspection, reliq: str) -> Iterator[str]:
     if is_stdin and not body:
         return
     yield f"{'Stdin' if is_stdin else 'Body'}: {reports.size(len(body))}"
+    yield from _start_of(body, f"{reliq} inspect {found.message.id} --raw prints it all")
+
+
+def _old_bodies(found: Inspection) -> Iterator[str]:
+    for old in found.old_bodies:
+        yield f"Old body, after {plural(old.attempts, 'attempt')}: {reports.size(len(old.body))}"
+        yield from fields([("replaced", moment(old.replaced_at, found.now)), ("by", old.actor)])
+        yield from _start_of(old.body, "--json has it all")
+
+
+def _start_of(body: bytes, remedy: str) -> Iterator[str]:
     lines = quotation(body[:_BODY_BYTES])
     yield from lines[:_BODY_LINES]
     if len(lines) > _BODY_LINES or len(body) > _BODY_BYTES:
-        yield remark(f"there is more; {reliq} inspect {found.message.id} --raw prints it all")
+        yield remark(f"there is more; {remedy}")
 
 
 def _attempt(attempt: Attempt, following: Attempt | None, now: int) -> Iterator[str]:

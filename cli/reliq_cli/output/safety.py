@@ -43,6 +43,11 @@ def padded(text: str, width: int) -> str:
     return cells.set_cell_size(text, width)
 
 
+def fit(text: str, width: int) -> str:
+    text = one_line(text)
+    return text if cell_len(text) <= width else padded(text, max(width - 1, 0)) + "…"
+
+
 def spreadsheet_cell(text: str) -> str:
     text = text if text.isprintable() else re.sub(f"[\t{_ACTIVE}]", _visible, text)
     return "'" + text if text.lstrip()[:1] in ("=", "+", "-", "@") else text

@@ -1,6 +1,7 @@
 """The status, for programs: as JSON, and in Prometheus's text format."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import is_dataclass
 from typing import Any
 
 from reliq_cli.output.documents import record_document
@@ -17,10 +18,15 @@ _QUEUE_GAUGES: dict[str, tuple[str, Callable[[QueueStatus], float]]] = {
 
 
 def document(status: Status) -> dict[str, Any]:
-    return {
-        key: [record_document(item) for item in value] if isinstance(value, list) else value
-        for key, value in record_document(status).items()
-    }
+    def nested(record: object) -> Any:
+        if not is_dataclass(record):
+            return record
+        return {
+            key: list(map(nested, value)) if isinstance(value, list) else value
+            for key, value in record_document(record).items()
+        }
+
+    return dict(nested(status))
 
 
 def metrics(status: Status) -> Iterator[str]:

@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from reliq_cli.output.safety import cell_len, one_line, padded
+from reliq_cli.output.safety import cell_len, fit, one_line, padded
 from reliq_cli.output.spans import Line
-from reliq_store.api.status import FaultStatus, QueueStatus, Status
+from reliq_store.api.status import ErrorStatus, FaultStatus, QueueStatus, Status
 from reliq_store.model.findings import restarter
 from reliq_store.model.states import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
 from reliq_store.model.text import plural
@@ -27,7 +27,7 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
     for fault in status.faults:
         yield []
         yield from describe_fault(fault, status.at, width)
-        yield from _fault_advice(fault, reliq)
+        yield from _fault_advice(fault, reliq, width)
     listed = sum(fault.messages for fault in status.faults if fault.state == DEAD)
     if unlisted := status.totals[DEAD] - listed:
         yield []
@@ -42,11 +42,6 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
 
 def _relative(moment: datetime, now: datetime) -> str:
     return relative(parse_time(moment), parse_time(now))
-
-
-def fit(text: str, width: int) -> str:
-    text = one_line(text)
-    return text if cell_len(text) <= width else padded(text, max(width - 1, 0)) + "…"
 
 
 def queue_table(status: Status, width: int) -> Iterator[Line]:
@@ -124,8 +119,28 @@ def describe_fault(fault: FaultStatus, now: datetime, width: int) -> Iterator[Li
     began = f"{fault.first_at.astimezone():%Y-%m-%d %H:%M %Z}"
     since = f"{began} ({_relative(fault.first_at, now)}); latest {_relative(fault.last_at, now)}"
     yield _detail("since", since)
-    if fault.stderr:
+    if _has_several_errors(fault):
+        if fault.examined < fault.messages:
+            yield _detail("errors", f"among the latest {fault.examined:,}")
+    elif fault.stderr:
         yield _detail("stderr", fit(fault.stderr, width - 10))
+
+
+def _has_several_errors(fault: FaultStatus) -> bool:
+    """Or may have, as only some of its messages were examined."""
+    return bool(fault.errors) and fault.errors[0].messages < fault.messages
+
+
+def describe_error(error: ErrorStatus, width: int) -> Line:
+    count = f"  {error.messages:<7,} "
+    return [(count, "red"), (fit(error.error or "(nothing on stderr)", width - len(count)), "")]
+
+
+def fault_summary(fault: FaultStatus, now: datetime, width: int) -> Iterator[Line]:
+    """Without advice."""
+    yield from describe_fault(fault, now, width)
+    if _has_several_errors(fault):
+        yield from (describe_error(error, width) for error in fault.errors)
 
 
 def _detail(label: str, text: str, style: str = "") -> Line:
@@ -136,15 +151,34 @@ def _advice(label: str, command: str) -> Line:
     return _detail(label, command, "cyan")
 
 
-def _fault_advice(fault: FaultStatus, reliq: str) -> Iterator[Line]:
-    yield _advice("look", f"{reliq} inspect {fault.example_id}")
-    if fault.state == DEAD:
-        # Selectors take globs, and these must match the one queue and fault alone.
-        queue, name = (shlex.quote(glob.escape(text)) for text in (fault.queue, fault.fault))
-        if fault.at_most_once:
-            yield _detail("note", "at-most-once: it may have run, and --force runs it again")
-        force = " --force" if fault.at_most_once else ""
-        yield _advice("retry", f"{reliq} replay -q {queue} --fault {name}{force}")
+def _fault_advice(fault: FaultStatus, reliq: str, width: int) -> Iterator[Line]:
+    # Selectors take globs, and these must match the one queue and fault alone.
+    queue, name = (shlex.quote(glob.escape(text)) for text in (fault.queue, fault.fault))
+    selectors = f"-q {queue} --fault {name}"
+    if fault.at_most_once and fault.caller != "map":
+        yield _detail("note", "at-most-once: it may have run, and --force runs it again")
+    if not _has_several_errors(fault):
+        yield from _look_and_retry(fault, fault, selectors, reliq)
+        return
+    for error in fault.errors:
+        yield describe_error(error, width)
+        just_this = f"{selectors} --error {shlex.quote(error.error)}"
+        for line in _look_and_retry(fault, error, just_this, reliq):
+            yield [("  ", ""), *line]
+    if sum(error.messages for error in fault.errors) < fault.messages:
+        yield _advice("all", f"{reliq} list {selectors} --state dead --count-by error")
+
+
+def _look_and_retry(
+    fault: FaultStatus, group: FaultStatus | ErrorStatus, selectors: str, reliq: str
+) -> Iterator[Line]:
+    yield _advice("look", f"{reliq} inspect {group.example_id}")
+    if group.caller == "map":
+        yield _detail("retry", "call the same reliq map again")
+    elif fault.state == DEAD:
+        # A selector passes over what `retry` kept.
+        which = group.example_id if group.caller else selectors
+        yield _advice("retry", f"{reliq} replay {which}{' --force' if fault.at_most_once else ''}")
 
 
 def _is_stalled(queue: QueueStatus) -> bool:

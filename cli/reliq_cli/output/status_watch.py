@@ -8,6 +8,7 @@ from rich.console import Group
 from rich.live import Live
 
 from reliq_cli.output import spans, status_screen, terminal
+from reliq_cli.output.safety import fit
 from reliq_store.api.status import Status
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_duration
@@ -46,8 +47,8 @@ def _lines(frame: Frame, seconds_each: float, width: int) -> Iterator[spans.Line
     status, activity = frame
     activity = activity[-max(width - _BESIDE_SPARKLINE, 1) :]
     window = format_duration(len(activity) * seconds_each)
-    title = f"{status.at.astimezone():%H:%M:%S}  the last {window} of "
-    yield [(title, "dim"), (status_screen.fit(status.store, width - len(title)), "bold")]
+    title = f"{status.at.astimezone():%H:%M:%S}  q quits  the last {window} of "
+    yield [(title, "dim"), (fit(status.store, width - len(title)), "bold")]
     for index, (label, style) in enumerate((("done", "green"), ("failed", "red"))):
         counts = [span[index] for span in activity]
         recent = counts[-5:]
@@ -56,7 +57,7 @@ def _lines(frame: Frame, seconds_each: float, width: int) -> Iterator[spans.Line
     faults = [
         line
         for fault in status.faults[:_MOST_FAULTS]
-        for line in status_screen.describe_fault(fault, status.at, width)
+        for line in status_screen.fault_summary(fault, status.at, width)
     ]
     longest = replace(status, running=status.running[:_MOST_RUNNING])
     for section in (

@@ -39,8 +39,8 @@ def cell_text(value: object) -> str:
     return value if isinstance(value, str) else streams.json_text(value)
 
 
-def write_list(listing: Listing, rows: Iterable[Row], form: str, *, whole: bool = False) -> None:
-    """`whole` keeps a long table on a terminal from being cut short."""
+def write_list(listing: Listing, rows: Iterable[Row], form: str, *, whole: bool = False) -> bool:
+    """Returns whether a flexible cell was cut. With `whole`, a terminal gets every row."""
     if form == "ids":
         streams.write_lines(safety.one_line(cell_text(row[listing.fields[0]])) for row in rows)
     elif form == "jsonl":
@@ -50,11 +50,12 @@ def write_list(listing: Listing, rows: Iterable[Row], form: str, *, whole: bool 
     elif form in ("csv", "tsv"):
         streams.write_lines(_delimited(listing.fields, rows, form))
     elif form == "table" and sys.stdout.isatty():
-        _write_to_terminal(listing, iter(rows), whole)
+        return _write_to_terminal(listing, iter(rows), whole)
     elif form == "table":
         streams.write_lines(_aligned(listing.columns, rows))
     else:
         streams.write_lines(_markdown(listing.columns, rows))
+    return False
 
 
 def _json_lines(fields: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
@@ -112,19 +113,27 @@ def _markdown(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[str]:
         lines_to_skip = 2
 
 
-def _write_to_terminal(listing: Listing, rows: Iterator[Row], whole: bool) -> None:
+def _write_to_terminal(listing: Listing, rows: Iterator[Row], whole: bool) -> bool:
     from reliq_cli.output import terminal
 
-    shown = 0
+    shown, was_cut = 0, False
     while page := list(islice(rows, _ALIGNED_ROWS if whole else _TERMINAL_ROWS)):
         texts = [[cell_text(column.cell(row)) for column in listing.columns] for row in page]
         cells = [[safety.one_line(safety.shorten(t, _CELL_WIDTH)) for t in row] for row in texts]
         headings = [(safety.one_line(c.heading), c.flexible) for c in listing.columns]
         console = terminal.console()
-        console.print(terminal.table(headings, cells, console.width))
+        table = terminal.table(headings, cells, console.width)
+        console.print(table)
+        was_cut |= any(
+            len(text) > _CELL_WIDTH or safety.cell_len(safety.one_line(text)) > (drawn.width or 0)
+            for row in texts
+            for text, column, drawn in zip(row, listing.columns, table.columns, strict=True)
+            if column.flexible
+        )
         shown += len(page)
         if not whole and next(rows, None) is not None:
             streams.say(f"only the first {shown} are shown; narrow the list, or pipe it for all")
-            return
+            break
     if not shown:
         streams.say(listing.empty)
+    return was_cut

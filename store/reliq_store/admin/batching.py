@@ -1,4 +1,4 @@
-"""Replaying or cancelling a selection of any size, a bounded batch a commit."""
+"""Replaying, moving or cancelling a selection of any size, a bounded batch a commit."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,11 +11,13 @@ from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
+Operation = Callable[[UnitOfWork, list[MessageRow]], Batch]
+
 
 def in_batches(
     database: Database,
     selector: Selector,
-    operation: Callable[[UnitOfWork, list[MessageRow]], Batch],
+    operation: Operation,
     *,
     limit: int | None = None,
     dry_run: bool = False,

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from reliq_store.admin import batching
+from reliq_store.admin import batching, moving, queue_removal, transforming
 from reliq_store.admin.prune import prune_selector
+from reliq_store.admin.transforming import Transform
 from reliq_store.api.selecting import to_selector
 from reliq_store.api.store import Store
 from reliq_store.dispatch import acks
@@ -20,17 +21,17 @@ from reliq_store.model.selectors import Selection
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
 from reliq_store.queries import inspection, selection, transactions
 from reliq_store.queries.activity import Activity
+from reliq_store.queries.errors import ErrorCount
 from reliq_store.queries.inspection import Inspection
 from reliq_store.queries.selection import CountedField
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, noted
 from reliq_store.storage.waiter import Deadline
 from reliq_store.tasks import admin as task_admin
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.task_rows import MARKED, RESET
 from reliq_store.tasks.task_rows import Report as TaskReport
 from reliq_store.tasks.task_rows import Run as TaskRun
-from reliq_store.tasks.versions import parse_version
 from reliq_store.transactions.sessions import check_session_name
 from reliq_store.transactions.tx_rows import (
     Operation,
@@ -47,6 +48,7 @@ __all__ = [
     "Activity",
     "AdminStore",
     "CountedField",
+    "ErrorCount",
     "Inspection",
     "Operation",
     "QueueReport",
@@ -55,11 +57,11 @@ __all__ = [
     "TaskRun",
     "TransactionRow",
     "TransactionState",
+    "Transform",
     "check_prunable",
     "check_session_name",
     "parse_id",
     "parse_tx_id",
-    "parse_version",
 ]
 
 T = TypeVar("T")
@@ -105,8 +107,13 @@ class AdminStore(Store):
         """`reliq` is how a suggested command for this store begins."""
         return self._database.read(inspection.inspect, message_id, reliq)
 
-    def count_by(self, field: CountedField, selectors: Selection) -> Counter[str | None]:
-        return selection.count_by(self._database, to_selector((), selectors), field)
+    def count_by(
+        self, field: CountedField, selectors: Selection, ids: Sequence[int] = ()
+    ) -> Counter[str | None]:
+        return selection.count_by(self._database, to_selector(ids, selectors), field)
+
+    def count_errors(self, selectors: Selection) -> Iterator[ErrorCount]:
+        return selection.count_errors(self._database, to_selector((), selectors))
 
     def count_prunable(self, ids: Sequence[int], selectors: Selection) -> int:
         selector = prune_selector(to_selector(ids, selectors))
@@ -131,18 +138,42 @@ class AdminStore(Store):
         to: str | None,
         limit: int | None,
         dry_run: bool,
+        note: str | None = None,
+        transform: Transform | None = None,
     ) -> Iterator[Batch]:
         selector = batching.replay_selector(to_selector(ids, selectors))
-        operation = partial(replay, force=force, to=to)
+        operation = noted(partial(replay, force=force, to=to), note)
+        if transform is not None:
+            return transforming.replay_transformed(
+                self._database, selector, operation, transform, limit=limit, dry_run=dry_run
+            )
         return batching.in_batches(
             self._database, selector, operation, limit=limit, dry_run=dry_run
         )
 
     def cancel_many(
-        self, ids: Sequence[int], selectors: Selection, *, dry_run: bool
+        self, ids: Sequence[int], selectors: Selection, *, dry_run: bool, note: str | None = None
     ) -> Iterator[Batch]:
         selector = batching.cancel_selector(to_selector(ids, selectors))
-        return batching.in_batches(self._database, selector, acks.cancel, dry_run=dry_run)
+        return batching.in_batches(
+            self._database, selector, noted(acks.cancel, note), dry_run=dry_run
+        )
+
+    def move_many(
+        self,
+        ids: Sequence[int],
+        selectors: Selection,
+        *,
+        to: str,
+        limit: int | None = None,
+        dry_run: bool = False,
+        note: str | None = None,
+    ) -> Iterator[Batch]:
+        self._database.read(queues.refuse_if_callers, to)
+        operation = noted(partial(moving.move, to=to), note)
+        return batching.in_batches(
+            self._database, to_selector(ids, selectors), operation, limit=limit, dry_run=dry_run
+        )
 
     def vacuum(self) -> None:
         self._database.backend.vacuum()
@@ -157,6 +188,13 @@ class AdminStore(Store):
     def has_queue(self, name: str) -> bool:
         return self._database.read(Snapshot.find_queue, name) is not None
 
+    def queue_names(self) -> list[str]:
+        return [queue.name for queue in self._database.read(Snapshot.all_queues)]
+
+    def remove_queue(self, name: str, *, force: bool = False, note: str | None = None) -> int:
+        """Returns how many messages went with it."""
+        return queue_removal.remove_queue(self._database, name, force=force, note=note)
+
     def queue_report(self, name: str) -> QueueReport:
         return self._database.read(queues.report, name)
 
@@ -169,11 +207,14 @@ class AdminStore(Store):
     def task_reports(self) -> list[TaskReport]:
         return self._database.read(task_rows.report_all)
 
-    def mark_task(self, task: str, version: str) -> None:
-        self._database.write(task_admin.mark, task, version)
+    def mark_task(self, task: str, version: str, note: str | None = None) -> None:
+        self._database.write(noted(task_admin.mark, note), task, version)
 
-    def reset_task(self, task: str) -> None:
-        self._database.write(task_admin.reset, task)
+    def reset_task(self, task: str, note: str | None = None) -> None:
+        self._database.write(noted(task_admin.reset, note), task)
+
+    def reset_tasks(self, patterns: Sequence[str], note: str | None = None) -> list[str]:
+        return self._database.write(noted(task_admin.reset_matching, note), patterns)
 
     def transaction_report(self, reference: str) -> tuple[TransactionRow, list[Operation]]:
         return self._database.read(transactions.show, reference)

@@ -115,6 +115,9 @@ class LogEntry:
     tx: str | None
     task: str | None
     actor: str
+    note: str | None = None
+    on_behalf_of: str | None = None  # from RELIQ_ACTOR, or else SUDO_USER
+    from_queue: str | None = None  # if the message changed its queue
 
 
 def to_log_entry(entry: Entry) -> LogEntry:
@@ -129,6 +132,9 @@ def to_log_entry(entry: Entry) -> LogEntry:
         tx=None if entry.tx_id is None else f"tx-{entry.tx_id}",
         task=entry.task,
         actor=entry.actor,
+        note=entry.note,
+        on_behalf_of=entry.on_behalf_of,
+        from_queue=entry.from_queue,
     )
 
 

@@ -16,9 +16,10 @@ def to_selector(ids: Iterable[int], given: Selection) -> Selector:
     for name in sorted(given.keys() - Selection.__optional_keys__):
         known = ", ".join(sorted(Selection.__optional_keys__))
         raise InvalidInput(f"there is no selector {quoted(name)}", remedy=f"use {known}")
-    key, grep = given.get("key"), given.get("grep")
-    if not isinstance(grep, str | None):
-        raise InvalidInput("grep must be text")
+    for name in ("grep", "error", "body_grep"):
+        if not isinstance(given.get(name), str | None):
+            raise InvalidInput(f"{name} must be text")
+    key = given.get("key")
     return Selector(
         ids=tuple(map(to_id, ids)),
         queues=to_names(given.get("queue"), "queue"),
@@ -26,7 +27,9 @@ def to_selector(ids: Iterable[int], given: Selection) -> Selector:
         faults=to_names(given.get("fault"), "fault"),
         headers=_to_pairs(given.get("headers")),
         key=None if key is None else check_label(key, "key"),
-        grep=grep,
+        grep=given.get("grep"),
+        error=given.get("error"),
+        body_grep=given.get("body_grep"),
         since=to_moment(given.get("since")),
         older_than=to_moment(given.get("older_than")),
     )

@@ -1,6 +1,6 @@
 """What `Store.status` hands out. Fields are named as the keys of `reliq status --json` are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from reliq_store.api.results import optional_datetime
@@ -34,6 +34,16 @@ class QueueStatus:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ErrorStatus:
+    """The dead messages of one fault whose last line of stderr is alike."""
+
+    error: str  # that line, with # for numbers and ids, as the selector `error` takes it
+    messages: int
+    example_id: int
+    caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
+
+
+@dataclass(frozen=True, kw_only=True)
 class FaultStatus:
     """The messages of one queue that are dead, or wait to retry, with the same fault."""
 
@@ -47,6 +57,9 @@ class FaultStatus:
     example_id: int
     stderr: str  # the last line of the example's
     at_most_once: bool  # some of the latest dead are, so a replay needs force
+    errors: list[ErrorStatus] = field(default_factory=list)  # the commonest
+    examined: int = 0  # how many of the latest dead those were counted in
+    caller: str | None = None  # as for an error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,4 +184,7 @@ def _fault(fault: query.Fault) -> FaultStatus:
         example_id=fault.example_id,
         stderr=fault.stderr,
         at_most_once=fault.at_most_once,
+        errors=[ErrorStatus(**error._asdict()) for error in fault.errors],
+        examined=fault.examined,
+        caller=fault.caller,
     )

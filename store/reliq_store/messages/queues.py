@@ -13,6 +13,7 @@ from reliq_store.policy.settings import SETTINGS, Settings, amended, flag_of
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
+CALLERS = ("retry", "map")  # the owners that run their own messages
 CLAIMABLE = "state = 'ready' AND blocked = 0"
 PARKED = "(state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held')"
 RETAINED = "(state = 'done' OR state = 'cancelled')"
@@ -111,7 +112,9 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
         change.sql.run("DELETE FROM reliq_breakers WHERE queue = ?", (name,))
     if "ttl" in changed and (ttl := change.queue_policy(name).ttl):
         _bring_expiries_forward(change, name, micros(ttl))
-    change.log("configure", " ".join(map(flag_of, changed)), queue=name or None)
+    from reliq_store.messages import setting_changes
+
+    change.log("configure", setting_changes.describe(changed, before, settings), queue=name or None)
 
 
 def require_format(change: UnitOfWork, settings: Settings) -> None:

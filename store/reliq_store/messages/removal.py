@@ -22,6 +22,8 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     change.sql.run("DELETE FROM reliq_bodies WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_output WHERE message_id = ANY(?)", (ids,))
+    if change.sql.format > 1:
+        change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
     if keep_journal:
         return
     change.write_journal()

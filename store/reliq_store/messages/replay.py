@@ -52,7 +52,7 @@ def replay(
         if willing:
             queues.ensure(change, queue, has_commands=for_workers)
         for message in (each for each in willing if each.state in FINISHED):
-            _set_route(change, message, by_caller)
+            set_route(change, message, to_caller=by_caller)
         _make_ready(change, willing, queue)
     return Batch([r.id for r in messages if r.id not in reasons], sorted(reasons.items()))
 
@@ -67,7 +67,7 @@ def _why_left_to_caller(change: UnitOfWork, message: MessageRow, to: str | None)
     return None
 
 
-def _set_route(change: UnitOfWork, message: MessageRow, to_caller: bool) -> None:
+def set_route(change: UnitOfWork, message: MessageRow, *, to_caller: bool) -> None:
     if to_caller == (message.lane == CALLER_ROUTE):
         return
     command = message.stored_command()

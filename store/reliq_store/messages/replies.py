@@ -9,9 +9,10 @@ from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.model import limits
 from reliq_store.model.outcomes import ACKNOWLEDGED, Outcome
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import MessageRow, StoredCommand
 from reliq_store.model.states import DEAD
-from reliq_store.model.text import to_json
+from reliq_store.model.stderr import last_error_line
+from reliq_store.model.text import plural, storable, to_json
 from reliq_store.policy.effective import Policy
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -47,6 +48,7 @@ def _result(
 
 
 def _fault(change: UnitOfWork, message: MessageRow) -> tuple[bytes, dict[str, str]]:
+    command, stderr = message.stored_command(), history.last_stderr(change, message)
     description = {
         "id": message.id,
         "uid": message.uid,
@@ -55,7 +57,20 @@ def _fault(change: UnitOfWork, message: MessageRow) -> tuple[bytes, dict[str, st
         "reason": message.reason,
         "attempts": message.attempts,
         "handler": message.handler,
-        "stderr": history.last_stderr(change, message).decode(errors="replace"),
+        "stderr": stderr.decode(errors="replace"),
+        "command": command.argv if command else None,
+        "text": _death_text(message, command, stderr),
     }
     headers = {"reliq-status": "fault", "reliq-fault": str(message.fault)}
-    return json.dumps(description, ensure_ascii=False).encode(), headers
+    # A byte of a command that isn't UTF-8 becomes a JSON escape.
+    return json.dumps(description, ensure_ascii=False).encode(errors="backslashreplace"), headers
+
+
+def _death_text(message: MessageRow, command: StoredCommand | None, stderr: bytes) -> str:
+    """It may be posted to a chat, so it leaves out the command's arguments."""
+    program = f" ({storable(command.argv[0])})" if command else ""
+    text = (
+        f"Message {message.id} in {message.queue}{program} died with {message.fault} after "
+        f"{plural(message.attempts, 'attempt')}: {last_error_line(stderr) or message.reason}"
+    )
+    return " ".join(text.split())

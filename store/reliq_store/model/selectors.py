@@ -19,7 +19,9 @@ class Conditions(TypedDict, total=False):
     fault: Names | None  # globs
     headers: Mapping[str, str] | Iterable[tuple[str, str]] | None
     key: str | None
-    grep: str | None
+    grep: str | None  # in its last stderr
+    error: str | None  # the last line of that, with numbers and ids masked
+    body_grep: str | None
     since: Since | None
     older_than: Since | None
 

@@ -8,8 +8,10 @@ from reliq_store.storage.unit_of_work import Snapshot
 # An entry bears the time at which its write began, so it can appear this much later.
 _LATENESS = 5 * SECOND
 _COUNT = "sum(CASE WHEN {} THEN last_id - first_id + 1 ELSE 0 END)"
+_SUCCESSES = _COUNT.format("state = 'done' AND event <> 'move'")
+_FAILURES = _COUNT.format("event IN ('fail', 'reject')")
 _BY_SPAN = f"""
-    SELECT at / ?, {_COUNT.format("state = 'done'")}, {_COUNT.format("event IN ('fail', 'reject')")}
+    SELECT at / ?, {_SUCCESSES}, {_FAILURES}
     FROM reliq_journal WHERE id >= ? AND first_id IS NOT NULL AND queue = ANY(?) GROUP BY 1"""
 
 

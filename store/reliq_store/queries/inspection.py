@@ -3,11 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reliq_store.dispatch import workers
-from reliq_store.messages import breakers, groups, history, lingering, queues, throttling
+from reliq_store.dispatch import callers, workers
+from reliq_store.messages import (
+    breakers,
+    groups,
+    history,
+    lingering,
+    old_bodies,
+    queues,
+    throttling,
+)
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.findings import as_argument
-from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE, AttemptRow, MessageRow
+from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, AttemptRow, MessageRow
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
@@ -39,6 +47,7 @@ class Inspection(NamedTuple):
     why: str
     remedy: str | None  # the command that `why` suggests
     now: int
+    old_bodies: list[old_bodies.OldBody]
 
 
 def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection:
@@ -47,7 +56,8 @@ def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection
     why = explain(view, message, reliq)
     suggested = (f"{reliq} {words}" for words in _remedies(view, message))
     remedy = next((command for command in suggested if command in why), None)
-    return Inspection(message, body, view.policy(message), why, remedy, view.now)
+    replaced = old_bodies.of_message(view, message_id)
+    return Inspection(message, body, view.policy(message), why, remedy, view.now, replaced)
 
 
 def read_message(view: Snapshot, message_id: int) -> tuple[MessageRow, bytes]:
@@ -100,6 +110,8 @@ def explain(view: Snapshot, message: MessageRow, reliq: str = "reliq") -> str:
         return "it is done"
     if state == CANCELLED:
         return "it was cancelled" + (f": {message.reason}" if message.reason else "")
+    if state == DEAD and (owner := view.queue(message.queue).owner) in queues.CALLERS:
+        return f"it is dead: {message.reason}; the same reliq {owner} call runs it again"
     if state == DEAD:
         replay = _remedies(view, message).replay
         return f"it is dead: {message.reason}; {reliq} {replay} runs it again"
@@ -107,6 +119,8 @@ def explain(view: Snapshot, message: MessageRow, reliq: str = "reliq") -> str:
         return f"it is staged in tx-{message.tx_id}, and waits for that transaction to end"
     if state == HELD:
         return f"it is held by tx-{message.tx_id}, and waits for that transaction to end"
+    if message.lane == CALLER_ROUTE and not _has_live_caller(view, message):
+        return "its caller was killed, or stopped answering; the next claim cancels it"
     due_at = message.due_at or 0
     due = when(due_at, view.now)
     if state == RUNNING:
@@ -125,6 +139,12 @@ def explain(view: Snapshot, message: MessageRow, reliq: str = "reliq") -> str:
     causes = [_why_scheduled(message, due)] if state == SCHEDULED and due_at > view.now else []
     causes += _throttles(view, message, policy, reliq)
     return "; and ".join(causes) or _why_unclaimed(view, message, policy, reliq)
+
+
+def _has_live_caller(view: Snapshot, message: MessageRow) -> bool:
+    own = "queue = ? AND coalesce(message_id, ?) = ? AND expires_at > ?"
+    found = callers.select(view, own, message.queue, message.id, message.id, view.now)
+    return any(not callers.is_known_gone(caller) for caller in found)
 
 
 def _why_scheduled(message: MessageRow, due: str) -> str:
@@ -169,6 +189,8 @@ def _throttles(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) 
 
 
 def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) -> str:
+    if message.lane == CALLER_ROUTE:
+        return "it is ready, and the retry or map that made it runs it when it has a free slot"
     serving = [
         worker
         for worker in workers.alive(view)

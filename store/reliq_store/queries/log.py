@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
 from reliq_store.model.states import Event
+from reliq_store.model.text import storable
 from reliq_store.policy.retry import matches_any
 from reliq_store.queries.selection import Moment
 from reliq_store.storage.database import Database
@@ -18,7 +19,8 @@ from reliq_store.transactions.rollback import dropped_between
 
 # A row can stand for a batch of messages, so a page is kept to this many.
 _PAGE = 50
-_COLUMNS = "id, at, actor, event, queue, state, detail, tx_id, task, first_id, last_id"
+_COLUMNS = """id, at, actor, event, queue, state, detail, tx_id, task, from_queue, note,
+    on_behalf_of, first_id, last_id"""
 
 
 class Entry(NamedTuple):
@@ -31,6 +33,9 @@ class Entry(NamedTuple):
     detail: str | None
     tx_id: int | None
     task: str | None
+    from_queue: str | None
+    note: str | None
+    on_behalf_of: str | None
     message_id: int | None
 
 
@@ -130,7 +135,11 @@ def _terms(view: Snapshot, wanted: Filter) -> Iterator[tuple[Any, ...]]:
         yield "task = ?", wanted.task
     if wanted.queues:
         names = [queue.name for queue in view.all_queues()]
-        yield "queue = ANY(?)", [n for n in names if matches_any(n, wanted.queues)]
+        # A queue that was removed is still found by its whole name.
+        names = [n for n in names if matches_any(n, wanted.queues)] + [
+            *map(storable, wanted.queues)
+        ]
+        yield "(queue = ANY(?) OR from_queue = ANY(?))", names, names
     if wanted.events:
         yield "event = ANY(?)", list(wanted.events)
     if wanted.since:

@@ -1,5 +1,6 @@
 """Selecting messages. Results come in pages, each from a snapshot of its own."""
 
+import glob
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -8,14 +9,22 @@ from reliq_store.messages import history
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.states import STATES
+from reliq_store.model.stderr import masked
+from reliq_store.model.text import storable
 from reliq_store.model.times import micros
 from reliq_store.policy.retry import matches_any
+from reliq_store.queries import errors
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
 
 _PAGE = 500
 _BODY_BYTES_AT_ONCE = 1 << 20
 _BODIES_AT_ONCE = 200
+# No index of a state is in order of id. Up to this many ids are read from them and sorted; with
+# more, a scan in order of id finds each page soon enough.
+_FEW = 20_000
+_CONTAINS = {"sqlite": "instr(body, ?) > 0", "postgres": "position(? in body) > 0"}
 
 CountedField = Literal["fault", "queue", "state"]
 
@@ -43,6 +52,43 @@ class Selector(NamedTuple):
     since: Moment | None = None
     older_than: Moment | None = None
     without_callers: bool = False  # leaves out the messages of `retry` and `map`
+    error: str | None = None
+    body_grep: str | None = None
+
+
+def _queue_names(view: Snapshot, selector: Selector) -> list[str]:
+    return [queue.name for queue in view.all_queues() if _is_wanted(queue.name, selector.queues)]
+
+
+def _indexed(view: Snapshot, selector: Selector) -> Iterator[tuple[str, list[Any]]]:
+    """Conditions that each go by one partial index, and between them hold every match once."""
+    names = _queue_names(view, selector)
+    names_faults = selector.faults and all(glob.escape(f) == f for f in selector.faults)
+    for state in dict.fromkeys(selector.states or STATES):
+        term = f"state = '{state}' AND queue = ANY(?)"
+        if state == "ready":
+            yield from ((f"{term} AND blocked = {blocked}", [names]) for blocked in (0, 1))
+        elif state == "running":
+            yield "state = 'running' AND queue || '' = ANY(?)", [names]
+        elif state == "dead" and names_faults:
+            yield f"{term} AND fault = ANY(?)", [names, list(map(storable, selector.faults))]
+        else:
+            yield term, [names]
+
+
+def _few_candidates(view: Snapshot, selector: Selector) -> list[int] | None:
+    """Ids that include every match, or None if the indexes don't narrow them enough."""
+    if selector.ids:
+        return list(selector.ids)
+    if not (selector.states or selector.queues):
+        return None
+    ids: list[int] = []
+    for term, parameters in _indexed(view, selector):
+        query = f"SELECT id FROM reliq_messages WHERE {term} LIMIT ?"
+        ids += [found for (found,) in view.sql.rows(query, [*parameters, _FEW + 1 - len(ids)])]
+        if len(ids) > _FEW:
+            return None
+    return ids
 
 
 def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
@@ -55,8 +101,7 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
 
     # `|| ''` keeps the planner on the primary key: any other index means sorting for each page.
     if selector.queues:
-        names = [queue.name for queue in view.all_queues()]
-        require("queue || '' = ANY(?)", [n for n in names if _is_wanted(n, selector.queues)])
+        require("queue || '' = ANY(?)", _queue_names(view, selector))
     if selector.states:
         require("state || '' = ANY(?)", list(selector.states))
     if selector.key is not None:
@@ -67,7 +112,11 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
         require("coalesce(finished_at, created_at) <= ?", selector.older_than.resolve(view.now))
     if selector.without_callers:
         require("lane <> ?", CALLER_ROUTE)
-    if selector.faults:
+    if selector.body_grep:
+        bodies = "SELECT 1 FROM reliq_bodies WHERE reliq_bodies.id = reliq_messages.id"
+        text = selector.body_grep.encode(errors="surrogateescape")
+        require(f"EXISTS ({bodies} AND {_CONTAINS[view.sql.kind]})", text)
+    if selector.faults or selector.error is not None:
         terms.append("fault IS NOT NULL")
     if selector.headers:
         terms.append("headers IS NOT NULL")
@@ -91,13 +140,23 @@ def _passes(view: Snapshot, selector: Selector, message: MessageRow) -> bool:
     )
 
 
+def _passing(view: Snapshot, selector: Selector, found: list[MessageRow]) -> list[MessageRow]:
+    """Applies the part of the selector that SQL can't."""
+    passed = [message for message in found if _passes(view, selector, message)]
+    if selector.error is None:
+        return passed
+    wanted = (selector.error, masked(selector.error))
+    error_of = errors.of_messages(view, [message.id for message in passed])
+    return [message for message in passed if error_of[message.id] in wanted]
+
+
 def among(
     view: Snapshot, selector: Selector, ids: list[int], locking: str = ""
 ) -> list[MessageRow]:
     """Those of the ids that the selector matches just now."""
     condition, parameters = _condition(view, selector)
     found = view.messages(f"id = ANY(?) AND {condition} ORDER BY id {locking}", [ids, *parameters])
-    return [message for message in found if _passes(view, selector, message)]
+    return _passing(view, selector, found)
 
 
 def _page(
@@ -106,14 +165,14 @@ def _page(
     """The next matches, and the id to go on after; 0 at the end."""
     condition, parameters = _condition(view, selector)
     found = view.messages(f"id > ? AND {condition} ORDER BY id LIMIT ?", [after, *parameters, size])
-    passed = [message for message in found if _passes(view, selector, message)]
-    return passed, found[-1].id if len(found) == size else 0
+    return _passing(view, selector, found), found[-1].id if len(found) == size else 0
 
 
 def pages(database: Database, selector: Selector, size: int = _PAGE) -> Iterator[list[MessageRow]]:
     """Every match, by id. No snapshot is held between pages, so a slow reader blocks nobody."""
-    if selector.ids:
-        for ids in batches(sorted(set(selector.ids))):
+    candidates = database.read(_few_candidates, selector)
+    if candidates is not None:
+        for ids in batches(sorted(set(candidates))):
             if found := database.read(among, selector, ids):
                 yield found
         return
@@ -158,17 +217,32 @@ def require_all(view: Snapshot, ids: Sequence[int]) -> None:
 
 def count_by(database: Database, selector: Selector, column: CountedField) -> Counter[str | None]:
     """How many match, for each value of `fault`, `queue` or `state`."""
-    if selector.ids or selector.headers or selector.grep is not None:
+    if selector.ids or selector.headers or selector.grep is not None or selector.error is not None:
         every_page = pages(database, selector, limits.BATCH)
         return Counter(getattr(message, column) for page in every_page for message in page)
-    return database.read(_count_in_sql, selector, column)
+    return database.read(count_in_sql, selector, column)
 
 
-def _count_in_sql(view: Snapshot, selector: Selector, column: CountedField) -> Counter[str | None]:
-    condition, parameters = _condition(view, selector)
-    query = f"SELECT {column}, fault, count(*) FROM reliq_messages WHERE {condition} GROUP BY 1, 2"
+def count_in_sql(view: Snapshot, selector: Selector, column: CountedField) -> Counter[str | None]:
+    """For a selector without ids, headers, `grep` or `error`."""
+    is_narrowed = selector.states or selector.queues
+    rest, more = _condition(view, selector._replace(states=(), queues=()))
+    grouped = f"{column}, fault" if selector.faults else column
     counts = Counter[str | None]()
-    for value, fault, count in view.sql.rows(query, parameters):
-        if _is_wanted(fault, selector.faults):
-            counts[value] += count
+    for term, parameters in _indexed(view, selector) if is_narrowed else [("TRUE", [])]:
+        query = f"SELECT count(*), {grouped} FROM reliq_messages WHERE {term} AND {rest}"
+        for count, value, *fault in view.sql.rows(f"{query} GROUP BY {grouped}", parameters + more):
+            if not fault or _is_wanted(fault[0], selector.faults):
+                counts[value] += count
     return counts
+
+
+def count_errors(database: Database, selector: Selector) -> Iterator[errors.ErrorCount]:
+    """How many match, for each fault and error. The commonest comes first."""
+
+    def failures() -> Iterator[tuple[str | None, str, int]]:
+        for page in pages(database, selector, limits.BATCH):
+            error_of = database.read(errors.of_messages, [m.id for m in page if m.fault])
+            yield from ((m.fault, error_of.get(m.id, ""), m.id) for m in page)
+
+    return errors.ranked(failures())

@@ -1,18 +1,20 @@
 """The store at a glance. Counts come from the partial indexes, never from a scan of the table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from reliq_store.dispatch import workers
+from reliq_store.dispatch import callers, workers
 from reliq_store.messages import breakers, queues
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model import limits
 from reliq_store.model.findings import restarter
+from reliq_store.model.rows import CALLER_ROUTE
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
     DONE,
+    FINISHED,
     IN_TRANSACTION,
     READY,
     RUNNING,
@@ -25,12 +27,16 @@ from reliq_store.model.stderr import last_error_line
 from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
 from reliq_store.policy.windows import next_uptime
+from reliq_store.queries import errors
 from reliq_store.storage.unit_of_work import Queue, Snapshot
 from reliq_store.tasks import task_rows
 from reliq_store.transactions import tx_rows
 
 MOST_RUNNING = 10
 _SAMPLED_DEATHS = 50
+_MOST_ERRORS = 3
+# A fault's errors are counted in full up to this many messages, and past that in the latest batch.
+_MOST_COUNTED = 5000
 
 # One pass over one index for each state: its count, and when its earliest work is or was due.
 _FROM_QUEUE = "FROM reliq_messages WHERE queue = ?"
@@ -65,6 +71,15 @@ _OVERDUE_ELSEWHERE = f"""
         AND kind IN ('receive', 'on-rollback') GROUP BY queue"""
 
 
+class Error(NamedTuple):
+    """The dead messages of one fault that have the same error."""
+
+    error: str
+    messages: int
+    example_id: int  # the latest
+    caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
+
+
 class Fault(NamedTuple):
     """The messages of one queue that are dead, or wait to retry, with the same fault."""
 
@@ -78,6 +93,9 @@ class Fault(NamedTuple):
     example_id: int  # the latest
     stderr: str  # the last line of the example's
     at_most_once: bool = False  # some of the latest dead are, so a replay needs --force
+    errors: Sequence[Error] = ()  # the commonest
+    examined: int = 0  # how many of the latest dead those were counted in
+    caller: str | None = None  # as for an Error
 
 
 class QueueStatus(NamedTuple):
@@ -89,9 +107,10 @@ class QueueStatus(NamedTuple):
     open_breakers: list[str]  # handlers whose breakers are open
     workers: int
     is_workable: bool  # it has a handler or stored commands
+    is_callers: bool  # all its unfinished messages are run by a `retry` or `map`
 
     def is_unattended(self) -> bool:
-        return self.is_workable and not self.workers and not self.down_until
+        return self.is_workable and not (self.workers or self.down_until or self.is_callers)
 
     def restarter(self) -> str:
         """The words after `reliq` that get its due work going."""
@@ -145,11 +164,12 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         if tally.counts[SCHEDULED]
         for fault in _retrying(view, name, tally.counts[SCHEDULED])
     ]
+    calls = Counter(caller.queue for caller in callers.select(view, "TRUE"))
     retrying.sort(key=lambda fault: -fault.messages)
     faults = [_dead(view, *which, count) for which, count in deaths.most_common(most_faults)]
     return Status(
         view.now,
-        [_queue_status(view, queue, tallies[queue.name], alive) for queue in chosen],
+        [_queue_status(view, q, tallies[q.name], alive, calls[q.name]) for q in chosen],
         [_with_stderr(view, fault) for fault in faults + retrying[:most_faults]],
         _longest_running(view, names),
         alive,
@@ -197,12 +217,13 @@ def _leases(view: Snapshot) -> list[tuple[str, int, int]]:
 
 
 def _queue_status(
-    view: Snapshot, queue: Queue, tally: _Tally, alive: list[workers.WorkerRow]
+    view: Snapshot, queue: Queue, tally: _Tally, alive: list[workers.WorkerRow], calls: int
 ) -> QueueStatus:
     policy, now = view.queue_policy(queue.name), view.now
     oldest = min((at for at in tally.due if at <= now), default=None)
     uptime = next_uptime(policy.downtime, policy.tz, now)
     is_workable = bool(policy.handler or queue.has_commands)
+    unfinished = sum(count for state, count in tally.counts.items() if state not in FINISHED)
     return QueueStatus(
         queue.name,
         tally.counts,
@@ -212,17 +233,40 @@ def _queue_status(
         sorted(breakers.open_in(view, queue.name, policy)),
         sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive),
         is_workable,
+        queue.owner in queues.CALLERS or 0 < unfinished <= calls,
     )
 
 
 def _dead(view: Snapshot, queue: str, fault: str, count: int) -> Fault:
-    query = f"SELECT finished_at, id {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
-    ((first_at, _),) = view.sql.rows(query.format("ASC"), (queue, fault, 1))
-    latest = view.sql.rows(query.format("DESC"), (queue, fault, _SAMPLED_DEATHS))
-    last_at, example_id = latest[0]
-    sample = view.messages("id = ANY(?)", ([message_id for _, message_id in latest],))
-    at_most_once = any(is_at_most_once(message, view.policy(message)) for message in sample)
-    return Fault(queue, DEAD, fault, count, False, first_at, last_at, example_id, "", at_most_once)
+    query = f"SELECT finished_at, id, lane {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
+    ((first_at, *_),) = view.sql.rows(query.format("ASC"), (queue, fault, 1))
+    examined = count if count <= _MOST_COUNTED else limits.BATCH
+    latest = view.sql.rows(query.format("DESC"), (queue, fault, examined))
+    last_at, example_id, _ = latest[0]
+    routes = {message_id: route for _, message_id, route in latest}
+    sample = view.messages("id = ANY(?)", (list(routes)[:_SAMPLED_DEATHS],))
+
+    def caller_of(ids: Iterable[int]) -> str | None:
+        if any(routes[message_id] != CALLER_ROUTE for message_id in ids):
+            return None
+        return "map" if view.queue(queue).owner == "map" else "retry"
+
+    commonest = _by_error(view, list(routes))[:_MOST_ERRORS]
+    return Fault(queue, DEAD, fault, count, False, first_at, last_at, example_id, "")._replace(
+        at_most_once=any(is_at_most_once(message, view.policy(message)) for message in sample),
+        errors=[Error(error, len(ids), ids[0], caller_of(ids)) for error, ids in commonest],
+        examined=examined,
+        caller=caller_of(routes),
+    )
+
+
+def _by_error(view: Snapshot, ids: list[int]) -> list[tuple[str, list[int]]]:
+    """Each error with its ids, which keep their order. The commonest comes first."""
+    error_of = errors.of_messages(view, ids)
+    alike: dict[str, list[int]] = {}
+    for message_id in ids:
+        alike.setdefault(error_of[message_id], []).append(message_id)
+    return sorted(alike.items(), key=lambda pair: (-len(pair[1]), pair[0]))
 
 
 def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[Fault]:

@@ -22,7 +22,17 @@ QUEUE_COLUMNS = "name, coalesce(owned_settings, settings), paused_until, has_com
 # In microseconds; under the time that a holder of the shortest lease keeps to spare.
 _RENEWAL_SLACK = 5000
 _SELECT_MESSAGES = f"SELECT {', '.join(MESSAGE_COLUMNS)} FROM reliq_messages WHERE "
-_JOURNAL_COLUMNS = ("event", "queue", "first_id", "last_id", "state", "detail", "tx_id", "task")
+_JOURNAL_COLUMNS = (
+    "event",
+    "queue",
+    "first_id",
+    "last_id",
+    "state",
+    "detail",
+    "tx_id",
+    "task",
+    "from_queue",
+)
 
 
 class Abort(Exception):
@@ -171,8 +181,8 @@ class UnitOfWork(Snapshot):
             )
             if changed != len(ids):
                 raise AssertionError(f"{event} found message {ids[0]} changed while it was locked")
-            queue, tx_id = columns.get("queue", queue), columns.get("tx_id") or tx_id
-            self.log_messages(event, queue, ids, state, detail, tx_id)
+            to, tx_id = columns.get("queue", queue), columns.get("tx_id") or tx_id
+            self.log_messages(event, to, ids, state, detail, tx_id, None if to == queue else queue)
         for message in messages:
             message.__dict__.update(columns, state=state)
 
@@ -184,11 +194,22 @@ class UnitOfWork(Snapshot):
         state: str,
         detail: str | None = None,
         tx_id: int | None = None,
+        from_queue: str | None = None,
     ) -> None:
         self._notifies |= event != "claim"
         for first, last in _runs(ids):
             self._journal.append(
-                (event, queue, first, last, state, detail, tx_id or self.acting_for, None)
+                (
+                    event,
+                    queue,
+                    first,
+                    last,
+                    state,
+                    detail,
+                    tx_id or self.acting_for,
+                    None,
+                    from_queue,
+                )
             )
 
     def log(
@@ -203,7 +224,7 @@ class UnitOfWork(Snapshot):
     ) -> None:
         """Journals a change to something other than a message."""
         self._notifies = True
-        self._journal.append((event, queue, None, None, state, detail, tx_id, task))
+        self._journal.append((event, queue, None, None, state, detail, tx_id, task, None))
 
     def write_journal(self) -> None:
         if self._journal:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from reliq_store.model.errors import ReliqError
+from reliq_store.model.versions import bare
 from reliq_store.storage.database import Database, record_ending
 from reliq_store.tasks import lock as task_lock
 from reliq_store.tasks.lock import TaskRequest
@@ -92,7 +93,7 @@ def _run_once(database: Database, call: TaskCall) -> bool:
     lock_state = task_lock.acquire(database, request, call.wait, on_wait=lambda holder: None)
     if (token := lock_state.token) is None:
         if call.if_done is not None:
-            call.if_done(str(lock_state.task.version))
+            call.if_done(bare(str(lock_state.task.version)))
         return False
     ended = threading.Event()
 
@@ -104,7 +105,7 @@ def _run_once(database: Database, call: TaskCall) -> bool:
     keeper = threading.Thread(target=keep_lease, daemon=True)
     keeper.start()
     try:
-        call.action(lock_state.task.version)
+        call.action(lock_state.task.version and bare(lock_state.task.version))
     except BaseException as error:
         outcome: RunOutcome = FAILED if isinstance(error, Exception) else INTERRUPTED
         with suppress(ReliqError):  # The action's error matters more, and the lease will run out.

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from reliq_store.model import versions
 from reliq_store.model.errors import Conflict, OutcomeUnknown, ReliqError, TaskFailed, Unavailable
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, micros
+from reliq_store.model.versions import canonical, covers
+from reliq_store.storage import formats
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.task_rows import FAILED, INTERRUPTED, RUNNING, SUCCEEDED, Run, Task
-from reliq_store.tasks.versions import covers, rank
 
 
 class TaskRequest(NamedTuple):
@@ -20,6 +22,7 @@ class TaskRequest(NamedTuple):
     version: str
     command: str | None  # JSON
     lease: float
+    message_id: int | None = None  # of the background run that this is
 
 
 class LockState(NamedTuple):
@@ -56,10 +59,11 @@ def acquire(
 def _look(view: Snapshot, request: TaskRequest, watched: int | None) -> LockState | None:
     """None if the task is there for the taking."""
     (task,) = task_rows.select(view, "id = ?", (request.task_id,)) or [Task(request.task_id)]
+    versions.refuse_mixing(task.id, task.version, request.version)
     if covers(task.version, request.version):
         return LockState(task)
     for run in task_rows.runs_from(view, task.id, watched) if watched else ():
-        if run.outcome == FAILED and rank(str(run.version)) == rank(request.version):
+        if run.outcome == FAILED and canonical(str(run.version)) == canonical(request.version):
             raise TaskFailed(
                 f"task {quoted(task.id)} failed with {run.fault} under {run.actor}, while this "
                 "call waited for it",
@@ -84,15 +88,22 @@ def _try(database: Database, request: TaskRequest, watched: int | None) -> LockS
 
 
 def _take(change: UnitOfWork, request: TaskRequest, watched: int | None, token: int) -> LockState:
+    require_format(change, request.version)
     task = lock(change, request.task_id)
     if lock_state := _look(change, request, watched):
         return lock_state
-    add_run(change, task, RUNNING, request.version, request.command)
+    add_run(change, task, RUNNING, request.version, request.command, request.message_id)
     change.sql.run(
         "UPDATE reliq_tasks SET token = ?, lease_until = ? WHERE id = ?",
         (token, change.now + micros(request.lease), task.id),
     )
     return LockState(task, token)
+
+
+def require_format(change: UnitOfWork, version: str) -> None:
+    """Call it before taking any lock."""
+    if feature := versions.new_feature(version):
+        formats.require(change, 2, feature)
 
 
 def lock(change: UnitOfWork, task_id: str) -> Task:
@@ -109,15 +120,17 @@ def add_run(
     outcome: task_rows.RunOutcome,
     version: str | None,
     command: str | None = None,
+    message_id: int | None = None,
 ) -> None:
     """For a locked task that nobody holds, though a holder may have died with it."""
     if task.token is not None:
         _end_run(change, task, INTERRUPTED, "crash", min(task.lease_until or 0, change.now))
     finished_at = None if outcome == RUNNING else change.now
-    run = Run(task.runs + 1, version, command, change.actor, change.now, finished_at, outcome, None)
+    run = Run(task.runs + 1, version, command, change.actor, change.now, finished_at, outcome)
+    run = run._replace(message_id=message_id)
     change.sql.insert("reliq_task_runs", ("task", *Run._fields), [(task.id, *run)])
     change.sql.run("UPDATE reliq_tasks SET runs = ? WHERE id = ?", (run.run, task.id))
-    change.log("task", version and f"version {version}", state=outcome, task=task.id)
+    change.log("task", version and versions.describe(version), state=outcome, task=task.id)
 
 
 def _end_run(

@@ -42,7 +42,8 @@ class Run(NamedTuple):
     started_at: int
     finished_at: int | None
     outcome: RunOutcome
-    fault: str | None
+    fault: str | None = None
+    message_id: int | None = None  # which holds its output, if it ran in the background
 
 
 class Report(NamedTuple):

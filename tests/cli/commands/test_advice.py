@@ -84,7 +84,7 @@ def test_wait_tells_a_discarded_run_from_one_that_succeeded(reliq_on_each, code,
 def test_an_option_that_has_no_effect_is_named(inside, reliq, call):
     reliq.store.enqueue("q", "x")
     reliq.store.open_session("s")
-    assert "is ignored" in inside(*call.split()).err
+    assert re.search("is ignored|has no effect", inside(*call.split()).err)
 
 
 def test_exporting_a_missing_store_warns_even_when_quiet(inside):

@@ -6,19 +6,11 @@ import select
 from prometheus_client.parser import text_string_to_metric_families
 from rich.cells import cell_len
 
-from reliq_store.dispatch import acks
-from reliq_store.messages import queues, receipts
-from reliq_store.model import outcomes
+from reliq_store.messages import queues
 from support.command import wait_until
+from support.deaths import kill
 
 ODD_NAMES = ['a"b\\n', "x},y={", "[bold red]*", "-dash", "日本語 " * 30 + "end", "back\\"]
-
-
-def kill(store, queue, fault, stderr=b""):
-    store.enqueue(queue, "x")
-    receipt = receipts.parse_receipt(store.receive(queue)[0].receipt)
-    outcome = outcomes.Outcome(outcomes.FAILED, fault, stderr=stderr, final=True)
-    store._database.write(acks.nack, receipt, outcome)
 
 
 def read_terminal_until(terminal, text):

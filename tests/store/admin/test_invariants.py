@@ -26,6 +26,7 @@ PLANTED = {
     "one ack id": MESSAGE + "ack_id = 'x' WHERE id > 7",
     "body has lost": "DELETE FROM reliq_messages WHERE id = 8",
     "history has lost": "DELETE FROM reliq_messages WHERE id = 2",
+    "old body": "INSERT INTO reliq_old_bodies VALUES (99, 1, 0, 0, 'a', '')",
     "transaction's state": "UPDATE reliq_transactions SET state = 'committed'",
     "lost operations": "DELETE FROM reliq_operations WHERE position = 1",
     "staged or holds": MESSAGE + "state = 'ready' WHERE id = 5",

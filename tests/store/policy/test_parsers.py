@@ -20,6 +20,7 @@ from reliq_store.model.times import (
     parse_duration,
     parse_time,
 )
+from reliq_store.model.versions import covers, parse_version
 from reliq_store.policy.effective import resolve
 from reliq_store.policy.settings import (
     SETTINGS,
@@ -28,7 +29,6 @@ from reliq_store.policy.settings import (
     show_setting,
 )
 from reliq_store.policy.windows import check_window, next_uptime
-from reliq_store.tasks.versions import covers, parse_version
 
 NOW = parse_time("2030-01-07T12:00Z")
 PIECES = [
@@ -102,7 +102,7 @@ def test_durations_times_and_rates():
         (parse_time, ["", "tomorrow", "2030-02-30", "0001-01-01T00:00+01:00"]),
         (seconds_between_starts, ["10", "0/s", "1/0s", "-1/s", "1/week"]),
         (check_window, ["@daily", "@reboot for 1h", "* * * * * * for 1h", "0 0 30 2 * for 1h"]),
-        (parse_version, ["", "v1", "1.x", "1.", ".1", "1..2", "-1", "1\n", "٣"]),
+        (parse_version, ["", "v", "1.x", "1.", ".1", "1..2", "-1", "1\n", "٣"]),
         (parse_json, ["[" * 101 + "]" * 101, "[" * 100_000, "NaN"]),
     ]:
         assert [parsed(parse, value) for value in values] == [None] * len(values)

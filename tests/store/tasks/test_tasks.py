@@ -29,8 +29,8 @@ def test_a_task_runs_once_for_each_higher_version(store):
     ran = [store.once("t", last_versions.append, version=version) for version in versions]
     assert ran == [True, False, True, True, False, False, True]
     assert last_versions == [None, "1", "1.9", "1.10"]
-    for version in ("v1", "1.x", "", 1.5):
-        with pytest.raises(InvalidInput, match="numbers joined by dots"):
+    for version in ("r1", "1.x", "", 1.5):
+        with pytest.raises(InvalidInput, match="is not a version"):
             store.once("t", pytest.fail, version=version)
 
 

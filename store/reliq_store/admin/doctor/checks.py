@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from reliq_store.admin.doctor import handler_checks, invariants, postgres_checks, sqlite_checks
+from reliq_store.dispatch import callers
 from reliq_store.messages import breakers
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
-from reliq_store.model.rows import ANY_HOST_ROUTE, DATA_ROUTE
+from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
@@ -101,6 +102,9 @@ def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
         if tx.has_lapsed(view.now):
             summary = f"{tx.name} expired {relative(tx.expires_at or 0, view.now)}"
             troubles.append((summary, f"{reliq} worker --drain rolls it back, as does any claim"))
+    for caller in callers.select(view, "expires_at <= ?", view.now):
+        summary = f"a retry or map under {caller.actor} was killed, or stopped answering"
+        troubles.append((summary, f"{reliq} worker --drain cancels its work, as does any claim"))
     if dead := seen.total(DEAD):
         troubles.append(
             (plural(dead, "dead message"), f"{reliq} status shows why, and what to type")
@@ -120,6 +124,8 @@ def _stalls(
     due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
     if queue.paused_until:
         yield f"{due}, and is paused", remedy
+    elif queue.is_callers:
+        return
     elif probe_at := _next_probe(view, queue.name):
         name = as_argument(queue.name)
         yield (
@@ -136,6 +142,7 @@ def _stalls(
         served = {
             DATA_ROUTE,
             ANY_HOST_ROUTE,
+            CALLER_ROUTE,
             *(w.host for w in seen.workers if w.serves(queue.name)),
         }
         query = """SELECT DISTINCT lane FROM reliq_messages

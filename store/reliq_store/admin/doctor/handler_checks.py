@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 from reliq_store.model import limits
 from reliq_store.model.findings import OK, WARNING, Finding, as_argument
-from reliq_store.model.rows import StoredCommand, this_host
+from reliq_store.model.rows import CALLER_ROUTE, StoredCommand, this_host
 from reliq_store.model.text import plural, quoted
 from reliq_store.policy.effective import find_conflict
 from reliq_store.policy.handlers import Handler
@@ -80,7 +80,7 @@ def _why_program_fails(program: str, folder: str, search_path: str) -> str | Non
 def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]:
     rows = view.sql.rows(
         f"""SELECT id, command FROM reliq_messages WHERE command IS NOT NULL
-            AND finished_at IS NULL ORDER BY id LIMIT {limits.BATCH}"""
+            AND finished_at IS NULL AND lane <> '{CALLER_ROUTE}' ORDER BY id LIMIT {limits.BATCH}"""
     )
     stuck: dict[str, list[int]] = {}
     for message_id, stored in rows:

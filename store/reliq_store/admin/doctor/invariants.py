@@ -60,6 +60,8 @@ INVARIANTS = {
         WHERE {_ORPHANED.format("reliq_bodies.id")}""",
     "a history has lost its message": f"""SELECT DISTINCT message_id FROM reliq_attempts
         WHERE {_ORPHANED.format("message_id")}""",
+    "an old body is of no message": f"""SELECT DISTINCT message_id FROM reliq_old_bodies
+        WHERE {_ORPHANED.format("message_id")}""",
     "a transaction's state disagrees with its finishing time": """
         SELECT 'tx-' || id FROM reliq_transactions
         WHERE NOT (state IN ('active', 'marked-rollback') AND finished_at IS NULL

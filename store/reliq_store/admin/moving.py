@@ -1,0 +1,81 @@
+"""Moving messages to another queue, as they are."""
+
+from itertools import groupby
+
+from reliq_store.dispatch import callers
+from reliq_store.messages import admission, groups, keys, queues
+from reliq_store.messages.replay import set_route
+from reliq_store.model.rows import CALLER_ROUTE, Batch, MessageRow
+from reliq_store.model.states import IN_TRANSACTION, RUNNING
+from reliq_store.storage.unit_of_work import UnitOfWork
+
+
+def move(change: UnitOfWork, messages: list[MessageRow], *, to: str) -> Batch:
+    """For locked messages. Those that are there already are neither moved nor skipped."""
+    queues.refuse_if_callers(change, to)
+    messages = [message for message in messages if message.queue != to]
+    live = callers.select(change, "expires_at > ?", change.now)
+    reasons = {m.id: why for m in messages if (why := _why_not(m, live))}
+    unfinished = [m for m in messages if m.id not in reasons and m.finished_at is None]
+    reasons |= {r.message.id: r.reason for r in admission.screen(change, unfinished, to)}
+    moving = [message for message in messages if message.id not in reasons]
+    if moving:
+        for_workers = any(m.command and m.lane != CALLER_ROUTE for m in moving)
+        queues.ensure(change, to, has_commands=for_workers)
+        for message in moving:
+            if message.lane == CALLER_ROUTE and not message.command:  # an item of a map
+                set_route(change, message, to_caller=False)
+            if message.key and message.finished_at is not None:
+                _move_key_hold(change, message, to)
+        _change_queue(change, moving, to)
+        _change_groups(change, [m for m in moving if m.group_name and m.place is not None], to)
+    return Batch([message.id for message in moving], sorted(reasons.items()))
+
+
+def _why_not(message: MessageRow, live: list[callers.Caller]) -> str | None:
+    if message.state == RUNNING:
+        return "it is running"
+    if message.state in IN_TRANSACTION:
+        return f"it is in tx-{message.tx_id}"
+    if message.question:
+        return "its policy service is deciding on it"
+    has_caller = any(c.queue == message.queue and c.message_id in (None, message.id) for c in live)
+    if message.lane == CALLER_ROUTE and (has_caller or message.finished_at is None):
+        return "the call that made it is still at work on it"
+    return None
+
+
+def _move_key_hold(change: UnitOfWork, message: MessageRow, to: str) -> None:
+    """A hold is released in its message's queue, so one that stayed behind could never be."""
+    change.sql.run(
+        """INSERT INTO reliq_keys (queue, key, message_id, held_until)
+           SELECT ?, key, message_id, held_until FROM reliq_keys
+           WHERE queue = ? AND key = ? AND message_id = ? ON CONFLICT DO NOTHING""",
+        (to, message.queue, message.key, message.id),
+    )
+    keys.release_key(change, message)
+
+
+def _change_queue(change: UnitOfWork, messages: list[MessageRow], to: str) -> None:
+    def expiry(message: MessageRow) -> int | None:
+        policy = change.queue_policy(to, message.options, message.command is not None)
+        return policy.expiry(message.queued_at) if message.finished_at is None else None
+
+    for (queue, state, expires_at), alike in groupby(
+        messages, lambda message: (message.queue, message.state, expiry(message))
+    ):
+        ids = [message.id for message in alike]
+        query = "UPDATE reliq_messages SET queue = ?, expires_at = ? WHERE id = ANY(?)"
+        change.sql.run(query, (to, expires_at, ids))
+        change.log_messages("move", to, ids, state, from_queue=queue)
+
+
+def _change_groups(change: UnitOfWork, members: list[MessageRow], to: str) -> None:
+    """They join the tail of the same group there, in the order that they had."""
+    members = sorted(members, key=lambda message: message.place or 0)
+    joined = [groups.group_id(to, str(message.group_name)) for message in members]
+    places = groups.take_places(change, joined)
+    for message, group_id, place in zip(members, joined, places, strict=True):
+        groups.leave(change, message)
+        query = "UPDATE reliq_messages SET line = ?, place = ?, blocked = ? WHERE id = ?"
+        change.sql.run(query, (group_id, *place, message.id))

@@ -1,0 +1,46 @@
+"""Replacing a message's body, and keeping the one that it had."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from reliq_store.model.rows import MessageRow
+from reliq_store.storage import formats
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+
+class OldBody(NamedTuple):
+    """One row of `reliq_old_bodies`, less its key."""
+
+    attempts: int  # how many had been made by then
+    replaced_at: int
+    actor: str
+    body: bytes
+
+
+def require_format(change: UnitOfWork) -> None:
+    """0.1 would prune a message, and leave its old bodies in the store for ever."""
+    formats.require(change, 2, "replay --transform")
+
+
+def replace(change: UnitOfWork, edits: Sequence[tuple[MessageRow, bytes]]) -> None:
+    """For locked messages that are not running."""
+    for message, body in edits:
+        change.sql.run(
+            """INSERT INTO reliq_old_bodies
+                   (message_id, position, attempts, replaced_at, actor, body)
+               SELECT id, (SELECT count(*) + 1 FROM reliq_old_bodies WHERE message_id = id),
+                   ?, ?, ?, body
+               FROM reliq_bodies WHERE id = ?""",
+            (message.attempts, change.now, change.actor, message.id),
+        )
+        change.sql.run("UPDATE reliq_bodies SET body = ? WHERE id = ?", (body, message.id))
+        change.sql.run("UPDATE reliq_messages SET size = ? WHERE id = ?", (len(body), message.id))
+    for (queue, state), alike in groupby((m for m, _ in edits), lambda m: (m.queue, m.state)):
+        change.log_messages("transform", queue, [message.id for message in alike], state)
+
+
+def of_message(view: Snapshot, message_id: int) -> list[OldBody]:
+    """Oldest first."""
+    query = f"SELECT {', '.join(OldBody._fields)} FROM reliq_old_bodies WHERE message_id = ?"
+    return [OldBody(*row) for row in view.sql.rows(f"{query} ORDER BY position", (message_id,))]

@@ -1,0 +1,37 @@
+"""A change of settings, as the log tells it. The log is widely read, so it holds no secret."""
+
+import re
+from collections.abc import Iterable
+
+from reliq_store.policy.settings import SETTINGS, Settings, flag_of, show_setting
+
+
+def describe(options: Iterable[str], before: Settings, after: Settings) -> str:
+    return "; ".join(f"{flag_of(o)} {_shown(o, before)} -> {_shown(o, after)}" for o in options)
+
+
+def _shown(option: str, settings: Settings) -> str:
+    if option not in settings:
+        return "unset"
+    shown = show_setting(option, settings[option])
+    values = map(str, shown if SETTINGS[option].repeatable else [shown])
+    return ", ".join(_without_secrets(option, value) for value in values)
+
+
+def _without_secrets(option: str, value: str) -> str:
+    if option == "http_header":
+        return f"{value.partition(':')[0]}: ***"
+    if option == "alternate":
+        name, _, handler = value.partition("=")
+        return f"{name}={_start_of(handler)}"
+    return _start_of(value) if SETTINGS[option].names_handler else value
+
+
+def _start_of(handler: str) -> str:
+    """A URL's host, or a command's program: a token can be anywhere in the rest."""
+    if url := re.fullmatch(r"(?is)(https?://)(?:[^/?#]*@)?([^/?#]*)/?(.*)", handler):
+        return url[1] + url[2] + ("/***" if url[3] else "")
+    program = re.match(r"[\w./:~+-]+(?=\s|$)", handler)
+    if program is None:
+        return "***"
+    return handler if program[0] == handler else f"{program[0]} ***"

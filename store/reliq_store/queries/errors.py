@@ -1,0 +1,56 @@
+"""Telling failures apart by their error: the masked last line of the latest attempt's stderr."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from reliq_store.model.errors import StoreFailure
+from reliq_store.model.stderr import error_of
+from reliq_store.storage.unit_of_work import Snapshot
+
+_TAIL_BYTES = 4096
+_TAILS = f"""
+    SELECT id, (SELECT substr(stderr, CASE WHEN length(stderr) > {_TAIL_BYTES}
+                                      THEN length(stderr) - {_TAIL_BYTES - 1} ELSE 1 END)
+                FROM reliq_attempts WHERE message_id = id ORDER BY attempt DESC LIMIT 1)
+    FROM reliq_messages WHERE id = ANY(?)"""
+
+
+class ErrorCount(NamedTuple):
+    fault: str | None
+    error: str
+    messages: int
+    example_id: int
+
+
+def of_messages(view: Snapshot, ids: list[int]) -> dict[int, str]:
+    """By id. It is empty for a message that wrote nothing."""
+    tails = view.sql.rows(_TAILS, (ids,))
+    errors = {tail: error_of(tail or b"") for tail in {tail for _, tail in tails}}
+    return {message_id: errors[tail] for message_id, tail in tails}
+
+
+def ranked(failures: Iterable[tuple[str | None, str, int]]) -> Iterator[ErrorCount]:
+    """Counts each fault and error, given with a message's id. The commonest comes first.
+
+    All of them may differ, so they are counted in a temporary database, which spills to disk.
+    """
+    try:
+        with closing(sqlite3.connect("")) as scratch:
+            scratch.execute(
+                """CREATE TABLE counts (fault, error, messages, example_id,
+                                        PRIMARY KEY (fault, error)) WITHOUT ROWID"""
+            )
+            scratch.executemany(
+                """INSERT INTO counts VALUES (coalesce(?, ''), ?, 1, ?) ON CONFLICT (fault, error)
+                   DO UPDATE SET messages = messages + 1, example_id = excluded.example_id""",
+                failures,
+            )
+            query = """SELECT nullif(fault, ''), error, messages, example_id FROM counts
+                       ORDER BY messages DESC, fault, error"""
+            yield from map(ErrorCount._make, scratch.execute(query))
+    except sqlite3.OperationalError as error:
+        raise StoreFailure(
+            f"can't count the errors in TMPDIR: {error}", remedy="free some space there"
+        ) from None
