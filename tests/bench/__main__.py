@@ -11,13 +11,14 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from bench import draining, enqueueing, idling, scripting
+from bench import draining, enqueueing, idling, outbox, scripting
 from bench.measuring import Run
 
 ROWS = {
     "start": scripting.start,
     "enqueue": enqueueing.one_at_a_time,
     "bulk": enqueueing.in_bulk,
+    "outbox": outbox.to_messages,
     "worker": draining.python_handler,
     "crowded": draining.crowded,
     "commands": draining.commands,

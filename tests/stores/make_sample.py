@@ -39,6 +39,7 @@ def fill(store):
     _schedules(store)
     _live_output(store)
     _repairs(store)
+    _outbox(store)
     # The last id goes to a message that is gone, so only the counter remembers it.
     with store.transaction() as tx:
         tx.enqueue("out", b"dropped")
@@ -144,6 +145,16 @@ def _repairs(store):
         )
 
     store._database.write(record)
+
+
+def _outbox(store):
+    """Last, as the next claim would take its rows."""
+    columns = ("queue", "body", "body_bytes", "key", "group_name", "headers", "priority", "delay")
+    rows = [
+        ("from-outbox", ODD_TEXT, None, "k", "g", '{"a": "b"}', 3, 0.5),
+        ("from-outbox", None, EVERY_BYTE, None, None, None, None, None),
+    ]
+    store._database.write(lambda change: change.sql.insert("reliq_outbox", columns, rows))
 
 
 def add_users_table(store):

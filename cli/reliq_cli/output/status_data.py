@@ -43,6 +43,7 @@ def metrics(status: Status) -> Iterator[str]:
     yield from _gauge("open_transactions", "Open transactions.", [({}, len(status.transactions))])
     tasks = [({"state": state}, count) for state, count in sorted(status.tasks.items())]
     yield from _gauge("tasks", "One-time tasks.", tasks)
+    yield from _gauge("outbox_rows", "Rows that wait in the outbox.", [({}, status.outbox)])
 
 
 def _gauge(

@@ -101,6 +101,8 @@ def others(status: Status, width: int) -> Iterator[Line]:
             transactions += f"; {expired:,} expired"
     tasks = ", ".join(f"{count:,} {state}" for state, count in sorted(status.tasks.items()))
     facts = {"Workers": workers, "Transactions": transactions, "Tasks": tasks or "none"}
+    if status.outbox:
+        facts["Outbox"] = f"{plural(status.outbox, 'row')} waiting"
     for label, text in facts.items():
         yield [(f"{label:<14}", "bold"), (fit(text, width - 14), "")]
 

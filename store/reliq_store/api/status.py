@@ -111,6 +111,7 @@ class Status:
     workers: list[WorkerStatus]
     transactions: list[TransactionStatus]
     tasks: dict[str, int]  # by state
+    outbox: int  # rows that are not yet messages
 
 
 def to_status(seen: query.Status, store: str, exists: bool) -> Status:
@@ -154,6 +155,7 @@ def to_status(seen: query.Status, store: str, exists: bool) -> Status:
             for tx in seen.transactions
         ],
         tasks=seen.tasks,
+        outbox=seen.outbox,
     )
 
 

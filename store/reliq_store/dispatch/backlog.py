@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reliq_store.dispatch.claim import first_candidate, routes
 from reliq_store.dispatch.scope import Scope
+from reliq_store.messages import outbox
 from reliq_store.messages.queues import CLAIMABLE, PARKED, with_messages
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -45,6 +46,8 @@ def _lacking(view: Snapshot, scope: Scope, queue: str) -> list[str]:
 
 def has_unfinished(view: Snapshot, scope: Scope) -> bool:
     """Whether anything is left that this worker could run, now or later."""
+    if any(scope.serves(view, name) for name in outbox.waiting(view)):
+        return True
     return any(not _lacking(view, scope, name) for name in _unfinished_queues(view, scope))
 
 

@@ -20,6 +20,7 @@ _LEFT_TO_OTHERS = SECOND // 20
 
 # Not min(), for which PostgreSQL reads a whole index that it believes to be small.
 NEXT_TIMERS = f"""SELECT
+    (SELECT 0 FROM reliq_outbox ORDER BY id LIMIT 1),
     (SELECT expires_at FROM reliq_callers ORDER BY expires_at LIMIT 1),
     (SELECT due_at FROM reliq_messages WHERE state = 'running' ORDER BY due_at LIMIT 1),
     (SELECT expires_at FROM reliq_transactions WHERE finished_at IS NULL AND expires_at IS NOT NULL
@@ -50,8 +51,19 @@ def seconds_until(view: Snapshot, moment: int) -> float:
 
 
 def sweep(change: UnitOfWork) -> Swept:
-    """Applies a batch of each kind of timer."""
-    timers = _next_timers(change)
+    """Applies a batch of the outbox's rows, and of each kind of timer."""
+    outbox_at, *timers = _next_timers(change)
+    if outbox_at > change.now:
+        return _apply(change, timers)
+    from reliq_store.messages import outbox  # Late: most stores have none.
+
+    _, dead, outbox_at = outbox.collect(change)
+    swept = _apply(change, _next_timers(change)[1:])
+    more_is_due = swept.more_is_due or outbox_at < END_OF_TIME
+    return Swept(dead + swept.failed, min(swept.next_at, outbox_at), more_is_due)
+
+
+def _apply(change: UnitOfWork, timers: list[int]) -> Swept:
     if min(timers) > change.now:
         change.run_deferred()
         return Swept([], min(timers))
@@ -61,7 +73,7 @@ def sweep(change: UnitOfWork) -> Swept:
         if due_at <= change.now:
             failed += step(change) or []
     change.run_deferred()
-    next_at = next_timer(change)
+    next_at = min(_next_timers(change)[1:])
     more_is_due = next_at <= change.now
     if more_is_due and change.sql.spans_hosts and not _any_is_unlocked(change):
         next_at = change.now + _LEFT_TO_OTHERS

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from reliq_store.dispatch import callers, workers
-from reliq_store.messages import breakers, queues
+from reliq_store.messages import breakers, outbox, queues
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model import limits
 from reliq_store.model.findings import restarter
@@ -133,6 +133,7 @@ class Status(NamedTuple):
     workers: list[workers.WorkerRow]
     transactions: list[tx_rows.TransactionRow]  # the open ones
     tasks: dict[str, int]  # by state
+    outbox: int  # rows that are not yet messages
 
     def total(self, state: State) -> int:
         return sum(queue.counts[state] for queue in self.queues)
@@ -154,6 +155,11 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
     for name, due_at in view.sql.rows(_OVERDUE_ELSEWHERE, (view.now, view.now)):
         if name in tallies:
             tallies[name].due.append(due_at)
+    outbox_rows = 0
+    for name, waiting in outbox.waiting(view).items():
+        outbox_rows += waiting.rows if not patterns or matches_any(name, patterns) else 0
+        if name in tallies:
+            tallies[name].due.append(waiting.since)
     deaths = Counter[tuple[str, str]]()
     for name, fault, count in sorted(view.sql.rows(DEATHS, (names,))):
         tallies[name].add(DEAD, count, None)
@@ -175,6 +181,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         alive,
         tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"),
         task_rows.count_by_state(view),
+        outbox_rows,
     )
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from reliq_store.dispatch import timers
+from reliq_store.messages import outbox
 from reliq_store.model import limits
 from reliq_store.model.states import DONE, FINISHED
 from reliq_store.queries import selection
@@ -30,6 +31,7 @@ def wait(
 ) -> Tally:
     """Blocks until all that match now are finished, or the time is up. It outlasts outages."""
     with Waiter(database, timeout) as waiter:
+        waiter.outlast(partial(outbox.collect_all, database))
         tally, total = waiter.outlast(partial(_first_look, database, selector))
         while True:
             tally, idle_seconds = waiter.outlast(partial(database.read, _check, tally))

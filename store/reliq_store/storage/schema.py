@@ -292,6 +292,20 @@ CREATE TABLE reliq_schedule_runs (
     PRIMARY KEY (schedule, number)
 );
 
+-- Other programs insert here, so its columns are a stable interface.
+CREATE TABLE reliq_outbox (
+    id {serial},
+    queue TEXT,
+    body TEXT,
+    body_bytes {bytes},
+    key TEXT,
+    group_name TEXT,
+    headers TEXT,
+    priority {int},
+    delay {real},
+    created_at {stamp}
+);
+
 -- One row can stand for the same change to a run of messages, from first_id to last_id.
 CREATE TABLE reliq_journal (
     id {serial},
@@ -327,7 +341,7 @@ def columns() -> dict[str, dict[str, Column]]:
     column = r"(\w+) (TEXT|\{\w+\})(?: NOT NULL DEFAULT ([^,\n]+))?"
     return {
         table: {
-            name: Column(kind.replace("serial", "int"), default.format() or "NULL")
+            name: Column(re.sub("serial|stamp", "int", kind), default.format() or "NULL")
             for name, kind, default in re.findall(column, definition)
         }
         for table, definition in re.findall(r"CREATE TABLE (\w+) (.*?);", SCHEMA, re.DOTALL)

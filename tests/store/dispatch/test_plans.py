@@ -48,7 +48,8 @@ def indexes_used(change, query, parameters):
     if change.sql.spans_hosts:
         before = server_counts(change.sql, "numscans")
         change.sql.rows(query, parameters)
-        return set(server_counts(change.sql, "numscans") - before)
+        # SQLite's plans name no index for the outbox, which it reads in the table's own order.
+        return set(server_counts(change.sql, "numscans") - before) - {"reliq_outbox_pkey"}
     plan = str(change.sql.rows(f"EXPLAIN QUERY PLAN {translate(query)[0]}", parameters))
     assert "TEMP B-TREE" not in plan
     return set(re.findall(r"INDEX (\w+)", plan))

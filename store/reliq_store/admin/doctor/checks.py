@@ -4,7 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from reliq_store.admin.doctor import handler_checks, invariants, postgres_checks, sqlite_checks
+from reliq_store.admin.doctor import (
+    handler_checks,
+    invariants,
+    outbox_checks,
+    postgres_checks,
+    sqlite_checks,
+)
 from reliq_store.dispatch import callers
 from reliq_store.messages import breakers
 from reliq_store.model.errors import StoreFailure
@@ -58,7 +64,9 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
     findings = [Finding(OK, "store", backend.name)]
     # Each step relies on what the ones before it have shown to be sound.
     steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_integrity, _schema, _invariants]
-    steps += [partial(step, reliq=reliq) for step in (handler_checks.check, _work)]
+    steps += [
+        partial(step, reliq=reliq) for step in (handler_checks.check, _work, outbox_checks.check)
+    ]
     for step in steps:
         if all(finding.level != DAMAGE for finding in findings):
             findings += database.read(lambda view, step: list(step(view)), step)

@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from glob import escape, glob
 
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding
-from reliq_store.storage.sqlite import files
+from reliq_store.storage.sqlite import checkpoints, files
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.migrating import wrap
 
 _LOW_SPACE = 100 << 20
 _LONG_LOG = 256 << 20
-_WAL_RESET_BUG = ((3, 7, 0), (3, 51, 2))
 
 
 def integrity(backend: SqliteBackend) -> Iterator[Finding]:
@@ -107,12 +106,12 @@ def _file_system(path: str, reliq: str) -> Iterator[Finding]:
 
 def library(version: tuple[int, int, int]) -> Finding:
     name = f"SQLite {'.'.join(map(str, version))}"
-    if not _WAL_RESET_BUG[0] <= version <= _WAL_RESET_BUG[1]:
+    if not checkpoints.has_reset_bug(version):
         return Finding(OK, "library", name)
     return Finding(
         WARNING,
         "library",
-        f"{name} can lose a commit if another program writes to this file while reliq does; "
-        "reliq's own processes take turns, and are safe",
-        "write to your own tables with reliq tx sql, or use a SQLite newer than 3.51.2",
+        f"{name} can lose a commit when a program other than reliq checkpoints this file with it; "
+        "reliq's own checkpoints are safe",
+        checkpoints.REMEDY,
     )

@@ -100,5 +100,6 @@ def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progre
             progress(copied, header.records)
     for table, last in header.last_ids.items():
         change.sql.skip_ids(table, max(last, source.sql.last_id(table)))
+    change.sql.skip_ids("reliq_outbox", source.sql.last_id("reliq_outbox"))
     change.sql.notify()
     return int(source.sql.value("SELECT count(*) FROM reliq_messages"))

@@ -383,6 +383,26 @@ LOG = Kind(
     columns={"first_message": "first_id", "last_message": "last_id", "tx": "tx_id"},
 )
 
+# Its rows are checked only when they become messages.
+OUTBOX = Kind(
+    "outbox",
+    "reliq_outbox",
+    {
+        "id": v.whole(-(2**63), 2**63 - 1),
+        "queue?": v.TEXT,
+        "body?": v.TEXT,
+        "body_bytes?": v.BYTES,
+        "key?": v.TEXT,
+        "group?": v.TEXT,
+        "headers?": v.TEXT,
+        "priority?": v.whole(-(2**31), 2**31 - 1),
+        "delay?": v.NUMBER,
+        "created_at?": v.TIME,
+    },
+    columns={"group": "group_name"},
+    added=["id"],
+)
+
 KINDS = (
     QUEUE,
     MESSAGE,
@@ -401,5 +421,6 @@ KINDS = (
     SESSION,
     TASK,
     TASK_RUN,
+    OUTBOX,
     LOG,
 )

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE, Kind
+from reliq_store.admin.transfer import outbox_export
+from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE, OUTBOX, Kind
 from reliq_store.messages.removal import portions
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
@@ -32,6 +33,9 @@ def fit_version_1(view: Snapshot) -> bool:
 
 
 def pages(view: Snapshot, kind: Kind) -> Iterator[list[Row]]:
+    if kind is OUTBOX:
+        yield from outbox_export.pages(view, kind.columns)
+        return
     if kind is not MESSAGE:
         yield from _by_key(view, kind, kind.columns)
         return

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -58,6 +59,12 @@ def choice(*choices: str) -> Type:
 def _flag(value: Any) -> int:
     _require(isinstance(value, bool), value, "true or false")
     return int(value)
+
+
+def _number(value: Any) -> float:
+    is_number = type(value) in (int, float) and abs(value) <= sys.float_info.max
+    _require(is_number, value, "a number")
+    return float(value)
 
 
 def _text(value: Any) -> Any:
@@ -170,6 +177,7 @@ def _load_bytes(value: Any) -> bytes:
 ID = whole(1)
 COUNT = whole(0)
 FLAG = Type(_flag, bool)
+NUMBER = Type(_number)
 TEXT = Type(_text)
 NAME = Type(check_name)
 NAME_OR_EMPTY = Type(lambda value: value if value == "" else check_name(value))

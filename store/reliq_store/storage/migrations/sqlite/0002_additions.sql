@@ -110,6 +110,19 @@ CREATE TABLE reliq_schedule_runs (
     PRIMARY KEY (schedule, number)
 );
 
+CREATE TABLE reliq_outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    queue TEXT,
+    body TEXT,
+    body_bytes BLOB,
+    key TEXT,
+    group_name TEXT,
+    headers TEXT,
+    priority INTEGER,
+    delay REAL,
+    created_at INTEGER DEFAULT (CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER))
+);
+
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE TRIGGER reliq_refuse_old_workers BEFORE INSERT ON reliq_workers
 WHEN NEW.format IS NULL AND (SELECT value FROM reliq_meta WHERE name = 'format') <> '1'
