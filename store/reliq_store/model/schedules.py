@@ -1,0 +1,76 @@
+"""The rows of schedules, and of their runs. Durations here are microseconds."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from reliq_store.model.rows import StoredCommand
+from reliq_store.model.times import SECOND
+
+Overlap = Literal["skip", "queue", "replace", "allow"]
+Missed = Literal["latest", "skip", "all"]
+Trouble = Literal["failed", "late", "skipped"]
+ScheduleState = Literal["new", "ok", "running", "failing", "late", "paused"]
+# The last two are those of a run that is unfinished, and are never stored.
+RunOutcome = Literal["succeeded", "failed", "cancelled", "skipped", "missed", "running", "waiting"]
+
+QUEUE_PREFIX = "schedule/"
+
+
+class Definition(NamedTuple):
+    """What a user sets, less the body. It has either a `queue` or a `command`."""
+
+    recurrence: str
+    tz: str
+    overlap: Overlap = "skip"
+    missed: Missed = "latest"
+    spread: int = 0
+    late_after: int = 600 * SECOND
+    alert_to: str | None = None
+    ping: str | None = None
+    queue: str | None = None
+    command: str | None = None  # JSON, as the options are
+    umask: int | None = None
+    options: str = "{}"
+
+    def stored_command(self) -> StoredCommand | None:
+        return StoredCommand.from_json(self.command) if self.command else None
+
+
+@dataclass
+class ScheduleRow:
+    """One row of `reliq_schedules`."""
+
+    name: str
+    definition: Definition
+    next_tick_at: int | None = None  # the cursor; None while it is paused without an end
+    last_tick_at: int | None = None  # the latest that the cursor has passed
+    due_at: int | None = None  # when a worker must next fire it, or see whether it is late
+    paused_until: int | None = None
+    runs: int = 0  # how many outcomes it has had
+    is_failing: int = 0
+    last_success_at: int | None = None
+    last_skip_at: int | None = None
+    last_missed_id: int | None = None  # the last run that `--missed all` made up for
+    alerted: str | None = None  # the troubles told of since it last recovered, between spaces
+    ping_for: int | None = None  # the success that no worker has yet pinged for
+
+    @property
+    def queue(self) -> str:
+        """Where its runs go."""
+        return self.definition.queue or QUEUE_PREFIX + self.name
+
+    def is_paused(self, now: int) -> bool:
+        return self.paused_until is not None and self.paused_until > now
+
+    def has_alerted(self, trouble: Trouble) -> bool:
+        return trouble in (self.alerted or "").split()
+
+
+class RunRow(NamedTuple):
+    """What became of a tick: one row of `reliq_schedule_runs`, less its key."""
+
+    scheduled_at: int
+    outcome: RunOutcome
+    message_id: int | None = None
+    duration: int | None = None
+    detail: str | None = None  # its fault, or why it did not run
