@@ -8,7 +8,7 @@ from reliq_cli.arguments.declarations import Command
 _CHAPTERS = {
     "Send and run": ("retry", "run", "map", "enqueue", "worker"),
     "Receive": ("receive", "ack", "nack", "extend"),
-    "Inspect and repair": ("inspect", "output", "list", "replay", "cancel", "wait"),
+    "Inspect and repair": ("inspect", "output", "list", "replay", "move", "cancel", "wait"),
     "Policies": ("queue", "defaults", "apply", "config"),
     "Transactions": ("begin", "commit", "rollback", "atomic", "tx", "session"),
     "One-time tasks": ("once", "task"),

@@ -14,6 +14,7 @@ from reliq_cli.arguments.options import parse_count
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
 from reliq_cli.process.leases import parse_lease
+from reliq_cli.worker import gate
 from reliq_cli.worker.inline import run_inline
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
@@ -39,6 +40,9 @@ class WorkerCall(Call):
     jobs = option("--jobs", "N", "How many at a time.", _parse_jobs, short="-j", default="1")
     drain = switch("--drain", "For cron: exit once nothing is due.")
     until_empty = switch("--until-empty", "For CI: stay through retries. Exit 1 if a message died.")
+    strict = switch(
+        "--strict", "With --until-empty: exit 3 for an unknown queue, and 1 for older deaths."
+    )
     single = switch("--single", "Exit 0 at once if a worker already serves these queues.")
     id = repeated("--id", "ID", "Only attempt this message, once.", parse_id)
     max_messages = option("--max-messages", "N", "Stop claiming after this many.", parse_count)
@@ -80,6 +84,8 @@ def worker(call: WorkerCall) -> int:
         if call.id:
             return 0 if run_inline(database, call.id, plan, log) else 1
         running = Worker(database, plan, log)
+        if plan.mode == UNTIL_EMPTY:
+            gate.check_names(database, running.scope, log.warn_once, strict=call.strict)
         for queue in database.read(backlog.without_handler, running.scope):
             remedy = (
                 f"queue {queue} has messages but no handler; add --handler, or see reliq queue set"
@@ -99,6 +105,7 @@ def worker(call: WorkerCall) -> int:
             say(log.summary())
         if plan.mode == UNTIL_EMPTY:
             _check_emptied(database, running, log_position)
+            gate.check_earlier_deaths(database, running.scope, log.warn_once, strict=call.strict)
     return 0
 
 
@@ -109,6 +116,8 @@ def _plan(call: WorkerCall) -> Plan:
         raise InvalidInput(
             "--drain and --until-empty end at different times", remedy="give one of them"
         )
+    if call.strict and not call.until_empty:
+        raise InvalidInput("--strict is for --until-empty", remedy="add that, or drop --strict")
     if call.id and call.queues:
         raise InvalidInput("--id names the messages, so it takes no queue")
     return Plan(

@@ -41,6 +41,7 @@ from reliq_store.model.times import (
     parse_duration,
     parse_positive_duration,
 )
+from reliq_store.model.versions import parse_revision, parse_version
 from reliq_store.policy.settings import parse_settings, setting_name
 from reliq_store.queries import inspection, selection
 from reliq_store.queries import log as journal
@@ -51,7 +52,6 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import DEFAULTS, noted
 from reliq_store.tasks.in_process import TaskCall, TaskRunner
 from reliq_store.tasks.lock import TaskRequest
-from reliq_store.tasks.versions import parse_version
 from reliq_store.transactions import sessions, tx_rows
 
 if TYPE_CHECKING:
@@ -275,6 +275,7 @@ class Store(Messaging):
         action: Callable[[str | None], object],
         *,
         version: str | int = 1,
+        revision: str | None = None,
         wait: Duration | None = None,
         lease: Duration = 30,
         if_done: Callable[[str], object] | None = None,
@@ -282,9 +283,10 @@ class Store(Messaging):
         """Calls `action(last_version)` unless the task has succeeded at this version or higher.
 
         If it has, it calls `if_done(that_version)`. Returns whether the action ran here. While
-        another caller runs it, this one waits.
+        another caller runs it, this one waits. With `revision` in place of a version, the task is
+        done only if its last success had exactly that text.
         """
-        return self._tasks.run(_task_call(task, action, version, wait, lease, if_done))
+        return self._tasks.run(_task_call(task, action, version, revision, wait, lease, if_done))
 
     def start_once(
         self,
@@ -292,24 +294,29 @@ class Store(Messaging):
         action: Callable[[str | None], object],
         *,
         version: str | int = 1,
+        revision: str | None = None,
         wait: Duration | None = None,
         lease: Duration = 30,
         if_done: Callable[[str], object] | None = None,
     ) -> "Future[bool]":
         """Runs `once` in a thread of its own."""
-        return self._tasks.start(_task_call(task, action, version, wait, lease, if_done))
+        return self._tasks.start(_task_call(task, action, version, revision, wait, lease, if_done))
 
 
 def _task_call(
     task: str,
     action: Callable[[str | None], object],
     version: str | int,
+    revision: str | None,
     wait: Duration | None,
     lease: Duration,
     if_done: Callable[[str], object] | None,
 ) -> TaskCall:
     seconds = parse_positive_duration(lease)
-    request = TaskRequest(check_name(task, "task id"), parse_version(version), None, seconds)
+    if revision is not None and version != 1:
+        raise InvalidInput("a task has a version or a revision", remedy="drop one of them")
+    wanted = parse_version(version) if revision is None else parse_revision(revision)
+    request = TaskRequest(check_name(task, "task id"), wanted, None, seconds)
     return TaskCall(request, None if wait is None else parse_duration(wait), action, if_done)
 
 

@@ -7,6 +7,7 @@ from reliq_cli.process.spawning import Spawn, own_argv
 from reliq_cli.worker.handlers.call import Call
 from reliq_store.dispatch.claim import Claim
 from reliq_store.model.rows import StoredCommand
+from reliq_store.model.versions import bare, kind_of
 from reliq_store.policy.handlers import OWN_COMMAND
 
 _PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
@@ -52,5 +53,8 @@ def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:
         return command.argv
     # Through `once`, so that a worker races for the task like any other caller, and times it.
     task_id, version = command.task
-    options = ["--version", version, *(["--timeout", f"{timeout:f}"] if timeout else [])]
+    options = [
+        f"--{kind_of(version)}={bare(version)}",
+        *(["--timeout", f"{timeout:f}"] if timeout else []),
+    ]
     return own_argv("reliq_cli", "once", task_id, *options, "--", *command.argv)

@@ -20,8 +20,8 @@ from reliq_store.model.text import (
     to_json,
 )
 from reliq_store.model.times import SECOND, format_time, micros, parse_duration, parse_time
+from reliq_store.model.versions import parse_recorded
 from reliq_store.policy.settings import FOREVER, SETTINGS
-from reliq_store.tasks.versions import parse_version
 from reliq_store.transactions.statements import decode_parameters, encode_parameters
 
 # The largest integer that every reader of JSON keeps exact.
@@ -135,7 +135,7 @@ def _command(value: Any) -> str:
     if task is not None:
         _require(_are_words(task) and len(task) == 2, task, "a task's id and version")
         check_name(task[0], "task id")
-        parse_version(task[1])
+        parse_recorded(task[1])
     return to_json(value)
 
 
@@ -182,7 +182,7 @@ TEXT = Type(_text)
 NAME = Type(check_name)
 NAME_OR_EMPTY = Type(lambda value: value if value == "" else check_name(value))
 LABEL = Type(lambda value: check_label(value, "value"))
-VERSION = Type(parse_version)
+VERSION = Type(parse_recorded)
 TIME = Type(_time, lru_cache(maxsize=256)(format_time))
 SECONDS = Type(lambda value: micros(parse_duration(value)), lambda span: span / SECOND)
 TOKEN = Type(_token, "{:016x}".format)
