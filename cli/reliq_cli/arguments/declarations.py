@@ -6,6 +6,7 @@ and on the instance that the command is given, its value.
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, overload
 
 from reliq_store.model.errors import InvalidInput
@@ -240,6 +241,11 @@ class Command:
     def bind(self, given: Given, argv: Sequence[str]) -> Call:
         """Checks and converts what either parser found."""
         after_dashes = list(argv[argv.index("--") + 1 :]) if "--" in argv else []
+        for before, last in pairwise(self.arguments):
+            words = [given.get(before.name), *given.get(last.name, ())]
+            # A parser fills an optional argument with the command's first word.
+            if last.after_dashes and not before.required and words == after_dashes:
+                given = {**given, before.name: None, last.name: after_dashes}
         for each in self.arguments:
             value = given.get(each.name)
             is_missing = each.required and value in (None, [], ())

@@ -49,6 +49,10 @@ def carry_out(
         if next_state.state in FINISHED:
             if message.key or message.line:
                 _release_key_and_group(change, message, policy, next_state)
+            if message.schedule and not message.notice:
+                from reliq_store.messages.schedule_runs import record_finished  # Slow to import.
+
+                change.before_commit(record_finished, message)
             if (policy.reply_to or policy.dead_to) and not message.notice:
                 to_notify.append((message, policy, outcome))
         else:

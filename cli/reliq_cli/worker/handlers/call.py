@@ -24,6 +24,7 @@ class HttpOptions(NamedTuple):
     secret_variable: str | None = None
     proxy: str | None = None
     may_repeat: bool = True  # False under at-most-once
+    method: str = "POST"
 
 
 class Call(NamedTuple):

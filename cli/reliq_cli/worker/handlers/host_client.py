@@ -39,7 +39,12 @@ class HostClient:
         self.kind = kind
         self._guardian = guardian
         self.channel, theirs = Channel.pair()
-        env = {"RELIQ_DB": location, "RELIQ_TX": None}
+        env = {
+            "RELIQ_DB": location,
+            "RELIQ_TX": None,
+            "RELIQ_SCHEDULE": None,
+            "RELIQ_SCHEDULED_AT": None,
+        }
         try:
             self.job = guardian.start(Spawn(kind.argv, env, kind.folder or "/"), NEVER, lend=theirs)
         except BaseException:

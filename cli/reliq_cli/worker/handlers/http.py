@@ -61,6 +61,7 @@ class Request(NamedTuple):
     secret_variable: str | None = None
     proxy: str | None = None
     may_repeat: bool = True
+    method: str = "POST"
 
 
 class _Aborted(Exception):
@@ -156,7 +157,8 @@ class Exchange:
         self._before_sending()
         # A server may answer and close without reading the whole body.
         with suppress(BrokenPipeError, ConnectionResetError):
-            connection.request("POST", target, self._request.body, headers, preload_content=False)
+            method, body = self._request.method, self._request.body
+            connection.request(method, target, body, headers, preload_content=False)
         return connection.getresponse()
 
     def _receive(self, response: urllib3.HTTPResponse, secrets: Secrets) -> Outcome:
