@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from reliq_store.model.errors import InvalidInput
 
@@ -10,7 +11,7 @@ _PLACEHOLDER = re.compile(r"\{(\.|/|//|/\.|)\}")
 _SHELLS = re.compile(r"(a|ba|c|da|fi|k|mk|pdk|tc|ya|z|rba)?sh[-0-9.]*")
 # These hand the value of -c to a shell.
 _SHELL_CALLERS = ("su", "runuser", "flock", "script", "sg")
-_WITH_VALUES = ("-o", "+o", "-O", "+O", "--rcfile", "--init-file")
+_COMMAND_FLAG = r"(?:-[a-zA-Z]*?c|--(?:session-)?command=?)(.*)"
 
 
 class Template:
@@ -46,22 +47,32 @@ def _scripts(words: Sequence[str]) -> Iterator[str]:
         if _SHELLS.fullmatch(program):
             yield from _shell_script(rest)
         elif program in _SHELL_CALLERS:
-            for flag, value in zip(rest, [*rest[1:], ""], strict=True):
-                if re.fullmatch(r"-[a-zA-Z]*c|--command", flag):
-                    yield value
-                elif flag.startswith("--command="):
-                    yield flag
+            if program == "flock":  # What follows its file is -c, or another program's words.
+                operands = [n for n, w in enumerate(rest) if not re.fullmatch(r"-.*|[\d.]+", w)]
+                rest = rest[: operands[1] + 1] if len(operands) > 1 else rest
+            for flag, following in pairwise([*rest, ""]):
+                if found := re.fullmatch(_COMMAND_FLAG, flag, re.DOTALL):
+                    yield found[1] or following
 
 
 def _shell_script(arguments: Sequence[str]) -> Iterator[str]:
+    """With -c anywhere among a shell's options, the script is the first word after them all."""
     takes_script = False
     words = iter(arguments)
     for word in words:
-        if not word.startswith(("-", "+")):
-            yield from [word] if takes_script else []
-            return
-        if word.startswith("--command="):
-            yield word
-        takes_script |= bool(re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*|--command", word))
-        if word in _WITH_VALUES or re.fullmatch(r"-[a-zA-Z]+o", word):
-            next(words, None)
+        if word in ("-", "--"):
+            word = next(words, "")
+        elif word.startswith("--"):
+            takes_script |= word == "--command"
+            yield from [word] if word.startswith("--command=") else []
+            if word in ("--rcfile", "--init-file"):
+                next(words, None)
+            continue
+        elif word.startswith(("-", "+")):
+            takes_script |= "c" in word
+            yield from [word] if takes_script else []  # fish lets the script follow -c directly.
+            for _ in re.findall("[oO]", word):  # Each takes the name of an option.
+                next(words, None)
+            continue
+        yield from [word] if takes_script else []
+        return
