@@ -31,8 +31,8 @@ from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.settings import FOREVER
 from reliq_store.storage.database import Commit, Database, T, record_ending
-from reliq_store.storage.unit_of_work import UnitOfWork
-from reliq_store.storage.waiter import Waiter
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.waiter import Deadline, Waiter
 
 _TIMED_OUT = 124
 _LONGEST_MATCH = 1 << 16
@@ -54,12 +54,16 @@ class RetryLoop:
         self._signals: Signals | None = None
         self._signal: int | None = None  # with which someone ended the call
         self._last: Exit | None = None
+        self._is_throttled = False
         self._waiter = self._stack.enter_context(Waiter(database, None))
 
     def run(self) -> int:
         """Returns the exit status."""
         with self._stack:
             start = self._start()
+            if start.how == "elsewhere":
+                complain(f"gave up waiting for {quoted(self._request.name)}: the TTL ran out")
+                return _TIMED_OUT
             if start.how == "done":
                 return self._share_success(start.progress.message)
             progress = start.progress
@@ -80,6 +84,8 @@ class RetryLoop:
         return done.result
 
     def _start(self) -> retries.Start:
+        """It is still `elsewhere` only if the TTL ran out first."""
+
         def start(change: UnitOfWork) -> retries.Start:
             started = retries.start(change, self._request)
             if started.how != "elsewhere" and self._signals is None:  # From here, it must clean up.
@@ -89,23 +95,31 @@ class RetryLoop:
         name, store = quoted(self._request.name), self._database.backend.name
         started = self._commit(self._database.commit(start))
         while started.how == "elsewhere":
-            self._await_other(started)
+            if not self._await_other(started):
+                return started
             started = self._commit(self._database.commit(start))
         if self._request.name is not None and started.how != "done":
             verb = "starting" if started.how == "started" else "resuming"
             say(f"{verb} {name} as message {started.progress.message.id} in {store}")
         return started
 
-    def _await_other(self, started: retries.Start) -> None:
-        """Returns once the other call has succeeded or gone."""
+    def _await_other(self, started: retries.Start) -> bool:
+        """True once the other call has succeeded or gone; False if the TTL runs out first."""
         message, name = started.progress.message, quoted(self._request.name)
         if message.uid in environment.enclosing_messages():
             cause = f"{name} is the call that this one runs inside, so it would wait for itself"
             raise Conflict(cause, remedy="give the inner call another name")
         where = f"message {message.id} in {self._database.backend.name}"
         say(f"{name} is running under {started.holder}, as {where}; waiting for it")
+        envelope = self._request.envelope
+        ttl = self._database.read(Snapshot.queue_policy, envelope.queue, envelope.options).ttl
+        deadline = Deadline(ttl or None)
         while self._database.read(retries.is_held_elsewhere, message.id):
-            self._waiter.pause()
+            if deadline.left() == 0:
+                return False
+            self._waiter.pause(deadline.left())
+        if ttl:
+            self._request = retries.with_ttl(self._request, max(deadline.at_most(ttl), 0.001))
         for ended in self._database.read(lambda view: view.messages("id = ?", (message.id,))):
             if ended.state == DEAD:
                 cause = f"{name} failed with {ended.fault} while this call waited for it"
@@ -113,6 +127,7 @@ class RetryLoop:
             self._request = self._request._replace(
                 fresh=self._request.fresh and ended.state != DONE
             )
+        return True
 
     def _share_success(self, message: MessageRow) -> int:
         name, done, wanted = quoted(self._request.name), message.stored_command(), self._request
@@ -132,6 +147,9 @@ class RetryLoop:
 
     def _wait(self, progress: Progress) -> Progress:
         assert self._signals
+        if progress.throttle and not self._is_throttled:
+            say(f"waiting to start: {progress.throttle.why}")
+        self._is_throttled = progress.throttle is not None
         if progress.idle_seconds:
             until_renewal = self._lease.renew_at - time.monotonic()
             self._waiter.pause(min(progress.idle_seconds, until_renewal), self._signals.fileno())
@@ -140,13 +158,10 @@ class RetryLoop:
                 self._signal = number
                 return progress
             signal.raise_signal(signal.SIGSTOP)
-        earlier, request, message_id = progress.throttle, self._request, progress.message.id
-        progress = self._commit(
+        request, message_id = self._request, progress.message.id
+        return self._commit(
             self._database.commit(lambda change: retries.advance(change, request, message_id))
         )
-        if progress.throttle and not earlier:
-            say(f"waiting to start: {progress.throttle.why}")
-        return progress
 
     def _attempt(self, claim: Claim) -> Progress:
         def renew(change: UnitOfWork) -> bool:

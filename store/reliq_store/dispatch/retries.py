@@ -54,6 +54,11 @@ def temporary_queue(token: int) -> str:
     return f"retry/{token:016x}"[:18]
 
 
+def with_ttl(request: RetryRequest, seconds: float) -> RetryRequest:
+    options = json.loads(request.envelope.options or "{}") | {"ttl": round(seconds, 3)}
+    return request._replace(envelope=request.envelope._replace(options=to_json(options)))
+
+
 def find(view: Snapshot, name: str, locking: str = "") -> MessageRow | None:
     return next(iter(view.messages(f"name = ? {locking}", (f"retry {name}",))), None)
 
