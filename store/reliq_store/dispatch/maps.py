@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reliq_store.dispatch import callers, timers
-from reliq_store.messages import queues, removal
+from reliq_store.messages import history, queues, removal
 from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.replay import replay
@@ -101,6 +101,13 @@ def add(
 
 def items(view: Snapshot, ids: list[int]) -> list[MessageRow]:
     return view.messages("id = ANY(?)", (ids,))
+
+
+def stored_stdout(view: Snapshot, message_id: int) -> history.KeptOutput:
+    """An item that was deleted since it was skipped must not pass for one that printed nothing."""
+    if not items(view, [message_id]):
+        return history.KeptOutput(b"", is_cut=True)
+    return history.kept_stdout(view, message_id)
 
 
 def forget(change: UnitOfWork, ids: list[int]) -> None:

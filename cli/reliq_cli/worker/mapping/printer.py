@@ -18,6 +18,7 @@ class Printout(NamedTuple):
     stdout: Iterable[bytes] = ()
     stderr: Iterable[bytes] = ()
     remark: str | None = None
+    complaint: str | None = None  # which --quiet does not hide
 
 
 class Printer:
@@ -90,10 +91,11 @@ class Printer:
                 self._next += 1
             while self._next in self._held:
                 self._release(self._next)
-        if printout.remark:
-            self._progress.hide()
-            self._stdout.flush()
-            streams.say(printout.remark)
+        for text, tell in (printout.remark, streams.say), (printout.complaint, streams.complain):
+            if text:
+                self._progress.hide()
+                self._stdout.flush()
+                tell(text)
 
     def _write(self, stdout: Iterable[bytes], stderr: Iterable[bytes]) -> None:
         for chunk in filter(None, stdout):

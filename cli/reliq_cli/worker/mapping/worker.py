@@ -15,12 +15,12 @@ from reliq_cli.worker.handlers.pool import Commands
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import UNTIL_EMPTY, Plan, Worker
 from reliq_cli.worker.mapping.items import ItemKeys, ItemReader, Wakeup
+from reliq_cli.worker.mapping.prefetching import PrefetchingRunner, allows_prefetch
 from reliq_cli.worker.mapping.printer import Printer, Printout
 from reliq_cli.worker.mapping.template import Template
 from reliq_store.dispatch import maps
 from reliq_store.dispatch.maps import MapRequest
 from reliq_store.dispatch.tick import Tick, TickRequest
-from reliq_store.messages import history
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
@@ -29,13 +29,14 @@ from reliq_store.model.text import quoted
 from reliq_store.model.times import relative
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import batches
+from reliq_store.storage.unit_of_work import Snapshot, batches
 
 # Items that have been read and not yet printed. Until the input ends there is no total for an ETA.
 _MOST_AHEAD = 50_000
 _MOST_BYTES_AHEAD = 8 << 20
 _MOST_UNPRINTED = 64
 _NAMED_FAILURES = 10
+_LONGEST_UNRECORDED_SECONDS = 0.05  # for an item that has ended, while prefetched ones run
 
 
 class Tally:
@@ -95,6 +96,12 @@ class MapWorker(Worker):
         super().__init__(database, plan, log, commands=self._item_commands)
         self.scope = self.scope._replace(identity=request.token, is_caller=True)
         self._map, self._fails_fast = request, fails_fast
+        # A named map records each success before the next start, so that a kill repeats few.
+        self._may_prefetch = (
+            request.name is None
+            and not fails_fast
+            and allows_prefetch(database.read(Snapshot.queue_policy, request.queue))
+        )
         self._wakeup = Wakeup()
         self._progress = Progress("items", with_eta=True)
         self._keys = None if request.name is None else ItemKeys()
@@ -114,6 +121,7 @@ class MapWorker(Worker):
 
     def _open(self, stack: ExitStack, log_stack: ExitStack) -> None:
         super()._open(stack, log_stack)
+        self._runner = self._prefetcher = PrefetchingRunner(self._pool, self._plan.slots)
         self._wakeups.append(self._wakeup)
         self.reader.start()
         self.printer.start()
@@ -161,7 +169,7 @@ class MapWorker(Worker):
 
     def _stored_stdout(self, message_id: int) -> Iterator[bytes]:
         """Read only when the printer comes to it."""
-        kept = self._database.read(history.kept_stdout, message_id)
+        kept = self._database.read(maps.stored_stdout, message_id)
         self.tally.cut += kept.is_cut
         yield kept.data
 
@@ -169,10 +177,24 @@ class MapWorker(Worker):
         request = super()._request()
         # The commit that records a death must not also start the next item.
         may_die = self._fails_fast and any(o.kind == outcomes.FAILED for _, o in request.endings)
-        return request._replace(free_slots=0) if may_die or self._is_behind else request
+        if may_die or self._is_behind or self._prefetcher.waiting:
+            return request._replace(free_slots=0, prefetch=0)
+        is_at_full_speed = request.free_slots and self._capacity.slots == self._plan.slots
+        ahead = self._prefetcher.prefetch.count if is_at_full_speed else 0
+        return request._replace(free_slots=request.free_slots + ahead, prefetch=0)
+
+    def _has_results(self) -> bool:
+        return super()._has_results() and not self._prefetcher.waiting
+
+    def _collect(self) -> None:
+        super()._collect()
+        if self._prefetcher.waiting and self._prefetcher.endings and not self._outage:
+            self._tick_at = min(self._tick_at, time.monotonic() + _LONGEST_UNRECORDED_SECONDS)
 
     def _account_for(self, tick: Tick, request: TickRequest) -> None:
         super()._account_for(tick, request)
+        if self._may_prefetch and request.endings:
+            self._prefetcher.note_recorded(len(request.endings))
         for message, outcome in tick.reported:
             self._report(message, outcome, tick.now)
         for message in tick.decided:
@@ -193,6 +215,8 @@ class MapWorker(Worker):
         if message.state in (DONE, WAITING) and message.id not in self._sent:
             self._sent.add(message.id)
             self.printer.add(Printout(item, position, stdout, stderr))
+        elif ended and ended.cause == spawning.NOT_STARTED:
+            self.printer.add(Printout(item, complaint=ended.why_not_started))
         else:
             remark = None
             if outcome.kind == outcomes.FAILED and message.state not in FINISHED:
