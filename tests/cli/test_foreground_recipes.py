@@ -98,7 +98,7 @@ def test_a_conversion_that_is_killed_halfway_goes_on_and_is_whole(reliq):
             first.kill()
     recorded = reliq("list", "--state", "done", "--format", "ids", "--limit", FILES).out.split()
     assert FILES // 3 < len(recorded) < FILES
-    reliq.shell("sh convert.sh ./convert")
+    assert start(reliq, "convert.sh", "./convert").wait() == 0
     assert (reliq.folder / "merged").read_text() == "".join(f"<{n}>\n" for n in range(FILES))
     repeated = {int(n) + 1 for n, times in Counter(runs(reliq)).items() if times > 1}
     assert len(repeated) <= 4

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -8,6 +9,7 @@ from reliq_store.admin.retention import apply_retention
 from support.attempts import history
 from support.command import is_alive, wait_until
 from support.memory import measured
+from support.terminal import CTRL_C, Shell
 
 # Notes its item, prints it, and fails if a file says so.
 WORK = 'echo "$1" >> ran; echo "out $1"; [ ! -e "fail-$1" ]'
@@ -166,6 +168,17 @@ def test_slow_items_after_quick_ones_still_run_j_at_a_time_and_delay_no_output(r
     assert len(noted(reliq, "pids")) == 2
     assert b"300 of 400 items done, 100 cancelled" in call.stderr.read()
     assert reliq.store.count() == 0
+
+
+def test_a_terminal_gets_a_bar_that_erases_no_output_and_ctrl_c_ends_it(reliq):
+    reliq.script("work", '[ "$1" = 1 ] && exec printf unended; exec sleep 600')
+    with closing(Shell(reliq)) as shell:
+        shell.type("seq 2 | TERM=xterm reliq map -j 1 -- ./work\n")
+        shell.expect("unended\r\n")
+        shell.expect("1/2")
+        shell.type(CTRL_C)
+        shell.expect("1 of 2 items done, 1 cancelled")
+        assert shell.status() == 130
 
 
 def test_a_closed_pipe_ends_it_quietly(reliq):

@@ -98,17 +98,23 @@ class Printer:
                 tell(text)
 
     def _write(self, stdout: Iterable[bytes], stderr: Iterable[bytes]) -> None:
+        last_shown = b"\n"
         for chunk in filter(None, stdout):
             if self._progress.is_wanted and self._stdout.isatty():
                 self._progress.hide()
                 self._stdout.write(chunk)
                 self._stdout.flush()
+                last_shown = chunk
             else:
                 self._stdout.write(chunk)
         for chunk in filter(None, stderr):
             self._progress.hide()
             self._stdout.flush()  # The two may be one file.
             self._stderr.write(chunk)
+            self._stderr.flush()
+            last_shown = chunk
+        if self._progress.is_wanted and not last_shown.endswith(b"\n"):
+            self._stderr.write(b"\n")  # Or the bar would be drawn over that line.
             self._stderr.flush()
 
     def _tagged(self, item: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
