@@ -67,6 +67,10 @@ class Capacity:
         self.slots, self._step = min(self.slots + self._step, self._most), 2 * self._step
         self.grows_at = now + self._pause if self.slots < self._most else NEVER
 
+    @property
+    def is_short(self) -> bool:
+        return self.grows_at != NEVER
+
     def note_progress(self) -> None:
         self._stalled_since = None
 

@@ -16,6 +16,7 @@ from reliq_cli.worker.handlers.pool import Commands, HandlerPool
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.policy_client import POLICY_REQUESTS_AT_ONCE, PolicyClient
 from reliq_cli.worker.runner import Runner
+from reliq_cli.worker.scheduling import Pinger, Scheduler
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.admin.retention import apply_retention
 from reliq_store.dispatch import backlog, leases, workers
@@ -90,6 +91,7 @@ class Worker:
         self._wakeups: list[Readable] = []  # each makes a tick due, as the notifier does
         self._lease = Lease(plan.lease)
         self._shutdown = shutdown or plan.shutdown()
+        self._scheduler = Scheduler(database, self._shutdown, ends_when_idle=plan.mode is not None)
         self._outage: Outage | None = None
         self._capacity = Capacity(plan.slots)
         self._last_tick = Tick()
@@ -128,6 +130,7 @@ class Worker:
         )
         self._runner = Runner(self._pool, self._plan.handler)
         self._policy_client = PolicyClient(self._pool, self._plan.handler)
+        self._pinger = Pinger(self._pool, self._log)
 
     def _commit(self, operation: Callable[[UnitOfWork], T]) -> Commit[T]:
         done = self._database.commit(operation, patience=self._lease.patience)
@@ -178,7 +181,8 @@ class Worker:
         return bool(self._has_results() or self._in_doubt or self._raised)
 
     def _is_idle(self) -> bool:
-        return not (self._runner.running or self._policy_client.asking or self._needs_commit())
+        is_calling = self._runner.running or self._policy_client.asking or self._pinger.is_busy
+        return not (is_calling or self._needs_commit())
 
     def _run_tick(self) -> None:
         runner = self._runner
@@ -211,6 +215,8 @@ class Worker:
             runner.start(batch, self._lease.end_if_granted(began_at))
         for taken in tick.policy_requests:
             self._policy_client.ask(taken)
+        for ping in tick.pings:
+            self._pinger.start(ping)
         tick.reported += self._reported_alone
         self._reported_alone = []
         self._account_for(tick, request)
@@ -219,7 +225,9 @@ class Worker:
     def _request(self) -> TickRequest:
         runner = self._runner
         self._capacity.grow()
-        free = int(max(0, min(self._capacity.slots - runner.running, self._shutdown.claims_left)))
+        held = runner.held()
+        in_slots = runner.running - self._scheduler.outside_slots(held)
+        free = int(max(0, min(self._capacity.slots - in_slots, self._shutdown.claims_left)))
         free = free if self._shutdown.is_claiming else 0
         return TickRequest(
             token=new_token(),
@@ -230,7 +238,7 @@ class Worker:
             after_queue=self._last_tick.last_queue,
             endings=runner.endings,
             answers=self._policy_client.answers,
-            held=runner.held(),
+            held=held,
             renew=time.monotonic() >= self._lease.renew_at,
             free_policy_slots=0
             if self._shutdown.has_stopped_handlers
@@ -238,6 +246,7 @@ class Worker:
             is_leaving=not self._shutdown.is_claiming or self._plan.only is not None,
             raised=tuple(self._raised),
             in_doubt=self._in_doubt,
+            duties=self._scheduler.duties(self._pinger.room, is_short=self._capacity.is_short),
         )
 
     def _account_for(self, tick: Tick, request: TickRequest) -> None:
@@ -249,7 +258,8 @@ class Worker:
             self._unattempted -= {claim.message.id for batch in tick.batches for claim in batch}
         now = time.monotonic()
         can_ask = self._raised and self._policy_client.asking < POLICY_REQUESTS_AT_ONCE
-        idle_seconds = 0 if can_ask or given_back else tick.idle_seconds
+        has_stopped = self._scheduler.has_stopped_firing(tick, self._runner.held, self.scope)
+        idle_seconds = 0 if can_ask or given_back or has_stopped else tick.idle_seconds
         self._tick_at = now + min(max(idle_seconds, 0.001), POLL_SECONDS)
         self._tick_at = min(self._tick_at, self._capacity.grows_at)
         # Another worker took the message; pause before listening again.
@@ -270,6 +280,8 @@ class Worker:
         for lack in self._runner.collect():
             self._shrink(lack)
         self._policy_client.collect()
+        if self._pinger.collect() and not self._outage:
+            self._tick_at = 0
 
     def _shrink(self, lack: str) -> None:
         self._pool.retire_idle_hosts()
@@ -354,7 +366,12 @@ class Worker:
         times += [] if self._outage else [max(self._runner.output_due_at, now + 0.001)]
         times += [now + 0.25] if self._log.progress.is_wanted and self._runner.running else []
         deadline = min(
-            [self._tick_at, self._policy_client.next_deadline(), *(at for at in times if at > now)]
+            [
+                self._tick_at,
+                self._policy_client.next_deadline(),
+                self._pinger.next_deadline(),
+                *(at for at in times if at > now),
+            ]
         )
         self._pool.wait(
             deadline if self._outage else min(deadline, self._lease.renew_at),
@@ -387,3 +404,4 @@ class Worker:
         if shutdown.take_stop_order():
             self._runner.stop(at_once=shutdown.is_urgent)
             self._policy_client.stop(at_once=shutdown.is_urgent)
+            self._pinger.stop(at_once=shutdown.is_urgent)

@@ -6,6 +6,7 @@ from reliq_store.messages.queues import RETAINED, with_messages
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
+from reliq_store.schedules import admin as schedules
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 # For the outcomes of transactions, and for journal entries that have nothing else to go with.
@@ -15,7 +16,9 @@ KEEP_RECORDS_SECONDS = 7 * 86400
 def apply_retention(change: UnitOfWork) -> bool:
     """Deletes one bounded batch of each kind. True if there may be more."""
     removal.lock_removals(change)
-    return _messages(change) | maps.remove_expired(change) | forget_old_records(change)
+    has_more = _messages(change) | maps.remove_expired(change) | forget_old_records(change)
+    schedules.drop_unused_queues(change)
+    return has_more
 
 
 def forget_old_records(change: UnitOfWork) -> bool:

@@ -1,12 +1,13 @@
-"""One tick of a worker's loop, as one commit: settle, renew, sweep and claim."""
+"""One tick of a worker's loop, as one commit: settle, renew, sweep, fire and claim."""
 
 from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from reliq_store.dispatch import callers, leases, timers, workers
-from reliq_store.dispatch.claim import Claim, claim
+from reliq_store.dispatch import callers, leases, punctual, timers, workers
+from reliq_store.dispatch.claim import Claim, Claimed, claim
 from reliq_store.dispatch.leases import Ending
+from reliq_store.dispatch.punctual import Duties, Ping
 from reliq_store.dispatch.scope import Scope
 from reliq_store.messages import policy_requests, throttling
 from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
@@ -28,6 +29,7 @@ class TickRequest(NamedTuple):
     raised: Collection[int] = ()  # policy requests that the worker's own commits opened
     is_leaving: bool = False  # so it takes no policy requests but those
     in_doubt: Sequence[int] = ()  # the tokens of ticks that may or may not have committed
+    duties: Duties = Duties()
 
 
 class Tick:
@@ -39,6 +41,9 @@ class Tick:
         self.revoked: list[int] = []
         self.policy_requests: list[PolicyRequest] = []
         self.batches: list[list[Claim]] = []
+        self.punctual: list[int] = []  # the messages among those that take no slot
+        self.pings: Collection[Ping] = ()
+        self.limited: list[str] = []  # queues whose limits hold work back
         self.last_queue = ""
         self.skipped: dict[
             str, list[str]
@@ -78,7 +83,11 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     policy_requests.keep_open(change, request.raised)
     swept = timers.sweep(change)
     tick.decided += swept.failed
-    wake_at = min([swept.next_at, *_fill_slots(change, scope, request, tick)])
+    wake_times = _attend_schedules(change, scope, request, tick)
+    if tick.punctual:  # They count towards --max-messages, which `starts` allows for.
+        free_slots = min(request.free_slots, request.duties.starts - len(tick.punctual))
+        request = request._replace(free_slots=free_slots, prefetch=0)
+    wake_at = min([swept.next_at, *wake_times, *_fill_slots(change, scope, request, tick)])
     tick.more_is_due |= swept.more_is_due
     tick.idle_seconds = timers.seconds_until(change, wake_at)
     return tick
@@ -96,6 +105,39 @@ def _queue_locks(change: UnitOfWork, scope: Scope, request: TickRequest) -> list
 def _with_policy_requests(view: Snapshot) -> set[str]:
     query = f"SELECT queue FROM reliq_messages WHERE question = 'open' LIMIT {limits.BATCH}"
     return {name for (name,) in view.sql.rows(query)}
+
+
+def _attend_schedules(
+    change: UnitOfWork, scope: Scope, request: TickRequest, tick: Tick
+) -> list[int]:
+    """Returns times to look again."""
+    attended = punctual.attend(change, scope, request.duties)
+    tick.pings = attended.pings
+    tick.skipped.update(attended.lacking)
+    tick.more_is_due |= attended.more_is_due
+    if attended.has_fired:  # A run may have been replaced.
+        tick.revoked = leases.revoked(change, request.held)
+    wake_times = [attended.wake_at]
+    if attended.has_ready:
+        claimant = scope.claimant(request.token, {message.id for message in request.held})
+        for name, claimed in punctual.claims(change, scope, claimant, request.duties.starts):
+            wake_times += _note_claimed(tick, name, claimed)
+        tick.punctual = [batch[0].message.id for batch in tick.batches]
+    return [*wake_times, change.now] if tick.punctual else wake_times
+
+
+def _note_claimed(tick: Tick, name: str, claimed: Claimed) -> list[int]:
+    """Returns times to look again."""
+    tick.decided += claimed.rejected
+    tick.batches += claimed.batches
+    if claimed.unknown:
+        tick.skipped[name] = list(claimed.unknown)
+    throttle = claimed.throttle
+    if throttle and throttle.is_limit:
+        tick.limited.append(name)
+    tick.more_is_due |= claimed.look_again or bool(throttle and throttle.is_limit)
+    wake_times = [throttle.until] if throttle and throttle.until else []
+    return [*wake_times, tick.now] if claimed.look_again else wake_times
 
 
 def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Tick) -> list[int]:
@@ -116,21 +158,12 @@ def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Ti
             tick.skipped[name] = missing
             continue
         claimed = claim(change, name, claimant, share, request.prefetch)
-        tick.decided += claimed.rejected
-        if claimed.unknown:
-            tick.skipped[name] = list(claimed.unknown)
+        wake_times += _note_claimed(tick, name, claimed)
         if claimed.batches:
-            tick.batches += claimed.batches
             tick.last_queue = name
             free -= len(claimed.batches)
-        if throttle := claimed.throttle:
-            tick.more_is_due |= throttle.is_limit
-            wake_times += [throttle.until] if throttle.until else []
-        elif len(claimed.batches) == share:
+        if not claimed.throttle and len(claimed.batches) == share:
             waiting.append(name)
-        if claimed.look_again:
-            tick.more_is_due = True
-            wake_times.append(change.now)
     return wake_times
 
 

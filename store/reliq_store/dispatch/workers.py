@@ -24,10 +24,11 @@ class WorkerRow(NamedTuple):
         return not self.queues or queue in self.queues
 
 
-def alive(view: Snapshot) -> list[WorkerRow]:
+def alive(view: Snapshot, condition: str = "TRUE") -> list[WorkerRow]:
     query = f"SELECT {', '.join(WorkerRow._fields)} FROM reliq_workers WHERE expires_at > ?"
     workers = [
-        WorkerRow(*row) for row in view.sql.rows(f"{query} ORDER BY started_at", (view.now,))
+        WorkerRow(*row)
+        for row in view.sql.rows(f"{query} AND {condition} ORDER BY started_at", (view.now,))
     ]
     return [
         w._replace(queues=json.loads(str(w.queues)))
@@ -40,7 +41,11 @@ def find_rival(change: UnitOfWork, queues: Sequence[str]) -> WorkerRow | None:
     """A worker that leaves nothing for one with these queues to do."""
     change.sql.lock(["workers"])
     # One with this very pid was an earlier run, as in a container that has restarted.
-    others = [w for w in alive(change) if (w.host, w.pid) != (this_host(), os.getpid())]
+    others = [
+        w
+        for w in alive(change, "stopped_firing IS NULL")
+        if (w.host, w.pid) != (this_host(), os.getpid())
+    ]
 
     def covers(worker: WorkerRow, queue: str) -> bool:
         if change.sql.spans_hosts and change.queue(queue).has_commands:
@@ -66,6 +71,12 @@ def check_in(
     worker = (change.actor, this_host(), os.getpid(), to_json(list(queues)), slots, change.now)
     columns = ("token", *WorkerRow._fields, "expires_at", "format")
     change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at, FORMAT)])
+
+
+def note_stopped_firing(change: UnitOfWork, token: int) -> None:
+    """From then on it is nobody's rival, as only another worker will fire the schedules."""
+    query = "UPDATE reliq_workers SET stopped_firing = 1 WHERE token = ? AND stopped_firing IS NULL"
+    change.sql.run(query, (token,))
 
 
 def check_out(change: UnitOfWork, token: int) -> None:

@@ -1,0 +1,1 @@
+"""Schedules. Each is a cursor, which moves in the commit that enqueues its tick."""
