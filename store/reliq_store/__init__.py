@@ -17,6 +17,7 @@ from reliq_store.model.errors import (
 if TYPE_CHECKING:
     from reliq_store.api.messaging import Transaction
     from reliq_store.api.results import Attempt, LogEntry, Message, PruneResult, WaitResult
+    from reliq_store.api.schedules import Schedule
     from reliq_store.api.status import (
         FaultStatus,
         QueueStatus,
@@ -41,6 +42,7 @@ __all__ = [
     "ReliqError",
     "RolledBack",
     "RunningStatus",
+    "Schedule",
     "Status",
     "Store",
     "StoreFailure",
@@ -57,6 +59,6 @@ def __getattr__(name: str) -> object:
     # The interface brings in every operation; a command in a shell script needs only its own.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from reliq_store.api import results, status, store
+    from reliq_store.api import results, schedules, status, store
 
-    return (vars(store) | vars(results) | vars(status))[name]
+    return (vars(store) | vars(results) | vars(schedules) | vars(status))[name]

@@ -1,7 +1,7 @@
-"""`apply`: the defaults and the queues, from TOML."""
+"""`apply`: the defaults, queues and schedules, from TOML."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -14,36 +14,48 @@ from reliq_cli.arguments.options import DRY_RUN, JSON
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
 from reliq_cli.output import spans, streams
 from reliq_store.api import config as settings
-from reliq_store.api.config import Difference, Levels, option_key, render_option, written_form
+from reliq_store.api.config import (
+    Config,
+    Difference,
+    ScheduleDifference,
+    option_key,
+    render_option,
+    written_form,
+)
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import working_folder
 
 
 class ApplyCall(Call):
-    file = argument("FILE", "TOML with [defaults] and [queues.NAME] tables; - for stdin.", str)
+    file = argument(
+        "FILE", "TOML with [defaults], [queues.NAME] and [schedules.NAME]; - for stdin.", str
+    )
     dry_run = DRY_RUN
     json = JSON
 
 
 @command("apply", examples=("reliq apply queues.toml --dry-run", "reliq apply queues.toml"))
 def apply(call: ApplyCall) -> None:
-    """Set the defaults and queues from a TOML file, all or nothing.
+    """Set the defaults, queues and schedules from a TOML file, all or nothing.
 
-    Keys are the options of queue set. Each table replaces all the settings of its queue, and a
-    queue with no table keeps its own. Handlers run in the file's folder, or their table's folder.
-    It prints the difference.
+    Keys are the options of queue set and schedule set. Each table replaces all the settings of its
+    queue or schedule, and one with no table keeps its own. Handlers and commands run in the file's
+    folder, or their table's folder. It prints the difference.
     """
     folder = _folder_of(call.file)
     wanted = _read(call.file, folder)
     with open_admin(call, create=not call.dry_run) as store:
         if not call.dry_run:
             say_if_in_transaction(call, "apply")
-        differences = settings.apply(store, wanted, dry_run=call.dry_run)
+        differences, schedules = settings.apply(store, wanted, dry_run=call.dry_run)
     if call.json:
-        streams.write_json([_difference_document(difference) for difference in differences])
+        streams.write_json(
+            [*map(_difference_document, differences), *map(_schedule_document, schedules)]
+        )
     else:
         spans.write(line for each in differences for line in _difference_lines(each, folder))
-    if not differences:
+        spans.write(line for each in schedules for line in _schedule_lines(each))
+    if not differences and not schedules:
         streams.say("nothing to change")
 
 
@@ -58,7 +70,7 @@ def _folder_of(path: str) -> str:
     return logical if os.path.realpath(logical) == real else real
 
 
-def _read(path: str, folder: str) -> Levels:
+def _read(path: str, folder: str) -> Config:
     try:
         with nullcontext(streams.standard_input()) if path == "-" else open(path, "rb") as file:
             return settings.parse(file.read(settings.LARGEST_FILE + 1), folder)
@@ -71,12 +83,27 @@ def _read(path: str, folder: str) -> Levels:
 
 
 def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:
-    heading = f"[{settings.table_name(difference.level)}]"
-    yield [(f"+ {heading}", "bold green") if difference.is_new else (f"  {heading}", "bold")]
+    heading = settings.table_name(difference.level)
+    return _lines(heading, difference, lambda option, stored: render_option(option, stored, folder))
+
+
+def _schedule_lines(difference: ScheduleDifference) -> Iterator[spans.Line]:
+    return _lines(settings.schedule_heading(difference.name), difference, settings.render_pair)
+
+
+def _lines(
+    heading: str, difference: Difference | ScheduleDifference, render: Callable[[str, Any], str]
+) -> Iterator[spans.Line]:
+    yield [(f"+ [{heading}]", "bold green") if difference.is_new else (f"  [{heading}]", "bold")]
     for option, (before, after) in difference.options.items():
-        for sign, stored, style in (("-", before, "red"), ("+", after, "green")):
-            if stored is not None:
-                yield [(f"{sign} {render_option(option, stored, folder)}", style)]
+        for sign, value, style in (("-", before, "red"), ("+", after, "green")):
+            if value is not None:
+                yield [(f"{sign} {render(option, value)}", style)]
+
+
+def _schedule_document(difference: ScheduleDifference) -> dict[str, Any]:
+    options = {key: {"before": old, "after": new} for key, (old, new) in difference.options.items()}
+    return {"schedule": difference.name, "new": difference.is_new, "options": options}
 
 
 def _difference_document(difference: Difference) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`config`: the defaults and the queues, as TOML."""
+"""`config`: the defaults, queues and schedules, as TOML."""
 
 from reliq_cli.arguments.declarations import (
     Call,
@@ -17,14 +17,15 @@ class ConfigCall(Call):
 
 @command("config", examples=("reliq config > queues.toml",))
 def config(call: ConfigCall) -> None:
-    """Print the defaults and queues as TOML that apply reads back."""
+    """Print the defaults, queues and schedules as TOML that apply reads back."""
     with open_admin(call) as store:
-        levels = settings.current(store)
+        levels, schedules = settings.current(store)
     if call.json:
         tables = {name: settings.as_table(level) for name, level in levels.items()}
-        streams.write_json({"defaults": tables.pop(DEFAULTS), "queues": tables})
+        scheduled = {"schedules": schedules} if schedules else {}
+        streams.write_json({"defaults": tables.pop(DEFAULTS), "queues": tables} | scheduled)
     else:
-        streams.write_bytes(settings.render(levels).encode())
+        streams.write_bytes(settings.render(levels, schedules).encode())
 
 
 COMMANDS = (config,)

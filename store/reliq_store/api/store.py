@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from reliq_store.admin import batching
 from reliq_store.admin import prune as pruning
-from reliq_store.api.messaging import Duration, Messaging, Transaction
+from reliq_store.api.messaging import Duration, Transaction
 from reliq_store.api.results import (
     Attempt,
     LogEntry,
@@ -20,6 +20,7 @@ from reliq_store.api.results import (
     to_log_entry,
     to_message,
 )
+from reliq_store.api.schedules import Scheduling
 from reliq_store.api.selecting import to_id, to_moment, to_names, to_selector
 from reliq_store.api.status import Status, to_status
 from reliq_store.dispatch import acks
@@ -61,7 +62,7 @@ if TYPE_CHECKING:
 OnBatch = Callable[[list[int], dict[int, str]], object]
 
 
-class Store(Messaging):
+class Store(Scheduling):
     """An open store. Threads may share one; a forked child must open its own."""
 
     def __init__(self, database: Database) -> None:

@@ -57,7 +57,7 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
     levels = database.read(config.current)
     text = rendering.render(levels)
     assert text.replace("\n", "").isprintable()
-    assert parsing.parse(text.encode(), "/unrelated") == levels
+    assert parsing.parse(text.encode(), "/unrelated").levels == levels
     assert database.write(config.apply, levels) == []
 
 
@@ -65,7 +65,7 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
 @given(st.text(min_size=1, max_size=20).filter(lambda text: text.strip() and "\0" not in text))
 def test_any_handler_text_survives(text):
     levels = {"q": {"handler": [text, "/srv"]}}
-    assert parsing.parse(rendering.render(levels).encode(), "/") == levels
+    assert parsing.parse(rendering.render(levels).encode(), "/").levels == levels
 
 
 def test_folders_are_relative_to_the_file_however_it_was_saved():
@@ -81,7 +81,7 @@ fallback = ["./b.sh", { run = "./c.sh", folder = "c" }]
         "b": {"fallback": [["./b.sh", "/etc/b"], ["./c.sh", "/etc/b/c"]]},
     }
     for saved in (text, "\ufeff" + text.replace("\n", "\r\n").rstrip()):
-        assert parsing.parse(saved.encode(), "/etc/app") == expected
+        assert parsing.parse(saved.encode(), "/etc/app").levels == expected
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""The settings of the defaults and of every queue, as one TOML document."""
+"""The settings of the defaults, the queues and the schedules, as one TOML document."""

@@ -19,13 +19,16 @@ class Difference(NamedTuple):
 
 
 def current(view: Snapshot) -> Levels:
-    levels = [view.queue(DEFAULTS), *view.all_queues()]
+    """Less the queues that a command or a schedule made for itself."""
+    levels = [view.queue(DEFAULTS), *(queue for queue in view.all_queues() if not queue.owner)]
     return {level.name: json.loads(level.settings) for level in levels}
 
 
 def plan(view: Snapshot, wanted: Levels) -> list[Difference]:
     """What `apply` would change. Refuses settings that bring a conflict, to any queue."""
     before = current(view)
+    for name in wanted:
+        queues.refuse_if_callers(view, name)
     after = before | wanted
     for name in after:
         conflict = _conflict(after, name)

@@ -1,14 +1,15 @@
-"""Reading settings from TOML: a `[defaults]` table, and a `[queues.NAME]` table for each queue."""
+"""Reading settings from TOML: `[defaults]`, `[queues.NAME]` and `[schedules.NAME]` tables."""
 
 import io
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
+from reliq_store.admin.config import schedule_tables
 from reliq_store.admin.config.rendering import Levels, option_key, table_name, toml_key
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_queue, quoted
@@ -19,19 +20,26 @@ from reliq_store.policy.settings import (
     parse_setting,
     setting_name,
 )
+from reliq_store.schedules.definitions import OWN_OPTIONS, ScheduleChange
 from reliq_store.storage.unit_of_work import DEFAULTS
 
 LARGEST_FILE = 16 << 20
 
 
-def parse(data: bytes, folder: str) -> Levels:
-    """Handlers run in `folder`, unless the file gives them another."""
+class Config(NamedTuple):
+    levels: Levels
+    schedules: list[ScheduleChange]
+
+
+def parse(data: bytes, folder: str) -> Config:
+    """Handlers and commands run in `folder`, unless the file gives them another."""
     document = _load(data)
     if not document:
         raise InvalidInput("it holds no settings", remedy="reliq config shows the form")
-    for key in document.keys() - {"defaults", "queues"}:
+    for key in document.keys() - {"defaults", "queues", "schedules"}:
         raise InvalidInput(
-            f"{toml_key(key)}: unknown here", remedy="use [defaults] or [queues.NAME]"
+            f"{toml_key(key)}: unknown here",
+            remedy="use [defaults], [queues.NAME] or [schedules.NAME]",
         )
     levels = {}
     if "defaults" in document:
@@ -42,7 +50,9 @@ def parse(data: bytes, folder: str) -> Levels:
         with _at("queues"):
             check_queue(name)
         levels[name] = _parse_level(name, table, folder)
-    return levels
+    with _at("schedules"):
+        tables = _table(document.get("schedules", {}))
+    return Config(levels, [_parse_schedule(name, table, folder) for name, table in tables.items()])
 
 
 def _load(data: bytes) -> dict[str, Any]:
@@ -81,10 +91,45 @@ def _parse_level(level: str, written: object, folder: str) -> Settings:
         table = _table(written)
     with _at(f"{place}.folder"):
         folder = _folder(table.pop("folder", folder), folder)
+    return _parse_settings(place, table, folder, lambda key: _option(key, table[key], level))
+
+
+def _parse_schedule(name: str, written: object, folder: str) -> ScheduleChange:
+    place = schedule_tables.heading(name)
+    with _at(place):
+        table = _table(written)
+    own = {}
+    for key in [key for key in table if key.replace("-", "_") in OWN_OPTIONS]:
+        with _at(f"{place}.{key}"):
+            option = key.replace("-", "_")
+            if option in own:
+                raise InvalidInput("it is given twice, in two spellings", remedy="drop one")
+            own[option] = schedule_tables.read_value(option, table.pop(key))
+    with _at(f"{place}.folder"):
+        folder = _folder(own.pop("folder", folder), folder)
+    settings = _parse_settings(place, table, folder, lambda key: _schedule_option(key, table[key]))
+    with _at(place):
+        own |= {"folder": folder} if "command" in own else {}
+        change = ScheduleChange(name, own, whole=True, settings=settings)
+        change.check()
+    return change
+
+
+def _schedule_option(key: str, value: object) -> str:
+    if key.replace("-", "_") in SETTINGS:
+        return key.replace("-", "_")
+    if isinstance(value, dict):
+        raise InvalidInput("a name with a dot needs quotes")
+    raise _unknown(key, [*OWN_OPTIONS, *SETTINGS], "schedule set")
+
+
+def _parse_settings(
+    place: str, table: dict[str, Any], folder: str, option_of: Callable[[str], str]
+) -> Settings:
     settings = {}
     for key, value in table.items():
         with _at(f"{place}.{toml_key(key)}"):
-            option = _option(key, value, level)
+            option = option_of(key)
             if option in settings:
                 raise InvalidInput("it is given twice, in two spellings", remedy="drop one")
             settings[option] = _parse_value(option, value, folder)
@@ -98,9 +143,13 @@ def _option(key: str, value: object, level: str) -> str:
         return setting_name(key, for_queue=level != DEFAULTS)
     if isinstance(value, dict) and level != DEFAULTS:
         raise InvalidInput(f"a name with a dot needs quotes: [{table_name(f'{level}.{key}')}]")
-    close = get_close_matches(key.lower(), [*map(option_key, SETTINGS), "folder"], 1)
-    remedy = f"did you mean {close[0]}?" if close else "reliq queue set --help lists them"
-    raise InvalidInput("there is no such option", remedy=f"{remedy}")
+    raise _unknown(key, [*SETTINGS, "folder"], "queue set")
+
+
+def _unknown(key: str, options: list[str], verb: str) -> InvalidInput:
+    close = get_close_matches(key.lower(), map(option_key, options), 1)
+    remedy = f"did you mean {close[0]}?" if close else f"reliq {verb} --help lists them"
+    return InvalidInput("there is no such option", remedy=remedy)
 
 
 def _folder(written: object, base: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from itertools import starmap
 from typing import Any
 
 from reliq_store.model.errors import InvalidInput
@@ -16,12 +17,17 @@ Levels = dict[str, Settings]
 
 def render(levels: Levels) -> str:
     """TOML that is read back as the same settings, wherever the file is kept."""
-    return "\n".join(_render_level(name, settings) for name, settings in levels.items())
+    return "\n".join(
+        render_table(table_name(name), as_table(level)) for name, level in levels.items()
+    )
 
 
-def _render_level(level: str, settings: Settings) -> str:
-    lines = [f"{key} = {_value(value)}" for key, value in as_table(settings).items()]
-    return "".join(line + "\n" for line in [f"[{table_name(level)}]", *lines])
+def render_table(heading: str, table: dict[str, Any]) -> str:
+    return "".join(line + "\n" for line in [f"[{heading}]", *starmap(render_pair, table.items())])
+
+
+def render_pair(key: str, value: object) -> str:
+    return f"{toml_key(key)} = {_value(value)}"
 
 
 def as_table(settings: Settings) -> dict[str, Any]:
@@ -45,7 +51,7 @@ def _handlers(option: str, stored: Any) -> list[list[str]]:
 
 
 def render_option(option: str, stored: Any, usual_folder: str | None) -> str:
-    return f"{option_key(option)} = {_value(written_form(option, stored, usual_folder))}"
+    return render_pair(option_key(option), written_form(option, stored, usual_folder))
 
 
 def written_form(option: str, stored: Any, usual_folder: str | None = None) -> Any:
@@ -75,7 +81,7 @@ def _value(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {_value(item)}' for key, item in value.items())} }}"
+        return f"{{ {', '.join(starmap(render_pair, value.items()))} }}"
     # JSON's scalars are TOML's too, once every character that a terminal would act on is escaped.
     text = json.dumps(value, ensure_ascii=False)
     return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in text)

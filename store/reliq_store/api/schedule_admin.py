@@ -1,0 +1,46 @@
+"""What the `schedule` commands need beyond the public interface."""
+
+from reliq_store.api.admin import AdminStore
+from reliq_store.api.schedules import Schedule, to_schedule
+from reliq_store.dispatch import workers
+from reliq_store.schedules import admin, reports
+from reliq_store.schedules.definitions import QUEUE_OPTIONS, ScheduleChange, check_schedule_name
+from reliq_store.schedules.reports import Report
+
+__all__ = [
+    "QUEUE_OPTIONS",
+    "Report",
+    "Schedule",
+    "ScheduleChange",
+    "add_paused",
+    "check_schedule_name",
+    "configure",
+    "has_worker",
+    "report",
+    "to_schedule",
+    "try_out",
+]
+
+
+def configure(store: AdminStore, change: ScheduleChange) -> None:
+    store.database.write(admin.configure, change)
+
+
+def try_out(store: AdminStore, change: ScheduleChange) -> None:
+    store.database.dry_run(lambda work: admin.configure(work, change))
+
+
+def add_paused(store: AdminStore, changes: list[ScheduleChange], *, dry_run: bool) -> list[bool]:
+    """All or nothing. For each, whether it was new."""
+    if dry_run:
+        known = {schedule.name for schedule in store.schedules()}
+        return [change.name not in known for change in changes]
+    return store.database.write(admin.add_paused, changes)
+
+
+def report(store: AdminStore, name: str, start: str | None, count: int) -> Report:
+    return store.database.read(reports.report, name, start, count)
+
+
+def has_worker(store: AdminStore) -> bool:
+    return bool(store.database.read(workers.alive))
