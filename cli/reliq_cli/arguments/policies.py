@@ -18,7 +18,7 @@ from reliq_store.policy import settings
 from reliq_store.policy.settings import SETTINGS, flag_of
 
 _HELP: dict[str, tuple[str | None, str]] = {
-    "handler": ("HANDLER", "A shell command, a URL or python:module:function."),
+    "handler": ("HANDLER", "A shell command, a URL, python:module:function or stream:COMMAND."),
     "retries": ("N|forever", "N retries are N+1 runs. Built in: 25."),
     "interval": ("DUR", "The wait before the first retry. Built in: 10s."),
     "backoff": ("KIND", "How the wait grows. Built in: exponential."),
@@ -44,6 +44,8 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "output_limit": ("SIZE", "How much of each output stream is kept. Built in: 64KiB."),
     "off": ("OPTION", "Turn off an inherited option, such as await-ack or dead-to."),
     "proxy": ("URL|env", "Call URLs through this proxy; env reads the worker's variables."),
+    "in_flight": ("N", "Messages at once for one stream: or async handler's process. Built in: 1."),
+    "python": ("PATH", "The interpreter for python: handlers. Built in: reliq's own."),
     "concurrency": ("N", "The most messages in progress, across all workers."),
     "rate": ("N/DUR", "The most starts, such as 10/s, across all workers."),
     "breaker": ("N", "Stop calling a handler after this many failures in a row."),

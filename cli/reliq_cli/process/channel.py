@@ -8,6 +8,7 @@ import os
 import select
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -26,8 +27,8 @@ class Channel:
         self._incoming = bytearray()
         self._outgoing = bytearray()
         self._to_skip = 0
-        # Received, in order. None stands for one that this process had no room for.
-        self.descriptors: list[int | None] = []
+        # Those that came with each message. Any that this process had no room for are missing.
+        self.descriptors: list[list[int]] = []
         self.is_open = True
         self.has_stalled = False
 
@@ -48,23 +49,23 @@ class Channel:
         self.is_open = False
         self._socket.close()
 
-    def send(self, message: Any, descriptor: int | None = None) -> None:
+    def send(self, message: Any, descriptors: Sequence[int] = ()) -> None:
         """Waits until it is sent. If it raises, none of the message was.
 
         A peer that reads nothing for PATIENCE_SECONDS is hung up on. `receive` notices that, as it
         does a peer that is gone.
         """
-        if descriptor is None:
+        if not descriptors:
             self.post(message)
         else:
             frame = bytearray(_frame(message))
             self._flush_all()
-            del frame[: self._send_with(descriptor, frame)]
+            del frame[: self._send_with(descriptors, frame)]
             self._outgoing = frame
         self._flush_all()
 
-    def _send_with(self, descriptor: int, frame: bytearray) -> int:
-        rights = descriptor.to_bytes(_DESCRIPTOR_BYTES, sys.byteorder)
+    def _send_with(self, descriptors: Sequence[int], frame: bytearray) -> int:
+        rights = b"".join(each.to_bytes(_DESCRIPTOR_BYTES, sys.byteorder) for each in descriptors)
         while True:
             try:
                 return self._socket.sendmsg(
@@ -140,10 +141,11 @@ class Channel:
             return None
         except ConnectionError:
             data, rights, flags = b"", [], 0
-        received = [int.from_bytes(each, sys.byteorder) for _, _, each in rights if each]
+        received = [number for _, _, each in rights for number in memoryview(each).cast("i")]
         for descriptor in received:
             os.set_inheritable(descriptor, False)
-        self.descriptors += received or ([None] if flags & _socket.MSG_CTRUNC else [])
+        if received or flags & _socket.MSG_CTRUNC:
+            self.descriptors.append(received)
         self.is_open = bool(data)
         return memoryview(data)
 

@@ -133,6 +133,7 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
         "RELIQ_ACK_ID": message.ack_id or message.uid,
         "RELIQ_HEADERS": json.dumps(message.header_values(), ensure_ascii=False),
         "RELIQ_TX": f"tx-{message.tx_id}" if message.tx_id and not is_task else None,
+        "RELIQ_SHARED": None,
     }
 
 

@@ -1,11 +1,11 @@
 """What to start, and how it ended."""
 
-import errno
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Final, Literal, NamedTuple
 
+from reliq_cli.process.lack import lacking as lacking
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 
@@ -31,14 +31,6 @@ LEFTOVERS_KILLED = (
     "the command left processes running, and they were killed; to keep one, start it with setsid"
 )
 _TRY_AGAIN = 75
-_LACKING = {
-    errno.EMFILE: "file descriptors (ulimit -n)",
-    errno.ETOOMANYREFS: "file descriptors (ulimit -n)",
-    errno.ENFILE: "file descriptors",
-    errno.EAGAIN: "processes (ulimit -u)",
-    errno.ENOMEM: "memory",
-    errno.ENOBUFS: "memory",
-}
 
 
 class Spawn(NamedTuple):
@@ -125,13 +117,6 @@ def noting_leftovers(outcome: Outcome) -> Outcome:
 def own_argv(*words: str) -> list[str]:
     """-P keeps the working folder's modules from shadowing reliq's."""
     return [sys.executable, "-P", "-m", *words]
-
-
-def lacking(error: BaseException) -> str | None:
-    """What the host is short of, if that is what the error means."""
-    if isinstance(error, MemoryError):
-        return _LACKING[errno.ENOMEM]
-    return _LACKING.get(error.errno or 0) if isinstance(error, OSError) else None
 
 
 def not_started(error: Exception, subject: str, cause: str | None = None) -> Exit:

@@ -64,6 +64,8 @@ class Policy(NamedTuple):
     http_header: tuple[str, ...] = ()
     sign_secret_env: str | None = None
     proxy: str | None = None
+    in_flight: int = 1
+    python: str | None = None
     # No option: what the store asks for and this reliq can't do, so that nothing may start here.
     unknown: tuple[str, ...] = ()
 

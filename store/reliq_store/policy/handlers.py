@@ -6,6 +6,8 @@ from typing import NamedTuple
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted, storable
 
+STREAM = "stream:"
+
 
 class Handler(NamedTuple):
     spec: str
@@ -18,6 +20,15 @@ class Handler(NamedTuple):
     @property
     def is_python(self) -> bool:
         return self.spec.startswith("python:")
+
+    @property
+    def is_stream(self) -> bool:
+        return self.spec.startswith(STREAM)
+
+    @property
+    def command(self) -> str:
+        """That of a shell or stream handler."""
+        return self.spec.removeprefix(STREAM).strip()
 
 
 # Stands for each message's own command, where a queue's handler would stand.
@@ -32,13 +43,21 @@ def check_handler(spec: object) -> str:
     if not isinstance(spec, str) or not spec.strip() or storable(spec) != spec:
         raise InvalidInput(
             f"{quoted(spec)} is not a handler",
-            remedy="give a command, a URL or python:module:function",
+            remedy="give a command, a URL, python:module:function or stream:COMMAND",
         )
     if is_url(spec):
         _check_url(spec)
     elif spec.startswith("python:") and not re.fullmatch(r"python:\w[\w.]*:\w[\w.]*", spec):
         raise InvalidInput(f"{quoted(spec)} is not of the form python:module:function")
+    elif spec.strip() == STREAM:
+        raise InvalidInput(f"{quoted(spec)} names no command", remedy="write stream:COMMAND")
     return spec
+
+
+def check_python(path: object) -> str:
+    if not isinstance(path, str) or not path.strip() or not path.isprintable():
+        raise InvalidInput(f"{quoted(path)} is not a path", remedy="give one like .venv/bin/python")
+    return path
 
 
 def _check_url(url: str) -> None:

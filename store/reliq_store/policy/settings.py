@@ -1,7 +1,7 @@
 """Each policy option: what it accepts, and the form in which it is stored."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from reliq_store.model import limits
@@ -18,7 +18,7 @@ from reliq_store.model.text import (
 )
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
 from reliq_store.policy import windows
-from reliq_store.policy.handlers import check_handler, check_proxy
+from reliq_store.policy.handlers import STREAM, check_handler, check_proxy, check_python
 
 FOREVER = -1
 AT_LEAST_ONCE = "at-least-once"
@@ -185,6 +185,8 @@ SETTINGS = {
     "http_header": Setting(_http_header, repeatable=True, queues_only=True),
     "sign_secret_env": Setting(_variable, queues_only=True),
     "proxy": Setting(check_proxy, queues_only=True, format=2),
+    "in_flight": Setting(_count, queues_only=True, format=2),
+    "python": Setting(check_python, queues_only=True, format=2),
 }
 
 
@@ -251,3 +253,18 @@ def show_setting(name: str, stored: Any) -> Any:
         return item[0] if setting.names_handler else setting.show(item)
 
     return [show_one(item) for item in stored] if setting.repeatable else show_one(stored)
+
+
+def handler_specs(settings: Settings) -> Iterator[str]:
+    for name in (name for name in settings if name in SETTINGS and SETTINGS[name].names_handler):
+        shown = show_setting(name, settings[name])
+        for spec in shown if SETTINGS[name].repeatable else [shown]:
+            yield spec.partition("=")[2] if name == "alternate" else spec
+
+
+def formats_needed(settings: Settings) -> Iterator[tuple[int, str]]:
+    """The first format that knows each thing in the settings, and the name of that thing."""
+    for name in settings.keys() & SETTINGS.keys():
+        yield SETTINGS[name].format, flag_of(name)
+    if any(spec.startswith(STREAM) for spec in handler_specs(settings)):
+        yield 2, "a stream handler"  # reliq 0.1 would run it as a shell command.

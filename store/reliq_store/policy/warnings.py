@@ -7,7 +7,7 @@ from reliq_store.model.text import quoted
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import is_url
 from reliq_store.policy.retry import listed_faults
-from reliq_store.policy.settings import AT_MOST_ONCE, SETTINGS, Settings, flag_of, show_setting
+from reliq_store.policy.settings import AT_MOST_ONCE, Settings, flag_of, handler_specs
 
 _WAITS = ("interval", "backoff", "max_interval", "jitter", "delays")
 _RETRYING = (*_WAITS, "retries", "retry_on", "no_retry_on", "policy", "fallback")
@@ -40,16 +40,9 @@ def _about_values(settings: Settings) -> Iterator[str]:
     for header in settings.get("http_header", ()):
         if bare := re.search(r"\$([A-Za-z_]\w*)", header):
             yield f"--http-header sends {bare[0]} as it is; for the variable, write ${{{bare[1]}}}"
-    for spec in _handler_specs(settings):
+    for spec in handler_specs(settings):
         if (scheme := re.match(r"\s*(\w+://)", spec)) and not is_url(spec):
             yield f"{scheme[1]} handlers run as shell commands; a URL starts with http:// or https://"
-
-
-def _handler_specs(settings: Settings) -> Iterator[str]:
-    for name in (name for name in settings if SETTINGS[name].names_handler):
-        shown = show_setting(name, settings[name])
-        for spec in shown if SETTINGS[name].repeatable else [shown]:
-            yield spec.partition("=")[2] if name == "alternate" else spec
 
 
 def _about_effect(given: Settings, policy: Policy) -> Iterator[str]:
@@ -61,3 +54,11 @@ def _about_effect(given: Settings, policy: Policy) -> Iterator[str]:
             yield f"{flag} has no effect, as at-most-once work is never retried"
         elif name in ("interval", "backoff", "max_interval") and policy.delays:
             yield f"{flag} has no effect, as --delays gives the waits"
+        elif name in ("in_flight", "python") and policy.handler and not _can_use(policy, name):
+            kinds = "a python: handler" if name == "python" else "a stream: or python: handler"
+            yield f"{flag} has no effect without {kinds}"
+
+
+def _can_use(policy: Policy, name: str) -> bool:
+    handlers = [*policy.handlers(), *([policy.policy] if policy.policy else [])]
+    return any(each.is_python or (each.is_stream and name == "in_flight") for each in handlers)

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import IO, Any, NamedTuple, NoReturn, Self
 
@@ -61,7 +61,7 @@ class Guardian:
             theirs.close()
         self._last_job = 0
         self._groups: dict[int, int] = {}
-        self._lent: dict[int, int] = {}
+        self._lent: dict[int, list[int]] = {}
         self._overflows: dict[int, _Overflow] = {}
 
     def _become_server(
@@ -81,18 +81,19 @@ class Guardian:
     def fileno(self) -> int:
         return self._channel.fileno()
 
-    def start(self, spawn: Spawn, lease_ends: float, lend: Channel | None = None) -> int:
+    def start(self, spawn: Spawn, lease_ends: float, lend: Mapping[int, int] | None = None) -> int:
         """Returns the job's number. Its group is killed at `lease_ends`, on the monotonic clock.
 
         Raises OSError or MemoryError, with nothing sent, if this process is short of something.
-        The caller may close `lend` at once.
+        `lend` maps descriptors of the command's to ours, which the caller may close at once.
         """
         job = self._last_job + 1
-        if lend:  # macOS can lose a descriptor that is closed before it has been received.
-            self._lent[job] = os.dup(lend.fileno())
+        lend = lend or {}
         try:
-            order = ("start", job, tuple(spawn), lease_ends, lend is not None)
-            self._channel.send(order, self._lent.get(job))
+            for ours in lend.values():  # macOS can lose one that is closed before it is received.
+                self._lent.setdefault(job, []).append(os.dup(ours))
+            order = ("start", job, tuple(spawn), lease_ends, list(lend))
+            self._channel.send(order, self._lent.get(job, ()))
         except BaseException:
             self._close_lent(job)
             raise
@@ -100,8 +101,8 @@ class Guardian:
         return job
 
     def _close_lent(self, job: int) -> None:
-        if job in self._lent:
-            os.close(self._lent.pop(job))
+        for descriptor in self._lent.pop(job, ()):
+            os.close(descriptor)
 
     def renew(self, job: int, lease_ends: float) -> None:
         self._channel.send(("renew", job, lease_ends))

@@ -28,7 +28,7 @@ class Job:
         spawn: Spawn,
         lease_ends: float,
         launcher: Launcher,
-        lent: int | None,
+        lent: Mapping[int, int],
         shown_on: Mapping[int, int],
     ) -> None:
         """`shown_on` maps 1 and 2 to the descriptors that take the output which is passed on."""
@@ -46,8 +46,8 @@ class Job:
         self._tether = Tether()
         try:
             self._make_pipes(spawn, theirs, shown_on)
-            lending = {} if lent is None else {spawning.LENT_DESCRIPTOR: lent}
-            self.pid = launcher.launch(spawn, theirs | lending)
+            # In order, as 3 is the only number that can also be one of ours.
+            self.pid = launcher.launch(spawn, dict(sorted({**theirs, **lent}.items())))
             self._tether.attach(self.pid)
         except BaseException:
             self._close()

@@ -130,23 +130,24 @@ class _Server:
                 case ("stop", number, cause, *grace) if number in self._jobs:
                     self._jobs[number].stop(cause, *grace)
 
-    def _start(self, number: int, spawn: Spawn, lease_ends: float, lends: bool) -> None:
-        lent = self._channel.descriptors.pop(0) if lends else None
+    def _start(self, number: int, spawn: Spawn, lease_ends: float, lends: list[int]) -> None:
+        lent = self._channel.descriptors.pop(0) if lends else []
         try:
-            if lends and lent is None:
+            if len(lent) < len(lends):
                 raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
             if time.monotonic() >= lease_ends:  # reliq was suspended since it took the lease.
                 self._report("exited", number, Exit(-signal.SIGKILL.value, spawning.LEASE_LOST))
                 return
-            job = Job(spawn, lease_ends, self._launcher, lent, self._shown_on)
+            lending = dict(zip(lends, lent, strict=True))
+            job = Job(spawn, lease_ends, self._launcher, lending, self._shown_on)
         except (OSError, ValueError, MemoryError) as error:
             self._report("exited", number, self._launcher.explain(spawn, error))
         else:
             self._jobs[number] = job
             self._report("started", number, job.pid)
         finally:
-            if lent is not None:
-                os.close(lent)
+            for descriptor in lent:
+                os.close(descriptor)
 
     def _reap(self, children: Signals) -> None:
         children.take()

@@ -34,15 +34,16 @@ class Call(NamedTuple):
     timeout: float | None
     result_limit: int
     output_limit: int = limits.OUTPUT_BYTES
+    in_flight: int = 1
+    python: str | None = None
     http: HttpOptions | None = None  # for a URL
 
     @classmethod
     def of(cls, claim: Claim) -> "Call":
         message, body, policy, handler = claim
         assert handler
-        return cls(
-            handler, message, body, policy.timeout, policy.result_limit(), policy.output_limit
-        )
+        sizes = policy.result_limit(), policy.output_limit
+        return cls(handler, message, body, policy.timeout, *sizes, policy.in_flight, policy.python)
 
 
 class Batch:
@@ -53,6 +54,7 @@ class Batch:
 
     def __init__(self, calls: Sequence[Call], lease_ends: float) -> None:
         self.handler = calls[0].handler
+        self.is_shared = calls[0].in_flight > 1
         self.pending = deque(calls)
         self.ended: list[tuple[MessageRow, Outcome]] = []
         self.lease_ends = lease_ends
@@ -65,6 +67,20 @@ class Batch:
         if self.output is None:
             self.output = LiveOutput(self.pending[0].message, self.pending[0].output_limit)
         self.output.add(descriptor, data, start)
+
+    def after_output(self, outcome: Outcome) -> Outcome:
+        """The outcome, with what the call has printed ahead of what the outcome itself has."""
+        if self.output is None:
+            return outcome
+        stdout, stderr = self.output.tails
+        stdout.add(outcome.stdout)
+        stderr.add(outcome.stderr)
+        return outcome._replace(
+            stdout=bytes(stdout.data),
+            stderr=bytes(stderr.data),
+            result=outcome.stdout,
+            offsets=(stdout.start, stderr.start),
+        )
 
     def end_next(self, outcome: Outcome) -> None:
         self.output = None

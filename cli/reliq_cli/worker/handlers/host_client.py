@@ -1,16 +1,16 @@
 """The worker's side of a host: it sends batches, takes answers, and enforces deadlines."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from reliq_cli.process import spawning
-from reliq_cli.process.channel import Channel
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.worker import shortage
 from reliq_cli.worker.handlers import protocol
-from reliq_cli.worker.handlers.call import Batch, Call
+from reliq_cli.worker.handlers.call import Batch
 from reliq_cli.worker.handlers.host_kinds import HostKind
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -21,6 +21,8 @@ _START_UP_SECONDS = 30.0
 _BACKSTOP_SECONDS = 3.0  # after a timeout, when the guardian acts for a suspended worker
 _SILENCE_SECONDS = 5.0  # A supervising host that owes an answer and says nothing has hung.
 _KILL_MARGIN_SECONDS = 0.05
+_LAST_READS = 32  # A process that has left the group may still be writing.
+_SHARED_STDERR_BYTES = 4096
 _SUCCESS = Outcome(outcomes.SUCCEEDED)
 
 
@@ -31,34 +33,31 @@ class _Flight:
         self.batch = batch
         self.has_begun = False
         self.start_by = self.times_out_at = self.backstop = NEVER
+        self.is_culprit = False  # The host was stopped over it.
         self.last_answer: Outcome | None = None  # held back until the host's processes are gone
 
 
 class HostClient:
     def __init__(self, guardian: Guardian, kind: HostKind, location: str) -> None:
-        self.kind = kind
+        self.kind = self.planned_kind = kind  # The host may turn out to take fewer calls.
         self._guardian = guardian
-        self.channel, theirs = Channel.pair()
         env = {
             "RELIQ_DB": location,
             "RELIQ_TX": None,
             "RELIQ_SCHEDULE": None,
             "RELIQ_SCHEDULED_AT": None,
+            "RELIQ_SHARED": "1" if kind.in_flight > 1 else None,
         }
-        try:
-            self.job = guardian.start(Spawn(kind.argv, env, kind.folder or "/"), NEVER, lend=theirs)
-        except BaseException:
-            self.channel.close()
-            raise
-        finally:
-            theirs.close()
+        self.link = kind.link(guardian, Spawn(kind.argv, env, kind.folder or "/"))
+        self.job = self.link.job
         self._flights: dict[int, _Flight] = {}
         self._last_number = 0
         self._slack = _SILENCE_SECONDS if kind.supervises_calls else 0  # after a call's timeout
-        self._is_loading = self._is_ready = False
+        self._is_loading = self._has_answered = False
+        self._is_ready = self.link.is_ready_at_once
         self._is_reusable = True
         self._lacks: str | None = None
-        self._stopped_for: Call | None = None
+        self._is_stopping = self._is_killed = False
         self._kill_at = self._exit_by = NEVER
         self.active_at = time.monotonic()  # when it was started, or last spoke
 
@@ -71,6 +70,8 @@ class HostClient:
         return self._is_reusable and not self._flights
 
     def begin(self, batch: Batch) -> None:
+        if self.kind.in_flight > 1:  # Its calls would all start at once, in one slot.
+            batch.give_back(keep=1)
         self._last_number += 1
         flight = self._flights[self._last_number] = _Flight(batch)
         if self._is_ready:
@@ -92,14 +93,14 @@ class HostClient:
             flight.backstop = now + _PREFETCH_SECONDS + longest + _BACKSTOP_SECONDS
         self._set_kill_time(min(self._kill_at, batch.lease_ends, flight.backstop))
         try:
-            requests = list(map(self.kind.encode, batch.pending))
-            self.channel.post((protocol.RUN, number, flight.start_by, requests))
+            self.link.post(number, batch.pending, flight.start_by)
         except MemoryError:
             self._flights.pop(number).batch.give_back(outcome=shortage.outcome(shortage.MEMORY))
             return
         flight.has_begun = not self.kind.supervises_calls
         self._time_next_call(flight, now)
-        self.channel.flush()
+        if len(self._flights) == 1:  # The others go together, before the next wait.
+            self.link.flush()
 
     def _time_next_call(self, flight: _Flight, now: float) -> None:
         timeout = flight.batch.pending[0].timeout or self.kind.default_timeout or NEVER
@@ -118,10 +119,12 @@ class HostClient:
 
     def next_deadline(self) -> float:
         flights = self._flights.values()
+        if self._is_stopping:
+            return min([flight.start_by for flight in flights], default=NEVER)
         if self.kind.supervises_calls:
             earliest = min([flight.times_out_at for flight in flights], default=NEVER)
             return max(earliest, self.active_at + _SILENCE_SECONDS)
-        return min([min(flight.times_out_at, flight.start_by) for flight in flights], default=NEVER)
+        return min([self.link.check_at, *[min(f.times_out_at, f.start_by) for f in flights]])
 
     def attend(self) -> None:
         """Takes the answers so far, and enforces the deadlines."""
@@ -134,18 +137,25 @@ class HostClient:
             self.retire()
 
     def _enforce_deadlines(self, now: float) -> None:
+        if now >= self.link.check_at:
+            self._handle(self.link.check())
         for flight in self._flights.values():
             if now > flight.start_by:
                 flight.start_by, flight.batch.is_overdue = NEVER, True
                 flight.batch.give_back(keep=1)
-            if now >= flight.times_out_at:
-                self._stop_host(flight, spawning.TIMEOUT)
+            if now >= flight.times_out_at and not self._is_stopping:
+                flight.is_culprit = True
+                self._stop_host(spawning.TIMEOUT)
 
     def take_events(self) -> bool:
         """False if they changed nothing but how far a batch has got."""
-        if not (events := self.channel.receive()):
-            return not self.channel.is_open
-        self.active_at = time.monotonic()
+        events = self.link.receive()
+        self._is_reusable &= self.link.is_open
+        if events:
+            self.active_at = time.monotonic()
+        return self._handle(events) or not self.link.is_open
+
+    def _handle(self, events: list[protocol.Event]) -> bool:
         is_news = False
         for event, number, detail in events:
             if number is None:
@@ -158,7 +168,8 @@ class HostClient:
     def _on_batch_event(self, event: str, number: int, flight: _Flight, detail: Any) -> bool:
         batch = flight.batch
         if event == protocol.ANSWER:
-            batch.end_next(Outcome(*detail) if detail else _SUCCESS)
+            self._has_answered = True
+            batch.end_next(batch.after_output(Outcome(*detail) if detail else _SUCCESS))
             if batch.pending:
                 # The wait ends at `start_by` anyway, so only an earlier timeout is news.
                 self._time_next_call(flight, self.active_at)
@@ -167,6 +178,10 @@ class HostClient:
         elif event == protocol.BEGUN:
             flight.has_begun = True
             return False
+        elif event == protocol.OUTPUT:
+            batch.add_output(*detail)
+        elif event == protocol.BROKEN:
+            self._on_broken([flight], detail)
         elif event == protocol.SKIPPED:
             self._flights.pop(number).batch.give_back()
         elif event == protocol.LAST_ANSWER:
@@ -183,56 +198,79 @@ class HostClient:
                 timeout = flight.batch.pending[0].timeout or NEVER
                 allowed = max(timeout, min(10 * timeout, _START_UP_SECONDS))
                 flight.times_out_at = self.active_at + allowed
-        elif event == protocol.READY and self._stopped_for is None:
+        elif event == protocol.READY and not self._is_stopping:
             self._is_loading, self._is_ready = False, True
+            if detail and self.kind.in_flight > 1:
+                self.kind = self.kind._replace(in_flight=1)
+                for number in list(self._flights)[1:]:
+                    self._flights.pop(number).batch.give_back()
             for number, flight in list(self._flights.items()):
                 self._send(number, flight)
         elif event == protocol.SHORT:
             self._lacks = detail
             self.retire()
+        elif event == protocol.BROKEN and not self._is_stopping:
+            self._on_broken(self._flights.values(), detail)
+
+    def _on_broken(self, culprits: Iterable[_Flight], cause: str) -> None:
+        said = f"reliq: the handler was stopped, as {cause}\n".encode(errors="backslashreplace")
+        for flight in culprits:
+            flight.last_answer = flight.last_answer or Outcome(
+                outcomes.FAILED, "protocol", b"", said
+            )
+        self._stop_host(spawning.STOPPED)
 
     def stop(self, batch: Batch, *, at_once: bool) -> None:
         for number, flight in self._flights.items():
             if flight.batch is not batch:
                 continue
             if at_once or not self.kind.supervises_calls:
-                self._stop_host(flight, spawning.STOPPED, at_once=at_once)
+                self._stop_host(spawning.STOPPED, at_once=at_once)
             elif self._is_ready:
-                self.channel.post((protocol.CANCEL, number))
+                self.link.cancel(number)
                 flight.times_out_at = min(flight.times_out_at, time.monotonic() + _SILENCE_SECONDS)
             else:
                 self._flights.pop(number).batch.give_back()
             return
 
-    def _stop_host(self, culprit: _Flight, cause: spawning.Cause, *, at_once: bool = False) -> None:
-        self._is_reusable = False
-        for flight in self._flights.values():
-            flight.times_out_at = NEVER
-        self._stopped_for = self._stopped_for or culprit.batch.pending[0]
-        self._guardian.stop(self.job, cause, at_once=at_once)
+    def _stop_host(self, cause: spawning.Cause, *, at_once: bool = False) -> None:
+        if not self._is_stopping or (at_once and not self._is_killed):
+            self._is_reusable, self._is_stopping, self._is_killed = False, True, at_once
+            self._guardian.stop(self.job, cause, at_once=at_once)
 
     def retire(self) -> None:
         """Lets it exit by itself. The guardian then kills what it leaves behind."""
         self._is_reusable = False
-        self.channel.close()
+        self.link.hang_up()
         self._exit_by = min(self._exit_by, time.monotonic() + EXIT_SECONDS)
         self.renew()
 
     def exited(self, ended: Exit) -> None:
         self._is_reusable = False
         was_ready = self._is_ready
-        self.take_events()
-        self.channel.close()
-        for flight in self._flights.values():
+        for _ in range(_LAST_READS):
+            self.take_events()
+        if not (ended.fault or ended.cause):
+            self._handle(self.link.check(has_exited=True))
+        last_words = b""
+        for number, flight in self._flights.items():
             flight.has_begun &= was_ready  # Calls sent just now went to a dead process.
-            flight.batch.end_next(self._outcome_of(flight, ended))
+            outcome = self._outcome_of(number, flight, ended)
+            if outcome.kind != outcomes.UNSTARTED:
+                outcome = _with_output(flight.batch, outcome, last_words)
+                if ended.had_leftovers and flight.last_answer:
+                    outcome = spawning.noting_leftovers(outcome)
+                if self.link.speaks_when_idle and not ended.cause:  # Only the oldest has heard why.
+                    last_words = last_words or outcome.stderr[-_SHARED_STDERR_BYTES:]
+            flight.batch.end_next(outcome)
             flight.batch.give_back()
         self._flights.clear()
+        self.link.close()
 
-    def _outcome_of(self, flight: _Flight, ended: Exit) -> Outcome:
+    def _outcome_of(self, number: int, flight: _Flight, ended: Exit) -> Outcome:
         """For the call that was next in its batch when the host exited."""
-        if answer := flight.last_answer:
-            return spawning.noting_leftovers(answer) if ended.had_leftovers else answer
+        if flight.last_answer:
+            return flight.last_answer
         if self._lacks:
             return shortage.outcome(self._lacks)
         if ended.cause == spawning.SHORTAGE:
@@ -241,16 +279,27 @@ class HostClient:
             if ended.cause in (spawning.STOPPED, spawning.LEASE_LOST):
                 return Outcome(outcomes.UNSTARTED)
             lacks_folder = ended.cause == spawning.NOT_STARTED and self.kind.folder
-            if not (self._is_loading or lacks_folder):
+            if self.kind.is_own and not (self._is_loading or lacks_folder):
                 return shortage.outcome(f"a handler host {_describe(ended)}")
-        if self._stopped_for and self._stopped_for is not flight.batch.pending[0]:
+        is_late = flight.is_culprit or time.monotonic() >= flight.times_out_at
+        if ended.cause == spawning.TIMEOUT and not is_late:
             ended = ended._replace(cause=spawning.STOPPED)  # It was stopped over another call.
         elif ended.cause == spawning.LEASE_LOST and flight.backstop <= self._kill_at:
             ended = ended._replace(cause=spawning.TIMEOUT)
         outcome = ended.outcome()
         if outcome.kind == outcomes.SUCCEEDED:  # The host exited with 0, but never answered.
-            return outcome._replace(kind=outcomes.FAILED, fault="exit:0")
+            if self._has_answered and self.link.is_unread(number):  # It chose to retire.
+                return Outcome(outcomes.UNSTARTED)
+            outcome = outcome._replace(kind=outcomes.FAILED, fault="exit:0")
+        if outcome.fault in (spawning.TIMEOUT, "exit:0") and self.link.is_unread(number):
+            return outcome._replace(stderr=b"reliq: the handler never read it from its stdin\n")
         return outcome
+
+
+def _with_output(batch: Batch, outcome: Outcome, last_words: bytes) -> Outcome:
+    if batch.output is None and last_words and not outcome.stderr:
+        return outcome._replace(stderr=last_words)
+    return batch.after_output(outcome)
 
 
 def _describe(ended: Exit) -> str:

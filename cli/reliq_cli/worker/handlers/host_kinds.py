@@ -1,13 +1,17 @@
-"""The kinds of host: how each is started, and what it is sent for a call."""
+"""The kinds of host: how each is started, and how it is spoken to."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import os
+from functools import lru_cache
+from typing import NamedTuple
 
 from reliq_cli.process.spawning import own_argv
-from reliq_cli.worker.handlers.call import Call
+from reliq_cli.worker.handlers.line_link import PythonLink
+from reliq_cli.worker.handlers.links import HTTP_TIMEOUT, HttpLink, Link
+from reliq_cli.worker.handlers.shell import shell_argv
+from reliq_cli.worker.handlers.stream_link import StreamLink
 from reliq_store.policy.handlers import Handler
 
-_HTTP_TIMEOUT = 30.0
+_PYTHON_MAIN = os.path.join(os.path.dirname(os.path.abspath(__file__)), "python_main.py")
 
 
 class HostKind(NamedTuple):
@@ -15,49 +19,34 @@ class HostKind(NamedTuple):
 
     argv: tuple[str, ...]
     folder: str | None  # the handler's; None if the host runs only reliq's own code
-    encode: Callable[[Call], Any]
+    link: type[Link]
     in_flight: float = 1  # how many batches one host takes at once
+    is_own: bool = True  # It is reliq's program, so a failure to start is no fault of a message's.
     # Such a host times its calls out, cancels one on request, and says when each has begun.
     # With any other, the worker ends a call by stopping the host.
     supervises_calls: bool = False
     default_timeout: float | None = None
 
 
-def kind_for(handler: Handler) -> HostKind | None:
-    """None for a handler that runs as a command."""
-    if handler.is_python:
-        argv = own_argv("reliq_cli.worker.handlers.python_host", handler.spec)
-        return HostKind(tuple(argv), handler.folder, _python_request)
-    return _HTTP if handler.is_url else None
-
-
-def _python_request(call: Call) -> tuple[Any, ...]:
-    message, uid = call.message, call.message.uid
-    fields = (
-        message.id,
-        uid,
-        message.queue,
-        call.body,
-        message.header_values(),
-        message.attempts,
-        message.token and message.receipt,
-        message.ack_id or uid,
-        message.tx_id and f"tx-{message.tx_id}",
-    )
-    return fields, call.result_limit
-
-
-def _http_request(call: Call) -> tuple[Any, ...]:
-    assert call.http
-    timeout = call.timeout or _HTTP_TIMEOUT
-    return call.handler.spec, call.body, timeout, call.result_limit, *call.http
-
-
 _HTTP = HostKind(
     tuple(own_argv("reliq_cli.worker.handlers.http_host")),
     None,
-    _http_request,
+    HttpLink,
     in_flight=float("inf"),
     supervises_calls=True,
-    default_timeout=_HTTP_TIMEOUT,
+    default_timeout=HTTP_TIMEOUT,
 )
+
+
+@lru_cache(maxsize=256)
+def kind_for(handler: Handler, in_flight: int, python: str | None) -> HostKind | None:
+    """None for a handler that runs as a command."""
+    if handler.is_stream:
+        argv = shell_argv(handler.command)
+        return HostKind(tuple(argv), handler.folder, StreamLink, in_flight, is_own=False)
+    if handler.is_python:
+        argv = (
+            [python, _PYTHON_MAIN] if python else own_argv("reliq_cli.worker.handlers.python_host")
+        )
+        return HostKind((*argv, handler.spec), handler.folder, PythonLink, in_flight, not python)
+    return _HTTP if handler.is_url else None

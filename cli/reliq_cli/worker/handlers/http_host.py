@@ -10,6 +10,7 @@ from typing import Any
 
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.signals import poll_timeout
+from reliq_cli.process.spawning import LENT_DESCRIPTOR
 from reliq_cli.worker import shortage
 from reliq_cli.worker.handlers import protocol
 from reliq_cli.worker.handlers.http import Exchange, Request
@@ -38,7 +39,7 @@ class _Host:
             poller.poll(poll_timeout(self._expire_calls()))
             for order, number, *details in self._channel.receive():
                 if order == protocol.RUN:
-                    self._start(number, Request(*details[1][0]))
+                    self._start(number, Request(*details[0]))
                 elif exchange := self._calls.pop(number, None):
                     self._answers.put((number, exchange.cancel()))
             self._connections.close_stale()
@@ -86,7 +87,7 @@ class _Host:
 def main() -> None:
     threading.stack_size(_STACK_BYTES)
     with shortage.more_descriptors():
-        _Host(protocol.channel_to_worker()).serve()
+        _Host(Channel.inherited(LENT_DESCRIPTOR)).serve()
     os._exit(0)  # Threads may still be inside OpenSSL, which can't be torn down under them.
 
 

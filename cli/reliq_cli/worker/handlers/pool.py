@@ -62,14 +62,15 @@ class HandlerPool:
         self._guardian, self._location, self._slots = guardian, location, slots
         self._processes: dict[int, HandlerProcess] = {}  # by job, as are the hosts
         self._hosts: dict[int, HostClient] = {}
+        self._actual_kinds: dict[HostKind, HostKind] = {}  # where a host was not as planned
         self._evict_at = 0.0
 
     def start(self, calls: Sequence[Call], lease_ends: float) -> Batch:
         """Calls that can't be started have ended by the time it returns."""
         batch = Batch(calls, lease_ends)
         try:
-            if kind := kind_for(batch.handler):
-                host = self._host(kind)
+            if kind := kind_for(batch.handler, calls[0].in_flight, calls[0].python):
+                host = self._host(self._actual_kinds.get(kind, kind))
                 batch.job = host.job
                 host.begin(batch)
             else:
@@ -112,17 +113,14 @@ class HandlerPool:
         for descriptor in (self._guardian.fileno(), *also):
             if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
-        busy = [host for host in self._hosts.values() if not host.is_idle]
+        busy = [h for h in self._hosts.values() if not h.is_idle or h.link.speaks_when_idle]
         readers: dict[int, HostClient] = {}
         for host in busy:
             deadline = min(deadline, host.next_deadline())
-            if host.channel.is_open:
-                readers[host.channel.fileno()] = host
-                writing = 0 if host.channel.flush() else select.POLLOUT
-                poller.register(host.channel.fileno(), select.POLLIN | writing)
+            for descriptor, events in host.link.flush():
+                readers[descriptor] = host
+                poller.register(descriptor, events)
         ready = _poll(poller, readers, deadline)
-        for host in busy:
-            host.attend()
         if self._guardian.fileno() in ready:
             for event, job, detail in self._guardian.events():
                 if event == "exited":
@@ -130,6 +128,11 @@ class HandlerPool:
                     self._processes.pop(job).exited(detail)
                 elif event == "output" and isinstance(command := self._processes[job], _Command):
                     command.add_output(*detail)
+        # Second, as an exit explains a host's silence better than a deadline does.
+        for host in [host for host in busy if host.job in self._hosts]:
+            host.attend()
+            if host.kind is not host.planned_kind:
+                self._actual_kinds[host.planned_kind] = host.kind
 
     def _idle_hosts(self) -> list[HostClient]:
         return [host for host in self._hosts.values() if host.is_idle]

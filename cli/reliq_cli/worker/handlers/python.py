@@ -1,24 +1,29 @@
-"""Calls a `python:module:function` handler. This runs in its host."""
+"""Calls a `python:module:function` handler. This runs in its host.
 
-import io
+With `--python`, reliq_store may be absent there, so only `_store` imports it.
+"""
+
 import json
 import os
 import signal
 import sys
 import traceback
+from binascii import a2b_base64
 from collections.abc import Callable
 from functools import cache, reduce
 from importlib import import_module
 from types import AsyncGeneratorType, FrameType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from reliq_cli.worker import shortage
-from reliq_store.model import limits, outcomes
-from reliq_store.model.outcomes import Outcome
-from reliq_store.model.text import storable
+from reliq_cli.process import lack
+from reliq_cli.worker.handlers.python_output import OUTPUT_BYTES, Capture, Reporter, in_base64
 
 if TYPE_CHECKING:
     from reliq_store import Store, Transaction
+
+# The keys of an answer's line. None is a success with no result: the commonest, and the cheapest.
+Answer = dict[str, str] | None
+_USUAL_LIMITS = (OUTPUT_BYTES, OUTPUT_BYTES)
 
 
 class HandlerMessage(NamedTuple):
@@ -45,107 +50,111 @@ class HandlerMessage(NamedTuple):
 
 @cache
 def _store() -> "Store":
-    from reliq_store import Store
-
+    try:
+        from reliq_store import Store
+    except ModuleNotFoundError:
+        cause = f"message.tx and steps need reliq to be installed for {sys.executable}"
+        raise ModuleNotFoundError(cause, name="reliq_store") from None
     return Store.open()
 
 
-class _Tail(io.RawIOBase):
-    """The buffer of sys.stdout or sys.stderr. It keeps the end of what one call prints."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self.kept = bytearray()
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return self._descriptor
-
-    def close(self) -> None:
-        """Later calls need it, so a handler can't close it."""
-
-    def write(self, data: Any) -> int:
-        self.kept += data
-        del self.kept[: -limits.OUTPUT_BYTES - 1]
-        return len(data)
-
-    def take(self) -> bytes:
-        kept, self.kept = bytes(self.kept), bytearray()
-        return kept
-
-    def as_text(self) -> io.TextIOWrapper:
-        buffer: Any = self
-        return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", write_through=True)
-
-
 class PythonHandler:
-    def __init__(self, spec: str) -> None:
-        self._spec = spec
-        self._stdout, self._stderr = _Tail(1), _Tail(2)
-        sys.stdout, sys.stderr = self._stdout.as_text(), self._stderr.as_text()
+    def __init__(self, spec: str, reporter: Reporter) -> None:
+        self._reporter = reporter
         signal.signal(signal.SIGTERM, self._on_sigterm)
         sys.path.insert(0, os.getcwd())
-        self._function: Callable[[HandlerMessage], object] | None = None
-        self._load_failure: Outcome | None = None
+        self._function: Callable[[HandlerMessage], Any] | None = None
+        self._load_failure: Answer = None
         self.lacks: str | None = None  # the shortage that kept it from being imported
         try:
             _, module, name = spec.split(":")
             self._function = reduce(getattr, name.split("."), import_module(module))  # type: ignore[assignment]
         except BaseException as error:
-            self.lacks = shortage.behind(error)
+            self.lacks = lack.behind(error)
             self._load_failure = None if self.lacks else self._failure(error)
 
     @property
     def is_broken(self) -> bool:
         return self._function is None
 
-    def __call__(self, fields: tuple[Any, ...], result_limit: int) -> Outcome | None:
-        """None is a success with nothing to say: the commonest, and the cheapest to report."""
+    def is_async(self) -> bool:
+        from inspect import iscoroutinefunction, unwrap
+
+        function = self._function
+        return callable(function) and any(
+            map(iscoroutinefunction, (function, unwrap(function), type(function).__call__))
+        )
+
+    def prepare(self, request: dict[str, Any], capture: Capture) -> tuple[HandlerMessage, int]:
+        """Gives the capture to this request. Returns its message, and the limit on its result."""
+        receipt = request["receipt"]
+        message = HandlerMessage(
+            request["id"],
+            request["uid"],
+            request["queue"],
+            a2b_base64(request.pop("body_base64")),
+            request["headers"],
+            request["attempt"],
+            None if receipt.startswith("policy") else receipt,
+            request["ack_id"],
+            request.get("tx"),
+        )
+        result_limit, capture.limit = request.get("limits", _USUAL_LIMITS)
+        capture.receipt = receipt
+        return message, result_limit
+
+    def call(self, message: HandlerMessage, result_limit: int) -> Answer:
         if self._function is None:
             return self._load_failure
-        message = HandlerMessage(*fields)
         if message.tx_name:
             os.environ["RELIQ_TX"] = message.tx_name
         try:
             value = self._function(message)
-            if value is None and not self._stdout.kept and not self._stderr.kept:
-                return None
-            result = _as_bytes(value)[-result_limit - 1 :]
+            if value is not None and hasattr(value, "__await__"):
+                import asyncio
+
+                value = asyncio.run(value)
+            return _success(value, result_limit)
         except BaseException as error:
             return self._failure(error)
         finally:
             if message.tx_name:
                 os.environ.pop("RELIQ_TX", None)
-        shown = (self._stdout.take() + result)[-limits.OUTPUT_BYTES - 1 :]
-        return Outcome(outcomes.SUCCEEDED, None, shown, self._stderr.take(), result)
+
+    async def call_async(self, message: HandlerMessage, result_limit: int) -> Answer:
+        """Beside other calls, which share the environment, so RELIQ_TX is not set."""
+        assert self._function
+        try:
+            value = self._function(message)
+            return _success(await value if hasattr(value, "__await__") else value, result_limit)
+        except BaseException as error:
+            return self._failure(error)
 
     def _on_sigterm(self, number: int, frame: FrameType | None) -> None:
-        """A stopped call sends no answer, so its output goes to the real stdout and stderr."""
         signal.signal(number, signal.SIG_DFL)
         where = "Stopped at:\n" + "".join(traceback.format_stack(frame, limit=5))
         try:
-            os.write(1, self._stdout.take())
-            os.write(2, self._stderr.take() + where.encode(errors="backslashreplace"))
+            self._reporter.spill()
+            os.write(2, where.encode(errors="backslashreplace"))
         finally:
             signal.raise_signal(number)
 
-    def _failure(self, error: BaseException) -> Outcome:
+    def _failure(self, error: BaseException) -> Answer:
         handlers_frames = error.__traceback__ and error.__traceback__.tb_next
         report = "".join(traceback.format_exception(type(error), error, handlers_frames))
-        self._stderr.write(report.encode(errors="backslashreplace"))
-        fault = storable(f"python:{type(error).__name__}")
-        return Outcome(outcomes.FAILED, fault, self._stdout.take(), self._stderr.take())
+        self._reporter.write(2, report.encode(errors="backslashreplace"))
+        name = type(error).__name__
+        fault = f"python:{name if name.isprintable() else ascii(name)}"
+        return {"outcome": "fail", "fault": fault[:200]}
+
+
+def _success(value: Any, limit: int) -> Answer:
+    if value is None:
+        return None
+    return {"outcome": "ok", "result_base64": in_base64(_as_bytes(value)[-limit - 1 :])}
 
 
 def _as_bytes(value: Any) -> bytes:
-    if hasattr(value, "__await__"):
-        import asyncio
-
-        value = asyncio.run(value)
-    if value is None:
-        return b""
     if isinstance(value, GeneratorType | AsyncGeneratorType):
         raise TypeError("the handler is a generator, so none of it has run; return, don't yield")
     if isinstance(value, bytes | bytearray):

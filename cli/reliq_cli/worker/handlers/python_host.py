@@ -1,55 +1,94 @@
-"""The host of a `python:` handler. It runs one call at a time."""
+"""The host of a `python:` handler: a stream handler that reliq supplies."""
 
+import json
 import os
 import sys
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO
 
-from reliq_cli.process.channel import Channel
-from reliq_cli.worker import shortage
+from reliq_cli.process import lack
 from reliq_cli.worker.handlers import protocol
 from reliq_cli.worker.handlers.python import PythonHandler
+from reliq_cli.worker.handlers.python_output import Capture, Reporter
+
+_parse = json.JSONDecoder().raw_decode
 
 
 def main(spec: str) -> None:
-    channel = protocol.channel_to_worker()
-    channel.send((protocol.LOADING, None, None))
-    handler = PythonHandler(spec)
-    if handler.lacks:
-        channel.send((protocol.SHORT, None, handler.lacks))
-        return
-    channel.send((protocol.READY, None, None))
-    while channel.is_open:
+    requests, reporter = _take_stdin(), Reporter()
+    with suppress(BrokenPipeError):  # The worker has gone.
+        reporter.tell(protocol.LOADING)
+        handler = PythonHandler(spec, reporter)
+        if handler.lacks:
+            reporter.tell(protocol.SHORT, handler.lacks)
+        elif os.environ.get("RELIQ_SHARED") and handler.is_async():
+            import asyncio
+
+            asyncio.run(_serve_together(requests, reporter, handler))
+        else:
+            os.environ.pop("RELIQ_SHARED", None)
+            _serve_in_turn(requests, reporter, handler)
+
+
+def _take_stdin() -> BinaryIO:
+    """The handler and its subprocesses get an empty one."""
+    requests = open(os.dup(0), "rb", buffering=1 << 16)  # noqa: SIM115 (open until the exit)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return requests
+
+
+def _serve_in_turn(requests: BinaryIO, reporter: Reporter, handler: PythonHandler) -> None:
+    reporter.tell(protocol.READY, True)
+    own_pid, capture = os.getpid(), reporter.default
+    while True:
         try:
-            orders = channel.receive(block=True)
-        except MemoryError:
-            channel.send((protocol.SHORT, None, shortage.MEMORY))
-            return
-        for _, number, start_by, requests in orders:
-            if not _run_batch(channel, handler, number, start_by, requests):
+            if not (line := requests.readline()).endswith(b"\n"):
                 return
-
-
-def _run_batch(
-    channel: Channel, handler: PythonHandler, number: int, start_by: float, requests: list[Any]
-) -> bool:
-    """False if this host must be replaced."""
-    own_pid = os.getpid()
-    for position, request in enumerate(requests):
-        # The worker relies on this check to take back what it prefetched.
-        if position and time.monotonic() > start_by:
-            channel.send((protocol.SKIPPED, number, None))
-            break
-        outcome = handler(*request)
+            request = _parse(line.decode())[0]
+            del line
+            # The worker relies on this check to take back what it prefetched.
+            if "start_by" in request and time.monotonic() > request["start_by"]:
+                reporter.tell(protocol.SKIPPED, receipt=request["receipt"])
+                continue
+            message, result_limit = handler.prepare(request, capture)
+        except MemoryError:
+            reporter.tell(protocol.SHORT, lack.MEMORY)
+            return
+        answer = handler.call(message, result_limit)
         if os.getpid() != own_pid:  # The handler forked, and both sides returned.
             os._exit(0)
         # What a failed call started must not run beside its retry. It ends with this process group.
-        if outcome and outcome.fault and (handler.is_broken or _has_subprocesses()):
-            channel.send((protocol.LAST_ANSWER, number, tuple(outcome)))
-            return False
-        channel.send((protocol.ANSWER, number, outcome and tuple(outcome)))
-    return True
+        if answer and "fault" in answer and (handler.is_broken or _has_subprocesses()):
+            reporter.answer(capture, {**answer, "event": protocol.LAST_ANSWER})
+            return
+        reporter.answer(capture, answer)
+
+
+async def _serve_together(requests: BinaryIO, reporter: Reporter, handler: PythonHandler) -> None:
+    import asyncio
+
+    async def run(request: dict[str, Any]) -> None:
+        try:
+            capture = Capture()
+            capture.tails, reporter.default.tails = reporter.default.tails, {}
+            reporter.current.set(capture)
+            answer = await handler.call_async(*handler.prepare(request, capture))
+            if not lines.at_eof():
+                reporter.answer(capture, answer)
+        except (OSError, MemoryError) as error:  # Or its message would wait for ever.
+            os.write(2, f"reliq: the handler host can't answer: {error!r}\n".encode())
+            os._exit(1)
+
+    lines, tasks = asyncio.StreamReader(limit=1 << 25), set()
+    loop = asyncio.get_running_loop()
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), requests)
+    reporter.tell(protocol.READY)
+    while (line := await lines.readline()).endswith(b"\n"):
+        task = loop.create_task(run(_parse(line.decode())[0]))
+        tasks.add(task)  # The loop holds its tasks only weakly.
+        task.add_done_callback(tasks.discard)
 
 
 def _has_subprocesses() -> bool:
