@@ -11,3 +11,9 @@ def nothing(message):
 def report_start(message):
     with open(os.environ["BENCH_STARTS"], "a") as starts:
         print(time.monotonic(), file=starts)
+
+
+async def sleep_a_second(message):
+    import asyncio
+
+    await asyncio.sleep(1)
