@@ -42,6 +42,8 @@ EVERYTHING = {
     "sign_secret_env": "SECRET",
     "proxy": "http://127.0.0.1:3128",
     "output_limit": "1.5MiB",
+    "in_flight": 8,
+    "python": ".venv/bin/python",
     "off": [],
 }
 
