@@ -238,3 +238,31 @@ def test_a_mistyped_verb_suggests_the_one_that_was_meant(inside, typed, meant):
 def test_help_opens_with_the_choice_of_verb(inside):
     opening = inside("--help").out.split("Examples:")[0]
     assert re.findall(r"(?m)^  (\w+)  ", opening)[:3] == ["retry", "run", "map"]
+
+
+def test_move(reliq, inside):
+    kill(reliq.store, "mail", "exit:1")
+    reliq.store.enqueue("mail", "running")
+    reliq.store.receive("mail")
+    inside("move", 1, status=2)
+    inside("move", "--to", "mial", status=2)
+    assert "would create" in inside("move", 1, "--to", "mial", "--dry-run").err
+    assert reliq.store.get(1).queue == "mail"
+    moved = inside("move", "--all", "--to", "mial", "--json", status=4)
+    skipped = [{"id": 2, "reason": "it is running"}]
+    assert json.loads(moved.out) == {"ids": [1], "skipped": skipped, "dry_run": False}
+    assert "created the queue 'mial'; did you mean 'mail'?" in moved.err
+
+
+def test_until_empty_says_what_it_missed_and_strict_fails_on_it(reliq):
+    reliq("worker", "--until-empty", "--strict", status=3)
+    kill(reliq.store, "mail", "exit:1")
+    reliq.store.set_queue("mail", handler="true")
+    for queues, remark, status in (
+        (["mial"], "no queue 'mial'; did you mean 'mail'?", 3),
+        ([], "1 dead message from before remains", 1),
+    ):
+        assert remark in reliq("worker", *queues, "--until-empty").err
+        assert remark in reliq("worker", *queues, "--until-empty", "--strict", status=status).err
+    reliq.store.cancel(1)
+    assert reliq("worker", "mail", "--until-empty", "--strict").err == ""

@@ -69,3 +69,13 @@ def test_a_background_run_names_the_message_with_its_output(reliq):
     message_id = reliq("once", "t", "--later", "--", "echo", "hello").out.strip()
     reliq("worker", "--drain")
     assert f"reliq inspect {message_id}" in reliq("task", "show", "t").out
+
+
+def test_a_revision_works_in_the_background_from_python_and_through_an_export(reliq):
+    reliq("once", "t", "--revision=-a b", "--later", "--", "true")
+    reliq.shell("reliq export | reliq --db copy.db import - && reliq --db copy.db worker --drain")
+    assert reliq.json("--db", "copy.db", "task", "show", "t")["revision"] == "-a b"
+    seen = []
+    for revision in ("a", "a", "b"):
+        reliq.store.once("u", seen.append, revision=revision)
+    assert seen == [None, "a"]

@@ -1,0 +1,43 @@
+"""Finding out what broke, in a large store."""
+
+from bench import scale
+from bench.measuring import BODY, Result, milliseconds, require, seconds_of, verdict
+from reliq_store import Store
+from reliq_store.messages.settle import settle
+from reliq_store.model.outcomes import FAILED, Outcome
+
+MESSAGES = 1_000_000
+FEW = 20
+
+
+def _fail(change, ids):
+    """Each with an error of its own, which no mask merges: the worst case for counting them."""
+
+    def outcome(message):
+        word = str(message.id).translate(str.maketrans("0123456789", "ghijklmnop"))
+        return Outcome(FAILED, "exit:7", stderr=f"no user named {word}\n".encode(), final=True)
+
+    settle(change, [(message, outcome(message)) for message in change.locked(ids)])
+
+
+def _kill(store, count):
+    for start in range(0, count, 1000):
+        received = store.receive("work", limit=min(1000, count - start))
+        store._database.write(_fail, [message.id for message in received])
+
+
+def triage(run):
+    path, count = run.new_path(), run.scaled(MESSAGES)
+    with Store.open(path) as store:
+        store.enqueue_many("work", (BODY for _ in range(count)))
+        _kill(store, FEW)
+        seconds = seconds_of(lambda: require("dead", len(list(store.list(state="dead"))), FEW))
+        yield Result(f"List {FEW} dead among {count:,}", milliseconds(seconds))
+        _kill(store, count - FEW)
+    seconds, peak = scale.run(path, "list", "--count-by", "error")
+    yield Result(
+        f"`list --count-by error`, {count:,} dead",
+        f"{peak:.0f} MB, in {seconds:.1f} s",
+        target=f"under {scale.MOST_MEGABYTES} MB",
+        met=verdict(peak < scale.MOST_MEGABYTES),
+    )
