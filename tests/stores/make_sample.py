@@ -15,9 +15,12 @@ from reliq_store.admin.transfer.exporting import export_to
 from reliq_store.dispatch import maps, retries
 from reliq_store.messages.drafts import make_envelope
 from reliq_store.messages.queues import pause
+from reliq_store.messages.receipts import Target
 from reliq_store.messages.settle import settle
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.rows import StoredCommand
+from reliq_store.steps import checkpoints, waiting
+from reliq_store.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.storage.backend import FORMAT
 from reliq_store.tasks import lock as task_lock
 from reliq_store.transactions import sessions, staging
@@ -37,6 +40,7 @@ def fill(store):
     _tasks(store)
     _callers(store)
     _schedules(store)
+    _steps(store)
     _live_output(store)
     _repairs(store)
     _outbox(store)
@@ -123,6 +127,17 @@ def _schedules(store):
         "INSERT INTO reliq_schedule_runs VALUES ('s', 1, 0, 'missed', NULL, NULL, NULL)",
     ):
         store._database.write(lambda change, sql=statement: change.sql.run(sql))
+
+
+def _steps(store):
+    write, script = store._database.write, store._database.read(retries.find, "deploy")
+    place = Place(Target(script.id, script.token))
+    request = StepRequest(place, "build", arguments=[b"make"], undo=COMMAND)
+    step = write(checkpoints.reach, request).step
+    write(checkpoints.finish, place, step, Ending(stdout=EVERY_BYTE))
+    write(waiting.begin, place, waiting.Wait(36000 * 86400.0, queue="approvals", key="v1"), None)
+    store.enqueue("merge", b"after the deploy", needs=[script.id], needs_finished=[2], group="g")
+    write(lambda change: change.sql.insert("reliq_wakeups", ["parent_id"], [[script.id]]))
 
 
 def _live_output(store):

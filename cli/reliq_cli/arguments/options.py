@@ -22,6 +22,7 @@ CMD = many("CMD", "The command and its arguments.", str, required=True, after_da
 JSON = switch("--json", "Print JSON.")
 DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
 NOTE = option("--note", "TEXT", "Why, for the log.", check_note)
+FROM_STEP = option("--from-step", "NAME", "Forget that step, and those that started after it.", str)
 FORCE = switch("--force", "Replace FILE if it exists.")
 IDLE_TIMEOUT = option(
     "--timeout",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from itertools import chain
 
 from reliq_cli.arguments.declarations import (
     Call,
@@ -11,8 +12,10 @@ from reliq_cli.arguments.declarations import (
     repeated,
 )
 from reliq_cli.arguments.options import parse_pair
-from reliq_store.messages.drafts import Envelope, make_envelope, parse_priority
+from reliq_store.messages.drafts import Envelope, check_ids, make_envelope, parse_priority
+from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand
+from reliq_store.model.text import quoted
 from reliq_store.model.times import parse_duration, parse_time
 from reliq_store.policy import settings
 from reliq_store.policy.settings import SETTINGS, flag_of
@@ -42,6 +45,7 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "ack_timeout": ("DUR", "Send again if no ack has come by then."),
     "key_for": ("DUR|forever", "Hold a key this long after its message is done or dead."),
     "output_limit": ("SIZE", "How much of each output stream is kept. Built in: 64KiB."),
+    "undo_on_death": (None, "Undo the steps of a message that dies."),
     "off": ("OPTION", "Turn off an inherited option, such as await-ack or dead-to."),
     "proxy": ("URL|env", "Call URLs through this proxy; env reads the worker's variables."),
     "in_flight": ("N", "Messages at once for one stream: or async handler's process. Built in: 1."),
@@ -56,6 +60,7 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "http_header": ("'NAME: ${VAR}'", "Sent to declared URLs; VAR is the worker's."),
     "sign_secret_env": ("VAR", "The worker's variable with the secret that signs requests."),
 }
+_LONGEST_ID_LIST = 4 << 20
 _CHOICES = {
     "backoff": settings.BACKOFFS,
     "policy_format": settings.POLICY_FORMATS,
@@ -92,6 +97,19 @@ def policy_options_with(**defaults: str) -> list[Option[object]]:
     return options
 
 
+def parse_id_list(text: str) -> list[int]:
+    """Ids parted by commas or white space, or with @FILE, in that file."""
+    if text.startswith("@"):
+        try:
+            with open(text[1:], encoding="utf-8-sig", errors="replace") as file:
+                text = file.read(_LONGEST_ID_LIST + 1)
+        except OSError as error:
+            raise InvalidInput(f"can't read {quoted(text[1:])}: {error.strerror}") from None
+    if len(text) > _LONGEST_ID_LIST:
+        raise InvalidInput("the list of ids is larger than 4 MiB")
+    return check_ids(text.replace(",", " ").split())
+
+
 class MessageOptions(Call):
     section = "Message options"
     priority = option("--priority", "N", "Higher runs first.", parse_priority, default="0")
@@ -105,6 +123,10 @@ class MessageOptions(Call):
         "--group", "G", "One at a time with the rest of this group, in order of arrival.", str
     )
     ack_id = option("--ack-id", "X", "The correlation id for reliq ack. Default: the uid.", str)
+    needs = repeated("--needs", "IDS", "Wait until these messages have succeeded.", parse_id_list)
+    needs_finished = repeated(
+        "--needs-finished", "IDS", "Wait until these have finished, in any way.", parse_id_list
+    )
     policy = OptionGroup(POLICY_OPTIONS)
 
     def envelope(self, queue: str, command: StoredCommand | None = None) -> Envelope:
@@ -116,4 +138,6 @@ class MessageOptions(Call):
             headers=dict(self.header),
             options=self.policy,
             command=command,
+            needs=chain(*self.needs) if self.needs else None,
+            needs_finished=chain(*self.needs_finished) if self.needs_finished else None,
         )

@@ -35,6 +35,8 @@ class Selectors(Call):
     grep = option("--grep", "TEXT", "With this text in its last stderr.", str)
     error = option("--error", "LINE", "Whose last line of stderr is this, but for numbers.", str)
     body_grep = option("--body-grep", "TEXT", "With this text in its body.", str)
+    parent_of = option("--parent-of", "ID", "That this message needs.", parse_id)
+    child_of = option("--child-of", "ID", "That needs this message.", parse_id)
     since = option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_since)
     older_than = option(
         "--older-than", "DUR|TIME", "Finished, or else created, by then.", parse_since
@@ -49,6 +51,8 @@ class Selectors(Call):
             grep=self.grep,
             error=self.error,
             body_grep=self.body_grep,
+            parent_of=self.parent_of,
+            child_of=self.child_of,
             since=self.since,
             older_than=self.older_than,
         )

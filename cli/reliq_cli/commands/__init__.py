@@ -7,6 +7,7 @@ from reliq_cli.arguments.declarations import Command
 
 _CHAPTERS = {
     "Send and run": ("retry", "run", "map", "enqueue", "worker"),
+    "Inside a script": ("step", "sleep", "await"),
     "Receive": ("receive", "ack", "nack", "extend"),
     "Inspect and repair": ("inspect", "output", "list", "replay", "move", "cancel", "wait"),
     "Policies": ("queue", "defaults", "apply", "config"),
@@ -14,7 +15,11 @@ _CHAPTERS = {
     "One-time tasks": ("once", "task"),
     "Operations": ("status", "log", "doctor", "query", "prune", "backup", "export", "import"),
 }
-_MODULES = {"list": "list_", "import": "import_"}  # Python has taken these names.
+_MODULES = {
+    "list": "list_",
+    "import": "import_",
+    "await": "await_",
+}  # Python has taken these names.
 
 
 def under(verb: str) -> Sequence[Command]:

@@ -2,6 +2,7 @@
 
 from reliq_cli.arguments.declarations import (
     command,
+    switch,
 )
 from reliq_cli.arguments.options import (
     DRY_RUN,
@@ -23,6 +24,7 @@ _CONFLICT = 4
 class CancelCall(TxOption, Selectors):
     ids = IDS
     all = ALL
+    undo = switch("--undo", "Also undo their steps now, last first; exit 1 if an undo fails.")
     note = NOTE
     dry_run = DRY_RUN
     json = JSON
@@ -44,9 +46,14 @@ def cancel(call: CancelCall) -> int:
     say_if_in_transaction(call, "cancel")
     with open_admin(call) as store:
         batches = store.cancel_many(
-            call.ids, call.selection(), dry_run=call.dry_run, note=call.note
+            call.ids, call.selection(), dry_run=call.dry_run, note=call.note, undo=call.undo
         )
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
+        if call.undo and not call.dry_run and (undo_ids := store.await_undos(total.changed)):
+            from reliq_cli.worker.inline import run_inline
+
+            if not run_inline(store.database, undo_ids):
+                return 1
     return _CONFLICT if total.skipped else 0
 
 

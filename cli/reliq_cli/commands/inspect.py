@@ -5,6 +5,7 @@ from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import command_prefix, open_admin
 from reliq_cli.output import streams
 from reliq_cli.output.message_report import write_inspection, write_inspection_json
+from reliq_cli.output.step_report import timeline
 from reliq_cli.output.transaction_report import write_transaction
 from reliq_store.api.admin import parse_id, parse_tx_id
 from reliq_store.model.errors import InvalidInput, NotFound
@@ -43,9 +44,10 @@ def inspect(call: InspectCall) -> None:
         reliq = command_prefix(call)
         found, history = store.inspect(message_id, reliq), store.history(message_id)
         if call.json:
-            write_inspection_json(found, history)
+            write_inspection_json(found, history, store.steps(found.message))
         else:
-            write_inspection(found, history, reliq)
+            steps = timeline(store.steps(found.message), store.stderr_of, found.now)
+            write_inspection(found, history, list(steps), reliq)
 
 
 def _inspect_transaction(call: InspectCall) -> None:

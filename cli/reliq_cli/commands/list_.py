@@ -133,12 +133,13 @@ def _rows(call: ListCall, store: AdminStore, queues: list[str] | None, form: str
         streams.say("--format ids prints only ids, so --body is ignored")
     max_body = _SHOWN_BODY_BYTES if is_table else limits.BODY_BYTES if with_body else 0
     messages = store.list(queues, limit=call.limit, max_body=max_body, **call.conditions())
+    reliq = command_prefix(call)
     if form == "ids":
         return ({"id": message.id} for message in messages)
     if is_table:
         now = store.now()
-        return (table_row(message, now, whole=with_body) for message in messages)
-    return (listed_document(message, with_body=with_body) for message in messages)
+        return (table_row(message, now, reliq, whole=with_body) for message in messages)
+    return (listed_document(message, with_body=with_body, reliq=reliq) for message in messages)
 
 
 COMMANDS = (list_messages,)

@@ -96,7 +96,21 @@ def map_(call: MapCall) -> int:
         streams.write_lines(_as_shell(template.argv(item)) for item in items)
         return 0
     with open_for_caller(call, keeps=call.name is not None) as database:
+        if call.name is None and "RELIQ_RECEIPT" in os.environ:
+            return _as_step(call, database, request, items)
         return _run(call, database, request, items)
+
+
+def _as_step(call: MapCall, database: Database, request: MapRequest, items: Iterator[bytes]) -> int:
+    from reliq_cli.commands.scripts import CallStep
+
+    step = CallStep.reach(database, "map", call.argv)
+    if step is None:
+        return _run(call, database, request, items)
+    settings = {"output_limit": limits.BODY_BYTES, **request.settings}
+    status = _run(call, database, request._replace(name=step.name, settings=settings), items)
+    step.finish(status)
+    return status
 
 
 def _settings(call: MapCall) -> Settings:
@@ -148,7 +162,7 @@ def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator
         )
         worker.run()
     finally:
-        _end(database, request, worker)
+        _end(database, request, worker, is_named=call.name is not None)
     return _conclude(call, worker)
 
 
@@ -161,9 +175,12 @@ def _is_complete(worker: MapWorker) -> bool:
     return reader.is_exhausted and not reader.error and tally.done + tally.skipped == tally.read
 
 
-def _end(database: Database, request: MapRequest, worker: MapWorker | None) -> None:
+def _end(
+    database: Database, request: MapRequest, worker: MapWorker | None, *, is_named: bool
+) -> None:
+    """The queue of a map inside a script is left to go with its step."""
     with suppress(*STORE_TROUBLE):  # Its lease runs out, and any sweep then does the same.
-        if worker and _is_complete(worker) and request.name is not None:
+        if worker and _is_complete(worker) and is_named:
             database.write(maps.succeed, request)
         while database.write(callers.end, request.token, "its map ended before it did"):
             pass

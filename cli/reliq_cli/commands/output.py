@@ -20,6 +20,7 @@ _NO_MATCH = "no message matches"
 class OutputCall(Selectors):
     ids = IDS
     attempt = option("--attempt", "N", "That attempt's, in place of the last one's.", parse_count)
+    step = option("--step", "NAME", "That step's, in place of an attempt's.", str)
     last = switch("--last", "Only the newest of the messages.")
     stderr = switch("--stderr", "Print their stderr, in place of their stdout.")
     tag = switch("--tag", "Put the id and a tab before each line.")
@@ -45,6 +46,10 @@ def output(call: OutputCall) -> int:
     """
     if not (call.ids or call.last or call.has_selector()):
         raise InvalidInput("say which messages: give ids, a selector such as --queue, or --last")
+    if call.step is not None and (call.attempt or call.follow):
+        raise InvalidInput(
+            "--step prints what a step has kept", remedy="drop --attempt and --follow"
+        )
     with open_store(call) as database:
         reader = OutputReader(database)
         messages = reader.select(call.ids, call.selection(), last=call.last)
@@ -53,6 +58,8 @@ def output(call: OutputCall) -> int:
 
 def _read(call: OutputCall, reader: OutputReader, message: MessageRow) -> Excerpt:
     try:
+        if call.step is not None:
+            return reader.read_step(message, call.step, STDERR if call.stderr else STDOUT)
         return reader.read(message, call.attempt, STDERR if call.stderr else STDOUT)
     except NotFound:
         if call.ids:

@@ -9,6 +9,7 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import (
     DRY_RUN,
+    FROM_STEP,
     JSON,
     NOTE,
     TxOption,
@@ -36,8 +37,10 @@ def _parse_jobs(text: str) -> int:
 class ReplayCall(TxOption, Selectors):
     ids = IDS
     all = ALL
-    force = switch("--force", "Also replay done and at-most-once messages.")
+    force = switch("--force", "Also replay done, at-most-once and waiting messages.")
     to = option("--to", "QUEUE", "Move them to this queue.", check_queue)
+    fresh = switch("--fresh", "Forget their steps. Otherwise finished steps are skipped.")
+    from_step = FROM_STEP
     limit = option("--limit", "N", "At most this many.", parse_count)
     run = switch("--run", "Also work them now; exit 1 unless all succeed.")
     jobs = option("--jobs", "N", "With --run: how many at a time.", _parse_jobs, short="-j")
@@ -76,6 +79,8 @@ def replay(call: ReplayCall) -> int:
         raise InvalidInput(
             "--dry-run changes nothing, so it can't --run", remedy="drop one of them"
         )
+    if call.fresh and call.from_step is not None:
+        raise InvalidInput("--fresh forgets every step", remedy="drop it, or drop --from-step")
     if call.jobs and not call.run:
         raise InvalidInput("--jobs is for --run", remedy="add that, or drop --jobs")
     if call.transform is not None and not call.transform.strip():
@@ -91,6 +96,8 @@ def replay(call: ReplayCall) -> int:
             limit=call.limit,
             dry_run=call.dry_run,
             note=call.note,
+            fresh=call.fresh,
+            from_step=call.from_step,
             transform=partial(_transform, call) if call.transform else None,
         )
         ids, skipped = write_batches(

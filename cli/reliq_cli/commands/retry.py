@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
-from reliq_cli.arguments.options import CMD
+from reliq_cli.arguments.options import CMD, FROM_STEP
 from reliq_cli.arguments.policies import policy_options_with
 from reliq_cli.commands.opening import open_for_caller, warn_about_options
 from reliq_cli.commands.storing import LEASE, CommandOptions, read_stdin, stored_command
@@ -13,9 +13,11 @@ from reliq_cli.process.environment import current_umask
 from reliq_cli.worker.retrying import RetryLoop
 from reliq_store.dispatch import retries
 from reliq_store.messages.drafts import make_draft, make_envelope
+from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import check_name, check_queue, quoted
+from reliq_store.storage.database import Database
 
 
 def _parse_pattern(text: str) -> re.Pattern[bytes]:
@@ -35,6 +37,7 @@ class RetryCall(CommandOptions):
     record = switch("--record", "Keep the message and its output afterwards.")
     name = option("--name", "NAME", "Share one message with other calls of this name.", check_name)
     fresh = switch("--fresh", "With --name: start over, even after a success.")
+    from_step = FROM_STEP
     queue = option(
         "--queue", "QUEUE", "Keep it there, under that queue's options.", check_queue, short="-q"
     )
@@ -73,18 +76,60 @@ def retry(call: RetryCall) -> int:
         raise InvalidInput(cause, remedy="unset RELIQ_TX")
     if call.fresh and call.name is None:
         raise InvalidInput("--fresh starts a named call over", remedy="add --name, or drop it")
-    token = new_token()
-    is_kept = call.record or call.name is not None or call.queue is not None
-    queue = call.queue or (retries.KEPT_QUEUE if is_kept else retries.temporary_queue(token))
-    envelope = make_envelope(queue, options=call.policy, umask=current_umask())
-    stdin = make_draft(read_stdin(call.stdin))[0]
-    with open_for_caller(call, keeps=is_kept) as database:
-        envelope = envelope._replace(command=stored_command(call, call.argv, database.location))
-        warn_about_options(database, queue, call.policy, has_key=False)
-        request = retries.RetryRequest(
-            token, call.lease, envelope, stdin, is_kept, call.name, call.fresh
+    if call.from_step is not None and (call.name is None or call.fresh):
+        raise InvalidInput(
+            "--from-step goes back in a named call", remedy="give --name, not --fresh"
         )
-        return RetryLoop(database, request, call.retry_if, captures=call.capture).run()
+    make_envelope(retries.KEPT_QUEUE, options=call.policy)  # Bad options make no store.
+    stdin = make_draft(read_stdin(call.stdin))[0]
+    is_kept = call.record or call.name is not None or call.queue is not None
+    with open_for_caller(call, keeps=is_kept) as database:
+        if call.name is None and "RELIQ_RECEIPT" in os.environ:
+            return _as_step(call, database, stdin)
+        return _run(call, database, stdin, call.name)[0]
+
+
+def _as_step(call: RetryCall, database: Database, stdin: bytes) -> int:
+    from reliq_cli.commands import scripts
+
+    step = scripts.CallStep.reach(database, "retry", call.argv)
+    if step is None:
+        return _run(call, database, stdin, None)[0]
+    if step.reached.stdout is not None:
+        return scripts.skip(step.reached, needs_output=call.capture)
+    status, message_id = _run(call, database, stdin, step.name, is_step=True)
+    step.finish(status, message_id)
+    return status
+
+
+def _run(
+    call: RetryCall, database: Database, stdin: bytes, name: str | None, *, is_step: bool = False
+) -> tuple[int, int]:
+    """Returns the exit status and the message's id."""
+    token = new_token()
+    is_kept = call.record or name is not None or call.queue is not None
+    queue = call.queue or (retries.KEPT_QUEUE if is_kept else retries.temporary_queue(token))
+    options = {"output_limit": limits.BODY_BYTES, **call.policy} if is_step else call.policy
+    command = stored_command(call, call.argv, database.location)
+    envelope = make_envelope(queue, options=options, command=command, umask=current_umask())
+    warn_about_options(database, queue, call.policy, has_key=False)
+    request = retries.RetryRequest(
+        token, call.lease, envelope, stdin, is_kept, name, call.fresh, call.from_step
+    )
+    loop = RetryLoop(database, request, call.retry_if, captures=call.capture, is_step=is_step)
+    status = loop.run()
+    if status:
+        _run_undos(database, loop.message_id)
+    return status, loop.message_id
+
+
+def _run_undos(database: Database, message_id: int) -> None:
+    from reliq_store.messages import undos
+
+    if database.backend.format > 1 and (ids := database.read(undos.left_by_caller, message_id)):
+        from reliq_cli.worker.inline import run_inline
+
+        run_inline(database, ids)
 
 
 COMMANDS = (retry,)

@@ -44,18 +44,21 @@ def message_document(message: MessageRow, body: bytes) -> dict[str, Any]:
         "redelivered": message.redelivered,
         "fault": message.fault,
         "created_at": format_time(message.created_at),
-        "due_at": format_time(message.due_at),
+        "due_at": format_time(message.known_due_at),
         "finished_at": format_time(message.finished_at),
     }
 
 
-def listed_document(message: "Message", *, with_body: bool) -> dict[str, Any]:
+def listed_document(message: "Message", *, with_body: bool, reliq: str = "reliq") -> dict[str, Any]:
     """The same keys as `message_document`, which spares `receive` the import of the library."""
     document = {}
     for key in MESSAGE_KEYS:
         document[key] = _json_value(getattr(message, key))
         if key == "state" and with_body:
             document |= body_fields(message.body)
+    if message.step is not None:
+        answer = message.answer_with and f"{reliq} {message.answer_with}"
+        document |= {"step": message.step, "answer_with": answer}
     return document
 
 

@@ -24,13 +24,16 @@ def message_listing(*, with_body: bool) -> Listing:
     return Listing(_COLUMNS, [*MESSAGE_KEYS, *body_keys], NO_MATCH)
 
 
-def table_row(message: Message, now: int, *, whole: bool) -> dict[str, Any]:
+def table_row(message: Message, now: int, reliq: str, *, whole: bool) -> dict[str, Any]:
     if message.command is not None:
         content = shlex.join(message.command)
     elif len(message.body) < message.size:
         content = f"({reports.size(message.size)})"
     else:
         content = message.body.decode(errors="surrogateescape")
+    if message.step is not None and not whole:
+        answer = message.answer_with and f"{reliq} {message.answer_with}"
+        content = answer or f"at {message.step}: {content}"
     if not whole:
         content = safety.shorten(" ".join(content.split()), _PREVIEW_WIDTH)
     due_at = message.due_at if message.state == SCHEDULED else None
@@ -41,7 +44,11 @@ def table_row(message: Message, now: int, *, whole: bool) -> dict[str, Any]:
         "attempts": message.attempts,
         "fault": message.fault,
         "age": roughly((now - parse_time(message.finished_at or message.created_at)) // SECOND),
-        "due": relative(parse_time(due_at), now) if due_at else None,
+        "due": relative(parse_time(due_at), now)
+        if due_at
+        else "await"
+        if message.answer_with
+        else None,
         "content": content,
         "_is_left_out": message.command is None and len(message.body) < message.size,
     }

@@ -13,10 +13,12 @@ from reliq_cli.output.documents import (
 )
 from reliq_cli.output.policy_report import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
+from reliq_cli.output.step_report import step_document
 from reliq_store.api.admin import Inspection
 from reliq_store.api.results import Attempt
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
+from reliq_store.model.steps import StepRow
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_time, parse_time
 from reliq_store.model.versions import describe
@@ -28,18 +30,23 @@ _LAST_OUTPUT_LINES = 30
 _EARLIER_OUTPUT_LINES = 5
 
 
-def write_inspection_json(found: Inspection, history: Iterable[Attempt]) -> None:
+def write_inspection_json(
+    found: Inspection, history: Iterable[Attempt], steps: Iterable[StepRow]
+) -> None:
     head = message_document(found.message, found.body)
     head |= {"policy": found.policy.describe(), "why": found.why}
     head["old_bodies"] = [
         old._asdict() | {"replaced_at": format_time(old.replaced_at)} | body_fields(old.body)
         for old in found.old_bodies
     ]
+    head["steps"] = list(map(step_document, steps))
     write_with_list(head, "history", map(attempt_document, history))
 
 
-def write_inspection(found: Inspection, history: Iterable[Attempt], reliq: str) -> None:
-    """The last attempt comes last, where a long report leaves it on the screen."""
+def write_inspection(
+    found: Inspection, history: Iterable[Attempt], steps: list[str], reliq: str
+) -> None:
+    """The last attempt and the steps come last, where a long report leaves them on the screen."""
     message = found.message
     reports.write_report(
         [
@@ -57,6 +64,8 @@ def write_inspection(found: Inspection, history: Iterable[Attempt], reliq: str) 
     for attempt, following in pairwise(chain(history, [None])):
         assert attempt is not None
         reports.add_section(_attempt(attempt, following, found.now))
+    if steps:
+        reports.add_section(steps)
 
 
 def _facts(found: Inspection) -> Iterator[str]:
@@ -64,7 +73,7 @@ def _facts(found: Inspection) -> Iterator[str]:
     return fields(
         [
             ("created", moment(message.created_at, now)),
-            ("due", moment(message.due_at, now) if message.state in QUEUED else None),
+            ("due", moment(message.known_due_at, now) if message.state in QUEUED else None),
             ("finished", moment(message.finished_at, now)),
             ("attempts", message.attempts),
             ("fault", message.fault),

@@ -59,9 +59,9 @@ def size(count: int) -> str:
     return f"{count / (1 << 10):.1f} KiB" if count < 1 << 20 else f"{count / (1 << 20):.1f} MiB"
 
 
-def quotation(data: bytes) -> list[str]:
+def quotation(data: bytes, indent: int = 0) -> list[str]:
     """Users' bytes behind a margin, so that they can't pass for part of the report."""
-    room = WIDTH - len(_MARGIN)
+    room = WIDTH - len(_MARGIN) - indent
     return [
         (_MARGIN + line[start : start + room]).rstrip()
         for line in safety.lines(data)

@@ -24,6 +24,7 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
     yield from queue_table(status, width)
     yield []
     yield from others(status, width)
+    yield from _scripts(status, reliq, width)
     for fault in status.faults:
         yield []
         yield from describe_fault(fault, status.at, width)
@@ -38,6 +39,18 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
     for queue in sorted(stalled, key=lambda queue: -(queue.overdue or 0))[:_MOST_ADVICE]:
         yield []
         yield from _stall_advice(queue, reliq, width)
+
+
+def _scripts(status: Status, reliq: str, width: int) -> Iterator[Line]:
+    if status.scripts:
+        yield []
+    for script in status.scripts:
+        label = f"Script {script.id}"
+        text = f" in {script.queue}: {script.step_state} at {script.step}"
+        text += f", ends {_relative(script.wake_at, status.at)}" if script.wake_at else ""
+        yield [(label, "bold"), (fit(text, width - len(label)), "")]
+        if script.answer_with:
+            yield _advice("answer", f"{reliq} {script.answer_with}")
 
 
 def _relative(moment: datetime, now: datetime) -> str:

@@ -5,7 +5,9 @@ import json
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
@@ -23,6 +25,7 @@ HELD_TASKS = "RELIQ_HELD_TASKS"
 _ENCLOSING = "RELIQ_ENCLOSING"
 # Stored with a command that must inherit no variable from its worker, as under cron.
 CLEAN_ENV = "RELIQ_CLEAN_ENV"
+STEP_RUN = "RELIQ_STEP_RUN"  # by which a step inside this one knows its parent
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
 # The parts of the store's URL that give its password, under any scheme or database.
@@ -121,7 +124,10 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
     command = message.stored_command()
     # A task runs through `once`, which takes no part in a transaction that its queue gives it.
     is_task = command is not None and command.task is not None
+    stored = command.env if command else {}
     return {
+        **{name: stored.get(name) for name in ("RELIQ_STEP", "RELIQ_STEP_UID")},  # an undo's
+        STEP_RUN: None,
         "RELIQ_DB": location,
         "RELIQ_ID": str(message.id),
         "RELIQ_UID": message.uid,
@@ -135,6 +141,19 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
         "RELIQ_TX": f"tx-{message.tx_id}" if message.tx_id and not is_task else None,
         "RELIQ_SHARED": None,
     }
+
+
+@lru_cache(maxsize=64)
+def path_with_reliq(path: str) -> str:
+    """A script's steps call `reliq`, which cron's PATH, for one, may lack."""
+    if any(os.access(os.path.join(folder, "reliq"), os.X_OK) for folder in path.split(os.pathsep)):
+        return path
+    program = sys.argv[0] if os.path.basename(sys.argv[0]) == "reliq" else sys.executable
+    return os.pathsep.join(filter(None, [path, os.path.dirname(os.path.abspath(program))]))
+
+
+def with_reliq(env: Mapping[str, str | None]) -> dict[str, str | None]:
+    return {**env, "PATH": path_with_reliq(env.get("PATH") or os.environ.get("PATH", os.defpath))}
 
 
 def enclosing_messages() -> list[str]:

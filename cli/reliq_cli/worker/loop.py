@@ -210,7 +210,8 @@ class Worker:
             self._lease.granted(began_at)
             runner.renew(self._lease.ends)
         if tick.revoked:
-            runner.stop(tick.revoked)
+            runner.stop(tick.suspended, at_once=True)
+            runner.stop(set(tick.revoked).difference(tick.suspended))
         for batch in tick.batches:
             runner.start(batch, self._lease.end_if_granted(began_at))
         for taken in tick.policy_requests:

@@ -46,9 +46,12 @@ class RetryLoop:
         retry_if: re.Pattern[bytes] | None,
         *,
         captures: bool,
+        is_step: bool = False,
     ) -> None:
         self._database, self._request = database, request
         self._retry_if, self._captures = retry_if, captures
+        self._is_step = is_step  # so its name is not the user's
+        self.message_id = 0
         self._lease = Lease(request.lease)
         self._stack = ExitStack()
         self._signals: Signals | None = None
@@ -64,6 +67,7 @@ class RetryLoop:
             if start.how == "elsewhere":
                 complain(f"gave up waiting for {quoted(self._request.name)}: the TTL ran out")
                 return _TIMED_OUT
+            self.message_id = start.progress.message.id
             if start.how == "done":
                 return self._share_success(start.progress.message)
             progress = start.progress
@@ -98,7 +102,7 @@ class RetryLoop:
             if not self._await_other(started):
                 return started
             started = self._commit(self._database.commit(start))
-        if self._request.name is not None and started.how != "done":
+        if self._request.name is not None and started.how != "done" and not self._is_step:
             verb = "starting" if started.how == "started" else "resuming"
             say(f"{verb} {name} as message {started.progress.message.id} in {store}")
         return started
@@ -137,7 +141,7 @@ class RetryLoop:
             cause = f"{name} has already succeeded with other arguments, as message {message.id}"
             raise Conflict(cause, remedy="--fresh runs this command, or choose another name")
         say(f"{name} is already done, as message {message.id} in {self._database.backend.name}")
-        if self._captures:
+        if self._captures or self._is_step:
             kept = self._database.read(history.kept_stdout, message.id)
             if kept.is_cut:
                 cause = "only the end of its output was kept"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from reliq_store.messages import wakeups
 from reliq_store.model import limits
 from reliq_store.model.rows import Batch, MessageRow
 from reliq_store.model.states import DEAD, QUEUED, RUNNING, WAITING
@@ -36,6 +37,8 @@ def in_batches(
             batch = (database.dry_run if dry_run else database.write)(partial(apply, ids=now))
             left -= len(batch.changed)
             yield batch
+            while not dry_run and database.read(wakeups.is_behind):
+                database.write(wakeups.catch_up)
         if not left:
             return
 

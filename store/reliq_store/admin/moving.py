@@ -3,10 +3,10 @@
 from itertools import groupby
 
 from reliq_store.dispatch import callers
-from reliq_store.messages import admission, groups, keys, queues
+from reliq_store.messages import admission, groups, keys, queues, waits
 from reliq_store.messages.replay import set_route
 from reliq_store.model.rows import CALLER_ROUTE, Batch, MessageRow
-from reliq_store.model.states import IN_TRANSACTION, RUNNING
+from reliq_store.model.states import IN_TRANSACTION, READY, RUNNING
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 
@@ -28,6 +28,7 @@ def move(change: UnitOfWork, messages: list[MessageRow], *, to: str) -> Batch:
             if message.key and message.finished_at is not None:
                 _move_key_hold(change, message, to)
         _change_queue(change, moving, to)
+        waits.on_ready(change, to, [message.id for message in moving if message.state == READY])
         _change_groups(change, [m for m in moving if m.group_name and m.place is not None], to)
     return Batch([message.id for message in moving], sorted(reasons.items()))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reliq_store.admin.retention import forget_old_records
-from reliq_store.messages import keys, removal
+from reliq_store.messages import keys, removal, waits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import Batch, MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
@@ -11,7 +11,7 @@ from reliq_store.model.text import plural
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import UnitOfWork, noted
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, noted
 
 
 def prune_selector(selector: Selector) -> Selector:
@@ -34,7 +34,7 @@ def prune(
     database.read(selection.require_all, selector.ids)
     for page in selection.pages(database, selector):
         if dry_run:
-            yield _sort_out(page, selector)
+            yield database.read(_sort_out, page, selector)
             continue
         for ids in removal.portions(((r.id, r.size) for r in page), removal.BYTES_PER_COMMIT):
             yield database.write(noted(_delete, note), selector, ids)
@@ -45,10 +45,10 @@ def prune(
 def _delete(change: UnitOfWork, selector: Selector, ids: list[int]) -> Batch:
     removal.lock_removals(change)
     found = selection.among(change, selector, ids, "FOR UPDATE")
-    batch = _sort_out(found, selector)
+    batch = _sort_out(change, found, selector)
     for message in found:
         # Its work never succeeded and can no longer be replayed, so it must be free to come again.
-        if message.key and message.state == DEAD and DEAD in selector.states:
+        if message.key and message.state == DEAD and message.id in batch.changed:
             keys.release_key(change, message)
     if batch.changed:
         removal.remove(change, batch.changed)
@@ -56,13 +56,15 @@ def _delete(change: UnitOfWork, selector: Selector, ids: list[int]) -> Batch:
     return batch
 
 
-def _sort_out(messages: list[MessageRow], selector: Selector) -> Batch:
-    batch = Batch([], [])
+def _sort_out(view: Snapshot, messages: list[MessageRow], selector: Selector) -> Batch:
+    batch, needed = Batch([], []), waits.needed(view, [message.id for message in messages])
     for message in messages:
         if message.state not in FINISHED:
             batch.skipped.append((message.id, f"it is {message.state}, not finished"))
         elif message.state == DEAD and DEAD not in selector.states:
             batch.skipped.append((message.id, "it is dead; --state dead deletes it"))
+        elif message.id in needed:
+            batch.skipped.append((message.id, "an unfinished or dead message needs it"))
         else:
             batch.changed.append(message.id)
     return batch

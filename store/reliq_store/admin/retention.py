@@ -3,6 +3,7 @@
 from reliq_store.dispatch import maps
 from reliq_store.messages import lingering, removal
 from reliq_store.messages.queues import RETAINED, with_messages
+from reliq_store.messages.waits import IS_NEEDED
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
@@ -38,7 +39,7 @@ def _messages(change: UnitOfWork) -> bool:
         for state in ("done", "cancelled") if keep != FOREVER else ():
             query = f"""SELECT id, size FROM reliq_messages
                         WHERE state = '{state}' AND queue = ? AND finished_at <= ?
-                        AND (state || '' = 'done' OR coalesce(name, '') = '')
+                        AND (state || '' = 'done' OR coalesce(name, '') = '') AND NOT {IS_NEEDED}
                         ORDER BY finished_at LIMIT ? FOR UPDATE SKIP LOCKED"""
             parameters = (queue, change.now - micros(keep), limits.BATCH - len(found))
             found += change.sql.rows(query, parameters)

@@ -11,22 +11,23 @@ from reliq_store.admin.transforming import Transform
 from reliq_store.api.selecting import to_selector
 from reliq_store.api.store import Store
 from reliq_store.dispatch import acks
-from reliq_store.messages import queues
+from reliq_store.messages import lingering, queues, undos
 from reliq_store.messages.queues import QueueReport
 from reliq_store.messages.receipts import parse_id
 from reliq_store.messages.replay import replay
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import Batch, working_folder
+from reliq_store.model.rows import Batch, MessageRow, working_folder
 from reliq_store.model.selectors import Selection
+from reliq_store.model.steps import StepRow
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
-from reliq_store.queries import inspection, selection, transactions
+from reliq_store.queries import inspection, selection, steps, transactions
 from reliq_store.queries.activity import Activity
 from reliq_store.queries.errors import ErrorCount
 from reliq_store.queries.inspection import Inspection
 from reliq_store.queries.selection import CountedField
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, noted
-from reliq_store.storage.waiter import Deadline
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, batches, noted
+from reliq_store.storage.waiter import Deadline, Waiter
 from reliq_store.tasks import admin as task_admin
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.task_rows import MARKED, RESET
@@ -140,9 +141,13 @@ class AdminStore(Store):
         dry_run: bool,
         note: str | None = None,
         transform: Transform | None = None,
+        fresh: bool = False,
+        from_step: str | None = None,
     ) -> Iterator[Batch]:
         selector = batching.replay_selector(to_selector(ids, selectors))
-        operation = noted(partial(replay, force=force, to=to), note)
+        operation = noted(
+            partial(replay, force=force, to=to, fresh=fresh, from_step=from_step), note
+        )
         if transform is not None:
             return transforming.replay_transformed(
                 self._database, selector, operation, transform, limit=limit, dry_run=dry_run
@@ -152,11 +157,17 @@ class AdminStore(Store):
         )
 
     def cancel_many(
-        self, ids: Sequence[int], selectors: Selection, *, dry_run: bool, note: str | None = None
+        self,
+        ids: Sequence[int],
+        selectors: Selection,
+        *,
+        dry_run: bool,
+        note: str | None = None,
+        undo: bool = False,
     ) -> Iterator[Batch]:
         selector = batching.cancel_selector(to_selector(ids, selectors))
         return batching.in_batches(
-            self._database, selector, noted(acks.cancel, note), dry_run=dry_run
+            self._database, selector, noted(partial(acks.cancel, undo=undo), note), dry_run=dry_run
         )
 
     def move_many(
@@ -174,6 +185,23 @@ class AdminStore(Store):
         return batching.in_batches(
             self._database, to_selector(ids, selectors), operation, limit=limit, dry_run=dry_run
         )
+
+    def steps(self, message: MessageRow) -> Iterator[StepRow]:
+        return steps.timeline(self._database, message)
+
+    def stderr_of(self, step: StepRow) -> bytes:
+        return self._database.read(steps.stderr_of, step)
+
+    def await_undos(self, ids: Sequence[int]) -> list[int]:
+        """The undos of these messages that have not ended, once their attempts' processes have."""
+        found = []
+        with Waiter(self._database, None) as waiter:
+            for batch in batches(ids):
+                pending = self._database.read(undos.unfinished, batch)
+                while any(h.message_id in pending for h in self._database.read(lingering.current)):
+                    waiter.pause()
+                found += [undo_id for undo_ids in pending.values() for undo_id in undo_ids]
+        return found
 
     def vacuum(self) -> None:
         self._database.backend.vacuum()

@@ -51,7 +51,8 @@ class Messaging:
     ) -> int | None:
         """Stores a message and returns its id, or that of the message which already has the key.
 
-        The options are `priority`, `delay`, `at`, `headers`, and the policy options.
+        The options are `priority`, `delay`, `at`, `headers`, `needs`, `needs_finished`, and the
+        policy options.
 
         With a `sqlite3` or `psycopg` connection to the store's database, it inserts into the outbox
         on that connection instead, never commits, and returns None.
@@ -169,11 +170,20 @@ def _envelope(
     delay: Duration | None = None,
     at: datetime | str | None = None,
     headers: Mapping[str, str] | None = None,
+    needs: Iterable[int] | None = None,
+    needs_finished: Iterable[int] | None = None,
     **options: Any,
 ) -> Envelope:
     moment = None if at is None else parse_time(at)
     return make_envelope(
-        queue, priority=priority, delay=delay, at=moment, headers=headers, options=options
+        queue,
+        priority=priority,
+        delay=delay,
+        at=moment,
+        headers=headers,
+        options=options,
+        needs=needs,
+        needs_finished=needs_finished,
     )
 
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reliq_store.api.selecting import to_selector
-from reliq_store.messages import output
+from reliq_store.messages import output, step_rows
 from reliq_store.messages.output import STDERR, STDOUT, STREAMS, Excerpt, Stream
+from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Selection
 from reliq_store.model.states import FINISHED, RUNNING
-from reliq_store.model.text import plural
+from reliq_store.model.text import plural, quoted
 from reliq_store.queries import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
@@ -49,6 +50,18 @@ class OutputReader:
             made = plural(message.attempts, "attempt")
             raise NotFound(f"message {message.id} has had {made}, so there is no attempt {attempt}")
         return self._database.read(output.read, message, attempt or message.attempts, stream)
+
+    def read_step(self, message: MessageRow, name: str, stream: Stream) -> Excerpt:
+        def read(view: Snapshot) -> Excerpt:
+            if (step := step_rows.named(view, message.id, name)) is None:
+                cause = f"message {message.id} has no step {quoted(name)}"
+                raise NotFound(cause, remedy=f"see reliq inspect {message.id}")
+            query = f"SELECT {stream} FROM reliq_steps WHERE message_id = ? AND position = ?"
+            data = view.sql.value(query, step[:2]) or b""
+            is_cut = step.is_cut if stream == STDOUT else len(data) >= limits.OUTPUT_BYTES
+            return Excerpt(data=data, start=int(is_cut))
+
+        return self._database.read(read)
 
     def follow(
         self, first_attempts: dict[int, int], show: Callable[[News], None]

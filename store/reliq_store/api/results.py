@@ -9,6 +9,7 @@ from reliq_store.model.rows import AttemptRow, MessageRow
 from reliq_store.model.states import Event, State
 from reliq_store.model.times import to_datetime
 from reliq_store.queries.log import Entry
+from reliq_store.queries.steps import Position
 from reliq_store.queries.wait import Failure
 
 
@@ -39,13 +40,18 @@ class Message:
     finished_at: datetime | None
     receipt: str | None
     size: int = 0  # of the stored body, even if `list` left that unread
+    # Only from `list`: the step that its script is at, and the words after `reliq` that answer it.
+    step: str | None = None
+    answer_with: str | None = None
 
     def json(self) -> Any:
         """The body, parsed as JSON."""
         return json.loads(self.body)
 
 
-def to_message(message: MessageRow, body: bytes, receipt: str | None = None) -> Message:
+def to_message(
+    message: MessageRow, body: bytes, receipt: str | None = None, at: Position | None = None
+) -> Message:
     command = message.stored_command()
     return Message(
         id=message.id,
@@ -63,10 +69,12 @@ def to_message(message: MessageRow, body: bytes, receipt: str | None = None) -> 
         redelivered=message.redelivered,
         fault=message.fault,
         created_at=to_datetime(message.created_at),
-        due_at=optional_datetime(message.due_at),
+        due_at=optional_datetime(message.known_due_at),
         finished_at=optional_datetime(message.finished_at),
         receipt=receipt,
         size=message.size,
+        step=at and at.step,
+        answer_with=at and at.answer,
     )
 
 

@@ -20,7 +20,10 @@ def to_selector(ids: Iterable[int], given: Selection) -> Selector:
         if not isinstance(given.get(name), str | None):
             raise InvalidInput(f"{name} must be text")
     key = given.get("key")
+    parent_of, child_of = given.get("parent_of"), given.get("child_of")
     return Selector(
+        parent_of=None if parent_of is None else to_id(parent_of),
+        child_of=None if child_of is None else to_id(child_of),
         ids=tuple(map(to_id, ids)),
         queues=to_names(given.get("queue"), "queue"),
         states=tuple(map(one_of(*STATES), to_names(given.get("state"), "state"))),

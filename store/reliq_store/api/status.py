@@ -74,6 +74,19 @@ class RunningStatus:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ScriptStatus:
+    """A message whose script is at a step."""
+
+    id: int
+    queue: str
+    state: State
+    step: str
+    step_state: str
+    wake_at: datetime | None
+    answer_with: str | None  # the words after `reliq` that would end its await
+
+
+@dataclass(frozen=True, kw_only=True)
 class WorkerStatus:
     """A live worker."""
 
@@ -112,6 +125,7 @@ class Status:
     transactions: list[TransactionStatus]
     tasks: dict[str, int]  # by state
     outbox: int  # rows that are not yet messages
+    scripts: list[ScriptStatus]  # the newest that are at a step
 
 
 def to_status(seen: query.Status, store: str, exists: bool) -> Status:
@@ -156,6 +170,18 @@ def to_status(seen: query.Status, store: str, exists: bool) -> Status:
         ],
         tasks=seen.tasks,
         outbox=seen.outbox,
+        scripts=[
+            ScriptStatus(
+                id=at.id,
+                queue=at.queue,
+                state=at.state,
+                step=at.step,
+                step_state=at.step_state,
+                wake_at=optional_datetime(at.wake_at),
+                answer_with=at.answer,
+            )
+            for at in seen.scripts
+        ],
     )
 
 

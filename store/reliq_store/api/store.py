@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -29,7 +29,7 @@ from reliq_store.messages.receipts import Target
 from reliq_store.messages.replay import replay as replay_messages
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, Unavailable
-from reliq_store.model.rows import Batch, working_folder
+from reliq_store.model.rows import Batch, MessageRow, working_folder
 from reliq_store.model.selectors import Conditions, Names, Selection, Since
 from reliq_store.model.text import (
     check_name,
@@ -44,7 +44,7 @@ from reliq_store.model.times import (
 )
 from reliq_store.model.versions import parse_revision, parse_version
 from reliq_store.policy.settings import parse_settings, setting_name
-from reliq_store.queries import inspection, selection
+from reliq_store.queries import inspection, selection, steps
 from reliq_store.queries import log as journal
 from reliq_store.queries import status as status_query
 from reliq_store.queries import wait as wait_query
@@ -167,8 +167,14 @@ class Store(Scheduling):
         most = None if limit is None else parse_integer(limit, 0, limits.LARGEST_ID)
         largest = parse_integer(max_body, 0, limits.LARGEST_ID)
         self._database.require_open()
-        rows = islice(chain.from_iterable(selection.pages(self._database, selector)), most)
-        return (to_message(*pair) for pair in selection.with_bodies(self._database, rows, largest))
+
+        def of_page(page: Sequence[MessageRow]) -> Iterator[Message]:
+            at = self._database.read(steps.positions, page)
+            for message, body in selection.with_bodies(self._database, page, largest):
+                yield to_message(message, body, at=at.get(message.id))
+
+        pages = selection.pages(self._database, selector)
+        return islice(chain.from_iterable(map(of_page, pages)), most)
 
     def status(self, queue: Names | None = None) -> Status:
         """The counts and faults of the queues that match, and who is at work."""

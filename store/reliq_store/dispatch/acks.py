@@ -43,9 +43,14 @@ def extend(change: UnitOfWork, target: Target, seconds: float) -> None:
     change.sql.run("UPDATE reliq_messages SET due_at = ? WHERE id = ?", (due_at, message.id))
 
 
-def cancel(change: UnitOfWork, messages: list[MessageRow]) -> Batch:
+def cancel(change: UnitOfWork, messages: list[MessageRow], *, undo: bool = False) -> Batch:
     skipped = [(r.id, "it is already done") for r in messages if r.state == DONE]
     skipped += [(r.id, f"it is in tx-{r.tx_id}") for r in messages if r.state in IN_TRANSACTION]
     willing = [r for r in messages if r.state not in (DONE, CANCELLED, *IN_TRANSACTION)]
     interrupt_attempts(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
+    if undo:
+        from reliq_store.messages import undos  # Late, for the start-up of `ack`.
+
+        willing = [message for message in messages if message.state == CANCELLED]
+        undos.undo(change, willing)
     return Batch([message.id for message in willing], sorted(skipped))

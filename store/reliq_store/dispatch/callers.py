@@ -6,14 +6,13 @@ A caller that keeps nothing has a temporary queue, which is then deleted with al
 """
 
 import os
-from contextlib import suppress
 from typing import NamedTuple
 
 from reliq_store.messages import queues, removal
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow, has_exited, this_host
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow, has_exited, pid_space, this_host
 from reliq_store.model.times import micros
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.transactions.rollback import end_attempts
@@ -50,7 +49,7 @@ def register(
     *,
     is_temporary: bool,
 ) -> None:
-    process = (change.actor, os.getpid(), _pid_space())
+    process = (change.actor, os.getpid(), pid_space())
     caller = Caller(
         token, queue, message_id, int(is_temporary), *process, change.now + micros(lease)
     )
@@ -84,14 +83,7 @@ def expire_exited(change: UnitOfWork) -> None:
 
 
 def is_known_gone(caller: Caller) -> bool:
-    return caller.pid_space == _pid_space() and has_exited(this_host(), caller.pid)
-
-
-def _pid_space() -> str:
-    """Containers can share a host's name and a store, but not their pids."""
-    with suppress(OSError), open("/proc/sys/kernel/random/boot_id") as boot:
-        return f"{boot.read().strip()} {os.readlink('/proc/self/ns/pid')}"
-    return this_host()
+    return caller.pid_space == pid_space() and has_exited(this_host(), caller.pid)
 
 
 def _wind_up(change: UnitOfWork, caller: Caller, outcome: Outcome) -> bool:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from reliq_store.dispatch import leases, timers
 from reliq_store.dispatch.claim import Claim, Claimant, claim
+from reliq_store.messages import waits
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.removal import remove
@@ -37,7 +38,9 @@ def finish(
     ending = outcome._replace(kind=outcomes.WITHDRAWN) if discard else outcome
     for message, _ in leases.report(change, [(claimed.message, ending)]):
         is_plain_success = message.state == DONE and outcome.kind == outcomes.SUCCEEDED
-        if message.state == DONE and claimed.policy.await_ack:
+        if (message.state == DONE and claimed.policy.await_ack) or waits.needed(
+            change, [message.id]
+        ):
             return message
         if not (is_plain_success or (discard and message.state in FINISHED)):
             return message

@@ -53,6 +53,12 @@ def revoked(view: Snapshot, held: Sequence[MessageRow]) -> list[int]:
     return [message.id for message in moved_on if is_revoked(message)]
 
 
+def suspended(view: Snapshot, held: Sequence[MessageRow], revoked: list[int]) -> list[int]:
+    """Those of the revoked whose scripts must be killed outright, so that no trap runs."""
+    attempts = {m.id: history.find_attempt(view, m.id, m.attempts) for m in held if m.id in revoked}
+    return [i for i, ended in attempts.items() if ended and ended.outcome == outcomes.SUSPENDED]
+
+
 def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
     """Settles the attempts that are still the caller's. Returns each message as it now is."""
     current = _lock_claimed(change, [claimed for claimed, _ in endings])

@@ -15,7 +15,7 @@ from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
 from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, SCHEDULED
-from reliq_store.model.text import to_json
+from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import SETTINGS, Settings
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -33,6 +33,7 @@ class RetryRequest(NamedTuple):
     is_kept: bool
     name: str | None = None
     fresh: bool = False
+    from_step: str | None = None
 
 
 class Progress(NamedTuple):
@@ -79,11 +80,14 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
             return Start(
                 "elsewhere", Progress(earlier, None, timers.seconds_until(change, wake_at)), holder
             )
-        if earlier.state == DONE and not request.fresh:
+        if earlier.state == DONE and not request.fresh and request.from_step is None:
             return Start("done", Progress(earlier))
     envelope = _with_policy(change, request)
     if earlier:
-        message_id = _resume(change, earlier, envelope, request.stdin)
+        message_id = _resume(change, earlier, envelope, request)
+    elif request.from_step is not None:
+        cause = f"{quoted(request.name)} has not run, so it has no step {quoted(request.from_step)}"
+        raise Conflict(cause, remedy="drop --from-step")
     else:
         (message_id,), _ = enqueue(change, envelope, [[(request.stdin, None, None, None)]])
     if request.name is not None and not earlier:
@@ -116,7 +120,10 @@ def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
     return envelope._replace(options=to_json(options), is_callers=True)
 
 
-def _resume(change: UnitOfWork, message: MessageRow, envelope: Envelope, stdin: bytes) -> int:
+def _resume(
+    change: UnitOfWork, message: MessageRow, envelope: Envelope, request: RetryRequest
+) -> int:
+    stdin, fresh, from_step = request.stdin, request.fresh, request.from_step
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
         end_attempts(change, [(message, callers.KILLED._replace(reason="a call took it back"))])
     assert envelope.command
@@ -127,7 +134,16 @@ def _resume(change: UnitOfWork, message: MessageRow, envelope: Envelope, stdin: 
     )
     change.sql.run("UPDATE reliq_bodies SET body = ? WHERE id = ?", (stdin, message.id))
     found = change.locked([message.id])
-    for _, reason in replay(change, found, force=True, to=envelope.queue, by_caller=True).skipped:
+    resumed = replay(
+        change,
+        found,
+        force=True,
+        to=envelope.queue,
+        by_caller=True,
+        fresh=fresh,
+        from_step=from_step,
+    )
+    for _, reason in resumed.skipped:
         raise Conflict(f"message {message.id} can't go on: {reason}")
     return message.id
 

@@ -39,6 +39,7 @@ class Tick:
         self.reported: list[Ending] = []
         self.decided: list[MessageRow] = []  # by a timer, a claim or a policy service
         self.revoked: list[int] = []
+        self.suspended: list[int] = []  # among those
         self.policy_requests: list[PolicyRequest] = []
         self.batches: list[list[Claim]] = []
         self.punctual: list[int] = []  # the messages among those that take no slot
@@ -69,6 +70,8 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     if request.renew or (holds_lease and timers.next_timer(change) <= change.now):
         renew_leases(change, scope, request.held)
     tick.revoked = leases.revoked(change, request.held)
+    if tick.revoked:
+        tick.suspended = leases.suspended(change, request.held, tick.revoked)
     if request.free_policy_slots and (asking := _with_policy_requests(change)):
         own = [
             n for n in asking if scope.serves(change, n) and not scope.lacks(change.queue_policy(n))

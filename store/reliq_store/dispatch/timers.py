@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from reliq_store.dispatch import callers
+from reliq_store.messages import waits
 from reliq_store.messages.settle import settle
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
@@ -26,6 +27,7 @@ NEXT_TIMERS = f"""SELECT
     (SELECT expires_at FROM reliq_transactions WHERE finished_at IS NULL AND expires_at IS NOT NULL
      ORDER BY expires_at LIMIT 1),
     (SELECT expires_at FROM reliq_messages WHERE {_MORTAL} ORDER BY expires_at LIMIT 1),
+    (SELECT 0 FROM reliq_wakeups LIMIT 1),
     (SELECT due_at FROM reliq_messages WHERE {_TIMED} ORDER BY due_at LIMIT 1)"""
 LAPSED_LEASES = f"state = 'running' AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
 EXPIRED = f"{_MORTAL} AND expires_at <= ? ORDER BY expires_at {_ONE_BATCH}"
@@ -68,7 +70,7 @@ def _apply(change: UnitOfWork, timers: list[int]) -> Swept:
         change.run_deferred()
         return Swept([], min(timers))
     failed = []
-    steps = (callers.end_lapsed, _reclaim, roll_back_expired, _expire, _wake)
+    steps = (callers.end_lapsed, _reclaim, roll_back_expired, _expire, _pass_on, _wake)
     for step, due_at in zip(steps, timers, strict=True):
         if due_at <= change.now:
             failed += step(change) or []
@@ -84,6 +86,7 @@ def _any_is_unlocked(change: UnitOfWork) -> bool:
     """Of the timers that are due. Sweeping again at once for the others would only spin."""
     overdue = (
         "reliq_callers WHERE expires_at <= ?",
+        "reliq_wakeups WHERE 0 <= ?",
         "reliq_messages WHERE state = 'running' AND due_at <= ?",
         "reliq_transactions WHERE finished_at IS NULL AND expires_at <= ?",
         f"reliq_messages WHERE {_MORTAL} AND expires_at <= ?",
@@ -114,15 +117,21 @@ def _expire(change: UnitOfWork) -> list[MessageRow]:
     return expired
 
 
+def _pass_on(change: UnitOfWork) -> None:
+    from reliq_store.messages import wakeups
+
+    wakeups.catch_up(change)
+
+
 def _wake(change: UnitOfWork) -> list[MessageRow]:
     from reliq_store.messages import policy_requests  # Late: most commands find nothing due.
 
     due = sorted(change.messages(DUE, (change.now,)), key=lambda message: message.id)
     unacknowledged = [message for message in due if message.state == WAITING]
     unanswered = [message for message in due if message.question]
-    change.move(
-        [r for r in due if r.state != WAITING and not r.question], "due", READY, reason=None
-    )
+    plain = [r for r in due if r.state != WAITING and not r.question]
+    change.move(plain, "due", READY, reason=None)
+    waits.on_moved(change, plain)
     settle(change, [(r, Outcome(outcomes.FAILED, "ack-timeout", delay=0)) for r in unacknowledged])
     for message in unanswered:
         trouble = (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple, Unpack
 
-from reliq_store.messages import groups, keys
+from reliq_store.messages import groups, keys, waits
 from reliq_store.model.rows import Columns, MessageRow
 from reliq_store.model.states import READY, SCHEDULED, State, Transition
 from reliq_store.model.text import quoted
@@ -42,22 +42,42 @@ def admit(
     change: UnitOfWork,
     messages: Sequence[MessageRow],
     event: Transition,
+    *,
+    waives_needs: bool = False,
     **columns: Unpack[Columns],
 ) -> None:
-    """Starts a fresh TTL for each screened message, and puts it at the tail of its group."""
+    """Starts a fresh TTL for each screened message, and puts it at the tail of its group.
 
-    def timing(message: MessageRow) -> tuple[int, int | None]:
+    One whose parents are not ready waits for them first.
+    """
+    ids = [message.id for message in messages]
+    unmet = {} if waives_needs else waits.unmet(change, ids)
+
+    def timing(message: MessageRow) -> tuple[int, int | None, bool]:
         due_at = change.now if event == "replay" else max(change.now, message.due_at or 0)
         queue = columns.get("queue", message.queue)
         policy = change.queue_policy(queue, message.options, message.command is not None)
-        return due_at, policy.expiry(change.now)
+        return due_at, policy.expiry(change.now), message.id in unmet
 
-    for (due_at, expires_at), alike in groupby(messages, timing):
-        state: State = SCHEDULED if due_at > change.now else READY
+    for (due_at, expires_at, must_wait), alike in groupby(messages, timing):
+        state: State = SCHEDULED if must_wait or due_at > change.now else READY
         columns.update({"due_at": due_at, "queued_at": change.now, "expires_at": expires_at})
         columns.update({"tx_id": None, "finished_at": None})
-        change.move(list(alike), event, state, **columns)
+        own = (columns | waits.waiting_for_parents(due_at)) if must_wait else columns
+        change.move(list(alike), event, state, **own)
+    _join_groups(change, [m for m in messages if m.line and m.id not in unmet])
+    waits.on_changed(change, ids if event == "replay" else ())
+    waits.on_waiting(change, list(unmet))
+    waits.on_moved(change, messages)
+
+
+def release(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+    """For messages whose parents are now ready. Any delay of their own still holds."""
+    for due_at, alike in groupby(messages, lambda m: max(change.now, m.earliest_at or 0)):
+        state: State = SCHEDULED if due_at > change.now else READY
+        change.move(list(alike), "due", state, due_at=due_at, earliest_at=None, reason=None)
     _join_groups(change, [message for message in messages if message.line])
+    waits.on_moved(change, messages)
 
 
 def _join_groups(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:

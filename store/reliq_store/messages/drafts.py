@@ -1,9 +1,11 @@
 """Messages before they are stored: checked, and gathered outside any lock."""
 
 import marshal
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import IO, NamedTuple, Self
 
+from reliq_store.messages.receipts import parse_id
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.rows import StoredCommand, working_folder
@@ -35,6 +37,7 @@ class Envelope(NamedTuple):
     umask: int | None = None  # for its command
     is_callers: bool = False  # for a `retry` or `map` to work, and no worker
     schedule: str | None = None
+    parents: Sequence[tuple[int, bool]] = ()  # each id, and whether it must succeed or only finish
 
 
 def parse_priority(value: object) -> int:
@@ -51,6 +54,8 @@ def make_envelope(
     options: Mapping[str, object] | None = None,
     command: StoredCommand | None = None,
     umask: int | None = None,
+    needs: Iterable[object] | None = None,
+    needs_finished: Iterable[object] | None = None,
 ) -> Envelope:
     if delay is not None and at is not None:
         raise InvalidInput("--delay and --at both say when it is due", remedy="give one of them")
@@ -69,7 +74,28 @@ def make_envelope(
         command,
         check_label(headers["retryAckId"], "retryAckId") if "retryAckId" in headers else None,
         umask=umask,
+        parents=() if needs is None and needs_finished is None else _parents(needs, needs_finished),
     )
+
+
+def _parents(
+    needs: Iterable[object] | None, needs_finished: Iterable[object] | None
+) -> list[tuple[int, bool]]:
+    parents: dict[int, bool] = {}
+    for ids, must_succeed in ((needs_finished, False), (needs, True)):
+        if ids is not None:
+            parents |= dict.fromkeys(check_ids(ids), must_succeed)
+    return list(parents.items())
+
+
+def check_ids(ids: Iterable[object]) -> list[int]:
+    """An empty list is most likely an unset variable, and would mean starting too early."""
+    given = [ids] if isinstance(ids, int | str) else list(islice(ids, limits.PARENTS + 1))
+    if not given:
+        raise InvalidInput("the list of ids is empty", remedy="is a variable unset?")
+    if len(given) > limits.PARENTS:
+        raise InvalidInput("a list takes at most 100,000 ids")
+    return [parse_id(str(each)) for each in given]
 
 
 def _retry_headers(headers: Mapping[str, str]) -> dict[str, object]:

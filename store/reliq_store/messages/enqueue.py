@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from reliq_store.messages import groups, keys, queues
+from reliq_store.messages import groups, keys, queues, waits
 from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import CALLER_ROUTE, new_token
@@ -34,6 +34,10 @@ def enqueue(
     for_workers = envelope.command is not None and not envelope.is_callers
     queues.ensure(change, envelope.queue, has_commands=for_workers)
     shared = _shared_columns(change, envelope, tx_id)
+    needs = waits.look_up(change, envelope.parents) if envelope.parents else ()
+    must_wait = tx_id is None and any(need.state != "met" for need in needs)
+    if must_wait:
+        shared |= {"state": SCHEDULED, **waits.waiting_for_parents(shared["due_at"])}
     ids: list[int] = []
     stored = 0
     for drafts in chunks:
@@ -49,6 +53,12 @@ def enqueue(
         change.log_messages(event, envelope.queue, new_ids, shared["state"], None, tx_id)
         ids += chunk_ids
         stored += len(new_ids)
+        if needs:
+            waits.check_count(stored, len(needs))
+            waits.add(change, new_ids, waits.DEPENDENCY, needs)
+            waits.on_waiting(change, new_ids if must_wait else ())
+        if shared["state"] == READY and "lane" not in shared:
+            waits.on_ready(change, envelope.queue, new_ids)
     return Enqueued(ids, len(ids) - stored)
 
 
@@ -99,9 +109,10 @@ def _store_labelled(
     if not staged:
         holders, fresh = _without_duplicates(change, queue, drafts)
     joined = [groups.group_id(queue, group) if group else None for _, _, group, _ in fresh]
-    places = iter(groups.take_places(change, [line for line in joined if line and not staged]))
+    has_place = not staged and "reason" not in shared  # One that waits for parents has none yet.
+    places = iter(groups.take_places(change, [line for line in joined if line and has_place]))
     labels = [
-        (key, group, ack_id, line, *(next(places) if line and not staged else (None, 0)))
+        (key, group, ack_id, line, *(next(places) if line and has_place else (None, 0)))
         for (_, key, group, ack_id), line in zip(fresh, joined, strict=True)
     ]
     new_ids = _insert(change, fresh, shared, labels)

@@ -6,6 +6,7 @@ All but the head of a group are `blocked`, which keeps them out of the claim ind
 
 from collections.abc import Sequence
 
+from reliq_store.messages import waits
 from reliq_store.model.rows import MessageRow
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
@@ -58,6 +59,9 @@ def _advance(change: UnitOfWork, shortened: list[str]) -> None:
             # A head that is already free is left alone, as its worker may have it locked.
             query = "UPDATE reliq_messages SET blocked = 0 WHERE id = ANY(?) AND blocked + 0 = 1"
             change.sql.run(query, (ids,))
+        for group, (head,) in zip(batch, heads, strict=True):
+            if head is not None:
+                waits.on_ready(change, group.partition("\n")[0], [head])
 
 
 def head_of(view: Snapshot, group_id: str) -> int:

@@ -1,4 +1,4 @@
-"""Handlers that still run, although an ack, a nack or a cancel has ended their attempt.
+"""Handlers that still run after an ack, a nack, a cancel or a suspension has ended their attempt.
 
 Until one has gone, it keeps its message, its group and its share of the queue's concurrency. Its
 worker renews it like a lease, and removes it on reporting how the handler ended.
@@ -25,7 +25,9 @@ class Lingering(NamedTuple):
     due_at: int
 
 
-def add(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
+def add(
+    change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]], *, kills: bool = False
+) -> None:
     """Call it before settling attempts that someone other than their worker has ended."""
     running = [(m, outcome) for m, outcome in endings if m.state == RUNNING and m.handler]
     if not running:
@@ -33,8 +35,8 @@ def add(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> No
     # A 0.1 worker would never remove the row, and so hold up its group for a whole lease.
     old = {a for (a,) in change.sql.rows("SELECT actor FROM reliq_workers WHERE format IS NULL")}
     rows = [
-        Lingering(m.id, m.token, m.queue, m.line, int(o.kind == outcomes.WITHDRAWN), m.due_at or 0)
-        for m, o in running
+        Lingering(m.id, m.token, m.queue, m.line, int(must_stop), m.due_at or 0)
+        for m, must_stop in ((m, kills or o.kind == outcomes.WITHDRAWN) for m, o in running)
         if m.actor not in old
     ]
     remove(change, [message for message, _ in running])
@@ -59,9 +61,15 @@ def current(view: Snapshot) -> list[Lingering]:
     return [Lingering(*row) for row in view.sql.rows(query, (view.now,))]
 
 
+def undo_group(message_id: int) -> str:
+    return f"the undos of message {message_id}"
+
+
 def holding_up(message: MessageRow, handlers: Sequence[Lingering]) -> Lingering | None:
     for each in handlers:
         if each.message_id == message.id or (each.group_id and each.group_id == message.line):
+            return each
+        if message.group_name and message.group_name == undo_group(each.message_id):
             return each
     return None
 

@@ -16,7 +16,8 @@ from reliq_store.model.states import (
     State,
     Transition,
 )
-from reliq_store.model.times import SECOND, micros
+from reliq_store.model.steps import SUSPENDED
+from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import AT_MOST_ONCE
@@ -71,6 +72,9 @@ def next_state_of(
         return NextState("reject", DEAD, failures, outcome.fault, outcome.reason)
     if kind == outcomes.UNSTARTED:
         return NextState("release", READY, failures, message.fault, due_at=now)
+    if kind == outcomes.SUSPENDED:
+        due_at = END_OF_TIME if outcome.delay is None else now + micros(outcome.delay)
+        return NextState("suspend", SCHEDULED, failures, message.fault, SUSPENDED, due_at)
     if is_at_most_once(message, policy):
         return NextState(
             "fail", DEAD, failures + 1, outcome.fault or kind, retry.AT_MOST_ONCE_REASON

@@ -23,7 +23,12 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_output WHERE message_id = ANY(?)", (ids,))
     if change.sql.format > 1:
+        from reliq_store.messages import step_rows, waits
+
+        step_rows.forget(change, "message_id = ANY(?)", ids)
+        change.sql.run("DELETE FROM reliq_waits WHERE message_id = ANY(?)", (ids,))
         change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
+        waits.on_changed(change, ids if keep_journal else ())
     if keep_journal:
         return
     change.write_journal()

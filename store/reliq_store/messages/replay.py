@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from reliq_store.messages import admission, keys, queues
+from reliq_store.messages import admission, keys, queues, step_rows, undos, waits
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, Batch, Columns, MessageRow
 from reliq_store.model.states import (
@@ -12,8 +12,11 @@ from reliq_store.model.states import (
     SCHEDULED,
     WAITING,
 )
+from reliq_store.model.steps import SUSPENDED, WAITS_FOR_PARENTS
+from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
 
+_RELEASED_BY_WAITS = (WAITS_FOR_PARENTS, SUSPENDED)
 _NOT_WAITING: Columns = {
     "token": None,
     "reason": None,
@@ -37,9 +40,14 @@ def replay(
     force: bool = False,
     to: str | None = None,
     by_caller: bool = False,
+    fresh: bool = False,
+    from_step: str | None = None,
 ) -> Batch:
     """A finished message of a `retry` goes to the workers, unless it is replayed `by_caller`."""
     reasons = {r.id: why for r in messages if (why := _why_not_replay(change, r, force))}
+    reasons = _why_steps_forbid(change, messages, from_step) | reasons
+    if not force:
+        reasons |= _why_parents_forbid(change, [m for m in messages if m.id not in reasons])
     if not by_caller:
         reasons |= {m.id: why for m in messages if (why := _why_left_to_caller(change, m, to))}
         if to:
@@ -53,7 +61,8 @@ def replay(
             queues.ensure(change, queue, has_commands=for_workers)
         for message in (each for each in willing if each.state in FINISHED):
             set_route(change, message, to_caller=by_caller)
-        _make_ready(change, willing, queue)
+        step_rows.prepare_replay(change, willing, fresh=fresh, from_step=from_step)
+        _make_ready(change, willing, queue, force)
     return Batch([r.id for r in messages if r.id not in reasons], sorted(reasons.items()))
 
 
@@ -83,6 +92,8 @@ def set_route(change: UnitOfWork, message: MessageRow, *, to_caller: bool) -> No
 def _why_not_replay(change: UnitOfWork, message: MessageRow, force: bool) -> str | None:
     if message.state not in (SCHEDULED, WAITING, *FINISHED):
         return f"it is {'already ' if message.state == READY else ''}{message.state}"
+    if not force and message.state == SCHEDULED and message.reason in _RELEASED_BY_WAITS:
+        return f"{message.reason}; --force makes it due now"
     if force or message.state == SCHEDULED:
         return None
     if message.state == DONE:
@@ -92,11 +103,44 @@ def _why_not_replay(change: UnitOfWork, message: MessageRow, force: bool) -> str
     return None
 
 
-def _make_ready(change: UnitOfWork, messages: list[MessageRow], queue: str) -> None:
-    arriving = [r for r in messages if r.state in FINISHED or r.queue != queue]
-    hurried = [r for r in messages if r.state not in FINISHED and r.queue == queue]
+def _why_steps_forbid(
+    change: UnitOfWork, messages: list[MessageRow], from_step: str | None
+) -> dict[int, str]:
+    reasons = {
+        message_id: f"its undos have not ended; message {undo_ids[0]} is the next"
+        for message_id, undo_ids in undos.unfinished(change, [m.id for m in messages]).items()
+    }
+    if from_step is not None:
+        without = (m.id for m in messages if not step_rows.named(change, m.id, from_step))
+        reasons |= dict.fromkeys(without, f"it has no step {quoted(from_step)}")
+    return reasons
+
+
+def _why_parents_forbid(change: UnitOfWork, messages: list[MessageRow]) -> dict[int, str]:
+    """A message may go with the failed parents that it needs, but not without them."""
+    going, reasons = {message.id for message in messages}, {}
+    query = (
+        "SELECT parent_id FROM reliq_waits WHERE message_id = ? AND state = 'broken' AND step = 0"
+    )
+    for child in sorted(waits.in_state(change, sorted(going), "broken")):
+        if failed := [i for (i,) in change.sql.rows(query, (child,)) if i not in going]:
+            going.remove(child)
+            reasons[child] = f"it needs message {failed[0]}; replay that, or --force runs it anyway"
+    return reasons
+
+
+def _make_ready(change: UnitOfWork, messages: list[MessageRow], queue: str, force: bool) -> None:
+    def is_arriving(message: MessageRow) -> bool:
+        has_no_place = message.state in FINISHED or message.reason == WAITS_FOR_PARENTS
+        return has_no_place or message.queue != queue
+
+    arriving = list(filter(is_arriving, messages))
+    hurried = [message for message in messages if not is_arriving(message)]
     for message in arriving:
         if message.key:
             keys.release_key(change, message)
     change.move(hurried, "replay", READY, **(_NOT_WAITING | {"due_at": change.now}))
-    admission.admit(change, arriving, "replay", **(_FRESH_START | {"queue": queue}))
+    waits.on_moved(change, hurried)
+    admission.admit(
+        change, arriving, "replay", waives_needs=force, **(_FRESH_START | {"queue": queue})
+    )

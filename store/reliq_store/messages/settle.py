@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reliq_store.messages import breakers, groups, history, keys, replies
+from reliq_store.messages import breakers, groups, history, keys, replies, waits
 from reliq_store.messages.next_state import NextState, next_state_of
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -43,7 +43,7 @@ def carry_out(
     """Makes each transition, and with it releases the key and the group, and posts any reply."""
     # By next state, expiry, and for a claim that is given back, the attempts before it.
     alike: dict[tuple[NextState, int | None, int | None], list[MessageRow]] = {}
-    to_notify = []
+    to_notify, to_undo = [], []
     for message, policy, outcome, next_state in decided:
         expires_at = attempts = None
         if next_state.state in FINISHED:
@@ -55,6 +55,8 @@ def carry_out(
                 change.before_commit(record_finished, message)
             if (policy.reply_to or policy.dead_to) and not message.notice:
                 to_notify.append((message, policy, outcome))
+            if policy.undo_on_death and next_state.state == DEAD:
+                to_undo.append(message)
         else:
             expires_at = policy.expiry(message.queued_at)
             if outcome.kind == outcomes.UNSTARTED:
@@ -75,6 +77,11 @@ def carry_out(
             columns["token"] = None
         detail = next_state.fault if event in ("fail", "reject", "decide") else next_state.reason
         change.move(messages, event, state, detail, **columns)
+        waits.on_moved(change, messages)
+    if to_undo:
+        from reliq_store.messages import undos  # Late, as few messages have steps.
+
+        undos.undo(change, to_undo)
     if to_notify:
         replies.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
 

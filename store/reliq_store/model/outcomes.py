@@ -7,6 +7,7 @@ OutcomeKind = Literal[
     "acknowledged",
     "failed",
     "snoozed",
+    "suspended",
     "interrupted",
     "unstarted",
     "rejected",
@@ -17,6 +18,7 @@ SUCCEEDED: Final = "succeeded"  # the handler did; the message may still wait fo
 ACKNOWLEDGED: Final = "acknowledged"
 FAILED: Final = "failed"
 SNOOZED: Final = "snoozed"
+SUSPENDED: Final = "suspended"  # in a sleep or an await
 INTERRUPTED: Final = "interrupted"  # by its worker's shutdown
 UNSTARTED: Final = "unstarted"  # claimed, and given back before any handler saw it
 REJECTED: Final = "rejected"  # dead without a further attempt

@@ -4,10 +4,12 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple, TypedDict
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import QUEUED, State
+from reliq_store.model.times import END_OF_TIME
 
 # A route says who may claim a message. Any other route is the name of the one host that may.
 DATA_ROUTE = ""
@@ -44,6 +46,14 @@ def has_exited(host: str, pid: int) -> bool:
     except OSError as error:
         return isinstance(error, ProcessLookupError)
     return False
+
+
+@cache
+def pid_space() -> str:
+    """Containers can share a host's name and a store, but not their pids."""
+    with suppress(OSError), open("/proc/sys/kernel/random/boot_id") as boot:
+        return f"{boot.read().strip()} {os.readlink('/proc/self/ns/pid')}"
+    return this_host()
 
 
 def new_token() -> int:
@@ -130,6 +140,11 @@ class MessageRow:
     @property
     def effective_ack_id(self) -> str:
         return self.ack_id or self.uid
+
+    @property
+    def known_due_at(self) -> int | None:
+        """None while only another message can make it due."""
+        return None if self.due_at == END_OF_TIME else self.due_at
 
     @property
     def redelivered(self) -> bool:

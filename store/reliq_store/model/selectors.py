@@ -22,6 +22,8 @@ class Conditions(TypedDict, total=False):
     grep: str | None  # in its last stderr
     error: str | None  # the last line of that, with numbers and ids masked
     body_grep: str | None
+    parent_of: int | None
+    child_of: int | None
     since: Since | None
     older_than: Since | None
 

@@ -12,6 +12,7 @@ Transition = Literal[
     "claim",
     "release",
     "snooze",
+    "suspend",
     "succeed",
     "ack",
     "fail",
@@ -42,6 +43,8 @@ Event = (
         "rollback",
         "close",
         "task",
+        "step",
+        "undo",
         "upgrade",
         "skip",
         "unschedule",
@@ -67,18 +70,19 @@ STATES: tuple[State, ...] = (*QUEUED, RUNNING, WAITING, *IN_TRANSACTION, *FINISH
 # event: (the states it leaves, the states it reaches). A message is born by `enqueue` or `stage`.
 TRANSITIONS: dict[Transition, tuple[tuple[State, ...], tuple[State, ...]]] = {
     "publish": ((STAGED,), QUEUED),
-    "due": ((SCHEDULED,), (READY,)),
+    "due": ((SCHEDULED,), QUEUED),
     "defer": ((READY,), (SCHEDULED,)),
     "claim": ((READY,), IN_PROGRESS),
     "release": ((RUNNING,), (READY,)),
     "snooze": ((RUNNING, WAITING), QUEUED),
+    "suspend": ((RUNNING,), (SCHEDULED,)),
     "succeed": ((RUNNING,), (DONE, WAITING)),
     "ack": ((*QUEUED, *IN_PROGRESS, WAITING, DEAD), (DONE,)),
     "fail": ((*IN_PROGRESS, WAITING), (*QUEUED, DEAD)),
     "decide": ((SCHEDULED,), (*QUEUED, DEAD)),
     "reject": ((*QUEUED, WAITING), (DEAD,)),
     "cancel": ((*QUEUED, RUNNING, WAITING, STAGED, DEAD), (CANCELLED,)),
-    "replay": ((SCHEDULED, WAITING, *FINISHED), (READY,)),
+    "replay": ((SCHEDULED, WAITING, *FINISHED), QUEUED),
 }
 
 

@@ -53,6 +53,7 @@ class Policy(NamedTuple):
     ack_timeout: float | None = None
     key_for: float | None = None
     output_limit: int = limits.OUTPUT_BYTES
+    undo_on_death: bool = False
     off: tuple[str, ...] = ()  # inherited options that were turned off
     concurrency: int | None = None
     rate: str | None = None

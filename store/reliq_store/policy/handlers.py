@@ -26,6 +26,11 @@ class Handler(NamedTuple):
         return self.spec.startswith(STREAM)
 
     @property
+    def is_command(self) -> bool:
+        """Whether each message gets a process of its own."""
+        return not (self.is_url or self.is_python or self.is_stream)
+
+    @property
     def command(self) -> str:
         """That of a shell or stream handler."""
         return self.spec.removeprefix(STREAM).strip()

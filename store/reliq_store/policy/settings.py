@@ -32,6 +32,7 @@ BACKOFFS = ("fixed", "linear", "exponential")
 CAN_BE_OFF = (
     *("timeout", "ttl", "delays", "retry_on", "no_retry_on", "policy", "alternate", "fallback"),
     *("transaction", "reply_to", "dead_to", "await_ack", "ack_timeout", "key_for"),
+    "undo_on_death",
 )
 _TIME_LIMITS = ("timeout", "ttl", "ack_timeout")
 POLICY_FORMATS = ("json", "xml")
@@ -174,6 +175,7 @@ SETTINGS = {
     "ack_timeout": Setting(parse_positive_duration, _show_duration),
     "key_for": Setting(_duration_or_forever, _show_duration),
     "output_limit": Setting(_output_limit, format_size, format=2),
+    "undo_on_death": Setting(_switch, format=2),
     "off": Setting(_can_be_off, lambda name: name.replace("_", "-"), repeatable=True, format=2),
     "concurrency": Setting(_count, queues_only=True),
     "rate": Setting(_rate, queues_only=True),

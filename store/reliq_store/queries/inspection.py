@@ -34,6 +34,7 @@ from reliq_store.policy.effective import Policy
 from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.retry import EXPIRED_REASON
+from reliq_store.queries import steps
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -54,7 +55,9 @@ def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection
     """`reliq` is how a command for this store begins."""
     message, body = read_message(view, message_id)
     why = explain(view, message, reliq)
-    suggested = (f"{reliq} {words}" for words in _remedies(view, message))
+    held_up = steps.explain(view, message, reliq)
+    remedies = [held_up and held_up[1], *_remedies(view, message)]
+    suggested = (f"{reliq} {words}" for words in remedies if words)
     remedy = next((command for command in suggested if command in why), None)
     replaced = old_bodies.of_message(view, message_id)
     return Inspection(message, body, view.policy(message), why, remedy, view.now, replaced)
@@ -97,6 +100,8 @@ class _Remedies(NamedTuple):
 
 def _remedies(view: Snapshot, message: MessageRow) -> _Remedies:
     force = " --force" if is_at_most_once(message, view.policy(message)) else ""
+    if message.lane == CALLER_ROUTE and steps.position_of(view, message):
+        force += " --run"  # Whoever uses `retry` may have no worker.
     queue = as_argument(message.queue)
     return _Remedies(
         f"replay {message.id}{force}", f"queue resume {queue}", f"worker --drain {queue}"
@@ -110,6 +115,13 @@ def explain(view: Snapshot, message: MessageRow, reliq: str = "reliq") -> str:
         return "it is done"
     if state == CANCELLED:
         return "it was cancelled" + (f": {message.reason}" if message.reason else "")
+    if held_up := steps.explain(view, message, reliq):
+        return held_up[0]
+    position = steps.position_of(view, message) if state == DEAD else None
+    is_replayable = view.queue(message.queue).owner not in queues.CALLERS
+    if position and position.step_state in ("failed", "interrupted") and is_replayable:
+        where = f"it is dead at step {quoted(position.step)}: {message.reason}"
+        return f"{where}; {reliq} {_remedies(view, message).replay} goes on from there"
     if state == DEAD and (owner := view.queue(message.queue).owner) in queues.CALLERS:
         return f"it is dead: {message.reason}; the same reliq {owner} call runs it again"
     if state == DEAD:

@@ -54,6 +54,8 @@ class Selector(NamedTuple):
     without_callers: bool = False  # leaves out the messages of `retry` and `map`
     error: str | None = None
     body_grep: str | None = None
+    parent_of: int | None = None
+    child_of: int | None = None
 
 
 def _queue_names(view: Snapshot, selector: Selector) -> list[str]:
@@ -76,10 +78,27 @@ def _indexed(view: Snapshot, selector: Selector) -> Iterator[tuple[str, list[Any
             yield term, [names]
 
 
+def _relatives(selector: Selector) -> Iterator[tuple[str, int]]:
+    """Queries for the ids of a message's parents, or of its children."""
+    if selector.parent_of is not None:
+        yield (
+            "SELECT parent_id FROM reliq_waits WHERE message_id = ? AND step = 0",
+            selector.parent_of,
+        )
+    if selector.child_of is not None:
+        yield (
+            "SELECT message_id FROM reliq_waits WHERE parent_id = ? AND step = 0",
+            selector.child_of,
+        )
+
+
 def _few_candidates(view: Snapshot, selector: Selector) -> list[int] | None:
     """Ids that include every match, or None if the indexes don't narrow them enough."""
     if selector.ids:
         return list(selector.ids)
+    for query, relative in _relatives(selector):
+        require_all(view, [relative])
+        return [found for (found,) in view.sql.rows(query, (relative,))]
     if not (selector.states or selector.queues):
         return None
     ids: list[int] = []
@@ -110,6 +129,8 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
         require("coalesce(finished_at, created_at) >= ?", selector.since.resolve(view.now))
     if selector.older_than:
         require("coalesce(finished_at, created_at) <= ?", selector.older_than.resolve(view.now))
+    for query, relative in _relatives(selector):
+        require(f"EXISTS ({query} AND {query.split()[1]} = reliq_messages.id)", relative)
     if selector.without_callers:
         require("lane <> ?", CALLER_ROUTE)
     if selector.body_grep:
@@ -217,7 +238,8 @@ def require_all(view: Snapshot, ids: Sequence[int]) -> None:
 
 def count_by(database: Database, selector: Selector, column: CountedField) -> Counter[str | None]:
     """How many match, for each value of `fault`, `queue` or `state`."""
-    if selector.ids or selector.headers or selector.grep is not None or selector.error is not None:
+    is_narrow = selector.ids or any(_relatives(selector))
+    if is_narrow or selector.headers or selector.grep is not None or selector.error is not None:
         every_page = pages(database, selector, limits.BATCH)
         return Counter(getattr(message, column) for page in every_page for message in page)
     return database.read(count_in_sql, selector, column)

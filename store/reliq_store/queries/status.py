@@ -27,7 +27,7 @@ from reliq_store.model.stderr import last_error_line
 from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
 from reliq_store.policy.windows import next_uptime
-from reliq_store.queries import errors
+from reliq_store.queries import errors, steps
 from reliq_store.storage.unit_of_work import Queue, Snapshot
 from reliq_store.tasks import task_rows
 from reliq_store.transactions import tx_rows
@@ -134,6 +134,7 @@ class Status(NamedTuple):
     transactions: list[tx_rows.TransactionRow]  # the open ones
     tasks: dict[str, int]  # by state
     outbox: int  # rows that are not yet messages
+    scripts: list[steps.Position]
 
     def total(self, state: State) -> int:
         return sum(queue.counts[state] for queue in self.queues)
@@ -182,6 +183,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"),
         task_rows.count_by_state(view),
         outbox_rows,
+        steps.under_way(view, names, most_faults),
     )
 
 

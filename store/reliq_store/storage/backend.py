@@ -183,8 +183,8 @@ class Backend(ABC):
         """Excludes every other writer until the commit, however long that takes."""
 
     @abstractmethod
-    def lock(self, names: Iterable[str]) -> None:
-        """Excludes other writers that lock any of these names, until the commit."""
+    def lock(self, names: Iterable[str], *, shared: bool = False) -> None:
+        """Excludes other writers that lock any of these names, unless both share the lock."""
 
     @abstractmethod
     def try_lock(self, name: str) -> bool:

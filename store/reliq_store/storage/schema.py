@@ -291,6 +291,56 @@ CREATE TABLE reliq_schedule_runs (
     detail TEXT,
     PRIMARY KEY (schedule, number)
 );
+-- The steps of each message's script. `StepRow` explains the columns.
+CREATE TABLE reliq_steps (
+    message_id {int} NOT NULL,
+    position {int} NOT NULL,
+    parent {int} NOT NULL,
+    label TEXT NOT NULL,
+    occurrence {int} NOT NULL,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,
+    nonce {int} NOT NULL,
+    arguments TEXT NOT NULL,
+    runs {int} NOT NULL,
+    attempt {int} NOT NULL,
+    token {int} NOT NULL,
+    passed_in {int} NOT NULL,
+    process TEXT NOT NULL,
+    at_most_once {int} NOT NULL,
+    started_at {int} NOT NULL,
+    finished_at {int},
+    wake_at {int},
+    fault TEXT,
+    undo TEXT,
+    undo_id {int},
+    is_cut {int} NOT NULL,
+    stderr {bytes},
+    stdout {bytes},
+    PRIMARY KEY (message_id, position)
+);
+CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, occurrence);
+CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
+CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
+
+-- What messages wait for. Step 0 stands for their parents, and parent 0 for a queue and a key.
+CREATE TABLE reliq_waits (
+    message_id {int} NOT NULL,
+    step {int} NOT NULL,
+    parent_id {int} NOT NULL,
+    must_succeed {int} NOT NULL,
+    state TEXT NOT NULL,
+    queue TEXT,
+    key TEXT,
+    PRIMARY KEY (message_id, step, parent_id)
+);
+CREATE INDEX reliq_children ON reliq_waits (parent_id, must_succeed, state);
+CREATE INDEX reliq_unmet_waits ON reliq_waits (message_id, state, step, parent_id);
+CREATE INDEX reliq_awaits ON reliq_waits (queue, state, key, message_id) WHERE queue IS NOT NULL;
+
+-- Parents whose latest change has yet to reach all their children.
+CREATE TABLE reliq_wakeups (parent_id {int} PRIMARY KEY);
 
 -- Other programs insert here, so its columns are a stable interface.
 CREATE TABLE reliq_outbox (

@@ -121,6 +121,7 @@ class UnitOfWork(Snapshot):
         self.upgrade: str | None = None  # what to tell the user of a new format
         self.acting_for: int | None = None  # the transaction that the log credits, if no other
         self.note: str | None = None  # the user's reason, for the log
+        self.wakeups = 0  # how much of its share of passing on changes it has used
         self._deferred: dict[Callable[[UnitOfWork, list[Any]], None], list[Any]] = {}
         self._journal: list[tuple[Any, ...]] = []
         self._notifies = False
@@ -196,7 +197,7 @@ class UnitOfWork(Snapshot):
         tx_id: int | None = None,
         from_queue: str | None = None,
     ) -> None:
-        self._notifies |= event != "claim"
+        self._notifies |= event not in ("claim", "step")
         for first, last in _runs(ids):
             self._journal.append(
                 (

@@ -41,6 +41,7 @@ EVERYTHING = {
     "http_header": ["Authorization: Bearer ${TOKEN}"],
     "sign_secret_env": "SECRET",
     "proxy": "http://127.0.0.1:3128",
+    "undo_on_death": True,
     "output_limit": "1.5MiB",
     "in_flight": 8,
     "python": ".venv/bin/python",

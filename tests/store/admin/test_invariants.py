@@ -2,10 +2,15 @@ import pytest
 
 from reliq_store.admin.doctor import checks as doctor
 from reliq_store.admin.doctor import invariants
+from reliq_store.model.steps import WAITS_FOR_PARENTS
 
 MESSAGE = "UPDATE reliq_messages SET "
 # Ids: 1 done, 2 dead, 3 running, 4 held, 5 staged, 6 and 7 a group, 8 and 9 keyed.
 PLANTED = {
+    "none to wait for": MESSAGE
+    + f"state = 'scheduled', reason = '{WAITS_FOR_PARENTS}' WHERE id = 8",
+    "has not learnt": "INSERT INTO reliq_waits VALUES (8, 0, 1, 1, 'open', NULL, NULL)",
+    "a wait has lost": "INSERT INTO reliq_waits VALUES (99, 0, 1, 1, 'met', NULL, NULL)",
     "has no caller": "UPDATE reliq_messages SET lane = '!' WHERE key = 'a'",
     "unknown state": MESSAGE + "state = 'lost' WHERE id = 8",
     "no body": "DELETE FROM reliq_bodies WHERE id = 8",

@@ -20,6 +20,7 @@ from reliq_cli.worker.handlers.python_output import OUTPUT_BYTES, Capture, Repor
 
 if TYPE_CHECKING:
     from reliq_store import Store, Transaction
+    from reliq_store.steps.script import Duration, Script
 
 # The keys of an answer's line. None is a success with no result: the commonest, and the cheapest.
 Answer = dict[str, str] | None
@@ -46,6 +47,28 @@ class HandlerMessage(NamedTuple):
     def tx(self) -> "Transaction | None":
         """Under exactly-once, the transaction that commits with this message."""
         return _store().join(self.tx_name) if self.tx_name else None
+
+    def step(self, name: str, function: Callable[..., Any], *args: object) -> Any:
+        """Calls the function, unless an earlier attempt has. Its result is stored as JSON."""
+        return self._script().step(name, function, *args)
+
+    def sleep(self, duration: "Duration") -> None:
+        self._script().sleep(duration)
+
+    def wait_for(
+        self, queue: str, key: str | None = None, timeout: "Duration | None" = None
+    ) -> bytes:
+        """Takes the next message there, and returns its body. Raises TimeoutError."""
+        return self._script().wait_for(queue, key, timeout)
+
+    def _script(self) -> "Script":
+        database = _store()._database  # First, as it says so if reliq is not installed here.
+        from reliq_store import InvalidInput
+        from reliq_store.steps.script import Script
+
+        if self.tx_name:
+            raise InvalidInput("a step can't be rolled back with an exactly-once transaction")
+        return Script(database, self.receipt or "", is_shared="RELIQ_SHARED" in os.environ)
 
 
 @cache

@@ -44,7 +44,10 @@ def spawn_for_call(call: Call, location: str) -> Spawn:
 
 def with_limits(spawn: Spawn, call: Call) -> Spawn:
     return spawn._replace(
-        stdout_limit=call.result_limit, stderr_limit=call.output_limit, timeout=call.timeout
+        env=environment.with_reliq(spawn.env),
+        stdout_limit=call.result_limit,
+        stderr_limit=call.output_limit,
+        timeout=call.timeout,
     )
 
 

@@ -9,11 +9,13 @@ from reliq_store.model import limits
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
 from reliq_store.model.states import STATES
+from reliq_store.model.steps import WAITS_FOR_PARENTS
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 _EXAMPLES = 5
 _MESSAGES = "SELECT id FROM reliq_messages AS message WHERE "
 _FINISHED = "state IN ('done', 'dead', 'cancelled')"
+_WAITS_FOR_PARENTS = f"(state = 'scheduled' AND coalesce(reason, '') = '{WAITS_FOR_PARENTS}')"
 _ORPHANED = "NOT EXISTS (SELECT 1 FROM reliq_messages WHERE reliq_messages.id = {})"
 
 # Each query gives the ids or names of the offenders.
@@ -44,7 +46,7 @@ INVARIANTS = {
     "a message awaits a policy service but is not scheduled": f"""{_MESSAGES}
         question IS NOT NULL AND state <> 'scheduled'""",
     "a message's place in its group disagrees with its state": f"""{_MESSAGES}
-        (line IS NOT NULL AND {LIVE}) <> (place IS NOT NULL)
+        (line IS NOT NULL AND {LIVE} AND NOT {_WAITS_FOR_PARENTS}) <> (place IS NOT NULL)
         OR (place IS NULL AND blocked <> 0)""",
     "a group's head is blocked, or a message behind it is not": f"""{_MESSAGES}
         place IS NOT NULL AND (blocked = 0) <> (place = (
@@ -81,6 +83,16 @@ INVARIANTS = {
         lane = '{CALLER_ROUTE}' AND finished_at IS NULL AND NOT EXISTS (
             SELECT 1 FROM reliq_callers AS caller WHERE caller.queue = message.queue
             AND coalesce(caller.message_id, message.id) = message.id)""",
+    "a message waits for parents, but has none to wait for": f"""{_MESSAGES} {_WAITS_FOR_PARENTS}
+        AND NOT EXISTS (SELECT 1 FROM reliq_waits
+                        WHERE message_id = message.id AND step = 0 AND state = 'open')""",
+    "a message has not learnt that its parent finished": """SELECT message_id FROM reliq_waits
+        JOIN reliq_messages AS parent ON parent.id = parent_id
+        WHERE reliq_waits.state = 'open' AND finished_at IS NOT NULL
+        AND parent_id NOT IN (SELECT parent_id FROM reliq_wakeups)""",
+    "a step or a wait has lost its message": f"""SELECT DISTINCT message_id
+        FROM (SELECT message_id FROM reliq_steps UNION SELECT message_id FROM reliq_waits) AS owners
+        WHERE {_ORPHANED.format("message_id")}""",
     "a session has lost its transaction": """SELECT name FROM reliq_sessions
         WHERE NOT EXISTS (SELECT 1 FROM reliq_transactions WHERE id = tx_id AND session = name)""",
     "a task's lock disagrees with its last run": """SELECT id FROM reliq_tasks

@@ -4,11 +4,12 @@ The names on the left are a promise to files that users keep. When a column chan
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from reliq_store.admin.transfer import values as v
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import STATES
+from reliq_store.model.steps import StepKind, StepState
 from reliq_store.model.text import quoted
 from reliq_store.policy.recurrence import check_when
 from reliq_store.policy.settings import DELIVERIES
@@ -265,6 +266,58 @@ SCHEDULE_RUN = Kind(
     columns={"message": "message_id"},
 )
 
+STEP = Kind(
+    "step",
+    "reliq_steps",
+    {
+        "message": v.ID,
+        "position": v.ID,
+        "parent": v.COUNT,
+        "label": v.TEXT,
+        "occurrence": v.ID,
+        "name": v.TEXT,
+        "kind": v.choice(*get_args(StepKind)),
+        "state": v.choice(*get_args(StepState)),
+        "nonce": v.TOKEN,
+        "arguments": v.TEXT,
+        "runs": v.COUNT,
+        "attempt": v.ID,
+        "token": v.TOKEN,
+        "passed_in": v.TOKEN,
+        "process": v.TEXT,
+        "at_most_once": v.FLAG,
+        "started_at": v.TIME,
+        "finished_at?": v.TIME,
+        "wake_at?": v.TIME,
+        "fault?": v.TEXT,
+        "undo?": v.COMMAND,
+        "undo_message?": v.ID,
+        "cut": v.FLAG,
+        "stderr?": v.BYTES,
+        "stdout?": v.BYTES,
+    },
+    key_length=2,
+    columns={"message": "message_id", "undo_message": "undo_id", "cut": "is_cut"},
+)
+
+WAIT = Kind(
+    "wait",
+    "reliq_waits",
+    {
+        "message": v.ID,
+        "step": v.COUNT,
+        "parent": v.COUNT,
+        "must_succeed": v.FLAG,
+        "state": v.choice("open", "met", "broken"),
+        "queue?": v.NAME,
+        "key?": v.TEXT,
+    },
+    key_length=3,
+    columns={"message": "message_id", "parent": "parent_id"},
+)
+
+WAKEUP = Kind("wakeup", "reliq_wakeups", {"parent": v.ID}, columns={"parent": "parent_id"})
+
 KEY = Kind(
     "key",
     "reliq_keys",
@@ -414,6 +467,9 @@ KINDS = (
     SCHEDULE,
     SCHEDULE_BODY,
     SCHEDULE_RUN,
+    STEP,
+    WAIT,
+    WAKEUP,
     KEY,
     BREAKER,
     TRANSACTION,

@@ -252,11 +252,12 @@ class PostgresBackend(Backend):
         if last > self.last_id(table):
             self.run(f"SELECT setval('{table}_id_seq', ?)", (last,))
 
-    def lock(self, names: Iterable[str]) -> None:
+    def lock(self, names: Iterable[str], *, shared: bool = False) -> None:
         if wanted := sorted({locks.number(name) for name in names} - self._locks):
-            query = "SELECT count(pg_advisory_xact_lock(?::int, n)) FROM unnest(?::int[]) AS n"
+            function = "pg_advisory_xact_lock" + ("_shared" if shared else "")
+            query = f"SELECT count({function}(?::int, n)) FROM unnest(?::int[]) AS n"
             self.run(query, (self._identity, wanted))
-            self._locks.update(wanted)
+            self._locks.update(() if shared else wanted)
 
     def try_lock(self, name: str) -> bool:
         query = "SELECT pg_try_advisory_xact_lock(?::int, ?::int)"

@@ -308,7 +308,7 @@ class SqliteBackend(Backend):
     def lock_store(self) -> None:
         """The gate already excludes every other writer."""
 
-    def lock(self, names: Iterable[str]) -> None:
+    def lock(self, names: Iterable[str], *, shared: bool = False) -> None:
         """The gate already excludes every other writer."""
 
     def try_lock(self, name: str) -> bool:

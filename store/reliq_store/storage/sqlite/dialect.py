@@ -16,6 +16,7 @@ TYPES = {
 def translate(statement: str) -> tuple[str, bool]:
     """The statement in SQLite's dialect, and whether it takes any list."""
     statement = statement.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
+    statement = statement.replace("?::bigint[]", "?::text[]")
     statement = statement.replace("unnest(?::text[]) AS given(value)", "json_each(?) AS given")
     if "FOR UPDATE" in statement:
         statement = re.sub("FOR UPDATE( SKIP LOCKED)?", "", statement)

@@ -127,6 +127,53 @@ CREATE FUNCTION reliq_outbox_notify() RETURNS trigger LANGUAGE plpgsql AS $$ BEG
         ''); RETURN NULL; END $$;
 CREATE TRIGGER reliq_outbox_notify AFTER INSERT ON reliq_outbox
     FOR EACH STATEMENT EXECUTE FUNCTION reliq_outbox_notify();
+CREATE TABLE reliq_steps (
+    message_id BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    parent BIGINT NOT NULL,
+    label TEXT COLLATE "C" NOT NULL,
+    occurrence BIGINT NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    kind TEXT COLLATE "C" NOT NULL,
+    state TEXT COLLATE "C" NOT NULL,
+    nonce BIGINT NOT NULL,
+    arguments TEXT COLLATE "C" NOT NULL,
+    runs BIGINT NOT NULL,
+    attempt BIGINT NOT NULL,
+    token BIGINT NOT NULL,
+    passed_in BIGINT NOT NULL,
+    process TEXT COLLATE "C" NOT NULL,
+    at_most_once BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    finished_at BIGINT,
+    wake_at BIGINT,
+    fault TEXT COLLATE "C",
+    undo TEXT COLLATE "C",
+    undo_id BIGINT,
+    is_cut BIGINT NOT NULL,
+    stderr BYTEA,
+    stdout BYTEA,
+    PRIMARY KEY (message_id, position)
+);
+CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, occurrence);
+CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
+CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
+
+CREATE TABLE reliq_waits (
+    message_id BIGINT NOT NULL,
+    step BIGINT NOT NULL,
+    parent_id BIGINT NOT NULL,
+    must_succeed BIGINT NOT NULL,
+    state TEXT COLLATE "C" NOT NULL,
+    queue TEXT COLLATE "C",
+    key TEXT COLLATE "C",
+    PRIMARY KEY (message_id, step, parent_id)
+);
+CREATE INDEX reliq_children ON reliq_waits (parent_id, must_succeed, state);
+CREATE INDEX reliq_unmet_waits ON reliq_waits (message_id, state, step, parent_id);
+CREATE INDEX reliq_awaits ON reliq_waits (queue, state, key, message_id) WHERE queue IS NOT NULL;
+
+CREATE TABLE reliq_wakeups (parent_id BIGINT PRIMARY KEY);
 
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE FUNCTION reliq_refuse_old_workers() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN

@@ -122,6 +122,53 @@ CREATE TABLE reliq_outbox (
     delay REAL,
     created_at INTEGER DEFAULT (CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER))
 );
+CREATE TABLE reliq_steps (
+    message_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    parent INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    occurrence INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,
+    nonce INTEGER NOT NULL,
+    arguments TEXT NOT NULL,
+    runs INTEGER NOT NULL,
+    attempt INTEGER NOT NULL,
+    token INTEGER NOT NULL,
+    passed_in INTEGER NOT NULL,
+    process TEXT NOT NULL,
+    at_most_once INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    finished_at INTEGER,
+    wake_at INTEGER,
+    fault TEXT,
+    undo TEXT,
+    undo_id INTEGER,
+    is_cut INTEGER NOT NULL,
+    stderr BLOB,
+    stdout BLOB,
+    PRIMARY KEY (message_id, position)
+);
+CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, occurrence);
+CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
+CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
+
+CREATE TABLE reliq_waits (
+    message_id INTEGER NOT NULL,
+    step INTEGER NOT NULL,
+    parent_id INTEGER NOT NULL,
+    must_succeed INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    queue TEXT,
+    key TEXT,
+    PRIMARY KEY (message_id, step, parent_id)
+);
+CREATE INDEX reliq_children ON reliq_waits (parent_id, must_succeed, state);
+CREATE INDEX reliq_unmet_waits ON reliq_waits (message_id, state, step, parent_id);
+CREATE INDEX reliq_awaits ON reliq_waits (queue, state, key, message_id) WHERE queue IS NOT NULL;
+
+CREATE TABLE reliq_wakeups (parent_id INTEGER PRIMARY KEY);
 
 -- A 0.1 worker checks the format only when it starts, but must register before it claims.
 CREATE TRIGGER reliq_refuse_old_workers BEFORE INSERT ON reliq_workers

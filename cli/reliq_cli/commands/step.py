@@ -1,0 +1,105 @@
+"""`step`: run a command as a checkpoint inside a script."""
+
+import os
+
+from reliq_cli.arguments.declarations import Option, OptionGroup, argument, command, option, switch
+from reliq_cli.arguments.options import CMD, TxOption
+from reliq_cli.commands.scripts import open_script, skip
+from reliq_cli.output import streams
+from reliq_cli.process.environment import capture
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import StoredCommand, working_folder
+from reliq_store.model.text import check_name
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.settings import BACKOFFS, parse_settings
+from reliq_store.steps import checkpoints
+from reliq_store.steps.checkpoints import StepRequest
+
+_SECTION = "Retries of this step"
+_RETRY_OPTIONS: tuple[Option[object], ...] = (
+    Option("--retries", "N|forever", "N retries are N+1 runs. Default: 0.", section=_SECTION),
+    Option("--interval", "DUR", "The wait before the first retry. Default: 1s.", section=_SECTION),
+    Option("--backoff", "KIND", "How the wait grows.", choices=BACKOFFS, section=_SECTION),
+    Option("--retry-on", "GLOB", "Retry only these faults.", repeatable=True, section=_SECTION),
+    Option("--timeout", "DUR", "The limit on each run, which then exits 124.", section=_SECTION),
+)
+
+
+def _parse_text(text: str) -> str:
+    if not text.strip():
+        raise InvalidInput("it is empty", remedy="is a variable unset?")
+    return text
+
+
+class StepCall(TxOption):
+    name = argument("NAME", "By which the next attempt knows it.", check_name)
+    argv = CMD
+    undo = option("--undo", "COMMAND", "A shell command that reverses it.", _parse_text)
+    creates = option("--creates", "PATH", "Run it again if this is gone.", _parse_text)
+    at_most_once = switch(
+        "--at-most-once", "Never start it again, even after a crash or a failure."
+    )
+    any_args = switch("--any-args", "Skip it even if it succeeded with other arguments.")
+    no_output = switch("--no-output", "Keep none of its output.")
+    stdin = switch("--stdin", "Read stdin even if it is skipped, and give it to every retry.")
+    policy = OptionGroup(_RETRY_OPTIONS)
+
+
+@command(
+    "step",
+    examples=[
+        "tag=$(reliq step build -- ./build.sh)",
+        "reliq step stage --undo ./unstage.sh -- ./stage.sh",
+        "reliq step publish --retries 5 -- ./publish.sh",
+    ],
+)
+def step(call: StepCall) -> int:
+    """Run a command as a checkpoint inside a script.
+
+    The script must run as a message: under reliq retry, run, schedule or a worker. Each attempt
+    runs it from the top. A step that has succeeded is skipped, and prints the same stdout again.
+    Code between steps runs on every attempt.
+
+    It exits with the command's status. Exit 4 if the step succeeded with other arguments, or if the
+    attempt is over.
+    """
+    policy = _policy(call)
+    with open_script(call, "step") as (database, place):
+        stdin = streams.standard_input().read(limits.BODY_BYTES + 1) if call.stdin else None
+        if stdin and len(stdin) > limits.BODY_BYTES:
+            raise InvalidInput("--stdin takes up to 16 MiB", remedy="pass a file, or drop --stdin")
+        request = StepRequest(
+            place,
+            call.name,
+            arguments=[os.fsencode(word) for word in call.argv],
+            any_arguments=call.any_args,
+            at_most_once=call.at_most_once,
+            undo=_undo(call, database.location),
+            has_lost_result=call.creates is not None and not os.path.exists(call.creates),
+        )
+        reached = database.write(checkpoints.reach, request)
+        if reached.stdout is not None:
+            return skip(reached)
+        from reliq_cli.process.steps import StepRun  # Late: a skip needs none of it.
+
+        run = StepRun(database, request, call.argv, policy, stdin, keeps=not call.no_output)
+        return run.until_over(reached.step)
+
+
+def _policy(call: StepCall) -> Policy:
+    if not call.argv[0]:
+        raise InvalidInput("the command's name is empty", remedy="is a variable unset?")
+    policy = Policy(retries=0, interval=1)._replace(**parse_settings(call.policy, working_folder))
+    if policy.retries and call.at_most_once:
+        raise InvalidInput("an --at-most-once step can't have --retries", remedy="drop one of them")
+    return policy
+
+
+def _undo(call: StepCall, location: str) -> StoredCommand | None:
+    if call.undo is None:
+        return None
+    return capture(["/bin/sh", "-c", call.undo], (), None, location, keep_env=False, any_host=False)
+
+
+COMMANDS = (step,)

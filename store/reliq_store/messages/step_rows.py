@@ -1,0 +1,87 @@
+"""What becomes of a message's steps when it is replayed."""
+
+from collections.abc import Sequence
+
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import DONE, FINISHED
+from reliq_store.model.steps import STEP_COLUMNS, StepRow
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+
+def select(view: Snapshot, condition: str, *parameters: object) -> list[StepRow]:
+    query = f"SELECT {STEP_COLUMNS} FROM reliq_steps WHERE {condition}"
+    return [StepRow(*row) for row in view.sql.rows(query, parameters)]
+
+
+def named(view: Snapshot, message_id: int, name: str) -> StepRow | None:
+    found = select(view, "message_id = ? AND name = ? ORDER BY position LIMIT 1", message_id, name)
+    return found[0] if found else None
+
+
+def with_steps(view: Snapshot, messages: Sequence[MessageRow]) -> list[MessageRow]:
+    if view.sql.format < 2 or not messages:
+        return []
+    query = """SELECT id FROM reliq_messages WHERE id = ANY(?)
+               AND EXISTS (SELECT 1 FROM reliq_steps WHERE message_id = id)"""
+    ids = {found for (found,) in view.sql.rows(query, ([message.id for message in messages],))}
+    return [message for message in messages if message.id in ids]
+
+
+def prepare_replay(
+    change: UnitOfWork, messages: Sequence[MessageRow], *, fresh: bool, from_step: str | None
+) -> None:
+    """Call it for locked messages, before they move."""
+    for message in with_steps(change, messages):
+        if from_step is not None and (step := named(change, message.id, from_step)):
+            reopen_parents(change, step)
+            forget(change, "message_id = ? AND position >= ?", message.id, step.position)
+        elif fresh or message.state == DONE:
+            forget(change, "message_id = ?", message.id)
+        if message.state in FINISHED:
+            _forget_failed_waits(change, message.id)
+        else:  # It is being hurried, and would only go back to sleep.
+            query = """UPDATE reliq_steps SET wake_at = ?
+                       WHERE message_id = ? AND state = 'waiting' AND kind = 'sleep'"""
+            change.sql.run(query, (change.now, message.id))
+
+
+def _forget_failed_waits(change: UnitOfWork, message_id: int) -> None:
+    """But not those that a later occurrence made good, or its message would be taken in vain."""
+    condition = """message_id = ? AND kind = 'await' AND state = 'failed' AND NOT EXISTS (
+        SELECT 1 FROM reliq_steps AS later
+        WHERE later.message_id = reliq_steps.message_id AND later.parent = reliq_steps.parent
+        AND later.label = reliq_steps.label AND later.occurrence > reliq_steps.occurrence
+        AND later.state = 'done')"""
+    forget(change, condition, message_id)
+
+
+def forget(change: UnitOfWork, condition: str, *parameters: object) -> None:
+    """Deletes the steps that meet the condition, and their waits."""
+    chosen = f"SELECT message_id, position FROM reliq_steps WHERE {condition}"
+    change.sql.run(f"DELETE FROM reliq_waits WHERE (message_id, step) IN ({chosen})", parameters)
+    calls = select(change, f"{condition} AND kind IN ('retry', 'map')", *parameters)
+    for call in calls:
+        release_call(change, call)
+    change.sql.run(f"DELETE FROM reliq_steps WHERE {condition}", parameters)
+
+
+def forget_inside(change: UnitOfWork, step: StepRow) -> None:
+    for child in select(change, "message_id = ? AND parent = ?", step.message_id, step.position):
+        forget_inside(change, child)
+    forget(change, "message_id = ? AND parent = ?", step.message_id, step.position)
+
+
+def release_call(change: UnitOfWork, step: StepRow) -> None:
+    """What an unnamed `retry` or `map` kept for the step's sake is left to retention."""
+    change.sql.run("UPDATE reliq_messages SET name = NULL WHERE name = ?", (f"retry {step.uid}",))
+    change.sql.run("UPDATE reliq_maps SET succeeded_at = 1 WHERE queue = ?", (f"map/{step.uid}",))
+
+
+def reopen_parents(change: UnitOfWork, step: StepRow) -> None:
+    """For a step that must run again, which it can't while a step around it is skipped."""
+    while step.parent:
+        key = (step.message_id, step.parent)
+        (step,) = select(change, "message_id = ? AND position = ?", *key)
+        query = """UPDATE reliq_steps SET state = 'interrupted'
+                   WHERE message_id = ? AND position = ? AND state = 'done'"""
+        change.sql.run(query, key)

@@ -1,0 +1,69 @@
+"""Undoing a message's steps. Each undo is a stored command, and they run as one group."""
+
+from collections.abc import Sequence
+
+from reliq_store.messages import groups, step_rows
+from reliq_store.messages.drafts import Envelope
+from reliq_store.messages.enqueue import enqueue
+from reliq_store.messages.lingering import undo_group
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow, StoredCommand
+from reliq_store.model.text import to_json
+from reliq_store.policy.settings import AT_LEAST_ONCE
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+# An undo shares its message's queue, so that the same workers serve it, but not these options.
+_OPTIONS = to_json(
+    {
+        "delivery": AT_LEAST_ONCE,
+        "off": ["ack_timeout", "await_ack", "fallback", "reply_to", "transaction", "ttl"],
+    }
+)
+_DEFAULT_QUEUE = "default"
+
+
+def _queue_for(view: Snapshot, message: MessageRow) -> str:
+    is_served = message.lane != CALLER_ROUTE and not view.queue(message.queue).owner
+    return message.queue if is_served else _DEFAULT_QUEUE
+
+
+def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+    """For locked messages that are dead or cancelled."""
+    for message in step_rows.with_steps(change, messages):
+        started = "message_id = ? AND undo IS NOT NULL AND state <> 'undone' ORDER BY position DESC"
+        for step in step_rows.select(change, started, message.id):
+            envelope = Envelope(
+                _queue_for(change, message),
+                headers=to_json({"undoes": f"step {step.name} of message {message.id}"}),
+                options=_OPTIONS,
+                command=StoredCommand.from_json(str(step.undo)),
+                umask=message.umask,
+            )
+            draft = (b"", None, undo_group(message.id), None)
+            (undo_id,) = enqueue(change, envelope, [[draft]]).ids
+            change.sql.run(
+                """UPDATE reliq_steps SET state = 'undone', undo_id = ?
+                   WHERE message_id = ? AND position = ?""",
+                (undo_id, message.id, step.position),
+            )
+            step_rows.reopen_parents(change, step)
+            change.log_messages("undo", message.queue, [message.id], message.state, step.name)
+
+
+def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
+    """By message: its undos that have not ended, in the order in which they run."""
+    if view.sql.format < 2 or not ids:
+        return {}
+    query = """SELECT message_id, undo_id FROM reliq_steps
+               JOIN reliq_messages ON reliq_messages.id = undo_id
+               WHERE message_id = ANY(?) AND reliq_messages.finished_at IS NULL ORDER BY undo_id"""
+    found: dict[int, list[int]] = {}
+    for message_id, undo_id in view.sql.rows(query, (ids,)):
+        found.setdefault(message_id, []).append(undo_id)
+    return found
+
+
+def left_by_caller(view: Snapshot, message_id: int) -> list[int]:
+    """The same for a `retry` or an item of a `map`, whose message may be gone."""
+    query = "SELECT id FROM reliq_messages WHERE line = ? AND place IS NOT NULL ORDER BY place"
+    group_id = groups.group_id(_DEFAULT_QUEUE, undo_group(message_id))
+    return [undo_id for (undo_id,) in view.sql.rows(query, (group_id,))]

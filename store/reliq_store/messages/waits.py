@@ -1,0 +1,165 @@
+"""What messages wait for: their parents, and the messages that their scripts await.
+
+Each row of `reliq_waits` names a parent, or else a queue and a key. It is `open` until that has
+happened, and then `met`, or `broken` if a parent that had to succeed did not. `wakeups` changes the
+rows in the commit that satisfies them, and moves the waiting messages on.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from reliq_store.messages.keys import LIVE
+from reliq_store.messages.queues import CLAIMABLE
+from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput, NotFound
+from reliq_store.model.rows import DATA_ROUTE, Columns, MessageRow
+from reliq_store.model.states import DONE, FINISHED, READY, State
+from reliq_store.model.steps import WAITS_FOR_PARENTS
+from reliq_store.model.times import END_OF_TIME
+from reliq_store.storage import formats
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+
+WaitState = Literal["open", "met", "broken"]
+
+DEPENDENCY = 0  # the `step` of the rows that `--needs` made
+# For a query of `reliq_messages`.
+IS_NEEDED = """EXISTS (
+    SELECT 1 FROM reliq_waits JOIN reliq_messages AS child ON child.id = message_id
+    WHERE parent_id = reliq_messages.id AND child.state NOT IN ('done', 'cancelled'))"""
+
+
+class Need(NamedTuple):
+    parent_id: int
+    must_succeed: int
+    state: WaitState
+
+
+def state_given(parent: State | None, must_succeed: int) -> WaitState:
+    """None is a parent that is gone without having succeeded, such as one that was rolled back."""
+    if parent is not None and parent not in FINISHED:
+        return "open"
+    return "broken" if must_succeed and parent != DONE else "met"
+
+
+def look_up(change: UnitOfWork, parents: Sequence[tuple[int, bool]]) -> list[Need]:
+    """Locks the parents, so that none finishes unnoticed before the rows are there."""
+    formats.require(change, 2, "a dependency")
+    needs = []
+    for batch in batches(sorted(parents)):
+        query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?) ORDER BY id FOR UPDATE"
+        states = dict(change.sql.rows(query, ([parent_id for parent_id, _ in batch],)))
+        for parent_id, must in batch:
+            if parent_id not in states:
+                cause = f"there is no message {parent_id}"
+                raise NotFound(cause, remedy="reliq list shows what there is")
+            needs.append(Need(parent_id, int(must), state_given(states[parent_id], must)))
+    return needs
+
+
+def add(change: UnitOfWork, ids: Sequence[int], step: int, needs: Sequence[Need]) -> None:
+    rows = [(message_id, *need) for message_id in ids for need in needs]
+    change.sql.insert("reliq_waits", ("message_id", *Need._fields), rows, {"step": step})
+
+
+def check_count(messages: int, parents: int) -> None:
+    if messages * parents > limits.MESSAGES_PER_ENQUEUE:
+        cause = "the messages of one enqueue, times their parents, may be at most 1,000,000"
+        raise InvalidInput(cause, remedy="let them need one message that needs the rest")
+
+
+def in_state(view: Snapshot, ids: list[int], state: WaitState) -> dict[int, int]:
+    """Those of the messages that have a dependency in this state, each with one such parent."""
+    if view.sql.format < 2 or not ids:
+        return {}
+    query = f"""SELECT id, (SELECT parent_id FROM reliq_waits
+                            WHERE message_id = reliq_messages.id AND state = '{state}'
+                            AND step = {DEPENDENCY} ORDER BY parent_id LIMIT 1)
+                FROM reliq_messages WHERE id = ANY(?)"""
+    return {child: parent for child, parent in view.sql.rows(query, (ids,)) if parent}
+
+
+def unmet(view: Snapshot, ids: list[int]) -> dict[int, int]:
+    return in_state(view, ids, "open") | in_state(view, ids, "broken")
+
+
+def needed(view: Snapshot, ids: list[int]) -> set[int]:
+    """Those that an unfinished or dead message needs or awaits, and so must not be deleted."""
+    if view.sql.format < 2:
+        return set()
+    query = f"SELECT id FROM reliq_messages WHERE id = ANY(?) AND {IS_NEEDED}"
+    return {message_id for (message_id,) in view.sql.rows(query, (ids,))}
+
+
+def next_answer(view: Snapshot, queue: str, key: str, locking: str = "") -> MessageRow | None:
+    """The message that an await would take. An empty key means one that has none."""
+    usable = f"queue = ? AND lane = '' AND coalesce(expires_at, {limits.LARGEST_ID}) > ?"
+    if key:
+        condition = f"{usable} AND key = ? AND {LIVE} AND state || '' = 'ready' AND blocked + 0 = 0"
+        found = view.messages(f"{condition} {locking}", (queue, view.now, key))
+    else:
+        condition = f"{usable} AND {CLAIMABLE} AND key IS NULL ORDER BY priority DESC, id LIMIT 1"
+        found = view.messages(f"{condition} {locking}", (queue, view.now))
+    return found[0] if found else None
+
+
+def waiting_for_parents(due_at: int) -> Columns:
+    return {"due_at": END_OF_TIME, "earliest_at": due_at, "reason": WAITS_FOR_PARENTS}
+
+
+def on_waiting(change: UnitOfWork, ids: Sequence[int]) -> None:
+    """Call it for messages that have begun to wait for parents, which may be dead already."""
+    if ids:
+        change.before_commit(_reconsider, ids)
+
+
+def _reconsider(change: UnitOfWork, waiting: list[Sequence[int]]) -> None:
+    from reliq_store.messages import wakeups
+
+    for batch in batches([message_id for ids in waiting for message_id in ids]):
+        wakeups.reconsider(change, change.locked(list(in_state(change, batch, "broken"))))
+
+
+def on_moved(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+    """Call it after a transition that may finish messages, or make them ready."""
+    if change.sql.format > 1:
+        on_changed(change, [message.id for message in messages if message.state in FINISHED])
+        ready = (m for m in messages if m.state == READY and m.lane == DATA_ROUTE)
+        for queue, same_queue in groupby(ready, lambda message: message.queue):
+            on_ready(change, queue, [message.id for message in same_queue])
+
+
+def on_changed(change: UnitOfWork, ids: Sequence[int]) -> None:
+    """Call it for messages that have finished, been replayed, or been dropped."""
+    if change.sql.format > 1 and ids:
+        change.before_commit(_pass_on, ids)
+
+
+def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
+    """Call it for messages that have become ready, or the head of their group."""
+    if change.sql.format > 1 and ids:
+        change.before_commit(_offer, (queue, ids))
+
+
+def _pass_on(change: UnitOfWork, changed: list[Sequence[int]]) -> None:
+    probe = """SELECT given.value FROM unnest(?::bigint[]) AS given(value)
+               WHERE EXISTS (SELECT 1 FROM reliq_waits WHERE parent_id = given.value)
+               OR EXISTS (SELECT 1 FROM reliq_waits WHERE message_id = given.value AND step > 0)"""
+    for batch in batches([message_id for ids in changed for message_id in ids]):
+        if involved := [message_id for (message_id,) in change.sql.rows(probe, (batch,))]:
+            from reliq_store.messages import wakeups  # Late: it settles, and settling calls this.
+
+            wakeups.pass_on(change, involved)
+
+
+def _offer(change: UnitOfWork, arrivals: list[tuple[str, Sequence[int]]]) -> None:
+    queues = {queue for queue, _ in arrivals}
+    # A script that is suspending holds this alone, so one of the two commits sees the other.
+    change.sql.lock((f"await {queue}" for queue in queues), shared=True)
+    probe = "SELECT 1 FROM reliq_waits WHERE queue = ? AND state = 'open' LIMIT 1"
+    awaited = {queue for queue in queues if change.sql.value(probe, (queue,))}
+    for queue, ids in arrivals:
+        if queue in awaited:
+            from reliq_store.messages import wakeups
+
+            wakeups.offer(change, queue, ids)

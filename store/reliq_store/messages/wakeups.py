@@ -1,0 +1,142 @@
+"""Moving waiting messages on: they become ready, die with a parent, or are revived with it.
+
+One change can reach any number of descendants. A commit does a bounded share, and leaves the
+parents that it did not get through in `reliq_wakeups`, for the next sweep.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+from reliq_store.messages import admission, waits
+from reliq_store.messages.replay import replay
+from reliq_store.messages.settle import settle
+from reliq_store.messages.waits import DEPENDENCY, WaitState
+from reliq_store.model import limits, outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import DEAD, FINISHED, READY, SCHEDULED, State
+from reliq_store.model.steps import SUSPENDED, WAITS_FOR_PARENTS
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+
+FAULT = "dependency"
+_STATES: tuple[WaitState, ...] = ("open", "met", "broken")
+# A commit's share, in rows. Each generation of descendants also costs a dozen statements.
+_SHARE = 5 * limits.BATCH
+_PER_GENERATION = 15
+
+
+def pass_on(change: UnitOfWork, ids: list[int]) -> None:
+    """Brings the rows that name these messages in line with how they now stand."""
+    query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?) ORDER BY id FOR UPDATE"
+    states: dict[int, State] = dict(change.sql.rows(query, (ids,)))
+    stop_awaiting(change, [i for i in ids if states.get(i) in FINISHED])
+    outdated: list[tuple[WaitState, int, int, int]] = []
+    left = []
+    for parent_id in ids:
+        room = min(limits.BATCH, _SHARE - change.wakeups) - len(outdated)
+        found = _outdated(change, parent_id, states.get(parent_id), room) if room > 0 else []
+        outdated += found
+        left += [parent_id] if len(found) >= room else []
+    change.wakeups += len(outdated) + _PER_GENERATION
+    for parent_id in left:
+        query = "INSERT INTO reliq_wakeups (parent_id) VALUES (?) ON CONFLICT DO NOTHING"
+        change.sql.run(query, (parent_id,))
+    if left:
+        change.sql.notify()
+    # Locked first, so that of two parents that finish at once, the second sees the first.
+    children = change.locked(sorted({child for _, child, _, _ in outdated}))
+    for row in outdated:
+        query = """UPDATE reliq_waits SET state = ?
+                   WHERE message_id = ? AND step = ? AND parent_id = ?"""
+        change.sql.run(query, row)
+    reconsider(change, children)
+    awaits = {(child, step) for _, child, step, _ in outdated if step != DEPENDENCY}
+    over = {child for child, step in awaits if not has_open(change, child, step)}
+    _resume(change, [child for child in children if child.id in over])
+
+
+def _outdated(
+    change: UnitOfWork, parent_id: int, parent: State | None, most: int
+) -> list[tuple[WaitState, int, int, int]]:
+    """Each row's new state, and its key."""
+    found = []
+    for must_succeed in (1, 0):
+        wanted = waits.state_given(parent, must_succeed)
+        query = """SELECT message_id, step FROM reliq_waits
+                   WHERE parent_id = ? AND must_succeed = ? AND state IN (?, ?) LIMIT ?"""
+        others = [state for state in _STATES if state != wanted]
+        rows = change.sql.rows(query, (parent_id, must_succeed, *others, most))
+        found += [(wanted, child, step, parent_id) for child, step in rows]
+    return found[:most]
+
+
+def is_behind(view: Snapshot) -> bool:
+    return bool(view.sql.value("SELECT 1 FROM reliq_wakeups LIMIT 1"))
+
+
+def catch_up(change: UnitOfWork) -> None:
+    """Does the next share of what earlier commits left."""
+    query = f"SELECT parent_id FROM reliq_wakeups LIMIT {limits.BATCH} FOR UPDATE SKIP LOCKED"
+    if ids := [parent_id for (parent_id,) in change.sql.rows(query)]:
+        change.sql.run("DELETE FROM reliq_wakeups WHERE parent_id = ANY(?)", (ids,))
+        pass_on(change, ids)
+
+
+def has_open(view: Snapshot, message_id: int, step: int) -> bool:
+    query = "SELECT 1 FROM reliq_waits WHERE message_id = ? AND state = 'open' AND step = ? LIMIT 1"
+    return bool(view.sql.value(query, (message_id, step)))
+
+
+def reconsider(change: UnitOfWork, children: Sequence[MessageRow]) -> None:
+    """For locked messages whose dependencies have changed."""
+    waiting = [m for m in children if m.state == SCHEDULED and m.reason == WAITS_FOR_PARENTS]
+    orphaned = [m for m in children if m.state == DEAD and m.fault == FAULT]
+    broken = waits.in_state(change, [m.id for m in (*waiting, *orphaned)], "broken")
+    unfinished = waits.in_state(change, [m.id for m in waiting if m.id not in broken], "open")
+    ready = [m for m in waiting if m.id not in broken and m.id not in unfinished]
+    settle(change, [(m, _death(broken[m.id])) for m in waiting if m.id in broken])
+    admission.release(change, ready)
+    replay(change, [m for m in orphaned if m.id not in broken])
+
+
+def _death(parent_id: int) -> Outcome:
+    reason = f"it needs message {parent_id}, which did not succeed"
+    return Outcome(outcomes.REJECTED, FAULT, reason=reason)
+
+
+def _resume(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+    suspended = [m for m in messages if m.state == SCHEDULED and m.reason == SUSPENDED]
+    change.move(suspended, "due", READY, due_at=change.now, reason=None)
+
+
+def offer(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
+    """Wakes one script for each of these messages that one awaits."""
+    for batch in batches(ids):
+        query = """SELECT coalesce(key, '') FROM reliq_messages WHERE id = ANY(?)
+                   AND state || '' = 'ready' AND lane = '' AND blocked + 0 = 0"""
+        for key, count in Counter(key for (key,) in change.sql.rows(query, (batch,))).items():
+            _wake(change, queue, key, count)
+
+
+def _wake(change: UnitOfWork, queue: str, key: str, most: int) -> None:
+    query = """SELECT message_id, step FROM reliq_waits
+               WHERE queue = ? AND state = 'open' AND key = ?
+               ORDER BY message_id LIMIT ? FOR UPDATE"""
+    rows = change.sql.rows(query, (queue, key, most))
+    for row in rows:
+        query = "UPDATE reliq_waits SET state = 'met' WHERE message_id = ? AND step = ?"
+        change.sql.run(query, row)
+    _resume(change, change.locked([message_id for message_id, _ in rows]))
+
+
+def stop_awaiting(change: UnitOfWork, ids: list[int], step: int | None = None) -> None:
+    """A message that one of them was woken for, and has not taken, goes to the next in line."""
+    rows = "FROM reliq_waits WHERE message_id = ANY(?) AND step > 0 AND queue IS NOT NULL"
+    rows += "" if step is None else f" AND step = {step:d}"
+    found = change.sql.rows(f"SELECT queue, key, state {rows} FOR UPDATE", (ids,)) if ids else []
+    if found:
+        change.sql.run(f"DELETE {rows}", (ids,))
+    for (queue, key, state), alike in groupby(sorted(found)):
+        if state == "met" and waits.next_answer(change, queue, key):
+            _wake(change, queue, key, len(list(alike)))

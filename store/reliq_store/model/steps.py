@@ -1,0 +1,46 @@
+"""The steps of a message's script, as the store keeps them."""
+
+from typing import Literal, NamedTuple
+
+StepKind = Literal["step", "sleep", "await", "retry", "map"]
+StepState = Literal["running", "waiting", "done", "failed", "interrupted", "undone"]
+
+WAITS: tuple[StepKind, ...] = ("sleep", "await")
+# The `reason` of a scheduled message that has rows in `reliq_waits` to release it.
+WAITS_FOR_PARENTS = "it waits for other messages"
+SUSPENDED = "its script is suspended"
+
+
+class StepRow(NamedTuple):
+    """One row of `reliq_steps`, less its output."""
+
+    message_id: int
+    position: int  # in order of first start
+    parent: int  # the position of the step that it is inside, or 0
+    label: str  # as the script gave it
+    occurrence: int
+    name: str  # PARENT/LABEL#OCCURRENCE
+    kind: StepKind
+    state: StepState
+    nonce: int  # random; it makes the uid
+    arguments: str  # a short hash of each, as they may hold secrets
+    runs: int
+    attempt: int  # in which it last started
+    token: int  # of that run
+    passed_in: int  # the token of the attempt, or parent's run, that last got past it
+    process: str  # that runs it: a pid, and where that has its meaning
+    at_most_once: int
+    started_at: int
+    finished_at: int | None = None
+    wake_at: int | None = None  # a sleep's deadline, or an await's timeout
+    fault: str | None = None
+    undo: str | None = None  # a StoredCommand
+    undo_id: int | None = None  # the message that runs it
+    is_cut: int = 0  # 1 if its stdout was not kept whole
+
+    @property
+    def uid(self) -> str:
+        return f"{self.nonce:016x}-{self.message_id}-{self.position}"
+
+
+STEP_COLUMNS = ", ".join(StepRow._fields)

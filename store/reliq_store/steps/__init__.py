@@ -1,0 +1,1 @@
+"""Steps: the checkpoints of a script, and its sleeps and awaits."""

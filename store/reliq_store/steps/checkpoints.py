@@ -1,0 +1,272 @@
+"""The commits around one run of a step."""
+
+import os
+from _blake2 import blake2b
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reliq_store.messages import history, lingering, step_rows
+from reliq_store.messages.receipts import Target
+from reliq_store.model import limits, outcomes
+from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.rows import (
+    MessageRow,
+    StoredCommand,
+    has_exited,
+    new_token,
+    pid_space,
+    this_host,
+)
+from reliq_store.model.states import RUNNING
+from reliq_store.model.steps import WAITS, StepKind, StepRow, StepState
+from reliq_store.model.text import quoted, to_json
+from reliq_store.storage import formats
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+_ROW = "WHERE message_id = ? AND position = ?"
+
+
+class Suspended(BaseException):
+    """The attempt is over, and the message will start again when its wait is."""
+
+
+class Place(NamedTuple):
+    """Where in a script a call is made."""
+
+    attempt: Target
+    parent: int = 0  # the position of the step that it is inside, and the token of that run
+    parent_token: int = 0
+
+    def inside(self, step: StepRow) -> "Place":
+        return Place(self.attempt, step.position, step.token)
+
+    @property
+    def token(self) -> int:
+        return self.parent_token or self.attempt.token or 0
+
+
+class StepRequest(NamedTuple):
+    place: Place
+    label: str
+    kind: StepKind = "step"
+    arguments: Sequence[bytes] = ()
+    any_arguments: bool = False
+    at_most_once: bool = False
+    undo: StoredCommand | None = None
+    has_lost_result: bool = False  # what it creates is gone
+
+
+class Reached(NamedTuple):
+    step: StepRow
+    stdout: bytes | None = None  # of a step that is behind the script; None: run it
+
+
+def current_message(view: Snapshot, place: Place, locking: str = "") -> MessageRow:
+    """Raises unless the attempt, and the step that the call is inside, are still running."""
+    attempt = place.attempt
+    message = next(iter(view.messages(f"id = ? {locking}", (attempt.id,))), None)
+    if message is None or message.state != RUNNING or message.token != attempt.token:
+        if message and _is_suspending(view, message, attempt):
+            raise Suspended
+        raise Conflict(
+            f"the attempt in RELIQ_RECEIPT is over, or is not one of {view.sql.name}",
+            remedy="start the script again with reliq retry or reliq replay",
+        )
+    return message
+
+
+def _is_suspending(view: Snapshot, message: MessageRow, attempt: Target) -> bool:
+    if (attempt.id, attempt.token) not in {each[:2] for each in lingering.current(view)}:
+        return False
+    ended = history.find_attempt(view, message.id, message.attempts)
+    return ended is not None and ended.outcome == outcomes.SUSPENDED
+
+
+def _running(view: Snapshot, message: MessageRow, position: int, token: int) -> StepRow:
+    for step in step_rows.select(view, "message_id = ? AND position = ?", message.id, position):
+        if step.token == token and step.state in ("running", "waiting"):
+            return step
+    raise Conflict(f"that run of a step of message {message.id} is over")
+
+
+def is_live(step: StepRow, message: MessageRow) -> bool:
+    """Whether some process may still be running it, or waiting in it."""
+    if step.state not in ("running", "waiting") or step.attempt != message.attempts:
+        return False
+    pid, _, space = step.process.partition(" ")
+    return not (space == pid_space() and has_exited(this_host(), int(pid)))
+
+
+def reach(change: UnitOfWork, request: StepRequest) -> Reached:
+    """Passes the step if it is behind the script, and otherwise starts it."""
+    place = request.place
+    message = current_message(change, place, "FOR UPDATE")
+    formats.require(change, 2, "a step")
+    parent = _running(change, message, place.parent, place.parent_token) if place.parent else None
+    same = "message_id = ? AND parent = ? AND label = ?"
+    key = (message.id, place.parent, request.label)
+    query = f"""SELECT occurrence FROM reliq_steps WHERE {same} AND passed_in = ?
+                ORDER BY occurrence DESC LIMIT 1"""
+    occurrence = 1 + (change.sql.value(query, (*key, place.token)) or 0)
+    for step in step_rows.select(change, f"{same} AND occurrence = ?", *key, occurrence):
+        _check_repeat(step, message, request)
+        is_kept = step.state == "failed" and step.kind in WAITS
+        if is_kept or (step.state == "done" and not request.has_lost_result):
+            return _pass(change, step, request)
+        return Reached(_restart(change, message, step, request))
+    return Reached(_add(change, message, parent, occurrence, request))
+
+
+def _check_repeat(step: StepRow, message: MessageRow, request: StepRequest) -> None:
+    name = f"step {quoted(step.name)}"
+    if is_live(step, message):
+        cause = f"{name} is already running in this attempt"
+        raise Conflict(cause, remedy="give steps that run at once different names")
+    if step.kind != request.kind and (step.state == "done" or step.kind in WAITS):
+        raise Conflict(f"{name} was a {step.kind} before", remedy=starting_from(step))
+
+
+def starting_from(step: StepRow) -> str:
+    from shlex import quote
+
+    return f"reliq replay {step.message_id} --from-step {quote(step.name)} runs it again"
+
+
+def fingerprints(arguments: Sequence[bytes]) -> list[str]:
+    """Not from hashlib, which takes longer to import than a skipped step may."""
+    return [blake2b(each, digest_size=8).hexdigest() for each in arguments]
+
+
+def _pass(change: UnitOfWork, step: StepRow, request: StepRequest) -> Reached:
+    before, now = step.arguments.split(), fingerprints(request.arguments)
+    if before != now and not request.any_arguments:
+        differences = (n for n, (a, b) in enumerate(zip(before, now, strict=False)) if a != b)
+        position = next(differences, min(len(before), len(now)))
+        raise Conflict(
+            f"step {quoted(step.name)} succeeded with other arguments (number {position} differs)",
+            remedy=starting_from(step) + ("" if step.kind in WAITS else ", or --any-args skips it"),
+        )
+    change.sql.run(f"UPDATE reliq_steps SET passed_in = ? {_ROW}", (request.place.token, *step[:2]))
+    return Reached(
+        step, change.sql.value(f"SELECT stdout FROM reliq_steps {_ROW}", step[:2]) or b""
+    )
+
+
+def _add(
+    change: UnitOfWork,
+    message: MessageRow,
+    parent: StepRow | None,
+    occurrence: int,
+    request: StepRequest,
+) -> StepRow:
+    query = "SELECT position FROM reliq_steps WHERE message_id = ? ORDER BY position DESC LIMIT 1"
+    position = 1 + (change.sql.value(query, (message.id,)) or 0)
+    name = f"{parent.name}/" if parent else ""
+    name += request.label + (f"#{occurrence}" if occurrence > 1 else "")
+    if position > limits.STEPS_PER_MESSAGE:
+        raise InvalidInput("a message has at most 100,000 steps", remedy="split the work")
+    if len(name) > limits.STEP_NAME_CHARACTERS:
+        raise InvalidInput("the names of a step and those around it exceed 1,000 characters")
+    step = StepRow(
+        *(message.id, position, request.place.parent, request.label, occurrence, name),
+        kind=request.kind,
+        state="waiting" if request.kind in WAITS else "running",
+        nonce=new_token(),
+        arguments=" ".join(fingerprints(request.arguments)),
+        runs=1,
+        attempt=message.attempts,
+        token=new_token(),
+        passed_in=0,
+        process=f"{os.getpid()} {pid_space()}",
+        at_most_once=int(request.at_most_once),
+        started_at=change.now,
+    )
+    step = step._replace(undo=_stored_undo(message, step, request))
+    change.sql.insert("reliq_steps", StepRow._fields, [step])
+    return step
+
+
+def _restart(
+    change: UnitOfWork, message: MessageRow, step: StepRow, request: StepRequest
+) -> StepRow:
+    if step.runs and (step.at_most_once or request.at_most_once):
+        cause = f"step {quoted(step.name)} is at-most-once, and has already started"
+        raise Conflict(cause, remedy=f"find out how far it got; {starting_from(step)}")
+    is_new_work = step.state in ("done", "undone")
+    if is_new_work:
+        step_rows.forget_inside(change, step)
+        step_rows.release_call(change, step)
+    goes_on = step.state == "waiting"
+    step = step._replace(
+        kind=request.kind,
+        state="waiting" if request.kind in WAITS else "running",
+        nonce=new_token() if is_new_work else step.nonce,
+        arguments=step.arguments if goes_on else " ".join(fingerprints(request.arguments)),
+        runs=step.runs + (not goes_on),
+        attempt=message.attempts,
+        token=new_token(),
+        passed_in=0,
+        process=f"{os.getpid()} {pid_space()}",
+        at_most_once=int(request.at_most_once),
+        started_at=step.started_at if goes_on else change.now,
+        finished_at=None,
+        fault=None,
+        undo_id=None,
+        is_cut=0,
+    )
+    earlier = None if is_new_work else step.undo
+    step = step._replace(undo=_stored_undo(message, step, request) or earlier)
+    assignments = ", ".join(f"{column} = ?" for column in StepRow._fields[2:])
+    query = f"UPDATE reliq_steps SET {assignments}, stdout = NULL {_ROW}"
+    change.sql.run(query, (*step[2:], *step[:2]))
+    return step
+
+
+def _stored_undo(message: MessageRow, step: StepRow, request: StepRequest) -> str | None:
+    """It gets the variables that the script was stored with, and those of its step."""
+    if (undo := request.undo) is None:
+        return None
+    if script := message.stored_command():
+        undo = undo._replace(env=script.env | undo.env, env_file=script.env_file, host=script.host)
+    env = undo.env | {"RELIQ_STEP": step.name, "RELIQ_STEP_UID": step.uid}
+    return to_json(undo._replace(env=env)._asdict())
+
+
+def next_run(change: UnitOfWork, place: Place, step: StepRow) -> StepRow:
+    """For a retry in place, which holds the step while it waits."""
+    message = current_message(change, place, "FOR UPDATE")
+    token = new_token()
+    if not change.sql.run(
+        """UPDATE reliq_steps SET state = 'running', token = ?, runs = runs + 1, finished_at = NULL
+           WHERE message_id = ? AND position = ? AND token = ?""",
+        (token, message.id, step.position, step.token),
+    ):
+        raise Conflict(f"step {quoted(step.name)} was started by another call in this attempt")
+    return step._replace(token=token)
+
+
+class Ending(NamedTuple):
+    state: StepState = "done"
+    fault: str | None = None
+    stdout: bytes = b""
+    stderr: bytes = b""
+    is_cut: bool = False
+    has_started: bool = True  # False if the host was too short to start it
+
+
+def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> None:
+    message = current_message(change, place, "FOR UPDATE")
+    _running(change, message, step.position, step.token)
+    is_passed = ending.state == "done" or step.kind in WAITS
+    change.sql.run(
+        """UPDATE reliq_steps SET state = ?, fault = ?, finished_at = ?, passed_in = ?,
+                                  runs = runs - ?, is_cut = ?, stdout = ?, stderr = ?
+           WHERE message_id = ? AND position = ?""",
+        (
+            *(ending.state, ending.fault, change.now, place.token if is_passed else 0),
+            *(int(not ending.has_started), int(ending.is_cut), ending.stdout),
+            *(ending.stderr[-limits.OUTPUT_BYTES :], *step[:2]),
+        ),
+    )
+    detail = f"{step.name}: {ending.fault or ending.state}"
+    change.log_messages("step", message.queue, [message.id], RUNNING, detail)

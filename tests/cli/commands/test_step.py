@@ -1,0 +1,269 @@
+"""`step`, inside real scripts."""
+
+import os
+import signal
+
+import pytest
+
+from support.command import is_alive, wait_until
+
+
+def attempt(reliq, text, *options, status=0):
+    """One attempt at the script, by a name that the next call resumes."""
+    script = reliq.script("job", text)
+    return reliq("retry", "--name", "job", "--retries", 0, *options, "--", script, status=status)
+
+
+def lines(reliq, name="ran"):
+    path = reliq.folder / name
+    return path.read_text().split() if path.exists() else []
+
+
+def steps(reliq, message_id=1):
+    return [(s["name"], s["state"], s["runs"]) for s in reliq.json("inspect", message_id)["steps"]]
+
+
+def test_a_script_goes_on_from_the_step_that_failed(reliq_on_each):
+    reliq = reliq_on_each
+    text = r"""set -e
+        reliq step build -- sh -c 'echo build >> ran; printf "v\0\377\n\n"'
+        reliq step publish -- sh -c 'echo $RELIQ_STEP_UID >> uids; echo no key >&2; test -e fixed'
+    """
+    first = attempt(reliq, text, status=1)
+    assert steps(reliq) == [("build", "done", 1), ("publish", "failed", 1)]
+    report = reliq("inspect", 1).out
+    assert "publish" in report.split("Steps")[1]
+    assert "no key" in report.split("Steps")[1]
+    assert reliq("output", 1, "--step", "build").stdout == b"v\0\xff\n\n"
+    (reliq.folder / "fixed").touch()
+    second = attempt(reliq, text)
+    assert first.stdout == second.stdout == b"v\0\xff\n\n"
+    assert "'build' is already done" in second.err
+    assert lines(reliq) == ["build"]
+    assert len(lines(reliq, "uids")) == 2
+    assert len(set(lines(reliq, "uids"))) == 1
+    assert steps(reliq) == [("build", "done", 1), ("publish", "done", 2)]
+    reliq("doctor")
+
+
+def test_names_count_successes_and_nest(reliq):
+    text = """
+        reliq step a -- false
+        reliq step a -- sh -c 'echo $RELIQ_STEP >> ran'
+        reliq step a -- sh -c 'reliq step b -- true; reliq step b -- true; test -e fixed'
+    """
+    attempt(reliq, text, status=1)
+    (reliq.folder / "fixed").touch()
+    attempt(reliq, text.replace("reliq step a -- false", ""))
+    assert lines(reliq) == ["a"]
+    assert steps(reliq) == [
+        ("a", "done", 2),
+        ("a#2", "done", 2),
+        ("a#2/b", "done", 1),
+        ("a#2/b#2", "done", 1),
+    ]
+
+
+def test_other_arguments_are_refused_without_being_shown(reliq):
+    attempt(reliq, "reliq step a -- echo one hunter2; false", status=1)
+    refused = attempt(reliq, "reliq step a -- echo one swordfish", status=4)
+    assert "number 2 differs" in refused.err
+    assert "swordfish" not in refused.err
+    assert attempt(reliq, "reliq step a --any-args -- echo two").out == "one hunter2\n"
+
+
+def test_two_of_one_name_at_once_are_refused(reliq):
+    text = """mkfifo started go
+        reliq step a -- sh -c 'echo > started; cat go' &
+        cat started; reliq step b -- true; reliq step a -- true; status=$?
+        echo > go; wait; exit $status"""
+    assert "already running" in attempt(reliq, text, status=4).err
+    assert steps(reliq) == [("a", "done", 1), ("b", "done", 1)]
+
+
+def test_at_most_once_holds_until_from_step(reliq):
+    text = """set -e; reliq step a -- sh -c 'echo a >> ran'
+        reliq step pay --at-most-once -- sh -c 'echo $RELIQ_STEP_UID >> uids; false'"""
+    attempt(reliq, text, status=1)
+    assert "--from-step pay" in attempt(reliq, text, status=4).err
+    attempt(reliq, text, "--from-step", "pay", status=1)
+    assert lines(reliq) == ["a"]
+    assert len(set(lines(reliq, "uids"))) == len(lines(reliq, "uids")) == 2
+    attempt(reliq, text, "--fresh", status=1)
+    assert lines(reliq) == ["a", "a"]
+    assert "no step 'nope'" in attempt(reliq, text, "--from-step", "nope", status=4).err
+
+
+def test_creates_reruns_with_a_new_uid(reliq):
+    text = "reliq step a --creates out -- sh -c 'echo $RELIQ_STEP_UID >> uids; touch out'; false"
+    attempt(reliq, text, status=1)
+    attempt(reliq, text, status=1)
+    (reliq.folder / "out").unlink()
+    attempt(reliq, text, status=1)
+    assert len(set(lines(reliq, "uids"))) == len(lines(reliq, "uids")) == 2
+
+
+def test_retries_in_place_get_the_same_stdin_and_print_only_the_success(reliq):
+    text = """echo given | reliq step a --stdin --retries 2 --interval 1ms -- \
+        sh -c 'cat; echo x >> ran; test $(wc -l < ran) = 3'"""
+    done = attempt(reliq, text)
+    assert done.out == "given\n"
+    assert done.err.count("given") == 2
+    assert steps(reliq) == [("a", "done", 3)]
+    attempt(reliq, "reliq step slow --timeout 50ms -- sleep 60", "--fresh", status=124)
+
+
+def test_output_past_the_limit_passes_through_and_fails_a_skip(reliq):
+    text = "reliq step big -- head -c 16777217 /dev/zero > out || exit 9; false"
+    attempt(reliq, text, status=1)
+    assert (reliq.folder / "out").stat().st_size == (16 << 20) + 1
+    assert "not kept whole" in attempt(reliq, text, status=9).err
+
+
+@pytest.mark.parametrize("words", ["step a -- touch ran", "sleep 1s", "await q"])
+def test_outside_a_live_attempt_nothing_starts(reliq, words):
+    assert "reliq retry" in reliq(*words.split(), status=2).err
+    reliq.store.enqueue("q", "x")
+    (message,) = reliq.store.receive("q")
+    env = {"RELIQ_RECEIPT": message.receipt}
+    reliq(*words.split(), env=env | {"RELIQ_TX": reliq("begin").out.strip()}, status=2)
+    reliq(*words.split(), env=env | {"RELIQ_DB": "other.db"}, status=4)
+    reliq.store.nack(message)
+    reliq(*words.split(), env=env, status=4)
+    assert not (reliq.folder / "ran").exists()
+    assert not (reliq.folder / "other.db").exists()
+
+
+def test_a_stale_attempt_records_nothing(reliq):
+    reliq.store.enqueue("q", "x")
+    env = {"RELIQ_RECEIPT": reliq.store.receive("q")[0].receipt}
+    reliq("step", "a", "--", "reliq", "cancel", 1, env=env, status=4)
+    assert steps(reliq) == [("a", "interrupted", 1)]
+
+
+def test_a_script_finds_reliq_and_inherits_no_step(reliq):
+    inner = 'echo "${RELIQ_STEP-none}"; reliq step b -- true'
+    reliq("run", "--later", "--env", "PATH=/usr/bin:/bin", "--", "sh", "-c", inner)
+    attempt(reliq, "reliq step a -- reliq worker --drain default")
+    assert steps(reliq) == [("b", "done", 1)]
+    assert reliq("output", 1).out == "none\n"
+
+
+UNDOABLE = """set -e
+    reliq step a --undo 'echo undo-$RELIQ_STEP >> ran' -- sh -c 'echo a >> ran'
+    reliq step b -- sh -c 'echo b >> ran'
+    reliq step c --undo 'echo undo-c >> ran' -- sh -c 'echo c >> ran; test -e fixed'"""
+
+
+def test_cancel_undoes_last_first_and_a_replay_runs_them_again(reliq_on_each):
+    reliq = reliq_on_each
+    attempt(reliq, UNDOABLE, status=1)
+    reliq("cancel", 1, "--undo")
+    reliq("cancel", 1, "--undo")
+    assert lines(reliq) == ["a", "b", "c", "undo-c", "undo-a"]
+    (reliq.folder / "fixed").touch()
+    attempt(reliq, UNDOABLE)
+    assert lines(reliq)[5:] == ["a", "c"]
+
+
+def test_undo_on_death_under_retry_and_under_a_worker(reliq):
+    script = reliq.script("job", UNDOABLE)
+    reliq("retry", "--retries", 0, "--undo-on-death", "--", script, status=1)
+    assert lines(reliq)[3:] == ["undo-c", "undo-a"]
+    options = ("-q", "deploys", "--retries", 0, "--undo-on-death")
+    message_id = reliq("run", "--later", *options, "--", script).out.strip()
+    reliq("worker", "deploys", "--max-messages", 1)
+    assert "undos have not ended" in reliq("replay", message_id, "--force", status=4).err
+    reliq("worker", "deploys", "--drain")
+    assert lines(reliq)[8:] == ["undo-c", "undo-a"]
+    reliq("replay", message_id)
+
+
+def test_undos_wait_for_the_processes_of_the_attempt(reliq):
+    slow = "trap 'sleep 0.5; echo stopped >> ran; exit 1' TERM; echo up >> ran; sleep 60 & wait"
+    reliq(
+        "run",
+        "--later",
+        "--",
+        "reliq",
+        "step",
+        "a",
+        "--undo",
+        "echo undo >> ran",
+        "--",
+        "sh",
+        "-c",
+        slow,
+    )
+    reliq.start("worker")
+    wait_until(lambda: lines(reliq))
+    reliq("cancel", 1, "--undo")
+    assert lines(reliq) == ["up", "stopped", "undo"]
+
+
+# Before and after each step, and at the start and the end of its command.
+KILLABLE = """set -e
+    die='if [ "$1" = "$(cat at)" ]; then echo > at; echo $$ > victim; sleep 60; fi'
+    sh -c "$die" _ before
+    work='echo a-$RELIQ_STEP_UID >> ran'
+    reliq step a -- sh -c "set -- a-start; $die; $work; set -- a-end; $die"
+    sh -c "$die" _ a-after
+    answer=$(reliq await answers)
+    sh -c "$die" _ await-after
+    reliq step b --at-most-once -- sh -c "echo b >> ran; set -- b-end; $die"
+    sh -c "$die" _ b-after
+    echo "$answer"
+"""
+POINTS = ["before", "a-start", "a-end", "a-after", "await-after", "b-end", "b-after"]
+
+
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_a_script_killed_at_every_point_repeats_nothing_finished(reliq_on_each, shell):
+    reliq = reliq_on_each
+    script = reliq.script("job", KILLABLE)
+    reliq.store.enqueue_many("answers", ["first", "second"])
+    call = ("retry", "--name", "job", "--retries", 0, "--", shell, script)
+    victim = reliq.folder / "victim"
+    for point in POINTS[:-1]:
+        (reliq.folder / "at").write_text(point)
+        victim.write_text("")
+        caller = reliq.start(*call)
+        pid = int(wait_until(victim.read_text))
+        os.kill(caller.pid, signal.SIGKILL)
+        caller.wait()
+        wait_until(lambda pid=pid: not is_alive(pid))
+    reliq(*call, status=4)
+    assert lines(reliq)[0] == lines(reliq)[1] != lines(reliq)[2] == "b"
+    assert len(lines(reliq)) == 3
+    (reliq.folder / "at").write_text("b-after")
+    victim.write_text("")
+    caller = reliq.start(*call[:3], "--from-step", "b", *call[3:])
+    wait_until(victim.read_text)
+    caller.kill()
+    caller.wait()
+    assert reliq(*call).out == "first\n"
+    assert lines(reliq)[2:] == ["b", "b"]
+    assert reliq.store.count("answers", state="ready") == 1
+
+
+def test_retry_and_map_inside_a_script_resume_by_themselves(reliq):
+    text = """set -e
+        token=$(reliq retry -- sh -c 'echo token >> ran; echo t0k')
+        seq 3 | reliq map -j1 -k -- sh -c 'echo $1 >> ran; test $1 != 2 -o -e fixed && echo $1' _
+        echo $token"""
+    attempt(reliq, text, status=1)
+    (reliq.folder / "fixed").touch()
+    assert attempt(reliq, text).out == "1\n2\n3\nt0k\n"
+    assert lines(reliq) == ["token", "1", "2", "3", "2"]
+
+
+def test_a_half_finished_script_goes_on_after_export_and_import(reliq, location):
+    text = "set -e; reliq step a -- sh -c 'echo a >> ran'; reliq await q; test -e fixed"
+    reliq.store.enqueue("q", "yes")
+    attempt(reliq, text, status=1)
+    exported = reliq("export").stdout
+    reliq.location = location.replace("reliq.db", "new.db")
+    reliq("import", "-", input=exported)
+    (reliq.folder / "fixed").touch()
+    assert attempt(reliq, text).out == "yes"
+    assert lines(reliq) == ["a"]
