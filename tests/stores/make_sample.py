@@ -118,15 +118,18 @@ def _callers(store):
 
 
 def _schedules(store):
-    for statement in (
-        """INSERT INTO reliq_schedules
-           (name, recurrence, tz, overlap, missed, spread, late_after, queue, options, runs,
-            is_failing)
-           VALUES ('s', '@daily', 'UTC', 'skip', 'latest', 0, 1, 'mail', '{}', 1, 0)""",
-        "INSERT INTO reliq_schedule_bodies SELECT 's', body FROM reliq_bodies WHERE id = 1",
-        "INSERT INTO reliq_schedule_runs VALUES ('s', 1, 0, 'missed', NULL, NULL, NULL)",
-    ):
-        store._database.write(lambda change, sql=statement: change.sql.run(sql))
+    store.set_schedule(
+        "backup",
+        "@daily",
+        tz="UTC",
+        command=COMMAND.argv,
+        env={"PATH": "/bin"},
+        host="sample-host",
+        stdin=EVERY_BYTE,
+    )
+    store.set_schedule("report", "every 1h", tz="Europe/Paris", queue="reports", alert_to="ops")
+    store.pause_schedule("*")
+    store.cancel(store.run_schedule("report"))
 
 
 def _steps(store):

@@ -25,6 +25,7 @@ EXAMPLES = (
 )
 
 FAMILIES = {
+    "schedule": "Run commands at set times, and import a crontab.",
     "queue": "Set, show, list, pause, resume and remove queues.",
     "defaults": "Set the policy that every queue inherits.",
     "tx": "List and show transactions, and stage SQL in one.",

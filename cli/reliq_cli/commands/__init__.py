@@ -6,7 +6,7 @@ from importlib import import_module
 from reliq_cli.arguments.declarations import Command
 
 _CHAPTERS = {
-    "Send and run": ("retry", "run", "map", "enqueue", "worker"),
+    "Send and run": ("retry", "run", "map", "schedule", "enqueue", "worker"),
     "Inside a script": ("step", "sleep", "await"),
     "Receive": ("receive", "ack", "nack", "extend"),
     "Inspect and repair": ("inspect", "output", "list", "replay", "move", "cancel", "wait"),

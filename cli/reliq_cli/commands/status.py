@@ -17,7 +17,7 @@ from reliq_cli.arguments.options import (
     chosen_format,
 )
 from reliq_cli.commands.opening import await_store, command_prefix, open_admin
-from reliq_cli.output import spans, status_data, streams
+from reliq_cli.output import schedule_status, spans, status_data, streams
 from reliq_store.api.admin import Activity, AdminStore
 from reliq_store.api.status import Status
 from reliq_store.model.errors import InvalidInput
@@ -39,7 +39,9 @@ class StatusCall(Call):
     )
     watch = switch("--watch", "Keep it up to date, with throughput and running messages. q quits.")
     interval = option("--interval", "DUR", "Between updates. Default: 1s.", parse_positive_duration)
-    check = switch("--check", "Exit 1 if the store or a -q is missing, or past a limit.")
+    check = switch(
+        "--check", "Exit 1 for a missing store or -q, a failing or late schedule, or a limit."
+    )
     max_dead = option(
         "--max-dead", "N", "Exit 1 if more messages than this are dead.", parse_integer
     )
@@ -93,6 +95,7 @@ def _alarms(call: StatusCall, seen: Status) -> Iterator[str]:
     for pattern in call.queue:
         if not any(q.name == pattern or fnmatchcase(q.name, pattern) for q in seen.queues):
             yield f"the check failed, as no queue matches {quoted(pattern)}; check -q"
+    yield from schedule_status.alarms(seen, command_prefix(call))
     if call.max_dead is not None and (dead := seen.totals[DEAD]) > call.max_dead:
         yield f"{plural(dead, 'dead message')}, over --max-dead {call.max_dead}; replay or cancel"
     for queue in seen.queues:

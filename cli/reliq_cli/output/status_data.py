@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import is_dataclass
 from typing import Any
 
+from reliq_cli.output import schedule_status
 from reliq_cli.output.documents import record_document
 from reliq_store.api.status import QueueStatus, Status
 from reliq_store.model.states import STATES
@@ -39,6 +40,8 @@ def metrics(status: Status) -> Iterator[str]:
     yield from _gauge("messages", "Messages in the store.", counts)
     for name, (meaning, value) in _QUEUE_GAUGES.items():
         yield from _gauge(name, meaning, [({"queue": q.name}, value(q)) for q in status.queues])
+    for gauge in schedule_status.gauges(status) if status.schedules else ():
+        yield from _gauge(*gauge)
     yield from _gauge("workers", "Live workers.", [({}, len(status.workers))])
     yield from _gauge("open_transactions", "Open transactions.", [({}, len(status.transactions))])
     tasks = [({"state": state}, count) for state, count in sorted(status.tasks.items())]

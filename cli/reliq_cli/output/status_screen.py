@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from reliq_cli.output import schedule_status
 from reliq_cli.output.safety import cell_len, fit, one_line, padded
 from reliq_cli.output.spans import Line
 from reliq_store.api.status import ErrorStatus, FaultStatus, QueueStatus, Status
@@ -24,6 +25,7 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
     yield from queue_table(status, width)
     yield []
     yield from others(status, width)
+    yield from schedule_status.troubles(status, reliq, width)
     yield from _scripts(status, reliq, width)
     for fault in status.faults:
         yield []
@@ -116,6 +118,8 @@ def others(status: Status, width: int) -> Iterator[Line]:
     facts = {"Workers": workers, "Transactions": transactions, "Tasks": tasks or "none"}
     if status.outbox:
         facts["Outbox"] = f"{plural(status.outbox, 'row')} waiting"
+    if status.schedules:
+        facts["Schedules"] = schedule_status.summary(status)
     for label, text in facts.items():
         yield [(f"{label:<14}", "bold"), (fit(text, width - 14), "")]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from reliq_store.api.results import optional_datetime
+from reliq_store.api.schedules import Schedule, to_schedule
 from reliq_store.model.states import STATES, State
 from reliq_store.model.times import END_OF_TIME, to_datetime
 from reliq_store.queries import status as query
@@ -123,6 +124,7 @@ class Status:
     running: list[RunningStatus]  # those that have run longest
     workers: list[WorkerStatus]
     transactions: list[TransactionStatus]
+    schedules: list[Schedule]
     tasks: dict[str, int]  # by state
     outbox: int  # rows that are not yet messages
     scripts: list[ScriptStatus]  # the newest that are at a step
@@ -168,6 +170,7 @@ def to_status(seen: query.Status, store: str, exists: bool) -> Status:
             )
             for tx in seen.transactions
         ],
+        schedules=[to_schedule(summary) for summary in seen.schedules],
         tasks=seen.tasks,
         outbox=seen.outbox,
         scripts=[

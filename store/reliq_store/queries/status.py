@@ -28,6 +28,7 @@ from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
 from reliq_store.policy.windows import next_uptime
 from reliq_store.queries import errors, steps
+from reliq_store.schedules import reports
 from reliq_store.storage.unit_of_work import Queue, Snapshot
 from reliq_store.tasks import task_rows
 from reliq_store.transactions import tx_rows
@@ -132,6 +133,7 @@ class Status(NamedTuple):
     running: list[Running]  # those that have run longest
     workers: list[workers.WorkerRow]
     transactions: list[tx_rows.TransactionRow]  # the open ones
+    schedules: list[reports.Summary]  # those that send to the queues
     tasks: dict[str, int]  # by state
     outbox: int  # rows that are not yet messages
     scripts: list[steps.Position]
@@ -181,6 +183,11 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         _longest_running(view, names),
         alive,
         tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"),
+        [
+            each
+            for each in reports.summaries(view)
+            if not patterns or each.schedule.queue in tallies
+        ],
         task_rows.count_by_state(view),
         outbox_rows,
         steps.under_way(view, names, most_faults),

@@ -9,6 +9,7 @@ from reliq_store.admin.doctor import (
     invariants,
     outbox_checks,
     postgres_checks,
+    schedule_checks,
     sqlite_checks,
 )
 from reliq_store.dispatch import callers
@@ -65,7 +66,8 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
     # Each step relies on what the ones before it have shown to be sound.
     steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_integrity, _schema, _invariants]
     steps += [
-        partial(step, reliq=reliq) for step in (handler_checks.check, _work, outbox_checks.check)
+        partial(step, reliq=reliq)
+        for step in (handler_checks.check, _work, schedule_checks.check, outbox_checks.check)
     ]
     for step in steps:
         if all(finding.level != DAMAGE for finding in findings):

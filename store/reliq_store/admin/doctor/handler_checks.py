@@ -86,14 +86,14 @@ def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]
     for message_id, stored in rows:
         command = StoredCommand.from_json(stored)
         is_elsewhere = view.sql.spans_hosts and command.host not in (None, this_host())
-        if not is_elsewhere and (why := _why_command_fails(command)):
+        if not is_elsewhere and (why := why_command_fails(command)):
             stuck.setdefault(why, []).append(message_id)
     for why, ids in stuck.items():
         remedy = f"put that right, or cancel them; see {reliq} inspect {ids[0]}"
         yield f"{plural(len(ids), 'stored command')} can't start: {why}", remedy
 
 
-def _why_command_fails(command: StoredCommand) -> str | None:
+def why_command_fails(command: StoredCommand) -> str | None:
     if not os.path.isdir(command.folder):
         return f"the folder {command.folder} is missing"
     if command.env_file and not os.access(os.path.join(command.folder, command.env_file), os.R_OK):
