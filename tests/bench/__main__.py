@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from bench import draining, enqueueing, idling, outbox, scripting
+from bench import draining, enqueueing, foreground, idling, outbox, scripting
 from bench.measuring import Run
 
 ROWS = {
@@ -22,6 +22,9 @@ ROWS = {
     "worker": draining.python_handler,
     "crowded": draining.crowded,
     "commands": draining.commands,
+    "retry": foreground.retry,
+    "map": foreground.map_rate,
+    "map-memory": foreground.map_memory,
     "idle": idling.idle,
 }
 HEADERS = ("Work", "reliq", "Beside", "Ratio", "Target", "Met")
