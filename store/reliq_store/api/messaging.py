@@ -61,7 +61,7 @@ class Messaging:
         if connection is not None:
             self._insert_into_outbox(connection, queue, draft, options | {"ack_id": ack_id})
             return None
-        envelope = _envelope(queue, **options)
+        envelope = _envelope(queue, **options) if options else Envelope(check_queue(queue))
         return self._database.write(staging.send, self._reference, envelope, [[draft]]).ids[0]
 
     def _insert_into_outbox(

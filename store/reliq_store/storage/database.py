@@ -122,7 +122,7 @@ class Database:
 
         leases = self._leases
 
-        def work() -> tuple[Commit[T], str | None]:
+        def work() -> "tuple[Commit[T], str | None]":  # Unquoted, it is built for each commit.
             began_at = time.monotonic()
             self.backend.check_format()
             if leases:

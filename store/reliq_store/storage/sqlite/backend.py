@@ -34,6 +34,7 @@ class SqliteBackend(Backend):
         self.name = path
         self._gate = Gate(path)
         self._files = OpenFiles(path)
+        self._checkpointer = checkpoints.Checkpointer(path)
         self._notifier_of_thread: dict[int, str] = {}
         self._notifies = False
         self._in_wal_mode = False
@@ -79,6 +80,7 @@ class SqliteBackend(Backend):
         self.connection = sqlite3.connect(
             path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
         )
+        self._cursor = self.connection.cursor()  # quicker than one for each statement
         # For macOS. A reader needs it too, as the last connection to close checkpoints.
         self.connection.execute("PRAGMA fullfsync = ON")
 
@@ -112,6 +114,7 @@ class SqliteBackend(Backend):
             warn(f"{self.name} is on {kind}, {risk}")
 
     def close(self) -> None:
+        self._checkpointer.close()
         # The last connection to close checkpoints. If the gate is taken, this one is not the last.
         with suppress(Unavailable, OSError):
             if self._files.changed():
@@ -146,7 +149,7 @@ class SqliteBackend(Backend):
             finally:
                 self.connection.rollback()
             if self.exists:
-                checkpoints.run_if_due(self.connection, self.name)
+                self._checkpointer.after_commit(self.connection)
             return result
 
         self._notifies = False
@@ -175,7 +178,7 @@ class SqliteBackend(Backend):
 
     def _begin(self) -> None:
         if self._in_wal_mode:
-            self.connection.execute("BEGIN IMMEDIATE")
+            self._cursor.execute("BEGIN IMMEDIATE")
             return
         self.connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;"
@@ -187,7 +190,7 @@ class SqliteBackend(Backend):
 
     def _commit(self) -> None:
         try:
-            self.connection.execute("COMMIT")
+            self._cursor.execute("COMMIT")
         except sqlite3.OperationalError as error:
             # After a failed sync the whole commit is in the log, where recovery may yet find it.
             if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
@@ -241,7 +244,7 @@ class SqliteBackend(Backend):
         statement, takes_lists = translate(self._adapt(statement) if self._adapt else statement)
         if takes_lists:
             parameters = [json.dumps(p) if isinstance(p, list) else p for p in parameters]
-        return self.connection.execute(statement, parameters)
+        return self._cursor.execute(statement, parameters)
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(statement, parameters).fetchall()
@@ -266,15 +269,19 @@ class SqliteBackend(Backend):
         shared: Mapping[str, Any] | None = None,
     ) -> None:
         shared = shared or {}
+        if len(rows) == 1:
+            statement = insert_statement(table, tuple(shared), tuple(columns), 1)
+            self._cursor.execute(statement, (*shared.values(), *rows[0]))
+            return
         layout, values = (table, tuple(shared), tuple(columns)), tuple(shared.values())
         at_once = min(_ROWS_AT_ONCE, (library.MOST_PARAMETERS - len(shared)) // len(columns))
         grouped = len(rows) - len(rows) % at_once
         for start in range(0, grouped, at_once):
             self._gate.heartbeat()
             group = chain.from_iterable(rows[start : start + at_once])
-            self.connection.execute(insert_statement(*layout, at_once), (*values, *group))
+            self._cursor.execute(insert_statement(*layout, at_once), (*values, *group))
         for row in rows[grouped:]:
-            self.connection.execute(insert_statement(*layout, 1), (*values, *row))
+            self._cursor.execute(insert_statement(*layout, 1), (*values, *row))
 
     def new_ids(self, table: str, count: int) -> Sequence[int]:
         first = self.last_id(table) + 1

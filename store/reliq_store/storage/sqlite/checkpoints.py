@@ -8,7 +8,7 @@ checkpoints, and holds SQLite's write lock during its own.
 
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 
 from reliq_store.storage.sqlite import files
 
@@ -28,11 +28,27 @@ def has_reset_bug(version: tuple[int, int, int]) -> bool:
     return version < (3, 51, 3) and version[2] < backports.get(version[:2], 1000)
 
 
-def run_if_due(connection: sqlite3.Connection, path: str) -> None:
-    """Never fails: the commit has happened, and the next one tries again."""
-    with suppress(OSError, sqlite3.Error):
-        if os.stat(f"{path}-wal").st_size > LOG_BYTES:
-            run(connection, path)
+class Checkpointer:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._log: int | None = None  # SQLite takes no lock on that file, so closing it drops none
+
+    def after_commit(self, connection: sqlite3.Connection) -> None:
+        """Never fails: the commit has happened, and the next one tries again."""
+        try:
+            if self._log is None:
+                self._log = os.open(f"{self._path}-wal", os.O_RDONLY)
+            if os.lseek(self._log, 0, os.SEEK_END) > LOG_BYTES:  # Not stat: see `OpenFiles.check`.
+                run(connection, self._path)
+        except (OSError, sqlite3.Error):
+            pass
+
+    def close(self) -> None:
+        if self._log is not None:
+            os.close(self._log)
+            self._log = None
+
+    __del__ = close  # As with the connection, for a store that is dropped while open.
 
 
 def run(connection: sqlite3.Connection, path: str) -> None:

@@ -3,17 +3,26 @@
 SQLite goes on using the files that it has open, so its commits would reach nobody else.
 """
 
+import os
 import sqlite3
+import time
 from contextlib import closing, suppress
 
 from reliq_store.model.errors import StoreGone
 from reliq_store.storage.sqlite import files
 
+# A change this soon after another may get the same timestamp: within a tick of the kernel's clock,
+# or on a file system that keeps whole seconds.
+_TICK_NS = 20_000_000
+_COARSEST_NS = 2_000_000_000
+
 
 class OpenFiles:
     def __init__(self, store_path: str) -> None:
         self._path = store_path
+        self._folder = os.path.dirname(store_path)
         self._identities: dict[str, tuple[int, int]] = {}
+        self._checked_folder: tuple[int, int, int] | None = None  # as it was at the last full check
 
     def note(self) -> None:
         """Call it inside a transaction. From then on, SQLite removes none of these files."""
@@ -25,11 +34,26 @@ class OpenFiles:
         return [path for path, noted in self._identities.items() if files.identity(path) != noted]
 
     def check(self) -> None:
+        """While the folder is unchanged, so are its entries.
+
+        That spares the log a stat, after which Linux gives its next write a new timestamp, and the
+        commit must sync its inode too.
+        """
+        now = time.time_ns()
+        try:
+            status = os.stat(self._folder)
+            folder = status.st_dev, status.st_ino, status.st_ctime_ns
+        except OSError:
+            folder = None
+        if folder and folder == self._checked_folder:
+            return
         if changed := self.changed():
             raise StoreGone(
                 f"{changed[0]} was deleted, moved or replaced while it was in use",
                 remedy="stop all that use the store, and start them again",
             )
+        if folder and now - folder[2] > (_TICK_NS if folder[2] % 1_000_000 else _COARSEST_NS):
+            self._checked_folder = folder
 
     def abandon(self, connection: sqlite3.Connection) -> None:
         """Closes the connection, keeping its commits if that can't harm another process's."""

@@ -7,6 +7,7 @@ import pytest
 
 from reliq_store import Store
 from reliq_store.model.errors import StoreGone
+from support.command import wait_until
 
 
 @pytest.fixture
@@ -22,6 +23,7 @@ CHANGES = {
     "deleted": os.unlink,
     "replaced": replace,
     "log deleted": lambda path: os.unlink(f"{path}-wal"),
+    "log replaced": lambda path: replace(f"{path}-wal"),
     "index deleted": lambda path: os.unlink(f"{path}-shm"),
     "folder deleted": lambda path: shutil.rmtree(os.path.dirname(path)),
     "folder moved": lambda path: os.rename(os.path.dirname(path), os.path.dirname(path) + "2"),
@@ -29,8 +31,11 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_reads_and_writes_are_refused(store, location, change):
+@pytest.mark.parametrize("is_settled", [False, True])
+def test_reads_and_writes_are_refused(store, location, change, is_settled):
     store.enqueue("q", "before")
+    if is_settled:  # Then the check goes by the folder alone.
+        wait_until(lambda: store.count() and store._database.backend._files._checked_folder)
     CHANGES[change](location)
     for call in (lambda: store.enqueue("q", "after"), store.count):
         with pytest.raises(StoreGone, match="deleted, moved or replaced"):
