@@ -6,6 +6,9 @@ flock.
 A lone flock starves too, as whoever releases it takes it again first. So each waiter leaves a FIFO
 beside the store, named for its time of arrival, and the releaser wakes the first. A waiter holds no
 lock: if it is suspended, those behind it remove its FIFO, and it queues again when it is resumed.
+
+Handing over costs more than a short write does. So a writer that has waited, and then writes again
+and again without a pause, may go on for a few milliseconds before it queues again.
 """
 
 import fcntl
@@ -23,6 +26,8 @@ _WAITER = ".waiter-"  # hidden, so that it gets no notifications
 # Nobody wakes a waiter when the holder is killed, or is reliq 0.1, so the first one also polls.
 _FIRST_POLL_SECONDS = 0.002
 _TURN_SECONDS = 0.05  # how long the first waiter may leave a free gate before it is passed over
+_BURST_SECONDS = 0.004
+_PAUSE_SECONDS = 0.0005  # a longer one between two writes ends a burst
 _TURNSTILE_SECONDS = 0.01
 _HEARTBEAT_SECONDS = 0.25
 _NEVER = float("inf")
@@ -35,22 +40,29 @@ class Gate:
         self._others_wait = False
         self.fifos_at_leaving: list[str] = []  # listeners' too, which spares a second listing
         self._turnstile_at = self._heartbeat_at = _NEVER
+        self._left_at = self._burst_ends_at = -_NEVER
 
     def enter(self, patience: Patience) -> int | None:
         """A descriptor to `leave` with, or None if `patience` ran out."""
-        if time.monotonic() >= self._turnstile_at:
+        arrived_at = time.monotonic()
+        if arrived_at >= self._turnstile_at:
             self._yield_to_old_waiter()
         # Opened for each write, so that a process which forks between writes shares no lock.
         gate = self._open()
         is_admitted = False
         try:
-            is_admitted = (not self._others_wait and _try(gate)) or self._wait(gate, patience)
+            must_wait = self._others_wait or not _try(gate)
+            is_admitted = not must_wait or self._wait(gate, patience)
         finally:
             if not is_admitted:
                 _release(gate)
         if not is_admitted:
             return None
         now = time.monotonic()
+        if arrived_at - self._left_at > _PAUSE_SECONDS:
+            self._burst_ends_at = -_NEVER
+        elif must_wait:
+            self._burst_ends_at = now + _BURST_SECONDS
         self._heartbeat_at = now + _HEARTBEAT_SECONDS
         self._turnstile_at = min(self._turnstile_at, now + _TURNSTILE_SECONDS)
         return gate
@@ -59,9 +71,12 @@ class Gate:
         self._heartbeat_at = _NEVER
         _release(gate)
         self.fifos_at_leaving = names = fifos.names(self._store_path)
-        self._others_wait = bool(names) and any(
+        # If the burst ends early, the first waiter's poll finds the gate free.
+        hands_over = bool(names) and time.monotonic() >= self._burst_ends_at
+        self._others_wait = hands_over and any(
             fifos.wake(self._store_path, name) for name in _in_order(names)
         )
+        self._left_at = time.monotonic()
 
     def heartbeat(self) -> None:
         """The holder calls it as it works, to show waiters that it is not suspended."""
