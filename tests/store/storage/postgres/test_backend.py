@@ -84,7 +84,8 @@ def test_a_wait_for_a_lock_is_bounded(store, outsider, monkeypatch):
 def test_locks_are_few_however_many_names_and_belong_to_one_store(database, postgres_cluster):
     names = [f"key {n}" for n in range(20_000)]
 
-    names_locks = "locktype = 'advisory' AND mode = 'ExclusiveLock'"
+    # pg_locks covers the whole server, where a process of an earlier test may still be writing.
+    names_locks = "locktype = 'advisory' AND mode = 'ExclusiveLock' AND pid = pg_backend_pid()"
 
     def lock_in_both(change):
         change.sql.lock(names)
