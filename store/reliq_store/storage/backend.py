@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from reliq_store.model.errors import StoreGone, Unavailable
+from reliq_store.storage import topics
 
 T = TypeVar("T")
 
@@ -125,7 +126,8 @@ class Backend(ABC):
         """Makes the space of deleted rows free again."""
 
     @abstractmethod
-    def notifier(self) -> Notifier: ...
+    def notifier(self, wanted: int = topics.ALL) -> Notifier:
+        """It tells only of commits that concern one of these topics."""
 
     @abstractmethod
     def now(self) -> int:
@@ -191,8 +193,8 @@ class Backend(ABC):
         """As `lock`, but False at once if another writer has it."""
 
     @abstractmethod
-    def notify(self) -> None:
-        """Notifies other connections once this write commits."""
+    def notify(self, concerned: int = topics.ALL) -> None:
+        """Notifies other connections that want any of these topics, once this write commits."""
 
     @abstractmethod
     def journal_mark(self) -> str:

@@ -15,7 +15,7 @@ from typing import Any
 import psycopg
 
 from reliq_store.model.errors import StoreFailure, Unavailable
-from reliq_store.storage import migrations, schema
+from reliq_store.storage import migrations, schema, topics
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
 from reliq_store.storage.postgres import dialect, locks, user_sql
 from reliq_store.storage.postgres.connection import Connection
@@ -59,7 +59,7 @@ class PostgresBackend(Backend):
         self.name = self._server.name
         self._identity = 0
         self._own_name = os.urandom(8).hex()
-        self._notifies = False
+        self._concerned = topics.NONE
         self._locks: set[int] = set()
         self._planner = _PLANNER
         self._meta: dict[str, str] | None = None  # as the current write found it
@@ -168,7 +168,7 @@ class PostgresBackend(Backend):
         return patience.left() > 0
 
     def _write_once(self, work: Callable[[], T], patience: float) -> T:
-        self._notifies = False
+        self._concerned = topics.NONE
         self._locks.clear()
         setup = self._plan_with(_WRITE_PLANNER, patience)
         setup += f"; SET LOCAL idle_in_transaction_session_timeout = '{locks.IDLE_LIMIT}'"
@@ -184,8 +184,8 @@ class PostgresBackend(Backend):
         finally:
             self._meta = None
             self._session.abandon()
-        if self._notifies:
-            self._session.notify(self._channel(), self._sender())
+        if self._concerned:
+            self._session.notify(self._channel(), topics.label(self._sender(), self._concerned))
         return result
 
     def _plan_with(self, planner: dict[str, str], patience: float) -> str:
@@ -205,9 +205,9 @@ class PostgresBackend(Backend):
     def _sender(self) -> str:
         return f"{self._own_name}-{get_ident()}"
 
-    def notifier(self) -> Notifier:
+    def notifier(self, wanted: int = topics.ALL) -> Notifier:
         return ListeningNotifier(
-            lambda: Subscription(self._session.conninfo, self._channel()), self._sender()
+            lambda: Subscription(self._session.conninfo, self._channel()), self._sender(), wanted
         )
 
     def now(self) -> int:
@@ -301,8 +301,8 @@ class PostgresBackend(Backend):
         except psycopg.Error as error:
             raise self._server.explain(error) from None
 
-    def notify(self) -> None:
-        self._notifies = True
+    def notify(self, concerned: int = topics.ALL) -> None:
+        self._concerned |= concerned
 
     def journal_mark(self) -> str:
         # Ids are not in order of commit, but a snapshot says exactly which commits it has seen.

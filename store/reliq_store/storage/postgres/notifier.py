@@ -12,6 +12,7 @@ from psycopg.abc import PQGen
 from psycopg.pq.abc import PGconn
 from psycopg.waiting import Ready, Wait
 
+from reliq_store.storage import topics
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.postgres.connection import POLL_EVENTS, results
 
@@ -28,9 +29,12 @@ class Subscription(NamedTuple):
 class ListeningNotifier(Notifier):
     """It follows `wanted`, which changes after a switchover or a restore."""
 
-    def __init__(self, wanted: Callable[[], Subscription], own_name: str) -> None:
+    def __init__(
+        self, wanted: Callable[[], Subscription], own_name: str, wanted_topics: int
+    ) -> None:
         self._wanted = wanted
-        self._own_name = own_name.encode()
+        self._own_name = own_name
+        self._topics = wanted_topics
         self._subscription = wanted()
         self._wire: PGconn | None = None
         self._connecting: PQGen[None] | None = None
@@ -54,7 +58,11 @@ class ListeningNotifier(Notifier):
 
     def _take(self, wire: PGconn) -> bool:
         wire.consume_input()
-        return bool({sent.extra for sent in iter(wire.notifies, None)} - {self._own_name})
+        labels = {sent.extra.decode(errors="replace") for sent in iter(wire.notifies, None)}
+        return any(
+            sender != self._own_name and concerned & self._topics
+            for sender, concerned in map(topics.parse_label, labels)
+        )
 
     def _connect(self) -> bool:
         if time.monotonic() < self._tried_at + _RECONNECT_SECONDS:

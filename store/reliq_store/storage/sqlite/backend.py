@@ -12,10 +12,11 @@ from itertools import chain
 from typing import Any
 
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.storage import topics
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
 from reliq_store.storage.sqlite import checkpoints, files, library
 from reliq_store.storage.sqlite.dialect import TYPES, insert_statement, translate
-from reliq_store.storage.sqlite.fifos import FifoNotifier, notify_all
+from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
 from reliq_store.storage.sqlite.gate import Gate
 from reliq_store.storage.sqlite.open_files import OpenFiles
 
@@ -36,7 +37,7 @@ class SqliteBackend(Backend):
         self._files = OpenFiles(path)
         self._checkpointer = checkpoints.Checkpointer(path)
         self._notifier_of_thread: dict[int, str] = {}
-        self._notifies = False
+        self._concerned = topics.NONE
         self._in_wal_mode = False
 
     @classmethod
@@ -152,10 +153,11 @@ class SqliteBackend(Backend):
                 self._checkpointer.after_commit(self.connection)
             return result
 
-        self._notifies = False
+        self._concerned = topics.NONE
         result = self.exclusively(in_transaction, waiting)
-        if self._notifies and (listed := self._gate.fifos_at_leaving):
-            notify_all(self.name, listed, but=self._notifier_of_thread.get(get_ident()))
+        if self._concerned and (listed := self._gate.fifos_at_leaving):
+            own = self._notifier_of_thread.get(get_ident())
+            notify(self.name, listed, self._concerned, but=own)
         return result
 
     def exclusively(self, work: Callable[[], T], patience: Patience | None = None) -> T:
@@ -231,8 +233,8 @@ class SqliteBackend(Backend):
         patience = Patience(PATIENCE_SECONDS)
         self.exclusively(lambda: self._while_busy(rewrite, patience), patience)
 
-    def notifier(self) -> Notifier:
-        notifier = FifoNotifier(self.name if self.exists else None)
+    def notifier(self, wanted: int = topics.ALL) -> Notifier:
+        notifier = FifoNotifier(self.name if self.exists else None, wanted)
         self._notifier_of_thread[get_ident()] = notifier.name
         return notifier
 
@@ -321,8 +323,8 @@ class SqliteBackend(Backend):
     def try_lock(self, name: str) -> bool:
         return True
 
-    def notify(self) -> None:
-        self._notifies = True
+    def notify(self, concerned: int = topics.ALL) -> None:
+        self._concerned |= concerned
 
     def journal_mark(self) -> str:
         return str(self.last_id("reliq_journal"))

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from errno import ENXIO
 
+from reliq_store.storage import topics
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.sqlite.files import share_like_store
 
@@ -62,17 +63,17 @@ class Fifo:
 
 
 class FifoNotifier(Fifo, Notifier):
-    def __init__(self, store_path: str | None) -> None:
-        super().__init__(store_path, os.urandom(8).hex())
+    def __init__(self, store_path: str | None, wanted: int) -> None:
+        super().__init__(store_path, topics.label(os.urandom(8).hex(), wanted))
 
     def fileno(self) -> int | None:
         return self.descriptor
 
 
-def notify_all(store_path: str, listed: list[str], but: str | None) -> None:
+def notify(store_path: str, listed: list[str], concerned: int, but: str | None) -> None:
     """Never fails: the commit has happened, and listeners poll as well."""
     for name in listed:
-        if name != but and not name.startswith("."):
+        if name != but and not name.startswith(".") and topics.parse_label(name)[1] & concerned:
             wake(store_path, name)
 
 
