@@ -216,6 +216,10 @@ class Backend(ABC):
     def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
         """Runs users' writes, kept from reliq's tables, within USER_SQL_SECONDS in all."""
 
+    def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """As `rows`, for a query of `reliq_meta` or `reliq_queues` alone, which may be cached."""
+        return self.rows(statement, parameters)
+
     def erase_deleted(self) -> None:
         """From now on, what this connection deletes leaves no copy in the store's file."""
         if self.kind == "sqlite":
@@ -227,7 +231,7 @@ class Backend(ABC):
 
     def check_format(self) -> None:
         """Every write does, as another process may have raised it since the store was opened."""
-        self._note_meta(dict(self.rows("SELECT name, value FROM reliq_meta")))
+        self._note_meta(dict(self.settings_rows("SELECT name, value FROM reliq_meta")))
 
     def _note_meta(self, meta: Mapping[str, str]) -> None:
         self.meta = meta

@@ -15,6 +15,7 @@ from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.storage import topics
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
 from reliq_store.storage.sqlite import checkpoints, files, library
+from reliq_store.storage.sqlite.cache import WriteCache
 from reliq_store.storage.sqlite.dialect import TYPES, insert_statement, translate
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
 from reliq_store.storage.sqlite.gate import Gate
@@ -82,6 +83,7 @@ class SqliteBackend(Backend):
             path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
         )
         self._cursor = self.connection.cursor()  # quicker than one for each statement
+        self._cache = WriteCache(self.connection)
         # For macOS. A reader needs it too, as the last connection to close checkpoints.
         self.connection.execute("PRAGMA fullfsync = ON")
 
@@ -142,12 +144,16 @@ class SqliteBackend(Backend):
         waiting = Patience(patience)
 
         def in_transaction() -> T:
+            has_committed = False
             try:
                 self._while_busy(self._begin, waiting)
+                self._cache.begin(self._cursor.execute("PRAGMA data_version").fetchall()[0][0])
                 result = work()
                 self._files.check()
                 self._commit()
+                has_committed = True
             finally:
+                self._cache.end(has_committed=has_committed)
                 self.connection.rollback()
             if self.exists:
                 self._checkpointer.after_commit(self.connection)
@@ -251,6 +257,12 @@ class SqliteBackend(Backend):
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(statement, parameters).fetchall()
 
+    def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        answers, query = self._cache.answers(), (statement, *parameters)
+        if (rows := answers.get(query)) is None:
+            rows = answers[query] = self.rows(statement, parameters)
+        return rows
+
     def raw_rows(
         self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
     ) -> list[Any]:
@@ -274,6 +286,7 @@ class SqliteBackend(Backend):
         if len(rows) == 1:
             statement = insert_statement(table, tuple(shared), tuple(columns), 1)
             self._cursor.execute(statement, (*shared.values(), *rows[0]))
+            self._cache.note_insert(table, self._cursor.lastrowid or 0)
             return
         layout, values = (table, tuple(shared), tuple(columns)), tuple(shared.values())
         at_once = min(_ROWS_AT_ONCE, (library.MOST_PARAMETERS - len(shared)) // len(columns))
@@ -286,7 +299,10 @@ class SqliteBackend(Backend):
             self._cursor.execute(insert_statement(*layout, 1), (*values, *row))
 
     def new_ids(self, table: str, count: int) -> Sequence[int]:
-        first = self.last_id(table) + 1
+        answers = self._cache.answers()
+        if table not in answers:
+            answers[table] = self.last_id(table)
+        first = answers[table] + 1
         return range(first, first + count)
 
     def last_id(self, table: str) -> int:

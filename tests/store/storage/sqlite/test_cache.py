@@ -1,0 +1,37 @@
+"""What a write keeps for the next is never stale."""
+
+import pytest
+
+from reliq_store import Store
+from reliq_store.messages.drafts import Envelope, make_draft
+from reliq_store.messages.enqueue import enqueue
+
+
+@pytest.fixture
+def location(tmp_path):
+    return str(tmp_path / "reliq.db")
+
+
+def expires(store, message_id):
+    return store._database.read(lambda view: view.message(message_id)).expires_at is not None
+
+
+@pytest.mark.parametrize("is_own", [True, False], ids=["its own", "another's"])
+def test_changes_between_enqueues_are_seen(store, location, is_own):
+    with Store.open(location) as other:
+        changer = store if is_own else other
+        assert [store.enqueue("q", "x") for _ in range(3)] == [1, 2, 3]
+        assert changer.enqueue_many("q", ["x", "x"]) == [4, 5]
+        assert [store.enqueue("q", "x") for _ in range(2)] == [6, 7]
+        changer.set_defaults(ttl="1h")
+        assert (expires(store, 7), expires(store, store.enqueue("q", "x"))) == (False, True)
+
+
+def test_nothing_is_kept_from_a_write_that_was_undone(store, database):
+    def two_enqueues(change):
+        for _ in range(2):
+            enqueue(change, Envelope("new"), [[make_draft("x")]])
+
+    database.dry_run(two_enqueues)
+    assert store.enqueue("new", "x") == 1
+    assert [queue.name for queue in store.status().queues] == ["new"]
