@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from bench import draining, enqueueing, foreground, idling, outbox, scripting
+from bench import draining, enqueueing, foreground, idling, long_lived, outbox, scripting
 from bench.measuring import Run
 
 ROWS = {
@@ -25,6 +25,8 @@ ROWS = {
     "retry": foreground.retry,
     "map": foreground.map_rate,
     "map-memory": foreground.map_memory,
+    "stream": long_lived.stream_handler,
+    "async": long_lived.async_calls,
     "idle": idling.idle,
 }
 HEADERS = ("Work", "reliq", "Beside", "Ratio", "Target", "Met")

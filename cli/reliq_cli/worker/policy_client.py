@@ -47,7 +47,9 @@ class PolicyClient:
         message, policy, service = request.message, request.policy, request.policy.policy
         assert service
         body, content_type = policy_wire.encode(request)
-        call = Call(service, message, body, _SERVICE_SECONDS, limits.OUTPUT_BYTES)
+        call = Call(
+            service, message, body, _SERVICE_SECONDS, limits.OUTPUT_BYTES, python=policy.python
+        )
         if service.is_url:
             options = http_options(message, policy, service, self._own_handler)
             uid = f"{message.uid}-{message.attempts}"  # A service may drop repeats of an id.

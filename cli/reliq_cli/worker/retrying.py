@@ -200,7 +200,7 @@ class RetryLoop:
 
     def _spawn(self, claim: Claim) -> Spawn:
         assert claim.handler
-        if claim.handler.is_url or claim.handler.is_python:
+        if claim.handler.is_url or claim.handler.is_python or claim.handler.is_stream:
             raise InvalidInput(f"retry runs only commands, and not {claim.handler.spec}")
         spawn, policy = spawn_for(claim, self._database.location), claim.policy
         if (expiry := policy.expiry(claim.message.queued_at)) is not None:

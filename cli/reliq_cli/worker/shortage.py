@@ -5,25 +5,14 @@ import resource
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from reliq_cli.process.spawning import lacking
+from reliq_cli.process.lack import MEMORY as MEMORY
+from reliq_cli.process.lack import SHORT_OF
+from reliq_cli.process.lack import THREADS as THREADS
+from reliq_cli.process.lack import behind as behind
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 
-_SHORT_OF = "the host is short of"
-THREADS = f"{_SHORT_OF} threads (ulimit -u), or of memory for them"
-MEMORY = f"{_SHORT_OF} memory"
 _MOST_DESCRIPTORS = 10240  # macOS refuses more
-
-
-def behind(error: BaseException | None) -> str | None:
-    """The shortage that caused an error, if one did."""
-    while error is not None:
-        if lack := lacking(error):
-            return f"{_SHORT_OF} {lack}"
-        if isinstance(error, RuntimeError) and str(error) == "can't start new thread":
-            return THREADS
-        error = error.__cause__ or error.__context__
-    return None
 
 
 def of_descriptors() -> str | None:
@@ -45,7 +34,7 @@ def reported_in(ending: Outcome) -> str | None:
     """The shortage for which a call was given back, if it was."""
     if ending.kind == outcomes.UNSTARTED and ending.stderr:
         text = ending.stderr.decode(errors="replace").strip()
-        return text[max(0, text.find(_SHORT_OF)) :]  # without the command's name
+        return text[max(0, text.find(SHORT_OF)) :]  # without the command's name
     return None
 
 

@@ -295,6 +295,7 @@ def _survives_crash(policy: Policy) -> bool:
     return (
         policy.delivery == AT_LEAST_ONCE
         and policy.retries != 0
+        and policy.in_flight == 1  # A shared host would start what is prefetched at once.
         and retry.is_retried(policy, "crash")
         and policy.policy is None
         and find_conflict(policy, ()) is None

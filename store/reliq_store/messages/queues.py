@@ -9,7 +9,7 @@ from reliq_store.model.states import SCHEDULED, WAITING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
 from reliq_store.policy.effective import Policy, check_level, find_conflict
-from reliq_store.policy.settings import SETTINGS, Settings, amended, flag_of
+from reliq_store.policy.settings import SETTINGS, Settings, amended, formats_needed
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
@@ -119,8 +119,8 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
 
 def require_format(change: UnitOfWork, settings: Settings) -> None:
     """Call it before storing options: an older worker would fail on one that it doesn't know."""
-    for option in settings.keys() & SETTINGS.keys():
-        formats.require(change, SETTINGS[option].format, flag_of(option))
+    for needed, feature in formats_needed(settings):
+        formats.require(change, needed, feature)
 
 
 def _bring_expiries_forward(change: UnitOfWork, name: str, ttl: int) -> None:

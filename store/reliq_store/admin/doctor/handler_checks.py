@@ -41,7 +41,7 @@ def _of_queue(view: Snapshot, name: str, reliq: str) -> Iterator[tuple[str, str]
             "upgrade reliq and its time zone data on this host",
         )
     for handler in [*policy.handlers(), *([policy.policy] if policy.policy else [])]:
-        if why := _why_handler_fails(handler):
+        if why := _why_handler_fails(handler, policy.python):
             remedy = f"put that right, or name it again from its folder with {reset}"
             yield f"{queue}: {quoted(handler.spec)} can't start: {why}", remedy
     if conflict := find_conflict(policy, policy.handlers()):
@@ -51,20 +51,23 @@ def _of_queue(view: Snapshot, name: str, reliq: str) -> Iterator[tuple[str, str]
             yield f"{queue} needs {variable}, which is not set here", "set it for every worker"
 
 
-def _why_handler_fails(handler: Handler) -> str | None:
+def _why_handler_fails(handler: Handler, python: str | None) -> str | None:
     if handler.is_url:
         return None
     if not os.path.isdir(handler.folder):
         return f"its folder {handler.folder} is missing"
+    search_path = os.environ.get("PATH", os.defpath)
+    if handler.is_python and python:
+        return _why_program_fails(python, handler.folder, search_path)
     if handler.is_python:
         # Only the top of the name is looked up, as going deeper would run its code.
         top = handler.spec.split(":")[1].partition(".")[0]
         found = top in sys.modules or PathFinder.find_spec(top, [handler.folder]) or find_spec(top)
         return None if found else f"there is no module {top}"
-    first_word = re.match(r"\s*([\w./+@:-]+)(\s+(?![\s(])|[;|&]|\s*$)", handler.spec)
+    first_word = re.match(r"\s*([\w./+@:-]+)(\s+(?![\s(])|[;|&]|\s*$)", handler.command)
     if first_word is None or _SHELL_WORDS.fullmatch(first_word[1]):
         return None  # Only a shell could say what it runs.
-    return _why_program_fails(first_word[1], handler.folder, os.environ.get("PATH", os.defpath))
+    return _why_program_fails(first_word[1], handler.folder, search_path)
 
 
 def _why_program_fails(program: str, folder: str, search_path: str) -> str | None:
