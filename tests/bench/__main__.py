@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from bench import draining, enqueueing, foreground, idling, long_lived, outbox, scripting
+from bench import draining, enqueueing, foreground, idling, long_lived, outbox, repairing, scripting
 from bench.measuring import Run
 
 ROWS = {
@@ -27,6 +27,7 @@ ROWS = {
     "map-memory": foreground.map_memory,
     "stream": long_lived.stream_handler,
     "async": long_lived.async_calls,
+    "triage": repairing.triage,
     "idle": idling.idle,
 }
 HEADERS = ("Work", "reliq", "Beside", "Ratio", "Target", "Met")
