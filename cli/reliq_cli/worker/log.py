@@ -16,6 +16,7 @@ from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, WAITING
+from reliq_store.model.stderr import last_error_line
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_time, relative
 
@@ -78,7 +79,7 @@ class WorkerLog:
 
     def _message(self, message: MessageRow, outcome: Outcome | None, now: int) -> None:
         stderr = outcome.stderr if outcome and message.state not in (DONE, WAITING) else b""
-        last_line = safety.shorten("".join(safety.lines(stderr.strip()[-1000:])[-1:]), 200)
+        last_line = safety.shorten(safety.one_line(last_error_line(stderr).expandtabs()), 200)
         where = f"{message.queue}: message {message.id}, attempt {message.attempts}"
         text = f"{where}: {_fate(message, outcome, now)}" + (last_line and f" | {last_line}")
         details = {

@@ -12,6 +12,7 @@ from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
+from reliq_store.model.stderr import last_error_line
 from reliq_store.policy.handlers import Handler
 
 POLICY_REQUESTS_AT_ONCE = 4
@@ -84,7 +85,7 @@ def _read_answer(request: PolicyRequest, outcome: Outcome) -> PolicyAnswer | str
     if lack := shortage.reported_in(outcome):
         return f"could not be asked ({lack})"
     if outcome.kind != outcomes.SUCCEEDED:
-        last_line = outcome.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        last_line = last_error_line(outcome.stderr)[:200]
         return f"failed with {outcome.fault or outcome.kind}" + (last_line and f" ({last_line})")
     document = outcome.stdout if outcome.result is None else outcome.result
     if len(document) > limits.OUTPUT_BYTES:

@@ -14,6 +14,7 @@ from reliq_cli.worker.handlers.call import Batch
 from reliq_cli.worker.handlers.host_kinds import HostKind
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
+from reliq_store.model.stderr import last_error_line
 
 EXIT_SECONDS = 2.0  # for a retired host to flush its files and run atexit functions
 _PREFETCH_SECONDS = 0.25  # What has not started by then goes back, to be run by someone else.
@@ -303,5 +304,5 @@ def _with_output(batch: Batch, outcome: Outcome, last_words: bytes) -> Outcome:
 
 
 def _describe(ended: Exit) -> str:
-    last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+    last_line = last_error_line(ended.stderr)[:200]
     return f"ended with {ended.fault or 'exit:0'}" + (last_line and f" ({last_line})")
