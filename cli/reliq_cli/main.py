@@ -1,4 +1,8 @@
-"""The entry point. Errors become exit codes here and nowhere else."""
+"""The entry point. Errors become exit codes here and nowhere else.
+
+It imports the rest of reliq late: importing is most of a short command's work, and can itself run
+short of memory.
+"""
 
 import gc
 import os
@@ -6,19 +10,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from reliq_cli import commands
-from reliq_cli.arguments import quick
-from reliq_cli.output import streams
-from reliq_store.model import errors
-
-_EXIT_CODES = {
-    errors.InvalidInput: 2,
-    errors.NotFound: 3,
-    errors.Conflict: 4,
-    errors.RolledBack: 5,
-    errors.OutcomeUnknown: 6,
-    errors.Unavailable: 75,
-}
 _INTERRUPTED = 130
 # More than start-up or a worker's batch makes, as neither leaves cycles worth the search.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -26,7 +17,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    streams.prepare()
     status = _exit_code(sys.argv[1:])
     if status == _INTERRUPTED:
         from reliq_cli.process.terminal import pass_on_interrupt
@@ -37,7 +27,7 @@ def main() -> None:
 
 def _exit_at_once(status: int) -> None:
     """Commands close what they open. Python's own teardown would add a fifth to a short one."""
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):  # Only a command that has already failed leaves data unflushed.
             stream.flush()
     os._exit(status)
@@ -45,6 +35,42 @@ def _exit_at_once(status: int) -> None:
 
 def _exit_code(argv: Sequence[str]) -> int:
     try:
+        return _run(argv)
+    except MemoryError:
+        trouble = "ran out of memory; ask for less at once, or raise the limit"
+    except RuntimeError as error:
+        if not str(error).startswith(("can't start new thread", "can't allocate")):
+            raise
+        trouble = f"{error}: the host is short of processes (ulimit -u) or memory"
+    except SystemError as error:  # Some of Python's own allocations fail this way.
+        trouble = f"Python failed, perhaps for want of memory: {error}"
+    except ImportError as error:
+        if not (error.path or "").endswith(".so"):  # Loading one takes memory and a descriptor.
+            raise
+        trouble = f"can't load {error.name}, perhaps for want of memory or descriptors: {error}"
+    except OSError as error:
+        trouble = f"can't start: {error.strerror or error}"
+    # Only here, where the traceback no longer holds the memory.
+    if sys.stderr:
+        with suppress(OSError):
+            sys.stderr.write(f"reliq: {trouble}\n")
+    return 1
+
+
+def _run(argv: Sequence[str]) -> int:
+    from reliq_cli.output import streams
+    from reliq_store.model import errors
+
+    exit_codes = {
+        errors.InvalidInput: 2,
+        errors.NotFound: 3,
+        errors.Conflict: 4,
+        errors.RolledBack: 5,
+        errors.OutcomeUnknown: 6,
+        errors.Unavailable: 75,
+    }
+    try:
+        streams.prepare()
         if os.getpid() == 1:
             from reliq_cli.process.init import continue_in_child
 
@@ -54,7 +80,7 @@ def _exit_code(argv: Sequence[str]) -> int:
         return status
     except errors.ReliqError as error:
         streams.complain(str(error))
-        return next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1)
+        return next((code for kind, code in exit_codes.items() if isinstance(error, kind)), 1)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -65,21 +91,13 @@ def _exit_code(argv: Sequence[str]) -> int:
         streams.complain(f"{subject}{error.strerror or error}")
         streams.abandon_stdout()
         return 1
-    except MemoryError:
-        trouble = "ran out of memory; ask for less at once, or raise the limit"
-    except RuntimeError as error:
-        if not str(error).startswith(("can't start new thread", "can't allocate")):
-            raise
-        trouble = f"{error}: the host is short of processes (ulimit -u) or memory"
-    except ImportError as error:
-        if not (error.path or "").endswith(".so"):  # Loading one takes memory and a descriptor.
-            raise
-        trouble = f"can't load {error.name}, perhaps for want of memory or descriptors: {error}"
-    streams.complain(trouble)  # Only here, where the traceback no longer holds the memory.
-    return 1
 
 
 def _dispatch(argv: Sequence[str]) -> int:
+    from reliq_cli import commands
+    from reliq_cli.arguments import quick
+    from reliq_cli.output import streams
+
     invocation = quick.parse(argv, commands.under)
     if invocation is None:
         from reliq_cli.arguments import app

@@ -56,7 +56,10 @@ def say(message: str) -> None:
 
 def complain(message: str) -> None:
     """A message may repeat a misplaced argument, so any URL in it loses its password."""
-    log_line("reliq: " + re.sub(_PASSWORD, r"\1\2***", one_line(message)))
+    line = one_line(message)
+    if "://" in line or "password=" in line:  # Most remarks are spared compiling the pattern.
+        line = re.sub(_PASSWORD, r"\1\2***", line)
+    log_line(f"reliq: {line}")
 
 
 def log_line(line: str) -> None:

@@ -130,6 +130,8 @@ class Channel:
         if block and self.is_open:
             self._wait(select.POLLIN, None)
         while self.is_open and len(messages) < most and (data := self._read()):
+            if not (self._incoming or self._to_skip):
+                data = _take_whole(data, messages)
             while data:
                 data = self._assemble(data, messages, too_large)
         return messages
@@ -174,6 +176,21 @@ class Channel:
             self._to_skip = max(0, wanted - len(data))
         buffer.clear()
         return data[wanted:]
+
+
+def _take_whole(data: memoryview, messages: list[Any]) -> memoryview:
+    """Most messages arrive whole, and need no buffer. Returns the rest."""
+    start, size = 0, len(data)
+    try:
+        while (body := start + _LENGTH_BYTES) <= size:
+            end = body + int.from_bytes(data[start:body])
+            if end > size:
+                break
+            messages.append(marshal.loads(data[body:end]))
+            start = end
+    except MemoryError:
+        pass  # `Channel._assemble` deals with that one.
+    return data[start:]
 
 
 def _frame(message: Any) -> bytes:

@@ -22,7 +22,6 @@ from reliq_store.api.results import (
 )
 from reliq_store.api.schedules import Scheduling
 from reliq_store.api.selecting import to_id, to_moment, to_names, to_selector
-from reliq_store.api.status import Status, to_status
 from reliq_store.dispatch import acks
 from reliq_store.messages import queues, receipts
 from reliq_store.messages.receipts import Target
@@ -57,6 +56,8 @@ from reliq_store.transactions import sessions, tx_rows
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+    from reliq_store.api.status import Status
 
 # Told of each commit of a prune: the ids that it deleted, and why it skipped each of the others.
 OnBatch = Callable[[list[int], dict[int, str]], object]
@@ -176,8 +177,10 @@ class Store(Scheduling):
         pages = selection.pages(self._database, selector)
         return islice(chain.from_iterable(map(of_page, pages)), most)
 
-    def status(self, queue: Names | None = None) -> Status:
+    def status(self, queue: Names | None = None) -> "Status":
         """The counts and faults of the queues that match, and who is at work."""
+        from reliq_store.api.status import to_status  # Its classes take long to make.
+
         seen = self._database.read(status_query.look, to_names(queue, "queue"))
         return to_status(seen, self._database.backend.name, self._database.backend.exists)
 

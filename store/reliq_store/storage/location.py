@@ -19,7 +19,7 @@ def locate(given: str | os.PathLike[str] | None) -> str:
         raise InvalidInput(f"{source} is empty", remedy="give a path or a postgresql:// URL")
     if is_postgres(location):
         return location
-    if re.search(_LIBPQ_SETTING, location):
+    if "=" in location and re.search(_LIBPQ_SETTING, location):
         raise InvalidInput(
             "key=value settings are not a store", remedy="give a path or a postgresql:// URL"
         )

@@ -148,6 +148,12 @@ def test_a_shortage_anywhere_is_one_line(inside, monkeypatch, error, said):
     assert said in line
 
 
+def test_a_shortage_while_reliq_is_being_imported_is_one_line(reliq):
+    (reliq.folder / "json.py").write_text("raise MemoryError")
+    (line,) = reliq.shell("PYTHONPATH=$PWD reliq status", status=1).err.splitlines()
+    assert "out of memory" in line
+
+
 @pytest.fixture
 def as_pid_1(reliq):
     """Starts reliq as the first process of a namespace. Returns unshare's process, and that pid."""

@@ -47,7 +47,7 @@ class Guardian:
         """Raises OSError if the host can't spare a process or two descriptors."""
         self._channel, theirs = Channel.pair()
         # Until it has left reliq's process group, it would get the signals that are meant for that.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.Signals)
         try:
             self._pid = os.fork()
             if self._pid == 0:

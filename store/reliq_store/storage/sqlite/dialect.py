@@ -18,8 +18,7 @@ def translate(statement: str) -> tuple[str, bool]:
     statement = statement.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
     statement = statement.replace("?::bigint[]", "?::text[]")
     statement = statement.replace("unnest(?::text[]) AS given(value)", "json_each(?) AS given")
-    if "FOR UPDATE" in statement:
-        statement = re.sub("FOR UPDATE( SKIP LOCKED)?", "", statement)
+    statement = statement.replace("FOR UPDATE SKIP LOCKED", "").replace("FOR UPDATE", "")
     if "octet_length" in statement:
         statement = re.sub(r"octet_length\((\w+)\)", r"length(CAST(\1 AS BLOB))", statement)
     return statement, "json_each" in statement
