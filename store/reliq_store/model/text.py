@@ -79,9 +79,14 @@ def check_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return checked
 
 
+def is_digits(text: str) -> bool:
+    """Whether it is 1 to 20 of the digits 0 to 9."""
+    return text.isascii() and text.isdigit() and len(text) <= 20
+
+
 def parse_integer(value: object, least: int = 0, most: int = 2**31 - 1) -> int:
     number = value
-    if isinstance(value, str) and re.fullmatch(r"[-+]?[0-9]{1,20}", value):
+    if isinstance(value, str) and is_digits(value[1:] if value.startswith(("-", "+")) else value):
         number = int(value)
     if type(number) is not int or not least <= number <= most:
         raise InvalidInput(f"{quoted(value)} is not a whole number from {least} to {most}")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import quoted
+from reliq_store.model.text import is_digits, quoted
 
 SECOND = 1_000_000
 END_OF_TIME = 253402300799 * SECOND
@@ -34,6 +34,10 @@ def parse_duration(value: object) -> float:
 
 
 def _seconds_in(text: str) -> float | None:
+    count = text.rstrip("dhms")
+    unit = text[len(count) :] or "s"
+    if is_digits(count) and unit in _UNITS:  # Most are, and are spared compiling the patterns.
+        return float(count) * _UNITS[unit]
     if re.fullmatch(_NUMBER, text):
         return float(text)
     part = f"({_NUMBER})(ms|[dhms])"
