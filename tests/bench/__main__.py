@@ -11,7 +11,18 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from bench import draining, enqueueing, foreground, idling, long_lived, outbox, repairing, scripting
+from bench import (
+    draining,
+    enqueueing,
+    foreground,
+    idling,
+    long_lived,
+    neighbours,
+    outbox,
+    repairing,
+    scripting,
+    url_calls,
+)
 from bench.measuring import Run
 
 ROWS = {
@@ -29,6 +40,9 @@ ROWS = {
     "async": long_lived.async_calls,
     "triage": repairing.triage,
     "idle": idling.idle,
+    "queues": neighbours.idle_queues,
+    "largest": neighbours.largest_enqueue,
+    "url": url_calls.waiting_calls,
 }
 HEADERS = ("Work", "reliq", "Beside", "Ratio", "Target", "Met")
 PEERS = ("simplebroker", "huey", "persist-queue")

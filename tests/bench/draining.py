@@ -39,10 +39,10 @@ def _done(path):
         return store.count(QUEUE, state="done")
 
 
-def _worker_rate(path, count, options=NOTHING, **policy):
+def worker_rate(path, count, options=NOTHING, queues=(QUEUE,), **policy):
     """Adds `count` messages to whatever the store holds, and has a worker do as many."""
     before = _done(_fill(path, count, **policy))
-    argv = reliq(path, "worker", QUEUE, "--drain", "--max-messages", str(count), *options)
+    argv = reliq(path, "worker", *queues, "--drain", "--max-messages", str(count), *options)
     seconds = seconds_of(lambda: output_of(argv))
     require("done", _done(path) - before, count)
     return count / seconds
@@ -84,9 +84,9 @@ def python_handler(run):
     count, few = run.scaled(50_000), run.scaled(2000)
     found = run.in_turn(
         {
-            "reliq": lambda: _worker_rate(run.new_path(), count),
+            "reliq": lambda: worker_rate(run.new_path(), count),
             # A message that a crash would not retry is never claimed ahead.
-            "unbatched": lambda: _worker_rate(run.new_path(), count // 10, retries=0),
+            "unbatched": lambda: worker_rate(run.new_path(), count // 10, retries=0),
             "persist-queue get and ack": lambda: _persist_queue_rate(run.new_path(), few),
             "huey, which has no ack": lambda: _huey_rate(run.new_path(), few),
             "simplebroker batched move and delete": lambda: _simplebroker_rate(
@@ -124,8 +124,8 @@ def crowded(run):
         "finished": _fill(run.new_path(), crowd),
     }
     memory = _memory_while_draining(stores["finished"], crowd)
-    contenders = {state: partial(_worker_rate, path, count) for state, path in stores.items()}
-    found = run.in_turn(contenders | {"none": lambda: _worker_rate(run.new_path(), count)}, 3)
+    contenders = {state: partial(worker_rate, path, count) for state, path in stores.items()}
+    found = run.in_turn(contenders | {"none": lambda: worker_rate(run.new_path(), count)}, 3)
     for state in stores:
         work = f"The same worker, with {crowd:,} {state}"
         yield rates(work, found[state], "a new store", found["none"], 0.8)
@@ -147,7 +147,7 @@ def commands(run):
         return calls / seconds_of(lambda: output_of(argv, input=f"{BODY.decode()}\n" * calls))
 
     contenders = {
-        "reliq": lambda: _worker_rate(run.new_path(), count, ("-j", "2", "--handler", true)),
+        "reliq": lambda: worker_rate(run.new_path(), count, ("-j", "2", "--handler", true)),
         "`xargs -P2 -n1`, not durable": partial(spawner_rate, ["xargs", "-P2", "-n1", true], count),
     }
     if shutil.which("parallel") and "GNU" in output_of(["parallel", "--version"]):
