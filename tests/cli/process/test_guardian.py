@@ -22,8 +22,8 @@ from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.spawning import Spawn
 
 def start(guardian, script, lend=None, **options):
-    lend = lend and {3: lend.fileno()}
-    return guardian.start(Spawn(["sh", "-c", script], {}, **options), float("inf"), lend)
+    lent = lend and {3: lend.fileno()}
+    return guardian.start(Spawn(["sh", "-c", script], {}, **options), float("inf"), lent)
 
 def gather(guardian, count, kinds=("exited",)):
     found = []
