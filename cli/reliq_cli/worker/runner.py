@@ -70,7 +70,7 @@ class Runner:
         lacks = set()
         for batch in finished:
             ended, batch.ended = batch.ended, []
-            if batch.handler.is_python and not batch.is_shared:
+            if batch.handler.is_long_lived and not batch.is_shared:
                 self.prefetch.observe(len(ended), batch.began_at, overran=batch.is_overdue)
             lacks |= {shortage.reported_in(outcome) for _, outcome in ended if outcome.stderr}
             self.endings += ended

@@ -31,6 +31,11 @@ class Handler(NamedTuple):
         return not (self.is_url or self.is_python or self.is_stream)
 
     @property
+    def is_long_lived(self) -> bool:
+        """Whether one process of it takes message after message."""
+        return self.is_python or self.is_stream
+
+    @property
     def command(self) -> str:
         """That of a shell or stream handler."""
         return self.spec.removeprefix(STREAM).strip()

@@ -1,5 +1,6 @@
 """The worker's side of a host: it sends batches, takes answers, and enforces deadlines."""
 
+import select
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -93,15 +94,30 @@ class HostClient:
             longest = max([call.timeout or NEVER for call in batch.pending])
             flight.backstop = now + _PREFETCH_SECONDS + longest + _BACKSTOP_SECONDS
         self._set_kill_time(min(self._kill_at, batch.lease_ends, flight.backstop))
-        try:
-            self.link.post(number, batch.pending, flight.start_by)
-        except MemoryError:
-            self._flights.pop(number).batch.give_back(outcome=shortage.outcome(shortage.MEMORY))
+        if not self._post(number, flight):
             return
         flight.has_begun = not self.kind.supervises_calls
         self._time_next_call(flight, now)
         if len(self._flights) == 1:  # The others go together, before the next wait.
             self.link.flush()
+
+    def _post(self, number: int, flight: _Flight) -> bool:
+        pending = flight.batch.pending
+        try:
+            calls = pending if self.link.takes_batches else [pending[0]]
+            self.link.post(number, calls, flight.start_by)
+        except MemoryError:
+            self._flights.pop(number).batch.give_back(outcome=shortage.outcome(shortage.MEMORY))
+            return False
+        return True
+
+    def _send_next(self, number: int, flight: _Flight) -> bool:
+        """To a host that takes no batches. True if nothing more need be done about that call."""
+        if not self._is_reusable or self.active_at > flight.start_by:
+            self._flights.pop(number).batch.give_back()
+            return False
+        is_posted = self._post(number, flight)
+        return is_posted and all(events == select.POLLIN for _, events in self.link.flush())
 
     def _time_next_call(self, flight: _Flight, now: float) -> None:
         timeout = flight.batch.pending[0].timeout or self.kind.default_timeout or NEVER
@@ -157,6 +173,8 @@ class HostClient:
         return self._handle(events) or not self.link.is_open
 
     def _handle(self, events: list[protocol.Event]) -> bool:
+        # Known first, so that no answer before it leads to another call.
+        self._is_reusable &= all(event[0] != protocol.BROKEN for event in events)
         is_news = False
         for event, number, detail in events:
             if number is None:
@@ -172,9 +190,10 @@ class HostClient:
             self._has_answered = True
             batch.end_next(batch.after_output(Outcome(*detail) if detail else _SUCCESS))
             if batch.pending:
+                is_sent = self.link.takes_batches or self._send_next(number, flight)
                 # The wait ends at `start_by` anyway, so only an earlier timeout is news.
                 self._time_next_call(flight, self.active_at)
-                return flight.times_out_at < flight.start_by
+                return flight.times_out_at < flight.start_by or not is_sent
             del self._flights[number]
         elif event == protocol.BEGUN:
             flight.has_begun = True

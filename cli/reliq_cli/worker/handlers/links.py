@@ -21,6 +21,7 @@ class Link(ABC):
     is_open = True  # False once the host can answer no more
     is_ready_at_once = False  # or else the host says when it is
     speaks_when_idle = False
+    takes_batches = True  # or else it is sent each call of a batch once the last is answered
     check_at = NEVER
 
     @abstractmethod

@@ -26,6 +26,7 @@ class StreamLink(LineLink):
     # Not through the guardian: only one reader of all three can tell which call printed what.
     descriptors = (STDIN, STDOUT, STDERR, ANSWERS)
     is_ready_at_once = speaks_when_idle = True
+    takes_batches = False
 
     def __init__(self, guardian: Guardian, spawn: Spawn) -> None:
         self._its_stdin: int | None = None  # which can be asked how much is unread

@@ -256,3 +256,19 @@ def test_bad_and_useless_settings_are_named(inside):
     for words in (("--handler", "stream: "), ("--in-flight", 0), ("--python", "")):
         inside("queue", "set", "q", *words, status=2)
     assert "no effect" in inside("queue", "set", "q", "--handler", "cat", "--in-flight", 2).err
+
+
+@pytest.mark.parametrize(
+    ("trouble", "timeout", "fault"),
+    [("os._exit(1)", None, "exit:1"), ("None", "1s", "timeout"), ("raw('?\\n')", None, "protocol")],
+)
+def test_what_is_claimed_ahead_is_sent_in_turn_and_spends_no_retry(
+    reliq, jobs, trouble, timeout, fault
+):
+    ids = jobs(*["{}"] * 200)
+    [culprit] = jobs(trouble, timeout=timeout)
+    ids += jobs(*["{}"] * 200, "{} # " + "x" * 200_000, "{}")
+    reliq("worker", "--drain")
+    assert faults(reliq, culprit) == [fault]
+    assert (reliq.store.count(state="done"), len(pids(reliq))) == (len(ids), len(ids) + 1)
+    assert {reliq.store.get(n).attempts for n in ids} == {1}
