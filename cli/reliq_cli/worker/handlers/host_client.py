@@ -72,8 +72,6 @@ class HostClient:
         return self._is_reusable and not self._flights
 
     def begin(self, batch: Batch) -> None:
-        if self.kind.in_flight > 1:  # Its calls would all start at once, in one slot.
-            batch.give_back(keep=1)
         self._last_number += 1
         flight = self._flights[self._last_number] = _Flight(batch)
         if self._is_ready:
