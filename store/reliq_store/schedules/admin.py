@@ -12,6 +12,7 @@ from reliq_store.model.schedules import QUEUE_PREFIX, Definition, ScheduleRow
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros, parse_time
+from reliq_store.policy.cron import is_known_zone
 from reliq_store.policy.effective import find_conflict
 from reliq_store.policy.recurrence import first_tick
 from reliq_store.policy.retry import matches
@@ -90,7 +91,8 @@ def _redefine(change: UnitOfWork, schedule: ScheduleRow, definition: Definition)
 
 
 def _drop_due(change: UnitOfWork, schedule: ScheduleRow) -> None:
-    firing.drop_missed(change, schedule, change.now - delay_of(schedule))
+    if is_known_zone(schedule.definition.tz):  # Or nobody here could give it one that is.
+        firing.drop_missed(change, schedule, change.now - delay_of(schedule))
 
 
 def _restart(change: UnitOfWork, schedule: ScheduleRow) -> None:

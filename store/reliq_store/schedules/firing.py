@@ -6,7 +6,7 @@ from reliq_store.messages import history, queues, schedule_rows, schedule_runs
 from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.schedule_rows import delay_of, fires_at, recurrence_of
-from reliq_store.model import outcomes
+from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import SCHEDULED_AT, MessageRow
@@ -33,7 +33,7 @@ class _Contended(Exception):
 def fire_due(change: UnitOfWork, until: int) -> dict[str, list[str]]:
     """Fires a batch of schedules. Returns what this host lacks for any, by its queue."""
     change.run_deferred()
-    lacking = {}
+    lacking, enqueued = {}, 0
     condition = f"due_at <= ? ORDER BY due_at LIMIT {_PER_COMMIT} FOR UPDATE SKIP LOCKED"
     for schedule in schedule_rows.select(change, condition, (until,)):
         if not is_known_zone(schedule.definition.tz):
@@ -47,8 +47,10 @@ def fire_due(change: UnitOfWork, until: int) -> dict[str, list[str]]:
             continue
         _alert_if_late(change, schedule, runs)
         if (at := fires_at(schedule)) is not None and at <= change.now:
-            _fire(change, schedule, runs)
+            enqueued += _fire(change, schedule, runs)
         schedule_rows.save(change, schedule)
+        if enqueued >= limits.BATCH:
+            break
     change.run_deferred()
     return lacking
 
@@ -76,7 +78,8 @@ def _alert_if_late(change: UnitOfWork, schedule: ScheduleRow, runs: list[Message
             schedule_runs.alert(change, schedule, "late", tick, f"{what} has not started", run)
 
 
-def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> None:
+def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> int:
+    """Moves the cursor past now. Returns how many ticks it kept."""
     missed, rule = schedule.definition.missed, recurrence_of(schedule)
     until = change.now - delay_of(schedule)
     assert schedule.next_tick_at is not None
@@ -87,11 +90,12 @@ def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> 
         ticks = ()
     last_dropped = drop_missed(change, schedule, ticks[0] - 1 if ticks else until)
     if last_dropped and not ticks:
-        _note_skip(change, schedule, last_dropped, "no worker fired it in time")
+        cause = "no worker fired it in time" if room else f"{len(runs):,} runs are waiting"
+        _note_skip(change, schedule, last_dropped, cause)
     schedule.last_tick_at = ticks[-1] if ticks else last_dropped or schedule.last_tick_at
     schedule.next_tick_at = rule.next_tick(until)
     if not ticks:
-        return
+        return 0
     if missed == "all" and (is_overdue or len(ticks) > 1):
         ids = _start(change, schedule, ticks, in_turn=True)
         schedule.last_missed_id = max(ids, default=None)
@@ -102,6 +106,7 @@ def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> 
         _note_skip(change, schedule, ticks[0], why)
     else:
         _start(change, schedule, ticks, in_turn=schedule.definition.overlap != "allow")
+    return len(ticks)
 
 
 def drop_missed(change: UnitOfWork, schedule: ScheduleRow, until: int) -> int | None:
