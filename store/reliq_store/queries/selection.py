@@ -236,10 +236,15 @@ def require_all(view: Snapshot, ids: Sequence[int]) -> None:
             )
 
 
+def _needs_rows(selector: Selector) -> bool:
+    """Whether it takes more than SQL and a message's fault to apply it."""
+    searches_stderr = selector.grep is not None or selector.error is not None
+    return bool(selector.ids or selector.headers) or any(_relatives(selector)) or searches_stderr
+
+
 def count_by(database: Database, selector: Selector, column: CountedField) -> Counter[str | None]:
     """How many match, for each value of `fault`, `queue` or `state`."""
-    is_narrow = selector.ids or any(_relatives(selector))
-    if is_narrow or selector.headers or selector.grep is not None or selector.error is not None:
+    if _needs_rows(selector):
         every_page = pages(database, selector, limits.BATCH)
         return Counter(getattr(message, column) for page in every_page for message in page)
     return database.read(count_in_sql, selector, column)
@@ -263,8 +268,25 @@ def count_errors(database: Database, selector: Selector) -> Iterator[errors.Erro
     """How many match, for each fault and error. The commonest comes first."""
 
     def failures() -> Iterator[tuple[str | None, str, int]]:
-        for page in pages(database, selector, limits.BATCH):
-            error_of = database.read(errors.of_messages, [m.id for m in page if m.fault])
-            yield from ((m.fault, error_of.get(m.id, ""), m.id) for m in page)
+        for page in _faults(database, selector):
+            error_of = database.read(errors.of_messages, [n for n, fault in page if fault])
+            yield from ((fault, error_of.get(n, ""), n) for n, fault in page)
 
     return errors.ranked(failures())
+
+
+def _faults(database: Database, selector: Selector) -> Iterator[list[tuple[int, str | None]]]:
+    """Pages of each match's id and fault. Whole rows would take twice as long."""
+
+    def after(view: Snapshot, last: int) -> list[tuple[int, str | None]]:
+        condition, parameters = _condition(view, selector)
+        query = f"SELECT id, fault FROM reliq_messages WHERE id > ? AND {condition} ORDER BY id"
+        return view.sql.rows(f"{query} LIMIT {limits.BATCH}", [last, *parameters])
+
+    if _needs_rows(selector) or database.read(_few_candidates, selector) is not None:
+        yield from ([(m.id, m.fault) for m in page] for page in pages(database, selector))
+        return
+    last = 0
+    while page := database.read(after, last):
+        yield [(n, fault) for n, fault in page if _is_wanted(fault, selector.faults)]
+        last = page[-1][0]
