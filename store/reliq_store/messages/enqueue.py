@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from reliq_store.messages import groups, keys, queues, waits
@@ -15,6 +16,8 @@ from reliq_store.policy.effective import Policy, find_conflict
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 _LABEL_COLUMNS = ("key", "group_name", "ack_id", "line", "place", "blocked")
+_PLAIN = Envelope("")[1:]  # with nothing but its queue
+_body, _labels = itemgetter(0), itemgetter(1, 2, 3)  # of a draft
 
 
 class Enqueued(NamedTuple):
@@ -29,10 +32,9 @@ def enqueue(
     tx_id: int | None = None,
 ) -> Enqueued:
     """Stores the drafts; with `tx_id`, as staged messages that reserve nothing yet."""
-    if not (envelope.is_callers or envelope.is_reply or envelope.schedule):
-        queues.refuse_if_callers(change, envelope.queue)
-    for_workers = envelope.command is not None and not envelope.is_callers
-    queues.ensure(change, envelope.queue, has_commands=for_workers)
+    queue = change.find_queue(envelope.queue)
+    if queue is None or queue.owner or envelope.command:
+        _prepare_queue(change, envelope)
     shared = _shared_columns(change, envelope, tx_id)
     needs = waits.look_up(change, envelope.parents) if envelope.parents else ()
     must_wait = tx_id is None and any(need.state != "met" for need in needs)
@@ -45,7 +47,7 @@ def enqueue(
             drafts = [
                 (body, key, group, ack or envelope.ack_id) for body, key, group, ack in drafts
             ]
-        if any(key or group or ack_id for _, key, group, ack_id in drafts):
+        if any(map(any, map(_labels, drafts))):
             chunk_ids, new_ids = _store_labelled(change, drafts, shared)
         else:
             chunk_ids = new_ids = _insert(change, drafts, shared)
@@ -62,6 +64,13 @@ def enqueue(
     return Enqueued(ids, len(ids) - stored)
 
 
+def _prepare_queue(change: UnitOfWork, envelope: Envelope) -> None:
+    if not (envelope.is_callers or envelope.is_reply or envelope.schedule):
+        queues.refuse_if_callers(change, envelope.queue)
+    for_workers = envelope.command is not None and not envelope.is_callers
+    queues.ensure(change, envelope.queue, has_commands=for_workers)
+
+
 def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -> dict[str, Any]:
     command = envelope.command
     policy = change.queue_policy(envelope.queue, envelope.options, command is not None)
@@ -69,18 +78,22 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         _check_options(change, envelope, policy)
         queues.require_format(change, json.loads(envelope.options))
     due_at = change.now + micros(envelope.delay) if envelope.at is None else envelope.at
-    route = command.route(change.sql.spans_hosts) if command else None
-    columns = {
+    columns: dict[str, Any] = {
         "nonce": new_token(),
         "queue": envelope.queue,
-        "lane": CALLER_ROUTE if envelope.is_callers else route,
         "state": STAGED if tx_id else SCHEDULED if due_at > change.now else READY,
-        "priority": envelope.priority or None,
-        "notice": 1 if envelope.is_reply else None,
-        "tx_id": tx_id,
         "created_at": change.now,
         "queued_at": change.now,
         "due_at": max(due_at, change.now),
+    }
+    if not (tx_id or policy.ttl) and envelope[1:] == _PLAIN:
+        return columns
+    route = command.route(change.sql.spans_hosts) if command else None
+    optional = {
+        "lane": CALLER_ROUTE if envelope.is_callers else route,
+        "priority": envelope.priority or None,
+        "notice": 1 if envelope.is_reply else None,
+        "tx_id": tx_id,
         "expires_at": None if tx_id else policy.expiry(change.now),
         "options": envelope.options,
         "headers": envelope.headers,
@@ -88,7 +101,7 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         "umask": envelope.umask,
         "schedule": envelope.schedule,
     }
-    return {column: value for column, value in columns.items() if value is not None}
+    return columns | {column: value for column, value in optional.items() if value is not None}
 
 
 def _check_options(change: UnitOfWork, envelope: Envelope, policy: Policy) -> None:
@@ -163,11 +176,11 @@ def _insert(
     if not drafts:
         return ()
     ids = change.sql.new_ids("reliq_messages", len(drafts))
-    bodies = [(new_id, draft[0]) for new_id, draft in zip(ids, drafts, strict=True)]
-    rows: list[tuple[Any, ...]] = [(new_id, len(body)) for new_id, body in bodies]
+    bodies = list(map(_body, drafts))
+    rows: list[tuple[Any, ...]] = list(zip(ids, map(len, bodies), strict=True))
     if labels:
         rows = [row + label for row, label in zip(rows, labels, strict=True)]
     columns = ("id", "size", *(_LABEL_COLUMNS if labels else ()))
     change.sql.insert("reliq_messages", columns, rows, shared)
-    change.sql.insert("reliq_bodies", ("id", "body"), bodies)
+    change.sql.insert("reliq_bodies", ("id", "body"), list(zip(ids, bodies, strict=True)))
     return ids

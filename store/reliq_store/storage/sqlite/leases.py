@@ -69,7 +69,7 @@ class LeaseKeeper:
     def begin(self) -> None:
         """At the start of each write."""
         self._applied.clear()
-        self._began_at, self._began_ns = self._sql.now(), time.monotonic_ns()
+        self._began_ns, self._began_at = time.monotonic_ns(), self._sql.now()
         self._follow_clock(self._sql.meta.get("clock"))
 
     def _follow_clock(self, noted: str | None) -> None:
@@ -77,12 +77,13 @@ class LeaseKeeper:
 
         `noted` is how far apart the two were at the last write, and in which boot.
         """
-        before = time.monotonic_ns() // 1000
-        offset = self._sql.now() - before
+        before = self._began_ns // 1000
+        offset = self._began_at - before
         noted_offset, _, noted_boot = (noted or "0").partition(" ")
         step = offset - int(noted_offset)
-        was_preempted = time.monotonic_ns() // 1000 - before > _SMALLEST_STEP // 100
-        if abs(step) < _SMALLEST_STEP or was_preempted:
+        if abs(step) < _SMALLEST_STEP:
+            return
+        if time.monotonic_ns() // 1000 - before > _SMALLEST_STEP // 100:  # It was preempted.
             return
         boot = _boot_id()
         self._sql.run(
