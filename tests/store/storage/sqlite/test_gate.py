@@ -58,6 +58,21 @@ def test_waiters_enter_in_order_and_the_releaser_goes_last(location, monkeypatch
     assert order == [0, 1, 2, 3, 4, "again"]
 
 
+def test_writers_that_never_pause_still_take_turns(location):
+    turns = []
+
+    def write_until_each_has_had_many(name):
+        gate = Gate(location)
+        while len(turns) < 30 or len(set(turns)) < 3:
+            with held(gate, 10):
+                if turns[-1:] != [name]:
+                    turns.append(name)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write_until_each_has_had_many, "abc"))
+    assert set(turns) == set("abc")
+
+
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
 def test_a_suspended_or_killed_waiter_blocks_nobody(reliq, fate):
     store, gate = reliq.store, Gate(reliq.location)
