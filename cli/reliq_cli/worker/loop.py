@@ -35,6 +35,7 @@ from reliq_store.model.errors import (
 from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import Handler
+from reliq_store.storage import topics
 from reliq_store.storage.backend import PATIENCE_SECONDS, Busy
 from reliq_store.storage.database import Commit, Database, T
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -124,7 +125,9 @@ class Worker:
         stack.enter_context(shortage.more_descriptors())
         log_stack.enter_context(self._log.buffered(lambda: bool(self._shutdown.signals)))
         self._signals = stack.enter_context(Signals(*ASKED_TO_END))
-        self._notifier = stack.enter_context(closing(self._database.backend.notifier()))
+        # Given messages may be in any queue.
+        wanted = topics.for_worker(self._plan.queues) if self._plan.only is None else topics.ALL
+        self._notifier = stack.enter_context(closing(self._database.backend.notifier(wanted)))
         self._pool = HandlerPool(
             guardian, self._database.location, self._plan.slots, self._commands
         )

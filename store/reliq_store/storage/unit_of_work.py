@@ -10,6 +10,7 @@ from reliq_store.model.rows import MESSAGE_COLUMNS, Columns, MessageRow
 from reliq_store.model.states import Event, State, Transition, check_transition
 from reliq_store.model.text import check_note, storable
 from reliq_store.policy.effective import Policy, resolve
+from reliq_store.storage import topics
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite.leases import LeaseKeeper
 
@@ -73,7 +74,7 @@ class Snapshot:
 
     def _load_queues(self, condition: str, parameters: Sequence[Any]) -> list[Queue]:
         query = f"SELECT {QUEUE_COLUMNS} FROM reliq_queues WHERE {condition}"
-        queues = [Queue(*row) for row in self.sql.rows(query, parameters)]
+        queues = [Queue(*row) for row in self.sql.settings_rows(query, parameters)]
         for queue in queues:
             self._queues[queue.name] = queue
         return queues
@@ -124,7 +125,7 @@ class UnitOfWork(Snapshot):
         self.wakeups = 0  # how much of its share of passing on changes it has used
         self._deferred: dict[Callable[[UnitOfWork, list[Any]], None], list[Any]] = {}
         self._journal: list[tuple[Any, ...]] = []
-        self._notifies = False
+        self._concerned = topics.NONE
 
     def catch_up(self) -> None:
         """Call it after waiting for a lock: a lease or a rate must count from the wait's end."""
@@ -197,7 +198,9 @@ class UnitOfWork(Snapshot):
         tx_id: int | None = None,
         from_queue: str | None = None,
     ) -> None:
-        self._notifies |= event not in ("claim", "step")
+        if event not in ("claim", "step"):
+            self._concerned |= self._topics_of(queue)
+            self._concerned |= self._topics_of(from_queue) if from_queue else topics.NONE
         for first, last in _runs(ids):
             self._journal.append(
                 (
@@ -213,6 +216,14 @@ class UnitOfWork(Snapshot):
                 )
             )
 
+    def _topics_of(self, name: str) -> int:
+        queue, defaults = self._queues.get(name), self._queues.get(DEFAULTS)
+        # In doubt it counts as workable, which costs less than a query or parsing the settings.
+        if not queue or not defaults or queue.has_commands:
+            return topics.of_queue(name) | topics.WORKABLE
+        has_handler = '"handler"' in queue.settings or '"handler"' in defaults.settings
+        return topics.of_queue(name) | (topics.WORKABLE if has_handler else topics.NONE)
+
     def log(
         self,
         event: Event,
@@ -224,7 +235,7 @@ class UnitOfWork(Snapshot):
         task: str | None = None,
     ) -> None:
         """Journals a change to something other than a message."""
-        self._notifies = True
+        self._concerned = topics.ALL
         self._journal.append((event, queue, None, None, state, detail, tx_id, task, None))
 
     def write_journal(self) -> None:
@@ -236,9 +247,9 @@ class UnitOfWork(Snapshot):
                 shared["on_behalf_of"] = storable(person[: limits.NAME_CHARACTERS])
             self.sql.insert("reliq_journal", ("at", "actor", *_JOURNAL_COLUMNS), entries, shared)
             self._journal = []
-        if self._notifies:
-            self.sql.notify()
-            self._notifies = False
+        if self._concerned:
+            self.sql.notify(self._concerned)
+            self._concerned = topics.NONE
 
 
 def noted(
