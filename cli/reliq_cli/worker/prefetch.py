@@ -1,4 +1,4 @@
-"""How many messages to prefetch for a Python handler."""
+"""How many messages to prefetch for a Python or stream handler."""
 
 import time
 

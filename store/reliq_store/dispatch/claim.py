@@ -244,8 +244,8 @@ class _Picker:
             handlers = []
             if primary and self._claimant.runs_handlers:
                 handlers = handler_chain(policy, primary, message.failures, message.alternate)
-            in_python = bool(self._prefetch and handlers and handlers[0].is_python)
-            self._terms[traits] = _Terms(policy, handlers, in_python and _survives_crash(policy))
+            can_prefetch = bool(self._prefetch and handlers and handlers[0].is_long_lived)
+            self._terms[traits] = _Terms(policy, handlers, can_prefetch and _survives_crash(policy))
         return self._terms[traits]
 
     def _add_prefetched(self, message: MessageRow, policy: Policy, handler: Handler) -> bool:
