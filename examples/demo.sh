@@ -65,3 +65,15 @@ show 0 'reliq list -q orders -q welcome'
 heading "A task runs once, however many callers race"
 show 0 'for n in 1 2 3; do reliq once add-index --version 1.2 -- echo "adding the index" & done; wait'
 show 0 'reliq task show add-index'
+
+heading "A deploy fails at its last step, and goes on from there"
+cat >deploy.sh <<'END'
+#!/bin/sh -e
+tag=$(reliq step build -- sh -c 'echo "building" >&2; echo v42')
+reliq step publish -- sh -c '[ -f token ] || { echo "token is missing" >&2; exit 1; }'
+echo "published $tag"
+END
+chmod +x deploy.sh
+show 1 'reliq retry --name deploy-42 --retries 0 -- ./deploy.sh'
+show 0 'reliq inspect "$(reliq list --state dead --format ids)" | sed -n "/^Steps/,\$p"'
+show 0 'touch token; reliq retry --name deploy-42 -- ./deploy.sh'

@@ -27,6 +27,7 @@ def test_the_demo_runs(reliq):
     shown = reliq.shell(f"sh {shlex.quote(str(ROOT / 'examples/demo.sh'))}").out
     assert "Dear customer, your parcel is on its way.\n" in shown.split("$ cat outbox")[1]
     assert shown.count("\nadding the index\n") == 1
+    assert shown.count("\nbuilding\n") == shown.count("\npublished v42\n") == 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -21,6 +21,7 @@ from bench import (
     outbox,
     repairing,
     scripting,
+    scripts,
     url_calls,
 )
 from bench.measuring import Run
@@ -39,6 +40,10 @@ ROWS = {
     "stream": long_lived.stream_handler,
     "async": long_lived.async_calls,
     "triage": repairing.triage,
+    "step": scripts.step_command,
+    "steps": scripts.python_steps,
+    "graphs": scripts.graphs,
+    "suspended": scripts.suspended,
     "idle": idling.idle,
     "queues": neighbours.idle_queues,
     "largest": neighbours.largest_enqueue,

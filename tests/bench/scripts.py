@@ -1,0 +1,174 @@
+"""Steps, suspended scripts and dependencies."""
+
+import os
+import resource
+import sys
+import time
+from itertools import count
+from threading import Event, Thread
+
+from bench.measuring import (
+    QUEUE,
+    Result,
+    milliseconds,
+    output_of,
+    reliq,
+    require,
+    running,
+    seconds_of,
+    verdict,
+)
+from reliq_store import Store
+from reliq_store.messages.receipts import parse_receipt
+from reliq_store.steps import waiting
+from reliq_store.steps.checkpoints import Place
+from reliq_store.steps.script import Script
+
+
+def _attempt(store):
+    (message,) = store.receive(QUEUE, lease="1h")
+    return message.receipt
+
+
+def step_command(run):
+    path, names = run.new_path(), count()
+    with Store.open(path) as store:
+        message_id = store.enqueue(QUEUE, b"")
+
+        def environment():
+            return os.environ | {"RELIQ_RECEIPT": _attempt(store)}
+
+        def step(name, env):
+            argv = reliq(path, "--quiet", "step", name, "--", "true")
+            return seconds_of(lambda: output_of(argv, env=env))
+
+        def in_a_new_attempt(name):
+            seconds = step(name, env := environment())
+            store.nack(env["RELIQ_RECEIPT"], dead=True)
+            store.replay(message_id)
+            return seconds
+
+        in_a_new_attempt("done")
+        contenders = {
+            "enqueue": lambda: seconds_of(lambda: output_of(reliq(path, "enqueue", "q", "x"))),
+            "run": lambda: in_a_new_attempt(f"new {next(names)}"),
+            "skip": lambda: in_a_new_attempt("done"),
+        }
+        found = run.in_turn(contenders, rounds=40)
+    for work, name, most in (("`step -- true`", "run", 1.4), ("A skipped step", "skip", 1.1)):
+        ratio = found[name] / found["enqueue"]
+        beside = f"`enqueue`: {milliseconds(found['enqueue'])}"
+        goal = (f"at most {most}", verdict(ratio <= most))
+        yield Result(
+            f"{work}, whole process", milliseconds(found[name]), beside, f"{ratio:.2f}", *goal
+        )
+
+
+def python_steps(run):
+    def take_and_resume(steps):
+        with Store.open(run.new_path()) as store:
+            message_id = store.enqueue(QUEUE, b"")
+            for _ in range(2):
+                script = Script(store._database, receipt := _attempt(store), is_shared=False)
+                started = time.perf_counter()
+                total = sum(script.step("add", int, n) for n in range(steps))
+                yield time.perf_counter() - started
+                require("the sum", total, sum(range(steps)))
+                store.nack(receipt, dead=True)
+                store.replay(message_id)
+
+    few, many = run.scaled(10_000), run.scaled(100_000)
+    (taken, short), (_, long) = take_and_resume(few), take_and_resume(many)
+    yield Result("`message.step`, each success synced", f"{few / taken:,.0f}/s")
+    beside, goal = f"{few:,}: {short:.1f} s", ("at most 12", verdict(long <= 12 * short))
+    yield Result(
+        f"Resuming past {many:,} steps", f"{long:.1f} s", beside, f"{long / short:.1f}", *goal
+    )
+
+
+def _graph(shape, path, size):
+    """In a process of its own, so that its peak memory is its own."""
+    longest, is_over = [0.0], Event()
+
+    def write_beside():
+        with Store.open(path) as other:
+            while not is_over.wait(0.05):
+                longest[0] = max(longest[0], seconds_of(lambda: other.enqueue("other", b"")))
+
+    with Store.open(path) as store:
+        if shape == "chain":
+            first = last = store.enqueue(QUEUE, b"")
+            for _ in range(size - 1):
+                last = store.enqueue(QUEUE, b"", needs=[last])
+        else:
+            parents = store.enqueue_many(QUEUE, [b""] * size)
+        (writer := Thread(target=write_beside)).start()
+        started = time.perf_counter()
+        if shape == "chain":
+            store.cancel(first)
+            require("dead", store.count(QUEUE, state="dead"), size - 1)
+            store.replay(first)
+            require("revived", store.count(QUEUE, state="scheduled"), size - 1)
+        else:
+            child = store.enqueue("child", b"", needs=parents)
+            while messages := store.receive(QUEUE, limit=1000):
+                store.ack(*messages)
+            require("the child", store.get(child).state, "ready")
+        seconds = time.perf_counter() - started
+        is_over.set()
+        writer.join()
+    print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, longest[0])
+
+
+def graphs(run):
+    size = run.scaled(100_000)
+    for shape, work in (("fan-in", "A fan-in of"), ("chain", "Death and revival of a chain of")):
+        (short, *_), (long, megabytes, wait) = (
+            map(
+                float,
+                output_of([sys.executable, "-m", __name__, shape, run.new_path(), str(n)]).split(),
+            )
+            for n in (size // 10, size)
+        )
+        ours = f"{long:.1f} s, {megabytes:.0f} MB; others wait up to {wait:.2f} s"
+        holds = long <= 12 * short and megabytes < 150 and wait < 1
+        beside, goal = f"{size // 10:,}: {short:.1f} s", ("linear, 150 MB, 1 s", verdict(holds))
+        yield Result(f"{work} {size:,}", ours, beside, f"{long / short:.1f}", *goal)
+
+
+def suspended(run):
+    path, size, seconds = run.new_path(), run.scaled(100_000), run.scaled(30)
+
+    def suspend(change, messages):
+        for message in messages:
+            place = Place(parse_receipt(message.receipt))
+            wait = waiting.Wait(86400, queue="answers", key=str(message.id))
+            waiting.begin(change, place, wait, None)
+            waiting.suspend(change, place, in_process=True)
+
+    def cpu_seconds(pid):
+        with open(f"/proc/{pid}/schedstat") as file:
+            return int(file.read().split()[0]) / 1e9
+
+    with Store.open(path) as store:
+        store.enqueue_many(QUEUE, [b""] * size)
+        while messages := store.receive(QUEUE, limit=1000, lease="1h"):
+            store._database.write(suspend, messages)
+        require("suspended", store.count(QUEUE, state="scheduled"), size)
+    with running(reliq(path, "--quiet", "worker", QUEUE, "--handler", "true")) as worker:
+        time.sleep(3)
+        before = cpu_seconds(worker.pid)
+        time.sleep(seconds)
+        share = 100 * (cpu_seconds(worker.pid) - before) / seconds
+    goal = ("under 0.3%", verdict(share < 0.3))
+    yield Result(
+        f"An idle worker beside {size:,} suspended scripts",
+        f"{share:.2f}% of a core",
+        "",
+        "",
+        *goal,
+    )
+
+
+if __name__ == "__main__":
+    _graph(sys.argv[1], sys.argv[2], int(sys.argv[3]))
