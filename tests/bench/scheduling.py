@@ -5,7 +5,7 @@ import time
 from datetime import datetime
 from functools import partial
 
-from bench.draining import _worker_rate
+from bench.draining import worker_rate
 from bench.idling import IDLE_SECONDS, MOST_OF_A_CORE, _cpu_seconds
 from bench.measuring import (
     Result,
@@ -85,9 +85,7 @@ def schedules(run):
         target=f"under {MOST_OF_A_CORE:.1%}",
         met=verdict(share < MOST_OF_A_CORE),
     )
-    rate = run.in_turn(
-        {n: partial(_worker_rate, paths[n], run.scaled(MESSAGES)) for n in (0, MANY)}
-    )
+    rate = run.in_turn({n: partial(worker_rate, paths[n], run.scaled(MESSAGES)) for n in (0, MANY)})
     yield rates(f"Worker beside {MANY:,} schedules", rate[MANY], "with none", rate[0], 0.9)
 
     def listing(count):
