@@ -52,7 +52,7 @@ ROWS = {
     "url": url_calls.waiting_calls,
 }
 HEADERS = ("Work", "reliq", "Beside", "Ratio", "Target", "Met")
-PEERS = ("simplebroker", "huey", "persist-queue")
+PEERS = ("simplebroker", "huey", "persist-queue", "dbos")
 
 
 def parse_arguments():

@@ -12,6 +12,7 @@ from bench.measuring import (
     Result,
     milliseconds,
     output_of,
+    rates,
     reliq,
     require,
     running,
@@ -79,7 +80,10 @@ def python_steps(run):
 
     few, many = run.scaled(10_000), run.scaled(100_000)
     (taken, short), (_, long) = take_and_resume(few), take_and_resume(many)
-    yield Result("`message.step`, each success synced", f"{few / taken:,.0f}/s")
+    theirs = float(
+        output_of([sys.executable, "-m", "bench.dbos_steps", run.new_path(), str(few // 10)])
+    )
+    yield rates("`message.step`, each success synced", few / taken, "DBOS on SQLite", theirs, 3)
     beside, goal = f"{few:,}: {short:.1f} s", ("at most 12", verdict(long <= 12 * short))
     yield Result(
         f"Resuming past {many:,} steps", f"{long:.1f} s", beside, f"{long / short:.1f}", *goal

@@ -27,6 +27,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_queue
 
 _SHOWN_BODY_BYTES = 4096
+_SHOWN_ANSWERS = 5
 _ERRORS = Listing(
     [
         field("count"),
@@ -88,14 +89,19 @@ def list_messages(call: ListCall) -> None:
 
 def _write_messages(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:
     is_left_out = False
+    answers: list[str] = []  # Below the table, where nothing cuts them.
 
     def rows() -> Iterator[Row]:
         nonlocal is_left_out
         for row in _rows(call, store, queues, form):
             is_left_out |= row.get("_is_left_out", False)
+            if row.get("_answer") and len(answers) < _SHOWN_ANSWERS:
+                answers.append(f"to answer message {row['id']}: {row['_answer']}")
             yield row
 
     was_cut = write_list(message_listing(with_body=call.body), rows(), form, whole=bool(call.limit))
+    for answer in answers:
+        streams.say(answer)
     if call.body and (was_cut or is_left_out):
         streams.say(
             f"some bodies are cut; {command_prefix(call)} inspect ID --raw prints one whole, "

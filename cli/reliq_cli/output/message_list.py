@@ -32,8 +32,7 @@ def table_row(message: Message, now: int, reliq: str, *, whole: bool) -> dict[st
     else:
         content = message.body.decode(errors="surrogateescape")
     if message.step is not None and not whole:
-        answer = message.answer_with and f"{reliq} {message.answer_with}"
-        content = answer or f"at {message.step}: {content}"
+        content = f"at {message.step}: {content}"
     if not whole:
         content = safety.shorten(" ".join(content.split()), _PREVIEW_WIDTH)
     due_at = message.due_at if message.state == SCHEDULED else None
@@ -50,5 +49,6 @@ def table_row(message: Message, now: int, reliq: str, *, whole: bool) -> dict[st
         if message.answer_with
         else None,
         "content": content,
+        "_answer": message.answer_with and f"{reliq} {message.answer_with}",
         "_is_left_out": message.command is None and len(message.body) < message.size,
     }

@@ -17,6 +17,7 @@ from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, WAITING
 from reliq_store.model.stderr import last_error_line
+from reliq_store.model.steps import SUSPENDED
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_time, relative
 
@@ -58,6 +59,10 @@ class WorkerLog:
         for message, outcome in tick.reported:
             if outcome.kind == outcomes.UNSTARTED:
                 continue
+            if message.reason == SUSPENDED:  # It was killed, but has neither failed nor succeeded.
+                if self._verbose:
+                    self._message(message, None, tick.now)
+                continue
             went_well = message.state in (DONE, WAITING)
             self._tally["ok" if went_well else "dead" if message.state == DEAD else "failed"] += 1
             if self._verbose or not went_well:
@@ -88,7 +93,7 @@ class WorkerLog:
             "attempt": message.attempts,
             "state": message.state,
             "fault": message.fault,
-            "due_at": format_time(message.due_at),
+            "due_at": format_time(message.known_due_at),
             "stderr": last_line,
         }
         self._write("message", text, details)
@@ -131,6 +136,8 @@ def _fate(message: MessageRow, outcome: Outcome | None, now: int) -> str:
         return "sent, and waits for its ack"
     if message.state == DEAD:
         return f"dead after {message.fault}: {message.reason}"
+    if message.reason == SUSPENDED:
+        return "suspended"
     if outcome and outcome.kind == outcomes.INTERRUPTED and not message.fault:
         return "stopped, and given back"
     if message.question:

@@ -165,8 +165,10 @@ class PythonHandler:
     def _failure(self, error: BaseException) -> Answer:
         handlers_frames = error.__traceback__ and error.__traceback__.tb_next
         report = "".join(traceback.format_exception(type(error), error, handlers_frames))
-        self._reporter.write(2, report.encode(errors="backslashreplace"))
         name = type(error).__name__
+        # By name, as reliq may not be installed here. The store has already ended that attempt.
+        if f"{type(error).__module__}.{name}" != "reliq_store.steps.checkpoints.Suspended":
+            self._reporter.write(2, report.encode(errors="backslashreplace"))
         fault = f"python:{name if name.isprintable() else ascii(name)}"
         return {"outcome": "fail", "fault": fault[:200]}
 

@@ -3,15 +3,10 @@
 The names on the left are a promise to files that users keep. When a column changes, map it here.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
-
+from reliq_store.admin.transfer import kinds_2
 from reliq_store.admin.transfer import values as v
-from reliq_store.model.errors import InvalidInput
+from reliq_store.admin.transfer.records import Kind
 from reliq_store.model.states import STATES
-from reliq_store.model.steps import StepKind, StepState
-from reliq_store.model.text import quoted
-from reliq_store.policy.recurrence import check_when
 from reliq_store.policy.settings import DELIVERIES
 from reliq_store.transactions.tx_rows import ACTIVE, COMMITTED, MARKED_ROLLBACK, ROLLED_BACK
 
@@ -25,56 +20,6 @@ NUMBERED = {
     "transaction": "reliq_transactions",
     "log": "reliq_journal",
 }
-
-
-class Field(NamedTuple):
-    name: str
-    type: v.Type
-    required: bool
-
-
-class Kind:
-    """Fields are named as their columns are, but for `columns`. One ending in ? may be absent."""
-
-    def __init__(
-        self,
-        name: str,
-        table: str,
-        fields: dict[str, v.Type],
-        *,
-        key_length: int = 1,
-        columns: dict[str, str] | None = None,
-        added: Sequence[str] = (),  # the columns that version 1 lacks
-    ) -> None:
-        self.added = added
-        self.name = name
-        self.table = table
-        self.fields = [Field(n.removesuffix("?"), t, n[-1] != "?") for n, t in fields.items()]
-        self.columns = [(columns or {}).get(field.name, field.name) for field in self.fields]
-        self.key = self.columns[:key_length]
-        self._known = {"type", *(field.name for field in self.fields)}
-
-    def dump(self, row: Sequence[Any]) -> dict[str, Any]:
-        record = {"type": self.name}
-        for (name, (_, dump), _), value in zip(self.fields, row, strict=True):
-            if value is not None and (written := dump(value) if dump else value) is not None:
-                record[name] = written
-        return record
-
-    def load(self, record: dict[str, Any]) -> list[Any]:
-        if not self._known.issuperset(record):
-            unknown = min(record.keys() - self._known)
-            raise InvalidInput(f"the {self.name} has an unknown field, {quoted(unknown)}")
-        row = []
-        try:
-            for name, (load, _), required in self.fields:
-                value = record.get(name)
-                if value is None and required:
-                    raise InvalidInput("it is missing")
-                row.append(None if value is None else load(value))
-        except InvalidInput as error:
-            raise error.within(f"the {self.name}'s {name}") from None
-        return row
 
 
 QUEUE = Kind(
@@ -163,160 +108,6 @@ ATTEMPT = Kind(
     added=["stdout_size", "stderr_size"],
     columns={"message": "message_id"},
 )
-
-OUTPUT = Kind(
-    "output",
-    "reliq_output",
-    {
-        "message": v.ID,
-        "attempt": v.ID,
-        "stream": v.choice("stdout", "stderr"),
-        "start": v.COUNT,
-        "data": v.BYTES,
-    },
-    key_length=4,
-    columns={"message": "message_id"},
-    added=["message_id"],
-)
-
-OLD_BODY = Kind(
-    "old-body",
-    "reliq_old_bodies",
-    {
-        "message": v.ID,
-        "position": v.ID,
-        "attempts": v.COUNT,
-        "replaced_at": v.TIME,
-        "actor": v.TEXT,
-        "body": v.BYTES,
-    },
-    key_length=2,
-    columns={"message": "message_id"},
-    added=["message_id"],
-)
-
-CALLER = Kind(
-    "caller",
-    "reliq_callers",
-    {
-        "token": v.TOKEN,
-        "queue": v.NAME,
-        "message?": v.ID,
-        "temporary": v.FLAG,
-        "actor": v.TEXT,
-        "pid": v.ID,
-        "pid_space": v.TEXT,
-        "expires_at": v.TIME,
-    },
-    columns={"message": "message_id", "temporary": "is_temporary"},
-    added=["token"],
-)
-
-MAP = Kind("map", "reliq_maps", {"queue": v.NAME, "command": v.ARGV, "succeeded_at?": v.TIME})
-
-SCHEDULE = Kind(
-    "schedule",
-    "reliq_schedules",
-    {
-        "name": v.NAME,
-        "when": v.Type(check_when),
-        "tz": v.NAME,
-        "overlap": v.choice("skip", "queue", "replace", "allow"),
-        "missed": v.choice("latest", "skip", "all"),
-        "spread": v.SECONDS,
-        "late_after": v.SECONDS,
-        "alert_to?": v.NAME,
-        "ping?": v.TEXT,
-        "queue?": v.NAME,
-        "command?": v.COMMAND,
-        "umask?": v.whole(0, 0o777),
-        "options": v.OPTIONS,
-        "next_tick_at?": v.TIME,
-        "last_tick_at?": v.TIME,
-        "due_at?": v.TIME,
-        "paused_until?": v.TIME,
-        "runs": v.COUNT,
-        "failing": v.FLAG,
-        "last_success_at?": v.TIME,
-        "last_skip_at?": v.TIME,
-        "last_missed?": v.ID,
-        "alerted?": v.TEXT,
-        "ping_for?": v.ID,
-    },
-    columns={"when": "recurrence", "failing": "is_failing", "last_missed": "last_missed_id"},
-)
-
-SCHEDULE_BODY = Kind(
-    "schedule-body", "reliq_schedule_bodies", {"schedule": v.NAME, "body": v.BYTES}
-)
-
-SCHEDULE_RUN = Kind(
-    "schedule-run",
-    "reliq_schedule_runs",
-    {
-        "schedule": v.NAME,
-        "number": v.ID,
-        "scheduled_at": v.TIME,
-        "outcome": v.choice("succeeded", "failed", "cancelled", "skipped", "missed"),
-        "message?": v.ID,
-        "duration?": v.SECONDS,
-        "detail?": v.TEXT,
-    },
-    key_length=2,
-    columns={"message": "message_id"},
-)
-
-STEP = Kind(
-    "step",
-    "reliq_steps",
-    {
-        "message": v.ID,
-        "position": v.ID,
-        "parent": v.COUNT,
-        "label": v.TEXT,
-        "occurrence": v.ID,
-        "name": v.TEXT,
-        "kind": v.choice(*get_args(StepKind)),
-        "state": v.choice(*get_args(StepState)),
-        "nonce": v.TOKEN,
-        "arguments": v.TEXT,
-        "runs": v.COUNT,
-        "attempt": v.ID,
-        "token": v.TOKEN,
-        "passed_in": v.TOKEN,
-        "process": v.TEXT,
-        "at_most_once": v.FLAG,
-        "started_at": v.TIME,
-        "finished_at?": v.TIME,
-        "wake_at?": v.TIME,
-        "fault?": v.TEXT,
-        "undo?": v.COMMAND,
-        "undo_message?": v.ID,
-        "cut": v.FLAG,
-        "stderr?": v.BYTES,
-        "stdout?": v.BYTES,
-    },
-    key_length=2,
-    columns={"message": "message_id", "undo_message": "undo_id", "cut": "is_cut"},
-)
-
-WAIT = Kind(
-    "wait",
-    "reliq_waits",
-    {
-        "message": v.ID,
-        "step": v.COUNT,
-        "parent": v.COUNT,
-        "must_succeed": v.FLAG,
-        "state": v.choice("open", "met", "broken"),
-        "queue?": v.NAME,
-        "key?": v.TEXT,
-    },
-    key_length=3,
-    columns={"message": "message_id", "parent": "parent_id"},
-)
-
-WAKEUP = Kind("wakeup", "reliq_wakeups", {"parent": v.ID}, columns={"parent": "parent_id"})
 
 KEY = Kind(
     "key",
@@ -436,40 +227,20 @@ LOG = Kind(
     columns={"first_message": "first_id", "last_message": "last_id", "tx": "tx_id"},
 )
 
-# Its rows are checked only when they become messages.
-OUTBOX = Kind(
-    "outbox",
-    "reliq_outbox",
-    {
-        "id": v.whole(-(2**63), 2**63 - 1),
-        "queue?": v.TEXT,
-        "body?": v.TEXT,
-        "body_bytes?": v.BYTES,
-        "key?": v.TEXT,
-        "group?": v.TEXT,
-        "headers?": v.TEXT,
-        "priority?": v.whole(-(2**31), 2**31 - 1),
-        "delay?": v.NUMBER,
-        "created_at?": v.TIME,
-    },
-    columns={"group": "group_name"},
-    added=["id"],
-)
-
 KINDS = (
     QUEUE,
     MESSAGE,
     ATTEMPT,
-    OUTPUT,
-    OLD_BODY,
-    CALLER,
-    MAP,
-    SCHEDULE,
-    SCHEDULE_BODY,
-    SCHEDULE_RUN,
-    STEP,
-    WAIT,
-    WAKEUP,
+    kinds_2.OUTPUT,
+    kinds_2.OLD_BODY,
+    kinds_2.CALLER,
+    kinds_2.MAP,
+    kinds_2.SCHEDULE,
+    kinds_2.SCHEDULE_BODY,
+    kinds_2.SCHEDULE_RUN,
+    kinds_2.STEP,
+    kinds_2.WAIT,
+    kinds_2.WAKEUP,
     KEY,
     BREAKER,
     TRANSACTION,
@@ -477,6 +248,6 @@ KINDS = (
     SESSION,
     TASK,
     TASK_RUN,
-    OUTBOX,
+    kinds_2.OUTBOX,
     LOG,
 )

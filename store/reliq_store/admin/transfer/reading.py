@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from reliq_store.admin.transfer import kinds, values
-from reliq_store.admin.transfer.kinds import Kind
+from reliq_store.admin.transfer.records import Kind
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, plural, quoted
 from reliq_store.storage.backend import FORMAT

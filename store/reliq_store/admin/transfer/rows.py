@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reliq_store.admin.transfer import outbox_export
-from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE, OUTBOX, Kind
+from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE
+from reliq_store.admin.transfer.kinds_2 import OUTBOX
+from reliq_store.admin.transfer.records import Kind
 from reliq_store.messages.removal import portions
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
