@@ -1,5 +1,7 @@
 """The end of a stream, in bounded memory. Python hosts use it, so it needs no other module."""
 
+_FLOOD_BYTES = 1 << 20
+
 
 class Tail:
     def __init__(self, limit: int) -> None:
@@ -30,7 +32,12 @@ class Tail:
     def news(self) -> tuple[int, bytes]:
         """What it still has of all that was not passed on, and where that starts."""
         start = max(self.passed_on, self.start)
-        return start, bytes(self.data[start - self.start :])
+        return start, bytes(memoryview(self.data)[start - self.start :])
+
+    def skip_flood(self) -> None:
+        """For news in passing. A stream that is cut anyway is not worth copying at full speed."""
+        if self.start > 0:
+            self.passed_on = max(self.passed_on, self.end - _FLOOD_BYTES)
 
     def take_news(self) -> tuple[int, bytes]:
         news, self.passed_on = self.news(), self.end

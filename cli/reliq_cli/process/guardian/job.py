@@ -88,6 +88,8 @@ class Job:
         """Output that is due to be reported: each descriptor, its data, and where that starts."""
         if now >= self.report_at:
             self.report_at = NEVER
+            for output in self._outputs:
+                output.tail.skip_flood()
             news = [(n, *o.tail.take_news()) for n, o in self._by_descriptor() if o.tail.has_news]
             return [(descriptor, data, start) for descriptor, start, data in news]
         if self._is_live and any(output.tail.has_news for output in self._outputs):
