@@ -1,7 +1,6 @@
 """Policy options and message options. The store checks their values."""
 
 from collections.abc import Iterable
-from copy import copy
 from itertools import chain
 
 from reliq_cli.arguments.declarations import (
@@ -90,7 +89,7 @@ POLICY_OPTIONS = setting_options(
 
 def policy_options_with(**defaults: str) -> list[Option[object]]:
     """For a verb with defaults of its own, which its help shows in place of the built-in ones."""
-    options = [copy(each) for each in POLICY_OPTIONS]
+    options = list(setting_options((each.name for each in POLICY_OPTIONS), "Policy options"))
     for each in options:
         if each.name in defaults:
             each.help = f"{each.help.partition(' Built in:')[0]} Default: {defaults[each.name]}."

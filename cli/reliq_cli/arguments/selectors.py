@@ -10,11 +10,10 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import parse_pair
-from reliq_store.messages.receipts import parse_id
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Conditions, Selection, parse_since
 from reliq_store.model.states import STATES
-from reliq_store.model.text import check_label, one_of
+from reliq_store.model.text import check_label, one_of, parse_id
 
 
 def _parse_states(text: str) -> list[str]:

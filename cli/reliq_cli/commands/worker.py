@@ -20,10 +20,9 @@ from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
 from reliq_store.dispatch import backlog, workers
 from reliq_store.dispatch.scope import Scope
-from reliq_store.messages.receipts import parse_id
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.rows import working_folder
-from reliq_store.model.text import check_queue, parse_integer, plural
+from reliq_store.model.text import check_queue, parse_id, parse_integer, plural
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.storage.database import Database

@@ -13,12 +13,12 @@ from reliq_store.api.store import Store
 from reliq_store.dispatch import acks
 from reliq_store.messages import lingering, queues, undos
 from reliq_store.messages.queues import QueueReport
-from reliq_store.messages.receipts import parse_id
 from reliq_store.messages.replay import replay
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import Batch, MessageRow, working_folder
 from reliq_store.model.selectors import Selection
 from reliq_store.model.steps import StepRow
+from reliq_store.model.text import parse_id
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
 from reliq_store.queries import inspection, selection, steps, transactions
 from reliq_store.queries.activity import Activity

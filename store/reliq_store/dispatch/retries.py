@@ -8,7 +8,6 @@ from reliq_store.dispatch.claim import Claim, Claimant, claim
 from reliq_store.messages import queues
 from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
-from reliq_store.messages.replay import replay
 from reliq_store.messages.throttling import Throttle
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
@@ -123,6 +122,8 @@ def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
 def _resume(
     change: UnitOfWork, message: MessageRow, envelope: Envelope, request: RetryRequest
 ) -> int:
+    from reliq_store.messages.replay import replay  # Late: most calls resume nothing.
+
     stdin, fresh, from_step = request.stdin, request.fresh, request.from_step
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
         end_attempts(change, [(message, callers.KILLED._replace(reason="a call took it back"))])

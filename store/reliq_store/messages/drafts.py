@@ -5,11 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import IO, NamedTuple, Self
 
-from reliq_store.messages.receipts import parse_id
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.rows import StoredCommand, working_folder
-from reliq_store.model.text import check_headers, check_label, check_queue, parse_integer, to_json
+from reliq_store.model.text import (
+    check_headers,
+    check_label,
+    check_queue,
+    parse_id,
+    parse_integer,
+    to_json,
+)
 from reliq_store.model.times import parse_duration
 from reliq_store.policy.effective import check_level
 from reliq_store.policy.settings import parse_settings

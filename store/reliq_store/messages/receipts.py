@@ -9,7 +9,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DONE
-from reliq_store.model.text import quoted
+from reliq_store.model.text import parse_id, quoted
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
@@ -19,14 +19,6 @@ class Target(NamedTuple):
     id: int = 0
     token: int | None = None
     ack_id: str | None = None
-
-
-def parse_id(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,40}", text):
-        raise InvalidInput(f"{quoted(text)} is not a message id, which is a whole number")
-    if int(text) > limits.LARGEST_ID:
-        raise NotFound(f"there is no message {text}", remedy="reliq list shows what there is")
-    return int(text)
 
 
 def parse_receipt(text: str) -> Target:
