@@ -89,7 +89,9 @@ def map_(call: MapCall) -> int:
         new_token(), call.lease, template.words, _settings(call), call.name, call.fresh
     )
     layout = Layout(
-        "nul" if call.null else "line", nul_remedy="use -0, or convert UTF-16 with iconv"
+        "nul" if call.null else "line",
+        nul_remedy="use -0, or convert UTF-16 with iconv",
+        size_remedy="each item must end with a newline, or under -0 with a NUL",
     )
     items = (body for body, *_ in read_items(_input(call.file), layout))
     if call.dry_run:

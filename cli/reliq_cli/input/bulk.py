@@ -21,6 +21,7 @@ class Layout(NamedTuple):
     group_field: str | None = None
     ack_id_field: str | None = None
     nul_remedy: str = "use --each nul, or --encoding utf-16 if it is that"
+    size_remedy: str = decoding.CHECK_THE_FORM
 
     def named_fields(self) -> dict[str, str]:
         options = ("--key-field", "--group-field", "--ack-id-field")
@@ -59,10 +60,10 @@ def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
     form, encoding = layout.form, layout.encoding
     texts = decoding.decode(stream, encoding, keep_bytes=form in ("line", "nul") and not encoding)
     if form == "nul":
-        return _between_nuls(texts, encoding)
+        return _between_nuls(texts, layout)
     texts = decoding.without_bom(texts)
     if form == "line":
-        return _plain_lines(texts, encoding, layout.nul_remedy)
+        return _plain_lines(texts, layout)
     if form == "json":
         return documents.json_array(decoding.with_plain_newlines(texts), encoding)
     lines = _checked(decoding.lines_with_ends(texts), encoding)
@@ -72,20 +73,20 @@ def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
     return tables.table(lines, form, delimiter, list(layout.named_fields().values()))
 
 
-def _between_nuls(texts: Iterable[str], encoding: str | None) -> Iterator[Item]:
-    for number, item in decoding.split(texts, "\0", "item"):
-        if encoding:
-            decoding.check_decoded(item.replace("\n", " "), number, encoding)
+def _between_nuls(texts: Iterable[str], layout: Layout) -> Iterator[Item]:
+    for number, item in decoding.split(texts, "\0", layout.size_remedy, "item"):
+        if layout.encoding:
+            decoding.check_decoded(item.replace("\n", " "), number, layout.encoding)
         if item:
             yield number, item, None
 
 
-def _plain_lines(texts: Iterable[str], encoding: str | None, nul_remedy: str) -> Iterator[Item]:
-    for number, line in decoding.split(_not_ended_by_cr(texts), "\n"):
+def _plain_lines(texts: Iterable[str], layout: Layout) -> Iterator[Item]:
+    for number, line in decoding.split(_not_ended_by_cr(texts), "\n", layout.size_remedy):
         if "\0" in line:
-            raise refusal(number, f"it has a NUL; {nul_remedy}")
-        if encoding:
-            decoding.check_decoded(line, number, encoding)
+            raise refusal(number, f"it has a NUL; {layout.nul_remedy}")
+        if layout.encoding:
+            decoding.check_decoded(line, number, layout.encoding)
         if line.strip(" \t\r"):
             yield number, line.removesuffix("\r"), None
 

@@ -11,6 +11,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 
 BOM = "\ufeff"
+CHECK_THE_FORM = "check that --each fits the input"
 LONGEST_ITEM = limits.BODY_BYTES + len("\r")
 
 # Decoding runs ahead of parsing, so bad bytes are marked, and refused once their line is known.
@@ -72,13 +73,15 @@ def lines_with_ends(texts: Iterable[str]) -> Iterator[tuple[int, str]]:
                 yield number, "".join(begun)
                 number, size, begun = number + 1, 0, []
             elif size > LONGEST_ITEM:
-                raise too_large(number, "check that --each fits the input")
+                raise too_large(number, CHECK_THE_FORM)
     if rest := "".join(begun) + newlines.decode("", final=True):
         yield number, rest
 
 
-def split(texts: Iterable[str], end: str, unit: str = "line") -> Iterator[tuple[int, str]]:
-    """The pieces between the `end`s, numbered from 1."""
+def split(
+    texts: Iterable[str], end: str, remedy: str, unit: str = "line"
+) -> Iterator[tuple[int, str]]:
+    """The pieces between the `end`s, numbered from 1. The remedy is for one that is too long."""
     number, size = 1, 0
     begun: list[str] = []
     for text in texts:
@@ -91,7 +94,7 @@ def split(texts: Iterable[str], end: str, unit: str = "line") -> Iterator[tuple[
         begun.append(rest)
         size += len(rest)
         if size > LONGEST_ITEM:
-            raise too_large(number, "check that --each fits the input", unit)
+            raise too_large(number, remedy, unit)
     if size:
         yield number, "".join(begun)
 

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from reliq_store.admin.retention import apply_retention
+from reliq_store.dispatch import callers
 from support.attempts import history
 from support.command import is_alive, wait_until
 from support.memory import measured
@@ -57,6 +58,7 @@ def test_what_an_item_is(reliq, options, given, items):
 def test_bad_input_ends_it_after_the_items_before(reliq):
     done = reliq("map", "--", "echo", input="a\nb\0c\nd\n", status=2)
     assert (done.out, "line 2: it has a NUL" in done.err) == ("a\n", True)
+    assert "--each" not in reliq("map", "--", "echo", input="a" * (17 << 20), status=2).err
     assert "can't read" in reliq("map", "--file", "missing", "--", "echo", status=2).err
 
 
@@ -260,6 +262,16 @@ class TestNames:
         assert reliq(*call, input=lines(size)).stdout == bytes(size)
         again = reliq(*call, input=lines(size), status=status)
         assert "was cut" in again.err if status else again.stdout == bytes(size)
+
+    def test_a_skipped_item_that_is_deleted_before_its_turn_is_not_taken_for_empty(self, reliq):
+        sizes, words = (2_000_000, 1), ("--name", "n", "--", "head", "-c", "{}", "/dev/zero")
+        reliq("map", *words, input=lines(*sizes))
+        call = start(reliq, sizes, *words)
+        os.read(call.stdout.fileno(), 1)
+        wait_until(lambda: not reliq.store._database.read(callers.select, "TRUE"))
+        reliq("prune", 2)
+        assert len(call.stdout.read()) == sizes[0] - 1
+        assert (call.wait(), b"not whole" in call.stderr.read()) == (1, True)
 
     def test_it_lasts_until_it_has_succeeded_and_keep_has_passed(self, reliq_on_each):
         reliq = reliq_on_each
