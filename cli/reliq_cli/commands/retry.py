@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
@@ -22,7 +23,13 @@ from reliq_store.storage.database import Database
 
 def _parse_pattern(text: str) -> re.Pattern[bytes]:
     try:
-        return re.compile(os.fsencode(text), re.MULTILINE)
+        with warnings.catch_warnings(action="error", category=FutureWarning):
+            return re.compile(os.fsencode(text), re.MULTILINE)
+    except FutureWarning as warning:  # [[:digit:]] would compile, and never match a digit.
+        raise InvalidInput(
+            f"{quoted(text)} is ambiguous in Python's syntax: {str(warning).lower()}",
+            remedy=r"write \d for [[:digit:]], and \[ for a bracket",
+        ) from None
     except (re.error, RecursionError, OverflowError) as error:
         raise InvalidInput(f"{quoted(text)} is not a regular expression: {error}") from None
 

@@ -3,7 +3,6 @@
 import re
 import select
 import signal
-import sys
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -57,6 +56,7 @@ class RetryLoop:
         self._signals: Signals | None = None
         self._signal: int | None = None  # with which someone ended the call
         self._last: Exit | None = None
+        self._captured: Iterable[bytes] | None = None  # until it is known to be the result or not
         self._is_throttled = False
         self._waiter = self._stack.enter_context(Waiter(database, None))
 
@@ -67,19 +67,24 @@ class RetryLoop:
             if start.how == "elsewhere":
                 complain(f"gave up waiting for {quoted(self._request.name)}: the TTL ran out")
                 return _TIMED_OUT
-            self.message_id = start.progress.message.id
-            if start.how == "done":
-                return self._share_success(start.progress.message)
-            progress = start.progress
-            try:
-                while not retries.is_over(progress.message) and self._signal is None:
-                    progress = (
-                        self._attempt(progress.claim) if progress.claim else self._wait(progress)
-                    )
-            finally:
-                if not retries.is_over(progress.message):
-                    self._give_up()
-            return self._conclude(progress.message)
+            message = start.progress.message
+            self.message_id = message.id
+            if start.how != "done":
+                message = self._work(start.progress)
+        # Signals no longer wait, so one can end a write that a slow reader holds up.
+        if start.how == "done":
+            return self._share_success(message)
+        self._print_captured(is_result=message.state == DONE)
+        return self._conclude(message)
+
+    def _work(self, progress: Progress) -> MessageRow:
+        try:
+            while not retries.is_over(progress.message) and self._signal is None:
+                progress = self._attempt(progress.claim) if progress.claim else self._wait(progress)
+        finally:
+            if not retries.is_over(progress.message):
+                self._give_up()
+        return progress.message
 
     def _commit(self, done: Commit[T]) -> T:
         self._lease.granted(done.began_at)
@@ -192,11 +197,27 @@ class RetryLoop:
         progress = self._commit(finished)
         if ended.cause == spawning.SHORTAGE:
             complain(ended.why_not_started)
-        if self._captures:
-            _copy(ended.whole(1), 2 if ended.status else 1)
-        if outcome.kind == outcomes.FAILED and not retries.is_over(progress.message):
-            self._announce_retry(claim, progress.message.id)
+        message = progress.message
+        self._print_captured(is_result=False)  # That of an earlier attempt, whose ack never came.
+        self._captured = ended.whole(1) if self._captures else None
+        # Exit 0 is not yet success: the attempt's transaction may have been refused.
+        if message.state not in (DONE, WAITING):
+            self._print_captured(is_result=False)
+        has_failed = outcome.kind == outcomes.FAILED or message.failures > claim.message.failures
+        if has_failed and not retries.is_over(message):
+            self._announce_retry(claim, message.id)
         return progress
+
+    def _print_captured(self, *, is_result: bool) -> None:
+        chunks, self._captured = self._captured, None
+        if chunks is None:
+            return
+        if is_result:
+            for chunk in chunks:
+                streams.write_bytes(chunk)
+        else:
+            with suppress(OSError), open(2, "wb", closefd=False) as stderr:
+                stderr.writelines(chunks)
 
     def _spawn(self, claim: Claim) -> Spawn:
         assert claim.handler
@@ -305,12 +326,3 @@ def _search(pattern: re.Pattern[bytes], chunks: Iterable[bytes]) -> bool:
                 or -2 * _LONGEST_MATCH :
             ]
     return bool(text and pattern.search(text))
-
-
-def _copy(chunks: Iterable[bytes], descriptor: int) -> None:
-    if descriptor == sys.stdout.fileno():
-        for chunk in chunks:
-            streams.write_bytes(chunk)
-        return
-    with suppress(OSError), open(descriptor, "wb", closefd=False) as stream:
-        stream.writelines(chunks)

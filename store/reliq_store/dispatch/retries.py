@@ -65,6 +65,7 @@ def find(view: Snapshot, name: str, locking: str = "") -> MessageRow | None:
 
 def start(change: UnitOfWork, request: RetryRequest) -> Start:
     if request.is_kept:
+        queues.refuse_if_callers(change, request.envelope.queue)
         formats.require(change, 2, "a retry that is kept")
     else:
         change.sql.erase_deleted()  # Its arguments may hold secrets.
@@ -185,7 +186,8 @@ def finish(change: UnitOfWork, request: RetryRequest, claimed: Claim, outcome: O
     if is_timed and (message.due_at or 0) >= (message.expires_at or 0):
         reason = "its TTL would run out before the next attempt"
         end_attempts(change, [(message, Outcome(outcomes.REJECTED, "expired", reason=reason))])
-    if not is_over(message):
+    # A later attempt may be that of another call, which took the name when this one's lease ended.
+    if not is_over(message) or message.attempts != claimed.message.attempts:
         callers.renew(change, request.token, request.lease)
     return _concluded(change, request, Progress(message))
 

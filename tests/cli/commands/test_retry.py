@@ -105,6 +105,22 @@ def test_capture_prints_only_the_success(reliq):
     assert reliq("retry", "--capture", *AT_ONCE, "--", flaky, 99, status=7).out == ""
 
 
+def test_capture_withholds_an_attempt_whose_transaction_was_refused(reliq):
+    script = "echo >> tries; wc -l < tries; [ $(wc -l < tries) = 2 ] || reliq atomic -- false; :"
+    done = reliq(
+        "retry", "--capture", "--delivery", "exactly-once", *AT_ONCE, "--", "sh", "-c", script
+    )
+    assert done.out.split() == ["2"]
+    assert "attempt 1 of 4 failed with rollback" in done.err
+
+
+def test_a_signal_ends_a_capture_that_waits_for_its_reader(reliq):
+    call = reliq.start("retry", "--capture", "--", "head", "-c", 2_000_000, "/dev/zero")
+    call.stdout.read(1)
+    call.terminate()
+    assert call.wait(30) == -signal.SIGTERM
+
+
 def test_capture_is_whole_in_little_memory_and_a_failed_write_is_a_failure(reliq):
     done = measured(reliq, "reliq retry --capture -- head -c 150000000 /dev/zero | wc -c")
     assert (int(done.out), done.peak < 100) == (150_000_000, True)
@@ -178,6 +194,11 @@ def test_no_worker_takes_over_from_a_killed_caller(reliq_on_each, kept, when):
     assert not (reliq.folder / "pid").exists()
 
 
+def test_it_keeps_out_of_the_queue_of_a_map(reliq):
+    reliq("map", "--name", "n", "--", "true", input="a\n")
+    assert "belongs to reliq map" in reliq("retry", "-q", "map/n", "--", "true", status=4).err
+
+
 def test_a_signal_between_attempts_cancels_it(reliq):
     call = reliq.start("retry", "--record", "--interval", "1h", "--", "false")
     read_until(call, "retrying")
@@ -209,6 +230,7 @@ def test_without_a_usable_default_store_only_what_keeps_nothing_runs(reliq):
     [
         (["17"], "reliq replay 17"),
         (["--retry-if", "(", "--", "true"], "not a regular expression"),
+        (["--retry-if", "[[:digit:]]", "--", "true"], "Python's syntax"),
         (["--fresh", "--", "true"], "add --name"),
         (["--", ""], "empty"),
     ],
@@ -219,6 +241,16 @@ def test_misuse_gets_one_line(reliq, words, advice):
 
 
 class TestNames:
+    def test_a_call_that_lost_its_lease_does_not_claim_anothers_success(self, reliq_on_each):
+        reliq = reliq_on_each
+        first, pid = start_held(reliq, "--name", "n", "--capture", "--lease", "2s")
+        first.send_signal(signal.SIGSTOP)
+        wait_until(lambda: not is_alive(pid))
+        reliq("retry", "--name", "n", "--", "true")
+        first.send_signal(signal.SIGCONT)
+        stdout, stderr = first.communicate()
+        assert (first.returncode, stdout, b"past its lease" in stderr) == (4, b"", True)
+
     def test_a_dead_one_goes_on_with_this_calls_command_folder_and_retries(self, reliq_on_each):
         reliq = reliq_on_each
         named = ("retry", "--name", "n", "--retries", 1, *AT_ONCE, "--")
