@@ -184,3 +184,15 @@ def test_the_recipe_that_moves_a_nightly_backup_from_cron(reliq):
     reliq("status", "--check")
     go_back(reliq, 2 * 86400)
     assert "is late" in reliq("status", "--check", status=1).err
+
+
+def test_a_suspended_run_is_unfinished_even_after_a_failure(reliq):
+    script = f"[ -e failed ] || {{ touch failed; exit 1; }}; {BIN}/reliq sleep 1h"
+    every_second(reliq, ["sh", "-c", script], retries=1, interval=0)
+    reliq.store.pause_schedule("job")
+    run = reliq.store.run_schedule("job")
+    reliq.start("worker")
+    wait_until(lambda: [each.outcome for each in reliq.store.history(run)][1:] == ["suspended"])
+    reliq.store.resume_schedule("job")
+    assert wait_until(lambda: recent(reliq))[0] == "skipped"
+    assert reliq.store.get(run).state == "scheduled"
