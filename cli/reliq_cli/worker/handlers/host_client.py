@@ -188,9 +188,9 @@ class HostClient:
             self._has_answered = True
             batch.end_next(batch.after_output(Outcome(*detail) if detail else _SUCCESS))
             if batch.pending:
-                is_sent = self.link.takes_batches or self._send_next(number, flight)
                 # The wait ends at `start_by` anyway, so only an earlier timeout is news.
                 self._time_next_call(flight, self.active_at)
+                is_sent = self.link.takes_batches or self._send_next(number, flight)
                 return flight.times_out_at < flight.start_by or not is_sent
             del self._flights[number]
         elif event == protocol.BEGUN:

@@ -272,3 +272,10 @@ def test_what_is_claimed_ahead_is_sent_in_turn_and_spends_no_retry(
     assert faults(reliq, culprit) == [fault]
     assert (reliq.store.count(state="done"), len(pids(reliq))) == (len(ids), len(ids) + 1)
     assert {reliq.store.get(n).attempts for n in ids} == {1}
+
+
+def test_garbage_behind_a_good_answer_costs_what_was_claimed_ahead_nothing(reliq, jobs):
+    ids = jobs(*(["{}"] * 30 + ["raw(line(m) + '?\\n')"]) * 3, "{}")
+    reliq("worker", "--drain")
+    assert [faults(reliq, n) for n in ids] == [[None]] * len(ids)
+    assert len(set(pids(reliq))) == 4
