@@ -56,6 +56,8 @@ def _queues(store):
     store.set_queue("mail", retries="forever", delays="1s,1m", breaker=3, rate="1000000/s")
     store.set_queue("mail", keep="forever")
     store.set_queue("hooks", handler="https://example.com/a", fallback=["cat"], tz="UTC")
+    store.set_queue("hooks", proxy="env", output_limit="1MiB", undo_on_death=True, timeout="off")
+    store.set_queue("streams", handler="stream:./serve", in_flight=8, python="/usr/bin/python3")
     store.set_queue("hooks", downtime=["0 2 * * * for 1h"], http_header=["X-Token: ${TOKEN}"])
 
 
@@ -102,6 +104,7 @@ def _transactions(store):
 
 def _tasks(store):
     store.once("add-index", lambda last: None, version="1.10")
+    store.once("assets", lambda last: None, revision="9fceb02")
     with suppress(ZeroDivisionError):
         store.once("backfill", lambda last: 1 / 0)
     request = task_lock.TaskRequest("migrate", "2", '["./migrate"]', 36000 * 86400.0)

@@ -1,5 +1,6 @@
 """Each released format must go on opening, whole."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
 from support.contents import contents, exported, imported
 
 HERE = Path(__file__).parent
-FORMATS = [1]
+FORMATS = [1, 2]
 
 
 def check_whole(store):
@@ -49,6 +50,16 @@ def test_the_sample_export_imports_whole(number, location):
         assert sorted(exported(store._database).splitlines()[1:]) == sorted(sample.splitlines()[1:])
         add_users_table(store)
         check_whole(store)
+
+
+def test_the_sample_of_format_2_has_every_kind_of_record(tmp_path):
+    lines = (HERE / "format-2.jsonl").read_bytes().splitlines()
+    assert {json.loads(line)["type"] for line in lines} >= {kind.name for kind in KINDS}
+    with Store.open(shutil.copy(HERE / "format-2.db", tmp_path)) as store:
+        status = store.status()
+        assert [schedule.name for schedule in status.schedules] == ["backup", "report"]
+        assert [script.step for script in status.scripts] == ["await/approvals/v1"]
+        assert status.outbox == 2
 
 
 def test_the_manual_names_every_field_of_the_export():
