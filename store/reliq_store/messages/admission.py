@@ -7,6 +7,7 @@ from typing import NamedTuple, Unpack
 from reliq_store.messages import groups, keys, waits
 from reliq_store.model.rows import Columns, MessageRow
 from reliq_store.model.states import READY, SCHEDULED, State, Transition
+from reliq_store.model.steps import DEPENDENCY_FAULT
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -54,7 +55,11 @@ def admit(
     unmet = {} if waives_needs else waits.unmet(change, ids)
 
     def timing(message: MessageRow) -> tuple[int, int | None, bool]:
-        due_at = change.now if event == "replay" else max(change.now, message.due_at or 0)
+        not_before = message.due_at
+        if event == "replay":  # One that died with a parent still has its delay to serve.
+            is_revived = message.fault == DEPENDENCY_FAULT and not waives_needs
+            not_before = message.earliest_at if is_revived else None
+        due_at = max(change.now, not_before or 0)
         queue = columns.get("queue", message.queue)
         policy = change.queue_policy(queue, message.options, message.command is not None)
         return due_at, policy.expiry(change.now), message.id in unmet

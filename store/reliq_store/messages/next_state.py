@@ -16,7 +16,7 @@ from reliq_store.model.states import (
     State,
     Transition,
 )
-from reliq_store.model.steps import SUSPENDED
+from reliq_store.model.steps import DEPENDENCY_FAULT, SUSPENDED
 from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
@@ -69,7 +69,10 @@ def next_state_of(
     if kind == outcomes.WITHDRAWN:
         return NextState("cancel", CANCELLED, failures, message.fault, outcome.reason)
     if kind == outcomes.REJECTED:
-        return NextState("reject", DEAD, failures, outcome.fault, outcome.reason)
+        rejected = NextState("reject", DEAD, failures, outcome.fault, outcome.reason)
+        if outcome.fault == DEPENDENCY_FAULT and (message.earliest_at or 0) > now:
+            return rejected._replace(earliest_at=message.earliest_at)  # for when it is revived
+        return rejected
     if kind == outcomes.UNSTARTED:
         return NextState("release", READY, failures, message.fault, due_at=now)
     if kind == outcomes.SUSPENDED:

@@ -12,7 +12,7 @@ from reliq_store.model.states import (
     SCHEDULED,
     WAITING,
 )
-from reliq_store.model.steps import SUSPENDED, WAITS_FOR_PARENTS
+from reliq_store.model.steps import DEPENDENCY_FAULT, SUSPENDED, WAITS_FOR_PARENTS
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -46,6 +46,7 @@ def replay(
     """A finished message of a `retry` goes to the workers, unless it is replayed `by_caller`."""
     reasons = {r.id: why for r in messages if (why := _why_not_replay(change, r, force))}
     reasons = _why_steps_forbid(change, messages, from_step) | reasons
+    reasons |= _why_undos_clash(change, [m for m in messages if m.id not in reasons], force)
     if not force:
         reasons |= _why_parents_forbid(change, [m for m in messages if m.id not in reasons])
     if not by_caller:
@@ -98,7 +99,8 @@ def _why_not_replay(change: UnitOfWork, message: MessageRow, force: bool) -> str
         return None
     if message.state == DONE:
         return "it is done; --force runs it again"
-    if is_at_most_once(message, change.policy(message)):
+    never_started = message.fault == DEPENDENCY_FAULT and not message.attempts
+    if is_at_most_once(message, change.policy(message)) and not never_started:
         return "it is at-most-once and may have run; --force runs it again"
     return None
 
@@ -114,6 +116,19 @@ def _why_steps_forbid(
         without = (m.id for m in messages if not step_rows.named(change, m.id, from_step))
         reasons |= dict.fromkeys(without, f"it has no step {quoted(from_step)}")
     return reasons
+
+
+def _why_undos_clash(change: UnitOfWork, messages: list[MessageRow], force: bool) -> dict[int, str]:
+    """An undo that ran beside or after its script's next attempt would undo the new work."""
+    reasons = {}
+    for undo in messages:
+        if undo.state in FINISHED and (script := undos.script_of(change, undo)):
+            if force or undos.is_current(change, undo, script):
+                reasons[script.id] = f"its undo, message {undo.id}, must end first"
+            else:
+                since = f"it undoes a step of message {script.id}, which has been replayed since"
+                reasons[undo.id] = f"{since}; --force runs it anyway"
+    return {m.id: reasons[m.id] for m in messages if m.id in reasons}
 
 
 def _why_parents_forbid(change: UnitOfWork, messages: list[MessageRow]) -> dict[int, str]:

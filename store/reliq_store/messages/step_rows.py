@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DONE, FINISHED
-from reliq_store.model.steps import STEP_COLUMNS, StepRow
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.model.steps import STEP_COLUMNS, SUSPENDED, StepRow
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 
 def select(view: Snapshot, condition: str, *parameters: object) -> list[StepRow]:
@@ -38,21 +38,33 @@ def prepare_replay(
         elif fresh or message.state == DONE:
             forget(change, "message_id = ?", message.id)
         if message.state in FINISHED:
-            _forget_failed_waits(change, message.id)
-        else:  # It is being hurried, and would only go back to sleep.
+            _reset_awaits(change, message.id)
+        elif message.reason == SUSPENDED:  # It is being hurried, and would only go back to sleep.
             query = """UPDATE reliq_steps SET wake_at = ?
                        WHERE message_id = ? AND state = 'waiting' AND kind = 'sleep'"""
             change.sql.run(query, (change.now, message.id))
 
 
-def _forget_failed_waits(change: UnitOfWork, message_id: int) -> None:
-    """But not those that a later occurrence made good, or its message would be taken in vain."""
-    condition = """message_id = ? AND kind = 'await' AND state = 'failed' AND NOT EXISTS (
-        SELECT 1 FROM reliq_steps AS later
-        WHERE later.message_id = reliq_steps.message_id AND later.parent = reliq_steps.parent
-        AND later.label = reliq_steps.label AND later.occurrence > reliq_steps.occurrence
-        AND later.state = 'done')"""
-    forget(change, condition, message_id)
+def _reset_awaits(change: UnitOfWork, message_id: int) -> None:
+    """Lets those that did not succeed wait afresh.
+
+    Not those that a later occurrence made good, or its message would be taken in vain. The first
+    of a name keeps its row: that holds its position, and keeps what it awaits from being pruned.
+    """
+    unmet: dict[tuple[int, str], list[StepRow]] = {}
+    for step in select(change, "message_id = ? AND kind = 'await' ORDER BY occurrence", message_id):
+        if step.state == "done":
+            unmet.pop((step.parent, step.label), None)
+        else:
+            unmet.setdefault((step.parent, step.label), []).append(step)
+    for first, *later in unmet.values():
+        change.sql.run(
+            """UPDATE reliq_steps SET state = 'interrupted', passed_in = 0, wake_at = NULL,
+               fault = NULL, finished_at = NULL WHERE message_id = ? AND position = ?""",
+            first[:2],
+        )
+        for positions in batches([step.position for step in later]):
+            forget(change, "message_id = ? AND position = ANY(?)", message_id, positions)
 
 
 def forget(change: UnitOfWork, condition: str, *parameters: object) -> None:

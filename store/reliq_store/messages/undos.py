@@ -1,5 +1,6 @@
 """Undoing a message's steps. Each undo is a stored command, and they run as one group."""
 
+import re
 from collections.abc import Sequence
 
 from reliq_store.messages import groups, step_rows
@@ -7,6 +8,7 @@ from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.lingering import undo_group
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, StoredCommand
+from reliq_store.model.states import CANCELLED, DEAD
 from reliq_store.model.text import to_json
 from reliq_store.policy.settings import AT_LEAST_ONCE
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -29,7 +31,8 @@ def _queue_for(view: Snapshot, message: MessageRow) -> str:
 def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     """For locked messages that are dead or cancelled."""
     for message in step_rows.with_steps(change, messages):
-        started = "message_id = ? AND undo IS NOT NULL AND state <> 'undone' ORDER BY position DESC"
+        started = """message_id = ? AND undo IS NOT NULL AND state <> 'undone' AND runs > 0
+                     ORDER BY position DESC"""
         for step in step_rows.select(change, started, message.id):
             envelope = Envelope(
                 _queue_for(change, message),
@@ -60,6 +63,21 @@ def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
     for message_id, undo_id in view.sql.rows(query, (ids,)):
         found.setdefault(message_id, []).append(undo_id)
     return found
+
+
+def script_of(change: UnitOfWork, message: MessageRow) -> MessageRow | None:
+    """The message, locked, whose step this one undoes. None if it is gone, or this is no undo."""
+    group = message.group_name or ""
+    number = re.search(r"[0-9]{1,18}$", group)
+    if number is None or group != undo_group(int(number[0])):
+        return None
+    return next(iter(change.locked([int(number[0])])), None)
+
+
+def is_current(view: Snapshot, undo: MessageRow, script: MessageRow) -> bool:
+    """Whether the script has stopped, and its step is still as the undo found it."""
+    query = "SELECT 1 FROM reliq_steps WHERE message_id = ? AND undo_id = ?"
+    return script.state in (DEAD, CANCELLED) and bool(view.sql.value(query, (script.id, undo.id)))
 
 
 def left_by_caller(view: Snapshot, message_id: int) -> list[int]:

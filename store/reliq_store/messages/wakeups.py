@@ -16,10 +16,9 @@ from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEAD, FINISHED, READY, SCHEDULED, State
-from reliq_store.model.steps import SUSPENDED, WAITS_FOR_PARENTS
+from reliq_store.model.steps import DEPENDENCY_FAULT, SUSPENDED, WAITS_FOR_PARENTS
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
-FAULT = "dependency"
 _STATES: tuple[WaitState, ...] = ("open", "met", "broken")
 # A commit's share, in rows. Each generation of descendants also costs a dozen statements.
 _SHARE = 5 * limits.BATCH
@@ -91,7 +90,7 @@ def has_open(view: Snapshot, message_id: int, step: int) -> bool:
 def reconsider(change: UnitOfWork, children: Sequence[MessageRow]) -> None:
     """For locked messages whose dependencies have changed."""
     waiting = [m for m in children if m.state == SCHEDULED and m.reason == WAITS_FOR_PARENTS]
-    orphaned = [m for m in children if m.state == DEAD and m.fault == FAULT]
+    orphaned = [m for m in children if m.state == DEAD and m.fault == DEPENDENCY_FAULT]
     broken = waits.in_state(change, [m.id for m in (*waiting, *orphaned)], "broken")
     unfinished = waits.in_state(change, [m.id for m in waiting if m.id not in broken], "open")
     ready = [m for m in waiting if m.id not in broken and m.id not in unfinished]
@@ -102,7 +101,7 @@ def reconsider(change: UnitOfWork, children: Sequence[MessageRow]) -> None:
 
 def _death(parent_id: int) -> Outcome:
     reason = f"it needs message {parent_id}, which did not succeed"
-    return Outcome(outcomes.REJECTED, FAULT, reason=reason)
+    return Outcome(outcomes.REJECTED, DEPENDENCY_FAULT, reason=reason)
 
 
 def _resume(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
@@ -120,10 +119,12 @@ def offer(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
 
 
 def _wake(change: UnitOfWork, queue: str, key: str, most: int) -> None:
+    """Only suspended scripts count: any other looks for itself, and may not do so for hours."""
     query = """SELECT message_id, step FROM reliq_waits
                WHERE queue = ? AND state = 'open' AND key = ?
+               AND (SELECT reason FROM reliq_messages WHERE id = message_id) = ?
                ORDER BY message_id LIMIT ? FOR UPDATE"""
-    rows = change.sql.rows(query, (queue, key, most))
+    rows = change.sql.rows(query, (queue, key, SUSPENDED, most))
     for row in rows:
         query = "UPDATE reliq_waits SET state = 'met' WHERE message_id = ? AND step = ?"
         change.sql.run(query, row)

@@ -9,6 +9,7 @@ WAITS: tuple[StepKind, ...] = ("sleep", "await")
 # The `reason` of a scheduled message that has rows in `reliq_waits` to release it.
 WAITS_FOR_PARENTS = "it waits for other messages"
 SUSPENDED = "its script is suspended"
+DEPENDENCY_FAULT = "dependency"
 
 
 class StepRow(NamedTuple):

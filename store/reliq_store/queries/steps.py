@@ -8,7 +8,13 @@ from reliq_store.messages import step_rows, waits
 from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, RUNNING, SCHEDULED, State
-from reliq_store.model.steps import SUSPENDED, WAITS_FOR_PARENTS, StepRow, StepState
+from reliq_store.model.steps import (
+    DEPENDENCY_FAULT,
+    SUSPENDED,
+    WAITS_FOR_PARENTS,
+    StepRow,
+    StepState,
+)
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import when
 from reliq_store.storage.database import Database
@@ -99,7 +105,7 @@ def explain(view: Snapshot, message: MessageRow, reliq: str) -> tuple[str, str |
     """For a message that a step or a parent holds up: why, and the words of a remedy."""
     if message.state == SCHEDULED and message.reason == WAITS_FOR_PARENTS:
         return f"it waits for {_open_parents(view, message.id, waits.DEPENDENCY)}", None
-    if message.state == DEAD and message.fault == "dependency":
+    if message.state == DEAD and message.fault == DEPENDENCY_FAULT:
         remedy = f"replay {_first_failure(view, message.id)}"
         return f"it is dead: {message.reason}; {reliq} {remedy} revives it", remedy
     position = position_of(view, message)
@@ -131,7 +137,7 @@ def _first_failure(view: Snapshot, message_id: int) -> int:
     """The ancestor whose own failure killed it."""
     while parent := waits.in_state(view, [message_id], "broken").get(message_id):
         query = "SELECT fault FROM reliq_messages WHERE id = ? AND state || '' = 'dead'"
-        if view.sql.value(query, (parent,)) != "dependency":
+        if view.sql.value(query, (parent,)) != DEPENDENCY_FAULT:
             return parent
         message_id = parent
     return message_id

@@ -201,7 +201,7 @@ def _restart(
         kind=request.kind,
         state="waiting" if request.kind in WAITS else "running",
         nonce=new_token() if is_new_work else step.nonce,
-        arguments=step.arguments if goes_on else " ".join(fingerprints(request.arguments)),
+        arguments=" ".join(fingerprints(request.arguments)),
         runs=step.runs + (not goes_on),
         attempt=message.attempts,
         token=new_token(),

@@ -1,16 +1,16 @@
 """The commits of a sleep or an await: it begins, is looked at, and may suspend its message."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reliq_store.messages import lingering, step_rows, waits, wakeups
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.messages.settle import settle
-from reliq_store.model import outcomes
+from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.steps import StepRow
+from reliq_store.model.steps import DEPENDENCY_FAULT, StepRow
 from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy.handlers import Handler
 from reliq_store.steps import checkpoints
@@ -65,19 +65,50 @@ def begin(change: UnitOfWork, place: Place, wait: Wait, name: str | None) -> Rea
 
 def _refuse_deadlock(change: UnitOfWork, message_id: int, awaited: list[int]) -> None:
     """Follows what waits for the message, and what waits for those, in search of an awaited one."""
-    if awaited:
-        change.sql.lock(["cycle"])  # Two scripts may be about to await each other.
-    wanted, seen, edge = set(awaited), {message_id}, [message_id]
-    while edge and wanted:
+    if not awaited:
+        return
+    change.sql.lock(["cycle"])  # Two scripts may be about to await each other.
+    wanted, seen = set(awaited), {message_id}
+    edge = [message_id, *_about_to_join(change, message_id, awaited)]
+    searched: dict[str, int] = {}
+    while edge:
         if found := wanted.intersection(edge):
             what = "itself" if message_id in found else f"{min(found)}, which waits for it"
             raise Conflict(f"message {message_id} can't await {what}")
-        query = """SELECT message_id FROM reliq_waits WHERE parent_id = ANY(?) AND state = 'open'
-                   UNION SELECT later.id FROM reliq_messages AS own JOIN reliq_messages AS later
-                   ON later.line = own.line AND later.place > own.place WHERE own.id = ANY(?)"""
-        behind = {i for ids in batches(edge) for (i,) in change.sql.rows(query, (ids, ids))}
+        behind: set[int] = set()
+        for ids in batches(edge):
+            behind.update(_waiting_for(change, ids), _later_members(change, ids, searched))
         edge = list(behind - seen)
         seen |= behind
+
+
+def _about_to_join(view: Snapshot, message_id: int, ids: list[int]) -> list[int]:
+    """Those that will go behind the message in its group, once their parents are ready."""
+    own = view.message(message_id)
+    if not own.group_name:
+        return []
+    query = """SELECT id FROM reliq_messages
+               WHERE id = ANY(?) AND place IS NULL AND queue || '' = ? AND group_name = ?"""
+    group = (own.queue, own.group_name)
+    return [i for batch in batches(ids) for (i,) in view.sql.rows(query, (batch, *group))]
+
+
+def _waiting_for(view: Snapshot, ids: list[int]) -> list[int]:
+    query = f"""SELECT message_id FROM reliq_waits AS wait
+                WHERE parent_id = ANY(?) AND state = 'open' AND (step = {waits.DEPENDENCY} OR (
+                    SELECT state FROM reliq_steps
+                    WHERE message_id = wait.message_id AND position = step) = 'waiting')"""
+    return [message_id for (message_id,) in view.sql.rows(query, (ids,))]
+
+
+def _later_members(view: Snapshot, ids: list[int], searched: dict[str, int]) -> Iterator[int]:
+    """`searched` has the earliest place that was met in each group, so that none is read twice."""
+    places = "SELECT line, place FROM reliq_messages WHERE id = ANY(?) AND place + 0 IS NOT NULL"
+    query = "SELECT id FROM reliq_messages WHERE line = ? AND place > ? AND place < ?"
+    for group_id, place in view.sql.rows(places, (ids,)):
+        if place < (end := searched.get(group_id, limits.LARGEST_ID)):
+            searched[group_id] = place
+            yield from (later for (later,) in view.sql.rows(query, (group_id, place, end)))
 
 
 def _awaited_queue(view: Snapshot, step: StepRow) -> tuple[str, str] | None:
@@ -118,7 +149,7 @@ def _ending(change: UnitOfWork, step: StepRow) -> Ending | None:
     elif not wakeups.has_open(change, *step[:2]):
         query = f"SELECT parent_id {_ROWS} AND state = 'broken' ORDER BY parent_id LIMIT 1"
         failed = change.sql.value(query, step[:2])
-        return Ending("failed", f"{wakeups.FAULT}:{failed}") if failed else Ending()
+        return Ending("failed", f"{DEPENDENCY_FAULT}:{failed}") if failed else Ending()
     return Ending("failed", TIMEOUT) if is_due else None
 
 
@@ -134,17 +165,16 @@ def may_suspend(view: Snapshot, message: MessageRow, *, in_process: bool) -> boo
 
 def is_busy(view: Snapshot, message: MessageRow) -> bool:
     """Whether another part of the script runs a step, or has a wait that it can go on from."""
-    for step in step_rows.select(view, _UNDER_WAY, message.id):
-        is_live = checkpoints.is_live(step, message)
-        if step.state == "running":
-            if is_live:
-                return True
-        # One of an earlier attempt counts: this attempt may not have got there yet.
-        elif (is_live or (step.attempt < message.attempts and not step.parent)) and is_over(
-            view, step
-        ):
-            return True
-    return False
+    return any(
+        not _is_abandoned(step, message) and (step.state == "running" or is_over(view, step))
+        for step in step_rows.select(view, _UNDER_WAY, message.id)
+    )
+
+
+def _is_abandoned(step: StepRow, message: MessageRow) -> bool:
+    """A wait of an earlier attempt is not: this attempt may not have got there yet."""
+    is_expected = step.state == "waiting" and step.attempt < message.attempts and not step.parent
+    return not (is_expected or checkpoints.is_live(step, message))
 
 
 def suspend(change: UnitOfWork, place: Place, *, in_process: bool) -> bool:
@@ -155,12 +185,24 @@ def suspend(change: UnitOfWork, place: Place, *, in_process: bool) -> bool:
     looked_at = change.now
     if is_busy(change, message):
         return False
+    deadlines = []
+    for step in step_rows.select(change, _UNDER_WAY, message.id):
+        if not _is_abandoned(step, message):
+            deadlines.append(step.wake_at or 0)
+        elif step.state == "waiting":
+            _abandon(change, step)
     query = "UPDATE reliq_waits SET state = 'open' WHERE message_id = ? AND queue IS NOT NULL"
     change.sql.run(query, (message.id,))
-    deadlines = [step.wake_at or 0 for step in step_rows.select(change, _UNDER_WAY, message.id)]
     wake_at = min((at for at in deadlines if at > looked_at), default=END_OF_TIME)
     delay = None if wake_at == END_OF_TIME else max(0, wake_at - change.now) / SECOND
     endings = [(message, Outcome(outcomes.SUSPENDED, delay=delay))]
     lingering.add(change, endings, kills=not in_process)
     settle(change, endings)
     return True
+
+
+def _abandon(change: UnitOfWork, step: StepRow) -> None:
+    """Or the script would be woken for a message that it will not take, in place of another."""
+    query = "UPDATE reliq_steps SET state = 'interrupted' WHERE message_id = ? AND position = ?"
+    change.sql.run(query, step[:2])
+    wakeups.stop_awaiting(change, [step.message_id], step.position)

@@ -1,14 +1,17 @@
 """Waiting messages are released in the commit that satisfies them, whatever races with it."""
 
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
 
-from reliq_store import InvalidInput, NotFound, Store
+from reliq_store import Conflict, InvalidInput, NotFound, Store
 from reliq_store.admin.retention import apply_retention
 from reliq_store.messages import wakeups
 from reliq_store.messages.receipts import parse_receipt
+from reliq_store.model.rows import pid_space
+from reliq_store.model.times import SECOND
 from reliq_store.steps import waiting
 from reliq_store.steps.checkpoints import Place
 from reliq_store.steps.waiting import Wait
@@ -24,6 +27,11 @@ def awaiting(store, **what):
 
 def suspend(store, place):
     return store._database.write(waiting.suspend, place, in_process=True)
+
+
+def exited_pid():
+    with subprocess.Popen(["true"]) as process:
+        return process.pid
 
 
 def at_once(*calls):
@@ -134,3 +142,62 @@ def test_bad_parents_store_nothing(store, needs, error):
     with pytest.raises(error):
         store.enqueue("q", b"", needs=needs)
     assert store.count() == 0
+
+
+def test_an_answer_is_not_spent_on_a_script_that_is_backing_off(rig):
+    crashed, _ = awaiting(rig.store, queue="answers")
+    rig.store.nack(f"r{crashed}-{rig.message(crashed).token:016x}", after=3600)
+    script, place = awaiting(rig.store, queue="answers")
+    assert suspend(rig.store, place)
+    rig.store.enqueue("answers", b"")
+    assert rig.state(script) == "ready"
+
+
+def test_an_await_whose_process_was_killed_wakes_nothing(rig):
+    moved_on, place = awaiting(rig.store, queue="answers", seconds=60)
+    rig.execute(f"UPDATE reliq_steps SET process = '{exited_pid()} {pid_space()}'")
+    rig.database.write(waiting.begin, place, Wait(3600), None)
+    assert suspend(rig.store, place)
+    script, place = awaiting(rig.store, queue="answers")
+    assert suspend(rig.store, place)
+    rig.store.enqueue("answers", b"")
+    assert (rig.due_in(moved_on), rig.state(script)) == (3600, "ready")
+
+
+def test_an_at_most_once_child_that_never_ran_is_revived(rig):
+    parent = rig.store.enqueue("parents", b"")
+    child = rig.store.enqueue("q", b"", needs=[parent], delivery="at-most-once")
+    rig.store.cancel(parent)
+    rig.store.replay(parent)
+    rig.drain("parents")
+    assert rig.state(child) == "ready"
+
+
+def test_a_revived_child_keeps_its_delay(rig):
+    parent = rig.store.enqueue("parents", b"")
+    child = rig.store.enqueue("q", b"", needs=[parent], delay=3600)
+    rig.store.cancel(parent)
+    rig.store.replay(parent)
+    rig.drain("parents")
+    assert (rig.state(child), rig.message(child).due_at) == ("scheduled", rig.now + 3600 * SECOND)
+
+
+@pytest.mark.parametrize("has_place", [True, False])
+def test_a_script_cannot_await_what_is_or_will_be_behind_it_in_its_group(rig, has_place):
+    rig.store.enqueue("scripts", b"", group="g")
+    (message,) = rig.store.receive("scripts")
+    needs = None if has_place else [rig.store.enqueue("parents", b"")]
+    rig.store.enqueue("scripts", b"", group="g")
+    later = rig.store.enqueue("scripts", b"", group="g", needs=needs)
+    place = Place(parse_receipt(message.receipt))
+    with pytest.raises(Conflict, match=f"can't await {later}"):
+        rig.database.write(waiting.begin, place, Wait(ids=[later]), None)
+
+
+def test_an_await_that_timed_out_is_no_deadlock(rig):
+    rig.store.enqueue_many("scripts", [b"", b""])
+    first, second = (Place(parse_receipt(m.receipt)) for m in rig.store.receive("scripts", limit=2))
+    timed_out = rig.database.write(waiting.begin, first, Wait(0, ids=[second.attempt.id]), None)
+    assert timed_out.step.fault == "timeout"
+    begun = rig.database.write(waiting.begin, second, Wait(ids=[first.attempt.id]), None)
+    assert begun.step.state == "waiting"
