@@ -23,7 +23,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import new_token, working_folder
 from reliq_store.model.text import check_name, check_queue, parse_integer, plural, quoted
-from reliq_store.policy.settings import Settings, parse_settings
+from reliq_store.policy.settings import AT_MOST_ONCE, Settings, parse_settings
 from reliq_store.storage.database import Database
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
@@ -204,7 +204,7 @@ def _conclude(call: MapCall, worker: MapWorker) -> int:
             "not whole; --fresh runs every item again"
         )
     if not _is_complete(worker) and (tally.read or worker.signals):
-        complain(f"{_summary(worker)}; {_how_to_go_on(call)}")
+        complain(f"{_summary(worker)}; {_how_to_go_on(call, worker)}")
     if error := worker.printer.error or worker.reader.error:
         raise error
     if worker.signals:
@@ -223,10 +223,13 @@ def _summary(worker: MapWorker) -> str:
     return ", ".join(parts)
 
 
-def _how_to_go_on(call: MapCall) -> str:
+def _how_to_go_on(call: MapCall, worker: MapWorker) -> str:
     if call.name is None:
         return "with --name NAME, a second call would run only the others"
-    return f"call it again{' without --fresh' if call.fresh else ''} to run only the others"
+    again = f"call it again{' without --fresh' if call.fresh else ''}"
+    if worker.policy.delivery == AT_MOST_ONCE:
+        return f"{again} to run any that never started; --delivery at-least-once adds the rest"
+    return f"{again} to run only the others"
 
 
 COMMANDS = (map_,)

@@ -14,6 +14,8 @@ from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, has_exited, pid_space, this_host
 from reliq_store.model.times import micros
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.settings import AT_MOST_ONCE
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.transactions.rollback import end_attempts
 
@@ -84,6 +86,11 @@ def expire_exited(change: UnitOfWork) -> None:
 
 def is_known_gone(caller: Caller) -> bool:
     return caller.pid_space == pid_space() and has_exited(this_host(), caller.pid)
+
+
+def may_resume(message: MessageRow, policy: Policy) -> bool:
+    """Under the new call's policy. Calling again is often automatic, so it is no `--force`."""
+    return not (message.attempts and policy.delivery == AT_MOST_ONCE)
 
 
 def _wind_up(change: UnitOfWork, caller: Caller, outcome: Outcome) -> bool:

@@ -39,7 +39,8 @@ class MapRequest(NamedTuple):
 
 class Added(NamedTuple):
     id: int
-    is_done: bool  # by an earlier call
+    is_done: bool = False  # by an earlier call
+    is_withheld: bool = False  # It is at-most-once, and an earlier call started it.
 
 
 def start(change: UnitOfWork, request: MapRequest) -> bool | None:
@@ -85,17 +86,26 @@ def add(
     envelope = Envelope(request.queue, is_callers=True)
     if request.name is None:
         ids = enqueue(change, envelope, [[(item, None, None, None) for item in items]]).ids
-        return [Added(message_id, False) for message_id in ids]
+        return [Added(message_id) for message_id in ids]
     names = [f"{request.queue} {key}" for key in keys]
     known = {m.name: m for m in change.messages("name = ANY(?) FOR UPDATE", (names,))}
-    added = {name: Added(m.id, m.state == DONE) for name, m in known.items()}
-    replay(change, [m for m in known.values() if m.state != DONE], force=True, by_caller=True)
+    policy = change.queue_policy(request.queue)
+    added, resumed = {}, []
+    for message in known.values():
+        if message.state == DONE:
+            added[message.name] = Added(message.id, is_done=True)
+        elif callers.may_resume(message, policy):
+            added[message.name] = Added(message.id)
+            resumed.append(message)
+        else:
+            added[message.name] = Added(message.id, is_withheld=True)
+    replay(change, resumed, force=True, by_caller=True)
     new = {name: item for name, item in zip(names, items, strict=True) if name not in known}
     if new:
         ids = enqueue(change, envelope, [[(item, None, None, None) for item in new.values()]]).ids
         for name, message_id in zip(new, ids, strict=True):
             change.sql.run("UPDATE reliq_messages SET name = ? WHERE id = ?", (name, message_id))
-            added[name] = Added(message_id, False)
+            added[name] = Added(message_id)
     return [added[name] for name in names]
 
 

@@ -126,6 +126,12 @@ def _resume(
     from reliq_store.messages.replay import replay  # Late: most calls resume nothing.
 
     stdin, fresh, from_step = request.stdin, request.fresh, request.from_step
+    policy = change.queue_policy(envelope.queue, envelope.options, True)
+    if not (fresh or from_step or callers.may_resume(message, policy)):
+        raise Conflict(
+            f"message {message.id} is at-most-once and may have run",
+            remedy="--delivery at-least-once runs it again",
+        )
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
         end_attempts(change, [(message, callers.KILLED._replace(reason="a call took it back"))])
     assert envelope.command

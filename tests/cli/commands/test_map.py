@@ -233,6 +233,17 @@ class TestNames:
         assert "resuming the queue map/n" in done.err
         assert "skipped 3 items" in done.err
 
+    def test_under_at_most_once_it_runs_only_what_never_started(self, reliq_on_each):
+        reliq = reliq_on_each
+        call, once = ("map", "--name", "n", "-k", "-j", 1), ("--delivery", "at-most-once")
+        (reliq.folder / "fail-a").touch()
+        reliq(*call, *once, "--fail-fast", *sh(WORK), input="a\nb\n", status=1)
+        (reliq.folder / "fail-a").unlink()
+        done = reliq(*call, *once, *sh(WORK), input="a\nb\n", status=1)
+        assert (done.out, "'a': it is at-most-once" in done.err) == ("out b\n", True)
+        assert reliq(*call, *sh(WORK), input="a\nb\n").out == "out a\nout b\n"
+        assert noted(reliq) == ["a", "b", "a"]
+
     def test_another_command_exits_4_unless_fresh(self, reliq_on_each):
         reliq = reliq_on_each
         reliq("map", "--name", "n", "--", "echo", input="a\n")

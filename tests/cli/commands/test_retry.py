@@ -241,6 +241,12 @@ def test_misuse_gets_one_line(reliq, words, advice):
 
 
 class TestNames:
+    def test_an_at_most_once_call_does_not_repeat_what_may_have_run(self, reliq):
+        call, command = ("retry", "--name", "n"), ("--", reliq.script("flaky", FLAKY), 2)
+        reliq(*call, "--delivery", "at-most-once", *command, status=7)
+        assert "may have run" in reliq(*call, "--delivery", "at-most-once", *command, status=4).err
+        assert reliq(*call, "--delivery", "at-least-once", *command).out == "out 2\n"
+
     def test_a_call_that_lost_its_lease_does_not_claim_anothers_success(self, reliq_on_each):
         reliq = reliq_on_each
         first, pid = start_held(reliq, "--name", "n", "--capture", "--lease", "2s")

@@ -96,11 +96,10 @@ class MapWorker(Worker):
         super().__init__(database, plan, log, commands=self._item_commands)
         self.scope = self.scope._replace(identity=request.token, is_caller=True)
         self._map, self._fails_fast = request, fails_fast
+        self.policy = database.read(Snapshot.queue_policy, request.queue)
         # A named map records each success before the next start, so that a kill repeats few.
         self._may_prefetch = (
-            request.name is None
-            and not fails_fast
-            and allows_prefetch(database.read(Snapshot.queue_policy, request.queue))
+            request.name is None and not fails_fast and allows_prefetch(self.policy)
         )
         self._wakeup = Wakeup()
         self._progress = Progress("items", with_eta=True)
@@ -156,7 +155,7 @@ class MapWorker(Worker):
         items, keys = self._taken
         added = self._commit(lambda change: maps.add(change, self._map, items, keys)).result
         self._taken = None
-        for item, (message_id, is_done) in zip(items, added, strict=True):
+        for item, (message_id, is_done, is_withheld) in zip(items, added, strict=True):
             if is_done:
                 self.tally.skipped += 1
                 self._progress.done += 1
@@ -165,6 +164,8 @@ class MapWorker(Worker):
                 self._unfinished[message_id] = (self.tally.read, item)
                 self._unfinished_bytes += len(item)
             self.tally.read += 1
+            if is_withheld:
+                self._finish(message_id, "it is at-most-once and may have run", None)
         return True
 
     def _stored_stdout(self, message_id: int) -> Iterator[bytes]:
