@@ -14,8 +14,8 @@ from reliq_store.messages.queues import CLAIMABLE
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.rows import DATA_ROUTE, Columns, MessageRow
-from reliq_store.model.states import DONE, FINISHED, READY, State
-from reliq_store.model.steps import WAITS_FOR_PARENTS
+from reliq_store.model.states import DONE, FINISHED, READY, SCHEDULED, State
+from reliq_store.model.steps import SUSPENDED, WAITS_FOR_PARENTS
 from reliq_store.model.times import END_OF_TIME
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
@@ -121,9 +121,11 @@ def _reconsider(change: UnitOfWork, waiting: list[Sequence[int]]) -> None:
 
 
 def on_moved(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
-    """Call it after a transition that may finish messages, or make them ready."""
+    """Call it after a transition that may finish messages, delay them, or make them ready."""
     if change.sql.format > 1:
         on_changed(change, [message.id for message in messages if message.state in FINISHED])
+        if delayed := [m.id for m in messages if m.state == SCHEDULED and m.reason != SUSPENDED]:
+            change.before_commit(_hand_on, delayed)
         ready = (m for m in messages if m.state == READY and m.lane == DATA_ROUTE)
         for queue, same_queue in groupby(ready, lambda message: message.queue):
             on_ready(change, queue, [message.id for message in same_queue])
@@ -150,6 +152,17 @@ def _pass_on(change: UnitOfWork, changed: list[Sequence[int]]) -> None:
             from reliq_store.messages import wakeups  # Late: it settles, and settling calls this.
 
             wakeups.pass_on(change, involved)
+
+
+def _hand_on(change: UnitOfWork, delayed: list[list[int]]) -> None:
+    """A script that was woken for a message may have failed before it got that far."""
+    probe = """SELECT queue, key FROM reliq_waits
+               WHERE message_id = ANY(?) AND state = 'met' AND step > 0 AND queue || '' <> ''"""
+    for batch in batches([message_id for ids in delayed for message_id in ids]):
+        if untaken := change.sql.rows(probe, (batch,)):
+            from reliq_store.messages import wakeups
+
+            wakeups.wake_others(change, untaken)
 
 
 def _offer(change: UnitOfWork, arrivals: list[tuple[str, Sequence[int]]]) -> None:

@@ -6,7 +6,6 @@ parents that it did not get through in `reliq_wakeups`, for the next sweep.
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 
 from reliq_store.messages import admission, waits
 from reliq_store.messages.replay import replay
@@ -138,6 +137,11 @@ def stop_awaiting(change: UnitOfWork, ids: list[int], step: int | None = None) -
     found = change.sql.rows(f"SELECT queue, key, state {rows} FOR UPDATE", (ids,)) if ids else []
     if found:
         change.sql.run(f"DELETE {rows}", (ids,))
-    for (queue, key, state), alike in groupby(sorted(found)):
-        if state == "met" and waits.next_answer(change, queue, key):
-            _wake(change, queue, key, len(list(alike)))
+    wake_others(change, [(queue, key) for queue, key, state in found if state == "met"])
+
+
+def wake_others(change: UnitOfWork, untaken: Sequence[tuple[str, str]]) -> None:
+    """Given a queue and a key for each message that a script was woken for, and did not take."""
+    for (queue, key), count in sorted(Counter(untaken).items()):
+        if waits.next_answer(change, queue, key):
+            _wake(change, queue, key, count)

@@ -166,7 +166,8 @@ def _add(
     if position > limits.STEPS_PER_MESSAGE:
         raise InvalidInput("a message has at most 100,000 steps", remedy="split the work")
     if len(name) > limits.STEP_NAME_CHARACTERS:
-        raise InvalidInput("the names of a step and those around it exceed 1,000 characters")
+        cause = "the names of a step and those around it exceed 1,000 characters"
+        raise InvalidInput(cause, remedy="shorten them; an await with a long key needs --name")
     step = StepRow(
         *(message.id, position, request.place.parent, request.label, occurrence, name),
         kind=request.kind,

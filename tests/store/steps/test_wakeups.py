@@ -201,3 +201,15 @@ def test_an_await_that_timed_out_is_no_deadlock(rig):
     assert timed_out.step.fault == "timeout"
     begun = rig.database.write(waiting.begin, second, Wait(ids=[first.attempt.id]), None)
     assert begun.step.state == "waiting"
+
+
+def test_an_answer_goes_to_another_script_if_the_woken_one_fails_first(rig):
+    (first, first_place), (second, second_place) = (
+        awaiting(rig.store, queue="answers") for _ in range(2)
+    )
+    assert suspend(rig.store, first_place)
+    assert suspend(rig.store, second_place)
+    rig.store.enqueue("answers", b"")
+    (woken,) = rig.store.receive("scripts", limit=2)
+    rig.store.nack(woken, after=3600)
+    assert (woken.id, rig.state(second)) == (first, "ready")
