@@ -122,7 +122,9 @@ class MessageOptions(Call):
         "--group", "G", "One at a time with the rest of this group, in order of arrival.", str
     )
     ack_id = option("--ack-id", "X", "The correlation id for reliq ack. Default: the uid.", str)
-    needs = repeated("--needs", "IDS", "Wait until these messages have succeeded.", parse_id_list)
+    needs = repeated(
+        "--needs", "IDS", "Wait until these have succeeded: 1,2 or @FILE.", parse_id_list
+    )
     needs_finished = repeated(
         "--needs-finished", "IDS", "Wait until these have finished, in any way.", parse_id_list
     )

@@ -46,7 +46,9 @@ def inspect(call: InspectCall) -> None:
         if call.json:
             write_inspection_json(found, history, store.steps(found.message))
         else:
-            steps = timeline(store.steps(found.message), store.stderr_of, found.now)
+            steps = timeline(
+                store.steps(found.message), store.stderr_of, found.now, found.message, reliq
+            )
             write_inspection(found, history, list(steps), reliq)
 
 

@@ -16,7 +16,7 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import JSON, NOTE, ListOptions, TxOption
-from reliq_cli.arguments.policies import POLICY_OPTIONS, setting_options
+from reliq_cli.arguments.policies import policy_options_with, setting_options
 from reliq_cli.commands.opening import (
     command_prefix,
     open_admin,
@@ -78,7 +78,10 @@ class ScheduleSetCall(TxOption, CommandOptions):
     unset = repeated("--unset", "OPTION", "Remove an option, such as timeout or alert-to.", str)
     json = JSON
     policy = OptionGroup(
-        [*POLICY_OPTIONS, *setting_options(schedule_admin.QUEUE_OPTIONS, "Queue options")]
+        [
+            *policy_options_with(retries="0 for a command"),
+            *setting_options(schedule_admin.QUEUE_OPTIONS, "Queue options"),
+        ]
     )
 
     @staticmethod

@@ -44,8 +44,8 @@ def import_crontab(call: ImportCall) -> None:
     """Make a paused schedule of each job in a crontab.
 
     Jobs run as under cron: with its environment, in the home folder, and with --missed skip
-    --overlap allow. It lists each line that it leaves, and why. Importing again adds nothing. It
-    runs nothing, and never edits a crontab.
+    --overlap allow. It lists each line that it leaves, and why. Importing again leaves known jobs
+    as they are. It runs nothing, and never edits a crontab.
     """
     user, home = _account()
     found = _read(call, user)
@@ -57,10 +57,17 @@ def import_crontab(call: ImportCall) -> None:
             if not call.dry_run:
                 say_if_in_transaction(call, "schedule import")
             are_new = schedule_admin.add_paused(store, changes, dry_run=call.dry_run)
-            say_if_unheard(store, call.alert_to)
+            say_if_unheard(store, call.alert_to if any(are_new) else None)
     for job in found.jobs:
         for warning in job.warnings:
             streams.say(f"line {job.line}: {warning}")
+        if not call.system and job.command.split()[:1] == ["root"]:
+            streams.say(f"line {job.line}: it would run 'root'; if that is its user, give --system")
+    if not all(are_new):
+        streams.say(
+            "jobs that are already there keep their variables and alerts; "
+            f"{command_prefix(call)} schedule set NAME changes those"
+        )
     if call.json:
         streams.write_json(_document(found, are_new, zone))
     else:
@@ -162,7 +169,8 @@ def _next_steps(call: ImportCall, added: list[Job]) -> list[str]:
     # Each by name, since a pattern could also resume what was paused for a reason.
     return [
         "Next steps:",
-        "  1. Take those lines out of the crontab, or each job will run twice.",
+        "  1. Take the added lines, and only those, out of the crontab. Otherwise each",
+        "     job will run twice.",
         "  2. Keep a worker running, as a service or with this line in the crontab:",
         f"       * * * * * {in_cron} worker --drain --single",
         "  3. Resume them:",

@@ -12,6 +12,7 @@ from reliq_cli.output.spans import Line
 from reliq_store.api.status import ErrorStatus, FaultStatus, QueueStatus, Status
 from reliq_store.model.findings import restarter
 from reliq_store.model.states import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
+from reliq_store.model.steps import DEPENDENCY_FAULT
 from reliq_store.model.text import plural
 from reliq_store.model.times import parse_time, relative, roughly
 
@@ -194,6 +195,8 @@ def _look_and_retry(
     yield _advice("look", f"{reliq} inspect {group.example_id}")
     if group.caller == "map":
         yield _detail("retry", "call the same reliq map again")
+    elif fault.fault == DEPENDENCY_FAULT:
+        yield _detail("retry", "replaying the parent that failed revives them")
     elif fault.state == DEAD:
         # A selector passes over what `retry` kept.
         which = group.example_id if group.caller else selectors

@@ -1,5 +1,6 @@
 """A script's steps, as `inspect` shows them."""
 
+import shlex
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -7,6 +8,8 @@ from typing import Any
 
 from reliq_cli.output.reports import quotation, remark
 from reliq_cli.output.safety import fit, one_line, padded
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import DEAD
 from reliq_store.model.steps import StepRow
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND, format_time, roughly
@@ -28,7 +31,11 @@ def step_document(step: StepRow) -> dict[str, Any]:
 
 
 def timeline(
-    steps: Iterable[StepRow], stderr_of: Callable[[StepRow], bytes], now: int
+    steps: Iterable[StepRow],
+    stderr_of: Callable[[StepRow], bytes],
+    now: int,
+    message: MessageRow,
+    reliq: str,
 ) -> Iterator[str]:
     remaining = iter(steps)
     first = list(islice(remaining, _FIRST_STEPS))
@@ -45,6 +52,18 @@ def timeline(
         before += _duration(step, now)
         if step.state in ("failed", "interrupted"):
             yield from ("  " + line for line in quotation(stderr_of(step), 2)[-_STDERR_LINES:])
+    if message.state == DEAD:
+        yield from _other_ways(message, shown, reliq)
+
+
+def _other_ways(message: MessageRow, steps: list[StepRow], reliq: str) -> Iterator[str]:
+    """Besides a plain replay, which would reuse an answer that the script may have died of."""
+    last = steps[-1]
+    if last.kind == "await" and last.state == "done":
+        name = one_line(shlex.quote(last.name))
+        yield f"  To ask again: {reliq} replay {message.id} --from-step {name}"
+    if any(step.undo and step.undo_id is None for step in steps):
+        yield f"  To undo them: {reliq} cancel {message.id} --undo"
 
 
 def _duration(step: StepRow, now: int) -> int:
@@ -58,6 +77,8 @@ def _row(step: StepRow, now: int, start: float, share: float) -> str:
     bar = (" " * offset + "=" * max(1, round(share * _BAR_WIDTH)))[:_BAR_WIDTH]
     took = roughly(_duration(step, now) / SECOND) if _duration(step, now) else "-"
     notes = [step.fault, plural(step.runs, "run") if step.runs > 1 else None]
+    if step.state in ("undoing", "undo-failed"):
+        notes = [f"message {step.undo_id}"]
     name = padded(fit(one_line(step.name), _NAME_WIDTH), _NAME_WIDTH)
     row = f"  {name} {step.state:11} {bar:{_BAR_WIDTH}} {took:>6}  {', '.join(filter(None, notes))}"
     return fit(row.rstrip(), 80)

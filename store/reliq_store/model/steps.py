@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple
 StepKind = Literal["step", "sleep", "await", "retry", "map"]
 StepState = Literal["running", "waiting", "done", "failed", "interrupted", "undone"]
 
+# As it is shown: the store calls a step undone from when its undo is queued.
+ShownState = StepState | Literal["undoing", "undo-failed"]
+
 WAITS: tuple[StepKind, ...] = ("sleep", "await")
 # The `reason` of a scheduled message that has rows in `reliq_waits` to release it.
 WAITS_FOR_PARENTS = "it waits for other messages"
@@ -22,7 +25,7 @@ class StepRow(NamedTuple):
     occurrence: int
     name: str  # PARENT/LABEL#OCCURRENCE
     kind: StepKind
-    state: StepState
+    state: ShownState
     nonce: int  # random; it makes the uid
     arguments: str  # a short hash of each, as they may hold secrets
     runs: int

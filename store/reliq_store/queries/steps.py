@@ -12,8 +12,8 @@ from reliq_store.model.steps import (
     DEPENDENCY_FAULT,
     SUSPENDED,
     WAITS_FOR_PARENTS,
+    ShownState,
     StepRow,
-    StepState,
 )
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import when
@@ -32,12 +32,12 @@ class Position(NamedTuple):
     queue: str
     state: State
     step: str
-    step_state: StepState
+    step_state: ShownState
     wake_at: int | None
     answer: str | None  # the words after `reliq` that would end its await
 
 
-def shown_state(step: StepRow, message: MessageRow) -> StepState:
+def shown_state(step: StepRow, message: MessageRow) -> ShownState:
     """A crash records nothing, so a step that it cut short is still stored as running."""
     is_current = message.state == RUNNING and step.attempt == message.attempts
     is_cut_short = (step.state == "running" and not is_current) or (
@@ -50,8 +50,17 @@ def timeline(database: Database, message: MessageRow) -> Iterator[StepRow]:
     condition = f"message_id = ? AND position > ? ORDER BY position LIMIT {_PAGE}"
     after = 0
     while page := database.read(step_rows.select, condition, message.id, after):
-        yield from (step._replace(state=shown_state(step, message)) for step in page)
+        undos = database.read(_undo_states, [step.undo_id for step in page if step.undo_id])
+        for step in page:
+            yield step._replace(state=undos.get(step.undo_id or 0) or shown_state(step, message))
         after = page[-1].position
+
+
+def _undo_states(view: Snapshot, ids: list[int]) -> dict[int, ShownState]:
+    """Of the undos that have not succeeded."""
+    query = "SELECT id, finished_at FROM reliq_messages WHERE id = ANY(?) AND state || '' <> 'done'"
+    rows = view.sql.rows(query, (ids,)) if ids else []
+    return {undo_id: "undo-failed" if finished_at else "undoing" for undo_id, finished_at in rows}
 
 
 def stderr_of(view: Snapshot, step: StepRow) -> bytes:
@@ -118,7 +127,7 @@ def explain(view: Snapshot, message: MessageRow, reliq: str) -> tuple[str, str |
     if step and step.kind == "await" and not position.answer:
         why += f", for {_open_parents(view, message.id, step.position)}"
     if position.wake_at is not None:
-        why += f", until {when(position.wake_at, view.now)}"
+        why += f", which ends {when(position.wake_at, view.now)}"
     return why + (
         f"; {reliq} {position.answer} answers it" if position.answer else ""
     ), position.answer

@@ -62,7 +62,7 @@ def test_the_command_gets_the_last_version_and_a_skip_explains_itself(reliq):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        *[(["--version", version], "1.2") for version in ("v1", "1.x", "")],
+        *[(["--version", version], "1.2") for version in ("v", "1.x", "")],
         (["--retries", 3], "add --later"),
     ],
 )

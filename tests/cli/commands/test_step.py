@@ -267,3 +267,18 @@ def test_a_half_finished_script_goes_on_after_export_and_import(reliq, location)
     (reliq.folder / "fixed").touch()
     assert attempt(reliq, text).out == "yes"
     assert lines(reliq) == ["a"]
+
+
+def test_inspect_offers_the_other_ways_on_and_tells_of_an_undo_that_failed(reliq):
+    reliq.store.enqueue("approvals", "no")
+    text = """reliq step a --undo 'exit 3' -- true; test "$(reliq await approvals)" = yes"""
+    attempt(reliq, text, status=1)
+    attempt(reliq, text, status=1)
+    assert reliq.store.status().faults[0].stderr == ""
+    report = reliq("inspect", 2).out
+    assert "reliq replay 2 --from-step await/approvals\n" in report
+    assert "reliq cancel 2 --undo\n" in report
+    reliq("cancel", 2, "--undo", status=1)
+    assert steps(reliq, 2)[0] == ("a", "undoing", 1)
+    reliq("cancel", 3)
+    assert steps(reliq, 2)[0] == ("a", "undo-failed", 1)
