@@ -51,6 +51,10 @@ class RetryCall(CommandOptions):
     lease = LEASE
     policy = OptionGroup(policy_options_with(retries="3", interval="1s"))
 
+    @property
+    def keeps(self) -> bool:
+        return self.record or self.name is not None or self.queue is not None
+
     @staticmethod
     def misuse(words: Sequence[str]) -> str | None:
         if words and all(word.isascii() and word.isdigit() for word in words):
@@ -89,8 +93,7 @@ def retry(call: RetryCall) -> int:
         )
     make_envelope(retries.KEPT_QUEUE, options=call.policy)  # Bad options make no store.
     stdin = make_draft(read_stdin(call.stdin))[0]
-    is_kept = call.record or call.name is not None or call.queue is not None
-    with open_for_caller(call, keeps=is_kept) as database:
+    with open_for_caller(call, keeps=call.keeps) as database:
         if call.name is None and "RELIQ_RECEIPT" in os.environ:
             return _as_step(call, database, stdin)
         return _run(call, database, stdin, call.name)[0]
@@ -114,14 +117,22 @@ def _run(
 ) -> tuple[int, int]:
     """Returns the exit status and the message's id."""
     token = new_token()
-    is_kept = call.record or name is not None or call.queue is not None
-    queue = call.queue or (retries.KEPT_QUEUE if is_kept else retries.temporary_queue(token))
+    is_kept = call.keeps or is_step
+    queue = call.queue or (retries.KEPT_QUEUE if call.keeps else retries.own_queue(token, name))
     options = {"output_limit": limits.BODY_BYTES, **call.policy} if is_step else call.policy
     command = stored_command(call, call.argv, database.location)
     envelope = make_envelope(queue, options=options, command=command, umask=current_umask())
     warn_about_options(database, queue, call.policy, has_key=False)
     request = retries.RetryRequest(
-        token, call.lease, envelope, stdin, is_kept, name, call.fresh, call.from_step
+        token,
+        call.lease,
+        envelope,
+        stdin,
+        is_kept,
+        name,
+        call.fresh,
+        call.from_step,
+        not call.keeps,
     )
     loop = RetryLoop(database, request, call.retry_if, captures=call.capture, is_step=is_step)
     status = loop.run()

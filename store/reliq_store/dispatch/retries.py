@@ -33,6 +33,7 @@ class RetryRequest(NamedTuple):
     name: str | None = None
     fresh: bool = False
     from_step: str | None = None
+    owns_queue: bool = False  # It has a queue to itself, for as long as its message is kept.
 
 
 class Progress(NamedTuple):
@@ -50,8 +51,8 @@ class Start(NamedTuple):
     holder: str | None = None  # who has it, if it is elsewhere
 
 
-def temporary_queue(token: int) -> str:
-    return f"retry/{token:016x}"[:18]
+def own_queue(token: int, step_uid: str | None) -> str:
+    return f"retry/{token:016x}"[:18] if step_uid is None else f"retry/{step_uid}"
 
 
 def with_ttl(request: RetryRequest, seconds: float) -> RetryRequest:
@@ -65,10 +66,11 @@ def find(view: Snapshot, name: str, locking: str = "") -> MessageRow | None:
 
 def start(change: UnitOfWork, request: RetryRequest) -> Start:
     if request.is_kept:
-        queues.refuse_if_callers(change, request.envelope.queue)
         formats.require(change, 2, "a retry that is kept")
-    else:
+    if request.owns_queue:
         change.sql.erase_deleted()  # Its arguments may hold secrets.
+    else:
+        queues.refuse_if_callers(change, request.envelope.queue)
     callers.expire_exited(change)
     wake_at = timers.sweep(change).next_at
     earlier = None
@@ -114,7 +116,7 @@ def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
     if "delays" in chosen:  # An interval of the message's own would turn them off.
         own.pop("interval", None)
     options = own | given
-    if not request.is_kept:
+    if request.owns_queue:
         newer = {name: options.pop(name) for name in given if SETTINGS[name].format > 1}
         queues.create_owned(change, envelope.queue, "retry", newer)
     return envelope._replace(options=to_json(options), is_callers=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reliq_store.messages import queues, removal
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DONE, FINISHED
 from reliq_store.model.steps import STEP_COLUMNS, SUSPENDED, StepRow
@@ -84,7 +85,19 @@ def forget_inside(change: UnitOfWork, step: StepRow) -> None:
 
 
 def release_call(change: UnitOfWork, step: StepRow) -> None:
-    """What an unnamed `retry` or `map` kept for the step's sake is left to retention."""
+    """Of what an unnamed `retry` or `map` kept for the step's sake, a `retry`'s own queue goes.
+
+    Its arguments may hold secrets. The rest is left to retention.
+    """
+    for call in change.messages("name = ? FOR UPDATE", (f"retry {step.uid}",)):
+        if change.queue(call.queue).owner != "retry":
+            continue
+        if call.finished_at is None:  # It goes when its caller ends.
+            query = "UPDATE reliq_callers SET is_temporary = 1 WHERE message_id = ?"
+            change.sql.run(query, (call.id,))
+        else:
+            removal.remove(change, [call.id])
+            queues.drop(change, call.queue)
     change.sql.run("UPDATE reliq_messages SET name = NULL WHERE name = ?", (f"retry {step.uid}",))
     change.sql.run("UPDATE reliq_maps SET succeeded_at = 1 WHERE queue = ?", (f"map/{step.uid}",))
 

@@ -54,6 +54,13 @@ def test_no_argument_is_left_in_the_stores_files(reliq):
     assert [path.name for path in files if b"hunter2-secret" in path.read_bytes()] == []
 
 
+@pytest.mark.parametrize(("inner", "status"), [("true", 0), ("false", 1)])
+def test_one_inside_another_call_is_not_kept_either(reliq_on_each, inner, status):
+    reliq = reliq_on_each
+    reliq("map", "--", "reliq", "retry", "--retries", 0, "--", inner, input="x\n", status=status)
+    assert (reliq.store.count(), reliq.json("queue", "list")) == (0, [])
+
+
 def test_its_defaults_beat_the_stores_and_a_queues_beat_both(reliq):
     flaky = reliq.script("flaky", FLAKY)
     reliq("defaults", "set", "--retries", 9)
