@@ -12,7 +12,7 @@ from reliq_store.storage.database import Database
 
 def work_until(moment):
     database, reported = Database.open(), []
-    write, report = database.write, leases.report
+    commit, report = database.commit, leases.report
 
     def reach(name):
         if name == moment:
@@ -26,15 +26,15 @@ def work_until(moment):
             reach("in-commit")
         return reported
 
-    def watched_write(*args, **options):
-        result = write(*args, **options)
-        if getattr(result, "batches", None):
+    def watched_commit(*args, **options):
+        done = commit(*args, **options)
+        if getattr(done.result, "batches", None):
             reach("before-handler")
         if reported:
             reach("after-commit")
-        return result
+        return done
 
-    database.write, leases.report = watched_write, watched_report
+    database.commit, leases.report = watched_commit, watched_report
     os.environ["DOOMED_WORKER"] = str(os.getpid())  # for the moments inside the handler
     Worker(database, Plan([moment], lease=3600), WorkerLog()).run()
 

@@ -165,7 +165,7 @@ def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator
         worker.run()
     finally:
         _end(database, request, worker, is_named=call.name is not None)
-    return _conclude(call, worker)
+    return _conclude(call, worker, request.name != call.name)
 
 
 def _cores() -> int:
@@ -190,7 +190,7 @@ def _end(
         worker.printer.finish(_AFTER_A_SIGNAL_SECONDS if worker.signals else None)
 
 
-def _conclude(call: MapCall, worker: MapWorker) -> int:
+def _conclude(call: MapCall, worker: MapWorker, is_step: bool) -> int:
     tally = worker.tally
     if isinstance(worker.printer.error, BrokenPipeError):
         return 128 + signal.SIGPIPE
@@ -204,7 +204,7 @@ def _conclude(call: MapCall, worker: MapWorker) -> int:
             "not whole; --fresh runs every item again"
         )
     if not _is_complete(worker) and (tally.read or worker.signals):
-        complain(f"{_summary(worker)}; {_how_to_go_on(call, worker)}")
+        complain(f"{_summary(worker)}; {_how_to_go_on(call, worker, is_step)}")
     if error := worker.printer.error or worker.reader.error:
         raise error
     if worker.signals:
@@ -223,7 +223,9 @@ def _summary(worker: MapWorker) -> str:
     return ", ".join(parts)
 
 
-def _how_to_go_on(call: MapCall, worker: MapWorker) -> str:
+def _how_to_go_on(call: MapCall, worker: MapWorker, is_step: bool) -> str:
+    if is_step:
+        return "the script's next attempt runs only the others"
     if call.name is None:
         return "with --name NAME, a second call would run only the others"
     again = f"call it again{' without --fresh' if call.fresh else ''}"

@@ -89,7 +89,8 @@ def retry(call: RetryCall) -> int:
         raise InvalidInput("--fresh starts a named call over", remedy="add --name, or drop it")
     if call.from_step is not None and (call.name is None or call.fresh):
         raise InvalidInput(
-            "--from-step goes back in a named call", remedy="give --name, not --fresh"
+            "--from-step goes back in a named call",
+            remedy="drop --fresh" if call.name else "add --name",
         )
     make_envelope(retries.KEPT_QUEUE, options=call.policy)  # Bad options make no store.
     stdin = make_draft(read_stdin(call.stdin))[0]

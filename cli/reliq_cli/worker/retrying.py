@@ -1,5 +1,6 @@
 """The loop of `retry`: attempts in the foreground, and the waits between them."""
 
+import os
 import re
 import select
 import signal
@@ -238,6 +239,7 @@ class RetryLoop:
         return spawn._replace(
             env=environment.of_callers_attempt(spawn.env, self._database),
             folder=None if claim.handler == OWN_COMMAND else spawn.folder,
+            stdin=spawn.stdin or (None if os.isatty(0) else b""),  # so that a prompt works
             output=output,
             keeps_whole=self._captures or self._retry_if is not None,
         )

@@ -33,6 +33,16 @@ def test_a_prompt_works_and_survives_ctrl_z(reliq, shell, verb):
     assert shell.status() == 0
 
 
+def test_retry_can_prompt_on_stdin_even_if_its_caller_ignores_the_terminals_signals(reliq, shell):
+    reliq.script("ask", 'echo $$ > pid; printf "name? " >&2; read -r name; echo "hello $name"')
+    shell.type("""sh -c 'trap "" TTIN TTOU; reliq retry --retries 0 --capture -- ./ask'\n""")
+    shell.expect("name? ")
+    shell.wait_for_lending(reliq)
+    shell.type("Ada\n")
+    shell.expect("hello Ada")
+    assert shell.status() == 0
+
+
 @pytest.mark.parametrize("verb", VERBS)
 def test_ctrl_c_ends_the_command_and_the_script_around_it(reliq, shell, verb):
     reliq.script("slow", "echo started; exec sleep 600")

@@ -67,6 +67,8 @@ def _ignore_signals(in_foreground: bool) -> list[int]:
     heeded = [n for n in numbers if signal.signal(n, signal.SIG_IGN) != signal.SIG_IGN]
     # Nobody would resume a handler's child, as the guardian is not told when one stops.
     restored = [number for number in heeded if in_foreground or number in _ENDINGS]
+    if in_foreground:  # Even if ignored, as under tmux: they tell when to lend the terminal.
+        restored += [signal.SIGTTIN, signal.SIGTTOU]
     return [*restored, signal.SIGPIPE, signal.SIGXFSZ]
 
 
