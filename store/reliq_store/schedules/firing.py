@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reliq_store.messages import history, queues, schedule_rows, schedule_runs
+from reliq_store.messages import history, queues, schedule_rows, schedule_runs, throttling
 from reliq_store.messages.drafts import Envelope
 from reliq_store.messages.enqueue import enqueue
 from reliq_store.messages.schedule_rows import delay_of, fires_at, recurrence_of
@@ -139,8 +139,11 @@ def _note_skip(change: UnitOfWork, schedule: ScheduleRow, tick: int, why: str) -
 def _make_way(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> str | None:
     """Applies the overlap rule. Returns why the tick must be skipped, if it must."""
     overlap = schedule.definition.overlap
-    if not runs or overlap == "allow":
+    if not runs:
         return None
+    if overlap == "allow":
+        unserved = _find_unserved(change, schedule, runs)
+        return f"no worker has started message {unserved.id}" if unserved else None
     if overlap == "queue":
         return f"message {runs[-1].id} is already waiting" if len(runs) > 1 else None
     active = [run for run in runs if not _only_waits_to_retry(change, run)]
@@ -155,6 +158,22 @@ def _make_way(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow])
     ]
     interrupt_attempts(change, endings)
     return None
+
+
+def _find_unserved(
+    view: Snapshot, schedule: ScheduleRow, runs: list[MessageRow]
+) -> MessageRow | None:
+    """A command that should have started, but for its worker or its host being down.
+
+    Other workers go on firing meanwhile, and all those runs would later start at once.
+    """
+    definition = schedule.definition
+    if not definition.command or definition.missed == "all":
+        return None
+    if throttling.is_limited(view.queue_policy(schedule.queue)):  # Its runs are meant to wait.
+        return None
+    unstarted = (run for run in runs if not run.attempts and not run.blocked)
+    return next((run for run in unstarted if view.now - (run.due_at or view.now) > ON_TIME), None)
 
 
 def _only_waits_to_retry(view: Snapshot, run: MessageRow) -> bool:

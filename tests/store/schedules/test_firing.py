@@ -271,3 +271,20 @@ def test_sqlite_finds_a_workers_duties_by_index(store, database):
     plan = database.read(lambda view: view.sql.rows(f"EXPLAIN QUERY PLAN {punctual.DUTIES}"))
     for index in ("reliq_schedule_timers", "reliq_pings", "reliq_punctual"):
         assert index in str(plan)
+
+
+def test_commands_do_not_pile_up_while_only_others_workers_fire_them(rig):
+    hourly(rig, overlap="allow", missed="skip")
+    for _ in range(3):
+        fire(rig, HOUR, starts=0)
+    assert (state(rig), history(rig)) == ("late", ["waiting", "skipped", "skipped"])
+    (run,) = fire(rig)
+    assert len(fire(rig, HOUR, held=[run.message], renew=True)) == 1
+
+
+def test_commands_that_wait_for_their_own_limit_are_all_kept(rig):
+    hourly(rig, overlap="allow", concurrency=1)
+    (run,) = fire(rig, HOUR)
+    for _ in range(2):
+        fire(rig, HOUR, held=[run.message], renew=True)
+    assert history(rig) == ["running", "waiting", "waiting"]
