@@ -158,17 +158,32 @@ class HostClient:
             if now > flight.start_by:
                 flight.start_by, flight.batch.is_overdue = NEVER, True
                 flight.batch.give_back(keep=1)
-            if now >= flight.times_out_at and not self._is_stopping:
+        late = [flight for flight in self._flights.values() if now >= flight.times_out_at]
+        if late and not self._is_stopping:
+            for flight in late:
                 flight.is_culprit = True
-                self._stop_host(spawning.TIMEOUT)
+            self._stop_host(spawning.TIMEOUT)
 
     def take_events(self) -> bool:
         """False if they changed nothing but how far a batch has got."""
         events = self.link.receive()
         self._is_reusable &= self.link.is_open
+        if self._is_stopping:
+            events = list(map(self._excused, events))
         if events:
             self.active_at = time.monotonic()
         return self._handle(events) or not self.link.is_open
+
+    def _excused(self, event: protocol.Event) -> protocol.Event:
+        """A failure that may come of being told to stop is no fault of the call's."""
+        name, number, detail = event
+        flight = None if number is None else self._flights.get(number)
+        if name in (protocol.ANSWER, protocol.LAST_ANSWER) and detail and flight:
+            outcome = Outcome(*detail)
+            if outcome.kind == outcomes.FAILED and not (outcome.final or flight.is_culprit):
+                stopped = Outcome(outcomes.INTERRUPTED, None, outcome.stdout, outcome.stderr)
+                return name, number, stopped
+        return event
 
     def _handle(self, events: list[protocol.Event]) -> bool:
         # Known first, so that no answer before it leads to another call.
@@ -299,8 +314,7 @@ class HostClient:
             lacks_folder = ended.cause == spawning.NOT_STARTED and self.kind.folder
             if self.kind.is_own and not (self._is_loading or lacks_folder):
                 return shortage.outcome(f"a handler host {_describe(ended)}")
-        is_late = flight.is_culprit or time.monotonic() >= flight.times_out_at
-        if ended.cause == spawning.TIMEOUT and not is_late:
+        if ended.cause == spawning.TIMEOUT and not flight.is_culprit:
             ended = ended._replace(cause=spawning.STOPPED)  # It was stopped over another call.
         elif ended.cause == spawning.LEASE_LOST and flight.backstop <= self._kill_at:
             ended = ended._replace(cause=spawning.TIMEOUT)

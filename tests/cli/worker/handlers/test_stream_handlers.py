@@ -279,3 +279,21 @@ def test_garbage_behind_a_good_answer_costs_what_was_claimed_ahead_nothing(reliq
     reliq("worker", "--drain")
     assert [faults(reliq, n) for n in ids] == [[None]] * len(ids)
     assert len(set(pids(reliq))) == 4
+
+
+@pytest.mark.parametrize(
+    "on_sigterm",
+    [
+        "[raw(line(h, outcome='fail')) for h in held] and os._exit(0)",
+        "time.sleep(2) or os._exit(0)",
+    ],
+    ids=["fails what it has", "outlasts their timeouts"],
+)
+def test_how_it_takes_a_restart_costs_the_others_no_retry(reliq, jobs, on_sigterm):
+    reliq.store.set_queue("jobs", in_flight=2, retries=0)
+    trap = f"__import__('signal').signal(15, lambda *_: {on_sigterm})"
+    [bystander] = jobs(f"{{}} if m['attempt'] > 1 else [{trap}] and {HOLD}", timeout="2.5s")
+    [culprit] = jobs("None", timeout="1s")
+    reliq("worker", "--drain", "-j", 2)
+    assert [each.outcome for each in history(reliq, bystander)] == ["interrupted", "succeeded"]
+    assert faults(reliq, culprit) == ["timeout"]
