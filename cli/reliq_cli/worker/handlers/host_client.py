@@ -319,9 +319,11 @@ class HostClient:
         elif ended.cause == spawning.LEASE_LOST and flight.backstop <= self._kill_at:
             ended = ended._replace(cause=spawning.TIMEOUT)
         outcome = ended.outcome()
+        # It retired, or ended over an earlier call. But a shared host's crash fails all it has.
+        is_excused = not ended.cause and (not ended.fault or self.kind.in_flight == 1)
+        if is_excused and self._has_answered and self.link.is_unread(number):
+            return Outcome(outcomes.UNSTARTED)
         if outcome.kind == outcomes.SUCCEEDED:  # The host exited with 0, but never answered.
-            if self._has_answered and self.link.is_unread(number):  # It chose to retire.
-                return Outcome(outcomes.UNSTARTED)
             outcome = outcome._replace(kind=outcomes.FAILED, fault="exit:0")
         if outcome.fault in (spawning.TIMEOUT, "exit:0") and self.link.is_unread(number):
             return outcome._replace(stderr=b"reliq: the handler never read it from its stdin\n")

@@ -181,8 +181,9 @@ def test_one_that_cannot_start_or_exits_without_answering_fails(reliq):
     assert [faults(reliq, n) for n in ids] == [[fault] for fault in expected.values()]
 
 
-def test_one_may_exit_between_messages(reliq, jobs):
-    ids = jobs(*["raw(line(m)) or time.sleep(0.2) or sys.exit()"] * 2)
+@pytest.mark.parametrize("status", [0, 1])
+def test_one_may_exit_between_messages(reliq, jobs, status):
+    ids = jobs(*[f"raw(line(m)) or time.sleep(0.2) or sys.exit({status})"] * 2)
     reliq("worker", "--drain")
     assert [faults(reliq, n) for n in ids] == [[None], [None]]
 
