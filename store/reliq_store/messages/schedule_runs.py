@@ -42,8 +42,7 @@ def _record(change: UnitOfWork, schedule: ScheduleRow, run: MessageRow) -> None:
     detail = run.fault if run.state == DEAD else run.reason
     append(change, schedule, RunRow(tick, _OUTCOMES[run.state], run.id, duration or None, detail))
     if run.state == DEAD:
-        schedule.is_failing = 1
-        alert(change, schedule, "failed", tick, f"failed with {run.fault}", run)
+        note_failure(change, schedule, tick, f"failed with {run.fault}", run)
     elif run.state == DONE:
         schedule.is_failing, schedule.last_success_at = 0, change.now
         schedule.ping_for = run.id if schedule.definition.ping else None
@@ -57,6 +56,17 @@ def append(change: UnitOfWork, schedule: ScheduleRow, run: RunRow) -> None:
     if schedule.runs > KEPT_RUNS:
         query = "DELETE FROM reliq_schedule_runs WHERE schedule = ? AND number <= ?"
         change.sql.run(query, (schedule.name, schedule.runs - KEPT_RUNS))
+
+
+def note_failure(
+    change: UnitOfWork, schedule: ScheduleRow, tick: int, what: str, run: MessageRow | None = None
+) -> None:
+    """The first since a success is news, even if skips or lateness have kept it from recovering."""
+    if schedule.has_alerted("failed") and not schedule.is_failing:
+        _post(change, schedule, "failed", tick, what, run)
+    else:
+        alert(change, schedule, "failed", tick, what, run)
+    schedule.is_failing = 1
 
 
 def alert(

@@ -196,9 +196,8 @@ def _start(
             query = "UPDATE reliq_messages SET due_at = ? WHERE id = ?"
             change.sql.run(query, (tick + delay, ids[-1]))
     except (Conflict, InvalidInput) as refusal:
-        schedule.is_failing = 1
         _log_unrun(change, schedule, RunRow(ticks[-1], "failed", detail=refusal.cause))
-        schedule_runs.alert(change, schedule, "failed", ticks[-1], f"failed: {refusal.cause}")
+        schedule_runs.note_failure(change, schedule, ticks[-1], f"failed: {refusal.cause}")
     return ids
 
 

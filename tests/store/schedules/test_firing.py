@@ -288,3 +288,12 @@ def test_commands_that_wait_for_their_own_limit_are_all_kept(rig):
     for _ in range(2):
         fire(rig, HOUR, held=[run.message], renew=True)
     assert history(rig) == ["running", "waiting", "waiting"]
+
+
+def test_each_new_failure_is_told_of_while_a_slow_job_goes_on_skipping(rig):
+    hourly(rig, alert_to="ops")
+    for end in (rig.fail, rig.fail, rig.succeed, rig.fail):
+        (run,) = fire(rig, HOUR)
+        fire(rig, HOUR, held=[run.message], renew=True)
+        end(run)
+    assert alerts(rig) == ["skipped", "failed", "failed"]
