@@ -120,4 +120,8 @@ def _post(
     headers = to_json({"reliq-schedule": schedule.name, SCHEDULED_AT: scheduled_at})
     envelope = Envelope(queue, headers=headers, is_reply=True, schedule=schedule.name)
     body = json.dumps(notice, ensure_ascii=False).encode()
-    enqueue(change, envelope, [[(body, None, None, None)]])
+    # Alerts start at once, so `recovered` could overtake the one that it ends. A group would only
+    # hold them up where they are received, or where each waits for an acknowledgement.
+    policy = change.queue_policy(queue)
+    group = f"alerts/{schedule.name}" if policy.handler and not policy.await_ack else None
+    enqueue(change, envelope, [[(body, None, group, None)]])

@@ -297,3 +297,13 @@ def test_each_new_failure_is_told_of_while_a_slow_job_goes_on_skipping(rig):
         fire(rig, HOUR, held=[run.message], renew=True)
         end(run)
     assert alerts(rig) == ["skipped", "failed", "failed"]
+
+
+def test_a_handler_gets_a_recovery_only_after_the_alert_that_it_ends(rig):
+    rig.store.set_queue("ops", handler="true")
+    hourly(rig, alert_to="ops")
+    late, run = fire(rig, HOUR + 600)
+    rig.succeed(run)
+    assert fire(rig, held=[late.message]) == []
+    rig.succeed(late)
+    assert [json.loads(each.body)["event"] for each in (late, *fire(rig))] == ["late", "recovered"]
