@@ -1,10 +1,11 @@
 """Setting, running, pausing and removing schedules."""
 
 import json
+from dataclasses import replace
 from datetime import datetime
 
 from reliq_store.messages import queues, schedule_rows
-from reliq_store.messages.schedule_rows import OPEN_RUNS, delay_of, fires_at, recurrence_of
+from reliq_store.messages.schedule_rows import OPEN_RUNS, delay_of, recurrence_of
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.outcomes import Outcome
@@ -79,20 +80,25 @@ def add_paused(change: UnitOfWork, wanted: list[ScheduleChange]) -> list[bool]:
 
 def _redefine(change: UnitOfWork, schedule: ScheduleRow, definition: Definition) -> None:
     before = schedule.definition
-    _drop_due(change, schedule)
+    is_same_rule = (before.recurrence, before.tz) == (definition.recurrence, definition.tz)
+    # A tick that only waits out its spread, both the old and the new, is still to come.
+    delays = delay_of(schedule), delay_of(replace(schedule, definition=definition))
+    _drop_ticks(change, schedule, change.now - (min(delays) if is_same_rule else 0))
     schedule.definition = definition
     change.sql.run(_REDEFINE, (*definition, schedule.name))
-    # A tick that only waits out its spread is still to come.
-    is_same_rule = (before.recurrence, before.tz) == (definition.recurrence, definition.tz)
-    if not (is_same_rule and (fires_at(schedule) or 0) > change.now):
+    if not is_same_rule:
         _restart(change, schedule)
     if definition.alert_to != before.alert_to:
         schedule.alerted = None
 
 
-def _drop_due(change: UnitOfWork, schedule: ScheduleRow) -> None:
-    if is_known_zone(schedule.definition.tz):  # Or nobody here could give it one that is.
-        firing.drop_missed(change, schedule, change.now - delay_of(schedule))
+def _drop_ticks(change: UnitOfWork, schedule: ScheduleRow, until: int) -> None:
+    """Logs those up to then as missed, and moves the cursor past them."""
+    is_passed = schedule.next_tick_at is not None and schedule.next_tick_at <= until
+    # Without the second test, nobody here could give it a zone that is known.
+    if is_passed and is_known_zone(schedule.definition.tz):
+        firing.drop_missed(change, schedule, until)
+        schedule.next_tick_at = recurrence_of(schedule).next_tick(until)
 
 
 def _restart(change: UnitOfWork, schedule: ScheduleRow) -> None:
@@ -215,7 +221,7 @@ def _lock_matching(change: UnitOfWork, pattern: str) -> list[ScheduleRow]:
 def pause(change: UnitOfWork, pattern: str, seconds: float | None) -> list[str]:
     found = _lock_matching(change, pattern)
     for schedule in found:
-        _drop_due(change, schedule)
+        _drop_ticks(change, schedule, change.now)
         schedule.paused_until = END_OF_TIME if seconds is None else change.now + micros(seconds)
         _restart(change, schedule)
         schedule_rows.save(change, schedule)

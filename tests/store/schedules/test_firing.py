@@ -307,3 +307,20 @@ def test_a_handler_gets_a_recovery_only_after_the_alert_that_it_ends(rig):
     assert fire(rig, held=[late.message]) == []
     rig.succeed(late)
     assert [json.loads(each.body)["event"] for each in (late, *fire(rig))] == ["late", "recovered"]
+
+
+@pytest.mark.parametrize(
+    ("spread", "change"),
+    [
+        ("50m", lambda rig: hourly(rig, spread=0)),
+        (0, lambda rig: hourly(rig, spread="50m")),
+        ("50m", lambda rig: hourly(rig, tz="Europe/Paris")),
+        ("50m", lambda rig: rig.store.pause_schedule("job", "1s")),
+    ],
+)
+def test_a_tick_that_a_change_drops_within_a_spread_is_logged_and_not_fired(rig, spread, change):
+    hourly(rig, spread=spread)
+    rig.advance(HOUR + 1)
+    change(rig)
+    fire(rig, HOUR - 2)
+    assert history(rig) == ["missed"]
