@@ -1,5 +1,6 @@
 import os
 import pwd
+import sys
 from pathlib import Path
 
 import pytest
@@ -135,5 +136,8 @@ def test_an_imported_job_is_paused_and_runs_as_under_cron(reliq):
     reliq("worker", "--drain", env={"OF_THE_WORKER": "1"})
     folder, *variables, stdin = (reliq.folder / "out").read_text().splitlines()
     assert (folder, stdin) == (ACCOUNT.pw_dir, "in")
-    assert {"A=b c", "PATH=/usr/bin:/bin", f"LOGNAME={ACCOUNT.pw_name}"} <= set(variables)
+    assert {"A=b c", f"LOGNAME={ACCOUNT.pw_name}"} <= set(variables)
+    # Where cron's PATH lacks reliq, its folder is added at the end.
+    paths = {"PATH=/usr/bin:/bin", f"PATH=/usr/bin:/bin:{Path(sys.executable).parent}"}
+    assert paths & set(variables)
     assert "OF_THE_WORKER=1" not in variables
