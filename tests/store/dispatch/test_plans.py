@@ -48,8 +48,9 @@ def indexes_used(change, query, parameters):
     if change.sql.spans_hosts:
         before = server_counts(change.sql, "numscans")
         change.sql.rows(query, parameters)
-        # SQLite's plans name no index for the outbox, which it reads in the table's own order.
-        return set(server_counts(change.sql, "numscans") - before) - {"reliq_outbox_pkey"}
+        # SQLite's plans name no index for these two tables, which it reads in their own order.
+        by_row_id = {"reliq_outbox_pkey", "reliq_wakeups_pkey"}
+        return set(server_counts(change.sql, "numscans") - before) - by_row_id
     plan = str(change.sql.rows(f"EXPLAIN QUERY PLAN {translate(query)[0]}", parameters))
     assert "TEMP B-TREE" not in plan
     return set(re.findall(r"INDEX (\w+)", plan))
