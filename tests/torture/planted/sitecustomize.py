@@ -39,7 +39,10 @@ def commit_publishes_only_one_message():
 
 
 def only_a_groups_leader_is_signalled():
+    from reliq_cli.process.groups import Tether
+
     os.killpg = os.kill
+    Tether.attach = lambda self, group: None  # It would have the kernel kill the rest.
 
 
 def groups_never_block():
