@@ -207,3 +207,15 @@ def test_commands_get_the_callers_limit_on_descriptors(reliq):
     message = reliq.store.enqueue("q", "x")
     reliq.shell("ulimit -Sn 100; reliq worker q --handler 'ulimit -Sn' --drain")
     assert history(reliq, message)[0].stdout == b"100\n"
+
+
+def test_the_guardian_outlasts_a_limit_below_the_descriptors_that_it_polls(reliq):
+    handler = "touch started; until [ -e go ]; do sleep 0.05; done; echo tick; sleep 0.2"
+    worker = LimitedWorker(reliq, "q", "--handler", handler)
+    message_id = reliq.store.enqueue("q", "x")
+    wait_until((reliq.folder / "started").exists)
+    worker._set(worker.guardian, "--nofile=1:")
+    (reliq.folder / "go").touch()
+    wait_until(lambda: state(reliq, message_id) == "done" or worker.process.poll() is not None)
+    assert [attempt.fault for attempt in history(reliq, message_id)] == [None], worker.log()
+    worker.stop()

@@ -26,6 +26,7 @@ from reliq_cli.process.spawning import Exit, Spawn
 
 EventKind = Literal["started", "suspended", "output", "overflow", "exited"]
 
+_UNPOLLED_SECONDS = 0.01
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _JOB_CONTROL_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
@@ -97,9 +98,13 @@ class _Server:
         deadline = min((job.next_deadline() for job in self._jobs.values()), default=NEVER)
         if not writing:  # Or news would pile up here while reliq is busy.
             deadline = min([deadline, *(job.report_at for job in self._jobs.values())])
-        ready = poller.poll(poll_timeout(deadline))
+        try:
+            ready = [descriptor for descriptor, _ in poller.poll(poll_timeout(deadline))]
+        except OSError:  # poll refuses more descriptors than a limit that was lowered since.
+            time.sleep(_UNPOLLED_SECONDS)
+            ready = list(actions)  # None of them blocks.
         now = time.monotonic()  # If an action is slow, the renewals since then are still unread.
-        for descriptor, _ in ready:
+        for descriptor in ready:
             actions[descriptor]()
         for number, job in list(self._jobs.items()):
             ended = job.check(now)
