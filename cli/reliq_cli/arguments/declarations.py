@@ -13,7 +13,6 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name, one_of
 
 T = TypeVar("T")
-C = TypeVar("C", bound="Call")
 
 # What a parser found, by parameter name: text, a list of texts, or True for a switch.
 Given = Mapping[str, Any]
@@ -178,6 +177,10 @@ class Call:
     def transaction(self) -> str | None:
         """The transaction or session that the call is in, if any."""
         return checked_transaction(os.environ.get("RELIQ_TX"), "RELIQ_TX")
+
+
+# Not a quoted name, which would start Python's compiler, at a tenth of a short command's time.
+C = TypeVar("C", bound=Call)
 
 
 def checked_transaction(name: str | None, source: str) -> str | None:

@@ -11,8 +11,15 @@ from reliq_cli.output.safety import cell_len, fit, one_line, padded
 from reliq_cli.output.spans import Line
 from reliq_store.api.status import ErrorStatus, FaultStatus, QueueStatus, Status
 from reliq_store.model.findings import restarter
-from reliq_store.model.states import CANCELLED, DEAD, HELD, IN_TRANSACTION, SCHEDULED, STATES
-from reliq_store.model.steps import DEPENDENCY_FAULT
+from reliq_store.model.states import (
+    CANCELLED,
+    DEAD,
+    DEPENDENCY_FAULT,
+    HELD,
+    IN_TRANSACTION,
+    SCHEDULED,
+    STATES,
+)
 from reliq_store.model.text import plural
 from reliq_store.model.times import parse_time, relative, roughly
 

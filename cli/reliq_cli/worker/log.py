@@ -15,9 +15,8 @@ from reliq_store.dispatch.tick import Tick
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, WAITING
+from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, SUSPENDED, WAITING
 from reliq_store.model.stderr import last_error_line
-from reliq_store.model.steps import SUSPENDED
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_time, relative
 

@@ -12,7 +12,6 @@ from reliq_store.api.selecting import to_selector
 from reliq_store.api.store import Store
 from reliq_store.dispatch import acks
 from reliq_store.messages import lingering, queues, undos
-from reliq_store.messages.queues import QueueReport
 from reliq_store.messages.replay import replay
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import Batch, MessageRow, working_folder
@@ -20,10 +19,11 @@ from reliq_store.model.selectors import Selection
 from reliq_store.model.steps import StepRow
 from reliq_store.model.text import parse_id
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
-from reliq_store.queries import inspection, selection, steps, transactions
+from reliq_store.queries import inspection, queue_reports, selection, steps, transactions
 from reliq_store.queries.activity import Activity
 from reliq_store.queries.errors import ErrorCount
 from reliq_store.queries.inspection import Inspection
+from reliq_store.queries.queue_reports import QueueReport
 from reliq_store.queries.selection import CountedField
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, batches, noted
@@ -224,10 +224,10 @@ class AdminStore(Store):
         return queue_removal.remove_queue(self._database, name, force=force, note=note)
 
     def queue_report(self, name: str) -> QueueReport:
-        return self._database.read(queues.report, name)
+        return self._database.read(queue_reports.report, name)
 
     def queue_reports(self) -> list[QueueReport]:
-        return self._database.read(queues.report_all)
+        return self._database.read(queue_reports.report_all)
 
     def task_report(self, task: str) -> TaskReport:
         return self._database.read(task_rows.report, task)

@@ -6,8 +6,7 @@ from typing import NamedTuple, Unpack
 
 from reliq_store.messages import groups, keys, waits
 from reliq_store.model.rows import Columns, MessageRow
-from reliq_store.model.states import READY, SCHEDULED, State, Transition
-from reliq_store.model.steps import DEPENDENCY_FAULT
+from reliq_store.model.states import DEPENDENCY_FAULT, READY, SCHEDULED, State, Transition
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
 

@@ -8,15 +8,16 @@ from reliq_store.model.rows import Columns, MessageRow
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
+    DEPENDENCY_FAULT,
     DONE,
     HELD,
     READY,
     SCHEDULED,
+    SUSPENDED,
     WAITING,
     State,
     Transition,
 )
-from reliq_store.model.steps import DEPENDENCY_FAULT, SUSPENDED
 from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
 
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.states import SCHEDULED, WAITING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
-from reliq_store.policy.effective import Policy, check_level, find_conflict
+from reliq_store.policy.effective import check_level, find_conflict
 from reliq_store.policy.settings import SETTINGS, Settings, amended, formats_needed
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
@@ -161,39 +160,3 @@ def resume(change: UnitOfWork, name: str) -> None:
 
 def paused_until(queue: Queue, now: int) -> int | None:
     return queue.paused_until if queue.paused_until and queue.paused_until > now else None
-
-
-_BUILT_IN = {option: getattr(Policy(), option) for option in SETTINGS}
-
-
-class Origin(NamedTuple):
-    level: str  # "queue", "defaults" or "built-in"
-    stored: Any
-
-
-class QueueReport(NamedTuple):
-    name: str
-    policy: Policy
-    origins: dict[str, Origin]
-    paused_until: int | None
-    now: int
-
-
-def report(view: Snapshot, name: str) -> QueueReport:
-    queue = require(view, name)
-    origins = {option: Origin("built-in", value) for option, value in _BUILT_IN.items()}
-    for level in (view.queue(DEFAULTS), queue):
-        source = "defaults" if level.name == DEFAULTS else "queue"
-        stored = json.loads(level.settings)
-        stored |= {option: _BUILT_IN.get(option) for option in stored.get("off", ())}
-        origins |= {option: Origin(source, value) for option, value in stored.items()}
-    policy = view.queue_policy(name)
-    if not policy.delays:
-        origins["delays"] = Origin("built-in", ())
-    if policy.delivery != origins["delivery"].stored:
-        origins["delivery"] = Origin(origins["transaction"].level, policy.delivery)
-    return QueueReport(name, policy, origins, paused_until(queue, view.now), view.now)
-
-
-def report_all(view: Snapshot) -> list[QueueReport]:
-    return [report(view, queue.name) for queue in view.all_queues()]

@@ -6,13 +6,15 @@ from reliq_store.messages import admission, keys, queues, step_rows, undos, wait
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, Batch, Columns, MessageRow
 from reliq_store.model.states import (
+    DEPENDENCY_FAULT,
     DONE,
     FINISHED,
     READY,
     SCHEDULED,
+    SUSPENDED,
     WAITING,
+    WAITS_FOR_PARENTS,
 )
-from reliq_store.model.steps import DEPENDENCY_FAULT, SUSPENDED, WAITS_FOR_PARENTS
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
 

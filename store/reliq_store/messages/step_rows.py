@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from reliq_store.messages import queues, removal
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import DONE, FINISHED
-from reliq_store.model.steps import STEP_COLUMNS, SUSPENDED, StepRow
+from reliq_store.model.states import DONE, FINISHED, SUSPENDED
+from reliq_store.model.steps import STEP_COLUMNS, StepRow
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 

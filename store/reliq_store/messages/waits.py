@@ -14,8 +14,15 @@ from reliq_store.messages.queues import CLAIMABLE
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.rows import DATA_ROUTE, Columns, MessageRow
-from reliq_store.model.states import DONE, FINISHED, READY, SCHEDULED, State
-from reliq_store.model.steps import SUSPENDED, WAITS_FOR_PARENTS
+from reliq_store.model.states import (
+    DONE,
+    FINISHED,
+    READY,
+    SCHEDULED,
+    SUSPENDED,
+    WAITS_FOR_PARENTS,
+    State,
+)
 from reliq_store.model.times import END_OF_TIME
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches

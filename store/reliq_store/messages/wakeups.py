@@ -14,8 +14,16 @@ from reliq_store.messages.waits import DEPENDENCY, WaitState
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import DEAD, FINISHED, READY, SCHEDULED, State
-from reliq_store.model.steps import DEPENDENCY_FAULT, SUSPENDED, WAITS_FOR_PARENTS
+from reliq_store.model.states import (
+    DEAD,
+    DEPENDENCY_FAULT,
+    FINISHED,
+    READY,
+    SCHEDULED,
+    SUSPENDED,
+    WAITS_FOR_PARENTS,
+    State,
+)
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 _STATES: tuple[WaitState, ...] = ("open", "met", "broken")

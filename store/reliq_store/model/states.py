@@ -67,6 +67,11 @@ IN_PROGRESS: tuple[State, ...] = (RUNNING, HELD)
 IN_TRANSACTION: tuple[State, ...] = (STAGED, HELD)
 STATES: tuple[State, ...] = (*QUEUED, RUNNING, WAITING, *IN_TRANSACTION, *FINISHED)
 
+# The `reason` of a scheduled message that has rows in `reliq_waits` to release it.
+WAITS_FOR_PARENTS = "it waits for other messages"
+SUSPENDED = "its script is suspended"
+DEPENDENCY_FAULT = "dependency"
+
 # event: (the states it leaves, the states it reaches). A message is born by `enqueue` or `stage`.
 TRANSITIONS: dict[Transition, tuple[tuple[State, ...], tuple[State, ...]]] = {
     "publish": ((STAGED,), QUEUED),

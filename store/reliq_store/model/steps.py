@@ -9,10 +9,6 @@ StepState = Literal["running", "waiting", "done", "failed", "interrupted", "undo
 ShownState = StepState | Literal["undoing", "undo-failed"]
 
 WAITS: tuple[StepKind, ...] = ("sleep", "await")
-# The `reason` of a scheduled message that has rows in `reliq_waits` to release it.
-WAITS_FOR_PARENTS = "it waits for other messages"
-SUSPENDED = "its script is suspended"
-DEPENDENCY_FAULT = "dependency"
 
 
 class StepRow(NamedTuple):

@@ -7,14 +7,18 @@ from typing import NamedTuple
 from reliq_store.messages import step_rows, waits
 from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import CANCELLED, DEAD, DONE, RUNNING, SCHEDULED, State
-from reliq_store.model.steps import (
+from reliq_store.model.states import (
+    CANCELLED,
+    DEAD,
     DEPENDENCY_FAULT,
+    DONE,
+    RUNNING,
+    SCHEDULED,
     SUSPENDED,
     WAITS_FOR_PARENTS,
-    ShownState,
-    StepRow,
+    State,
 )
+from reliq_store.model.steps import ShownState, StepRow
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import when
 from reliq_store.storage.database import Database

@@ -10,7 +10,8 @@ from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.steps import DEPENDENCY_FAULT, StepRow
+from reliq_store.model.states import DEPENDENCY_FAULT
+from reliq_store.model.steps import StepRow
 from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy.handlers import Handler
 from reliq_store.steps import checkpoints

@@ -2,7 +2,7 @@ import pytest
 
 from reliq_store.admin.doctor import checks as doctor
 from reliq_store.admin.doctor import invariants
-from reliq_store.model.steps import WAITS_FOR_PARENTS
+from reliq_store.model.states import WAITS_FOR_PARENTS
 
 MESSAGE = "UPDATE reliq_messages SET "
 # Ids: 1 done, 2 dead, 3 running, 4 held, 5 staged, 6 and 7 a group, 8 and 9 keyed.

@@ -6,6 +6,7 @@ from reliq_store import InvalidInput
 from reliq_store.messages import queues
 from reliq_store.model import outcomes
 from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.queries import queue_reports
 
 
 def test_the_most_specific_option_wins_as_it_stands_at_the_attempt(rig, store):
@@ -14,7 +15,7 @@ def test_the_most_specific_option_wins_as_it_stands_at_the_attempt(rig, store):
     message_id = store.enqueue("q", "", retries=3)
     policy = rig.inspect(message_id).policy
     assert (policy.retries, policy.interval, policy.no_retry_on) == (3, 7, ("exit:4",))
-    origins = rig.database.read(queues.report, "q").origins
+    origins = rig.database.read(queue_reports.report, "q").origins
     levels = [origins[name].level for name in ("retries", "interval", "backoff")]
     assert levels == ["queue", "defaults", "built-in"]
     store.set_queue("q", interval=100)
@@ -43,7 +44,7 @@ def test_a_conflict_is_refused_when_it_is_set_or_kills_at_the_attempt(rig, store
             store.set_queue("q", **options)
         with pytest.raises(InvalidInput):
             store.enqueue("q", "", **options)
-    assert rig.database.read(queues.report_all) == []
+    assert rig.database.read(queue_reports.report_all) == []
     store.set_queue("q", handler="https://example.invalid/")
     store.set_defaults(delivery="exactly-once")
     doomed, fine = store.enqueue("q", ""), store.enqueue("q", "", transaction="not-supported")

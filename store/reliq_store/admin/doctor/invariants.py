@@ -8,8 +8,7 @@ from reliq_store.messages.keys import LIVE
 from reliq_store.model import limits
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
-from reliq_store.model.states import STATES
-from reliq_store.model.steps import WAITS_FOR_PARENTS
+from reliq_store.model.states import STATES, WAITS_FOR_PARENTS
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 _EXAMPLES = 5
