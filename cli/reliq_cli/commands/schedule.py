@@ -213,7 +213,7 @@ def run_schedule(call: ScheduleRunCall) -> None:
     """Enqueue one run now, even while paused, and print its id.
 
     A worker runs it, after any unfinished run unless --overlap is allow. Exit 4 if the tick of
-    --at has a dead run, which reliq replay runs again.
+    --at has an unfinished run, or a dead one, which reliq replay runs again.
     """
     say_if_in_transaction(call, "schedule run")
     with open_admin(call) as store:

@@ -184,12 +184,14 @@ def _take_tick(change: UnitOfWork, schedule: ScheduleRow, tick: int) -> None:
             f"{rule.format_tick(tick)} is not a past tick of {quoted(schedule.name)}",
             remedy=None if latest is None else f"the last before it is {rule.format_tick(latest)}",
         )
-    dead = f"{OPEN_RUNS} AND schedule = ? AND finished_at IS NOT NULL"
-    for run in change.messages(dead, (schedule.name,)):
-        if schedule_rows.tick_of(run) == tick:
-            raise Conflict(
-                f"that tick has a dead run, message {run.id}", remedy=f"use reliq replay {run.id}"
-            )
+    for run in change.messages(f"{OPEN_RUNS} AND schedule = ?", (schedule.name,)):
+        if schedule_rows.tick_of(run) != tick:
+            continue
+        if run.finished_at is None:
+            cause = f"that tick has an unfinished run, message {run.id}"
+            raise Conflict(cause, remedy="wait for it, or cancel it")
+        cause = f"that tick has a dead run, message {run.id}"
+        raise Conflict(cause, remedy=f"use reliq replay {run.id}")
     if schedule.next_tick_at is None or tick < schedule.next_tick_at:
         return
     if tick > schedule.next_tick_at and schedule.definition.missed == "all":

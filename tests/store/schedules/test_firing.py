@@ -223,6 +223,8 @@ def test_a_run_by_hand(rig):
     hourly(rig, tz="Europe/Paris")
     rig.advance(HOUR)
     by_hand = rig.store.run_schedule("job", at="2030-01-07T14:00")
+    with pytest.raises(Conflict, match=f"unfinished run, message {by_hand}"):
+        rig.store.run_schedule("job", at="2030-01-07T14:00")
     rig.fail(*fire(rig))
     assert ticks(rig) == ["14:00"]
     with pytest.raises(Conflict, match=f"replay {by_hand}"):
