@@ -34,9 +34,9 @@ def move(call: MoveCall) -> int:
     Each keeps its state, fault, id, uid and history, and comes under the new queue's policy.
     Selectors without --state mean every state.
 
-    It prints the ids. If any is running or in a transaction, or its key is taken there, it names
-    it, moves the rest, and exits 4. --json prints one object instead, with ids, skipped and
-    dry_run.
+    It prints the ids. If any is running or in a transaction, has its key taken there, or is behind
+    such a one in its group, it names it, moves the rest, and exits 4. --json prints one object
+    instead, with ids, skipped and dry_run.
     """
     if call.to is None:
         raise InvalidInput("say where to move them", remedy="add --to QUEUE")

@@ -13,6 +13,11 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 Operation = Callable[[UnitOfWork, list[MessageRow]], Batch]
+Pages = Callable[[Database, Selector], Iterator[list[int]]]
+
+
+def id_pages(database: Database, selector: Selector) -> Iterator[list[int]]:
+    return ([message.id for message in page] for page in selection.pages(database, selector))
 
 
 def in_batches(
@@ -22,6 +27,7 @@ def in_batches(
     *,
     limit: int | None = None,
     dry_run: bool = False,
+    pages: Pages = id_pages,
 ) -> Iterator[Batch]:
     """Searches outside the gate, then applies the operation to those that still match."""
 
@@ -30,8 +36,7 @@ def in_batches(
 
     database.read(selection.require_all, selector.ids)
     left = limits.LARGEST_ID if limit is None else limit
-    for page in selection.pages(database, selector):
-        ids = [message.id for message in page]
+    for ids in pages(database, selector):
         while ids and left:
             now, ids = ids[:left], ids[left:]
             batch = (database.dry_run if dry_run else database.write)(partial(apply, ids=now))

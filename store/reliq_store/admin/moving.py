@@ -1,23 +1,66 @@
 """Moving messages to another queue, as they are."""
 
+from collections.abc import Collection, Iterator
 from itertools import groupby
 
 from reliq_store.dispatch import callers
-from reliq_store.messages import admission, groups, keys, queues, waits
+from reliq_store.messages import admission, groups, keys, lingering, queues, waits
 from reliq_store.messages.replay import set_route
 from reliq_store.model.rows import CALLER_ROUTE, Batch, MessageRow
 from reliq_store.model.states import IN_TRANSACTION, READY, RUNNING
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.queries import selection
+from reliq_store.queries.selection import Selector
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 
-def move(change: UnitOfWork, messages: list[MessageRow], *, to: str) -> Batch:
-    """For locked messages. Those that are there already are neither moved nor skipped."""
+def in_group_order(database: Database, selector: Selector) -> Iterator[list[int]]:
+    """Pages of ids, in which each group's members are in its order. A replay parts that from id."""
+    named = set(selector.ids)
+    given: set[int] = set()  # ahead of their own page
+    for page in selection.pages(database, selector):
+        fresh = [message for message in page if message.id not in given]
+        given.difference_update(message.id for message in page)
+        members = database.read(_members, selector, named, _groups_of(fresh))
+        ids = [next(members[str(m.line)], m.id) if m.place is not None else m.id for m in fresh]
+        later = [message_id for rest in members.values() for message_id in rest]
+        given.update({*ids, *later}.difference(message.id for message in page))
+        yield from batches(list(dict.fromkeys(ids + later)))
+
+
+def _groups_of(messages: list[MessageRow]) -> list[str]:
+    return list(
+        {message.line for message in messages if message.line and message.place is not None}
+    )
+
+
+def _members(
+    view: Snapshot, selector: Selector, named: set[int], group_ids: list[str]
+) -> dict[str, Iterator[int]]:
+    """Those that are selected, by group and in its order."""
+    query = "SELECT id FROM reliq_messages WHERE line = ANY(?) AND place IS NOT NULL"
+    rows = view.sql.rows(query, (group_ids,)) if group_ids else []
+    found: dict[str, list[tuple[int, int]]] = {group_id: [] for group_id in group_ids}
+    for ids in batches([n for (n,) in rows if not named or n in named]):
+        for message in selection.among(view, selector, ids):
+            found[str(message.line)].append((message.place or 0, message.id))
+    return {group: (n for _, n in sorted(places)) for group, places in found.items()}
+
+
+def move(
+    change: UnitOfWork, messages: list[MessageRow], *, to: str, staying: dict[str, MessageRow]
+) -> Batch:
+    """For locked messages. Those that are there already are neither moved nor skipped.
+
+    `staying` has each group's first member that could not be moved. It lasts from batch to batch.
+    """
     queues.refuse_if_callers(change, to)
     messages = [message for message in messages if message.queue != to]
     live = callers.select(change, "expires_at > ?", change.now)
     reasons = {m.id: why for m in messages if (why := _why_not(m, live))}
     unfinished = [m for m in messages if m.id not in reasons and m.finished_at is None]
     reasons |= {r.message.id: r.reason for r in admission.screen(change, unfinished, to)}
+    reasons |= _overtaking(change, messages, reasons, staying)
     moving = [message for message in messages if message.id not in reasons]
     if moving:
         for_workers = any(m.command and m.lane != CALLER_ROUTE for m in moving)
@@ -44,6 +87,35 @@ def _why_not(message: MessageRow, live: list[callers.Caller]) -> str | None:
     if message.lane == CALLER_ROUTE and (has_caller or message.finished_at is None):
         return "the call that made it is still at work on it"
     return None
+
+
+def _overtaking(
+    view: Snapshot,
+    messages: list[MessageRow],
+    refused: Collection[int],
+    staying: dict[str, MessageRow],
+) -> dict[int, str]:
+    """Members that would run before, or beside, an earlier one that can't go with them."""
+    if not (group_ids := _groups_of(messages)):
+        return {}
+    ahead = {h.group_id: h.message_id for h in lingering.current(view)}
+    for head in view.messages("id = ANY(?)", ([groups.head_of(view, g) for g in group_ids],)):
+        if _why_not(head, []):
+            ahead[head.line] = head.id
+    reasons = {}
+    for message in sorted(messages, key=lambda message: message.place or 0):
+        if message.line is None or message.place is None:
+            continue
+        first = staying.get(message.line)
+        if message.id in refused:
+            staying.setdefault(message.line, message)
+        elif first and (first.place or 0) < message.place:
+            reasons[message.id] = first.id
+        elif ahead.get(message.line, message.id) != message.id:
+            reasons[message.id] = ahead[message.line]
+    return {
+        n: f"message {first} is ahead in its group, and can't move" for n, first in reasons.items()
+    }
 
 
 def _move_key_hold(change: UnitOfWork, message: MessageRow, to: str) -> None:

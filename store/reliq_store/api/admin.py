@@ -181,9 +181,14 @@ class AdminStore(Store):
         note: str | None = None,
     ) -> Iterator[Batch]:
         self._database.read(queues.refuse_if_callers, to)
-        operation = noted(partial(moving.move, to=to), note)
+        operation = noted(partial(moving.move, to=to, staying={}), note)
         return batching.in_batches(
-            self._database, to_selector(ids, selectors), operation, limit=limit, dry_run=dry_run
+            self._database,
+            to_selector(ids, selectors),
+            operation,
+            limit=limit,
+            dry_run=dry_run,
+            pages=moving.in_group_order,
         )
 
     def steps(self, message: MessageRow) -> Iterator[StepRow]:

@@ -3,6 +3,7 @@ import pytest
 from reliq_store.admin.doctor import invariants
 from reliq_store.api.admin import AdminStore
 from reliq_store.dispatch import maps
+from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
 from support.deaths import kill
 
@@ -61,3 +62,33 @@ def test_a_callers_messages_and_queue_are_its_own(store, database, move):
     assert move(1) == ([], {1: "the call that made it is still at work on it"})
     with pytest.raises(Conflict, match="belongs to reliq map"):
         move(store.enqueue("a", "x"), to="map/m")
+
+
+def received_in_turn(store, queue):
+    while messages := store.receive(queue):
+        store.ack(*messages)
+        yield messages[0].id
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+def test_a_group_keeps_its_order_across_batches(store, database, monkeypatch, limit):
+    store.enqueue_many("a", [*"12345"], group="g")
+    store.cancel(1)
+    store.replay(1)
+    monkeypatch.setattr(limits, "BATCH", 2)
+    while any([*AdminStore(database).move_many((), {"queue": "a"}, to="b", limit=limit)]):
+        pass
+    assert list(received_in_turn(store, "b")) == [2, 3, 4, 5, 1]
+
+
+def test_no_member_overtakes_one_that_cannot_move(store, move, monkeypatch):
+    monkeypatch.setattr(limits, "BATCH", 2)
+    store.enqueue_many("a", ["1", "2"], group="busy")
+    store.receive("a")
+    for key in (None, "taken", None, None):
+        store.enqueue("a", "x", group="g", key=key)
+    store.enqueue("b", "x", key="taken")
+    moved, skipped = move(queue="a", state="ready")
+    assert (moved, sorted(skipped)) == ([3], [2, 4, 5, 6])
+    assert skipped[2].startswith("message 1 is ahead")
+    assert skipped[6].startswith("message 4 is ahead")
