@@ -67,7 +67,9 @@ def wait(call: WaitCall) -> int:
     store, left = open_admin_within(call, call.timeout)
     try:
         with store, Progress("finished") as progress:
-            result = store.wait(*call.ids, timeout=left, on_progress=show, **call.selection())
+            result = store.wait(
+                *call.ids, all=True, timeout=left, on_progress=show, **call.selection()
+            )
             unmatched = _unmatched(call, store, result)
             left_out = _dead_left_out(call, store, result, time.monotonic() - started)
     except Unavailable as error:

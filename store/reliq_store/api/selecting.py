@@ -37,6 +37,14 @@ def to_selector(ids: Iterable[int], given: Selection) -> Selector:
     )
 
 
+def to_choice(ids: Iterable[int], given: Selection, *, all: bool) -> Selector:
+    """Ids from a list that happens to be empty must not be taken for the whole store."""
+    selector = to_selector(ids, given)
+    if selector == Selector() and not all:
+        raise InvalidInput("say which messages: give ids, a selector, or all=True")
+    return selector
+
+
 def to_id(message_id: int) -> int:
     return parse_id(str(message_id))
 

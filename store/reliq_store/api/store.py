@@ -21,7 +21,7 @@ from reliq_store.api.results import (
     to_message,
 )
 from reliq_store.api.schedules import Scheduling
-from reliq_store.api.selecting import to_id, to_moment, to_names, to_selector
+from reliq_store.api.selecting import to_choice, to_id, to_moment, to_names, to_selector
 from reliq_store.dispatch import acks
 from reliq_store.messages import queues, receipts
 from reliq_store.messages.receipts import Target
@@ -210,12 +210,13 @@ class Store(Scheduling):
     def wait(
         self,
         *ids: int,
+        all: bool = False,
         timeout: Duration | None = None,
         on_progress: Callable[[WaitResult], object] | None = None,
         **selectors: Unpack[Selection],
     ) -> WaitResult:
         """Blocks until the messages that match now are finished, or raises Unavailable."""
-        selector = to_selector(ids, selectors)
+        selector = to_choice(ids, selectors, all=all)
         seconds = None if timeout is None else parse_duration(timeout)
         result = WaitResult(messages=0, failed={}, unfinished=[])
 
@@ -245,9 +246,7 @@ class Store(Scheduling):
         **selectors: Unpack[Selection],
     ) -> PruneResult:
         """Deletes done and cancelled messages that match, and dead ones only by `state`."""
-        selector = to_selector(ids, selectors)
-        if selector == Selector() and not all:
-            raise InvalidInput("say which messages: give ids, a selector, or all=True")
+        selector = to_choice(ids, selectors, all=all)
         deleted = skipped = 0
         for batch in pruning.prune(self._database, selector, dry_run=dry_run, note=note):
             deleted += len(batch.changed)

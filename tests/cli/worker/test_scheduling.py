@@ -72,7 +72,7 @@ def test_an_overlap_is_skipped_or_waits(reliq, overlap, unfinished):
     reliq.store.pause_schedule("job")
     assert (reliq.store.count(), len(lines(reliq, "started"))) == (unfinished, 1)
     (reliq.folder / "go").touch()
-    assert reliq.store.wait(timeout=60).ok
+    assert reliq.store.wait(all=True, timeout=60).ok
     assert len(lines(reliq, "started")) == unfinished
 
 
