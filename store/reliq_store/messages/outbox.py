@@ -4,7 +4,6 @@ A row is deleted in the commit that stores its message. Nothing remembers a posi
 commits after others with higher ids is found like any other.
 """
 
-import time
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -20,8 +19,6 @@ from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.text import storable, to_json
 from reliq_store.model.times import END_OF_TIME, SECOND
-from reliq_store.storage.backend import PATIENCE_SECONDS, Patience
-from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 FAULT = "outbox"
@@ -58,26 +55,14 @@ def collect(change: UnitOfWork) -> Collected:
     return Collected(len(taken), dead, change.now if has_more else END_OF_TIME)
 
 
-def collect_all(database: Database) -> None:
-    """Takes the rows that have committed by now, waiting for any that another process has."""
-    last = database.read(_end_id, "DESC")
-    patience = Patience(PATIENCE_SECONDS)
-    while last is not None and (first := database.read(_end_id, "ASC")) is not None:
-        if first > last:
-            return
-        if database.write(collect).rows:
-            patience.note_progress()
-        elif patience.left() > 0:
-            time.sleep(_LEFT_TO_OTHERS / SECOND)
-        else:
-            raise patience.exhausted(database.backend.name)
+def last_id(view: Snapshot) -> int | None:
+    last: int | None = view.sql.value("SELECT id FROM reliq_outbox ORDER BY id DESC LIMIT 1")
+    return last
 
 
-def _end_id(view: Snapshot, direction: str) -> int | None:
-    found: int | None = view.sql.value(
-        f"SELECT id FROM reliq_outbox ORDER BY id {direction} LIMIT 1"
-    )
-    return found
+def has_rows_until(view: Snapshot, last: int) -> bool:
+    query = "SELECT 1 FROM reliq_outbox WHERE id <= ? ORDER BY id LIMIT 1"
+    return bool(view.sql.value(query, (last,)))
 
 
 def waiting(view: Snapshot) -> dict[str, Waiting]:

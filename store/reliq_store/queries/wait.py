@@ -1,5 +1,6 @@
 """Waiting for selected messages to finish."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
@@ -7,14 +8,19 @@ from typing import Literal, NamedTuple
 from reliq_store.dispatch import timers
 from reliq_store.messages import outbox
 from reliq_store.model import limits
+from reliq_store.model.errors import Unavailable
 from reliq_store.model.states import DONE, FINISHED
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
-from reliq_store.storage.database import Database
+from reliq_store.storage.backend import PATIENCE_SECONDS
+from reliq_store.storage.database import Database, T
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
-from reliq_store.storage.waiter import POLL_SECONDS, Waiter
+from reliq_store.storage.waiter import POLL_SECONDS, Deadline, Waiter
 
 Failure = Literal["dead", "cancelled", "rolled back", "discarded"]
+
+_LEAST_WRITE_SECONDS = 1.0  # so that a timeout of 0 still gets its turn on a busy store
+_LEFT_TO_OTHERS_SECONDS = 0.05
 
 
 class Tally(NamedTuple):
@@ -31,7 +37,8 @@ def wait(
 ) -> Tally:
     """Blocks until all that match now are finished, or the time is up. It outlasts outages."""
     with Waiter(database, timeout) as waiter:
-        waiter.outlast(partial(outbox.collect_all, database))
+        writes = Deadline(None if timeout is None else max(timeout, _LEAST_WRITE_SECONDS))
+        waiter.outlast(partial(_collect_outbox, database, writes))
         tally, total = waiter.outlast(partial(_first_look, database, selector))
         while True:
             tally, idle_seconds = waiter.outlast(partial(database.read, _check, tally))
@@ -39,11 +46,31 @@ def wait(
             if not tally.unfinished:
                 return tally
             if not idle_seconds:
-                idle_seconds = waiter.outlast(partial(database.write, _sweep))
+                idle_seconds = waiter.outlast(partial(_write, database, _sweep, writes))
             if idle_seconds and not waiter.pause(min(idle_seconds, look_every)):
                 tally = database.read(_check, tally, thorough=True)[0]
                 on_look(tally, total)
                 return tally
+
+
+def _write(database: Database, operation: Callable[[UnitOfWork], T], deadline: Deadline) -> T:
+    """As `Database.write`, but it waits for no lock past the deadline."""
+    patience = max(deadline.at_most(PATIENCE_SECONDS), _LEAST_WRITE_SECONDS)
+    done = database.commit(operation, patience=round(patience, 2))
+    if done.policy_requests:
+        database.listener.on_policy_requests(database, done.policy_requests)
+    return done.result
+
+
+def _collect_outbox(database: Database, deadline: Deadline) -> None:
+    """Takes the rows that have committed by now, waiting for any that another process has."""
+    last = database.read(outbox.last_id)
+    while last is not None and database.read(outbox.has_rows_until, last):
+        if deadline.left() == 0:
+            cause = "gave up while rows were still in the outbox"
+            raise Unavailable(cause, remedy="try again; another process may be collecting them")
+        if not _write(database, outbox.collect, deadline).rows:
+            time.sleep(deadline.at_most(_LEFT_TO_OTHERS_SECONDS))
 
 
 def _first_look(database: Database, selector: Selector) -> tuple[Tally, int]:

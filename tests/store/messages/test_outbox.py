@@ -158,7 +158,7 @@ def test_any_row_becomes_one_message_whether_or_not_it_is_exported(store, app, l
         insert(app, **row)
 
     def outcomes(of):
-        outbox.collect_all(of._database)
+        of.wait(queue="none of them")
         assert of._database.read(invariants.breaches) == []
         return [(message.body, message.fault) for message in of.list()]
 
