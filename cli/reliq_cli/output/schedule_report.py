@@ -11,7 +11,7 @@ from reliq_cli.output.documents import body_fields, record_document
 from reliq_cli.output.safety import cell_len, one_line, padded, shorten
 from reliq_cli.output.spans import Line
 from reliq_cli.output.tables import Listing, field
-from reliq_store.api.schedule_admin import Report, Schedule, to_schedule
+from reliq_store.api.schedule_admin import Report, Schedule, start_of, to_schedule
 from reliq_store.model.schedules import Definition, RunOutcome, RunRow, ScheduleState
 from reliq_store.model.times import (
     SECOND,
@@ -95,7 +95,7 @@ def document(report: Report) -> dict[str, Any]:
         "spread": definition.spread / SECOND,
         "late_after": definition.late_after / SECOND,
         "alert_to": definition.alert_to,
-        "ping": definition.ping,
+        "ping": definition.ping and start_of(definition.ping),
         "command": command and command.argv,
         "folder": command and command.folder,
         "host": command and command.host,
@@ -144,7 +144,7 @@ def write_whole(report: Report) -> None:
         ("spread", format_duration(definition.spread / SECOND) if definition.spread else None),
         ("late", f"after {format_duration(definition.late_after / SECOND)}"),
         ("alerts", definition.alert_to and f"to the queue {definition.alert_to}"),
-        ("ping", definition.ping),
+        ("ping", definition.ping and start_of(definition.ping)),
         ("options", " ".join(flags) or None),
         ("last ok", reports.moment(schedule.last_success_at, report.now) or "never"),
         ("due", reports.moment(report.summary.due_since, report.now)),

@@ -3,6 +3,7 @@
 from reliq_store.api.admin import AdminStore
 from reliq_store.api.schedules import Schedule, to_schedule
 from reliq_store.dispatch import workers
+from reliq_store.messages.setting_changes import start_of
 from reliq_store.schedules import admin, reports
 from reliq_store.schedules.definitions import QUEUE_OPTIONS, ScheduleChange, check_schedule_name
 from reliq_store.schedules.reports import Report
@@ -17,6 +18,7 @@ __all__ = [
     "configure",
     "has_worker",
     "report",
+    "start_of",
     "to_schedule",
     "try_out",
 ]

@@ -23,11 +23,11 @@ def _without_secrets(option: str, value: str) -> str:
         return f"{value.partition(':')[0]}: ***"
     if option == "alternate":
         name, _, handler = value.partition("=")
-        return f"{name}={_start_of(handler)}"
-    return _start_of(value) if SETTINGS[option].names_handler else value
+        return f"{name}={start_of(handler)}"
+    return start_of(value) if SETTINGS[option].names_handler else value
 
 
-def _start_of(handler: str) -> str:
+def start_of(handler: str) -> str:
     """A URL's host, or a command's program: a token can be anywhere in the rest."""
     if url := re.fullmatch(r"(?is)(https?://)(?:[^/?#]*@)?([^/?#]*)/?(.*)", handler):
         return url[1] + url[2] + ("/***" if url[3] else "")

@@ -91,6 +91,31 @@ def test_health_shows_in_80_plain_columns_and_in_the_metrics(inside, reliq):
     assert 'reliq_schedule_last_success_timestamp_seconds{schedule="bad"} 0' in metrics
 
 
+def test_the_check_fails_for_a_run_that_hangs_and_show_names_it(inside, reliq):
+    rig = Rig(reliq.store)
+    rig.now = time.time_ns() // 1000 - 3_600_000_000
+    reliq.store.set_schedule("job", "every 5m", command=["true"])
+    held = []
+    for _ in range(12):
+        rig.advance(300)
+        started = rig.claim(0, duties=Duties(END_OF_TIME, 1), held=held, renew=True)
+        held += [claim.message for claim in started]
+    assert "as a run is unfinished" in inside("status", "--check", status=1).err
+    assert re.search(r"running +1 ", inside("schedule", "show", "job").out)
+
+
+def test_only_config_prints_the_secret_part_of_a_ping(inside):
+    words = ("job", "@daily", "--ping", "https://monitor.invalid/secret?k=secret", "-q", "q")
+    for shown in (
+        inside("schedule", "set", *words, "--json"),
+        inside("schedule", "show", "job"),
+        inside("schedule", "show", "job", "--json"),
+    ):
+        assert "monitor.invalid" in shown.out
+        assert "secret" not in shown.out
+    assert "/secret?k=secret" in inside("config").out
+
+
 def test_doctor_finds_a_command_that_cannot_start(inside, reliq):
     reliq.store.set_schedule("job", "@daily", command=["./gone.sh"])
     assert "'job' can't start" in inside("doctor").out
