@@ -150,9 +150,11 @@ def write_whole(report: Report) -> None:
         ("due", reports.moment(report.summary.due_since, report.now)),
         ("resumes", reports.moment(schedule.paused_until, report.now) if is_paused_for else None),
     ]
+    # One that hangs is older than all the ticks that it has had skipped.
+    hidden = [run for run in report.runs[_SHOWN_RUNS:] if run.outcome in ("running", "waiting")]
     reports.write_report(
         [*_heading(report), *_what_runs(report), *reports.fields(details), *_next_times(report)],
-        _runs(report.runs[:_SHOWN_RUNS], _rule(definition)),
+        _runs([*report.runs[:_SHOWN_RUNS], *hidden[-1:]], _rule(definition)),
     )
 
 

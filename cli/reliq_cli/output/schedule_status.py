@@ -25,7 +25,10 @@ def _in_trouble(status: Status) -> list[Schedule]:
 
 def _trouble(schedule: Schedule, now: datetime) -> str:
     if schedule.state == "late" and schedule.due_since:
-        return f"a run has been due for {roughly((now - schedule.due_since).total_seconds())}"
+        late_by = roughly((now - schedule.due_since).total_seconds())
+        if schedule.recent and schedule.recent[-1] == "skipped":
+            return f"skipping for {late_by}, as a run is unfinished"
+        return f"a run has been due for {late_by}"
     if schedule.last_success_at is None:
         return "it has never succeeded"
     return f"it last succeeded {roughly((now - schedule.last_success_at).total_seconds())} ago"

@@ -9,13 +9,15 @@ from reliq_store.model.rows import SCHEDULED_AT, MessageRow
 from reliq_store.model.schedules import Definition, ScheduleRow
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME, SECOND, parse_time
+from reliq_store.policy.cron import is_known_zone
 from reliq_store.policy.recurrence import Recurrence, recurrence, spread_delay
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 # The conditions of partial indexes. Open runs are those that are unfinished or dead.
 OPEN_RUNS = "schedule IS NOT NULL AND notice = 0 AND state <> 'done' AND state <> 'cancelled'"
 UNFINISHED_RUNS = f"{OPEN_RUNS} AND finished_at IS NULL"
-UNSTARTED_RUNS = f"{UNFINISHED_RUNS} AND attempts = 0"
+# Of some runs: since when one has waited for its first attempt, and when the oldest was queued.
+OLDEST_TIMES = "min(CASE WHEN attempts = 0 THEN due_at END), min(queued_at)"
 
 _PROGRESS = [field.name for field in fields(ScheduleRow)[2:]]
 _SELECT = f"SELECT name, {', '.join([*Definition._fields, *_PROGRESS])} FROM reliq_schedules WHERE "
@@ -46,7 +48,7 @@ def body_of(view: Snapshot, name: str) -> bytes:
 def save(change: UnitOfWork, schedule: ScheduleRow) -> None:
     """Stores all but the definition of a locked schedule, and sets its timer."""
     times = [fires_at(schedule)]
-    if awaits_lateness(schedule) and (waiting_since := oldest_unstarted(change, schedule)):
+    if awaits_lateness(schedule) and (waiting_since := unstarted_since(change, schedule)):
         times.append(
             max(waiting_since + schedule.definition.late_after, schedule.paused_until or 0)
         )
@@ -71,11 +73,30 @@ def fires_at(schedule: ScheduleRow) -> int | None:
     return schedule.next_tick_at and schedule.next_tick_at + delay_of(schedule)
 
 
-def oldest_unstarted(view: Snapshot, schedule: ScheduleRow) -> int | None:
-    """Since when a run has waited for its first attempt."""
-    query = f"SELECT min(due_at + 0) FROM reliq_messages WHERE {UNSTARTED_RUNS} AND schedule = ?"
-    since: int | None = view.sql.value(query, (schedule.name,))
-    return since
+def unstarted_since(view: Snapshot, schedule: ScheduleRow) -> int | None:
+    """When the oldest tick was due that has been fired, and has not started."""
+    query = f"SELECT {OLDEST_TIMES} FROM reliq_messages WHERE {UNFINISHED_RUNS} AND schedule = ?"
+    ((waiting_since, queued_at),) = view.sql.rows(query, (schedule.name,))
+    return earliest(waiting_since, skipping_since(schedule, queued_at))
+
+
+def skipping_since(schedule: ScheduleRow, queued_at: int | None) -> int | None:
+    """When the first tick was due that an unfinished run, queued then, has had skipped.
+
+    No tick starts until that run ends, so one that hangs makes its schedule late.
+    """
+    skipped_at, definition = schedule.last_skip_at or 0, schedule.definition
+    if definition.overlap != "skip" or queued_at is None or skipped_at <= queued_at:
+        return None
+    if not is_known_zone(definition.tz):
+        return skipped_at
+    delay = delay_of(schedule)
+    first = recurrence_of(schedule).next_tick(queued_at - delay)
+    return earliest(first and first + delay, skipped_at)
+
+
+def earliest(*times: int | None) -> int | None:
+    return min((at for at in times if at is not None), default=None)
 
 
 def is_late(schedule: ScheduleRow, due_since: int | None, now: int) -> bool:

@@ -87,7 +87,7 @@ def _recover(change: UnitOfWork, schedule: ScheduleRow, tick: int, success: Mess
     """A success that itself caused a skip is no recovery, or a slow job would alert for ever."""
     if not schedule.alerted or success.queued_at < (schedule.last_skip_at or 0):
         return
-    waiting_since = schedule_rows.oldest_unstarted(change, schedule)
+    waiting_since = schedule_rows.unstarted_since(change, schedule)
     if not schedule_rows.is_late(schedule, waiting_since, change.now):
         schedule.alerted = None
         _post(change, schedule, "recovered", tick, "has recovered", success)

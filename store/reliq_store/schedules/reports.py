@@ -16,7 +16,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 RECENT_RUNS = 10
 SHOWN_RUNS = 20
 
-_UNFINISHED = f"""SELECT schedule, max(attempts), min(CASE WHEN attempts = 0 THEN due_at END)
+_UNFINISHED = f"""SELECT schedule, max(attempts), {schedule_rows.OLDEST_TIMES}
                   FROM reliq_messages WHERE {UNFINISHED_RUNS} {{}} GROUP BY schedule"""
 _RECENT = f"""SELECT name, number, outcome FROM reliq_schedules CROSS JOIN reliq_schedule_runs
               WHERE schedule = name AND number > runs - {RECENT_RUNS} {{}}"""
@@ -52,10 +52,10 @@ def _summarize(view: Snapshot, schedules: list[ScheduleRow]) -> list[Summary]:
         recent.setdefault(schedule_name, []).append(outcome)
     found = []
     for schedule in schedules:
-        attempts, waiting_since = unfinished.get(schedule.name, (0, None))
+        attempts, waiting_since, queued_at = unfinished.get(schedule.name, (0, None, None))
         next_at = fires_at(schedule)
-        due = [at for at in (waiting_since, next_at) if at is not None and at <= view.now]
-        due_since = min(due, default=None)
+        times = (waiting_since, schedule_rows.skipping_since(schedule, queued_at), next_at)
+        due_since = min((at for at in times if at is not None and at <= view.now), default=None)
         state = _state(schedule, due_since, view.now, has_started=attempts > 0)
         found.append(Summary(schedule, state, next_at, due_since, recent.get(schedule.name, [])))
     return found

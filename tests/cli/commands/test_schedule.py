@@ -1,11 +1,16 @@
 import os
 import pwd
+import re
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from reliq_store.dispatch.punctual import Duties
+from reliq_store.model.times import END_OF_TIME
 from support.contents import contents
+from support.rig import Rig
 
 ACCOUNT = pwd.getpwuid(os.getuid())
 

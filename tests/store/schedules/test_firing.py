@@ -211,6 +211,24 @@ def test_it_is_late_with_no_worker_and_with_a_run_that_nobody_starts(rig):
     assert alerts(rig) == ["late"]
 
 
+def test_a_run_that_hangs_makes_it_late_once_a_skipped_tick_is_old_enough(rig):
+    hourly(rig, alert_to="ops")
+    (run,) = fire(rig, HOUR)
+    hanging = {"held": [run.message], "renew": True}
+    for seconds in (HOUR - 1, 1, 599):
+        fire(rig, seconds, **hanging)
+        assert state(rig) == "running"
+    rig.advance(1)
+    assert (state(rig), rig.store.schedules()[0].due_since.hour) == ("late", 14)
+    fire(rig, **hanging)
+    fire(rig, HOUR - 600, **hanging)
+    assert (state(rig), alerts(rig)) == ("late", ["skipped", "late"])
+    rig.succeed(run)
+    assert state(rig) == "ok"
+    rig.succeed(*fire(rig, HOUR))
+    assert alerts(rig) == ["recovered"]
+
+
 def test_a_queue_that_refuses_a_run_fails_only_its_schedule(rig):
     hourly(rig, queue="q", alert_to="ops", await_ack=True, ack_timeout="1m")
     rig.store.set_queue("q", delivery="exactly-once")
