@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 
 from reliq_cli.arguments.declarations import Call, argument, command, option, switch
 from reliq_cli.arguments.options import DRY_RUN, JSON, TxOption
@@ -56,7 +57,10 @@ def import_crontab(call: ImportCall) -> None:
         with open_admin(call, create=not call.dry_run, silent=True) as store:
             if not call.dry_run:
                 say_if_in_transaction(call, "schedule import")
-            are_new = schedule_admin.add_paused(store, changes, dry_run=call.dry_run)
+            added = schedule_admin.add_paused(store, changes, dry_run=call.dry_run)
+            are_new = [each.is_new for each in added]
+            jobs = (replace(j, name=each.name) for j, each in zip(found.jobs, added, strict=True))
+            found = replace(found, jobs=tuple(jobs))
             say_if_unheard(store, call.alert_to if any(are_new) else None)
     for job in found.jobs:
         for warning in job.warnings:

@@ -32,11 +32,12 @@ def try_out(store: AdminStore, change: ScheduleChange) -> None:
     store.database.dry_run(lambda work: admin.configure(work, change))
 
 
-def add_paused(store: AdminStore, changes: list[ScheduleChange], *, dry_run: bool) -> list[bool]:
-    """All or nothing. For each, whether it was new."""
+def add_paused(
+    store: AdminStore, changes: list[ScheduleChange], *, dry_run: bool
+) -> list[admin.Imported]:
+    """All or nothing."""
     if dry_run:
-        known = {schedule.name for schedule in store.schedules()}
-        return [change.name not in known for change in changes]
+        return store.database.read(admin.plan_import, changes)
     return store.database.write(admin.add_paused, changes)
 
 

@@ -3,12 +3,14 @@
 import json
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from reliq_store.messages import queues, schedule_rows
 from reliq_store.messages.schedule_rows import OPEN_RUNS, delay_of, recurrence_of
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow, this_host
 from reliq_store.model.schedules import QUEUE_PREFIX, Definition, ScheduleRow
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import quoted
@@ -29,6 +31,11 @@ LONGEST_STEP_BACK = 3 * 3600 * SECOND
 # The log shows the values of these. The others may hold a secret.
 _LOGGED = ("recurrence", "tz", "overlap", "missed", "spread", "late_after", "alert_to", "queue")
 _REDEFINE = f"UPDATE reliq_schedules SET {' = ?, '.join(Definition._fields)} = ? WHERE name = ?"
+
+
+class Imported(NamedTuple):
+    name: str
+    is_new: bool
 
 
 def stored(view: Snapshot, schedule: ScheduleRow) -> Stored:
@@ -68,14 +75,34 @@ def configure(change: UnitOfWork, wanted: ScheduleChange, *, paused: bool = Fals
     return True
 
 
-def add_paused(change: UnitOfWork, wanted: list[ScheduleChange]) -> list[bool]:
-    """For each, whether it was new. One that exists is left as it is."""
+def add_paused(change: UnitOfWork, wanted: list[ScheduleChange]) -> list[Imported]:
+    """One that exists is left as it is."""
     change.sql.lock(["settings"])
-    query = "SELECT 1 FROM reliq_schedules WHERE name = ?"
-    return [
-        not change.sql.value(query, (each.name,)) and configure(change, each, paused=True)
-        for each in wanted
-    ]
+    planned = plan_import(change, wanted)
+    for each, (name, is_new) in zip(wanted, planned, strict=True):
+        if is_new:
+            configure(change, each.renamed(name), paused=True)
+    return planned
+
+
+def plan_import(view: Snapshot, wanted: list[ScheduleChange]) -> list[Imported]:
+    """Under cron each host runs its own crontab, so a job that is another's gets a name here."""
+
+    def is_elsewhere(name: str) -> bool:
+        found = schedule_rows.select(view, "name = ?", (name,))
+        command = found[0].definition.stored_command() if found else None
+        return bool(view.sql.spans_hosts and command and command.host not in (None, this_host()))
+
+    planned = []
+    for each in wanted:
+        own = f"{each.name}@{this_host()}"
+        name = own if _exists(view, own) or is_elsewhere(each.name) else each.name
+        planned.append(Imported(name, not _exists(view, name)))
+    return planned
+
+
+def _exists(view: Snapshot, name: str) -> bool:
+    return bool(view.sql.value("SELECT 1 FROM reliq_schedules WHERE name = ?", (name,)))
 
 
 def _redefine(change: UnitOfWork, schedule: ScheduleRow, definition: Definition) -> None:

@@ -4,7 +4,8 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple, get_args
+from copy import copy
+from typing import Any, NamedTuple, Self, get_args
 
 from reliq_store.messages.drafts import make_draft
 from reliq_store.model import limits
@@ -130,6 +131,11 @@ class ScheduleChange:
                 "a schedule either runs a command or sends a body to a queue",
                 remedy="give a command, or -q and --body",
             )
+
+    def renamed(self, name: str) -> Self:
+        other = copy(self)
+        other.name = check_schedule_name(name)
+        return other
 
     def check(self) -> None:
         """That a whole change defines a schedule. Its zone may be a stored one."""
