@@ -47,12 +47,12 @@ def carry_out(
     for message, policy, outcome, next_state in decided:
         expires_at = attempts = None
         if next_state.state in FINISHED:
-            if message.key or message.line:
-                _release_key_and_group(change, message, policy, next_state)
             if message.schedule and not message.notice:
                 from reliq_store.messages.schedule_runs import record_finished  # Slow to import.
 
                 change.before_commit(record_finished, message)
+            if message.key or message.line:  # Second, as a schedule is locked before its group.
+                _release_key_and_group(change, message, policy, next_state)
             if (policy.reply_to or policy.dead_to) and not message.notice:
                 to_notify.append((message, policy, outcome))
             if policy.undo_on_death and next_state.state == DEAD:

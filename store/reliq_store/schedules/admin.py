@@ -229,15 +229,18 @@ def _take_tick(change: UnitOfWork, schedule: ScheduleRow, tick: int) -> None:
     schedule.last_tick_at, schedule.next_tick_at = tick, rule.next_tick(tick)
 
 
-def _lock_matching(change: UnitOfWork, pattern: str) -> list[ScheduleRow]:
+def _matching(view: Snapshot, pattern: str) -> list[str]:
     """A schedule with that very name is the only match."""
-    found = schedule_rows.select(change, "name = ? FOR UPDATE", (pattern,))
-    if not found:
-        every = change.sql.rows("SELECT name FROM reliq_schedules ORDER BY name")
-        for names in batches([name for (name,) in every if matches(name, pattern)]):
-            found += schedule_rows.select(
-                change, "name = ANY(?) ORDER BY name FOR UPDATE", (names,)
-            )
+    if _exists(view, pattern):
+        return [pattern]
+    every = view.sql.rows("SELECT name FROM reliq_schedules ORDER BY name")
+    return [name for (name,) in every if matches(name, pattern)]
+
+
+def _lock_matching(change: UnitOfWork, pattern: str) -> list[ScheduleRow]:
+    found = []
+    for names in batches(_matching(change, pattern)):
+        found += schedule_rows.select(change, "name = ANY(?) ORDER BY name FOR UPDATE", (names,))
     if not found:
         raise NotFound(
             f"no schedule matches {quoted(pattern)}",
@@ -273,19 +276,24 @@ def resume(change: UnitOfWork, pattern: str) -> list[str]:
 def remove(change: UnitOfWork, pattern: str) -> list[str]:
     """Cancels the runs that wait for an attempt. Finished ones stay until they are pruned."""
     change.sql.lock(["settings"])
+    for name in _matching(change, pattern):  # Runs are locked before their schedule.
+        _lock_waiting(change, name)
     found = _lock_matching(change, pattern)
     outcome = Outcome(outcomes.WITHDRAWN, reason="its schedule was removed")
     for schedule in found:
         change.sql.run("DELETE FROM reliq_schedules WHERE name = ?", (schedule.name,))
         for table in ("reliq_schedule_bodies", "reliq_schedule_runs"):
             change.sql.run(f"DELETE FROM {table} WHERE schedule = ?", (schedule.name,))
-        runs = schedule_rows.unfinished(change, schedule.name)
-        waiting = change.locked([run.id for run in runs if run.state in QUEUED])
-        end_attempts(change, [(run, outcome) for run in waiting if run.state in QUEUED])
+        end_attempts(change, [(run, outcome) for run in _lock_waiting(change, schedule.name)])
         change.log("unschedule", _about(schedule), queue=schedule.queue)
         if schedule.definition.command:
             _drop_if_empty(change, schedule.queue)
     return [schedule.name for schedule in found]
+
+
+def _lock_waiting(change: UnitOfWork, name: str) -> list[MessageRow]:
+    ids = [run.id for run in schedule_rows.unfinished(change, name) if run.state in QUEUED]
+    return [run for run in change.locked(ids) if run.state in QUEUED]
 
 
 def drop_unused_queues(change: UnitOfWork) -> None:

@@ -1,4 +1,7 @@
-"""Turning due ticks into messages, under the rules for missed and overlapping ones."""
+"""Turning due ticks into messages, under the rules for missed and overlapping ones.
+
+Locks are taken in this order: a queue with limits, runs, their schedule, and groups.
+"""
 
 from collections.abc import Sequence
 
@@ -34,8 +37,13 @@ def fire_due(change: UnitOfWork, until: int) -> dict[str, list[str]]:
     """Fires a batch of schedules. Returns what this host lacks for any, by its queue."""
     change.run_deferred()
     lacking, enqueued = {}, 0
-    condition = f"due_at <= ? ORDER BY due_at LIMIT {_PER_COMMIT} FOR UPDATE SKIP LOCKED"
-    for schedule in schedule_rows.select(change, condition, (until,)):
+    due = f"due_at <= ? ORDER BY due_at LIMIT {_PER_COMMIT}"
+    if change.sql.spans_hosts:  # This commit goes on to claim the runs.
+        names = {schedule.queue for schedule in schedule_rows.select(change, due, (until,))}
+        change.sql.lock(
+            f"queue {n}" for n in names if throttling.is_limited(change.queue_policy(n))
+        )
+    for schedule in schedule_rows.select(change, f"{due} FOR UPDATE SKIP LOCKED", (until,)):
         if not is_known_zone(schedule.definition.tz):
             lacking[schedule.queue] = [f"the time zone {schedule.definition.tz}"]
             query = "UPDATE reliq_schedules SET due_at = ? WHERE name = ?"
