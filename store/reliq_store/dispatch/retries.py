@@ -111,15 +111,19 @@ def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
     """The call's options win over the queue's, those over `retry`'s, and those over the store's."""
     envelope = request.envelope
     given: Settings = json.loads(envelope.options or "{}")
-    chosen = json.loads(change.queue(envelope.queue).settings) | given
+    queue = "{}" if request.owns_queue else change.queue(envelope.queue).settings
+    options = own_defaults(json.loads(queue) | given) | given
+    if request.owns_queue:  # It has them all, for `queue list` to show.
+        queues.create_owned(change, envelope.queue, "retry", options)
+        options = {name: value for name, value in options.items() if SETTINGS[name].format == 1}
+    return envelope._replace(options=to_json(options), is_callers=True)
+
+
+def own_defaults(chosen: Settings) -> Settings:
     own = {name: value for name, value in _OWN_DEFAULTS.items() if name not in chosen}
     if "delays" in chosen:  # An interval of the message's own would turn them off.
         own.pop("interval", None)
-    options = own | given
-    if request.owns_queue:
-        newer = {name: options.pop(name) for name in given if SETTINGS[name].format > 1}
-        queues.create_owned(change, envelope.queue, "retry", newer)
-    return envelope._replace(options=to_json(options), is_callers=True)
+    return own
 
 
 def _resume(

@@ -3,7 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
+from reliq_store.dispatch import retries
 from reliq_store.messages.queues import paused_until, require
+from reliq_store.model.text import to_json
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import SETTINGS
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
@@ -32,7 +34,10 @@ def report(view: Snapshot, name: str) -> QueueReport:
         stored = json.loads(level.settings)
         stored |= {option: _BUILT_IN.get(option) for option in stored.get("off", ())}
         origins |= {option: Origin(source, value) for option, value in stored.items()}
-    policy = view.queue_policy(name)
+    # In the queue of kept calls, the defaults of `retry` win over the store's.
+    own = retries.own_defaults(json.loads(queue.settings)) if name == retries.KEPT_QUEUE else {}
+    origins |= {option: Origin("built-in", value) for option, value in own.items()}
+    policy = view.queue_policy(name, to_json(own) if own else None)
     if not policy.delays:
         origins["delays"] = Origin("built-in", ())
     if policy.delivery != origins["delivery"].stored:
