@@ -5,8 +5,9 @@ import re
 import select
 import signal
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from functools import partial
 
 from reliq_cli.output import streams
 from reliq_cli.output.streams import complain, say
@@ -22,7 +23,16 @@ from reliq_store.dispatch.claim import Claim
 from reliq_store.dispatch.retries import Progress, RetryRequest
 from reliq_store.messages import history
 from reliq_store.model import outcomes
-from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, ReliqError, RolledBack
+from reliq_store.model.errors import (
+    STORE_TROUBLE,
+    Conflict,
+    InvalidInput,
+    OutcomeUnknown,
+    ReliqError,
+    RolledBack,
+    StoreFailure,
+    StoreGone,
+)
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, WAITING
@@ -30,12 +40,18 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.settings import FOREVER
+from reliq_store.storage.backend import PATIENCE_SECONDS
 from reliq_store.storage.database import Commit, Database, T, record_ending
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.storage.waiter import Deadline, Waiter
+from reliq_store.storage.waiter import OUTAGE_SECONDS, Deadline, Waiter
 
 _TIMED_OUT = 124
 _LONGEST_MATCH = 1 << 16
+_QUIET_SECONDS = 0.5  # of an outage
+
+
+class _CutOff(Exception):
+    """A signal or the TTL ended the wait for a store that could not be used."""
 
 
 class RetryLoop:
@@ -52,13 +68,15 @@ class RetryLoop:
         self._retry_if, self._captures = retry_if, captures
         self._is_step = is_step  # so its name is not the user's
         self.message_id = 0
-        self._lease = Lease(request.lease)
+        self._lease = Lease(request.lease, request.token)
         self._stack = ExitStack()
         self._signals: Signals | None = None
         self._signal: int | None = None  # with which someone ended the call
         self._last: Exit | None = None
         self._captured: Iterable[bytes] | None = None  # until it is known to be the result or not
         self._is_throttled = False
+        self._ttl = Deadline(None)
+        self.is_cut_off = False
         self._waiter = self._stack.enter_context(Waiter(database, None))
 
     def run(self) -> int:
@@ -71,7 +89,15 @@ class RetryLoop:
             message = start.progress.message
             self.message_id = message.id
             if start.how != "done":
-                message = self._work(start.progress)
+                self._ttl = Deadline(start.ttl or None)
+                try:
+                    message = self._work(start.progress)
+                except _CutOff as outage:
+                    self.is_cut_off, last_words = True, f"gave up waiting for the store: {outage}"
+        if self.is_cut_off:
+            self._print_captured(is_result=False)
+            complain(last_words)
+            return 128 + self._signal if self._signal else _TIMED_OUT
         # Signals no longer wait, so one can end a write that a slow reader holds up.
         if start.how == "done":
             return self._share_success(message)
@@ -92,6 +118,40 @@ class RetryLoop:
         if done.policy_requests:
             self._database.listener.on_policy_requests(self._database, done.policy_requests)
         return done.result
+
+    def _outlast(self, attempt: Callable[[], T]) -> T:
+        """Repeats it while the store can't be used. A failure of the store may well not pass."""
+        began_at, has_said = time.monotonic(), False
+        while True:
+            try:
+                return attempt()
+            except STORE_TROUBLE as trouble:
+                seconds = time.monotonic() - began_at
+                is_failing = isinstance(trouble, StoreFailure) and seconds >= PATIENCE_SECONDS
+                if is_failing or isinstance(trouble, StoreGone):
+                    raise
+                if time.monotonic() >= self._lease.renew_at:
+                    self._lease.renew_while_locked(self._database, self._lease.tokens)
+                if not has_said and seconds >= _QUIET_SECONDS:
+                    say(f"{trouble.cause}; waiting for it")
+                    has_said = True
+                assert self._signals
+                pause = min(OUTAGE_SECONDS, 0.02 + seconds / 4, self._lease.patience)
+                poller = select.poll()
+                poller.register(self._signals.fileno(), select.POLLIN)
+                poller.poll(1000 * self._ttl.at_most(pause))
+                if self._heed_signals() or self._ttl.left() == 0:
+                    raise _CutOff(trouble.cause) from None
+
+    def _heed_signals(self) -> bool:
+        """True if one has ended the call."""
+        assert self._signals
+        for number in self._signals.take():
+            if number == signal.SIGTSTP:
+                signal.raise_signal(signal.SIGSTOP)
+            else:
+                self._signal = self._signal or number
+        return self._signal is not None
 
     def _start(self) -> retries.Start:
         """It is still `elsewhere` only if the TTL ran out first."""
@@ -124,7 +184,8 @@ class RetryLoop:
         envelope = self._request.envelope
         ttl = self._database.read(Snapshot.queue_policy, envelope.queue, envelope.options).ttl
         deadline = Deadline(ttl or None)
-        while self._database.read(retries.is_held_elsewhere, message.id):
+        is_held = partial(self._database.read, retries.is_held_elsewhere, message.id)
+        while deadline.outlast(is_held, self._database.listener):
             if deadline.left() == 0:
                 return False
             self._waiter.pause(deadline.left())
@@ -163,15 +224,11 @@ class RetryLoop:
         if progress.idle_seconds:
             until_renewal = self._lease.renew_at - time.monotonic()
             self._waiter.pause(min(progress.idle_seconds, until_renewal), self._signals.fileno())
-        for number in self._signals.take():
-            if number != signal.SIGTSTP:
-                self._signal = number
-                return progress
-            signal.raise_signal(signal.SIGSTOP)
-        request, message_id = self._request, progress.message.id
-        return self._commit(
-            self._database.commit(lambda change: retries.advance(change, request, message_id))
-        )
+        if self._heed_signals():
+            return progress
+        advance = partial(retries.advance, request=self._request, message_id=progress.message.id)
+        write = partial(self._database.commit, advance, patience=self._lease.patience)
+        return self._commit(self._outlast(write))
 
     def _attempt(self, claim: Claim) -> Progress:
         def renew(change: UnitOfWork) -> bool:
@@ -263,8 +320,27 @@ class RetryLoop:
         return None
 
     def _finish(self, claim: Claim, outcome: Outcome) -> Commit[Progress]:
+        """A call that may go on waits out any outage. One that is over must not hang on it."""
+        may_go_on = outcome.kind == outcomes.FAILED and not outcome.final
+        patience = self._lease.patience if may_go_on else None
+        in_doubt: list[Progress] = []
+
         def write(outcome: Outcome) -> Commit[Progress]:
-            return self._database.commit(lambda c: retries.finish(c, self._request, claim, outcome))
+            results = []
+
+            def finish(change: UnitOfWork) -> Progress:
+                results.append(retries.finish(change, self._request, claim, outcome))
+                return results[-1]
+
+            try:
+                return self._database.commit(finish, patience=patience)
+            except OutcomeUnknown:
+                in_doubt.extend(each for each in results[-1:] if retries.is_over(each.message))
+                raise
+            except Conflict:
+                if not in_doubt or self._request.is_kept or claim.message.tx_id:
+                    raise
+                return Commit(in_doubt[-1], 0, [])  # That commit deleted the call.
 
         def write_either() -> Commit[Progress]:
             try:
@@ -272,10 +348,13 @@ class RetryLoop:
             except RolledBack as refusal:
                 return write(leases.as_rollback(outcome, refusal))
 
+        if may_go_on:
+            return self._outlast(write_either)
         return record_ending(write_either, f"the command ran ({outcome.fault or outcome.kind})")
 
     def _announce_retry(self, claim: Claim, message_id: int) -> None:
-        message, now = self._database.read(lambda view: (view.message(message_id), view.now))
+        look = partial(self._database.read, lambda view: (view.message(message_id), view.now))
+        message, now = self._outlast(look)
         if message.state not in (*FINISHED, WAITING):
             policy = claim.policy
             of = "" if policy.retries == FOREVER or policy.policy else f" of {policy.retries + 1}"

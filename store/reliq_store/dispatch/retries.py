@@ -13,7 +13,7 @@ from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
-from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, SCHEDULED
+from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, RUNNING, SCHEDULED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import SETTINGS, Settings
 from reliq_store.storage import formats
@@ -49,6 +49,7 @@ class Start(NamedTuple):
     how: Literal["started", "resumed", "elsewhere", "done"]
     progress: Progress
     holder: str | None = None  # who has it, if it is elsewhere
+    ttl: float | None = None
 
 
 def own_queue(token: int, step_uid: str | None) -> str:
@@ -98,7 +99,8 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
     terms = (request.token, request.lease, envelope.queue, message_id)
     callers.register(change, *terms, is_temporary=not request.is_kept)
     how: Literal["started", "resumed"] = "resumed" if earlier and not request.fresh else "started"
-    return Start(how, _try_claim(change, request, change.message(message_id), wake_at))
+    message = change.message(message_id)
+    return Start(how, _try_claim(change, request, message, wake_at), ttl=change.policy(message).ttl)
 
 
 def _holder(change: UnitOfWork, message: MessageRow) -> str | None:
@@ -165,6 +167,9 @@ def _resume(
 def advance(change: UnitOfWork, request: RetryRequest, message_id: int) -> Progress:
     """Between attempts: keeps the caller's lease, and claims the message if it can start."""
     callers.renew(change, request.token, request.lease)
+    message = change.message(message_id, "FOR UPDATE")
+    if message.state == RUNNING and not is_over(message):  # by a commit whose answer was lost
+        end_attempts(change, [(message, Outcome(outcomes.UNSTARTED))])
     wake_at = timers.sweep(change).next_at
     return _try_claim(change, request, change.message(message_id, "FOR UPDATE"), wake_at)
 
