@@ -10,7 +10,7 @@ from typing import BinaryIO
 from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, switch
 from reliq_cli.arguments.options import CMD
 from reliq_cli.arguments.policies import policy_options_with, setting_options
-from reliq_cli.commands.opening import open_for_caller, warn_about_options
+from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import LEASE
 from reliq_cli.input.bulk import Layout, read_items
 from reliq_cli.output import safety, streams
@@ -82,9 +82,8 @@ def map_(call: MapCall) -> int:
     template = Template(call.argv)
     if call.fresh and call.name is None:
         raise InvalidInput("--fresh starts a named map over", remedy="add --name, or drop it")
-    if (tx := call.transaction()) is not None and not call.dry_run:
-        cause = f"a command that has run can't be rolled back with {tx}"
-        raise InvalidInput(cause, remedy="unset RELIQ_TX")
+    if not call.dry_run:
+        refuse_if_in_transaction(call)
     request = MapRequest(
         new_token(), call.lease, template.words, _settings(call), call.name, call.fresh
     )
@@ -186,6 +185,9 @@ def _end(
             database.write(maps.succeed, request)
         while database.write(callers.end, request.token, "its map ended before it did"):
             pass
+        if database.read(callers.released_maps):
+            while database.write(maps.remove_released):
+                pass
     if worker:
         worker.printer.finish(_AFTER_A_SIGNAL_SECONDS if worker.signals else None)
 

@@ -14,7 +14,7 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import CMD
 from reliq_cli.arguments.versions import VersionOptions
-from reliq_cli.commands.opening import open_store, warn_about_options
+from reliq_cli.commands.opening import open_store, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import (
     DEFAULT_QUEUE,
     LEASE,
@@ -91,10 +91,7 @@ def once(call: OnceCall) -> int:
     RELIQ_LAST_VERSION. With --revision those hold revisions, and the task is done only if its
     last success had exactly this one.
     """
-    if (tx := call.transaction()) is not None:
-        raise InvalidInput(
-            f"a task that has run can't be rolled back with {tx}", remedy="unset RELIQ_TX"
-        )
+    refuse_if_in_transaction(call, "task")
     version = call.wanted()
     if call.later or call.in_background:
         return _register(call, version)

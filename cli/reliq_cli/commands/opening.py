@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
-from reliq_store.model.errors import StoreFailure, Unavailable
+from reliq_store.model.errors import InvalidInput, StoreFailure, Unavailable
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import parse_settings
@@ -89,6 +89,13 @@ def say_if_in_transaction(call: Call, verb: str) -> None:
     """For writes that can't be staged."""
     if (tx := call.transaction()) is not None:
         say(f"{verb} takes effect at once; it is not part of {tx}")
+
+
+def refuse_if_in_transaction(call: Call, what: str = "command") -> None:
+    """For verbs that run something at once."""
+    if (tx := call.transaction()) is not None:
+        cause = f"a {what} that has run can't be rolled back with {tx}"
+        raise InvalidInput(cause, remedy="unset RELIQ_TX")
 
 
 def warn_about_options(

@@ -4,18 +4,19 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
 from reliq_cli.arguments.options import CMD, FROM_STEP
 from reliq_cli.arguments.policies import policy_options_with
-from reliq_cli.commands.opening import open_for_caller, warn_about_options
+from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import LEASE, CommandOptions, read_stdin, stored_command
 from reliq_cli.process.environment import current_umask
 from reliq_cli.worker.retrying import RetryLoop
-from reliq_store.dispatch import retries
+from reliq_store.dispatch import callers, retries
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.model import limits
-from reliq_store.model.errors import InvalidInput
+from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import check_name, check_queue, quoted
 from reliq_store.storage.database import Database
@@ -82,9 +83,7 @@ def retry(call: RetryCall) -> int:
     Calls with the same --name share one message. A call goes on after an earlier one's failure,
     waits for one that is running, and exits 0 at once after a success.
     """
-    if (tx := call.transaction()) is not None:
-        cause = f"a command that has run can't be rolled back with {tx}"
-        raise InvalidInput(cause, remedy="unset RELIQ_TX")
+    refuse_if_in_transaction(call)
     if call.fresh and call.name is None:
         raise InvalidInput("--fresh starts a named call over", remedy="add --name, or drop it")
     if call.from_step is not None and (call.name is None or call.fresh):
@@ -137,9 +136,20 @@ def _run(
     )
     loop = RetryLoop(database, request, call.retry_if, captures=call.capture, is_step=is_step)
     status = loop.run()
-    if status:
+    if database.backend.format > 1 and not loop.is_cut_off:
+        _remove_inner_maps(database)
+    if status and not loop.is_cut_off:
         _run_undos(database, loop.message_id)
     return status, loop.message_id
+
+
+def _remove_inner_maps(database: Database) -> None:
+    with suppress(*STORE_TROUBLE):  # Retention does the same.
+        if database.read(callers.released_maps):
+            from reliq_store.dispatch import maps
+
+            while database.write(maps.remove_released):
+                pass
 
 
 def _run_undos(database: Database, message_id: int) -> None:

@@ -88,6 +88,12 @@ def is_known_gone(caller: Caller) -> bool:
     return caller.pid_space == pid_space() and has_exited(this_host(), caller.pid)
 
 
+def released_maps(view: Snapshot) -> list[str]:
+    """The queues of maps that were kept for a step, which `step_rows.release_call` has let go."""
+    query = "SELECT queue FROM reliq_maps WHERE succeeded_at = 1"
+    return [queue for (queue,) in view.sql.rows(query)] if view.sql.format > 1 else []
+
+
 def may_resume(message: MessageRow, policy: Policy) -> bool:
     """Under the new call's policy. Calling again is often automatic, so it is no `--force`."""
     return not (message.attempts and policy.delivery == AT_MOST_ONCE)

@@ -135,14 +135,26 @@ def remove_expired(change: UnitOfWork) -> bool:
     query = "SELECT queue, succeeded_at FROM reliq_maps WHERE succeeded_at IS NOT NULL"
     for queue, succeeded_at in change.sql.rows(query):
         keep = change.queue_policy(queue).keep
-        if keep != FOREVER and succeeded_at + micros(keep) <= change.now:
-            change.sql.lock([f"name {queue}"])
-            unused = f"{query} AND queue = ? AND queue NOT IN (SELECT queue FROM reliq_callers)"
-            if change.sql.value(unused, (queue,)):
-                if not _remove_batch(change, queue):
-                    queues.drop(change, queue)
-                return True
-    return False
+        has_expired = keep != FOREVER and succeeded_at + micros(keep) <= change.now
+        if has_expired and _remove_if_unused(change, queue):
+            return True
+    return remove_released(change)
+
+
+def remove_released(change: UnitOfWork) -> bool:
+    """Likewise, of a map that was a step which is now forgotten."""
+    return any(_remove_if_unused(change, queue) for queue in callers.released_maps(change))
+
+
+def _remove_if_unused(change: UnitOfWork, queue: str) -> bool:
+    change.sql.lock([f"name {queue}"])
+    unused = """SELECT 1 FROM reliq_maps WHERE succeeded_at IS NOT NULL AND queue = ?
+                AND queue NOT IN (SELECT queue FROM reliq_callers)"""
+    if not change.sql.value(unused, (queue,)):
+        return False
+    if not _remove_batch(change, queue):
+        queues.drop(change, queue)
+    return True
 
 
 def _remove_batch(change: UnitOfWork, queue: str) -> bool:

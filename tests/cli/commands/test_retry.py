@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -344,3 +345,19 @@ def test_joined_outputs_keep_their_order_under_retry_if(reliq):
     words = ("retry", "--retry-if", "x", "--", "sh", "-c", script)
     call = reliq.start(*words, stderr=subprocess.STDOUT)
     assert b"".join(call.stdout.read().split()) == b"112233445566"
+
+
+def test_its_queues_show_the_retries_that_its_calls_get(reliq):
+    def retries(*options):
+        done = reliq("retry", *options, "--", "reliq", "queue", "list", "--json")
+        return [queue["retries"] for queue in json.loads(done.out)]
+
+    assert (retries("--retries", 7), retries("--record")) == ([7], [3])
+    reliq.store.set_queue("retry/calls", retries=1)
+    assert reliq.json("queue", "list")[0]["retries"] == 1
+
+
+@pytest.mark.parametrize("outer", ["retry", "map"])
+def test_a_map_inside_a_call_that_keeps_nothing_goes_with_it(reliq, outer):
+    done = reliq(outer, "--", "sh", "-c", "seq 2 | reliq map -k -- echo", input="_")
+    assert (done.out, reliq.store.status().queues) == ("1\n2\n", [])
