@@ -10,7 +10,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from reliq_cli import __version__
 from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option, switch
-from reliq_cli.arguments.overview import CHOICE_HEADING, EXAMPLES, FAMILIES, SUMMARY, choice
+from reliq_cli.arguments.overview import CHOICE, CHOICE_HEADING, EXAMPLES, FAMILIES, SUMMARY
 from reliq_cli.arguments.suggestions import commands_like
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
@@ -154,7 +154,7 @@ def _root_class(chapters: Mapping[str, Sequence[Command]]) -> type[TyperGroup]:
             formatter.write_paragraph()
             formatter.write_text(SUMMARY)
             with formatter.section(CHOICE_HEADING):
-                formatter.write_dl(choice(self.commands))
+                formatter.write_dl(list(CHOICE.items()))
             _write_examples(formatter, EXAMPLES)
 
         def format_commands(self, ctx: Any, formatter: Any) -> None:

@@ -61,15 +61,14 @@ def _command_page(command: Command) -> str:
 def _main_page(chapters: Mapping[str, Sequence[Command]]) -> str:
     synopsis = "reliq [--db STORE] [--quiet] COMMAND ..."
     lines = _opening("reliq", overview.SUMMARY, synopsis, overview.EXAMPLES)
-    names = [command.name for chapter in chapters.values() for command in chapter]
-    lines += _section(overview.CHOICE_HEADING, overview.choice(names))
+    lines += _section(overview.CHOICE_HEADING, overview.CHOICE.items())
     for heading, commands in chapters.items():
         lines += _section(heading, [(f"{_page_name(c)}(1)", c.paragraphs[0]) for c in commands])
     lines += _section("Options", [(option.usage, option.full_help) for option in COMMON])
     lines += _section("Environment", overview.ENVIRONMENT.items())
     lines += _section("Exit status", overview.EXIT_CODES.items())
     passed_on = (
-        "once, atomic and run --strict pass on their command's status: 128+N for signal N, "
-        "124 for a timeout, and 126 or 127 if it could not start."
+        "retry, step, once, atomic and run --strict pass on their command's status: 128+N for "
+        "signal N, 124 for a timeout, and 126 or 127 if it could not start."
     )
     return "\n".join([*lines, ".PP", _escape(passed_on), ""])

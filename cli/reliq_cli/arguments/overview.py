@@ -1,11 +1,9 @@
 """What `reliq --help` and `man reliq` say of the command as a whole."""
 
-from collections.abc import Iterable
-
-SUMMARY = "Retries, one-time tasks and transactions for shell, cron and CI work, with no daemon."
+SUMMARY = "Retry, parallelise, schedule and resume shell, cron and CI work, with no daemon."
 
 CHOICE_HEADING = "To run a command"
-_CHOICE = {
+CHOICE = {
     "retry": "now, until it passes or gives up",
     "run": "now; a worker retries it later",
     "map": "once for each line",
@@ -17,6 +15,8 @@ _CHOICE = {
 EXAMPLES = (
     "reliq retry -- pytest -x",
     "ls *.png | reliq map -j 4 -- convert {} small/{}",
+    "reliq schedule set backup '0 2 * * *' -- ./backup.sh",
+    "reliq retry --name deploy-42 -- ./deploy.sh # skips the finished steps",
     "reliq run -- ./notify.sh                    # on failure, keep it and retry",
     "reliq queue set mail --handler ./send.sh --retries 8",
     "reliq enqueue mail < letter.eml",
@@ -51,9 +51,3 @@ EXIT_CODES = {
     "6": "A write's result is unknown. For a transaction, reliq commit with its id finds out.",
     "75": "Nothing happened; try later. The store is busy or unreachable, or a wait timed out.",
 }
-
-
-def choice(commands: Iterable[str]) -> list[tuple[str, str]]:
-    """The ways to run a command, of those that there are."""
-    verbs = {name.split()[0] for name in commands}
-    return [(verb, when) for verb, when in _CHOICE.items() if verb in verbs]

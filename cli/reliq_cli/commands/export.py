@@ -30,8 +30,8 @@ class ExportCall(Call):
 def export(call: ExportCall) -> None:
     """Write the whole store, as it is at one moment, as JSON lines.
 
-    That is settings, messages, history, keys, transactions, sessions, tasks and the log, but no
-    tables of your own.
+    That is settings, messages, history, keys, transactions, sessions, schedules, steps, tasks and
+    the log, but no tables of your own.
     """
     if call.file is None or call.file == "-":
         _export_to_stdout(call)

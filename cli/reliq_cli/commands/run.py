@@ -53,7 +53,7 @@ class RunCall(TxOption, StoringOptions, MessageOptions):
     record = switch("--record", "Keep a success too, with its output.")
     later = switch("--later", "Only store it for a worker, and print the id.")
     on_rollback = switch("--on-rollback", "Stage it to run only if the transaction rolls back.")
-    no_auto_retry = switch("--no-auto-retry", "With --await-ack: if it fails, keep nothing.")
+    no_auto_retry = switch("--no-auto-retry", "If it fails, keep nothing, and give its status.")
     stdin = switch("--stdin", "Store stdin, and give it to every attempt.")
     id_file = option(
         "--id-file", "PATH", "Write the id there if the command is kept.", parse_writable
