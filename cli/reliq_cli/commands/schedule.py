@@ -202,6 +202,7 @@ def show_schedule(call: ScheduleShowCall) -> None:
 class ScheduleRunCall(TxOption):
     name = NAME
     at = option("--at", "TIME", "A past tick, in the schedule's zone unless it has an offset.", str)
+    force = switch("--force", "Run that tick even if it has succeeded.")
     json = JSON
 
 
@@ -213,11 +214,11 @@ def run_schedule(call: ScheduleRunCall) -> None:
     """Enqueue one run now, even while paused, and print its id.
 
     A worker runs it, after any unfinished run unless --overlap is allow. Exit 4 if the tick of
-    --at has an unfinished run, or a dead one, which reliq replay runs again.
+    --at has succeeded, or has an unfinished run, or a dead one, which reliq replay runs again.
     """
     say_if_in_transaction(call, "schedule run")
     with open_admin(call) as store:
-        message_id = store.run_schedule(call.name, at=call.at)
+        message_id = store.run_schedule(call.name, at=call.at, force=call.force)
     streams.write_stored_ids([streams.json_text({"id": message_id} if call.json else message_id)])
 
 

@@ -189,13 +189,15 @@ def moment_in(schedule: ScheduleRow, written: str | datetime) -> int:
     return parse_time(moment.replace(tzinfo=moment.tzinfo or recurrence_of(schedule).zone))
 
 
-def run_now(change: UnitOfWork, name: str, at: str | datetime | None) -> int:
+def run_now(change: UnitOfWork, name: str, at: str | datetime | None, force: bool = False) -> int:
     schedule = schedule_rows.require(change, name, "FOR UPDATE")
     change.catch_up()
     tick = change.now - change.now % SECOND
     if at is not None:
         tick = moment_in(schedule, at)
         _take_tick(change, schedule, tick)
+        if not force:
+            _refuse_if_succeeded(change, name, tick)
     body, in_turn = schedule_rows.body_of(change, name), schedule.definition.overlap != "allow"
     message_id = firing.enqueue_run(change, schedule, body, tick, in_turn=in_turn)
     schedule_rows.save(change, schedule)
@@ -227,6 +229,14 @@ def _take_tick(change: UnitOfWork, schedule: ScheduleRow, tick: int) -> None:
         )
     firing.drop_missed(change, schedule, tick - 1)
     schedule.last_tick_at, schedule.next_tick_at = tick, rule.next_tick(tick)
+
+
+def _refuse_if_succeeded(view: Snapshot, name: str, tick: int) -> None:
+    query = """SELECT max(message_id) FROM reliq_schedule_runs
+               WHERE schedule = ? AND scheduled_at = ? AND outcome = 'succeeded'"""
+    if message_id := view.sql.value(query, (name, tick)):
+        cause = f"that tick has already succeeded, as message {message_id}"
+        raise Conflict(cause, remedy="--force runs it again")
 
 
 def _matching(view: Snapshot, pattern: str) -> list[str]:

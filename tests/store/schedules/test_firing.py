@@ -255,6 +255,17 @@ def test_a_run_by_hand(rig):
     assert len(fire(rig)) == 1
 
 
+def test_a_tick_that_has_succeeded_runs_again_only_by_force(rig):
+    hourly(rig, keep="1m")
+    rig.succeed(*fire(rig, HOUR))
+    rig.advance(60)
+    rig.database.write(apply_retention)
+    with pytest.raises(Conflict, match="already succeeded, as message 1"):
+        rig.store.run_schedule("job", at="2030-01-07T13:00")
+    rig.store.run_schedule("job", at="2030-01-07T13:00", force=True)
+    assert ticks(rig) == ["13:00"]
+
+
 def test_outcomes_outlast_their_messages_and_the_queue_does_not(rig):
     hourly(rig, overlap="queue", keep="1m")
     rig.succeed(*fire(rig, HOUR))
