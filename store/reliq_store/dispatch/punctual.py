@@ -23,18 +23,19 @@ DUTIES = f"""SELECT ({NEXT_DUE}),
 _LEFT_TO_OTHERS = SECOND // 20
 
 
+class Ping(NamedTuple):
+    url: str
+    success: MessageRow
+    proxy: str | None
+
+
 class Duties(NamedTuple):
     """What a worker will take on in one tick. By default, nothing."""
 
     fire_until: int = 0  # it fires the schedules that are due by then; END_OF_TIME: all
     starts: int = 0
     pings: int = 0
-
-
-class Ping(NamedTuple):
-    url: str
-    success: MessageRow
-    proxy: str | None
+    unmade_pings: Collection[Ping] = ()  # which it gives back, for another worker
 
 
 class Attended(NamedTuple):
@@ -50,6 +51,9 @@ def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
     """With nothing to do, it costs one statement, however many schedules there are."""
     if change.sql.format < 2 or not scope.is_listed:
         return Attended()
+    for ping in duties.unmade_pings:
+        query = "UPDATE reliq_schedules SET ping_for = coalesce(ping_for, ?) WHERE name = ?"
+        change.sql.run(query, (ping.success.id, ping.success.schedule))
     ((due_at, owed_ping, ready_queue),) = change.sql.rows(DUTIES)
     pings = _take_pings(change, duties.pings) if owed_ping else []
     attended = Attended(has_ready=ready_queue is not None, pings=pings)
