@@ -178,7 +178,7 @@ class Worker:
             self._give_up_if_stalled()
 
     def _has_results(self) -> bool:
-        return bool(self._runner.endings or self._policy_client.answers)
+        return bool(self._runner.endings or self._policy_client.answers or self._pinger.unmade)
 
     def _needs_commit(self) -> bool:
         return bool(self._has_results() or self._in_doubt or self._raised)
@@ -219,6 +219,7 @@ class Worker:
             runner.start(batch, self._lease.end_if_granted(began_at))
         for taken in tick.policy_requests:
             self._policy_client.ask(taken)
+        self._pinger.unmade = []
         for ping in tick.pings:
             self._pinger.start(ping)
         tick.reported += self._reported_alone
@@ -250,7 +251,7 @@ class Worker:
             is_leaving=not self._shutdown.is_claiming or self._plan.only is not None,
             raised=tuple(self._raised),
             in_doubt=self._in_doubt,
-            duties=self._scheduler.duties(self._pinger.room, is_short=self._capacity.is_short),
+            duties=self._scheduler.duties(self._pinger, is_short=self._capacity.is_short),
         )
 
     def _account_for(self, tick: Tick, request: TickRequest) -> None:

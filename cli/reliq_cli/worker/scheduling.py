@@ -1,5 +1,7 @@
 """A worker's part in schedules: until when it fires them, and what it runs outside its slots."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -39,13 +41,13 @@ class Scheduler:
             self._outside.intersection_update(message.id for message in held)
         return len(self._outside)
 
-    def duties(self, pings: int, *, is_short: bool) -> Duties:
+    def duties(self, pinger: Pinger, *, is_short: bool) -> Duties:
         """While the host is short of something, punctual messages wait for a slot too."""
         if not self._shutdown.is_claiming:
-            return Duties(pings=pings)
+            return Duties(pings=pinger.room, unmade_pings=pinger.unmade)
         room = _MOST_OUTSIDE_SLOTS - len(self._outside)
         starts = 0 if is_short else int(min(room, _STARTS_PER_TICK, self._shutdown.claims_left))
-        return Duties(self._fire_until, starts, pings)
+        return Duties(self._fire_until, starts, pinger.room)
 
     def has_stopped_firing(
         self, tick: Tick, held: Callable[[], Collection[MessageRow]], scope: Scope
@@ -82,6 +84,7 @@ class Pinger:
         self._pool, self._log = pool, log
         self._pinging: list[_Pinging] = []
         self._is_stopping = False
+        self.unmade: list[Ping] = []  # for the next tick to give back
 
     @property
     def is_busy(self) -> bool:
@@ -98,6 +101,7 @@ class Pinger:
 
     def stop(self, *, at_once: bool) -> None:
         self._is_stopping = True
+        self.unmade += [each.ping for each in self._pinging if not each.batch]
         self._pinging = [each for each in self._pinging if each.batch]
         for each in self._pinging:
             assert each.batch
@@ -121,7 +125,9 @@ class Pinger:
     def _ended(self, each: _Pinging, outcome: outcomes.Outcome) -> None:
         if outcome.kind == outcomes.SUCCEEDED:
             return
-        if each.tries <= len(_PING_PAUSES) and not self._is_stopping:
+        if self._is_stopping:
+            self.unmade.append(each.ping)
+        elif each.tries <= len(_PING_PAUSES):
             retry_at = time.monotonic() + _PING_PAUSES[each.tries - 1]
             self._pinging.append(each._replace(batch=None, retry_at=retry_at))
         else:  # The URL is not repeated, as its path is the monitor's secret.

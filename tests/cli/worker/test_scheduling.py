@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 import time
 from datetime import datetime
 from pathlib import Path
@@ -164,6 +165,23 @@ def test_a_success_is_pinged_and_a_failure_is_not(reliq):
             assert methods == expected
             (reliq.folder / "fine").touch()
         assert {request.path for request in server.requests} == {"/secret"}
+
+
+def test_a_worker_that_is_stopped_leaves_its_ping_to_the_next(reliq):
+    has_stopped = threading.Event()
+    with Server() as server:
+        server.respond = lambda request: lambda connection: has_stopped.wait(60)
+        server.start()
+        reliq.store.set_schedule("job", "@yearly", command=["true"], ping=server.url)
+        reliq.store.run_schedule("job")
+        worker = reliq.start("worker", "--grace", 0)
+        wait_until(lambda: server.requests)
+        worker.terminate()
+        worker.wait()
+        has_stopped.set()
+        server.respond, unanswered = lambda request: Reply(200), len(server.requests)
+        reliq("worker", "--drain")
+        assert len(server.requests) > unanswered
 
 
 def test_the_recipe_that_moves_a_nightly_backup_from_cron(reliq):
