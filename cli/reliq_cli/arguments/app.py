@@ -27,10 +27,18 @@ def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Inv
         explain = getattr(error, "format_message", error.__str__)
         cause = " ".join(explain().split()).rstrip(".?")
         where = context.command_path if context else "reliq"
-        raise InvalidInput(
-            f"{cause[:1].lower()}{cause[1:]}", remedy=f"see {where} --help"
-        ) from None
+        remedy = f"see {where} --help"
+        if "--" not in argv and (example := _example_with_dashes(where, chapters)):
+            remedy = f"a command and its own options go after --, as in: {example}"
+        raise InvalidInput(f"{cause[:1].lower()}{cause[1:]}", remedy=remedy) from None
     return parsed if isinstance(parsed, Invocation) else None
+
+
+def _example_with_dashes(where: str, chapters: Mapping[str, Sequence[Command]]) -> str | None:
+    for command in (command for chapter in chapters.values() for command in chapter):
+        if where == f"reliq {command.name}" and any(a.after_dashes for a in command.arguments):
+            return command.examples[0]
+    return None
 
 
 def build(chapters: Mapping[str, Sequence[Command]]) -> Any:

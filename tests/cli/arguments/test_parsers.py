@@ -70,6 +70,11 @@ def test_usage_errors_are_one_line(reliq):
         assert (refused.out, refused.err.count("\n")) == ("", 1), argv
 
 
+def test_a_commands_own_option_before_any_dashes_gets_the_hint(inside):
+    assert "go after --, as in: reliq retry --" in inside("retry", "pytest", "-x", status=2).err
+    assert "see reliq retry --help" in inside("retry", "-x", "--", "pytest", status=2).err
+
+
 def test_the_shell_can_complete_commands_options_and_choices(reliq):
     def completions(line):
         words = {"COMP_WORDS": line, "COMP_CWORD": str(len(line.split()) - 1)}
