@@ -37,6 +37,10 @@ def parse_count(text: str) -> int:
     return parse_integer(text, 1)
 
 
+def parse_slots(text: str) -> int:
+    return parse_integer(text, 1, 4096)
+
+
 def parse_pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals:

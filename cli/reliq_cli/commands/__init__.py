@@ -5,6 +5,10 @@ from importlib import import_module
 
 from reliq_cli.arguments.declarations import Command
 
+# The exit codes that a command may return. Errors get theirs in `main`.
+NOTHING_THERE = 3
+CONFLICT = 4
+
 _CHAPTERS = {
     "Send and run": ("retry", "run", "map", "schedule", "enqueue", "worker"),
     "Inside a script": ("step", "sleep", "await"),
@@ -15,11 +19,8 @@ _CHAPTERS = {
     "One-time tasks": ("once", "task"),
     "Operations": ("status", "log", "doctor", "query", "prune", "backup", "export", "import"),
 }
-_MODULES = {
-    "list": "list_",
-    "import": "import_",
-    "await": "await_",
-}  # Python has taken these names.
+# Python has taken these names.
+_MODULES = {"list": "list_", "import": "import_", "await": "await_"}
 
 
 def under(verb: str) -> Sequence[Command]:

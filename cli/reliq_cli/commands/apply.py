@@ -2,14 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from typing import Any
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    argument,
-    command,
-)
+from reliq_cli.arguments.declarations import Call, argument, command
 from reliq_cli.arguments.options import DRY_RUN, JSON
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
 from reliq_cli.output import spans, streams
@@ -71,15 +66,11 @@ def _folder_of(path: str) -> str:
 
 
 def _read(path: str, folder: str) -> Config:
+    content = streams.read_input(path, settings.LARGEST_FILE)
     try:
-        with nullcontext(streams.standard_input()) if path == "-" else open(path, "rb") as file:
-            return settings.parse(file.read(settings.LARGEST_FILE + 1), folder)
-    except OSError as error:
-        raise InvalidInput(
-            f"can't read {path}: {error.strerror}", remedy="check the path"
-        ) from None
+        return settings.parse(content, folder)
     except InvalidInput as error:
-        raise error.within(f"{'stdin' if path == '-' else path}") from None
+        raise error.within("stdin" if path == "-" else path) from None
 
 
 def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:

@@ -3,14 +3,8 @@
 import os
 from contextlib import suppress
 
-from reliq_cli.arguments.declarations import (
-    command,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    CMD,
-    TxOption,
-)
+from reliq_cli.arguments.declarations import command, switch
+from reliq_cli.arguments.options import CMD, TxOption
 from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.storing import LEASE, warn_of_unused
 from reliq_cli.output.streams import complain, say
@@ -113,12 +107,12 @@ def _own(call: AtomicCall, database: Database) -> int:
 
 
 def _join(call: AtomicCall, database: Database, reference: str) -> int:
-    word = f"{new_token():x}"
-    tx, began_at, _ = database.commit(lambda change: staging.join(change, reference, word))
+    token = f"{new_token():x}"
+    tx, began_at, _ = database.commit(lambda change: staging.join(change, reference, token))
     enclosing = os.environ.get(tx_rows.NESTED_VARIABLE, "")
     spawn = _spawn(call, database, tx)
     spawn = spawn._replace(
-        env={**spawn.env, tx_rows.NESTED_VARIABLE: f"{enclosing} {word}".strip()}
+        env={**spawn.env, tx_rows.NESTED_VARIABLE: f"{enclosing} {token}".strip()}
     )
     lease = Lease(call.lease if tx.timeout is None else min(call.lease, tx.timeout / SECOND))
     lease.granted(began_at)
@@ -136,7 +130,7 @@ def _join(call: AtomicCall, database: Database, reference: str) -> int:
                 record_ending(lambda: database.write(staging.doom, tx.name, reason), reason)
             say(f"{tx.name} can now only be rolled back: {_failure(ended)}")
         else:
-            record_ending(lambda: database.write(staging.leave, tx.name, word), "the command ran")
+            record_ending(lambda: database.write(staging.leave, tx.name, token), "the command ran")
     return ended.status
 
 

@@ -1,24 +1,11 @@
 """`cancel`."""
 
-from reliq_cli.arguments.declarations import (
-    command,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    DRY_RUN,
-    JSON,
-    NOTE,
-    TxOption,
-)
-from reliq_cli.arguments.selectors import (
-    ALL,
-    IDS,
-    Selectors,
-)
+from reliq_cli.arguments.declarations import command, switch
+from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption
+from reliq_cli.arguments.selectors import ALL, IDS, Selectors
+from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
 from reliq_cli.output.changes import write_batches
-
-_CONFLICT = 4
 
 
 class CancelCall(TxOption, Selectors):
@@ -54,7 +41,7 @@ def cancel(call: CancelCall) -> int:
 
             if not run_inline(store.database, undo_ids):
                 return 1
-    return _CONFLICT if total.skipped else 0
+    return CONFLICT if total.skipped else 0
 
 
 COMMANDS = (cancel,)

@@ -1,26 +1,15 @@
 """`enqueue`."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    command,
-    option,
-    optional,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    QUEUE,
-    TxOption,
-)
+from reliq_cli.arguments.declarations import Call, command, option, optional, switch
+from reliq_cli.arguments.options import QUEUE, TxOption
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.output.progress import Progress
-from reliq_cli.output.streams import json_text, say, standard_input, write_stored_ids
+from reliq_cli.output.streams import json_text, open_input, read_input, say, write_stored_ids
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.messages.enqueue import Enqueued
 from reliq_store.model import limits
@@ -113,22 +102,10 @@ def _say_what_is_ignored(call: EnqueueCall) -> None:
         say("--allow-empty is ignored with --each, which skips empty items")
 
 
-def _input(call: EnqueueCall) -> AbstractContextManager[BinaryIO]:
-    if call.file in (None, "-"):
-        if sys.stdin.isatty():
-            say("reading from the terminal; end with Ctrl-D")
-        return nullcontext(standard_input())
-    try:
-        return open(call.file, "rb")
-    except OSError as error:
-        raise InvalidInput(f"--file: can't read {quoted(call.file)}: {error.strerror}") from None
-
-
 def _body(call: EnqueueCall) -> bytes:
     if call.body is not None:
         return bytes(call.body)
-    with _input(call) as stream:
-        body = stream.read(limits.BODY_BYTES + 1)  # One byte more shows that it is too large.
+    body = read_input(call.file, limits.BODY_BYTES)
     if not body and call.file in (None, "-") and not call.allow_empty:
         raise InvalidInput(
             "stdin is empty", remedy="give a BODY, or --allow-empty to store an empty one"
@@ -181,7 +158,7 @@ def _enqueue_each(call: EnqueueCall, form: str, sender: _Sender) -> None:
         items = read_items(stream, layout)
         return ((body, key, group, ack_id) for body, key, _, ack_id in items) if group else items
 
-    with _input(call) as stream:
+    with open_input(call.file) as stream:
         if call.stream:
             from reliq_cli.input.arrivals import Arrivals
 

@@ -1,21 +1,14 @@
 """`import`."""
 
 from functools import partial
-from typing import BinaryIO
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    argument,
-    command,
-)
+from reliq_cli.arguments.declarations import Call, argument, command
 from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.changes import write_transfer
 from reliq_cli.output.progress import Progress
 from reliq_store.api import upkeep
-from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import quoted
 
 
 class ImportCall(Call):
@@ -37,18 +30,11 @@ def import_(call: ImportCall) -> None:
     empty exits 4. An export names commands that workers will run, so import only one you trust.
     """
     say_if_in_transaction(call, "import")
-    with _opened(call.file) as stream, Progress("") as bar:
+    with streams.open_input(call.file) as stream, Progress("") as bar:
         on_read = partial(bar.reach, label="checking records")
         on_copy = partial(bar.reach, label="importing records")
         count = upkeep.import_into(call.db, stream, on_read, on_copy)
     write_transfer("imported {} from {}", count, call.file, as_json=call.json)
-
-
-def _opened(path: str) -> BinaryIO:
-    try:
-        return streams.standard_input() if path == "-" else open(path, "rb")
-    except OSError as error:
-        raise InvalidInput(f"can't read {quoted(path)}: {error.strerror}") from None
 
 
 COMMANDS = (import_,)

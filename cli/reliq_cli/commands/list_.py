@@ -5,16 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import cast, get_args
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    optional,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    ListOptions,
-    parse_count,
-)
+from reliq_cli.arguments.declarations import command, option, optional, switch
+from reliq_cli.arguments.options import ListOptions, parse_count
 from reliq_cli.arguments.selectors import Selectors
 from reliq_cli.commands.opening import command_prefix, open_admin
 from reliq_cli.output import streams
@@ -24,6 +16,7 @@ from reliq_cli.output.tables import Column, Listing, Row, field, write_list
 from reliq_store.api.admin import AdminStore, CountedField
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.selectors import Selection
 from reliq_store.model.text import check_queue
 
 _SHOWN_BODY_BYTES = 4096
@@ -49,6 +42,10 @@ class ListCall(ListOptions, Selectors):
     limit = option("--limit", "N", "At most this many.", parse_count)
     body = switch("--body", "Include each body. A table shows those up to 4 KiB.")
 
+    def selection(self) -> Selection:
+        named = [] if self.name is None else [glob.escape(self.name)]
+        return {"queue": [*self.queue, *named] or None, **self.conditions()}
+
 
 @command(
     "list",
@@ -72,28 +69,27 @@ def list_messages(call: ListCall) -> None:
     form = call.output_format()
     if call.count + call.body + (call.count_by is not None) > 1:
         raise InvalidInput("give only one of --count, --count-by and --body")
-    queues = [*call.queue, *([] if call.name is None else [glob.escape(call.name)])] or None
     with open_admin(call) as store:
         if call.count:
-            total = store.count_by("state", {"queue": queues, **call.conditions()}).total()
+            total = store.count_by("state", call.selection()).total()
             streams.write_lines([str(min(total, call.limit or total))])
             if form not in ("table", "json", "jsonl"):
                 streams.say(f"--count prints one number, so --format {form} is ignored")
         elif call.count_by == "error":
-            _write_errors(call, store, queues, form)
+            _write_errors(call, store, form)
         elif call.count_by:
-            _write_counts(call, store, queues, form)
+            _write_counts(call, store, form)
         else:
-            _write_messages(call, store, queues, form)
+            _write_messages(call, store, form)
 
 
-def _write_messages(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:
+def _write_messages(call: ListCall, store: AdminStore, form: str) -> None:
     is_left_out = False
     answers: list[str] = []  # Below the table, where nothing cuts them.
 
     def rows() -> Iterator[Row]:
         nonlocal is_left_out
-        for row in _rows(call, store, queues, form):
+        for row in _rows(call, store, form):
             is_left_out |= row.get("_is_left_out", False)
             if row.get("_answer") and len(answers) < _SHOWN_ANSWERS:
                 answers.append(f"to answer message {row['id']}: {row['_answer']}")
@@ -109,8 +105,8 @@ def _write_messages(call: ListCall, store: AdminStore, queues: list[str] | None,
         )
 
 
-def _write_errors(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:
-    counts = islice(store.count_errors({"queue": queues, **call.conditions()}), call.limit)
+def _write_errors(call: ListCall, store: AdminStore, form: str) -> None:
+    counts = islice(store.count_errors(call.selection()), call.limit)
     rows = (
         {
             "error": each.error,
@@ -123,22 +119,22 @@ def _write_errors(call: ListCall, store: AdminStore, queues: list[str] | None, f
     write_list(_ERRORS, rows, form, whole=bool(call.limit))
 
 
-def _write_counts(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> None:
+def _write_counts(call: ListCall, store: AdminStore, form: str) -> None:
     name = cast(CountedField, call.count_by)
-    counts = store.count_by(name, {"queue": queues, **call.conditions()})
+    counts = store.count_by(name, call.selection())
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0] or ""))
     columns = [Column(name, lambda row: row[name] or "(none)", flexible=True), field("count")]
     rows: list[Row] = [{name: value, "count": count} for value, count in ranked[: call.limit]]
     write_list(Listing(columns, (name, "count"), NO_MATCH), rows, form, whole=bool(call.limit))
 
 
-def _rows(call: ListCall, store: AdminStore, queues: list[str] | None, form: str) -> Iterator[Row]:
+def _rows(call: ListCall, store: AdminStore, form: str) -> Iterator[Row]:
     is_table = form in ("table", "markdown")
     with_body = call.body and form != "ids"
     if call.body and not with_body:
         streams.say("--format ids prints only ids, so --body is ignored")
     max_body = _SHOWN_BODY_BYTES if is_table else limits.BODY_BYTES if with_body else 0
-    messages = store.list(queues, limit=call.limit, max_body=max_body, **call.conditions())
+    messages = store.list(limit=call.limit, max_body=max_body, **call.selection())
     reliq = command_prefix(call)
     if form == "ids":
         return ({"id": message.id} for message in messages)

@@ -11,7 +11,6 @@ from reliq_cli.output.streams import complain, say
 from reliq_store.api.output import STDERR, STDOUT, Excerpt, News, OutputReader
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import FINISHED
 
 _NAMED = 10
 _NO_MATCH = "no message matches"
@@ -107,13 +106,12 @@ def _follow(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRo
     failed = reader.follow(attempts, show)
     for writer in writers.values():
         writer.finish()
-    reliq = command_prefix(call)
-    for message_id, state in failed[:_NAMED]:
-        where = f"; see {reliq} inspect {message_id}" if state in FINISHED else ""
-        complain(f"message {message_id} is {state}{where}")
-    if len(failed) > _NAMED:
-        complain(f"{len(failed) - _NAMED:,} more did not succeed; see {reliq} list")
-    return 1 if failed else 0
+    if not failed:
+        return 0
+    from reliq_cli.output.changes import complain_of_failures
+
+    complain_of_failures(failed, command_prefix(call))
+    return 1
 
 
 COMMANDS = (output,)

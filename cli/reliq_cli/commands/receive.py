@@ -7,17 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    QUEUE,
-    TxOption,
-    parse_count,
-    parse_writable,
-)
+from reliq_cli.arguments.declarations import command, option, switch
+from reliq_cli.arguments.options import QUEUE, TxOption, parse_count, parse_writable
+from reliq_cli.commands import NOTHING_THERE
 from reliq_cli.commands.opening import CommandListener, command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
@@ -35,8 +27,6 @@ from reliq_store.storage.database import Database, record_ending
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.storage.waiter import Deadline
 from reliq_store.transactions import staging
-
-_NOTHING_THERE = 3
 
 
 def _parse_wait(text: str) -> float | None:
@@ -96,7 +86,7 @@ def receive(call: ReceiveCall) -> int:
             return 0
         if not streams.quiet:
             streams.say(database.read(_why_nothing, call))
-    return _NOTHING_THERE
+    return NOTHING_THERE
 
 
 def _why_nothing(view: Snapshot, call: ReceiveCall) -> str:

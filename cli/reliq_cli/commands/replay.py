@@ -2,11 +2,7 @@
 
 from functools import partial
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, option, switch
 from reliq_cli.arguments.options import (
     DRY_RUN,
     FROM_STEP,
@@ -14,24 +10,15 @@ from reliq_cli.arguments.options import (
     NOTE,
     TxOption,
     parse_count,
+    parse_slots,
 )
-from reliq_cli.arguments.selectors import (
-    ALL,
-    IDS,
-    Selectors,
-)
+from reliq_cli.arguments.selectors import ALL, IDS, Selectors
+from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.changes import difference, say_if_new_queue, write_batches
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import check_queue, parse_integer
-
-_FAILED = 1
-_CONFLICT = 4
-
-
-def _parse_jobs(text: str) -> int:
-    return parse_integer(text, 1, 4096)
+from reliq_store.model.text import check_queue
 
 
 class ReplayCall(TxOption, Selectors):
@@ -43,7 +30,7 @@ class ReplayCall(TxOption, Selectors):
     from_step = FROM_STEP
     limit = option("--limit", "N", "At most this many.", parse_count)
     run = switch("--run", "Also work them now; exit 1 unless all succeed.")
-    jobs = option("--jobs", "N", "With --run: how many at a time.", _parse_jobs, short="-j")
+    jobs = option("--jobs", "N", "With --run: how many at a time.", parse_slots, short="-j")
     transform = option(
         "--transform", "COMMAND", "A shell command that reads each body, and prints a new one.", str
     )
@@ -114,8 +101,8 @@ def replay(call: ReplayCall) -> int:
             from reliq_cli.worker.loop import Plan
 
             if not run_inline(store.database, ids, Plan(slots=call.jobs or 1)):
-                return _FAILED
-    return _CONFLICT if skipped else 0
+                return 1
+    return CONFLICT if skipped else 0
 
 
 def _transform(call: ReplayCall, message_id: int, body: bytes) -> bytes | str:

@@ -1,16 +1,11 @@
-"""The options with which `run`, `retry` and `once` store a command."""
+"""The options with which `run`, `retry`, `once` and `schedule` store a command."""
 
 import os
 import select
 import stat
 from collections.abc import Mapping, Sequence
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    option,
-    repeated,
-    switch,
-)
+from reliq_cli.arguments.declarations import Call, option, repeated, switch
 from reliq_cli.output.streams import say, standard_input
 from reliq_cli.process import environment
 from reliq_cli.process.leases import parse_lease

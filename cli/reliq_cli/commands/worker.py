@@ -2,15 +2,8 @@
 
 import os
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    command,
-    many,
-    option,
-    repeated,
-    switch,
-)
-from reliq_cli.arguments.options import parse_count
+from reliq_cli.arguments.declarations import Call, command, many, option, repeated, switch
+from reliq_cli.arguments.options import parse_count, parse_slots
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
 from reliq_cli.process.leases import parse_lease
@@ -22,21 +15,17 @@ from reliq_store.dispatch import backlog, workers
 from reliq_store.dispatch.scope import Scope
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.rows import working_folder
-from reliq_store.model.text import check_queue, parse_id, parse_integer, plural
+from reliq_store.model.text import check_queue, parse_id, plural
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 
-def _parse_jobs(text: str) -> int:
-    return parse_integer(text, 1, 4096)
-
-
 class WorkerCall(Call):
     queues = many("QUEUE", "Default: all that it can.", check_queue)
     handler = option("--handler", "HANDLER", "In place of the named queues' own.", check_handler)
-    jobs = option("--jobs", "N", "How many at a time.", _parse_jobs, short="-j", default="1")
+    jobs = option("--jobs", "N", "How many at a time.", parse_slots, short="-j", default="1")
     drain = switch("--drain", "For cron: exit once nothing is due.")
     until_empty = switch("--until-empty", "For CI: stay through retries. Exit 1 if a message died.")
     strict = switch(

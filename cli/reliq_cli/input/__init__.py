@@ -1,1 +1,1 @@
-"""Reading what users give in bulk."""
+"""Reading what users give: items in bulk, crontabs and key presses."""

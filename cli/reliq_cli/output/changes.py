@@ -1,4 +1,4 @@
-"""What a command that changes or copies many messages says that it did."""
+"""What a command that changes, copies or waits for many messages says of them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -6,7 +6,10 @@ from reliq_cli.output.progress import Progress
 from reliq_cli.output.safety import one_line
 from reliq_cli.output.streams import complain, json_text, say, write_ids, write_json
 from reliq_store.model.rows import Batch
+from reliq_store.model.states import FINISHED
 from reliq_store.model.text import plural, quoted
+
+_NAMED_FAILURES = 10
 
 
 def write_batches(
@@ -33,6 +36,15 @@ def write_batches(
     elif not total.changed and not total.skipped:
         say(f"there was no message to be {done}")
     return total
+
+
+def complain_of_failures(failed: Sequence[tuple[int, str]], reliq: str) -> None:
+    """Given the id of each message that was waited for in vain, and what became of it."""
+    for message_id, state in failed[:_NAMED_FAILURES]:
+        where = f"; see {reliq} inspect {message_id}" if state in FINISHED else ""
+        complain(f"message {message_id} is {state}{where}")
+    if len(failed) > _NAMED_FAILURES:
+        complain(f"{len(failed) - _NAMED_FAILURES:,} more did not succeed; see {reliq} list")
 
 
 def close_match(name: str, known: Sequence[str]) -> str | None:

@@ -22,6 +22,14 @@ def width() -> int:
     return terminal.console().width
 
 
+def detail(label: str, text: str, style: str = "") -> Line:
+    return [(f"  {label:<8}", "dim"), (text, style)]
+
+
+def advice(label: str, command: str) -> Line:
+    return detail(label, command, "cyan")
+
+
 def styled(line: Line) -> "Text":
     from rich.text import Text
 

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from reliq_cli.output import schedule_status
 from reliq_cli.output.safety import cell_len, fit, one_line, padded
-from reliq_cli.output.spans import Line
+from reliq_cli.output.spans import Line, advice, detail
 from reliq_store.api.status import ErrorStatus, FaultStatus, QueueStatus, Status
 from reliq_store.model.findings import restarter
 from reliq_store.model.states import (
@@ -44,7 +44,7 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
         yield []
         yield [(f"{unlisted:,} more dead", "bold red"), (" of other faults", "")]
         only = "".join(f" -q {shlex.quote(pattern)}" for pattern in patterns)
-        yield _advice("count", f"{reliq} list{only} --state dead --count-by fault")
+        yield advice("count", f"{reliq} list{only} --state dead --count-by fault")
     stalled = [queue for queue in status.queues if _is_stalled(queue)]
     for queue in sorted(stalled, key=lambda queue: -(queue.overdue or 0))[:_MOST_ADVICE]:
         yield []
@@ -60,7 +60,7 @@ def _scripts(status: Status, reliq: str, width: int) -> Iterator[Line]:
         text += f", ends {_relative(script.wake_at, status.at)}" if script.wake_at else ""
         yield [(label, "bold"), (fit(text, width - len(label)), "")]
         if script.answer_with:
-            yield _advice("answer", f"{reliq} {script.answer_with}")
+            yield advice("answer", f"{reliq} {script.answer_with}")
 
 
 def _relative(moment: datetime, now: datetime) -> str:
@@ -145,12 +145,12 @@ def describe_fault(fault: FaultStatus, now: datetime, width: int) -> Iterator[Li
     ]
     began = f"{fault.first_at.astimezone():%Y-%m-%d %H:%M %Z}"
     since = f"{began} ({_relative(fault.first_at, now)}); latest {_relative(fault.last_at, now)}"
-    yield _detail("since", since)
+    yield detail("since", since)
     if _has_several_errors(fault):
         if fault.examined < fault.messages:
-            yield _detail("errors", f"among the latest {fault.examined:,}")
+            yield detail("errors", f"among the latest {fault.examined:,}")
     elif fault.stderr:
-        yield _detail("stderr", fit(fault.stderr, width - 10))
+        yield detail("stderr", fit(fault.stderr, width - 10))
 
 
 def _has_several_errors(fault: FaultStatus) -> bool:
@@ -170,20 +170,12 @@ def fault_summary(fault: FaultStatus, now: datetime, width: int) -> Iterator[Lin
         yield from (describe_error(error, width) for error in fault.errors)
 
 
-def _detail(label: str, text: str, style: str = "") -> Line:
-    return [(f"  {label:<8}", "dim"), (text, style)]
-
-
-def _advice(label: str, command: str) -> Line:
-    return _detail(label, command, "cyan")
-
-
 def _fault_advice(fault: FaultStatus, reliq: str, width: int) -> Iterator[Line]:
     # Selectors take globs, and these must match the one queue and fault alone.
     queue, name = (shlex.quote(glob.escape(text)) for text in (fault.queue, fault.fault))
     selectors = f"-q {queue} --fault {name}"
     if fault.at_most_once and fault.caller != "map":
-        yield _detail("note", "at-most-once: it may have run, and --force runs it again")
+        yield detail("note", "at-most-once: it may have run, and --force runs it again")
     if not _has_several_errors(fault):
         yield from _look_and_retry(fault, fault, selectors, reliq)
         return
@@ -193,21 +185,21 @@ def _fault_advice(fault: FaultStatus, reliq: str, width: int) -> Iterator[Line]:
         for line in _look_and_retry(fault, error, just_this, reliq):
             yield [("  ", ""), *line]
     if sum(error.messages for error in fault.errors) < fault.messages:
-        yield _advice("all", f"{reliq} list {selectors} --state dead --count-by error")
+        yield advice("all", f"{reliq} list {selectors} --state dead --count-by error")
 
 
 def _look_and_retry(
     fault: FaultStatus, group: FaultStatus | ErrorStatus, selectors: str, reliq: str
 ) -> Iterator[Line]:
-    yield _advice("look", f"{reliq} inspect {group.example_id}")
+    yield advice("look", f"{reliq} inspect {group.example_id}")
     if group.caller == "map":
-        yield _detail("retry", "call the same reliq map again")
+        yield detail("retry", "call the same reliq map again")
     elif fault.fault == DEPENDENCY_FAULT:
-        yield _detail("retry", "replaying the parent that failed revives them")
+        yield detail("retry", "replaying the parent that failed revives them")
     elif fault.state == DEAD:
         # A selector passes over what `retry` kept.
         which = group.example_id if group.caller else selectors
-        yield _advice("retry", f"{reliq} replay {which}{' --force' if fault.at_most_once else ''}")
+        yield advice("retry", f"{reliq} replay {which}{' --force' if fault.at_most_once else ''}")
 
 
 def _is_stalled(queue: QueueStatus) -> bool:
@@ -218,10 +210,10 @@ def _is_stalled(queue: QueueStatus) -> bool:
 
 def _stall_advice(queue: QueueStatus, reliq: str, width: int) -> Iterator[Line]:
     what, label = ("Paused", "resume") if queue.paused else ("No worker", "work")
-    detail = f": {fit(queue.name, width // 2)}, with work due for {roughly(queue.overdue or 0)}"
-    yield [(what, "bold yellow"), (detail, "")]
+    since = f": {fit(queue.name, width // 2)}, with work due for {roughly(queue.overdue or 0)}"
+    yield [(what, "bold yellow"), (since, "")]
     words = restarter(queue.name, queue.paused, bool(queue.open_breakers))
-    yield _advice(label, f"{reliq} {words}")
+    yield advice(label, f"{reliq} {words}")
 
 
 def running_table(status: Status, width: int) -> Iterator[Line]:

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from reliq_cli.output.safety import one_line
-from reliq_store.model.errors import ReliqError
-from reliq_store.model.text import plural
+from reliq_store.model.errors import InvalidInput, ReliqError
+from reliq_store.model.text import plural, quoted
 
 quiet = False
 
@@ -39,6 +39,31 @@ def standard_input() -> BinaryIO:
     # A caller may leave it non-blocking, and a pause in the data would then read as its end.
     os.set_blocking(0, True)
     return sys.stdin.buffer
+
+
+def open_input(path: str | None) -> BinaryIO:
+    """The file, or for `-` or None, stdin."""
+    if path is None or path == "-":
+        if os.isatty(0):
+            say("reading from the terminal; end with Ctrl-D")
+        return standard_input()
+    try:
+        return open(path, "rb")
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def read_input(path: str | None, limit: int) -> bytes:
+    """Up to one byte past the limit, by which the caller knows that it is too large."""
+    with open_input(path) as stream:
+        try:
+            return stream.read(limit + 1)
+        except OSError as error:
+            raise _unreadable(path or "-", error) from None
+
+
+def _unreadable(path: str, error: OSError) -> InvalidInput:
+    return InvalidInput(f"can't read {quoted(path)}: {error.strerror}", remedy="check the path")
 
 
 def outputs_are_joined() -> bool:

@@ -1,1 +1,1 @@
-"""Running commands under a lease: shared by the worker, run, once and atomic."""
+"""Running commands under a lease: shared by the worker and the verbs that run one."""

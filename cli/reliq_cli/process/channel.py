@@ -27,7 +27,7 @@ class Channel:
         self._incoming = bytearray()
         self._outgoing = bytearray()
         self._to_skip = 0
-        # Those that came with each message. Any that this process had no room for are missing.
+        # For each message that came with descriptors: those that this process had room for.
         self.descriptors: list[list[int]] = []
         self.is_open = True
         self.has_stalled = False

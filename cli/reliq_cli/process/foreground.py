@@ -1,4 +1,4 @@
-"""One command in the foreground, under a lease: what run, once and atomic have in common."""
+"""One command in the foreground, under a lease: for run, retry, once, atomic and step."""
 
 import os
 import select

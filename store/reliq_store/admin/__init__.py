@@ -1,1 +1,1 @@
-"""What an operator does: select, replay, prune, check, configure and move a store."""
+"""What an operator does: replay, prune, check, configure and move a store."""

@@ -23,7 +23,7 @@ def apply_retention(change: UnitOfWork) -> bool:
 
 
 def forget_old_records(change: UnitOfWork) -> bool:
-    """The same, but it leaves messages alone."""
+    """Deletes a bounded batch of each kind but messages. True if there may be more."""
     removal.lock_removals(change)
     lingering.forget_lapsed(change)
     more = [step(change) for step in (_transactions, _key_holds, _loose_entries)]

@@ -93,10 +93,10 @@ def _join_groups(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
         else str(message.line)
         for message in messages
     ]
-    for message, line, place in zip(
+    for message, group_id, place in zip(
         messages, joined, groups.take_places(change, joined), strict=True
     ):
         change.sql.run(
             "UPDATE reliq_messages SET line = ?, place = ?, blocked = ? WHERE id = ?",
-            (line, *place, message.id),
+            (group_id, *place, message.id),
         )

@@ -74,4 +74,4 @@ def _with_uid_as_ack_id(view: Snapshot, ack_id: str) -> Sequence[MessageRow]:
     uid = re.fullmatch(r"[0-9a-f]{16}-([0-9]{1,19})", ack_id)
     if not uid or int(uid[1]) > limits.LARGEST_ID:
         return ()
-    return [r for r in view.messages("id = ?", (int(uid[1]),)) if r.uid == ack_id and not r.ack_id]
+    return [m for m in view.messages("id = ?", (int(uid[1]),)) if m.uid == ack_id and not m.ack_id]

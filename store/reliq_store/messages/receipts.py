@@ -62,7 +62,7 @@ def acknowledgeable(
     With `tx_id`, also those that a transaction has already finished, as only one may.
     """
     # Locked together, so in one order, whatever order they were named in.
-    locked = {r.id: r for r in change.locked([target.id for target in targets if target.id])}
+    locked = {m.id: m for m in change.locked([target.id for target in targets if target.id])}
     found = {}
     for target in targets:
         try:

@@ -10,7 +10,7 @@ from reliq_store.policy.settings import seconds_between_starts
 from reliq_store.policy.windows import next_uptime
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
-# A start that comes this late still keeps its slot, or no rate above one a commit could be met.
+# Starts may make up for this much lost time. Otherwise each commit could start only one message.
 _CATCH_UP = SECOND // 100
 _CLOCK_STEP = 60 * SECOND
 

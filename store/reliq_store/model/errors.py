@@ -52,5 +52,9 @@ class TaskFailed(ReliqError):
     """Another caller's run of the task, which this one waited for, failed."""
 
 
+def no_such_message(message_id: object) -> NotFound:
+    return NotFound(f"there is no message {message_id}", remedy="reliq list shows what there is")
+
+
 # The store can't be written just now, and may be again soon.
 STORE_TROUBLE = (Unavailable, StoreFailure, OutcomeUnknown)

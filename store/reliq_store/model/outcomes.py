@@ -1,4 +1,4 @@
-"""How an attempt ends, and how much of its output is kept."""
+"""How an attempt ends, and the marks in output that was cut."""
 
 from typing import Final, Literal, NamedTuple
 

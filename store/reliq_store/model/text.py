@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from reliq_store.model import limits
-from reliq_store.model.errors import InvalidInput, NotFound
+from reliq_store.model.errors import InvalidInput, no_such_message
 
 _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 
@@ -57,7 +57,7 @@ def parse_id(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,40}", text):
         raise InvalidInput(f"{quoted(text)} is not a message id, which is a whole number")
     if int(text) > limits.LARGEST_ID:
-        raise NotFound(f"there is no message {text}", remedy="reliq list shows what there is")
+        raise no_such_message(text)
     return int(text)
 
 

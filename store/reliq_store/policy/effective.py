@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import micros
+from reliq_store.policy.cron import is_known_zone
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.settings import (
     AT_LEAST_ONCE,
@@ -23,7 +24,6 @@ from reliq_store.policy.settings import (
     flag_of,
     show_setting,
 )
-from reliq_store.policy.windows import is_known_zone
 
 
 class Policy(NamedTuple):

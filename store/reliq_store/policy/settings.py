@@ -17,7 +17,7 @@ from reliq_store.model.text import (
     storable,
 )
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
-from reliq_store.policy import windows
+from reliq_store.policy import cron, windows
 from reliq_store.policy.handlers import STREAM, check_handler, check_proxy, check_python
 
 FOREVER = -1
@@ -69,7 +69,7 @@ def _delays(value: object) -> list[float]:
     return [parse_duration(items)]
 
 
-def _switch(value: object) -> bool:
+def parse_switch(value: object) -> bool:
     if not isinstance(value, bool):
         raise InvalidInput(f"{quoted(value)} is not true or false")
     return value
@@ -171,18 +171,18 @@ SETTINGS = {
     "transaction": Setting(one_of(*JOINS_TRANSACTION, *AVOIDS_TRANSACTION)),
     "reply_to": Setting(check_queue),
     "dead_to": Setting(check_queue),
-    "await_ack": Setting(_switch),
+    "await_ack": Setting(parse_switch),
     "ack_timeout": Setting(parse_positive_duration, _show_duration),
     "key_for": Setting(_duration_or_forever, _show_duration),
     "output_limit": Setting(_output_limit, format_size, format=2),
-    "undo_on_death": Setting(_switch, format=2),
+    "undo_on_death": Setting(parse_switch, format=2),
     "off": Setting(_can_be_off, lambda name: name.replace("_", "-"), repeatable=True, format=2),
     "concurrency": Setting(_count, queues_only=True),
     "rate": Setting(_rate, queues_only=True),
     "breaker": Setting(_count, queues_only=True),
     "breaker_cooldown": Setting(parse_positive_duration, _show_duration, queues_only=True),
     "downtime": Setting(windows.check_window, repeatable=True, queues_only=True),
-    "tz": Setting(windows.check_zone, queues_only=True),
+    "tz": Setting(cron.check_zone, queues_only=True),
     "keep": Setting(_duration_or_forever, _show_duration, queues_only=True),
     "http_header": Setting(_http_header, repeatable=True, queues_only=True),
     "sign_secret_env": Setting(_variable, queues_only=True),

@@ -8,9 +8,6 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, micros, parse_positive_duration
 from reliq_store.policy import cron
-from reliq_store.policy.cron import check_zone, is_known_zone
-
-__all__ = ["check_window", "check_zone", "is_known_zone", "next_uptime"]
 
 _MINUTE = 60 * SECOND
 # Windows that overlap without end are followed only this far; the next look follows them further.

@@ -1,1 +1,1 @@
-"""Selecting, counting, explaining and waiting for messages."""
+"""Reading a store: selection, status, inspection, the log, waiting and SQL."""

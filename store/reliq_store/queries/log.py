@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from reliq_store.model import limits
-from reliq_store.model.errors import NotFound
+from reliq_store.model.errors import no_such_message
 from reliq_store.model.states import Event
 from reliq_store.model.text import storable
 from reliq_store.policy.retry import matches_any
@@ -65,9 +65,7 @@ def _start(view: Snapshot, wanted: Filter, follow: bool) -> tuple[str, Filter]:
 
 def _require_subjects(view: Snapshot, wanted: Filter) -> None:
     if wanted.message_id is not None and not _present(view, [(wanted.message_id,) * 2]):
-        raise NotFound(
-            f"there is no message {wanted.message_id}", remedy="reliq list shows what there is"
-        )
+        raise no_such_message(wanted.message_id)
     if wanted.tx is not None and not tx_rows.select(view, "session = ? LIMIT 1", (wanted.tx,)):
         tx_rows.find(view, wanted.tx)
     if wanted.task is not None:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from reliq_store.messages import history
 from reliq_store.model import limits
-from reliq_store.model.errors import NotFound
+from reliq_store.model.errors import no_such_message
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.states import STATES
 from reliq_store.model.stderr import masked
@@ -231,9 +231,7 @@ def require_all(view: Snapshot, ids: Sequence[int]) -> None:
     for batch in batches(ids):
         rows = view.sql.rows("SELECT id FROM reliq_messages WHERE id = ANY(?)", (batch,))
         if missing := sorted(set(batch) - {found for (found,) in rows}):
-            raise NotFound(
-                f"there is no message {missing[0]}", remedy="reliq list shows what there is"
-            )
+            raise no_such_message(missing[0])
 
 
 def _needs_rows(selector: Selector) -> bool:

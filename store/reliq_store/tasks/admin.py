@@ -38,7 +38,7 @@ def register(
     envelope = envelope._replace(options=to_json(options))
     (message_id,), _ = enqueue(change, envelope, [[(b"", f"task {task_id} {label}", None, None)]])
     if due_now:
-        replay(change, [r for r in change.locked([message_id]) if r.state == SCHEDULED])
+        replay(change, [m for m in change.locked([message_id]) if m.state == SCHEDULED])
     change.sql.run("UPDATE reliq_tasks SET message_id = ? WHERE id = ?", (message_id, task_id))
     change.log(
         "task", f"{describe(version)}, as message {message_id}", state="pending", task=task_id

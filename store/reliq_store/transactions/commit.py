@@ -42,7 +42,7 @@ def apply_operations(change: UnitOfWork, tx: TransactionRow) -> None:
     tx_rows.require_open(change, tx)
     if tx.state == MARKED_ROLLBACK:
         raise doomed(tx, str(tx.reason))
-    # One that encloses the caller is the caller's own business.
+    # A nested atomic that the caller itself runs inside does not count as unfinished.
     if set((tx.nested or "").split()) - set(os.environ.get(NESTED_VARIABLE, "").split()):
         raise doomed(tx, "a nested atomic was killed, or is still running")
     operations = tx_rows.operations_of(change, tx)
@@ -95,7 +95,7 @@ def _publish(change: UnitOfWork, tx: TransactionRow, ids: list[int]) -> None:
         settle(
             change, [(r.message, Outcome(outcomes.WITHDRAWN, reason=r.reason)) for r in refusals]
         )
-        admission.admit(change, [r for r in staged if r.finished_at is None], "publish")
+        admission.admit(change, [m for m in staged if m.finished_at is None], "publish")
 
 
 def commit(database: Database, reference: str, owner: int | None = None) -> None:
@@ -105,7 +105,7 @@ def commit(database: Database, reference: str, owner: int | None = None) -> None
         try:
             database.write(_commit, tx, owner)
         except RolledBack:
-            if not database.write(_move_on, tx):
+            if not database.write(_continue_after_refusal, tx):
                 raise
     except OutcomeUnknown as error:
         raise OutcomeUnknown(str(error), remedy=f"reliq commit {tx.name} finds out") from error
@@ -127,8 +127,8 @@ def _commit(change: UnitOfWork, pinned: TransactionRow, owner: int | None) -> No
         tx_rows.continue_session(change, tx)
 
 
-def _move_on(change: UnitOfWork, pinned: TransactionRow) -> bool:
-    """After a refusal. True if another caller's commit went through before the rollback could."""
+def _continue_after_refusal(change: UnitOfWork, pinned: TransactionRow) -> bool:
+    """True if another caller's commit went through before the rollback could."""
     tx = _lock(change, pinned)
     tx_rows.continue_session(change, tx)
     return tx.state == COMMITTED

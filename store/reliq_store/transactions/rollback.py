@@ -50,8 +50,8 @@ def undo(change: UnitOfWork, tx: TransactionRow, reason: str, after: float = 0) 
     for ids in batches(tx_rows.message_ids(operations, "receive")):
         settle(change, [(message, outcome) for message in change.locked(ids)])
     for ids in batches(tx_rows.message_ids(operations, "on-rollback")[::-1]):
-        line = f"the compensations of {tx.name}"
-        change.sql.run("UPDATE reliq_messages SET line = ? WHERE id = ANY(?)", (line, ids))
+        group_id = f"the compensations of {tx.name}"
+        change.sql.run("UPDATE reliq_messages SET line = ? WHERE id = ANY(?)", (group_id, ids))
         admission.admit(change, change.locked(ids)[::-1], "publish")
     tx_rows.close(change, tx, ROLLED_BACK, reason)
 

@@ -72,18 +72,18 @@ def touch(change: UnitOfWork, reference: str) -> tx_rows.TransactionRow:
     return tx
 
 
-def join(change: UnitOfWork, reference: str, word: str) -> tx_rows.TransactionRow:
+def join(change: UnitOfWork, reference: str, token: str) -> tx_rows.TransactionRow:
     """For a nested `atomic`. The transaction can't commit until that has called `leave`."""
     tx = touch(change, reference)
-    _set_nested(change, tx, [*(tx.nested or "").split(), word])
+    _set_nested(change, tx, [*(tx.nested or "").split(), token])
     return tx
 
 
-def leave(change: UnitOfWork, reference: str, word: str) -> None:
+def leave(change: UnitOfWork, reference: str, token: str) -> None:
     tx = tx_rows.find(change, reference, "FOR UPDATE")
-    _set_nested(change, tx, [each for each in (tx.nested or "").split() if each != word])
+    _set_nested(change, tx, [each for each in (tx.nested or "").split() if each != token])
 
 
-def _set_nested(change: UnitOfWork, tx: tx_rows.TransactionRow, words: list[str]) -> None:
+def _set_nested(change: UnitOfWork, tx: tx_rows.TransactionRow, tokens: list[str]) -> None:
     query = "UPDATE reliq_transactions SET nested = ? WHERE id = ?"
-    change.sql.run(query, (" ".join(words) or None, tx.id))
+    change.sql.run(query, (" ".join(tokens) or None, tx.id))

@@ -17,7 +17,7 @@ ACTIVE: Final = "active"
 MARKED_ROLLBACK: Final = "marked-rollback"
 COMMITTED: Final = "committed"
 ROLLED_BACK: Final = "rolled-back"
-NESTED_VARIABLE = "RELIQ_NESTED"  # the words of the joined atomics that a process is inside
+NESTED_VARIABLE = "RELIQ_NESTED"  # the tokens of the joined atomics that a process is inside
 DEFAULT_TIMEOUT = 300.0
 
 
@@ -35,7 +35,7 @@ class TransactionRow(NamedTuple):
     created_at: int
     expires_at: int | None
     finished_at: int | None
-    nested: str | None = None  # a word for each `atomic` that has joined it and not yet ended
+    nested: str | None = None  # a token for each `atomic` that has joined it and not yet ended
 
     @property
     def name(self) -> str:

@@ -1,1 +1,1 @@
-"""Export and import: a whole store as JSON lines, the same on every backend."""
+"""Copying a whole store: as JSON lines, the same on every backend, or as a backup."""
