@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 
+from support import pidfd
 from support.command import BIN
 from torture import processes
 from torture.evidence import Told
@@ -113,7 +114,7 @@ class Launcher:
 def _lives_for(process, seconds):
     """Popen's own timed wait polls, which costs time and blurs the moment."""
     if process.poll() is None:
-        with open(os.pidfd_open(process.pid), "rb", buffering=0) as handle:
+        with pidfd.open_handle(process.pid) as handle:
             select.select([handle], [], [], seconds)
     return process.poll() is None
 

@@ -6,6 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from support import pidfd
+
 _GONE = (FileNotFoundError, ProcessLookupError, PermissionError)
 
 
@@ -53,9 +55,9 @@ def marked(mark):
 
 def kill_marked(pid, mark):
     """True if it hit a live process. The handle keeps a reused pid from being hit instead."""
-    with suppress(ProcessLookupError), open(os.pidfd_open(pid), "rb", buffering=0) as handle:
+    with suppress(ProcessLookupError), pidfd.open_handle(pid) as handle:
         if is_marked(pid, mark):
-            signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
+            pidfd.send_signal(handle, signal.SIGKILL)
             return True
     return False
 
@@ -64,6 +66,4 @@ def missing_support():
     """Why the harness can't run here, if it can't."""
     if sys.platform != "linux":
         return "the harness finds its processes through Linux's /proc"
-    if not hasattr(os, "pidfd_open"):
-        return "the harness needs os.pidfd_open, which this build of Python lacks"
     return None
