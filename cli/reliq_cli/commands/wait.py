@@ -13,21 +13,18 @@ from reliq_cli.arguments.selectors import (
     IDS,
     Selectors,
 )
+from reliq_cli.commands import NOTHING_THERE
 from reliq_cli.commands.opening import command_prefix, open_admin_within
-from reliq_cli.output.changes import close_match
+from reliq_cli.output.changes import close_match, complain_of_failures
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, json_text, say, write_ids
 from reliq_store.api.admin import AdminStore
 from reliq_store.api.results import WaitResult
 from reliq_store.model.errors import Unavailable
 from reliq_store.model.selectors import Selection
-from reliq_store.model.states import DEAD, FINISHED
+from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import format_duration, parse_duration
-
-_FAILED = 1
-_NOTHING_THERE = 3
-_NAMED_FAILURES = 10
 
 
 class WaitCall(Selectors):
@@ -75,13 +72,16 @@ def wait(call: WaitCall) -> int:
     except Unavailable as error:
         if latest is None or not latest.unfinished:
             raise
-        _report(call, latest)
+        _report(call, latest, ok=False)
         raise Unavailable(
             f"gave up after {format_duration(call.timeout or 0)} with "
             f"{plural(len(latest.unfinished), 'message')} unfinished",
             remedy=f"see {command_prefix(call)} inspect {latest.unfinished[0]}",
         ) from error
-    _report(call, result)
+    status = 0 if result.ok else 1
+    if call.strict and result.ok and (unmatched or left_out):
+        status = NOTHING_THERE if unmatched else 1
+    _report(call, result, ok=not status)
     remark = complain if call.strict else say
     for text in unmatched:
         remark(text)
@@ -90,11 +90,7 @@ def wait(call: WaitCall) -> int:
             f"{plural(left_out, 'dead message')} from before {'is' if left_out == 1 else 'are'} "
             f"outside the selection; see {command_prefix(call)} status"
         )
-    if not result.ok:
-        return _FAILED
-    if call.strict and unmatched:
-        return _NOTHING_THERE
-    return _FAILED if call.strict and left_out else 0
+    return status
 
 
 def _unmatched(call: WaitCall, store: AdminStore, result: WaitResult) -> list[str]:
@@ -119,16 +115,12 @@ def _dead_left_out(call: WaitCall, store: AdminStore, result: WaitResult, waited
     return dead - reported
 
 
-def _report(call: WaitCall, result: WaitResult) -> None:
+def _report(call: WaitCall, result: WaitResult, *, ok: bool) -> None:
     reliq, failed = command_prefix(call), list(result.failed.items())
     if call.json:
         failures = [{"id": message_id, "state": state} for message_id, state in failed]
-        write_ids([json_text({"ok": result.ok, **vars(result), "failed": failures})])
-    for message_id, state in failed[:_NAMED_FAILURES]:
-        where = f"; see {reliq} inspect {message_id}" if state in FINISHED else ""
-        complain(f"message {message_id} is {state}{where}")
-    if len(failed) > _NAMED_FAILURES:
-        complain(f"{len(failed) - _NAMED_FAILURES:,} more did not succeed; see {reliq} list")
+        write_ids([json_text({"ok": ok, **vars(result), "failed": failures})])
+    complain_of_failures(failed, reliq)
 
 
 COMMANDS = (wait,)

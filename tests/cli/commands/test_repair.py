@@ -183,7 +183,9 @@ def test_wait_says_what_it_missed_and_strict_fails_on_it(reliq, inside):
         (("-q", "mail", "--state", "done"), "1 dead message from before", 1),
     ):
         assert remark in inside("wait", *selectors).err
-        assert remark in inside("wait", *selectors, "--strict", status=status).err
+        refused = inside("wait", *selectors, "--strict", "--json", status=status)
+        assert remark in refused.err
+        assert json.loads(refused.out)["ok"] is False
     assert "from before" not in inside("wait", "--since", "1h", status=1).err
     assert inside("wait", 2, "--strict").err == ""
 
