@@ -5,7 +5,6 @@ import shlex
 import signal
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO
 
 from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, switch
 from reliq_cli.arguments.options import CMD
@@ -22,7 +21,7 @@ from reliq_store.dispatch.maps import MapRequest
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import new_token, working_folder
-from reliq_store.model.text import check_name, check_queue, parse_integer, plural, quoted
+from reliq_store.model.text import check_name, check_queue, parse_integer, plural
 from reliq_store.policy.settings import AT_MOST_ONCE, Settings, parse_settings
 from reliq_store.storage.database import Database
 
@@ -92,7 +91,7 @@ def map_(call: MapCall) -> int:
         nul_remedy="use -0, or convert UTF-16 with iconv",
         size_remedy="each item must end with a newline, or under -0 with a NUL",
     )
-    items = (body for body, *_ in read_items(_input(call.file), layout))
+    items = (body for body, *_ in read_items(streams.open_input(call.file), layout))
     if call.dry_run:
         streams.write_lines(_as_shell(template.argv(item)) for item in items)
         return 0
@@ -119,17 +118,6 @@ def _settings(call: MapCall) -> Settings:
     if call.name is not None:
         own["output_limit"] = limits.BODY_BYTES
     return own | parse_settings(call.policy, working_folder, for_queue=True)
-
-
-def _input(path: str | None) -> BinaryIO:
-    if path in (None, "-"):
-        if os.isatty(0):
-            say("reading items from the terminal; end with Ctrl-D")
-        return streams.standard_input()
-    try:
-        return open(str(path), "rb")
-    except OSError as error:
-        raise InvalidInput(f"--file: can't read {quoted(path)}: {error.strerror}") from None
 
 
 def _as_shell(argv: list[str]) -> str:

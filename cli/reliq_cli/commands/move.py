@@ -3,12 +3,11 @@
 from reliq_cli.arguments.declarations import command, option
 from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption, parse_count
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
+from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
 from reliq_cli.output.changes import say_if_new_queue, write_batches
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_queue
-
-_CONFLICT = 4
 
 
 class MoveCall(TxOption, Selectors):
@@ -55,7 +54,7 @@ def move(call: MoveCall) -> int:
         total = write_batches(batches, "moved", dry_run=call.dry_run, as_json=call.json)
     if total.changed:
         say_if_new_queue(call.to, known, dry_run=call.dry_run)
-    return _CONFLICT if total.skipped else 0
+    return CONFLICT if total.skipped else 0
 
 
 COMMANDS = (move,)

@@ -5,7 +5,6 @@ import pwd
 import shlex
 import shutil
 import sys
-from contextlib import nullcontext
 from dataclasses import replace
 
 from reliq_cli.arguments.declarations import Call, argument, command, option, switch
@@ -19,7 +18,6 @@ from reliq_cli.process.environment import CLEAN_ENV
 from reliq_store.api import schedule_admin
 from reliq_store.api.admin import AdminStore
 from reliq_store.api.schedule_admin import ScheduleChange
-from reliq_store.model.errors import InvalidInput
 from reliq_store.model.host_zone import host_zone
 from reliq_store.model.text import check_queue, plural, quoted
 
@@ -95,13 +93,7 @@ def _account() -> tuple[str, str]:
 
 
 def _read(call: ImportCall, user: str) -> Crontab:
-    path = call.file
-    try:
-        with nullcontext(streams.standard_input()) if path == "-" else open(path, "rb") as file:
-            content = file.read(crontab.MOST_BYTES + 1)
-    except OSError as error:
-        cause = f"can't read {quoted(path)}: {error.strerror}"
-        raise InvalidInput(cause, remedy="check the path") from None
+    content = streams.read_input(call.file, crontab.MOST_BYTES)
     return crontab.read_crontab(content, user, system=call.system)
 
 

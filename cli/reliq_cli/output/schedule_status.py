@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import get_args
 
 from reliq_cli.output.safety import one_line, shorten
-from reliq_cli.output.spans import Line
+from reliq_cli.output.spans import Line, advice
 from reliq_store.api.schedules import Schedule
 from reliq_store.api.status import Status
 from reliq_store.model.findings import as_argument
@@ -49,17 +49,13 @@ def troubles(status: Status, reliq: str, width: int) -> Iterator[Line]:
             (f"Schedule {schedule.state}", "bold yellow" if is_late else "bold red"),
             (f": {name}; {_trouble(schedule, status.at)}", ""),
         ]
-        yield _advice("look", f"{reliq} schedule show {as_argument(schedule.name)}")
+        yield advice("look", f"{reliq} schedule show {as_argument(schedule.name)}")
         if is_late and not status.workers:
-            yield _advice("work", f"{reliq} worker --drain")
+            yield advice("work", f"{reliq} worker --drain")
     if unshown := len(found[_MOST_SHOWN:]):
         yield []
         yield [(f"{unshown:,} more", "bold red"), (" failing or late", "")]
-        yield _advice("list", f"{reliq} schedule list")
-
-
-def _advice(label: str, command: str) -> Line:
-    return [(f"  {label:<8}", "dim"), (command, "cyan")]
+        yield advice("list", f"{reliq} schedule list")
 
 
 def alarms(status: Status, reliq: str) -> Iterator[str]:

@@ -38,7 +38,6 @@ class StepRun:
         keeps: bool,
     ) -> None:
         self._database, self._request, self._policy = database, request, policy
-        self._keeps = keeps
         # What a failed run printed must not end up in a `$(...)`, as a skip would not print it.
         is_watched = os.isatty(1) or streams.outputs_are_joined()
         self._captures = keeps and bool(policy.retries) and not is_watched

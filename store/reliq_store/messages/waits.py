@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from reliq_store.messages.keys import LIVE
 from reliq_store.messages.queues import CLAIMABLE
 from reliq_store.model import limits
-from reliq_store.model.errors import InvalidInput, NotFound
+from reliq_store.model.errors import InvalidInput, no_such_message
 from reliq_store.model.rows import DATA_ROUTE, Columns, MessageRow
 from reliq_store.model.states import (
     DONE,
@@ -58,8 +58,7 @@ def look_up(change: UnitOfWork, parents: Sequence[tuple[int, bool]]) -> list[Nee
         states = dict(change.sql.rows(query, ([parent_id for parent_id, _ in batch],)))
         for parent_id, must in batch:
             if parent_id not in states:
-                cause = f"there is no message {parent_id}"
-                raise NotFound(cause, remedy="reliq list shows what there is")
+                raise no_such_message(parent_id)
             needs.append(Need(parent_id, int(must), state_given(states[parent_id], must)))
     return needs
 

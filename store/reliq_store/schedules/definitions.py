@@ -25,6 +25,7 @@ from reliq_store.policy.settings import (
     amended,
     flag_of,
     parse_settings,
+    parse_switch,
     setting_name,
 )
 
@@ -62,12 +63,6 @@ def _variables(value: object) -> dict[str, str]:
     return {_word(name): _word(text) for name, text in value.items()}
 
 
-def _switch(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise InvalidInput(f"{quoted(value)} is not true or false")
-    return value
-
-
 def _url(value: object) -> str:
     if not isinstance(value, str) or not is_url(value):
         raise InvalidInput("give an http:// or https:// URL")
@@ -94,7 +89,7 @@ OWN_OPTIONS: dict[str, Callable[[Any], Any]] = {
     "folder": _word,
     "env": _variables,
     "env_file": _word,
-    "any_host": _switch,
+    "any_host": parse_switch,
     "host": check_name,
     "umask": lambda value: parse_integer(value, 0, 0o777),
 }

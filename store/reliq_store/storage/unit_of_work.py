@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, Unpack
 
 from reliq_store.model import limits
-from reliq_store.model.errors import NotFound, ReliqError
+from reliq_store.model.errors import ReliqError, no_such_message
 from reliq_store.model.rows import MESSAGE_COLUMNS, Columns, MessageRow
 from reliq_store.model.states import Event, State, Transition, check_transition
 from reliq_store.model.text import check_note, storable
@@ -96,9 +96,7 @@ class Snapshot:
     def message(self, message_id: int, locking: str = "") -> MessageRow:
         found = self.messages(f"id = ? {locking}", (message_id,))
         if not found:
-            raise NotFound(
-                f"there is no message {message_id}", remedy="reliq list shows what there is"
-            )
+            raise no_such_message(message_id)
         return found[0]
 
     def bodies(self, ids: list[int]) -> dict[int, bytes]:
