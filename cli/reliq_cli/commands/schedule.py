@@ -123,7 +123,11 @@ def set_schedule(call: ScheduleSetCall) -> None:
         warn_about_options(
             store.database, report.summary.schedule.queue, call.policy, has_key=False
         )
-        say_if_unheard(store, report.summary.schedule.definition.alert_to)
+        definition = report.summary.schedule.definition
+        given = definition.stored_command() if call.argv else None  # An older one may be elsewhere.
+        if given and (why := schedule_admin.why_command_fails(given)):
+            streams.say(f"as things stand, its command can't start here: {why}")
+        say_if_unheard(store, definition.alert_to)
         if not schedule_admin.has_worker(store):
             reliq = command_prefix(call)
             streams.say(f"only a worker fires it: {reliq} worker, or from cron, with --drain")

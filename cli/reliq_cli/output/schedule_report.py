@@ -162,7 +162,9 @@ def _heading(report: Report) -> Iterator[str]:
     schedule = report.summary.schedule
     definition = schedule.definition
     yield one_line(f"Schedule {schedule.name}: {report.summary.state}")
-    rule = f"{definition.recurrence} ({_rule(definition).in_words()}), in {definition.tz}"
+    written, words = definition.recurrence, _rule(definition).in_words()
+    gloss = "" if words.lower() == written else f" ({words})"
+    rule = f"{written}{gloss}, in {definition.tz}"
     yield from reports.fields([("when", rule)])
 
 

@@ -1,5 +1,6 @@
 """What the `schedule` commands need beyond the public interface."""
 
+from reliq_store.admin.doctor.handler_checks import why_command_fails
 from reliq_store.api.admin import AdminStore
 from reliq_store.api.schedules import Schedule, to_schedule
 from reliq_store.dispatch import workers
@@ -21,6 +22,7 @@ __all__ = [
     "start_of",
     "to_schedule",
     "try_out",
+    "why_command_fails",
 ]
 
 

@@ -121,8 +121,9 @@ def test_only_config_prints_the_secret_part_of_a_ping(inside):
     assert "/secret?k=secret" in inside("config").out
 
 
-def test_doctor_finds_a_command_that_cannot_start(inside, reliq):
-    reliq.store.set_schedule("job", "@daily", command=["./gone.sh"])
+def test_set_and_doctor_tell_of_a_command_that_cannot_start(inside):
+    assert "can't start" not in inside("schedule", "set", "job", "@daily", "--", "true").err
+    assert "there is no file" in inside("schedule", "set", "job", "--", "./gone.sh").err
     assert "'job' can't start" in inside("doctor").out
 
 
