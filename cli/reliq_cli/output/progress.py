@@ -72,12 +72,15 @@ class Progress:
     def _draw(self) -> None:
         self._has_shown = True
         self._show_at = time.monotonic() + _REDRAW_SECONDS
-        bars = self._bars = self._bars or _start(self._with_eta)
+        bars = self._bars = self._bars or _new_bars(self._with_eta)
         task = bars.task_ids[0]
         bars.update(
             task, description=self.label, total=self.total, completed=self.done, eta=self._eta()
         )
-        bars.refresh()
+        if bars.live.is_started:
+            bars.refresh()
+        else:
+            bars.start()
 
     def _eta(self) -> str:
         now = time.monotonic()
@@ -101,7 +104,7 @@ class Progress:
         self.hide()
 
 
-def _start(with_eta: bool) -> "Bars":
+def _new_bars(with_eta: bool) -> "Bars":
     from rich import progress
 
     from reliq_cli.output.terminal import console
@@ -118,5 +121,4 @@ def _start(with_eta: bool) -> "Bars":
         redirect_stderr=False,
     )
     bars.add_task("", total=None, eta="")
-    bars.start()
     return bars

@@ -13,7 +13,11 @@ _STACK_BYTES = 256 << 10
 
 
 class LogStream(io.TextIOBase):
-    """A thread does the writing, as other processes share stderr and expect it to block."""
+    """A thread does the writing, as other processes share stderr and expect it to block.
+
+    Only the thread that makes it is spared. Another's text is written at once, and so stays in
+    order with what that thread writes to stdout.
+    """
 
     def __init__(self, target: TextIO, describe_loss: Callable[[int], str]) -> None:
         """`describe_loss` gives the line that stands for a number of dropped ones."""
@@ -26,6 +30,7 @@ class LogStream(io.TextIOBase):
         self._unwritten = bytearray()
         self._dropped = 0
         self._is_finishing = False
+        self._spared = threading.get_ident()
         self._writer = threading.Thread(target=self._write_all, daemon=True)
         usual = threading.stack_size(_STACK_BYTES)
         try:
@@ -44,6 +49,11 @@ class LogStream(io.TextIOBase):
         return os.isatty(self._descriptor)
 
     def write(self, text: str) -> int:
+        if threading.get_ident() != self._spared:
+            left = bytearray(text, self._encoding, "backslashreplace")
+            while left:
+                del left[: self._write_some(left)]
+            return len(text)
         with self._changed:
             if self._dropped or len(self._unwritten) >= MOST_BYTES:
                 self._dropped += text.count("\n")

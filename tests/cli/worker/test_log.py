@@ -70,6 +70,23 @@ def test_lines_beyond_the_bound_are_dropped_whole_and_counted(monkeypatch):
     assert read[0].strip().splitlines() == [*(f"line {n:04}" for n in range(100)), "dropped 400"]
 
 
+def test_another_threads_text_stays_in_order_with_its_direct_writes(tmp_path):
+    """As the printer of `map` needs, to erase its bar before it prints an item."""
+
+    def print_items():
+        for _ in range(100):
+            stream.write("erase ")
+            os.write(target.fileno(), b"item ")
+
+    with open(tmp_path / "terminal", "a") as target:
+        stream = LogStream(target, str)
+        printer = threading.Thread(target=print_items)
+        printer.start()
+        printer.join()
+        stream.finish(None)
+    assert (tmp_path / "terminal").read_text() == "erase item " * 100
+
+
 def test_a_worker_reports_no_deaths_in_queues_that_it_was_not_given(reliq):
     ids = [reliq.store.enqueue(queue, "x", ttl="1ms") for queue in ("mine", "theirs")]
     log = reliq("worker", "mine", "--handler", "true", "--drain", "--log-format", "json").err
