@@ -321,7 +321,9 @@ class RetryLoop:
 
     def _finish(self, claim: Claim, outcome: Outcome) -> Commit[Progress]:
         """A call that may go on waits out any outage. One that is over must not hang on it."""
-        may_go_on = outcome.kind == outcomes.FAILED and not outcome.final
+        policy = claim.policy
+        is_last = policy.retries != FOREVER and claim.message.failures >= policy.retries
+        may_go_on = outcome.kind == outcomes.FAILED and not (outcome.final or is_last)
         patience = self._lease.patience if may_go_on else None
         in_doubt: list[Progress] = []
 

@@ -1,6 +1,8 @@
 """A `retry` whose store is lost for a while."""
 
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -27,6 +29,19 @@ def test_losing_each_commit_once_repeats_no_attempt(reliq, location, proxy, how)
     assert reliq("retry", *options, "--", "sh", "-c", f"echo x; {FAILS_ONCE}").out == "x\n"
     assert (proxy.drops, (reliq.folder / "tries").read_text()) == ([how] * 3, "\n\n")
     assert reliq.store.count() == 0
+
+
+def test_a_call_with_no_retries_left_does_not_wait_for_ever(reliq, location, proxy):
+    start = iter([None])
+    proxy.decide = lambda: next(start, BEFORE)
+    impatient = """import runpy, reliq_store.storage.database as database
+database.PATIENCE_SECONDS = 0
+runpy.run_module("reliq_cli", run_name="__main__")"""
+    words = ["retry", "--db", proxy.url_for(location), "--retries", "0", "--", "false"]
+    done = subprocess.run(
+        [sys.executable, "-c", impatient, *words], capture_output=True, timeout=60, check=False
+    )
+    assert (done.returncode, b"the command ran (exit:1)" in done.stderr) == (6, True)
 
 
 @pytest.mark.parametrize(("ending", "status"), [("return", 0), ("signal", 143), ("ttl", 124)])
