@@ -1,6 +1,7 @@
 """Leasing the next messages of a queue, and choosing the handler for each."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from reliq_store.messages import breakers, lingering, throttling
@@ -25,7 +26,7 @@ from reliq_store.transactions import tx_rows
 _IN_ORDER = f"{CLAIMABLE} AND queue = ? AND lane = ? ORDER BY priority DESC, id"
 CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"
 _PROBE_CHOICES = 10_000
-_PREFETCH_BYTES = 1 << 20
+PREFETCH_BYTES = 1 << 20
 _CLAIM_BYTES = 64 << 20
 _LOOK_PAST_OPEN_BREAKERS = 100
 
@@ -180,7 +181,7 @@ class _Terms(NamedTuple):
 
     policy: Policy
     handler_chain: Sequence[Handler]
-    may_prefetch: bool
+    can_prefetch: bool
 
 
 _Pick = tuple[MessageRow, Policy, Handler | None]
@@ -209,7 +210,7 @@ class _Picker:
 
     def consider(self, message: MessageRow) -> bool:
         """False if there is no room for it, and so for none after it."""
-        policy, handlers, may_prefetch = self._terms_of(message)
+        policy, handlers, can_prefetch = self._terms_of(message)
         if policy.unknown:
             self.unknown = policy.unknown
             return False
@@ -217,7 +218,7 @@ class _Picker:
             return self._reject(message, "expired", retry.EXPIRED_REASON)
         self._bytes += message.size
         if len(self.batches) == self._slots:
-            return may_prefetch and self._add_prefetched(message, policy, handlers[0])
+            return can_prefetch and self._add_prefetched(message, policy, handlers[0])
         if self._bytes > _CLAIM_BYTES and self.batches:
             self.is_over_bytes = True
             return False
@@ -244,12 +245,12 @@ class _Picker:
             handlers = []
             if primary and self._claimant.runs_handlers:
                 handlers = handler_chain(policy, primary, message.failures, message.alternate)
-            can_prefetch = bool(self._prefetch and handlers and handlers[0].is_long_lived)
-            self._terms[traits] = _Terms(policy, handlers, can_prefetch and _survives_crash(policy))
+            can_prefetch = bool(self._prefetch and handlers and may_prefetch(policy, handlers[0]))
+            self._terms[traits] = _Terms(policy, handlers, can_prefetch)
         return self._terms[traits]
 
     def _add_prefetched(self, message: MessageRow, policy: Policy, handler: Handler) -> bool:
-        if message.attempts or not self.batches or self._bytes > _PREFETCH_BYTES:
+        if message.attempts or not self.batches or self._bytes > PREFETCH_BYTES:
             return False
         batch = self.batches[self._behind % len(self.batches)]
         _, leading_policy, leading_handler = batch[0]
@@ -290,10 +291,12 @@ class _Picker:
         return Throttle("a circuit breaker is open", until if until > self._change.now else None)
 
 
-def _survives_crash(policy: Policy) -> bool:
-    """Whether a message can afford to lose one attempt as a bystander to a crash."""
+@lru_cache(maxsize=256)
+def may_prefetch(policy: Policy, handler: Handler) -> bool:
+    """A prefetched message must be able to lose one attempt, as a bystander to a crash."""
     return (
-        policy.delivery == AT_LEAST_ONCE
+        handler.is_long_lived
+        and policy.delivery == AT_LEAST_ONCE
         and policy.retries != 0
         and policy.in_flight == 1  # A shared host would start what is prefetched at once.
         and retry.is_retried(policy, "crash")

@@ -18,6 +18,13 @@ from reliq_store.transactions.rollback import end_attempts
 Ending = tuple[MessageRow, Outcome]
 
 
+def among(ids: list[int]) -> tuple[str, tuple[object, ...]]:
+    """A condition for these distinct, sorted ids, and its parameters. A range is the quicker."""
+    if ids[-1] - ids[0] == len(ids) - 1:
+        return "id BETWEEN ? AND ?", (ids[0], ids[-1])
+    return "id = ANY(?)", (ids,)
+
+
 def renew(change: UnitOfWork, held: Sequence[MessageRow], lease: float) -> None:
     """Never shortens a lease, which its handler may have extended."""
     due_at = change.now + micros(lease)
@@ -38,11 +45,13 @@ def revoked(view: Snapshot, held: Sequence[MessageRow]) -> list[int]:
     """Those whose handlers must stop: cancelled or reclaimed, but not acked or nacked early."""
     if not held:
         return []
-    query = "SELECT id, token FROM reliq_messages WHERE id = ANY(?) AND state || '' = 'running'"
-    tokens = dict(view.sql.rows(query, ([message.id for message in held],)))
-
+    chosen, parameters = among(sorted({message.id for message in held}))
+    query = f"SELECT id, token FROM reliq_messages WHERE {chosen} AND state || '' = 'running'"
+    tokens = dict(view.sql.rows(query, parameters))
     moved_on = [message for message in held if tokens.get(message.id) != message.token]
-    ended_early = {(h.message_id, h.token): h for h in lingering.current(view)} if moved_on else {}
+    if not moved_on:
+        return []
+    ended_early = {(h.message_id, h.token): h for h in lingering.current(view)}
 
     def is_revoked(message: MessageRow) -> bool:
         if handler := ended_early.get((message.id, message.token)):  # It outlasts any pruning.
@@ -61,6 +70,8 @@ def suspended(view: Snapshot, held: Sequence[MessageRow], revoked: list[int]) ->
 
 def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
     """Settles the attempts that are still the caller's. Returns each message as it now is."""
+    if not endings:
+        return []
     current = _lock_claimed(change, [claimed for claimed, _ in endings])
     reported, still_held = [], []
     for claimed, outcome in endings:
@@ -84,8 +95,6 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
 
 def _lock_claimed(change: UnitOfWork, claimed: Sequence[MessageRow]) -> dict[int, MessageRow]:
     """While a claim holds, only its lease's end can change, so its row need not be read again."""
-    if not claimed:
-        return {}
     query = """SELECT id, state, token, due_at FROM reliq_messages
                WHERE id = ANY(?) ORDER BY id FOR UPDATE"""
     by_id = {message.id: message for message in claimed}

@@ -52,7 +52,8 @@ class Scope(NamedTuple):
         """The served queues that may have some, from the one after `after` round to it."""
         # With one queue, the claim itself is as cheap as asking whether there is anything to claim.
         if len(self.queues) == 1 and not self.lacks(view.queue_policy(self.queues[0])):
-            yield from (name for name in self.queues if self.serves(view, name))
+            if routes(view, self.queues[0], self.claimant()):
+                yield self.queues[0]
             return
         yield from self._ready_between(view, after, None)
         if after:

@@ -1,10 +1,10 @@
 """One tick of a worker's loop, as one commit: settle, renew, sweep, fire and claim."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from reliq_store.dispatch import callers, leases, punctual, timers, workers
+from reliq_store.dispatch import callers, leases, plain, punctual, timers, workers
 from reliq_store.dispatch.claim import Claim, Claimed, claim
 from reliq_store.dispatch.leases import Ending
 from reliq_store.dispatch.punctual import Duties, Ping
@@ -13,13 +13,14 @@ from reliq_store.messages import policy_requests, throttling
 from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 class TickRequest(NamedTuple):
     token: int  # for what this tick claims
     free_slots: int = 0
     prefetch: int = 0
+    unbatched: Container[str] = ()  # queues in which looking for more to prefetch was no use
     after_queue: str = ""  # the one that was served last
     endings: Sequence[Ending] = ()
     answers: Sequence[tuple[MessageRow, PolicyAnswer | str]] = ()
@@ -56,58 +57,63 @@ class Tick:
 
 def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     tick = Tick()
-    # Its own lock makes it wait out its own commit that is in doubt.
-    change.sql.lock([f"worker {scope.identity}", *_queue_locks(change, scope, request)])
-    change.catch_up()
+    if change.sql.spans_hosts:
+        # Its own lock makes it wait out its own commit that is in doubt.
+        change.sql.lock([f"worker {scope.identity}", *_queue_locks(change, scope, request)])
+        change.catch_up()
     tick.now = change.now
     for token in request.in_doubt:
         leases.disown(change, token)
-    tick.reported = leases.report(change, request.endings)
+    if endings := request.endings:
+        tick.reported = plain.report(change, endings) or leases.report(change, endings)
     for asked, reply in request.answers:
         tick.decided += filter(None, [policy_requests.answer(change, asked, reply, scope.handler)])
     # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
-    holds_lease = request.held or scope.is_caller
-    if request.renew or (holds_lease and timers.next_timer(change) <= change.now):
+    wake_at, has_policy_requests = timers.look_ahead(change)
+    is_due = wake_at <= change.now
+    if request.renew or (is_due and (request.held or scope.is_caller)):
         renew_leases(change, scope, request.held)
     tick.revoked = leases.revoked(change, request.held)
     if tick.revoked:
         tick.suspended = leases.suspended(change, request.held, tick.revoked)
-    if request.free_policy_slots and (asking := _with_policy_requests(change)):
-        own = [
-            n for n in asking if scope.serves(change, n) and not scope.lacks(change.queue_policy(n))
-        ]
-        tick.policy_requests = policy_requests.take(
-            change,
-            [] if request.is_leaving else own,
-            [*request.raised, *change.policy_requests],
-            request.free_policy_slots,
-            lambda policy: not scope.lacks(policy),
-        )
-    policy_requests.keep_open(change, request.raised)
-    swept = timers.sweep(change)
-    tick.decided += swept.failed
-    wake_times = _attend_schedules(change, scope, request, tick)
+    if has_policy_requests and request.free_policy_slots:
+        tick.policy_requests = _take_policy_requests(change, scope, request)
+    if request.raised:
+        policy_requests.keep_open(change, request.raised)
+    if is_due or request.renew or has_policy_requests:  # The last two may have moved a timer.
+        failed, wake_at, tick.more_is_due = timers.sweep(change)
+        tick.decided += failed
+    else:
+        change.run_deferred()
+    wake_times = _attend_schedules(change, scope, request, tick) if change.sql.format > 1 else []
     if tick.punctual:  # They count towards --max-messages, which `starts` allows for.
         free_slots = min(request.free_slots, request.duties.starts - len(tick.punctual))
         request = request._replace(free_slots=free_slots, prefetch=0)
-    wake_at = min([swept.next_at, *wake_times, *_fill_slots(change, scope, request, tick)])
-    tick.more_is_due |= swept.more_is_due
+    wake_at = min([wake_at, *wake_times, *_fill_slots(change, scope, request, tick)])
     tick.idle_seconds = timers.seconds_until(change, wake_at)
     return tick
 
 
 def _queue_locks(change: UnitOfWork, scope: Scope, request: TickRequest) -> list[str]:
     """Those that the tick is likely to need. Taking them together, in order, avoids deadlocks."""
-    if not change.sql.spans_hosts:
-        return []
     names = {message.queue for message, _ in request.endings}
     names.update(islice(scope.with_ready_work(change, request.after_queue), request.free_slots))
     return [f"queue {name}" for name in names if throttling.is_limited(change.queue_policy(name))]
 
 
-def _with_policy_requests(view: Snapshot) -> set[str]:
+def _take_policy_requests(
+    change: UnitOfWork, scope: Scope, request: TickRequest
+) -> list[PolicyRequest]:
     query = f"SELECT queue FROM reliq_messages WHERE question = 'open' LIMIT {limits.BATCH}"
-    return {name for (name,) in view.sql.rows(query)}
+    asking = {name for (name,) in change.sql.rows(query)}
+    own = [n for n in asking if scope.serves(change, n) and not scope.lacks(change.queue_policy(n))]
+    return policy_requests.take(
+        change,
+        [] if request.is_leaving else own,
+        [*request.raised, *change.policy_requests],
+        request.free_policy_slots,
+        lambda policy: not scope.lacks(policy),
+    )
 
 
 def _attend_schedules(
@@ -146,7 +152,8 @@ def _note_claimed(tick: Tick, name: str, claimed: Claimed) -> list[int]:
 def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Tick) -> list[int]:
     """Goes round the queues, from where the last tick stopped. Returns times to look again."""
     tick.last_queue = request.after_queue
-    free = request.free_slots
+    if not (free := request.free_slots):
+        return []
     claimant = scope.claimant(request.token, {message.id for message in request.held})
     unvisited = scope.with_ready_work(change, request.after_queue)
     waiting: list[str] = []
@@ -160,7 +167,9 @@ def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Ti
         if missing := scope.lacks(change.queue_policy(name)):
             tick.skipped[name] = missing
             continue
-        claimed = claim(change, name, claimant, share, request.prefetch)
+        prefetch = 0 if name in request.unbatched else request.prefetch
+        claimed = plain.claim(change, name, claimant, share, prefetch)
+        claimed = claimed or claim(change, name, claimant, share, prefetch)
         wake_times += _note_claimed(tick, name, claimed)
         if claimed.batches:
             tick.last_queue = name

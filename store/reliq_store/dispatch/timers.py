@@ -29,6 +29,7 @@ NEXT_TIMERS = f"""SELECT
     (SELECT expires_at FROM reliq_messages WHERE {_MORTAL} ORDER BY expires_at LIMIT 1),
     (SELECT 0 FROM reliq_wakeups LIMIT 1),
     (SELECT due_at FROM reliq_messages WHERE {_TIMED} ORDER BY due_at LIMIT 1)"""
+_LOOK_AHEAD = f"{NEXT_TIMERS}, (SELECT 0 FROM reliq_messages WHERE question = 'open' LIMIT 1)"
 LAPSED_LEASES = f"state = 'running' AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
 EXPIRED = f"{_MORTAL} AND expires_at <= ? ORDER BY expires_at {_ONE_BATCH}"
 DUE = f"{_TIMED} AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
@@ -46,6 +47,12 @@ def _next_timers(view: Snapshot) -> list[int]:
 
 def next_timer(view: Snapshot) -> int:
     return min(_next_timers(view))
+
+
+def look_ahead(view: Snapshot) -> tuple[int, bool]:
+    """The next timer, and whether a policy request is open, for the price of one statement."""
+    *timers, request = view.sql.rows(_LOOK_AHEAD)[0]
+    return min([at for at in timers if at is not None], default=END_OF_TIME), request is not None
 
 
 def seconds_until(view: Snapshot, moment: int) -> float:

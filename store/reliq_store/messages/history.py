@@ -56,6 +56,17 @@ def write_endings(
         change.sql.insert("reliq_attempts", columns + more, detailed, {"finished_at": change.now})
 
 
+def write_silent_successes(change: UnitOfWork, running: str, parameters: Sequence[object]) -> None:
+    """For the messages that meet a condition, whose handlers have succeeded with no output."""
+    change.sql.run(
+        f"""INSERT INTO reliq_attempts
+                (message_id, attempt, started_at, finished_at, handler, actor, outcome)
+            SELECT id, attempts, started_at, ?, handler, actor, '{outcomes.SUCCEEDED}'
+            FROM reliq_messages WHERE {running}""",
+        (change.now, *parameters),
+    )
+
+
 def _to_store(
     outcome: Outcome, policy: Policy, pieces: Sequence[Excerpt] | None = None
 ) -> list[object]:

@@ -88,10 +88,14 @@ def append(change: UnitOfWork, pieces: Sequence[Piece]) -> None:
     change.sql.insert("reliq_output", ("message_id", "attempt", "stream", "start", "data"), rows)
 
 
+def with_pieces(running: Iterable[MessageRow], now: int) -> dict[int, MessageRow]:
+    """By id, those whose attempts are old enough to have any."""
+    return {m.id: m for m in running if not 0 <= now - (m.started_at or now) < _FIRST_PIECE}
+
+
 def take_pieces(change: UnitOfWork, ending: Iterable[MessageRow]) -> dict[int, list[Excerpt]]:
     """Deletes those of attempts that are ending. Returns each message's two streams."""
-    now = change.now
-    old = {m.id: m for m in ending if not 0 <= now - (m.started_at or now) < _FIRST_PIECE}
+    old = with_pieces(ending, change.now)
     if not old:
         return {}
     query = "SELECT DISTINCT message_id FROM reliq_output WHERE message_id = ANY(?)"

@@ -34,6 +34,7 @@ def test_a_death_counts_although_the_clock_stepped_back(rig, store):
 
 def test_a_claim_that_stops_at_its_limit_of_bytes_goes_on_at_once(rig, store, monkeypatch):
     monkeypatch.setattr(claiming, "_CLAIM_BYTES", 10)
+    monkeypatch.setattr(claiming, "PREFETCH_BYTES", 10)  # which is never the greater
     store.set_queue("q", handler="true")
     store.enqueue_many("q", ["8 bytes."] * 3)
     tick = rig.tick(free_slots=3)

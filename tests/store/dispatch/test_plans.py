@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from reliq_store.dispatch import backlog, timers
+from reliq_store.dispatch import backlog, plain, timers
 from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.claim import CANDIDATES
 from reliq_store.dispatch.scope import Scope
@@ -20,6 +20,7 @@ SCOPE = Scope(identity=1, queues=(), slots=1, lease=30, environment=())
 MESSAGES = "SELECT * FROM reliq_messages WHERE "
 HOT_QUERIES = [
     (MESSAGES + CANDIDATES, ("q", "", 10), {"reliq_claimable"}),
+    (plain.CANDIDATES, ("q", "", 10), {"reliq_claimable"}),
     (MESSAGES + timers.DUE, (0,), {"reliq_timers"}),
     (MESSAGES + timers.LAPSED_LEASES, (0,), {"reliq_leases"}),
     (MESSAGES + timers.EXPIRED, (0,), {"reliq_expiries"}),
@@ -69,9 +70,9 @@ def work_of(change, operation, *arguments):
     return result, len(steps)
 
 
-def work_of_one_message(store, database):
-    """From its claim to its end, with a key and a group to let go of."""
-    message_id = store.enqueue("q", "body", key="key", group="group")
+def work_of_one_message(store, database, **options):
+    """From its claim to its end."""
+    message_id = store.enqueue("q", "body", **options)
     claiming = ticks.TickRequest(new_token(), free_slots=1)
     tick, claim_cost = database.write(work_of, ticks.run_tick, SCOPE, claiming)
     ((claim,),) = tick.batches
@@ -83,7 +84,10 @@ def work_of_one_message(store, database):
 
 def steady_work(store, database):
     # PostgreSQL's first passes also clear away the index entries of rows that have moved on.
-    return min(work_of_one_message(store, database) for _ in range(3))
+    return sum(
+        min(work_of_one_message(store, database, **options) for _ in range(3))
+        for options in ({}, {"key": "key", "group": "group"})
+    )
 
 
 def add_crowd(store, size):
