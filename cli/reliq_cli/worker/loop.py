@@ -44,11 +44,10 @@ from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
 DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"
 _RETENTION_SECONDS = 60.0
+_REDRAW_SECONDS = 0.25
 
 
 class Readable(Protocol):
-    def fileno(self) -> int: ...
-
     def clear(self) -> bool: ...
 
 
@@ -89,7 +88,7 @@ class Worker:
             self._unattempted,
         )
         self._commands = commands
-        self._wakeups: list[Readable] = []  # each makes a tick due, as the notifier does
+        self._wakeups: dict[int, Readable] = {}  # by descriptor; each makes a tick due
         self._lease = Lease(plan.lease)
         self._shutdown = shutdown or plan.shutdown()
         self._scheduler = Scheduler(database, self._shutdown, ends_when_idle=plan.mode is not None)
@@ -190,7 +189,7 @@ class Worker:
     def _run_tick(self) -> None:
         runner = self._runner
         self._notifier.clear()
-        for ending in [ending for ending in runner.endings if leases.commits_alone(ending)]:
+        for ending in [e for e in runner.endings if e[0].tx_id and leases.commits_alone(e)]:
             reported = leases.report_alone(self._database, ending, self._lease.patience)
             self._reported_alone += reported.result
             self._raised.update(reported.policy_requests)
@@ -202,13 +201,8 @@ class Worker:
             self._in_doubt.append(request.token)
             raise
         runner.endings, self._policy_client.answers, self._in_doubt = [], [], []
-        if len(tick.policy_requests) < request.free_policy_slots:
-            self._raised.difference_update(request.raised)
-        self._raised -= {taken.message.id for taken in tick.policy_requests}
-        if (
-            self._shutdown.has_stopped_handlers
-        ):  # Another worker may ask; else the plain policy decides.
-            self._raised.clear()
+        if self._raised:
+            self._forget_raised(tick, request)
         if request.renew:
             self._lease.granted(began_at)
             runner.renew(self._lease.ends)
@@ -227,28 +221,36 @@ class Worker:
         self._account_for(tick, request)
         self._collect()
 
+    def _forget_raised(self, tick: Tick, request: TickRequest) -> None:
+        if len(tick.policy_requests) < request.free_policy_slots:
+            self._raised.difference_update(request.raised)
+        self._raised -= {taken.message.id for taken in tick.policy_requests}
+        # Another worker may ask; else the plain policy decides.
+        if self._shutdown.has_stopped_handlers:
+            self._raised.clear()
+
     def _request(self) -> TickRequest:
-        runner = self._runner
+        runner, shutdown = self._runner, self._shutdown
         self._capacity.grow()
-        held = runner.held()
-        in_slots = runner.running - self._scheduler.outside_slots(held)
-        free = int(max(0, min(self._capacity.slots - in_slots, self._shutdown.claims_left)))
-        free = free if self._shutdown.is_claiming else 0
+        held, is_claiming = runner.held(), shutdown.is_claiming
+        room = self._capacity.slots - runner.running + self._scheduler.outside_slots(held)
+        free = int(min(room, shutdown.claims_left)) if is_claiming and room > 0 else 0
+        prefetch = int(min(runner.prefetch.count, shutdown.claims_left / free - 1)) if free else 0
+        may_ask = not shutdown.has_stopped_handlers
         return TickRequest(
             token=new_token(),
             free_slots=free,
-            prefetch=int(min(runner.prefetch.count, self._shutdown.claims_left / free - 1))
-            if free
-            else 0,
+            prefetch=prefetch,
+            unbatched=runner.prefetch.unbatched,
             after_queue=self._last_tick.last_queue,
             endings=runner.endings,
             answers=self._policy_client.answers,
             held=held,
             renew=time.monotonic() >= self._lease.renew_at,
-            free_policy_slots=0
-            if self._shutdown.has_stopped_handlers
-            else POLICY_REQUESTS_AT_ONCE - self._policy_client.asking,
-            is_leaving=not self._shutdown.is_claiming or self._plan.only is not None,
+            free_policy_slots=POLICY_REQUESTS_AT_ONCE - self._policy_client.asking
+            if may_ask
+            else 0,
+            is_leaving=not is_claiming or self._plan.only is not None,
             raised=tuple(self._raised),
             in_doubt=self._in_doubt,
             duties=self._scheduler.duties(self._pinger, is_short=self._capacity.is_short),
@@ -265,14 +267,15 @@ class Worker:
         can_ask = self._raised and self._policy_client.asking < POLICY_REQUESTS_AT_ONCE
         has_stopped = self._scheduler.has_stopped_firing(tick, self._runner.held, self.scope)
         idle_seconds = 0 if can_ask or given_back or has_stopped else tick.idle_seconds
-        self._tick_at = now + min(max(idle_seconds, 0.001), POLL_SECONDS)
-        self._tick_at = min(self._tick_at, self._capacity.grows_at)
+        self._tick_at = min(
+            now + max(idle_seconds, 0.001), now + POLL_SECONDS, self._capacity.grows_at
+        )
         # Another worker took the message; pause before listening again.
         self._ignore_notifier_until = 0 if tick.batches or tick.reported else now + SHORTEST_SECONDS
         self._looked_for_work = request.free_slots > 0
         if len(given_back) < len(tick.reported) or (self._looked_for_work and not tick.batches):
             self._capacity.note_progress()
-        tick.decided = list(filter(self._is_own, tick.decided))
+        tick.decided = tick.decided and list(filter(self._is_own, tick.decided))
         self._log.tick(tick, self._runner.running)
 
     def _is_own(self, message: MessageRow) -> bool:
@@ -284,8 +287,9 @@ class Worker:
     def _collect(self) -> None:
         for lack in self._runner.collect():
             self._shrink(lack)
-        self._policy_client.collect()
-        if self._pinger.collect() and not self._outage:
+        if self._policy_client.asking:
+            self._policy_client.collect()
+        if self._pinger.is_busy and self._pinger.collect() and not self._outage:
             self._tick_at = 0
 
     def _shrink(self, lack: str) -> None:
@@ -367,33 +371,38 @@ class Worker:
         if not self._outage and self._has_results():
             self._tick_at = now
         is_listening = now >= self._ignore_notifier_until and not self._outage
-        times = [*self._shutdown.deadlines(), self._ignore_notifier_until]
-        times += [] if self._outage else [max(self._runner.output_due_at, now + 0.001)]
-        times += [now + 0.25] if self._log.progress.is_wanted and self._runner.running else []
-        deadline = min(
-            [
-                self._tick_at,
-                self._policy_client.next_deadline(),
-                self._pinger.next_deadline(),
-                *(at for at in times if at > now),
-            ]
-        )
-        self._pool.wait(
-            deadline if self._outage else min(deadline, self._lease.renew_at),
-            [
-                self._signals.fileno(),
-                self._notifier.fileno() if is_listening else None,
-                *(each.fileno() for each in self._wakeups),
-            ],
-        )
-        was_woken = [each.clear() for each in self._wakeups]
-        if (is_listening and self._notifier.clear()) or (any(was_woken) and not self._outage):
+        notifier = self._notifier.fileno() if is_listening else None
+        signals, wakeups = self._signals.fileno(), self._wakeups
+        ready = self._pool.wait(self._deadline(now), [signals, notifier, *wakeups])
+        if is_listening and (notifier is None or notifier in ready) and self._notifier.clear():
             self._tick_at = now
-        self._heed_signals()
+        for descriptor, wakeup in wakeups.items():
+            if descriptor in ready and wakeup.clear() and not self._outage:
+                self._tick_at = now
+        if signals in ready:
+            self._heed_signals()
+        if self._shutdown.take_stop_order():
+            self._stop_handlers()
         self._collect()
         if not self._outage:
             self._runner.save_output(self._database)
-        self._log.progress.advance(0)
+        if self._log.progress.is_wanted:
+            self._log.progress.advance(0)
+
+    def _deadline(self, now: float) -> float:
+        deadline = self._tick_at
+        for at in (*self._shutdown.deadlines(), self._ignore_notifier_until):
+            if now < at < deadline:
+                deadline = at
+        if self._policy_client.asking or self._pinger.is_busy:
+            deadline = min(
+                deadline, self._policy_client.next_deadline(), self._pinger.next_deadline()
+            )
+        if self._log.progress.is_wanted and self._runner.running:
+            deadline = min(deadline, now + _REDRAW_SECONDS)
+        if self._outage:
+            return deadline
+        return min(deadline, self._lease.renew_at, max(self._runner.output_due_at, now + 0.001))
 
     def _heed_signals(self) -> None:
         shutdown = self._shutdown
@@ -406,7 +415,9 @@ class Worker:
             ):
                 waits = f"waiting up to {self._plan.grace:g}s for {plural(running, 'handler')}"
                 self._log.remark(f"stopping: {waits}; a second signal stops at once")
-        if shutdown.take_stop_order():
-            self._runner.stop(at_once=shutdown.is_urgent)
-            self._policy_client.stop(at_once=shutdown.is_urgent)
-            self._pinger.stop(at_once=shutdown.is_urgent)
+
+    def _stop_handlers(self) -> None:
+        at_once = self._shutdown.is_urgent
+        self._runner.stop(at_once=at_once)
+        self._policy_client.stop(at_once=at_once)
+        self._pinger.stop(at_once=at_once)

@@ -2,6 +2,8 @@
 
 import time
 
+from reliq_store.dispatch.claim import Claim, may_prefetch
+
 _BATCH_SECONDS = 0.05
 _MOST = 511
 
@@ -9,6 +11,13 @@ _MOST = 511
 class Prefetch:
     def __init__(self) -> None:
         self.count = 0
+        self.unbatched: set[str] = set()  # queues whose latest claim allowed none behind it
+
+    def note_claim(self, claim: Claim) -> None:
+        if claim.handler and may_prefetch(claim.policy, claim.handler):
+            self.unbatched.discard(claim.message.queue)
+        else:
+            self.unbatched.add(claim.message.queue)
 
     def observe(self, ended: int, began_at: float, *, overran: bool) -> None:
         """Grows by steps, as a few quick messages say little about the next thousand."""

@@ -30,31 +30,42 @@ class Runner:
         return len(self._batches)
 
     def held(self) -> list[MessageRow]:
-        pending = [call.message for batch in self._batches for call in batch.pending]
-        return pending + [message for batch in self._batches for message, _ in batch.ended]
+        held = []
+        for batch in self._batches:
+            held += [call.message for call in batch.pending]
+            if batch.ended:
+                held += [message for message, _ in batch.ended]
+        return held
 
     def start(self, claims: Sequence[Claim], lease_ends: float) -> None:
         """Fills one slot. The claims all have the same handler."""
         handler = claims[0].handler
         assert handler
-        calls = list(map(Call.of, claims))
+        calls = Call.of_all(claims)
         if handler.is_url:
             [(message, _, policy, _)] = claims
             options = http_options(message, policy, handler, self._own_handler)
             may_repeat = not is_at_most_once(message, policy)
             calls = [calls[0]._replace(http=options._replace(may_repeat=may_repeat))]
         self._batches.append(self._pool.start(calls, lease_ends))
+        if self.prefetch.count:
+            self.prefetch.note_claim(claims[0])
 
     def renew(self, lease_ends: float) -> None:
         self._pool.renew(self._batches, lease_ends)
 
     @property
     def output_due_at(self) -> float:
-        return min([batch.output.due_at for batch in self._batches if batch.output], default=NEVER)
+        due_at = NEVER
+        for batch in self._batches:
+            if batch.output:
+                due_at = min(due_at, batch.output.due_at)
+        return due_at
 
     def save_output(self, database: Database) -> None:
         """Makes a commit if what the handlers have printed is due in the store."""
-        live_output.save(database, [batch.output for batch in self._batches if batch.output])
+        if self.output_due_at != NEVER:
+            live_output.save(database, [batch.output for batch in self._batches if batch.output])
 
     def stop(self, ids: Collection[int] | None = None, *, at_once: bool = False) -> None:
         """Stops the handlers of these messages, or with None, all of them."""
@@ -64,15 +75,17 @@ class Runner:
 
     def collect(self) -> set[str]:
         """Moves what has ended to `endings`. Returns any shortages that held calls back."""
-        finished = [b for b in self._batches if b.ended and (b.is_overdue or not b.pending)]
-        if not finished:
-            return set()
-        lacks = set()
-        for batch in finished:
+        lacks: set[str] = set()
+        for batch in self._batches[:]:
+            if batch.pending and not (batch.ended and batch.is_overdue):
+                continue
             ended, batch.ended = batch.ended, []
             if batch.handler.is_long_lived and not batch.is_shared:
                 self.prefetch.observe(len(ended), batch.began_at, overran=batch.is_overdue)
-            lacks |= {shortage.reported_in(outcome) for _, outcome in ended if outcome.stderr}
+            for _, outcome in ended:
+                if outcome.stderr and (lack := shortage.reported_in(outcome)):
+                    lacks.add(lack)
             self.endings += ended
-        self._batches = [batch for batch in self._batches if batch.pending]
-        return {lack for lack in lacks if lack}
+            if not batch.pending:
+                self._batches.remove(batch)
+        return lacks

@@ -45,6 +45,16 @@ class Call(NamedTuple):
         sizes = policy.result_limit(), policy.output_limit
         return cls(handler, message, body, policy.timeout, *sizes, policy.in_flight, policy.python)
 
+    @classmethod
+    def of_all(cls, claims: Sequence[Claim]) -> list["Call"]:
+        """Of claims with one handler. Most share the first one's policy too."""
+        first, shared = cls.of(claims[0]), claims[0].policy
+        handler, terms = first.handler, first[3:]
+        return [first] + [
+            cls._make((handler, c.message, c.body, *terms)) if c.policy is shared else cls.of(c)
+            for c in claims[1:]
+        ]
+
 
 class Batch:
     """Calls to one handler that take one slot, and run in order. All but the first are prefetched.

@@ -3,6 +3,7 @@
 import select
 import time
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 from reliq_cli.process import spawning
@@ -23,9 +24,13 @@ _START_UP_SECONDS = 30.0
 _BACKSTOP_SECONDS = 3.0  # after a timeout, when the guardian acts for a suspended worker
 _SILENCE_SECONDS = 5.0  # A supervising host that owes an answer and says nothing has hung.
 _KILL_MARGIN_SECONDS = 0.05
+# A kill time that is this far off is moved only in steps, which spares quick calls two messages.
+_FAR_SECONDS = 15.0
+_STEP_SECONDS = 0.05
 _LAST_READS = 32  # A process that has left the group may still be writing.
 _SHARED_STDERR_BYTES = 4096
 _SUCCESS = Outcome(outcomes.SUCCEEDED)
+_name_of = itemgetter(0)
 
 
 class _Flight:
@@ -65,7 +70,15 @@ class HostClient:
 
     @property
     def has_room(self) -> bool:
+        if not self._flights:  # It may not have rested since its last batch.
+            self._check_kill_time()
         return self._is_reusable and len(self._flights) < self.kind.in_flight
+
+    @property
+    def queued_calls(self) -> int:
+        """The fewest that it has yet to answer in any batch that it was sent whole."""
+        flights = self._flights.values() if self.link.takes_batches else ()
+        return min([len(flight.batch.pending) for flight in flights], default=0)
 
     @property
     def is_idle(self) -> bool:
@@ -78,7 +91,7 @@ class HostClient:
             self._send(self._last_number, flight)
         else:
             flight.times_out_at = time.monotonic() + _START_UP_SECONDS
-            self._set_kill_time(min(self._kill_at, batch.lease_ends))
+            self._tighten_kill_time(batch.lease_ends)
 
     def _send(self, number: int, flight: _Flight) -> None:
         batch = flight.batch
@@ -91,7 +104,7 @@ class HostClient:
         if not self.kind.supervises_calls:
             longest = max([call.timeout or NEVER for call in batch.pending])
             flight.backstop = now + _PREFETCH_SECONDS + longest + _BACKSTOP_SECONDS
-        self._set_kill_time(min(self._kill_at, batch.lease_ends, flight.backstop))
+        self._tighten_kill_time(min(batch.lease_ends, flight.backstop))
         if not self._post(number, flight):
             return
         flight.has_begun = not self.kind.supervises_calls
@@ -125,12 +138,30 @@ class HostClient:
         ends = [min(flight.batch.lease_ends, flight.backstop) for flight in self._flights.values()]
         self._set_kill_time(min([self._exit_by, *ends]))
 
+    def rest(self) -> None:
+        """Call it before waiting while it is idle, as it may still have its last kill time."""
+        self._set_kill_time(self._exit_by)
+
+    def _tighten_kill_time(self, at: float) -> None:
+        """For a batch that it is given."""
+        if len(self._flights) == 1:
+            self._set_kill_time(min(at, self._exit_by))
+        else:
+            self._set_kill_time(min(at, self._kill_at))
+
     def _set_kill_time(self, at: float) -> None:
-        if at != self._kill_at:
-            # The guardian may already be killing it, so it must not be given another call.
-            self._is_reusable &= time.monotonic() < self._kill_at - _KILL_MARGIN_SECONDS
-            self._kill_at = at
-            self._guardian.renew(self.job, at)
+        if at == self._kill_at or (0 < at - self._kill_at < _STEP_SECONDS and self._is_far_off()):
+            return
+        self._check_kill_time()
+        self._kill_at = at
+        self._guardian.renew(self.job, at)
+
+    def _is_far_off(self) -> bool:
+        return self._kill_at > time.monotonic() + _FAR_SECONDS
+
+    def _check_kill_time(self) -> None:
+        """The guardian may already be killing it, and then it must not be given another call."""
+        self._is_reusable &= time.monotonic() < self._kill_at - _KILL_MARGIN_SECONDS
 
     def next_deadline(self) -> float:
         flights = self._flights.values()
@@ -143,6 +174,8 @@ class HostClient:
 
     def attend(self) -> None:
         """Takes the answers so far, and enforces the deadlines."""
+        if self.is_idle and not self.link.speaks_when_idle and self._is_far_off():
+            return  # Its next batch may come before the next wait.
         now = time.monotonic()  # Read first: a call that starts after this is late for both sides.
         self.take_events()
         if now >= self.next_deadline():
@@ -187,7 +220,7 @@ class HostClient:
 
     def _handle(self, events: list[protocol.Event]) -> bool:
         # Known first, so that no answer before it leads to another call.
-        self._is_reusable &= all(event[0] != protocol.BROKEN for event in events)
+        self._is_reusable &= protocol.BROKEN not in map(_name_of, events)
         is_news = False
         for event, number, detail in events:
             if number is None:
@@ -201,7 +234,8 @@ class HostClient:
         batch = flight.batch
         if event == protocol.ANSWER:
             self._has_answered = True
-            batch.end_next(batch.after_output(Outcome(*detail) if detail else _SUCCESS))
+            outcome = Outcome(*detail) if detail else _SUCCESS
+            batch.end_next(batch.after_output(outcome) if batch.output else outcome)
             if batch.pending:
                 # The wait ends at `start_by` anyway, so only an earlier timeout is news.
                 self._time_next_call(flight, self.active_at)
@@ -316,7 +350,9 @@ class HostClient:
                 return shortage.outcome(f"a handler host {_describe(ended)}")
         if ended.cause == spawning.TIMEOUT and not flight.is_culprit:
             ended = ended._replace(cause=spawning.STOPPED)  # It was stopped over another call.
-        elif ended.cause == spawning.LEASE_LOST and flight.backstop <= self._kill_at:
+        elif (
+            ended.cause == spawning.LEASE_LOST and flight.backstop <= self._kill_at + _STEP_SECONDS
+        ):
             ended = ended._replace(cause=spawning.TIMEOUT)
         outcome = ended.outcome()
         # It retired, or ended over an earlier call. But a shared host's crash fails all it has.

@@ -2,7 +2,7 @@
 
 import select
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from reliq_cli.process import spawning
 from reliq_cli.process.guardian.client import Guardian
@@ -20,6 +20,10 @@ from reliq_store.model.outcomes import Outcome
 _SPARE_HOSTS = ((0.0, 64), (2.0, 8))
 _LONGEST_IDLE_SECONDS = 600.0
 _EVICTION_SECONDS = 0.5
+_UNPOLLED_SECONDS = 0.01
+# Waking the worker for each answer would cost a quick handler more than its call does.
+_GATHER_SECONDS = 0.0002
+_GATHER_ABOVE_CALLS = 48
 
 
 class Commands:
@@ -105,23 +109,28 @@ class HandlerPool:
             assert batch.job
             self._processes[batch.job].stop(batch, at_once=at_once)
 
-    def wait(self, deadline: float, also: Iterable[int | None] = ()) -> None:
+    def wait(self, deadline: float, also: Iterable[int | None] = ()) -> Container[int]:
         """Returns when there may be a batch to collect, one of `also` is readable, or at the
-        deadline."""
+        deadline. The result has the descriptors that may be ready."""
         self._evict()
-        poller = select.poll()
-        for descriptor in (self._guardian.fileno(), *also):
+        guardian = self._guardian.fileno()
+        wanted = {guardian: select.POLLIN}
+        for descriptor in also:
             if descriptor is not None:
-                poller.register(descriptor, select.POLLIN)
-        busy = [h for h in self._hosts.values() if not h.is_idle or h.link.speaks_when_idle]
+                wanted[descriptor] = select.POLLIN
+        busy = []
         readers: dict[int, HostClient] = {}
-        for host in busy:
+        for host in self._hosts.values():
+            if host.is_idle:
+                host.rest()
+                if not host.link.speaks_when_idle:
+                    continue
+            busy.append(host)
             deadline = min(deadline, host.next_deadline())
             for descriptor, events in host.link.flush():
-                readers[descriptor] = host
-                poller.register(descriptor, events)
-        ready = _poll(poller, readers, deadline)
-        if self._guardian.fileno() in ready:
+                readers[descriptor], wanted[descriptor] = host, events
+        ready = _poll(wanted, readers, deadline)
+        if guardian in ready:
             for event, job, detail in self._guardian.events():
                 if event == "exited":
                     self._hosts.pop(job, None)
@@ -129,10 +138,12 @@ class HandlerPool:
                 elif event == "output" and isinstance(command := self._processes[job], _Command):
                     command.add_output(*detail)
         # Second, as an exit explains a host's silence better than a deadline does.
-        for host in [host for host in busy if host.job in self._hosts]:
-            host.attend()
-            if host.kind is not host.planned_kind:
-                self._actual_kinds[host.planned_kind] = host.kind
+        for host in busy:
+            if host.job in self._hosts:
+                host.attend()
+                if host.kind is not host.planned_kind:
+                    self._actual_kinds[host.planned_kind] = host.kind
+        return ready
 
     def _idle_hosts(self) -> list[HostClient]:
         return [host for host in self._hosts.values() if host.is_idle]
@@ -163,13 +174,24 @@ class HandlerPool:
             self.wait(give_up_at)
 
 
-def _poll(poller: "select.poll", readers: dict[int, HostClient], deadline: float) -> dict[int, int]:
+def _poll(
+    wanted: dict[int, int], readers: dict[int, HostClient], deadline: float
+) -> Container[int]:
     """Stays through answers from the middle of a batch, which are most, and need nothing done."""
+    poller = select.poll()
+    for descriptor, events in wanted.items():
+        poller.register(descriptor, events)
     while True:
-        ready = dict(poller.poll(poll_timeout(deadline)))
+        try:
+            ready = dict(poller.poll(poll_timeout(deadline)))
+        except OSError:  # poll refuses more descriptors than a limit that was lowered since.
+            time.sleep(_UNPOLLED_SECONDS)
+            return wanted  # None of them blocks.
         for descriptor, events in ready.items():
             host = readers.get(descriptor)
             if host is None or events != select.POLLIN or host.take_events():
                 return ready
         if time.monotonic() >= deadline:
             return ready
+        if ready and all(host.queued_calls > _GATHER_ABOVE_CALLS for host in readers.values()):
+            time.sleep(_GATHER_SECONDS)

@@ -121,7 +121,7 @@ class MapWorker(Worker):
     def _open(self, stack: ExitStack, log_stack: ExitStack) -> None:
         super()._open(stack, log_stack)
         self._runner = self._prefetcher = PrefetchingRunner(self._pool, self._plan.slots)
-        self._wakeups.append(self._wakeup)
+        self._wakeups[self._wakeup.fileno()] = self._wakeup
         self.reader.start()
         self.printer.start()
 
