@@ -125,19 +125,21 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
     # A task runs through `once`, which takes no part in a transaction that its queue gives it.
     is_task = command is not None and command.task is not None
     stored = command.env if command else {}
+    uid, headers = message.uid, message.header_values()
     return {
-        **{name: stored.get(name) for name in ("RELIQ_STEP", "RELIQ_STEP_UID")},  # an undo's
+        "RELIQ_STEP": stored.get("RELIQ_STEP"),  # an undo's, as is the next
+        "RELIQ_STEP_UID": stored.get("RELIQ_STEP_UID"),
         STEP_RUN: None,
         "RELIQ_DB": location,
         "RELIQ_ID": str(message.id),
-        "RELIQ_UID": message.uid,
+        "RELIQ_UID": uid,
         "RELIQ_QUEUE": message.queue,
         "RELIQ_SCHEDULE": message.schedule,
-        "RELIQ_SCHEDULED_AT": message.schedule and message.header_values().get(SCHEDULED_AT),
+        "RELIQ_SCHEDULED_AT": message.schedule and headers.get(SCHEDULED_AT),
         "RELIQ_ATTEMPT": str(message.attempts),
         "RELIQ_RECEIPT": None if message.token is None else message.receipt,
-        "RELIQ_ACK_ID": message.ack_id or message.uid,
-        "RELIQ_HEADERS": json.dumps(message.header_values(), ensure_ascii=False),
+        "RELIQ_ACK_ID": message.ack_id or uid,
+        "RELIQ_HEADERS": json.dumps(headers, ensure_ascii=False) if headers else "{}",
         "RELIQ_TX": f"tx-{message.tx_id}" if message.tx_id and not is_task else None,
         "RELIQ_SHARED": None,
     }

@@ -69,7 +69,8 @@ class Job:
     ) -> None:
         if spawn.stdin is not None:
             theirs[0], self._stdin = os.pipe()
-            os.set_blocking(self._stdin, False)
+            if len(spawn.stdin) > select.PIPE_BUF:  # An empty pipe takes that much at once.
+                os.set_blocking(self._stdin, False)
         if spawn.output == spawning.MERGE_AND_SHOW:
             ours, theirs[1] = os.pipe()
             theirs[2] = theirs[1]
@@ -83,6 +84,11 @@ class Job:
     def _by_descriptor(self) -> Iterator[tuple[int, Relay]]:
         """Each stream, with the descriptor that it is kept as."""
         return zip((2, 1), reversed(self._outputs), strict=False)
+
+    @property
+    def has_output(self) -> bool:
+        outputs = self._outputs
+        return bool(outputs and (outputs[0].tail.end or outputs[-1].tail.end))
 
     def take_news(self, now: float) -> list[tuple[int, bytes, int]]:
         """Output that is due to be reported: each descriptor, its data, and where that starts."""
@@ -102,17 +108,21 @@ class Job:
                 yield descriptor, bytes(output.overflow)
                 output.overflow.clear()
 
-    def interests(self, *, may_read: bool) -> Iterator[Interest]:
+    def interests(self, *, may_read: bool) -> list[Interest]:
+        found: list[Interest] = []
         if self._stdin is not None:
-            yield self._stdin, select.POLLOUT, self._feed
+            found.append((self._stdin, select.POLLOUT, self._feed))
         for output in self._outputs if may_read or not self._keeps_whole else ():
-            yield from output.interests()
+            if interest := output.interest():
+                found.append(interest)
+        return found
 
     def _feed(self) -> None:
         if self._stdin is None:
             return
         try:
-            self._unwritten = self._unwritten[os.write(self._stdin, self._unwritten) :]
+            if self._unwritten:
+                self._unwritten = self._unwritten[os.write(self._stdin, self._unwritten) :]
         except BlockingIOError:
             return
         except BrokenPipeError:  # A command need not read its input.
@@ -162,9 +172,13 @@ class Job:
         """Enforces the deadlines. Returns the result once all is over."""
         if not self._group_is_gone:
             self._enforce(now)
-        is_flushing = any(output.unsent for output in self._outputs)
+        if not self._group_is_gone:
+            return None
+        if not self.has_output:
+            code, cause, had_leftovers = self._code or 0, self._cause, self._had_leftovers
+            return Exit(code, cause, got_interrupt=self._got_interrupt, had_leftovers=had_leftovers)
         # A reader that has stalled must not keep a command that was asked to end from ending.
-        if not self._group_is_gone or (is_flushing and now < self.next_deadline()):
+        if any(output.unsent for output in self._outputs) and now < self.next_deadline():
             return None
         outputs = self._outputs
         tails = {descriptor: output.tail for descriptor, output in self._by_descriptor()}

@@ -4,13 +4,16 @@ import errno
 import fcntl
 import os
 import resource
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 from reliq_cli.process import spawning
 from reliq_cli.process.spawning import LENT_DESCRIPTOR, Exit, Spawn
 
 _MOST_DESCRIPTORS = 1 << 20 if os.uname().sysname == "Linux" else 10240  # macOS's OPEN_MAX
+_ENCODING = sys.getfilesystemencoding()
 
 
 class Launcher:
@@ -19,13 +22,16 @@ class Launcher:
     def __init__(self, default_signals: Sequence[int]) -> None:
         self._default_signals = default_signals
         self._env = dict(os.environb)
+        self._path: bytes | None = None  # as this process has it
         self._limit = _DescriptorLimit()
 
     def launch(self, spawn: Spawn, descriptors: Mapping[int, int]) -> int:
         """Returns the pid. `descriptors` maps the command's to ours."""
         env = self._environment(spawn)
         argv = [_encode(word) for word in spawn.argv]
-        os.putenv(b"PATH", _search_path(env))
+        if (path := _search_path(env)) != self._path:
+            os.putenv(b"PATH", path)
+            self._path = path
         if spawn.folder is not None:
             os.chdir(_encode(spawn.folder))
         if descriptors.get(LENT_DESCRIPTOR) == LENT_DESCRIPTOR:  # dup2 would do nothing.
@@ -42,9 +48,9 @@ class Launcher:
         env = self._env.copy()
         for name, value in spawn.env.items():
             if value is None:
-                env.pop(_encode(name), None)
+                env.pop(_encode_name(name), None)
             else:
-                env[_encode(name)] = _encode(value)
+                env[_encode_name(name)] = _encode(value)
         if spawn.folder is not None:
             env[b"PWD"] = _encode(spawn.folder)
         return env
@@ -82,13 +88,16 @@ class Launcher:
 def _encode(text: str) -> bytes:
     """Text that was stored under one locale may be run under a narrower one."""
     try:
-        return os.fsencode(text)
+        return text.encode(_ENCODING, "surrogateescape")
     except UnicodeEncodeError:
         return text.encode(errors="surrogateescape")
 
 
+_encode_name = lru_cache(maxsize=256)(_encode)
+
+
 def _search_path(env: Mapping[bytes, bytes]) -> bytes:
-    return env.get(b"PATH", os.fsencode(os.defpath))
+    return env[b"PATH"] if b"PATH" in env else os.fsencode(os.defpath)
 
 
 def _find(name: bytes, search_path: bytes) -> bytes | None:

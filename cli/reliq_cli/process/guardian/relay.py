@@ -3,7 +3,7 @@
 import os
 import select
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
 from reliq_cli.process.tail import Tail
@@ -27,12 +27,11 @@ class Relay:
         self.error: str | None = None
         self.lost_reader = False
 
-    def interests(self) -> Iterator[Interest]:
+    def interest(self) -> Interest | None:
         # Nothing more is read while some is unsent, so a slow reader slows the command down.
         if self.unsent and self._destination:
-            yield self._destination, select.POLLOUT, self._pass_on
-        elif self._source is not None:
-            yield self._source, select.POLLIN, self._read
+            return self._destination, select.POLLOUT, self._pass_on
+        return None if self._source is None else (self._source, select.POLLIN, self._read)
 
     def _read(self) -> bool:
         try:
@@ -41,12 +40,13 @@ class Relay:
             return False
         if not data:
             self.close()
+            return False
         dropped = self.tail.add(data)
         if self._keeps_whole:
             self.overflow += dropped
         if self._destination:
             self.unsent += data
-        return bool(data)
+        return True
 
     def _pass_on(self) -> None:
         assert self._destination
@@ -67,10 +67,11 @@ class Relay:
 
     def drain(self) -> None:
         """Takes what the pipe holds, and not all that a process which left the group may write."""
-        for _ in range(16):
-            if not self._read():
-                break
-        self.close()
+        if self._source is not None:
+            for _ in range(16):
+                if not self._read():
+                    break
+            self.close()
 
     def close(self) -> None:
         if self._source is not None:

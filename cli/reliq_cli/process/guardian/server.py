@@ -10,6 +10,7 @@ import gc
 import os
 import select
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -27,6 +28,10 @@ from reliq_cli.process.spawning import Exit, Spawn
 EventKind = Literal["started", "suspended", "output", "overflow", "exited"]
 
 _UNPOLLED_SECONDS = 0.01
+# A worker needs a command's pid only to kill it if the guardian dies, and on Linux the tether does
+# that. So it is not woken to hear of a quick command's start.
+_ANNOUNCE_SECONDS = 0.05
+_READ_OR_WRITE = select.POLLIN | select.POLLOUT
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _JOB_CONTROL_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
@@ -54,10 +59,10 @@ def guard(channel: Channel, in_foreground: bool, mask: Iterable[int]) -> None:
             if descriptor != channel.fileno() and not os.get_inheritable(descriptor):
                 os.close(descriptor)
     with Signals(signal.SIGCHLD) as children:
-        server = _Server(channel, Launcher(defaults), in_foreground)
+        server = _Server(channel, children, Launcher(defaults), in_foreground)
         try:
             while channel.is_open:
-                server.step(children)
+                server.step()
         finally:
             server.kill_all()
 
@@ -74,48 +79,63 @@ def _ignore_signals(in_foreground: bool) -> list[int]:
 
 
 class _Server:
-    def __init__(self, channel: Channel, launcher: Launcher, in_foreground: bool) -> None:
-        self._channel = channel
+    def __init__(
+        self, channel: Channel, children: Signals, launcher: Launcher, in_foreground: bool
+    ) -> None:
+        self._channel, self._children = channel, children
         self._launcher = launcher
         self._in_foreground = in_foreground
         self._shown_on = {n: unshare_output(n) if in_foreground else n for n in (1, 2)}
         self._jobs: dict[int, Job] = {}
         self._last_job = 0
-
-    def step(self, children: Signals) -> None:
-        poller = select.poll()
-        poller.register(children.fileno(), select.POLLIN)
-        writing = 0 if self._channel.flush() else select.POLLOUT
-        poller.register(self._channel.fileno(), select.POLLIN | writing)
-        actions: dict[int, Callable[[], object]] = {
-            children.fileno(): lambda: self._reap(children),
-            self._channel.fileno(): self._obey,
+        self._unannounced: list[int] = []
+        self._announce_at = NEVER
+        self._own_actions: dict[int, Callable[[], object]] = {
+            children.fileno(): self._reap,
+            channel.fileno(): self._obey,
         }
+
+    def step(self) -> None:
+        is_heard = self._channel.flush()
+        poller, actions = select.poll(), self._own_actions.copy()
+        poller.register(self._children.fileno(), select.POLLIN)
+        poller.register(self._channel.fileno(), select.POLLIN if is_heard else _READ_OR_WRITE)
+        deadline = self._announce_at
         for job in self._jobs.values():
-            for descriptor, events, action in job.interests(may_read=not writing):
+            for descriptor, events, action in job.interests(may_read=is_heard):
                 poller.register(descriptor, events)
                 actions[descriptor] = action
-        deadline = min((job.next_deadline() for job in self._jobs.values()), default=NEVER)
-        if not writing:  # Or news would pile up here while reliq is busy.
-            deadline = min([deadline, *(job.report_at for job in self._jobs.values())])
+            # While reliq is busy, news would only pile up here.
+            deadline = min(deadline, job.next_deadline(), job.report_at if is_heard else NEVER)
         try:
-            ready = [descriptor for descriptor, _ in poller.poll(poll_timeout(deadline))]
+            ready = poller.poll(poll_timeout(deadline))
         except OSError:  # poll refuses more descriptors than a limit that was lowered since.
             time.sleep(_UNPOLLED_SECONDS)
-            ready = list(actions)  # None of them blocks.
+            ready = [(descriptor, 0) for descriptor in actions]  # None of them blocks.
         now = time.monotonic()  # If an action is slow, the renewals since then are still unread.
-        for descriptor in ready:
+        for descriptor, _ in ready:
             actions[descriptor]()
         for number, job in list(self._jobs.items()):
-            ended = job.check(now)
+            self._attend(number, job, now, is_heard)
+        if now >= self._announce_at:
+            self._announce()
+
+    def _attend(self, number: int, job: Job, now: float, is_heard: bool) -> None:
+        ended = job.check(now)
+        if job.has_output:
             for piece in job.take_overflow():
                 self._channel.post(("overflow", number, piece))
-            if ended:
-                del self._jobs[number]
-                self._report("exited", number, ended)
-            elif not writing:
-                for news in job.take_news(now):
-                    self._channel.post(("output", number, news))
+            for news in job.take_news(now) if is_heard and not ended else ():
+                self._channel.post(("output", number, news))
+        if ended:
+            del self._jobs[number]
+            self._report("exited", number, ended)
+
+    def _announce(self) -> None:
+        for number in self._unannounced:
+            if number in self._jobs:
+                self._report("started", number, self._jobs[number].pid)
+        self._unannounced, self._announce_at = [], NEVER
 
     def _report(self, kind: EventKind, number: int, detail: int | Exit) -> None:
         self._channel.post((kind, number, tuple(detail) if isinstance(detail, Exit) else detail))
@@ -151,13 +171,17 @@ class _Server:
             self._report("exited", number, self._launcher.explain(spawn, error))
         else:
             self._jobs[number] = job
-            self._report("started", number, job.pid)
+            if self._in_foreground or lends or sys.platform != "linux":
+                self._report("started", number, job.pid)
+            else:
+                self._unannounced.append(number)
+                self._announce_at = min(self._announce_at, time.monotonic() + _ANNOUNCE_SECONDS)
         finally:
             for descriptor in lent:
                 os.close(descriptor)
 
-    def _reap(self, children: Signals) -> None:
-        children.take()
+    def _reap(self) -> None:
+        self._children.take()
         numbers = {job.pid: number for number, job in self._jobs.items()}
         with suppress(ChildProcessError):
             while (changed := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:

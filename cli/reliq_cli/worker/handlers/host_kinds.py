@@ -43,10 +43,10 @@ def kind_for(handler: Handler, in_flight: int, python: str | None) -> HostKind |
     """None for a handler that runs as a command."""
     if handler.is_stream:
         argv = shell_argv(handler.command)
-        return HostKind(tuple(argv), handler.folder, StreamLink, in_flight, is_own=False)
+        return HostKind(argv, handler.folder, StreamLink, in_flight, is_own=False)
     if handler.is_python:
-        argv = (
+        host = (
             [python, _PYTHON_MAIN] if python else own_argv("reliq_cli.worker.handlers.python_host")
         )
-        return HostKind((*argv, handler.spec), handler.folder, PythonLink, in_flight, not python)
+        return HostKind((*host, handler.spec), handler.folder, PythonLink, in_flight, not python)
     return _HTTP if handler.is_url else None

@@ -1,6 +1,8 @@
 """How a shell handler or a stored command is started."""
 
 import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from reliq_cli.process import environment
 from reliq_cli.process.spawning import Spawn, own_argv
@@ -19,11 +21,12 @@ _BUILT_IN = """
 _SHELLS_OWN = frozenset(_BUILT_IN.split())
 
 
-def shell_argv(command: str) -> list[str]:
+@lru_cache(maxsize=256)
+def shell_argv(command: str) -> tuple[str, ...]:
     """A command without shell syntax starts directly, as in make: a shell would halve the rate."""
     if re.fullmatch(_PLAIN_WORDS, command) and command.split()[0] not in _SHELLS_OWN:
-        return command.split()
-    return ["/bin/sh", "-c", command]
+        return tuple(command.split())
+    return "/bin/sh", "-c", command
 
 
 def spawn_for(claim: Claim, location: str) -> Spawn:
@@ -36,15 +39,25 @@ def spawn_for_call(call: Call, location: str) -> Spawn:
     env = environment.of_attempt(message, location)
     command = message.stored_command() if handler == OWN_COMMAND else None
     if not command:
-        return with_limits(Spawn(shell_argv(handler.spec), env, handler.folder, call.body), call)
+        return limited(call, shell_argv(handler.spec), env, handler.folder, call.body)
     argv, env = _stored_argv(command, call.timeout), environment.of_command(command) | env
-    spawn = with_limits(Spawn(argv, env, command.folder, call.body, umask=message.umask), call)
+    spawn = limited(call, argv, env, command.folder, call.body)._replace(umask=message.umask)
     return spawn._replace(timeout=None) if command.task else spawn
 
 
-def with_limits(spawn: Spawn, call: Call) -> Spawn:
-    return spawn._replace(
-        env=environment.with_reliq(spawn.env),
+def limited(
+    call: Call,
+    argv: Sequence[str],
+    env: Mapping[str, str | None],
+    folder: str | None = None,
+    stdin: bytes = b"",
+) -> Spawn:
+    """A command under the call's limits."""
+    return Spawn(
+        argv,
+        environment.with_reliq(env),
+        folder,
+        stdin,
         stdout_limit=call.result_limit,
         stderr_limit=call.output_limit,
         timeout=call.timeout,

@@ -55,7 +55,7 @@ class _ItemCommands(Commands):
         if call.handler == OWN_COMMAND:
             env = environment.of_attempt(call.message, self._database.location)
             argv = self._template.argv(call.body)
-            spawn = shell.with_limits(Spawn(argv, env), call)
+            spawn = shell.limited(call, argv, env)
         else:
             spawn = super().spawn(call)
         env = environment.of_callers_attempt(spawn.env, self._database)
