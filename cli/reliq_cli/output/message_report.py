@@ -48,10 +48,11 @@ def write_inspection(
 ) -> None:
     """The last attempt and the steps come last, where a long report leaves them on the screen."""
     message = found.message
+    why = found.why.replace(found.remedy, "the command below") if found.remedy else found.why
     reports.write_report(
         [
             *paragraph(f"Message {message.id} in {message.queue}: {message.state}"),
-            *paragraph(f"{found.why[0].upper()}{found.why[1:]}.", "  "),
+            *paragraph(f"{why[0].upper()}{why[1:]}.", "  "),
             # On a line of its own, never wrapped, so that it can be pasted.
             *([f"  $ {safety.one_line(found.remedy)}"] if found.remedy else []),
         ],

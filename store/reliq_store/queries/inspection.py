@@ -35,6 +35,7 @@ from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.retry import EXPIRED_REASON
 from reliq_store.queries import steps
+from reliq_store.queries.steps import Suggest
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -54,11 +55,7 @@ class Inspection(NamedTuple):
 def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection:
     """`reliq` is how a command for this store begins."""
     message, body = read_message(view, message_id)
-    why = explain(view, message, reliq)
-    held_up = steps.explain(view, message, reliq)
-    remedies = [held_up and held_up[1], *_remedies(view, message)]
-    suggested = (f"{reliq} {words}" for words in remedies if words)
-    remedy = next((command for command in suggested if command in why), None)
+    why, remedy = _explain(view, message, reliq)
     replaced = old_bodies.of_message(view, message_id)
     return Inspection(message, body, view.policy(message), why, remedy, view.now, replaced)
 
@@ -90,43 +87,32 @@ def _attempts_after(view: Snapshot, message_id: int, after: int) -> list[Attempt
     return page
 
 
-class _Remedies(NamedTuple):
-    """The words after `reliq` in each command that an explanation may suggest."""
-
-    replay: str
-    resume: str
-    drain: str
-
-
-def _remedies(view: Snapshot, message: MessageRow) -> _Remedies:
-    force = " --force" if is_at_most_once(message, view.policy(message)) else ""
-    if message.lane == CALLER_ROUTE and steps.position_of(view, message):
-        force += " --run"  # Whoever uses `retry` may have no worker.
-    queue = as_argument(message.queue)
-    return _Remedies(
-        f"replay {message.id}{force}", f"queue resume {queue}", f"worker --drain {queue}"
-    )
-
-
 def explain(view: Snapshot, message: MessageRow, reliq: str = "reliq") -> str:
     """Why it is not running, and when it will."""
+    return _explain(view, message, reliq)[0]
+
+
+def _explain(view: Snapshot, message: MessageRow, reliq: str) -> tuple[str, str | None]:
+    """With the command that it suggests, if any."""
+    suggested: list[str] = []
+
+    def suggest(words: str) -> str:
+        suggested.append(f"{reliq} {words}")
+        return suggested[-1]
+
+    return _why(view, message, suggest), next(iter(suggested), None)
+
+
+def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
     policy, state = view.policy(message), message.state
     if state == DONE:
         return "it is done"
     if state == CANCELLED:
         return "it was cancelled" + (f": {message.reason}" if message.reason else "")
-    if held_up := steps.explain(view, message, reliq):
-        return held_up[0]
-    position = steps.position_of(view, message) if state == DEAD else None
-    is_replayable = view.queue(message.queue).owner not in queues.CALLERS
-    if position and position.step_state in ("failed", "interrupted") and is_replayable:
-        where = f"it is dead at step {quoted(position.step)}: {message.reason}"
-        return f"{where}; {reliq} {_remedies(view, message).replay} goes on from there"
-    if state == DEAD and (owner := view.queue(message.queue).owner) in queues.CALLERS:
-        return f"it is dead: {message.reason}; the same reliq {owner} call runs it again"
+    if held_up := steps.explain(view, message, suggest):
+        return held_up
     if state == DEAD:
-        replay = _remedies(view, message).replay
-        return f"it is dead: {message.reason}; {reliq} {replay} runs it again"
+        return _why_dead(view, message, policy, suggest)
     if state == STAGED:
         return f"it is staged in tx-{message.tx_id}, and waits for that transaction to end"
     if state == HELD:
@@ -149,8 +135,22 @@ def explain(view: Snapshot, message: MessageRow, reliq: str = "reliq") -> str:
             f"its policy service is to decide on {message.fault}; else the plain policy does {due}"
         )
     causes = [_why_scheduled(message, due)] if state == SCHEDULED and due_at > view.now else []
-    causes += _throttles(view, message, policy, reliq)
-    return "; and ".join(causes) or _why_unclaimed(view, message, policy, reliq)
+    causes += _throttles(view, message, policy, suggest)
+    return "; and ".join(causes) or _why_unclaimed(view, message, policy, suggest)
+
+
+def _why_dead(view: Snapshot, message: MessageRow, policy: Policy, suggest: Suggest) -> str:
+    if (owner := view.queue(message.queue).owner) in queues.CALLERS:
+        return f"it is dead: {message.reason}; the same reliq {owner} call runs it again"
+    position = steps.position_of(view, message)
+    force = " --force" if is_at_most_once(message, policy) else ""
+    # Whoever uses `retry` may have no worker.
+    run = " --run" if position and message.lane == CALLER_ROUTE else ""
+    replay = suggest(f"replay {message.id}{force}{run}")
+    if position and position.step_state in ("failed", "interrupted"):
+        where = f"it is dead at step {quoted(position.step)}: {message.reason}"
+        return f"{where}; {replay} goes on from there"
+    return f"it is dead: {message.reason}; {replay} runs it again"
 
 
 def _has_live_caller(view: Snapshot, message: MessageRow) -> bool:
@@ -167,7 +167,7 @@ def _why_scheduled(message: MessageRow, due: str) -> str:
     return f"it is delayed, and is due {due}"
 
 
-def _throttles(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) -> list[str]:
+def _throttles(view: Snapshot, message: MessageRow, policy: Policy, suggest: Suggest) -> list[str]:
     causes = []
     if message.blocked and message.line:
         line = f"group {quoted(message.group_name)}" if message.group_name else message.line
@@ -179,8 +179,8 @@ def _throttles(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) 
     if policy.unknown:
         causes.append(f"it needs {' and '.join(policy.unknown)}, which this reliq lacks")
     if queues.paused_until(view.queue(message.queue), view.now) == END_OF_TIME:
-        resume = _remedies(view, message).resume
-        causes.append(f"its queue is paused; it runs after {reliq} {resume}")
+        resume = suggest(f"queue resume {as_argument(message.queue)}")
+        causes.append(f"its queue is paused; it runs after {resume}")
     elif throttle := throttling.allowance(view, message.queue, 1)[1]:
         causes.append(throttle.why)
     open_breakers = breakers.open_in(view, message.queue, policy)
@@ -200,7 +200,7 @@ def _throttles(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) 
     return causes
 
 
-def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy, reliq: str) -> str:
+def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy, suggest: Suggest) -> str:
     if message.lane == CALLER_ROUTE:
         return "it is ready, and the retry or map that made it runs it when it has a free slot"
     serving = [
@@ -213,8 +213,8 @@ def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy, reliq: s
         return "it is ready, but its queue has no handler: it waits for reliq receive, or a handler"
     if not serving:
         where = "" if message.lane in (DATA_ROUTE, ANY_HOST_ROUTE) else f" on {message.lane}"
-        drain = _remedies(view, message).drain
-        return f"it is ready, but no worker{where} serves its queue; run {reliq} {drain}"
+        drain = suggest(f"worker --drain {as_argument(message.queue)}")
+        return f"it is ready, but no worker{where} serves its queue; run {drain}"
     secrets = " and ".join(policy.secret_variables())
     needs = f", and has {secrets} in its environment" if secrets else ""
     return f"it is ready, and runs when a worker has a free slot{needs}"

@@ -1,7 +1,7 @@
 """Where a script has got to, and what a message waits for."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reliq_store.messages import step_rows, waits
@@ -23,6 +23,8 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import when
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+
+Suggest = Callable[[str], str]  # makes a command of the words after `reliq`
 
 _PAGE = 1000
 _NAMED_PARENTS = 5
@@ -114,13 +116,13 @@ def under_way(view: Snapshot, queues: list[str], most: int) -> list[Position]:
     return list(positions(view, view.messages("id = ANY(?) ORDER BY id", (ids,))).values())
 
 
-def explain(view: Snapshot, message: MessageRow, reliq: str) -> tuple[str, str | None] | None:
-    """For a message that a step or a parent holds up: why, and the words of a remedy."""
+def explain(view: Snapshot, message: MessageRow, suggest: Suggest) -> str | None:
+    """For a message that a step or a parent holds up."""
     if message.state == SCHEDULED and message.reason == WAITS_FOR_PARENTS:
-        return f"it waits for {_open_parents(view, message.id, waits.DEPENDENCY)}", None
+        return f"it waits for {_open_parents(view, message.id, waits.DEPENDENCY)}"
     if message.state == DEAD and message.fault == DEPENDENCY_FAULT:
-        remedy = f"replay {_first_failure(view, message.id)}"
-        return f"it is dead: {message.reason}; {reliq} {remedy} revives it", remedy
+        remedy = suggest(f"replay {_first_failure(view, message.id)}")
+        return f"it is dead: {message.reason}; {remedy} revives it"
     position = position_of(view, message)
     if position is None or position.step_state != "waiting":
         return None
@@ -132,9 +134,7 @@ def explain(view: Snapshot, message: MessageRow, reliq: str) -> tuple[str, str |
         why += f", for {_open_parents(view, message.id, step.position)}"
     if position.wake_at is not None:
         why += f", which ends {when(position.wake_at, view.now)}"
-    return why + (
-        f"; {reliq} {position.answer} answers it" if position.answer else ""
-    ), position.answer
+    return why + (f"; {suggest(position.answer)} answers it" if position.answer else "")
 
 
 def _open_parents(view: Snapshot, message_id: int, step: int) -> str:

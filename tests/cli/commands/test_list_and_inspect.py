@@ -114,6 +114,7 @@ def test_inspect_tells_the_whole_story_in_80_columns(reliq, inside):
     assert report.endswith("  | the real cause\n")
     assert max(map(len, report.splitlines())) <= 80
     assert report.count("failed with exit:7") == 3
+    assert " ".join(report.split()).count("reliq replay 1") == 1
     for part in ("reliq replay 1", "./send.sh", "inspect 1 --raw", "| refused", "last 30 lines"):
         assert part in " ".join(report.split())
     document = inside.json("inspect", 1)
