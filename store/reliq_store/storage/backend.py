@@ -216,6 +216,13 @@ class Backend(ABC):
     def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
         """Runs users' writes, kept from reliq's tables, within USER_SQL_SECONDS in all."""
 
+    def write_unsynced(self, work: Callable[[], T], patience: float) -> T:
+        """As `write`, but until a later one syncs, a crash that also ends this process may undo it.
+
+        A server can crash alone, so there it is synced all the same.
+        """
+        return self.write(work, patience)
+
     def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """As `rows`, for a query of `reliq_meta` or `reliq_queues` alone, which may be cached."""
         return self.rows(statement, parameters)

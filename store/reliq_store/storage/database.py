@@ -116,7 +116,11 @@ class Database:
         return done.result
 
     def commit(
-        self, operation: Callable[[UnitOfWork], T], *, patience: float | None = None
+        self,
+        operation: Callable[[UnitOfWork], T],
+        *,
+        patience: float | None = None,
+        synced: bool = True,
     ) -> Commit[T]:
         """For a caller that holds a lease, and so chooses how long to wait and when to ask."""
 
@@ -141,7 +145,8 @@ class Database:
                 self.require_open()
                 if self.backend.needs_migration:
                     self.backend.migrate(patience)
-                done, upgrade = self.backend.write(work, patience)
+                write = self.backend.write if synced else self.backend.write_unsynced
+                done, upgrade = write(work, patience)
                 if leases:
                     leases.after_commit()
         except Abort as abort:

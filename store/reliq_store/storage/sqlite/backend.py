@@ -40,6 +40,7 @@ class SqliteBackend(Backend):
         self._notifier_of_thread: dict[int, str] = {}
         self._concerned = topics.NONE
         self._in_wal_mode = False
+        self._syncs: bool | None = None  # whether the connection is set to; None if unknown
 
     @classmethod
     def stand_in(cls, name: str) -> "SqliteBackend":
@@ -140,12 +141,17 @@ class SqliteBackend(Backend):
         except (PermissionError, sqlite3.Error) as error:
             raise self.explain(error) from error
 
-    def write(self, work: Callable[[], T], patience: float) -> T:
+    def write_unsynced(self, work: Callable[[], T], patience: float) -> T:
+        return self.write(work, patience, syncs=False)
+
+    def write(self, work: Callable[[], T], patience: float, *, syncs: bool = True) -> T:
         waiting = Patience(patience)
 
         def in_transaction() -> T:
             has_committed = False
             try:
+                if syncs is not self._syncs:
+                    self._while_busy(lambda: self._set_syncing(syncs), waiting)
                 self._while_busy(self._begin, waiting)
                 self._cache.begin(self._cursor.execute("PRAGMA data_version").fetchall()[0][0])
                 result = work()
@@ -184,13 +190,18 @@ class SqliteBackend(Backend):
         finally:
             self._gate.leave(ticket)
 
+    def _set_syncing(self, syncs: bool) -> None:
+        """NORMAL still syncs around a checkpoint, so a power cut can't corrupt the store."""
+        self._syncs = None
+        self._cursor.execute(f"PRAGMA synchronous = {'FULL' if syncs else 'NORMAL'}")
+        self._syncs = syncs
+
     def _begin(self) -> None:
         if self._in_wal_mode:
             self._cursor.execute("BEGIN IMMEDIATE")
             return
         self.connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;"
-            f"{checkpoints.SETTINGS}; BEGIN IMMEDIATE"
+            f"PRAGMA journal_mode = WAL; {checkpoints.SETTINGS}; BEGIN IMMEDIATE"
         )
         self._in_wal_mode = True
         if self.exists:
@@ -227,6 +238,7 @@ class SqliteBackend(Backend):
     def vacuum(self) -> None:
         def rewrite() -> None:
             self._files.check()
+            self._set_syncing(True)
             heartbeat = self._gate.heartbeat_callback() if self.exists else None
             self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
             try:
