@@ -13,12 +13,14 @@ from reliq_store import Store
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.admin.transfer.exporting import export_to
 from reliq_store.dispatch import maps, retries
+from reliq_store.messages import step_rows
 from reliq_store.messages.drafts import make_envelope
 from reliq_store.messages.queues import pause
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.settle import settle
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.rows import StoredCommand
+from reliq_store.model.steps import ScriptRow
 from reliq_store.steps import checkpoints, waiting
 from reliq_store.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.storage.backend import FORMAT
@@ -139,10 +141,11 @@ def _steps(store):
     write, script = store._database.write, store._database.read(retries.find, "deploy")
     place = Place(Target(script.id, script.token))
     request = StepRequest(place, "build", arguments=[b"make"], undo=COMMAND)
-    step = write(checkpoints.reach, request).step
+    step = checkpoints.start(store._database, request).step
     write(checkpoints.finish, place, step, Ending(stdout=EVERY_BYTE))
     write(waiting.begin, place, waiting.Wait(36000 * 86400.0, queue="approvals", key="v1"), None)
     store.enqueue("merge", b"after the deploy", needs=[script.id], needs_finished=[2], group="g")
+    write(step_rows.save, ScriptRow(script.id, 2**62, undo_queue="default", umask=0o22))
     write(lambda change: change.sql.insert("reliq_wakeups", ["parent_id"], [[script.id]]))
 
 

@@ -11,7 +11,7 @@ from reliq_store.messages.drafts import check_ids
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.text import check_label, check_queue, quoted
 from reliq_store.model.times import parse_duration
-from reliq_store.steps.pausing import pause
+from reliq_store.steps.pausing import Pause
 from reliq_store.steps.waiting import TIMEOUT, Wait
 
 
@@ -48,7 +48,8 @@ def await_(call: AwaitCall) -> None:
     ids = check_ids(chain(*call.ids)) if call.ids else ()
     with open_script(call, "await") as (database, place):
         wait = Wait(call.timeout, None, call.queue, call.key, ids)
-        step, body = pause(database, place, wait, call.name, in_place=must_wait_in_place())
+        pause = Pause(database, place, wait, call.name, in_place=must_wait_in_place())
+        step, body = pause.until_over()
     if step.fault == TIMEOUT:
         raise Unavailable(f"{quoted(step.name)} timed out", remedy="a replay waits again")
     if step.fault:

@@ -155,6 +155,10 @@ def _remove_inner_maps(database: Database) -> None:
 def _run_undos(database: Database, message_id: int) -> None:
     from reliq_store.messages import undos
 
+    if database.read(undos.unqueued, [message_id]):
+        from reliq_store.messages import wakeups
+
+        wakeups.catch_up_fully(database)
     if database.backend.format > 1 and (ids := database.read(undos.left_by_caller, message_id)):
         from reliq_cli.worker.inline import run_inline
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ from reliq_cli.arguments.declarations import Call, option
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.process.environment import STEP_RUN, held_by_callers
-from reliq_store.messages import history, lingering, step_rows
+from reliq_store.messages import step_rows
 from reliq_store.messages.receipts import parse_receipt
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, ReliqError
 from reliq_store.model.steps import StepKind
@@ -29,7 +28,8 @@ _LOOK_SECONDS = 0.5
 def current_place() -> Place | None:
     if not (receipt := os.environ.get("RELIQ_RECEIPT")):
         return None
-    run = re.fullmatch(r"([0-9]{1,9})-([0-7][0-9a-f]{15})", os.environ.get(STEP_RUN, ""))
+    inside = os.environ.get(STEP_RUN)
+    run = inside and re.fullmatch(r"([0-9]{1,9})-([0-7][0-9a-f]{15})", inside)
     return Place(parse_receipt(receipt), *((int(run[1]), int(run[2], 16)) if run else ()))
 
 
@@ -58,6 +58,10 @@ def open_script(call: Call, verb: str) -> Iterator[tuple[Database, Place]]:
 
 def await_death(database: Database, place: Place) -> None:
     """Any exit status would let the script go on, so this waits to be killed along with it."""
+    import signal  # Late, for the start-up of `step`.
+
+    from reliq_store.messages import lingering
+
     attempt = (place.attempt.id, place.attempt.token)
     while True:
         time.sleep(_LOOK_SECONDS)
@@ -95,7 +99,7 @@ class CallStep(NamedTuple):
                 program = re.sub(r"[^\w.-]", "", os.path.basename(argv[0]), flags=re.ASCII)[:40]
                 request = StepRequest(place, f"{kind}/{program}-{digest[:8]}", kind, arguments)
                 try:
-                    return cls(database, place, database.write(checkpoints.reach, request))
+                    return cls(database, place, checkpoints.start(database, request))
                 except Suspended:
                     await_death(database, place)
         return None
@@ -106,6 +110,7 @@ class CallStep(NamedTuple):
 
     def finish(self, status: int, message_id: int | None = None) -> None:
         """With a `retry`'s message, whose output the step takes over."""
+        from reliq_store.messages import history
 
         def record(change: UnitOfWork) -> None:
             ending = Ending("failed", f"exit:{status}") if status else Ending()

@@ -5,7 +5,7 @@ from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.scripts import STEP_NAME, must_wait_in_place, open_script
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import parse_duration, parse_time
-from reliq_store.steps.pausing import pause
+from reliq_store.steps.pausing import Pause
 from reliq_store.steps.waiting import Wait
 
 
@@ -28,7 +28,7 @@ def sleep(call: SleepCall) -> None:
         raise InvalidInput("say how long to sleep, with either DUR or --until")
     with open_script(call, "sleep") as (database, place):
         wait = Wait(call.duration, call.until)
-        pause(database, place, wait, call.name, in_place=must_wait_in_place())
+        Pause(database, place, wait, call.name, in_place=must_wait_in_place()).until_over()
 
 
 COMMANDS = (sleep,)

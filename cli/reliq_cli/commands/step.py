@@ -6,7 +6,6 @@ from reliq_cli.arguments.declarations import Option, OptionGroup, argument, comm
 from reliq_cli.arguments.options import CMD, TxOption
 from reliq_cli.commands.scripts import open_script, skip
 from reliq_cli.output import streams
-from reliq_cli.process.environment import capture
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand, working_folder
@@ -78,7 +77,7 @@ def step(call: StepCall) -> int:
             undo=_undo(call, database.location),
             has_lost_result=call.creates is not None and not os.path.exists(call.creates),
         )
-        reached = database.write(checkpoints.reach, request)
+        reached = checkpoints.start(database, request)
         if reached.stdout is not None:
             return skip(reached)
         from reliq_cli.process.steps import StepRun  # Late: a skip needs none of it.
@@ -99,6 +98,8 @@ def _policy(call: StepCall) -> Policy:
 def _undo(call: StepCall, location: str) -> StoredCommand | None:
     if call.undo is None:
         return None
+    from reliq_cli.process.environment import capture
+
     return capture(["/bin/sh", "-c", call.undo], (), None, location, keep_env=False, any_host=False)
 
 

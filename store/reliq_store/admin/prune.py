@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reliq_store.admin.retention import forget_old_records
-from reliq_store.messages import keys, removal, waits
+from reliq_store.messages import keys, removal, waits, wakeups
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import Batch, MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
@@ -38,6 +38,7 @@ def prune(
             continue
         for ids in removal.portions(((r.id, r.size) for r in page), removal.BYTES_PER_COMMIT):
             yield database.write(noted(_delete, note), selector, ids)
+            wakeups.catch_up_fully(database)
     while not dry_run and database.write(forget_old_records):
         pass
 

@@ -3,7 +3,7 @@
 import glob
 
 from reliq_store.dispatch import acks, callers
-from reliq_store.messages import queues, removal
+from reliq_store.messages import queues, removal, wakeups
 from reliq_store.model.errors import Conflict
 from reliq_store.model.states import IN_TRANSACTION, STATES, State
 from reliq_store.model.text import plural, quoted
@@ -23,6 +23,7 @@ def remove_queue(database: Database, name: str, *, force: bool, note: str | None
         for page in selection.pages(database, Selector(queues=[glob.escape(name)])):
             for ids in removal.portions(((m.id, m.size) for m in page), removal.BYTES_PER_COMMIT):
                 deleted += database.write(noted(_delete_messages, note), name, ids)
+                wakeups.catch_up_fully(database)
     else:
         database.read(_refuse_unless_empty, name, "move them, or add --force to delete them too")
     database.write(noted(_drop, note), name)

@@ -56,7 +56,7 @@ def enqueue(
         ids += chunk_ids
         stored += len(new_ids)
         if needs:
-            waits.check_count(stored, len(needs))
+            waits.check_count(stored, sum(len(need.parent_ids) for need in needs))
             waits.add(change, new_ids, waits.DEPENDENCY, needs)
             waits.on_waiting(change, new_ids if must_wait else ())
         if shared["state"] == READY and "lane" not in shared:

@@ -25,8 +25,7 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     if change.sql.format > 1:
         from reliq_store.messages import step_rows, waits
 
-        step_rows.forget(change, "message_id = ANY(?)", ids)
-        change.sql.run("DELETE FROM reliq_waits WHERE message_id = ANY(?)", (ids,))
+        step_rows.delete_remains(change, ids)
         change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
         waits.on_changed(change, ids if keep_journal else ())
     if keep_journal:

@@ -110,9 +110,11 @@ def _why_not_replay(change: UnitOfWork, message: MessageRow, force: bool) -> str
 def _why_steps_forbid(
     change: UnitOfWork, messages: list[MessageRow], from_step: str | None
 ) -> dict[int, str]:
-    reasons = {
+    ids = [message.id for message in messages]
+    reasons = dict.fromkeys(undos.unqueued(change, ids), "its undos are still being queued")
+    reasons |= {
         message_id: f"its undos have not ended; message {undo_ids[0]} is the next"
-        for message_id, undo_ids in undos.unfinished(change, [m.id for m in messages]).items()
+        for message_id, undo_ids in undos.unfinished(change, ids).items()
     }
     if from_step is not None:
         without = (m.id for m in messages if not step_rows.named(change, m.id, from_step))

@@ -3,10 +3,13 @@
 Each row of `reliq_waits` names a parent, or else a queue and a key. It is `open` until that has
 happened, and then `met`, or `broken` if a parent that had to succeed did not. `wakeups` changes the
 rows in the commit that satisfies them, and moves the waiting messages on.
+
+One change can reach any number of descendants, steps or undos. A commit does a bounded share, and
+leaves the messages that it did not get through in `reliq_wakeups`, for the next sweep.
 """
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import groupby, product
 from typing import Literal, NamedTuple
 
 from reliq_store.messages.keys import LIVE
@@ -30,6 +33,8 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 WaitState = Literal["open", "met", "broken"]
 
 DEPENDENCY = 0  # the `step` of the rows that `--needs` made
+SHARE = 5 * limits.BATCH  # of one commit, in rows deleted or the like
+_IN_USE = "waits"  # in `reliq_meta`
 # For a query of `reliq_messages`.
 IS_NEEDED = """EXISTS (
     SELECT 1 FROM reliq_waits JOIN reliq_messages AS child ON child.id = message_id
@@ -37,7 +42,9 @@ IS_NEEDED = """EXISTS (
 
 
 class Need(NamedTuple):
-    parent_id: int
+    """Parents that stand alike."""
+
+    parent_ids: list[int]
     must_succeed: int
     state: WaitState
 
@@ -49,23 +56,55 @@ def state_given(parent: State | None, must_succeed: int) -> WaitState:
     return "broken" if must_succeed and parent != DONE else "met"
 
 
+def begin_use(change: UnitOfWork) -> None:
+    """Call it before adding a row. Until a store has had one, no commit looks for any."""
+    if _IN_USE not in change.sql.meta:
+        change.sql.lock_format()  # This waits for the commits that will not look.
+        query = "INSERT INTO reliq_meta VALUES (?, '1') ON CONFLICT DO NOTHING"
+        change.sql.run(query, (_IN_USE,))
+        change.sql.meta = {**change.sql.meta, _IN_USE: "1"}
+
+
+def room(change: UnitOfWork) -> int:
+    """What is left of this commit's share."""
+    return max(0, SHARE - change.wakeups)
+
+
+def postpone(change: UnitOfWork, ids: Iterable[int]) -> None:
+    for batch in batches(sorted(ids)):
+        query = """INSERT INTO reliq_wakeups (parent_id)
+                   SELECT given.value FROM unnest(?::bigint[]) AS given(value)
+                   WHERE TRUE ON CONFLICT DO NOTHING"""
+        change.sql.run(query, (batch,))
+        change.sql.notify()
+
+
 def look_up(change: UnitOfWork, parents: Sequence[tuple[int, bool]]) -> list[Need]:
     """Locks the parents, so that none finishes unnoticed before the rows are there."""
     formats.require(change, 2, "a dependency")
-    needs = []
-    for batch in batches(sorted(parents)):
+    begin_use(change)
+    must_succeed = dict(parents)
+    alike: dict[tuple[bool, State], list[int]] = {}
+    for batch in batches(sorted(must_succeed)):
         query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?) ORDER BY id FOR UPDATE"
-        states = dict(change.sql.rows(query, ([parent_id for parent_id, _ in batch],)))
-        for parent_id, must in batch:
-            if parent_id not in states:
-                raise no_such_message(parent_id)
-            needs.append(Need(parent_id, int(must), state_given(states[parent_id], must)))
-    return needs
+        rows = change.sql.rows(query, (batch,))
+        if len(rows) < len(batch):
+            raise no_such_message(min(set(batch).difference(dict(rows))))
+        for parent_id, state in rows:
+            alike.setdefault((must_succeed[parent_id], state), []).append(parent_id)
+    return [Need(ids, int(must), state_given(state, must)) for (must, state), ids in alike.items()]
 
 
 def add(change: UnitOfWork, ids: Sequence[int], step: int, needs: Sequence[Need]) -> None:
-    rows = [(message_id, *need) for message_id in ids for need in needs]
-    change.sql.insert("reliq_waits", ("message_id", *Need._fields), rows, {"step": step})
+    """The longer list of ids goes in as a list, which is quicker than as rows."""
+    for parent_ids, must_succeed, state in needs:
+        sides = [("message_id", ids), ("parent_id", parent_ids)]
+        (fixed, few), (varying, many) = sorted(sides, key=lambda side: len(side[1]))
+        query = f"""INSERT INTO reliq_waits ({varying}, {fixed}, step, must_succeed, state)
+                    SELECT given.value, ?, ?, ?, '{state}'
+                    FROM unnest(?::bigint[]) AS given(value)"""
+        for each, batch in product(few, batches(many)):
+            change.sql.run(query, (each, step, must_succeed, batch))
 
 
 def check_count(messages: int, parents: int) -> None:
@@ -128,7 +167,7 @@ def _reconsider(change: UnitOfWork, waiting: list[Sequence[int]]) -> None:
 
 def on_moved(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     """Call it after a transition that may finish messages, delay them, or make them ready."""
-    if change.sql.format > 1:
+    if _IN_USE in change.sql.meta:
         on_changed(change, [message.id for message in messages if message.state in FINISHED])
         if delayed := [m.id for m in messages if m.state == SCHEDULED and m.reason != SUSPENDED]:
             change.before_commit(_hand_on, delayed)
@@ -139,13 +178,13 @@ def on_moved(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
 
 def on_changed(change: UnitOfWork, ids: Sequence[int]) -> None:
     """Call it for messages that have finished, been replayed, or been dropped."""
-    if change.sql.format > 1 and ids:
+    if _IN_USE in change.sql.meta and ids:
         change.before_commit(_pass_on, ids)
 
 
 def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
     """Call it for messages that have become ready, or the head of their group."""
-    if change.sql.format > 1 and ids:
+    if _IN_USE in change.sql.meta and ids:
         change.before_commit(_offer, (queue, ids))
 
 

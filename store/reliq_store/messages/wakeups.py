@@ -1,13 +1,10 @@
-"""Moving waiting messages on: they become ready, die with a parent, or are revived with it.
-
-One change can reach any number of descendants. A commit does a bounded share, and leaves the
-parents that it did not get through in `reliq_wakeups`, for the next sweep.
-"""
+"""Moving waiting messages on: they become ready, die with a parent, or are revived with it."""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from reliq_store.messages import admission, waits
+from reliq_store.messages import admission, step_rows, undos, waits
 from reliq_store.messages.replay import replay
 from reliq_store.messages.settle import settle
 from reliq_store.messages.waits import DEPENDENCY, WaitState
@@ -24,12 +21,22 @@ from reliq_store.model.states import (
     WAITS_FOR_PARENTS,
     State,
 )
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 _STATES: tuple[WaitState, ...] = ("open", "met", "broken")
-# A commit's share, in rows. Each generation of descendants also costs a dozen statements.
-_SHARE = 5 * limits.BATCH
+# What counts against a commit's share.
 _PER_GENERATION = 15
+_PER_CHILD = 3
+
+
+class _Update(NamedTuple):
+    """A row's new state, and its key."""
+
+    state: WaitState
+    message_id: int
+    step: int
+    parent_id: int
 
 
 def pass_on(change: UnitOfWork, ids: list[int]) -> None:
@@ -37,44 +44,45 @@ def pass_on(change: UnitOfWork, ids: list[int]) -> None:
     query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?) ORDER BY id FOR UPDATE"
     states: dict[int, State] = dict(change.sql.rows(query, (ids,)))
     stop_awaiting(change, [i for i in ids if states.get(i) in FINISHED])
-    outdated: list[tuple[WaitState, int, int, int]] = []
-    left = []
+    alike: dict[State | None, list[int]] = {}
     for parent_id in ids:
-        room = min(limits.BATCH, _SHARE - change.wakeups) - len(outdated)
-        found = _outdated(change, parent_id, states.get(parent_id), room) if room > 0 else []
-        outdated += found
-        left += [parent_id] if len(found) >= room else []
-    change.wakeups += len(outdated) + _PER_GENERATION
-    for parent_id in left:
-        query = "INSERT INTO reliq_wakeups (parent_id) VALUES (?) ON CONFLICT DO NOTHING"
-        change.sql.run(query, (parent_id,))
-    if left:
-        change.sql.notify()
+        alike.setdefault(states.get(parent_id), []).append(parent_id)
+    outdated: list[_Update] = []
+    for state, parent_ids in alike.items():
+        room = _room_for_children(change) - len(outdated)
+        found = _outdated(change, parent_ids, state, room + 1)
+        outdated += found[:room]
+        waits.postpone(change, parent_ids if len(found) > room else ())
+    change.wakeups += _PER_CHILD * len(outdated) + _PER_GENERATION
     # Locked first, so that of two parents that finish at once, the second sees the first.
-    children = change.locked(sorted({child for _, child, _, _ in outdated}))
-    for row in outdated:
-        query = """UPDATE reliq_waits SET state = ?
-                   WHERE message_id = ? AND step = ? AND parent_id = ?"""
-        change.sql.run(query, row)
+    children = change.locked(sorted({row.message_id for row in outdated}))
+    _update(change, outdated)
     reconsider(change, children)
-    awaits = {(child, step) for _, child, step, _ in outdated if step != DEPENDENCY}
+    awaits = {(row.message_id, row.step) for row in outdated if row.step != DEPENDENCY}
     over = {child for child, step in awaits if not has_open(change, child, step)}
     _resume(change, [child for child in children if child.id in over])
 
 
-def _outdated(
-    change: UnitOfWork, parent_id: int, parent: State | None, most: int
-) -> list[tuple[WaitState, int, int, int]]:
-    """Each row's new state, and its key."""
+def _room_for_children(change: UnitOfWork) -> int:
+    return min(limits.BATCH, waits.room(change) // _PER_CHILD)
+
+
+def _outdated(change: UnitOfWork, ids: list[int], parent: State | None, most: int) -> list[_Update]:
     found = []
     for must_succeed in (1, 0):
         wanted = waits.state_given(parent, must_succeed)
-        query = """SELECT message_id, step FROM reliq_waits
-                   WHERE parent_id = ? AND must_succeed = ? AND state IN (?, ?) LIMIT ?"""
+        query = """SELECT message_id, step, parent_id FROM reliq_waits
+                   WHERE parent_id = ANY(?) AND must_succeed = ? AND state IN (?, ?) LIMIT ?"""
         others = [state for state in _STATES if state != wanted]
-        rows = change.sql.rows(query, (parent_id, must_succeed, *others, most))
-        found += [(wanted, child, step, parent_id) for child, step in rows]
-    return found[:most]
+        rows = change.sql.rows(query, (ids, must_succeed, *others, most))
+        found += [_Update(wanted, *row) for row in rows]
+    return found
+
+
+def _update(change: UnitOfWork, rows: Sequence[_Update]) -> None:
+    query = "UPDATE reliq_waits SET state = ? WHERE message_id = ? AND step = ? AND parent_id = ?"
+    for row in rows:
+        change.sql.run(query, row)
 
 
 def is_behind(view: Snapshot) -> bool:
@@ -87,6 +95,17 @@ def catch_up(change: UnitOfWork) -> None:
     if ids := [parent_id for (parent_id,) in change.sql.rows(query)]:
         change.sql.run("DELETE FROM reliq_wakeups WHERE parent_id = ANY(?)", (ids,))
         pass_on(change, ids)
+        present = {message.id: message for message in change.locked(ids)}
+        for script in step_rows.scripts(change, ids):
+            undos.queue_more(change, script, present.get(script.message_id))
+        for script in step_rows.scripts(change, list(present)):
+            step_rows.delete_forgotten(change, script)
+        step_rows.delete_remains(change, [i for i in ids if i not in present])
+
+
+def catch_up_fully(database: Database) -> None:
+    while database.read(is_behind):
+        database.write(catch_up)
 
 
 def has_open(view: Snapshot, message_id: int, step: int) -> bool:
@@ -103,7 +122,18 @@ def reconsider(change: UnitOfWork, children: Sequence[MessageRow]) -> None:
     ready = [m for m in waiting if m.id not in broken and m.id not in unfinished]
     settle(change, [(m, _death(broken[m.id])) for m in waiting if m.id in broken])
     admission.release(change, ready)
-    replay(change, [m for m in orphaned if m.id not in broken])
+    _revive(change, [m for m in orphaned if m.id not in broken])
+
+
+def _revive(change: UnitOfWork, orphans: list[MessageRow]) -> None:
+    """If one can't be, as when its key has been taken, its reason and the log say why."""
+    refusals = dict(replay(change, orphans).skipped) if orphans else {}
+    for message in (each for each in orphans if each.id in refusals):
+        reason = f"it was not revived with its parents, as {refusals[message.id]}"
+        if reason != message.reason:
+            query = "UPDATE reliq_messages SET reason = ? WHERE id = ?"
+            change.sql.run(query, (reason, message.id))
+            change.log_messages("skip", message.queue, [message.id], DEAD, reason)
 
 
 def _death(parent_id: int) -> Outcome:

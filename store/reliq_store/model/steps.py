@@ -22,7 +22,7 @@ class StepRow(NamedTuple):
     name: str  # PARENT/LABEL#OCCURRENCE
     kind: StepKind
     state: ShownState
-    nonce: int  # random; it makes the uid
+    nonce: int  # it makes the uid
     arguments: str  # a short hash of each, as they may hold secrets
     runs: int
     attempt: int  # in which it last started
@@ -40,7 +40,19 @@ class StepRow(NamedTuple):
 
     @property
     def uid(self) -> str:
-        return f"{self.nonce:016x}-{self.message_id}-{self.position}"
+        """Without the position, which steps in parallel may swap if their starts are lost."""
+        return f"{self.nonce:016x}-{self.message_id}-{self.occurrence}"
+
+
+class ScriptRow(NamedTuple):
+    """One row of `reliq_scripts`. A message gets one when steps are forgotten or undone."""
+
+    message_id: int
+    seed: int  # of its new steps' nonces; until there is a row, the message's own nonce
+    forgotten_from: int | None = None  # the steps from this position on are yet to be deleted
+    undo_from: int | None = None  # those from this position back are yet to have their undos queued
+    undo_queue: str | None = None
+    umask: int | None = None  # for the undos, which may outlast the message
 
 
 STEP_COLUMNS = ", ".join(StepRow._fields)

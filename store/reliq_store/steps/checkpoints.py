@@ -2,12 +2,13 @@
 
 import os
 from _blake2 import blake2b
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from reliq_store.messages import history, lingering, step_rows
+from reliq_store.messages import step_rows
 from reliq_store.messages.receipts import Target
-from reliq_store.model import limits, outcomes
+from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import (
     MessageRow,
@@ -21,9 +22,20 @@ from reliq_store.model.states import RUNNING
 from reliq_store.model.steps import WAITS, StepKind, StepRow, StepState
 from reliq_store.model.text import quoted, to_json
 from reliq_store.storage import formats
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 _ROW = "WHERE message_id = ? AND position = ?"
+_SAME_NAME = "message_id = ? AND parent = ? AND label = ?"
+# How far a script has got. One statement is quicker than five.
+_PROGRESS = f"""SELECT
+    (SELECT seed FROM reliq_scripts WHERE message_id = ?),
+    (SELECT forgotten_from FROM reliq_scripts WHERE message_id = ?),
+    (SELECT occurrence FROM reliq_steps WHERE {_SAME_NAME} AND passed_in = ?
+     ORDER BY occurrence DESC LIMIT 1),
+    (SELECT occurrence FROM reliq_steps WHERE {_SAME_NAME} ORDER BY occurrence DESC LIMIT 1),
+    (SELECT position FROM reliq_steps WHERE message_id = ? ORDER BY position DESC LIMIT 1)"""
+_NEW_WORK_AFTER = ("done", "undone")
 
 
 class Suspended(BaseException):
@@ -55,6 +67,11 @@ class StepRequest(NamedTuple):
     undo: StoredCommand | None = None
     has_lost_result: bool = False  # what it creates is gone
 
+    @property
+    def may_be_lost(self) -> bool:
+        """Whether the next attempt would do the same if its start, or its skip, left no trace."""
+        return self.kind == "step" and not (self.at_most_once or self.undo or self.has_lost_result)
+
 
 class Reached(NamedTuple):
     step: StepRow
@@ -76,6 +93,9 @@ def current_message(view: Snapshot, place: Place, locking: str = "") -> MessageR
 
 
 def _is_suspending(view: Snapshot, message: MessageRow, attempt: Target) -> bool:
+    from reliq_store.messages import history, lingering  # Late, for the start-up of `step`.
+    from reliq_store.model import outcomes
+
     if (attempt.id, attempt.token) not in {each[:2] for each in lingering.current(view)}:
         return False
     ended = history.find_attempt(view, message.id, message.attempts)
@@ -86,7 +106,16 @@ def _running(view: Snapshot, message: MessageRow, position: int, token: int) -> 
     for step in step_rows.select(view, "message_id = ? AND position = ?", message.id, position):
         if step.token == token and step.state in ("running", "waiting"):
             return step
-    raise Conflict(f"that run of a step of message {message.id} is over")
+    raise _run_is_over(message)
+
+
+def _run_is_over(message: MessageRow) -> Conflict:
+    return Conflict(f"that run of a step of message {message.id} is over")
+
+
+@cache
+def _process(pid: int) -> str:
+    return f"{pid} {pid_space()}"
 
 
 def is_live(step: StepRow, message: MessageRow) -> bool:
@@ -97,24 +126,58 @@ def is_live(step: StepRow, message: MessageRow) -> bool:
     return not (space == pid_space() and has_exited(this_host(), int(pid)))
 
 
-def reach(change: UnitOfWork, request: StepRequest) -> Reached:
-    """Passes the step if it is behind the script, and otherwise starts it."""
+def start(database: Database, request: StepRequest) -> Reached:
+    """Commits `reach`. The step's end is synced, and that covers all that came before it."""
+    synced = database.backend.format < 2 or not request.may_be_lost
+    return until_reached(
+        lambda: database.commit(lambda change: reach(change, request), synced=synced).result
+    )
+
+
+def until_reached(write: Callable[[], Reached | None]) -> Reached:
+    while (reached := write()) is None:
+        pass
+    return reached
+
+
+def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
+    """Passes the step if it is behind the script, and otherwise starts it.
+
+    None if the commit went on deleting old steps that are in its way, so that it needs another.
+    """
     place = request.place
     message = current_message(change, place, "FOR UPDATE")
     formats.require(change, 2, "a step")
-    parent = _running(change, message, place.parent, place.parent_token) if place.parent else None
-    same = "message_id = ? AND parent = ? AND label = ?"
     key = (message.id, place.parent, request.label)
-    query = f"""SELECT occurrence FROM reliq_steps WHERE {same} AND passed_in = ?
-                ORDER BY occurrence DESC LIMIT 1"""
-    occurrence = 1 + (change.sql.value(query, (*key, place.token)) or 0)
-    for step in step_rows.select(change, f"{same} AND occurrence = ?", *key, occurrence):
+    seed, forgotten_from, passed, known, last = change.sql.rows(
+        _PROGRESS, (message.id, message.id, *key, place.token, *key, message.id)
+    )[0]
+    if forgotten_from:
+        step_rows.delete_forgotten(change, step_rows.script_row(change, message))
+        return None
+    parent = _running(change, message, place.parent, place.parent_token) if place.parent else None
+    occurrence = 1 + (passed or 0)
+    same = f"{_SAME_NAME} AND occurrence = ?"
+    for step in (
+        step_rows.select(change, same, *key, occurrence) if occurrence <= (known or 0) else ()
+    ):
         _check_repeat(step, message, request)
         is_kept = step.state == "failed" and step.kind in WAITS
         if is_kept or (step.state == "done" and not request.has_lost_result):
             return _pass(change, step, request)
+        _check_restart(step, request)
+        if step.state in _NEW_WORK_AFTER and not step_rows.delete_inside(change, step):
+            return None
         return Reached(_restart(change, message, step, request))
-    return Reached(_add(change, message, parent, occurrence, request))
+    seed = message.nonce if seed is None else seed
+    nonce = _nonce(seed, parent.nonce if parent else 0, occurrence, request.label)
+    return Reached(_add(change, message, parent, 1 + (last or 0), occurrence, nonce, request))
+
+
+def _nonce(*facts: object) -> int:
+    """Not random, so that a step whose start a power cut has lost gets the same uid again."""
+    text = " ".join(map(str, facts)).encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(text, digest_size=8).digest()) >> 1
 
 
 def _check_repeat(step: StepRow, message: MessageRow, request: StepRequest) -> None:
@@ -156,11 +219,11 @@ def _add(
     change: UnitOfWork,
     message: MessageRow,
     parent: StepRow | None,
+    position: int,
     occurrence: int,
+    nonce: int,
     request: StepRequest,
 ) -> StepRow:
-    query = "SELECT position FROM reliq_steps WHERE message_id = ? ORDER BY position DESC LIMIT 1"
-    position = 1 + (change.sql.value(query, (message.id,)) or 0)
     name = f"{parent.name}/" if parent else ""
     name += request.label + (f"#{occurrence}" if occurrence > 1 else "")
     if position > limits.STEPS_PER_MESSAGE:
@@ -172,42 +235,45 @@ def _add(
         *(message.id, position, request.place.parent, request.label, occurrence, name),
         kind=request.kind,
         state="waiting" if request.kind in WAITS else "running",
-        nonce=new_token(),
+        nonce=nonce,
         arguments=" ".join(fingerprints(request.arguments)),
         runs=1,
         attempt=message.attempts,
         token=new_token(),
         passed_in=0,
-        process=f"{os.getpid()} {pid_space()}",
+        process=_process(os.getpid()),
         at_most_once=int(request.at_most_once),
         started_at=change.now,
     )
-    step = step._replace(undo=_stored_undo(message, step, request))
+    if request.undo:
+        step = step._replace(undo=_stored_undo(message, step, request))
     change.sql.insert("reliq_steps", StepRow._fields, [step])
     return step
+
+
+def _check_restart(step: StepRow, request: StepRequest) -> None:
+    if step.runs and (step.at_most_once or request.at_most_once):
+        cause = f"step {quoted(step.name)} is at-most-once, and has already started"
+        raise Conflict(cause, remedy=f"find out how far it got; {starting_from(step)}")
 
 
 def _restart(
     change: UnitOfWork, message: MessageRow, step: StepRow, request: StepRequest
 ) -> StepRow:
-    if step.runs and (step.at_most_once or request.at_most_once):
-        cause = f"step {quoted(step.name)} is at-most-once, and has already started"
-        raise Conflict(cause, remedy=f"find out how far it got; {starting_from(step)}")
-    is_new_work = step.state in ("done", "undone")
+    is_new_work = step.state in _NEW_WORK_AFTER
     if is_new_work:
-        step_rows.forget_inside(change, step)
         step_rows.release_call(change, step)
     goes_on = step.state == "waiting"
     step = step._replace(
         kind=request.kind,
         state="waiting" if request.kind in WAITS else "running",
-        nonce=new_token() if is_new_work else step.nonce,
+        nonce=_nonce(step.nonce) if is_new_work else step.nonce,
         arguments=" ".join(fingerprints(request.arguments)),
         runs=step.runs + (not goes_on),
         attempt=message.attempts,
         token=new_token(),
         passed_in=0,
-        process=f"{os.getpid()} {pid_space()}",
+        process=_process(os.getpid()),
         at_most_once=int(request.at_most_once),
         started_at=step.started_at if goes_on else change.now,
         finished_at=None,
@@ -257,17 +323,19 @@ class Ending(NamedTuple):
 
 def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> None:
     message = current_message(change, place, "FOR UPDATE")
-    _running(change, message, step.position, step.token)
     is_passed = ending.state == "done" or step.kind in WAITS
-    change.sql.run(
+    was_running = change.sql.run(
         """UPDATE reliq_steps SET state = ?, fault = ?, finished_at = ?, passed_in = ?,
                                   runs = runs - ?, is_cut = ?, stdout = ?, stderr = ?
-           WHERE message_id = ? AND position = ?""",
+           WHERE message_id = ? AND position = ? AND token = ?
+           AND state || '' IN ('running', 'waiting')""",
         (
             *(ending.state, ending.fault, change.now, place.token if is_passed else 0),
             *(int(not ending.has_started), int(ending.is_cut), ending.stdout),
-            *(ending.stderr[-limits.OUTPUT_BYTES :], *step[:2]),
+            *(ending.stderr[-limits.OUTPUT_BYTES :], message.id, step.position, step.token),
         ),
     )
+    if not was_running:
+        raise _run_is_over(message)
     detail = f"{step.name}: {ending.fault or ending.state}"
     change.log_messages("step", message.queue, [message.id], RUNNING, detail)

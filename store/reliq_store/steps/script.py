@@ -1,23 +1,23 @@
 """Steps, sleeps and awaits for a Python handler."""
 
 import json
+import sys
 import traceback
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from inspect import iscoroutinefunction
-from typing import Any
+from typing import Any, Self
 
 from reliq_store.messages.receipts import parse_receipt
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.steps import StepRow
 from reliq_store.model.text import check_label, check_name, check_queue, storable
 from reliq_store.model.times import parse_duration
 from reliq_store.steps import checkpoints
 from reliq_store.steps.checkpoints import Ending, Place, Reached, StepRequest
-from reliq_store.steps.pausing import pause
+from reliq_store.steps.pausing import Pause
 from reliq_store.steps.waiting import Wait
 from reliq_store.storage.database import Database, record_ending
 
@@ -41,62 +41,94 @@ class Script:
         """For an `async def`, it returns something to await."""
         request = StepRequest(self._place(), check_name(name), arguments=list(map(_as_text, args)))
         if iscoroutinefunction(function):
-            return self._async_step(request, function, args)
-        step, stored = self._database.write(checkpoints.reach, request)
-        if stored is None:
-            with self._running(request.place, step):
-                stored = _as_json(function(*args))
-            self._finish(request.place, step, Ending(stdout=stored))
-        return json.loads(stored)
+            return self._awaited(request, lambda: function(*args))
+        with _Call(self._database, request) as call:
+            return call.result() if call.is_skipped else call.record(function(*args))
 
-    async def _async_step(
-        self,
-        request: StepRequest,
-        function: Callable[..., Awaitable[Any]],
-        args: tuple[object, ...],
-    ) -> Any:
-        step, stored = self._database.write(checkpoints.reach, request)
-        if stored is None:
-            with self._running(request.place, step):
-                stored = _as_json(await function(*args))
-            self._finish(request.place, step, Ending(stdout=stored))
-        return json.loads(stored)
-
-    @contextmanager
-    def _running(self, place: Place, step: StepRow) -> Iterator[None]:
-        outer = _INSIDE.set(place.inside(step))
-        try:
-            yield
-        except BaseException as error:
-            report = "".join(traceback.format_exception(error)).encode(errors="backslashreplace")
-            fault = storable(f"python:{type(error).__name__}")
-            self._finish(place, step, Ending("failed", fault, stderr=report))
-            raise
-        finally:
-            _INSIDE.reset(outer)
-
-    def _finish(self, place: Place, step: StepRow, ending: Ending) -> None:
-        record_ending(
-            lambda: self._database.write(checkpoints.finish, place, step, ending),
-            f"step {step.name} ran",
-        )
+    async def _awaited(self, request: StepRequest, function: Callable[[], Awaitable[Any]]) -> Any:
+        with _Call(self._database, request) as call:
+            return call.result() if call.is_skipped else call.record(await function())
 
     def sleep(self, duration: Duration) -> None:
-        self._pause(Wait(parse_duration(duration)))
+        self._refuse_to_block("sleep")
+        self._pause(Wait(parse_duration(duration))).until_over()
+
+    async def sleep_async(self, duration: Duration) -> None:
+        await self._pause(Wait(parse_duration(duration))).until_over_async()
 
     def wait_for(
         self, queue: str, key: str | None = None, timeout: Duration | None = None
     ) -> bytes:
-        seconds = None if timeout is None else parse_duration(timeout)
-        key = None if key is None else check_label(key, "key")
-        step, body = self._pause(Wait(seconds, None, check_queue(queue), key))
-        if step.fault:
-            raise TimeoutError(f"{step.name} timed out")
-        return body or b""
+        self._refuse_to_block("wait_for")
+        return _answer(self._pause(_await(queue, key, timeout)).until_over())
 
-    def _pause(self, wait: Wait) -> Reached:
+    async def wait_for_async(
+        self, queue: str, key: str | None = None, timeout: Duration | None = None
+    ) -> bytes:
+        return _answer(await self._pause(_await(queue, key, timeout)).until_over_async())
+
+    def _pause(self, wait: Wait) -> Pause:
         place = self._place()
-        return pause(self._database, place, wait, in_place=self._is_shared, in_process=True)
+        return Pause(self._database, place, wait, in_place=self._is_shared, in_process=True)
+
+    def _refuse_to_block(self, verb: str) -> None:
+        if self._is_shared and _is_in_event_loop():
+            raise InvalidInput(
+                f"message.{verb} would block the other messages of this process",
+                remedy=f"write: await message.{verb}_async(...)",
+            )
+
+
+class _Call:
+    """One call of a step. Its block is inside the step, which ends when the block does."""
+
+    def __init__(self, database: Database, request: StepRequest) -> None:
+        self._database, self._place = database, request.place
+        self._step, stored = checkpoints.start(database, request)
+        self._stored, self.is_skipped = stored or b"", stored is not None
+
+    def __enter__(self) -> Self:
+        self._outer = _INSIDE.set(self._place.inside(self._step))
+        return self
+
+    def record(self, result: object) -> Any:
+        self._stored = _as_json(result)
+        return self.result()
+
+    def result(self) -> Any:
+        return json.loads(self._stored)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        _INSIDE.reset(self._outer)
+        if self.is_skipped:
+            return
+        ending = _failure(error) if error is not None else Ending(stdout=self._stored)
+        record_ending(
+            lambda: self._database.write(checkpoints.finish, self._place, self._step, ending),
+            f"step {self._step.name} ran",
+        )
+
+
+def _failure(error: BaseException) -> Ending:
+    report = "".join(traceback.format_exception(error)).encode(errors="backslashreplace")
+    return Ending("failed", storable(f"python:{type(error).__name__}"), stderr=report)
+
+
+def _is_in_event_loop() -> bool:
+    with suppress(KeyError, RuntimeError):
+        return bool(sys.modules["asyncio"].get_running_loop())
+    return False
+
+
+def _await(queue: str, key: str | None, timeout: Duration | None) -> Wait:
+    seconds = None if timeout is None else parse_duration(timeout)
+    return Wait(seconds, None, check_queue(queue), None if key is None else check_label(key, "key"))
+
+
+def _answer(reached: Reached) -> bytes:
+    if reached.step.fault:
+        raise TimeoutError(f"{reached.step.name} timed out")
+    return reached.stdout or b""
 
 
 def _as_text(argument: object) -> bytes:

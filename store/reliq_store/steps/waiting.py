@@ -41,11 +41,11 @@ class Wait(NamedTuple):
         return StepRequest(place, label, "await", [each.encode() for each in subject])
 
 
-def begin(change: UnitOfWork, place: Place, wait: Wait, name: str | None) -> Reached:
+def begin(change: UnitOfWork, place: Place, wait: Wait, name: str | None) -> Reached | None:
     reached = checkpoints.reach(change, wait.request(place, name))
-    step = reached.step
-    if reached.stdout is not None:
+    if reached is None or reached.stdout is not None:
         return reached
+    step = reached.step
     wake_at = wait.until if wait.seconds is None else step.started_at + micros(wait.seconds)
     if step.wake_at is None and wake_at is not None:
         query = "UPDATE reliq_steps SET wake_at = ? WHERE message_id = ? AND position = ?"
@@ -54,11 +54,12 @@ def begin(change: UnitOfWork, place: Place, wait: Wait, name: str | None) -> Rea
     change.sql.run(f"DELETE {_ROWS}", step[:2])
     if wait.queue is not None:
         row = (*step[:2], 0, 0, "open", wait.queue, wait.key or "")
-        columns = ("message_id", "step", *waits.Need._fields, "queue", "key")
+        columns = ("message_id", "step", "parent_id", "must_succeed", "state", "queue", "key")
+        waits.begin_use(change)
         change.sql.insert("reliq_waits", columns, [row])
     elif wait.ids:
         needs = waits.look_up(change, [(parent_id, True) for parent_id in set(wait.ids)])
-        unfinished = [need.parent_id for need in needs if need.state == "open"]
+        unfinished = [i for need in needs if need.state == "open" for i in need.parent_ids]
         _refuse_deadlock(change, step.message_id, unfinished)
         waits.add(change, [step.message_id], step.position, needs)
     return look(change, place, step)
@@ -200,6 +201,12 @@ def suspend(change: UnitOfWork, place: Place, *, in_process: bool) -> bool:
     lingering.add(change, endings, kills=not in_process)
     settle(change, endings)
     return True
+
+
+def give_up(change: UnitOfWork, place: Place, step: StepRow) -> None:
+    """For a wait that its script has cancelled."""
+    checkpoints.current_message(change, place, "FOR UPDATE")
+    _abandon(change, step)
 
 
 def _abandon(change: UnitOfWork, step: StepRow) -> None:

@@ -324,6 +324,16 @@ CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, 
 CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
 CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
 
+-- `ScriptRow` explains the columns.
+CREATE TABLE reliq_scripts (
+    message_id {int} PRIMARY KEY,
+    seed {int} NOT NULL,
+    forgotten_from {int},
+    undo_from {int},
+    undo_queue TEXT,
+    umask {int}
+);
+
 -- What messages wait for. Step 0 stands for their parents, and parent 0 for a queue and a key.
 CREATE TABLE reliq_waits (
     message_id {int} NOT NULL,
@@ -334,12 +344,12 @@ CREATE TABLE reliq_waits (
     queue TEXT,
     key TEXT,
     PRIMARY KEY (message_id, step, parent_id)
-);
+){clustered};
 CREATE INDEX reliq_children ON reliq_waits (parent_id, must_succeed, state);
 CREATE INDEX reliq_unmet_waits ON reliq_waits (message_id, state, step, parent_id);
 CREATE INDEX reliq_awaits ON reliq_waits (queue, state, key, message_id) WHERE queue IS NOT NULL;
 
--- Parents whose latest change has yet to reach all their children.
+-- Messages whose latest change has yet to reach all their children, steps or undos.
 CREATE TABLE reliq_wakeups (parent_id {int} PRIMARY KEY);
 
 -- Other programs insert here, so its columns are a stable interface.

@@ -124,3 +124,21 @@ def test_an_undo_is_not_replayed_once_its_script_has_gone_on(rig, script, dead_u
         rig.store.replay(dead_undo)
     rig.store.replay(dead_undo, force=True)
     assert rig.state(dead_undo) == "ready"
+
+
+def test_a_step_keeps_its_uid_if_its_start_is_lost_but_not_if_it_is_forgotten(rig, script):
+    def uids_of_a_lost_attempt(*names, **how):
+        claim, place = start(rig)
+        steps = [checkpoints.start(rig.database, StepRequest(place, name)).step for name in names]
+        steps += [
+            checkpoints.start(rig.database, StepRequest(place.inside(step), "inner")).step
+            for step in steps
+        ]
+        rig.execute("DELETE FROM reliq_steps")
+        rig.fail(claim)
+        on_locked(rig, partial(replay, **how), script)
+        return {step.name: step.uid for step in steps}
+
+    first = uids_of_a_lost_attempt("a", "b")
+    assert uids_of_a_lost_attempt("b", "a", fresh=True) == first
+    assert len({*first.values(), *uids_of_a_lost_attempt("a", "b").values()}) == 8

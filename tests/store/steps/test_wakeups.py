@@ -8,10 +8,12 @@ import pytest
 
 from reliq_store import Conflict, InvalidInput, NotFound, Store
 from reliq_store.admin.retention import apply_retention
-from reliq_store.messages import wakeups
+from reliq_store.messages import waits, wakeups
 from reliq_store.messages.receipts import parse_receipt
+from reliq_store.model import limits
 from reliq_store.model.rows import pid_space
 from reliq_store.model.times import SECOND
+from reliq_store.queries import inspection
 from reliq_store.steps import waiting
 from reliq_store.steps.checkpoints import Place
 from reliq_store.steps.waiting import Wait
@@ -96,7 +98,7 @@ def test_a_child_has_no_place_in_its_group_until_it_is_released_and_keeps_its_de
 
 
 def test_a_change_that_outgrows_one_commit_is_finished_by_sweeps(rig, monkeypatch):
-    monkeypatch.setattr(wakeups, "_SHARE", 40)
+    monkeypatch.setattr(waits, "SHARE", 40)
     chain = [rig.store.enqueue("root", b"", retries=0)]
     for _ in range(12):
         chain.append(rig.store.enqueue("q", b"", needs=chain[-1:]))
@@ -213,3 +215,41 @@ def test_an_answer_goes_to_another_script_if_the_woken_one_fails_first(rig):
     (woken,) = rig.store.receive("scripts", limit=2)
     rig.store.nack(woken, after=3600)
     assert (woken.id, rig.state(second)) == (first, "ready")
+
+
+def test_a_child_that_cannot_be_revived_says_why(rig):
+    parent = rig.store.enqueue("parents", b"")
+    child = rig.store.enqueue("q", b"", needs=[parent], key="k")
+    rig.store.cancel(parent)
+    holder = rig.store.enqueue("q", b"", key="k")
+    rig.store.replay(parent)
+    why = rig.database.read(inspection.inspect, child).why
+    assert "not revived" in why
+    assert f"message {holder}" in why
+    assert rig.rows("SELECT first_id FROM reliq_journal WHERE event = 'skip'") == [(child,)]
+    rig.drain("q")
+    rig.store.replay(child)
+    assert rig.state(child) == "scheduled"
+
+
+def test_the_limit_on_one_enqueue_counts_every_parent(store, monkeypatch):
+    parents = store.enqueue_many("parents", [b""] * 3)
+    monkeypatch.setattr(limits, "MESSAGES_PER_ENQUEUE", 5)
+    with pytest.raises(InvalidInput, match="times their parents"):
+        store.enqueue_many("q", [b"", b""], needs=parents)
+
+
+def test_a_store_that_has_had_no_wait_looks_for_none(rig, location, monkeypatch):
+    rig.store.enqueue("parents", b"", undo_on_death=True)  # for format 2
+    statements, rows = [], rig.database.backend.rows
+    monkeypatch.setattr(
+        rig.database.backend, "rows", lambda *query: statements.append(query[0]) or rows(*query)
+    )
+    rig.drain("parents")
+    parent = rig.store.enqueue("parents", b"")
+    assert statements
+    assert not [each for each in statements if "reliq_waits" in each]
+    with Store.open(location) as other:
+        child = other.enqueue("q", b"", needs=[parent])
+    rig.drain("parents")
+    assert rig.state(child) == "ready"

@@ -90,8 +90,13 @@ INVARIANTS = {
         WHERE reliq_waits.state = 'open' AND finished_at IS NOT NULL
         AND parent_id NOT IN (SELECT parent_id FROM reliq_wakeups)""",
     "a step or a wait has lost its message": f"""SELECT DISTINCT message_id
-        FROM (SELECT message_id FROM reliq_steps UNION SELECT message_id FROM reliq_waits) AS owners
-        WHERE {_ORPHANED.format("message_id")}""",
+        FROM (SELECT message_id FROM reliq_steps UNION SELECT message_id FROM reliq_waits
+              UNION SELECT message_id FROM reliq_scripts) AS owners
+        WHERE {_ORPHANED.format("message_id")}
+        AND message_id NOT IN (SELECT parent_id FROM reliq_wakeups)""",
+    "the undoing of a message's steps was cut short": """SELECT message_id FROM reliq_scripts
+        WHERE undo_from IS NOT NULL
+        AND (undo_queue IS NULL OR message_id NOT IN (SELECT parent_id FROM reliq_wakeups))""",
     "a session has lost its transaction": """SELECT name FROM reliq_sessions
         WHERE NOT EXISTS (SELECT 1 FROM reliq_transactions WHERE id = tx_id AND session = name)""",
     "a task's lock disagrees with its last run": """SELECT id FROM reliq_tasks

@@ -12,6 +12,7 @@ from reliq_store.admin.doctor.invariants import breaches
 from reliq_store.admin.transfer import kinds, reading, rows
 from reliq_store.admin.transfer.progress import Progress
 from reliq_store.admin.transfer.reading import Entry, Header
+from reliq_store.messages import waits
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.storage import formats
@@ -89,6 +90,8 @@ def _check(view: Snapshot) -> None:
 
 def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progress) -> int:
     formats.require(change, header.format, "this export", logs=False)  # It brings its own log.
+    if source.sql.value("SELECT 1 FROM reliq_waits LIMIT 1"):
+        waits.begin_use(change)
     change.sql.lock_store()
     _require_empty(change)
     change.sql.run("DELETE FROM reliq_queues")

@@ -239,6 +239,7 @@ KINDS = (
     kinds_2.SCHEDULE_BODY,
     kinds_2.SCHEDULE_RUN,
     kinds_2.STEP,
+    kinds_2.SCRIPT,
     kinds_2.WAIT,
     kinds_2.WAKEUP,
     KEY,

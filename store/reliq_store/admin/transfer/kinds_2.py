@@ -143,6 +143,20 @@ STEP = Kind(
     columns={"message": "message_id", "undo_message": "undo_id", "cut": "is_cut"},
 )
 
+SCRIPT = Kind(
+    "script",
+    "reliq_scripts",
+    {
+        "message": v.ID,
+        "seed": v.TOKEN,
+        "forgotten_from?": v.ID,
+        "undo_from?": v.ID,
+        "undo_queue?": v.NAME,
+        "umask?": v.whole(0, 0o777),
+    },
+    columns={"message": "message_id"},
+)
+
 WAIT = Kind(
     "wait",
     "reliq_waits",

@@ -20,6 +20,7 @@ TYPES = {
     "int": "BIGINT",
     "real": "DOUBLE PRECISION",
     "bytes": "BYTEA",
+    "clustered": "",
     "stamp": "BIGINT DEFAULT (extract(epoch FROM statement_timestamp()) * 1000000)::bigint",
 }
 

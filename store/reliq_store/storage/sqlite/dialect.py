@@ -8,6 +8,7 @@ TYPES = {
     "int": "INTEGER",
     "real": "REAL",
     "bytes": "BLOB",
+    "clustered": " WITHOUT ROWID",
     "stamp": "INTEGER DEFAULT (CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER))",
 }
 

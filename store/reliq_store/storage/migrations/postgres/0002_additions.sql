@@ -159,6 +159,15 @@ CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, 
 CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
 CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
 
+CREATE TABLE reliq_scripts (
+    message_id BIGINT PRIMARY KEY,
+    seed BIGINT NOT NULL,
+    forgotten_from BIGINT,
+    undo_from BIGINT,
+    undo_queue TEXT COLLATE "C",
+    umask BIGINT
+);
+
 CREATE TABLE reliq_waits (
     message_id BIGINT NOT NULL,
     step BIGINT NOT NULL,

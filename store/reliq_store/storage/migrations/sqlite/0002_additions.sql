@@ -154,6 +154,15 @@ CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, 
 CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
 CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
 
+CREATE TABLE reliq_scripts (
+    message_id INTEGER PRIMARY KEY,
+    seed INTEGER NOT NULL,
+    forgotten_from INTEGER,
+    undo_from INTEGER,
+    undo_queue TEXT,
+    umask INTEGER
+);
+
 CREATE TABLE reliq_waits (
     message_id INTEGER NOT NULL,
     step INTEGER NOT NULL,
@@ -163,7 +172,7 @@ CREATE TABLE reliq_waits (
     queue TEXT,
     key TEXT,
     PRIMARY KEY (message_id, step, parent_id)
-);
+) WITHOUT ROWID;
 CREATE INDEX reliq_children ON reliq_waits (parent_id, must_succeed, state);
 CREATE INDEX reliq_unmet_waits ON reliq_waits (message_id, state, step, parent_id);
 CREATE INDEX reliq_awaits ON reliq_waits (queue, state, key, message_id) WHERE queue IS NOT NULL;
