@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -56,3 +57,37 @@ def test_a_steps_end_is_synced_and_its_start_if_that_matters(reliq, option, is_s
     before, after = (re.findall(r"(\w+)\(\d+<[^>]*\.db-wal>", part) for part in parts)
     assert before[-1].endswith("sync") == is_start_synced
     assert after[-1].endswith("sync")
+
+
+STEPS_AND_ENQUEUES = """
+import contextlib, os, reliq_store
+from reliq_store.steps.script import Script
+
+with reliq_store.Store.open() as store:
+    (message,) = store.receive("q")
+    stale = Script(store._database, message.receipt, is_shared=False)
+    store.nack(message.receipt, dead=True)
+    store.replay(message.id)
+    script = Script(store._database, store.receive("q")[0].receipt, is_shared=False)
+
+    def enqueue():
+        store.enqueue("out", b"")
+        os.write(1, b"stored")
+
+    for _ in range(3):
+        script.step("send", enqueue)
+        os.write(1, b"stored")
+        with contextlib.suppress(reliq_store.Conflict):
+            stale.step("send", enqueue)
+        enqueue()
+"""
+
+
+def test_a_write_is_synced_after_an_unsynced_one_that_committed_or_failed(reliq):
+    reliq.store.enqueue("q", b"", undo_on_death=True)
+    (reliq.folder / "steps.py").write_text(STEPS_AND_ENQUEUES)
+    strace = "strace -y -o trace -e trace=write,pwrite64,pwritev,fsync,fdatasync"
+    reliq.shell(f"{strace} {sys.executable} steps.py")
+    *parts, _ = (reliq.folder / "trace").read_text().split('"stored"')
+    last_calls = [re.findall(r"(\w+)\(\d+<[^>]*\.db-wal>", part)[-1] for part in parts]
+    assert [call.endswith("sync") for call in last_calls] == [True] * 9
