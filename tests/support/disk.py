@@ -32,6 +32,7 @@ class Tmpfs:
 
     def __init__(self, folder, keeper):
         self.folder = folder
+        self.from_outside = Path(f"/proc/{keeper}/root{folder}")
         self._keeper = keeper
 
     def wrap(self, argv):
@@ -40,7 +41,7 @@ class Tmpfs:
 
     @contextmanager
     def full(self, running=()):
-        inside = Path(f"/proc/{self._keeper}/root{self.folder}")
+        inside = self.from_outside
         assert os.stat(inside).st_dev != os.stat(self.folder).st_dev, "this is not our tmpfs"
         with open(inside / "filler", "wb", buffering=0) as filler:
             try:
@@ -59,7 +60,7 @@ class SizeLimit:
     description = "RLIMIT_FSIZE, as no private mount namespace is allowed here"
 
     def __init__(self, folder):
-        self.folder = folder
+        self.folder = self.from_outside = folder
         self._is_full = False
 
     def wrap(self, argv):

@@ -29,11 +29,12 @@ def install(source, prefix):
     run(prefix / "bin/python", "-m", "pip", "install", *options, source)
 
 
-@pytest.fixture(scope="session")
-def release_bin(tmp_path_factory):
-    if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=ROOT).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"git has no commit {RELEASE} here")
-    folder = tmp_path_factory.mktemp("release")
+def is_in_history():
+    return not subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=ROOT).returncode
+
+
+def install_release(folder):
+    """Returns the folder of its command."""
     (folder / "source").mkdir()
     run("git", "archive", "-o", folder / "source.tar", RELEASE, cwd=ROOT)
     run("tar", "-xf", folder / "source.tar", "-C", folder / "source")
@@ -41,6 +42,13 @@ def release_bin(tmp_path_factory):
     where = run(folder / "venv/bin/python", "-c", "import reliq_store.backends as b; print(b)")
     assert str(folder) in where
     return folder / "venv/bin"
+
+
+@pytest.fixture(scope="session")
+def release_bin(tmp_path_factory):
+    if not is_in_history():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"git has no commit {RELEASE} here")
+    return install_release(tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture

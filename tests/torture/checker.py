@@ -2,10 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
-from itertools import groupby
+from datetime import datetime
+from itertools import groupby, pairwise
 
-_MAY_HAVE_HAPPENED = (0, 6, -9)
+from torture.evidence import UNKNOWN
+
+_MAY_HAVE_HAPPENED = (0, *UNKNOWN)
 _NEVER_RAN = (2, 126, 127)
+# No handler here earns these. They would blame a message for its worker's trouble.
+_UNEARNED = ("spawn", "exit:126", "exit:127", "config", "net:error", "python:OSError")
 
 
 def check(evidence):
@@ -23,19 +28,25 @@ def check(evidence):
         "commits are all or nothing": checker.commits,
         "compensations follow rollbacks": checker.compensations,
         "a task succeeds once": checker.tasks,
+        "a cancel or a replay holds": checker.revocations,
+        "a step that succeeded is skipped": lambda: checker.kept("s"),
+        "an at-most-once step never starts twice": checker.at_most_once_steps,
+        "a step that started is undone": checker.undos,
+        "an await takes its message once": checker.awaits,
+        "a script finishes": checker.scripts,
+        "a named retry succeeds once": lambda: checker.kept("retry"),
+        "a named map runs only what is left": lambda: checker.kept("map"),
+        "a map's output is whole": checker.maps,
+        "a child runs only after its parents": checker.dependencies,
+        "a tick is enqueued exactly once": checker.ticks,
+        "an outbox row becomes one message": checker.outbox,
+        "a shortage is no message's fault": checker.shortages,
+        "no old worker outlasts the upgrade": checker.upgrade,
         "no process is left behind": lambda: evidence.left_behind,
         "no call ends in a traceback or a usage error": checker.misfires,
         "doctor is clean": checker.doctor,
     }
     return {name: breaches for name, rule in rules.items() if (breaches := list(rule()))}
-
-
-def unexercised(evidence, queues):
-    """What never succeeded in a long run, whose guarantees then hold for want of a trial."""
-    verbs = {verb for verb, _ in evidence.calls}
-    verbs -= {verb for verb, told in evidence.calls if told.status == 0} | {"worker"}
-    idle = set(queues) - {message.queue for message in evidence.messages if message.state == "done"}
-    return sorted(verbs | idle)
 
 
 class _Checker:
@@ -45,6 +56,10 @@ class _Checker:
         self.copies = Counter(message.name for message in evidence.messages)
         self.noted = Counter((note.event, note.name) for note in evidence.notes)
         self.booked = Counter(evidence.books)
+        self.places = defaultdict(list)  # in the ledger
+        for place, note in enumerate(evidence.notes):
+            self.places[note.event, note.name].append(place)
+        self.revoked = {each.id for each in evidence.revoked}
 
     def _in(self, prefix):
         return [message for message in self.seen.messages if message.queue.startswith(prefix)]
@@ -108,11 +123,13 @@ class _Checker:
         for event, name, pid in self.seen.notes:
             if event == "start":
                 latest[name] = pid
-            elif event == "end" and latest[name] != pid:
-                yield f"a run of {name} ended after the next had started"
+            elif event in ("alive", "end") and latest[name] != pid:
+                yield f"a run of {name} went on after the next had started"
 
     def at_least_once(self):
         for message in self._in(("least", "exact")):
+            if message.state == "cancelled" and message.id in self.revoked:
+                continue
             if message.state != "done" or not self.noted["end", message.name]:
                 yield f"{message} ran to its end {self.noted['end', message.name]} times"
 
@@ -167,10 +184,123 @@ class _Checker:
                     yield f"{task} started after a caller was told that it is done"
             elif event == "end":
                 ended.add(task)
-            else:
+            elif event == "told":
                 done.add(task)
                 if task not in ended or successes[task] != 1:
                     yield f"{task} was reported done, and has {successes[task]} successes"
+
+    def revocations(self):
+        allowed = defaultdict(lambda: {"done"})
+        for verb, message_id, told in self.seen.revoked:
+            state = "cancelled" if verb == "cancel" else "done"
+            if told.out.split() == [str(message_id)]:
+                allowed[message_id] = {state}
+            elif told.status in _MAY_HAVE_HAPPENED:
+                allowed[message_id].add(state)
+        for message_id, states in allowed.items():
+            if self._state(message_id) not in states:
+                yield f"message {message_id} is {self._state(message_id)}, and not one of {states}"
+
+    def kept(self, prefix):
+        """Work whose caller was told of its success never starts again, and keeps its output."""
+        outputs, told = set(), {}
+        for event, name, detail in self.seen.notes:
+            if not name.startswith(prefix):
+                continue
+            if event == "end":
+                outputs.add(f"{name}:{detail}")
+            elif event == "start" and name in told:
+                yield f"{name} started after its caller was told that it is done"
+            elif event == "told" and (
+                told.setdefault(name, detail) != detail or detail not in outputs
+            ):
+                yield f"{name} printed {detail}, and first {told[name]}"
+
+    def _scripts(self, kind):
+        return [script for script in self.seen.scripts if script.kind == kind]
+
+    def at_most_once_steps(self):
+        for script in self._scripts("most"):
+            if (starts := self.noted["start", f"{script.name}.most"]) > 1:
+                yield f"the step of {script} started {starts} times"
+
+    def undos(self):
+        for script in self._scripts("undo"):
+            step = f"{script.name}.undoable"
+            done = self.places["start", step] + self.places["end", step]
+            if done and max(self.places["end", f"{script.name}.undone"], default=0) < max(done):
+                yield f"no undo of {script} came after its step"
+
+    def awaits(self):
+        states = {message.name: message.state for message in self._in("answers")}
+        for script in self._scripts("await"):
+            answer = f"{script.name}.answer"
+            heard = {self.seen.notes[place].detail for place in self.places["heard", script.name]}
+            if heard != {answer} or states.get(answer) != "done":
+                yield f"{script} heard {heard}, and its answer is {states.get(answer)}"
+
+    def scripts(self):
+        for script in self.seen.scripts:
+            has_finished = self._state(script.id) == "done" and self.noted["finished", script.name]
+            if script.kind != "undo" and not has_finished:
+                yield f"{script} is {self._state(script.id)}"
+
+    def maps(self):
+        for items, told in self.seen.maps:
+            printed = [line.partition(":")[0] for line in told.out.split()]
+            if told.status == 0 and printed != items:
+                yield f"for {items}, a map printed {printed}"
+
+    def dependencies(self):
+        needs = {name: sent.needs for sent in self.seen.sent for name in sent.names}
+        for child in self._in("children"):
+            parents = [self.by_id[each] for each in needs[child.name] if each in self.by_id]
+            starts = self.places["start", child.name]
+            if any(parent.state != "done" for parent in parents):
+                if starts or child.state != "dead":
+                    yield f"{child} started {len(starts)} times, with the parents {parents}"
+            elif child.state != "done" or not self.noted["end", child.name]:
+                yield f"{child} did not run, though its parents are done"
+            elif any(max(self.places["end", p.name], default=0) > starts[0] for p in parents):
+                yield f"{child} started before the end of {parents}"
+
+    def ticks(self):
+        stored = defaultdict(list)
+        for run in self._in("schedule/"):
+            headers = json.loads(run.headers)
+            stored[headers["reliq-schedule"]].append(headers["reliq-scheduled-at"])
+        for name, ticks in stored.items():
+            for pair in pairwise(sorted(map(datetime.fromisoformat, ticks))):
+                gap = (pair[1] - pair[0]).total_seconds()
+                if gap < 1 or (gap > 1 and name == "every-tick"):
+                    yield f"{name} has a tick at {pair[0]}, and the next at {pair[1]}"
+        ran = {(name, tick) for event, name, tick in self.seen.notes if event == "tick"}
+        for name, tick in sorted(ran):
+            if tick not in stored[name]:
+                yield f"the tick {tick} of {name} ran, and is not in the store"
+        for tick in stored["every-tick"]:
+            if ("every-tick", tick) not in ran:
+                yield f"the tick {tick} never ran"
+
+    def outbox(self):
+        id_of = {message.name: message.id for message in self.seen.messages}
+        for tx in self.seen.inserted:
+            parts = [self.booked[tx.name], *(self.copies[row] for row in tx.rows)]
+            if set(parts) not in ([{0}, {1}] if tx.committed is None else [{int(tx.committed)}]):
+                yield f"{tx} left {parts} of its booking and its messages"
+            elif (ids := [id_of.get(row, 0) for row in tx.rows]) != sorted(ids):
+                yield f"{tx} became the messages {ids}"
+
+    def shortages(self):
+        for message_id, fault, stderr in self.seen.failures:
+            if fault in _UNEARNED:
+                yield f"message {message_id} was charged with {fault}: {stderr}"
+
+    def upgrade(self):
+        for upgraded in self.places["upgraded", "store"]:
+            for note in self.seen.notes[upgraded:]:
+                if note.event == "old":
+                    yield f"a worker of the last release started {note.name}"
 
     def misfires(self):
         for verb, told in self.seen.calls:
@@ -178,5 +308,5 @@ class _Checker:
                 yield f"{verb}: {told}"
 
     def doctor(self):
-        if self.seen.doctor.status:
+        if self.seen.doctor and self.seen.doctor.status:
             yield self.seen.doctor.out + self.seen.doctor.err

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# Killed, ended by SIGTERM, or told so: the caller can't know what became of its write.
+UNKNOWN = (-9, -15, 143, 6)
+
 
 class Told(NamedTuple):
     status: int  # -9 if it was killed
@@ -15,6 +18,7 @@ class Sent(NamedTuple):
     key: str | None
     group: str | None
     told: Told
+    needs: tuple[int, ...] = ()
 
 
 class Settled(NamedTuple):
@@ -25,12 +29,36 @@ class Settled(NamedTuple):
     took: int | None = None  # a message of the queue `source`
 
 
-class Note(NamedTuple):
-    """A line of the ledger, to which all append, so that their order is known."""
+class Inserted(NamedTuple):
+    """An application's own transaction, which books NAME and puts `rows` in the outbox."""
 
-    event: str  # start, end, staged, or told: its caller learnt that it is done for good
     name: str
-    pid: str
+    rows: list[str]
+    committed: bool | None
+
+
+class Revoked(NamedTuple):
+    verb: str  # cancel or replay
+    id: int
+    told: Told
+
+
+class Script(NamedTuple):
+    name: str
+    kind: str  # of its second step; see script.sh
+    id: int
+
+
+class Note(NamedTuple):
+    """A line of the ledger, to which all append, so that their order is known.
+
+    Work notes its `start`, that it is `alive`, and its `end`. A caller notes that it was `told`
+    that the work is done for good. The handlers have a few more events.
+    """
+
+    event: str
+    name: str
+    detail: str  # the process id; or what was printed, heard or fired
 
 
 class Stored(NamedTuple):
@@ -46,10 +74,15 @@ class Evidence:
         self.calls: list[tuple[str, Told]] = []  # every one, with its verb
         self.sent: list[Sent] = []
         self.transactions: list[Settled] = []
+        self.inserted: list[Inserted] = []
+        self.revoked: list[Revoked] = []  # in order, for each message
+        self.scripts: list[Script] = []
+        self.maps: list[tuple[list[str], Told]] = []  # each call, with its items
         self.acks: list[tuple[int, Told]] = []
         self.commands: list[tuple[str, Told]] = []
         self.notes: list[Note] = []
         self.messages: list[Stored] = []
+        self.failures: list[tuple[int, str, str]] = []  # message, fault and stderr
         self.books: list[str] = []
         self.task_successes: list[str] = []
         self.left_behind: list[str] = []

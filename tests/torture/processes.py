@@ -1,8 +1,8 @@
 """Finding the processes of a trial, through Linux's /proc."""
 
 import os
+import shutil
 import signal
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,16 +32,27 @@ def has_open(pid, prefix):
     return False
 
 
-def commands_under(pid):
-    """What reliq runs for its user. Its own children are guardians, which are left out."""
-    children = {}
-    for each in _everyone():
-        if fields := _read(each, "stat").rpartition(b")")[2].split():
-            children.setdefault(int(fields[1]), []).append(each)
-    family = list(children.get(pid, ()))
-    for each in family:
-        family += children.get(each, ())
-    return [each for each in family if each not in children[pid]]
+def descriptors(pid):
+    with suppress(*_GONE):
+        return len(os.listdir(f"/proc/{pid}/fd"))
+    return 0
+
+
+def is_asleep(pid):
+    return _read(pid, "stat").rpartition(b")")[2].split()[:1] == [b"S"]
+
+
+def _children(pid):
+    return [int(word) for word in _read(pid, f"task/{pid}/children").split()]
+
+
+def family(pid):
+    """Its guardians, which are its own children, and all that they run for its user."""
+    guardians = _children(pid)
+    commands = [each for guardian in guardians for each in _children(guardian)]
+    for each in commands:
+        commands += _children(each)
+    return guardians, commands
 
 
 def is_marked(pid, mark):
@@ -64,6 +75,8 @@ def kill_marked(pid, mark):
 
 def missing_support():
     """Why the harness can't run here, if it can't."""
-    if sys.platform != "linux":
+    if not os.path.exists("/proc/thread-self/children"):
         return "the harness finds its processes through Linux's /proc"
+    if not shutil.which("cc"):
+        return "the harness needs a C compiler, cc"
     return None

@@ -11,12 +11,12 @@ def postgres(postgres_cluster):
     return store
 
 
-@pytest.mark.parametrize(("backend", "kills"), [("sqlite", 40), ("postgres", 15)])
-def test_every_guarantee_holds_under_faults(request, tmp_path, backend, kills):
+@pytest.mark.parametrize(("backend", "faults"), [("sqlite", 60), ("postgres", 15)])
+def test_every_guarantee_holds_under_faults(request, tmp_path, shim_library, backend, faults):
     store = request.getfixturevalue(backend)
-    with Trial(store, tmp_path, seed=1) as trial:
-        trial.storm(kills)
+    with Trial(store, tmp_path, 1, shim_library) as trial:
+        trial.storm(faults)
         assert trial.verdict() == {}
-    assert trial.launcher.kills.total() >= kills
-    assert set(store.outages) <= set(trial.launcher.other_faults)
+    assert trial.launcher.delivered() >= faults
+    assert all(trial.launcher.faults["outage", outage] for outage in store.outages)
     assert any(note.event == "end" for note in trial.evidence.notes)

@@ -1,57 +1,117 @@
 """One trial: set a store up, storm it, let it settle, and gather the evidence."""
 
+import itertools
+import shlex
 import shutil
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from random import Random
+from string import Template
 
 from support.command import wait_until
-from torture import processes
+from torture import faults, processes
 from torture.checker import check
-from torture.evidence import Evidence, Note, Stored
-from torture.faults import PAST_A_LEASE, Launcher
-from torture.workload import WORKER, Caller
+from torture.evidence import Evidence, Stored
+from torture.launcher import Launcher
+from torture.receiver import receiver
+from torture.shim import Shim
+from torture.workload import LEASED, Caller
 
-_CALLERS, _WORKERS = 4, 2
-_DANGER = 0.65
-_KILLS_BETWEEN_OUTAGES = 120
-_OPEN = "SELECT tx FROM reliq_view_transactions WHERE finished_at IS NULL"
-_COMMANDS_LEFT = "SELECT 1 FROM reliq_view_messages WHERE queue = 'default' AND finished_at IS NULL"
+_CALLERS, _WORKERS = 5, 2
+_DANGER = 0.8
+_FAULTS_BETWEEN_OUTAGES = 400
+_FAULTS_BETWEEN_POWER_LOSSES = 50
+_SCHEDULES = {
+    "every-tick": (
+        "--missed",
+        "all",
+        "--overlap",
+        "allow",
+        "--retries",
+        "forever",
+        "--",
+        "./tick.sh",
+    ),
+    "one-at-a-time": ("--overlap", "skip", "--", "./tick.sh", "1.2"),
+}
+_OPEN = "SELECT tx, session FROM reliq_view_transactions WHERE finished_at IS NULL"
+_UNFINISHED = f"""
+    SELECT 1 FROM reliq_view_messages
+    WHERE finished_at IS NULL AND queue NOT IN ('source', 'manual', 'sent', 'replies', 'answers')
+    UNION ALL SELECT 1 FROM reliq_outbox UNION ALL SELECT 1 FROM ({_OPEN}) AS open"""
 
 
 class Trial:
-    """The seed fixes each caller's choices and delays; how they interleave is up to the machine."""
+    """The seed fixes each caller's choices and delays; how they interleave is up to the machine.
 
-    def __init__(self, store, folder, seed):
-        self._store, self._folder, self._seed = store, folder, seed
-        self.evidence = Evidence()
-        self.launcher = Launcher(store, folder, self.evidence)
+    With `old_bin`, the last release makes the store and runs everything, until `upgrade`.
+    """
+
+    def __init__(self, store, folder, seed, shim_library, old_bin=None):
+        self.store, self._folder, self._seed = store, folder, seed
+        self.evidence, self.rng = Evidence(), Random(seed)
+        shim = Shim(shim_library, folder / "shim")
+        self.launcher = Launcher(store, folder, self.evidence, shim, old_bin)
+        self._has_schedules = False
+        self._stack = ExitStack()
 
     def __enter__(self):
         shutil.copytree(Path(__file__).with_name("handlers"), self._folder, dirs_exist_ok=True)
-        self.launcher.ledger.touch()
-        self._must("apply", "queues.toml")
-        self._store.rows("CREATE TABLE books (name TEXT)")
+        url = self._stack.enter_context(receiver(self.launcher.note))
+        files = [self._folder / name for name in ("queues.toml", "format-2.toml")]
+        texts = [
+            Template(file.read_text()).substitute(URL=url, PYTHON=shlex.quote(sys.executable))
+            for file in files
+        ]
+        is_old = bool(self.launcher.old_share)
+        files[0].write_text(texts[0] if is_old else "\n".join(texts))
+        files[1].write_text(texts[1])
+        self._must("apply", "queues.toml", is_old=is_old)
+        self.launcher.is_upgraded = not is_old
+        self.store.rows("CREATE TABLE books (name TEXT)")
         return self
 
     def __exit__(self, *_):
-        for pid in processes.marked(self.launcher.mark):
-            processes.kill_marked(pid, self.launcher.mark)
+        with self._stack:
+            self.launcher.kill_all()
 
-    def _must(self, *args):
-        told = self.launcher(*args)
+    def _must(self, *args, **options):
+        told = self.launcher(*args, **options)
         assert told.status == 0, (args, told)
 
     def caller(self, name, danger=0.0):
         return Caller(self.launcher, self.evidence, Random(f"{self._seed} {name}"), danger)
 
-    def storm(self, kills):
-        """Until so many SIGKILLs have hit, with every kind of outage on the way."""
+    def start_schedule(self, name):
+        self._must("schedule", "set", name, "every 1s", *_SCHEDULES[name])
+        self._has_schedules = True
+
+    def try_upgrade(self, *args):
+        """With a call that raises the format, and is refused while an old worker runs."""
+        told = self.launcher(*args)
+        assert told.status in (0, 4), told
+        if told.status == 0:
+            self.launcher.note("upgraded", "store")
+            self.launcher.old_share, self.launcher.is_upgraded = 0.0, True
+            self.launcher.count("upgrade", "from 0.1")
+        return told.status == 0
+
+    def _upgrade(self):
+        attempt = partial(self.try_upgrade, "apply", "format-2.toml")
+        is_done = attempt()
+        self.launcher.old_share = 0.0
+        if not is_done:
+            wait_until(lambda: time.sleep(0.5) or attempt(), 240)
+
+    def storm(self, count):
+        """Until so many faults have been delivered, with every kind of outage on the way."""
         for queue in ("source", "manual", "exact-python"):
-            self.caller(queue).send(queue, ["fine"] * (10 + kills // 5))
+            self.caller(queue).send(queue, ["fine"] * (10 + count // 10))
         is_over = threading.Event()
 
         def repeat(act):
@@ -62,53 +122,81 @@ class Trial:
                 is_over.set()
 
         def wait_for(count):
-            while self.launcher.kills.total() < count and not is_over.wait(0.05):
+            while self.launcher.delivered() < count and not is_over.wait(0.05):
                 pass
 
         acts = [self.caller(f"caller {n}", _DANGER).act for n in range(_CALLERS)]
         acts += [self.caller(f"worker {n}", _DANGER).work for n in range(_WORKERS)]
-        outages = list(self._store.outages) * max(1, kills // _KILLS_BETWEEN_OUTAGES // 2)
         with ThreadPoolExecutor(len(acts)) as pool:
             threads = [pool.submit(repeat, act) for act in acts]
             try:
-                for number, outage in enumerate(outages, 1):
-                    wait_for(kills * number / (len(outages) + 1))
-                    self._suffer(outage)
-                wait_for(kills)
+                for due, event in sorted(self._events(count), key=lambda each: each[0]):
+                    wait_for(due)
+                    if not is_over.is_set():
+                        event()
+                wait_for(count)
             finally:
                 is_over.set()
         for thread in threads:
             thread.result()
 
+    def _events(self, count):
+        """What befalls the whole store, each with the number of faults after which it is due."""
+        upgrade_at = 0 if self.launcher.is_upgraded else count * 0.15
+        if upgrade_at:
+            yield upgrade_at / 3, partial(setattr, self.launcher, "old_share", 0.5)
+            yield upgrade_at, self._upgrade
+        for name in _SCHEDULES:
+            yield upgrade_at, partial(self.start_schedule, name)
+        outages = max(len(self.store.outages), count // _FAULTS_BETWEEN_OUTAGES)
+        for number, outage in zip(range(1, outages + 1), itertools.cycle(self.store.outages)):
+            yield count * number / (outages + 1), partial(self._suffer, outage)
+        if self.store.can_lose_power:
+            for due in range(
+                _FAULTS_BETWEEN_POWER_LOSSES // 2, count, _FAULTS_BETWEEN_POWER_LOSSES
+            ):
+                yield due, partial(faults.fail_power, self.launcher, self.rng)
+
     def _suffer(self, outage):
-        with self._store.outages[outage](self.launcher.running):
-            self.launcher.count(self.launcher.other_faults, outage)
-            time.sleep(PAST_A_LEASE)
+        with self.store.outages[outage](self.launcher.running):
+            self.launcher.count("outage", outage)
+            time.sleep(faults.PAST_A_LEASE)
 
-    def verdict(self, exit_patience=30):
+    def verdict(self, exit_patience=30, asks_doctor=True):
         """Lets a worker finish what is left, in peace, and returns the breaches."""
-        seen, rows, mark = self.evidence, self._store.rows, self.launcher.mark
-
-        def has_settled():
-            # It exits 1 if a message dies meanwhile, as the at-most-once ones may.
-            told = self.launcher(*WORKER, "-j", "8", "--until-empty")
-            assert told.status in (0, 1), told
-            return not (rows(_OPEN) or rows(_COMMANDS_LEFT))
-
-        for (abandoned,) in rows(_OPEN):
-            self.launcher("rollback", abandoned)  # Refused if it has an owner: then it expires.
-        wait_until(has_settled)
+        self._settle()
+        seen, rows, mark = self.evidence, self.store.rows, self.launcher.mark
         with suppress(AssertionError):
             wait_until(lambda: not processes.marked(mark), exit_patience)
         seen.left_behind = [processes.command_line(pid) for pid in processes.marked(mark)]
-        seen.doctor = self.launcher("doctor")
-        seen.notes = [Note(*line.split()) for line in self.launcher.ledger.read_text().splitlines()]
+        seen.doctor = self.launcher("doctor") if asks_doctor else None
+        seen.notes = self.launcher.notes()
         messages = rows("SELECT id, queue, state, body, headers FROM reliq_view_messages")
         seen.messages = [
             Stored(id, queue, state, (body or "").partition(" ")[0], headers)
             for id, queue, state, body, headers in messages
         ]
+        failed = "FROM reliq_view_attempts WHERE fault IS NOT NULL"
+        seen.failures = rows(f"SELECT message_id, fault, stderr {failed}")
         seen.books = [name for (name,) in rows("SELECT name FROM books")]
         successes = rows("SELECT task FROM reliq_view_task_runs WHERE outcome = 'succeeded'")
         seen.task_successes = [task for (task,) in successes]
         return check(seen)
+
+    def _settle(self):
+        """What is unfinished when its patience ends is left for the checker to name."""
+
+        def has_settled():
+            # It exits 1 if a message dies meanwhile, as the at-most-once ones may.
+            told = self.launcher("worker", *LEASED, "-j", "8", "--until-empty", "--max-time", "120")
+            assert told.status in (0, 1), told
+            return not self.store.rows(_UNFINISHED)
+
+        if self._has_schedules:
+            self._must("schedule", "pause", "*")
+        for tx, session in self.store.rows(_OPEN):
+            # Refused if it has an owner: then it expires.
+            self.launcher(*(("session", "close", session) if session else ("rollback", tx)))
+        give_up_at = time.monotonic() + 120
+        while not has_settled() and time.monotonic() < give_up_at:
+            time.sleep(0.2)

@@ -2,109 +2,225 @@
 
 import itertools
 import json
-import os
+import time
 from functools import partial
 
-from torture.evidence import Sent, Settled
-from torture.faults import LEASE
+from torture.evidence import UNKNOWN, Inserted, Revoked, Script, Sent, Settled
+from torture.faults import LEASE, Tormentor
 
-HANDLED = [f"{mode}-{kind}" for mode in ("least", "most", "exact") for kind in ("shell", "python")]
-WORKER = ("worker", *HANDLED, "default")
-_UNKNOWN = (-9, 6)
+# By their share of the messages.
+RELEASED = {"least-shell": 8, "least-python": 3, "least-url": 2, "exact-python": 2}
+RELEASED |= {"most-shell": 4, "most-python": 2, "most-url": 1, "exact-shell": 1}
+HANDLED = RELEASED | {"least-stream": 3, "most-stream": 2}
+LEASED = ("--lease", str(LEASE))
+WORKER = ("worker", "-j", "4", *LEASED, "--grace", "0.3s")
 _serials = itertools.count(1)
 
 
 class Caller:
-    """One script after another. Their calls are killed with the chance `danger`, or less."""
+    """One script after another. Their calls are struck with the chance `danger`, or less."""
 
     def __init__(self, launcher, evidence, rng, danger):
-        self._evidence, self._rng, self._ledger = evidence, rng, launcher.ledger
-        self._call = partial(launcher, rng=rng, danger=danger)
+        self._launcher, self._evidence, self._rng = launcher, evidence, rng
+        self._call = partial(Tormentor(launcher, rng), danger=danger)
         # Or few transactions would live to reach their commit.
-        self._step = partial(launcher, rng=rng, danger=danger / 5)
+        self._step = partial(self._call, danger=danger / 5)
 
     def act(self):
         rng = self._rng
         acts = {
-            self._send_something: 60,
-            self.receive_and_ack: 6,
-            lambda: self.run(rng.choice(("fine", "fail", "slow"))): 8,
-            lambda: self.once(self._recent("task", 40), self._mood(may_hang=True)): 12,
-            lambda: self.atomic(fails=rng.random() < 0.3): 4,
-            lambda: self.begin_and_end("rollback" if rng.random() < 0.2 else "commit"): 5,
+            self._send_something: 120,
+            self.receive_and_ack: 3,
+            lambda: self.run(rng.choice(("fine", "fail", "slow"))): 6,
+            lambda: self.once(self._recent("task", 60), self._mood()): 8,
+            lambda: self.atomic(fails=rng.random() < 0.3): 3,
+            lambda: self.begin_and_end(self._ending(), self._timeout()): 2,
+            lambda: self.session([self._ending(), self._ending()], self._timeout()): 1,
         }
+        if self._launcher.is_upgraded:
+            acts |= {
+                self._revoke_something: 6,
+                self._depend_on_something: 2,
+                self._start_some_script: 3,
+                lambda: self.retry(self._recent("retry", 100), self._mood(may_hang=False)): 4,
+                lambda: self.map(f"map{next(_serials)}", calls=3): 2,
+                lambda: self.insert(rng.choice(("COMMIT", "COMMIT", "ROLLBACK"))): 5,
+            }
         rng.choices(list(acts), list(acts.values()))[0]()
 
     def work(self):
-        self._call(*WORKER, "-j", "3", "--lease", str(LEASE))
+        self._call(*WORKER)
 
     def _recent(self, prefix, span):
         """A name that all callers contend for, for a while."""
         return f"{prefix}{next(_serials) // span}"
 
-    def _mood(self, may_hang):
-        return self._rng.choices(("fine", "fail", "slow", "hang"), (80, 12, 6, 2 * may_hang))[0]
+    def _mood(self, may_hang=True):
+        return self._rng.choices(("fine", "fail", "slow", "hang"), (66, 10, 22, 2 * may_hang))[0]
+
+    def _ending(self):
+        return "rollback" if self._rng.random() < 0.2 else "commit"
+
+    def _surely(self, call, *args, **options):
+        """Repeats a call that is safe to repeat, until it succeeds."""
+        for tries in range(100):
+            if (told := call(*args, **options)).status == 0:
+                return told
+            time.sleep(min(tries, 10) * 0.05)
+        raise AssertionError(f"{args} never succeeds: {told}")
+
+    def _let_start(self, name):
+        give_up_at = time.monotonic() + self._rng.uniform(0, 3)
+        while not self._launcher.has_noted("start", name) and time.monotonic() < give_up_at:
+            time.sleep(0.05)
 
     def _send_something(self):
-        rng = self._rng
-        queue = rng.choices(HANDLED, (4, 4, 4, 4, 1, 4))[0]
-        count = 1 if queue == "exact-shell" or rng.random() < 0.5 else rng.randint(2, 8)
+        rng, queues = self._rng, HANDLED if self._launcher.is_upgraded else RELEASED
+        queue = rng.choices(list(queues), list(queues.values()))[0]
+        count = 1 if queue == "exact-shell" or rng.random() < 0.6 else rng.randint(2, 6)
         moods = [self._mood(may_hang=not queue.startswith("exact")) for _ in range(count)]
         key = self._recent("key", 100) if count == 1 and rng.random() < 0.4 else None
-        self.send(queue, moods, key, self._recent("group", 100) if rng.random() < 0.3 else None)
+        # A killed caller's request may reach a server after the next one's.
+        is_grouped = rng.random() < 0.3 and not queue.endswith("url")
+        self.send(queue, moods, key, self._recent("group", 100) if is_grouped else None)
 
-    def send(self, queue, moods, key=None, group=None):
+    def send(self, queue, moods, key=None, group=None, needs=(), call=None):
         serial = next(_serials)
         names = [f"m{serial}.{place}" for place in range(len(moods))]
         bodies = [f"{name} {mood}" for name, mood in zip(names, moods, strict=True)]
-        options = [*(("--key", key) if key else ()), *(("--group", group) if group else ())]
+        given = {"--key": key, "--group": group, "--needs": ",".join(map(str, needs))}
+        options = [word for option in given.items() if option[1] for word in option]
+        enqueue = partial(call or self._call, "enqueue", queue, *options)
         if len(bodies) == 1:
-            told = self._call("enqueue", queue, *bodies, *options)
+            told = enqueue(*bodies)
         else:
-            told = self._call("enqueue", queue, "--each", "line", *options, input="\n".join(bodies))
-        self._evidence.sent.append(Sent(queue, names, key, group, told))
+            told = enqueue("--each", "line", input="\n".join(bodies))
+        self._evidence.sent.append(Sent(queue, names, key, group, told, tuple(needs)))
+        return dict(zip(map(int, told.out.split()), names, strict=False))
+
+    def _depend_on_something(self):
+        queue = self._rng.choice(("least-shell", "least-stream", "most-shell"))
+        if parents := self.send(queue, [self._mood() for _ in range(3)], call=self._step):
+            self.send("children", ["fine", "fine"], needs=parents, call=self._step)
+
+    def _revoke_something(self):
+        rng = self._rng
+        kind = rng.choices(("shell", "python", "stream", "url"), (5, 1, 1, 1))[0]
+        mood = "linger" if kind == "shell" and rng.random() < 0.5 else "hang"
+        for message_id, name in self.send(f"least-{kind}", [mood], call=self._step).items():
+            if rng.random() < 0.3:
+                self.send("children", ["fine"], needs=[message_id], call=self._step)
+            self._let_start(name)
+            for verb in ("cancel", "replay", "cancel", "replay")[: rng.randint(1, 4)]:
+                self.revoke(verb, message_id)
+
+    def revoke(self, verb, message_id, *options):
+        told = self._step(verb, str(message_id), *options)
+        self._evidence.revoked.append(Revoked(verb, message_id, told))
+        if told.out.split() == [str(message_id)]:
+            self._launcher.count(verb, "a script" if options else "a message")
+        return told
+
+    def _start_some_script(self):
+        kind = self._rng.choice(("plain", "most", "await", "undo"))
+        # Past 5 seconds, an await suspends its script.
+        script = self.script(kind, self._mood(may_hang=False), self._rng.choice((0, 1, 8)))
+        if kind == "undo":
+            self._let_start(f"{script.name}.undoable")
+            self._surely(self.revoke, "cancel", script.id, "--undo")
+
+    def script(self, kind, mood, answer_delay=0):
+        name = f"s{next(_serials)}"
+        enqueue = partial(self._surely, self._call, "enqueue", "--key", name)
+        if kind == "await":
+            enqueue("answers", f"{name}.answer", "--delay", str(answer_delay))
+        script = Script(name, kind, int(enqueue("scripts", f"{name} {kind} {mood}").out))
+        self._evidence.scripts.append(script)
+        return script
 
     def receive_and_ack(self):
-        told = self._step("receive", "manual", "--lease", str(LEASE))
+        told = self._step("receive", "manual", *LEASED)
         if told.status == 0:
             message = json.loads(told.out)
             self._evidence.acks.append((message["id"], self._call("ack", message["receipt"])))
 
     def run(self, mood):
         name = f"r{next(_serials)}"
-        told = self._call("run", "--lease", str(LEASE), "--", "./work.sh", name, mood)
+        told = self._call("run", *LEASED, "--", "./work.sh", name, mood)
         self._evidence.commands.append((name, told))
 
     def once(self, task, mood):
-        limits = ("--lease", str(LEASE), "--timeout", "2", "--wait", "3")
+        limits = (*LEASED, "--timeout", "2", "--wait", "3")
         if self._call("once", task, *limits, "--", "./work.sh", task, mood).status == 0:
-            with open(self._ledger, "a") as ledger:
-                ledger.write(f"told {task} {os.getpid()}\n")
+            self._launcher.note("told", task)
+
+    def retry(self, name, mood):
+        """The mood is not among its arguments, which must be the same on every call."""
+        options = ("--name", name, *LEASED, "--interval", "0", "--capture", "--stdin")
+        told = self._call("retry", *options, "--", "./work.sh", input=f"{name} {mood}")
+        if told.status == 0:
+            self._launcher.note("told", name, told.out.strip() or "-")
+
+    def map(self, name, calls):
+        items = [f"{name}.{place}" for place in range(5)]
+        options = ("--name", name, *LEASED, "-j", "3", "--keep-order")
+        for _ in range(calls):
+            told = self._call(
+                "map", *options, "--", "./work.sh", "{}", "slow", input="\n".join(items)
+            )
+            self._evidence.maps.append((items, told))
+            for item, line in zip(items, told.out.split(), strict=False) if not told.status else ():
+                self._launcher.note("told", item, line)
+
+    def insert(self, ending):
+        name = f"o{next(_serials)}"
+        queue = self._rng.choice(("least-shell", "least-python", "least-stream"))
+        rows = [f"{name}.{place}" for place in range(3)]
+        statements = [f"INSERT INTO books VALUES ('{name}')"] + [
+            f"INSERT INTO reliq_outbox (queue, body) VALUES ('{queue}', '{row} fine')"
+            for row in rows
+        ]
+        has_ended = self._launcher.store.transact([*statements, ending], self._launcher.application)
+        committed = False if ending == "ROLLBACK" else has_ended or None
+        self._evidence.inserted.append(Inserted(name, rows, committed))
 
     def atomic(self, fails):
         name = f"t{next(_serials)}"
-        told = self._call("atomic", "--lease", str(LEASE), "--", "./stage.sh", name, f"{fails:d}")
-        committed = None if told.status in _UNKNOWN and not fails else told.status == 0
+        told = self._call("atomic", *LEASED, "--", "./stage.sh", name, f"{fails:d}")
+        committed = None if told.status in UNKNOWN and not fails else told.status == 0
         self._evidence.transactions.append(Settled(name, committed))
 
-    def begin_and_end(self, ending):
-        timeout = self._rng.choices(("2s", "1m"), (1, 3))[0]
-        name, begun = f"t{next(_serials)}", self._step("begin", "--timeout", timeout)
-        if begun.status:
+    def _timeout(self):
+        return self._rng.choices(("2s", "1m"), (1, 3))[0]
+
+    def begin_and_end(self, ending, timeout):
+        if (begun := self._step("begin", "--timeout", timeout)).status == 0:
+            self._stage_and_end(begun.out.strip(), ending, may_ask_again=True)
+
+    def session(self, endings, timeout):
+        """A second commit would be of its next transaction, so it can't ask how the first went."""
+        name = f"session{next(_serials)}"
+        if self._step("session", "open", name, "--timeout", timeout).status:
             return
-        tx = begun.out.strip()
-        received = self._step("receive", "source", "--tx", tx)
+        if all(self._stage_and_end(name, ending, may_ask_again=False) for ending in endings):
+            self._step("session", "close", name)
+
+    def _stage_and_end(self, tx, ending, may_ask_again):
+        """True if every call succeeded."""
+        name, received = f"t{next(_serials)}", self._step("receive", "source", "--tx", tx)
         took = json.loads(received.out)["id"] if received.status == 0 else None
         bodies = f"{name}.0 fine\n{name}.1 fine"
         steps = [
             partial(self._step, "enqueue", "sent", "--each", "line", "--tx", tx, input=bodies),
             partial(self._step, "tx", "sql", "INSERT INTO books VALUES (?)", name, "--tx", tx),
         ]
-        committed = False
+        committed, status = False, None
         if took and all(step().status == 0 for step in steps):
             status = self._call(ending, tx).status
-            if ending == "commit" and status in _UNKNOWN:
-                committed = {0: True, 5: False}.get(self._call("commit", tx).status)
+            if ending == "commit" and status in UNKNOWN:
+                again = self._call("commit", tx).status if may_ask_again else None
+                committed = {0: True, 5: False}.get(again)
             else:
                 committed = ending == "commit" and status == 0
         self._evidence.transactions.append(Settled(name, committed, took))
+        return status == 0

@@ -11,12 +11,52 @@ def enqueue_never_commits():
         SqliteBackend._commit = lambda backend: None
 
 
+def one_verb_never_syncs():
+    import sqlite3
+
+    def ignore_the_setting(action, name, *_):
+        is_it = action == sqlite3.SQLITE_PRAGMA and name == "synchronous"
+        return sqlite3.SQLITE_IGNORE if is_it else sqlite3.SQLITE_OK
+
+    def connect(*args, real=sqlite3.connect, **options):
+        connection = real(*args, **options)
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.set_authorizer(ignore_the_setting)
+        return connection
+
+    if sys.orig_argv[2:3] == [os.environ["PLANTED_VERB"]]:
+        sqlite3.connect = connect
+
+
+def commands_outlive_their_guardian():
+    from reliq_cli.process.groups import Tether
+
+    Tether.attach = lambda self, group: None
+    if "run" in sys.orig_argv:
+        os.killpg = lambda group, number: None
+
+
+def a_shortage_is_a_failure():
+    import errno
+
+    from reliq_cli.process import lack
+
+    del lack._LACKING[errno.EAGAIN]
+
+
+def an_upgrade_overlooks_old_workers():
+    if "retry" in sys.orig_argv:
+        from reliq_store.storage import formats
+
+        formats._OLD_WORKERS += " AND 0"
+
+
 def at_most_once_is_retried():
-    from reliq_store.messages import next_state as verdicts
+    from reliq_store.messages import next_state
     from reliq_store.policy import retry
 
     retry.AT_MOST_ONCE = "never chosen"
-    verdicts.is_at_most_once = lambda record, policy: False
+    next_state.is_at_most_once = lambda record, policy: False
 
 
 def rollback_runs_the_staged_sql():

@@ -1,0 +1,198 @@
+"""Short plays with no random fault, in each of which one guarantee is at stake."""
+
+import json
+from contextlib import contextmanager
+
+from support.command import wait_until
+from torture import faults, processes
+from torture.workload import LEASED
+
+
+def _until_noted(trial, event, name):
+    wait_until(lambda: trial.launcher.has_noted(event, name))
+
+
+def _worker(trial, *options, **launch):
+    return trial.launcher.started("worker", *LEASED, *options, **launch)
+
+
+def _stop(worker):
+    worker.process.terminate()
+    worker.wait()
+
+
+def one_message(queue, mood):
+    return lambda caller, trial: caller.send(queue, [mood])
+
+
+def one_script(kind, mood):
+    return lambda caller, trial: caller.script(kind, mood)
+
+
+def a_commit(caller, trial):
+    caller.atomic(fails=False)
+
+
+def a_transaction(caller, trial):
+    caller.send("source", ["fine"])
+    caller.begin_and_end("commit", timeout="1m")
+
+
+def a_session(caller, trial):
+    caller.send("source", ["fine"])
+    caller.session(["commit"], timeout="1m")
+
+
+def a_group_whose_head_hangs(caller, trial):
+    caller.send("least-shell", ["hang", "fine"], group="g")
+
+
+def a_key_used_again(caller, trial):
+    caller.send("least-shell", ["fine"], key="k")
+    trial.launcher("worker", "--drain")
+    caller.send("least-shell", ["fine"], key="k")
+
+
+def a_task_called_twice(caller, trial):
+    caller.once("task1", "fine")
+    caller.once("task1", "fine")
+
+
+def a_retry_called_twice(caller, trial):
+    caller.retry("retry1", "fine")
+    caller.retry("retry1", "fine")
+
+
+def a_map_called_twice(caller, trial):
+    caller.map("map1", calls=2)
+
+
+def an_outbox_commit(caller, trial):
+    caller.insert("COMMIT")
+
+
+def a_child_of_two(caller, trial):
+    """One parent dies of its timeout, long after the other is done."""
+    parents = caller.send("least-shell", ["fine"]) | caller.send("most-shell", ["hang"])
+    caller.send("children", ["fine"], needs=parents)
+
+
+def a_few_ticks(caller, trial):
+    trial.start_schedule("every-tick")
+    with _worker(trial) as worker:
+        wait_until(lambda: len(trial.launcher.notes()) >= 2)
+        _stop(worker)
+
+
+def a_cancel(caller, trial):
+    (message_id,) = caller.send("least-shell", ["fine"])
+    caller.revoke("cancel", message_id)
+
+
+def a_replay_while_the_handler_lingers(caller, trial):
+    """Its worker is suspended, and so has not stopped it."""
+    ((message_id, name),) = caller.send("least-patient", ["linger"]).items()
+    with trial.launcher.started("worker", "--lease", "1m") as worker:
+        _until_noted(trial, "start", name)
+        with faults.suspended(worker):
+            caller.revoke("cancel", message_id)
+            caller.revoke("replay", message_id)
+            trial.launcher("worker", "--drain")
+            noted = len(trial.launcher.notes())
+            wait_until(lambda: len(trial.launcher.notes()) > noted)
+        _stop(worker)
+
+
+def a_worker_is_terminated(caller, trial):
+    (name,) = caller.send("least-patient", ["hang"]).values()
+    with _worker(trial, "--grace", "0") as worker:
+        _until_noted(trial, "start", name)
+        _stop(worker)
+
+
+def a_guardian_is_killed(caller, trial):
+    with trial.launcher.started("run", *LEASED, "--", "./work.sh", "r1", "hang") as run:
+        _until_noted(trial, "start", "r1")
+        (guardian,), _ = processes.family(run.pid)
+        wait_until(lambda: processes.is_asleep(guardian))
+        assert processes.kill_marked(guardian, trial.launcher.mark)
+        run.wait()
+
+
+def no_process_can_start(caller, trial):
+    (name,) = caller.send("least-shell", ["fine"]).values()
+    with _worker(trial) as worker:
+        _until_noted(trial, "end", name)
+        with trial.launcher.shim.no_new_processes(processes.family(worker.pid)[0]) as was_refused:
+            (message_id,) = caller.send("least-shell", ["fine"])
+            wait_until(was_refused)
+            # Enqueued, claimed, and given back or failed.
+            log = f"SELECT 1 FROM reliq_view_log WHERE message_id = {message_id}"
+            wait_until(lambda: len(trial.store.rows(log)) >= 3)
+        _stop(worker)
+
+
+def an_upgrade_beside_an_old_worker(caller, trial):
+    (name,) = caller.send("least-shell", ["fine"]).values()
+    with _worker(trial, is_old=True) as worker:
+        _until_noted(trial, "end", name)
+        trial.try_upgrade("retry", "--record", "--", "true")
+        (name,) = caller.send("least-shell", ["fine"]).values()
+        _until_noted(trial, "end", name)
+        _stop(worker)
+
+
+@contextmanager
+def _attempt_by_hand(caller, trial, kind, mood):
+    """With no worker, whose own commits would sync those of the steps."""
+    script = caller.script(kind, mood)
+    receipt = json.loads(trial.launcher("receive", "scripts", "--lease", "1h").out)["receipt"]
+    body = f"{script.name} {kind} {mood}"
+    with trial.launcher.program(["./script.sh"], body, {"RELIQ_RECEIPT": receipt}):
+        yield script, receipt
+
+
+def an_undo(caller, trial):
+    with _attempt_by_hand(caller, trial, "undo", "fine") as (script, _):
+        _until_noted(trial, "end", f"{script.name}.undoable")
+    trial.launcher.kill_all()
+    caller.revoke("cancel", script.id, "--undo")
+
+
+@contextmanager
+def _ending_in_power_loss(trial):
+    """Another program has the store open, as the last to close it would sync it."""
+    with trial.store.kept_open("SELECT 1 FROM reliq_meta"):
+        trial.caller("first").send("source", ["fine"])  # A new log's header is always synced.
+        yield
+        trial.launcher.kill_all()
+    faults.lose_power(trial.launcher, trial.rng, 1)
+
+
+def power_fails_after(scene):
+    def play(caller, trial):
+        with _ending_in_power_loss(trial):
+            scene(caller, trial)
+
+    return play
+
+
+def power_fails_in_an_attempt(caller, trial):
+    (name,) = caller.send("most-shell", ["hang"]).values()
+    with _ending_in_power_loss(trial), _worker(trial):
+        _until_noted(trial, "start", name)
+
+
+def power_fails_in_a_script(kind, hanging):
+    def play(caller, trial):
+        with (
+            _ending_in_power_loss(trial),
+            _attempt_by_hand(caller, trial, kind, "hang") as (script, receipt),
+        ):
+            _until_noted(trial, "start", f"{script.name}.{hanging}")
+        if kind == "undo":
+            caller.revoke("cancel", script.id, "--undo")
+        else:
+            assert trial.launcher("nack", receipt).status == 0
+
+    return play
