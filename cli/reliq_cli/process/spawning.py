@@ -46,6 +46,7 @@ class Spawn(NamedTuple):
     stderr_limit: int = limits.OUTPUT_BYTES
     keeps_whole: bool = False  # What is past the limits goes to files, for `Exit.whole`.
     is_live: bool = False  # Its output is reported as it comes, too.
+    outlasts_reader: float = 0  # seconds for which output is still kept, if it can't be passed on
 
 
 class Exit(NamedTuple):
@@ -59,6 +60,7 @@ class Exit(NamedTuple):
     had_leftovers: bool = False  # which were killed
     overflow: Mapping[int, IO[bytes]] | None = None  # by descriptor: what came before those ends
     offsets: tuple[int, int] = (0, 0)  # at which `stdout` and `stderr` begin in their streams
+    stdout_was_closed: bool = False  # before its end, as it could not be passed on
 
     def whole(self, descriptor: int) -> Iterator[bytes]:
         """All that a command with `keeps_whole` wrote to 1 or 2, in pieces."""

@@ -24,6 +24,9 @@ from reliq_store.storage.database import Database, record_ending
 
 # A step has no lease of its own: the guardian of its attempt ends it with the script.
 _NO_LEASE = 86400.0
+# A step outlives its killed script, which was its reader, by half a second. If it succeeds
+# meanwhile, the next attempt needs all of its output.
+_OUTLASTS_READER = 2.0
 
 
 class StepRun:
@@ -50,6 +53,7 @@ class StepRun:
             stdout_limit=limits.BODY_BYTES,
             timeout=policy.timeout,
             keeps_whole=self._captures,
+            outlasts_reader=_OUTLASTS_READER,
         )
 
     def until_over(self, step: StepRow) -> int:
@@ -103,7 +107,7 @@ class StepRun:
 
 
 def _ending(ended: Exit, *, was_signalled: bool) -> Ending:
-    is_cut = len(ended.stdout) > limits.BODY_BYTES or ended.lost_reader or bool(ended.stdout_error)
+    is_cut = len(ended.stdout) > limits.BODY_BYTES or ended.stdout_was_closed
     stdout = ended.stdout[-(limits.OUTPUT_BYTES if is_cut else limits.BODY_BYTES) :]
     if ended.status == 0:
         return Ending("done", None, stdout, ended.stderr, is_cut)

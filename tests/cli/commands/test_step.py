@@ -120,6 +120,21 @@ def test_output_past_the_limit_passes_through_and_fails_a_skip(reliq):
     assert "not kept whole" in attempt(reliq, text, status=9).err
 
 
+def test_a_step_that_succeeds_after_its_reader_has_gone_keeps_its_output(reliq):
+    """As when the script of a `$(reliq step ...)` is killed."""
+    step = "reliq step a -- sh -c 'until test -e gone; do sleep 0.01; done; echo one; echo two'"
+    attempt(reliq, f"{step} | (exec <&-; touch gone); false", status=1)
+    assert attempt(reliq, step).out == "one\ntwo\n"
+    assert steps(reliq) == [("a", "done", 1)]
+
+
+@pytest.mark.parametrize("writer", ["yes", "while echo y; do sleep 0.1; done"])
+def test_a_step_that_writes_on_without_a_reader_gets_a_closed_pipe(reliq, writer):
+    step = f"reliq step a -- sh -c '({writer}); true'"
+    attempt(reliq, f"{step} | head -n 1; false", status=1)
+    assert "not kept whole" in attempt(reliq, step, status=1).err
+
+
 @pytest.mark.parametrize("words", ["step a -- touch ran", "sleep 1s", "await q"])
 def test_outside_a_live_attempt_nothing_starts(reliq, words):
     assert "reliq retry" in reliq(*words.split(), status=2).err

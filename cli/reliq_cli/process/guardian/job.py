@@ -74,12 +74,12 @@ class Job:
         if spawn.output == spawning.MERGE_AND_SHOW:
             ours, theirs[1] = os.pipe()
             theirs[2] = theirs[1]
-            self._outputs.append(Relay(ours, spawn.stderr_limit, shown_on[1], spawn.keeps_whole))
+            self._outputs.append(Relay(ours, spawn.stderr_limit, shown_on[1], spawn))
         elif spawn.output != spawning.INHERIT:
             for number, limit in ((1, spawn.stdout_limit), (2, spawn.stderr_limit)):
                 ours, theirs[number] = os.pipe()
                 destination = shown_on[number] if number in _SHOWN[spawn.output] else None
-                self._outputs.append(Relay(ours, limit, destination, spawn.keeps_whole))
+                self._outputs.append(Relay(ours, limit, destination, spawn))
 
     def _by_descriptor(self) -> Iterator[tuple[int, Relay]]:
         """Each stream, with the descriptor that it is kept as."""
@@ -193,6 +193,7 @@ class Job:
             stdout_error=outputs[0].error if outputs else None,
             lost_reader=any(output.lost_reader for output in outputs),
             had_leftovers=self._had_leftovers,
+            stdout_was_closed=bool(outputs) and outputs[0].was_closed_early,
         )
 
     def _enforce(self, now: float) -> None:

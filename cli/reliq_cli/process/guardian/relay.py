@@ -3,9 +3,11 @@
 import os
 import select
 import stat
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from reliq_cli.process.spawning import Spawn
 from reliq_cli.process.tail import Tail
 
 _CHUNK = 1 << 16
@@ -16,12 +18,15 @@ Interest = tuple[int, int, Callable[[], object]]  # descriptor, poll events, wha
 class Relay:
     """Keeps the end of a stream, and perhaps passes all of it on."""
 
-    def __init__(self, source: int, limit: int, destination: int | None, keeps_whole: bool) -> None:
+    def __init__(self, source: int, limit: int, destination: int | None, spawn: Spawn) -> None:
         os.set_blocking(source, False)
         self._source: int | None = source
         self._destination = destination
         self.tail = Tail(limit + 1)
-        self._keeps_whole = keeps_whole
+        self._keeps_whole = spawn.keeps_whole
+        self._outlasts_reader = spawn.outlasts_reader
+        self._close_at: float | None = None
+        self.was_closed_early = False
         self.overflow = bytearray()  # what no longer fits, until reliq is sent it
         self.unsent = bytearray()
         self.error: str | None = None
@@ -46,6 +51,8 @@ class Relay:
             self.overflow += dropped
         if self._destination:
             self.unsent += data
+        elif self._close_at is not None and (self.tail.start or time.monotonic() > self._close_at):
+            self._close_early()
         return True
 
     def _pass_on(self) -> None:
@@ -59,11 +66,20 @@ class Relay:
                 del self.unsent[: os.write(self._destination, self.unsent[:size])]
         except BlockingIOError:
             pass
-        except OSError as error:  # The command learns of it if it writes again.
+        except OSError as error:
             self.lost_reader = isinstance(error, BrokenPipeError)
             self.error = None if self.lost_reader else error.strerror
             self.unsent.clear()
-            self.close()
+            self._destination = None
+            if self._outlasts_reader:
+                self._close_at = time.monotonic() + self._outlasts_reader
+            else:
+                self._close_early()
+
+    def _close_early(self) -> None:
+        """The command learns of it if it writes again."""
+        self.was_closed_early = self._source is not None
+        self.close()
 
     def drain(self) -> None:
         """Takes what the pipe holds, and not all that a process which left the group may write."""
