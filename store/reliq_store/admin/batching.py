@@ -42,8 +42,8 @@ def in_batches(
             batch = (database.dry_run if dry_run else database.write)(partial(apply, ids=now))
             left -= len(batch.changed)
             yield batch
-            while not dry_run and database.read(wakeups.is_behind):
-                database.write(wakeups.catch_up)
+            if not dry_run:
+                wakeups.catch_up_fully(database)
         if not left:
             return
 

@@ -3,7 +3,7 @@
 import glob
 
 from reliq_store.dispatch import acks, callers
-from reliq_store.messages import queues, removal, wakeups
+from reliq_store.messages import answers, queues, removal, wakeups
 from reliq_store.model.errors import Conflict
 from reliq_store.model.states import IN_TRANSACTION, STATES, State
 from reliq_store.model.text import plural, quoted
@@ -80,4 +80,5 @@ def _drop(change: UnitOfWork, name: str) -> None:
     _refuse_unless_empty(change, name, "they have just arrived; stop what sends them first")
     if change.find_queue(name):
         queues.drop(change, name)
+        answers.drop_cursor(change, name)
         change.log("remove", queue=name)

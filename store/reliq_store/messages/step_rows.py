@@ -90,20 +90,22 @@ def _reset_awaits(change: UnitOfWork, message_id: int) -> None:
     Not those that a later occurrence made good, or its message would be taken in vain. The first
     of a name keeps its row: that holds its position, and keeps what it awaits from being pruned.
     """
-    unmet: dict[tuple[int, str], list[StepRow]] = {}
-    for step in select(change, "message_id = ? AND kind = 'await' ORDER BY occurrence", message_id):
-        if step.state == "done":
-            unmet.pop((step.parent, step.label), None)
+    awaits = f"""SELECT parent, label, position, state FROM reliq_steps
+                 WHERE {_REMEMBERED} AND message_id = ? AND kind = 'await' ORDER BY position"""
+    unmet: dict[tuple[int, str], list[int]] = {}
+    for parent, label, position, state in change.sql.rows(awaits, (message_id,)):
+        if state == "done":
+            unmet.pop((parent, label), None)
         else:
-            unmet.setdefault((step.parent, step.label), []).append(step)
-    for first, *later in unmet.values():
+            unmet.setdefault((parent, label), []).append(position)
+    for firsts in batches([positions[0] for positions in unmet.values()]):
         change.sql.run(
             """UPDATE reliq_steps SET state = 'interrupted', passed_in = 0, wake_at = NULL,
-               fault = NULL, finished_at = NULL WHERE message_id = ? AND position = ?""",
-            first[:2],
+               fault = NULL, finished_at = NULL WHERE message_id = ? AND position = ANY(?)""",
+            (message_id, firsts),
         )
-        for positions in batches([step.position for step in later]):
-            _delete(change, message_id, positions)
+    for later in batches([each for positions in unmet.values() for each in positions[1:]]):
+        _delete(change, message_id, later)
 
 
 def _forget(change: UnitOfWork, message: MessageRow, position: int) -> None:

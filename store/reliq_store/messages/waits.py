@@ -12,8 +12,6 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby, product
 from typing import Literal, NamedTuple
 
-from reliq_store.messages.keys import LIVE
-from reliq_store.messages.queues import CLAIMABLE
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, no_such_message
 from reliq_store.model.rows import DATA_ROUTE, Columns, MessageRow
@@ -34,7 +32,8 @@ WaitState = Literal["open", "met", "broken"]
 
 DEPENDENCY = 0  # the `step` of the rows that `--needs` made
 SHARE = 5 * limits.BATCH  # of one commit, in rows deleted or the like
-_IN_USE = "waits"  # in `reliq_meta`
+# In `reliq_meta`: the store has had a wait, and one for a queue.
+_IN_USE, _QUEUES_IN_USE = "waits", "awaits"
 # For a query of `reliq_messages`.
 IS_NEEDED = """EXISTS (
     SELECT 1 FROM reliq_waits JOIN reliq_messages AS child ON child.id = message_id
@@ -56,13 +55,15 @@ def state_given(parent: State | None, must_succeed: int) -> WaitState:
     return "broken" if must_succeed and parent != DONE else "met"
 
 
-def begin_use(change: UnitOfWork) -> None:
-    """Call it before adding a row. Until a store has had one, no commit looks for any."""
-    if _IN_USE not in change.sql.meta:
+def begin_use(change: UnitOfWork, *, for_queue: bool = False) -> None:
+    """Call it before adding a row. Until a store has had one of a kind, no commit looks for any."""
+    for name in (_IN_USE, _QUEUES_IN_USE) if for_queue else (_IN_USE,):
+        if name in change.sql.meta:
+            continue
         change.sql.lock_format()  # This waits for the commits that will not look.
         query = "INSERT INTO reliq_meta VALUES (?, '1') ON CONFLICT DO NOTHING"
-        change.sql.run(query, (_IN_USE,))
-        change.sql.meta = {**change.sql.meta, _IN_USE: "1"}
+        change.sql.run(query, (name,))
+        change.sql.meta = {**change.sql.meta, name: "1"}
 
 
 def room(change: UnitOfWork) -> int:
@@ -136,18 +137,6 @@ def needed(view: Snapshot, ids: list[int]) -> set[int]:
     return {message_id for (message_id,) in view.sql.rows(query, (ids,))}
 
 
-def next_answer(view: Snapshot, queue: str, key: str, locking: str = "") -> MessageRow | None:
-    """The message that an await would take. An empty key means one that has none."""
-    usable = f"queue = ? AND lane = '' AND coalesce(expires_at, {limits.LARGEST_ID}) > ?"
-    if key:
-        condition = f"{usable} AND key = ? AND {LIVE} AND state || '' = 'ready' AND blocked + 0 = 0"
-        found = view.messages(f"{condition} {locking}", (queue, view.now, key))
-    else:
-        condition = f"{usable} AND {CLAIMABLE} AND key IS NULL ORDER BY priority DESC, id LIMIT 1"
-        found = view.messages(f"{condition} {locking}", (queue, view.now))
-    return found[0] if found else None
-
-
 def waiting_for_parents(due_at: int) -> Columns:
     return {"due_at": END_OF_TIME, "earliest_at": due_at, "reason": WAITS_FOR_PARENTS}
 
@@ -169,6 +158,7 @@ def on_moved(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     """Call it after a transition that may finish messages, delay them, or make them ready."""
     if _IN_USE in change.sql.meta:
         on_changed(change, [message.id for message in messages if message.state in FINISHED])
+    if _QUEUES_IN_USE in change.sql.meta:
         if delayed := [m.id for m in messages if m.state == SCHEDULED and m.reason != SUSPENDED]:
             change.before_commit(_hand_on, delayed)
         ready = (m for m in messages if m.state == READY and m.lane == DATA_ROUTE)
@@ -184,7 +174,7 @@ def on_changed(change: UnitOfWork, ids: Sequence[int]) -> None:
 
 def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
     """Call it for messages that have become ready, or the head of their group."""
-    if _IN_USE in change.sql.meta and ids:
+    if _QUEUES_IN_USE in change.sql.meta and ids:
         change.before_commit(_offer, (queue, ids))
 
 
@@ -211,13 +201,20 @@ def _hand_on(change: UnitOfWork, delayed: list[list[int]]) -> None:
 
 
 def _offer(change: UnitOfWork, arrivals: list[tuple[str, Sequence[int]]]) -> None:
-    queues = {queue for queue, _ in arrivals}
-    # A script that is suspending holds this alone, so one of the two commits sees the other.
-    change.sql.lock((f"await {queue}" for queue in queues), shared=True)
-    probe = "SELECT 1 FROM reliq_waits WHERE queue = ? AND state = 'open' LIMIT 1"
-    awaited = {queue for queue in queues if change.sql.value(probe, (queue,))}
+    from reliq_store.messages import answers
+
+    by_queue: dict[str, list[int]] = {}
     for queue, ids in arrivals:
-        if queue in awaited:
+        by_queue.setdefault(queue, []).extend(ids)
+    # A script that is suspending holds this alone, so one of the two commits sees the other.
+    change.sql.lock(map(answers.lock_name, by_queue), shared=True)
+    probe = """SELECT (SELECT 1 FROM reliq_waits WHERE queue = ? AND state = 'open' LIMIT 1),
+                      (SELECT 1 FROM reliq_meta WHERE name = ?)"""
+    for queue, ids in by_queue.items():
+        is_awaited, has_cursor = change.sql.rows(probe, (queue, answers.CURSOR + queue))[0]
+        if has_cursor:
+            answers.on_arrival(change, queue, ids)
+        if is_awaited:
             from reliq_store.messages import wakeups
 
             wakeups.offer(change, queue, ids)

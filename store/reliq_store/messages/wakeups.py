@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reliq_store.messages import admission, step_rows, undos, waits
+from reliq_store.messages import admission, answers, step_rows, undos, waits
 from reliq_store.messages.replay import replay
 from reliq_store.messages.settle import settle
 from reliq_store.messages.waits import DEPENDENCY, WaitState
@@ -26,7 +26,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 _STATES: tuple[WaitState, ...] = ("open", "met", "broken")
 # What counts against a commit's share.
-_PER_GENERATION = 15
+_PER_GENERATION = 50
 _PER_CHILD = 3
 
 
@@ -53,7 +53,7 @@ def pass_on(change: UnitOfWork, ids: list[int]) -> None:
         found = _outdated(change, parent_ids, state, room + 1)
         outdated += found[:room]
         waits.postpone(change, parent_ids if len(found) > room else ())
-    change.wakeups += _PER_CHILD * len(outdated) + _PER_GENERATION
+    change.wakeups += _PER_CHILD * len(outdated) + (_PER_GENERATION if outdated else 0)
     # Locked first, so that of two parents that finish at once, the second sees the first.
     children = change.locked(sorted({row.message_id for row in outdated}))
     _update(change, outdated)
@@ -144,6 +144,7 @@ def _death(parent_id: int) -> Outcome:
 def _resume(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     suspended = [m for m in messages if m.state == SCHEDULED and m.reason == SUSPENDED]
     change.move(suspended, "due", READY, due_at=change.now, reason=None)
+    waits.on_moved(change, suspended)
 
 
 def offer(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
@@ -181,5 +182,5 @@ def stop_awaiting(change: UnitOfWork, ids: list[int], step: int | None = None) -
 def wake_others(change: UnitOfWork, untaken: Sequence[tuple[str, str]]) -> None:
     """Given a queue and a key for each message that a script was woken for, and did not take."""
     for (queue, key), count in sorted(Counter(untaken).items()):
-        if waits.next_answer(change, queue, key):
+        if answers.next_answer(change, queue, key):
             _wake(change, queue, key, count)

@@ -18,7 +18,7 @@ LONGEST_AWAIT_IN_PLACE = 5.0
 # A script's other branches get this long to start their next step.
 _QUIET_SECONDS = 1.0
 _LOOK_SECONDS = 0.1  # while it wants to suspend, as the end of a step notifies nobody
-# An await with no key reads past the queue's keyed messages, and any commit may prompt a look.
+# An await with no key reads past keyed messages that are new, and any commit may prompt a look.
 _REST_PER_LOOK = 10
 _ASYNC_LOOK_SECONDS = 0.25  # for an await in an event loop, which listens for no notifications
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reliq_store.messages import lingering, step_rows, waits, wakeups
+from reliq_store.messages import answers, lingering, step_rows, waits, wakeups
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.messages.settle import settle
 from reliq_store.model import limits, outcomes
@@ -55,8 +55,10 @@ def begin(change: UnitOfWork, place: Place, wait: Wait, name: str | None) -> Rea
     if wait.queue is not None:
         row = (*step[:2], 0, 0, "open", wait.queue, wait.key or "")
         columns = ("message_id", "step", "parent_id", "must_succeed", "state", "queue", "key")
-        waits.begin_use(change)
+        waits.begin_use(change, for_queue=True)
         change.sql.insert("reliq_waits", columns, [row])
+        if not wait.key:
+            answers.pass_keyed(change, wait.queue)
     elif wait.ids:
         needs = waits.look_up(change, [(parent_id, True) for parent_id in set(wait.ids)])
         unfinished = [i for need in needs if need.state == "open" for i in need.parent_ids]
@@ -124,7 +126,7 @@ def is_over(view: Snapshot, step: StepRow) -> bool:
     if step.kind == "sleep":
         return False
     if awaited := _awaited_queue(view, step):
-        return waits.next_answer(view, *awaited) is not None
+        return answers.next_answer(view, *awaited) is not None
     has_rows = view.sql.value(f"SELECT 1 {_ROWS} LIMIT 1", step[:2])
     return bool(has_rows) and not wakeups.has_open(view, *step[:2])
 
@@ -145,7 +147,7 @@ def _ending(change: UnitOfWork, step: StepRow) -> Ending | None:
     if step.kind == "sleep":
         return Ending() if is_due else None
     if awaited := _awaited_queue(change, step):
-        if answer := waits.next_answer(change, *awaited, "FOR UPDATE"):
+        if answer := answers.next_answer(change, *awaited, "FOR UPDATE"):
             settle(change, [(answer, Outcome(outcomes.ACKNOWLEDGED))])
             return Ending(stdout=change.bodies([answer.id])[answer.id])
     elif not wakeups.has_open(change, *step[:2]):
@@ -182,7 +184,8 @@ def _is_abandoned(step: StepRow, message: MessageRow) -> bool:
 def suspend(change: UnitOfWork, place: Place, *, in_process: bool) -> bool:
     """False if the script has something to do after all."""
     query = "SELECT queue FROM reliq_waits WHERE message_id = ? AND queue IS NOT NULL"
-    change.sql.lock(f"await {queue}" for (queue,) in change.sql.rows(query, (place.attempt.id,)))
+    awaited = change.sql.rows(query, (place.attempt.id,))
+    change.sql.lock(answers.lock_name(queue) for (queue,) in awaited)
     message = checkpoints.current_message(change, place, "FOR UPDATE")
     looked_at = change.now
     if is_busy(change, message):

@@ -1,7 +1,6 @@
 """The hot queries keep to their partial indexes, so a turn costs the same in a crowded store."""
 
 import re
-from collections import Counter
 
 import pytest
 
@@ -14,6 +13,7 @@ from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import new_token
 from reliq_store.storage.sqlite.dialect import translate
+from support.work import server_counts, work_of
 
 CROWD = 2000
 SCOPE = Scope(identity=1, queues=(), slots=1, lease=30, environment=())
@@ -38,13 +38,6 @@ HOT_QUERIES = [
 ]
 
 
-def server_counts(sql, counter):
-    """What PostgreSQL has counted lately for each of the store's tables and indexes."""
-    query = f"""SELECT relname, pg_stat_get_xact_{counter}(oid) FROM pg_class
-                WHERE relnamespace = current_schema()::regnamespace"""
-    return Counter(dict(sql.rows(query)))
-
-
 def indexes_used(change, query, parameters):
     if change.sql.spans_hosts:
         before = server_counts(change.sql, "numscans")
@@ -55,19 +48,6 @@ def indexes_used(change, query, parameters):
     plan = str(change.sql.rows(f"EXPLAIN QUERY PLAN {translate(query)[0]}", parameters))
     assert "TEMP B-TREE" not in plan
     return set(re.findall(r"INDEX (\w+)", plan))
-
-
-def work_of(change, operation, *arguments):
-    """Its result, and its cost: rows that PostgreSQL's scans gave, or steps of SQLite's machine."""
-    if change.sql.spans_hosts:
-        before = server_counts(change.sql, "tuples_returned")
-        result = operation(change, *arguments)
-        return result, (server_counts(change.sql, "tuples_returned") - before).total()
-    steps = []
-    change.sql.connection.set_progress_handler(lambda: steps.append(1), 1)
-    result = operation(change, *arguments)
-    change.sql.connection.set_progress_handler(None, 0)
-    return result, len(steps)
 
 
 def work_of_one_message(store, database, **options):

@@ -253,3 +253,6 @@ def test_a_store_that_has_had_no_wait_looks_for_none(rig, location, monkeypatch)
         child = other.enqueue("q", b"", needs=[parent])
     rig.drain("parents")
     assert rig.state(child) == "ready"
+    statements.clear()
+    rig.store.enqueue("q", b"")  # Only an await needs to hear of this.
+    assert not [each for each in statements if "reliq_waits" in each]

@@ -12,7 +12,7 @@ from reliq_store.admin.doctor.invariants import breaches
 from reliq_store.admin.transfer import kinds, reading, rows
 from reliq_store.admin.transfer.progress import Progress
 from reliq_store.admin.transfer.reading import Entry, Header
-from reliq_store.messages import waits
+from reliq_store.messages import answers, waits
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.storage import formats
@@ -53,6 +53,7 @@ def _load(
     progress: Progress,
 ) -> None:
     change.sql.run("DELETE FROM reliq_queues")
+    answers.drop_cursors(change)
     loaded = 0
     for page in _pages(entries):
         before = backend.connection.total_changes
@@ -91,10 +92,11 @@ def _check(view: Snapshot) -> None:
 def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progress) -> int:
     formats.require(change, header.format, "this export", logs=False)  # It brings its own log.
     if source.sql.value("SELECT 1 FROM reliq_waits LIMIT 1"):
-        waits.begin_use(change)
+        waits.begin_use(change, for_queue=True)
     change.sql.lock_store()
     _require_empty(change)
     change.sql.run("DELETE FROM reliq_queues")
+    answers.drop_cursors(change)
     copied = 0
     for kind in kinds.KINDS:
         for page in rows.pages(source, kind):
