@@ -10,7 +10,7 @@ from torture.evidence import UNKNOWN
 _MAY_HAVE_HAPPENED = (0, *UNKNOWN)
 _NEVER_RAN = (2, 126, 127)
 # No handler here earns these. They would blame a message for its worker's trouble.
-_UNEARNED = ("spawn", "exit:126", "exit:127", "config", "net:error", "python:OSError")
+_UNEARNED = ("spawn", "protocol", "exit:126", "exit:127", "config", "net:error", "python:OSError")
 
 
 def check(evidence):
@@ -42,6 +42,7 @@ def check(evidence):
         "an outbox row becomes one message": checker.outbox,
         "a shortage is no message's fault": checker.shortages,
         "no old worker outlasts the upgrade": checker.upgrade,
+        "all work ends, once there is peace": lambda: evidence.unfinished,
         "no process is left behind": lambda: evidence.left_behind,
         "no call ends in a traceback or a usage error": checker.misfires,
         "doctor is clean": checker.doctor,

@@ -85,5 +85,6 @@ class Evidence:
         self.failures: list[tuple[int, str, str]] = []  # message, fault and stderr
         self.books: list[str] = []
         self.task_successes: list[str] = []
+        self.unfinished: list[str] = []
         self.left_behind: list[str] = []
         self.doctor: Told | None = None

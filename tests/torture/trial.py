@@ -41,9 +41,10 @@ _SCHEDULES = {
 }
 _OPEN = "SELECT tx, session FROM reliq_view_transactions WHERE finished_at IS NULL"
 _UNFINISHED = f"""
-    SELECT 1 FROM reliq_view_messages
+    SELECT 'message ' || id || ' of ' || queue || ' is ' || state FROM reliq_view_messages
     WHERE finished_at IS NULL AND queue NOT IN ('source', 'manual', 'sent', 'replies', 'answers')
-    UNION ALL SELECT 1 FROM reliq_outbox UNION ALL SELECT 1 FROM ({_OPEN}) AS open"""
+    UNION ALL SELECT 'row ' || id || ' is in the outbox' FROM reliq_outbox
+    UNION ALL SELECT tx || ' is open' FROM ({_OPEN}) AS open"""
 
 
 class Trial:
@@ -184,13 +185,12 @@ class Trial:
         return check(seen)
 
     def _settle(self):
-        """What is unfinished when its patience ends is left for the checker to name."""
-
         def has_settled():
             # It exits 1 if a message dies meanwhile, as the at-most-once ones may.
             told = self.launcher("worker", *LEASED, "-j", "8", "--until-empty", "--max-time", "120")
-            assert told.status in (0, 1), told
-            return not self.store.rows(_UNFINISHED)
+            assert told.status in (0, 1, 75), told
+            self.evidence.unfinished = [what for (what,) in self.store.rows(_UNFINISHED)]
+            return not self.evidence.unfinished
 
         if self._has_schedules:
             self._must("schedule", "pause", "*")

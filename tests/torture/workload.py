@@ -29,7 +29,7 @@ class Caller:
     def act(self):
         rng = self._rng
         acts = {
-            self._send_something: 120,
+            self._send_something: 80,
             self.receive_and_ack: 3,
             lambda: self.run(rng.choice(("fine", "fail", "slow"))): 6,
             lambda: self.once(self._recent("task", 60), self._mood()): 8,
@@ -40,8 +40,8 @@ class Caller:
         if self._launcher.is_upgraded:
             acts |= {
                 self._revoke_something: 6,
-                self._depend_on_something: 2,
-                self._start_some_script: 3,
+                self._depend_on_something: 3,
+                self._start_some_script: 6,
                 lambda: self.retry(self._recent("retry", 100), self._mood(may_hang=False)): 4,
                 lambda: self.map(f"map{next(_serials)}", calls=3): 2,
                 lambda: self.insert(rng.choice(("COMMIT", "COMMIT", "ROLLBACK"))): 5,
