@@ -4,6 +4,7 @@ import os
 import resource
 import sys
 import time
+from functools import partial
 from itertools import count
 from threading import Event, Thread
 
@@ -20,10 +21,13 @@ from bench.measuring import (
     verdict,
 )
 from reliq_store import Store
+from reliq_store.messages import wakeups
 from reliq_store.messages.receipts import parse_receipt
-from reliq_store.steps import waiting
-from reliq_store.steps.checkpoints import Place
+from reliq_store.model.rows import StoredCommand
+from reliq_store.steps import checkpoints, waiting
+from reliq_store.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.steps.script import Script
+from reliq_store.storage.unit_of_work import batches
 
 
 def _attempt(store):
@@ -65,79 +69,126 @@ def step_command(run):
         )
 
 
-def python_steps(run):
-    def take_and_resume(steps):
-        with Store.open(run.new_path()) as store:
-            message_id = store.enqueue(QUEUE, b"")
-            for _ in range(2):
-                script = Script(store._database, receipt := _attempt(store), is_shared=False)
-                started = time.perf_counter()
-                total = sum(script.step("add", int, n) for n in range(steps))
-                yield time.perf_counter() - started
-                require("the sum", total, sum(range(steps)))
-                store.nack(receipt, dead=True)
-                store.replay(message_id)
+def _run_script(path, steps):
+    """One attempt, which takes those of the steps that no earlier one has."""
+    with Store.open(path) as store:
+        (message,) = store.receive(QUEUE, lease="1h")
+        script = Script(store._database, message.receipt, is_shared=False)
+        started = time.perf_counter()
+        total = sum(script.step("add", int, n) for n in range(steps))
+        seconds = time.perf_counter() - started
+        require("the sum", total, sum(range(steps)))
+        store.nack(message, dead=True)
+        store.replay(message.id)
+    return seconds
 
+
+def _new_script(run):
+    with Store.open(path := run.new_path()) as store:
+        store.enqueue(QUEUE, b"")
+    return path
+
+
+def python_steps(run):
+    steps = run.scaled(2000)
+    peer = [sys.executable, "-m", "bench.dbos_steps"]
+    contenders = {
+        "ours": lambda: steps / _run_script(_new_script(run), steps),
+        "theirs": lambda: float(output_of([*peer, run.new_path(), str(steps)])),
+    }
+    found = run.in_turn(contenders)
+    work = "`message.step`, each success synced"
+    yield rates(work, found["ours"], "DBOS on SQLite", found["theirs"], 3)
+
+
+def resuming(run):
     few, many = run.scaled(10_000), run.scaled(100_000)
-    (taken, short), (_, long) = take_and_resume(few), take_and_resume(many)
-    theirs = float(
-        output_of([sys.executable, "-m", "bench.dbos_steps", run.new_path(), str(few // 10)])
-    )
-    yield rates("`message.step`, each success synced", few / taken, "DBOS on SQLite", theirs, 3)
+    attempts = {steps: partial(_run_script, _new_script(run), steps) for steps in (few, many)}
+    for take_them in attempts.values():
+        take_them()
+    short, long = run.in_turn(attempts, rounds=3).values()
     beside, goal = f"{few:,}: {short:.1f} s", ("at most 12", verdict(long <= 12 * short))
     yield Result(
         f"Resuming past {many:,} steps", f"{long:.1f} s", beside, f"{long / short:.1f}", *goal
     )
 
 
-def _graph(shape, path, size):
+def _fan_in(store, size):
+    parents = store.enqueue_many(QUEUE, [b""] * size)
+    yield
+    child = store.enqueue("child", b"", needs=parents)
+    while messages := store.receive(QUEUE, limit=1000):
+        store.ack(*messages)
+    require("the child", store.get(child).state, "ready")
+
+
+def _chain(store, size):
+    first = last = store.enqueue(QUEUE, b"")
+    for _ in range(size - 1):
+        last = store.enqueue(QUEUE, b"", needs=[last])
+    yield
+    store.cancel(first)
+    require("dead", store.count(QUEUE, state="dead"), size - 1)
+    store.replay(first)
+    require("revived", store.count(QUEUE, state="scheduled"), size - 1)
+
+
+def _undoing(store, size):
+    message_id = store.enqueue(QUEUE, b"", undo_on_death=True)
+    place = Place(parse_receipt(receipt := _attempt(store)))
+    request = StepRequest(place, "step", undo=StoredCommand(["true"], "/", {}))
+
+    def take_steps(change, batch):
+        for _ in batch:
+            checkpoints.finish(change, place, checkpoints.reach(change, request).step, Ending())
+
+    for batch in batches(range(size)):
+        store._database.write(take_steps, batch)
+    yield
+    store.nack(receipt, dead=True)
+    wakeups.catch_up_fully(store._database)
+    require("undos", store.count(QUEUE, state="ready"), size)
+    require("pruned", store.prune(message_id, state="dead").messages, 1)
+
+
+# Each prepares a store, yields, and then does what is measured.
+LARGE_CHANGES = {
+    "A fan-in of {:,}": _fan_in,
+    "Death and revival of a chain of {:,}": _chain,
+    "Queueing the undos of {:,} steps, and deleting the steps": _undoing,
+}
+
+
+def _beside_a_writer(work, location, size):
     """In a process of its own, so that its peak memory is its own."""
     longest, is_over = [0.0], Event()
 
     def write_beside():
-        with Store.open(path) as other:
+        with Store.open(location) as other:
             while not is_over.wait(0.05):
                 longest[0] = max(longest[0], seconds_of(lambda: other.enqueue("other", b"")))
 
-    with Store.open(path) as store:
-        if shape == "chain":
-            first = last = store.enqueue(QUEUE, b"")
-            for _ in range(size - 1):
-                last = store.enqueue(QUEUE, b"", needs=[last])
-        else:
-            parents = store.enqueue_many(QUEUE, [b""] * size)
-        (writer := Thread(target=write_beside)).start()
-        started = time.perf_counter()
-        if shape == "chain":
-            store.cancel(first)
-            require("dead", store.count(QUEUE, state="dead"), size - 1)
-            store.replay(first)
-            require("revived", store.count(QUEUE, state="scheduled"), size - 1)
-        else:
-            child = store.enqueue("child", b"", needs=parents)
-            while messages := store.receive(QUEUE, limit=1000):
-                store.ack(*messages)
-            require("the child", store.get(child).state, "ready")
-        seconds = time.perf_counter() - started
+    with Store.open(location) as store:
+        next(change := LARGE_CHANGES[work](store, size))
+        (writer := Thread(target=write_beside, daemon=True)).start()
+        seconds = seconds_of(lambda: next(change, None))
         is_over.set()
         writer.join()
     print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, longest[0])
 
 
-def graphs(run):
+def large_changes(run):
+    def measure(work, size):
+        argv = [sys.executable, "-m", __name__, work, run.new_path(), str(size)]
+        return map(float, output_of(argv).split())
+
     size = run.scaled(100_000)
-    for shape, work in (("fan-in", "A fan-in of"), ("chain", "Death and revival of a chain of")):
-        (short, *_), (long, megabytes, wait) = (
-            map(
-                float,
-                output_of([sys.executable, "-m", __name__, shape, run.new_path(), str(n)]).split(),
-            )
-            for n in (size // 10, size)
-        )
+    for work in LARGE_CHANGES:
+        (short, *_), (long, megabytes, wait) = measure(work, size // 10), measure(work, size)
         ours = f"{long:.1f} s, {megabytes:.0f} MB; others wait up to {wait:.2f} s"
         holds = long <= 12 * short and megabytes < 150 and wait < 1
         beside, goal = f"{size // 10:,}: {short:.1f} s", ("linear, 150 MB, 1 s", verdict(holds))
-        yield Result(f"{work} {size:,}", ours, beside, f"{long / short:.1f}", *goal)
+        yield Result(work.format(size), ours, beside, f"{long / short:.1f}", *goal)
 
 
 def suspended(run):
@@ -175,4 +226,4 @@ def suspended(run):
 
 
 if __name__ == "__main__":
-    _graph(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+    _beside_a_writer(sys.argv[1], sys.argv[2], int(sys.argv[3]))
