@@ -2,14 +2,14 @@
 
 from reliq_cli.arguments.declarations import Call, argument, command, switch
 from reliq_cli.arguments.options import JSON
-from reliq_cli.commands.opening import command_prefix, open_admin
+from reliq_cli.commands.opening import command_prefix, open_reports
 from reliq_cli.output import streams
 from reliq_cli.output.message_report import write_inspection, write_inspection_json
 from reliq_cli.output.step_report import timeline
 from reliq_cli.output.transaction_report import write_transaction
-from reliq_store.api.admin import parse_id, parse_tx_id
+from reliq_store.api.reports import parse_tx_id
 from reliq_store.model.errors import InvalidInput, NotFound
-from reliq_store.model.text import check_name, quoted
+from reliq_store.model.text import check_name, parse_id, quoted
 
 
 class InspectCall(Call):
@@ -37,7 +37,7 @@ def inspect(call: InspectCall) -> None:
         _inspect_transaction(call)
         return
     message_id = parse_id(call.id)
-    with open_admin(call) as store:
+    with open_reports(call) as store:
         if call.raw:
             streams.write_bytes(store.get(message_id).body)
             return
@@ -57,7 +57,7 @@ def _inspect_transaction(call: InspectCall) -> None:
     no_body = InvalidInput("a transaction has no body", remedy="drop --raw")
     if is_id and call.raw:
         raise no_body
-    with open_admin(call, silent=not is_id) as store:
+    with open_reports(call, silent=not is_id) as store:
         try:
             tx, operations = store.transaction_report(check_name(call.id))
         except (InvalidInput, NotFound):

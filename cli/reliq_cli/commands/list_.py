@@ -8,12 +8,12 @@ from typing import cast, get_args
 from reliq_cli.arguments.declarations import command, option, optional, switch
 from reliq_cli.arguments.options import ListOptions, parse_count
 from reliq_cli.arguments.selectors import Selectors
-from reliq_cli.commands.opening import command_prefix, open_admin
+from reliq_cli.commands.opening import command_prefix, open_reports
 from reliq_cli.output import streams
 from reliq_cli.output.documents import listed_document
 from reliq_cli.output.message_list import NO_MATCH, message_listing, table_row
 from reliq_cli.output.tables import Column, Listing, Row, field, write_list
-from reliq_store.api.admin import AdminStore, CountedField
+from reliq_store.api.reports import CountedField, Reports
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Selection
@@ -69,7 +69,7 @@ def list_messages(call: ListCall) -> None:
     form = call.output_format()
     if call.count + call.body + (call.count_by is not None) > 1:
         raise InvalidInput("give only one of --count, --count-by and --body")
-    with open_admin(call) as store:
+    with open_reports(call) as store:
         if call.count:
             total = store.count_by("state", call.selection()).total()
             streams.write_lines([str(min(total, call.limit or total))])
@@ -83,7 +83,7 @@ def list_messages(call: ListCall) -> None:
             _write_messages(call, store, form)
 
 
-def _write_messages(call: ListCall, store: AdminStore, form: str) -> None:
+def _write_messages(call: ListCall, store: Reports, form: str) -> None:
     is_left_out = False
     answers: list[str] = []  # Below the table, where nothing cuts them.
 
@@ -105,7 +105,7 @@ def _write_messages(call: ListCall, store: AdminStore, form: str) -> None:
         )
 
 
-def _write_errors(call: ListCall, store: AdminStore, form: str) -> None:
+def _write_errors(call: ListCall, store: Reports, form: str) -> None:
     counts = islice(store.count_errors(call.selection()), call.limit)
     rows = (
         {
@@ -119,7 +119,7 @@ def _write_errors(call: ListCall, store: AdminStore, form: str) -> None:
     write_list(_ERRORS, rows, form, whole=bool(call.limit))
 
 
-def _write_counts(call: ListCall, store: AdminStore, form: str) -> None:
+def _write_counts(call: ListCall, store: Reports, form: str) -> None:
     name = cast(CountedField, call.count_by)
     counts = store.count_by(name, call.selection())
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0] or ""))
@@ -128,7 +128,7 @@ def _write_counts(call: ListCall, store: AdminStore, form: str) -> None:
     write_list(Listing(columns, (name, "count"), NO_MATCH), rows, form, whole=bool(call.limit))
 
 
-def _rows(call: ListCall, store: AdminStore, form: str) -> Iterator[Row]:
+def _rows(call: ListCall, store: Reports, form: str) -> Iterator[Row]:
     is_table = form in ("table", "markdown")
     with_body = call.body and form != "ids"
     if call.body and not with_body:

@@ -13,16 +13,15 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import (
     ListOptions,
 )
-from reliq_cli.commands.opening import await_store, open_admin
+from reliq_cli.commands.opening import await_store, open_reports
 from reliq_cli.output import log_lines, spans, streams
 from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import Listing, Row, field, write_list
-from reliq_store.api.admin import parse_id
 from reliq_store.api.results import LogEntry
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import parse_since
 from reliq_store.model.states import Event
-from reliq_store.model.text import check_name, one_of
+from reliq_store.model.text import check_name, one_of, parse_id
 
 _FIELDS = (
     *("id", "seq", "at", "event", "queue", "state", "detail", "tx", "task", "actor"),
@@ -58,7 +57,7 @@ def log(call: LogCall) -> None:
     form = call.output_format()
     if call.follow and form == "markdown":
         raise InvalidInput("a Markdown table needs all of its rows first", remedy="drop --follow")
-    with await_store(call) if call.follow else open_admin(call) as store:
+    with await_store(call) if call.follow else open_reports(call) as store:
         entries = store.log(
             id=call.id,
             tx=call.tx,

@@ -20,6 +20,7 @@ from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 if TYPE_CHECKING:
     from reliq_store.api.admin import AdminStore
+    from reliq_store.api.reports import Reports
 
 _POLL_SECONDS = 0.5
 
@@ -67,21 +68,28 @@ def open_admin(call: Call, *, create: bool = False, silent: bool = False) -> "Ad
     return AdminStore(open_store(call, create=create, silent=silent))
 
 
-def open_admin_within(call: Call, timeout: float | None) -> tuple["AdminStore", float | None]:
+def open_reports(call: Call, *, silent: bool = False) -> "Reports":
+    """As `open_admin`, for the commands that scripts call to look at the store."""
+    from reliq_store.api.reports import Reports
+
+    return Reports(open_store(call, silent=silent))
+
+
+def open_reports_within(call: Call, timeout: float | None) -> tuple["Reports", float | None]:
     """Outlasts an outage, for a command that waits anyway. Also returns the time that is left."""
     from reliq_store.storage.waiter import Deadline
 
     deadline = Deadline(timeout)
-    return deadline.outlast(lambda: open_admin(call), CommandListener()), deadline.left()
+    return deadline.outlast(lambda: open_reports(call), CommandListener()), deadline.left()
 
 
-def await_store(call: Call) -> "AdminStore":
+def await_store(call: Call) -> "Reports":
     """The empty stand-in for a missing store would never change, so this waits for a real one."""
-    store = open_admin(call)
+    store = open_reports(call)
     while not store.exists:
         store.close()
         time.sleep(_POLL_SECONDS)
-        store = store.outlast(lambda: open_admin(call, silent=True))
+        store = store.outlast(lambda: open_reports(call, silent=True))
     return store
 
 

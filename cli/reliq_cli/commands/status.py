@@ -16,9 +16,9 @@ from reliq_cli.arguments.options import (
     JSON,
     chosen_format,
 )
-from reliq_cli.commands.opening import await_store, command_prefix, open_admin
+from reliq_cli.commands.opening import await_store, command_prefix, open_reports
 from reliq_cli.output import schedule_status, spans, status_data, streams
-from reliq_store.api.admin import Activity, AdminStore
+from reliq_store.api.reports import Activity, Reports
 from reliq_store.api.status import Status
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import DEAD
@@ -77,7 +77,7 @@ def status(call: StatusCall) -> int:
         return 0
     if call.interval is not None:
         streams.say("--interval is ignored without --watch")
-    with open_admin(call) as store:
+    with open_reports(call) as store:
         seen = store.status(call.queue or None)
     alarms = list(_alarms(call, seen)) if is_check else []
     try:
@@ -117,7 +117,7 @@ def _write(call: StatusCall, seen: Status, form: str) -> None:
         spans.write(screen(seen, command_prefix(call), call.queue, spans.width()))
 
 
-def _watch(call: StatusCall, store: AdminStore, form: str) -> None:
+def _watch(call: StatusCall, store: Reports, form: str) -> None:
     from reliq_cli.input import keys
 
     interval = call.interval or 1.0

@@ -14,11 +14,11 @@ from reliq_cli.arguments.selectors import (
     Selectors,
 )
 from reliq_cli.commands import NOTHING_THERE
-from reliq_cli.commands.opening import command_prefix, open_admin_within
+from reliq_cli.commands.opening import command_prefix, open_reports_within
 from reliq_cli.output.changes import close_match, complain_of_failures
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, json_text, say, write_ids
-from reliq_store.api.admin import AdminStore
+from reliq_store.api.reports import Reports
 from reliq_store.api.results import WaitResult
 from reliq_store.model.errors import Unavailable
 from reliq_store.model.selectors import Selection
@@ -61,7 +61,7 @@ def wait(call: WaitCall) -> int:
         latest = result
         progress.reach(result.messages - len(result.unfinished), result.messages)
 
-    store, left = open_admin_within(call, call.timeout)
+    store, left = open_reports_within(call, call.timeout)
     try:
         with store, Progress("finished") as progress:
             result = store.wait(
@@ -93,7 +93,7 @@ def wait(call: WaitCall) -> int:
     return status
 
 
-def _unmatched(call: WaitCall, store: AdminStore, result: WaitResult) -> list[str]:
+def _unmatched(call: WaitCall, store: Reports, result: WaitResult) -> list[str]:
     known = store.queue_names() if call.queue else []
     remarks = [
         "; ".join(filter(None, (f"no queue matches {quoted(glob)}", close_match(glob, known))))
@@ -105,7 +105,7 @@ def _unmatched(call: WaitCall, store: AdminStore, result: WaitResult) -> list[st
     return remarks
 
 
-def _dead_left_out(call: WaitCall, store: AdminStore, result: WaitResult, waited: float) -> int:
+def _dead_left_out(call: WaitCall, store: Reports, result: WaitResult, waited: float) -> int:
     """Those that were dead when it began, and that only its times or states keep out."""
     if call.ids or not (call.state or call.since is not None or call.older_than is not None):
         return 0

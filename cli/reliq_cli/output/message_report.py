@@ -11,10 +11,10 @@ from reliq_cli.output.documents import (
     message_document,
     write_with_list,
 )
-from reliq_cli.output.policy_report import policy_summary
+from reliq_cli.output.policy_summary import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
 from reliq_cli.output.step_report import step_document
-from reliq_store.api.admin import Inspection
+from reliq_store.api.reports import Inspection
 from reliq_store.api.results import Attempt
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from reliq_cli.output import reports, safety, streams
+from reliq_cli.output.policy_summary import label_of, shown_values
 from reliq_cli.output.tables import Column, Listing, field
 from reliq_store.api.admin import DEFAULTS, QueueReport
 from reliq_store.model.text import plural
@@ -18,9 +19,8 @@ from reliq_store.model.times import (
 )
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
-from reliq_store.policy.settings import FOREVER, SETTINGS, flag_of, show_setting
+from reliq_store.policy.settings import FOREVER, SETTINGS, show_setting
 
-_BACKOFF = ("interval", "backoff", "max_interval")
 _TIMETABLE_RETRIES = 100
 _TIMETABLE_LINES = 15
 
@@ -35,42 +35,6 @@ QUEUES = Listing(
     ("name", "paused", "paused_until", "retries", "delivery", "handler"),
     "there are no queues",
 )
-
-
-def shown_values(policy: Policy, name: str) -> list[str]:
-    """An option's values, as users write them."""
-    value = getattr(policy, name)
-    if value is None or value == ():
-        return []
-    if isinstance(value, bool):
-        return ["on" if value else "off"]
-    shown = show_setting(name, value)
-    return [str(item) for item in (shown if SETTINGS[name].repeatable else [shown])]
-
-
-def _label(name: str) -> str:
-    return flag_of(name).removeprefix("--")
-
-
-def _waits(policy: Policy) -> str:
-    if policy.delays:
-        waits = ", ".join(map(format_duration, policy.delays))
-    else:
-        waits = f"{format_duration(policy.interval)}, {policy.backoff}"
-        if policy.backoff != "fixed" and policy.max_interval > policy.interval:
-            waits += f" up to {format_duration(policy.max_interval)}"
-    return f"{waits}, jitter {policy.jitter:g}" if policy.jitter else waits
-
-
-def policy_summary(policy: Policy) -> Iterator[tuple[str, str]]:
-    """What always matters, and whatever else differs from the built-in policy."""
-    for name in SETTINGS:
-        if name == "interval":
-            yield "waits", _waits(policy)
-        elif name in (*_BACKOFF, "jitter", "delays"):
-            continue
-        elif name in ("retries", "delivery") or getattr(policy, name) != getattr(Policy(), name):
-            yield from ((_label(name), value) for value in shown_values(policy, name))
 
 
 def queue_document(report: QueueReport) -> dict[str, Any]:
@@ -120,12 +84,12 @@ def _options(report: QueueReport) -> Iterator[str]:
     rows = [("OPTION", "FROM      VALUE")]
     for name in names:
         level = report.origins[name].level
-        rows += [(_label(name), f"{level:10}{value}") for value in shown_values(policy, name)]
+        rows += [(label_of(name), f"{level:10}{value}") for value in shown_values(policy, name)]
         if name == "handler" and policy.handler and not policy.handler.is_url:
             rows.append(("", f"{'':10}in {policy.handler.folder}"))
     width = max(len(label) for label, _ in rows)
     yield from (f"  {label:{width}}  {safety.one_line(text)}" for label, text in rows)
-    if unset := [_label(name) for name in names if not shown_values(policy, name)]:
+    if unset := [label_of(name) for name in names if not shown_values(policy, name)]:
         yield ""
         yield from reports.paragraph(f"Not set: {', '.join(unset)}.", "  ")
 

@@ -7,7 +7,7 @@ from typing import Any
 from reliq_cli.output import reports, streams
 from reliq_cli.output.reports import fields, moment, paragraph
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.api.admin import Operation, TransactionRow
+from reliq_store.api.reports import Operation, TransactionRow
 from reliq_store.model.times import SECOND, format_duration, format_time, relative
 
 _FIELDS = ("state", "operations", "timeout", "created_at", "expires_at", "finished_at", "reason")

@@ -1,33 +1,26 @@
 """What the commands need beyond the public interface. None of it is promised to other programs."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from reliq_store.admin import batching, moving, queue_removal, transforming
 from reliq_store.admin.prune import prune_selector
 from reliq_store.admin.transforming import Transform
+from reliq_store.api.reports import Reports
 from reliq_store.api.selecting import to_selector
 from reliq_store.api.store import Store
 from reliq_store.dispatch import acks
 from reliq_store.messages import lingering, queues, undos
 from reliq_store.messages.replay import replay
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import Batch, MessageRow, working_folder
+from reliq_store.model.rows import Batch, working_folder
 from reliq_store.model.selectors import Selection
-from reliq_store.model.steps import StepRow
-from reliq_store.model.text import parse_id
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
-from reliq_store.queries import inspection, queue_reports, selection, steps, transactions
-from reliq_store.queries.activity import Activity
-from reliq_store.queries.errors import ErrorCount
-from reliq_store.queries.inspection import Inspection
+from reliq_store.queries import queue_reports, selection, transactions
 from reliq_store.queries.queue_reports import QueueReport
-from reliq_store.queries.selection import CountedField
-from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, batches, noted
-from reliq_store.storage.waiter import Deadline, Waiter
+from reliq_store.storage.unit_of_work import DEFAULTS, batches, noted
+from reliq_store.storage.waiter import Waiter
 from reliq_store.tasks import admin as task_admin
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.task_rows import MARKED, RESET
@@ -35,10 +28,8 @@ from reliq_store.tasks.task_rows import Report as TaskReport
 from reliq_store.tasks.task_rows import Run as TaskRun
 from reliq_store.transactions.sessions import check_session_name
 from reliq_store.transactions.tx_rows import (
-    Operation,
     TransactionRow,
     TransactionState,
-    parse_tx_id,
 )
 
 # With the store come the records that it returns, and the checks on what it takes.
@@ -46,26 +37,16 @@ __all__ = [
     "DEFAULTS",
     "MARKED",
     "RESET",
-    "Activity",
     "AdminStore",
-    "CountedField",
-    "ErrorCount",
-    "Inspection",
-    "Operation",
     "QueueReport",
     "SettingsChange",
     "TaskReport",
     "TaskRun",
-    "TransactionRow",
     "TransactionState",
     "Transform",
     "check_prunable",
     "check_session_name",
-    "parse_id",
-    "parse_tx_id",
 ]
-
-T = TypeVar("T")
 
 
 class SettingsChange:
@@ -86,42 +67,10 @@ def check_prunable(selectors: Selection) -> None:
     prune_selector(to_selector((), selectors))
 
 
-class AdminStore(Store):
-    @property
-    def database(self) -> Database:
-        """For handing on to the worker's code, or to the other modules of this package."""
-        return self._database
-
-    @property
-    def exists(self) -> bool:
-        """False for the empty stand-in of a store that isn't there."""
-        return self._database.backend.exists
-
-    def now(self) -> int:
-        return self._database.read(lambda view: view.now)
-
-    def outlast(self, read: Callable[[], T]) -> T:
-        """Repeats a read for as long as the store is unavailable."""
-        return Deadline(None).outlast(read, self._database.listener)
-
-    def inspect(self, message_id: int, reliq: str) -> Inspection:
-        """`reliq` is how a suggested command for this store begins."""
-        return self._database.read(inspection.inspect, message_id, reliq)
-
-    def count_by(
-        self, field: CountedField, selectors: Selection, ids: Sequence[int] = ()
-    ) -> Counter[str | None]:
-        return selection.count_by(self._database, to_selector(ids, selectors), field)
-
-    def count_errors(self, selectors: Selection) -> Iterator[ErrorCount]:
-        return selection.count_errors(self._database, to_selector((), selectors))
-
+class AdminStore(Store, Reports):
     def count_prunable(self, ids: Sequence[int], selectors: Selection) -> int:
         selector = prune_selector(to_selector(ids, selectors))
         return selection.count_by(self._database, selector, "state").total()
-
-    def activity(self, activity: Activity, queue_names: list[str]) -> list[tuple[int, int]]:
-        return self._database.read(activity.read, queue_names)
 
     def query(
         self, statement: str, parameters: Sequence[str]
@@ -191,12 +140,6 @@ class AdminStore(Store):
             pages=moving.in_group_order,
         )
 
-    def steps(self, message: MessageRow) -> Iterator[StepRow]:
-        return steps.timeline(self._database, message)
-
-    def stderr_of(self, step: StepRow) -> bytes:
-        return self._database.read(steps.stderr_of, step)
-
     def await_undos(self, ids: Sequence[int]) -> list[int]:
         """The undos of these messages that have not ended, once their attempts' processes have."""
         found = []
@@ -217,12 +160,6 @@ class AdminStore(Store):
     def conflicts(self) -> dict[str, str]:
         """By queue: why its options, with the defaults, can't work together."""
         return self._database.read(queues.conflicts)
-
-    def has_queue(self, name: str) -> bool:
-        return self._database.read(Snapshot.find_queue, name) is not None
-
-    def queue_names(self) -> list[str]:
-        return [queue.name for queue in self._database.read(Snapshot.all_queues)]
 
     def remove_queue(self, name: str, *, force: bool = False, note: str | None = None) -> int:
         """Returns how many messages went with it."""
@@ -248,9 +185,6 @@ class AdminStore(Store):
 
     def reset_tasks(self, patterns: Sequence[str], note: str | None = None) -> list[str]:
         return self._database.write(noted(task_admin.reset_matching, note), patterns)
-
-    def transaction_report(self, reference: str) -> tuple[TransactionRow, list[Operation]]:
-        return self._database.read(transactions.show, reference)
 
     def transactions(self, states: Sequence[str]) -> Iterator[TransactionRow]:
         return transactions.every(self._database, states)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Self, overload
 
 from reliq_store.api import outbox
@@ -13,12 +13,11 @@ from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft, make
 from reliq_store.messages.receipts import Target
 from reliq_store.model.errors import InvalidInput, ReliqError
 from reliq_store.model.text import check_label, check_queue, parse_integer
-from reliq_store.model.times import parse_duration, parse_positive_duration, parse_time
+from reliq_store.model.times import Duration, parse_duration, parse_positive_duration, parse_time
 from reliq_store.storage.database import Database
 from reliq_store.transactions import commit, rollback, staging, statements
 from reliq_store.transactions.statements import Parameter
 
-Duration = float | str | timedelta
 Body = bytes | str
 
 

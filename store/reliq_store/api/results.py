@@ -1,4 +1,7 @@
-"""What the Python interface hands out. Fields are named as the commands' JSON keys are."""
+"""What the Python interface hands out. Fields are named as the commands' JSON keys are.
+
+Only `Message` is frozen: making a frozen class takes twice as long, at every command's start.
+"""
 
 import json
 from dataclasses import dataclass
@@ -6,11 +9,10 @@ from datetime import datetime
 from typing import Any
 
 from reliq_store.model.rows import AttemptRow, MessageRow
-from reliq_store.model.states import Event, State
+from reliq_store.model.states import Event, Failure, State
 from reliq_store.model.times import to_datetime
 from reliq_store.queries.log import Entry
 from reliq_store.queries.steps import Position
-from reliq_store.queries.wait import Failure
 
 
 def optional_datetime(moment: int | None) -> datetime | None:
@@ -78,7 +80,7 @@ def to_message(
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Attempt:
     """One attempt at a message, with the end of its output."""
 
@@ -109,7 +111,7 @@ def to_attempt(row: AttemptRow) -> Attempt:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class LogEntry:
     """One change of state. Messages that changed as one share a `seq`."""
 
@@ -146,7 +148,7 @@ def to_log_entry(entry: Entry) -> LogEntry:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class WaitResult:
     """How the messages stand. It is true if every one is done."""
 
@@ -162,7 +164,7 @@ class WaitResult:
         return self.ok
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class PruneResult:
     """How many messages were deleted, and how many of those selected could not be."""
 

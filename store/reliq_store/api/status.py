@@ -1,5 +1,6 @@
 """What `Store.status` hands out. Fields are named as the keys of `reliq status --json` are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -8,10 +9,11 @@ from reliq_store.api.schedules import Schedule, to_schedule
 from reliq_store.model.states import STATES, State
 from reliq_store.model.times import END_OF_TIME, to_datetime
 from reliq_store.queries import status as query
+from reliq_store.storage.database import Database
 from reliq_store.transactions.tx_rows import TransactionState
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class QueueStatus:
     """How many messages a queue has in each state, and what holds it up."""
 
@@ -34,7 +36,7 @@ class QueueStatus:
     unattended: bool  # a worker could run its messages now, but there is none
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class ErrorStatus:
     """The dead messages of one fault whose last line of stderr is alike."""
 
@@ -44,7 +46,7 @@ class ErrorStatus:
     caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class FaultStatus:
     """The messages of one queue that are dead, or wait to retry, with the same fault."""
 
@@ -63,7 +65,7 @@ class FaultStatus:
     caller: str | None = None  # as for an error
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class RunningStatus:
     """A message that is running."""
 
@@ -74,7 +76,7 @@ class RunningStatus:
     started_at: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class ScriptStatus:
     """A message whose script is at a step."""
 
@@ -87,7 +89,7 @@ class ScriptStatus:
     answer_with: str | None  # the words after `reliq` that would end its await
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class WorkerStatus:
     """A live worker."""
 
@@ -99,7 +101,7 @@ class WorkerStatus:
     started_at: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class TransactionStatus:
     """An open transaction."""
 
@@ -111,7 +113,7 @@ class TransactionStatus:
     expires_at: datetime | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Status:
     """The store at one moment."""
 
@@ -130,10 +132,11 @@ class Status:
     scripts: list[ScriptStatus]  # the newest that are at a step
 
 
-def to_status(seen: query.Status, store: str, exists: bool) -> Status:
+def read_status(database: Database, patterns: Sequence[str]) -> Status:
+    seen = database.read(query.look, patterns)
     return Status(
-        store=store,
-        exists=exists,
+        store=database.backend.name,
+        exists=database.backend.exists,
         at=to_datetime(seen.now),
         totals={state: seen.total(state) for state in STATES},
         queues=[_queue(queue) for queue in seen.queues],

@@ -1,52 +1,39 @@
 """The Python interface. Durations are seconds, timedeltas, or text such as "1h30m"."""
 
-import glob
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from reliq_store.admin import batching
 from reliq_store.admin import prune as pruning
-from reliq_store.api.messaging import Duration, Transaction
+from reliq_store.api.messaging import Transaction
+from reliq_store.api.reading import Reading
 from reliq_store.api.results import (
-    Attempt,
-    LogEntry,
     Message,
     PruneResult,
-    WaitResult,
-    to_attempt,
-    to_log_entry,
-    to_message,
 )
-from reliq_store.api.schedules import Scheduling
-from reliq_store.api.selecting import to_choice, to_id, to_moment, to_names, to_selector
+from reliq_store.api.scheduling import Scheduling
+from reliq_store.api.selecting import to_choice, to_id
 from reliq_store.dispatch import acks
 from reliq_store.messages import queues, receipts
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.replay import replay as replay_messages
-from reliq_store.model import limits, outcomes
-from reliq_store.model.errors import Conflict, InvalidInput, Unavailable
-from reliq_store.model.rows import Batch, MessageRow, working_folder
-from reliq_store.model.selectors import Conditions, Names, Selection, Since
+from reliq_store.model import outcomes
+from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.rows import Batch, working_folder
+from reliq_store.model.selectors import Selection
 from reliq_store.model.text import (
     check_name,
     check_queue,
-    parse_integer,
-    plural,
 )
 from reliq_store.model.times import (
-    format_duration,
+    Duration,
     parse_duration,
     parse_positive_duration,
 )
 from reliq_store.model.versions import parse_revision, parse_version
 from reliq_store.policy.settings import parse_settings, setting_name
-from reliq_store.queries import inspection, selection, steps
-from reliq_store.queries import log as journal
-from reliq_store.queries import status as status_query
-from reliq_store.queries import wait as wait_query
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import DEFAULTS, noted
@@ -57,13 +44,11 @@ from reliq_store.transactions import sessions, tx_rows
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from reliq_store.api.status import Status
-
 # Told of each commit of a prune: the ids that it deleted, and why it skipped each of the others.
 OnBatch = Callable[[list[int], dict[int, str]], object]
 
 
-class Store(Scheduling):
+class Store(Scheduling, Reading):
     """An open store. Threads may share one; a forked child must open its own."""
 
     def __init__(self, database: Database) -> None:
@@ -78,12 +63,6 @@ class Store(Scheduling):
     def close(self) -> None:
         """Ends other threads' waits, and waits for running `once` actions to be recorded."""
         self._tasks.close_store()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def transaction(self, timeout: Duration | None = tx_rows.DEFAULT_TIMEOUT) -> Transaction:
         """Begins a transaction, which is rolled back if it is idle for `timeout`."""
@@ -129,13 +108,6 @@ class Store(Scheduling):
         """Makes a received message's lease end `duration` from now."""
         self._database.write(acks.extend, _receipt(message), parse_positive_duration(duration))
 
-    def get(self, message_id: int) -> Message:
-        return to_message(*self._database.read(inspection.read_message, to_id(message_id)))
-
-    def history(self, message_id: int) -> Iterator[Attempt]:
-        """A message's attempts, oldest first."""
-        return map(to_attempt, inspection.attempts(self._database, to_id(message_id)))
-
     def replay(self, message_id: int, *, force: bool = False, note: str | None = None) -> None:
         self._intervene(message_id, noted(partial(replay_messages, force=force), note))
 
@@ -147,94 +119,6 @@ class Store(Scheduling):
         for batch in batching.in_batches(self._database, selector, operation):
             for _, reason in batch.skipped:
                 raise Conflict(f"message {message_id} was left as it is: {reason}")
-
-    def count(self, queue: str | None = None, **conditions: Unpack[Conditions]) -> int:
-        """How many messages match. Here `queue` is one exact name."""
-        pattern = glob.escape(queue) if isinstance(queue, str) else None
-        selector = to_selector((), {"queue": pattern, **conditions})
-        counts = selection.count_by(self._database, selector, "queue")
-        return counts.total() if queue is None else counts[queue]
-
-    def list(
-        self,
-        queue: Names | None = None,
-        *,
-        limit: int | None = None,
-        max_body: int = limits.BODY_BYTES,
-        **conditions: Unpack[Conditions],
-    ) -> Iterator[Message]:
-        """The messages that match, by id. A body of over `max_body` bytes is left empty."""
-        selector = to_selector((), {"queue": queue, **conditions})
-        most = None if limit is None else parse_integer(limit, 0, limits.LARGEST_ID)
-        largest = parse_integer(max_body, 0, limits.LARGEST_ID)
-        self._database.require_open()
-
-        def of_page(page: Sequence[MessageRow]) -> Iterator[Message]:
-            at = self._database.read(steps.positions, page)
-            for message, body in selection.with_bodies(self._database, page, largest):
-                yield to_message(message, body, at=at.get(message.id))
-
-        pages = selection.pages(self._database, selector)
-        return islice(chain.from_iterable(map(of_page, pages)), most)
-
-    def status(self, queue: Names | None = None) -> "Status":
-        """The counts and faults of the queues that match, and who is at work."""
-        from reliq_store.api.status import to_status  # Its classes take long to make.
-
-        seen = self._database.read(status_query.look, to_names(queue, "queue"))
-        return to_status(seen, self._database.backend.name, self._database.backend.exists)
-
-    def log(
-        self,
-        *,
-        id: int | None = None,
-        tx: str | None = None,
-        task: str | None = None,
-        queue: Names | None = None,
-        event: Names | None = None,
-        since: Since | None = None,
-        follow: bool = False,
-    ) -> Iterator[LogEntry]:
-        """Every change of state that matches, in order. With `follow`, it waits for more."""
-        wanted = journal.Filter(
-            message_id=None if id is None else to_id(id),
-            tx=None if tx is None else check_name(tx, "transaction"),
-            task=None if task is None else check_name(task, "task id"),
-            queues=to_names(queue, "queue"),
-            since=to_moment(since),
-            events=to_names(event, "event"),
-        )
-        pages = journal.pages(self._database, wanted, follow=follow)
-        return (to_log_entry(entry) for page in pages for entry in page)
-
-    def wait(
-        self,
-        *ids: int,
-        all: bool = False,
-        timeout: Duration | None = None,
-        on_progress: Callable[[WaitResult], object] | None = None,
-        **selectors: Unpack[Selection],
-    ) -> WaitResult:
-        """Blocks until the messages that match now are finished, or raises Unavailable."""
-        selector = to_choice(ids, selectors, all=all)
-        seconds = None if timeout is None else parse_duration(timeout)
-        result = WaitResult(messages=0, failed={}, unfinished=[])
-
-        def on_look(tally: wait_query.Tally, total: int) -> None:
-            nonlocal result
-            failed = dict(tally.failed)
-            result = WaitResult(messages=total, failed=failed, unfinished=tally.unfinished[:])
-            if on_progress is not None:
-                on_progress(result)
-
-        wait_query.wait(self._database, selector, seconds, on_look)
-        if result.unfinished:
-            raise Unavailable(
-                f"gave up after {format_duration(seconds or 0)} with "
-                f"{plural(len(result.unfinished), 'message')} unfinished",
-                remedy=f"see reliq inspect {result.unfinished[0]}",
-            )
-        return result
 
     def prune(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
+from datetime import datetime
 from typing import Any
 
 from reliq_store.model.errors import NotFound
@@ -112,3 +113,10 @@ def unfinished(view: Snapshot, name: str) -> list[MessageRow]:
 def tick_of(run: MessageRow) -> int:
     written = run.header_values().get(SCHEDULED_AT)
     return parse_time(written) if written else run.created_at
+
+
+def moment_in(schedule: ScheduleRow, written: str | datetime) -> int:
+    """A time without an offset is in the schedule's zone."""
+    parse_time(written)
+    moment = written if isinstance(written, datetime) else datetime.fromisoformat(written)
+    return parse_time(moment.replace(tzinfo=moment.tzinfo or recurrence_of(schedule).zone))

@@ -21,6 +21,8 @@ Transition = Literal[
     "cancel",
     "replay",
 ]
+# How a message that was waited for came to something other than done.
+Failure = Literal["dead", "cancelled", "rolled back", "discarded"]
 # All that the log records.
 Event = (
     Transition

@@ -7,6 +7,8 @@ from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import is_digits, quoted
 
+Duration = float | str | timedelta
+
 SECOND = 1_000_000
 END_OF_TIME = 253402300799 * SECOND
 

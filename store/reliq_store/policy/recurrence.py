@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import tzinfo
 from functools import lru_cache
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import plural, quoted
@@ -26,8 +26,7 @@ MOST_COUNTED = 100
 _EXAMPLES = "write five cron fields such as '0 2 * * *', an alias such as @daily, or 'every 5m'"
 
 
-@dataclass(frozen=True)
-class LastTicks:
+class LastTicks(NamedTuple):
     """The end of a span of ticks, oldest first, and how many came before it."""
 
     ticks: tuple[int, ...]
@@ -36,11 +35,11 @@ class LastTicks:
     exact: bool
 
 
-@dataclass(frozen=True)
 class Recurrence(ABC):
     """A WHEN in a time zone."""
 
-    zone: tzinfo
+    def __init__(self, zone: tzinfo) -> None:
+        self.zone = zone
 
     @abstractmethod
     def ticks_after(self, moment: int) -> Iterator[int]:
@@ -72,9 +71,10 @@ class Recurrence(ABC):
         return to_datetime(tick).astimezone(self.zone).isoformat()
 
 
-@dataclass(frozen=True)
 class _Cron(Recurrence):
-    expression: str
+    def __init__(self, zone: tzinfo, expression: str) -> None:
+        super().__init__(zone)
+        self.expression = expression
 
     def ticks_after(self, moment: int) -> Iterator[int]:
         return cron.ticks(self.expression, self.zone, moment)
@@ -92,9 +92,10 @@ class _Cron(Recurrence):
         return cron.in_words(self.expression)
 
 
-@dataclass(frozen=True)
 class _Interval(Recurrence):
-    period: int
+    def __init__(self, zone: tzinfo, period: int) -> None:
+        super().__init__(zone)
+        self.period = period
 
     def ticks_after(self, moment: int) -> Iterator[int]:
         return iter(self._span(moment, END_OF_TIME))

@@ -15,7 +15,6 @@ from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import Waiter
 from reliq_store.tasks import task_rows
 from reliq_store.transactions import tx_rows
-from reliq_store.transactions.rollback import dropped_between
 
 # A row can stand for a batch of messages, so a page is kept to this many.
 _PAGE = 50
@@ -151,5 +150,15 @@ def _present(view: Snapshot, runs: Sequence[Sequence[int]]) -> set[int]:
     present = {found for (found,) in rows}
     for first, last in set(map(tuple, runs)):
         if not present.issuperset(range(first, last + 1)):
-            present |= dropped_between(view, first, last)
+            present |= _dropped_between(view, first, last)
     return present
+
+
+def _dropped_between(view: Snapshot, first: int, last: int) -> set[int]:
+    """The ids in this range that were staged, and then dropped."""
+    runs = view.sql.rows(
+        """SELECT first_id, last_id FROM reliq_journal
+           WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND event = 'drop'""",
+        (first - limits.BATCH, last, first),
+    )
+    return {n for low, high in runs for n in range(max(low, first), min(high, last) + 1)}

@@ -3,21 +3,19 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from reliq_store.dispatch import timers
 from reliq_store.messages import outbox
 from reliq_store.model import limits
 from reliq_store.model.errors import Unavailable
-from reliq_store.model.states import DONE, FINISHED
+from reliq_store.model.states import DONE, FINISHED, Failure
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.backend import PATIENCE_SECONDS
 from reliq_store.storage.database import Database, T
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 from reliq_store.storage.waiter import POLL_SECONDS, Deadline, Waiter
-
-Failure = Literal["dead", "cancelled", "rolled back", "discarded"]
 
 _LEAST_WRITE_SECONDS = 1.0  # so that a timeout of 0 still gets its turn on a busy store
 _LEFT_TO_OTHERS_SECONDS = 0.05

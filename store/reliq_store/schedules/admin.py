@@ -14,7 +14,7 @@ from reliq_store.model.rows import MessageRow, this_host
 from reliq_store.model.schedules import QUEUE_PREFIX, Definition, ScheduleRow
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import quoted
-from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros, parse_time
+from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros
 from reliq_store.policy.cron import is_known_zone
 from reliq_store.policy.effective import find_conflict
 from reliq_store.policy.recurrence import first_tick
@@ -182,19 +182,12 @@ def _differences(before: Stored | None, after: Stored) -> str:
     return ", ".join(parts)
 
 
-def moment_in(schedule: ScheduleRow, written: str | datetime) -> int:
-    """A time without an offset is in the schedule's zone."""
-    parse_time(written)
-    moment = written if isinstance(written, datetime) else datetime.fromisoformat(written)
-    return parse_time(moment.replace(tzinfo=moment.tzinfo or recurrence_of(schedule).zone))
-
-
 def run_now(change: UnitOfWork, name: str, at: str | datetime | None, force: bool = False) -> int:
     schedule = schedule_rows.require(change, name, "FOR UPDATE")
     change.catch_up()
     tick = change.now - change.now % SECOND
     if at is not None:
-        tick = moment_in(schedule, at)
+        tick = schedule_rows.moment_in(schedule, at)
         _take_tick(change, schedule, tick)
         if not force:
             _refuse_if_succeeded(change, name, tick)

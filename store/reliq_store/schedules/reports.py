@@ -6,11 +6,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from reliq_store.messages import schedule_rows
-from reliq_store.messages.schedule_rows import UNFINISHED_RUNS, fires_at, recurrence_of
+from reliq_store.messages.schedule_rows import UNFINISHED_RUNS, fires_at, moment_in, recurrence_of
 from reliq_store.model.schedules import RunOutcome, RunRow, ScheduleRow, ScheduleState
 from reliq_store.model.states import RUNNING
 from reliq_store.policy.retry import matches_any
-from reliq_store.schedules.admin import moment_in
 from reliq_store.storage.unit_of_work import Snapshot
 
 RECENT_RUNS = 10

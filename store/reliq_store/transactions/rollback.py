@@ -6,12 +6,12 @@ from itertools import groupby
 from reliq_store.messages import admission, lingering
 from reliq_store.messages.removal import remove
 from reliq_store.messages.settle import settle
-from reliq_store.model import limits, outcomes
+from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.storage.unit_of_work import UnitOfWork, batches
 from reliq_store.transactions import tx_rows
 from reliq_store.transactions.tx_rows import COMMITTED, ROLLED_BACK, Operation, TransactionRow
 
@@ -68,16 +68,6 @@ def drop_staged(
         for ids in batches(tx_rows.message_ids(list(same_queue), kind)):
             remove(change, ids, keep_journal=True)
             change.log_messages("drop", str(queue), ids, "dropped", None, tx.id)
-
-
-def dropped_between(view: Snapshot, first: int, last: int) -> set[int]:
-    """The ids in this range that were staged, and then dropped."""
-    runs = view.sql.rows(
-        """SELECT first_id, last_id FROM reliq_journal
-           WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND event = 'drop'""",
-        (first - limits.BATCH, last, first),
-    )
-    return {n for low, high in runs for n in range(max(low, first), min(high, last) + 1)}
 
 
 def end_attempts(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
