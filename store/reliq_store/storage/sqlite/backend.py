@@ -41,6 +41,7 @@ class SqliteBackend(Backend):
         self._concerned = topics.NONE
         self._in_wal_mode = False
         self._syncs: bool | None = None  # whether the connection is set to; None if unknown
+        self._has_synced_log = False
 
     @classmethod
     def stand_in(cls, name: str) -> "SqliteBackend":
@@ -154,6 +155,7 @@ class SqliteBackend(Backend):
                     self._while_busy(lambda: self._set_syncing(syncs), waiting)
                 self._while_busy(self._begin, waiting)
                 self._cache.begin(self._cursor.execute("PRAGMA data_version").fetchall()[0][0])
+                changes = self.connection.total_changes
                 result = work()
                 self._files.check()
                 self._commit()
@@ -162,6 +164,10 @@ class SqliteBackend(Backend):
                 self._cache.end(has_committed=has_committed)
                 self.connection.rollback()
             if self.exists:
+                if syncs and not self._has_synced_log:
+                    if self.connection.total_changes == changes:
+                        self._sync_recovered_log()
+                    self._has_synced_log = True
                 self._checkpointer.after_commit(self.connection)
             return result
 
@@ -218,6 +224,16 @@ class SqliteBackend(Backend):
                     remedy="check the disk",
                 ) from error
             raise
+
+    def _sync_recovered_log(self) -> None:
+        """For a write that found its work done, as a repeat with a key does, and so synced nothing.
+
+        What it found may never have been synced: the first connection to open a store recovers
+        the commit of a writer that was killed just before its sync.
+        """
+        log = f"{self.name}-wal"
+        if os.path.getsize(log):
+            files.sync_path(log)
 
     def _while_busy(self, work: Callable[[], T], patience: Patience) -> T:
         while True:
