@@ -8,7 +8,6 @@ from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
 from reliq_cli.process.leases import parse_lease
 from reliq_cli.worker import gate
-from reliq_cli.worker.inline import run_inline
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
 from reliq_store.dispatch import backlog, workers
@@ -70,6 +69,8 @@ def worker(call: WorkerCall) -> int:
         _warn_of_unused_options(call, log)
     with open_store(call, create=plan.mode is None and not call.id) as database:
         if call.id:
+            from reliq_cli.worker.inline import run_inline  # Slow to import.
+
             return 0 if run_inline(database, call.id, plan, log) else 1
         running = Worker(database, plan, log)
         if plan.mode == UNTIL_EMPTY:

@@ -7,7 +7,6 @@ from reliq_store.messages.waits import IS_NEEDED
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
-from reliq_store.schedules import admin as schedules
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 # For the outcomes of transactions, and for journal entries that have nothing else to go with.
@@ -18,7 +17,10 @@ def apply_retention(change: UnitOfWork) -> bool:
     """Deletes one bounded batch of each kind. True if there may be more."""
     removal.lock_removals(change)
     has_more = _messages(change) | maps.remove_expired(change) | forget_old_records(change)
-    schedules.drop_unused_queues(change)
+    if change.sql.value("SELECT 1 FROM reliq_queues WHERE owner = 'schedule' LIMIT 1"):
+        from reliq_store.schedules.admin import drop_unused_queues  # Slow to import.
+
+        drop_unused_queues(change)
     return has_more
 
 
