@@ -67,7 +67,7 @@ class Snapshot:
         return self._queues[name]
 
     def queue(self, name: str) -> Queue:
-        return self.find_queue(name) or Queue(name)
+        return self._queues.get(name) or self.find_queue(name) or Queue(name)
 
     def all_queues(self) -> list[Queue]:
         return sorted(queue for queue in self._load_queues("TRUE", ()) if queue.name != DEFAULTS)
@@ -85,7 +85,8 @@ class Snapshot:
     def queue_policy(self, name: str, options: str | None = None, command: bool = False) -> Policy:
         """The queue's policy; or with `options`, that of a message which has them."""
         settings = self.queue(name).settings
-        return resolve(self.queue(DEFAULTS).settings, settings, options, command)
+        defaults = self.find_queue(DEFAULTS)
+        return resolve(defaults.settings if defaults else "{}", settings, options, command)
 
     def policy(self, message: MessageRow) -> Policy:
         return self.queue_policy(message.queue, message.options, message.command is not None)

@@ -301,7 +301,9 @@ class SqliteBackend(Backend):
             self.connection.text_factory = str
 
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
-        return self._execute(statement, parameters).rowcount
+        changed_rows = self._execute(statement, parameters).rowcount
+        self._cache.note_statement(statement, changed_rows)
+        return changed_rows
 
     def insert(
         self,
@@ -325,6 +327,7 @@ class SqliteBackend(Backend):
             self._cursor.execute(insert_statement(*layout, at_once), (*values, *group))
         for row in rows[grouped:]:
             self._cursor.execute(insert_statement(*layout, 1), (*values, *row))
+            self._cache.note_insert(table, self._cursor.lastrowid or 0)
 
     def new_ids(self, table: str, count: int) -> Sequence[int]:
         answers = self._cache.answers()

@@ -1,6 +1,7 @@
 """What one write has read, kept for the next while it provably holds.
 
-A loop of enqueues would otherwise spend three of its eight statements on the same answers.
+A loop of enqueues, or of a worker's ticks, would otherwise spend a quarter of its statements on the
+same answers.
 """
 
 import sqlite3
@@ -8,11 +9,12 @@ from collections.abc import Hashable
 from typing import Any
 
 _SETTINGS_TABLES = ("reliq_meta", "reliq_queues")
+_HARMLESS = ("UPDATE reliq_messages", "INSERT INTO reliq_attempts")  # They give out no id.
 _MOST_ANSWERS = 1000
 
 
 class WriteCache:
-    """Any change empties it, by any connection, except the inserts that it is told of."""
+    """Any change empties it, by any connection, except the harmless ones that it is told of."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -39,6 +41,11 @@ class WriteCache:
             self._answers.clear()
             self._changes = changes
         return self._answers
+
+    def note_statement(self, statement: str, changed_rows: int) -> None:
+        """The count leaves out what a trigger changed, so that still empties it."""
+        if statement.startswith(_HARMLESS):
+            self._changes += changed_rows
 
     def note_insert(self, table: str, row_id: int) -> None:
         """Of one row."""

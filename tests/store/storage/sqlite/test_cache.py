@@ -35,3 +35,24 @@ def test_nothing_is_kept_from_a_write_that_was_undone(store, database):
     database.dry_run(two_enqueues)
     assert store.enqueue("new", "x") == 1
     assert [queue.name for queue in store.status().queues] == ["new"]
+
+
+@pytest.mark.parametrize("is_own", [True, False], ids=["its own", "another's"])
+def test_changes_between_ticks_are_seen(rig, store, location, is_own):
+    store.set_queue("q", handler="true")
+    store.enqueue_many("q", ["x"] * 3)
+    rig.succeed(rig.claim_one())
+    with Store.open(location) as other:
+        (store if is_own else other).pause("q")
+    assert rig.claim() == []
+
+
+def test_a_setting_that_a_trigger_changes_is_seen(rig, store, database):
+    store.set_queue("q", handler="true")
+    store.enqueue_many("q", ["x"] * 2)
+    database.backend.connection.execute(
+        """CREATE TRIGGER one_only AFTER INSERT ON reliq_attempts
+           BEGIN UPDATE reliq_queues SET settings = '{}'; END"""
+    )
+    rig.succeed(rig.claim_one())
+    assert rig.claim() == []
