@@ -3,10 +3,10 @@
 Most messages use nothing that needs a decision of its own: no group, limit, TTL or reply. For
 those, these functions store exactly what `claim.claim` and `leases.report` would. For any others
 they change nothing and return None. An option or a column that is not named here makes a message
-not plain, so a new one needs no change to this module.
+not plain, so a new one needs no change to this module. What a success sets comes from `settle`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
@@ -15,9 +15,11 @@ from reliq_store.dispatch import claim as claiming
 from reliq_store.dispatch.claim import Claim, Claimant, Claimed
 from reliq_store.dispatch.leases import Ending, among
 from reliq_store.messages import history, output, queues, waits
+from reliq_store.messages.next_state import next_state_of
+from reliq_store.messages.settle import columns_after
 from reliq_store.model import outcomes
 from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
-from reliq_store.model.states import DONE, RUNNING
+from reliq_store.model.states import RUNNING
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import EXACTLY_ONCE
@@ -33,21 +35,31 @@ _AT_DEFAULTS = {name: getattr(Policy(), name) for name in _HARMLESS_OPTIONS.spli
 
 _READ = ("id", "nonce", "priority", "size", "key", "ack_id", "created_at", "queued_at", "headers")
 _ZERO = ("notice", "blocked", "attempts", "failures")
-_NULL = [
-    column
+_BLANK = {
+    column: 0 if column in _ZERO else None
     for column in MESSAGE_COLUMNS
-    if column not in (*_READ, *_ZERO, "queue", "lane", "state", "due_at", "options")
-]
-_IS_PLAIN = " AND ".join([f"{c} = 0" for c in _ZERO] + [f"{c} IS NULL" for c in _NULL])
+    if column not in (*_READ, "queue", "lane", "state", "due_at", "options")
+}
+_IS_PLAIN = " AND ".join(f"{c} = 0" if c in _ZERO else f"{c} IS NULL" for c in _BLANK)
 CANDIDATES = f"""SELECT CASE WHEN {_IS_PLAIN} THEN coalesce(options, '') END, {", ".join(_READ)}
                  FROM reliq_messages WHERE {claiming.CANDIDATES}"""
-_BLANK = MessageRow([0 if column in _ZERO else None for column in MESSAGE_COLUMNS])
 
-_OUTCOME_OF_SILENCE = outcomes.Outcome(outcomes.SUCCEEDED)
+# A message that was claimed here. Its class holds the blank columns, so a copy costs half as much.
+_PlainRow: type[MessageRow] = type("PlainRow", (MessageRow,), _BLANK)
+
+_SILENCE = outcomes.Outcome(outcomes.SUCCEEDED)
+_SUCCESS = next_state_of(_PlainRow(()), Policy(), _SILENCE, now=0, chance=0)
+# SQLite checks every index that a column is in, even if its value stays the same.
+_SET_BY_SUCCESS = [
+    column
+    for column, value in columns_after(_SUCCESS, now=0).items()
+    if (column, value) not in _BLANK.items()
+]
+_FINISH = f"""UPDATE reliq_messages
+              SET state = '{_SUCCESS.state}', {", ".join(f"{c} = ?" for c in _SET_BY_SUCCESS)}"""
+
 _by_id = attrgetter("id")
 _by_claim = attrgetter("token", "queue", "options")
-_ties = attrgetter("line", "schedule", "tx_id", "command", "question")
-_NO_TIES = _ties(_BLANK)
 
 
 @lru_cache(maxsize=256)
@@ -68,24 +80,26 @@ def claim(
     rows = change.sql.rows(CANDIDATES, (queue, routes[0], slots * (1 + prefetch)))
     if not rows:
         return Claimed([])
-    options = rows[0][0]
-    if options is None or len({row[0] for row in rows}) > 1:
+    all_options, all_ids, _, _, sizes, *_ = zip(*rows, strict=True)
+    options = all_options[0]
+    if options is None or all_options.count(options) < len(rows):
         return None
     policy = change.queue_policy(queue, options) if options else policy
     handler = claimant.handler or policy.handler
-    size = sum([row[4] for row in rows])
+    size = sum(sizes)
     if not (handler and _is_plain(policy)) or size > claiming.PREFETCH_BYTES:
         return None
     if len(rows) > slots and not claiming.may_prefetch(policy, handler):
         return None
     change.catch_up()
 
-    leased = _BLANK.copy()
+    leased = _PlainRow(())
+    leased.__dict__.update(dict.fromkeys(_READ))  # So that no copy has to grow.
     leased.queue, leased.lane, leased.options = queue, routes[0], options or None
     leased.state, leased.attempts, leased.token = RUNNING, 1, claimant.token
     leased.handler, leased.actor, leased.delivery = handler.spec, change.actor, policy.delivery
     leased.started_at, leased.due_at = change.now, change.now + micros(claimant.lease)
-    ids = sorted([row[1] for row in rows])
+    ids = sorted(all_ids)
     chosen, parameters = among(ids)
     changed = change.sql.run(
         f"""UPDATE reliq_messages SET state = 'running', attempts = 1, token = ?, handler = ?,
@@ -112,50 +126,44 @@ def claim(
 
 
 def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None:
-    """If all are successes whose claims still hold. Returns each message as it now is."""
+    """If all are successes whose claims were made here and still hold.
+
+    Returns each message as it now is.
+    """
     messages, said = zip(*endings, strict=True)
-    is_silent = said.count(_OUTCOME_OF_SILENCE) == len(said)
-    if not (is_silent or all(outcome.kind == outcomes.SUCCEEDED for outcome in said)):
+    if set(map(type, messages)) != {_PlainRow}:
         return None
-    if set(map(_ties, messages)) != {_NO_TIES}:
+    is_silent = said.count(_SILENCE) == len(said)
+    if not (is_silent or all(outcome.kind == outcomes.SUCCEEDED for outcome in said)):
         return None
     sets = []
     for (token, queue, options), group in groupby(sorted(messages, key=_by_id), _by_claim):
         if not _is_plain(change.queue_policy(queue, options)):
             return None
         ids = list(map(_by_id, group))
-        chosen, parameters = among(ids)
-        held, parameters = (
-            f"{chosen} AND state || '' = 'running' AND token = ?",
-            (*parameters, token),
-        )
+        chosen, bounds = among(ids)
+        held, parameters = f"{chosen} AND state || '' = 'running' AND token = ?", (*bounds, token)
         lock = f"SELECT 1 FROM reliq_messages WHERE {held} ORDER BY id FOR UPDATE"
         if change.sql.value(f"SELECT count(*) FROM ({lock}) AS held", parameters) != len(ids):
             return None
         sets.append((queue, ids, held, parameters))
     change.catch_up()
-    now = change.now
 
-    is_silent = is_silent and not output.with_pieces(messages, now)
+    event, state = _SUCCESS.event, _SUCCESS.state
+    after: Mapping[str, object] = columns_after(_SUCCESS, change.now)
+    columns = {column: after[column] for column in _SET_BY_SUCCESS}
+    is_silent = is_silent and not output.with_pieces(messages, change.now)
     if not is_silent:
-        history.write_endings(change, [(m, change.policy(m), each, DONE) for m, each in endings])
+        history.write_endings(change, [(m, change.policy(m), each, state) for m, each in endings])
     for queue, ids, held, parameters in sets:
         if is_silent:
             history.write_silent_successes(change, held, parameters)
-        change.sql.run(
-            f"""UPDATE reliq_messages SET state = 'done', finished_at = ?, due_at = NULL,
-                    fault = NULL, reason = NULL, plain_due_at = NULL, earliest_at = NULL,
-                    expires_at = NULL
-                WHERE {held}""",
-            (now, *parameters),
-        )
-        change.log_messages("succeed", queue, ids, DONE)
+        change.sql.run(f"{_FINISH} WHERE {held}", (*columns.values(), *parameters))
+        change.log_messages(event, queue, ids, state)
         waits.on_changed(change, ids)
 
-    reported = []
-    for claimed, outcome in endings:
-        m = claimed.copy()  # The commit may be undone and tried again.
-        m.state, m.finished_at = DONE, now
-        m.due_at = m.fault = m.reason = m.plain_due_at = m.earliest_at = m.expires_at = None
-        reported.append((m, outcome))
-    return reported
+    columns["state"] = state
+    finished = [message.copy() for message in messages]  # The commit may be undone and tried again.
+    for message in finished:
+        message.__dict__.update(columns)
+    return list(zip(finished, said, strict=True))

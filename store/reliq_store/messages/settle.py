@@ -6,7 +6,7 @@ from reliq_store.messages import breakers, groups, history, keys, replies, waits
 from reliq_store.messages.next_state import NextState, next_state_of
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import Columns, MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, RUNNING, STAGED, WAITING
 from reliq_store.policy.effective import Policy
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -66,15 +66,9 @@ def carry_out(
         alike.setdefault((next_state, expires_at, attempts), []).append(message)
     for (next_state, expires_at, attempts), messages in alike.items():
         event, state = next_state.event, next_state.state
-        columns = next_state.columns()
-        columns.update({"expires_at": expires_at, "tx_id": None})
+        columns = columns_after(next_state, change.now, expires_at)
         if attempts is not None:
             columns.update({"attempts": attempts, "delivery": None})
-        if state in FINISHED:
-            columns.update({"finished_at": change.now, "place": None, "blocked": 0})
-        # A receipt outlasts only a success, so that it can acknowledge, and do so twice.
-        if state not in (DONE, WAITING):
-            columns["token"] = None
         detail = next_state.fault if event in ("fail", "reject", "decide") else next_state.reason
         change.move(messages, event, state, detail, **columns)
         waits.on_moved(change, messages)
@@ -84,6 +78,18 @@ def carry_out(
         undos.undo(change, to_undo)
     if to_notify:
         replies.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
+
+
+def columns_after(next_state: NextState, now: int, expires_at: int | None = None) -> Columns:
+    """All that an ending sets, besides the state."""
+    columns = next_state.columns()
+    columns.update({"expires_at": expires_at, "tx_id": None})
+    if next_state.state in FINISHED:
+        columns.update({"finished_at": now, "place": None, "blocked": 0})
+    # A receipt outlasts only a success, so that it can acknowledge, and do so twice.
+    if next_state.state not in (DONE, WAITING):
+        columns["token"] = None
+    return columns
 
 
 def _release_key_and_group(

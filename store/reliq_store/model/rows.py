@@ -125,7 +125,7 @@ class MessageRow:
         self.__dict__ = dict(zip(MESSAGE_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)
 
     def copy(self) -> "MessageRow":
-        twin = object.__new__(MessageRow)
+        twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__.copy()
         return twin
 

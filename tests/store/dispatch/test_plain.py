@@ -6,6 +6,7 @@ from reliq_store.dispatch import leases, plain
 from reliq_store.dispatch.claim import Claimant, claim
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MESSAGE_COLUMNS
 
 CLAIMANT = Claimant(token=7, lease=30)
 SILENT = Outcome(outcomes.SUCCEEDED)
@@ -15,6 +16,10 @@ TABLES = (
     "* FROM reliq_keys",
     "at, actor, event, queue, first_id, last_id, state, detail, tx_id FROM reliq_journal",
 )
+
+
+def columns(message):
+    return {column: getattr(message, column) for column in MESSAGE_COLUMNS}
 
 
 def effects(rig, operation):
@@ -37,7 +42,7 @@ def effects(rig, operation):
 def claim_effects(rig, function, slots, prefetch):
     def operation(change):
         claimed = function(change, "q", CLAIMANT, slots, prefetch)
-        batches = claimed and [[(vars(m), *rest) for m, *rest in b] for b in claimed.batches]
+        batches = claimed and [[(columns(m), *rest) for m, *rest in b] for b in claimed.batches]
         return claimed and claimed._replace(batches=batches, rejected=list(claimed.rejected))
 
     return effects(rig, operation)
@@ -46,7 +51,7 @@ def claim_effects(rig, function, slots, prefetch):
 def report_effects(rig, function, endings):
     def operation(change):
         reported = function(change, endings)
-        return reported and [(vars(message), outcome) for message, outcome in reported]
+        return reported and [(columns(message), outcome) for message, outcome in reported]
 
     return effects(rig, operation)
 
@@ -75,13 +80,22 @@ def test_both_ways_claim_and_finish_alike(rig, store, options):
             assert report_effects(rig, plain.report, endings) == expected
 
 
-def test_a_success_on_a_later_attempt_forgets_the_fault_in_both_ways(rig, store):
+def test_a_later_attempt_goes_the_general_way(rig, store):
     store.enqueue("q", "a")
     rig.fail(rig.claim_one())
     rig.elapse(60)
     assert claim_effects(rig, plain.claim, 1, 0) is None
-    endings = [(rig.claim_one().message, SILENT)]
-    assert report_effects(rig, plain.report, endings) == report_effects(rig, leases.report, endings)
+    claim = rig.claim_one()
+    assert report_effects(rig, plain.report, [(claim.message, SILENT)]) is None
+    assert rig.succeed(claim).fault is None
+
+
+def test_an_option_set_during_the_attempt_applies_to_its_success(rig, store):
+    store.enqueue("q", "a")
+    claim = rig.claim_one()
+    store.set_queue("q", reply_to="replies")
+    rig.succeed(claim, stdout=b"result")
+    assert rig.bodies("replies") == ["result"]
 
 
 @pytest.mark.parametrize(
