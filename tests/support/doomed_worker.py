@@ -5,26 +5,31 @@ import signal
 import sys
 
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.loop import Plan, Worker
-from reliq_store.dispatch import leases
+from reliq_cli.worker.loop import Worker
+from reliq_cli.worker.plan import Plan
+from reliq_store.dispatch import leases, plain
 from reliq_store.storage.database import Database
 
 
 def work_until(moment):
     database, reported = Database.open(), []
-    commit, report = database.commit, leases.report
+    commit = database.commit
 
     def reach(name):
         if name == moment:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def watched_report(change, endings):
-        if endings:
-            reach("after-handler")
-        reported.extend(report(change, endings))
-        if reported:
-            reach("in-commit")
-        return reported
+    def watched(report):
+        def watched_report(change, endings):
+            if endings:
+                reach("after-handler")
+            result = report(change, endings)
+            reported.extend(result or ())
+            if reported:
+                reach("in-commit")
+            return result
+
+        return watched_report
 
     def watched_commit(*args, **options):
         done = commit(*args, **options)
@@ -34,7 +39,8 @@ def work_until(moment):
             reach("after-commit")
         return done
 
-    database.commit, leases.report = watched_commit, watched_report
+    database.commit = watched_commit
+    leases.report, plain.report = watched(leases.report), watched(plain.report)
     os.environ["DOOMED_WORKER"] = str(os.getpid())  # for the moments inside the handler
     Worker(database, Plan([moment], lease=3600), WorkerLog()).run()
 

@@ -98,7 +98,7 @@ def replay(call: ReplayCall) -> int:
             say_if_new_queue(call.to, known, dry_run=call.dry_run)
         if call.run and ids:
             from reliq_cli.worker.inline import run_inline
-            from reliq_cli.worker.loop import Plan
+            from reliq_cli.worker.plan import Plan
 
             if not run_inline(store.database, ids, Plan(slots=call.jobs or 1)):
                 return 1

@@ -9,7 +9,8 @@ from reliq_cli.output.streams import say
 from reliq_cli.process.leases import parse_lease
 from reliq_cli.worker import gate
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.loop import DRAIN, UNTIL_EMPTY, Plan, Worker
+from reliq_cli.worker.loop import Worker
+from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
 from reliq_store.dispatch import backlog, workers
 from reliq_store.dispatch.scope import Scope
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable

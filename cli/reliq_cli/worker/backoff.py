@@ -3,7 +3,11 @@
 import time
 
 from reliq_cli.process.guardian.job import NEVER
-from reliq_store.model.errors import ReliqError, Unavailable
+from reliq_cli.worker.plan import DRAIN, Plan
+from reliq_cli.worker.shutdown import Shutdown
+from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.model.text import plural
+from reliq_store.storage.backend import PATIENCE_SECONDS, Busy
 from reliq_store.storage.waiter import POLL_SECONDS
 
 _QUIET_WHILE_BUSY_SECONDS = 5.0  # A large enqueue can hold the store for seconds.
@@ -35,6 +39,23 @@ class Outage:
     def pause(self, lease: float) -> float:
         """Seconds until the next try. Several tries fit in a lease, so that it can be renewed."""
         return min(0.05 + self.seconds / 4, POLL_SECONDS, lease / 10)
+
+    def patience(self, plan: Plan, shutdown: Shutdown, *, has_results: bool) -> float:
+        """How many seconds of it a worker with no handler running sits out."""
+        if shutdown.has_stopped_handlers:
+            return 0
+        if isinstance(self.error, Busy):
+            return NEVER
+        if has_results:  # A result that is dropped means work that runs again.
+            return NEVER if shutdown.is_claiming else PATIENCE_SECONDS + plan.lease
+        return NEVER if shutdown.is_claiming and plan.mode != DRAIN else PATIENCE_SECONDS
+
+    def last_error(self, unrecorded: int) -> ReliqError:
+        """For a worker that gives up."""
+        if not unrecorded:
+            return self.error
+        lost = f"{plural(unrecorded, 'attempt')} ended, but that may not be recorded"
+        return OutcomeUnknown(f"{lost}: {self.error}")
 
 
 class Capacity:
@@ -75,6 +96,7 @@ class Capacity:
         self._stalled_since = None
 
     @property
-    def seconds_stalled(self) -> float:
-        """Since the first shortage after which no attempt has ended."""
-        return time.monotonic() - self._stalled_since if self._stalled_since else 0
+    def is_stalled(self) -> bool:
+        """Whether no attempt has ended for a long time since a shortage."""
+        since = self._stalled_since
+        return since is not None and time.monotonic() - since > PATIENCE_SECONDS

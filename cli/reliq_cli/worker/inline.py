@@ -8,7 +8,8 @@ from reliq_cli.output.streams import say
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.loop import DRAIN, Plan, Worker
+from reliq_cli.worker.loop import Worker
+from reliq_cli.worker.plan import DRAIN, Plan
 from reliq_cli.worker.policy_client import POLICY_REQUESTS_AT_ONCE, PolicyClient
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.messages import policy_requests

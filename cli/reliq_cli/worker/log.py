@@ -105,6 +105,11 @@ class WorkerLog:
     def remark(self, text: str) -> None:
         self._write("notice", text, {})
 
+    def stopping(self, running: int, grace: float) -> None:
+        if running and grace:
+            waits = f"waiting up to {grace:g}s for {plural(running, 'handler')}"
+            self.remark(f"stopping: {waits}; a second signal stops at once")
+
     def trouble(self, error: Exception) -> None:
         if not self._is_troubled:
             self._is_troubled = True

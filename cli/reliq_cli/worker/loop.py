@@ -2,9 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
@@ -14,7 +14,8 @@ from reliq_cli.worker import shortage
 from reliq_cli.worker.backoff import Capacity, Outage
 from reliq_cli.worker.handlers.pool import Commands, HandlerPool
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.policy_client import POLICY_REQUESTS_AT_ONCE, PolicyClient
+from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
+from reliq_cli.worker.policy_client import PolicyClient
 from reliq_cli.worker.runner import Runner
 from reliq_cli.worker.scheduling import Pinger, Scheduler
 from reliq_cli.worker.shutdown import Shutdown
@@ -32,38 +33,17 @@ from reliq_store.model.errors import (
     StoreGone,
     Unavailable,
 )
-from reliq_store.model.rows import MessageRow, new_token
-from reliq_store.model.text import plural
-from reliq_store.policy.handlers import Handler
-from reliq_store.storage import topics
-from reliq_store.storage.backend import PATIENCE_SECONDS, Busy
+from reliq_store.model.rows import new_token
 from reliq_store.storage.database import Commit, Database, T
 from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
 
-DRAIN = "drain"
-UNTIL_EMPTY = "until-empty"
 _RETENTION_SECONDS = 60.0
 _REDRAW_SECONDS = 0.25
 
 
 class Readable(Protocol):
     def clear(self) -> bool: ...
-
-
-class Plan(NamedTuple):
-    queues: Sequence[str] = ()
-    handler: Handler | None = None
-    slots: int = 1
-    lease: float = 30.0
-    grace: float = 30.0
-    mode: str | None = None
-    max_messages: int | None = None
-    max_time: float | None = None
-    only: Sequence[int] | None = None  # one attempt at each of these
-
-    def shutdown(self) -> Shutdown:
-        return Shutdown(self.grace, self.max_messages, self.max_time)
 
 
 class Worker:
@@ -96,7 +76,6 @@ class Worker:
         self._capacity = Capacity(plan.slots)
         self._last_tick = Tick()
         self._reported_alone: list[Ending] = []
-        self._raised: set[int] = set()  # messages whose policy requests this worker opened
         self._in_doubt: list[int] = []  # tokens of ticks that may or may not have committed
         self._tick_at = self._retention_at = self._ignore_notifier_until = 0.0
         self._looked_for_work = False
@@ -124,9 +103,8 @@ class Worker:
         stack.enter_context(shortage.more_descriptors())
         log_stack.enter_context(self._log.buffered(lambda: bool(self._shutdown.signals)))
         self._signals = stack.enter_context(Signals(*ASKED_TO_END))
-        # Given messages may be in any queue.
-        wanted = topics.for_worker(self._plan.queues) if self._plan.only is None else topics.ALL
-        self._notifier = stack.enter_context(closing(self._database.backend.notifier(wanted)))
+        notifier = self._database.backend.notifier(self._plan.topics())
+        self._notifier = stack.enter_context(closing(notifier))
         self._pool = HandlerPool(
             guardian, self._database.location, self._plan.slots, self._commands
         )
@@ -136,7 +114,7 @@ class Worker:
 
     def _commit(self, operation: Callable[[UnitOfWork], T]) -> Commit[T]:
         done = self._database.commit(operation, patience=self._lease.patience)
-        self._raised.update(done.policy_requests)
+        self._policy_client.raised.update(done.policy_requests)
         return done
 
     def _check_out(self) -> None:
@@ -174,13 +152,15 @@ class Worker:
         else:
             self._outage = None
             self._log.recovered()
-            self._give_up_if_stalled()
+            if self._capacity.is_stalled and self._plan.mode == DRAIN and self._is_idle():
+                cause = f"no handler can start: {self._capacity.lack}"
+                raise Unavailable(cause, remedy="raise the limit, or try later")
 
     def _has_results(self) -> bool:
         return bool(self._runner.endings or self._policy_client.answers or self._pinger.unmade)
 
     def _needs_commit(self) -> bool:
-        return bool(self._has_results() or self._in_doubt or self._raised)
+        return bool(self._has_results() or self._in_doubt or self._policy_client.raised)
 
     def _is_idle(self) -> bool:
         is_calling = self._runner.running or self._policy_client.asking or self._pinger.is_busy
@@ -192,7 +172,7 @@ class Worker:
         for ending in [e for e in runner.endings if e[0].tx_id and leases.commits_alone(e)]:
             reported = leases.report_alone(self._database, ending, self._lease.patience)
             self._reported_alone += reported.result
-            self._raised.update(reported.policy_requests)
+            self._policy_client.raised.update(reported.policy_requests)
             runner.endings.remove(ending)
         request = self._request()
         try:
@@ -200,9 +180,7 @@ class Worker:
         except (OutcomeUnknown, MemoryError):
             self._in_doubt.append(request.token)
             raise
-        runner.endings, self._policy_client.answers, self._in_doubt = [], [], []
-        if self._raised:
-            self._forget_raised(tick, request)
+        runner.endings, self._in_doubt = [], []
         if request.renew:
             self._lease.granted(began_at)
             runner.renew(self._lease.ends)
@@ -211,23 +189,12 @@ class Worker:
             runner.stop(set(tick.revoked).difference(tick.suspended))
         for batch in tick.batches:
             runner.start(batch, self._lease.end_if_granted(began_at))
-        for taken in tick.policy_requests:
-            self._policy_client.ask(taken)
-        self._pinger.unmade = []
-        for ping in tick.pings:
-            self._pinger.start(ping)
+        self._policy_client.follow(tick, request)
+        self._pinger.follow(tick)
         tick.reported += self._reported_alone
         self._reported_alone = []
         self._account_for(tick, request)
         self._collect()
-
-    def _forget_raised(self, tick: Tick, request: TickRequest) -> None:
-        if len(tick.policy_requests) < request.free_policy_slots:
-            self._raised.difference_update(request.raised)
-        self._raised -= {taken.message.id for taken in tick.policy_requests}
-        # Another worker may ask; else the plain policy decides.
-        if self._shutdown.has_stopped_handlers:
-            self._raised.clear()
 
     def _request(self) -> TickRequest:
         runner, shutdown = self._runner, self._shutdown
@@ -236,7 +203,6 @@ class Worker:
         room = self._capacity.slots - runner.running + self._scheduler.outside_slots(held)
         free = int(min(room, shutdown.claims_left)) if is_claiming and room > 0 else 0
         prefetch = int(min(runner.prefetch.count, shutdown.claims_left / free - 1)) if free else 0
-        may_ask = not shutdown.has_stopped_handlers
         return TickRequest(
             token=new_token(),
             free_slots=free,
@@ -247,11 +213,9 @@ class Worker:
             answers=self._policy_client.answers,
             held=held,
             renew=time.monotonic() >= self._lease.renew_at,
-            free_policy_slots=POLICY_REQUESTS_AT_ONCE - self._policy_client.asking
-            if may_ask
-            else 0,
+            free_policy_slots=self._policy_client.room,
             is_leaving=not is_claiming or self._plan.only is not None,
-            raised=tuple(self._raised),
+            raised=tuple(self._policy_client.raised),
             in_doubt=self._in_doubt,
             duties=self._scheduler.duties(self._pinger, is_short=self._capacity.is_short),
         )
@@ -264,7 +228,7 @@ class Worker:
             self._unattempted |= given_back
             self._unattempted -= {claim.message.id for batch in tick.batches for claim in batch}
         now = time.monotonic()
-        can_ask = self._raised and self._policy_client.asking < POLICY_REQUESTS_AT_ONCE
+        can_ask = self._policy_client.raised and self._policy_client.room
         has_stopped = self._scheduler.has_stopped_firing(tick, self._runner.held, self.scope)
         idle_seconds = 0 if can_ask or given_back or has_stopped else tick.idle_seconds
         self._tick_at = min(
@@ -275,14 +239,8 @@ class Worker:
         self._looked_for_work = request.free_slots > 0
         if len(given_back) < len(tick.reported) or (self._looked_for_work and not tick.batches):
             self._capacity.note_progress()
-        tick.decided = tick.decided and list(filter(self._is_own, tick.decided))
+        tick.decided = tick.decided and list(filter(self._plan.covers, tick.decided))
         self._log.tick(tick, self._runner.running)
-
-    def _is_own(self, message: MessageRow) -> bool:
-        """A worker applies every queue's timers, but reports only on the work that it was given."""
-        if self._plan.only is not None:
-            return message.id in self._plan.only
-        return not self._plan.queues or message.queue in self._plan.queues
 
     def _collect(self) -> None:
         for lack in self._runner.collect():
@@ -296,12 +254,6 @@ class Worker:
         self._pool.retire_idle_hosts()
         self._capacity.shrink(self._runner.running, lack)
         self._log.warn_once(f"{lack}; running fewer at once until that passes")
-
-    def _give_up_if_stalled(self) -> None:
-        is_stalled = self._capacity.seconds_stalled > PATIENCE_SECONDS
-        if is_stalled and self._plan.mode == DRAIN and self._is_idle():
-            cause = f"no handler can start: {self._capacity.lack}"
-            raise Unavailable(cause, remedy="raise the limit, or try later")
 
     def _apply_retention(self) -> None:
         if self.scope.is_listed and time.monotonic() >= self._retention_at:
@@ -347,24 +299,11 @@ class Worker:
             self._runner.renew(self._lease.ends)
 
     def _give_up_if_due(self, outage: Outage) -> None:
-        is_worth_waiting = (
-            isinstance(outage.error, Busy) and not self._shutdown.has_stopped_handlers
-        )
-        if self._runner.running or is_worth_waiting or outage.seconds < self._patience():
+        if self._runner.running:
             return
-        if unrecorded := len(self._runner.endings):
-            lost = f"{plural(unrecorded, 'attempt')} ended, but that may not be recorded"
-            raise OutcomeUnknown(f"{lost}: {outage.error}")
-        raise outage.error
-
-    def _patience(self) -> float:
-        """How many seconds of an outage the worker sits out."""
-        is_claiming = self._shutdown.is_claiming
-        if self._shutdown.has_stopped_handlers:
-            return 0
-        if self._needs_commit():  # A result that is dropped means work that runs again.
-            return NEVER if is_claiming else PATIENCE_SECONDS + self._plan.lease
-        return NEVER if is_claiming and self._plan.mode != DRAIN else PATIENCE_SECONDS
+        patience = outage.patience(self._plan, self._shutdown, has_results=self._needs_commit())
+        if outage.seconds >= patience:
+            raise outage.last_error(unrecorded=len(self._runner.endings))
 
     def _wait(self) -> None:
         now = time.monotonic()
@@ -405,16 +344,10 @@ class Worker:
         return min(deadline, self._lease.renew_at, max(self._runner.output_due_at, now + 0.001))
 
     def _heed_signals(self) -> None:
-        shutdown = self._shutdown
         for number in self._signals.take():
-            shutdown.on_signal(number)
-            if (
-                len(shutdown.signals) == 1
-                and self._plan.grace
-                and (running := self._runner.running)
-            ):
-                waits = f"waiting up to {self._plan.grace:g}s for {plural(running, 'handler')}"
-                self._log.remark(f"stopping: {waits}; a second signal stops at once")
+            self._shutdown.on_signal(number)
+            if len(self._shutdown.signals) == 1:
+                self._log.stopping(self._runner.running, self._plan.grace)
 
     def _stop_handlers(self) -> None:
         at_once = self._shutdown.is_urgent

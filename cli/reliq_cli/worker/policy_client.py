@@ -8,6 +8,7 @@ from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.worker import policy_wire, shortage
 from reliq_cli.worker.handlers.call import Batch, Call, http_options
 from reliq_cli.worker.handlers.pool import HandlerPool
+from reliq_store.dispatch.tick import Tick, TickRequest
 from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
@@ -36,10 +37,26 @@ class PolicyClient:
         self._is_stopping = False
         # In place of an answer, a string says why there is none.
         self.answers: list[tuple[MessageRow, PolicyAnswer | str]] = []
+        self.raised: set[int] = set()  # messages whose requests this worker's commits opened
 
     @property
     def asking(self) -> int:
         return len(self._asking)
+
+    @property
+    def room(self) -> int:
+        return 0 if self._is_stopping else POLICY_REQUESTS_AT_ONCE - len(self._asking)
+
+    def follow(self, tick: Tick, request: TickRequest) -> None:
+        """The tick has recorded the answers, and may have taken more requests."""
+        self.answers = []
+        if self._is_stopping:  # Another worker may ask; else the plain policy decides.
+            self.raised.clear()
+        elif len(tick.policy_requests) < request.free_policy_slots:
+            self.raised.difference_update(request.raised)
+        for taken in tick.policy_requests:
+            self.raised.discard(taken.message.id)
+            self.ask(taken)
 
     def ask(self, request: PolicyRequest) -> None:
         self._start(request, time.monotonic() + _SHORTAGE_SECONDS)

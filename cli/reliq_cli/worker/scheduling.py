@@ -94,7 +94,13 @@ class Pinger:
     def room(self) -> int:
         return 0 if self._is_stopping else _PINGS_AT_ONCE - len(self._pinging)
 
-    def start(self, ping: Ping, tries: int = 0) -> None:
+    def follow(self, tick: Tick) -> None:
+        """The tick has given back those that were unmade."""
+        self.unmade = []
+        for ping in tick.pings:
+            self._start(ping)
+
+    def _start(self, ping: Ping, tries: int = 0) -> None:
         options = HttpOptions(ping.success.uid, proxy=ping.proxy, method="GET")
         call = Call(Handler(ping.url, "/"), ping.success, b"", _PING_SECONDS, 0, http=options)
         self._pinging.append(_Pinging(ping, self._pool.start([call], NEVER), tries + 1))
@@ -117,7 +123,7 @@ class Pinger:
             if each.batch and each.batch.ended:
                 self._ended(each, each.batch.ended[0][1])
             elif each.retry_at <= time.monotonic():
-                self.start(each.ping, each.tries)
+                self._start(each.ping, each.tries)
             else:
                 self._pinging.append(each)
         return len(self._pinging) < len(pinging)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from reliq_cli.worker import loop
+from reliq_cli.worker import backoff
 from reliq_cli.worker.backoff import Capacity
 from support.attempts import history, state
 from support.command import Reliq, wait_until
@@ -186,7 +186,7 @@ def test_a_worker_that_cannot_start_says_so_in_one_line_and_claims_nothing(reliq
 
 def test_drain_gives_up_if_nothing_can_start(reliq, inside, monkeypatch):
     (reliq.folder / "greedy.py").write_text("bytearray(1 << 60)\n")
-    monkeypatch.setattr(loop, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(backoff, "PATIENCE_SECONDS", 0.2)
     message = reliq.store.enqueue("q", "x", delivery="at-most-once")
     done = inside("worker", "q", "--handler", "python:greedy:run", "--drain", status=75)
     assert "no handler can start: the host is short of memory" in done.err

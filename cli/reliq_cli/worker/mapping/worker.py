@@ -13,11 +13,12 @@ from reliq_cli.worker.handlers import shell
 from reliq_cli.worker.handlers.call import Call
 from reliq_cli.worker.handlers.pool import Commands
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.loop import UNTIL_EMPTY, Plan, Worker
+from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.mapping.items import ItemKeys, ItemReader, Wakeup
 from reliq_cli.worker.mapping.prefetching import PrefetchingRunner, allows_prefetch
 from reliq_cli.worker.mapping.printer import Printer, Printout
 from reliq_cli.worker.mapping.template import Template
+from reliq_cli.worker.plan import UNTIL_EMPTY, Plan
 from reliq_store.dispatch import maps
 from reliq_store.dispatch.maps import MapRequest
 from reliq_store.dispatch.tick import Tick, TickRequest

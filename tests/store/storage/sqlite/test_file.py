@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from reliq_cli.worker import loop
+from reliq_cli.worker import backoff
 from reliq_cli.worker.runner import Runner
 from reliq_store import Store, StoreFailure
 from reliq_store.storage import database
@@ -173,7 +173,7 @@ def test_a_worker_that_cant_record_a_result_exits_6_rather_than_try_later(
         other.execute("BEGIN IMMEDIATE")
 
     monkeypatch.setattr(Runner, "start", start_and_lock)
-    monkeypatch.setattr(loop, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(backoff, "PATIENCE_SECONDS", 0)
     with closing(other):
         options = ("--handler", "true", "--max-messages", 1, "--lease", "1s")
         assert "1 attempt ended" in inside("worker", "q", *options, status=6).err
