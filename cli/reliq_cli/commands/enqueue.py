@@ -8,15 +8,14 @@ from reliq_cli.arguments.declarations import Call, command, option, optional, sw
 from reliq_cli.arguments.options import QUEUE, TxOption
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
-from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import json_text, open_input, read_input, say, write_stored_ids
 from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.messages.enqueue import Enqueued
+from reliq_store.messages.enqueue import enqueue as enqueue_now
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import plural, quoted
 from reliq_store.storage.database import Database
-from reliq_store.transactions import staging
 
 
 class BulkOptions(Call):
@@ -134,7 +133,11 @@ class _Sender:
         self.report(self.store(database, chunks))
 
     def store(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> Enqueued:
-        return database.write(staging.send, self._tx, self._envelope, chunks)
+        if self._tx is None:
+            return database.write(enqueue_now, self._envelope, chunks)
+        from reliq_store.transactions.staging import stage_messages
+
+        return database.write(stage_messages, self._tx, self._envelope, chunks)
 
     def report(self, enqueued: Enqueued) -> None:
         ids, duplicates = enqueued
@@ -185,6 +188,8 @@ class _CountingSpool(Spool):
 
 
 def _send_all_or_nothing(sender: _Sender, drafts: Iterator[Draft]) -> None:
+    from reliq_cli.output.progress import Progress
+
     def counted(progress: Progress) -> Iterator[Draft]:
         for draft in drafts:
             progress.advance()

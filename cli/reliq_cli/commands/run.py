@@ -44,7 +44,6 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
 from reliq_store.storage.database import Commit, Database, record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
-from reliq_store.transactions import staging
 
 
 class RunCall(TxOption, StoringOptions, MessageOptions):
@@ -87,12 +86,14 @@ def run(call: RunCall) -> int:
     draft = make_draft(read_stdin(call.stdin), call.key, call.group, call.ack_id)
     with open_store(call, create=tx is None) as database:
         warn_about_options(database, call.queue, call.policy, has_key=bool(call.key))
+        if not (call.later or call.on_rollback):
+            return _run_now(call, database, envelope, draft)
+        from reliq_store.transactions import staging
+
         if tx is not None and call.on_rollback:
             message_id = database.write(staging.stage_compensation, tx, envelope, draft)
-        elif call.later:
-            (message_id,) = database.write(staging.send, tx, envelope, [[draft]]).ids
         else:
-            return _run_now(call, database, envelope, draft)
+            (message_id,) = database.write(staging.send, tx, envelope, [[draft]]).ids
         _write_id_file(call, message_id)
         write_stored_ids([message_id])
     return 0

@@ -11,7 +11,7 @@ from reliq_store.model.rows import Batch, MessageRow
 from reliq_store.model.states import CANCELLED, DONE, IN_TRANSACTION, RUNNING, WAITING
 from reliq_store.model.times import micros
 from reliq_store.storage.unit_of_work import UnitOfWork
-from reliq_store.transactions.rollback import interrupt_attempts
+from reliq_store.transactions.attempts import interrupt_attempts
 
 
 def ack(change: UnitOfWork, targets: Sequence[Target], missing_ok: bool = False) -> None:

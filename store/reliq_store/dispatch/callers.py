@@ -17,7 +17,7 @@ from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import AT_MOST_ONCE
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.transactions.rollback import end_attempts
+from reliq_store.transactions.attempts import end_attempts
 
 KILLED = Outcome(outcomes.WITHDRAWN, reason="its caller was killed, or stopped answering")
 _UNFINISHED = ("state = 'running'", queues.CLAIMABLE, queues.PARKED)

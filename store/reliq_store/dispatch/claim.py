@@ -21,7 +21,6 @@ from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND, Handler
 from reliq_store.policy.settings import AT_LEAST_ONCE, EXACTLY_ONCE, FOREVER
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.transactions import tx_rows
 
 _IN_ORDER = f"{CLAIMABLE} AND queue = ? AND lane = ? ORDER BY priority DESC, id"
 CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"
@@ -311,6 +310,8 @@ def _lease(change: UnitOfWork, claimant: Claimant, batches: list[list[_Pick]]) -
         for message, policy, handler in batch:
             tx_id = claimant.tx_id
             if policy.delivery == EXACTLY_ONCE and handler and not _is_task(message):
+                from reliq_store.transactions import tx_rows  # Late: `run` never needs it.
+
                 tx_id = tx_rows.begin(change, None, owner=claimant.token).id
             alike.setdefault((message.attempts, handler, policy.delivery, tx_id), []).append(
                 message

@@ -11,8 +11,7 @@ from reliq_store.model.states import RUNNING
 from reliq_store.model.times import micros
 from reliq_store.storage.database import Commit, Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.transactions import tx_rows
-from reliq_store.transactions.rollback import end_attempts
+from reliq_store.transactions.attempts import end_attempts
 
 # The message as it was claimed, and how its handler ended.
 Ending = tuple[MessageRow, Outcome]
@@ -87,6 +86,7 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
     # The message finishes first, so that a successor which it staged can take over its key.
     end_attempts(change, still_held)
     for tx_id in to_commit:
+        from reliq_store.transactions import tx_rows
         from reliq_store.transactions.commit import apply_operations  # Late, for `run`'s start-up.
 
         apply_operations(change, tx_rows.load(change, tx_id, "FOR UPDATE"))

@@ -18,7 +18,7 @@ from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import SETTINGS, Settings
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.transactions.rollback import end_attempts
+from reliq_store.transactions.attempts import end_attempts
 
 KEPT_QUEUE = "retry/calls"  # for what is kept, unless the call names a queue
 _OWN_DEFAULTS = {"retries": 3, "interval": 1.0}

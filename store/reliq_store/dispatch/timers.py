@@ -12,7 +12,7 @@ from reliq_store.model.states import READY, WAITING
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import EXPIRED_REASON
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.transactions.rollback import end_attempts, roll_back_expired
+from reliq_store.transactions.attempts import end_attempts
 
 _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
@@ -77,7 +77,7 @@ def _apply(change: UnitOfWork, timers: list[int]) -> Swept:
         change.run_deferred()
         return Swept([], min(timers))
     failed = []
-    steps = (callers.end_lapsed, _reclaim, roll_back_expired, _expire, _pass_on, _wake)
+    steps = (callers.end_lapsed, _reclaim, _roll_back, _expire, _pass_on, _wake)
     for step, due_at in zip(steps, timers, strict=True):
         if due_at <= change.now:
             failed += step(change) or []
@@ -108,6 +108,12 @@ def _reclaim(change: UnitOfWork) -> list[MessageRow]:
     crash = Outcome(outcomes.FAILED, "crash", reason="its lease ran out")
     end_attempts(change, [(m, callers.KILLED if m.lane == CALLER_ROUTE else crash) for m in lapsed])
     return [message for message in lapsed if message.lane != CALLER_ROUTE]
+
+
+def _roll_back(change: UnitOfWork) -> None:
+    from reliq_store.transactions.rollback import roll_back_expired
+
+    roll_back_expired(change)
 
 
 def _expire(change: UnitOfWork) -> list[MessageRow]:

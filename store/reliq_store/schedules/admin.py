@@ -23,7 +23,7 @@ from reliq_store.schedules import firing
 from reliq_store.schedules.definitions import ScheduleChange, Stored
 from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
-from reliq_store.transactions.rollback import end_attempts
+from reliq_store.transactions.attempts import end_attempts
 
 # As for cron, a larger step back is a correction of the clock, and ticks may come again.
 LONGEST_STEP_BACK = 3 * 3600 * SECOND

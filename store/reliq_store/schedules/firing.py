@@ -19,7 +19,7 @@ from reliq_store.model.text import plural, to_json
 from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.cron import is_known_zone
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.transactions.rollback import interrupt_attempts
+from reliq_store.transactions.attempts import interrupt_attempts
 
 MOST_MADE_UP = 1000
 # A drain that cron starts every minute fires each tick within this.

@@ -16,7 +16,8 @@ from reliq_store.storage.backend import StatementFailed
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork, batches
 from reliq_store.transactions import tx_rows
-from reliq_store.transactions.rollback import drop_staged, interrupt_attempts
+from reliq_store.transactions.attempts import interrupt_attempts
+from reliq_store.transactions.rollback import drop_staged
 from reliq_store.transactions.statements import decode_parameters
 from reliq_store.transactions.tx_rows import (
     COMMITTED,

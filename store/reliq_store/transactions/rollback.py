@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from reliq_store.messages import admission, lingering
+from reliq_store.messages import admission
 from reliq_store.messages.removal import remove
 from reliq_store.messages.settle import settle
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import RUNNING
 from reliq_store.storage.unit_of_work import UnitOfWork, batches
 from reliq_store.transactions import tx_rows
 from reliq_store.transactions.tx_rows import COMMITTED, ROLLED_BACK, Operation, TransactionRow
@@ -68,21 +66,6 @@ def drop_staged(
         for ids in batches(tx_rows.message_ids(list(same_queue), kind)):
             remove(change, ids, keep_journal=True)
             change.log_messages("drop", str(queue), ids, "dropped", None, tx.id)
-
-
-def end_attempts(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
-    """Settles each message, and rolls back its attempt's transaction unless that succeeded."""
-    for message, outcome in endings:
-        if message.tx_id and message.state == RUNNING and outcome.kind != outcomes.SUCCEEDED:
-            reason = f"its attempt at message {message.id} ended: {outcome.fault or outcome.kind}"
-            change.before_commit(roll_back_if_open, (message.tx_id, reason))
-    settle(change, endings)
-
-
-def interrupt_attempts(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
-    """As `end_attempts`, by someone other than their worker, whose handlers may run on."""
-    lingering.add(change, endings)
-    end_attempts(change, endings)
 
 
 def roll_back_if_open(change: UnitOfWork, ids_and_reasons: list[tuple[int, str]]) -> None:
