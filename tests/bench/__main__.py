@@ -29,6 +29,7 @@ from bench.measuring import Run
 
 ROWS = {
     "start": scripting.start,
+    "reading": scripting.reading,
     "enqueue": enqueueing.one_at_a_time,
     "bulk": enqueueing.in_bulk,
     "outbox": outbox.to_messages,
@@ -40,6 +41,7 @@ ROWS = {
     "map-memory": foreground.map_memory,
     "stream": long_lived.stream_handler,
     "async": long_lived.async_calls,
+    "selecting": repairing.selecting,
     "triage": repairing.triage,
     "step": scripts.step_command,
     "steps": scripts.python_steps,

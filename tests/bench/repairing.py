@@ -1,13 +1,14 @@
 """Finding out what broke, in a large store."""
 
 from bench import scale
-from bench.measuring import BODY, Result, milliseconds, require, seconds_of, verdict
+from bench.measuring import BODY, Result, require, seconds_of, verdict
 from reliq_store import Store
 from reliq_store.messages.settle import settle
 from reliq_store.model.outcomes import FAILED, Outcome
 
 MESSAGES = 1_000_000
 FEW = 20
+MOST_SLOWDOWN = 2
 
 
 def _fail(change, ids):
@@ -26,14 +27,38 @@ def _kill(store, count):
         store._database.write(_fail, [message.id for message in received])
 
 
+def selecting(run):
+    count = run.scaled(MESSAGES)
+    reads = {
+        "Listing": lambda store: len(list(store.list("work", state="dead"))),
+        "Counting": lambda store: store.count("work", state="dead"),
+    }
+
+    def timed(read, store):
+        return lambda: seconds_of(lambda: require("dead", read(store), FEW))
+
+    with Store.open(run.new_path()) as small, Store.open(run.new_path()) as large:
+        for store, others in (small, 0), (large, count):
+            store.enqueue_many("work", (BODY for _ in range(FEW + others)))
+            _kill(store, FEW)
+        for work, read in reads.items():
+            contenders = {"large": timed(read, large), "small": timed(read, small)}
+            among, alone = run.in_turn(contenders, 100).values()
+            yield Result(
+                f"{work} {FEW} dead messages among {count:,} others",
+                f"{among * 1000:.2f} ms",
+                f"without the others: {alone * 1000:.2f} ms",
+                f"{among / alone:.2f} as long",
+                f"at most {MOST_SLOWDOWN}",
+                verdict(among <= MOST_SLOWDOWN * alone),
+            )
+
+
 def triage(run):
     path, count = run.new_path(), run.scaled(MESSAGES)
     with Store.open(path) as store:
         store.enqueue_many("work", (BODY for _ in range(count)))
-        _kill(store, FEW)
-        seconds = seconds_of(lambda: require("dead", len(list(store.list(state="dead"))), FEW))
-        yield Result(f"List {FEW} dead among {count:,}", milliseconds(seconds))
-        _kill(store, count - FEW)
+        _kill(store, count)
     seconds, peak = scale.run(path, "list", "--count-by", "error")
     yield Result(
         f"`list --count-by error`, {count:,} dead",

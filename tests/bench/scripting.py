@@ -21,6 +21,7 @@ from reliq_store import Store
 ROUNDS = 30
 LEAST_SPEEDUP = 3
 MOST_BEHIND_ENQUEUE = 1.3
+MOST_READING_BEHIND = 2
 
 
 def _verbs(path):
@@ -100,4 +101,26 @@ def start(run):
             f"{taken / ours:.2f} as long",
             f"at most {MOST_BEHIND_ENQUEUE}",
             verdict(taken <= MOST_BEHIND_ENQUEUE * ours),
+        )
+
+
+def reading(run):
+    path = run.new_path()
+    output_of(reliq(path, "run", "--record", "--", "echo", TEXT))
+    calls = [["status"], ["list", "default"], ["inspect", "1"], ["wait", "1"], ["output", "1"]]
+
+    def timed(arguments):
+        return lambda: seconds_of(lambda: output_of(reliq(path, *arguments)))
+
+    contenders = {call[0]: timed(call) for call in [*calls, ["enqueue", QUEUE, TEXT]]}
+    seconds = run.in_turn(contenders, ROUNDS)
+    enqueue = seconds.pop("enqueue")
+    for verb, taken in seconds.items():
+        yield Result(
+            f"`reliq {verb}`, whole process",
+            milliseconds(taken),
+            f"`reliq enqueue`: {milliseconds(enqueue)}",
+            f"{taken / enqueue:.2f} as long",
+            f"at most {MOST_READING_BEHIND}",
+            verdict(taken <= MOST_READING_BEHIND * enqueue),
         )

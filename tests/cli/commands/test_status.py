@@ -3,6 +3,7 @@ import os
 import pty
 import select
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rich.cells import cell_len
 
@@ -114,3 +115,13 @@ def test_advice_acts_on_the_store_that_was_named(reliq_on_each, inside):
     assert advice in [f["remedy"] for f in inside.json("doctor", "--db", location)["findings"]]
     reliq.shell(advice, env={"RELIQ_DB": "other.db", "URL": location})
     assert reliq.store.receive("a")
+
+
+@pytest.mark.parametrize("words", ["status", "list", "inspect 1", "wait 1", "log"])
+def test_commands_that_only_look_import_nothing_heavy(reliq, words):
+    reliq.store.ack(reliq.store.enqueue("q", "x"))
+    done = reliq(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
+    assert "reliq_store.api.reports" in imported
+    heavy = {"typer", "rich", "tabulate", "cronsim", "reliq_store.api.store"}
+    assert not imported & heavy
