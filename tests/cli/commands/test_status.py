@@ -119,7 +119,8 @@ def test_advice_acts_on_the_store_that_was_named(reliq_on_each, inside):
 
 @pytest.mark.parametrize("words", ["status", "list", "inspect 1", "wait 1", "log"])
 def test_commands_that_only_look_import_nothing_heavy(reliq, words):
-    reliq.store.ack(reliq.store.enqueue("q", "x"))
+    reliq.store.enqueue("q", "x")
+    reliq.store.ack(*reliq.store.receive("q"))
     done = reliq(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     assert "reliq_store.api.reports" in imported
