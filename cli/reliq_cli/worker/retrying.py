@@ -1,6 +1,5 @@
 """The loop of `retry`: attempts in the foreground, and the waits between them."""
 
-import os
 import re
 import select
 import signal
@@ -16,8 +15,8 @@ from reliq_cli.process.foreground import Foreground, heeded_signals
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.signals import Signals
-from reliq_cli.process.spawning import Exit, Spawn
-from reliq_cli.worker.handlers.shell import spawn_for
+from reliq_cli.process.spawning import Exit
+from reliq_cli.worker.retry_command import has_lost_reader, spawn_attempt, why_not_again
 from reliq_store.dispatch import callers, foreground, leases, retries
 from reliq_store.dispatch.claim import Claim
 from reliq_store.dispatch.retries import Progress, RetryRequest
@@ -38,7 +37,6 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, WAITING
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import SECOND, roughly
-from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.settings import FOREVER
 from reliq_store.storage.backend import PATIENCE_SECONDS
 from reliq_store.storage.database import Commit, Database, T, record_ending
@@ -46,7 +44,6 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.storage.waiter import OUTAGE_SECONDS, Deadline, Waiter
 
 _TIMED_OUT = 124
-_LONGEST_MATCH = 1 << 16
 _QUIET_SECONDS = 0.5  # of an outage
 
 
@@ -241,7 +238,13 @@ class RetryLoop:
         self._lease.tokens = [self._request.token, claim.message.token or 0]
         with Foreground(self._database, self._lease, self._signals) as running:
             try:
-                spawn = self._spawn(claim)
+                spawn = spawn_attempt(
+                    claim,
+                    self._database,
+                    is_kept=self._request.is_kept,
+                    captures=self._captures,
+                    is_searched=self._retry_if is not None,
+                )
             except (InvalidInput, OSError) as error:
                 ended = running.fail_to_start(error)
             else:
@@ -277,47 +280,14 @@ class RetryLoop:
             with suppress(OSError), open(2, "wb", closefd=False) as stderr:
                 stderr.writelines(chunks)
 
-    def _spawn(self, claim: Claim) -> Spawn:
-        assert claim.handler
-        if claim.handler.is_url or claim.handler.is_python or claim.handler.is_stream:
-            raise InvalidInput(f"retry runs only commands, and not {claim.handler.spec}")
-        spawn, policy = spawn_for(claim, self._database.location), claim.policy
-        if (expiry := policy.expiry(claim.message.queued_at)) is not None:
-            left = max((expiry - (claim.message.started_at or 0)) / SECOND, 0.001)
-            spawn = spawn._replace(timeout=min(spawn.timeout or left, left))
-        is_read = policy.policy or policy.reply_to or policy.dead_to
-        output: spawning.Output = spawning.KEEP_AND_SHOW
-        if self._captures:
-            output = spawning.KEEP_AND_SHOW_STDERR
-        elif not (self._request.is_kept or is_read):
-            # Nothing needs the two streams apart, so their order can be kept.
-            output = spawning.MERGE_AND_SHOW if streams.outputs_are_joined() else output
-            output = output if self._retry_if else spawning.INHERIT
-        return spawn._replace(
-            env=environment.of_callers_attempt(spawn.env, self._database),
-            folder=None if claim.handler == OWN_COMMAND else spawn.folder,
-            stdin=spawn.stdin or (None if os.isatty(0) else b""),  # so that a prompt works
-            output=output,
-            keeps_whole=self._captures or self._retry_if is not None,
-        )
-
     def _outcome(self, ended: Exit) -> Outcome:
         outcome = ended.outcome()
         if self._signal or ended.cause == spawning.SHORTAGE:
             reason = "its caller was interrupted" if self._signal else ended.why_not_started
             return outcome._replace(kind=outcomes.WITHDRAWN, fault=None, reason=reason)
-        if outcome.kind == outcomes.FAILED and (why := self._why_not_again(ended)):
+        if outcome.kind == outcomes.FAILED and (why := why_not_again(ended, self._retry_if)):
             return outcome._replace(final=True, reason=why)
         return outcome
-
-    def _why_not_again(self, ended: Exit) -> str | None:
-        if ended.cause == spawning.NOT_STARTED:
-            return "it could not be started"
-        if ended.lost_reader or _has_lost_reader():
-            return "nobody reads its output any more"
-        if self._retry_if and not any(_search(self._retry_if, ended.whole(n)) for n in (1, 2)):
-            return "its output did not match --retry-if"
-        return None
 
     def _finish(self, claim: Claim, outcome: Outcome) -> Commit[Progress]:
         """A call that may go on waits out any outage. One that is over must not hang on it."""
@@ -380,32 +350,10 @@ class RetryLoop:
         if message.state != DEAD:
             if not has_said_why:
                 complain(f"it was cancelled{': ' + message.reason if message.reason else ''}{kept}")
-        elif not (has_said_why or _has_lost_reader()):
+        elif not (has_said_why or has_lost_reader()):
             fault = f" with {last.fault or message.fault}" if last else ""
             attempts = plural(message.failures, "attempt")
             complain(f"gave up after {attempts}{fault}: {message.reason}{kept}")
         if last is None and message.fault == "expired":
             return _TIMED_OUT
         return (last and last.status) or 1
-
-
-def _has_lost_reader() -> bool:
-    poller = select.poll()
-    poller.register(1, 0)
-    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
-
-
-def _search(pattern: re.Pattern[bytes], chunks: Iterable[bytes]) -> bool:
-    """In bounded memory: by whole lines, with enough overlap for a match across several."""
-    text = b""
-    for chunk in chunks:
-        text += chunk
-        if len(text) > 16 * _LONGEST_MATCH:
-            end = text.rfind(b"\n", -_LONGEST_MATCH)
-            if pattern.search(text, 0, end if end > 0 else len(text)):
-                return True
-            text = text[
-                text.find(b"\n", -3 * _LONGEST_MATCH, -2 * _LONGEST_MATCH) + 1
-                or -2 * _LONGEST_MATCH :
-            ]
-    return bool(text and pattern.search(text))
