@@ -55,7 +55,15 @@ class WorkerLog:
         return self._line("warning", text, {"dropped": lines})
 
     def tick(self, tick: Tick, running: int) -> None:
-        for message, outcome in tick.reported:
+        notable = tick.reported
+        if not self._verbose:
+            notable = [
+                ending
+                for ending in notable
+                if ending[0].state != DONE or ending[1].kind != outcomes.SUCCEEDED
+            ]
+            self._tally["ok"] += len(tick.reported) - len(notable)
+        for message, outcome in notable:
             if outcome.kind == outcomes.UNSTARTED:
                 continue
             if message.reason == SUSPENDED:  # It was killed, but has neither failed nor succeeded.

@@ -266,6 +266,13 @@ def noted(
 
 def _runs(ids: Iterable[int]) -> Iterator[tuple[int, int]]:
     """Runs of consecutive ids. None is longer than a batch, which bounds a search by id."""
+    if (
+        isinstance(ids, list)
+        and 0 < len(ids) <= limits.BATCH
+        and ids == list(range(ids[0], ids[0] + len(ids)))
+    ):
+        yield ids[0], ids[-1]  # The usual case, without a step for each.
+        return
     first = last = -2
     for current in ids:
         if current != last + 1 or current - first >= limits.BATCH:

@@ -27,6 +27,7 @@ _KILL_MARGIN_SECONDS = 0.05
 # A kill time that is this far off is moved only in steps, which spares quick calls two messages.
 _FAR_SECONDS = 15.0
 _STEP_SECONDS = 0.05
+_CALLS_AT_ONCE = 32
 _LAST_READS = 32  # A process that has left the group may still be writing.
 _SHARED_STDERR_BYTES = 4096
 _SUCCESS = Outcome(outcomes.SUCCEEDED)
@@ -113,14 +114,21 @@ class HostClient:
             self.link.flush()
 
     def _post(self, number: int, flight: _Flight) -> bool:
-        pending = flight.batch.pending
-        try:
-            calls = pending if self.link.takes_batches else [pending[0]]
-            self.link.post(number, calls, flight.start_by)
-        except MemoryError:
-            self._flights.pop(number).batch.give_back(outcome=shortage.outcome(shortage.MEMORY))
-            return False
-        return True
+        """In pieces, so that the host works on each while the next is written out."""
+        batch = flight.batch
+        calls = list(batch.pending) if self.link.takes_batches else [batch.pending[0]]
+        for sent in range(0, len(calls), _CALLS_AT_ONCE):
+            if sent:
+                self.link.flush()
+            try:
+                piece = calls[sent : sent + _CALLS_AT_ONCE]
+                self.link.post(number, piece, flight.start_by, is_continued=sent > 0)
+            except MemoryError:
+                batch.give_back(keep=sent, outcome=shortage.outcome(shortage.MEMORY))
+                break
+        if not batch.pending:
+            del self._flights[number]
+        return bool(batch.pending)
 
     def _send_next(self, number: int, flight: _Flight) -> bool:
         """To a host that takes no batches. True if nothing more need be done about that call."""

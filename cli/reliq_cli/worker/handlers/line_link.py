@@ -51,14 +51,20 @@ class LineLink(Link):
         return guardian.start(spawn, NEVER, theirs)
 
     @abstractmethod
-    def _request(self, call: Call, receipt: str, start_by: float | None) -> str: ...
+    def _request(self, call: Call, receipt: str, more: str) -> str:
+        """`more` holds further members of its JSON object."""
 
-    def post(self, number: int, calls: Sequence[Call], start_by: float) -> None:
-        awaited = {wire.receipt_of(call.message): (number, call) for call in calls}
-        lines = [
-            self._request(call, receipt, start_by if position else None)
-            for position, (receipt, (_, call)) in enumerate(awaited.items())
-        ]
+    def post(
+        self, number: int, calls: Sequence[Call], start_by: float, *, is_continued: bool = False
+    ) -> None:
+        awaited, lines = {}, []
+        late = f',"start_by":{start_by:.6f}' if is_continued or len(calls) > 1 else ""
+        more = late if is_continued else ""
+        for call in calls:
+            receipt = wire.receipt_of(call.message)
+            awaited[receipt] = number, call
+            lines.append(self._request(call, receipt, more))
+            more = late
         self._outgoing += "".join(lines).encode()
         self._awaited |= awaited
 
@@ -178,8 +184,7 @@ class LineLink(Link):
 class PythonLink(LineLink):
     """reliq's own host sends the lines of any stream handler, and others with an `event`."""
 
-    def _request(self, call: Call, receipt: str, start_by: float | None) -> str:
-        more = "" if start_by is None else f',"start_by":{start_by:.6f}'
+    def _request(self, call: Call, receipt: str, more: str) -> str:
         if not call.result_limit == call.output_limit == limits.OUTPUT_BYTES:
             more += f',"limits":[{call.result_limit},{call.output_limit}]'
         return wire.request(call, receipt, wire.body_in_base64(call.body), more)

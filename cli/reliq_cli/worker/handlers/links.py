@@ -28,8 +28,10 @@ class Link(ABC):
     def __init__(self, guardian: Guardian, spawn: Spawn) -> None: ...
 
     @abstractmethod
-    def post(self, number: int, calls: Sequence[Call], start_by: float) -> None:
-        """Queues a batch for `flush`. No call but its first may start after `start_by`."""
+    def post(
+        self, number: int, calls: Sequence[Call], start_by: float, *, is_continued: bool = False
+    ) -> None:
+        """Queues calls for `flush`. None but the first of a batch may start after `start_by`."""
 
     @abstractmethod
     def flush(self) -> list[tuple[int, int]]:
@@ -69,7 +71,9 @@ class HttpLink(Link):
         finally:
             theirs.close()
 
-    def post(self, number: int, calls: Sequence[Call], start_by: float) -> None:
+    def post(
+        self, number: int, calls: Sequence[Call], start_by: float, *, is_continued: bool = False
+    ) -> None:
         [call] = calls
         assert call.http
         request = call.handler.spec, call.body, call.timeout or HTTP_TIMEOUT, call.result_limit

@@ -41,14 +41,16 @@ class StreamLink(LineLink):
         self._its_stdin = os.dup(theirs[STDIN])
         return super()._start(guardian, spawn, theirs)
 
-    def _request(self, call: Call, receipt: str, start_by: float | None) -> str:
-        return wire.request(call, receipt, wire.body_as_text(call.body))
+    def _request(self, call: Call, receipt: str, more: str) -> str:
+        return wire.request(call, receipt, wire.body_as_text(call.body), more)
 
-    def post(self, number: int, calls: Sequence[Call], start_by: float) -> None:
+    def post(
+        self, number: int, calls: Sequence[Call], start_by: float, *, is_continued: bool = False
+    ) -> None:
         if not self._awaited:
             self._allow_time_to_read()
         unsent = len(self._outgoing)
-        super().post(number, calls, start_by)
+        super().post(number, calls, start_by, is_continued=is_continued)
         self._offsets[next(reversed(self._awaited))] = self._posted
         self._posted += len(self._outgoing) - unsent
 
