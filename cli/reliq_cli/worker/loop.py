@@ -168,7 +168,8 @@ class Worker:
 
     def _run_tick(self) -> None:
         runner = self._runner
-        self._notifier.clear()
+        if self._ignore_notifier_until or self._outage:  # Else the wait has just done it.
+            self._notifier.clear()
         for ending in [e for e in runner.endings if e[0].tx_id and leases.commits_alone(e)]:
             reported = leases.report_alone(self._database, ending, self._lease.patience)
             self._reported_alone += reported.result
