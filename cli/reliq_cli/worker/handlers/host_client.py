@@ -371,6 +371,8 @@ class HostClient:
             outcome = outcome._replace(kind=outcomes.FAILED, fault="exit:0")
         if outcome.fault in (spawning.TIMEOUT, "exit:0") and self.link.is_unread(number):
             return outcome._replace(stderr=b"reliq: the handler never read it from its stdin\n")
+        if outcome.fault == spawning.TIMEOUT and not self._has_answered:
+            return outcome._replace(stderr=outcome.stderr + self.link.silence_hint)
         return outcome
 
 

@@ -23,6 +23,7 @@ class Link(ABC):
     speaks_when_idle = False
     takes_batches = True  # or else it is sent each call of a batch once the last is answered
     check_at = NEVER
+    silence_hint = b""  # for a timeout in a host that has never answered
 
     @abstractmethod
     def __init__(self, guardian: Guardian, spawn: Spawn) -> None: ...

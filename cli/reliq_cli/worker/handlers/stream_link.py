@@ -27,6 +27,7 @@ class StreamLink(LineLink):
     descriptors = (STDIN, STDOUT, STDERR, ANSWERS)
     is_ready_at_once = speaks_when_idle = True
     takes_batches = False
+    silence_hint = b"reliq: the handler has never answered; does it flush descriptor 3?\n"
 
     def __init__(self, guardian: Guardian, spawn: Spawn) -> None:
         self._its_stdin: int | None = None  # which can be asked how much is unread

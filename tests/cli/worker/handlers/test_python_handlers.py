@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from reliq_cli.worker.handlers import pool
+from reliq_cli.worker.handlers import host_client, pool
+from reliq_cli.worker.handlers.line_link import PythonLink
 from support.attempts import faults, history, state
 from support.command import is_alive, wait_until
 
@@ -139,6 +140,30 @@ def test_bystanders_in_a_batch_run_once_and_spend_no_retry(reliq, jobs, trouble,
     assert runs(reliq) == Counter([*ids, culprit])
     assert faults(reliq, culprit) == [fault]
     assert reliq.store.count(state="done") == len(ids)
+    assert {reliq.store.get(n).attempts for n in ids} == {1}
+
+
+def test_what_waited_behind_a_slow_call_runs_once(reliq, jobs):
+    ids = jobs(*["1"] * 400, "time.sleep(0.4)", *["1"] * 300)
+    reliq("worker", "--drain")
+    assert runs(reliq) == Counter(ids)
+
+
+def test_a_batch_that_is_cut_short_by_a_lack_of_memory_runs_once(reliq, jobs, inside, monkeypatch):
+    post, refused = PythonLink.post, []
+
+    def refuse_one_piece(link, number, calls, start_by, *, is_continued):
+        if is_continued and not refused:
+            refused.extend(calls)
+            raise MemoryError
+        post(link, number, calls, start_by, is_continued=is_continued)
+
+    monkeypatch.setattr(host_client, "_CALLS_AT_ONCE", 2)
+    monkeypatch.setattr(PythonLink, "post", refuse_one_piece)
+    ids = jobs(*["1"] * 300)
+    inside("worker", "--drain")
+    assert refused
+    assert runs(reliq) == Counter(ids)
     assert {reliq.store.get(n).attempts for n in ids} == {1}
 
 

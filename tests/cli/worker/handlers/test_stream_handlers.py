@@ -172,6 +172,14 @@ def test_one_that_never_reads_or_floods_holds_up_no_other_queue(reliq, inside, m
     assert history(reliq, other)[0].finished_at < history(reliq, deaf)[0].finished_at
 
 
+def test_the_timeout_of_one_that_has_never_answered_asks_whether_it_flushes(reliq, jobs):
+    silent, _, slow = jobs("None", "{}", "None", timeout="1s")
+    reliq("worker", "--drain")
+    assert [faults(reliq, n) for n in (silent, slow)] == [["timeout"]] * 2
+    assert history(reliq, silent)[0].stderr.endswith(b"does it flush descriptor 3?\n")
+    assert not history(reliq, slow)[0].stderr
+
+
 def test_one_that_cannot_start_or_exits_without_answering_fails(reliq):
     expected = {"no-such-program": "spawn", "read line": "exit:0", "exit 3": "exit:3"}
     for command in expected:
