@@ -51,8 +51,9 @@ def _written(pipe):
 
 
 class Launcher:
-    def __init__(self, store, folder, evidence, shim, old_bin):
+    def __init__(self, store, folder, evidence, shim, old_bin, lease):
         self.store, self.shim = store, shim
+        self.leased = ("--lease", str(lease))
         self._folder, self._evidence, self._old_bin = folder, evidence, old_bin
         self._ledger = folder / "ledger"
         self._ledger.touch()

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from support.command import wait_until
 from torture import faults, processes
-from torture.workload import LEASED
 
 
 def _until_noted(trial, event, name):
@@ -13,7 +12,7 @@ def _until_noted(trial, event, name):
 
 
 def _worker(trial, *options, **launch):
-    return trial.launcher.started("worker", *LEASED, *options, **launch)
+    return trial.launcher.started("worker", *trial.launcher.leased, *options, **launch)
 
 
 def _stop(worker):
@@ -111,7 +110,7 @@ def a_worker_is_terminated(caller, trial):
 
 
 def a_guardian_is_killed(caller, trial):
-    with trial.launcher.started("run", *LEASED, "--", "./work.sh", "r1", "hang") as run:
+    with trial.launcher.started("run", "--lease", "5", "--", "./work.sh", "r1", "hang") as run:
         _until_noted(trial, "start", "r1")
         (guardian,), _ = processes.family(run.pid)
         wait_until(lambda: processes.is_asleep(guardian))
@@ -177,9 +176,20 @@ def power_fails_after(scene):
     return play
 
 
+def power_fails_after_a_killed_write_was_repeated(caller, trial):
+    """The next to open the store finds the write in the log, though it was never synced."""
+    with trial.store.kept_open("SELECT 1 FROM reliq_meta"):
+        caller.send("source", ["fine"])
+        with trial.launcher.shim.failing_syncs():
+            caller.send("least-shell", ["fine"], key="k")
+    with trial.store.kept_open("SELECT 1 FROM reliq_meta"):
+        caller.send("least-shell", ["fine"], key="k")
+    faults.lose_power(trial.launcher, trial.rng, 1)
+
+
 def power_fails_in_an_attempt(caller, trial):
     (name,) = caller.send("most-shell", ["hang"]).values()
-    with _ending_in_power_loss(trial), _worker(trial):
+    with _ending_in_power_loss(trial), trial.launcher.started("worker", "--lease", "5"):
         _until_noted(trial, "start", name)
 
 

@@ -201,12 +201,13 @@ def plant(monkeypatch):
 
 @pytest.fixture
 def breached_in(sqlite, tmp_path, shim_library):
-    def play(scene, *triggers, old_bin=None):
-        with Trial(sqlite, tmp_path, 1, shim_library, old_bin) as trial:
+    def play(scene, *triggers, old_bin=None, exit_patience=30):
+        # The lease is long, so that a busy machine can't change the scene by ending one.
+        with Trial(sqlite, tmp_path, 1, shim_library, old_bin, lease=30) as trial:
             for trigger in triggers:
                 sqlite.rows(f"CREATE TRIGGER planted {trigger}")
             scene(trial.caller("alone"), trial)
-            return trial.verdict(exit_patience=1, asks_doctor=False)
+            return trial.verdict(exit_patience, asks_doctor=False)
 
     return play
 
@@ -215,7 +216,8 @@ def breached_in(sqlite, tmp_path, shim_library):
 def test_the_checker_names_what_a_bug_in_the_code_breaches(plant, breached_in, bug):
     scene, guarantee = IN_THE_CODE[bug]
     plant(bug)
-    assert list(breached_in(scene)) == [guarantee]
+    patience = 1 if guarantee == "no process is left behind" else 30
+    assert list(breached_in(scene, exit_patience=patience)) == [guarantee]
 
 
 @pytest.mark.parametrize("bug", IN_THE_STORE)
@@ -233,6 +235,10 @@ def test_the_checker_sees_an_old_worker_that_an_upgrade_overlooked(plant, breach
 @pytest.mark.parametrize("write", POWER_LOSSES)
 def test_a_power_loss_spares_what_was_acknowledged(breached_in, write):
     assert breached_in(POWER_LOSSES[write][1]) == {}
+
+
+def test_a_power_loss_spares_what_a_repeated_write_found_done(breached_in):
+    assert breached_in(scenes.power_fails_after_a_killed_write_was_repeated) == {}
 
 
 @pytest.mark.parametrize("write", POWER_LOSSES)

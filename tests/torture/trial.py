@@ -20,7 +20,7 @@ from torture.evidence import Evidence, Stored
 from torture.launcher import Launcher
 from torture.receiver import receiver
 from torture.shim import Shim
-from torture.workload import LEASED, Caller
+from torture.workload import Caller
 
 _CALLERS, _WORKERS = 5, 2
 _DANGER = 0.8
@@ -53,11 +53,11 @@ class Trial:
     With `old_bin`, the last release makes the store and runs everything, until `upgrade`.
     """
 
-    def __init__(self, store, folder, seed, shim_library, old_bin=None):
+    def __init__(self, store, folder, seed, shim_library, old_bin=None, lease=faults.LEASE):
         self.store, self._folder, self._seed = store, folder, seed
         self.evidence, self.rng = Evidence(), Random(seed)
         shim = Shim(shim_library, folder / "shim")
-        self.launcher = Launcher(store, folder, self.evidence, shim, old_bin)
+        self.launcher = Launcher(store, folder, self.evidence, shim, old_bin, lease)
         self._has_schedules = False
         self._stack = ExitStack()
 
@@ -185,9 +185,11 @@ class Trial:
         return check(seen)
 
     def _settle(self):
+        options = ("-j", "8", "--until-empty", "--max-time", "120")
+
         def has_settled():
             # It exits 1 if a message dies meanwhile, as the at-most-once ones may.
-            told = self.launcher("worker", *LEASED, "-j", "8", "--until-empty", "--max-time", "120")
+            told = self.launcher("worker", *options, *self.launcher.leased)
             assert told.status in (0, 1, 75), told
             self.evidence.unfinished = [what for (what,) in self.store.rows(_UNFINISHED)]
             return not self.evidence.unfinished

@@ -6,14 +6,12 @@ import time
 from functools import partial
 
 from torture.evidence import UNKNOWN, Inserted, Revoked, Script, Sent, Settled
-from torture.faults import LEASE, Tormentor
+from torture.faults import Tormentor
 
 # By their share of the messages.
 RELEASED = {"least-shell": 8, "least-python": 3, "least-url": 2, "exact-python": 2}
 RELEASED |= {"most-shell": 4, "most-python": 2, "most-url": 1, "exact-shell": 1}
 HANDLED = RELEASED | {"least-stream": 3, "most-stream": 2}
-LEASED = ("--lease", str(LEASE))
-WORKER = ("worker", "-j", "4", *LEASED, "--grace", "0.3s")
 _serials = itertools.count(1)
 
 
@@ -49,7 +47,7 @@ class Caller:
         rng.choices(list(acts), list(acts.values()))[0]()
 
     def work(self):
-        self._call(*WORKER)
+        self._call("worker", "-j", "4", *self._launcher.leased, "--grace", "0.3s")
 
     def _recent(self, prefix, span):
         """A name that all callers contend for, for a while."""
@@ -139,31 +137,39 @@ class Caller:
         return script
 
     def receive_and_ack(self):
-        told = self._step("receive", "manual", *LEASED)
+        told = self._step("receive", "manual", *self._launcher.leased)
         if told.status == 0:
             message = json.loads(told.out)
             self._evidence.acks.append((message["id"], self._call("ack", message["receipt"])))
 
     def run(self, mood):
         name = f"r{next(_serials)}"
-        told = self._call("run", *LEASED, "--", "./work.sh", name, mood)
+        told = self._call("run", *self._launcher.leased, "--", "./work.sh", name, mood)
         self._evidence.commands.append((name, told))
 
     def once(self, task, mood):
-        limits = (*LEASED, "--timeout", "2", "--wait", "3")
+        limits = (*self._launcher.leased, "--timeout", "2", "--wait", "3")
         if self._call("once", task, *limits, "--", "./work.sh", task, mood).status == 0:
             self._launcher.note("told", task)
 
     def retry(self, name, mood):
         """The mood is not among its arguments, which must be the same on every call."""
-        options = ("--name", name, *LEASED, "--interval", "0", "--capture", "--stdin")
+        options = (
+            "--name",
+            name,
+            *self._launcher.leased,
+            "--interval",
+            "0",
+            "--capture",
+            "--stdin",
+        )
         told = self._call("retry", *options, "--", "./work.sh", input=f"{name} {mood}")
         if told.status == 0:
             self._launcher.note("told", name, told.out.strip() or "-")
 
     def map(self, name, calls):
         items = [f"{name}.{place}" for place in range(5)]
-        options = ("--name", name, *LEASED, "-j", "3", "--keep-order")
+        options = ("--name", name, *self._launcher.leased, "-j", "3", "--keep-order")
         for _ in range(calls):
             told = self._call(
                 "map", *options, "--", "./work.sh", "{}", "slow", input="\n".join(items)
@@ -186,7 +192,7 @@ class Caller:
 
     def atomic(self, fails):
         name = f"t{next(_serials)}"
-        told = self._call("atomic", *LEASED, "--", "./stage.sh", name, f"{fails:d}")
+        told = self._call("atomic", *self._launcher.leased, "--", "./stage.sh", name, f"{fails:d}")
         committed = None if told.status in UNKNOWN and not fails else told.status == 0
         self._evidence.transactions.append(Settled(name, committed))
 
