@@ -47,6 +47,11 @@ class Pause:
         self._suspend_at = time.monotonic() + patience
         self._rest = 0.0
 
+    @property
+    def pending(self) -> StepRow | None:
+        """Its step, until the wait is over."""
+        return self._step if self._reached.stdout is None else None
+
     def until_over(self) -> Reached:
         """Returns once the wait is over, or raises Suspended."""
         with Waiter(self._database, None) as waiter:
