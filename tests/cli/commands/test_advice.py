@@ -95,3 +95,8 @@ def test_a_value_too_large_for_memory_gets_one_line(reliq):
     reliq.store.enqueue("q", "x")
     refused = reliq.shell("ulimit -v 500000; reliq query 'SELECT zeroblob(900000000)'", status=1)
     assert (refused.err.count("\n"), "not enough memory" in refused.err) == (1, True)
+
+
+def test_a_shell_line_in_place_of_a_program_is_pointed_to_sh(reliq):
+    assert "put sh -c before it" in reliq("retry", "--", "true && true", status=127).err
+    assert "sh -c" not in reliq("retry", "--", "no-such-program", status=127).err

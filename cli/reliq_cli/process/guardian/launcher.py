@@ -82,6 +82,9 @@ class Launcher:
             cause = f"its folder {spawn.folder} can't be entered ({error.strerror})"
             return spawning.not_started(error, name, cause)
         path = _find(_encode(name), _search_path(self._environment(spawn)))
+        if not path and len(spawn.argv) == 1 and " " in name:
+            cause = f"{error.strerror}; if it is a line for the shell, put sh -c before it"
+            return spawning.not_started(error, name, cause)
         return spawning.not_started(error, name, _fault_of(path, error) if path else None)
 
 
