@@ -75,6 +75,44 @@ def test_await_ids_exits_as_wait_does_and_refuses_to_wait_for_itself(reliq):
     assert done.out.split() == ["0", "1", "3", "4", "4", "4", "2"]
 
 
+def async_handler(reliq, source, *options):
+    (reliq.folder / "flow.py").write_text(textwrap.dedent(source))
+    reliq("queue", "set", "q", "--handler", "python:flow:handle", "--retries", 0, *options)
+
+
+def test_an_async_handler_that_waits_holds_up_no_other_message_of_its_process(reliq_on_each):
+    reliq = reliq_on_each
+    source = """
+        import os, reliq_store
+
+        async def handle(message):
+            if message.body == b"ask":
+                return await message.wait_for_async("answers", timeout="1m")
+            if message.body == b"block":
+                message.sleep("1h")
+            await message.sleep_async(0.01)
+            with reliq_store.Store.open() as store:
+                store.enqueue("answers", str(os.getpid()))
+            return str(os.getpid())
+    """
+    async_handler(reliq, source, "--in-flight", 3)
+    ask, block, answer = reliq.store.enqueue_many("q", ["ask", "block", "answer"])
+    reliq("worker", "q", "--drain", "-j", 3, status=None)
+    assert reliq("output", ask).out == reliq("output", answer).out != ""
+    assert reliq.store.get(block).fault == "python:InvalidInput"
+
+
+def test_an_async_handler_with_a_process_of_its_own_is_suspended(reliq):
+    source = """
+        async def handle(message):
+            await message.sleep_async("1h")
+    """
+    async_handler(reliq, source)
+    message_id = reliq.store.enqueue("q", "x")
+    reliq("worker", "--drain")
+    assert [attempt.outcome for attempt in reliq.store.history(message_id)] == ["suspended"]
+
+
 def test_a_python_handler_has_steps_and_is_suspended_past_except(reliq_on_each):
     reliq = reliq_on_each
     source = """

@@ -61,6 +61,14 @@ class HandlerMessage(NamedTuple):
         """Takes the next message there, and returns its body. Raises TimeoutError."""
         return self._script().wait_for(queue, key, timeout)
 
+    async def sleep_async(self, duration: "Duration") -> None:
+        await self._script().sleep_async(duration)
+
+    async def wait_for_async(
+        self, queue: str, key: str | None = None, timeout: "Duration | None" = None
+    ) -> bytes:
+        return await self._script().wait_for_async(queue, key, timeout)
+
     def _script(self) -> "Script":
         database = _store()._database  # First, as it says so if reliq is not installed here.
         from reliq_store import InvalidInput
