@@ -16,6 +16,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 
 _VERSION = switch("--version", "Show the version and exit.")
+_UNBREAKABLE = "\u2011"  # stands in for hyphens, as Typer would wrap a flag or a value at one
 
 
 def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Invocation | None:
@@ -133,10 +134,12 @@ def _command_class(command: Command) -> type[TyperCommand]:
             _write_examples(formatter, command.examples)
             for paragraph in details:
                 formatter.write_paragraph()
-                formatter.write_text(paragraph)
+                formatter.write_text(paragraph.replace("-", _UNBREAKABLE))
             for heading, rows in command.sections().items():
                 with formatter.section(heading):
-                    formatter.write_dl(rows, col_max=24)
+                    whole = [(term, text.replace("-", _UNBREAKABLE)) for term, text in rows]
+                    formatter.write_dl(whole, col_max=24)
+            formatter.buffer = [text.replace(_UNBREAKABLE, "-") for text in formatter.buffer]
 
     return WithExamples
 

@@ -191,7 +191,7 @@ class ScheduleShowCall(Call):
     ],
 )
 def show_schedule(call: ScheduleShowCall) -> None:
-    """Show a schedule's rule in words, its next times and its recent runs.
+    """Show a schedule's rule, next times and recent runs.
 
     A TIME without an offset is in the schedule's zone.
     """

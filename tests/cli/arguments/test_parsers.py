@@ -1,5 +1,7 @@
 """The quick dispatcher and Typer read the same declarations, and must agree."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -83,3 +85,10 @@ def test_the_shell_can_complete_commands_options_and_choices(reliq):
     assert completions("reliq enq") == ["enqueue"]
     assert completions("reliq queue set q --fallback-a") == ["--fallback-after"]
     assert completions("reliq enqueue q --delivery exa") == ["exactly-once"]
+
+
+@pytest.mark.parametrize("verb", ["output", "retry", "replay"])
+def test_help_breaks_no_line_at_a_hyphen(reliq, verb):
+    text = reliq(verb, "--help").out
+    assert not re.search(r"\w-\n", text)
+    assert text.isascii()
