@@ -5,7 +5,7 @@ from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
-from reliq_cli.output.changes import write_batches
+from reliq_cli.output.changes import say_undoing, write_batches
 
 
 class CancelCall(TxOption, Selectors):
@@ -39,6 +39,7 @@ def cancel(call: CancelCall) -> int:
         if call.undo and not call.dry_run and (undo_ids := store.await_undos(total.changed)):
             from reliq_cli.worker.inline import run_inline
 
+            say_undoing(undo_ids)
             if not run_inline(store.database, undo_ids):
                 return 1
     return CONFLICT if total.skipped else 0

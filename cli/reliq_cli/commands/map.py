@@ -215,13 +215,13 @@ def _summary(worker: MapWorker) -> str:
 
 def _how_to_go_on(call: MapCall, worker: MapWorker, is_step: bool) -> str:
     if is_step:
-        return "the script's next attempt runs only the others"
+        return "the script's next attempt runs only what is not done"
     if call.name is None:
-        return "with --name NAME, a second call would run only the others"
+        return "with --name NAME, a second call would run only what is not done"
     again = f"call it again{' without --fresh' if call.fresh else ''}"
     if worker.policy.delivery == AT_MOST_ONCE:
         return f"{again} to run any that never started; --delivery at-least-once adds the rest"
-    return f"{again} to run only the others"
+    return f"{again} to run only what is not done"
 
 
 COMMANDS = (map_,)

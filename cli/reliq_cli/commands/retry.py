@@ -160,8 +160,10 @@ def _run_undos(database: Database, message_id: int) -> None:
 
         wakeups.catch_up_fully(database)
     if database.backend.format > 1 and (ids := database.read(undos.left_by_caller, message_id)):
+        from reliq_cli.output.changes import say_undoing
         from reliq_cli.worker.inline import run_inline
 
+        say_undoing(ids)
         run_inline(database, ids)
 
 

@@ -44,7 +44,9 @@ def open_script(call: Call, verb: str) -> Iterator[tuple[Database, Place]]:
     if (place := current_place()) is None:
         raise InvalidInput(f"{verb} works only inside a message's script", remedy=how)
     if (tx := call.transaction()) is not None:
-        raise InvalidInput(f"{verb} can't be rolled back with {tx}", remedy=f"leave it, and {how}")
+        raise InvalidInput(
+            f"{verb} can't be rolled back with {tx}", remedy="call it outside the transaction"
+        )
     with open_store(call, silent=True) as database:
         if not database.backend.exists:
             raise Conflict(

@@ -47,6 +47,12 @@ def complain_of_failures(failed: Sequence[tuple[int, str]], reliq: str) -> None:
         complain(f"{len(failed) - _NAMED_FAILURES:,} more did not succeed; see {reliq} list")
 
 
+def say_undoing(undo_ids: Sequence[int]) -> None:
+    """An undo's output is kept and not shown, so this says where."""
+    which = "as" if len(undo_ids) == 1 else "starting with"
+    say(f"undoing {plural(len(undo_ids), 'step')}, {which} message {undo_ids[0]}")
+
+
 def close_match(name: str, known: Sequence[str]) -> str | None:
     from difflib import get_close_matches
 

@@ -197,8 +197,8 @@ def _look_and_retry(
     elif fault.fault == DEPENDENCY_FAULT:
         yield detail("retry", "replaying the parent that failed revives them")
     elif fault.state == DEAD:
-        # A selector passes over what `retry` kept.
-        which = group.example_id if group.caller else selectors
+        # A selector passes over what `retry` kept, and whoever uses `retry` may have no worker.
+        which = f"{group.example_id} --run" if group.caller else selectors
         yield advice("retry", f"{reliq} replay {which}{' --force' if fault.at_most_once else ''}")
 
 

@@ -4,15 +4,16 @@ import os
 import re
 import select
 from collections.abc import Iterable
+from contextlib import suppress
 
 from reliq_cli.output import streams
 from reliq_cli.process import environment, spawning
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_store.dispatch.claim import Claim
-from reliq_store.model.errors import (
-    InvalidInput,
-)
+from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.storage.database import Database
@@ -77,3 +78,12 @@ def _search(pattern: re.Pattern[bytes], chunks: Iterable[bytes]) -> bool:
                 or -2 * _LONGEST_MATCH :
             ]
     return bool(text and pattern.search(text))
+
+
+def at_failed_step(database: Database, message: MessageRow) -> str:
+    from reliq_store.queries import steps  # Late: a call that succeeds needs none of it.
+
+    with suppress(*STORE_TROUBLE):
+        if (position := database.read(steps.position_of, message)) and position.has_failed:
+            return f" at step {quoted(position.step)}"
+    return ""

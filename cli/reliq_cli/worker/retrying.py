@@ -16,7 +16,12 @@ from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.signals import Signals
 from reliq_cli.process.spawning import Exit
-from reliq_cli.worker.retry_command import has_lost_reader, spawn_attempt, why_not_again
+from reliq_cli.worker.retry_command import (
+    at_failed_step,
+    has_lost_reader,
+    spawn_attempt,
+    why_not_again,
+)
 from reliq_store.dispatch import callers, foreground, leases, retries
 from reliq_store.dispatch.claim import Claim
 from reliq_store.dispatch.retries import Progress, RetryRequest
@@ -353,7 +358,8 @@ class RetryLoop:
         elif not (has_said_why or has_lost_reader()):
             fault = f" with {last.fault or message.fault}" if last else ""
             attempts = plural(message.failures, "attempt")
-            complain(f"gave up after {attempts}{fault}: {message.reason}{kept}")
+            at = at_failed_step(self._database, message) if self._request.is_kept else ""
+            complain(f"gave up after {attempts}{fault}{at}: {message.reason}{kept}")
         if last is None and message.fault == "expired":
             return _TIMED_OUT
         return (last and last.status) or 1

@@ -118,7 +118,9 @@ def _why_steps_forbid(
     }
     if from_step is not None:
         without = (m.id for m in messages if not step_rows.named(change, m.id, from_step))
-        reasons |= dict.fromkeys(without, f"it has no step {quoted(from_step)}")
+        reasons |= dict.fromkeys(
+            without, f"it has no step {quoted(from_step)}; reliq inspect lists its steps"
+        )
     return reasons
 
 

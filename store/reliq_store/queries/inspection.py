@@ -12,6 +12,7 @@ from reliq_store.messages import (
     old_bodies,
     queues,
     throttling,
+    undos,
 )
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.findings import as_argument
@@ -142,12 +143,15 @@ def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
 def _why_dead(view: Snapshot, message: MessageRow, policy: Policy, suggest: Suggest) -> str:
     if (owner := view.queue(message.queue).owner) in queues.CALLERS:
         return f"it is dead: {message.reason}; the same reliq {owner} call runs it again"
+    if undoing := undos.unfinished(view, [message.id]).get(message.id):
+        look = suggest(f"inspect {undoing[0]}")
+        return f"it is dead: {message.reason}; its undos have not ended, and {look} shows the next"
     position = steps.position_of(view, message)
     force = " --force" if is_at_most_once(message, policy) else ""
     # Whoever uses `retry` may have no worker.
-    run = " --run" if position and message.lane == CALLER_ROUTE else ""
+    run = " --run" if message.lane == CALLER_ROUTE else ""
     replay = suggest(f"replay {message.id}{force}{run}")
-    if position and position.step_state in ("failed", "interrupted"):
+    if position and position.has_failed:
         where = f"it is dead at step {quoted(position.step)}: {message.reason}"
         return f"{where}; {replay} goes on from there"
     return f"it is dead: {message.reason}; {replay} runs it again"

@@ -42,6 +42,10 @@ class Position(NamedTuple):
     wake_at: int | None
     answer: str | None  # the words after `reliq` that would end its await
 
+    @property
+    def has_failed(self) -> bool:
+        return self.step_state in ("failed", "interrupted")
+
 
 def shown_state(step: StepRow, message: MessageRow) -> ShownState:
     """A crash records nothing, so a step that it cut short is still stored as running."""

@@ -1,6 +1,7 @@
 """`step`, inside real scripts."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -297,3 +298,32 @@ def test_inspect_offers_the_other_ways_on_and_tells_of_an_undo_that_failed(reliq
     assert steps(reliq, 2)[0] == ("a", "undoing", 1)
     reliq("cancel", 3)
     assert steps(reliq, 2)[0] == ("a", "undo-failed", 1)
+
+
+def test_giving_up_names_the_step_that_failed(reliq_on_each):
+    failed = attempt(reliq_on_each, UNDOABLE, status=1)
+    assert "gave up after 1 attempt with exit:1 at step 'c':" in failed.err
+    between_steps = attempt(reliq_on_each, "reliq step a -- true; false", "--fresh", status=1)
+    assert "with exit:1:" in between_steps.err
+
+
+def test_undos_are_named_and_inspect_points_to_the_one_that_holds_up_a_replay(reliq_on_each):
+    reliq = reliq_on_each
+    text = "reliq step a --undo false -- true; reliq step b --undo true -- false"
+    died = attempt(reliq, text, "--undo-on-death", status=1)
+    assert "undoing 2 steps, starting with message 2" in died.err
+    assert "$ reliq inspect 3" in reliq("inspect", 1).out
+    assert "undoing 1 step, as message 3" in reliq("cancel", 1, "--undo", status=1).err
+
+
+@pytest.mark.parametrize("report", [["status"], ["inspect", 1]], ids=["status", "inspect"])
+def test_the_suggested_replay_of_a_retry_needs_no_worker(reliq, report):
+    attempt(reliq, "test -e fixed", status=1)
+    (reliq.folder / "fixed").touch()
+    reliq.shell(re.search("reliq replay .*", reliq(*report).out)[0])
+    assert reliq.store.get(1).state == "done"
+
+
+def test_a_mistyped_step_to_go_back_to_is_pointed_to_inspect(reliq):
+    attempt(reliq, UNDOABLE, status=1)
+    assert "reliq inspect lists" in reliq("replay", 1, "--from-step", "d", status=4).err
