@@ -5,13 +5,12 @@ from itertools import chain
 from reliq_cli.arguments.declarations import command, option, optional, repeated
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.arguments.policies import parse_id_list
-from reliq_cli.commands.scripts import STEP_NAME, must_wait_in_place, open_script
+from reliq_cli.commands.pauses import STEP_NAME, wait_out
 from reliq_cli.output import streams
 from reliq_store.messages.drafts import check_ids
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.text import check_label, check_queue, quoted
 from reliq_store.model.times import parse_duration
-from reliq_store.steps.pausing import Pause
 from reliq_store.steps.waiting import TIMEOUT, Wait
 
 
@@ -46,10 +45,8 @@ def await_(call: AwaitCall) -> None:
     if call.key is not None and call.queue is None:
         raise InvalidInput("--key chooses among the messages of a QUEUE", remedy="drop it")
     ids = check_ids(chain(*call.ids)) if call.ids else ()
-    with open_script(call, "await") as (database, place):
-        wait = Wait(call.timeout, None, call.queue, call.key, ids)
-        pause = Pause(database, place, wait, call.name, in_place=must_wait_in_place())
-        step, body = pause.until_over()
+    wait = Wait(call.timeout, None, call.queue, call.key, ids)
+    step, body = wait_out(call, "await", wait, call.name)
     if step.fault == TIMEOUT:
         raise Unavailable(f"{quoted(step.name)} timed out", remedy="a replay waits again")
     if step.fault:

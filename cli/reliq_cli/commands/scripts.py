@@ -7,21 +7,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, Self
 
-from reliq_cli.arguments.declarations import Call, option
+from reliq_cli.arguments.declarations import Call
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
-from reliq_cli.process.environment import STEP_RUN, held_by_callers
+from reliq_cli.process.environment import STEP_RUN
 from reliq_store.messages import step_rows
 from reliq_store.messages.receipts import parse_receipt
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, ReliqError
 from reliq_store.model.steps import StepKind
-from reliq_store.model.text import check_name, quoted
+from reliq_store.model.text import quoted
 from reliq_store.steps import checkpoints
 from reliq_store.steps.checkpoints import Ending, Place, Reached, StepRequest, Suspended
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
-STEP_NAME = option("--name", "NAME", "Its name as a step.", check_name)
 _LOOK_SECONDS = 0.5
 
 
@@ -31,11 +30,6 @@ def current_place() -> Place | None:
     inside = os.environ.get(STEP_RUN)
     run = inside and re.fullmatch(r"([0-9]{1,9})-([0-7][0-9a-f]{15})", inside)
     return Place(parse_receipt(receipt), *((int(run[1]), int(run[2], 16)) if run else ()))
-
-
-def must_wait_in_place() -> bool:
-    """Killing the script would fail a `once` that it is inside."""
-    return bool(held_by_callers())
 
 
 @contextmanager

@@ -2,10 +2,9 @@
 
 from reliq_cli.arguments.declarations import command, option, optional
 from reliq_cli.arguments.options import TxOption
-from reliq_cli.commands.scripts import STEP_NAME, must_wait_in_place, open_script
+from reliq_cli.commands.pauses import STEP_NAME, wait_out
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import parse_duration, parse_time
-from reliq_store.steps.pausing import Pause
 from reliq_store.steps.waiting import Wait
 
 
@@ -26,9 +25,7 @@ def sleep(call: SleepCall) -> None:
     """
     if (call.duration is None) == (call.until is None):
         raise InvalidInput("say how long to sleep, with either DUR or --until")
-    with open_script(call, "sleep") as (database, place):
-        wait = Wait(call.duration, call.until)
-        Pause(database, place, wait, call.name, in_place=must_wait_in_place()).until_over()
+    wait_out(call, "sleep", Wait(call.duration, call.until), call.name)
 
 
 COMMANDS = (sleep,)

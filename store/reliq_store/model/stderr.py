@@ -10,8 +10,8 @@ _VARYING = r"""(?xai)
                     | (?=[a-z]*[0-9]+[a-z]+[0-9]) [a-z0-9]{8,}  # digits and letters, mixed
                   ) (?![a-z0-9])
     | [0-9]+ (?:[.,][0-9]+)*"""
-# How reliq's remarks inside a script end, when they tell of nothing wrong.
-_NOT_ERRORS = (b"is already done; skipped", b"and later can open it")
+# reliq's remarks inside a script that tell of nothing wrong.
+_NOT_AN_ERROR = rb"reliq: (?:waiting at .*|.*is already done; skipped|.*and later can open it)"
 # ECMA-48: a control sequence, such as a colour; a control string, such as a link; any other escape.
 _ESCAPES = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 
@@ -19,7 +19,7 @@ _ESCAPES = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[
 def last_error_line(stderr: bytes) -> str:
     """The last line with any text, less its colour codes and what a carriage return overwrote."""
     lines = re.sub(_ESCAPES, b"", stderr).strip().splitlines()
-    while lines and lines[-1].startswith(b"reliq: ") and lines[-1].endswith(_NOT_ERRORS):
+    while lines and lines[-1].startswith(b"reliq: ") and re.fullmatch(_NOT_AN_ERROR, lines[-1]):
         lines.pop()
     return lines[-1][:_LONGEST].decode(errors="replace") if lines else ""
 

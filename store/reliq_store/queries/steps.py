@@ -89,7 +89,7 @@ def position_of(view: Snapshot, message: MessageRow) -> Position | None:
     for step in steps:
         state = shown_state(step, message)
         wake_at, answer = (
-            (step.wake_at, _answer(view, step)) if state == "waiting" else (None, None)
+            (step.wake_at, answer_to(view, step)) if state == "waiting" else (None, None)
         )
         return Position(message.id, message.queue, message.state, step.name, state, wake_at, answer)
     return None
@@ -100,7 +100,8 @@ def positions(view: Snapshot, messages: Sequence[MessageRow]) -> dict[int, Posit
     return {position.id: position for position in found if position}
 
 
-def _answer(view: Snapshot, step: StepRow) -> str | None:
+def answer_to(view: Snapshot, step: StepRow) -> str | None:
+    """The words after `reliq` that would end this await."""
     query = "SELECT queue, key FROM reliq_waits WHERE message_id = ? AND step = ? AND parent_id = 0"
     for queue, key in view.sql.rows(query, step[:2]):
         option = f"--key{'=' if key.startswith('-') else ' '}{shlex.quote(key)} " if key else ""

@@ -327,3 +327,22 @@ def test_the_suggested_replay_of_a_retry_needs_no_worker(reliq, report):
 def test_a_mistyped_step_to_go_back_to_is_pointed_to_inspect(reliq):
     attempt(reliq, UNDOABLE, status=1)
     assert "reliq inspect lists" in reliq("replay", 1, "--from-step", "d", status=4).err
+
+
+def test_a_wait_says_how_to_answer_it_and_is_not_taken_for_an_error(reliq_on_each):
+    reliq = reliq_on_each
+    text = """echo "the cause" >&2; reliq sleep 1ms
+        test "$(reliq await approvals --key 'v 1' --timeout 1h)" = yes"""
+    call = ("retry", "--name", "job", "--retries", 0, "--", reliq.script("job", text))
+    caller = reliq.start(*call)
+    said = next(line for line in caller.stderr if b"waiting at" in line).decode()
+    assert "'await/approvals/v 1', which ends in " in said
+    reliq.shell(said.partition("answer with: ")[2])
+    assert caller.wait() == 1
+    assert reliq.store.status().faults[0].stderr == "the cause"
+    assert "waiting at" not in reliq(*call, status=1).err
+
+
+def test_a_long_sleep_says_when_it_ends(reliq):
+    caller = reliq.start("retry", "--", "reliq", "sleep", "--until", "2100-01-01T00:00Z")
+    assert b"(2100-01-01T00:00:00Z)" in next(line for line in caller.stderr if b"waiting" in line)

@@ -1,0 +1,42 @@
+"""What `sleep` and `await` have in common."""
+
+from contextlib import suppress
+
+from reliq_cli.arguments.declarations import Call, option
+from reliq_cli.commands.opening import command_prefix
+from reliq_cli.commands.scripts import open_script
+from reliq_cli.output import streams
+from reliq_cli.process.environment import held_by_callers
+from reliq_store.model.errors import STORE_TROUBLE
+from reliq_store.model.steps import StepRow
+from reliq_store.model.text import check_name, quoted
+from reliq_store.model.times import SECOND, when
+from reliq_store.steps.checkpoints import Reached
+from reliq_store.steps.pausing import LONGEST_SLEEP_IN_PLACE, Pause
+from reliq_store.steps.waiting import Wait
+from reliq_store.storage.unit_of_work import Snapshot
+
+STEP_NAME = option("--name", "NAME", "Its name as a step.", check_name)
+
+
+def wait_out(call: Call, verb: str, wait: Wait, name: str | None) -> Reached:
+    with open_script(call, verb) as (database, place):
+        # Killing the script would fail a `once` that it is inside.
+        pause = Pause(database, place, wait, name, in_place=bool(held_by_callers()))
+        with suppress(*STORE_TROUBLE):  # The wait itself outlasts an outage.
+            if pause.pending and (remark := database.read(_remark, pause.pending, call)):
+                streams.say(remark)
+        return pause.until_over()
+
+
+def _remark(view: Snapshot, step: StepRow, call: Call) -> str | None:
+    """Without one, a script that waits looks like one that hangs. A short sleep needs none."""
+    if step.kind == "sleep" and (step.wake_at or 0) - view.now <= LONGEST_SLEEP_IN_PLACE * SECOND:
+        return None
+    from reliq_store.queries.steps import answer_to
+
+    remark = f"waiting at {quoted(step.name)}"
+    if step.wake_at is not None:
+        remark += f", which ends {when(step.wake_at, view.now)}"
+    answer = answer_to(view, step)
+    return f"{remark}; answer with: {command_prefix(call)} {answer}" if answer else remark
