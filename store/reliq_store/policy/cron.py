@@ -5,6 +5,7 @@ cron's rules, because cronsim misplaces ticks in a repeated hour and around half
 Every command imports this module, so cronsim and zoneinfo are imported late.
 """
 
+import errno
 from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta, tzinfo
@@ -37,11 +38,14 @@ _BARREN_YEARS = 50
 
 
 def is_known_zone(name: str) -> bool:
-    from zoneinfo import ZoneInfo
-
+    """A shortage raises OSError: it says nothing of the zone, and callers keep the answer."""
     try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError, RecursionError):
+        load_zone(name)
+    except (KeyError, ValueError, RecursionError):
+        return False
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+            raise
         return False
     return True
 
