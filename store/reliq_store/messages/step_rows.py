@@ -57,7 +57,7 @@ def with_steps(view: Snapshot, messages: Sequence[MessageRow]) -> list[MessageRo
     if view.sql.format < 2 or not messages:
         return []
     query = """SELECT id FROM reliq_messages WHERE id = ANY(?)
-               AND EXISTS (SELECT 1 FROM reliq_steps WHERE message_id = id)"""
+               AND (SELECT 1 FROM reliq_steps WHERE message_id = id LIMIT 1) = 1"""
     ids = {found for (found,) in view.sql.rows(query, ([message.id for message in messages],))}
     return [message for message in messages if message.id in ids]
 
@@ -124,10 +124,10 @@ def delete_forgotten(change: UnitOfWork, script: ScriptRow) -> None:
 
 def delete_remains(change: UnitOfWork, ids: list[int]) -> None:
     """The steps and waits of deleted messages. Steps stay until their undos are queued."""
-    probe = """SELECT given.value FROM unnest(?::bigint[]) AS given(value)
-               WHERE EXISTS (SELECT 1 FROM reliq_steps WHERE message_id = given.value)
-               OR EXISTS (SELECT 1 FROM reliq_waits WHERE message_id = given.value)
-               OR EXISTS (SELECT 1 FROM reliq_scripts WHERE message_id = given.value)"""
+    probe = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) WHERE coalesce(
+        (SELECT 1 FROM reliq_steps WHERE message_id = given.value LIMIT 1),
+        (SELECT 1 FROM reliq_waits WHERE message_id = given.value LIMIT 1),
+        (SELECT 1 FROM reliq_scripts WHERE message_id = given.value)) = 1"""
     if not (ids := [message_id for (message_id,) in change.sql.rows(probe, (ids,))]):
         return
     undoing = {script.message_id for script in scripts(change, ids) if script.undo_from}
@@ -162,7 +162,7 @@ def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
                     SELECT position FROM reliq_steps WHERE message_id = ? AND position = ?
                     UNION ALL
                     SELECT position FROM inside CROSS JOIN reliq_steps
-                    WHERE message_id = ? AND parent = at)
+                    WHERE message_id = ? AND parent = at AND occurrence > 0)
                 SELECT message_id, position, kind, {_SIZE} FROM reliq_steps
                 WHERE message_id = ? AND position IN (
                     SELECT at FROM inside WHERE at > ? ORDER BY at DESC LIMIT ?)"""

@@ -90,11 +90,12 @@ def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
     """By message: its undos that have not ended, in the order in which they run."""
     if view.sql.format < 2 or not ids:
         return {}
+    # Not a join, for which PostgreSQL may read every message.
     query = """SELECT message_id, undo_id FROM reliq_steps
-               JOIN reliq_messages ON reliq_messages.id = undo_id
-               WHERE message_id = ANY(?) AND reliq_messages.finished_at IS NULL ORDER BY undo_id"""
+               WHERE message_id = ANY(?) AND undo_id IS NOT NULL
+               AND (SELECT finished_at IS NULL FROM reliq_messages WHERE id = undo_id)"""
     found: dict[int, list[int]] = {}
-    for message_id, undo_id in view.sql.rows(query, (ids,)):
+    for message_id, undo_id in sorted(view.sql.rows(query, (ids,))):
         found.setdefault(message_id, []).append(undo_id)
     return found
 

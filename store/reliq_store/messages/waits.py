@@ -179,9 +179,11 @@ def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
 
 
 def _pass_on(change: UnitOfWork, changed: list[Sequence[int]]) -> None:
-    probe = """SELECT given.value FROM unnest(?::bigint[]) AS given(value)
-               WHERE EXISTS (SELECT 1 FROM reliq_waits WHERE parent_id = given.value)
-               OR EXISTS (SELECT 1 FROM reliq_waits WHERE message_id = given.value AND step > 0)"""
+    # For EXISTS, PostgreSQL reads the whole table if it was small when the plan was made.
+    probe = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) WHERE coalesce(
+        (SELECT 1 FROM reliq_waits WHERE parent_id = given.value ORDER BY must_succeed LIMIT 1),
+        (SELECT 1 FROM reliq_waits WHERE message_id = given.value AND step > 0
+         ORDER BY step LIMIT 1)) = 1"""
     for batch in batches([message_id for ids in changed for message_id in ids]):
         if involved := [message_id for (message_id,) in change.sql.rows(probe, (batch,))]:
             from reliq_store.messages import wakeups  # Late: it settles, and settling calls this.

@@ -68,15 +68,16 @@ def _room_for_children(change: UnitOfWork) -> int:
 
 
 def _outdated(change: UnitOfWork, ids: list[int], parent: State | None, most: int) -> list[_Update]:
-    found = []
-    for must_succeed in (1, 0):
-        wanted = waits.state_given(parent, must_succeed)
-        query = """SELECT message_id, step, parent_id FROM reliq_waits
-                   WHERE parent_id = ANY(?) AND must_succeed = ? AND state IN (?, ?) LIMIT ?"""
-        others = [state for state in _STATES if state != wanted]
-        rows = change.sql.rows(query, (ids, must_succeed, *others, most))
-        found += [_Update(wanted, *row) for row in rows]
-    return found
+    """A range of the index for each other state, so that no row that is up to date is read."""
+    ranges = [
+        f"""SELECT '{wanted}', message_id, step, parent_id FROM reliq_waits
+            WHERE parent_id = ANY(?) AND must_succeed = {must_succeed} AND state = '{state}'"""
+        for must_succeed in (1, 0)
+        for state in _STATES
+        if state != (wanted := waits.state_given(parent, must_succeed))
+    ]
+    rows = change.sql.rows(f"{' UNION ALL '.join(ranges)} LIMIT ?", (*[ids] * len(ranges), most))
+    return [_Update(*row) for row in rows]
 
 
 def _update(change: UnitOfWork, rows: Sequence[_Update]) -> None:
@@ -171,11 +172,12 @@ def _wake(change: UnitOfWork, queue: str, key: str, most: int) -> None:
 
 def stop_awaiting(change: UnitOfWork, ids: list[int], step: int | None = None) -> None:
     """A message that one of them was woken for, and has not taken, goes to the next in line."""
-    rows = "FROM reliq_waits WHERE message_id = ANY(?) AND step > 0 AND queue IS NOT NULL"
-    rows += "" if step is None else f" AND step = {step:d}"
-    found = change.sql.rows(f"SELECT queue, key, state {rows} FOR UPDATE", (ids,)) if ids else []
+    steps = "step > ?" if step is None else "step = ?"
+    rows = f"FROM reliq_waits WHERE message_id = ANY(?) AND {steps} AND queue || '' <> ''"
+    key = (ids, step or DEPENDENCY)
+    found = change.sql.rows(f"SELECT queue, key, state {rows} FOR UPDATE", key) if ids else []
     if found:
-        change.sql.run(f"DELETE {rows}", (ids,))
+        change.sql.run(f"DELETE {rows}", key)
     wake_others(change, [(queue, key) for queue, key, state in found if state == "met"])
 
 

@@ -26,13 +26,14 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 _ROW = "WHERE message_id = ? AND position = ?"
-_SAME_NAME = "message_id = ? AND parent = ? AND label = ?"
+# Each ends with the condition of the partial index that it is to use.
+_SAME_NAME = "message_id = ? AND parent = ? AND label = ? AND occurrence > 0"
+_PASSED = "message_id = ? AND parent = ? AND label = ? AND passed_in = ? AND passed_in <> 0"
 # How far a script has got. One statement is quicker than five.
 _PROGRESS = f"""SELECT
     (SELECT seed FROM reliq_scripts WHERE message_id = ?),
     (SELECT forgotten_from FROM reliq_scripts WHERE message_id = ?),
-    (SELECT occurrence FROM reliq_steps WHERE {_SAME_NAME} AND passed_in = ?
-     ORDER BY occurrence DESC LIMIT 1),
+    (SELECT occurrence FROM reliq_steps WHERE {_PASSED} ORDER BY occurrence DESC LIMIT 1),
     (SELECT occurrence FROM reliq_steps WHERE {_SAME_NAME} ORDER BY occurrence DESC LIMIT 1),
     (SELECT position FROM reliq_steps WHERE message_id = ? ORDER BY position DESC LIMIT 1)"""
 _NEW_WORK_AFTER = ("done", "undone")

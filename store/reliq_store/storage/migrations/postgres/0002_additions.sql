@@ -155,8 +155,11 @@ CREATE TABLE reliq_steps (
     stdout BYTEA,
     PRIMARY KEY (message_id, position)
 );
-CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, occurrence);
-CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
+-- Partial, or a plan made while the table is small would use them to find a step by its position.
+CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, occurrence)
+    WHERE occurrence > 0;
+CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence)
+    WHERE passed_in <> 0;
 CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
 
 CREATE TABLE reliq_scripts (

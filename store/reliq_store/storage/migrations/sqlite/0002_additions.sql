@@ -150,8 +150,10 @@ CREATE TABLE reliq_steps (
     stdout BLOB,
     PRIMARY KEY (message_id, position)
 );
-CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, occurrence);
-CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence);
+CREATE UNIQUE INDEX reliq_step_names ON reliq_steps (message_id, parent, label, occurrence)
+    WHERE occurrence > 0;
+CREATE INDEX reliq_passed_steps ON reliq_steps (message_id, parent, label, passed_in, occurrence)
+    WHERE passed_in <> 0;
 CREATE INDEX reliq_open_steps ON reliq_steps (message_id, position) WHERE state <> 'done';
 
 CREATE TABLE reliq_scripts (
