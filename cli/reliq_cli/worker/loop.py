@@ -280,16 +280,18 @@ class Worker:
             self._log.trouble(error)
         self._tick_at = time.monotonic() + outage.pause(self._plan.lease)
         self.ran_out_of_work = False
-        if isinstance(error, Unavailable) and not outage.is_unresponsive:
-            self._renew_while_locked()
+        is_short = bool(shortage.behind(error))
+        if (is_short or isinstance(error, Unavailable)) and not outage.is_unresponsive:
+            self._renew_without_tick(is_short=is_short)
         self._give_up_if_due(outage)
 
-    def _renew_while_locked(self) -> None:
-        """Another's long write must cost no lease, nor the result of an attempt that has ended."""
+    def _renew_without_tick(self, *, is_short: bool) -> None:
+        """Neither another's long write nor a shortage may cost a lease, or an attempt's result."""
         held = [*self._runner.held(), *(message for message, _ in self._runner.endings)]
         if not (held or self.scope.is_caller) or time.monotonic() < self._lease.renew_at:
             return
-        if self._database.backend.spans_hosts:  # A renewal needs none of the locks in the way.
+        # A renewal imports no module and loads no time zone, and needs no row lock of another's.
+        if is_short or self._database.backend.spans_hosts:
             with suppress(*STORE_TROUBLE):
                 renewal = self._commit(lambda change: ticks.renew_leases(change, self.scope, held))
                 self._lease.granted(renewal.began_at)

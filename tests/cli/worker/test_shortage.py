@@ -219,3 +219,30 @@ def test_the_guardian_outlasts_a_limit_below_the_descriptors_that_it_polls(reliq
     wait_until(lambda: state(reliq, message_id) == "done" or worker.process.poll() is not None)
     assert [attempt.fault for attempt in history(reliq, message_id)] == [None], worker.log()
     worker.stop()
+
+
+def test_a_tick_with_no_descriptor_for_an_import_or_a_zone_costs_no_lease_and_no_queue(reliq):
+    slow_handler = "touch started; until [ -e go ]; do sleep 0.05; done"
+    reliq.store.set_queue("slow", handler=slow_handler, delivery="at-most-once")
+    slow = reliq.store.enqueue("slow", "x")
+    window = {"handler": "true", "downtime": ["0 0 29 2 * for 1s"]}
+    reliq.store.set_queue("first", tz="Europe/Paris", **window)
+    first = reliq.store.enqueue("first", "x")
+    worker = LimitedWorker(reliq, "-j", "2", "--lease", "3")
+    wait_until(lambda: state(reliq, first) == "done" and (reliq.folder / "started").exists())
+
+    def lease_end():
+        return reliq.store._database.read(lambda view: view.message(slow)).due_at
+
+    # One to spare, which the gate takes. The least is what it has open between its commits.
+    used = min(lowest_free_descriptor(worker.process.pid) for _ in range(200))
+    worker._set(worker.process.pid, f"--nofile={used + 1}:")
+    reliq.store.set_queue("second", tz="Asia/Tokyo", delivery="exactly-once", **window)
+    second, before = reliq.store.enqueue("second", "x"), lease_end()
+    wait_until(lambda: state(reliq, slow) != "running" or lease_end() > before + 3_000_000)
+    worker.lift()
+    (reliq.folder / "go").touch()
+    wait_until(lambda: state(reliq, second) == "done" or "lacks" in worker.log())
+    wait_until(lambda: state(reliq, slow) != "running")
+    assert (state(reliq, slow), state(reliq, second)) == ("done", "done"), worker.log()
+    worker.stop()
