@@ -84,7 +84,7 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
         failed, wake_at, tick.more_is_due = timers.sweep(change)
         tick.decided += failed
     else:
-        change.run_deferred()
+        _, wake_at, tick.more_is_due = timers.run_deferred(change, wake_at)
     wake_times = _attend_schedules(change, scope, request, tick) if change.sql.format > 1 else []
     if tick.punctual:  # They count towards --max-messages, which `starts` allows for.
         free_slots = min(request.free_slots, request.duties.starts - len(tick.punctual))

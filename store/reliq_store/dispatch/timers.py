@@ -72,16 +72,24 @@ def sweep(change: UnitOfWork) -> Swept:
     return Swept(dead + swept.failed, min(swept.next_at, outbox_at), more_is_due)
 
 
+def run_deferred(change: UnitOfWork, next_at: int) -> Swept:
+    """In place of a sweep, when none is due. A parent's end can set timers for its children."""
+    return _what_is_left(change, []) if change.run_deferred() else Swept([], next_at)
+
+
 def _apply(change: UnitOfWork, timers: list[int]) -> Swept:
     if min(timers) > change.now:
-        change.run_deferred()
-        return Swept([], min(timers))
+        return run_deferred(change, min(timers))
     failed = []
     steps = (callers.end_lapsed, _reclaim, _roll_back, _expire, _pass_on, _wake)
     for step, due_at in zip(steps, timers, strict=True):
         if due_at <= change.now:
             failed += step(change) or []
     change.run_deferred()
+    return _what_is_left(change, failed)
+
+
+def _what_is_left(change: UnitOfWork, failed: list[MessageRow]) -> Swept:
     next_at = min(_next_timers(change)[1:])
     more_is_due = next_at <= change.now
     if more_is_due and change.sql.spans_hosts and not _any_is_unlocked(change):

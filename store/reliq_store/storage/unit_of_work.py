@@ -146,10 +146,13 @@ class UnitOfWork(Snapshot):
         """Has `action` called before the commit, once, with every item registered for it."""
         self._deferred.setdefault(action, []).append(item)
 
-    def run_deferred(self) -> None:
+    def run_deferred(self) -> bool:
+        """False if there was nothing to do."""
+        had_any = bool(self._deferred)
         while self._deferred:
             action = next(iter(self._deferred))
             action(self, self._deferred.pop(action))
+        return had_any
 
     def chance(self) -> float:
         return int.from_bytes(os.urandom(4)) / 2**32
