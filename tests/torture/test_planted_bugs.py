@@ -20,6 +20,10 @@ IN_THE_CODE = {
         scenes.one_message("most-shell", "fail"),
         "at-most-once never starts twice",
     ),
+    "a_plain_failure_is_a_success": (
+        scenes.one_message("least-shell", "fail"),
+        "at-least-once finishes",
+    ),
     "rollback_runs_the_staged_sql": (
         scenes.one_message("exact-python", "fail"),
         "exactly-once books once",

@@ -12,6 +12,8 @@ from torture.faults import Tormentor
 RELEASED = {"least-shell": 8, "least-python": 3, "least-url": 2, "exact-python": 2}
 RELEASED |= {"most-shell": 4, "most-python": 2, "most-url": 1, "exact-shell": 1}
 HANDLED = RELEASED | {"least-stream": 3, "most-stream": 2}
+# As a default, this would keep every message off the short way for plain ones.
+_KEYS_LAST = ("--key-for", "forever")
 _serials = itertools.count(1)
 
 
@@ -88,6 +90,7 @@ class Caller:
         bodies = [f"{name} {mood}" for name, mood in zip(names, moods, strict=True)]
         given = {"--key": key, "--group": group, "--needs": ",".join(map(str, needs))}
         options = [word for option in given.items() if option[1] for word in option]
+        options += _KEYS_LAST if key else ()
         enqueue = partial(call or self._call, "enqueue", queue, *options)
         if len(bodies) == 1:
             told = enqueue(*bodies)
@@ -129,7 +132,7 @@ class Caller:
 
     def script(self, kind, mood, answer_delay=0):
         name = f"s{next(_serials)}"
-        enqueue = partial(self._surely, self._call, "enqueue", "--key", name)
+        enqueue = partial(self._surely, self._call, "enqueue", "--key", name, *_KEYS_LAST)
         if kind == "await":
             enqueue("answers", f"{name}.answer", "--delay", str(answer_delay))
         script = Script(name, kind, int(enqueue("scripts", f"{name} {kind} {mood}").out))

@@ -59,6 +59,13 @@ def at_most_once_is_retried():
     next_state.is_at_most_once = lambda record, policy: False
 
 
+def a_plain_failure_is_a_success():
+    from reliq_store.dispatch import plain
+
+    report = plain.report
+    plain.report = lambda change, endings: report(change, [(m, plain._SILENCE) for m, _ in endings])
+
+
 def rollback_runs_the_staged_sql():
     from reliq_store.transactions import commit, rollback, tx_rows
 
