@@ -104,6 +104,8 @@ def _notes(queue: QueueStatus, now: datetime) -> Iterator[str]:
         yield f"downtime, ends {_relative(queue.downtime_until, now)}"
     for handler in queue.open_breakers:
         yield f"breaker open for {fit(handler, 40)}"
+    if queue.abandoned:
+        yield "a retry or map was killed, or stopped answering; call it again"
     for state in _RARE_STATES:
         if count := getattr(queue, state):
             yield f"{count:,} {state}" + (" by transactions" if state == HELD else "")

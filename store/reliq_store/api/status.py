@@ -34,6 +34,7 @@ class QueueStatus:
     open_breakers: list[str]
     workers: int
     unattended: bool  # a worker could run its messages now, but there is none
+    abandoned: bool  # a `retry` or `map` was killed, and its messages are not yet cancelled
 
 
 @dataclass(kw_only=True)
@@ -203,6 +204,7 @@ def _queue(queue: query.QueueStatus) -> QueueStatus:
         open_breakers=queue.open_breakers,
         workers=queue.workers,
         unattended=queue.is_unattended(),
+        abandoned=queue.is_abandoned,
     )
 
 

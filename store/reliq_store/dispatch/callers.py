@@ -88,6 +88,10 @@ def is_known_gone(caller: Caller) -> bool:
     return caller.pid_space == pid_space() and has_exited(this_host(), caller.pid)
 
 
+def is_live(caller: Caller, now: int) -> bool:
+    return caller.expires_at > now and not is_known_gone(caller)
+
+
 def released_maps(view: Snapshot) -> list[str]:
     """The queues of maps that were kept for a step, which `step_rows.release_call` has let go."""
     query = "SELECT queue FROM reliq_maps WHERE succeeded_at = 1"

@@ -158,9 +158,9 @@ def _why_dead(view: Snapshot, message: MessageRow, policy: Policy, suggest: Sugg
 
 
 def _has_live_caller(view: Snapshot, message: MessageRow) -> bool:
-    own = "queue = ? AND coalesce(message_id, ?) = ? AND expires_at > ?"
-    found = callers.select(view, own, message.queue, message.id, message.id, view.now)
-    return any(not callers.is_known_gone(caller) for caller in found)
+    own = "queue = ? AND coalesce(message_id, ?) = ?"
+    found = callers.select(view, own, message.queue, message.id, message.id)
+    return any(callers.is_live(caller, view.now) for caller in found)
 
 
 def _why_scheduled(message: MessageRow, due: str) -> str:

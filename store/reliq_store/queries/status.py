@@ -1,6 +1,6 @@
 """The store at a glance. Counts come from the partial indexes, never from a scan of the table."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -109,6 +109,7 @@ class QueueStatus(NamedTuple):
     workers: int
     is_workable: bool  # it has a handler or stored commands
     is_callers: bool  # all its unfinished messages are run by a `retry` or `map`
+    is_abandoned: bool  # one of those was killed, and no claim has yet cancelled its work
 
     def is_unattended(self) -> bool:
         return self.is_workable and not (self.workers or self.down_until or self.is_callers)
@@ -173,7 +174,9 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         if tally.counts[SCHEDULED]
         for fault in _retrying(view, name, tally.counts[SCHEDULED])
     ]
-    calls = Counter(caller.queue for caller in callers.select(view, "TRUE"))
+    calls = defaultdict[str, list[callers.Caller]](list)
+    for caller in callers.select(view, "TRUE"):
+        calls[caller.queue].append(caller)
     retrying.sort(key=lambda fault: -fault.messages)
     faults = [_dead(view, *which, count) for which, count in deaths.most_common(most_faults)]
     return Status(
@@ -233,7 +236,11 @@ def _leases(view: Snapshot) -> list[tuple[str, int, int]]:
 
 
 def _queue_status(
-    view: Snapshot, queue: Queue, tally: _Tally, alive: list[workers.WorkerRow], calls: int
+    view: Snapshot,
+    queue: Queue,
+    tally: _Tally,
+    alive: list[workers.WorkerRow],
+    calls: list[callers.Caller],
 ) -> QueueStatus:
     policy, now = view.queue_policy(queue.name), view.now
     oldest = min((at for at in tally.due if at <= now), default=None)
@@ -249,7 +256,8 @@ def _queue_status(
         sorted(breakers.open_in(view, queue.name, policy)),
         sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive),
         is_workable,
-        queue.owner in queues.CALLERS or 0 < unfinished <= calls,
+        queue.owner in queues.CALLERS or 0 < unfinished <= len(calls),
+        unfinished > 0 and any(c.expires_at and not callers.is_live(c, now) for c in calls),
     )
 
 

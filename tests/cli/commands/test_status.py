@@ -126,3 +126,19 @@ def test_commands_that_only_look_import_nothing_heavy(reliq, words):
     assert "reliq_store.api.reports" in imported
     heavy = {"typer", "rich", "tabulate", "cronsim", "reliq_store.api.store"}
     assert not imported & heavy
+
+
+@pytest.mark.parametrize("verb", [["retry"], ["map", "--file", "items"]], ids=["retry", "map"])
+def test_a_killed_call_is_named_until_it_is_made_again(reliq_on_each, verb):
+    reliq = reliq_on_each
+    (reliq.folder / "items").write_text("a\n")
+    call = (*verb, "--name", "job", "--", reliq.script("job", "test -e fixed || exec sleep 600"))
+    caller = reliq.start(*call)
+    wait_until(lambda: reliq.store.count(state="running"))
+    assert not reliq.store.status().queues[0].abandoned
+    caller.kill()
+    caller.wait()
+    assert "was killed" in reliq("status").out
+    (reliq.folder / "fixed").touch()
+    reliq(*call)
+    assert not reliq.store.status().queues[0].abandoned
