@@ -69,11 +69,13 @@ def _room_for_children(change: UnitOfWork) -> int:
 
 def _outdated(change: UnitOfWork, ids: list[int], parent: State | None, most: int) -> list[_Update]:
     """A range of the index for each other state, so that no row that is up to date is read."""
+    # A parent that is gone may have been pruned after it succeeded, so what it met stays met.
+    states = _STATES if parent else ("open",)
     ranges = [
         f"""SELECT '{wanted}', message_id, step, parent_id FROM reliq_waits
             WHERE parent_id = ANY(?) AND must_succeed = {must_succeed} AND state = '{state}'"""
         for must_succeed in (1, 0)
-        for state in _STATES
+        for state in states
         if state != (wanted := waits.state_given(parent, must_succeed))
     ]
     rows = change.sql.rows(f"{' UNION ALL '.join(ranges)} LIMIT ?", (*[ids] * len(ranges), most))

@@ -98,3 +98,15 @@ def test_a_step_that_is_to_do_new_work_first_loses_all_the_steps_inside_it(rig):
     assert rig.database.write(checkpoints.reach, again) is None
     assert checkpoints.start(rig.database, again).step.uid != outer.uid
     assert stored_steps(rig) == 1
+
+
+def test_a_parent_that_is_pruned_over_several_commits_has_still_succeeded(rig):
+    parent = rig.enqueue_command("scripts")
+    child = rig.store.enqueue("children", "x", needs=[parent])
+    claim, place = start(rig)
+    rig.database.write(take_steps, place)
+    rig.succeed(claim)
+    rig.store.cancel(child)
+    assert rig.store.prune(parent).messages == 1
+    rig.store.replay(child)
+    assert rig.state(child) == "ready"
