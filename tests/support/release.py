@@ -1,5 +1,6 @@
 """The last release, installed from this repository's own history."""
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -48,7 +49,14 @@ def install_release(folder):
 def release_bin(tmp_path_factory):
     if not is_in_history():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"git has no commit {RELEASE} here")
-    return install_release(tmp_path_factory.mktemp("release"))
+    # One install serves every process of a run: their folders have one parent.
+    own = tmp_path_factory.getbasetemp()
+    link = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "release-bin"
+    with open(link.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not link.exists():
+            link.symlink_to(install_release(tmp_path_factory.mktemp("release")))
+    return link.resolve()
 
 
 @pytest.fixture
