@@ -15,6 +15,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Those under tests/ that can take longest come first. The rest are nearly all quick.
+SLOW_FIRST = ("torture/", "cli/test_", "test_", "crash/", "upgrade/", "store/storage/", "cli/")
+
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
@@ -23,6 +26,11 @@ def pytest_xdist_auto_num_workers():
         return None
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return 2 * (cores or 1) + 1
+
+
+def pytest_configure(config):
+    # Hypothesis asks the collector who holds its generator, and the holder is frozen, below.
+    config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,6 +43,23 @@ def pytest_collection():
         gc.collect()
         gc.freeze()
         gc.enable()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Each process takes one stretch of the list, so each stretch gets a share of the slow tests.
+
+    A slow test that started last would keep the run going while the other cores had nothing to do.
+    """
+    if processes := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
+        ordered = sorted(items, key=_rank)
+        items[:] = [item for start in range(processes) for item in ordered[start::processes]]
+
+
+def _rank(item):
+    path = item.nodeid.removeprefix("tests/")
+    ranks = (rank for rank, prefix in enumerate(SLOW_FIRST) if path.startswith(prefix))
+    return next(ranks, len(SLOW_FIRST))
 
 
 @pytest.fixture(autouse=True)
