@@ -14,10 +14,13 @@ from reliq_cli.arguments.options import (
 )
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.commands.opening import command_prefix, open_admin, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.changes import difference, say_if_new_queue, write_batches
+from reliq_store.api.admin import AdminStore
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.selectors import Selection
+from reliq_store.model.states import DEAD
 from reliq_store.model.text import check_queue
 
 
@@ -94,6 +97,8 @@ def replay(call: ReplayCall) -> int:
             as_json=call.json,
             with_bar=not call.transform,
         )
+        if not (call.ids or ids or skipped):
+            _say_if_passed_over(call, store)
         if call.to and ids:
             say_if_new_queue(call.to, known, dry_run=call.dry_run)
         if call.run and ids:
@@ -103,6 +108,15 @@ def replay(call: ReplayCall) -> int:
             if not run_inline(store.database, ids, Plan(slots=call.jobs or 1)):
                 return 1
     return CONFLICT if skipped else 0
+
+
+def _say_if_passed_over(call: ReplayCall, store: AdminStore) -> None:
+    selection = call.selection() if call.state else call.selection() | Selection(state=DEAD)
+    for message in store.list(limit=1, max_body=0, **selection):
+        streams.say(
+            "selectors pass over what retry and map left; call those again, "
+            f"or give an id, as in {command_prefix(call)} replay {message.id}"
+        )
 
 
 def _transform(call: ReplayCall, message_id: int, body: bytes) -> bytes | str:

@@ -179,7 +179,7 @@ def test_a_queues_other_limits_hold_the_next_attempt_back(reliq, limit):
 def test_replay_passes_over_it_by_selector_and_gives_it_to_a_worker_by_id(reliq_on_each):
     reliq = reliq_on_each
     reliq("retry", "--record", "--retries", 0, "--", reliq.script("flaky", FLAKY), 2, status=7)
-    reliq("replay", "--all", status=None)
+    assert "replay 1" in reliq("replay", "--all", status=None).err
     assert state(reliq, 1) == "dead"
     reliq("replay", 1)
     reliq("worker", "--drain")
