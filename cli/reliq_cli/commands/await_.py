@@ -2,8 +2,7 @@
 
 from itertools import chain
 
-from reliq_cli.arguments.declarations import command, option, optional, repeated
-from reliq_cli.arguments.options import TxOption
+from reliq_cli.arguments.declarations import Call, command, option, optional, repeated
 from reliq_cli.arguments.policies import parse_id_list
 from reliq_cli.commands.pauses import STEP_NAME, wait_out
 from reliq_cli.output import streams
@@ -14,7 +13,7 @@ from reliq_store.model.times import parse_duration
 from reliq_store.steps.waiting import TIMEOUT, Wait
 
 
-class AwaitCall(TxOption):
+class AwaitCall(Call):
     queue = optional("QUEUE", "Take the next message there, and print its body.", check_queue)
     key = option("--key", "K", "Only one with this key.", lambda text: check_label(text, "key"))
     ids = repeated("--ids", "IDS", "Wait for these messages to finish instead.", parse_id_list)

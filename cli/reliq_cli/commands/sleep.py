@@ -1,14 +1,13 @@
 """`sleep`: wait until a deadline, inside a script."""
 
-from reliq_cli.arguments.declarations import command, option, optional
-from reliq_cli.arguments.options import TxOption
+from reliq_cli.arguments.declarations import Call, command, option, optional
 from reliq_cli.commands.pauses import STEP_NAME, wait_out
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import parse_duration, parse_time
 from reliq_store.steps.waiting import Wait
 
 
-class SleepCall(TxOption):
+class SleepCall(Call):
     duration = optional("DUR", "How long, such as 90s or 2h.", parse_duration)
     until = option("--until", "TIME", "Until this time, in ISO 8601.", parse_time)
     name = STEP_NAME

@@ -2,8 +2,16 @@
 
 import os
 
-from reliq_cli.arguments.declarations import Option, OptionGroup, argument, command, option, switch
-from reliq_cli.arguments.options import CMD, TxOption
+from reliq_cli.arguments.declarations import (
+    Call,
+    Option,
+    OptionGroup,
+    argument,
+    command,
+    option,
+    switch,
+)
+from reliq_cli.arguments.options import CMD
 from reliq_cli.commands.scripts import open_script, skip
 from reliq_cli.output import streams
 from reliq_store.model import limits
@@ -31,7 +39,7 @@ def _parse_text(text: str) -> str:
     return text
 
 
-class StepCall(TxOption):
+class StepCall(Call):
     name = argument("NAME", "By which the next attempt knows it.", check_name)
     argv = CMD
     undo = option("--undo", "COMMAND", "A shell command that reverses it.", _parse_text)
