@@ -43,6 +43,7 @@ _BLANK = {
 _IS_PLAIN = " AND ".join(f"{c} = 0" if c in _ZERO else f"{c} IS NULL" for c in _BLANK)
 CANDIDATES = f"""SELECT CASE WHEN {_IS_PLAIN} THEN coalesce(options, '') END, {", ".join(_READ)}
                  FROM reliq_messages WHERE {claiming.CANDIDATES}"""
+_READ_UNSEEN = 16  # Before it reads more, it looks whether the first is plain.
 
 # A message that was claimed here. Its class holds the blank columns, so a copy costs half as much.
 _PlainRow: type[MessageRow] = type("PlainRow", (MessageRow,), _BLANK)
@@ -67,6 +68,13 @@ def _is_plain(policy: Policy) -> bool:
     return policy.delivery != EXACTLY_ONCE and policy._replace(**_AT_DEFAULTS) == Policy()
 
 
+def _starts_plain(change: UnitOfWork, queue: str, route: str) -> bool:
+    return all(
+        options is not None and _is_plain(change.queue_policy(queue, options or None))
+        for options, *_ in change.sql.rows(CANDIDATES, (queue, route, 1))
+    )
+
+
 def claim(
     change: UnitOfWork, queue: str, claimant: Claimant, slots: int, prefetch: int
 ) -> Claimed | None:
@@ -77,7 +85,10 @@ def claim(
         return None
     if queues.paused_until(change.queue(queue), change.now):
         return None
-    rows = change.sql.rows(CANDIDATES, (queue, routes[0], slots * (1 + prefetch)))
+    wanted = slots * (1 + prefetch)
+    if wanted > _READ_UNSEEN and not _starts_plain(change, queue, routes[0]):
+        return None
+    rows = change.sql.rows(CANDIDATES, (queue, routes[0], wanted))
     if not rows:
         return Claimed([])
     all_options, all_ids, _, _, sizes, *_ = zip(*rows, strict=True)

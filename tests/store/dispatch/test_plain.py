@@ -117,6 +117,17 @@ def test_one_message_that_needs_more_sends_all_the_general_way(rig, store, optio
     assert report_effects(rig, plain.report, [(c.message, SILENT) for c in rig.claim()]) is None
 
 
+@pytest.mark.parametrize(
+    "options", [{"group": "g"}, {"reply_to": "replies"}], ids=["row", "policy"]
+)
+def test_a_large_claim_that_starts_with_such_a_message_goes_the_general_way(rig, store, options):
+    store.enqueue("q", "not", **options)
+    store.enqueue_many("q", ["plain"] * 50)
+    assert claim_effects(rig, plain.claim, 1, 99) is None
+    rig.claim_one()
+    assert claim_effects(rig, plain.claim, 1, 99) == claim_effects(rig, claim, 1, 99)
+
+
 def test_a_failure_or_a_lost_claim_goes_the_general_way(rig, store):
     store.enqueue_many("q", ["a", "b"])
     first, second = (each.message for each in rig.claim())
