@@ -22,6 +22,7 @@ def check(evidence):
         "a key names one message": checker.keys,
         "a group runs in turn": checker.groups,
         "attempts never overlap": checker.overlaps,
+        "every run is a counted attempt": checker.attempts,
         "at-least-once finishes": checker.at_least_once,
         "at-most-once never starts twice": checker.at_most_once,
         "exactly-once books once": checker.exactly_once,
@@ -126,6 +127,13 @@ class _Checker:
                 latest[name] = pid
             elif event in ("alive", "end") and latest[name] != pid:
                 yield f"a run of {name} went on after the next had started"
+
+    def attempts(self):
+        """A URL is left out: a request that a reused connection loses is sent again."""
+        for message in self._in(("least", "exact", "children")):
+            starts = self.noted["start", message.name]
+            if starts > message.attempts and not message.queue.endswith("url"):
+                yield f"{message} started {starts} times"
 
     def at_least_once(self):
         for message in self._in(("least", "exact")):

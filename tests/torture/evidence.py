@@ -67,6 +67,7 @@ class Stored(NamedTuple):
     state: str
     name: str
     headers: str
+    attempts: int
 
 
 class Evidence:

@@ -85,6 +85,11 @@ IN_THE_STORE = {
         scenes.one_script("plain", "fail"),
         "a script finishes",
     ),
+    "an attempt that ran is not counted": (
+        after_update("messages", "NEW.state = 'done'", "attempts = 1"),
+        scenes.one_message("least-shell", "fail"),
+        "every run is a counted attempt",
+    ),
     "a cancel is forgotten": (
         after_update("messages", "NEW.state = 'cancelled'", "state = 'ready', finished_at = NULL"),
         scenes.a_cancel,

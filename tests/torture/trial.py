@@ -172,10 +172,10 @@ class Trial:
         seen.left_behind = [processes.command_line(pid) for pid in processes.marked(mark)]
         seen.doctor = self.launcher("doctor") if asks_doctor else None
         seen.notes = self.launcher.notes()
-        messages = rows("SELECT id, queue, state, body, headers FROM reliq_view_messages")
+        messages = rows("SELECT id, queue, state, body, headers, attempts FROM reliq_view_messages")
         seen.messages = [
-            Stored(id, queue, state, (body or "").partition(" ")[0], headers)
-            for id, queue, state, body, headers in messages
+            Stored(id, queue, state, (body or "").partition(" ")[0], *rest)
+            for id, queue, state, body, *rest in messages
         ]
         failed = "FROM reliq_view_attempts WHERE fault IS NOT NULL"
         seen.failures = rows(f"SELECT message_id, fault, stderr {failed}")
