@@ -139,11 +139,13 @@ def test_the_work_of_a_live_map_needs_no_worker_and_its_queue_stays(reliq):
 
 def test_advice_on_what_map_and_retry_kept_works(reliq):
     reliq("map", "--name", "m", "--", "false", input="a\n", status=1)
-    reliq("retry", "--record", "--retries", 0, "--", "false", status=1)
+    reliq("retry", "--record", "--retries", 0, "--", "test", "-e", "mended", status=1)
     assert "the same reliq map call" in reliq.json("inspect", 1)["why"]
     again, by_id = re.findall(r"  retry +(.*)", reliq("status").out)
     assert again == "call the same reliq map again"
+    (reliq.folder / "mended").touch()
     assert reliq.shell(by_id).out == "2\n"
+    assert reliq.store.get(2).state == "done"
 
 
 def test_the_log_says_who_and_why(reliq, inside, monkeypatch):

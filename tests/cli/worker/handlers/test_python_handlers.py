@@ -205,7 +205,7 @@ def test_a_generator_has_not_run_and_so_has_not_succeeded(reliq, jobs):
 
 def test_what_a_failed_call_started_is_gone_before_its_retry(reliq, jobs):
     leave = "os.system('sleep 600 & echo $! > pid') or int('x')"
-    check = "os.popen('ps -o stat= -p $(cat pid)').read().strip().strip('Z')"
+    check = "os.popen('ps -o stat= -p $(cat pid)').read().strip()[:1].strip('Z')"
     [message] = jobs(f"({leave}) if message.attempt == 1 else {check}", interval=0)
     reliq("worker", "--until-empty")
     failed, retried = history(reliq, message)

@@ -109,6 +109,7 @@ def test_a_crash_of_the_server_under_load_loses_and_doubles_nothing(tmp_path, th
         set_up_effects(cluster.url)
         workers = [reliq.start("worker", "q", "--lease", "3") for _ in range(3)]
         store, acknowledged = reliq.store, []
+        wait_until(lambda: len(store.status().workers) == 3)  # One that can't start exits.
 
         def produce():
             try:
