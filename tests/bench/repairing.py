@@ -39,8 +39,9 @@ def selecting(run):
 
     with Store.open(run.new_path()) as small, Store.open(run.new_path()) as large:
         for store, others in (small, 0), (large, count):
-            store.enqueue_many("work", (BODY for _ in range(FEW + others)))
+            store.enqueue_many("work", [BODY] * FEW)
             _kill(store, FEW)
+            store.enqueue_many("work", [BODY] * others)
         for work, read in reads.items():
             contenders = {"large": timed(read, large), "small": timed(read, small)}
             among, alone = run.in_turn(contenders, 100).values()
