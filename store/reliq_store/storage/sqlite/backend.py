@@ -1,36 +1,32 @@
 """The SQLite connection: opening it, and reading and writing through the gate."""
 
-import json
 import os
 import sqlite3
 import time
 from _thread import get_ident
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
-from itertools import chain
-from typing import Any
 
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.storage import topics
-from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
+from reliq_store.storage.backend import PATIENCE_SECONDS, Notifier, Patience, T, warn
 from reliq_store.storage.sqlite import checkpoints, files, library
 from reliq_store.storage.sqlite.cache import WriteCache
-from reliq_store.storage.sqlite.dialect import TYPES, insert_statement, translate
+from reliq_store.storage.sqlite.dialect import TYPES
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
 from reliq_store.storage.sqlite.gate import Gate
 from reliq_store.storage.sqlite.open_files import OpenFiles
+from reliq_store.storage.sqlite.statements import SqliteStatements
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
-_ROWS_AT_ONCE = 25  # three times as fast as a row a statement
 _STEPS_PER_HEARTBEAT = 10_000
 
 
-class SqliteBackend(Backend):
+class SqliteBackend(SqliteStatements):
     kind = "sqlite"
     spans_hosts = False
-    connection: sqlite3.Connection
 
     def __init__(self, path: str) -> None:
         self.name = path
@@ -275,75 +271,6 @@ class SqliteBackend(Backend):
     def now(self) -> int:
         return time.time_ns() // 1000
 
-    def _execute(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
-        self._gate.heartbeat()
-        statement, takes_lists = translate(self._adapt(statement) if self._adapt else statement)
-        if takes_lists:
-            parameters = [json.dumps(p) if isinstance(p, list) else p for p in parameters]
-        return self._cursor.execute(statement, parameters)
-
-    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._execute(statement, parameters).fetchall()
-
-    def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        answers, query = self._cache.answers(), (statement, *parameters)
-        if (rows := answers.get(query)) is None:
-            rows = answers[query] = self.rows(statement, parameters)
-        return rows
-
-    def raw_rows(
-        self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
-    ) -> list[Any]:
-        self.connection.text_factory = bytes
-        try:
-            return self.rows(f"SELECT {', '.join(texts)}{rest}", parameters)
-        finally:
-            self.connection.text_factory = str
-
-    def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
-        changed_rows = self._execute(statement, parameters).rowcount
-        self._cache.note_statement(statement, changed_rows)
-        return changed_rows
-
-    def insert(
-        self,
-        table: str,
-        columns: Sequence[str],
-        rows: Sequence[Sequence[Any]],
-        shared: Mapping[str, Any] | None = None,
-    ) -> None:
-        shared = shared or {}
-        if len(rows) == 1:
-            statement = insert_statement(table, tuple(shared), tuple(columns), 1)
-            self._cursor.execute(statement, (*shared.values(), *rows[0]))
-            self._cache.note_insert(table, self._cursor.lastrowid or 0)
-            return
-        layout, values = (table, tuple(shared), tuple(columns)), tuple(shared.values())
-        at_once = min(_ROWS_AT_ONCE, (library.MOST_PARAMETERS - len(shared)) // len(columns))
-        grouped = len(rows) - len(rows) % at_once
-        for start in range(0, grouped, at_once):
-            self._gate.heartbeat()
-            group = chain.from_iterable(rows[start : start + at_once])
-            self._cursor.execute(insert_statement(*layout, at_once), (*values, *group))
-        for row in rows[grouped:]:
-            self._cursor.execute(insert_statement(*layout, 1), (*values, *row))
-            self._cache.note_insert(table, self._cursor.lastrowid or 0)
-
-    def new_ids(self, table: str, count: int) -> Sequence[int]:
-        answers = self._cache.answers()
-        if table not in answers:
-            answers[table] = self.last_id(table)
-        first = answers[table] + 1
-        return range(first, first + count)
-
-    def last_id(self, table: str) -> int:
-        return self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0
-
-    def skip_ids(self, table: str, last: int) -> None:
-        if last > self.last_id(table):
-            self.run("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
-            self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
-
     def run_migrations(self) -> None:
         from reliq_store.storage.sqlite.migrating import run_pending
 
@@ -372,23 +299,3 @@ class SqliteBackend(Backend):
 
     def notify(self, concerned: int = topics.ALL) -> None:
         self._concerned |= concerned
-
-    def journal_mark(self) -> str:
-        return str(self.last_id("reliq_journal"))
-
-    def journal_until(self, mark: str) -> tuple[str, list[Any]]:
-        return "reliq_journal.id + 0 <= ?", [int(mark)]
-
-    def journal_since(self, mark: str) -> list[int]:
-        query = "SELECT id FROM reliq_journal WHERE id > ? ORDER BY id"
-        return [entry_id for (entry_id,) in self.rows(query, (int(mark),))]
-
-    def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:
-        from reliq_store.storage.sqlite import user_sql
-
-        user_sql.check(self.connection, statement, parameters)
-
-    def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
-        from reliq_store.storage.sqlite import user_sql
-
-        user_sql.run(self.connection, statements)
