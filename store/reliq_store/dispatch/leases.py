@@ -10,18 +10,11 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.model.times import micros
 from reliq_store.storage.database import Commit, Database
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, among
 from reliq_store.transactions.attempts import end_attempts
 
 # The message as it was claimed, and how its handler ended.
 Ending = tuple[MessageRow, Outcome]
-
-
-def among(ids: list[int]) -> tuple[str, tuple[object, ...]]:
-    """A condition for these distinct, sorted ids, and its parameters. A range is the quicker."""
-    if ids[-1] - ids[0] == len(ids) - 1:
-        return "id BETWEEN ? AND ?", (ids[0], ids[-1])
-    return "id = ANY(?)", (ids,)
 
 
 def renew(change: UnitOfWork, held: Sequence[MessageRow], lease: float) -> None:

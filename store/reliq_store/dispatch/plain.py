@@ -13,7 +13,7 @@ from operator import attrgetter
 
 from reliq_store.dispatch import claim as claiming
 from reliq_store.dispatch.claim import Claim, Claimant, Claimed
-from reliq_store.dispatch.leases import Ending, among
+from reliq_store.dispatch.leases import Ending
 from reliq_store.messages import history, output, queues, waits
 from reliq_store.messages.next_state import next_state_of
 from reliq_store.messages.settle import columns_after
@@ -23,7 +23,7 @@ from reliq_store.model.states import RUNNING
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import EXACTLY_ONCE
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import UnitOfWork, among
 
 # These bear only on how a handler is called, on what follows a failure, or on pruning.
 _HARMLESS_OPTIONS = """

@@ -19,7 +19,7 @@ from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.text import storable, to_json
 from reliq_store.model.times import END_OF_TIME, SECOND
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, among
 
 FAULT = "outbox"
 NO_QUEUE = "outbox/invalid"  # for the dead message of a row whose own queue can't take it
@@ -50,7 +50,8 @@ def collect(change: UnitOfWork) -> Collected:
     for rows in islice(_alike(page.rows), _ENQUEUES_AT_ONCE):
         dead += _store(change, rows)
         taken += [row.id for row in rows]
-    change.sql.run("DELETE FROM reliq_outbox WHERE id = ANY(?)", (taken,))
+    chosen, parameters = among(taken)
+    change.sql.run(f"DELETE FROM reliq_outbox WHERE {chosen}", parameters)
     has_more = page.has_more or len(taken) < len(page.rows)
     return Collected(len(taken), dead, change.now if has_more else END_OF_TIME)
 

@@ -12,7 +12,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_headers, check_queue, parse_json, quoted, to_json
 from reliq_store.model.times import micros, parse_duration
-from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, among
 
 T = TypeVar("T")
 
@@ -58,6 +58,8 @@ def page_after(view: Snapshot, row: OutboxRow | None) -> Page:
 def _page(view: Snapshot, condition: str, parameters: Sequence[int], locking: str = "") -> Page:
     query = f"SELECT id, {_SIZE} FROM reliq_outbox WHERE {condition} ORDER BY id LIMIT ? {locking}"
     sizes = view.sql.rows(query, (*parameters, _PAGE_ROWS))
+    if not sizes:
+        return Page([], False)
     ids: list[int] = []
     total = 0
     for row_id, size in sizes:
@@ -67,8 +69,9 @@ def _page(view: Snapshot, condition: str, parameters: Sequence[int], locking: st
         total += size
     is_cut = total > _LARGEST_ROW
     *texts, blob = (f"substr({c}, 1, {limits.BODY_BYTES})" if is_cut else c for c in _LONG)
-    rest = f", {blob}, {_NUMBERS}, {is_cut} FROM reliq_outbox WHERE id = ANY(?) ORDER BY id"
-    rows = list(map(OutboxRow._make, view.sql.raw_rows(texts, rest, (ids,))))
+    chosen, bounds = among(ids)
+    rest = f", {blob}, {_NUMBERS}, {is_cut} FROM reliq_outbox WHERE {chosen} ORDER BY id"
+    rows = list(map(OutboxRow._make, view.sql.raw_rows(texts, rest, bounds)))
     return Page(rows, len(ids) < len(sizes) or len(ids) == _PAGE_ROWS)
 
 

@@ -287,6 +287,13 @@ def _runs(ids: Iterable[int]) -> Iterator[tuple[int, int]]:
         yield first, last
 
 
+def among(ids: list[int]) -> tuple[str, tuple[object, ...]]:
+    """A condition for these distinct, sorted ids, and its parameters. A range is the quicker."""
+    if ids[-1] - ids[0] == len(ids) - 1:
+        return "id BETWEEN ? AND ?", (ids[0], ids[-1])
+    return "id = ANY(?)", (ids,)
+
+
 def batches(items: Sequence[T]) -> Iterator[list[T]]:
     for start in range(0, len(items), limits.BATCH):
         yield list(items[start : start + limits.BATCH])
