@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterable
 
 from reliq_cli.process.tail import Tail
-from reliq_store.messages import output
-from reliq_store.messages.output import STREAMS, Excerpt, Piece
 from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.rows import MessageRow
 from reliq_store.storage.database import Database
@@ -30,13 +28,6 @@ class LiveOutput:
         if self.due_at == _NEVER:
             self.due_at = time.monotonic() + (_LATER_SECONDS if self.is_long else _FIRST_SECONDS)
 
-    def pieces(self) -> list[Piece]:
-        return [
-            Piece(self.message, stream, Excerpt(*tail.news()), tail.limit)
-            for stream, tail in zip(STREAMS, self.tails, strict=True)
-            if tail.has_news
-        ]
-
 
 def save(database: Database, outputs: Iterable[LiveOutput]) -> None:
     """If any is due, one commit takes it, and with it the news of the other long attempts."""
@@ -47,7 +38,14 @@ def save(database: Database, outputs: Iterable[LiveOutput]) -> None:
     for each in ready:
         each.is_long, each.due_at = True, now + _LATER_SECONDS
     try:
-        pieces = [piece for each in ready for piece in each.pieces()]
+        from reliq_store.messages import output  # Late: `once` and `step` never get here.
+
+        pieces = [
+            output.Piece(each.message, stream, output.Excerpt(*tail.news()), tail.limit)
+            for each in ready
+            for stream, tail in zip(output.STREAMS, each.tails, strict=True)
+            if tail.has_news
+        ]
         database.commit(lambda change: output.append(change, pieces), patience=_PATIENCE_SECONDS)
     except (*STORE_TROUBLE, OSError, MemoryError):
         return  # The next try has all of it, and so has the attempt's ending.

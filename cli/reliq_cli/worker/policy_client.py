@@ -6,7 +6,8 @@ from typing import NamedTuple
 from reliq_cli.process import spawning
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.worker import policy_wire, shortage
-from reliq_cli.worker.handlers.call import Batch, Call, http_options
+from reliq_cli.worker.handlers.batch import Batch
+from reliq_cli.worker.handlers.call import Call, http_options
 from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_store.dispatch.tick import Tick, TickRequest
 from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from reliq_cli.process import live_output
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.worker import shortage
-from reliq_cli.worker.handlers.call import Batch, Call, http_options
+from reliq_cli.worker.handlers.batch import Batch
+from reliq_cli.worker.handlers.call import Call, http_options
 from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.prefetch import Prefetch
 from reliq_store.dispatch.claim import Claim

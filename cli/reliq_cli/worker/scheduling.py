@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.worker.handlers.call import Batch, Call, HttpOptions
+from reliq_cli.worker.handlers.batch import Batch
+from reliq_cli.worker.handlers.call import Call, HttpOptions
 from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.shutdown import Shutdown

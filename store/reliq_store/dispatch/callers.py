@@ -19,7 +19,6 @@ from reliq_store.policy.settings import AT_MOST_ONCE
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.transactions.attempts import end_attempts
 
-KILLED = Outcome(outcomes.WITHDRAWN, reason="its caller was killed, or stopped answering")
 _UNFINISHED = ("state = 'running'", queues.CLAIMABLE, queues.PARKED)
 _FINISHED = (queues.RETAINED, "state = 'dead'")
 
@@ -75,7 +74,7 @@ def end(change: UnitOfWork, token: int, reason: str = "its caller ended") -> boo
 
 def end_lapsed(change: UnitOfWork) -> None:
     for caller in select(change, "expires_at <= ? LIMIT 10 FOR UPDATE SKIP LOCKED", change.now):
-        _wind_up(change, caller, KILLED)
+        _wind_up(change, caller, outcomes.CALLER_KILLED)
 
 
 def expire_exited(change: UnitOfWork) -> None:

@@ -141,7 +141,7 @@ def _resume(
             remedy="--delivery at-least-once runs it again",
         )
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
-        end_attempts(change, [(message, callers.KILLED._replace(reason="a call took it back"))])
+        end_attempts(change, [(message, Outcome(outcomes.WITHDRAWN, reason="a call took it back"))])
     assert envelope.command
     command = to_json(envelope.command._asdict())
     change.sql.run(

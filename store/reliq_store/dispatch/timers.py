@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from reliq_store.dispatch import callers
 from reliq_store.messages import waits
 from reliq_store.messages.settle import settle
 from reliq_store.model import limits, outcomes
@@ -81,7 +80,7 @@ def _apply(change: UnitOfWork, timers: list[int]) -> Swept:
     if min(timers) > change.now:
         return run_deferred(change, min(timers))
     failed = []
-    steps = (callers.end_lapsed, _reclaim, _roll_back, _expire, _pass_on, _wake)
+    steps = (_end_callers, _reclaim, _roll_back, _expire, _pass_on, _wake)
     for step, due_at in zip(steps, timers, strict=True):
         if due_at <= change.now:
             failed += step(change) or []
@@ -111,10 +110,18 @@ def _any_is_unlocked(change: UnitOfWork) -> bool:
     return any(change.sql.value(probe, (change.now,)) for probe in probes)
 
 
+def _end_callers(change: UnitOfWork) -> None:
+    from reliq_store.dispatch import callers
+
+    callers.end_lapsed(change)
+
+
 def _reclaim(change: UnitOfWork) -> list[MessageRow]:
     lapsed = change.messages(LAPSED_LEASES, (change.now,))
     crash = Outcome(outcomes.FAILED, "crash", reason="its lease ran out")
-    end_attempts(change, [(m, callers.KILLED if m.lane == CALLER_ROUTE else crash) for m in lapsed])
+    end_attempts(
+        change, [(m, outcomes.CALLER_KILLED if m.lane == CALLER_ROUTE else crash) for m in lapsed]
+    )
     return [message for message in lapsed if message.lane != CALLER_ROUTE]
 
 

@@ -42,3 +42,6 @@ class Outcome(NamedTuple):
 
 CUT_MARK = b"[reliq: earlier output was cut]\n"
 RESPONSE_CUT_MARK = b"\n[reliq: the rest of the response was cut]\n"
+
+
+CALLER_KILLED = Outcome(WITHDRAWN, reason="its caller was killed, or stopped answering")

@@ -147,7 +147,7 @@ def test_following_goes_through_retries_and_repeats_nothing_beside_a_note(reliq)
 def test_quick_attempts_cost_no_commit(reliq, inside, monkeypatch):
     saved = []
     monkeypatch.setattr(live_output, "_FIRST_SECONDS", 60)
-    monkeypatch.setattr(live_output.output, "append", lambda *given: saved.append(given))
+    monkeypatch.setattr("reliq_store.messages.output.append", lambda *given: saved.append(given))
     reliq.store.enqueue("q", "echo said; sleep 0.3")
     inside("worker", "q", "--handler", "sh", "--drain")
     assert (saved, history(reliq, 1)[0].stdout) == ([], b"said\n")

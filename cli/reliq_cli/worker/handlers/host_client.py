@@ -12,7 +12,7 @@ from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.worker import shortage
 from reliq_cli.worker.handlers import protocol
-from reliq_cli.worker.handlers.call import Batch
+from reliq_cli.worker.handlers.batch import Batch
 from reliq_cli.worker.handlers.host_kinds import HostKind
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome

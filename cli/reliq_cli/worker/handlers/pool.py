@@ -10,7 +10,8 @@ from reliq_cli.process.signals import poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.worker import shortage
 from reliq_cli.worker.handlers import shell
-from reliq_cli.worker.handlers.call import Batch, Call, HandlerProcess
+from reliq_cli.worker.handlers.batch import Batch, HandlerProcess
+from reliq_cli.worker.handlers.call import Call
 from reliq_cli.worker.handlers.host_client import EXIT_SECONDS, HostClient
 from reliq_cli.worker.handlers.host_kinds import HostKind, kind_for
 from reliq_store.model.errors import InvalidInput
