@@ -1,6 +1,7 @@
 """Wake-ups: whoever waits keeps a FIFO in a folder beside the store, and others write to it."""
 
 import os
+import select
 from contextlib import suppress
 from errno import ENXIO
 
@@ -47,8 +48,6 @@ class Fifo:
         return False
 
     def wait(self, seconds: float) -> None:
-        import select
-
         poller = select.poll()
         if self.descriptor is not None:
             poller.register(self.descriptor, select.POLLIN)

@@ -185,3 +185,16 @@ def copy_descriptors():
         with suppress(OSError):
             copies.append(fcntl.fcntl(descriptor, fcntl.F_DUPFD, 128))
     return copies
+
+
+def test_closing_at_a_taken_gate_with_one_descriptor_left_does_not_fail_a_write(location):
+    program = """import fcntl, os, resource, sys
+from reliq_store.storage.database import Database
+with Database.open(sys.argv[1]) as database:
+    database.write(lambda change: None)
+    fcntl.flock(os.open(sys.argv[1] + "-gate", os.O_RDONLY), fcntl.LOCK_EX)
+    os.close(free := os.dup(1))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (free + 1, free + 1))"""
+    Database.open(location).close()
+    done = subprocess.run([sys.executable, "-c", program, location], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
