@@ -221,6 +221,20 @@ def test_the_guardian_outlasts_a_limit_below_the_descriptors_that_it_polls(reliq
     worker.stop()
 
 
+def test_a_pipe_above_a_limit_that_has_fallen_is_a_shortage():
+    program = """import os, resource
+from reliq_cli.process.guardian.launcher import Launcher
+from reliq_cli.process.spawning import Spawn
+resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+launcher, spawn, pipe = Launcher([]), Spawn(["true"], {}), os.dup2(1, 150)
+resource.setrlimit(resource.RLIMIT_NOFILE, (100, 200))
+try:
+    launcher.launch(spawn, {1: pipe})
+except OSError as error:
+    print(launcher.explain(spawn, error).cause)"""
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"shortage\n"
+
+
 def test_a_tick_with_no_descriptor_for_an_import_or_a_zone_costs_no_lease_and_no_queue(reliq):
     slow_handler = "touch started; until [ -e go ]; do sleep 0.05; done"
     reliq.store.set_queue("slow", handler=slow_handler, delivery="at-most-once")

@@ -76,6 +76,9 @@ class Launcher:
     def explain(self, spawn: Spawn, error: Exception) -> Exit:
         """How a command ended whose launch raised `error`."""
         name = spawn.argv[0]
+        if isinstance(error, OSError) and error.errno == errno.EBADF:
+            # Ours are all open, so one is above a limit that has fallen since.
+            error = OSError(errno.EMFILE, os.strerror(errno.EMFILE))
         if not isinstance(error, OSError) or spawning.lacking(error):
             return spawning.not_started(error, name)
         if spawn.folder is not None and not os.access(_encode(spawn.folder + "/."), os.X_OK):
