@@ -130,9 +130,12 @@ class _Checker:
 
     def attempts(self):
         """A URL is left out: a request that a reused connection loses is sent again."""
-        for message in self._in(("least", "exact", "children")):
+        messages, counted = self._in(("least", "exact", "children")), Counter()
+        for message in messages:
+            counted[message.name] += message.attempts  # A second copy breaches another rule.
+        for message in messages:
             starts = self.noted["start", message.name]
-            if starts > message.attempts and not message.queue.endswith("url"):
+            if starts > counted[message.name] and not message.queue.endswith("url"):
                 yield f"{message} started {starts} times"
 
     def at_least_once(self):
