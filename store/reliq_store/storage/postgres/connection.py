@@ -60,6 +60,11 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
         except StopIteration as end:
             result: T = end.value
             return result
+        except psycopg.Error:
+            # Left to the garbage collector, its clean-up would fail there, and print a traceback.
+            with suppress(psycopg.Error, RuntimeError):
+                exchange.close()
+            raise
 
     def _until_ready(self, wanted: Wait) -> int:
         poller = select.poll()
