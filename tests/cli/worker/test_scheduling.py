@@ -54,6 +54,7 @@ def test_racing_workers_that_are_killed_enqueue_each_tick_once(reliq):
         time.sleep(1 - time.time() % 1 + pause)  # The kills land among the commits of a tick.
         workers.pop(0).kill()
         workers.append(reliq.start("worker"))
+    wait_until(lambda: all(reliq.store.count(name) >= 4 for name in names))
     for worker in workers:
         worker.kill()
         worker.wait()
