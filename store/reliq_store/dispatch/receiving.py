@@ -5,7 +5,7 @@ from typing import NamedTuple
 from reliq_store.dispatch import timers
 from reliq_store.dispatch.claim import Claim, Claimant, claim
 from reliq_store.model import limits
-from reliq_store.model.errors import NotFound, RolledBack, StoreFailure
+from reliq_store.model.errors import NotFound, OutcomeUnknown, RolledBack, StoreFailure, Unavailable
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME
@@ -34,13 +34,30 @@ def receive(
 ) -> list[Claim]:
     """Leases up to `limit` messages, or holds them in `tx`. Waits only for the first."""
     with Waiter(database, wait) as waiter:
-        look = database.write(_look, queue, limit, lease, tx)
+        look = _commit_look(database, queue, limit, lease, tx)
         while not look.claims and (not look.idle_seconds or waiter.pause(look.idle_seconds)):
             try:
-                look = database.write(_look, queue, limit, lease, tx)
+                look = _commit_look(database, queue, limit, lease, tx)
             except NotFound:  # Only a session can have gone since the first look.
                 raise RolledBack(f"session {quoted(tx)} was closed, and rolled back") from None
         return look.claims
+
+
+def _commit_look(database: Database, queue: str, limit: int, lease: float, tx: str | None) -> _Look:
+    """A lost commit that took no message leaves nothing in doubt, so it counts as an outage."""
+    looks: list[_Look] = []
+
+    def look(change: UnitOfWork) -> _Look:
+        looks.append(_look(change, queue, limit, lease, tx))
+        return looks[-1]
+
+    try:
+        return database.write(look)
+    except OutcomeUnknown:
+        if not database.backend.spans_hosts or any(each.claims for each in looks):
+            raise
+        cause = f"the connection to {database.backend.name} was lost"
+        raise Unavailable(cause, remedy="try again") from None
 
 
 def _look(change: UnitOfWork, queue: str, limit: int, lease: float, reference: str | None) -> _Look:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reliq_store import OutcomeUnknown, Store
+from reliq_store import OutcomeUnknown, Store, Unavailable
 from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.scope import Scope
 from reliq_store.model import outcomes
@@ -64,3 +64,12 @@ def test_a_task_taken_by_a_lost_commit_is_freed_unrun(store, distant, proxy):
         distant.once("task", runs.append, lease=300)
     assert store.once("task", runs.append, wait=0)
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize("how", [BEFORE, AFTER])
+def test_a_receive_is_in_doubt_only_if_it_took_a_message(store, distant, proxy, how):
+    store.enqueue("full", "body")
+    for queue, error in ("empty", Unavailable), ("full", OutcomeUnknown):
+        proxy.drop_next(how)
+        with pytest.raises(error):
+            distant.receive(queue)
