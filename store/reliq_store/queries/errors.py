@@ -13,7 +13,8 @@ _TAIL_BYTES = 4096
 _TAILS = f"""
     SELECT id, (SELECT substr(stderr, CASE WHEN length(stderr) > {_TAIL_BYTES}
                                       THEN length(stderr) - {_TAIL_BYTES - 1} ELSE 1 END)
-                FROM reliq_attempts WHERE message_id = id ORDER BY attempt DESC LIMIT 1)
+                FROM reliq_attempts WHERE message_id = id ORDER BY attempt DESC LIMIT 1),
+        CASE WHEN attempts = 0 AND state = 'dead' THEN reason END
     FROM reliq_messages WHERE id = ANY(?)"""
 
 
@@ -25,8 +26,8 @@ class ErrorCount(NamedTuple):
 
 
 def of_messages(view: Snapshot, ids: list[int]) -> dict[int, str]:
-    """By id. It is empty for a message that wrote nothing."""
-    tails = view.sql.rows(_TAILS, (ids,))
+    """By id. It is empty if the attempt wrote nothing, and the reason for a death with none."""
+    tails = [(n, why.encode() if why else tail) for n, tail, why in view.sql.rows(_TAILS, (ids,))]
     errors = {tail: error_of(tail or b"") for tail in {tail for _, tail in tails}}
     return {message_id: errors[tail] for message_id, tail in tails}
 

@@ -15,6 +15,7 @@ from reliq_store import InvalidInput, Store, Unavailable
 from reliq_store.admin.doctor import invariants
 from reliq_store.messages import outbox, queues
 from reliq_store.model import limits
+from reliq_store.queries import status
 from support import application
 from support.application import insert
 from support.contents import exported, imported
@@ -107,6 +108,16 @@ def test_an_invalid_row_dies_with_its_reason_and_blocks_nothing(store, app, row,
     assert (dead.queue, dead.fault, dead.body) == (queue, "outbox", b"bad")
     assert cause in store._database.read(lambda view: view.message(dead.id)).reason
     assert {n for n in row if row[n] is not None} <= set(json.loads(dead.headers["reliq-outbox"]))
+
+
+def test_invalid_rows_are_told_apart_by_their_reasons(store, app):
+    commit_rows(app, {"queue": "q"}, {"queue": "q"}, {"queue": "q", "body": "x", "headers": "{"})
+    assert take(store) == []
+    (fault,) = store._database.read(status.look).faults
+    commonest, other = fault.errors
+    assert commonest.error == "its outbox row is not valid: it has neither body nor body_bytes"
+    assert "headers is not JSON" in other.error
+    assert store.count(error=commonest.error) == commonest.messages == 2
 
 
 @pytest.mark.parametrize("excess", [1, 2 << 20])
