@@ -286,6 +286,11 @@ class _Checker:
                 gap = (pair[1] - pair[0]).total_seconds()
                 if gap < 1 or (gap > 1 and name == "every-tick"):
                     yield f"{name} has a tick at {pair[0]}, and the next at {pair[1]}"
+        for event, name, due in self.seen.notes:
+            if event == "due":
+                times = (datetime.fromisoformat(tick).timestamp() for tick in stored[name])
+                if int(due) not in times:
+                    yield f"{name} has no tick at {due}, though a worker ran after that"
         ran = {(name, tick) for event, name, tick in self.seen.notes if event == "tick"}
         for name, tick in sorted(ran):
             if tick not in stored[name]:

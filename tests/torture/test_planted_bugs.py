@@ -160,6 +160,15 @@ IN_THE_STORE = {
         scenes.a_few_ticks,
         "a tick is enqueued exactly once",
     ),
+    "a schedule stops firing": (
+        after_update(
+            "schedules",
+            "NEW.last_tick_at > OLD.last_tick_at",
+            "next_tick_at = next_tick_at + 86400000000",
+        ),
+        scenes.a_few_ticks,
+        "a tick is enqueued exactly once",
+    ),
     "an outbox row outlasts its collection": (
         """AFTER DELETE ON reliq_outbox WHEN OLD.id = 1
            BEGIN INSERT INTO reliq_outbox (queue, body) VALUES (OLD.queue, OLD.body); END""",

@@ -1,6 +1,7 @@
 """One trial: set a store up, storm it, let it settle, and gather the evidence."""
 
 import itertools
+import math
 import shlex
 import shutil
 import sys
@@ -184,6 +185,14 @@ class Trial:
         seen.task_successes = [task for (task,) in successes]
         return check(seen)
 
+    def _fire_a_last_tick(self):
+        """So that a schedule which has stopped firing leaves a gap."""
+        due = math.ceil(time.time())
+        wait_until(lambda: time.time() > due)
+        told = self.launcher("worker", "schedule/every-tick", "--drain", *self.launcher.leased)
+        assert told.status in (0, 1), told
+        self.launcher.note("due", "every-tick", due)
+
     def _settle(self):
         options = ("-j", "8", "--until-empty", "--max-time", "120")
 
@@ -195,6 +204,7 @@ class Trial:
             return not self.evidence.unfinished
 
         if self._has_schedules:
+            self._fire_a_last_tick()
             self._must("schedule", "pause", "*")
         for tx, session in self.store.rows(_OPEN):
             # Refused if it has an owner: then it expires.
