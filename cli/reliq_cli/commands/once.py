@@ -117,19 +117,21 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
     env = (
         of_command(stored_command(call, call.argv)) if call.env or call.env_file is not None else {}
     )
-    lease = Lease(call.lease)
     request = TaskRequest(
         call.task, version, to_json(call.argv), call.lease, _own_message(call, database)
     )
-    lock_state = task_lock.acquire(database, request, call.wait, on_wait)
-    lease.tokens = [lock_state.token or 0]
-    lease.granted(lock_state.taken_at)
-    if lock_state.token is None:
-        return _skip(call, database, lock_state.task)
-    from reliq_cli.process.tasks import run_task
+    lock_state = database.read(task_lock.look, request)
+    if lock_state is None or lock_state.holder:
+        from reliq_cli.process.tasks import (
+            TaskCommand,
+        )  # Late: a task that is done needs none of it.
 
-    env |= _task_variables(call, database, lock_state.task)
-    return run_task(database, lease, lock_state, call.argv, env, call.timeout)
+        with TaskCommand(database, Lease(call.lease)) as running:
+            lock_state = task_lock.acquire(database, request, call.wait, on_wait)
+            if lock_state.token is not None:
+                env |= _task_variables(call, database, lock_state.task)
+                return running.run_task(lock_state, call.argv, env, call.timeout)
+    return _skip(call, database, lock_state.task)
 
 
 def _own_message(call: OnceCall, database: Database) -> int | None:
@@ -153,11 +155,13 @@ def _refuse_to_wait_for_caller(database: Database, task_id: str) -> None:
             )
 
 
-def _task_variables(call: OnceCall, database: Database, task: Task) -> dict[str, str]:
-    os.environ.pop("RELIQ_LAST_VERSION", None)  # An enclosing task's.
-    last = {"RELIQ_LAST_VERSION": bare(task.version)} if task.version else {}
-    own = {"RELIQ_TASK": task.id, "RELIQ_TASK_VERSION": bare(call.wanted())}
-    return {"RELIQ_DB": database.location} | own | last
+def _task_variables(call: OnceCall, database: Database, task: Task) -> dict[str, str | None]:
+    return {
+        "RELIQ_DB": database.location,
+        "RELIQ_TASK": task.id,
+        "RELIQ_TASK_VERSION": bare(call.wanted()),
+        "RELIQ_LAST_VERSION": bare(task.version) if task.version else None,
+    }
 
 
 def _skip(call: OnceCall, database: Database, task: Task) -> int:

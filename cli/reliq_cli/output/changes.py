@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.safety import one_line
 from reliq_cli.output.streams import complain, json_text, say, write_ids, write_json
-from reliq_store.model.rows import Batch
+from reliq_store.model.selectors import Batch
 from reliq_store.model.states import FINISHED
 from reliq_store.model.text import plural, quoted
 

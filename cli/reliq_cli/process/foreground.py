@@ -31,14 +31,13 @@ class Foreground:
     So do remarks: a write to stderr can block, and nothing would renew the lease meanwhile.
     """
 
-    def __init__(self, database: Database, lease: Lease, signals: Signals | None = None) -> None:
-        """`signals` is for a caller that already defers the `heeded_signals`."""
+    def __init__(self, database: Database, lease: Lease) -> None:
         self._database = database
         self._lease = lease
         self._stack = ExitStack()
         self._terminal: Terminal | None = None
         self._notifier: Notifier | None = None
-        self._signals = signals
+        self._signals: Signals | None = None
         self._remarks: list[str] = []
         self._output: LiveOutput | None = None
         self._shortage: OSError | None = None
@@ -53,11 +52,12 @@ class Foreground:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
-        for remark in self._remarks:
-            complain(remark)
+        while self._remarks:
+            complain(self._remarks.pop(0))
 
-    def defer_signals(self) -> None:
-        """For a caller whose signals must wait from before `run`."""
+    def defer_signals(self, deferred: Signals | None = None) -> None:
+        """For a caller whose `heeded_signals` must wait from before `run`, or already do."""
+        self._signals = self._signals or deferred
         if self._signals is None:
             try:
                 self._signals = self._stack.enter_context(Signals(*heeded_signals()))

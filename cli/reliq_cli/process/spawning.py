@@ -27,6 +27,9 @@ NOT_STARTED: Final = "spawn"
 SHORTAGE: Final = "shortage"  # It did not start, through no fault of its own.
 STOPPED: Final = "stopped"
 
+# What the guardian reports of a command.
+EventKind = Literal["started", "suspended", "output", "overflow", "exited"]
+
 LEFTOVERS_KILLED = (
     "the command left processes running, and they were killed; to keep one, start it with setsid"
 )

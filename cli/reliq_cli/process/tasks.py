@@ -5,50 +5,48 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
-from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
 from reliq_cli.process.environment import HELD_TASKS, held_by_callers
 from reliq_cli.process.foreground import Foreground
-from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Spawn
-from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.database import record_ending
 from reliq_store.tasks import lock as task_lock
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.lock import LockState
 
 
-def run_task(
-    database: Database,
-    lease: Lease,
-    lock_state: LockState,
-    argv: Sequence[str],
-    env: Mapping[str, str | None],
-    timeout: float | None,
-) -> int:
-    """Runs the command of a task that the caller holds, records it, and returns its status."""
-    task, token = lock_state.task, lock_state.token or 0
-    env = {**env, HELD_TASKS: " ".join([*held_by_callers(), str(token)])}
-    spawn = Spawn(argv, env, stdin=None, output=spawning.INHERIT, timeout=timeout)
-    with Foreground(database, lease) as running:
-        ended = running.run(
-            spawn, lambda change: task_lock.renew(change, task.id, token, lease.seconds)
+class TaskCommand(Foreground):
+    """Enter it before taking the task's lock, so that the guardian starts during that commit."""
+
+    def run_task(
+        self,
+        lock_state: LockState,
+        argv: Sequence[str],
+        env: Mapping[str, str | None],
+        timeout: float | None,
+    ) -> int:
+        """Runs the command of a task that the caller holds, records it, and returns its status."""
+        task, token, lease = lock_state.task, lock_state.token or 0, self._lease
+        lease.tokens = [token]
+        lease.granted(lock_state.taken_at)
+        env = {**env, HELD_TASKS: " ".join([*held_by_callers(), str(token)])}
+        ended = self.run(
+            Spawn(argv, env, stdin=None, output=spawning.INHERIT, timeout=timeout),
+            lambda change: task_lock.renew(change, task.id, token, lease.seconds),
         )
         outcome: task_rows.RunOutcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
-        if running.signal or ended.cause in (
-            spawning.LEASE_LOST,
-            spawning.STOPPED,
-            spawning.SHORTAGE,
-        ):
+        if self.signal or ended.cause in (spawning.LEASE_LOST, spawning.STOPPED, spawning.SHORTAGE):
             outcome = task_rows.INTERRUPTED
         record_ending(
-            lambda: database.write(task_lock.finish_run, task, token, outcome, ended.fault),
+            lambda: self._database.write(task_lock.finish_run, task, token, outcome, ended.fault),
             f"task {task.id} {outcome}",
         )
-    if ended.cause == spawning.TIMEOUT:
-        complain(f"task {task.id} timed out; the next call runs it again")
-    elif ended.cause == spawning.SHORTAGE:
-        complain(f"{ended.why_not_started}; task {task.id} is left for the next call")
-    return ended.status
+        if ended.cause == spawning.TIMEOUT:
+            self._remarks.append(f"task {task.id} timed out; the next call runs it again")
+        elif ended.cause == spawning.SHORTAGE:
+            left = f"task {task.id} is left for the next call"
+            self._remarks.append(f"{ended.why_not_started}; {left}")
+        return ended.status
 
 
 def become_shell(command: str, env: Mapping[str, str | None]) -> NoReturn:

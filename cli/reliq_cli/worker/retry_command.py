@@ -1,4 +1,4 @@
-"""The command of a `retry`: where its streams go, and whether its failure is worth a retry."""
+"""The command of a `retry`: where its streams go, and what follows its failure."""
 
 import os
 import re
@@ -13,10 +13,13 @@ from reliq_cli.worker.handlers.shell import spawn_for
 from reliq_store.dispatch.claim import Claim
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import FINISHED, RUNNING, WAITING
 from reliq_store.model.text import quoted
-from reliq_store.model.times import SECOND
+from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.policy.settings import FOREVER
 from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
 
 _LONGEST_MATCH = 1 << 16
 
@@ -78,6 +81,18 @@ def _search(pattern: re.Pattern[bytes], chunks: Iterable[bytes]) -> bool:
                 or -2 * _LONGEST_MATCH :
             ]
     return bool(text and pattern.search(text))
+
+
+def next_attempt(view: Snapshot, message_id: int) -> str | None:
+    """One line on the latest failure and the wait that follows it, if there is one."""
+    message = view.message(message_id)
+    if message.state in (*FINISHED, WAITING):
+        return None
+    policy = view.policy(message)
+    of = "" if policy.retries == FOREVER or policy.policy else f" of {policy.retries + 1}"
+    wait = 0 if message.state == RUNNING else ((message.due_at or 0) - view.now) / SECOND
+    when = f"in {roughly(wait)}" if wait >= 0.001 else "at once"
+    return f"attempt {message.failures}{of} failed with {message.fault}; retrying {when}"
 
 
 def at_failed_step(database: Database, message: MessageRow) -> str:

@@ -19,6 +19,7 @@ from reliq_cli.process.spawning import Exit
 from reliq_cli.worker.retry_command import (
     at_failed_step,
     has_lost_reader,
+    next_attempt,
     spawn_attempt,
     why_not_again,
 )
@@ -39,9 +40,8 @@ from reliq_store.model.errors import (
 )
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, WAITING
+from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
 from reliq_store.model.text import plural, quoted
-from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.settings import FOREVER
 from reliq_store.storage.backend import PATIENCE_SECONDS
 from reliq_store.storage.database import Commit, Database, T, record_ending
@@ -73,6 +73,7 @@ class RetryLoop:
         self._lease = Lease(request.lease, request.token)
         self._stack = ExitStack()
         self._signals: Signals | None = None
+        self._first: Foreground | None = None  # for the first attempt, if it was made ahead
         self._signal: int | None = None  # with which someone ended the call
         self._last: Exit | None = None
         self._captured: Iterable[bytes] | None = None  # until it is known to be the result or not
@@ -84,6 +85,8 @@ class RetryLoop:
     def run(self) -> int:
         """Returns the exit status."""
         with self._stack:
+            if not self._request.is_kept:  # It will run, so its guardian starts during the commit.
+                self._first = self._stack.enter_context(Foreground(self._database, self._lease))
             start = self._start()
             if start.how == "elsewhere":
                 complain(f"gave up waiting for {quoted(self._request.name)}: the TTL ran out")
@@ -230,7 +233,11 @@ class RetryLoop:
             return progress
         advance = partial(retries.advance, request=self._request, message_id=progress.message.id)
         write = partial(self._database.commit, advance, patience=self._lease.patience)
-        return self._commit(self._outlast(write))
+        advanced = self._commit(self._outlast(write))
+        message = advanced.message
+        if message.failures > progress.message.failures and not retries.is_over(message):
+            self._announce_retry(message.id)  # It was nacked, or its ack never came.
+        return advanced
 
     def _attempt(self, claim: Claim) -> Progress:
         def renew(change: UnitOfWork) -> bool:
@@ -241,7 +248,11 @@ class RetryLoop:
             return bool(self._database.read(leases.revoked, [claim.message]))
 
         self._lease.tokens = [self._request.token, claim.message.token or 0]
-        with Foreground(self._database, self._lease, self._signals) as running:
+        first, self._first = self._first, None
+        with ExitStack() as stack:
+            fresh = partial(Foreground, self._database, self._lease)
+            running = stack.push(first) if first else stack.enter_context(fresh())
+            running.defer_signals(self._signals)
             try:
                 spawn = spawn_attempt(
                     claim,
@@ -271,7 +282,7 @@ class RetryLoop:
             self._print_captured(is_result=False)
         has_failed = outcome.kind == outcomes.FAILED or message.failures > claim.message.failures
         if has_failed and not retries.is_over(message):
-            self._announce_retry(claim, message.id)
+            self._announce_retry(message.id)
         return progress
 
     def _print_captured(self, *, is_result: bool) -> None:
@@ -329,15 +340,9 @@ class RetryLoop:
             return self._outlast(write_either)
         return record_ending(write_either, f"the command ran ({outcome.fault or outcome.kind})")
 
-    def _announce_retry(self, claim: Claim, message_id: int) -> None:
-        look = partial(self._database.read, lambda view: (view.message(message_id), view.now))
-        message, now = self._outlast(look)
-        if message.state not in (*FINISHED, WAITING):
-            policy = claim.policy
-            of = "" if policy.retries == FOREVER or policy.policy else f" of {policy.retries + 1}"
-            wait = max(0, (message.due_at or 0) - now) / SECOND
-            when = f"in {roughly(wait)}" if wait >= 0.001 else "at once"
-            say(f"attempt {message.failures}{of} failed with {message.fault}; retrying {when}")
+    def _announce_retry(self, message_id: int) -> None:
+        if text := self._outlast(partial(self._database.read, next_attempt, message_id)):
+            say(text)
 
     def _give_up(self) -> None:
         reason = "its caller was interrupted" if self._signal else "its caller failed"

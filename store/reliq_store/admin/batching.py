@@ -5,7 +5,8 @@ from functools import partial
 
 from reliq_store.messages import wakeups
 from reliq_store.model import limits
-from reliq_store.model.rows import Batch, MessageRow
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.selectors import Batch
 from reliq_store.model.states import DEAD, QUEUED, RUNNING, WAITING
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector

@@ -6,7 +6,8 @@ from itertools import groupby
 from reliq_store.dispatch import callers
 from reliq_store.messages import admission, groups, keys, lingering, queues, waits
 from reliq_store.messages.replay import set_route
-from reliq_store.model.rows import CALLER_ROUTE, Batch, MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.selectors import Batch
 from reliq_store.model.states import IN_TRANSACTION, READY, RUNNING
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from reliq_store.admin.retention import forget_old_records
 from reliq_store.messages import keys, removal, waits, wakeups
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import Batch, MessageRow
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.selectors import Batch
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.model.text import plural
 from reliq_store.queries import selection

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from reliq_store.admin.batching import Operation
 from reliq_store.messages import old_bodies
 from reliq_store.model import limits
-from reliq_store.model.rows import CALLER_ROUTE, Batch, MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.selectors import Batch
 from reliq_store.queries import selection
 from reliq_store.queries.selection import Selector
 from reliq_store.storage.database import Database

@@ -14,17 +14,17 @@ from reliq_store.dispatch import acks
 from reliq_store.messages import lingering, queues, undos
 from reliq_store.messages.replay import replay
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.rows import Batch, working_folder
-from reliq_store.model.selectors import Selection
+from reliq_store.model.rows import working_folder
+from reliq_store.model.selectors import Batch, Selection
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
 from reliq_store.queries import queue_reports, selection, transactions
 from reliq_store.queries.queue_reports import QueueReport
 from reliq_store.storage.unit_of_work import DEFAULTS, batches, noted
 from reliq_store.storage.waiter import Waiter
 from reliq_store.tasks import admin as task_admin
-from reliq_store.tasks import task_rows
+from reliq_store.tasks import reports as task_reports
+from reliq_store.tasks.reports import Report as TaskReport
 from reliq_store.tasks.task_rows import MARKED, RESET
-from reliq_store.tasks.task_rows import Report as TaskReport
 from reliq_store.tasks.task_rows import Run as TaskRun
 from reliq_store.transactions.sessions import check_session_name
 from reliq_store.transactions.tx_rows import (
@@ -172,10 +172,10 @@ class AdminStore(Store, Reports):
         return self._database.read(queue_reports.report_all)
 
     def task_report(self, task: str) -> TaskReport:
-        return self._database.read(task_rows.report, task)
+        return self._database.read(task_reports.report, task)
 
     def task_reports(self) -> list[TaskReport]:
-        return self._database.read(task_rows.report_all)
+        return self._database.read(task_reports.report_all)
 
     def mark_task(self, task: str, version: str, note: str | None = None) -> None:
         self._database.write(noted(task_admin.mark, note), task, version)

@@ -21,8 +21,8 @@ from reliq_store.messages.receipts import Target
 from reliq_store.messages.replay import replay as replay_messages
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput
-from reliq_store.model.rows import Batch, working_folder
-from reliq_store.model.selectors import Selection
+from reliq_store.model.rows import working_folder
+from reliq_store.model.selectors import Batch, Selection
 from reliq_store.model.text import (
     check_name,
     check_queue,

@@ -7,7 +7,8 @@ from reliq_store.messages.receipts import Target, acknowledgeable, find, refuse_
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import Batch, MessageRow
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.selectors import Batch
 from reliq_store.model.states import CANCELLED, DONE, IN_TRANSACTION, RUNNING, WAITING
 from reliq_store.model.times import micros
 from reliq_store.storage.unit_of_work import UnitOfWork

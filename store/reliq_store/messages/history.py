@@ -7,7 +7,7 @@ from reliq_store.messages import output
 from reliq_store.messages.output import Excerpt
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import AttemptRow, MessageRow
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import IN_PROGRESS, RUNNING, WAITING
 from reliq_store.model.text import storable
 from reliq_store.policy.effective import Policy
@@ -15,6 +15,21 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 SENT = "sent"  # the handler succeeded, and the message went on to wait for an ack
 _OUTPUT_COLUMNS = ("stdout", "stdout_size", "stderr", "stderr_size")
+
+
+class AttemptRow(NamedTuple):
+    """One row of `reliq_attempts`, less its message's id."""
+
+    attempt: int
+    started_at: int
+    finished_at: int | None
+    handler: str | None
+    actor: str | None
+    outcome: str
+    fault: str | None
+    note: str | None
+    stdout: bytes | None
+    stderr: bytes | None
 
 
 def write_endings(

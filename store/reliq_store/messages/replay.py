@@ -4,7 +4,8 @@ from itertools import groupby
 
 from reliq_store.messages import admission, keys, queues, step_rows, undos, waits
 from reliq_store.messages.next_state import is_at_most_once
-from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, Batch, Columns, MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, Columns, MessageRow
+from reliq_store.model.selectors import Batch
 from reliq_store.model.states import (
     DEPENDENCY_FAULT,
     DONE,

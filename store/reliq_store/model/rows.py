@@ -186,28 +186,6 @@ class Columns(TypedDict, total=False):
     finished_at: int | None
 
 
-class AttemptRow(NamedTuple):
-    """One row of `reliq_attempts`, less its message's id."""
-
-    attempt: int
-    started_at: int
-    finished_at: int | None
-    handler: str | None
-    actor: str | None
-    outcome: str
-    fault: str | None
-    note: str | None
-    stdout: bytes | None
-    stderr: bytes | None
-
-
-class Batch(NamedTuple):
-    """What one commit of a change to many messages did."""
-
-    changed: list[int]
-    skipped: list[tuple[int, str]]  # each with the reason
-
-
 # The views that users query. Unlike the tables, they keep their columns from release to release.
 VIEWS = tuple(
     f"reliq_view_{name}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
@@ -42,3 +42,10 @@ def parse_since(value: object) -> datetime | float:
             f"{quoted(value)} is not a duration of up to 100 years or a time",
             remedy="write 2h or 2030-01-31T09:00",
         ) from None
+
+
+class Batch(NamedTuple):
+    """What one commit of a change to many messages did."""
+
+    changed: list[int]
+    skipped: list[tuple[int, str]]  # each with the reason

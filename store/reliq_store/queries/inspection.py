@@ -14,9 +14,10 @@ from reliq_store.messages import (
     throttling,
     undos,
 )
+from reliq_store.messages.history import AttemptRow
 from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.findings import as_argument
-from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, AttemptRow, MessageRow
+from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, MessageRow
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,

@@ -30,7 +30,7 @@ from reliq_store.policy.windows import next_uptime
 from reliq_store.queries import errors, steps
 from reliq_store.schedules import reports
 from reliq_store.storage.unit_of_work import Queue, Snapshot
-from reliq_store.tasks import task_rows
+from reliq_store.tasks import reports as task_reports
 from reliq_store.transactions import tx_rows
 
 MOST_RUNNING = 10
@@ -191,7 +191,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
             for each in reports.summaries(view)
             if not patterns or each.schedule.queue in tallies
         ],
-        task_rows.count_by_state(view),
+        task_reports.count_by_state(view),
         outbox_rows,
         steps.under_way(view, names, most_faults),
     )

@@ -37,7 +37,7 @@ def acquire(
     database: Database, request: TaskRequest, wait: float | None, on_wait: Callable[[Run], None]
 ) -> LockState:
     """Blocks until the task is done, or the caller holds it."""
-    lock_state = database.read(_look, request, None) or _try(database, request, None)
+    lock_state = database.read(look, request) or _try(database, request, None)
     if lock_state.holder is None:
         return lock_state
     from reliq_store.storage.waiter import Waiter
@@ -52,11 +52,11 @@ def acquire(
                     f"task {quoted(request.task_id)} is running under {lock_state.holder.actor}",
                     remedy="try again later, or wait longer",
                 )
-            lock_state = database.read(_look, request, watched) or _try(database, request, watched)
+            lock_state = database.read(look, request, watched) or _try(database, request, watched)
     return lock_state
 
 
-def _look(view: Snapshot, request: TaskRequest, watched: int | None) -> LockState | None:
+def look(view: Snapshot, request: TaskRequest, watched: int | None = None) -> LockState | None:
     """None if the task is there for the taking."""
     (task,) = task_rows.select(view, "id = ?", (request.task_id,)) or [Task(request.task_id)]
     versions.refuse_mixing(task.id, task.version, request.version)
@@ -90,7 +90,7 @@ def _try(database: Database, request: TaskRequest, watched: int | None) -> LockS
 def _take(change: UnitOfWork, request: TaskRequest, watched: int | None, token: int) -> LockState:
     require_format(change, request.version)
     task = lock(change, request.task_id)
-    if lock_state := _look(change, request, watched):
+    if lock_state := look(change, request, watched):
         return lock_state
     add_run(change, task, RUNNING, request.version, request.command, request.message_id)
     change.sql.run(

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from reliq_store.tasks import task_rows
+from reliq_store.tasks import reports as task_reports
 from support.attempts import faults
 from support.command import wait_until
 from support.trees import TREE, wait_for_death, wait_for_tree
@@ -18,7 +18,7 @@ def once(*options, script):
 
 
 def report(reliq):
-    return reliq.store._database.read(task_rows.report, "t")
+    return reliq.store._database.read(task_reports.report, "t")
 
 
 def outcomes(reliq):

@@ -176,6 +176,15 @@ def test_a_queues_other_limits_hold_the_next_attempt_back(reliq, limit):
     assert "TTL" in done.err
 
 
+@pytest.mark.parametrize("interval", ["0", "50ms"])
+def test_an_ack_that_never_comes_is_announced_as_a_failure(reliq, interval):
+    policy = ("--await-ack", "--ack-timeout", "50ms", "--retries", 1, "--interval", interval)
+    done = reliq("retry", *policy, "--", "true", status=1)
+    first, last = done.err.splitlines()
+    assert "attempt 1 of 2 failed with ack-timeout; retrying " in first
+    assert "gave up after 2 attempts with ack-timeout" in last
+
+
 def test_replay_passes_over_it_by_selector_and_gives_it_to_a_worker_by_id(reliq_on_each):
     reliq = reliq_on_each
     reliq("retry", "--record", "--retries", 0, "--", reliq.script("flaky", FLAKY), 2, status=7)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reliq_store.tasks import task_rows
+from reliq_store.tasks import reports as task_reports
 from support.attempts import state
 from support.terminal import CTRL_C, CTRL_Z, Shell
 
@@ -61,7 +61,7 @@ def test_ctrl_c_at_a_prompt_frees_the_task_and_cancels_a_run_whatever_the_status
         shell.wait_for_lending(reliq)
         shell.type(CTRL_C)
         assert shell.status() == status
-    assert reliq.store._database.read(task_rows.report, "t").state == "interrupted"
+    assert reliq.store._database.read(task_reports.report, "t").state == "interrupted"
     assert state(reliq, 1) == "cancelled"
 
 

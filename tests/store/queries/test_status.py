@@ -9,7 +9,7 @@ from reliq_store.model.times import SECOND
 from reliq_store.queries import status
 from reliq_store.queries.activity import Activity
 from reliq_store.storage.sqlite.backend import SqliteBackend
-from reliq_store.tasks import task_rows
+from reliq_store.tasks import reports as task_reports
 
 
 @pytest.fixture
@@ -119,8 +119,8 @@ def test_running_messages_are_counted_in_every_queue(store):
 
 def test_tasks_are_counted_as_they_are_listed(rig):
     def counts():
-        listed = Counter(report.state for report in rig.database.read(task_rows.report_all))
-        assert rig.database.read(task_rows.count_by_state) == listed
+        listed = Counter(report.state for report in rig.database.read(task_reports.report_all))
+        assert rig.database.read(task_reports.count_by_state) == listed
         return listed
 
     for name in ("done", "also done", "pending", "failed", "held"):

@@ -9,6 +9,7 @@ from reliq_store import Conflict, InvalidInput, NotFound, Store, TaskFailed, Una
 from reliq_store.messages.drafts import make_envelope
 from reliq_store.tasks import admin as task_admin
 from reliq_store.tasks import lock as task_lock
+from reliq_store.tasks import reports as task_reports
 from reliq_store.tasks import task_rows
 from reliq_store.tasks.lock import TaskRequest
 from support.rig import COMMAND
@@ -19,7 +20,7 @@ def acquire(rig, version="1", wait=0, on_wait=None):
 
 
 def summary(rig):
-    report = rig.database.read(task_rows.report, "t")
+    report = rig.database.read(task_reports.report, "t")
     return report.state, report.task.version, [run.outcome for run in report.history]
 
 

@@ -10,8 +10,7 @@ from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.groups import kill_session, signal_group
-from reliq_cli.process.guardian.server import EventKind, guard
-from reliq_cli.process.spawning import Cause, Exit, Spawn
+from reliq_cli.process.spawning import Cause, EventKind, Exit, Spawn
 from reliq_store.model.errors import ReliqError
 
 _EVENTS_AT_ONCE = 64  # Output can come as fast as it is read.
@@ -68,7 +67,10 @@ class Guardian:
         self, channel: Channel, in_foreground: bool, mask: Iterable[int]
     ) -> NoReturn:
         try:
-            self._channel.close()
+            self._channel.close()  # This also frees the one descriptor that importing takes.
+            # Imported here, while reliq goes on to its first commit.
+            from reliq_cli.process.guardian.server import guard
+
             guard(channel, in_foreground, mask)
         except Exception as error:
             resource = spawning.lacking(error)

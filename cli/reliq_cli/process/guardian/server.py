@@ -14,7 +14,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Literal
 
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
@@ -23,9 +22,7 @@ from reliq_cli.process.guardian.job import NEVER, Job
 from reliq_cli.process.guardian.launcher import Launcher
 from reliq_cli.process.guardian.relay import unshare_output
 from reliq_cli.process.signals import Signals, poll_timeout
-from reliq_cli.process.spawning import Exit, Spawn
-
-EventKind = Literal["started", "suspended", "output", "overflow", "exited"]
+from reliq_cli.process.spawning import EventKind, Exit, Spawn
 
 _UNPOLLED_SECONDS = 0.01
 # A worker needs a command's pid only to kill it if the guardian dies, and on Linux the tether does
