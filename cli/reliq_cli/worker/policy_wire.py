@@ -8,7 +8,7 @@ from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, quoted, storable
 from reliq_store.model.times import parse_duration
-from reliq_store.policy import fallbacks
+from reliq_store.policy import retry
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -59,7 +59,7 @@ def _to_xml(request: PolicyRequest) -> bytes:
         "processName": message.queue,
         "invokePath": f"/{message.queue}/{message.id}",
         "attempts": message.failures - 1,
-        "partnerLinkName": fallbacks.link_name(request.policy, message.handler, message.alternate),
+        "partnerLinkName": retry.link_name(request.policy, message.handler, message.alternate),
         "partnerLink": message.handler or "",
     }
     root = Element("retryCheckInput", xmlns=NAMESPACE)

@@ -17,8 +17,8 @@ from reliq_store.model.states import HELD, RUNNING, SCHEDULED
 from reliq_store.model.times import micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy, find_conflict
-from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND, Handler
+from reliq_store.policy.retry import handler_chain
 from reliq_store.policy.settings import AT_LEAST_ONCE, EXACTLY_ONCE, FOREVER
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 

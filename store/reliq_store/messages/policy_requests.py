@@ -12,7 +12,7 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import SCHEDULED
 from reliq_store.model.text import quoted
 from reliq_store.model.times import format_duration
-from reliq_store.policy import fallbacks, retry
+from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy, find_conflict
 from reliq_store.policy.handlers import OWN_COMMAND, Handler
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -92,7 +92,7 @@ def _retry(
     note = f"the policy service said to retry in {format_duration(interval)}"
     if reply.handler is not None:
         primary = OWN_COMMAND if message.command else primary or policy.handler
-        chosen = fallbacks.find_alternate(policy, primary, reply.handler)
+        chosen = retry.find_alternate(policy, primary, reply.handler)
         if chosen is None or find_conflict(policy, [chosen]):
             fall_back(change, message, f"named {quoted(reply.handler)}, which is not allowed here")
             return

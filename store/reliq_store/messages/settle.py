@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reliq_store.messages import breakers, groups, history, keys, replies, waits
+from reliq_store.messages import breakers, groups, history, keys, waits
 from reliq_store.messages.next_state import NextState, next_state_of
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -18,7 +18,7 @@ def settle(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) ->
     """Ends each locked message's attempt or wait with its outcome, and applies its policy.
 
     An attempt can own a transaction, so for a message that may be running, call
-    `transactions.rollback.end_attempts`.
+    `transactions.attempts.end_attempts`.
     """
     decided = []
     for message, outcome in endings:
@@ -77,6 +77,8 @@ def carry_out(
 
         undos.undo(change, to_undo)
     if to_notify:
+        from reliq_store.messages import replies  # Late, as few messages ask for one.
+
         replies.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
 
 

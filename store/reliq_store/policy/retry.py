@@ -1,4 +1,4 @@
-"""Whether a failed message runs again, and when."""
+"""Whether a failed message runs again, when, and with which handler."""
 
 import re
 from collections.abc import Iterable
@@ -6,14 +6,17 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reliq_store.model import limits
+from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
+from reliq_store.policy.handlers import Handler, check_handler, is_url
 from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
 from reliq_store.policy.windows import next_uptime
 
 AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
 _OWN_FAULT = r"(exit|signal|http|net|python):.+|(ack-)?timeout|crash|spawn|rollback|config|nack"
 EXPIRED_REASON = "its TTL ran out"
+PRIMARY = "primary"
 
 
 class Decision(NamedTuple):
@@ -115,3 +118,43 @@ def timetable(policy: Policy, most: int) -> list[Retry]:
             break
         retries.append(Retry(number, delay, round(elapsed, 6)))
     return retries
+
+
+def _by_name(policy: Policy, primary: Handler | None) -> dict[str, Handler]:
+    named = {PRIMARY: primary} if primary else {}
+    named |= {f"fallback-{n}": handler for n, handler in enumerate(policy.fallback, 1)}
+    return named | policy.alternates()
+
+
+def find_alternate(policy: Policy, primary: Handler | None, name: str) -> Handler | None:
+    """What a policy service means by `name`: a declared handler or a URL, never a new command."""
+    declared = _by_name(policy, primary)
+    if name in declared:
+        return declared[name]
+    same = (handler for handler in declared.values() if handler.spec == name)
+    return next(same, None) or _as_url(name)
+
+
+def _as_url(name: str) -> Handler | None:
+    try:
+        return Handler(check_handler(name), "/") if is_url(name) else None
+    except InvalidInput:
+        return None
+
+
+def link_name(policy: Policy, spec: str | None, alternate: str | None) -> str:
+    """What a policy service is told that a handler is called."""
+    declared = _by_name(policy, policy.handler)
+    if alternate in declared:
+        return str(alternate)
+    return next((name for name in declared if declared[name].spec == spec), alternate or PRIMARY)
+
+
+def handler_chain(
+    policy: Policy, primary: Handler, failures: int, alternate: str | None
+) -> list[Handler]:
+    """The handler whose turn it is, then those that stand in for it while its breaker is open."""
+    chain = [primary, *policy.fallback]
+    if alternate and (chosen := find_alternate(policy, primary, alternate)):
+        return chain[chain.index(chosen) :] if chosen in chain else [chosen]
+    return chain[min(failures // policy.fallback_after, len(chain) - 1) :]

@@ -33,9 +33,8 @@ from reliq_store.model.states import (
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME, when
 from reliq_store.policy.effective import Policy
-from reliq_store.policy.fallbacks import handler_chain
 from reliq_store.policy.handlers import OWN_COMMAND
-from reliq_store.policy.retry import EXPIRED_REASON
+from reliq_store.policy.retry import EXPIRED_REASON, handler_chain
 from reliq_store.queries import steps
 from reliq_store.queries.steps import Suggest
 from reliq_store.storage.database import Database

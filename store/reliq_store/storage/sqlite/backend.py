@@ -12,12 +12,11 @@ from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.storage import topics
 from reliq_store.storage.backend import PATIENCE_SECONDS, Notifier, Patience, T, warn
 from reliq_store.storage.sqlite import checkpoints, files, library
-from reliq_store.storage.sqlite.cache import WriteCache
 from reliq_store.storage.sqlite.dialect import TYPES
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
+from reliq_store.storage.sqlite.files import OpenFiles
 from reliq_store.storage.sqlite.gate import Gate
-from reliq_store.storage.sqlite.open_files import OpenFiles
-from reliq_store.storage.sqlite.statements import SqliteStatements
+from reliq_store.storage.sqlite.statements import SqliteStatements, WriteCache
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
