@@ -6,9 +6,10 @@ from reliq_store.dispatch import tick as ticks
 from reliq_store.dispatch.scope import Scope
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.model import outcomes
+from reliq_store.model.dates import parse_time
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import StoredCommand, new_token
-from reliq_store.model.times import SECOND, micros, parse_time
+from reliq_store.model.times import SECOND, micros
 from reliq_store.transactions import staging
 from support.attempts import with_history
 

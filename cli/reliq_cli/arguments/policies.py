@@ -15,7 +15,7 @@ from reliq_store.messages.drafts import Envelope, check_ids, make_envelope, pars
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import quoted
-from reliq_store.model.times import parse_duration, parse_time
+from reliq_store.model.times import parse_duration
 from reliq_store.policy import settings
 from reliq_store.policy.settings import SETTINGS, flag_of
 
@@ -109,11 +109,17 @@ def parse_id_list(text: str) -> list[int]:
     return check_ids(text.replace(",", " ").split())
 
 
+def _parse_time(text: str) -> int:
+    from reliq_store.model.dates import parse_time
+
+    return parse_time(text)
+
+
 class MessageOptions(Call):
     section = "Message options"
     priority = option("--priority", "N", "Higher runs first.", parse_priority, default="0")
     delay = option("--delay", "DUR", "Not before this long from now.", parse_duration)
-    at = option("--at", "TIME", "Not before this time, in ISO 8601.", parse_time)
+    at = option("--at", "TIME", "Not before this time, in ISO 8601.", _parse_time)
     header = repeated("--header", "K=V", "Set a header.", parse_pair)
     key = option(
         "--key", "K", "Store nothing if the queue has an unfinished message with this key.", str

@@ -137,7 +137,7 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
 def _own_message(call: OnceCall, database: Database) -> int | None:
     """The id of the message that registered this task, if a worker is running it as this call."""
     uid = os.environ.get("RELIQ_UID", "")
-    if not (found := re.fullmatch(r"[0-9a-f]+-([0-9]{1,18})", uid)):
+    if not (uid and (found := re.fullmatch(r"[0-9a-f]+-([0-9]{1,18})", uid))):
         return None
     for message in database.read(Snapshot.messages, "id = ?", (int(found[1]),)):
         stored = message.stored_command()

@@ -7,10 +7,11 @@ from reliq_cli.commands.opening import command_prefix
 from reliq_cli.commands.scripts import open_script
 from reliq_cli.output import streams
 from reliq_cli.process.environment import held_by_callers
+from reliq_store.model.dates import when
 from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.steps import StepRow
 from reliq_store.model.text import check_name, quoted
-from reliq_store.model.times import SECOND, when
+from reliq_store.model.times import SECOND
 from reliq_store.steps.checkpoints import Reached
 from reliq_store.steps.pausing import LONGEST_SLEEP_IN_PLACE, Pause
 from reliq_store.steps.waiting import Wait

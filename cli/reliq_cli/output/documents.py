@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from reliq_cli.output import streams
+from reliq_store.model.dates import format_time
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.times import format_time
 
 if TYPE_CHECKING:
     from reliq_store.api.results import Attempt, Message

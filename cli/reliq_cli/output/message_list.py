@@ -7,8 +7,9 @@ from reliq_cli.output import reports, safety
 from reliq_cli.output.documents import MESSAGE_KEYS
 from reliq_cli.output.tables import Column, Listing, field
 from reliq_store.api.results import Message
+from reliq_store.model.dates import parse_time
 from reliq_store.model.states import SCHEDULED
-from reliq_store.model.times import SECOND, parse_time, relative, roughly
+from reliq_store.model.times import SECOND, relative, roughly
 
 NO_MATCH = "no message matches"
 

@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from reliq_cli.output import safety, streams
+from reliq_store.model.dates import when
 from reliq_store.model.text import plural
-from reliq_store.model.times import SECOND, roughly, when
+from reliq_store.model.times import SECOND, roughly
 
 WIDTH = 80
 _INDENT = "  "

@@ -8,7 +8,8 @@ from reliq_cli.output import reports, streams
 from reliq_cli.output.reports import fields, moment, paragraph
 from reliq_cli.output.tables import Column, Listing, field
 from reliq_store.api.reports import Operation, TransactionRow
-from reliq_store.model.times import SECOND, format_duration, format_time, relative
+from reliq_store.model.dates import format_time
+from reliq_store.model.times import SECOND, format_duration, relative
 
 _FIELDS = ("state", "operations", "timeout", "created_at", "expires_at", "finished_at", "reason")
 _EXPIRES = Column("expires", lambda row: row["_expires"])

@@ -13,12 +13,13 @@ from reliq_cli.output.progress import Progress
 from reliq_cli.worker.log_stream import LogStream
 from reliq_store.dispatch.tick import Tick
 from reliq_store.model import outcomes
+from reliq_store.model.dates import format_time
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, QUEUED, SUSPENDED, WAITING
 from reliq_store.model.stderr import last_error_line
 from reliq_store.model.text import plural
-from reliq_store.model.times import format_time, relative
+from reliq_store.model.times import relative
 
 _FLUSH_SECONDS = 1.0
 

@@ -16,6 +16,7 @@ from reliq_store.api.results import (
 )
 from reliq_store.api.selecting import to_choice, to_id, to_moment, to_names, to_selector
 from reliq_store.model import limits
+from reliq_store.model.dates import Duration
 from reliq_store.model.errors import Unavailable
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Conditions, Names, Selection, Since
@@ -24,11 +25,7 @@ from reliq_store.model.text import (
     parse_integer,
     plural,
 )
-from reliq_store.model.times import (
-    Duration,
-    format_duration,
-    parse_duration,
-)
+from reliq_store.model.times import format_duration, parse_duration
 from reliq_store.queries import inspection, selection, steps
 from reliq_store.queries import log as journal
 from reliq_store.storage.database import Database

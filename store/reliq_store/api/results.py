@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Any
 
 from reliq_store.messages.history import AttemptRow
+from reliq_store.model.dates import to_datetime
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import Event, Failure, State
-from reliq_store.model.times import to_datetime
 from reliq_store.queries.log import Entry
 from reliq_store.queries.steps import Position
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+from reliq_store.model.dates import parse_time
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Selection, parse_since
 from reliq_store.model.states import STATES
 from reliq_store.model.text import check_label, one_of, parse_id, quoted
-from reliq_store.model.times import parse_time
 from reliq_store.queries.selection import Moment, Selector
 
 

@@ -6,8 +6,9 @@ from datetime import datetime
 
 from reliq_store.api.results import optional_datetime
 from reliq_store.api.schedules import Schedule, to_schedule
+from reliq_store.model.dates import to_datetime
 from reliq_store.model.states import STATES, State
-from reliq_store.model.times import END_OF_TIME, to_datetime
+from reliq_store.model.times import END_OF_TIME
 from reliq_store.queries import status as query
 from reliq_store.storage.database import Database
 from reliq_store.transactions.tx_rows import TransactionState

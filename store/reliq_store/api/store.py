@@ -20,6 +20,7 @@ from reliq_store.messages import queues, receipts
 from reliq_store.messages.receipts import Target
 from reliq_store.messages.replay import replay as replay_messages
 from reliq_store.model import outcomes
+from reliq_store.model.dates import Duration
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import working_folder
 from reliq_store.model.selectors import Batch, Selection
@@ -27,11 +28,7 @@ from reliq_store.model.text import (
     check_name,
     check_queue,
 )
-from reliq_store.model.times import (
-    Duration,
-    parse_duration,
-    parse_positive_duration,
-)
+from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.model.versions import parse_revision, parse_version
 from reliq_store.policy.settings import parse_settings, setting_name
 from reliq_store.queries.selection import Selector

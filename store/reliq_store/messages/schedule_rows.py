@@ -5,11 +5,12 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
+from reliq_store.model.dates import parse_time
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import SCHEDULED_AT, MessageRow
 from reliq_store.model.schedules import Definition, ScheduleRow
 from reliq_store.model.text import quoted
-from reliq_store.model.times import END_OF_TIME, SECOND, parse_time
+from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.cron import is_known_zone
 from reliq_store.policy.recurrence import Recurrence, recurrence, spread_delay
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork

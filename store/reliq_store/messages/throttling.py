@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from reliq_store.messages import lingering, queues
 from reliq_store.messages.lingering import Lingering
-from reliq_store.model.times import END_OF_TIME, SECOND, micros, when
+from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import seconds_between_starts
-from reliq_store.policy.windows import next_uptime
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 # Starts may make up for this much lost time. Otherwise each commit could start only one message.
@@ -33,11 +32,11 @@ def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Throttle | N
         if paused_until == END_OF_TIME:
             return 0, Throttle("its queue is paused; it runs after reliq queue resume")
         return 0, Throttle(
-            f"its queue is paused; it resumes {when(paused_until, now)}", paused_until
+            f"its queue is paused; it resumes {_when(paused_until, now)}", paused_until
         )
-    if (uptime := next_uptime(policy.downtime, policy.tz, now)) > now:
+    if (uptime := policy.next_uptime(now)) > now:
         return 0, Throttle(
-            f"its queue is in a downtime window that ends {when(uptime, now)}", uptime
+            f"its queue is in a downtime window that ends {_when(uptime, now)}", uptime
         )
     throttle = None
     if limit := policy.concurrency:
@@ -50,7 +49,7 @@ def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Throttle | N
         next_start, spacing = _next_start(view, name, policy.rate)
         if (room := max(0, (now - next_start) // spacing + 1)) < wanted:
             until = next_start + room * spacing
-            why = f"its queue's rate limit is {policy.rate}; the next start is {when(until, now)}"
+            why = f"its queue's rate limit is {policy.rate}; the next start is {_when(until, now)}"
             wanted, throttle = room, Throttle(why, until, is_limit=True)
     return wanted, throttle
 
@@ -83,3 +82,9 @@ def _in_progress(view: Snapshot, name: str) -> tuple[int, int]:
                       (SELECT count(*) FROM reliq_messages WHERE state = 'held' AND queue = ?)"""
     ((running, held),) = view.sql.rows(query, (name, name))
     return running + sum(each.queue == name for each in lingering.current(view)), held
+
+
+def _when(moment: int, now: int) -> str:
+    from reliq_store.model.dates import when
+
+    return when(moment, now)

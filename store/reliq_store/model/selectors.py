@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypedDict
 
+from reliq_store.model.dates import parse_time, to_datetime
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
-from reliq_store.model.times import parse_duration, parse_time, to_datetime
+from reliq_store.model.times import parse_duration
 
 Names = str | Iterable[str]  # one, or any of several
 Since = datetime | timedelta | float | str  # a time, or a duration before now

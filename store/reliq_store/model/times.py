@@ -1,18 +1,14 @@
 """Durations are seconds; moments are whole microseconds since the epoch, in UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta
 
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import is_digits, quoted
 
-Duration = float | str | timedelta
-
 SECOND = 1_000_000
 END_OF_TIME = 253402300799 * SECOND
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _NUMBER = r"(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
 
@@ -23,7 +19,7 @@ def micros(seconds: float) -> int:
 
 def parse_duration(value: object) -> float:
     """Seconds from text such as `1h30m`, a number or a timedelta."""
-    if isinstance(value, timedelta):
+    if hasattr(value, "total_seconds"):
         value = value.total_seconds()
     seconds = _seconds_in(value.strip()) if isinstance(value, str) else value
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0:
@@ -81,39 +77,3 @@ def roughly(seconds: float) -> str:
 def relative(moment: int, now: int) -> str:
     span = roughly((moment - now) / SECOND)
     return f"in {span}" if moment > now else f"{span} ago"
-
-
-def parse_time(value: object) -> int:
-    """A moment from ISO 8601 text or a datetime, local unless it has an offset."""
-    try:
-        moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
-        return (_in_utc(moment) - _EPOCH) // timedelta(microseconds=1)
-    except (ValueError, OverflowError):
-        raise InvalidInput(
-            f"{quoted(value)} is not a time",
-            remedy="write 2030-01-31T09:00 or 2030-01-31T09:00+01:00",
-        ) from None
-
-
-def _in_utc(moment: datetime) -> datetime:
-    """A time that the clocks skip falls after the change, and so is never early."""
-    utc = moment.astimezone(UTC)
-    if utc.astimezone(moment.tzinfo).replace(tzinfo=None) == moment.replace(tzinfo=None):
-        return utc
-    return max(moment.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
-
-
-def to_datetime(moment: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=moment)
-
-
-def format_time(moment: int | None) -> str | None:
-    """RFC 3339."""
-    if moment is None:
-        return None
-    return to_datetime(moment).isoformat(timespec="microseconds").replace("+00:00", "Z")
-
-
-def when(moment: int, now: int) -> str:
-    """A moment for people, as in `in 5m (2030-01-31T09:00:00Z)`."""
-    return f"{relative(moment, now)} ({to_datetime(moment):%Y-%m-%dT%H:%M:%SZ})"

@@ -2,7 +2,8 @@
 
 cronsim only finds the readings of a wall clock that match. They become moments here, by Debian
 cron's rules, because cronsim misplaces ticks in a repeated hour and around half-hour changes.
-Every command imports this module, so cronsim and zoneinfo are imported late.
+The scripting verbs import this module late, to do without `datetime`. Other commands import it
+whether or not they meet a schedule, so it imports cronsim and zoneinfo late in turn.
 """
 
 import errno

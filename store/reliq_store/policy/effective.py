@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import micros
-from reliq_store.policy.cron import is_known_zone
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.settings import (
     AT_LEAST_ONCE,
@@ -87,6 +86,14 @@ class Policy(NamedTuple):
         """How much of a handler's output is worth keeping: a reply carries it as a body."""
         return limits.BODY_BYTES if self.reply_to else self.output_limit
 
+    def next_uptime(self, moment: int) -> int:
+        """`moment` itself, or the end of the downtime that it falls in."""
+        if not self.downtime:
+            return moment
+        from reliq_store.policy import windows
+
+        return windows.next_uptime(self.downtime, self.tz, moment)
+
     def expiry(self, queued_at: int) -> int | None:
         return None if self.ttl is None else queued_at + micros(self.ttl)
 
@@ -116,9 +123,12 @@ def resolve(defaults: str, queue: str, message: str | None, stored_command: bool
     merged["delivery"], merged["transaction"] = _guarantee(levels)
     merged["off"] = [name for level in levels for name in level.get("off", ())]
     unknown = [f"the option {flag_of(name)}" for name in merged if name not in SETTINGS]
-    if merged.get("tz") and not is_known_zone(merged["tz"]):
-        unknown.append(f"the time zone {merged['tz']}")
-        merged.pop("downtime", None)
+    if zone := merged.get("tz"):
+        from reliq_store.policy.cron import is_known_zone
+
+        if not is_known_zone(zone):
+            unknown.append(f"the time zone {zone}")
+            merged.pop("downtime", None)
     known = {name: _typed(name, value) for name, value in merged.items() if name in SETTINGS}
     return Policy(**known, unknown=tuple(unknown))
 

@@ -7,16 +7,10 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from reliq_store.model.dates import to_datetime
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import plural, quoted
-from reliq_store.model.times import (
-    END_OF_TIME,
-    SECOND,
-    format_duration,
-    micros,
-    parse_duration,
-    to_datetime,
-)
+from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros, parse_duration
 from reliq_store.policy import cron
 
 WHEN_CHARACTERS = 1000

@@ -11,7 +11,6 @@ from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler, check_handler, is_url
 from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
-from reliq_store.policy.windows import next_uptime
 
 AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
 _OWN_FAULT = r"(exit|signal|http|net|python):.+|(ack-)?timeout|crash|spawn|rollback|config|nack"
@@ -71,7 +70,7 @@ def jittered_delay(policy: Policy, failures: int, chance: float) -> float:
 
 
 def due_after(policy: Policy, now: int, delay: float) -> int:
-    return next_uptime(policy.downtime, policy.tz, now + micros(delay))
+    return policy.next_uptime(now + micros(delay))
 
 
 def decide(

@@ -17,7 +17,6 @@ from reliq_store.model.text import (
     storable,
 )
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
-from reliq_store.policy import cron, windows
 from reliq_store.policy.handlers import STREAM, check_handler, check_proxy, check_python
 
 FOREVER = -1
@@ -141,6 +140,18 @@ def _show_duration(seconds: float) -> str:
     return "forever" if seconds == FOREVER else format_duration(seconds)
 
 
+def _window(value: object) -> str:
+    from reliq_store.policy.windows import check_window
+
+    return check_window(value)
+
+
+def _zone(value: object) -> str:
+    from reliq_store.policy.cron import check_zone
+
+    return check_zone(value)
+
+
 class Setting(NamedTuple):
     parse: Callable[[Any], Any]
     show: Callable[[Any], Any] = lambda value: value  # one value, as `parse` would take it again
@@ -181,8 +192,8 @@ SETTINGS = {
     "rate": Setting(_rate, queues_only=True),
     "breaker": Setting(_count, queues_only=True),
     "breaker_cooldown": Setting(parse_positive_duration, _show_duration, queues_only=True),
-    "downtime": Setting(windows.check_window, repeatable=True, queues_only=True),
-    "tz": Setting(cron.check_zone, queues_only=True),
+    "downtime": Setting(_window, repeatable=True, queues_only=True),
+    "tz": Setting(_zone, queues_only=True),
     "keep": Setting(_duration_or_forever, _show_duration, queues_only=True),
     "http_header": Setting(_http_header, repeatable=True, queues_only=True),
     "sign_secret_env": Setting(_variable, queues_only=True),

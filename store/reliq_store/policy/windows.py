@@ -33,8 +33,6 @@ def check_window(window: object) -> str:
 
 def next_uptime(windows: tuple[str, ...], zone: str | None, moment: int) -> int:
     """`moment` itself, or the end of the downtime that it falls in. No zone means local time."""
-    if not windows:
-        return moment
     # Windows open on the minute, so one answer serves a whole minute.
     return max(moment, _end_of_downtime(windows, zone, moment - moment % _MINUTE))
 

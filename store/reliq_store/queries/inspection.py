@@ -16,6 +16,7 @@ from reliq_store.messages import (
 )
 from reliq_store.messages.history import AttemptRow
 from reliq_store.messages.next_state import is_at_most_once
+from reliq_store.model.dates import when
 from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, MessageRow
 from reliq_store.model.states import (
@@ -31,7 +32,7 @@ from reliq_store.model.states import (
     State,
 )
 from reliq_store.model.text import quoted
-from reliq_store.model.times import END_OF_TIME, when
+from reliq_store.model.times import END_OF_TIME
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.retry import EXPIRED_REASON, handler_chain

@@ -26,7 +26,6 @@ from reliq_store.model.states import (
 from reliq_store.model.stderr import last_error_line
 from reliq_store.model.times import SECOND
 from reliq_store.policy.retry import matches_any
-from reliq_store.policy.windows import next_uptime
 from reliq_store.queries import errors, steps
 from reliq_store.schedules import reports
 from reliq_store.storage.unit_of_work import Queue, Snapshot
@@ -244,7 +243,7 @@ def _queue_status(
 ) -> QueueStatus:
     policy, now = view.queue_policy(queue.name), view.now
     oldest = min((at for at in tally.due if at <= now), default=None)
-    uptime = next_uptime(policy.downtime, policy.tz, now)
+    uptime = policy.next_uptime(now)
     is_workable = bool(policy.handler or queue.has_commands)
     unfinished = sum(count for state, count in tally.counts.items() if state not in FINISHED)
     return QueueStatus(

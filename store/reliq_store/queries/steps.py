@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reliq_store.messages import step_rows, waits
+from reliq_store.model.dates import when
 from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import (
@@ -20,7 +21,6 @@ from reliq_store.model.states import (
 )
 from reliq_store.model.steps import ShownState, StepRow
 from reliq_store.model.text import plural, quoted
-from reliq_store.model.times import when
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 

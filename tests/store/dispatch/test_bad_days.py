@@ -5,8 +5,8 @@ import time
 from reliq_store.dispatch import backlog, workers
 from reliq_store.dispatch import claim as claiming
 from reliq_store.dispatch.scope import Scope
+from reliq_store.model.dates import parse_time
 from reliq_store.model.rows import working_folder
-from reliq_store.model.times import parse_time
 
 SCOPE = Scope(1, (), 1, 30, ())
 

@@ -12,7 +12,7 @@ from reliq_store.admin.retention import apply_retention
 from reliq_store.dispatch import timers
 from reliq_store.messages.drafts import Spool, make_draft, make_envelope
 from reliq_store.model import limits
-from reliq_store.model.times import to_datetime
+from reliq_store.model.dates import to_datetime
 from reliq_store.transactions import staging
 
 

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from reliq_store.model.times import END_OF_TIME, SECOND, parse_time
+from reliq_store.model.dates import parse_time
+from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy import cron
 from support.cron_model import MINUTE, CronModel
 

@@ -11,15 +11,9 @@ from hypothesis import strategies as st
 from reliq_store import InvalidInput
 from reliq_store.messages.receipts import parse_receipt
 from reliq_store.model import limits
+from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.text import parse_json
-from reliq_store.model.times import (
-    SECOND,
-    format_duration,
-    format_time,
-    micros,
-    parse_duration,
-    parse_time,
-)
+from reliq_store.model.times import SECOND, format_duration, micros, parse_duration
 from reliq_store.model.versions import covers, parse_version
 from reliq_store.policy.effective import resolve
 from reliq_store.policy.settings import (

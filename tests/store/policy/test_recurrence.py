@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reliq_store.model.dates import parse_time
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.times import SECOND, parse_time
+from reliq_store.model.times import SECOND
 from reliq_store.policy.recurrence import (
     MOST_COUNTED,
     LastTicks,

@@ -9,7 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from reliq_store.model import limits
-from reliq_store.model.times import END_OF_TIME, SECOND, micros, parse_time
+from reliq_store.model.dates import parse_time
+from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy, find_conflict, resolve
 from reliq_store.policy.settings import BACKOFFS, FOREVER

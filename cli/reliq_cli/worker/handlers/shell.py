@@ -9,7 +9,6 @@ from reliq_cli.process.spawning import Spawn, own_argv
 from reliq_cli.worker.handlers.call import Call
 from reliq_store.dispatch.claim import Claim
 from reliq_store.model.rows import StoredCommand
-from reliq_store.model.versions import bare, kind_of
 from reliq_store.policy.handlers import OWN_COMMAND
 
 _PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
@@ -67,6 +66,8 @@ def limited(
 def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:
     if not command.task:
         return command.argv
+    from reliq_store.model.versions import bare, kind_of
+
     # Through `once`, so that a worker races for the task like any other caller, and times it.
     task_id, version = command.task
     options = [

@@ -9,8 +9,8 @@ from typing import IO
 from reliq_store.admin.transfer import kinds, rows
 from reliq_store.admin.transfer.new_file import new_file
 from reliq_store.admin.transfer.progress import Progress
+from reliq_store.model.dates import format_time
 from reliq_store.model.errors import StoreFailure
-from reliq_store.model.times import format_time
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 

@@ -1,7 +1,7 @@
 """The SQLite connection: opening it, and reading and writing through the gate."""
 
+import _sqlite3 as sqlite3  # See `library`.
 import os
-import sqlite3
 import time
 from _thread import get_ident
 from collections.abc import Callable, Iterable

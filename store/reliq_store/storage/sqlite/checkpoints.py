@@ -6,8 +6,8 @@ commits away, but not those of a program that writes to the outbox. So reliq tur
 checkpoints, and holds SQLite's write lock during its own.
 """
 
+import _sqlite3 as sqlite3  # See `library`.
 import os
-import sqlite3
 from contextlib import closing
 
 from reliq_store.storage.sqlite import files

@@ -1,8 +1,8 @@
 """The store's files, and the file system under them."""
 
+import _sqlite3 as sqlite3  # See `library`.
 import fcntl
 import os
-import sqlite3
 import sys
 import time
 from contextlib import closing, suppress

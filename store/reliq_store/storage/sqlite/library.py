@@ -1,6 +1,7 @@
 """What reliq needs of the SQLite library, and what its errors mean."""
 
-import sqlite3
+# `sqlite3` adds only adapters for dates, and importing them is a twentieth of a short command.
+import _sqlite3 as sqlite3
 
 from reliq_store.model.errors import StoreFailure
 
@@ -18,7 +19,7 @@ _REMEDIES = {
 
 
 def check() -> None:
-    version = sqlite3.sqlite_version_info
+    version = tuple(map(int, sqlite3.sqlite_version.split(".")))
     if version < OLDEST:
         lack = "is too old"
     elif version < _JSON_BUILT_IN and not _has_json():
@@ -26,7 +27,7 @@ def check() -> None:
     else:
         return
     raise StoreFailure(
-        f"this Python's SQLite, {'.'.join(map(str, version))}, {lack}",
+        f"this Python's SQLite, {sqlite3.sqlite_version}, {lack}",
         remedy=f"use a Python with SQLite {OLDEST[0]}.{OLDEST[1]} or later, with JSON1",
     )
 

@@ -1,7 +1,7 @@
 """Running statements inside a read or a write that `backend.py` has begun."""
 
+import _sqlite3 as sqlite3  # See `library`.
 import json
-import sqlite3
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any

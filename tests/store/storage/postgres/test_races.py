@@ -13,7 +13,8 @@ from reliq_store.dispatch.claim import Claimant, claim
 from reliq_store.messages import receipts
 from reliq_store.messages.drafts import make_draft, make_envelope
 from reliq_store.messages.enqueue import enqueue
-from reliq_store.model.times import SECOND, to_datetime
+from reliq_store.model.dates import to_datetime
+from reliq_store.model.times import SECOND
 from reliq_store.transactions import tx_rows
 from reliq_store.transactions.commit import apply_operations
 from reliq_store.transactions.sessions import open_session

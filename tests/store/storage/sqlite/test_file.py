@@ -127,10 +127,10 @@ def test_a_virtual_machines_shared_folder_is_warned_of_once(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("version", "cause"), [((3, 24, 0), "3.24.0, is too old"), ((3, 26, 0), "without JSON1")]
+    ("version", "cause"), [("3.24.0", "3.24.0, is too old"), ("3.26.0", "without JSON1")]
 )
 def test_an_unfit_library_gets_one_line(reliq, inside, monkeypatch, version, cause):
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
+    monkeypatch.setattr(library.sqlite3, "sqlite_version", version)
     monkeypatch.setattr(library, "_has_json", lambda: False)
     for command in (("enqueue", "q", "x"), ("list",)):
         (line,) = inside(*command, status=1).err.splitlines()
