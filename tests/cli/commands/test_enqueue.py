@@ -141,7 +141,7 @@ def test_plain_calls_import_nothing_heavy(reliq):
         reliq nack $r; reliq ack 1; reliq commit $(reliq begin); reliq rollback $(reliq begin)"""
     report = reliq.shell(script, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in report.splitlines()}
-    assert "sqlite3" in imported
+    assert "_sqlite3" in imported
     assert not imported & {"typer", "rich", "tabulate", "sqlite_utils", "dataclasses", "subprocess"}
 
 

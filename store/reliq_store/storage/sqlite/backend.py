@@ -1,6 +1,5 @@
 """The SQLite connection: opening it, and reading and writing through the gate."""
 
-import _sqlite3 as sqlite3  # See `library`.
 import os
 import time
 from _thread import get_ident
@@ -16,6 +15,7 @@ from reliq_store.storage.sqlite.dialect import TYPES
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
 from reliq_store.storage.sqlite.files import OpenFiles
 from reliq_store.storage.sqlite.gate import Gate
+from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.sqlite.statements import SqliteStatements, WriteCache
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.

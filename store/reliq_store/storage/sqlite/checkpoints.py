@@ -6,11 +6,11 @@ commits away, but not those of a program that writes to the outbox. So reliq tur
 checkpoints, and holds SQLite's write lock during its own.
 """
 
-import _sqlite3 as sqlite3  # See `library`.
 import os
 from contextlib import closing
 
 from reliq_store.storage.sqlite import files
+from reliq_store.storage.sqlite.library import sqlite3
 
 # The commit that restarts the log cuts its file to this size, so a longer one is due a checkpoint.
 LOG_BYTES = 4 << 20

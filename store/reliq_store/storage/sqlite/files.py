@@ -1,6 +1,5 @@
 """The store's files, and the file system under them."""
 
-import _sqlite3 as sqlite3  # See `library`.
 import fcntl
 import os
 import sys
@@ -8,6 +7,7 @@ import time
 from contextlib import closing, suppress
 
 from reliq_store.model.errors import StoreFailure, StoreGone
+from reliq_store.storage.sqlite.library import sqlite3
 
 NETWORK_OVERRIDE = "RELIQ_ALLOW_NETWORK_FS"
 NETWORK_FILE_SYSTEMS = frozenset(

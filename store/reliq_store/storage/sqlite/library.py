@@ -1,9 +1,16 @@
 """What reliq needs of the SQLite library, and what its errors mean."""
 
-# `sqlite3` adds only adapters for dates, and importing them is a twentieth of a short command.
-import _sqlite3 as sqlite3
+import sys
+from typing import TYPE_CHECKING
 
 from reliq_store.model.errors import StoreFailure
+
+# A program may have put another build in the place of `sqlite3`, and two copies of SQLite in one
+# process break each other's locks.
+if TYPE_CHECKING or "sqlite3" in sys.modules:
+    import sqlite3 as sqlite3
+else:  # The package adds only adapters for dates, which would slow every short command.
+    import _sqlite3 as sqlite3
 
 OLDEST = (3, 25, 0)  # the first with window functions
 MOST_PARAMETERS = 999  # until 3.32

@@ -1,6 +1,5 @@
 """Running statements inside a read or a write that `backend.py` has begun."""
 
-import _sqlite3 as sqlite3  # See `library`.
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
@@ -10,6 +9,7 @@ from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite import library
 from reliq_store.storage.sqlite.dialect import insert_statement, translate
 from reliq_store.storage.sqlite.gate import Gate
+from reliq_store.storage.sqlite.library import sqlite3
 
 _ROWS_AT_ONCE = 25  # three times as fast as a row a statement
 _SETTINGS_TABLES = ("reliq_meta", "reliq_queues")

@@ -3,6 +3,8 @@
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -135,6 +137,17 @@ def test_an_unfit_library_gets_one_line(reliq, inside, monkeypatch, version, cau
     for command in (("enqueue", "q", "x"), ("list",)):
         (line,) = inside(*command, status=1).err.splitlines()
         assert cause in line
+
+
+def test_a_programs_own_build_of_sqlite_is_the_one_used(tmp_path):
+    program = """if True:
+        import sqlite3, sys, types
+        other = sys.modules["sqlite3"] = types.SimpleNamespace(**vars(sqlite3))
+        other.connect = lambda *args, **options: print("used") or sqlite3.connect(*args, **options)
+        from reliq_store import Store
+        Store.open(sys.argv[1]).enqueue("q", "x")"""
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "reliq.db"])
+    assert b"used" in printed
 
 
 def test_wide_rows_keep_within_an_old_librarys_parameters(tmp_path):
