@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import get_args
 
 from reliq_cli.arguments.declarations import (
     command,
@@ -20,7 +19,7 @@ from reliq_cli.output.tables import Listing, Row, field, write_list
 from reliq_store.api.results import LogEntry
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import parse_since
-from reliq_store.model.states import Event
+from reliq_store.model.states import EVENTS
 from reliq_store.model.text import check_name, one_of, parse_id
 
 _FIELDS = (
@@ -31,8 +30,7 @@ _LISTING = Listing([field(name) for name in _FIELDS], _FIELDS, "the log has no s
 
 
 def _parse_events(text: str) -> list[str]:
-    known = sorted(name for names in get_args(Event) for name in get_args(names))
-    return list(map(one_of(*known), text.split(",")))
+    return list(map(one_of(*EVENTS), text.split(",")))
 
 
 class LogCall(ListOptions):

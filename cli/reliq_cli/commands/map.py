@@ -21,7 +21,7 @@ from reliq_store.dispatch.maps import MapRequest
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import new_token, working_folder
-from reliq_store.model.text import check_name, check_queue, parse_integer, plural
+from reliq_store.model.text import check_name, parse_integer, plural
 from reliq_store.policy.settings import AT_MOST_ONCE, Settings, parse_settings
 from reliq_store.storage.database import Database
 
@@ -30,8 +30,7 @@ _AFTER_A_SIGNAL_SECONDS = 2.0
 
 
 def _parse_name(text: str) -> str:
-    check_queue(f"map/{check_name(text)}")
-    return text
+    return check_name(text, most=limits.NAME_CHARACTERS - len("map/"))
 
 
 class MapCall(Call):

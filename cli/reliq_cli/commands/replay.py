@@ -59,7 +59,8 @@ def replay(call: ReplayCall) -> int:
     --state, and --all, mean the dead ones.
 
     With --transform a message keeps its uid, and inspect shows its old body. One for which the
-    command fails is skipped. --dry-run runs the command too, and shows each difference.
+    command fails is skipped. --dry-run runs the command too, and shows each difference. Of a
+    stored command, only the stdin changes.
 
     It prints the ids. If it must skip any, it names them, replays the rest, and exits 4.
     --json prints one object instead, with ids, skipped and dry_run.

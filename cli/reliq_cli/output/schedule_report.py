@@ -134,7 +134,6 @@ def write_whole(report: Report) -> None:
     details = [
         ("overlap", definition.overlap),
         ("missed", definition.missed),
-        ("spread", format_duration(definition.spread / SECOND) if definition.spread else None),
         ("late", f"after {format_duration(definition.late_after / SECOND)}"),
         ("alerts", definition.alert_to and f"to the queue {definition.alert_to}"),
         ("ping", definition.ping and start_of(definition.ping)),
@@ -158,7 +157,8 @@ def _heading(report: Report) -> Iterator[str]:
     written, words = definition.recurrence, _rule(definition).in_words()
     gloss = "" if words.lower() == written else f" ({words})"
     rule = f"{written}{gloss}, in {definition.tz}"
-    yield from reports.fields([("when", rule)])
+    spread = format_duration(definition.spread / SECOND) if definition.spread else None
+    yield from reports.fields([("when", rule), ("spread", spread)])
 
 
 def _what_runs(report: Report) -> Iterator[str]:

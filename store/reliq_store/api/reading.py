@@ -20,11 +20,8 @@ from reliq_store.model.dates import Duration
 from reliq_store.model.errors import Unavailable
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Conditions, Names, Selection, Since
-from reliq_store.model.text import (
-    check_name,
-    parse_integer,
-    plural,
-)
+from reliq_store.model.states import EVENTS
+from reliq_store.model.text import check_name, one_of, parse_integer, plural
 from reliq_store.model.times import format_duration, parse_duration
 from reliq_store.queries import inspection, selection, steps
 from reliq_store.queries import log as journal
@@ -107,7 +104,7 @@ class Reading:
             task=None if task is None else check_name(task, "task id"),
             queues=to_names(queue, "queue"),
             since=to_moment(since),
-            events=to_names(event, "event"),
+            events=tuple(map(one_of(*EVENTS), to_names(event, "event"))),
         )
         pages = journal.pages(self._database, wanted, follow=follow)
         return (to_log_entry(entry) for page in pages for entry in page)

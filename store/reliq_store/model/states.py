@@ -1,6 +1,6 @@
 """The states of a message, and the one table of legal moves between them."""
 
-from typing import Final, Literal
+from typing import Final, Literal, get_args
 
 State = Literal[
     "ready", "scheduled", "running", "waiting", "staged", "held", "done", "dead", "cancelled"
@@ -52,6 +52,7 @@ Event = (
         "unschedule",
     ]
 )
+EVENTS = sorted(name for names in get_args(Event) for name in get_args(names))
 
 READY: Final = "ready"
 SCHEDULED: Final = "scheduled"

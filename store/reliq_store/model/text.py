@@ -26,11 +26,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def check_name(name: object, what: str = "name") -> str:
+def check_name(name: object, what: str = "name", most: int = limits.NAME_CHARACTERS) -> str:
     if not isinstance(name, str) or not name:
         raise InvalidInput(f"the {what} must be text, and not empty")
-    if len(name) > limits.NAME_CHARACTERS:
-        raise InvalidInput(f"the {what} is longer than {limits.NAME_CHARACTERS} characters")
+    if len(name) > most:
+        raise InvalidInput(f"the {what} is longer than {most} characters")
     if not name.isprintable() and re.search(_CONTROLS, name):
         raise InvalidInput(f"the {what} {quoted(name)} has a character that is not printable")
     return name

@@ -56,7 +56,7 @@ def check_handler(spec: object) -> str:
             remedy="give a command, a URL, python:module:function or stream:COMMAND",
         )
     if is_url(spec):
-        _check_url(spec)
+        check_url(spec, "use --http-header 'Authorization: ${VAR}'")
     elif spec.startswith("python:") and not re.fullmatch(r"python:\w[\w.]*:\w[\w.]*", spec):
         raise InvalidInput(f"{quoted(spec)} is not of the form python:module:function")
     elif spec.strip() == STREAM:
@@ -70,7 +70,8 @@ def check_python(path: object) -> str:
     return path
 
 
-def _check_url(url: str) -> None:
+def check_url(url: str, for_secrets: str) -> str:
+    """`for_secrets` is the remedy for a URL with a user or password."""
     from urllib.parse import urlsplit
 
     try:
@@ -79,12 +80,11 @@ def _check_url(url: str) -> None:
     except ValueError:
         valid = False
     if re.match(r"\w+://[^/?#]*@", url):
-        raise InvalidInput(
-            "a handler's URL would be stored, so it can't hold a user or password",
-            remedy="use --http-header 'Authorization: ${VAR}'",
-        )
+        cause = "the URL would be stored, so it can't hold a user or password"
+        raise InvalidInput(cause, remedy=for_secrets)
     if not valid:
         raise InvalidInput(f"{quoted(url)} is not a valid URL")
+    return url
 
 
 def check_proxy(value: object) -> str:
@@ -93,10 +93,8 @@ def check_proxy(value: object) -> str:
         return "env"
     if not isinstance(value, str) or not is_url(value):
         raise InvalidInput("it is not a proxy", remedy="write http://HOST:PORT, or env")
+    for_secrets = "use --proxy env, and set HTTPS_PROXY or HTTP_PROXY for the worker"
     if "@" in value:
-        raise InvalidInput(
-            "a proxy's URL would be stored, so it can't hold a user or password",
-            remedy="use --proxy env, and set HTTPS_PROXY or HTTP_PROXY for the worker",
-        )
-    _check_url(value)
-    return value
+        cause = "a proxy's URL would be stored, so it can't hold a user or password"
+        raise InvalidInput(cause, remedy=for_secrets)
+    return check_url(value, for_secrets)

@@ -1,5 +1,6 @@
 """Everything about one message, and why it is not running."""
 
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -151,11 +152,15 @@ def _why_dead(view: Snapshot, message: MessageRow, policy: Policy, suggest: Sugg
     force = " --force" if is_at_most_once(message, policy) else ""
     # Whoever uses `retry` may have no worker.
     run = " --run" if message.lane == CALLER_ROUTE else ""
-    replay = suggest(f"replay {message.id}{force}{run}")
-    if position and position.has_failed:
-        where = f"it is dead at step {quoted(position.step)}: {message.reason}"
-        return f"{where}; {replay} goes on from there"
-    return f"it is dead: {message.reason}; {replay} runs it again"
+    replay = f"replay {message.id}{force}{run}"
+    if not (position and position.has_failed):
+        return f"it is dead: {message.reason}; {suggest(replay)} runs it again"
+    where = f"it is dead at step {quoted(position.step)}: {message.reason}"
+    if position.is_spent:
+        again = suggest(f"{replay} --from-step={shlex.quote(position.step)}")
+        warning = "the step is at-most-once, so find out how far it got"
+        return f"{where}; {warning} before {again} runs it again"
+    return f"{where}; {suggest(replay)} goes on from there"
 
 
 def _has_live_caller(view: Snapshot, message: MessageRow) -> bool:

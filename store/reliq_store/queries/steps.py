@@ -41,6 +41,7 @@ class Position(NamedTuple):
     step_state: ShownState
     wake_at: int | None
     answer: str | None  # the words after `reliq` that would end its await
+    is_spent: bool  # it is at-most-once, and has had its one start
 
     @property
     def has_failed(self) -> bool:
@@ -91,7 +92,10 @@ def position_of(view: Snapshot, message: MessageRow) -> Position | None:
         wake_at, answer = (
             (step.wake_at, answer_to(view, step)) if state == "waiting" else (None, None)
         )
-        return Position(message.id, message.queue, message.state, step.name, state, wake_at, answer)
+        is_spent = bool(step.at_most_once and step.runs)
+        return Position(
+            message.id, message.queue, message.state, step.name, state, wake_at, answer, is_spent
+        )
     return None
 
 

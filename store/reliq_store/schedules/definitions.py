@@ -17,7 +17,7 @@ from reliq_store.model.text import check_name, check_queue, one_of, parse_intege
 from reliq_store.model.times import micros, parse_duration, parse_positive_duration
 from reliq_store.policy.cron import check_zone
 from reliq_store.policy.effective import check_level
-from reliq_store.policy.handlers import check_handler, is_url
+from reliq_store.policy.handlers import check_url, is_url
 from reliq_store.policy.recurrence import check_when
 from reliq_store.policy.settings import (
     SETTINGS,
@@ -38,10 +38,7 @@ _ESSENTIAL = ("when", "command", "queue", "folder")
 
 
 def check_schedule_name(name: object) -> str:
-    most = limits.NAME_CHARACTERS - len(QUEUE_PREFIX)
-    if isinstance(name, str) and len(name) > most:
-        raise InvalidInput(f"the schedule's name is longer than {most} characters")
-    return check_name(name, "schedule's name")
+    return check_name(name, "schedule's name", limits.NAME_CHARACTERS - len(QUEUE_PREFIX))
 
 
 def _word(value: object) -> str:
@@ -66,7 +63,7 @@ def _variables(value: object) -> dict[str, str]:
 def _url(value: object) -> str:
     if not isinstance(value, str) or not is_url(value):
         raise InvalidInput("give an http:// or https:// URL")
-    return check_handler(value)
+    return check_url(value, "leave them out")
 
 
 def _body(value: Any) -> bytes:

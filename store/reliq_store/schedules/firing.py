@@ -119,7 +119,10 @@ def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> 
         _start(change, schedule, ticks, in_turn=True)
     elif why := _make_way(change, schedule, runs):
         _log_unrun(change, schedule, RunRow(ticks[0], "skipped", detail=why))
-        _note_skip(change, schedule, ticks[0], why)
+        if schedule.has_alerted("late"):  # That alert has told of the run that is in the way.
+            schedule.last_skip_at = change.now
+        else:
+            _note_skip(change, schedule, ticks[0], why)
     else:
         _start(change, schedule, ticks, in_turn=schedule.definition.overlap != "allow")
     return len(ticks)
@@ -148,8 +151,7 @@ def _log_unrun(change: UnitOfWork, schedule: ScheduleRow, run: RunRow) -> None:
 
 def _note_skip(change: UnitOfWork, schedule: ScheduleRow, tick: int, why: str) -> None:
     schedule.last_skip_at = change.now
-    if not schedule.has_alerted("late"):  # That alert has said as much.
-        schedule_runs.alert(change, schedule, "skipped", tick, f"skipped a run, as {why}")
+    schedule_runs.alert(change, schedule, "skipped", tick, f"skipped a run, as {why}")
 
 
 def _make_way(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> str | None:

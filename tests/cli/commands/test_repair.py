@@ -9,6 +9,7 @@ import termios
 import pytest
 from rich.cells import cell_len
 
+from reliq_store import InvalidInput
 from support.command import wait_until
 from support.deaths import kill
 
@@ -161,6 +162,8 @@ def test_the_log_says_who_and_why(reliq, inside, monkeypatch):
     notes = [entry["note"] for entry in inside.json("log", "--event", "pause,prune,task")]
     assert notes == ["why queue", "why prune", "why task", "why task"]
     inside("log", "--event", "nonsense", status=2)
+    with pytest.raises(InvalidInput, match="nonsense"):
+        reliq.store.log(event="nonsense")
 
 
 def test_a_change_of_settings_is_logged_without_secrets(store):

@@ -23,6 +23,7 @@ ACCOUNT = pwd.getpwuid(os.getuid())
         (["0 0 0 * * *", "--", "true"], "6 fields"),
         (["@daily", "--tz", "Mars/Base", "--", "true"], "--tz"),
         (["@daily", "--ping", "ftp://x", "--", "true"], "--ping"),
+        (["@daily", "--ping", "http://u:pw@127.0.0.1/", "--", "true"], "leave them out"),
         (["@daily", "--await-ack", "--", "true"], "--ack-timeout"),
         (["@daily", "-q", "q", "--", "true"], "either"),
         (["@daily", "-q", "q", "--keep", "1d"], "--keep"),

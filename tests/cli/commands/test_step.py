@@ -86,6 +86,7 @@ def test_at_most_once_holds_until_from_step(reliq):
     text = """set -e; reliq step a -- sh -c 'echo a >> ran'
         reliq step pay --at-most-once -- sh -c 'echo $RELIQ_STEP_UID >> uids; false'"""
     attempt(reliq, text, status=1)
+    assert "$ reliq replay 1 --run --from-step=pay\n" in reliq("inspect", 1).out
     assert "--from-step pay" in attempt(reliq, text, status=4).err
     attempt(reliq, text, "--from-step", "pay", status=1)
     assert lines(reliq) == ["a"]
@@ -93,6 +94,16 @@ def test_at_most_once_holds_until_from_step(reliq):
     attempt(reliq, text, "--fresh", status=1)
     assert lines(reliq) == ["a", "a"]
     assert "no step 'nope'" in attempt(reliq, text, "--from-step", "nope", status=4).err
+
+
+def test_an_undo_does_not_free_an_at_most_once_step(reliq):
+    text = "set -e; reliq step pay --at-most-once --undo true -- sh -c 'echo pay >> ran'; false"
+    attempt(reliq, text, status=1)
+    reliq("cancel", 1, "--undo")
+    assert "--from-step pay" in attempt(reliq, text, status=4).err
+    assert lines(reliq) == ["pay"]
+    attempt(reliq, text, "--from-step", "pay", status=1)
+    assert lines(reliq) == ["pay", "pay"]
 
 
 def test_creates_reruns_with_a_new_uid(reliq):

@@ -211,6 +211,13 @@ def test_it_is_late_with_no_worker_and_with_a_run_that_nobody_starts(rig):
     assert alerts(rig) == ["late"]
 
 
+@pytest.mark.parametrize(("late_by", "told"), [(300, ["skipped"]), (900, ["late", "skipped"])])
+def test_a_tick_that_is_dropped_is_told_of_however_late(rig, late_by, told):
+    hourly(rig, missed="skip", alert_to="ops")
+    fire(rig, HOUR + late_by)
+    assert (ticks(rig), alerts(rig)) == ([], told)
+
+
 def test_a_run_that_hangs_makes_it_late_once_a_skipped_tick_is_old_enough(rig):
     hourly(rig, alert_to="ops")
     (run,) = fire(rig, HOUR)
