@@ -1,5 +1,7 @@
 """A command with a child of its own, for seeing that a whole process group dies."""
 
+from pathlib import Path
+
 from support.command import is_alive, wait_until
 
 TREE = "sleep 600 & echo $$ $! > pids.new; mv pids.new pids; wait"
@@ -17,3 +19,7 @@ def wait_for_tree(reliq):
 
 def wait_for_death(pids):
     wait_until(lambda: not any(map(is_alive, pids)))
+
+
+def children(pid):
+    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]

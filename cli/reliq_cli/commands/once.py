@@ -111,6 +111,7 @@ def once(call: OnceCall) -> int:
 
 def _run_here(call: OnceCall, database: Database, version: str) -> int:
     def on_wait(holder: Run) -> None:
+        running.release()
         _refuse_to_wait_for_caller(database, call.task)
         say(f"task {call.task} is running under {holder.actor}; waiting for it")
 
@@ -122,9 +123,7 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
     )
     lock_state = database.read(task_lock.look, request)
     if lock_state is None or lock_state.holder:
-        from reliq_cli.process.tasks import (
-            TaskCommand,
-        )  # Late: a task that is done needs none of it.
+        from reliq_cli.process.tasks import TaskCommand  # Late: a skip needs none of it.
 
         with TaskCommand(database, Lease(call.lease)) as running:
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)

@@ -13,6 +13,7 @@ from reliq_cli.process import live_output, spawning, terminal
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
+from reliq_cli.process.preloading import preload
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
@@ -41,14 +42,23 @@ class Foreground:
         self._remarks: list[str] = []
         self._output: LiveOutput | None = None
         self._shortage: OSError | None = None
+        self._has_guardian = False
         self.signal: int | None = None  # with which someone ended the command
 
     def __enter__(self) -> Self:
-        try:
-            self._guardian = self._stack.enter_context(Guardian(in_foreground=True))
-        except OSError as error:
-            self._shortage = error
+        with suppress(OSError):  # `run` tries again, and reports it.
+            self._start_guardian()
         return self
+
+    def _start_guardian(self) -> None:
+        if not self._has_guardian:
+            self._guardian = self._stack.enter_context(Guardian(in_foreground=True))
+            self._has_guardian = True
+
+    def release(self) -> None:
+        """Frees its process and descriptors, as before a long wait. `run` takes them again."""
+        self._stack.close()
+        self._has_guardian = False
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
@@ -87,6 +97,7 @@ class Foreground:
         spawn = spawn._replace(at_terminal=terminal.exists(), is_live=output is not None)
         self._output = output
         try:
+            self._start_guardian()
             _require_spare_descriptors()
             self._job = self._guardian.start(spawn, self._lease.ends)
         except (OSError, MemoryError) as error:
@@ -102,6 +113,7 @@ class Foreground:
                 now = time.monotonic()
                 if now >= self._lease.renew_at:
                     self._renew(renew)
+                    preload()
                 if output:
                     live_output.save(self._database, [output])
                 if is_revoked and look_at and now >= look_at:
@@ -114,7 +126,7 @@ class Foreground:
                 self._terminal.take_back()
 
     def _give_up(self, shortage: Exception, spawn: Spawn) -> Exit:
-        self._stack.close()  # Recording this may need the descriptors.
+        self.release()  # Recording this may need the descriptors.
         return spawning.not_started(shortage, spawn.argv[0])
 
     def fail_to_start(self, error: Exception) -> Exit:

@@ -9,6 +9,7 @@ from typing import Protocol
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.leases import Lease
+from reliq_cli.process.preloading import preload
 from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.worker import shortage
 from reliq_cli.worker.backoff import Capacity, Outage
@@ -94,6 +95,7 @@ class Worker:
             stack.callback(self._check_out)
             stack.enter_context(self._log.progress)
             while not self._step():
+                preload()
                 self._wait()
             self._pool.close()
 

@@ -14,6 +14,7 @@ from reliq_cli.process import environment, spawning
 from reliq_cli.process.foreground import Foreground, heeded_signals
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
+from reliq_cli.process.preloading import preload
 from reliq_cli.process.signals import Signals
 from reliq_cli.process.spawning import Exit
 from reliq_cli.worker.retry_command import (
@@ -227,6 +228,7 @@ class RetryLoop:
             say(f"waiting to start: {progress.throttle.why}")
         self._is_throttled = progress.throttle is not None
         if progress.idle_seconds:
+            preload()
             until_renewal = self._lease.renew_at - time.monotonic()
             self._waiter.pause(min(progress.idle_seconds, until_renewal), self._signals.fileno())
         if self._heed_signals():

@@ -7,7 +7,7 @@ import pytest
 from reliq_store.tasks import reports as task_reports
 from support.attempts import faults
 from support.command import wait_until
-from support.trees import TREE, wait_for_death, wait_for_tree
+from support.trees import TREE, children, wait_for_death, wait_for_tree
 
 GATE = "until [ -e go ]; do sleep 0.05; done"
 VARIABLES = 'echo "$RELIQ_TASK $RELIQ_TASK_VERSION ${RELIQ_LAST_VERSION-unset}"'
@@ -99,6 +99,7 @@ def test_a_waiter_takes_over_from_a_killed_holder(reliq_on_each):
     pids = wait_for_tree(reliq)
     waiter = reliq.start(*once(script="echo took over"))
     assert b"waiting" in waiter.stderr.readline()
+    assert not children(waiter.pid)
     holder.kill()
     wait_for_death(pids)
     assert (waiter.wait(), waiter.stdout.read()) == (0, b"took over\n")

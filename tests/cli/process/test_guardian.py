@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.command import is_alive, wait_until
-from support.trees import STUBBORN_TREE, wait_for_death, wait_for_tree
+from support.trees import STUBBORN_TREE, children, wait_for_death, wait_for_tree
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc and F_SETSIG")
 
@@ -42,10 +42,6 @@ def check(script):
     argv = [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
     done = subprocess.run(argv, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
-
-
-def children(pid):
-    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 @pytest.mark.parametrize("descriptors", range(30, 35))

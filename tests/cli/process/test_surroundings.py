@@ -3,12 +3,12 @@
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from reliq_cli import main
 from support.command import BIN, wait_until
+from support.trees import children
 
 ALTERNATING = "for n in $(seq 40); do echo $n; echo $n.5 >&2; done"
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -172,10 +172,6 @@ def as_pid_1(reliq):
     for process in started:
         with process:
             process.kill()
-
-
-def children(pid):
-    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

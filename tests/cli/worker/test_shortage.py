@@ -16,13 +16,10 @@ from reliq_cli.worker.backoff import Capacity
 from support.attempts import history, state
 from support.command import Reliq, wait_until
 from support.server import Server
+from support.trees import children
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and /proc")
 MEGABYTE = 1 << 20
-
-
-def children(pid):
-    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
 
 
 def status(pid, field):
