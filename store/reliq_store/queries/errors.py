@@ -1,12 +1,12 @@
 """Telling failures apart by their error: the masked last line of the latest attempt's stderr."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.stderr import error_of
+from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot
 
 _TAIL_BYTES = 4096

@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import sqlite3
 import stat
 from collections.abc import Iterator
 from glob import escape, glob
@@ -11,6 +10,7 @@ from glob import escape, glob
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding
 from reliq_store.storage.sqlite import checkpoints, files
 from reliq_store.storage.sqlite.backend import SqliteBackend
+from reliq_store.storage.sqlite.library import VERSION, sqlite3
 from reliq_store.storage.sqlite.migrating import wrap
 
 _LOW_SPACE = 100 << 20
@@ -52,7 +52,7 @@ def object_names(backend: SqliteBackend) -> set[str]:
 def surroundings(path: str, reliq: str) -> Iterator[Finding]:
     yield from _permissions(path)
     yield from _file_system(path, reliq)
-    yield library(sqlite3.sqlite_version_info)
+    yield library(VERSION)
 
 
 def _permissions(path: str) -> Iterator[Finding]:
@@ -104,7 +104,7 @@ def _file_system(path: str, reliq: str) -> Iterator[Finding]:
         yield Finding(OK, "file system", f"{kind}, with {free / (1 << 30):,.1f} GiB free")
 
 
-def library(version: tuple[int, int, int]) -> Finding:
+def library(version: tuple[int, ...]) -> Finding:
     name = f"SQLite {'.'.join(map(str, version))}"
     if not checkpoints.has_reset_bug(version):
         return Finding(OK, "library", name)

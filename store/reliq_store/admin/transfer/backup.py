@@ -1,6 +1,5 @@
 """A consistent, verified copy of a SQLite store, taken while others write."""
 
-import sqlite3
 from contextlib import closing
 
 from reliq_store.admin.transfer.new_file import new_file
@@ -10,6 +9,7 @@ from reliq_store.model.text import quoted
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.files import uri
+from reliq_store.storage.sqlite.library import sqlite3
 
 _PAGES_PER_STEP = 2048
 

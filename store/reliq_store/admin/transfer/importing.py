@@ -4,7 +4,6 @@ The export is first loaded into a temporary store and checked there. So the real
 while input trickles in, and is not even created for an export that is refused.
 """
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import IO
 
@@ -18,6 +17,7 @@ from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.storage import formats
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite.backend import SqliteBackend
+from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 

@@ -23,9 +23,9 @@ REMEDY = (
 _BUSY_SECONDS = 0.1
 
 
-def has_reset_bug(version: tuple[int, int, int]) -> bool:
+def has_reset_bug(version: tuple[int, ...]) -> bool:
     backports = {(3, 44): 6, (3, 50): 7}
-    return version < (3, 51, 3) and version[2] < backports.get(version[:2], 1000)
+    return version < (3, 51, 3) and version[2] < backports.get((version[0], version[1]), 1000)
 
 
 class Checkpointer:

@@ -12,6 +12,7 @@ if TYPE_CHECKING or "sqlite3" in sys.modules:
 else:  # The package adds only adapters for dates, which would slow every short command.
     import _sqlite3 as sqlite3
 
+VERSION = tuple(map(int, sqlite3.sqlite_version.split(".")))
 OLDEST = (3, 25, 0)  # the first with window functions
 MOST_PARAMETERS = 999  # until 3.32
 _JSON_BUILT_IN = (3, 38, 0)
@@ -26,10 +27,9 @@ _REMEDIES = {
 
 
 def check() -> None:
-    version = tuple(map(int, sqlite3.sqlite_version.split(".")))
-    if version < OLDEST:
+    if VERSION < OLDEST:
         lack = "is too old"
-    elif version < _JSON_BUILT_IN and not _has_json():
+    elif VERSION < _JSON_BUILT_IN and not _has_json():
         lack = "was built without JSON1"
     else:
         return

@@ -1,11 +1,11 @@
 """Running SQLite's migrations through sqlite-utils, which is too slow to import on every start."""
 
-import sqlite3
 from collections.abc import Callable
 
 from sqlite_utils import Database, Migrations
 
 from reliq_store.storage import migrations
+from reliq_store.storage.sqlite.library import sqlite3
 
 
 def wrap(connection: sqlite3.Connection) -> Database:

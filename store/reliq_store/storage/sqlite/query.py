@@ -1,6 +1,5 @@
 """Runs users' own queries, which may only read."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.query_rows import Keep, Rows, spooled
 from reliq_store.storage.sqlite.backend import SqliteBackend
+from reliq_store.storage.sqlite.library import sqlite3
 
 _READS = (
     sqlite3.SQLITE_SELECT,

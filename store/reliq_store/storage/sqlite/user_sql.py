@@ -1,6 +1,5 @@
 """Runs users' own writes, while keeping them from reliq's tables and from its commit."""
 
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from typing import Any
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.backend import USER_SQL_RULE, USER_SQL_SECONDS, StatementFailed
+from reliq_store.storage.sqlite.library import sqlite3
 
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _ON_ROWS = (

@@ -133,6 +133,7 @@ def test_a_virtual_machines_shared_folder_is_warned_of_once(tmp_path, monkeypatc
 )
 def test_an_unfit_library_gets_one_line(reliq, inside, monkeypatch, version, cause):
     monkeypatch.setattr(library.sqlite3, "sqlite_version", version)
+    monkeypatch.setattr(library, "VERSION", tuple(map(int, version.split("."))))
     monkeypatch.setattr(library, "_has_json", lambda: False)
     for command in (("enqueue", "q", "x"), ("list",)):
         (line,) = inside(*command, status=1).err.splitlines()
