@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from reliq_store.api.results import Attempt, LogEntry, Message, PruneResult, WaitResult
     from reliq_store.api.schedules import Schedule
     from reliq_store.api.status import (
+        ErrorStatus,
         FaultStatus,
         QueueStatus,
         RunningStatus,
+        ScriptStatus,
         Status,
         TransactionStatus,
         WorkerStatus,
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Attempt",
     "Conflict",
+    "ErrorStatus",
     "FaultStatus",
     "InvalidInput",
     "LogEntry",
@@ -43,6 +46,7 @@ __all__ = [
     "RolledBack",
     "RunningStatus",
     "Schedule",
+    "ScriptStatus",
     "Status",
     "Store",
     "StoreFailure",

@@ -1,4 +1,6 @@
-"""Makes the sample store and export of the current format: python tests/stores/make_sample.py
+"""Makes the sample store and export of the current format.
+
+    PYTHONPATH=tests python -m stores.make_sample
 
 Run it once for each new format. The samples of released formats are never made again.
 """
@@ -26,6 +28,8 @@ from reliq_store.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.storage.backend import FORMAT
 from reliq_store.tasks import lock as task_lock
 from reliq_store.transactions import sessions, staging
+from stores.past_work import add_past_work
+from support.rig import run_schedule
 
 EVERY_BYTE = bytes(range(256))
 ODD_TEXT = 'é😀 \x1b[31m[bold]=1+1 "\\\n'
@@ -45,6 +49,7 @@ def fill(store):
     _steps(store)
     _live_output(store)
     _repairs(store)
+    add_past_work(store, COMMAND)
     _outbox(store)
     # The last id goes to a message that is gone, so only the counter remembers it.
     with store.transaction() as tx:
@@ -101,12 +106,14 @@ def _transactions(store):
     undo = make_envelope("default", command=COMMAND._replace(host=None))
     database.write(staging.stage_compensation, tx.id, undo, (b"", None, None, None))
     database.write(sessions.open_session, "nightly", 36000 * 86400.0)
+    database.write(staging.join, store.transaction(timeout=None).id, "nested-atomic")
     store.join("nightly").enqueue("out", b"in a session")
 
 
 def _tasks(store):
     store.once("add-index", lambda last: None, version="1.10")
     store.once("assets", lambda last: None, revision="9fceb02")
+    store.once("beta", lambda last: None, version="2.0.0-rc.1")
     with suppress(ZeroDivisionError):
         store.once("backfill", lambda last: 1 / 0)
     request = task_lock.TaskRequest("migrate", "2", '["./migrate"]', 36000 * 86400.0)
@@ -134,7 +141,7 @@ def _schedules(store):
     )
     store.set_schedule("report", "every 1h", tz="Europe/Paris", queue="reports", alert_to="ops")
     store.pause_schedule("*")
-    store.cancel(store.run_schedule("report"))
+    store.cancel(run_schedule(store, "report"))
 
 
 def _steps(store):
@@ -146,14 +153,13 @@ def _steps(store):
     write(waiting.begin, place, waiting.Wait(36000 * 86400.0, queue="approvals", key="v1"), None)
     store.enqueue("merge", b"after the deploy", needs=[script.id], needs_finished=[2], group="g")
     write(step_rows.save, ScriptRow(script.id, 2**62, undo_queue="default", umask=0o22))
-    write(lambda change: change.sql.insert("reliq_wakeups", ["parent_id"], [[script.id]]))
 
 
 def _live_output(store):
     running = store._database.read(retries.find, "deploy")
-    piece = (running.id, running.attempts, "stdout", 0, EVERY_BYTE)
+    pieces = [(running.id, running.attempts, "stdout", start, EVERY_BYTE) for start in (0, 256)]
     columns = ("message_id", "attempt", "stream", "start", "data")
-    store._database.write(lambda change: change.sql.insert("reliq_output", columns, [piece]))
+    store._database.write(lambda change: change.sql.insert("reliq_output", columns, pieces))
 
 
 def _repairs(store):

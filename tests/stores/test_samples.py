@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from reliq_store import Store
+from reliq_store.admin.transfer import kinds_2
 from reliq_store.admin.transfer.kinds import KINDS
 from reliq_store.model.states import STATES
 from reliq_store.storage.database import Database
@@ -52,13 +53,21 @@ def test_the_sample_export_imports_whole(number, location):
         check_whole(store)
 
 
-def test_the_sample_of_format_2_has_every_kind_of_record(tmp_path):
-    lines = (HERE / "format-2.jsonl").read_bytes().splitlines()
-    assert {json.loads(line)["type"] for line in lines} >= {kind.name for kind in KINDS}
+def test_the_sample_of_format_2_has_every_kind_of_record_and_every_new_field(tmp_path):
+    records = list(map(json.loads, (HERE / "format-2.jsonl").read_bytes().splitlines()))
+    assert {record["type"] for record in records} >= {kind.name for kind in KINDS}
+    used = {(record["type"], name) for record in records for name in record if record[name]}
+    new = {
+        (kind.name, field.name)
+        for kind in KINDS
+        for field, column in zip(kind.fields, kind.columns, strict=True)
+        if column in kind.added or kind in vars(kinds_2).values()
+    }
+    assert new - used == set()
     with Store.open(shutil.copy(HERE / "format-2.db", tmp_path)) as store:
         status = store.status()
-        assert [schedule.name for schedule in status.schedules] == ["backup", "report"]
-        assert [script.step for script in status.scripts] == ["await/approvals/v1"]
+        assert [schedule.name for schedule in status.schedules] == ["backup", "report", "sync"]
+        assert {script.step for script in status.scripts} >= {"await/approvals/v1", "sleep"}
         assert status.outbox == 2
 
 

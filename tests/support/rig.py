@@ -10,11 +10,16 @@ from reliq_store.model.dates import parse_time
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import StoredCommand, new_token
 from reliq_store.model.times import SECOND, micros
+from reliq_store.schedules import admin as schedule_admin
 from reliq_store.transactions import staging
 from support.attempts import with_history
 
 LEASE = 30
 COMMAND = StoredCommand(["true"], "/", {})
+
+
+def run_schedule(store, name, at=None, force=False):
+    return store._database.write(schedule_admin.run_now, name, at, force)
 
 
 class Rig:

@@ -222,7 +222,7 @@ def run_schedule(call: ScheduleRunCall) -> None:
     """
     say_if_in_transaction(call, "schedule run")
     with open_admin(call) as store:
-        message_id = store.run_schedule(call.name, at=call.at, force=call.force)
+        message_id = schedule_admin.run_now(store, call.name, call.at, force=call.force)
     streams.write_stored_ids([streams.json_text({"id": message_id} if call.json else message_id)])
 
 

@@ -19,6 +19,7 @@ __all__ = [
     "configure",
     "has_worker",
     "report",
+    "run_now",
     "start_of",
     "to_schedule",
     "try_out",
@@ -41,6 +42,10 @@ def add_paused(
     if dry_run:
         return store.database.read(admin.plan_import, changes)
     return store.database.write(admin.add_paused, changes)
+
+
+def run_now(store: AdminStore, name: str, at: str | None, *, force: bool) -> int:
+    return store.database.write(admin.run_now, name, at, force)
 
 
 def report(store: AdminStore, name: str, start: str | None, count: int) -> Report:

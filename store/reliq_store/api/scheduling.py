@@ -1,6 +1,5 @@
 """The part of `Store` that is about schedules."""
 
-from datetime import datetime
 from typing import Any
 
 from reliq_store.api.messaging import Messaging
@@ -30,12 +29,6 @@ class Scheduling(Messaging):
         """Those that match, by name."""
         found = self._database.read(reports.summaries, to_names(name, "schedule"))
         return [to_schedule(summary) for summary in found]
-
-    def run_schedule(
-        self, name: str, *, at: datetime | str | None = None, force: bool = False
-    ) -> int:
-        """Enqueues one run, for now or for a past tick, and returns its id."""
-        return self._database.write(admin.run_now, check_name(name), at, force)
 
     def pause_schedule(
         self, pattern: str, duration: Duration | None = None, *, note: str | None = None

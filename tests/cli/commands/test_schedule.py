@@ -10,7 +10,7 @@ import pytest
 from reliq_store.dispatch.punctual import Duties
 from reliq_store.model.times import END_OF_TIME
 from support.contents import contents
-from support.rig import Rig
+from support.rig import Rig, run_schedule
 
 ACCOUNT = pwd.getpwuid(os.getuid())
 
@@ -81,7 +81,7 @@ def test_health_shows_in_80_plain_columns_and_in_the_metrics(inside, reliq):
     long_name = "x" * 60
     for name, program in [("good", "true"), ("bad", "false"), (long_name, "true")]:
         reliq.store.set_schedule(name, "0 0 1 1 mon,tue,wed,thu", command=[program])
-        reliq.store.run_schedule(name)
+        run_schedule(reliq.store, name)
     reliq("worker", "--drain")
     reliq.store.pause_schedule(long_name)
     _, bad, good, name, paused = listed = inside("schedule", "list").out.splitlines()

@@ -12,6 +12,7 @@ import pytest
 from reliq_store.admin.doctor import invariants
 from reliq_store.model.times import SECOND
 from support.command import BIN, is_alive, wait_until
+from support.rig import run_schedule
 from support.server import Reply, Server
 
 MANUAL = (Path(__file__).parents[3] / "man" / "schedules.md").read_text()
@@ -161,7 +162,7 @@ def test_a_success_is_pinged_and_a_failure_is_not(reliq):
         ping = f"{server.url}/secret"
         reliq("schedule", "set", "job", "@yearly", "--ping", ping, "--", "test", "-e", "fine")
         for expected in ([], ["GET", "GET"]):
-            reliq.store.run_schedule("job")
+            run_schedule(reliq.store, "job")
             reliq("worker", "--drain", "--max-messages", 1)
             assert methods == expected
             (reliq.folder / "fine").touch()
@@ -174,7 +175,7 @@ def test_a_worker_that_is_stopped_leaves_its_ping_to_the_next(reliq):
         server.respond = lambda request: lambda connection: has_stopped.wait(60)
         server.start()
         reliq.store.set_schedule("job", "@yearly", command=["true"], ping=server.url)
-        reliq.store.run_schedule("job")
+        run_schedule(reliq.store, "job")
         worker = reliq.start("worker", "--grace", 0)
         wait_until(lambda: server.requests)
         worker.terminate()
@@ -191,7 +192,7 @@ def test_the_recipe_that_moves_a_nightly_backup_from_cron(reliq):
     (backup,) = reliq.store.schedules()
 
     def night():
-        reliq.store.run_schedule(backup.name)
+        run_schedule(reliq.store, backup.name)
         reliq("worker", "--drain", "--single")
         return [json.loads(line)["event"] for line in lines(reliq, "alerts.jsonl")]
 
@@ -209,7 +210,7 @@ def test_a_suspended_run_is_unfinished_even_after_a_failure(reliq):
     script = f"[ -e failed ] || {{ touch failed; exit 1; }}; {BIN}/reliq sleep 1h"
     every_second(reliq, ["sh", "-c", script], retries=1, interval=0)
     reliq.store.pause_schedule("job")
-    run = reliq.store.run_schedule("job")
+    run = run_schedule(reliq.store, "job")
     reliq.start("worker")
     wait_until(lambda: [each.outcome for each in reliq.store.history(run)][1:] == ["suspended"])
     reliq.store.resume_schedule("job")

@@ -12,6 +12,7 @@ from reliq_store.model import outcomes
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.recurrence import spread_delay
 from reliq_store.schedules import reports
+from support.rig import run_schedule
 
 HOUR = 3600
 
@@ -247,18 +248,18 @@ def test_a_queue_that_refuses_a_run_fails_only_its_schedule(rig):
 def test_a_run_by_hand(rig):
     hourly(rig, tz="Europe/Paris")
     rig.advance(HOUR)
-    by_hand = rig.store.run_schedule("job", at="2030-01-07T14:00")
+    by_hand = run_schedule(rig.store, "job", at="2030-01-07T14:00")
     with pytest.raises(Conflict, match=f"unfinished run, message {by_hand}"):
-        rig.store.run_schedule("job", at="2030-01-07T14:00")
+        run_schedule(rig.store, "job", at="2030-01-07T14:00")
     rig.fail(*fire(rig))
     assert ticks(rig) == ["14:00"]
     with pytest.raises(Conflict, match=f"replay {by_hand}"):
-        rig.store.run_schedule("job", at="2030-01-07T13:00Z")
+        run_schedule(rig.store, "job", at="2030-01-07T13:00Z")
     for not_a_past_tick in ("2030-01-07T13:30", "2030-01-07T15:00"):
         with pytest.raises(InvalidInput, match="not a past tick"):
-            rig.store.run_schedule("job", at=not_a_past_tick)
+            run_schedule(rig.store, "job", at=not_a_past_tick)
     rig.store.pause_schedule("job")
-    rig.store.run_schedule("job")
+    run_schedule(rig.store, "job")
     assert len(fire(rig)) == 1
 
 
@@ -268,8 +269,8 @@ def test_a_tick_that_has_succeeded_runs_again_only_by_force(rig):
     rig.advance(60)
     rig.database.write(apply_retention)
     with pytest.raises(Conflict, match="already succeeded, as message 1"):
-        rig.store.run_schedule("job", at="2030-01-07T13:00")
-    rig.store.run_schedule("job", at="2030-01-07T13:00", force=True)
+        run_schedule(rig.store, "job", at="2030-01-07T13:00")
+    run_schedule(rig.store, "job", at="2030-01-07T13:00", force=True)
     assert ticks(rig) == ["13:00"]
 
 
@@ -277,7 +278,7 @@ def test_outcomes_outlast_their_messages_and_the_queue_does_not(rig):
     hourly(rig, overlap="queue", keep="1m")
     rig.succeed(*fire(rig, HOUR))
     (running,) = fire(rig, HOUR)
-    waiting = rig.store.run_schedule("job")
+    waiting = run_schedule(rig.store, "job")
     rig.database.write(apply_retention)
     assert (rig.store.count(state="done"), history(rig)[0]) == (0, "succeeded")
     assert rig.store.remove_schedule("job") == ["job"]

@@ -67,10 +67,16 @@ def test_the_first_migration_is_the_releases(old, location, elsewhere):
 
 
 @pytest.mark.parametrize(
-    ("backend", "digest"), [("sqlite", "801bfa59af8586fb"), ("postgres", "d29a805a4dd130af")]
+    ("backend", "name", "digest"),
+    [
+        ("sqlite", "0001_format_1.sql", "801bfa59af8586fb"),
+        ("postgres", "0001_format_1.sql", "d29a805a4dd130af"),
+        ("sqlite", "0002_additions.sql", "0e13816cacf06be0"),
+        ("postgres", "0002_additions.sql", "b44cff5a898ed5e8"),
+    ],
 )
-def test_a_released_migration_never_changes(backend, digest):
-    released = Path(migrations.__file__).parent / backend / "0001_format_1.sql"
+def test_a_released_migration_never_changes(backend, name, digest):
+    released = Path(migrations.__file__).parent / backend / name
     assert hashlib.sha256(released.read_bytes()).hexdigest().startswith(digest)
     assert len(migrations.scripts(backend)) == MIGRATIONS
 

@@ -17,7 +17,7 @@ from reliq_store.model.outcomes import Outcome
 from reliq_store.model.times import END_OF_TIME
 from reliq_store.schedules import admin
 from reliq_store.schedules.definitions import ScheduleChange
-from support.rig import Rig
+from support.rig import Rig, run_schedule
 
 FIRING = Duties(END_OF_TIME, 10)
 
@@ -76,7 +76,7 @@ def test_removing_it_does_not_deadlock_with_cancelling_a_run(
     store, database, location, threads, until_blocked
 ):
     store.set_schedule("job", "@daily", command=["true"])
-    waiting = store.run_schedule("job")
+    waiting = run_schedule(store, "job")
     has_locked, tries = threading.Event(), []
 
     def cancel(change):
