@@ -5,7 +5,6 @@ Prints a Markdown table of each figure beside its target, and exits 1 if one is 
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -25,22 +24,32 @@ MOST_MEGABYTES = 150
 MOST_SLOWDOWN = 2
 LONGEST_WAIT_SECONDS = 1
 RUNS = 5
+# A child's peak starts at its parent's, so a small parent goes between.
+REPORT_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def argv_of(store, *arguments):
+    return [RELIQ, "--db", store, "--quiet", *arguments]
 
 
 def start(store, *arguments):
-    command = [RELIQ, "--db", store, "--quiet", *arguments]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    return subprocess.Popen(argv_of(store, *arguments), stdout=subprocess.DEVNULL)
+
+
+def seconds_of(store, *arguments):
+    started = time.monotonic()
+    subprocess.run(argv_of(store, *arguments), stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic() - started
 
 
 def run(store, *arguments):
     """Seconds, and the peak resident megabytes."""
     started = time.monotonic()
-    with start(store, *arguments) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"reliq {arguments[0]} failed")
+    peak = subprocess.check_output([sys.executable, "-c", REPORT_PEAK, *argv_of(store, *arguments)])
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.monotonic() - started, usage.ru_maxrss * unit / 1e6
+    return time.monotonic() - started, int(peak) * unit / 1e6
 
 
 def memory(label, store, *arguments):
@@ -50,7 +59,7 @@ def memory(label, store, *arguments):
 
 
 def slowdown(state, full, empty, *arguments):
-    pairs = [(run(full, *arguments)[0], run(empty, *arguments)[0]) for _ in range(RUNS)]
+    pairs = [(seconds_of(full, *arguments), seconds_of(empty, *arguments)) for _ in range(RUNS)]
     slow, quick = map(statistics.median, zip(*pairs, strict=True))
     figure = f"{slow / quick:.2f}x ({slow * 1000:.0f} ms against {quick * 1000:.0f})"
     label = f"`{' '.join(arguments)}`, all {state}: against an empty store"

@@ -1,7 +1,6 @@
 """Steps, suspended scripts and dependencies."""
 
 import os
-import resource
 import sys
 import time
 from functools import partial
@@ -174,7 +173,9 @@ def _beside_a_writer(work, location, size):
         seconds = seconds_of(lambda: next(change, None))
         is_over.set()
         writer.join()
-    print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, longest[0])
+    with open("/proc/self/status") as status:  # getrusage would count the parent's peak too.
+        kilobytes = int(status.read().split("VmHWM:")[1].split()[0])
+    print(seconds, kilobytes / 1024, longest[0])
 
 
 def large_changes(run):
