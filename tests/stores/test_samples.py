@@ -67,7 +67,7 @@ def test_the_sample_of_format_2_has_every_kind_of_record_and_every_new_field(tmp
     with Store.open(shutil.copy(HERE / "format-2.db", tmp_path)) as store:
         status = store.status()
         assert [schedule.name for schedule in status.schedules] == ["backup", "report", "sync"]
-        assert {script.step for script in status.scripts} >= {"await/approvals/v1", "sleep"}
+        assert [script.step for script in status.scripts] == ["await/approvals/v1", "sleep", "pay"]
         assert status.outbox == 2
 
 
