@@ -3,8 +3,8 @@
 from bench import scale
 from bench.measuring import BODY, Result, require, seconds_of, verdict
 from reliq_store import Store
-from reliq_store.messages.settle import settle
 from reliq_store.model.outcomes import FAILED, Outcome
+from reliq_store.queue.settle import settle
 
 MESSAGES = 1_000_000
 FEW = 20

@@ -15,8 +15,8 @@ from pathlib import Path
 from tabulate import tabulate
 
 from reliq_store import Store
-from reliq_store.messages.settle import settle
 from reliq_store.model.outcomes import FAILED, Outcome
+from reliq_store.queue.settle import settle
 
 RELIQ = Path(sys.executable).with_name("reliq")
 BODY = {"to": "someone@example.com", "text": "x" * 60}

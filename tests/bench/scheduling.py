@@ -19,8 +19,8 @@ from bench.measuring import (
     verdict,
 )
 from reliq_store import Store
-from reliq_store.schedules import admin
-from reliq_store.schedules.definitions import ScheduleChange
+from reliq_store.features.schedules import admin
+from reliq_store.features.schedules.definitions import ScheduleChange
 from support.command import wait_until
 
 MANY = 10_000

@@ -20,12 +20,12 @@ from bench.measuring import (
     verdict,
 )
 from reliq_store import Store
-from reliq_store.messages import wakeups
-from reliq_store.messages.receipts import parse_receipt
+from reliq_store.features.steps import checkpoints, waiting
+from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
+from reliq_store.features.steps.script import Script
+from reliq_store.features.waits import wakeups
 from reliq_store.model.rows import StoredCommand
-from reliq_store.steps import checkpoints, waiting
-from reliq_store.steps.checkpoints import Ending, Place, StepRequest
-from reliq_store.steps.script import Script
+from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage.unit_of_work import batches
 
 

@@ -61,7 +61,7 @@ def test_a_steps_end_is_synced_and_its_start_if_that_matters(reliq, option, is_s
 
 STEPS_AND_ENQUEUES = """
 import contextlib, os, reliq_store
-from reliq_store.steps.script import Script
+from reliq_store.features.steps.script import Script
 
 with reliq_store.Store.open() as store:
     (message,) = store.receive("q")

@@ -14,20 +14,19 @@ from pathlib import Path
 from reliq_store import Store
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.admin.transfer.exporting import export_to
-from reliq_store.dispatch import maps, retries
-from reliq_store.messages import step_rows
-from reliq_store.messages.drafts import make_envelope
-from reliq_store.messages.queues import pause
-from reliq_store.messages.receipts import Target
-from reliq_store.messages.settle import settle
+from reliq_store.features.calls import maps, retries
+from reliq_store.features.steps import checkpoints, step_rows, waiting
+from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
+from reliq_store.features.steps.model import ScriptRow
+from reliq_store.features.tasks import lock as task_lock
+from reliq_store.features.transactions import sessions, staging
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.rows import StoredCommand
-from reliq_store.model.steps import ScriptRow
-from reliq_store.steps import checkpoints, waiting
-from reliq_store.steps.checkpoints import Ending, Place, StepRequest
+from reliq_store.queue.drafts import make_envelope
+from reliq_store.queue.queues import pause
+from reliq_store.queue.receipts import Target
+from reliq_store.queue.settle import settle
 from reliq_store.storage.backend import FORMAT
-from reliq_store.tasks import lock as task_lock
-from reliq_store.transactions import sessions, staging
 from stores.past_work import add_past_work
 from support.rig import run_schedule
 

@@ -1,13 +1,13 @@
 """The part of the sample that a worker left yesterday: schedules that fired, and scripts."""
 
-from reliq_store.dispatch import callers, maps
-from reliq_store.dispatch.punctual import Duties
-from reliq_store.messages import lingering, step_rows, undos
-from reliq_store.messages.receipts import Target
-from reliq_store.model.steps import ScriptRow
+from reliq_store.features.calls import callers, maps
+from reliq_store.features.steps import checkpoints, step_rows, undos, waiting
+from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
+from reliq_store.features.steps.model import ScriptRow
+from reliq_store.features.workers.punctual import Duties
 from reliq_store.model.times import END_OF_TIME, SECOND
-from reliq_store.steps import checkpoints, waiting
-from reliq_store.steps.checkpoints import Ending, Place, StepRequest
+from reliq_store.queue import lingering
+from reliq_store.queue.receipts import Target
 from support.rig import Rig
 
 HOUR = 3600

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from reliq_store.queries import inspection
+from reliq_store.reports import inspection
 
 
 def with_history(database, message_id):

@@ -1,8 +1,8 @@
 """Dead messages, without the cost of running a handler."""
 
-from reliq_store.dispatch import acks
-from reliq_store.messages import receipts
+from reliq_store.features.consumers import acks
 from reliq_store.model import outcomes
+from reliq_store.queue import receipts
 
 
 def kill(store, queue, fault, stderr=b"", body=b"x", **options):

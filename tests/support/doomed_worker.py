@@ -7,7 +7,7 @@ import sys
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import Plan
-from reliq_store.dispatch import leases, plain
+from reliq_store.queue import leases, plain
 from reliq_store.storage.database import Database
 
 

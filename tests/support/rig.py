@@ -1,17 +1,17 @@
 """A store on a clock that only the test moves, with a worker whose turns the test takes."""
 
 from reliq_store import Store
-from reliq_store.dispatch import leases, timers
-from reliq_store.dispatch import tick as ticks
-from reliq_store.dispatch.scope import Scope
-from reliq_store.messages.drafts import make_draft, make_envelope
+from reliq_store.features.schedules import admin as schedule_admin
+from reliq_store.features.transactions import staging
+from reliq_store.features.workers import tick as ticks
+from reliq_store.features.workers.scope import Scope
 from reliq_store.model import outcomes
 from reliq_store.model.dates import parse_time
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import StoredCommand, new_token
 from reliq_store.model.times import SECOND, micros
-from reliq_store.schedules import admin as schedule_admin
-from reliq_store.transactions import staging
+from reliq_store.queue import leases, timers
+from reliq_store.queue.drafts import make_draft, make_envelope
 from support.attempts import with_history
 
 LEASE = 30

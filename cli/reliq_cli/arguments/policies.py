@@ -11,13 +11,13 @@ from reliq_cli.arguments.declarations import (
     repeated,
 )
 from reliq_cli.arguments.options import parse_pair
-from reliq_store.messages.drafts import Envelope, check_ids, make_envelope, parse_priority
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import quoted
 from reliq_store.model.times import parse_duration
 from reliq_store.policy import settings
 from reliq_store.policy.settings import SETTINGS, flag_of
+from reliq_store.queue.drafts import Envelope, check_ids, make_envelope, parse_priority
 
 _HELP: dict[str, tuple[str | None, str]] = {
     "handler": ("HANDLER", "A shell command, a URL, python:module:function or stream:COMMAND."),

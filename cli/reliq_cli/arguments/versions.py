@@ -1,8 +1,8 @@
 """The options that say what a task is to be done at."""
 
 from reliq_cli.arguments.declarations import Call, option
+from reliq_store.features.tasks.versions import parse_revision, parse_version
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.versions import parse_revision, parse_version
 
 
 class VersionOptions(Call):

@@ -7,20 +7,20 @@ from reliq_cli.arguments.declarations import command, switch
 from reliq_cli.arguments.options import CMD, TxOption
 from reliq_cli.commands.opening import open_store
 from reliq_cli.commands.storing import LEASE, warn_of_unused
+from reliq_cli.foreground.foreground import Foreground
 from reliq_cli.output.streams import complain, say
 from reliq_cli.process import spawning
-from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store.features.transactions import staging, tx_rows
+from reliq_store.features.transactions.commit import commit
+from reliq_store.features.transactions.rollback import rollback
 from reliq_store.model.errors import RolledBack
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND
 from reliq_store.storage.database import Database, record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
-from reliq_store.transactions import staging, tx_rows
-from reliq_store.transactions.commit import commit
-from reliq_store.transactions.rollback import rollback
 
 
 class AtomicCall(TxOption):

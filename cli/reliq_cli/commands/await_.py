@@ -6,11 +6,11 @@ from reliq_cli.arguments.declarations import Call, command, option, optional, re
 from reliq_cli.arguments.policies import parse_id_list
 from reliq_cli.commands.pauses import STEP_NAME, wait_out
 from reliq_cli.output import streams
-from reliq_store.messages.drafts import check_ids
+from reliq_store.features.steps.waiting import TIMEOUT, Wait
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.text import check_label, check_queue, quoted
 from reliq_store.model.times import parse_duration
-from reliq_store.steps.waiting import TIMEOUT, Wait
+from reliq_store.queue.drafts import check_ids
 
 
 class AwaitCall(Call):

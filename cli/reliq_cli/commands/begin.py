@@ -4,7 +4,7 @@ from reliq_cli.arguments.declarations import Call, command
 from reliq_cli.arguments.options import IDLE_TIMEOUT
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import write_lines
-from reliq_store.transactions import tx_rows
+from reliq_store.features.transactions import tx_rows
 
 
 class BeginCall(Call):

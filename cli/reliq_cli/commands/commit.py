@@ -3,7 +3,7 @@
 from reliq_cli.arguments.declarations import command
 from reliq_cli.arguments.options import NamesTransaction
 from reliq_cli.commands.opening import open_store
-from reliq_store.transactions.commit import commit as commit_transaction
+from reliq_store.features.transactions.commit import commit as commit_transaction
 
 
 @command("commit", examples=["reliq commit", "reliq commit tx-12"])

@@ -9,12 +9,12 @@ from reliq_cli.arguments.options import QUEUE, TxOption
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.output.streams import json_text, open_input, read_input, say, write_stored_ids
-from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft
-from reliq_store.messages.enqueue import Enqueued
-from reliq_store.messages.enqueue import enqueue as enqueue_now
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import plural, quoted
+from reliq_store.queue.drafts import Draft, Envelope, Spool, make_draft
+from reliq_store.queue.enqueue import Enqueued
+from reliq_store.queue.enqueue import enqueue as enqueue_now
 from reliq_store.storage.database import Database
 
 
@@ -135,7 +135,7 @@ class _Sender:
     def store(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> Enqueued:
         if self._tx is None:
             return database.write(enqueue_now, self._envelope, chunks)
-        from reliq_store.transactions.staging import stage_messages
+        from reliq_store.features.transactions.staging import stage_messages
 
         return database.write(stage_messages, self._tx, self._envelope, chunks)
 

@@ -6,12 +6,12 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
-from reliq_store.dispatch import acks
-from reliq_store.messages.receipts import parse_receipt
+from reliq_store.features.consumers import acks
+from reliq_store.features.transactions import staging
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.text import check_name
 from reliq_store.model.times import parse_positive_duration
-from reliq_store.transactions import staging
+from reliq_store.queue.receipts import parse_receipt
 
 
 class ExtendCall(TxOption):

@@ -16,8 +16,8 @@ from reliq_cli.output import safety, streams
 from reliq_cli.output.streams import complain, say
 from reliq_cli.worker.mapping.template import Template
 from reliq_cli.worker.mapping.worker import MapWorker
-from reliq_store.dispatch import callers, maps
-from reliq_store.dispatch.maps import MapRequest
+from reliq_store.features.calls import callers, maps
+from reliq_store.features.calls.maps import MapRequest
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import new_token, working_folder

@@ -10,14 +10,14 @@ from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.ack import parse_ack_id
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.streams import say
-from reliq_store.dispatch import acks
-from reliq_store.messages.receipts import parse_receipt
+from reliq_store.features.consumers import acks
 from reliq_store.model import outcomes
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import check_name
 from reliq_store.model.times import parse_duration
+from reliq_store.queue.receipts import parse_receipt
 
 
 class NackCall(TxOption):

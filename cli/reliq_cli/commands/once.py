@@ -26,18 +26,18 @@ from reliq_cli.commands.storing import (
 from reliq_cli.output.streams import complain, say, write_stored_ids
 from reliq_cli.process.environment import current_umask, held_by_callers, of_command
 from reliq_cli.process.leases import Lease
-from reliq_store.messages.drafts import make_envelope
+from reliq_store.features.tasks import lock as task_lock
+from reliq_store.features.tasks import task_rows
+from reliq_store.features.tasks.lock import TaskRequest
+from reliq_store.features.tasks.task_rows import Run, Task
+from reliq_store.features.tasks.versions import bare, covers, describe, is_revision
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import check_name, to_json
 from reliq_store.model.times import parse_duration, parse_positive_duration
-from reliq_store.model.versions import bare, covers, describe, is_revision
 from reliq_store.policy.settings import flag_of
+from reliq_store.queue.drafts import make_envelope
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
-from reliq_store.tasks import lock as task_lock
-from reliq_store.tasks import task_rows
-from reliq_store.tasks.lock import TaskRequest
-from reliq_store.tasks.task_rows import Run, Task
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
 _FOR_A_WORKER = policies.setting_options(
@@ -123,7 +123,7 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
     )
     lock_state = database.read(task_lock.look, request)
     if lock_state is None or lock_state.holder:
-        from reliq_cli.process.tasks import TaskCommand  # Late: a skip needs none of it.
+        from reliq_cli.foreground.tasks import TaskCommand  # Late: a skip needs none of it.
 
         with TaskCommand(database, Lease(call.lease)) as running:
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)
@@ -173,13 +173,13 @@ def _skip(call: OnceCall, database: Database, task: Task) -> int:
         return 0
     env = _task_variables(call, database, task)
     database.close()
-    from reliq_cli.process.tasks import become_shell
+    from reliq_cli.foreground.tasks import become_shell
 
     return become_shell(call.if_done, env)
 
 
 def _register(call: OnceCall, version: str) -> int:
-    from reliq_store.tasks import admin as task_admin
+    from reliq_store.features.tasks import admin as task_admin
 
     unused = {"--wait": call.wait is not None, "--lease": has_own_lease(call.lease)}
     warn_of_unused(unused, f"with {'--async' if call.in_background else '--later'}")
@@ -205,8 +205,8 @@ def _register(call: OnceCall, version: str) -> int:
 
 
 def _start_now(database: Database, task: Task) -> None:
+    from reliq_cli.foreground.tasks import start_detached
     from reliq_cli.process import spawning
-    from reliq_cli.process.tasks import start_detached
 
     argv = spawning.own_argv("reliq_cli", "worker", f"--id={task.message_id}")
     try:

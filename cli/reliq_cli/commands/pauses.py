@@ -7,14 +7,14 @@ from reliq_cli.commands.opening import command_prefix
 from reliq_cli.commands.scripts import open_script
 from reliq_cli.output import streams
 from reliq_cli.process.environment import held_by_callers
+from reliq_store.features.steps.checkpoints import Reached
+from reliq_store.features.steps.model import StepRow
+from reliq_store.features.steps.pausing import LONGEST_SLEEP_IN_PLACE, Pause
+from reliq_store.features.steps.waiting import Wait
 from reliq_store.model.dates import when
 from reliq_store.model.errors import STORE_TROUBLE
-from reliq_store.model.steps import StepRow
 from reliq_store.model.text import check_name, quoted
 from reliq_store.model.times import SECOND
-from reliq_store.steps.checkpoints import Reached
-from reliq_store.steps.pausing import LONGEST_SLEEP_IN_PLACE, Pause
-from reliq_store.steps.waiting import Wait
 from reliq_store.storage.unit_of_work import Snapshot
 
 STEP_NAME = option("--name", "NAME", "Its name as a step.", check_name)
@@ -34,7 +34,7 @@ def _remark(view: Snapshot, step: StepRow, call: Call) -> str | None:
     """Without one, a script that waits looks like one that hangs. A short sleep needs none."""
     if step.kind == "sleep" and (step.wake_at or 0) - view.now <= LONGEST_SLEEP_IN_PLACE * SECOND:
         return None
-    from reliq_store.queries.steps import answer_to
+    from reliq_store.reports.steps import answer_to
 
     remark = f"waiting at {quoted(step.name)}"
     if step.wake_at is not None:

@@ -13,20 +13,20 @@ from reliq_cli.commands import NOTHING_THERE
 from reliq_cli.commands.opening import CommandListener, command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
-from reliq_store.dispatch import acks, receiving
-from reliq_store.dispatch.claim import Claim
-from reliq_store.messages import queues, throttling
-from reliq_store.messages.receipts import Target
+from reliq_store.features.consumers import acks, receiving
+from reliq_store.features.transactions import staging
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound, ReliqError
 from reliq_store.model.findings import as_argument
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import END_OF_TIME, parse_duration, parse_positive_duration
+from reliq_store.queue import queues, throttling
+from reliq_store.queue.claim import Claim
+from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database, record_ending
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.storage.waiter import Deadline
-from reliq_store.transactions import staging
 
 
 def _parse_wait(text: str) -> float | None:

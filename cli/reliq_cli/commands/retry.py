@@ -11,14 +11,14 @@ from reliq_cli.arguments.options import CMD, FROM_STEP
 from reliq_cli.arguments.policies import policy_options_with
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import LEASE, CommandOptions, read_stdin, stored_command
+from reliq_cli.foreground.retrying import RetryLoop
 from reliq_cli.process.environment import current_umask
-from reliq_cli.worker.retrying import RetryLoop
-from reliq_store.dispatch import callers, retries
-from reliq_store.messages.drafts import make_draft, make_envelope
+from reliq_store.features.calls import callers, retries
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import check_name, check_queue, quoted
+from reliq_store.queue.drafts import make_draft, make_envelope
 from reliq_store.storage.database import Database
 
 
@@ -146,17 +146,17 @@ def _run(
 def _remove_inner_maps(database: Database) -> None:
     with suppress(*STORE_TROUBLE):  # Retention does the same.
         if database.read(callers.released_maps):
-            from reliq_store.dispatch import maps
+            from reliq_store.features.calls import maps
 
             while database.write(maps.remove_released):
                 pass
 
 
 def _run_undos(database: Database, message_id: int) -> None:
-    from reliq_store.messages import undos
+    from reliq_store.features.steps import undos
 
     if database.read(undos.unqueued, [message_id]):
-        from reliq_store.messages import wakeups
+        from reliq_store.features.waits import wakeups
 
         wakeups.catch_up_fully(database)
     if database.backend.format > 1 and (ids := database.read(undos.left_by_caller, message_id)):

@@ -4,9 +4,9 @@ from reliq_cli.arguments.declarations import command, option, switch
 from reliq_cli.arguments.options import NamesTransaction
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
+from reliq_store.features.transactions.rollback import rollback as roll_back
 from reliq_store.model.text import plural
 from reliq_store.model.times import parse_duration
-from reliq_store.transactions.rollback import rollback as roll_back
 
 
 class RollbackCall(NamesTransaction):

@@ -22,6 +22,8 @@ from reliq_cli.commands.storing import (
     stored_command,
     warn_of_unused,
 )
+from reliq_cli.foreground.foreground import Foreground
+from reliq_cli.handlers.shell import spawn_for
 from reliq_cli.output.streams import (
     complain,
     outputs_are_joined,
@@ -30,18 +32,17 @@ from reliq_cli.output.streams import (
 )
 from reliq_cli.process import spawning
 from reliq_cli.process.environment import current_umask
-from reliq_cli.process.foreground import Foreground
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
-from reliq_cli.worker.handlers.shell import spawn_for
-from reliq_store.dispatch import foreground, leases
-from reliq_store.dispatch.claim import Claim
-from reliq_store.messages.drafts import Draft, Envelope, make_draft
+from reliq_store.features.calls import foreground
 from reliq_store.model import outcomes
 from reliq_store.model.errors import InvalidInput, RolledBack, Unavailable
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
+from reliq_store.queue import leases
+from reliq_store.queue.claim import Claim
+from reliq_store.queue.drafts import Draft, Envelope, make_draft
 from reliq_store.storage.database import Commit, Database, record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -88,7 +89,7 @@ def run(call: RunCall) -> int:
         warn_about_options(database, call.queue, call.policy, has_key=bool(call.key))
         if not (call.later or call.on_rollback):
             return _run_now(call, database, envelope, draft)
-        from reliq_store.transactions import staging
+        from reliq_store.features.transactions import staging
 
         if tx is not None and call.on_rollback:
             message_id = database.write(staging.stage_compensation, tx, envelope, draft)
@@ -128,7 +129,7 @@ def _write_id_file(call: RunCall, message_id: int) -> None:
 
 
 def _why(database: Database, message_id: int) -> str:
-    from reliq_store.queries import inspection
+    from reliq_store.reports import inspection
 
     return database.read(lambda view: inspection.explain(view, view.message(message_id)))
 

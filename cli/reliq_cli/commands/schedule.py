@@ -31,7 +31,7 @@ from reliq_cli.output.tables import write_list
 from reliq_cli.process.environment import current_umask
 from reliq_store.api import schedule_admin
 from reliq_store.api.schedule_admin import ScheduleChange, check_schedule_name
-from reliq_store.model.schedules import Missed, Overlap
+from reliq_store.features.schedules.model import Missed, Overlap
 from reliq_store.model.text import check_name, check_queue, parse_integer, plural
 from reliq_store.model.times import parse_positive_duration
 

@@ -11,13 +11,12 @@ from reliq_cli.arguments.declarations import Call
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.process.environment import STEP_RUN
-from reliq_store.messages import step_rows
-from reliq_store.messages.receipts import parse_receipt
+from reliq_store.features.steps import checkpoints, step_rows
+from reliq_store.features.steps.checkpoints import Ending, Place, Reached, StepRequest, Suspended
+from reliq_store.features.steps.model import StepKind
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, ReliqError
-from reliq_store.model.steps import StepKind
 from reliq_store.model.text import quoted
-from reliq_store.steps import checkpoints
-from reliq_store.steps.checkpoints import Ending, Place, Reached, StepRequest, Suspended
+from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -56,7 +55,7 @@ def await_death(database: Database, place: Place) -> None:
     """Any exit status would let the script go on, so this waits to be killed along with it."""
     import signal  # Late, for the start-up of `step`.
 
-    from reliq_store.messages import lingering
+    from reliq_store.queue import lingering
 
     attempt = (place.attempt.id, place.attempt.token)
     while True:
@@ -106,7 +105,7 @@ class CallStep(NamedTuple):
 
     def finish(self, status: int, message_id: int | None = None) -> None:
         """With a `retry`'s message, whose output the step takes over."""
-        from reliq_store.messages import history
+        from reliq_store.queue import history
 
         def record(change: UnitOfWork) -> None:
             ending = Ending("failed", f"exit:{status}") if status else Ending()

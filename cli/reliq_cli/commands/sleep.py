@@ -2,10 +2,10 @@
 
 from reliq_cli.arguments.declarations import Call, command, option, optional
 from reliq_cli.commands.pauses import STEP_NAME, wait_out
+from reliq_store.features.steps.waiting import Wait
 from reliq_store.model.dates import parse_time
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import parse_duration
-from reliq_store.steps.waiting import Wait
 
 
 class SleepCall(Call):

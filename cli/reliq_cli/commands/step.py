@@ -14,14 +14,14 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import CMD
 from reliq_cli.commands.scripts import open_script, skip
 from reliq_cli.output import streams
+from reliq_store.features.steps import checkpoints
+from reliq_store.features.steps.checkpoints import StepRequest
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand, working_folder
 from reliq_store.model.text import check_name
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import BACKOFFS, parse_settings
-from reliq_store.steps import checkpoints
-from reliq_store.steps.checkpoints import StepRequest
 
 _SECTION = "Retries of this step"
 _RETRY_OPTIONS: tuple[Option[object], ...] = (
@@ -88,7 +88,7 @@ def step(call: StepCall) -> int:
         reached = checkpoints.start(database, request)
         if reached.stdout is not None:
             return skip(reached)
-        from reliq_cli.process.steps import StepRun  # Late: a skip needs none of it.
+        from reliq_cli.foreground.steps import StepRun  # Late: a skip needs none of it.
 
         run = StepRun(database, request, call.argv, policy, stdin, keeps=not call.no_output)
         return run.until_over(reached.step)

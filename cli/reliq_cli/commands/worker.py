@@ -11,8 +11,8 @@ from reliq_cli.worker import gate
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
-from reliq_store.dispatch import backlog, workers
-from reliq_store.dispatch.scope import Scope
+from reliq_store.features.workers import backlog, workers
+from reliq_store.features.workers.scope import Scope
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import check_queue, parse_id, plural

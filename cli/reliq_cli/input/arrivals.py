@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from typing import BinaryIO, cast
 
-from reliq_store.messages.drafts import Draft
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
+from reliq_store.queue.drafts import Draft
 
 _BATCH_BYTES = 4 << 20
 

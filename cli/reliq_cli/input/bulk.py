@@ -6,9 +6,9 @@ from typing import Any, BinaryIO, NamedTuple
 from reliq_cli.input import decoding, documents, tables
 from reliq_cli.input.decoding import refusal
 from reliq_cli.input.documents import Item
-from reliq_store.messages.drafts import Draft, make_draft
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
+from reliq_store.queue.drafts import Draft, make_draft
 
 FORMS = ("line", "nul", "jsonl", "json", "csv", "tsv")
 

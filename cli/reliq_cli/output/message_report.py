@@ -16,12 +16,12 @@ from reliq_cli.output.reports import fields, moment, paragraph, quotation, remar
 from reliq_cli.output.step_report import step_document
 from reliq_store.api.reports import Inspection
 from reliq_store.api.results import Attempt
+from reliq_store.features.steps.model import StepRow
+from reliq_store.features.tasks.versions import describe
 from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
-from reliq_store.model.steps import StepRow
 from reliq_store.model.text import plural
-from reliq_store.model.versions import describe
 from reliq_store.policy.handlers import OWN_COMMAND
 
 _BODY_LINES = 10

@@ -12,8 +12,8 @@ from reliq_cli.output.safety import cell_len, one_line, padded, shorten
 from reliq_cli.output.spans import Line
 from reliq_cli.output.tables import Listing, field
 from reliq_store.api.schedule_admin import Report, Schedule, start_of, to_schedule
+from reliq_store.features.schedules.model import Definition, RunOutcome, RunRow, ScheduleState
 from reliq_store.model.dates import format_time, parse_time, to_datetime
-from reliq_store.model.schedules import Definition, RunOutcome, RunRow, ScheduleState
 from reliq_store.model.times import SECOND, format_duration, relative, roughly
 from reliq_store.policy.recurrence import Recurrence, recurrence
 from reliq_store.policy.settings import SETTINGS, flag_of, show_setting

@@ -9,8 +9,8 @@ from reliq_cli.output.safety import one_line, shorten
 from reliq_cli.output.spans import Line, advice
 from reliq_store.api.schedules import Schedule
 from reliq_store.api.status import Status
+from reliq_store.features.schedules.model import ScheduleState
 from reliq_store.model.findings import as_argument
-from reliq_store.model.schedules import ScheduleState
 from reliq_store.model.text import quoted
 from reliq_store.model.times import roughly
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from reliq_cli.output.reports import quotation, remark
 from reliq_cli.output.safety import fit, one_line, padded
+from reliq_store.features.steps.model import StepRow
 from reliq_store.model.dates import format_time
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEAD
-from reliq_store.model.steps import StepRow
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND, roughly
 

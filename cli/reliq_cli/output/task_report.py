@@ -9,9 +9,9 @@ from reliq_cli.output import reports
 from reliq_cli.output.reports import fields, paragraph
 from reliq_cli.output.tables import Column, Listing, field
 from reliq_store.api.admin import MARKED, RESET, TaskReport, TaskRun
+from reliq_store.features.tasks.versions import bare, describe, is_revision, kind_of
 from reliq_store.model.dates import format_time
 from reliq_store.model.times import relative
-from reliq_store.model.versions import bare, describe, is_revision, kind_of
 
 TASKS = Listing(
     [

@@ -38,7 +38,7 @@ def save(database: Database, outputs: Iterable[LiveOutput]) -> None:
     for each in ready:
         each.is_long, each.due_at = True, now + _LATER_SECONDS
     try:
-        from reliq_store.messages import output  # Late: `once` and `step` never get here.
+        from reliq_store.queue import output  # Late: `once` and `step` never get here.
 
         pieces = [
             output.Piece(each.message, stream, output.Excerpt(*tail.news()), tail.limit)

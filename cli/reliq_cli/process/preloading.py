@@ -7,10 +7,16 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
-_PACKAGES = ("dispatch", "messages", "model", "policy", "schedules", "transactions")
+_PACKAGES = (
+    "features.schedules",
+    "features.steps",
+    "features.transactions",
+    "features.waits",
+    "queue",
+)
 _MODULES = (
     "reliq_cli.process.guardian.server",
-    "reliq_store.queries.steps",
+    "reliq_store.reports.steps",
     "reliq_store.storage.sqlite.user_sql",
 )
 

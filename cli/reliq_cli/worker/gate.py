@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from reliq_cli.output.changes import close_match
-from reliq_store.dispatch.scope import Scope
+from reliq_store.features.workers.scope import Scope
 from reliq_store.model.errors import NotFound, ReliqError
 from reliq_store.model.rows import CALLER_ROUTE
 from reliq_store.model.text import plural, quoted

@@ -4,20 +4,20 @@ import os
 import signal
 from collections.abc import Sequence
 
+from reliq_cli.handlers.pool import HandlerPool
 from reliq_cli.output.streams import say
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import DRAIN, Plan
 from reliq_cli.worker.policy_client import POLICY_REQUESTS_AT_ONCE, PolicyClient
 from reliq_cli.worker.shutdown import Shutdown
-from reliq_store.messages import policy_requests
 from reliq_store.model.errors import ReliqError
 from reliq_store.model.states import READY, RUNNING
 from reliq_store.model.text import plural
 from reliq_store.policy.effective import Policy
-from reliq_store.queries import inspection
+from reliq_store.queue import policy_requests
+from reliq_store.reports import inspection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import batches
 from reliq_store.storage.waiter import Waiter

@@ -11,7 +11,7 @@ from typing import Any
 from reliq_cli.output import safety, streams
 from reliq_cli.output.progress import Progress
 from reliq_cli.worker.log_stream import LogStream
-from reliq_store.dispatch.tick import Tick
+from reliq_store.features.workers.tick import Tick
 from reliq_store.model import outcomes
 from reliq_store.model.dates import format_time
 from reliq_store.model.outcomes import Outcome

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from typing import Protocol
 
+from reliq_cli.handlers.pool import Commands, HandlerPool
+from reliq_cli.process import shortage
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.preloading import preload
 from reliq_cli.process.signals import ASKED_TO_END, Signals
-from reliq_cli.worker import shortage
 from reliq_cli.worker.backoff import Capacity, Outage
-from reliq_cli.worker.handlers.pool import Commands, HandlerPool
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
 from reliq_cli.worker.policy_client import PolicyClient
@@ -21,11 +21,10 @@ from reliq_cli.worker.runner import Runner
 from reliq_cli.worker.scheduling import Pinger, Scheduler
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.admin.retention import apply_retention
-from reliq_store.dispatch import backlog, leases, workers
-from reliq_store.dispatch import tick as ticks
-from reliq_store.dispatch.leases import Ending
-from reliq_store.dispatch.scope import Scope
-from reliq_store.dispatch.tick import Tick, TickRequest
+from reliq_store.features.workers import backlog, workers
+from reliq_store.features.workers import tick as ticks
+from reliq_store.features.workers.scope import Scope
+from reliq_store.features.workers.tick import Tick, TickRequest
 from reliq_store.model import outcomes
 from reliq_store.model.errors import (
     STORE_TROUBLE,
@@ -35,6 +34,8 @@ from reliq_store.model.errors import (
     Unavailable,
 )
 from reliq_store.model.rows import new_token
+from reliq_store.queue import leases
+from reliq_store.queue.leases import Ending
 from reliq_store.storage.database import Commit, Database, T
 from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS

@@ -3,19 +3,19 @@
 import time
 from typing import NamedTuple
 
-from reliq_cli.process import spawning
+from reliq_cli.handlers.batch import Batch
+from reliq_cli.handlers.call import Call, http_options
+from reliq_cli.handlers.pool import HandlerPool
+from reliq_cli.process import shortage, spawning
 from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.worker import policy_wire, shortage
-from reliq_cli.worker.handlers.batch import Batch
-from reliq_cli.worker.handlers.call import Call, http_options
-from reliq_cli.worker.handlers.pool import HandlerPool
-from reliq_store.dispatch.tick import Tick, TickRequest
-from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
+from reliq_cli.worker import policy_wire
+from reliq_store.features.workers.tick import Tick, TickRequest
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.stderr import last_error_line
 from reliq_store.policy.handlers import Handler
+from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
 
 POLICY_REQUESTS_AT_ONCE = 4
 _SERVICE_SECONDS = 10.0

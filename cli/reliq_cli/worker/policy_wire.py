@@ -4,11 +4,11 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, quoted, storable
 from reliq_store.model.times import parse_duration
 from reliq_store.policy import retry
+from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -2,7 +2,7 @@
 
 import time
 
-from reliq_store.dispatch.claim import Claim, may_prefetch
+from reliq_store.queue.claim import Claim, may_prefetch
 
 _BATCH_SECONDS = 0.05
 _MOST = 511

@@ -2,18 +2,17 @@
 
 from collections.abc import Collection, Sequence
 
-from reliq_cli.process import live_output
+from reliq_cli.handlers.batch import Batch
+from reliq_cli.handlers.call import Call, http_options
+from reliq_cli.handlers.pool import HandlerPool
+from reliq_cli.process import live_output, shortage
 from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.worker import shortage
-from reliq_cli.worker.handlers.batch import Batch
-from reliq_cli.worker.handlers.call import Call, http_options
-from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.prefetch import Prefetch
-from reliq_store.dispatch.claim import Claim
-from reliq_store.dispatch.leases import Ending
-from reliq_store.messages.next_state import is_at_most_once
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.handlers import Handler
+from reliq_store.queue.claim import Claim
+from reliq_store.queue.leases import Ending
+from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.storage.database import Database
 
 

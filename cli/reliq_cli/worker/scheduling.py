@@ -6,16 +6,16 @@ import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from reliq_cli.handlers.batch import Batch
+from reliq_cli.handlers.call import Call, HttpOptions
+from reliq_cli.handlers.pool import HandlerPool
 from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.worker.handlers.batch import Batch
-from reliq_cli.worker.handlers.call import Call, HttpOptions
-from reliq_cli.worker.handlers.pool import HandlerPool
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.shutdown import Shutdown
-from reliq_store.dispatch import punctual
-from reliq_store.dispatch.punctual import Duties, Ping
-from reliq_store.dispatch.scope import Scope
-from reliq_store.dispatch.tick import Tick
+from reliq_store.features.workers import punctual
+from reliq_store.features.workers.punctual import Duties, Ping
+from reliq_store.features.workers.scope import Scope
+from reliq_store.features.workers.tick import Tick
 from reliq_store.model import outcomes
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import END_OF_TIME

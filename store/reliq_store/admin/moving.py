@@ -3,14 +3,15 @@
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
-from reliq_store.dispatch import callers
-from reliq_store.messages import admission, groups, keys, lingering, queues, waits
-from reliq_store.messages.replay import set_route
+from reliq_store.features.calls import callers
+from reliq_store.features.waits import waits
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.selectors import Batch
 from reliq_store.model.states import IN_TRANSACTION, READY, RUNNING
-from reliq_store.queries import selection
-from reliq_store.queries.selection import Selector
+from reliq_store.queue import admission, groups, keys, lingering, queues
+from reliq_store.queue.replay import set_route
+from reliq_store.reports import selection
+from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 

@@ -1,12 +1,12 @@
 """Deleting what has been kept long enough."""
 
-from reliq_store.dispatch import maps
-from reliq_store.messages import lingering, removal
-from reliq_store.messages.queues import RETAINED, with_messages
-from reliq_store.messages.waits import IS_NEEDED
+from reliq_store.features.calls import maps
+from reliq_store.features.waits.waits import IS_NEEDED
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
+from reliq_store.queue import lingering, removal
+from reliq_store.queue.queues import RETAINED, with_messages
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 # For the outcomes of transactions, and for journal entries that have nothing else to go with.
@@ -18,7 +18,7 @@ def apply_retention(change: UnitOfWork) -> bool:
     removal.lock_removals(change)
     has_more = _messages(change) | maps.remove_expired(change) | forget_old_records(change)
     if change.sql.value("SELECT 1 FROM reliq_queues WHERE owner = 'schedule' LIMIT 1"):
-        from reliq_store.schedules.admin import drop_unused_queues  # Slow to import.
+        from reliq_store.features.schedules.admin import drop_unused_queues  # Slow to import.
 
         drop_unused_queues(change)
     return has_more

@@ -10,27 +10,28 @@ from reliq_store.admin.transforming import Transform
 from reliq_store.api.reports import Reports
 from reliq_store.api.selecting import to_selector
 from reliq_store.api.store import Store
-from reliq_store.dispatch import acks
-from reliq_store.messages import lingering, queues, undos
-from reliq_store.messages.replay import replay
+from reliq_store.features.consumers import acks
+from reliq_store.features.steps import undos
+from reliq_store.features.tasks import admin as task_admin
+from reliq_store.features.tasks import reports as task_reports
+from reliq_store.features.tasks.reports import Report as TaskReport
+from reliq_store.features.tasks.task_rows import MARKED, RESET
+from reliq_store.features.tasks.task_rows import Run as TaskRun
+from reliq_store.features.transactions.sessions import check_session_name
+from reliq_store.features.transactions.tx_rows import (
+    TransactionRow,
+    TransactionState,
+)
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import working_folder
 from reliq_store.model.selectors import Batch, Selection
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
-from reliq_store.queries import queue_reports, selection, transactions
-from reliq_store.queries.queue_reports import QueueReport
+from reliq_store.queue import lingering, queues
+from reliq_store.queue.replay import replay
+from reliq_store.reports import queue_reports, selection, transactions
+from reliq_store.reports.queue_reports import QueueReport
 from reliq_store.storage.unit_of_work import DEFAULTS, batches, noted
 from reliq_store.storage.waiter import Waiter
-from reliq_store.tasks import admin as task_admin
-from reliq_store.tasks import reports as task_reports
-from reliq_store.tasks.reports import Report as TaskReport
-from reliq_store.tasks.task_rows import MARKED, RESET
-from reliq_store.tasks.task_rows import Run as TaskRun
-from reliq_store.transactions.sessions import check_session_name
-from reliq_store.transactions.tx_rows import (
-    TransactionRow,
-    TransactionState,
-)
 
 # With the store come the records that it returns, and the checks on what it takes.
 __all__ = [
@@ -75,7 +76,7 @@ class AdminStore(Store, Reports):
     def query(
         self, statement: str, parameters: Sequence[str]
     ) -> tuple[list[str], Iterable[Sequence[Any]]]:
-        from reliq_store.queries import sql
+        from reliq_store.reports import sql
 
         return sql.run(self._database, statement, parameters)
 

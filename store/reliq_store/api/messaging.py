@@ -7,17 +7,17 @@ from typing import Any, Self, overload
 
 from reliq_store.api import outbox
 from reliq_store.api.results import Message, to_message
-from reliq_store.dispatch import acks, receiving
-from reliq_store.messages import receipts
-from reliq_store.messages.drafts import Draft, Envelope, Spool, make_draft, make_envelope
-from reliq_store.messages.receipts import Target
+from reliq_store.features.consumers import acks, receiving
+from reliq_store.features.transactions import commit, rollback, staging, statements
+from reliq_store.features.transactions.statements import Parameter
 from reliq_store.model.dates import Duration, parse_time
 from reliq_store.model.errors import InvalidInput, ReliqError
 from reliq_store.model.text import check_label, check_queue, parse_integer
 from reliq_store.model.times import parse_duration, parse_positive_duration
+from reliq_store.queue import receipts
+from reliq_store.queue.drafts import Draft, Envelope, Spool, make_draft, make_envelope
+from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database
-from reliq_store.transactions import commit, rollback, staging, statements
-from reliq_store.transactions.statements import Parameter
 
 Body = bytes | str
 

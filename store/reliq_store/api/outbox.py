@@ -3,8 +3,8 @@
 import os
 import sqlite3
 
-from reliq_store.messages.drafts import Draft, Envelope
 from reliq_store.model.errors import InvalidInput, StoreFailure
+from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.storage.database import Database
 
 OPTIONS = ("priority", "delay", "headers")

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reliq_store.api.selecting import to_selector
-from reliq_store.messages import output, step_rows
-from reliq_store.messages.output import STDERR, STDOUT, STREAMS, Excerpt, Stream
+from reliq_store.features.steps import step_rows
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Selection
 from reliq_store.model.states import FINISHED, RUNNING
 from reliq_store.model.text import plural, quoted
-from reliq_store.queries import selection
+from reliq_store.queue import output
+from reliq_store.queue.output import STDERR, STDOUT, STREAMS, Excerpt, Stream
+from reliq_store.reports import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
 from reliq_store.storage.waiter import Deadline
@@ -67,7 +68,7 @@ class OutputReader:
         self, first_attempts: dict[int, int], show: Callable[[News], None]
     ) -> Sequence[tuple[int, str]]:
         """Until these messages finish. Returns those that did not succeed, each with its state."""
-        from reliq_store.queries.wait import wait
+        from reliq_store.reports.wait import wait
 
         if not first_attempts:
             return []

@@ -23,8 +23,8 @@ from reliq_store.model.selectors import Conditions, Names, Selection, Since
 from reliq_store.model.states import EVENTS
 from reliq_store.model.text import check_name, one_of, parse_integer, plural
 from reliq_store.model.times import format_duration, parse_duration
-from reliq_store.queries import inspection, selection, steps
-from reliq_store.queries import log as journal
+from reliq_store.reports import inspection, selection, steps
+from reliq_store.reports import log as journal
 from reliq_store.storage.database import Database
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class Reading:
         **selectors: Unpack[Selection],
     ) -> WaitResult:
         """Blocks until the messages that match now are finished, or raises Unavailable."""
-        from reliq_store.queries import wait as wait_query  # It alone writes, and imports more.
+        from reliq_store.reports import wait as wait_query  # It alone writes, and imports more.
 
         selector = to_choice(ids, selectors, all=all)
         seconds = None if timeout is None else parse_duration(timeout)

@@ -6,22 +6,22 @@ from typing import TypeVar
 
 from reliq_store.api.reading import Reading
 from reliq_store.api.selecting import to_selector
-from reliq_store.model.rows import MessageRow
-from reliq_store.model.selectors import Selection
-from reliq_store.model.steps import StepRow
-from reliq_store.queries import inspection, selection, steps, transactions
-from reliq_store.queries.activity import Activity
-from reliq_store.queries.errors import ErrorCount
-from reliq_store.queries.inspection import Inspection
-from reliq_store.queries.selection import CountedField
-from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Snapshot
-from reliq_store.storage.waiter import Deadline
-from reliq_store.transactions.tx_rows import (
+from reliq_store.features.steps.model import StepRow
+from reliq_store.features.transactions.tx_rows import (
     Operation,
     TransactionRow,
     parse_tx_id,
 )
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.selectors import Selection
+from reliq_store.reports import inspection, selection, steps, transactions
+from reliq_store.reports.activity import Activity
+from reliq_store.reports.errors import ErrorCount
+from reliq_store.reports.inspection import Inspection
+from reliq_store.reports.selection import CountedField
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.storage.waiter import Deadline
 
 __all__ = [
     "Activity",

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from reliq_store.messages.history import AttemptRow
 from reliq_store.model.dates import to_datetime
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import Event, Failure, State
-from reliq_store.queries.log import Entry
-from reliq_store.queries.steps import Position
+from reliq_store.queue.history import AttemptRow
+from reliq_store.reports.log import Entry
+from reliq_store.reports.steps import Position
 
 
 def optional_datetime(moment: int | None) -> datetime | None:

@@ -3,11 +3,15 @@
 from reliq_store.admin.doctor.handler_checks import why_command_fails
 from reliq_store.api.admin import AdminStore
 from reliq_store.api.schedules import Schedule, to_schedule
-from reliq_store.dispatch import workers
-from reliq_store.messages.setting_changes import start_of
-from reliq_store.schedules import admin, reports
-from reliq_store.schedules.definitions import QUEUE_OPTIONS, ScheduleChange, check_schedule_name
-from reliq_store.schedules.reports import Report
+from reliq_store.features.schedules import admin, reports
+from reliq_store.features.schedules.definitions import (
+    QUEUE_OPTIONS,
+    ScheduleChange,
+    check_schedule_name,
+)
+from reliq_store.features.schedules.reports import Report
+from reliq_store.features.workers import workers
+from reliq_store.queue.setting_changes import start_of
 
 __all__ = [
     "QUEUE_OPTIONS",

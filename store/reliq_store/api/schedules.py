@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from reliq_store.api.results import optional_datetime
-from reliq_store.model.schedules import RunOutcome, ScheduleState
+from reliq_store.features.schedules.model import RunOutcome, ScheduleState
+from reliq_store.features.schedules.reports import Summary
 from reliq_store.model.times import END_OF_TIME
-from reliq_store.schedules.reports import Summary
 
 
 @dataclass(kw_only=True)

@@ -5,12 +5,12 @@ from typing import Any
 from reliq_store.api.messaging import Messaging
 from reliq_store.api.schedules import Schedule, to_schedule
 from reliq_store.api.selecting import to_names
+from reliq_store.features.schedules import admin, reports
+from reliq_store.features.schedules.definitions import ScheduleChange
 from reliq_store.model.dates import Duration
 from reliq_store.model.selectors import Names
 from reliq_store.model.text import check_name
 from reliq_store.model.times import parse_positive_duration
-from reliq_store.schedules import admin, reports
-from reliq_store.schedules.definitions import ScheduleChange
 from reliq_store.storage.unit_of_work import noted
 
 

@@ -8,7 +8,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Selection, parse_since
 from reliq_store.model.states import STATES
 from reliq_store.model.text import check_label, one_of, parse_id, quoted
-from reliq_store.queries.selection import Moment, Selector
+from reliq_store.reports.selection import Moment, Selector
 
 
 def to_selector(ids: Iterable[int], given: Selection) -> Selector:

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from reliq_store.api.results import optional_datetime
 from reliq_store.api.schedules import Schedule, to_schedule
+from reliq_store.features.transactions.tx_rows import TransactionState
 from reliq_store.model.dates import to_datetime
 from reliq_store.model.states import STATES, State
 from reliq_store.model.times import END_OF_TIME
-from reliq_store.queries import status as query
+from reliq_store.reports import status as query
 from reliq_store.storage.database import Database
-from reliq_store.transactions.tx_rows import TransactionState
 
 
 @dataclass(kw_only=True)

@@ -15,10 +15,11 @@ from reliq_store.api.results import (
 )
 from reliq_store.api.scheduling import Scheduling
 from reliq_store.api.selecting import to_choice, to_id
-from reliq_store.dispatch import acks
-from reliq_store.messages import queues, receipts
-from reliq_store.messages.receipts import Target
-from reliq_store.messages.replay import replay as replay_messages
+from reliq_store.features.consumers import acks
+from reliq_store.features.tasks.in_process import TaskCall, TaskRunner
+from reliq_store.features.tasks.lock import TaskRequest
+from reliq_store.features.tasks.versions import parse_revision, parse_version
+from reliq_store.features.transactions import sessions, tx_rows
 from reliq_store.model import outcomes
 from reliq_store.model.dates import Duration
 from reliq_store.model.errors import Conflict, InvalidInput
@@ -29,14 +30,13 @@ from reliq_store.model.text import (
     check_queue,
 )
 from reliq_store.model.times import parse_duration, parse_positive_duration
-from reliq_store.model.versions import parse_revision, parse_version
 from reliq_store.policy.settings import parse_settings, setting_name
-from reliq_store.queries.selection import Selector
+from reliq_store.queue import queues, receipts
+from reliq_store.queue.receipts import Target
+from reliq_store.queue.replay import replay as replay_messages
+from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import DEFAULTS, noted
-from reliq_store.tasks.in_process import TaskCall, TaskRunner
-from reliq_store.tasks.lock import TaskRequest
-from reliq_store.transactions import sessions, tx_rows
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

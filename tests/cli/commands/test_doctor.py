@@ -8,8 +8,8 @@ import pytest
 from reliq_store import Store
 from reliq_store.admin.doctor import sqlite_checks
 from reliq_store.admin.doctor.checks import examine
-from reliq_store.dispatch import workers
-from reliq_store.messages import queues
+from reliq_store.features.workers import workers
+from reliq_store.queue import queues
 from reliq_store.storage.sqlite import files
 
 

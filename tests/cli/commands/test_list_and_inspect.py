@@ -5,9 +5,9 @@ import os
 import pty
 import re
 
-from reliq_store.dispatch import acks
-from reliq_store.messages import receipts
+from reliq_store.features.consumers import acks
 from reliq_store.model import outcomes
+from reliq_store.queue import receipts
 from support.memory import measured
 
 HOSTILE = "=cmd|[bold]x[/] <b>\x1b[2J\x9b\u202e\r\n\ttail"

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from reliq_store.admin.retention import apply_retention
-from reliq_store.dispatch import callers
+from reliq_store.features.calls import callers
 from support.attempts import history
 from support.command import is_alive, wait_until
 from support.memory import measured

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from reliq_store.tasks import reports as task_reports
+from reliq_store.features.tasks import reports as task_reports
 from support.attempts import faults
 from support.command import wait_until
 from support.trees import TREE, children, wait_for_death, wait_for_tree
@@ -137,7 +137,7 @@ def test_the_already_done_path_imports_nothing_heavy(reliq):
     reliq.store.once("t", lambda _: None)
     done = reliq(*once("--version", 1, script="false"), env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
-    assert "reliq_store.tasks.lock" in imported
+    assert "reliq_store.features.tasks.lock" in imported
     heavy = {"typer", "rich", "tabulate", "sqlite_utils", "subprocess", "dataclasses", "psycopg"}
     assert not imported & {*heavy, "reliq_cli.process.guardian.client"}
 

@@ -147,7 +147,7 @@ def test_following_goes_through_retries_and_repeats_nothing_beside_a_note(reliq)
 def test_quick_attempts_cost_no_commit(reliq, inside, monkeypatch):
     saved = []
     monkeypatch.setattr(live_output, "_FIRST_SECONDS", 60)
-    monkeypatch.setattr("reliq_store.messages.output.append", lambda *given: saved.append(given))
+    monkeypatch.setattr("reliq_store.queue.output.append", lambda *given: saved.append(given))
     reliq.store.enqueue("q", "echo said; sleep 0.3")
     inside("worker", "q", "--handler", "sh", "--drain")
     assert (saved, history(reliq, 1)[0].stdout) == ([], b"said\n")
@@ -172,4 +172,4 @@ def test_it_starts_without_the_heavy_imports(reliq):
     argv = [sys.executable, "-X", "importtime", "-m", "reliq_cli", "output", "1"]
     imports = subprocess.run(argv, env=reliq.environment(), capture_output=True, text=True).stderr
     assert "reliq_store.api.output" in imports
-    assert [name for name in ("typer", "rich", "api.store", "dispatch") if name in imports] == []
+    assert [name for name in ("typer", "rich", "api.store", "queue.claim") if name in imports] == []

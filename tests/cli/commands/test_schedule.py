@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from reliq_store.dispatch.punctual import Duties
+from reliq_store.features.workers.punctual import Duties
 from reliq_store.model.times import END_OF_TIME
 from support.contents import contents
 from support.rig import Rig, run_schedule

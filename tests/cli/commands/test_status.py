@@ -7,7 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rich.cells import cell_len
 
-from reliq_store.messages import queues
+from reliq_store.queue import queues
 from support.command import wait_until
 from support.deaths import kill
 

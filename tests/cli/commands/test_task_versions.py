@@ -4,8 +4,8 @@ from itertools import combinations
 
 import pytest
 
+from reliq_store.features.tasks.versions import covers, parse_version
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.versions import covers, parse_version
 
 RISING = [
     "0.9",

@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from reliq_store.queries import transactions as reports
-from reliq_store.transactions import sessions
+from reliq_store.features.transactions import sessions
+from reliq_store.reports import transactions as reports
 from support.command import wait_until
 
 

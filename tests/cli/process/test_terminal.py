@@ -2,7 +2,7 @@
 
 import pytest
 
-from reliq_store.tasks import reports as task_reports
+from reliq_store.features.tasks import reports as task_reports
 from support.attempts import state
 from support.terminal import CTRL_C, CTRL_Z, Shell
 

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reliq_cli.worker.policy_wire import NAMESPACE, decode, encode
-from reliq_store.messages.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.model import limits
 from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
 from reliq_store.model.text import storable
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
+from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
 
 POLICY = Policy(
     handler=Handler("./send.sh", "/"),

@@ -2,7 +2,7 @@ import pytest
 
 from reliq_store.admin.doctor import invariants
 from reliq_store.api.admin import AdminStore
-from reliq_store.dispatch import maps
+from reliq_store.features.calls import maps
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
 from support.deaths import kill

@@ -3,11 +3,11 @@ import pytest
 from reliq_store import InvalidInput, NotFound, RolledBack
 from reliq_store.admin.prune import prune
 from reliq_store.admin.retention import apply_retention
-from reliq_store.messages import removal
+from reliq_store.features.transactions import rollback, sessions
 from reliq_store.model import limits
 from reliq_store.model.times import micros
-from reliq_store.queries.selection import Selector
-from reliq_store.transactions import rollback, sessions
+from reliq_store.queue import removal
+from reliq_store.reports.selection import Selector
 from support.contents import contents
 
 DAY = 86400

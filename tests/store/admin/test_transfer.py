@@ -12,7 +12,7 @@ from reliq_store.admin.transfer import rows
 from reliq_store.admin.transfer.exporting import spooled
 from reliq_store.admin.transfer.importing import import_into
 from reliq_store.model import limits
-from reliq_store.queries import inspection
+from reliq_store.reports import inspection
 from reliq_store.storage.database import Database
 from stores.make_sample import fill
 from support.contents import contents, exported, imported, no_progress

@@ -9,12 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reliq_store import InvalidInput
-from reliq_store.messages.receipts import parse_receipt
+from reliq_store.features.tasks.versions import covers, parse_version
 from reliq_store.model import limits
 from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.text import parse_json
 from reliq_store.model.times import SECOND, format_duration, micros, parse_duration
-from reliq_store.model.versions import covers, parse_version
 from reliq_store.policy.effective import resolve
 from reliq_store.policy.settings import (
     SETTINGS,
@@ -23,6 +22,7 @@ from reliq_store.policy.settings import (
     show_setting,
 )
 from reliq_store.policy.windows import check_window, next_uptime
+from reliq_store.queue.receipts import parse_receipt
 
 NOW = parse_time("2030-01-07T12:00Z")
 PIECES = [

@@ -52,22 +52,22 @@ def an_upgrade_overlooks_old_workers():
 
 
 def at_most_once_is_retried():
-    from reliq_store.messages import next_state
     from reliq_store.policy import retry
+    from reliq_store.queue import next_state
 
     retry.AT_MOST_ONCE = "never chosen"
     next_state.is_at_most_once = lambda record, policy: False
 
 
 def a_plain_failure_is_a_success():
-    from reliq_store.dispatch import plain
+    from reliq_store.queue import plain
 
     report = plain.report
     plain.report = lambda change, endings: report(change, [(m, plain._SILENCE) for m, _ in endings])
 
 
 def rollback_runs_the_staged_sql():
-    from reliq_store.transactions import commit, rollback, tx_rows
+    from reliq_store.features.transactions import commit, rollback, tx_rows
 
     undo = rollback.undo
 
@@ -79,7 +79,7 @@ def rollback_runs_the_staged_sql():
 
 
 def commit_publishes_only_one_message():
-    from reliq_store.transactions import commit
+    from reliq_store.features.transactions import commit
 
     publish = commit._publish
     commit._publish = lambda change, tx, ids: publish(change, tx, ids[:1])
@@ -93,20 +93,20 @@ def only_a_groups_leader_is_signalled():
 
 
 def groups_never_block():
-    from reliq_store.messages import groups
+    from reliq_store.queue import groups
 
     take_places = groups.take_places
     groups.take_places = lambda *given: [(place, 0) for place, _ in take_places(*given)]
 
 
 def keys_are_forgotten_on_success():
-    from reliq_store.messages import keys
+    from reliq_store.queue import keys
 
     keys.hold_key = lambda change, record, seconds: None
 
 
 def tasks_are_never_done():
-    from reliq_store.tasks import lock as task_lock
+    from reliq_store.features.tasks import lock as task_lock
 
     task_lock.covers = lambda done, wanted: False
 

@@ -4,16 +4,16 @@ import time
 from collections import deque
 from collections.abc import Collection, Sequence
 
-from reliq_cli.worker.handlers.pool import HandlerPool
+from reliq_cli.handlers.pool import HandlerPool
 from reliq_cli.worker.runner import Runner
-from reliq_store.dispatch.claim import Claim
-from reliq_store.messages import throttling
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.settings import AT_LEAST_ONCE
+from reliq_store.queue import throttling
+from reliq_store.queue.claim import Claim
 
 
 def allows_prefetch(policy: Policy) -> bool:

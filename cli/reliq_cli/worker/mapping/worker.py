@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 
+from reliq_cli.handlers import shell
+from reliq_cli.handlers.call import Call
+from reliq_cli.handlers.pool import Commands
 from reliq_cli.output.progress import Progress
 from reliq_cli.process import environment, spawning
 from reliq_cli.process.spawning import Exit, Spawn
-from reliq_cli.worker.handlers import shell
-from reliq_cli.worker.handlers.call import Call
-from reliq_cli.worker.handlers.pool import Commands
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.mapping.items import ItemKeys, ItemReader, Wakeup
@@ -19,9 +19,9 @@ from reliq_cli.worker.mapping.prefetching import PrefetchingRunner, allows_prefe
 from reliq_cli.worker.mapping.printer import Printer, Printout
 from reliq_cli.worker.mapping.template import Template
 from reliq_cli.worker.plan import UNTIL_EMPTY, Plan
-from reliq_store.dispatch import maps
-from reliq_store.dispatch.maps import MapRequest
-from reliq_store.dispatch.tick import Tick, TickRequest
+from reliq_store.features.calls import maps
+from reliq_store.features.calls.maps import MapRequest
+from reliq_store.features.workers.tick import Tick, TickRequest
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow

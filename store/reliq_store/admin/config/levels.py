@@ -4,11 +4,11 @@ import json
 from typing import Any, NamedTuple
 
 from reliq_store.admin.config.rendering import Levels, table_name
-from reliq_store.messages import queues
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import to_json
 from reliq_store.policy.effective import find_conflict, resolve
 from reliq_store.policy.settings import SETTINGS
+from reliq_store.queue import queues
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from reliq_store.admin.config import schedule_tables
 from reliq_store.admin.config.rendering import Levels, option_key, table_name, toml_key
+from reliq_store.features.schedules.definitions import OWN_OPTIONS, ScheduleChange
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_queue, quoted
 from reliq_store.policy.effective import check_level
@@ -20,7 +21,6 @@ from reliq_store.policy.settings import (
     parse_setting,
     setting_name,
 )
-from reliq_store.schedules.definitions import OWN_OPTIONS, ScheduleChange
 from reliq_store.storage.unit_of_work import DEFAULTS
 
 LARGEST_FILE = 16 << 20

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from reliq_store.admin.config import rendering
 from reliq_store.admin.config.rendering import option_key
-from reliq_store.messages import schedule_rows
+from reliq_store.features.schedules import admin, schedule_rows
+from reliq_store.features.schedules.definitions import ScheduleChange, Stored
+from reliq_store.features.schedules.model import Definition
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.schedules import Definition
 from reliq_store.model.times import SECOND, format_duration
-from reliq_store.schedules import admin
-from reliq_store.schedules.definitions import ScheduleChange, Stored
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 Table = dict[str, Any]

@@ -12,15 +12,15 @@ from reliq_store.admin.doctor import (
     schedule_checks,
     sqlite_checks,
 )
-from reliq_store.dispatch import callers
-from reliq_store.messages import breakers
+from reliq_store.features.calls import callers
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
 from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
-from reliq_store.queries import status
+from reliq_store.queue import breakers
+from reliq_store.reports import status
 from reliq_store.storage import migrations
 from reliq_store.storage.database import Database
 from reliq_store.storage.location import is_postgres, locate

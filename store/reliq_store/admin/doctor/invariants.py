@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reliq_store.messages.keys import LIVE
 from reliq_store.model import limits
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
 from reliq_store.model.states import STATES, WAITS_FOR_PARENTS
+from reliq_store.queue.keys import LIVE
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 _EXAMPLES = 5

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reliq_store.messages import outbox
+from reliq_store.features.outbox import outbox
 from reliq_store.model.findings import OK, WARNING, Finding
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND, roughly

@@ -11,7 +11,7 @@ from reliq_store.admin.doctor.invariants import breaches
 from reliq_store.admin.transfer import kinds, reading, rows
 from reliq_store.admin.transfer.progress import Progress
 from reliq_store.admin.transfer.reading import Entry, Header
-from reliq_store.messages import answers, waits
+from reliq_store.features.waits import answers, waits
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.storage import formats

@@ -6,9 +6,14 @@ The names on the left are a promise to files that users keep. When a column chan
 from reliq_store.admin.transfer import kinds_2
 from reliq_store.admin.transfer import values as v
 from reliq_store.admin.transfer.records import Kind
+from reliq_store.features.transactions.tx_rows import (
+    ACTIVE,
+    COMMITTED,
+    MARKED_ROLLBACK,
+    ROLLED_BACK,
+)
 from reliq_store.model.states import STATES
 from reliq_store.policy.settings import DELIVERIES
-from reliq_store.transactions.tx_rows import ACTIVE, COMMITTED, MARKED_ROLLBACK, ROLLED_BACK
 
 VERSION = 2
 HEADER = "reliq-export"

@@ -4,7 +4,7 @@ from typing import get_args
 
 from reliq_store.admin.transfer import values as v
 from reliq_store.admin.transfer.records import Kind
-from reliq_store.model.steps import StepKind, StepState
+from reliq_store.features.steps.model import StepKind, StepState
 from reliq_store.policy.recurrence import check_when
 
 OUTPUT = Kind(

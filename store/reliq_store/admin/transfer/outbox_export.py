@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from reliq_store.messages import outbox_rows
-from reliq_store.messages.outbox_rows import OutboxRow
+from reliq_store.features.outbox import outbox_rows
+from reliq_store.features.outbox.outbox_rows import OutboxRow
 from reliq_store.model.text import to_json
 from reliq_store.storage.unit_of_work import Snapshot
 

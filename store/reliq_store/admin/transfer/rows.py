@@ -7,9 +7,9 @@ from reliq_store.admin.transfer import outbox_export
 from reliq_store.admin.transfer.kinds import ATTEMPT, KINDS, MESSAGE
 from reliq_store.admin.transfer.kinds_2 import OUTBOX
 from reliq_store.admin.transfer.records import Kind
-from reliq_store.messages.removal import portions
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
+from reliq_store.queue.removal import portions
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.unit_of_work import Snapshot
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from reliq_store.features.tasks.versions import parse_recorded
+from reliq_store.features.transactions.statements import decode_parameters, encode_parameters
 from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
@@ -21,9 +23,7 @@ from reliq_store.model.text import (
     to_json,
 )
 from reliq_store.model.times import SECOND, micros, parse_duration
-from reliq_store.model.versions import parse_recorded
 from reliq_store.policy.settings import FOREVER, SETTINGS
-from reliq_store.transactions.statements import decode_parameters, encode_parameters
 
 # The largest integer that every reader of JSON keeps exact.
 LARGEST = 2**53 - 1

@@ -6,9 +6,9 @@ import threading
 import pytest
 
 from reliq_store import InvalidInput, RolledBack, Store, StoreFailure, Unavailable
-from reliq_store.messages.drafts import make_draft, make_envelope
-from reliq_store.messages.enqueue import enqueue
-from reliq_store.queries import log as journal
+from reliq_store.queue.drafts import make_draft, make_envelope
+from reliq_store.queue.enqueue import enqueue
+from reliq_store.reports import log as journal
 from reliq_store.storage.database import Database
 from reliq_store.storage.postgres import query, user_sql
 from support.command import wait_until

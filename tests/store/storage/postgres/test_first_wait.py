@@ -1,8 +1,8 @@
 """A store's first wait, beside a write that began while no commit had to look for any."""
 
 from reliq_store import Store
-from reliq_store.dispatch import acks
-from reliq_store.messages.receipts import parse_receipt
+from reliq_store.features.consumers import acks
+from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage import formats
 from support.command import wait_until
 

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from reliq_store import OutcomeUnknown, Store, Unavailable
-from reliq_store.queries import log as journal
+from reliq_store.reports import log as journal
 from support.command import Reliq, wait_until
 from support.postgres import Cluster
 from support.proxy import AFTER, BEFORE

@@ -1,5 +1,5 @@
-from reliq_store.messages import groups
 from reliq_store.model.times import SECOND
+from reliq_store.queue import groups
 from support.command import wait_until
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from reliq_store import OutcomeUnknown, Store, Unavailable
-from reliq_store.dispatch import tick as ticks
-from reliq_store.dispatch.scope import Scope
+from reliq_store.features.workers import tick as ticks
+from reliq_store.features.workers.scope import Scope
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from support.proxy import AFTER, BEFORE, LATE

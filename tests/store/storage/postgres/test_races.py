@@ -8,16 +8,16 @@ from contextlib import suppress
 import pytest
 
 from reliq_store import Conflict, Store
-from reliq_store.dispatch import acks, timers
-from reliq_store.dispatch.claim import Claimant, claim
-from reliq_store.messages import receipts
-from reliq_store.messages.drafts import make_draft, make_envelope
-from reliq_store.messages.enqueue import enqueue
+from reliq_store.features.consumers import acks
+from reliq_store.features.transactions import tx_rows
+from reliq_store.features.transactions.commit import apply_operations
+from reliq_store.features.transactions.sessions import open_session
 from reliq_store.model.dates import to_datetime
 from reliq_store.model.times import SECOND
-from reliq_store.transactions import tx_rows
-from reliq_store.transactions.commit import apply_operations
-from reliq_store.transactions.sessions import open_session
+from reliq_store.queue import receipts, timers
+from reliq_store.queue.claim import Claimant, claim
+from reliq_store.queue.drafts import make_draft, make_envelope
+from reliq_store.queue.enqueue import enqueue
 from support.command import wait_until
 
 WORKERS = 8

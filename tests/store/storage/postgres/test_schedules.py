@@ -8,15 +8,15 @@ import pytest
 from reliq_store import Store
 from reliq_store.api import schedule_admin
 from reliq_store.api.admin import AdminStore
-from reliq_store.dispatch import acks
-from reliq_store.dispatch.punctual import Duties
-from reliq_store.dispatch.scope import Scope
-from reliq_store.dispatch.tick import TickRequest, run_tick
+from reliq_store.features.consumers import acks
+from reliq_store.features.schedules import admin
+from reliq_store.features.schedules.definitions import ScheduleChange
+from reliq_store.features.workers.punctual import Duties
+from reliq_store.features.workers.scope import Scope
+from reliq_store.features.workers.tick import TickRequest, run_tick
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.times import END_OF_TIME
-from reliq_store.schedules import admin
-from reliq_store.schedules.definitions import ScheduleChange
 from support.rig import Rig, run_schedule
 
 FIRING = Duties(END_OF_TIME, 10)

@@ -1,7 +1,7 @@
 import pytest
 
 from reliq_store import Unavailable
-from reliq_store.queries import wait
+from reliq_store.reports import wait
 from reliq_store.storage.database import Database
 
 

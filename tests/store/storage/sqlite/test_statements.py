@@ -3,8 +3,8 @@
 import pytest
 
 from reliq_store import Store
-from reliq_store.messages.drafts import Envelope, make_draft
-from reliq_store.messages.enqueue import enqueue
+from reliq_store.queue.drafts import Envelope, make_draft
+from reliq_store.queue.enqueue import enqueue
 
 
 @pytest.fixture

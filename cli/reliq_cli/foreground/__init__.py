@@ -1,0 +1,1 @@
+"""Commands that run while their caller waits: for run, retry, once, step and atomic."""

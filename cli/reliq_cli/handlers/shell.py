@@ -1,0 +1,77 @@
+"""How a shell handler or a stored command is started."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from reliq_cli.handlers.call import Call
+from reliq_cli.process import environment
+from reliq_cli.process.spawning import Spawn, own_argv
+from reliq_store.model.rows import StoredCommand
+from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.queue.claim import Claim
+
+_PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
+_BUILT_IN = """
+    . alias bg break case cd command continue do done echo elif else esac eval exec exit export
+    false fc fg fi for getopts hash if jobs kill local printf pwd read readonly return set shift
+    source test then time times trap true type ulimit umask unalias unset until wait while
+"""
+_SHELLS_OWN = frozenset(_BUILT_IN.split())
+
+
+@lru_cache(maxsize=256)
+def shell_argv(command: str) -> tuple[str, ...]:
+    """A command without shell syntax starts directly, as in make: a shell would halve the rate."""
+    if re.fullmatch(_PLAIN_WORDS, command) and command.split()[0] not in _SHELLS_OWN:
+        return tuple(command.split())
+    return "/bin/sh", "-c", command
+
+
+def spawn_for(claim: Claim, location: str) -> Spawn:
+    """Raises InvalidInput if the command's env file can't be read."""
+    return spawn_for_call(Call.of(claim), location)
+
+
+def spawn_for_call(call: Call, location: str) -> Spawn:
+    handler, message = call.handler, call.message
+    env = environment.of_attempt(message, location)
+    command = message.stored_command() if handler == OWN_COMMAND else None
+    if not command:
+        return limited(call, shell_argv(handler.spec), env, handler.folder, call.body)
+    argv, env = _stored_argv(command, call.timeout), environment.of_command(command) | env
+    spawn = limited(call, argv, env, command.folder, call.body)._replace(umask=message.umask)
+    return spawn._replace(timeout=None) if command.task else spawn
+
+
+def limited(
+    call: Call,
+    argv: Sequence[str],
+    env: Mapping[str, str | None],
+    folder: str | None = None,
+    stdin: bytes = b"",
+) -> Spawn:
+    """A command under the call's limits."""
+    return Spawn(
+        argv,
+        environment.with_reliq(env),
+        folder,
+        stdin,
+        stdout_limit=call.result_limit,
+        stderr_limit=call.output_limit,
+        timeout=call.timeout,
+    )
+
+
+def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:
+    if not command.task:
+        return command.argv
+    from reliq_store.features.tasks.versions import bare, kind_of
+
+    # Through `once`, so that a worker races for the task like any other caller, and times it.
+    task_id, version = command.task
+    options = [
+        f"--{kind_of(version)}={bare(version)}",
+        *(["--timeout", f"{timeout:f}"] if timeout else []),
+    ]
+    return own_argv("reliq_cli", "once", task_id, *options, "--", *command.argv)

@@ -1,1 +1,0 @@
-"""Taking work, keeping hold of it, and reporting how it ended."""

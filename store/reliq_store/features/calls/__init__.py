@@ -1,0 +1,1 @@
+"""Calls of `run`, `retry` and `map`, which work their own messages in the foreground."""

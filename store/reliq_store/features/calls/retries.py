@@ -1,0 +1,230 @@
+"""The commits of a `retry`: one message, which its caller attempts until it finishes."""
+
+import json
+from typing import Literal, NamedTuple
+
+from reliq_store.features.calls import callers
+from reliq_store.features.transactions.attempts import end_attempts
+from reliq_store.model import outcomes
+from reliq_store.model.errors import Conflict
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
+from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, RUNNING, SCHEDULED
+from reliq_store.model.text import quoted, to_json
+from reliq_store.policy.settings import SETTINGS, Settings
+from reliq_store.queue import leases, queues, timers
+from reliq_store.queue.claim import Claim, Claimant, claim
+from reliq_store.queue.drafts import Envelope
+from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.throttling import Throttle
+from reliq_store.storage import formats
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+KEPT_QUEUE = "retry/calls"  # for what is kept, unless the call names a queue
+_OWN_DEFAULTS = {"retries": 3, "interval": 1.0}
+
+
+class RetryRequest(NamedTuple):
+    token: int
+    lease: float
+    envelope: Envelope
+    stdin: bytes
+    is_kept: bool
+    name: str | None = None
+    fresh: bool = False
+    from_step: str | None = None
+    owns_queue: bool = False  # It has a queue to itself, for as long as its message is kept.
+
+
+class Progress(NamedTuple):
+    """Where a call stands after a commit."""
+
+    message: MessageRow
+    claim: Claim | None = None
+    idle_seconds: float = 0  # until it is worth looking again
+    throttle: Throttle | None = None
+
+
+class Start(NamedTuple):
+    how: Literal["started", "resumed", "elsewhere", "done"]
+    progress: Progress
+    holder: str | None = None  # who has it, if it is elsewhere
+    ttl: float | None = None
+
+
+def own_queue(token: int, step_uid: str | None) -> str:
+    return f"retry/{token:016x}"[:18] if step_uid is None else f"retry/{step_uid}"
+
+
+def with_ttl(request: RetryRequest, seconds: float) -> RetryRequest:
+    options = json.loads(request.envelope.options or "{}") | {"ttl": round(seconds, 3)}
+    return request._replace(envelope=request.envelope._replace(options=to_json(options)))
+
+
+def find(view: Snapshot, name: str, locking: str = "") -> MessageRow | None:
+    return next(iter(view.messages(f"name = ? {locking}", (f"retry {name}",))), None)
+
+
+def start(change: UnitOfWork, request: RetryRequest) -> Start:
+    if request.is_kept:
+        formats.require(change, 2, "a retry that is kept")
+    if request.owns_queue:
+        change.sql.erase_deleted()  # Its arguments may hold secrets.
+    else:
+        queues.refuse_if_callers(change, request.envelope.queue)
+    callers.expire_exited(change)
+    wake_at = timers.sweep(change).next_at
+    earlier = None
+    if request.name is not None:
+        change.sql.lock([f"name retry {request.name}"])
+        earlier = find(change, request.name, "FOR UPDATE")
+    if earlier:
+        if holder := _holder(change, earlier):
+            return Start(
+                "elsewhere", Progress(earlier, None, timers.seconds_until(change, wake_at)), holder
+            )
+        if earlier.state == DONE and not request.fresh and request.from_step is None:
+            return Start("done", Progress(earlier))
+    envelope = _with_policy(change, request)
+    if earlier:
+        message_id = _resume(change, earlier, envelope, request)
+    elif request.from_step is not None:
+        cause = f"{quoted(request.name)} has not run, so it has no step {quoted(request.from_step)}"
+        raise Conflict(cause, remedy="drop --from-step")
+    else:
+        (message_id,), _ = enqueue(change, envelope, [[(request.stdin, None, None, None)]])
+    if request.name is not None and not earlier:
+        query = "UPDATE reliq_messages SET name = ? WHERE id = ?"
+        change.sql.run(query, (f"retry {request.name}", message_id))
+    terms = (request.token, request.lease, envelope.queue, message_id)
+    callers.register(change, *terms, is_temporary=not request.is_kept)
+    how: Literal["started", "resumed"] = "resumed" if earlier and not request.fresh else "started"
+    message = change.message(message_id)
+    return Start(how, _try_claim(change, request, message, wake_at), ttl=change.policy(message).ttl)
+
+
+def _holder(change: UnitOfWork, message: MessageRow) -> str | None:
+    for caller in callers.select(change, "message_id = ?", message.id):
+        return caller.actor
+    return None if message.state in (*QUEUED, *FINISHED) else message.actor
+
+
+def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
+    """The call's options win over the queue's, those over `retry`'s, and those over the store's."""
+    envelope = request.envelope
+    given: Settings = json.loads(envelope.options or "{}")
+    queue = "{}" if request.owns_queue else change.queue(envelope.queue).settings
+    options = own_defaults(json.loads(queue) | given) | given
+    if request.owns_queue:  # It has them all, for `queue list` to show.
+        queues.create_owned(change, envelope.queue, "retry", options)
+        options = {name: value for name, value in options.items() if SETTINGS[name].format == 1}
+    return envelope._replace(options=to_json(options), is_callers=True)
+
+
+def own_defaults(chosen: Settings) -> Settings:
+    own = {name: value for name, value in _OWN_DEFAULTS.items() if name not in chosen}
+    if "delays" in chosen:  # An interval of the message's own would turn them off.
+        own.pop("interval", None)
+    return own
+
+
+def _resume(
+    change: UnitOfWork, message: MessageRow, envelope: Envelope, request: RetryRequest
+) -> int:
+    from reliq_store.queue.replay import replay  # Late: most calls resume nothing.
+
+    stdin, fresh, from_step = request.stdin, request.fresh, request.from_step
+    policy = change.queue_policy(envelope.queue, envelope.options, True)
+    if not (fresh or from_step or callers.may_resume(message, policy)):
+        raise Conflict(
+            f"message {message.id} is at-most-once and may have run",
+            remedy="--delivery at-least-once runs it again",
+        )
+    if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
+        end_attempts(change, [(message, Outcome(outcomes.WITHDRAWN, reason="a call took it back"))])
+    assert envelope.command
+    command = to_json(envelope.command._asdict())
+    change.sql.run(
+        "UPDATE reliq_messages SET command = ?, options = ?, umask = ?, size = ? WHERE id = ?",
+        (command, envelope.options, envelope.umask, len(stdin), message.id),
+    )
+    change.sql.run("UPDATE reliq_bodies SET body = ? WHERE id = ?", (stdin, message.id))
+    found = change.locked([message.id])
+    resumed = replay(
+        change,
+        found,
+        force=True,
+        to=envelope.queue,
+        by_caller=True,
+        fresh=fresh,
+        from_step=from_step,
+    )
+    for _, reason in resumed.skipped:
+        raise Conflict(f"message {message.id} can't go on: {reason}")
+    return message.id
+
+
+def advance(change: UnitOfWork, request: RetryRequest, message_id: int) -> Progress:
+    """Between attempts: keeps the caller's lease, and claims the message if it can start."""
+    callers.renew(change, request.token, request.lease)
+    message = change.message(message_id, "FOR UPDATE")
+    if message.state == RUNNING and not is_over(message):  # by a commit whose answer was lost
+        end_attempts(change, [(message, Outcome(outcomes.UNSTARTED))])
+    wake_at = timers.sweep(change).next_at
+    return _try_claim(change, request, change.message(message_id, "FOR UPDATE"), wake_at)
+
+
+def _try_claim(
+    change: UnitOfWork, request: RetryRequest, message: MessageRow, wake_at: int
+) -> Progress:
+    throttle = None
+    if message.state == READY and not change.policy_requests:
+        claimant = Claimant(new_token(), request.lease, only=[message.id], is_caller=True)
+        claimed = claim(change, message.queue, claimant, 1)
+        for (first,) in claimed.batches:
+            return Progress(first.message, first)
+        message, throttle = change.message(message.id), claimed.throttle
+    elif message.state == READY:  # The requests are made first, as a lease would be running.
+        wake_at = change.now
+    times = [wake_at, message.expires_at, throttle and throttle.until]
+    times += [message.due_at] if message.state != READY else []
+    idle_seconds = timers.seconds_until(change, min(at for at in times if at))
+    return _concluded(change, request, Progress(message, None, idle_seconds, throttle))
+
+
+def finish(change: UnitOfWork, request: RetryRequest, claimed: Claim, outcome: Outcome) -> Progress:
+    """Records how an attempt ended."""
+    reported = leases.report(change, [(claimed.message, outcome)])
+    if not reported:
+        callers.renew(change, request.token, request.lease)  # It says why the message is gone.
+        raise Conflict(f"message {claimed.message.id} was pruned while it ran")
+    ((message, _),) = reported
+    is_timed = message.state == SCHEDULED and not message.question and message.expires_at
+    if is_timed and (message.due_at or 0) >= (message.expires_at or 0):
+        reason = "its TTL would run out before the next attempt"
+        end_attempts(change, [(message, Outcome(outcomes.REJECTED, "expired", reason=reason))])
+    # A later attempt may be that of another call, which took the name when this one's lease ended.
+    if not is_over(message) or message.attempts != claimed.message.attempts:
+        callers.renew(change, request.token, request.lease)
+    return _concluded(change, request, Progress(message))
+
+
+def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:
+    if is_over(progress.message):
+        callers.end(change, request.token)
+    return progress
+
+
+def is_over(message: MessageRow) -> bool:
+    """For its caller. One that was replayed in the meantime belongs to a worker."""
+    return message.state in FINISHED or message.lane != CALLER_ROUTE
+
+
+def is_held_elsewhere(view: Snapshot, message_id: int) -> bool:
+    """Whether a call or a worker is at work on it, as far as can be told without a sweep."""
+    for caller in callers.select(view, "message_id = ?", message_id):
+        return caller.expires_at > view.now and not callers.is_known_gone(caller)
+    return any(
+        message.state not in (*QUEUED, *FINISHED) and (message.due_at or view.now + 1) > view.now
+        for message in view.messages("id = ?", (message_id,))
+    )

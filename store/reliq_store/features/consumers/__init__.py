@@ -1,0 +1,1 @@
+"""Receiving and acknowledging, for a consumer that is not a worker."""

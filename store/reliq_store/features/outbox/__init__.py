@@ -1,0 +1,1 @@
+"""Rows that other programs insert in their own transactions, to become messages."""

@@ -1,0 +1,123 @@
+"""The outbox: rows that other programs insert in their own transactions, made into messages.
+
+A row is deleted in the commit that stores its message. Nothing remembers a position, so a row that
+commits after others with higher ids is found like any other.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from reliq_store.features.outbox import outbox_rows
+from reliq_store.features.outbox.outbox_rows import OutboxRow
+from reliq_store.model import outcomes
+from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.text import storable, to_json
+from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.queue.drafts import Draft, Envelope
+from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.settle import settle
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, among
+
+FAULT = "outbox"
+NO_QUEUE = "outbox/invalid"  # for the dead message of a row whose own queue can't take it
+
+_ENQUEUES_AT_ONCE = 250  # Each costs several statements, however few its rows.
+_LEFT_TO_OTHERS = SECOND // 20
+
+
+class Collected(NamedTuple):
+    rows: int
+    dead: list[MessageRow]
+    next_at: int  # when to collect again, for rows that this commit leaves
+
+
+class Waiting(NamedTuple):
+    rows: int
+    since: int
+
+
+def collect(change: UnitOfWork) -> Collected:
+    """Makes messages of one batch of rows."""
+    # One collector at a time, or two could split a transaction's rows and lose their order.
+    page = outbox_rows.lock_page(change) if change.sql.try_lock("outbox") else None
+    if page is None or not page.rows:
+        return Collected(0, [], change.now + _LEFT_TO_OTHERS)
+    taken: list[int] = []
+    dead: list[MessageRow] = []
+    for rows in islice(_alike(page.rows), _ENQUEUES_AT_ONCE):
+        dead += _store(change, rows)
+        taken += [row.id for row in rows]
+    chosen, parameters = among(taken)
+    change.sql.run(f"DELETE FROM reliq_outbox WHERE {chosen}", parameters)
+    has_more = page.has_more or len(taken) < len(page.rows)
+    return Collected(len(taken), dead, change.now if has_more else END_OF_TIME)
+
+
+def last_id(view: Snapshot) -> int | None:
+    last: int | None = view.sql.value("SELECT id FROM reliq_outbox ORDER BY id DESC LIMIT 1")
+    return last
+
+
+def has_rows_until(view: Snapshot, last: int) -> bool:
+    query = "SELECT 1 FROM reliq_outbox WHERE id <= ? ORDER BY id LIMIT 1"
+    return bool(view.sql.value(query, (last,)))
+
+
+def waiting(view: Snapshot) -> dict[str, Waiting]:
+    """The rows that wait, by the queue that they name."""
+    rest = ", count(*), min(CAST(coalesce(created_at, ?) AS BIGINT)) FROM reliq_outbox GROUP BY 1"
+    found: dict[str, Waiting] = {}
+    for queue, rows, since in view.sql.raw_rows(["substr(queue, 1, 1000)"], rest, (view.now,)):
+        name = outbox_rows.queue_name(queue) or NO_QUEUE
+        others = found.get(name, Waiting(0, view.now))
+        found[name] = Waiting(others.rows + rows, min(others.since, max(since, 0)))
+    return found
+
+
+def _alike(rows: Sequence[OutboxRow]) -> Iterator[list[OutboxRow]]:
+    """Runs of neighbours that can share an envelope."""
+    for _, run in groupby(rows, outbox_rows.envelope_columns):
+        yield list(run)
+
+
+def _store(change: UnitOfWork, rows: list[OutboxRow]) -> list[MessageRow]:
+    """Returns the dead messages of those that aren't valid."""
+    drafts: list[Draft] = []
+    invalid: list[tuple[OutboxRow, str]] = []
+    try:
+        envelope = outbox_rows.to_envelope(rows[0], change.now)
+    except InvalidInput as error:
+        return _reject(change, [(row, error.cause) for row in rows])
+    valid = []
+    for row in rows:
+        try:
+            drafts.append(outbox_rows.to_draft(row))
+            valid.append(row)
+        except InvalidInput as error:
+            invalid.append((row, error.cause))
+    # Rows that share an ack id conflict with each other, and the first must not suffer for that.
+    at_once = 1 if envelope.ack_id else len(rows)
+    for start in range(0, len(valid), at_once):
+        try:
+            enqueue(change, envelope, [drafts[start : start + at_once]])
+        except (InvalidInput, Conflict) as error:  # Both come before any message is stored.
+            invalid += [(row, error.cause) for row in valid[start : start + at_once]]
+    return _reject(change, invalid)
+
+
+def _reject(change: UnitOfWork, invalid: list[tuple[OutboxRow, str]]) -> list[MessageRow]:
+    reasons = {}
+    for row, cause in invalid:
+        queue = outbox_rows.queue_name(row.queue)
+        if queue is None or change.queue(queue).owner:
+            queue = NO_QUEUE
+        envelope = Envelope(queue, headers=to_json(outbox_rows.as_headers(row)))
+        draft = (outbox_rows.salvaged_body(row), None, None, None)
+        (message_id,) = enqueue(change, envelope, [[draft]]).ids
+        reasons[message_id] = storable(f"its outbox row is not valid: {cause}")
+    dead = change.locked(list(reasons))
+    settle(change, [(m, Outcome(outcomes.REJECTED, FAULT, reason=reasons[m.id])) for m in dead])
+    return dead

@@ -1,0 +1,319 @@
+"""Setting, running, pausing and removing schedules."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from reliq_store.features.schedules import firing, schedule_rows
+from reliq_store.features.schedules.definitions import ScheduleChange, Stored
+from reliq_store.features.schedules.model import QUEUE_PREFIX, Definition, ScheduleRow
+from reliq_store.features.schedules.schedule_rows import OPEN_RUNS, delay_of, recurrence_of
+from reliq_store.features.transactions.attempts import end_attempts
+from reliq_store.model import outcomes
+from reliq_store.model.errors import Conflict, InvalidInput, NotFound
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow, this_host
+from reliq_store.model.states import QUEUED
+from reliq_store.model.text import quoted
+from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros
+from reliq_store.policy.cron import is_known_zone
+from reliq_store.policy.effective import find_conflict
+from reliq_store.policy.recurrence import first_tick
+from reliq_store.policy.retry import matches
+from reliq_store.queue import queues
+from reliq_store.storage import formats
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+
+# As for cron, a larger step back is a correction of the clock, and ticks may come again.
+LONGEST_STEP_BACK = 3 * 3600 * SECOND
+
+# The log shows the values of these. The others may hold a secret.
+_LOGGED = ("recurrence", "tz", "overlap", "missed", "spread", "late_after", "alert_to", "queue")
+_REDEFINE = f"UPDATE reliq_schedules SET {' = ?, '.join(Definition._fields)} = ? WHERE name = ?"
+
+
+class Imported(NamedTuple):
+    name: str
+    is_new: bool
+
+
+def stored(view: Snapshot, schedule: ScheduleRow) -> Stored:
+    return Stored(schedule.definition, schedule_rows.body_of(view, schedule.name))
+
+
+def configure(change: UnitOfWork, wanted: ScheduleChange, *, paused: bool = False) -> bool:
+    """Returns whether anything changed. A call that changes nothing leaves a due tick due."""
+    formats.require(change, 2, "a schedule")
+    change.sql.lock(["settings"])
+    found = schedule_rows.select(change, "name = ? FOR UPDATE", (wanted.name,))
+    change.catch_up()
+    before = stored(change, found[0]) if found else None
+    after = wanted.applied_to(before)
+    if after == before:
+        return False
+    definition = after.definition
+    first_tick(definition.recurrence, definition.tz, change.now)
+    if found:
+        (schedule,) = found
+        _redefine(change, schedule, definition)
+    else:
+        schedule = ScheduleRow(
+            wanted.name, definition, paused_until=END_OF_TIME if paused else None
+        )
+        columns = ("name", *Definition._fields, "runs", "is_failing")
+        change.sql.insert("reliq_schedules", columns, [(wanted.name, *definition, 0, 0)])
+        _restart(change, schedule)
+    _prepare_queues(change, schedule)
+    if after.body != (before.body if before else b""):
+        change.sql.run("DELETE FROM reliq_schedule_bodies WHERE schedule = ?", (wanted.name,))
+        change.sql.insert(
+            "reliq_schedule_bodies", ("schedule", "body"), [(wanted.name, after.body)]
+        )
+    schedule_rows.save(change, schedule)
+    change.log("configure", _about(schedule, _differences(before, after)), queue=schedule.queue)
+    return True
+
+
+def add_paused(change: UnitOfWork, wanted: list[ScheduleChange]) -> list[Imported]:
+    """One that exists is left as it is."""
+    change.sql.lock(["settings"])
+    planned = plan_import(change, wanted)
+    for each, (name, is_new) in zip(wanted, planned, strict=True):
+        if is_new:
+            configure(change, each.renamed(name), paused=True)
+    return planned
+
+
+def plan_import(view: Snapshot, wanted: list[ScheduleChange]) -> list[Imported]:
+    """Under cron each host runs its own crontab, so a job that is another's gets a name here."""
+
+    def is_elsewhere(name: str) -> bool:
+        found = schedule_rows.select(view, "name = ?", (name,))
+        command = found[0].definition.stored_command() if found else None
+        return bool(view.sql.spans_hosts and command and command.host not in (None, this_host()))
+
+    planned = []
+    for each in wanted:
+        own = f"{each.name}@{this_host()}"
+        name = own if _exists(view, own) or is_elsewhere(each.name) else each.name
+        planned.append(Imported(name, not _exists(view, name)))
+    return planned
+
+
+def _exists(view: Snapshot, name: str) -> bool:
+    return bool(view.sql.value("SELECT 1 FROM reliq_schedules WHERE name = ?", (name,)))
+
+
+def _redefine(change: UnitOfWork, schedule: ScheduleRow, definition: Definition) -> None:
+    before = schedule.definition
+    is_same_rule = (before.recurrence, before.tz) == (definition.recurrence, definition.tz)
+    # A tick that only waits out its spread, both the old and the new, is still to come.
+    delays = delay_of(schedule), delay_of(replace(schedule, definition=definition))
+    _drop_ticks(change, schedule, change.now - (min(delays) if is_same_rule else 0))
+    schedule.definition = definition
+    change.sql.run(_REDEFINE, (*definition, schedule.name))
+    if not is_same_rule:
+        _restart(change, schedule)
+    if definition.alert_to != before.alert_to:
+        schedule.alerted = None
+
+
+def _drop_ticks(change: UnitOfWork, schedule: ScheduleRow, until: int) -> None:
+    """Logs those up to then as missed, and moves the cursor past them."""
+    is_passed = schedule.next_tick_at is not None and schedule.next_tick_at <= until
+    # Without the second test, nobody here could give it a zone that is known.
+    if is_passed and is_known_zone(schedule.definition.tz):
+        firing.drop_missed(change, schedule, until)
+        schedule.next_tick_at = recurrence_of(schedule).next_tick(until)
+
+
+def _restart(change: UnitOfWork, schedule: ScheduleRow) -> None:
+    """Puts the cursor after now, any pause, and any tick that has fired."""
+    last = schedule.last_tick_at or 0
+    after = max(
+        change.now,
+        schedule.paused_until or 0,
+        last if last <= change.now + LONGEST_STEP_BACK else 0,
+    )
+    schedule.next_tick_at = (
+        None if after == END_OF_TIME else recurrence_of(schedule).next_tick(after)
+    )
+
+
+def _prepare_queues(change: UnitOfWork, schedule: ScheduleRow) -> None:
+    definition = schedule.definition
+    if definition.command:
+        settings = {"retries": 0} | json.loads(definition.options)
+        settings |= {"tz": definition.tz} if "downtime" in settings else {}
+        queues.create_owned(change, schedule.queue, "schedule", settings)
+        queues.ensure(change, schedule.queue, has_commands=True)
+    else:
+        queues.refuse_if_callers(change, schedule.queue)
+        queues.ensure(change, schedule.queue)
+        policy = change.queue_policy(schedule.queue, definition.options)
+        conflict = find_conflict(policy, policy.handlers())
+        if conflict and conflict != queues.conflict_in(change, schedule.queue):
+            raise InvalidInput(conflict)
+    if definition.alert_to:
+        queues.refuse_if_callers(change, definition.alert_to)
+
+
+def _about(schedule: ScheduleRow, detail: str | None = None) -> str:
+    return f"schedule {schedule.name}" + (f": {detail}" if detail else "")
+
+
+def _differences(before: Stored | None, after: Stored) -> str:
+    if before is None:
+        return f"created, for {after.definition.recurrence} in {after.definition.tz}"
+
+    def shown(value: object) -> str:
+        return format_duration(value / SECOND) if isinstance(value, int) else str(value or "unset")
+
+    parts = [] if before.body == after.body else ["body changed"]
+    for field, old, new in zip(
+        Definition._fields, before.definition, after.definition, strict=True
+    ):
+        if old != new:
+            name = "when" if field == "recurrence" else field.replace("_", "-")
+            parts.append(
+                f"{name} {shown(old)} -> {shown(new)}" if field in _LOGGED else f"{name} changed"
+            )
+    return ", ".join(parts)
+
+
+def run_now(change: UnitOfWork, name: str, at: str | datetime | None, force: bool = False) -> int:
+    schedule = schedule_rows.require(change, name, "FOR UPDATE")
+    change.catch_up()
+    tick = change.now - change.now % SECOND
+    if at is not None:
+        tick = schedule_rows.moment_in(schedule, at)
+        _take_tick(change, schedule, tick)
+        if not force:
+            _refuse_if_succeeded(change, name, tick)
+    body, in_turn = schedule_rows.body_of(change, name), schedule.definition.overlap != "allow"
+    message_id = firing.enqueue_run(change, schedule, body, tick, in_turn=in_turn)
+    schedule_rows.save(change, schedule)
+    return message_id
+
+
+def _take_tick(change: UnitOfWork, schedule: ScheduleRow, tick: int) -> None:
+    """Checks that it may be run by hand, and sees to it that no worker fires it as well."""
+    rule = recurrence_of(schedule)
+    if tick > change.now or not rule.is_tick(tick):
+        latest = rule.latest_tick(min(tick, change.now))
+        raise InvalidInput(
+            f"{rule.format_tick(tick)} is not a past tick of {quoted(schedule.name)}",
+            remedy=None if latest is None else f"the last before it is {rule.format_tick(latest)}",
+        )
+    for run in change.messages(f"{OPEN_RUNS} AND schedule = ?", (schedule.name,)):
+        if schedule_rows.tick_of(run) != tick:
+            continue
+        if run.finished_at is None:
+            cause = f"that tick has an unfinished run, message {run.id}"
+            raise Conflict(cause, remedy="wait for it, or cancel it")
+        cause = f"that tick has a dead run, message {run.id}"
+        raise Conflict(cause, remedy=f"use reliq replay {run.id}")
+    if schedule.next_tick_at is None or tick < schedule.next_tick_at:
+        return
+    if tick > schedule.next_tick_at and schedule.definition.missed == "all":
+        raise Conflict(
+            "that tick and earlier ones are still to be fired", remedy="reliq worker runs them all"
+        )
+    firing.drop_missed(change, schedule, tick - 1)
+    schedule.last_tick_at, schedule.next_tick_at = tick, rule.next_tick(tick)
+
+
+def _refuse_if_succeeded(view: Snapshot, name: str, tick: int) -> None:
+    query = """SELECT max(message_id) FROM reliq_schedule_runs
+               WHERE schedule = ? AND scheduled_at = ? AND outcome = 'succeeded'"""
+    if message_id := view.sql.value(query, (name, tick)):
+        cause = f"that tick has already succeeded, as message {message_id}"
+        raise Conflict(cause, remedy="--force runs it again")
+
+
+def _matching(view: Snapshot, pattern: str) -> list[str]:
+    """A schedule with that very name is the only match."""
+    if _exists(view, pattern):
+        return [pattern]
+    every = view.sql.rows("SELECT name FROM reliq_schedules ORDER BY name")
+    return [name for (name,) in every if matches(name, pattern)]
+
+
+def _lock_matching(change: UnitOfWork, pattern: str) -> list[ScheduleRow]:
+    found = []
+    for names in batches(_matching(change, pattern)):
+        found += schedule_rows.select(change, "name = ANY(?) ORDER BY name FOR UPDATE", (names,))
+    if not found:
+        raise NotFound(
+            f"no schedule matches {quoted(pattern)}",
+            remedy="reliq schedule list shows what there is",
+        )
+    change.catch_up()
+    return found
+
+
+def pause(change: UnitOfWork, pattern: str, seconds: float | None) -> list[str]:
+    found = _lock_matching(change, pattern)
+    for schedule in found:
+        _drop_ticks(change, schedule, change.now)
+        schedule.paused_until = END_OF_TIME if seconds is None else change.now + micros(seconds)
+        _restart(change, schedule)
+        schedule_rows.save(change, schedule)
+        length = None if seconds is None else f"for {format_duration(seconds)}"
+        change.log("pause", _about(schedule, length), queue=schedule.queue)
+    return [schedule.name for schedule in found]
+
+
+def resume(change: UnitOfWork, pattern: str) -> list[str]:
+    """Returns those that were paused."""
+    found = [each for each in _lock_matching(change, pattern) if each.is_paused(change.now)]
+    for schedule in found:
+        schedule.paused_until = None
+        _restart(change, schedule)
+        schedule_rows.save(change, schedule)
+        change.log("resume", _about(schedule), queue=schedule.queue)
+    return [schedule.name for schedule in found]
+
+
+def remove(change: UnitOfWork, pattern: str) -> list[str]:
+    """Cancels the runs that wait for an attempt. Finished ones stay until they are pruned."""
+    change.sql.lock(["settings"])
+    for name in _matching(change, pattern):  # Runs are locked before their schedule.
+        _lock_waiting(change, name)
+    found = _lock_matching(change, pattern)
+    outcome = Outcome(outcomes.WITHDRAWN, reason="its schedule was removed")
+    for schedule in found:
+        change.sql.run("DELETE FROM reliq_schedules WHERE name = ?", (schedule.name,))
+        for table in ("reliq_schedule_bodies", "reliq_schedule_runs"):
+            change.sql.run(f"DELETE FROM {table} WHERE schedule = ?", (schedule.name,))
+        end_attempts(change, [(run, outcome) for run in _lock_waiting(change, schedule.name)])
+        change.log("unschedule", _about(schedule), queue=schedule.queue)
+        if schedule.definition.command:
+            _drop_if_empty(change, schedule.queue)
+    return [schedule.name for schedule in found]
+
+
+def _lock_waiting(change: UnitOfWork, name: str) -> list[MessageRow]:
+    ids = [run.id for run in schedule_rows.unfinished(change, name) if run.state in QUEUED]
+    return [run for run in change.locked(ids) if run.state in QUEUED]
+
+
+def drop_unused_queues(change: UnitOfWork) -> None:
+    """Those of schedules that are gone, once their last message is."""
+    unused = f"""SELECT name FROM reliq_queues WHERE owner = 'schedule' AND NOT EXISTS
+                 (SELECT 1 FROM reliq_schedules WHERE command IS NOT NULL
+                  AND reliq_schedules.name = substr(reliq_queues.name, {len(QUEUE_PREFIX) + 1}))"""
+    if change.sql.format > 1 and change.sql.value(f"{unused} LIMIT 1"):
+        change.sql.lock(["settings"])
+        for (name,) in change.sql.rows(unused):
+            _drop_if_empty(change, name)
+
+
+def _drop_if_empty(change: UnitOfWork, queue: str) -> None:
+    indexed = (queues.RETAINED, "state = 'dead'", queues.CLAIMABLE, queues.PARKED, "blocked = 1")
+    for condition in (*indexed, "state = 'running'"):
+        query = f"SELECT 1 FROM reliq_messages WHERE {condition} AND queue = ? LIMIT 1"
+        if change.sql.value(query, (queue,)):
+            return
+    queues.drop(change, queue)

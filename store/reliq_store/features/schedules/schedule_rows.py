@@ -1,0 +1,123 @@
+"""Reading and writing schedules, and finding their messages."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from reliq_store.features.schedules.model import Definition, ScheduleRow
+from reliq_store.model.dates import parse_time
+from reliq_store.model.errors import NotFound
+from reliq_store.model.rows import SCHEDULED_AT, MessageRow
+from reliq_store.model.text import quoted
+from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.policy.cron import is_known_zone
+from reliq_store.policy.recurrence import Recurrence, recurrence, spread_delay
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+# The conditions of partial indexes. Open runs are those that are unfinished or dead.
+OPEN_RUNS = "schedule IS NOT NULL AND notice = 0 AND state <> 'done' AND state <> 'cancelled'"
+UNFINISHED_RUNS = f"{OPEN_RUNS} AND finished_at IS NULL"
+# Of some runs: since when one has waited for its first attempt, and when the oldest was queued.
+OLDEST_TIMES = "min(CASE WHEN attempts = 0 THEN due_at END), min(queued_at)"
+
+_PROGRESS = [field.name for field in fields(ScheduleRow)[2:]]
+_SELECT = f"SELECT name, {', '.join([*Definition._fields, *_PROGRESS])} FROM reliq_schedules WHERE "
+_SAVE = f"UPDATE reliq_schedules SET {' = ?, '.join(_PROGRESS)} = ? WHERE name = ?"
+
+
+def select(view: Snapshot, condition: str, parameters: Sequence[Any] = ()) -> list[ScheduleRow]:
+    split = 1 + len(Definition._fields)
+    return [
+        ScheduleRow(row[0], Definition(*row[1:split]), *row[split:])
+        for row in view.sql.rows(_SELECT + condition, parameters)
+    ]
+
+
+def require(view: Snapshot, name: str, locking: str = "") -> ScheduleRow:
+    for schedule in select(view, f"name = ? {locking}", (name,)):
+        return schedule
+    raise NotFound(
+        f"there is no schedule {quoted(name)}", remedy="reliq schedule list shows what there is"
+    )
+
+
+def body_of(view: Snapshot, name: str) -> bytes:
+    query = "SELECT body FROM reliq_schedule_bodies WHERE schedule = ?"
+    return view.sql.value(query, (name,)) or b""
+
+
+def save(change: UnitOfWork, schedule: ScheduleRow) -> None:
+    """Stores all but the definition of a locked schedule, and sets its timer."""
+    times = [fires_at(schedule)]
+    if awaits_lateness(schedule) and (waiting_since := unstarted_since(change, schedule)):
+        times.append(
+            max(waiting_since + schedule.definition.late_after, schedule.paused_until or 0)
+        )
+    schedule.due_at = min((at for at in times if at and at < END_OF_TIME), default=None)
+    change.sql.run(_SAVE, (*(getattr(schedule, column) for column in _PROGRESS), schedule.name))
+
+
+def awaits_lateness(schedule: ScheduleRow) -> bool:
+    """Only an alert needs a worker to notice lateness. Readers work it out for themselves."""
+    return bool(schedule.definition.alert_to) and not schedule.has_alerted("late")
+
+
+def recurrence_of(schedule: ScheduleRow) -> Recurrence:
+    return recurrence(schedule.definition.recurrence, schedule.definition.tz)
+
+
+def delay_of(schedule: ScheduleRow) -> int:
+    return spread_delay(schedule.name, schedule.definition.spread / SECOND)
+
+
+def fires_at(schedule: ScheduleRow) -> int | None:
+    return schedule.next_tick_at and schedule.next_tick_at + delay_of(schedule)
+
+
+def unstarted_since(view: Snapshot, schedule: ScheduleRow) -> int | None:
+    """When the oldest tick was due that has been fired, and has not started."""
+    query = f"SELECT {OLDEST_TIMES} FROM reliq_messages WHERE {UNFINISHED_RUNS} AND schedule = ?"
+    ((waiting_since, queued_at),) = view.sql.rows(query, (schedule.name,))
+    return earliest(waiting_since, skipping_since(schedule, queued_at))
+
+
+def skipping_since(schedule: ScheduleRow, queued_at: int | None) -> int | None:
+    """When the first tick was due that an unfinished run, queued then, has had skipped.
+
+    No tick starts until that run ends, so one that hangs makes its schedule late.
+    """
+    skipped_at, definition = schedule.last_skip_at or 0, schedule.definition
+    if definition.overlap != "skip" or queued_at is None or skipped_at <= queued_at:
+        return None
+    if not is_known_zone(definition.tz):
+        return skipped_at
+    delay = delay_of(schedule)
+    first = recurrence_of(schedule).next_tick(queued_at - delay)
+    return earliest(first and first + delay, skipped_at)
+
+
+def earliest(*times: int | None) -> int | None:
+    return min((at for at in times if at is not None), default=None)
+
+
+def is_late(schedule: ScheduleRow, due_since: int | None, now: int) -> bool:
+    is_overdue = due_since is not None and due_since + schedule.definition.late_after <= now
+    return is_overdue and not schedule.is_paused(now)
+
+
+def unfinished(view: Snapshot, name: str) -> list[MessageRow]:
+    runs = view.messages(f"{UNFINISHED_RUNS} AND schedule = ?", (name,))
+    return sorted(runs, key=lambda run: run.id)
+
+
+def tick_of(run: MessageRow) -> int:
+    written = run.header_values().get(SCHEDULED_AT)
+    return parse_time(written) if written else run.created_at
+
+
+def moment_in(schedule: ScheduleRow, written: str | datetime) -> int:
+    """A time without an offset is in the schedule's zone."""
+    parse_time(written)
+    moment = written if isinstance(written, datetime) else datetime.fromisoformat(written)
+    return parse_time(moment.replace(tzinfo=moment.tzinfo or recurrence_of(schedule).zone))

@@ -1,0 +1,228 @@
+"""What becomes of a message's steps when it is replayed or deleted.
+
+Steps are forgotten at once, by a mark in `reliq_scripts`, and deleted a share a commit.
+"""
+
+from collections.abc import Sequence
+
+from reliq_store.features.steps.model import STEP_COLUMNS, ScriptRow, StepRow
+from reliq_store.model.rows import MessageRow, new_token
+from reliq_store.model.states import DONE, FINISHED, SUSPENDED
+from reliq_store.queue import queues, removal
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+
+_REMEMBERED = """NOT EXISTS (
+    SELECT 1 FROM reliq_scripts AS script
+    WHERE script.message_id = reliq_steps.message_id AND forgotten_from <= position)"""
+_SELECT_STEPS = f"SELECT {STEP_COLUMNS} FROM reliq_steps WHERE {_REMEMBERED} AND "
+_SELECT_SCRIPTS = f"SELECT {', '.join(ScriptRow._fields)} FROM reliq_scripts WHERE "
+_SIZE = "coalesce(length(stdout), 0) + coalesce(length(stderr), 0)"
+# What counts against a commit's share, besides one for each row.
+_BYTES_PER_ROW = 16 << 10
+_PER_CALL = 50
+_CALLS = ("retry", "map")
+
+
+def select(view: Snapshot, condition: str, *parameters: object) -> list[StepRow]:
+    return [StepRow(*row) for row in view.sql.rows(_SELECT_STEPS + condition, parameters)]
+
+
+def scripts(view: Snapshot, ids: list[int]) -> list[ScriptRow]:
+    """For those of the messages that have a row."""
+    rows = view.sql.rows(_SELECT_SCRIPTS + "message_id = ANY(?) ORDER BY message_id", (ids,))
+    return [ScriptRow(*row) for row in rows]
+
+
+def script_row(view: Snapshot, message: MessageRow) -> ScriptRow:
+    rows = view.sql.rows(_SELECT_SCRIPTS + "message_id = ?", (message.id,))
+    return ScriptRow(*(rows[0] if rows else (message.id, message.nonce)))
+
+
+def save(change: UnitOfWork, script: ScriptRow) -> None:
+    change.sql.run("DELETE FROM reliq_scripts WHERE message_id = ?", (script.message_id,))
+    change.sql.insert("reliq_scripts", ScriptRow._fields, [script])
+
+
+def named(view: Snapshot, message_id: int, name: str) -> StepRow | None:
+    found = select(view, "message_id = ? AND name = ? ORDER BY position LIMIT 1", message_id, name)
+    return found[0] if found else None
+
+
+def last_position(view: Snapshot, message_id: int) -> int:
+    query = "SELECT position FROM reliq_steps WHERE message_id = ? ORDER BY position DESC LIMIT 1"
+    return view.sql.value(query, (message_id,)) or 0
+
+
+def with_steps(view: Snapshot, messages: Sequence[MessageRow]) -> list[MessageRow]:
+    if view.sql.format < 2 or not messages:
+        return []
+    query = """SELECT id FROM reliq_messages WHERE id = ANY(?)
+               AND (SELECT 1 FROM reliq_steps WHERE message_id = id LIMIT 1) = 1"""
+    ids = {found for (found,) in view.sql.rows(query, ([message.id for message in messages],))}
+    return [message for message in messages if message.id in ids]
+
+
+def prepare_replay(
+    change: UnitOfWork, messages: Sequence[MessageRow], *, fresh: bool, from_step: str | None
+) -> None:
+    """Call it for locked messages, before they move."""
+    scripted = {message.id for message in with_steps(change, messages)}
+    if fresh and change.sql.format > 1:
+        # A power cut may have lost the only step's start, and its uid must change all the same.
+        scripted.update(message.id for message in messages if message.attempts)
+    for message in (each for each in messages if each.id in scripted):
+        if from_step is not None and (step := named(change, message.id, from_step)):
+            reopen_parents(change, step)
+            _forget(change, message, step.position)
+        elif fresh or message.state == DONE:
+            _forget(change, message, 1)
+        if message.state in FINISHED:
+            _reset_awaits(change, message.id)
+        elif message.reason == SUSPENDED:  # It is being hurried, and would only go back to sleep.
+            query = """UPDATE reliq_steps SET wake_at = ?
+                       WHERE message_id = ? AND state = 'waiting' AND kind = 'sleep'"""
+            change.sql.run(query, (change.now, message.id))
+
+
+def _reset_awaits(change: UnitOfWork, message_id: int) -> None:
+    """Lets those that did not succeed wait afresh.
+
+    Not those that a later occurrence made good, or its message would be taken in vain. The first
+    of a name keeps its row: that holds its position, and keeps what it awaits from being pruned.
+    """
+    awaits = f"""SELECT parent, label, position, state FROM reliq_steps
+                 WHERE {_REMEMBERED} AND message_id = ? AND kind = 'await' ORDER BY position"""
+    unmet: dict[tuple[int, str], list[int]] = {}
+    for parent, label, position, state in change.sql.rows(awaits, (message_id,)):
+        if state == "done":
+            unmet.pop((parent, label), None)
+        else:
+            unmet.setdefault((parent, label), []).append(position)
+    for firsts in batches([positions[0] for positions in unmet.values()]):
+        change.sql.run(
+            """UPDATE reliq_steps SET state = 'interrupted', passed_in = 0, wake_at = NULL,
+               fault = NULL, finished_at = NULL WHERE message_id = ? AND position = ANY(?)""",
+            (message_id, firsts),
+        )
+    for later in batches([each for positions in unmet.values() for each in positions[1:]]):
+        _delete(change, message_id, later)
+
+
+def _forget(change: UnitOfWork, message: MessageRow, position: int) -> None:
+    """That step and the later ones. The new seed gives those that start from now on new uids."""
+    script = ScriptRow(message.id, new_token(), forgotten_from=position)
+    save(change, script)
+    delete_forgotten(change, script)
+
+
+def delete_forgotten(change: UnitOfWork, script: ScriptRow) -> None:
+    """A share of them, for a locked message."""
+    if script.forgotten_from and _delete_from(change, [script.message_id], script.forgotten_from):
+        query = "UPDATE reliq_scripts SET forgotten_from = NULL WHERE message_id = ?"
+        change.sql.run(query, (script.message_id,))
+
+
+def delete_remains(change: UnitOfWork, ids: list[int]) -> None:
+    """The steps and waits of deleted messages. Steps stay until their undos are queued."""
+    probe = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) WHERE coalesce(
+        (SELECT 1 FROM reliq_steps WHERE message_id = given.value LIMIT 1),
+        (SELECT 1 FROM reliq_waits WHERE message_id = given.value LIMIT 1),
+        (SELECT 1 FROM reliq_scripts WHERE message_id = given.value)) = 1"""
+    if not (ids := [message_id for (message_id,) in change.sql.rows(probe, (ids,))]):
+        return
+    undoing = {script.message_id for script in scripts(change, ids) if script.undo_from}
+    ids = [message_id for message_id in ids if message_id not in undoing]
+    if ids and _delete_from(change, ids, 0):
+        change.sql.run("DELETE FROM reliq_scripts WHERE message_id = ANY(?)", (ids,))
+
+
+def _delete_from(change: UnitOfWork, ids: list[int], position: int) -> bool:
+    """A share of these messages' steps and waits from there on. It postpones the rest."""
+    from reliq_store.features.waits import waits
+
+    key = "message_id, step, parent_id"
+    rows = f"SELECT {key} FROM reliq_waits WHERE message_id = ANY(?) AND step >= ? LIMIT ?"
+    most = waits.room(change) + 1
+    deleted = change.sql.run(
+        f"DELETE FROM reliq_waits WHERE ({key}) IN ({rows})", (ids, position, most)
+    )
+    change.wakeups += deleted
+    query = f"""SELECT message_id, position, kind, {_SIZE} FROM reliq_steps
+                WHERE message_id = ANY(?) AND position >= ? LIMIT ?"""
+    is_over = deleted < most and _delete_share(
+        change, change.sql.rows(query, (ids, position, waits.room(change) + 1))
+    )
+    waits.postpone(change, () if is_over else ids)
+    return is_over
+
+
+def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
+    """For a step that is to do new work. False if some are left, and then the earliest are."""
+    query = f"""WITH RECURSIVE inside (at) AS (
+                    SELECT position FROM reliq_steps WHERE message_id = ? AND position = ?
+                    UNION ALL
+                    SELECT position FROM inside CROSS JOIN reliq_steps
+                    WHERE message_id = ? AND parent = at AND occurrence > 0)
+                SELECT message_id, position, kind, {_SIZE} FROM reliq_steps
+                WHERE message_id = ? AND position IN (
+                    SELECT at FROM inside WHERE at > ? ORDER BY at DESC LIMIT ?)"""
+    from reliq_store.features.waits import waits
+
+    own = step.message_id
+    parameters = (own, step.position, own, own, step.position, waits.room(change) + 1)
+    return _delete_share(change, sorted(change.sql.rows(query, parameters), reverse=True))
+
+
+def _delete_share(change: UnitOfWork, steps: Sequence[tuple[int, int, str, int]]) -> bool:
+    """Given each one's key, kind and size. True if the commit had room for all."""
+    from reliq_store.features.waits import waits
+
+    chosen: dict[int, list[int]] = {}
+    for message_id, position, kind, size in steps:
+        if not waits.room(change):
+            break
+        change.wakeups += (_PER_CALL if kind in _CALLS else 1) + size // _BYTES_PER_ROW
+        chosen.setdefault(message_id, []).append(position)
+    for message_id, positions in chosen.items():
+        _delete(change, message_id, positions)
+    return sum(map(len, chosen.values())) == len(steps)
+
+
+def _delete(change: UnitOfWork, message_id: int, positions: list[int]) -> None:
+    rows, key = (
+        "FROM reliq_steps WHERE message_id = ? AND position = ANY(?)",
+        (message_id, positions),
+    )
+    change.sql.run("DELETE FROM reliq_waits WHERE message_id = ? AND step = ANY(?)", key)
+    calls = change.sql.rows(f"SELECT {STEP_COLUMNS} {rows} AND kind IN {_CALLS}", key)
+    change.sql.run(f"DELETE {rows}", key)
+    for call in calls:
+        release_call(change, StepRow(*call))
+
+
+def release_call(change: UnitOfWork, step: StepRow) -> None:
+    """Of what an unnamed `retry` or `map` kept for the step's sake, a `retry`'s own queue goes.
+
+    Its arguments may hold secrets. The rest is left to retention.
+    """
+    for call in change.messages("name = ? FOR UPDATE", (f"retry {step.uid}",)):
+        if change.queue(call.queue).owner != "retry":
+            continue
+        if call.finished_at is None:  # It goes when its caller ends.
+            query = "UPDATE reliq_callers SET is_temporary = 1 WHERE message_id = ?"
+            change.sql.run(query, (call.id,))
+        else:
+            removal.remove(change, [call.id])
+            queues.drop(change, call.queue)
+    change.sql.run("UPDATE reliq_messages SET name = NULL WHERE name = ?", (f"retry {step.uid}",))
+    change.sql.run("UPDATE reliq_maps SET succeeded_at = 1 WHERE queue = ?", (f"map/{step.uid}",))
+
+
+def reopen_parents(change: UnitOfWork, step: StepRow) -> None:
+    """For a step that must run again, which it can't while a step around it is skipped."""
+    while step.parent:
+        key = (step.message_id, step.parent)
+        (step,) = select(change, "message_id = ? AND position = ?", *key)
+        query = """UPDATE reliq_steps SET state = 'interrupted'
+                   WHERE message_id = ? AND position = ? AND state = 'done'"""
+        change.sql.run(query, key)

@@ -1,0 +1,125 @@
+"""Undoing a message's steps. Each undo is a stored command, and they run as one group."""
+
+import re
+from collections.abc import Sequence
+
+from reliq_store.features.steps import step_rows
+from reliq_store.features.steps.model import ScriptRow, StepRow
+from reliq_store.features.waits import waits
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow, StoredCommand
+from reliq_store.model.states import CANCELLED, DEAD
+from reliq_store.model.text import to_json
+from reliq_store.policy.settings import AT_LEAST_ONCE
+from reliq_store.queue import groups
+from reliq_store.queue.drafts import Envelope
+from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.lingering import undo_group
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+# An undo shares its message's queue, so that the same workers serve it, but not these options.
+_OPTIONS = to_json(
+    {
+        "delivery": AT_LEAST_ONCE,
+        "off": ["ack_timeout", "await_ack", "fallback", "reply_to", "transaction", "ttl"],
+    }
+)
+_DEFAULT_QUEUE = "default"
+_PER_UNDO = 10  # what each counts against a commit's share
+
+
+def _queue_for(view: Snapshot, message: MessageRow) -> str:
+    is_served = message.lane != CALLER_ROUTE and not view.queue(message.queue).owner
+    return message.queue if is_served else _DEFAULT_QUEUE
+
+
+def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+    """For locked messages that are dead or cancelled."""
+    for message in step_rows.with_steps(change, messages):
+        script = step_rows.script_row(change, message)._replace(
+            undo_from=step_rows.last_position(change, message.id),
+            undo_queue=_queue_for(change, message),
+            umask=message.umask,
+        )
+        step_rows.save(change, script)
+        queue_more(change, script, message)
+
+
+def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None) -> None:
+    """A share of the undos that are yet to be queued. The message is locked, or else gone."""
+    if not script.undo_from:
+        return
+    left = script.undo_from
+    started = """message_id = ? AND position > ? AND position <= ?
+                 AND undo IS NOT NULL AND state <> 'undone' AND runs > 0 ORDER BY position DESC"""
+    while left and (most := min(left, waits.room(change) // _PER_UNDO)):
+        steps = step_rows.select(change, started, script.message_id, left - most, left)
+        change.wakeups += _PER_UNDO * len(steps) + most - len(steps)
+        for step in steps:
+            _queue(change, script, step)
+            if message:
+                change.log_messages("undo", message.queue, [message.id], message.state, step.name)
+        left -= most
+    query = "UPDATE reliq_scripts SET undo_from = ? WHERE message_id = ?"
+    change.sql.run(query, (left or None, script.message_id))
+    waits.postpone(change, [script.message_id] if left else ())
+
+
+def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow) -> None:
+    envelope = Envelope(
+        str(script.undo_queue),
+        headers=to_json({"undoes": f"step {step.name} of message {step.message_id}"}),
+        options=_OPTIONS,
+        command=StoredCommand.from_json(str(step.undo)),
+        umask=script.umask,
+    )
+    draft = (b"", None, undo_group(step.message_id), None)
+    (undo_id,) = enqueue(change, envelope, [[draft]]).ids
+    change.sql.run(
+        """UPDATE reliq_steps SET state = 'undone', undo_id = ?
+           WHERE message_id = ? AND position = ?""",
+        (undo_id, *step[:2]),
+    )
+    step_rows.reopen_parents(change, step)
+
+
+def unqueued(view: Snapshot, ids: list[int]) -> list[int]:
+    """Those of the messages that have undos yet to be queued."""
+    found = step_rows.scripts(view, ids) if view.sql.format > 1 and ids else []
+    return [script.message_id for script in found if script.undo_from]
+
+
+def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
+    """By message: its undos that have not ended, in the order in which they run."""
+    if view.sql.format < 2 or not ids:
+        return {}
+    # Not a join, for which PostgreSQL may read every message.
+    query = """SELECT message_id, undo_id FROM reliq_steps
+               WHERE message_id = ANY(?) AND undo_id IS NOT NULL
+               AND (SELECT finished_at IS NULL FROM reliq_messages WHERE id = undo_id)"""
+    found: dict[int, list[int]] = {}
+    for message_id, undo_id in sorted(view.sql.rows(query, (ids,))):
+        found.setdefault(message_id, []).append(undo_id)
+    return found
+
+
+def script_of(change: UnitOfWork, message: MessageRow) -> MessageRow | None:
+    """The message, locked, whose step this one undoes. None if it is gone, or this is no undo."""
+    group = message.group_name or ""
+    number = re.search(r"[0-9]{1,18}$", group)
+    if number is None or group != undo_group(int(number[0])):
+        return None
+    return next(iter(change.locked([int(number[0])])), None)
+
+
+def is_current(view: Snapshot, undo: MessageRow, script: MessageRow) -> bool:
+    """Whether the script has stopped, and its step is still as the undo found it."""
+    return script.state in (DEAD, CANCELLED) and bool(
+        step_rows.select(view, "message_id = ? AND undo_id = ?", script.id, undo.id)
+    )
+
+
+def left_by_caller(view: Snapshot, message_id: int) -> list[int]:
+    """The same for a `retry` or an item of a `map`, whose message may be gone."""
+    query = "SELECT id FROM reliq_messages WHERE line = ? AND place IS NOT NULL ORDER BY place"
+    group_id = groups.group_id(_DEFAULT_QUEUE, undo_group(message_id))
+    return [undo_id for (undo_id,) in view.sql.rows(query, (group_id,))]

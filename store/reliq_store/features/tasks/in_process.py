@@ -1,0 +1,124 @@
+"""Tasks whose work is a Python function in the caller's own process."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from reliq_store.features.tasks import lock as task_lock
+from reliq_store.features.tasks.lock import TaskRequest
+from reliq_store.features.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED, RunOutcome
+from reliq_store.features.tasks.versions import bare
+from reliq_store.model.errors import ReliqError
+from reliq_store.storage.database import Database, record_ending
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+
+class TaskCall(NamedTuple):
+    request: TaskRequest
+    wait: float | None  # for another caller's run
+    action: Callable[[str | None], object]
+    if_done: Callable[[str], object] | None
+
+
+class TaskRunner:
+    """Runs one store's tasks, and keeps the store open until each is recorded."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._threads: list[threading.Thread] = []  # one entry for each call in progress
+        self._changed = threading.Condition()
+        self._is_closing = False
+
+    def run(self, call: TaskCall) -> bool:
+        self._enter(threading.current_thread())
+        try:
+            return _run_once(self._database, call)
+        finally:
+            self._leave(threading.current_thread())
+
+    def start(self, call: TaskCall) -> "Future[bool]":
+        from concurrent.futures import Future
+
+        future: Future[bool] = Future()
+        future.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                try:
+                    has_run = _run_once(self._database, call)
+                finally:
+                    self._leave(thread)
+            except BaseException as error:
+                future.set_exception(error)
+            else:
+                future.set_result(has_run)
+
+        # Not a daemon, so that Python waits for it at exit.
+        thread = threading.Thread(target=work, name=f"task {call.request.task_id}", daemon=False)
+        self._enter(thread)
+        try:
+            thread.start()
+        except RuntimeError:
+            self._leave(thread)
+            raise
+        return future
+
+    def close_store(self) -> None:
+        """Waits for running actions. Called from within one, it leaves the closing to the last."""
+        self._database.end_waits()
+        with self._changed:
+            self._is_closing = True
+            if threading.current_thread() not in self._threads:
+                self._changed.wait_for(lambda: not self._threads)
+                self._database.close()
+
+    def _enter(self, thread: threading.Thread) -> None:
+        with self._changed:
+            self._database.require_open()
+            self._threads.append(thread)
+
+    def _leave(self, thread: threading.Thread) -> None:
+        with self._changed:
+            self._threads.remove(thread)
+            self._changed.notify_all()
+            if self._is_closing and not self._threads:
+                self._database.close()
+
+
+def _run_once(database: Database, call: TaskCall) -> bool:
+    request = call.request
+    lock_state = task_lock.acquire(database, request, call.wait, on_wait=lambda holder: None)
+    if (token := lock_state.token) is None:
+        if call.if_done is not None:
+            call.if_done(bare(str(lock_state.task.version)))
+        return False
+    ended = threading.Event()
+
+    def keep_lease() -> None:
+        while not ended.wait(request.lease / 3):
+            with suppress(ReliqError):  # The next renewal may get through.
+                database.write(task_lock.renew, request.task_id, token, request.lease)
+
+    keeper = threading.Thread(target=keep_lease, daemon=True)
+    keeper.start()
+    try:
+        call.action(lock_state.task.version and bare(lock_state.task.version))
+    except BaseException as error:
+        outcome: RunOutcome = FAILED if isinstance(error, Exception) else INTERRUPTED
+        with suppress(ReliqError):  # The action's error matters more, and the lease will run out.
+            database.write(
+                task_lock.finish, request.task_id, token, outcome, f"python:{type(error).__name__}"
+            )
+        raise
+    else:
+        record_ending(
+            lambda: database.write(task_lock.finish_run, lock_state.task, token, SUCCEEDED, None),
+            f"task {request.task_id} succeeded",
+        )
+    finally:
+        ended.set()
+        keeper.join()
+    return True

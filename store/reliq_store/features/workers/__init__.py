@@ -1,0 +1,1 @@
+"""Workers: which work each may take, and the commit that its loop repeats."""

@@ -1,0 +1,124 @@
+"""A worker's duties to schedules: firing them, and starting their commands, alerts and pings.
+
+Commands and alerts are punctual: they start outside a worker's slots, so no long job delays them.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from reliq_store.features.workers import workers
+from reliq_store.features.workers.scope import Scope
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.queue import throttling
+from reliq_store.queue.claim import Claimant, Claimed, claim, first_candidate, routes
+from reliq_store.queue.queues import CLAIMABLE, with_messages
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+PUNCTUAL = f"schedule IS NOT NULL AND (notice = 1 OR command IS NOT NULL) AND {CLAIMABLE}"
+NEXT_DUE = "SELECT due_at FROM reliq_schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1"
+DUTIES = f"""SELECT ({NEXT_DUE}),
+    (SELECT ping_for FROM reliq_schedules WHERE ping_for IS NOT NULL ORDER BY ping_for LIMIT 1),
+    (SELECT queue FROM reliq_messages WHERE {PUNCTUAL} ORDER BY queue LIMIT 1)"""
+_LEFT_TO_OTHERS = SECOND // 20
+
+
+class Ping(NamedTuple):
+    url: str
+    success: MessageRow
+    proxy: str | None
+
+
+class Duties(NamedTuple):
+    """What a worker will take on in one tick. By default, nothing."""
+
+    fire_until: int = 0  # it fires the schedules that are due by then; END_OF_TIME: all
+    starts: int = 0
+    pings: int = 0
+    unmade_pings: Collection[Ping] = ()  # which it gives back, for another worker
+
+
+class Attended(NamedTuple):
+    has_fired: bool = False
+    has_ready: bool = False  # There may be punctual messages to claim.
+    pings: Collection[Ping] = ()
+    lacking: Collection[tuple[str, list[str]]] = ()
+    wake_at: int = END_OF_TIME
+    more_is_due: bool = False
+
+
+def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
+    """With nothing to do, it costs one statement, however many schedules there are."""
+    if change.sql.format < 2 or not scope.is_listed:
+        return Attended()
+    for ping in duties.unmade_pings:
+        query = "UPDATE reliq_schedules SET ping_for = coalesce(ping_for, ?) WHERE name = ?"
+        change.sql.run(query, (ping.success.id, ping.success.schedule))
+    ((due_at, owed_ping, ready_queue),) = change.sql.rows(DUTIES)
+    pings = _take_pings(change, duties.pings) if owed_ping else []
+    attended = Attended(has_ready=ready_queue is not None, pings=pings)
+    if due_at is None:
+        return attended
+    if duties.fire_until != END_OF_TIME:
+        workers.note_stopped_firing(change, scope.identity)
+    until = min(duties.fire_until, change.now)
+    if due_at > until:
+        return attended._replace(wake_at=due_at if due_at <= duties.fire_until else END_OF_TIME)
+    from reliq_store.features.schedules.firing import fire_due  # Late, for the start-up of `retry`.
+
+    lacking = fire_due(change, until)
+    next_at: int = change.sql.value(NEXT_DUE) or END_OF_TIME
+    more_is_due = next_at <= until
+    if more_is_due and change.sql.spans_hosts:  # Others may hold them, so don't spin.
+        next_at = change.now + _LEFT_TO_OTHERS
+    wake_at = next_at if more_is_due or next_at <= duties.fire_until else END_OF_TIME
+    return Attended(True, True, pings, lacking.items(), wake_at, more_is_due)
+
+
+def _take_pings(change: UnitOfWork, most: int) -> list[Ping]:
+    owed = change.sql.rows(
+        """SELECT name, ping, ping_for FROM reliq_schedules WHERE ping_for IS NOT NULL
+           ORDER BY ping_for LIMIT ? FOR UPDATE SKIP LOCKED""",
+        (most,),
+    )
+    pings = []
+    for name, url, message_id in owed:
+        change.sql.run("UPDATE reliq_schedules SET ping_for = NULL WHERE name = ?", (name,))
+        successes = change.messages("id = ?", (message_id,)) if url else []
+        pings += [Ping(url, run, change.policy(run).proxy) for run in successes]
+    return pings
+
+
+def claims(
+    change: UnitOfWork, scope: Scope, claimant: Claimant, most: int
+) -> Iterator[tuple[str, Claimed]]:
+    """Up to `most` punctual messages, by queue."""
+    query = f"""SELECT id FROM reliq_messages WHERE {PUNCTUAL} AND queue = ? AND lane = ?
+                ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED"""
+    for name in with_messages(change, PUNCTUAL):
+        if most <= 0:
+            return
+        policy = change.queue_policy(name)
+        if not scope.serves(change, name) or scope.lacks(policy):
+            continue
+        if throttling.is_limited(policy):  # Before the rows, as every claim takes it.
+            change.sql.lock([f"queue {name}"])
+        ids = [
+            message_id
+            for route in routes(change, name, claimant)
+            for (message_id,) in change.sql.rows(query, (name, route, most))
+        ]
+        if ids:
+            claimed = claim(change, name, claimant._replace(only=ids), min(most, len(ids)))
+            most -= len(claimed.batches)
+            yield name, claimed
+
+
+def is_earlier_work(message: MessageRow, since: int) -> bool:
+    """There is only so much of it, unlike the work that schedules and their commands can make."""
+    return message.schedule is None and message.created_at <= since
+
+
+def has_earlier_work(view: Snapshot, scope: Scope, names: Collection[str], since: int) -> bool:
+    heads = (first_candidate(view, name, scope.claimant()) for name in names)
+    return any(head and is_earlier_work(head, since) for head in heads)

@@ -1,1 +1,0 @@
-"""A message's life: enqueued, claimed, settled, and perhaps replayed."""

@@ -1,0 +1,1 @@
+"""Messages: enqueue, claim, settle, holders, timers, keys and groups. It imports no feature."""

@@ -1,0 +1,181 @@
+"""Claiming and finishing plain messages as sets, in a few statements and little work for each.
+
+Most messages use nothing that needs a decision of its own: no group, limit, TTL or reply. For
+those, these functions store exactly what `claim.claim` and `leases.report` would. For any others
+they change nothing and return None. An option or a column that is not named here makes a message
+not plain, so a new one needs no change to this module. What a success sets comes from `settle`.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
+
+from reliq_store.features.waits import waits
+from reliq_store.model import outcomes
+from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
+from reliq_store.model.states import RUNNING
+from reliq_store.model.times import micros
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.settings import EXACTLY_ONCE
+from reliq_store.queue import claim as claiming
+from reliq_store.queue import history, output, queues
+from reliq_store.queue.claim import Claim, Claimant, Claimed
+from reliq_store.queue.leases import Ending
+from reliq_store.queue.next_state import next_state_of
+from reliq_store.queue.settle import columns_after
+from reliq_store.storage.unit_of_work import UnitOfWork, among
+
+# These bear only on how a handler is called, on what follows a failure, or on pruning.
+_HARMLESS_OPTIONS = """
+    handler timeout output_limit http_header sign_secret_env proxy in_flight python delivery
+    retries interval backoff max_interval jitter delays retry_on no_retry_on policy policy_format
+    alternate fallback fallback_after dead_to undo_on_death off keep
+"""
+_AT_DEFAULTS = {name: getattr(Policy(), name) for name in _HARMLESS_OPTIONS.split()}
+
+_READ = ("id", "nonce", "priority", "size", "key", "ack_id", "created_at", "queued_at", "headers")
+_ZERO = ("notice", "blocked", "attempts", "failures")
+_BLANK = {
+    column: 0 if column in _ZERO else None
+    for column in MESSAGE_COLUMNS
+    if column not in (*_READ, "queue", "lane", "state", "due_at", "options")
+}
+_IS_PLAIN = " AND ".join(f"{c} = 0" if c in _ZERO else f"{c} IS NULL" for c in _BLANK)
+CANDIDATES = f"""SELECT CASE WHEN {_IS_PLAIN} THEN coalesce(options, '') END, {", ".join(_READ)}
+                 FROM reliq_messages WHERE {claiming.CANDIDATES}"""
+_READ_UNSEEN = 16  # Before it reads more, it looks whether the first is plain.
+
+# A message that was claimed here. Its class holds the blank columns, so a copy costs half as much.
+_PlainRow: type[MessageRow] = type("PlainRow", (MessageRow,), _BLANK)
+
+_SILENCE = outcomes.Outcome(outcomes.SUCCEEDED)
+_SUCCESS = next_state_of(_PlainRow(()), Policy(), _SILENCE, now=0, chance=0)
+# SQLite checks every index that a column is in, even if its value stays the same.
+_SET_BY_SUCCESS = [
+    column
+    for column, value in columns_after(_SUCCESS, now=0).items()
+    if (column, value) not in _BLANK.items()
+]
+_FINISH = f"""UPDATE reliq_messages
+              SET state = '{_SUCCESS.state}', {", ".join(f"{c} = ?" for c in _SET_BY_SUCCESS)}"""
+
+_by_id = attrgetter("id")
+_by_claim = attrgetter("token", "queue", "options")
+
+
+@lru_cache(maxsize=256)
+def _is_plain(policy: Policy) -> bool:
+    return policy.delivery != EXACTLY_ONCE and policy._replace(**_AT_DEFAULTS) == Policy()
+
+
+def _starts_plain(change: UnitOfWork, queue: str, route: str) -> bool:
+    return all(
+        options is not None and _is_plain(change.queue_policy(queue, options or None))
+        for options, *_ in change.sql.rows(CANDIDATES, (queue, route, 1))
+    )
+
+
+def claim(
+    change: UnitOfWork, queue: str, claimant: Claimant, slots: int, prefetch: int
+) -> Claimed | None:
+    """For a worker. Nobody has claimed a plain message before, so no handler can still have it."""
+    policy = change.queue_policy(queue)
+    routes = claiming.routes(change, queue, claimant)
+    if claimant.only is not None or len(routes) != 1 or not _is_plain(policy):
+        return None
+    if queues.paused_until(change.queue(queue), change.now):
+        return None
+    wanted = slots * (1 + prefetch)
+    if wanted > _READ_UNSEEN and not _starts_plain(change, queue, routes[0]):
+        return None
+    rows = change.sql.rows(CANDIDATES, (queue, routes[0], wanted))
+    if not rows:
+        return Claimed([])
+    all_options, all_ids, _, _, sizes, *_ = zip(*rows, strict=True)
+    options = all_options[0]
+    if options is None or all_options.count(options) < len(rows):
+        return None
+    policy = change.queue_policy(queue, options) if options else policy
+    handler = claimant.handler or policy.handler
+    size = sum(sizes)
+    if not (handler and _is_plain(policy)) or size > claiming.PREFETCH_BYTES:
+        return None
+    if len(rows) > slots and not claiming.may_prefetch(policy, handler):
+        return None
+    change.catch_up()
+
+    leased = _PlainRow(())
+    leased.__dict__.update(dict.fromkeys(_READ))  # So that no copy has to grow.
+    leased.queue, leased.lane, leased.options = queue, routes[0], options or None
+    leased.state, leased.attempts, leased.token = RUNNING, 1, claimant.token
+    leased.handler, leased.actor, leased.delivery = handler.spec, change.actor, policy.delivery
+    leased.started_at, leased.due_at = change.now, change.now + micros(claimant.lease)
+    ids = sorted(all_ids)
+    chosen, parameters = among(ids)
+    changed = change.sql.run(
+        f"""UPDATE reliq_messages SET state = 'running', attempts = 1, token = ?, handler = ?,
+                                      actor = ?, delivery = ?, started_at = ?, due_at = ?
+            WHERE {chosen} AND state || '' = 'ready'""",
+        (
+            *(leased.token, leased.handler, leased.actor, leased.delivery),
+            *(leased.started_at, leased.due_at, *parameters),
+        ),
+    )
+    assert changed == len(ids), f"claim found message {ids[0]} changed while it was locked"
+    change.log_messages("claim", queue, ids, RUNNING, "attempt 1")
+
+    query = f"SELECT id, body FROM reliq_bodies WHERE {chosen}"
+    bodies = dict(change.sql.rows(query, parameters)) if size else {}
+    claims = []
+    for _, message_id, nonce, priority, size, key, ack_id, created_at, queued_at, headers in rows:
+        m = leased.copy()
+        m.id, m.nonce, m.priority = message_id, nonce, priority
+        m.size, m.key, m.ack_id = size, key, ack_id
+        m.created_at, m.queued_at, m.headers = created_at, queued_at, headers
+        claims.append(Claim(m, bodies.get(m.id, b""), policy, handler))
+    return Claimed([claims[slot::slots] for slot in range(min(slots, len(claims)))])
+
+
+def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None:
+    """If all are successes whose claims were made here and still hold.
+
+    Returns each message as it now is.
+    """
+    messages, said = zip(*endings, strict=True)
+    if set(map(type, messages)) != {_PlainRow}:
+        return None
+    is_silent = said.count(_SILENCE) == len(said)
+    if not (is_silent or all(outcome.kind == outcomes.SUCCEEDED for outcome in said)):
+        return None
+    sets = []
+    for (token, queue, options), group in groupby(sorted(messages, key=_by_id), _by_claim):
+        if not _is_plain(change.queue_policy(queue, options)):
+            return None
+        ids = list(map(_by_id, group))
+        chosen, bounds = among(ids)
+        held, parameters = f"{chosen} AND state || '' = 'running' AND token = ?", (*bounds, token)
+        lock = f"SELECT 1 FROM reliq_messages WHERE {held} ORDER BY id FOR UPDATE"
+        if change.sql.value(f"SELECT count(*) FROM ({lock}) AS held", parameters) != len(ids):
+            return None
+        sets.append((queue, ids, held, parameters))
+    change.catch_up()
+
+    event, state = _SUCCESS.event, _SUCCESS.state
+    after: Mapping[str, object] = columns_after(_SUCCESS, change.now)
+    columns = {column: after[column] for column in _SET_BY_SUCCESS}
+    is_silent = is_silent and not output.with_pieces(messages, change.now)
+    if not is_silent:
+        history.write_endings(change, [(m, change.policy(m), each, state) for m, each in endings])
+    for queue, ids, held, parameters in sets:
+        if is_silent:
+            history.write_silent_successes(change, held, parameters)
+        change.sql.run(f"{_FINISH} WHERE {held}", (*columns.values(), *parameters))
+        change.log_messages(event, queue, ids, state)
+        waits.on_changed(change, ids)
+
+    columns["state"] = state
+    finished = [message.copy() for message in messages]  # The commit may be undone and tried again.
+    for message in finished:
+        message.__dict__.update(columns)
+    return list(zip(finished, said, strict=True))

@@ -1,0 +1,69 @@
+"""Deleting messages, with all that belongs to them."""
+
+from collections.abc import Iterable, Iterator
+
+from reliq_store.model import limits
+from reliq_store.storage.unit_of_work import UnitOfWork
+
+# Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
+BYTES_PER_COMMIT = 64 << 20
+
+
+def lock_removals(change: UnitOfWork) -> None:
+    """Two that each deleted part of a run of messages would both leave its journal entry."""
+    change.sql.lock(["removal"])
+
+
+def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) -> None:
+    """Deletes up to a batch of locked messages that are finished or staged."""
+    if not ids:
+        return
+    change.sql.run("DELETE FROM reliq_messages WHERE id = ANY(?)", (ids,))
+    change.sql.run("DELETE FROM reliq_bodies WHERE id = ANY(?)", (ids,))
+    change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))
+    change.sql.run("DELETE FROM reliq_output WHERE message_id = ANY(?)", (ids,))
+    if change.sql.format > 1:
+        from reliq_store.features.steps import step_rows
+        from reliq_store.features.waits import waits
+
+        step_rows.delete_remains(change, ids)
+        change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
+        waits.on_changed(change, ids if keep_journal else ())
+    if keep_journal:
+        return
+    change.write_journal()
+    for first, last in _neighbourhoods(sorted(ids)):
+        # An entry for a run of messages goes with the last of them.
+        # Those of messages that a rollback dropped go with their transaction instead.
+        change.sql.run(
+            """DELETE FROM reliq_journal WHERE first_id BETWEEN ? AND ? AND last_id >= ?
+               AND NOT EXISTS (SELECT 1 FROM reliq_messages WHERE reliq_messages.id
+                               BETWEEN reliq_journal.first_id AND reliq_journal.last_id)
+               AND (event NOT IN ('stage', 'drop') OR coalesce(
+                   (SELECT tx.state FROM reliq_transactions AS tx
+                    WHERE tx.id = reliq_journal.tx_id), '') <> 'rolled-back')""",
+            (first - limits.BATCH, last, first),
+        )
+
+
+def _neighbourhoods(ids: list[int]) -> list[list[int]]:
+    spans = [[ids[0], ids[0]]]
+    for message_id in ids:
+        if message_id - spans[-1][1] > limits.BATCH:
+            spans.append([message_id, message_id])
+        spans[-1][1] = message_id
+    return spans
+
+
+def portions(sizes: Iterable[tuple[int, int]], most: int) -> Iterator[list[int]]:
+    """Divides ids, each given with a size, into lists of at most that total, or of one id."""
+    ids: list[int] = []
+    total = 0
+    for message_id, size in sizes:
+        if ids and total + size > most:
+            yield ids
+            ids, total = [], 0
+        ids.append(message_id)
+        total += size
+    if ids:
+        yield ids

@@ -1,0 +1,328 @@
+"""The store at a glance. Counts come from the partial indexes, never from a scan of the table."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from reliq_store.features.calls import callers
+from reliq_store.features.outbox import outbox
+from reliq_store.features.schedules import reports
+from reliq_store.features.tasks import reports as task_reports
+from reliq_store.features.transactions import tx_rows
+from reliq_store.features.workers import workers
+from reliq_store.model import limits
+from reliq_store.model.findings import restarter
+from reliq_store.model.rows import CALLER_ROUTE
+from reliq_store.model.states import (
+    CANCELLED,
+    DEAD,
+    DONE,
+    FINISHED,
+    IN_TRANSACTION,
+    READY,
+    RUNNING,
+    SCHEDULED,
+    STATES,
+    WAITING,
+    State,
+)
+from reliq_store.model.stderr import last_error_line
+from reliq_store.model.times import SECOND
+from reliq_store.policy.retry import matches_any
+from reliq_store.queue import breakers, queues
+from reliq_store.queue.next_state import is_at_most_once
+from reliq_store.reports import errors, steps
+from reliq_store.storage.unit_of_work import Queue, Snapshot
+
+MOST_RUNNING = 10
+_SAMPLED_DEATHS = 50
+_MOST_ERRORS = 3
+# A fault's errors are counted in full up to this many messages, and past that in the latest batch.
+_MOST_COUNTED = 5000
+
+# One pass over one index for each state: its count, and when its earliest work is or was due.
+_FROM_QUEUE = "FROM reliq_messages WHERE queue = ?"
+_INDEXED = (
+    (READY, "state = 'ready' AND blocked = 0", "min(due_at)"),
+    (READY, "state = 'ready' AND blocked = 1", "NULL"),
+    *((state, f"state = '{state}'", "min(due_at)") for state in (SCHEDULED, WAITING)),
+    *((state, f"state = '{state}'", "NULL") for state in (*IN_TRANSACTION, DONE, CANCELLED)),
+)
+TALLIES = tuple(
+    f"SELECT '{state}', count(*), {due} {_FROM_QUEUE} AND {term}" for state, term, due in _INDEXED
+)
+# Grouping costs half as much again for each message, and saves a statement for each queue.
+_FEW_QUEUES = 50
+_FROM_QUEUES = "FROM reliq_messages WHERE queue = ANY(?)"
+GROUPED_TALLIES = tuple(
+    f"SELECT queue, '{state}', count(*), {due} {_FROM_QUEUES} AND {term} GROUP BY queue"
+    for state, term, due in _INDEXED
+)
+DEATHS = f"SELECT queue, fault, count(*) {_FROM_QUEUES} AND state = 'dead' GROUP BY queue, fault"
+_DEAD_OF_FAULT = f"{_FROM_QUEUE} AND state = 'dead' AND fault = ?"
+_FROM_LEASES = "FROM reliq_messages WHERE state = 'running'"
+_OVERDUE_ELSEWHERE = f"""
+    SELECT queue, min(expires_at) FROM (
+        SELECT queue, expires_at FROM reliq_messages
+        WHERE expires_at IS NOT NULL AND state <> 'running' AND state <> 'held' AND expires_at <= ?
+        ORDER BY expires_at LIMIT {limits.BATCH}
+    ) AS expired GROUP BY queue
+    UNION ALL
+    SELECT queue, min(expires_at) FROM reliq_transactions CROSS JOIN reliq_operations
+    WHERE finished_at IS NULL AND expires_at <= ? AND tx_id = id
+        AND kind IN ('receive', 'on-rollback') GROUP BY queue"""
+
+
+class Error(NamedTuple):
+    """The dead messages of one fault that have the same error."""
+
+    error: str
+    messages: int
+    example_id: int  # the latest
+    caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
+
+
+class Fault(NamedTuple):
+    """The messages of one queue that are dead, or wait to retry, with the same fault."""
+
+    queue: str
+    state: State
+    fault: str
+    messages: int
+    is_sample: bool  # there may be more
+    first_at: int
+    last_at: int
+    example_id: int  # the latest
+    stderr: str  # the last line of the example's
+    at_most_once: bool = False  # some of the latest dead are, so a replay needs --force
+    errors: Sequence[Error] = ()  # the commonest
+    examined: int = 0  # how many of the latest dead those were counted in
+    caller: str | None = None  # as for an Error
+
+
+class QueueStatus(NamedTuple):
+    name: str
+    counts: dict[State, int]
+    overdue: float | None  # seconds since its oldest due work or timer was due
+    paused_until: int | None
+    down_until: int | None
+    open_breakers: list[str]  # handlers whose breakers are open
+    workers: int
+    is_workable: bool  # it has a handler or stored commands
+    is_callers: bool  # all its unfinished messages are run by a `retry` or `map`
+    is_abandoned: bool  # one of those was killed, and no claim has yet cancelled its work
+
+    def is_unattended(self) -> bool:
+        return self.is_workable and not (self.workers or self.down_until or self.is_callers)
+
+    def restarter(self) -> str:
+        """The words after `reliq` that get its due work going."""
+        return restarter(self.name, bool(self.paused_until), bool(self.open_breakers))
+
+
+class Running(NamedTuple):
+    id: int
+    queue: str
+    attempts: int
+    actor: str
+    started_at: int
+
+
+class Status(NamedTuple):
+    now: int
+    queues: list[QueueStatus]
+    faults: list[Fault]  # the commonest, dead before retrying
+    running: list[Running]  # those that have run longest
+    workers: list[workers.WorkerRow]
+    transactions: list[tx_rows.TransactionRow]  # the open ones
+    schedules: list[reports.Summary]  # those that send to the queues
+    tasks: dict[str, int]  # by state
+    outbox: int  # rows that are not yet messages
+    scripts: list[steps.Position]
+
+    def total(self, state: State) -> int:
+        return sum(queue.counts[state] for queue in self.queues)
+
+
+def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> Status:
+    """With `patterns`, only the queues that match one."""
+    chosen = [
+        queue for queue in view.all_queues() if not patterns or matches_any(queue.name, patterns)
+    ]
+    alive = workers.alive(view)
+    names = [queue.name for queue in chosen]
+    tallies = {name: _Tally() for name in names}
+    for name, state, count, due_at in _indexed_counts(view, names):
+        tallies[name].add(state, count, due_at)
+    for name, count, due_at in _leases(view):
+        if name in tallies:
+            tallies[name].add(RUNNING, count, due_at)
+    for name, due_at in view.sql.rows(_OVERDUE_ELSEWHERE, (view.now, view.now)):
+        if name in tallies:
+            tallies[name].due.append(due_at)
+    outbox_rows = 0
+    for name, waiting in outbox.waiting(view).items():
+        outbox_rows += waiting.rows if not patterns or matches_any(name, patterns) else 0
+        if name in tallies:
+            tallies[name].due.append(waiting.since)
+    deaths = Counter[tuple[str, str]]()
+    for name, fault, count in sorted(view.sql.rows(DEATHS, (names,))):
+        tallies[name].add(DEAD, count, None)
+        deaths[name, fault] = count
+    retrying = [
+        fault
+        for name, tally in tallies.items()
+        if tally.counts[SCHEDULED]
+        for fault in _retrying(view, name, tally.counts[SCHEDULED])
+    ]
+    calls = defaultdict[str, list[callers.Caller]](list)
+    for caller in callers.select(view, "TRUE"):
+        calls[caller.queue].append(caller)
+    retrying.sort(key=lambda fault: -fault.messages)
+    faults = [_dead(view, *which, count) for which, count in deaths.most_common(most_faults)]
+    return Status(
+        view.now,
+        [_queue_status(view, q, tallies[q.name], alive, calls[q.name]) for q in chosen],
+        [_with_stderr(view, fault) for fault in faults + retrying[:most_faults]],
+        _longest_running(view, names),
+        alive,
+        tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"),
+        [
+            each
+            for each in reports.summaries(view)
+            if not patterns or each.schedule.queue in tallies
+        ],
+        task_reports.count_by_state(view),
+        outbox_rows,
+        steps.under_way(view, names, most_faults),
+    )
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.counts = dict.fromkeys(STATES, 0)
+        self.due: list[int] = []
+
+    def add(self, state: State, count: int, due_at: int | None) -> None:
+        self.counts[state] += count
+        if due_at is not None:
+            self.due.append(due_at)
+
+
+def _indexed_counts(view: Snapshot, names: list[str]) -> list[tuple[str, State, int, int | None]]:
+    if len(names) > _FEW_QUEUES:
+        return [row for query in GROUPED_TALLIES for row in view.sql.rows(query, (names,))]
+    query = " UNION ALL ".join(TALLIES)
+    return [
+        (name, state, count, due_at)
+        for name in names
+        for state, count, due_at in view.sql.rows(query, [name] * len(TALLIES))
+    ]
+
+
+def _leases(view: Snapshot) -> list[tuple[str, int, int]]:
+    """How many messages each queue has running, and when the first lease ends.
+
+    No index has them by queue, so grouping means a sort. The busiest queue is left out of that,
+    and counted by subtraction.
+    """
+    query = f"SELECT queue, due_at {_FROM_LEASES} ORDER BY due_at LIMIT {limits.BATCH}"
+    if not (first := view.sql.rows(query)):
+        return []
+    ((busiest, _),) = Counter(queue for queue, _ in first).most_common(1)
+    query = f"SELECT queue, count(*), min(due_at) {_FROM_LEASES} AND queue <> ? GROUP BY queue"
+    others = view.sql.rows(query, (busiest,))
+    count = view.sql.value(f"SELECT count(*) {_FROM_LEASES}") - sum(n for _, n, _ in others)
+    return [(busiest, count, min(at for queue, at in first if queue == busiest)), *others]
+
+
+def _queue_status(
+    view: Snapshot,
+    queue: Queue,
+    tally: _Tally,
+    alive: list[workers.WorkerRow],
+    calls: list[callers.Caller],
+) -> QueueStatus:
+    policy, now = view.queue_policy(queue.name), view.now
+    oldest = min((at for at in tally.due if at <= now), default=None)
+    uptime = policy.next_uptime(now)
+    is_workable = bool(policy.handler or queue.has_commands)
+    unfinished = sum(count for state, count in tally.counts.items() if state not in FINISHED)
+    return QueueStatus(
+        queue.name,
+        tally.counts,
+        None if oldest is None else (now - oldest) / SECOND,
+        queues.paused_until(queue, now),
+        uptime if uptime > now else None,
+        sorted(breakers.open_in(view, queue.name, policy)),
+        sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive),
+        is_workable,
+        queue.owner in queues.CALLERS or 0 < unfinished <= len(calls),
+        unfinished > 0 and any(c.expires_at and not callers.is_live(c, now) for c in calls),
+    )
+
+
+def _dead(view: Snapshot, queue: str, fault: str, count: int) -> Fault:
+    query = f"SELECT finished_at, id, lane {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
+    ((first_at, *_),) = view.sql.rows(query.format("ASC"), (queue, fault, 1))
+    examined = count if count <= _MOST_COUNTED else limits.BATCH
+    latest = view.sql.rows(query.format("DESC"), (queue, fault, examined))
+    last_at, example_id, _ = latest[0]
+    routes = {message_id: route for _, message_id, route in latest}
+    sample = view.messages("id = ANY(?)", (list(routes)[:_SAMPLED_DEATHS],))
+
+    def caller_of(ids: Iterable[int]) -> str | None:
+        if any(routes[message_id] != CALLER_ROUTE for message_id in ids):
+            return None
+        return "map" if view.queue(queue).owner == "map" else "retry"
+
+    commonest = _by_error(view, list(routes))[:_MOST_ERRORS]
+    return Fault(queue, DEAD, fault, count, False, first_at, last_at, example_id, "")._replace(
+        at_most_once=any(is_at_most_once(message, view.policy(message)) for message in sample),
+        errors=[Error(error, len(ids), ids[0], caller_of(ids)) for error, ids in commonest],
+        examined=examined,
+        caller=caller_of(routes),
+    )
+
+
+def _by_error(view: Snapshot, ids: list[int]) -> list[tuple[str, list[int]]]:
+    """Each error with its ids, which keep their order. The commonest comes first."""
+    error_of = errors.of_messages(view, ids)
+    alike: dict[str, list[int]] = {}
+    for message_id in ids:
+        alike.setdefault(error_of[message_id], []).append(message_id)
+    return sorted(alike.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+
+
+def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[Fault]:
+    """No index has these faults, so they come from a batch of the queue's scheduled messages."""
+    rows = view.sql.rows(
+        f"""SELECT sample.fault, count(*), min(first.finished_at), max(last.finished_at), max(id)
+            FROM (SELECT id, fault, attempts, failures {_FROM_QUEUE} AND state = 'scheduled'
+                  LIMIT {limits.BATCH}) AS sample
+            JOIN reliq_attempts AS first
+                ON first.message_id = id AND first.attempt = attempts - failures + 1
+            JOIN reliq_attempts AS last ON last.message_id = id AND last.attempt = attempts
+            WHERE sample.fault IS NOT NULL GROUP BY sample.fault""",
+        (queue,),
+    )
+    is_sample = scheduled > limits.BATCH
+    return [
+        Fault(queue, SCHEDULED, fault, count, is_sample, first_at, last_at, example_id, "")
+        for fault, count, first_at, last_at, example_id in rows
+    ]
+
+
+def _with_stderr(view: Snapshot, fault: Fault) -> Fault:
+    query = "SELECT stderr FROM reliq_attempts WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"
+    stderr: bytes = view.sql.value(query, (fault.example_id,)) or b""
+    return fault._replace(stderr=last_error_line(stderr))
+
+
+def _longest_running(view: Snapshot, names: list[str]) -> list[Running]:
+    rows = view.sql.rows(
+        f"""SELECT {", ".join(Running._fields)} FROM reliq_messages
+            WHERE state = 'running' AND queue || '' = ANY(?) ORDER BY due_at LIMIT ?""",
+        (names, limits.BATCH),
+    )
+    return sorted(map(Running._make, rows), key=lambda one: (one.started_at, one.id))[:MOST_RUNNING]

@@ -1,0 +1,166 @@
+"""Where a script has got to, and what a message waits for."""
+
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from reliq_store.features.steps import step_rows
+from reliq_store.features.steps.model import ShownState, StepRow
+from reliq_store.features.waits import waits
+from reliq_store.model.dates import when
+from reliq_store.model.findings import as_argument
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import (
+    CANCELLED,
+    DEAD,
+    DEPENDENCY_FAULT,
+    DONE,
+    RUNNING,
+    SCHEDULED,
+    SUSPENDED,
+    WAITS_FOR_PARENTS,
+    State,
+)
+from reliq_store.model.text import plural, quoted
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
+
+Suggest = Callable[[str], str]  # makes a command of the words after `reliq`
+
+_PAGE = 1000
+_NAMED_PARENTS = 5
+_ROW = "message_id = ? AND position = ?"
+
+
+class Position(NamedTuple):
+    """The step that a message is at."""
+
+    id: int
+    queue: str
+    state: State
+    step: str
+    step_state: ShownState
+    wake_at: int | None
+    answer: str | None  # the words after `reliq` that would end its await
+    is_spent: bool  # it is at-most-once, and has had its one start
+
+    @property
+    def has_failed(self) -> bool:
+        return self.step_state in ("failed", "interrupted")
+
+
+def shown_state(step: StepRow, message: MessageRow) -> ShownState:
+    """A crash records nothing, so a step that it cut short is still stored as running."""
+    is_current = message.state == RUNNING and step.attempt == message.attempts
+    is_cut_short = (step.state == "running" and not is_current) or (
+        step.state == "waiting" and message.finished_at is not None
+    )
+    return "interrupted" if is_cut_short else step.state
+
+
+def timeline(database: Database, message: MessageRow) -> Iterator[StepRow]:
+    condition = f"message_id = ? AND position > ? ORDER BY position LIMIT {_PAGE}"
+    after = 0
+    while page := database.read(step_rows.select, condition, message.id, after):
+        undos = database.read(_undo_states, [step.undo_id for step in page if step.undo_id])
+        for step in page:
+            yield step._replace(state=undos.get(step.undo_id or 0) or shown_state(step, message))
+        after = page[-1].position
+
+
+def _undo_states(view: Snapshot, ids: list[int]) -> dict[int, ShownState]:
+    """Of the undos that have not succeeded."""
+    query = "SELECT id, finished_at FROM reliq_messages WHERE id = ANY(?) AND state || '' <> 'done'"
+    rows = view.sql.rows(query, (ids,)) if ids else []
+    return {undo_id: "undo-failed" if finished_at else "undoing" for undo_id, finished_at in rows}
+
+
+def stderr_of(view: Snapshot, step: StepRow) -> bytes:
+    return view.sql.value(f"SELECT stderr FROM reliq_steps WHERE {_ROW}", step[:2]) or b""
+
+
+def position_of(view: Snapshot, message: MessageRow) -> Position | None:
+    if message.state in (DONE, CANCELLED) or not message.attempts or view.sql.format < 2:
+        return None
+    latest = "ORDER BY state = 'waiting' DESC, started_at DESC LIMIT 1"
+    unfinished = "message_id = ? AND state <> 'done' AND state <> 'undone' AND passed_in = 0"
+    steps = step_rows.select(view, f"{unfinished} {latest}", message.id)
+    if not steps:
+        last = "message_id = ? ORDER BY position DESC LIMIT 1"
+        steps = step_rows.select(view, last, message.id)
+    for step in steps:
+        state = shown_state(step, message)
+        wake_at, answer = (
+            (step.wake_at, answer_to(view, step)) if state == "waiting" else (None, None)
+        )
+        is_spent = bool(step.at_most_once and step.runs)
+        return Position(
+            message.id, message.queue, message.state, step.name, state, wake_at, answer, is_spent
+        )
+    return None
+
+
+def positions(view: Snapshot, messages: Sequence[MessageRow]) -> dict[int, Position]:
+    found = (position_of(view, message) for message in step_rows.with_steps(view, messages))
+    return {position.id: position for position in found if position}
+
+
+def answer_to(view: Snapshot, step: StepRow) -> str | None:
+    """The words after `reliq` that would end this await."""
+    query = "SELECT queue, key FROM reliq_waits WHERE message_id = ? AND step = ? AND parent_id = 0"
+    for queue, key in view.sql.rows(query, step[:2]):
+        option = f"--key{'=' if key.startswith('-') else ' '}{shlex.quote(key)} " if key else ""
+        is_odd = queue.startswith("-")
+        words = f"{option}{as_argument(queue)} " if is_odd else f"{shlex.quote(queue)} {option}"
+        return f"enqueue {words}ANSWER"
+    return None
+
+
+def under_way(view: Snapshot, queues: list[str], most: int) -> list[Position]:
+    """The newest scripts that are at a step which has not succeeded."""
+    query = """SELECT DISTINCT message_id FROM reliq_steps WHERE state <> 'done' AND EXISTS (
+                   SELECT 1 FROM reliq_messages WHERE id = message_id AND queue || '' = ANY(?)
+                   AND reliq_messages.state || '' NOT IN ('done', 'cancelled'))
+               ORDER BY message_id DESC LIMIT ?"""
+    ids = [found for (found,) in view.sql.rows(query, (queues, most))]
+    return list(positions(view, view.messages("id = ANY(?) ORDER BY id", (ids,))).values())
+
+
+def explain(view: Snapshot, message: MessageRow, suggest: Suggest) -> str | None:
+    """For a message that a step or a parent holds up."""
+    if message.state == SCHEDULED and message.reason == WAITS_FOR_PARENTS:
+        return f"it waits for {_open_parents(view, message.id, waits.DEPENDENCY)}"
+    if message.state == DEAD and message.fault == DEPENDENCY_FAULT:
+        remedy = suggest(f"replay {_first_failure(view, message.id)}")
+        return f"it is dead: {message.reason}; {remedy} revives it"
+    position = position_of(view, message)
+    if position is None or position.step_state != "waiting":
+        return None
+    if message.state != RUNNING and message.reason != SUSPENDED:
+        return None
+    why = f"{'it waits' if message.state == RUNNING else SUSPENDED} at {quoted(position.step)}"
+    step = step_rows.named(view, message.id, position.step)
+    if step and step.kind == "await" and not position.answer:
+        why += f", for {_open_parents(view, message.id, step.position)}"
+    if position.wake_at is not None:
+        why += f", which ends {when(position.wake_at, view.now)}"
+    return why + (f"; {suggest(position.answer)} answers it" if position.answer else "")
+
+
+def _open_parents(view: Snapshot, message_id: int, step: int) -> str:
+    rows = "FROM reliq_waits WHERE message_id = ? AND state = 'open' AND step = ?"
+    count = view.sql.value(f"SELECT count(*) {rows}", (message_id, step))
+    query = f"SELECT parent_id {rows} ORDER BY parent_id LIMIT {_NAMED_PARENTS}"
+    named = ", ".join(str(parent_id) for (parent_id,) in view.sql.rows(query, (message_id, step)))
+    more = f" and {plural(count - _NAMED_PARENTS, 'other')}" if count > _NAMED_PARENTS else ""
+    return f"message{'s' if count > 1 else ''} {named}{more}"
+
+
+def _first_failure(view: Snapshot, message_id: int) -> int:
+    """The ancestor whose own failure killed it."""
+    while parent := waits.in_state(view, [message_id], "broken").get(message_id):
+        query = "SELECT fault FROM reliq_messages WHERE id = ? AND state || '' = 'dead'"
+        if view.sql.value(query, (parent,)) != DEPENDENCY_FAULT:
+            return parent
+        message_id = parent
+    return message_id

@@ -1,0 +1,122 @@
+"""Waiting for selected messages to finish."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from reliq_store.features.outbox import outbox
+from reliq_store.model import limits
+from reliq_store.model.errors import Unavailable
+from reliq_store.model.states import DONE, FINISHED, Failure
+from reliq_store.queue import timers
+from reliq_store.reports import selection
+from reliq_store.reports.selection import Selector
+from reliq_store.storage.backend import PATIENCE_SECONDS
+from reliq_store.storage.database import Database, T
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.storage.waiter import POLL_SECONDS, Deadline, Waiter
+
+_LEAST_WRITE_SECONDS = 1.0  # so that a timeout of 0 still gets its turn on a busy store
+_LEFT_TO_OTHERS_SECONDS = 0.05
+
+
+class Tally(NamedTuple):
+    unfinished: list[int]
+    failed: list[tuple[int, Failure]]
+
+
+def wait(
+    database: Database,
+    selector: Selector,
+    timeout: float | None,
+    on_look: Callable[[Tally, int], None] = lambda tally, total: None,
+    look_every: float = POLL_SECONDS,
+) -> Tally:
+    """Blocks until all that match now are finished, or the time is up. It outlasts outages."""
+    with Waiter(database, timeout) as waiter:
+        writes = Deadline(None if timeout is None else max(timeout, _LEAST_WRITE_SECONDS))
+        waiter.outlast(partial(_collect_outbox, database, writes))
+        tally, total = waiter.outlast(partial(_first_look, database, selector))
+        while True:
+            tally, idle_seconds = waiter.outlast(partial(database.read, _check, tally))
+            on_look(tally, total)
+            if not tally.unfinished:
+                return tally
+            if not idle_seconds:
+                idle_seconds = waiter.outlast(partial(_write, database, _sweep, writes))
+            if idle_seconds and not waiter.pause(min(idle_seconds, look_every)):
+                tally = database.read(_check, tally, thorough=True)[0]
+                on_look(tally, total)
+                return tally
+
+
+def _write(database: Database, operation: Callable[[UnitOfWork], T], deadline: Deadline) -> T:
+    """As `Database.write`, but it waits for no lock past the deadline."""
+    patience = max(deadline.at_most(PATIENCE_SECONDS), _LEAST_WRITE_SECONDS)
+    done = database.commit(operation, patience=round(patience, 2))
+    if done.policy_requests:
+        database.listener.on_policy_requests(database, done.policy_requests)
+    return done.result
+
+
+def _collect_outbox(database: Database, deadline: Deadline) -> None:
+    """Takes the rows that have committed by now, waiting for any that another process has."""
+    last = database.read(outbox.last_id)
+    while last is not None and database.read(outbox.has_rows_until, last):
+        if deadline.left() == 0:
+            cause = "gave up while rows were still in the outbox"
+            raise Unavailable(cause, remedy="try again; another process may be collecting them")
+        if not _write(database, outbox.collect, deadline).rows:
+            time.sleep(deadline.at_most(_LEFT_TO_OTHERS_SECONDS))
+
+
+def _first_look(database: Database, selector: Selector) -> tuple[Tally, int]:
+    """Those that are not yet done, and how many match in all."""
+    database.read(selection.require_all, selector.ids)
+    ids, total = [], 0
+    for page in selection.pages(database, selector):
+        ids += [message.id for message in page if message.state != DONE]
+        total += len(page)
+    if selector == Selector(selector.ids):  # One may have been deleted since it was required.
+        ids = sorted(set(selector.ids)) or ids
+    return Tally(ids, []), max(total, len(ids))
+
+
+def _sweep(change: UnitOfWork) -> float:
+    """How long to pause, if what is still due is locked by another writer; else zero."""
+    swept = timers.sweep(change)
+    return timers.seconds_until(change, swept.next_at) if swept.more_is_due else 0
+
+
+def _check(view: Snapshot, before: Tally, thorough: bool = False) -> tuple[Tally, float]:
+    """Unless it is thorough, it stops at the first batch with something left to wait for."""
+    unfinished: list[int] = []
+    failed = list(before.failed)
+    for batch in batches(before.unfinished):
+        if unfinished and not thorough:
+            unfinished += batch
+            continue
+        query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?)"
+        states = dict(view.sql.rows(query, (batch,)))
+        for message_id in batch:
+            if message_id not in states:
+                if failure := _why_gone(view, message_id):
+                    failed.append((message_id, failure))
+            elif states[message_id] not in FINISHED:
+                unfinished.append(message_id)
+            elif states[message_id] != DONE:
+                failed.append((message_id, states[message_id]))
+    return Tally(unfinished, failed), timers.seconds_until(view, timers.next_timer(view))
+
+
+def _why_gone(view: Snapshot, message_id: int) -> Failure | None:
+    """None for a `run` that succeeded, which leaves nothing behind."""
+    drops = view.sql.rows(
+        """SELECT tx_id FROM reliq_journal
+           WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND event = 'drop'""",
+        (message_id - limits.BATCH, message_id, message_id),
+    )
+    if not drops:
+        return None
+    return "discarded" if drops[0][0] is None else "rolled back"
