@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from reliq_store import lazy
 from reliq_store.model.errors import (
     Conflict,
     InvalidInput,
@@ -13,6 +14,9 @@ from reliq_store.model.errors import (
     TaskFailed,
     Unavailable,
 )
+
+with lazy.imports():
+    from reliq_store.api import results, schedules, status, store
 
 if TYPE_CHECKING:
     from reliq_store.api.messaging import Transaction
@@ -63,6 +67,4 @@ def __getattr__(name: str) -> object:
     # The interface brings in every operation; a command in a shell script needs only its own.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from reliq_store.api import results, schedules, status, store
-
-    return (vars(store) | vars(results) | vars(schedules) | vars(status))[name]
+    return next(getattr(m, name) for m in (store, results, schedules, status) if hasattr(m, name))

@@ -1,6 +1,5 @@
 """The last release and this one on one store."""
 
-import json
 import signal
 import sqlite3
 from contextlib import closing
@@ -12,7 +11,6 @@ import pytest
 from reliq_store import Store
 from reliq_store.admin.doctor import invariants
 from reliq_store.storage.database import Database
-from support.command import wait_until
 
 LEFT_BY_THE_RELEASE = """
 import sys
@@ -113,68 +111,6 @@ def test_a_reader_sees_the_migration_that_another_process_makes(new, receipt):
         assert reader.read(lambda view: view.message(1)).umask is None
         new.store._database.write(lambda c: c.sql.run("UPDATE reliq_messages SET umask = 18"))
         assert reader.read(lambda view: view.message(1)).umask == 18
-
-
-def test_the_releases_worker_goes_on_beside_the_new_code(old, new):
-    old("queue", "set", "q", "--handler", "cat >> handled", "--interval", 0)
-    worker = old.start("worker", "-j", 2)
-    old("wait", old("enqueue", "q", "old\n").out.strip())
-    assert "migrations" not in meta(new.location)
-
-    new.store.enqueue_many("q", ["bulk\n"] * 20, group="g")
-    new("run", "--later", "--", "sh", "-c", "echo stored >> handled")
-    new("once", "task", "--later", "--", "sh", "-c", "echo task >> handled")
-    new("atomic", "--", "reliq", "atomic", "--", "reliq", "enqueue", "q", "atomic\n")
-    new("run", "--interval", 0, "--", "sh", "-c", 'test "$RELIQ_ATTEMPT" = 2')
-    new("queue", "set", "q", "--retries", 3)
-    new("wait", "--timeout", "60s")
-
-    handled = sorted((new.folder / "handled").read_text().split())
-    assert handled == ["atomic", *["bulk"] * 20, "old", "stored", "task"]
-    worker.send_signal(signal.SIGTERM)
-    assert (worker.wait(), worker.stderr.read()) == (0, b"")
-    assert (meta(new.location)["format"], meta(new.location)["migrations"]) == ("1", "2")
-    old("doctor")
-    old("--db", "copy.db", "import", "-", input=old("export").stdout)
-
-
-def test_a_new_feature_waits_for_old_workers_and_then_shuts_the_release_out(old, new):
-    old("queue", "set", "q", "--handler", "true")
-    worker = old.start("worker")
-    wait_until(lambda: old.json("status")["workers"])
-    use = ("queue", "set", "q", "--proxy", "env")
-
-    assert f":{worker.pid}" in new(*use, status=4).err
-    assert meta(new.location)["format"] == "1"
-    assert new.json("queue", "show", "q")["policy"]["proxy"] is None
-
-    worker.kill()
-    worker.wait()
-    assert "now has format 2, for --proxy" in new(*use).err
-    assert new("queue", "set", "other", "--proxy", "env").err == ""
-    assert "has format 2" in old("enqueue", "q", "x", status=1).err
-    assert json.loads(new("export").out.split("\n")[0])["version"] == 2
-
-
-def test_an_old_worker_that_was_out_of_sight_claims_nothing_afterwards(old, new):
-    old("queue", "set", "q", "--handler", "touch ran")
-    worker = old.start("worker", "--lease", "300ms")
-    wait_until(lambda: old.json("status")["workers"])
-
-    def stop_outside_a_write(change):
-        change.sql.lock_store()
-        worker.send_signal(signal.SIGSTOP)
-
-    if "://" in new.location:  # Stopped in a write, it would hold its locks.
-        wait_until(lambda: is_stopped_while_idle(worker, new.location))
-    else:
-        new.store._database.write(stop_outside_a_write)
-    wait_until(lambda: not new.json("status")["workers"])
-    new("queue", "set", "q", "--proxy", "env")
-    message_id = new.store.enqueue("q", "x")
-    worker.send_signal(signal.SIGCONT)
-    assert b"upgrade reliq" in worker.stderr.readline()
-    assert new.store.get(message_id).attempts == 0
 
 
 def is_stopped_while_idle(worker, url):

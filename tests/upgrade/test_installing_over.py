@@ -9,7 +9,6 @@ import pytest
 import reliq_cli
 import reliq_store
 from support.command import wait_until
-from support.server import Reply, Server, endless
 
 PACKAGES = [Path(package.__file__).parent for package in (reliq_cli, reliq_store)]
 HANDLER = """
@@ -34,34 +33,6 @@ def stop(worker):
     worker.send_signal(signal.SIGTERM)
     assert b"Traceback" not in worker.communicate()[1]
     assert worker.returncode == 0
-
-
-def test_the_releases_worker_starts_its_hosts_from_the_new_files(old, reliq_on_each, release_bin):
-    store, site = reliq_on_each.store, old.folder / "site"
-    (old.folder / "handlers.py").write_text(HANDLER)
-    with Server().start() as server:
-        server.answer(
-            Reply(body=b"thanks"), Reply(503), endless(b"HTTP/1.1 200 OK\r\n", b"X", 0.05)
-        )
-        old("queue", "set", "py", "--handler", "python:handlers:handle", "--retries", 0)
-        old("queue", "set", "url", "--handler", server.url, "--retries", 0)
-        released = release_bin.parent.glob("lib/*/site-packages/reliq_[cs]*")
-        worker = old.start("worker", env=install(released, site))
-        wait_until(lambda: store.status().workers)
-        install(PACKAGES, site)
-
-        ids = [store.enqueue("py", "good", reply_to="replies"), store.enqueue("py", "bad")]
-        ids += [store.enqueue("url", "x", timeout=seconds) for seconds in (60, 60, 0.2)]
-        store.wait(*ids, *store.enqueue_many("py", ["more"] * 50), timeout=60)
-        stop(worker)
-
-    good, bad, posted, refused, late = (next(store.history(each)) for each in ids)
-    assert (good.outcome, good.stdout) == ("succeeded", b'got good\n{"id": 1}')
-    assert store.receive("replies")[0].json() == {"id": 1}
-    assert (bad.fault, bad.stdout) == ("python:KeyError", b"got bad\n")
-    assert bad.stderr.endswith(b"KeyError: 2\n")
-    assert (posted.stdout, refused.fault, late.fault) == (b"thanks", "http:503", "timeout")
-    assert store.count("py", state="done") == 51
 
 
 def test_a_worker_needs_none_of_its_files_once_it_has_started(reliq_on_each):

@@ -11,6 +11,7 @@ from reliq_cli.arguments.declarations import (
     repeated,
 )
 from reliq_cli.arguments.options import parse_pair
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import quoted
@@ -18,6 +19,9 @@ from reliq_store.model.times import parse_duration
 from reliq_store.policy import settings
 from reliq_store.policy.settings import SETTINGS, flag_of
 from reliq_store.queue.drafts import Envelope, check_ids, make_envelope, parse_priority
+
+with lazy.imports():
+    from reliq_store.model import dates
 
 _HELP: dict[str, tuple[str | None, str]] = {
     "handler": ("HANDLER", "A shell command, a URL, python:module:function or stream:COMMAND."),
@@ -110,9 +114,7 @@ def parse_id_list(text: str) -> list[int]:
 
 
 def _parse_time(text: str) -> int:
-    from reliq_store.model.dates import parse_time
-
-    return parse_time(text)
+    return dates.parse_time(text)
 
 
 class MessageOptions(Call):

@@ -8,10 +8,14 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.opening import open_store
+from reliq_store import lazy
 from reliq_store.features.consumers import acks
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_label
 from reliq_store.queue.receipts import Target, parse_target
+
+with lazy.imports():
+    from reliq_store.features.transactions import commit
 
 
 def parse_ack_id(text: str) -> Target:
@@ -45,9 +49,7 @@ def ack(call: AckCall) -> None:
         if tx is None:
             database.write(acks.ack, targets, call.missing_ok)
         else:
-            from reliq_store.features.transactions.commit import stage_acks
-
-            database.write(stage_acks, tx, targets, call.missing_ok)
+            database.write(commit.stage_acks, tx, targets, call.missing_ok)
 
 
 COMMANDS = (ack,)

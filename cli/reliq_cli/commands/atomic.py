@@ -12,6 +12,7 @@ from reliq_cli.output.streams import complain, say
 from reliq_cli.process import spawning
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store import lazy
 from reliq_store.features.transactions import staging, tx_rows
 from reliq_store.features.transactions.commit import commit
 from reliq_store.features.transactions.rollback import rollback
@@ -21,6 +22,9 @@ from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND
 from reliq_store.storage.database import Database, record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_cli.worker import inline
 
 
 class AtomicCall(TxOption):
@@ -97,10 +101,8 @@ def _own(call: AtomicCall, database: Database) -> int:
         tell = complain if ended.cause == spawning.SHORTAGE else say
         tell(f"{tx.name} was rolled back: {_failure(ended)}")
     if compensations:
-        from reliq_cli.worker.inline import run_inline
-
         say(f"running {plural(len(compensations), 'compensation')}")
-        run_inline(database, compensations)
+        inline.run_inline(database, compensations)
     if refusal:
         raise refusal
     return ended.status

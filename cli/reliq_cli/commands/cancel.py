@@ -6,6 +6,10 @@ from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.opening import open_admin, say_if_in_transaction
 from reliq_cli.output.changes import say_undoing, write_batches
+from reliq_store import lazy
+
+with lazy.imports():
+    from reliq_cli.worker import inline
 
 
 class CancelCall(TxOption, Selectors):
@@ -37,10 +41,8 @@ def cancel(call: CancelCall) -> int:
         )
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
         if call.undo and not call.dry_run and (undo_ids := store.await_undos(total.changed)):
-            from reliq_cli.worker.inline import run_inline
-
             say_undoing(undo_ids)
-            if not run_inline(store.database, undo_ids):
+            if not inline.run_inline(store.database, undo_ids):
                 return 1
     return CONFLICT if total.skipped else 0
 

@@ -9,6 +9,7 @@ from reliq_cli.arguments.options import QUEUE, TxOption
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.output.streams import json_text, open_input, read_input, say, write_stored_ids
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import plural, quoted
@@ -16,6 +17,11 @@ from reliq_store.queue.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.queue.enqueue import Enqueued
 from reliq_store.queue.enqueue import enqueue as enqueue_now
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    from reliq_cli.input import arrivals, bulk
+    from reliq_cli.output import progress
+    from reliq_store.features.transactions import staging
 
 
 class BulkOptions(Call):
@@ -135,9 +141,8 @@ class _Sender:
     def store(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> Enqueued:
         if self._tx is None:
             return database.write(enqueue_now, self._envelope, chunks)
-        from reliq_store.features.transactions.staging import stage_messages
 
-        return database.write(stage_messages, self._tx, self._envelope, chunks)
+        return database.write(staging.stage_messages, self._tx, self._envelope, chunks)
 
     def report(self, enqueued: Enqueued) -> None:
         ids, duplicates = enqueued
@@ -150,24 +155,20 @@ class _Sender:
 
 
 def _enqueue_each(call: EnqueueCall, form: str, sender: _Sender) -> None:
-    from reliq_cli.input.bulk import Layout, read_items
-
-    layout = Layout(
+    layout = bulk.Layout(
         form, call.encoding, call.delimiter, call.key_field, call.group_field, call.ack_id_field
     )
     group = make_draft(b"", group=call.group)[2]
 
     def drafts(stream: BinaryIO) -> Iterator[Draft]:
-        items = read_items(stream, layout)
+        items = bulk.read_items(stream, layout)
         return ((body, key, group, ack_id) for body, key, _, ack_id in items) if group else items
 
     with open_input(call.file) as stream:
         if call.stream:
-            from reliq_cli.input.arrivals import Arrivals
-
-            arrivals = Arrivals(stream, drafts)
+            lines = arrivals.Arrivals(stream, drafts)
             with sender.open() as database:
-                arrivals.forward(lambda batch: _send_up_to_conflict(sender, database, batch))
+                lines.forward(lambda batch: _send_up_to_conflict(sender, database, batch))
         else:
             _send_all_or_nothing(sender, drafts(stream))
     if not sender.items:
@@ -188,20 +189,18 @@ class _CountingSpool(Spool):
 
 
 def _send_all_or_nothing(sender: _Sender, drafts: Iterator[Draft]) -> None:
-    from reliq_cli.output.progress import Progress
-
-    def counted(progress: Progress) -> Iterator[Draft]:
+    def counted(bar: "progress.Progress") -> Iterator[Draft]:
         for draft in drafts:
-            progress.advance()
+            bar.advance()
             yield draft
 
     with (
-        Progress("reading") as progress,
-        _CountingSpool(counted(progress) if progress.is_wanted else drafts) as spool,
+        progress.Progress("reading") as bar,
+        _CountingSpool(counted(bar) if bar.is_wanted else drafts) as spool,
     ):
-        progress.hide()  # Opening the store may have something to say.
+        bar.hide()  # Opening the store may have something to say.
         with sender.open() as database:
-            with progress.following("storing", lambda: spool.taken, spool.count):
+            with bar.following("storing", lambda: spool.taken, spool.count):
                 enqueued = sender.store(database, spool)
             sender.report(enqueued)
 

@@ -16,6 +16,7 @@ from reliq_cli.output import safety, streams
 from reliq_cli.output.streams import complain, say
 from reliq_cli.worker.mapping.template import Template
 from reliq_cli.worker.mapping.worker import MapWorker
+from reliq_store import lazy
 from reliq_store.features.calls import callers, maps
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.model import limits
@@ -24,6 +25,9 @@ from reliq_store.model.rows import new_token, working_folder
 from reliq_store.model.text import check_name, parse_integer, plural
 from reliq_store.policy.settings import AT_MOST_ONCE, Settings, parse_settings
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    from reliq_cli.commands import scripts
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
 _AFTER_A_SIGNAL_SECONDS = 2.0
@@ -101,9 +105,7 @@ def map_(call: MapCall) -> int:
 
 
 def _as_step(call: MapCall, database: Database, request: MapRequest, items: Iterator[bytes]) -> int:
-    from reliq_cli.commands.scripts import CallStep
-
-    step = CallStep.reach(database, "map", call.argv)
+    step = scripts.CallStep.reach(database, "map", call.argv)
     if step is None:
         return _run(call, database, request, items)
     settings = {"output_limit": limits.BODY_BYTES, **request.settings}

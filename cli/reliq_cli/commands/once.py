@@ -26,6 +26,7 @@ from reliq_cli.commands.storing import (
 from reliq_cli.output.streams import complain, say, write_stored_ids
 from reliq_cli.process.environment import current_umask, held_by_callers, of_command
 from reliq_cli.process.leases import Lease
+from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.tasks.lock import TaskRequest
@@ -38,6 +39,11 @@ from reliq_store.policy.settings import flag_of
 from reliq_store.queue.drafts import make_envelope
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_cli.foreground import tasks
+    from reliq_cli.process import spawning
+    from reliq_store.features.tasks import admin as task_admin
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
 _FOR_A_WORKER = policies.setting_options(
@@ -123,9 +129,7 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
     )
     lock_state = database.read(task_lock.look, request)
     if lock_state is None or lock_state.holder:
-        from reliq_cli.foreground.tasks import TaskCommand  # Late: a skip needs none of it.
-
-        with TaskCommand(database, Lease(call.lease)) as running:
+        with tasks.TaskCommand(database, Lease(call.lease)) as running:
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)
             if lock_state.token is not None:
                 env |= _task_variables(call, database, lock_state.task)
@@ -173,14 +177,11 @@ def _skip(call: OnceCall, database: Database, task: Task) -> int:
         return 0
     env = _task_variables(call, database, task)
     database.close()
-    from reliq_cli.foreground.tasks import become_shell
 
-    return become_shell(call.if_done, env)
+    return tasks.become_shell(call.if_done, env)
 
 
 def _register(call: OnceCall, version: str) -> int:
-    from reliq_store.features.tasks import admin as task_admin
-
     unused = {"--wait": call.wait is not None, "--lease": has_own_lease(call.lease)}
     warn_of_unused(unused, f"with {'--async' if call.in_background else '--later'}")
     stored = stored_command(call, call.argv)._replace(task=(call.task, version))
@@ -205,12 +206,9 @@ def _register(call: OnceCall, version: str) -> int:
 
 
 def _start_now(database: Database, task: Task) -> None:
-    from reliq_cli.foreground.tasks import start_detached
-    from reliq_cli.process import spawning
-
     argv = spawning.own_argv("reliq_cli", "worker", f"--id={task.message_id}")
     try:
-        start_detached(database.location, argv)
+        tasks.start_detached(database.location, argv)
     except OSError as error:  # It is stored all the same, so the caller must get its id.
         why = spawning.not_started(error, f"task {task.id} now").why_not_started
         complain(f"{why}; it is left for a worker")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput, StoreFailure, Unavailable
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import quoted, to_json
@@ -17,6 +18,14 @@ from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
+
+with lazy.imports():
+    import shlex
+
+    from reliq_cli.worker import inline
+    from reliq_store.api import admin, reports
+    from reliq_store.policy import warnings
+    from reliq_store.storage import waiter
 
 if TYPE_CHECKING:
     from reliq_store.api.admin import AdminStore
@@ -27,9 +36,7 @@ _POLL_SECONDS = 0.5
 
 class CommandListener(Listener):
     def on_policy_requests(self, database: Database, message_ids: list[int]) -> None:
-        from reliq_cli.worker.inline import ask_about
-
-        ask_about(database, message_ids)
+        inline.ask_about(database, message_ids)
 
     def on_upgrade(self, text: str) -> None:
         complain(text)
@@ -63,23 +70,17 @@ def open_for_caller(call: Call, *, keeps: bool) -> Database:
 
 def open_admin(call: Call, *, create: bool = False, silent: bool = False) -> "AdminStore":
     """As `open_store`, for all commands but the scripting verbs, which can't spare the imports."""
-    from reliq_store.api.admin import AdminStore
-
-    return AdminStore(open_store(call, create=create, silent=silent))
+    return admin.AdminStore(open_store(call, create=create, silent=silent))
 
 
 def open_reports(call: Call, *, silent: bool = False) -> "Reports":
     """As `open_admin`, for the commands that scripts call to look at the store."""
-    from reliq_store.api.reports import Reports
-
-    return Reports(open_store(call, silent=silent))
+    return reports.Reports(open_store(call, silent=silent))
 
 
 def open_reports_within(call: Call, timeout: float | None) -> tuple["Reports", float | None]:
     """Outlasts an outage, for a command that waits anyway. Also returns the time that is left."""
-    from reliq_store.storage.waiter import Deadline
-
-    deadline = Deadline(timeout)
+    deadline = waiter.Deadline(timeout)
     return deadline.outlast(lambda: open_reports(call), CommandListener()), deadline.left()
 
 
@@ -112,7 +113,6 @@ def warn_about_options(
     """Names each policy option of a call that can't do what was meant."""
     if not given:
         return
-    from reliq_store.policy import warnings
 
     settings = parse_settings(given, working_folder, for_queue=True)
     policy = database.read(Snapshot.queue_policy, queue, to_json(settings))
@@ -130,8 +130,6 @@ def warn_about_options(
 
 def command_prefix(call: Call) -> str:
     """How a suggested command begins, so that it acts on this call's store."""
-    import shlex
-
     if call.db is None:
         return "reliq"
     location = locate(call.db)

@@ -8,9 +8,13 @@ from reliq_cli.arguments.selectors import IDS, Selectors
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.printed import OutputWriter
 from reliq_cli.output.streams import complain, say
+from reliq_store import lazy
 from reliq_store.api.output import STDERR, STDOUT, Excerpt, News, OutputReader
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.rows import MessageRow
+
+with lazy.imports():
+    from reliq_cli.output import changes
 
 _NAMED = 10
 _NO_MATCH = "no message matches"
@@ -108,9 +112,8 @@ def _follow(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRo
         writer.finish()
     if not failed:
         return 0
-    from reliq_cli.output.changes import complain_of_failures
 
-    complain_of_failures(failed, command_prefix(call))
+    changes.complain_of_failures(failed, command_prefix(call))
     return 1
 
 

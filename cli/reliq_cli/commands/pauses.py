@@ -7,6 +7,7 @@ from reliq_cli.commands.opening import command_prefix
 from reliq_cli.commands.scripts import open_script
 from reliq_cli.output import streams
 from reliq_cli.process.environment import held_by_callers
+from reliq_store import lazy
 from reliq_store.features.steps.checkpoints import Reached
 from reliq_store.features.steps.model import StepRow
 from reliq_store.features.steps.pausing import LONGEST_SLEEP_IN_PLACE, Pause
@@ -16,6 +17,9 @@ from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.text import check_name, quoted
 from reliq_store.model.times import SECOND
 from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_store.reports import steps
 
 STEP_NAME = option("--name", "NAME", "Its name as a step.", check_name)
 
@@ -34,10 +38,9 @@ def _remark(view: Snapshot, step: StepRow, call: Call) -> str | None:
     """Without one, a script that waits looks like one that hangs. A short sleep needs none."""
     if step.kind == "sleep" and (step.wake_at or 0) - view.now <= LONGEST_SLEEP_IN_PLACE * SECOND:
         return None
-    from reliq_store.reports.steps import answer_to
 
     remark = f"waiting at {quoted(step.name)}"
     if step.wake_at is not None:
         remark += f", which ends {when(step.wake_at, view.now)}"
-    answer = answer_to(view, step)
+    answer = steps.answer_to(view, step)
     return f"{remark}; answer with: {command_prefix(call)} {answer}" if answer else remark

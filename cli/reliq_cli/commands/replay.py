@@ -17,11 +17,16 @@ from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.opening import command_prefix, open_admin, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.changes import difference, say_if_new_queue, write_batches
+from reliq_store import lazy
 from reliq_store.api.admin import AdminStore
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Selection
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import check_queue
+
+with lazy.imports():
+    from reliq_cli.process import transform
+    from reliq_cli.worker import inline, plan
 
 
 class ReplayCall(TxOption, Selectors):
@@ -102,12 +107,9 @@ def replay(call: ReplayCall) -> int:
             _say_if_passed_over(call, store)
         if call.to and ids:
             say_if_new_queue(call.to, known, dry_run=call.dry_run)
-        if call.run and ids:
-            from reliq_cli.worker.inline import run_inline
-            from reliq_cli.worker.plan import Plan
-
-            if not run_inline(store.database, ids, Plan(slots=call.jobs or 1)):
-                return 1
+        slots = call.jobs or 1
+        if call.run and ids and not inline.run_inline(store.database, ids, plan.Plan(slots=slots)):
+            return 1
     return CONFLICT if skipped else 0
 
 
@@ -121,9 +123,7 @@ def _say_if_passed_over(call: ReplayCall, store: AdminStore) -> None:
 
 
 def _transform(call: ReplayCall, message_id: int, body: bytes) -> bytes | str:
-    from reliq_cli.process.transform import run_transform
-
-    new = run_transform(str(call.transform), body)
+    new = transform.run_transform(str(call.transform), body)
     if call.dry_run and isinstance(new, bytes):
         lines = difference(message_id, body, new)
         if call.json:

@@ -13,6 +13,7 @@ from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction
 from reliq_cli.commands.storing import LEASE, CommandOptions, read_stdin, stored_command
 from reliq_cli.foreground.retrying import RetryLoop
 from reliq_cli.process.environment import current_umask
+from reliq_store import lazy
 from reliq_store.features.calls import callers, retries
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
@@ -20,6 +21,14 @@ from reliq_store.model.rows import new_token
 from reliq_store.model.text import check_name, check_queue, quoted
 from reliq_store.queue.drafts import make_draft, make_envelope
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    from reliq_cli.commands import scripts
+    from reliq_cli.output import changes
+    from reliq_cli.worker import inline
+    from reliq_store.features.calls import maps
+    from reliq_store.features.steps import undos
+    from reliq_store.features.waits import wakeups
 
 
 def _parse_pattern(text: str) -> re.Pattern[bytes]:
@@ -100,8 +109,6 @@ def retry(call: RetryCall) -> int:
 
 
 def _as_step(call: RetryCall, database: Database, stdin: bytes) -> int:
-    from reliq_cli.commands import scripts
-
     step = scripts.CallStep.reach(database, "retry", call.argv)
     if step is None:
         return _run(call, database, stdin, None)[0]
@@ -136,7 +143,7 @@ def _run(
     )
     loop = RetryLoop(database, request, call.retry_if, captures=call.capture, is_step=is_step)
     status = loop.run()
-    if database.backend.format > 1 and not loop.is_cut_off:
+    if not loop.is_cut_off:
         _remove_inner_maps(database)
     if status and not loop.is_cut_off:
         _run_undos(database, loop.message_id)
@@ -146,25 +153,16 @@ def _run(
 def _remove_inner_maps(database: Database) -> None:
     with suppress(*STORE_TROUBLE):  # Retention does the same.
         if database.read(callers.released_maps):
-            from reliq_store.features.calls import maps
-
             while database.write(maps.remove_released):
                 pass
 
 
 def _run_undos(database: Database, message_id: int) -> None:
-    from reliq_store.features.steps import undos
-
     if database.read(undos.unqueued, [message_id]):
-        from reliq_store.features.waits import wakeups
-
         wakeups.catch_up_fully(database)
-    if database.backend.format > 1 and (ids := database.read(undos.left_by_caller, message_id)):
-        from reliq_cli.output.changes import say_undoing
-        from reliq_cli.worker.inline import run_inline
-
-        say_undoing(ids)
-        run_inline(database, ids)
+    if ids := database.read(undos.left_by_caller, message_id):
+        changes.say_undoing(ids)
+        inline.run_inline(database, ids)
 
 
 COMMANDS = (retry,)

@@ -4,9 +4,13 @@ from reliq_cli.arguments.declarations import command, option, switch
 from reliq_cli.arguments.options import NamesTransaction
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
+from reliq_store import lazy
 from reliq_store.features.transactions.rollback import rollback as roll_back
 from reliq_store.model.text import plural
 from reliq_store.model.times import parse_duration
+
+with lazy.imports():
+    from reliq_cli.worker import inline
 
 
 class RollbackCall(NamesTransaction):
@@ -28,9 +32,7 @@ def rollback(call: RollbackCall) -> int:
     with open_store(call) as database:
         ids = database.write(roll_back, reference, after=call.after, if_active=call.if_active)
         if ids and call.run:
-            from reliq_cli.worker.inline import run_inline
-
-            return 0 if run_inline(database, ids) else 1
+            return 0 if inline.run_inline(database, ids) else 1
     if ids:
         say(f"{reference} left {plural(len(ids), 'compensation')} for reliq worker to run")
     return 0

@@ -34,6 +34,7 @@ from reliq_cli.process import spawning
 from reliq_cli.process.environment import current_umask
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
+from reliq_store import lazy
 from reliq_store.features.calls import foreground
 from reliq_store.model import outcomes
 from reliq_store.model.errors import InvalidInput, RolledBack, Unavailable
@@ -45,6 +46,10 @@ from reliq_store.queue.claim import Claim
 from reliq_store.queue.drafts import Draft, Envelope, make_draft
 from reliq_store.storage.database import Commit, Database, record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.transactions import staging
+    from reliq_store.reports import inspection
 
 
 class RunCall(TxOption, StoringOptions, MessageOptions):
@@ -89,7 +94,6 @@ def run(call: RunCall) -> int:
         warn_about_options(database, call.queue, call.policy, has_key=bool(call.key))
         if not (call.later or call.on_rollback):
             return _run_now(call, database, envelope, draft)
-        from reliq_store.features.transactions import staging
 
         if tx is not None and call.on_rollback:
             message_id = database.write(staging.stage_compensation, tx, envelope, draft)
@@ -129,8 +133,6 @@ def _write_id_file(call: RunCall, message_id: int) -> None:
 
 
 def _why(database: Database, message_id: int) -> str:
-    from reliq_store.reports import inspection
-
     return database.read(lambda view: inspection.explain(view, view.message(message_id)))
 
 

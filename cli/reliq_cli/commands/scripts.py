@@ -11,6 +11,7 @@ from reliq_cli.arguments.declarations import Call
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.process.environment import STEP_RUN
+from reliq_store import lazy
 from reliq_store.features.steps import checkpoints, step_rows
 from reliq_store.features.steps.checkpoints import Ending, Place, Reached, StepRequest, Suspended
 from reliq_store.features.steps.model import StepKind
@@ -19,6 +20,11 @@ from reliq_store.model.text import quoted
 from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    import signal
+
+    from reliq_store.queue import history, lingering
 
 _LOOK_SECONDS = 0.5
 
@@ -53,10 +59,6 @@ def open_script(call: Call, verb: str) -> Iterator[tuple[Database, Place]]:
 
 def await_death(database: Database, place: Place) -> None:
     """Any exit status would let the script go on, so this waits to be killed along with it."""
-    import signal  # Late, for the start-up of `step`.
-
-    from reliq_store.queue import lingering
-
     attempt = (place.attempt.id, place.attempt.token)
     while True:
         time.sleep(_LOOK_SECONDS)
@@ -105,7 +107,6 @@ class CallStep(NamedTuple):
 
     def finish(self, status: int, message_id: int | None = None) -> None:
         """With a `retry`'s message, whose output the step takes over."""
-        from reliq_store.queue import history
 
         def record(change: UnitOfWork) -> None:
             ending = Ending("failed", f"exit:{status}") if status else Ending()

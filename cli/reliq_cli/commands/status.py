@@ -18,6 +18,7 @@ from reliq_cli.arguments.options import (
 )
 from reliq_cli.commands.opening import await_store, command_prefix, open_reports
 from reliq_cli.output import schedule_status, spans, status_data, streams
+from reliq_store import lazy
 from reliq_store.api.reports import Activity, Reports
 from reliq_store.api.status import Status
 from reliq_store.model.errors import InvalidInput
@@ -29,6 +30,10 @@ from reliq_store.model.times import (
     parse_positive_duration,
     roughly,
 )
+
+with lazy.imports():
+    from reliq_cli.input import keys
+    from reliq_cli.output import status_screen, status_watch
 
 
 class StatusCall(Call):
@@ -112,14 +117,10 @@ def _write(call: StatusCall, seen: Status, form: str) -> None:
     elif form == "prometheus":
         streams.write_lines(status_data.metrics(seen))
     else:
-        from reliq_cli.output.status_screen import screen
-
-        spans.write(screen(seen, command_prefix(call), call.queue, spans.width()))
+        spans.write(status_screen.screen(seen, command_prefix(call), call.queue, spans.width()))
 
 
 def _watch(call: StatusCall, store: Reports, form: str) -> None:
-    from reliq_cli.input import keys
-
     interval = call.interval or 1.0
 
     def readings(pause: Callable[[float], bool]) -> Iterator[Status]:
@@ -129,8 +130,6 @@ def _watch(call: StatusCall, store: Reports, form: str) -> None:
                 return
 
     if form == "table" and sys.stdout.isatty():
-        from reliq_cli.output import status_watch
-
         activity = Activity(interval, status_watch.SPANS)
 
         def frame(seen: Status) -> status_watch.Frame:

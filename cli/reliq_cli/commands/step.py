@@ -14,6 +14,7 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import CMD
 from reliq_cli.commands.scripts import open_script, skip
 from reliq_cli.output import streams
+from reliq_store import lazy
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import StepRequest
 from reliq_store.model import limits
@@ -22,6 +23,10 @@ from reliq_store.model.rows import StoredCommand, working_folder
 from reliq_store.model.text import check_name
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import BACKOFFS, parse_settings
+
+with lazy.imports():
+    from reliq_cli.foreground import steps
+    from reliq_cli.process import environment
 
 _SECTION = "Retries of this step"
 _RETRY_OPTIONS: tuple[Option[object], ...] = (
@@ -88,9 +93,8 @@ def step(call: StepCall) -> int:
         reached = checkpoints.start(database, request)
         if reached.stdout is not None:
             return skip(reached)
-        from reliq_cli.foreground.steps import StepRun  # Late: a skip needs none of it.
 
-        run = StepRun(database, request, call.argv, policy, stdin, keeps=not call.no_output)
+        run = steps.StepRun(database, request, call.argv, policy, stdin, keeps=not call.no_output)
         return run.until_over(reached.step)
 
 
@@ -106,9 +110,10 @@ def _policy(call: StepCall) -> Policy:
 def _undo(call: StepCall, location: str) -> StoredCommand | None:
     if call.undo is None:
         return None
-    from reliq_cli.process.environment import capture
 
-    return capture(["/bin/sh", "-c", call.undo], (), None, location, keep_env=False, any_host=False)
+    return environment.capture(
+        ["/bin/sh", "-c", call.undo], (), None, location, keep_env=False, any_host=False
+    )
 
 
 COMMANDS = (step,)

@@ -11,6 +11,7 @@ from reliq_cli.worker import gate
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
+from reliq_store import lazy
 from reliq_store.features.workers import backlog, workers
 from reliq_store.features.workers.scope import Scope
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
@@ -20,6 +21,9 @@ from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_cli.worker import inline
 
 
 class WorkerCall(Call):
@@ -70,9 +74,7 @@ def worker(call: WorkerCall) -> int:
         _warn_of_unused_options(call, log)
     with open_store(call, create=plan.mode is None and not call.id) as database:
         if call.id:
-            from reliq_cli.worker.inline import run_inline  # Slow to import.
-
-            return 0 if run_inline(database, call.id, plan, log) else 1
+            return 0 if inline.run_inline(database, call.id, plan, log) else 1
         running = Worker(database, plan, log)
         if plan.mode == UNTIL_EMPTY:
             gate.check_names(database, running.scope, log.warn_once, strict=call.strict)

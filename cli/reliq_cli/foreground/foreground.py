@@ -13,10 +13,10 @@ from reliq_cli.process import live_output, spawning, terminal
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
-from reliq_cli.process.preloading import preload
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
+from reliq_store import lazy
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, RolledBack, Unavailable
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
@@ -113,7 +113,7 @@ class Foreground:
                 now = time.monotonic()
                 if now >= self._lease.renew_at:
                     self._renew(renew)
-                    preload()
+                    lazy.load_ahead()
                 if output:
                     live_output.save(self._database, [output])
                 if is_revoked and look_at and now >= look_at:

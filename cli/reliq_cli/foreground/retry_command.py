@@ -10,6 +10,7 @@ from reliq_cli.handlers.shell import spawn_for
 from reliq_cli.output import streams
 from reliq_cli.process import environment, spawning
 from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store import lazy
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import FINISHED, RUNNING, WAITING
@@ -20,6 +21,9 @@ from reliq_store.policy.settings import FOREVER
 from reliq_store.queue.claim import Claim
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_store.reports import steps
 
 _LONGEST_MATCH = 1 << 16
 
@@ -96,8 +100,6 @@ def next_attempt(view: Snapshot, message_id: int) -> str | None:
 
 
 def at_failed_step(database: Database, message: MessageRow) -> str:
-    from reliq_store.reports import steps  # Late: a call that succeeds needs none of it.
-
     with suppress(*STORE_TROUBLE):
         if (position := database.read(steps.position_of, message)) and position.has_failed:
             return f" at step {quoted(position.step)}"

@@ -21,9 +21,9 @@ from reliq_cli.output.streams import complain, say
 from reliq_cli.process import environment, spawning
 from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
-from reliq_cli.process.preloading import preload
 from reliq_cli.process.signals import Signals
 from reliq_cli.process.spawning import Exit
+from reliq_store import lazy
 from reliq_store.features.calls import callers, foreground, retries
 from reliq_store.features.calls.retries import Progress, RetryRequest
 from reliq_store.model import outcomes
@@ -228,7 +228,7 @@ class RetryLoop:
             say(f"waiting to start: {progress.throttle.why}")
         self._is_throttled = progress.throttle is not None
         if progress.idle_seconds:
-            preload()
+            lazy.load_ahead()
             until_renewal = self._lease.renew_at - time.monotonic()
             self._waiter.pause(min(progress.idle_seconds, until_renewal), self._signals.fileno())
         if self._heed_signals():

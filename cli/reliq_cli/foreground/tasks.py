@@ -9,10 +9,14 @@ from reliq_cli.foreground.foreground import Foreground
 from reliq_cli.process import spawning
 from reliq_cli.process.environment import HELD_TASKS, held_by_callers
 from reliq_cli.process.spawning import Spawn
+from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.tasks.lock import LockState
 from reliq_store.storage.database import record_ending
+
+with lazy.imports():
+    import subprocess
 
 
 class TaskCommand(Foreground):
@@ -58,8 +62,6 @@ def become_shell(command: str, env: Mapping[str, str | None]) -> NoReturn:
 
 def start_detached(location: str, argv: list[str]) -> None:
     """It holds none of the caller's descriptors, so a `$(...)` around the caller returns."""
-    import subprocess
-
     nowhere = subprocess.DEVNULL
     env = os.environ | {"RELIQ_DB": location}
     env.pop(HELD_TASKS, None)  # No caller waits for it, so it may wait for their tasks.

@@ -7,9 +7,13 @@ from functools import lru_cache
 from reliq_cli.handlers.call import Call
 from reliq_cli.process import environment
 from reliq_cli.process.spawning import Spawn, own_argv
+from reliq_store import lazy
 from reliq_store.model.rows import StoredCommand
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.queue.claim import Claim
+
+with lazy.imports():
+    from reliq_store.features.tasks import versions
 
 _PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
 _BUILT_IN = """
@@ -66,12 +70,11 @@ def limited(
 def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:
     if not command.task:
         return command.argv
-    from reliq_store.features.tasks.versions import bare, kind_of
 
     # Through `once`, so that a worker races for the task like any other caller, and times it.
     task_id, version = command.task
     options = [
-        f"--{kind_of(version)}={bare(version)}",
+        f"--{versions.kind_of(version)}={versions.bare(version)}",
         *(["--timeout", f"{timeout:f}"] if timeout else []),
     ]
     return own_argv("reliq_cli", "once", task_id, *options, "--", *command.argv)

@@ -5,9 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.safety import one_line
 from reliq_cli.output.streams import complain, json_text, say, write_ids, write_json
+from reliq_store import lazy
 from reliq_store.model.selectors import Batch
 from reliq_store.model.states import FINISHED
 from reliq_store.model.text import plural, quoted
+
+with lazy.imports():
+    import difflib
 
 _NAMED_FAILURES = 10
 
@@ -54,9 +58,9 @@ def say_undoing(undo_ids: Sequence[int]) -> None:
 
 
 def close_match(name: str, known: Sequence[str]) -> str | None:
-    from difflib import get_close_matches
-
-    return next((f"did you mean {quoted(n)}?" for n in get_close_matches(name, known, 1)), None)
+    return next(
+        (f"did you mean {quoted(n)}?" for n in difflib.get_close_matches(name, known, 1)), None
+    )
 
 
 def say_if_new_queue(name: str, known: Sequence[str], *, dry_run: bool) -> None:
@@ -67,12 +71,10 @@ def say_if_new_queue(name: str, known: Sequence[str], *, dry_run: bool) -> None:
 
 def difference(message_id: int, old: bytes, new: bytes) -> Iterator[str]:
     """Between two bodies, as a unified diff."""
-    from difflib import unified_diff
-
     # Control characters are shown as escapes, and a final newline as an empty line.
     before, after = (body.decode(errors="surrogateescape").split("\n") for body in (old, new))
     names = (f"message {message_id}", f"message {message_id}, transformed")
-    return map(one_line, unified_diff(before, after, *names, lineterm=""))
+    return map(one_line, difflib.unified_diff(before, after, *names, lineterm=""))
 
 
 def write_transfer(sentence: str, count: int, file: str, *, as_json: bool) -> None:

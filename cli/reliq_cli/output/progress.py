@@ -8,7 +8,15 @@ from math import ceil
 from typing import TYPE_CHECKING, Self
 
 from reliq_cli.output import streams
+from reliq_store import lazy
 from reliq_store.model.times import roughly
+
+with lazy.imports():
+    import threading
+
+    from rich import progress
+
+    from reliq_cli.output import terminal
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
@@ -45,7 +53,6 @@ class Progress:
         if not self.is_wanted:
             yield
             return
-        import threading
 
         ended = threading.Event()
 
@@ -105,16 +112,12 @@ class Progress:
 
 
 def _new_bars(with_eta: bool) -> "Bars":
-    from rich import progress
-
-    from reliq_cli.output.terminal import console
-
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         *([progress.TextColumn("{task.fields[eta]}")] if with_eta else []),
-        console=console(stderr=True),
+        console=terminal.console(stderr=True),
         auto_refresh=False,  # No thread: the process may yet fork.
         transient=True,
         redirect_stdout=False,

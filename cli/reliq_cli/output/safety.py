@@ -2,6 +2,11 @@
 
 import re
 
+from reliq_store import lazy
+
+with lazy.imports():
+    from rich import cells
+
 _ACTIVE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 
 
@@ -29,7 +34,6 @@ def cell_len(text: str) -> int:
     """The columns that one line takes. Only text beyond ASCII pays for importing Rich."""
     if text.isascii():
         return len(text)
-    from rich import cells
 
     return cells.cell_len(text)
 
@@ -38,7 +42,6 @@ def padded(text: str, width: int) -> str:
     """Filled or cut to exactly this many columns."""
     if text.isascii():
         return text[:width].ljust(width)
-    from rich import cells
 
     return cells.set_cell_size(text, width)
 

@@ -5,6 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from reliq_cli.output import safety, streams
+from reliq_store import lazy
+
+with lazy.imports():
+    from rich import text as rich_text
+
+    from reliq_cli.output import terminal
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -17,7 +23,6 @@ PIPE_WIDTH = 80
 def width() -> int:
     if not sys.stdout.isatty():
         return PIPE_WIDTH
-    from reliq_cli.output import terminal
 
     return terminal.console().width
 
@@ -31,16 +36,13 @@ def advice(label: str, command: str) -> Line:
 
 
 def styled(line: Line) -> "Text":
-    from rich.text import Text
-
-    return Text.assemble(*((safety.one_line(text), style) for text, style in line))
+    return rich_text.Text.assemble(*((safety.one_line(text), style) for text, style in line))
 
 
 def write(lines: Iterable[Line]) -> None:
     if not sys.stdout.isatty():
         streams.write_lines(safety.one_line("".join(t for t, _ in line)).rstrip() for line in lines)
         return
-    from reliq_cli.output import terminal
 
     for line in lines:
         # Left for the terminal to wrap, so that a long command can still be copied whole.

@@ -7,6 +7,14 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from reliq_cli.output import safety, streams
+from reliq_store import lazy
+
+with lazy.imports():
+    import csv
+
+    import tabulate
+
+    from reliq_cli.output import terminal
 
 Row = Mapping[str, Any]
 
@@ -72,8 +80,6 @@ def _json_array(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _delimited(fields: Sequence[str], rows: Iterable[Row], form: str) -> Iterator[str]:
-    import csv
-
     def cell(value: object) -> str:
         text = cell_text(value) if form == "csv" else safety.one_line(cell_text(value))
         return safety.spreadsheet_cell(text) if isinstance(value, str) else text
@@ -102,20 +108,16 @@ def _aligned(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[str]:
 
 
 def _markdown(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[str]:
-    from tabulate import tabulate
-
     headings = [safety.markdown_cell(column.heading) for column in columns]
     cells = ([safety.markdown_cell(cell_text(c.cell(row))) for c in columns] for row in rows)
     lines_to_skip = 0
     while (page := list(islice(cells, _ALIGNED_ROWS))) or not lines_to_skip:
-        table = tabulate(page, headings, "github", disable_numparse=bool(page))
+        table = tabulate.tabulate(page, headings, "github", disable_numparse=bool(page))
         yield from (line.rstrip() for line in table.split("\n")[lines_to_skip:])
         lines_to_skip = 2
 
 
 def _write_to_terminal(listing: Listing, rows: Iterator[Row], whole: bool) -> bool:
-    from reliq_cli.output import terminal
-
     shown, was_cut = 0, False
     while page := list(islice(rows, _ALIGNED_ROWS if whole else _TERMINAL_ROWS)):
         texts = [[cell_text(column.cell(row)) for column in listing.columns] for row in page]

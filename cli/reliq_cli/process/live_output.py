@@ -4,9 +4,13 @@ import time
 from collections.abc import Iterable
 
 from reliq_cli.process.tail import Tail
+from reliq_store import lazy
 from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.rows import MessageRow
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    from reliq_store.queue import output
 
 # With the tenth of a second that a process takes to pass it on, it is there within a second.
 # Yet an attempt that is quicker than that costs no commit.
@@ -38,8 +42,6 @@ def save(database: Database, outputs: Iterable[LiveOutput]) -> None:
     for each in ready:
         each.is_long, each.due_at = True, now + _LATER_SECONDS
     try:
-        from reliq_store.queue import output  # Late: `once` and `step` never get here.
-
         pieces = [
             output.Piece(each.message, stream, output.Excerpt(*tail.news()), tail.limit)
             for each in ready

@@ -11,7 +11,6 @@ from reliq_cli.process import shortage
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.leases import Lease
-from reliq_cli.process.preloading import preload
 from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.worker.backoff import Capacity, Outage
 from reliq_cli.worker.log import WorkerLog
@@ -20,6 +19,7 @@ from reliq_cli.worker.policy_client import PolicyClient
 from reliq_cli.worker.runner import Runner
 from reliq_cli.worker.scheduling import Pinger, Scheduler
 from reliq_cli.worker.shutdown import Shutdown
+from reliq_store import lazy
 from reliq_store.admin.retention import apply_retention
 from reliq_store.features.workers import backlog, workers
 from reliq_store.features.workers import tick as ticks
@@ -96,7 +96,7 @@ class Worker:
             stack.callback(self._check_out)
             stack.enter_context(self._log.progress)
             while not self._step():
-                preload()
+                lazy.load_ahead()
                 self._wait()
             self._pool.close()
 

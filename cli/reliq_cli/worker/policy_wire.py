@@ -4,11 +4,18 @@ import json
 import re
 from typing import TYPE_CHECKING
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, quoted, storable
 from reliq_store.model.times import parse_duration
 from reliq_store.policy import retry
 from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
+
+with lazy.imports():
+    from xml.etree import ElementTree
+
+    import defusedxml
+    from defusedxml import ElementTree as SafeTree
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -50,8 +57,6 @@ def _to_json(request: PolicyRequest) -> bytes:
 
 
 def _to_xml(request: PolicyRequest) -> bytes:
-    from xml.etree.ElementTree import Element, SubElement, tostring
-
     message = request.message
     fields = {
         "faultName": message.fault or "",
@@ -62,10 +67,10 @@ def _to_xml(request: PolicyRequest) -> bytes:
         "partnerLinkName": retry.link_name(request.policy, message.handler, message.alternate),
         "partnerLink": message.handler or "",
     }
-    root = Element("retryCheckInput", xmlns=NAMESPACE)
+    root = ElementTree.Element("retryCheckInput", xmlns=NAMESPACE)
     for name, value in fields.items():
-        SubElement(root, name).text = re.sub(_NOT_IN_XML, "\ufffd", str(value))
-    return tostring(root, encoding="unicode").encode() + b"\n"
+        ElementTree.SubElement(root, name).text = re.sub(_NOT_IN_XML, "\ufffd", str(value))
+    return ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
 
 
 def _from_json(document: bytes) -> PolicyAnswer:
@@ -79,14 +84,15 @@ def _from_json(document: bytes) -> PolicyAnswer:
 
 
 def _from_xml(document: bytes) -> PolicyAnswer:
-    from defusedxml import DefusedXmlException
-    from defusedxml.ElementTree import ParseError, fromstring
-
     try:
-        root = fromstring(document.strip(), forbid_dtd=True)
-    except DefusedXmlException:
+        root = SafeTree.fromstring(document.strip(), forbid_dtd=True)
+    except defusedxml.DefusedXmlException:
         raise InvalidInput("XML with a DTD or entities is refused") from None
-    except (ParseError, ValueError, LookupError):  # the last two: an encoding that expat lacks
+    except (
+        SafeTree.ParseError,
+        ValueError,
+        LookupError,
+    ):  # the last two: an encoding that expat lacks
         raise InvalidInput(f"{_excerpt(document)} is not XML") from None
     # Names are matched without their namespaces, which differ between the versions of SOAP and of
     # WS-Addressing.

@@ -1,5 +1,6 @@
 """Deleting what has been kept long enough."""
 
+from reliq_store import lazy
 from reliq_store.features.calls import maps
 from reliq_store.features.waits.waits import IS_NEEDED
 from reliq_store.model import limits
@@ -8,6 +9,9 @@ from reliq_store.policy.settings import FOREVER
 from reliq_store.queue import lingering, removal
 from reliq_store.queue.queues import RETAINED, with_messages
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.schedules import admin
 
 # For the outcomes of transactions, and for journal entries that have nothing else to go with.
 KEEP_RECORDS_SECONDS = 7 * 86400
@@ -18,9 +22,7 @@ def apply_retention(change: UnitOfWork) -> bool:
     removal.lock_removals(change)
     has_more = _messages(change) | maps.remove_expired(change) | forget_old_records(change)
     if change.sql.value("SELECT 1 FROM reliq_queues WHERE owner = 'schedule' LIMIT 1"):
-        from reliq_store.features.schedules.admin import drop_unused_queues  # Slow to import.
-
-        drop_unused_queues(change)
+        admin.drop_unused_queues(change)
     return has_more
 
 

@@ -85,8 +85,6 @@ def _apply(
     change: UnitOfWork, selector: Selector, replay: Operation, edits: dict[int, _Edit]
 ) -> Batch:
     altered = {message_id for message_id, edit in edits.items() if edit.new != edit.old}
-    if altered:
-        old_bodies.require_format(change)
     found = selection.among(change, selector, list(edits), "FOR UPDATE")
     current = change.bodies([message.id for message in found])
     stale = {message.id for message in found if current[message.id] != edits[message.id].old}

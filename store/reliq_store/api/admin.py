@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from reliq_store import lazy
 from reliq_store.admin import batching, moving, queue_removal, transforming
 from reliq_store.admin.prune import prune_selector
 from reliq_store.admin.transforming import Transform
@@ -32,6 +33,9 @@ from reliq_store.reports import queue_reports, selection, transactions
 from reliq_store.reports.queue_reports import QueueReport
 from reliq_store.storage.unit_of_work import DEFAULTS, batches, noted
 from reliq_store.storage.waiter import Waiter
+
+with lazy.imports():
+    from reliq_store.reports import sql
 
 # With the store come the records that it returns, and the checks on what it takes.
 __all__ = [
@@ -76,8 +80,6 @@ class AdminStore(Store, Reports):
     def query(
         self, statement: str, parameters: Sequence[str]
     ) -> tuple[list[str], Iterable[Sequence[Any]]]:
-        from reliq_store.reports import sql
-
         return sql.run(self._database, statement, parameters)
 
     def replay_many(

@@ -3,9 +3,13 @@
 import os
 import sqlite3
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    import psycopg
 
 OPTIONS = ("priority", "delay", "headers")
 
@@ -45,8 +49,6 @@ class Outbox:
         raise self._wrong_database()
 
     def _into_postgres(self, connection: object, row: tuple[object, ...]) -> None:
-        import psycopg
-
         if not isinstance(connection, psycopg.Connection):
             raise self._wrong_driver(connection, "psycopg")
         if self._on_postgres is None:

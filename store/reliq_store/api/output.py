@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.api.selecting import to_selector
 from reliq_store.features.steps import step_rows
 from reliq_store.model import limits
@@ -17,6 +18,9 @@ from reliq_store.reports import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
 from reliq_store.storage.waiter import Deadline
+
+with lazy.imports():
+    from reliq_store.reports import wait
 
 __all__ = ["STDERR", "STDOUT", "Excerpt", "News", "OutputReader", "Stream"]
 
@@ -68,8 +72,6 @@ class OutputReader:
         self, first_attempts: dict[int, int], show: Callable[[News], None]
     ) -> Sequence[tuple[int, str]]:
         """Until these messages finish. Returns those that did not succeed, each with its state."""
-        from reliq_store.reports.wait import wait
-
         if not first_attempts:
             return []
         cursors = {each: _Cursor(attempt) for each, attempt in first_attempts.items()}
@@ -78,7 +80,7 @@ class OutputReader:
             Deadline(None).outlast(lambda: self._show_news(cursors, show), self._database.listener)
 
         selector = selection.Selector(tuple(cursors))
-        return wait(self._database, selector, None, look, _FOLLOW_SECONDS).failed
+        return wait.wait(self._database, selector, None, look, _FOLLOW_SECONDS).failed
 
     def _show_news(self, cursors: dict[int, "_Cursor"], show: Callable[[News], None]) -> None:
         for ids in batches(list(cursors)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Self, Unpack
 
+from reliq_store import lazy
 from reliq_store.api.results import (
     Attempt,
     LogEntry,
@@ -26,6 +27,10 @@ from reliq_store.model.times import format_duration, parse_duration
 from reliq_store.reports import inspection, selection, steps
 from reliq_store.reports import log as journal
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    from reliq_store.api import status
+    from reliq_store.reports import wait as wait_query
 
 if TYPE_CHECKING:
     from reliq_store.api.status import Status
@@ -82,9 +87,7 @@ class Reading:
 
     def status(self, queue: Names | None = None) -> "Status":
         """The counts and faults of the queues that match, and who is at work."""
-        from reliq_store.api.status import read_status  # Its classes take long to make.
-
-        return read_status(self._database, to_names(queue, "queue"))
+        return status.read_status(self._database, to_names(queue, "queue"))
 
     def log(
         self,
@@ -118,8 +121,6 @@ class Reading:
         **selectors: Unpack[Selection],
     ) -> WaitResult:
         """Blocks until the messages that match now are finished, or raises Unavailable."""
-        from reliq_store.reports import wait as wait_query  # It alone writes, and imports more.
-
         selector = to_choice(ids, selectors, all=all)
         seconds = None if timeout is None else parse_duration(timeout)
         result = WaitResult(messages=0, failed={}, unfinished=[])

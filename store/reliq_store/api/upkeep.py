@@ -7,39 +7,37 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import IO
 
+from reliq_store import lazy
 from reliq_store.api.admin import AdminStore
 from reliq_store.model.findings import Finding
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    from reliq_store.admin.doctor import checks
+    from reliq_store.admin.transfer import backup as backups
+    from reliq_store.admin.transfer import exporting, importing
 
 Progress = Callable[[int, int], None]  # told how much is done, and of how much
 
 
 def examine(location: str | None, reliq: str) -> list[Finding]:
-    from reliq_store.admin.doctor import checks
-
     return checks.examine(location, reliq)
 
 
 def backup(location: str | None, path: str, progress: Progress, *, replace: bool) -> int:
     """Returns how many messages the copy has."""
-    from reliq_store.admin.transfer import backup
-
     with Database.open(location, create=False) as database:
-        return backup.backup(database, path, progress, replace=replace)
+        return backups.backup(database, path, progress, replace=replace)
 
 
 def export_to(location: str | None, path: str, progress: Progress, *, replace: bool) -> int:
     """Returns how many messages the file has."""
-    from reliq_store.admin.transfer import exporting
-
     with Database.open(location, create=False) as database:
         return exporting.export_to(database, path, progress, replace=replace)
 
 
 def export(store: AdminStore, progress: Progress) -> AbstractContextManager[IO[bytes]]:
     """The export, in a temporary file."""
-    from reliq_store.admin.transfer import exporting
-
     return exporting.spooled(store.database, progress)
 
 
@@ -47,6 +45,4 @@ def import_into(
     location: str | None, stream: IO[bytes], on_read: Progress, on_copy: Progress
 ) -> int:
     """Returns how many messages came."""
-    from reliq_store.admin.transfer import importing
-
     return importing.import_into(location, stream, on_read, on_copy)

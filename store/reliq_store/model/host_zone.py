@@ -3,14 +3,16 @@
 import os
 from pathlib import Path
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 
+with lazy.imports():
+    import zoneinfo
+
 
 def host_zone(etc: Path = Path("/etc")) -> str:
-    from zoneinfo import available_timezones
-
-    known = available_timezones() - {"localtime"}
+    known = zoneinfo.available_timezones() - {"localtime"}
     # As in the C library, TZ is a name or a file, and an empty TZ or a missing file means UTC.
     setting = os.environ.get("TZ", str(etc / "localtime")).removeprefix(":")
     if not setting:

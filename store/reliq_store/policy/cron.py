@@ -11,9 +11,15 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta, tzinfo
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name, quoted
 from reliq_store.model.times import SECOND
+
+with lazy.imports():
+    import zoneinfo
+
+    import cronsim
 
 ALIASES = {
     "@yearly": "0 0 1 1 *",
@@ -58,9 +64,7 @@ def check_zone(name: object) -> str:
 
 
 def load_zone(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo
-
-    return ZoneInfo(name)
+    return zoneinfo.ZoneInfo(name)
 
 
 def check_expression(expression: str) -> None:
@@ -79,19 +83,15 @@ def check_expression(expression: str) -> None:
 
 
 def _ever_matches(expression: str) -> bool:
-    from cronsim import CronSim, CronSimError
-
     try:
-        next(CronSim(expression, datetime(2000, 1, 1)))
-    except (CronSimError, ValueError, StopIteration):
+        next(cronsim.CronSim(expression, datetime(2000, 1, 1)))
+    except (cronsim.CronSimError, ValueError, StopIteration):
         return False
     return True
 
 
 def in_words(expression: str) -> str:
-    from cronsim import CronSim
-
-    return CronSim(expression, datetime(2000, 1, 1)).explain()
+    return cronsim.CronSim(expression, datetime(2000, 1, 1)).explain()
 
 
 def ticks(
@@ -108,8 +108,6 @@ def ticks(
 
 def _seconds_from(expression: str, zone: tzinfo | None, start: int, sign: int) -> Iterator[int]:
     """Ticks in order, as Unix times. Some may repeat, or fall short of `start`."""
-    from cronsim import CronSim
-
     fixed = not any(field.startswith("*") for field in expression.split()[:2])
     # Ticks in the far pass through a repeated hour, which wait until the near pass is over.
     held: deque[int] = deque()
@@ -119,7 +117,7 @@ def _seconds_from(expression: str, zone: tzinfo | None, start: int, sign: int) -
         # Inside a repeated hour, the readings just passed are still to come again.
         reading -= sign * timedelta(seconds=second - first)
         year = reading.year
-        for match in CronSim(expression, reading + _MINUTE * (sign < 0), reverse=sign < 0):
+        for match in cronsim.CronSim(expression, reading + _MINUTE * (sign < 0), reverse=sign < 0):
             if found := _occurrences(match, zone, fixed)[::sign]:
                 while held and (found[0] - held[0]) * sign > 0:
                     yield held.popleft()

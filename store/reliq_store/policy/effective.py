@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import micros
@@ -23,6 +24,9 @@ from reliq_store.policy.settings import (
     flag_of,
     show_setting,
 )
+
+with lazy.imports():
+    from reliq_store.policy import cron, windows
 
 
 class Policy(NamedTuple):
@@ -90,7 +94,6 @@ class Policy(NamedTuple):
         """`moment` itself, or the end of the downtime that it falls in."""
         if not self.downtime:
             return moment
-        from reliq_store.policy import windows
 
         return windows.next_uptime(self.downtime, self.tz, moment)
 
@@ -123,12 +126,9 @@ def resolve(defaults: str, queue: str, message: str | None, stored_command: bool
     merged["delivery"], merged["transaction"] = _guarantee(levels)
     merged["off"] = [name for level in levels for name in level.get("off", ())]
     unknown = [f"the option {flag_of(name)}" for name in merged if name not in SETTINGS]
-    if zone := merged.get("tz"):
-        from reliq_store.policy.cron import is_known_zone
-
-        if not is_known_zone(zone):
-            unknown.append(f"the time zone {zone}")
-            merged.pop("downtime", None)
+    if (zone := merged.get("tz")) and not cron.is_known_zone(zone):
+        unknown.append(f"the time zone {zone}")
+        merged.pop("downtime", None)
     known = {name: _typed(name, value) for name, value in merged.items() if name in SETTINGS}
     return Policy(**known, unknown=tuple(unknown))
 

@@ -3,8 +3,12 @@
 import re
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted, storable
+
+with lazy.imports():
+    from urllib import parse
 
 STREAM = "stream:"
 
@@ -72,10 +76,8 @@ def check_python(path: object) -> str:
 
 def check_url(url: str, for_secrets: str) -> str:
     """`for_secrets` is the remedy for a URL with a user or password."""
-    from urllib.parse import urlsplit
-
     try:
-        parts = urlsplit(url)
+        parts = parse.urlsplit(url)
         valid = parts.hostname and parts.port != 0 and url.isprintable() and " " not in url
     except ValueError:
         valid = False

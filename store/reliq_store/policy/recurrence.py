@@ -7,11 +7,15 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model.dates import to_datetime
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros, parse_duration
 from reliq_store.policy import cron
+
+with lazy.imports():
+    import hashlib
 
 WHEN_CHARACTERS = 1000
 # Cron ticks can only be counted one by one, and years of them may have been missed.
@@ -145,9 +149,8 @@ def spread_delay(name: str, spread: float) -> int:
     """Microseconds, fewer than `spread` seconds, and the same for a name on every host."""
     if not spread:
         return 0
-    from hashlib import sha256
 
-    share = int.from_bytes(sha256(name.encode()).digest()[:8])
+    share = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
     return micros(spread) * share >> 64
 
 

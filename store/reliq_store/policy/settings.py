@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import (
@@ -17,7 +18,10 @@ from reliq_store.model.text import (
     storable,
 )
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
-from reliq_store.policy.handlers import STREAM, check_handler, check_proxy, check_python
+from reliq_store.policy.handlers import check_handler, check_proxy, check_python
+
+with lazy.imports():
+    from reliq_store.policy import cron, windows
 
 FOREVER = -1
 AT_LEAST_ONCE = "at-least-once"
@@ -141,15 +145,11 @@ def _show_duration(seconds: float) -> str:
 
 
 def _window(value: object) -> str:
-    from reliq_store.policy.windows import check_window
-
-    return check_window(value)
+    return windows.check_window(value)
 
 
 def _zone(value: object) -> str:
-    from reliq_store.policy.cron import check_zone
-
-    return check_zone(value)
+    return cron.check_zone(value)
 
 
 class Setting(NamedTuple):
@@ -158,7 +158,6 @@ class Setting(NamedTuple):
     repeatable: bool = False
     names_handler: bool = False  # stored as [text, folder]
     queues_only: bool = False
-    format: int = 1  # of the first release that knows it
 
 
 SETTINGS = {
@@ -185,9 +184,9 @@ SETTINGS = {
     "await_ack": Setting(parse_switch),
     "ack_timeout": Setting(parse_positive_duration, _show_duration),
     "key_for": Setting(_duration_or_forever, _show_duration),
-    "output_limit": Setting(_output_limit, format_size, format=2),
-    "undo_on_death": Setting(parse_switch, format=2),
-    "off": Setting(_can_be_off, lambda name: name.replace("_", "-"), repeatable=True, format=2),
+    "output_limit": Setting(_output_limit, format_size),
+    "undo_on_death": Setting(parse_switch),
+    "off": Setting(_can_be_off, lambda name: name.replace("_", "-"), repeatable=True),
     "concurrency": Setting(_count, queues_only=True),
     "rate": Setting(_rate, queues_only=True),
     "breaker": Setting(_count, queues_only=True),
@@ -197,9 +196,9 @@ SETTINGS = {
     "keep": Setting(_duration_or_forever, _show_duration, queues_only=True),
     "http_header": Setting(_http_header, repeatable=True, queues_only=True),
     "sign_secret_env": Setting(_variable, queues_only=True),
-    "proxy": Setting(check_proxy, queues_only=True, format=2),
-    "in_flight": Setting(_count, queues_only=True, format=2),
-    "python": Setting(check_python, queues_only=True, format=2),
+    "proxy": Setting(check_proxy, queues_only=True),
+    "in_flight": Setting(_count, queues_only=True),
+    "python": Setting(check_python, queues_only=True),
 }
 
 
@@ -273,11 +272,3 @@ def handler_specs(settings: Settings) -> Iterator[str]:
         shown = show_setting(name, settings[name])
         for spec in shown if SETTINGS[name].repeatable else [shown]:
             yield spec.partition("=")[2] if name == "alternate" else spec
-
-
-def formats_needed(settings: Settings) -> Iterator[tuple[int, str]]:
-    """The first format that knows each thing in the settings, and the name of that thing."""
-    for name in settings.keys() & SETTINGS.keys():
-        yield SETTINGS[name].format, flag_of(name)
-    if any(spec.startswith(STREAM) for spec in handler_specs(settings)):
-        yield 2, "a stream handler"  # reliq 0.1 would run it as a shell command.

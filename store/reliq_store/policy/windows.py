@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, micros, parse_positive_duration
 from reliq_store.policy import cron
+
+with lazy.imports():
+    import heapq
 
 _MINUTE = 60 * SECOND
 # Windows that overlap without end are followed only this far; the next look follows them further.
@@ -39,10 +43,8 @@ def next_uptime(windows: tuple[str, ...], zone: str | None, moment: int) -> int:
 
 @lru_cache(maxsize=256)
 def _end_of_downtime(windows: tuple[str, ...], zone: str | None, moment: int) -> int:
-    from heapq import merge
-
     end = moment
-    spans = merge(*(_spans_ending_after(window, zone, moment) for window in windows))
+    spans = heapq.merge(*(_spans_ending_after(window, zone, moment) for window in windows))
     for opens, closes in islice(spans, _MOST_TICKS):
         if opens > end:
             break

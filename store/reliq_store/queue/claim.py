@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, MessageRow, this_host
@@ -21,6 +22,9 @@ from reliq_store.queue.queues import CLAIMABLE
 from reliq_store.queue.settle import settle
 from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.transactions import tx_rows
 
 _IN_ORDER = f"{CLAIMABLE} AND queue = ? AND lane = ? ORDER BY priority DESC, id"
 CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"
@@ -310,8 +314,6 @@ def _lease(change: UnitOfWork, claimant: Claimant, batches: list[list[_Pick]]) -
         for message, policy, handler in batch:
             tx_id = claimant.tx_id
             if policy.delivery == EXACTLY_ONCE and handler and not _is_task(message):
-                from reliq_store.features.transactions import tx_rows  # Late: `run` never needs it.
-
                 tx_id = tx_rows.begin(change, None, owner=claimant.token).id
             alike.setdefault((message.attempts, handler, policy.delivery, tx_id), []).append(
                 message

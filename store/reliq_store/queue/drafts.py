@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import IO, NamedTuple, Self
 
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.rows import StoredCommand, working_folder
@@ -19,6 +20,9 @@ from reliq_store.model.text import (
 from reliq_store.model.times import parse_duration
 from reliq_store.policy.effective import check_level
 from reliq_store.policy.settings import parse_settings
+
+with lazy.imports():
+    import tempfile
 
 # body, key, group, ack id. A plain tuple, as there may be a million of them.
 Draft = tuple[bytes, str | None, str | None, str | None]
@@ -189,7 +193,6 @@ class Spool:
         if self._bytes <= _MEMORY_BYTES:
             self._chunks.append(chunk)
             return
-        import tempfile
 
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 (see `close`)

@@ -1,6 +1,5 @@
 """Storing new messages."""
 
-import json
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -77,7 +76,6 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
     policy = change.queue_policy(envelope.queue, envelope.options, command is not None)
     if envelope.options:
         _check_options(change, envelope, policy)
-        queues.require_format(change, json.loads(envelope.options))
     due_at = change.now + micros(envelope.delay) if envelope.at is None else envelope.at
     columns: dict[str, Any] = {
         "nonce": new_token(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reliq_store import lazy
 from reliq_store.features.transactions.attempts import end_attempts
 from reliq_store.model import outcomes
 from reliq_store.model.errors import RolledBack
@@ -12,6 +13,9 @@ from reliq_store.model.times import micros
 from reliq_store.queue import history, lingering
 from reliq_store.storage.database import Commit, Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, among
+
+with lazy.imports():
+    from reliq_store.features.transactions import commit, tx_rows
 
 # The message as it was claimed, and how its handler ended.
 Ending = tuple[MessageRow, Outcome]
@@ -79,12 +83,7 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
     # The message finishes first, so that a successor which it staged can take over its key.
     end_attempts(change, still_held)
     for tx_id in to_commit:
-        from reliq_store.features.transactions import tx_rows
-        from reliq_store.features.transactions.commit import (
-            apply_operations,  # Late, for `run`'s start-up.
-        )
-
-        apply_operations(change, tx_rows.load(change, tx_id, "FOR UPDATE"))
+        commit.apply_operations(change, tx_rows.load(change, tx_id, "FOR UPDATE"))
     return reported
 
 

@@ -32,12 +32,9 @@ def add(
     running = [(m, outcome) for m, outcome in endings if m.state == RUNNING and m.handler]
     if not running:
         return
-    # A 0.1 worker would never remove the row, and so hold up its group for a whole lease.
-    old = {a for (a,) in change.sql.rows("SELECT actor FROM reliq_workers WHERE format IS NULL")}
     rows = [
         Lingering(m.id, m.token, m.queue, m.line, int(must_stop), m.due_at or 0)
         for m, must_stop in ((m, kills or o.kind == outcomes.WITHDRAWN) for m, o in running)
-        if m.actor not in old
     ]
     remove(change, [message for message, _ in running])
     change.sql.insert("reliq_lingering", Lingering._fields, rows)

@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from reliq_store.model.rows import MessageRow
-from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
@@ -16,11 +15,6 @@ class OldBody(NamedTuple):
     replaced_at: int
     actor: str
     body: bytes
-
-
-def require_format(change: UnitOfWork) -> None:
-    """0.1 would prune a message, and leave its old bodies in the store for ever."""
-    formats.require(change, 2, "replay --transform")
 
 
 def replace(change: UnitOfWork, edits: Sequence[tuple[MessageRow, bytes]]) -> None:

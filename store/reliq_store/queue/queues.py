@@ -3,14 +3,17 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from reliq_store import lazy
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.states import SCHEDULED, WAITING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
 from reliq_store.policy.effective import check_level, find_conflict
-from reliq_store.policy.settings import SETTINGS, Settings, amended, formats_needed
-from reliq_store.storage import formats
+from reliq_store.policy.settings import SETTINGS, Settings, amended
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.queue import setting_changes
 
 CALLERS = ("retry", "map")  # the owners that run their own messages
 CLAIMABLE = "state = 'ready' AND blocked = 0"
@@ -101,7 +104,6 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
     changed = [option for option in SETTINGS if before.get(option) != settings.get(option)]
     if not changed:
         return
-    require_format(change, settings)
     stored = to_json(dict(sorted(settings.items())))
     change.sql.run("UPDATE reliq_queues SET settings = ? WHERE name = ?", (stored, name))
     change.forget_queues()
@@ -111,15 +113,8 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
         change.sql.run("DELETE FROM reliq_breakers WHERE queue = ?", (name,))
     if "ttl" in changed and (ttl := change.queue_policy(name).ttl):
         _bring_expiries_forward(change, name, micros(ttl))
-    from reliq_store.queue import setting_changes
 
     change.log("configure", setting_changes.describe(changed, before, settings), queue=name or None)
-
-
-def require_format(change: UnitOfWork, settings: Settings) -> None:
-    """Call it before storing options: an older worker would fail on one that it doesn't know."""
-    for needed, feature in formats_needed(settings):
-        formats.require(change, needed, feature)
 
 
 def _bring_expiries_forward(change: UnitOfWork, name: str, ttl: int) -> None:

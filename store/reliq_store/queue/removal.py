@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.steps import step_rows
+    from reliq_store.features.waits import waits
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
 BYTES_PER_COMMIT = 64 << 20
@@ -22,13 +27,10 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     change.sql.run("DELETE FROM reliq_bodies WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_output WHERE message_id = ANY(?)", (ids,))
-    if change.sql.format > 1:
-        from reliq_store.features.steps import step_rows
-        from reliq_store.features.waits import waits
 
-        step_rows.delete_remains(change, ids)
-        change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
-        waits.on_changed(change, ids if keep_journal else ())
+    step_rows.delete_remains(change, ids)
+    change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
+    waits.on_changed(change, ids if keep_journal else ())
     if keep_journal:
         return
     change.write_journal()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reliq_store import lazy
 from reliq_store.features.waits import waits
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -11,6 +12,11 @@ from reliq_store.policy.effective import Policy
 from reliq_store.queue import breakers, groups, history, keys
 from reliq_store.queue.next_state import NextState, next_state_of
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.schedules import schedule_runs
+    from reliq_store.features.steps import undos
+    from reliq_store.queue import replies
 
 _TELLS_OF_HANDLER = (outcomes.SUCCEEDED, outcomes.ACKNOWLEDGED, outcomes.FAILED)
 
@@ -49,11 +55,7 @@ def carry_out(
         expires_at = attempts = None
         if next_state.state in FINISHED:
             if message.schedule and not message.notice:
-                from reliq_store.features.schedules.schedule_runs import (
-                    record_finished,  # Slow to import.
-                )
-
-                change.before_commit(record_finished, message)
+                change.before_commit(schedule_runs.record_finished, message)
             if message.key or message.line:  # Second, as a schedule is locked before its group.
                 _release_key_and_group(change, message, policy, next_state)
             if (policy.reply_to or policy.dead_to) and not message.notice:
@@ -76,12 +78,8 @@ def carry_out(
         change.move(messages, event, state, detail, **columns)
         waits.on_moved(change, messages)
     if to_undo:
-        from reliq_store.features.steps import undos
-
         undos.undo(change, to_undo)
     if to_notify:
-        from reliq_store.queue import replies  # Late, as few messages ask for one.
-
         replies.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
 
 

@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import seconds_between_starts
 from reliq_store.queue import lingering, queues
 from reliq_store.queue.lingering import Lingering
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.model import dates
 
 # Starts may make up for this much lost time. Otherwise each commit could start only one message.
 _CATCH_UP = SECOND // 100
@@ -85,6 +89,4 @@ def _in_progress(view: Snapshot, name: str) -> tuple[int, int]:
 
 
 def _when(moment: int, now: int) -> str:
-    from reliq_store.model.dates import when
-
-    return when(moment, now)
+    return dates.when(moment, now)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.transactions.attempts import end_attempts
 from reliq_store.features.waits import waits
 from reliq_store.model import limits, outcomes
@@ -12,6 +13,13 @@ from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import EXPIRED_REASON
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.calls import callers
+    from reliq_store.features.outbox import outbox
+    from reliq_store.features.transactions import rollback
+    from reliq_store.features.waits import wakeups
+    from reliq_store.queue import policy_requests
 
 _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
@@ -63,7 +71,6 @@ def sweep(change: UnitOfWork) -> Swept:
     outbox_at, *timers = _next_timers(change)
     if outbox_at > change.now:
         return _apply(change, timers)
-    from reliq_store.features.outbox import outbox
 
     _, dead, outbox_at = outbox.collect(change)
     swept = _apply(change, _next_timers(change)[1:])
@@ -111,8 +118,6 @@ def _any_is_unlocked(change: UnitOfWork) -> bool:
 
 
 def _end_callers(change: UnitOfWork) -> None:
-    from reliq_store.features.calls import callers
-
     callers.end_lapsed(change)
 
 
@@ -126,9 +131,7 @@ def _reclaim(change: UnitOfWork) -> list[MessageRow]:
 
 
 def _roll_back(change: UnitOfWork) -> None:
-    from reliq_store.features.transactions.rollback import roll_back_expired
-
-    roll_back_expired(change)
+    rollback.roll_back_expired(change)
 
 
 def _expire(change: UnitOfWork) -> list[MessageRow]:
@@ -146,14 +149,10 @@ def _expire(change: UnitOfWork) -> list[MessageRow]:
 
 
 def _pass_on(change: UnitOfWork) -> None:
-    from reliq_store.features.waits import wakeups
-
     wakeups.catch_up(change)
 
 
 def _wake(change: UnitOfWork) -> list[MessageRow]:
-    from reliq_store.queue import policy_requests  # Late: most commands find nothing due.
-
     due = sorted(change.messages(DUE, (change.now,)), key=lambda message: message.id)
     unacknowledged = [message for message in due if message.state == WAITING]
     unanswered = [message for message in due if message.question]

@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted, storable
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite import query as sqlite_query
 from reliq_store.storage.sqlite.backend import SqliteBackend
+
+with lazy.imports():
+    from reliq_store.storage.postgres import backend
+    from reliq_store.storage.postgres import query as postgres_query
 
 
 def run(
@@ -31,8 +36,6 @@ def _run(
 ) -> tuple[list[str], Iterable[Sequence[Any]]]:
     if isinstance(database.backend, SqliteBackend):
         return sqlite_query.run(database.backend, statement, parameters)
-    from reliq_store.storage.postgres import query as postgres_query
-    from reliq_store.storage.postgres.backend import PostgresBackend
 
-    assert isinstance(database.backend, PostgresBackend)
+    assert isinstance(database.backend, backend.PostgresBackend)
     return postgres_query.run(database.backend, statement, parameters)

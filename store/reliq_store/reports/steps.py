@@ -80,7 +80,7 @@ def stderr_of(view: Snapshot, step: StepRow) -> bytes:
 
 
 def position_of(view: Snapshot, message: MessageRow) -> Position | None:
-    if message.state in (DONE, CANCELLED) or not message.attempts or view.sql.format < 2:
+    if message.state in (DONE, CANCELLED) or not message.attempts:
         return None
     latest = "ORDER BY state = 'waiting' DESC, started_at DESC LIMIT 1"
     unfinished = "message_id = ? AND state <> 'done' AND state <> 'undone' AND passed_in = 0"

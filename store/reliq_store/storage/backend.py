@@ -17,8 +17,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from reliq_store import lazy
 from reliq_store.model.errors import StoreGone, Unavailable
 from reliq_store.storage import topics
+
+with lazy.imports():
+    import logging
 
 T = TypeVar("T")
 
@@ -70,8 +74,6 @@ class Patience:
 
 def warn(text: str) -> None:
     """Unless the program has set up logging, this is one line on stderr."""
-    import logging
-
     logging.getLogger("reliq_store").warning(text)
 
 

@@ -3,9 +3,13 @@
 import os
 import re
 
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite.backend import SqliteBackend
+
+with lazy.imports():
+    from reliq_store.storage.postgres import backend as postgres
 
 DEFAULT_LOCATION = "~/.local/state/reliq/reliq.db"
 _LIBPQ_SETTING = r"(^|\s)(host|hostaddr|port|dbname|user|password|service|sslmode)\s*="
@@ -52,10 +56,10 @@ def connect(location: str, *, create: bool) -> Backend:
 
 def _postgres(url: str) -> Backend:
     try:
-        from reliq_store.storage.postgres.backend import PostgresBackend
+        backend_class = postgres.PostgresBackend
     except ImportError:
         raise StoreFailure(
             "PostgreSQL needs psycopg: install reliq with its postgres extra, "
             "or run pip install 'psycopg[binary]' in reliq's environment"
         ) from None
-    return PostgresBackend(url)
+    return backend_class(url)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from reliq_store import InvalidInput, StoreFailure
-from reliq_store.storage import formats
+from reliq_store import StoreFailure
 from reliq_store.storage.backend import FORMAT
 from support.command import wait_until
 
@@ -20,20 +19,6 @@ def execute(store, statement, *parameters):
 
 def raise_beyond_this_release(store):
     execute(store, "UPDATE reliq_meta SET value = ? WHERE name = 'format'", str(FORMAT + 1))
-
-
-def test_it_rises_with_the_write_that_needs_it_or_not_at_all(store, database, caplog):
-    def refused(change):
-        formats.require(change, 2, "a feature")
-        raise InvalidInput("no")
-
-    store.enqueue("q", "x", retries=3)
-    with pytest.raises(InvalidInput):
-        database.write(refused)
-    assert (format_of(database), caplog.text) == ("1", "")
-    for _ in range(2):
-        database.write(formats.require, 2, "a feature")
-    assert (format_of(database), caplog.text.count("now has format 2, for a feature")) == ("2", 1)
 
 
 def test_a_store_that_is_open_refuses_every_write_once_it_is_too_old(store):

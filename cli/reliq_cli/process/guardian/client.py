@@ -11,7 +11,13 @@ from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.groups import kill_session, signal_group
 from reliq_cli.process.spawning import Cause, EventKind, Exit, Spawn
+from reliq_store import lazy
 from reliq_store.model.errors import ReliqError
+
+with lazy.imports():
+    import tempfile
+
+    from reliq_cli.process.guardian import server
 
 _EVENTS_AT_ONCE = 64  # Output can come as fast as it is read.
 
@@ -30,8 +36,6 @@ class _Overflow:
         self.error: str | None = None
 
     def add(self, descriptor: int, data: bytes) -> None:
-        import tempfile
-
         try:
             if descriptor not in self.files:
                 self.files[descriptor] = tempfile.TemporaryFile()  # noqa: SIM115 (goes with its Exit)
@@ -69,9 +73,8 @@ class Guardian:
         try:
             self._channel.close()  # This also frees the one descriptor that importing takes.
             # Imported here, while reliq goes on to its first commit.
-            from reliq_cli.process.guardian.server import guard
 
-            guard(channel, in_foreground, mask)
+            server.guard(channel, in_foreground, mask)
         except Exception as error:
             resource = spawning.lacking(error)
             cause = f"the host is short of {resource}" if resource else repr(error)

@@ -94,7 +94,7 @@ def is_live(caller: Caller, now: int) -> bool:
 def released_maps(view: Snapshot) -> list[str]:
     """The queues of maps that were kept for a step, which `step_rows.release_call` has let go."""
     query = "SELECT queue FROM reliq_maps WHERE succeeded_at = 1"
-    return [queue for (queue,) in view.sql.rows(query)] if view.sql.format > 1 else []
+    return [queue for (queue,) in view.sql.rows(query)]
 
 
 def may_resume(message: MessageRow, policy: Policy) -> bool:

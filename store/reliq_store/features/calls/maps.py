@@ -20,7 +20,6 @@ from reliq_store.queue import history, queues, removal, timers
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
 from reliq_store.queue.replay import replay
-from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
@@ -48,8 +47,6 @@ def start(change: UnitOfWork, request: MapRequest) -> bool | None:
     queue, is_temporary = request.queue, request.name is None
     if is_temporary:
         change.sql.erase_deleted()
-    else:
-        formats.require(change, 2, "a named map")
     callers.expire_exited(change)
     timers.sweep(change)
     change.sql.lock([f"name {queue}"])

@@ -3,6 +3,7 @@
 import json
 from typing import Literal, NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.calls import callers
 from reliq_store.features.transactions.attempts import end_attempts
 from reliq_store.model import outcomes
@@ -11,14 +12,16 @@ from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
 from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, RUNNING, SCHEDULED
 from reliq_store.model.text import quoted, to_json
-from reliq_store.policy.settings import SETTINGS, Settings
+from reliq_store.policy.settings import Settings
 from reliq_store.queue import leases, queues, timers
 from reliq_store.queue.claim import Claim, Claimant, claim
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
 from reliq_store.queue.throttling import Throttle
-from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.queue import replay
 
 KEPT_QUEUE = "retry/calls"  # for what is kept, unless the call names a queue
 _OWN_DEFAULTS = {"retries": 3, "interval": 1.0}
@@ -66,8 +69,6 @@ def find(view: Snapshot, name: str, locking: str = "") -> MessageRow | None:
 
 
 def start(change: UnitOfWork, request: RetryRequest) -> Start:
-    if request.is_kept:
-        formats.require(change, 2, "a retry that is kept")
     if request.owns_queue:
         change.sql.erase_deleted()  # Its arguments may hold secrets.
     else:
@@ -117,7 +118,6 @@ def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
     options = own_defaults(json.loads(queue) | given) | given
     if request.owns_queue:  # It has them all, for `queue list` to show.
         queues.create_owned(change, envelope.queue, "retry", options)
-        options = {name: value for name, value in options.items() if SETTINGS[name].format == 1}
     return envelope._replace(options=to_json(options), is_callers=True)
 
 
@@ -131,8 +131,6 @@ def own_defaults(chosen: Settings) -> Settings:
 def _resume(
     change: UnitOfWork, message: MessageRow, envelope: Envelope, request: RetryRequest
 ) -> int:
-    from reliq_store.queue.replay import replay  # Late: most calls resume nothing.
-
     stdin, fresh, from_step = request.stdin, request.fresh, request.from_step
     policy = change.queue_policy(envelope.queue, envelope.options, True)
     if not (fresh or from_step or callers.may_resume(message, policy)):
@@ -150,7 +148,7 @@ def _resume(
     )
     change.sql.run("UPDATE reliq_bodies SET body = ? WHERE id = ?", (stdin, message.id))
     found = change.locked([message.id])
-    resumed = replay(
+    resumed = replay.replay(
         change,
         found,
         force=True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reliq_store import lazy
 from reliq_store.features.transactions.attempts import interrupt_attempts
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
@@ -13,6 +14,9 @@ from reliq_store.model.times import micros
 from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.queue.receipts import Target, acknowledgeable, find, refuse_if_in_transaction
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.steps import undos
 
 
 def ack(change: UnitOfWork, targets: Sequence[Target], missing_ok: bool = False) -> None:
@@ -50,8 +54,6 @@ def cancel(change: UnitOfWork, messages: list[MessageRow], *, undo: bool = False
     willing = [r for r in messages if r.state not in (DONE, CANCELLED, *IN_TRANSACTION)]
     interrupt_attempts(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
     if undo:
-        from reliq_store.features.steps import undos
-
         willing = [message for message in messages if message.state == CANCELLED]
         undos.undo(change, willing)
     return Batch([message.id for message in willing], sorted(skipped))

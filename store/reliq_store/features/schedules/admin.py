@@ -22,7 +22,6 @@ from reliq_store.policy.effective import find_conflict
 from reliq_store.policy.recurrence import first_tick
 from reliq_store.policy.retry import matches
 from reliq_store.queue import queues
-from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 # As for cron, a larger step back is a correction of the clock, and ticks may come again.
@@ -44,7 +43,6 @@ def stored(view: Snapshot, schedule: ScheduleRow) -> Stored:
 
 def configure(change: UnitOfWork, wanted: ScheduleChange, *, paused: bool = False) -> bool:
     """Returns whether anything changed. A call that changes nothing leaves a due tick due."""
-    formats.require(change, 2, "a schedule")
     change.sql.lock(["settings"])
     found = schedule_rows.select(change, "name = ? FOR UPDATE", (wanted.name,))
     change.catch_up()
@@ -304,7 +302,7 @@ def drop_unused_queues(change: UnitOfWork) -> None:
     unused = f"""SELECT name FROM reliq_queues WHERE owner = 'schedule' AND NOT EXISTS
                  (SELECT 1 FROM reliq_schedules WHERE command IS NOT NULL
                   AND reliq_schedules.name = substr(reliq_queues.name, {len(QUEUE_PREFIX) + 1}))"""
-    if change.sql.format > 1 and change.sql.value(f"{unused} LIMIT 1"):
+    if change.sql.value(f"{unused} LIMIT 1"):
         change.sql.lock(["settings"])
         for (name,) in change.sql.rows(unused):
             _drop_if_empty(change, name)

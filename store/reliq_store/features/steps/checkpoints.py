@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import WAITS, StepKind, StepRow, StepState
 from reliq_store.model import limits
@@ -21,9 +22,14 @@ from reliq_store.model.rows import (
 from reliq_store.model.states import RUNNING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.queue.receipts import Target
-from reliq_store.storage import formats
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    import shlex
+
+    from reliq_store.model import outcomes
+    from reliq_store.queue import history, lingering
 
 _ROW = "WHERE message_id = ? AND position = ?"
 # Each ends with the condition of the partial index that it is to use.
@@ -94,9 +100,6 @@ def current_message(view: Snapshot, place: Place, locking: str = "") -> MessageR
 
 
 def _is_suspending(view: Snapshot, message: MessageRow, attempt: Target) -> bool:
-    from reliq_store.model import outcomes
-    from reliq_store.queue import history, lingering  # Late, for the start-up of `step`.
-
     if (attempt.id, attempt.token) not in {each[:2] for each in lingering.current(view)}:
         return False
     ended = history.find_attempt(view, message.id, message.attempts)
@@ -129,7 +132,7 @@ def is_live(step: StepRow, message: MessageRow) -> bool:
 
 def start(database: Database, request: StepRequest) -> Reached:
     """Commits `reach`. The step's end is synced, and that covers all that came before it."""
-    synced = database.backend.format < 2 or not request.may_be_lost
+    synced = not request.may_be_lost
     return until_reached(
         lambda: database.commit(lambda change: reach(change, request), synced=synced).result
     )
@@ -148,7 +151,6 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
     """
     place = request.place
     message = current_message(change, place, "FOR UPDATE")
-    formats.require(change, 2, "a step")
     key = (message.id, place.parent, request.label)
     seed, forgotten_from, passed, known, last = change.sql.rows(
         _PROGRESS, (message.id, message.id, *key, place.token, *key, message.id)
@@ -191,9 +193,7 @@ def _check_repeat(step: StepRow, message: MessageRow, request: StepRequest) -> N
 
 
 def starting_from(step: StepRow) -> str:
-    from shlex import quote
-
-    return f"reliq replay {step.message_id} --from-step {quote(step.name)} runs it again"
+    return f"reliq replay {step.message_id} --from-step {shlex.quote(step.name)} runs it again"
 
 
 def fingerprints(arguments: Sequence[bytes]) -> list[str]:

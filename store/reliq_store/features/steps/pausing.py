@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from reliq_store import lazy
 from reliq_store.features.steps import checkpoints, waiting
 from reliq_store.features.steps.checkpoints import Place, Reached, Suspended
 from reliq_store.features.steps.model import StepRow
@@ -12,6 +13,9 @@ from reliq_store.queue import timers
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import OUTAGE_SECONDS, POLL_SECONDS, Waiter
+
+with lazy.imports():
+    import asyncio
 
 LONGEST_SLEEP_IN_PLACE = 60.0
 LONGEST_AWAIT_IN_PLACE = 5.0
@@ -62,8 +66,6 @@ class Pause:
 
     async def until_over_async(self) -> Reached:
         """The same, but other tasks run meanwhile."""
-        import asyncio
-
         longest = _ASYNC_LOOK_SECONDS if self._step.kind == "await" else POLL_SECONDS
         while True:
             try:

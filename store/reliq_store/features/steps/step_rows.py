@@ -5,11 +5,15 @@ Steps are forgotten at once, by a mark in `reliq_scripts`, and deleted a share a
 
 from collections.abc import Sequence
 
+from reliq_store import lazy
 from reliq_store.features.steps.model import STEP_COLUMNS, ScriptRow, StepRow
 from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.states import DONE, FINISHED, SUSPENDED
 from reliq_store.queue import queues, removal
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+
+with lazy.imports():
+    from reliq_store.features.waits import waits
 
 _REMEMBERED = """NOT EXISTS (
     SELECT 1 FROM reliq_scripts AS script
@@ -54,7 +58,7 @@ def last_position(view: Snapshot, message_id: int) -> int:
 
 
 def with_steps(view: Snapshot, messages: Sequence[MessageRow]) -> list[MessageRow]:
-    if view.sql.format < 2 or not messages:
+    if not messages:
         return []
     query = """SELECT id FROM reliq_messages WHERE id = ANY(?)
                AND (SELECT 1 FROM reliq_steps WHERE message_id = id LIMIT 1) = 1"""
@@ -67,7 +71,7 @@ def prepare_replay(
 ) -> None:
     """Call it for locked messages, before they move."""
     scripted = {message.id for message in with_steps(change, messages)}
-    if fresh and change.sql.format > 1:
+    if fresh:
         # A power cut may have lost the only step's start, and its uid must change all the same.
         scripted.update(message.id for message in messages if message.attempts)
     for message in (each for each in messages if each.id in scripted):
@@ -138,8 +142,6 @@ def delete_remains(change: UnitOfWork, ids: list[int]) -> None:
 
 def _delete_from(change: UnitOfWork, ids: list[int], position: int) -> bool:
     """A share of these messages' steps and waits from there on. It postpones the rest."""
-    from reliq_store.features.waits import waits
-
     key = "message_id, step, parent_id"
     rows = f"SELECT {key} FROM reliq_waits WHERE message_id = ANY(?) AND step >= ? LIMIT ?"
     most = waits.room(change) + 1
@@ -166,7 +168,6 @@ def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
                 SELECT message_id, position, kind, {_SIZE} FROM reliq_steps
                 WHERE message_id = ? AND position IN (
                     SELECT at FROM inside WHERE at > ? ORDER BY at DESC LIMIT ?)"""
-    from reliq_store.features.waits import waits
 
     own = step.message_id
     parameters = (own, step.position, own, own, step.position, waits.room(change) + 1)
@@ -175,8 +176,6 @@ def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
 
 def _delete_share(change: UnitOfWork, steps: Sequence[tuple[int, int, str, int]]) -> bool:
     """Given each one's key, kind and size. True if the commit had room for all."""
-    from reliq_store.features.waits import waits
-
     chosen: dict[int, list[int]] = {}
     for message_id, position, kind, size in steps:
         if not waits.room(change):

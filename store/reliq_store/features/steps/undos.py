@@ -84,13 +84,13 @@ def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow) -> None:
 
 def unqueued(view: Snapshot, ids: list[int]) -> list[int]:
     """Those of the messages that have undos yet to be queued."""
-    found = step_rows.scripts(view, ids) if view.sql.format > 1 and ids else []
+    found = step_rows.scripts(view, ids) if ids else []
     return [script.message_id for script in found if script.undo_from]
 
 
 def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
     """By message: its undos that have not ended, in the order in which they run."""
-    if view.sql.format < 2 or not ids:
+    if not ids:
         return {}
     # Not a join, for which PostgreSQL may read every message.
     query = """SELECT message_id, undo_id FROM reliq_steps

@@ -164,7 +164,7 @@ def may_suspend(view: Snapshot, message: MessageRow, *, in_process: bool) -> boo
         return False
     if not in_process and not Handler(message.handler, "").is_command:
         return False
-    query = "SELECT 1 FROM reliq_workers WHERE actor = ? AND format > 1"
+    query = "SELECT 1 FROM reliq_workers WHERE actor = ?"
     return bool(view.sql.value(query, (message.actor,)))
 
 

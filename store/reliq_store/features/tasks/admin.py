@@ -31,7 +31,6 @@ def register(
 
     `due_now` cuts short any wait for a retry of an earlier registration.
     """
-    task_lock.require_format(change, version)
     task = task_lock.lock(change, task_id)
     refuse_mixing(task_id, task.version, version)
     if covers(task.version, version):
@@ -53,7 +52,6 @@ def register(
 
 
 def mark(change: UnitOfWork, task_id: str, version: str) -> None:
-    task_lock.require_format(change, version)
     task = _lock_idle(change, task_id)
     refuse_mixing(task_id, task.version, version)
     if task.version and not is_revision(version) and not covers(version, task.version):

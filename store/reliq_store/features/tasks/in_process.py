@@ -5,12 +5,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks.lock import TaskRequest
 from reliq_store.features.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED, RunOutcome
 from reliq_store.features.tasks.versions import bare
 from reliq_store.model.errors import ReliqError
 from reliq_store.storage.database import Database, record_ending
+
+with lazy.imports():
+    from concurrent import futures
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -40,9 +44,7 @@ class TaskRunner:
             self._leave(threading.current_thread())
 
     def start(self, call: TaskCall) -> "Future[bool]":
-        from concurrent.futures import Future
-
-        future: Future[bool] = Future()
+        future: futures.Future[bool] = futures.Future()
         future.set_running_or_notify_cancel()
 
         def work() -> None:

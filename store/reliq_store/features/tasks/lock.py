@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.tasks import task_rows, versions
 from reliq_store.features.tasks.task_rows import FAILED, INTERRUPTED, RUNNING, SUCCEEDED, Run, Task
 from reliq_store.features.tasks.versions import canonical, covers
@@ -11,9 +12,11 @@ from reliq_store.model.errors import Conflict, OutcomeUnknown, ReliqError, TaskF
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, micros
-from reliq_store.storage import formats
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.storage import waiter
 
 
 class TaskRequest(NamedTuple):
@@ -39,14 +42,13 @@ def acquire(
     lock_state = database.read(look, request) or _try(database, request, None)
     if lock_state.holder is None:
         return lock_state
-    from reliq_store.storage.waiter import Waiter
 
     if wait != 0:
         on_wait(lock_state.holder)
     watched = lock_state.holder.run
-    with Waiter(database, wait) as waiter:
+    with waiter.Waiter(database, wait) as waiting:
         while lock_state.holder:
-            if not waiter.pause(lock_state.seconds_left):
+            if not waiting.pause(lock_state.seconds_left):
                 raise Unavailable(
                     f"task {quoted(request.task_id)} is running under {lock_state.holder.actor}",
                     remedy="try again later, or wait longer",
@@ -87,7 +89,6 @@ def _try(database: Database, request: TaskRequest, watched: int | None) -> LockS
 
 
 def _take(change: UnitOfWork, request: TaskRequest, watched: int | None, token: int) -> LockState:
-    require_format(change, request.version)
     task = lock(change, request.task_id)
     if lock_state := look(change, request, watched):
         return lock_state
@@ -97,12 +98,6 @@ def _take(change: UnitOfWork, request: TaskRequest, watched: int | None, token: 
         (token, change.now + micros(request.lease), task.id),
     )
     return LockState(task, token)
-
-
-def require_format(change: UnitOfWork, version: str) -> None:
-    """Call it before taking any lock."""
-    if feature := versions.new_feature(version):
-        formats.require(change, 2, feature)
 
 
 def lock(change: UnitOfWork, task_id: str) -> Task:

@@ -58,13 +58,6 @@ def describe(recorded: str) -> str:
     return f"{kind_of(recorded)} {bare(recorded)}"
 
 
-def new_feature(recorded: str) -> str | None:
-    """What it uses that 0.1 would put in the wrong order, if anything."""
-    if is_revision(recorded):
-        return "a task's revision"
-    return "a pre-release version" if "-" in recorded else None
-
-
 def canonical(recorded: str) -> str:
     """The same text for all that are equal, such as 1 and 01.0."""
     if is_revision(recorded):

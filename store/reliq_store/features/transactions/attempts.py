@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reliq_store import lazy
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
@@ -10,17 +11,16 @@ from reliq_store.queue import lingering
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import UnitOfWork
 
+with lazy.imports():
+    from reliq_store.features.transactions import rollback
+
 
 def end_attempts(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
     """Settles each message, and rolls back its attempt's transaction unless that succeeded."""
     for message, outcome in endings:
         if message.tx_id and message.state == RUNNING and outcome.kind != outcomes.SUCCEEDED:
-            from reliq_store.features.transactions.rollback import (
-                roll_back_if_open,  # Few have one.
-            )
-
             reason = f"its attempt at message {message.id} ended: {outcome.fault or outcome.kind}"
-            change.before_commit(roll_back_if_open, (message.tx_id, reason))
+            change.before_commit(rollback.roll_back_if_open, (message.tx_id, reason))
     settle(change, endings)
 
 

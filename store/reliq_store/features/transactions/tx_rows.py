@@ -4,11 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Final, Literal, NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound, RolledBack
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, format_duration, micros
 from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.transactions import rollback
 
 TransactionState = Literal["active", "marked-rollback", "committed", "rolled-back"]
 OperationKind = Literal["enqueue", "receive", "ack", "sql", "on-rollback"]
@@ -61,14 +65,12 @@ class Operation(NamedTuple):
 
 def doomed(tx: TransactionRow, reason: str) -> Abort:
     """Undoes the write that found this out, so the rollback gets a commit of its own."""
-    from reliq_store.features.transactions.rollback import (
-        roll_back_if_open,  # It imports this module.
-    )
-
     cause = f"{tx.name} was rolled back: {reason}"
     if tx.session is not None:
         cause = f"in session {quoted(tx.session)}, {cause}"
-    return Abort(RolledBack(cause), lambda change: roll_back_if_open(change, [(tx.id, reason)]))
+    return Abort(
+        RolledBack(cause), lambda change: rollback.roll_back_if_open(change, [(tx.id, reason)])
+    )
 
 
 def parse_tx_id(reference: str) -> int | None:

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby, product
 from typing import Literal, NamedTuple
 
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, no_such_message
 from reliq_store.model.rows import DATA_ROUTE, Columns, MessageRow
@@ -25,8 +26,10 @@ from reliq_store.model.states import (
     State,
 )
 from reliq_store.model.times import END_OF_TIME
-from reliq_store.storage import formats
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+
+with lazy.imports():
+    from reliq_store.features.waits import answers, wakeups
 
 WaitState = Literal["open", "met", "broken"]
 
@@ -82,7 +85,6 @@ def postpone(change: UnitOfWork, ids: Iterable[int]) -> None:
 
 def look_up(change: UnitOfWork, parents: Sequence[tuple[int, bool]]) -> list[Need]:
     """Locks the parents, so that none finishes unnoticed before the rows are there."""
-    formats.require(change, 2, "a dependency")
     begin_use(change)
     must_succeed = dict(parents)
     alike: dict[tuple[bool, State], list[int]] = {}
@@ -116,7 +118,7 @@ def check_count(messages: int, parents: int) -> None:
 
 def in_state(view: Snapshot, ids: list[int], state: WaitState) -> dict[int, int]:
     """Those of the messages that have a dependency in this state, each with one such parent."""
-    if view.sql.format < 2 or not ids:
+    if not ids:
         return {}
     query = f"""SELECT id, (SELECT parent_id FROM reliq_waits
                             WHERE message_id = reliq_messages.id AND state = '{state}'
@@ -131,8 +133,6 @@ def unmet(view: Snapshot, ids: list[int]) -> dict[int, int]:
 
 def needed(view: Snapshot, ids: list[int]) -> set[int]:
     """Those that an unfinished or dead message needs or awaits, and so must not be deleted."""
-    if view.sql.format < 2:
-        return set()
     query = f"SELECT id FROM reliq_messages WHERE id = ANY(?) AND {IS_NEEDED}"
     return {message_id for (message_id,) in view.sql.rows(query, (ids,))}
 
@@ -148,8 +148,6 @@ def on_waiting(change: UnitOfWork, ids: Sequence[int]) -> None:
 
 
 def _reconsider(change: UnitOfWork, waiting: list[Sequence[int]]) -> None:
-    from reliq_store.features.waits import wakeups
-
     for batch in batches([message_id for ids in waiting for message_id in ids]):
         wakeups.reconsider(change, change.locked(list(in_state(change, batch, "broken"))))
 
@@ -186,8 +184,6 @@ def _pass_on(change: UnitOfWork, changed: list[Sequence[int]]) -> None:
          ORDER BY step LIMIT 1)) = 1"""
     for batch in batches([message_id for ids in changed for message_id in ids]):
         if involved := [message_id for (message_id,) in change.sql.rows(probe, (batch,))]:
-            from reliq_store.features.waits import wakeups
-
             wakeups.pass_on(change, involved)
 
 
@@ -197,14 +193,10 @@ def _hand_on(change: UnitOfWork, delayed: list[list[int]]) -> None:
                WHERE message_id = ANY(?) AND state = 'met' AND step > 0 AND queue || '' <> ''"""
     for batch in batches([message_id for ids in delayed for message_id in ids]):
         if untaken := change.sql.rows(probe, (batch,)):
-            from reliq_store.features.waits import wakeups
-
             wakeups.wake_others(change, untaken)
 
 
 def _offer(change: UnitOfWork, arrivals: list[tuple[str, Sequence[int]]]) -> None:
-    from reliq_store.features.waits import answers
-
     by_queue: dict[str, list[int]] = {}
     for queue, ids in arrivals:
         by_queue.setdefault(queue, []).extend(ids)
@@ -217,6 +209,4 @@ def _offer(change: UnitOfWork, arrivals: list[tuple[str, Sequence[int]]]) -> Non
         if has_cursor:
             answers.on_arrival(change, queue, ids)
         if is_awaited:
-            from reliq_store.features.waits import wakeups
-
             wakeups.offer(change, queue, ids)

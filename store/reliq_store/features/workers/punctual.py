@@ -6,6 +6,7 @@ Commands and alerts are punctual: they start outside a worker's slots, so no lon
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.workers import workers
 from reliq_store.features.workers.scope import Scope
 from reliq_store.model.rows import MessageRow
@@ -14,6 +15,9 @@ from reliq_store.queue import throttling
 from reliq_store.queue.claim import Claimant, Claimed, claim, first_candidate, routes
 from reliq_store.queue.queues import CLAIMABLE, with_messages
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.schedules import firing
 
 PUNCTUAL = f"schedule IS NOT NULL AND (notice = 1 OR command IS NOT NULL) AND {CLAIMABLE}"
 NEXT_DUE = "SELECT due_at FROM reliq_schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1"
@@ -49,7 +53,7 @@ class Attended(NamedTuple):
 
 def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
     """With nothing to do, it costs one statement, however many schedules there are."""
-    if change.sql.format < 2 or not scope.is_listed:
+    if not scope.is_listed:
         return Attended()
     for ping in duties.unmade_pings:
         query = "UPDATE reliq_schedules SET ping_for = coalesce(ping_for, ?) WHERE name = ?"
@@ -64,9 +68,8 @@ def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
     until = min(duties.fire_until, change.now)
     if due_at > until:
         return attended._replace(wake_at=due_at if due_at <= duties.fire_until else END_OF_TIME)
-    from reliq_store.features.schedules.firing import fire_due  # Late, for the start-up of `retry`.
 
-    lacking = fire_due(change, until)
+    lacking = firing.fire_due(change, until)
     next_at: int = change.sql.value(NEXT_DUE) or END_OF_TIME
     more_is_due = next_at <= until
     if more_is_due and change.sql.spans_hosts:  # Others may hold them, so don't spin.

@@ -86,7 +86,7 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
         tick.decided += failed
     else:
         _, wake_at, tick.more_is_due = timers.run_deferred(change, wake_at)
-    wake_times = _attend_schedules(change, scope, request, tick) if change.sql.format > 1 else []
+    wake_times = _attend_schedules(change, scope, request, tick)
     if tick.punctual:  # They count towards --max-messages, which `starts` allows for.
         free_slots = min(request.free_slots, request.duties.starts - len(tick.punctual))
         request = request._replace(free_slots=free_slots, prefetch=0)

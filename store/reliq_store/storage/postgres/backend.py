@@ -14,6 +14,7 @@ from typing import Any
 
 import psycopg
 
+from reliq_store import lazy
 from reliq_store.model.errors import StoreFailure, Unavailable
 from reliq_store.storage import migrations, schema, topics
 from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
@@ -22,6 +23,9 @@ from reliq_store.storage.postgres.connection import Connection
 from reliq_store.storage.postgres.notifier import ListeningNotifier, Subscription
 from reliq_store.storage.postgres.server import Server
 from reliq_store.storage.postgres.session import Session
+
+with lazy.imports():
+    from reliq_store.storage.migrations import pending
 
 _OLDEST_SERVER = 13
 # Statistics are always stale on a queue, so the planner is left no way but the partial indexes.
@@ -279,12 +283,10 @@ class PostgresBackend(Backend):
         self._identify()
 
     def as_if_migrated(self) -> Callable[[str], str]:
-        from reliq_store.storage.migrations.pending import AsIfMigrated
-
         columns = """SELECT attname::text FROM pg_attribute
                      WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped"""
         present = {t: [name for (name,) in self.rows(columns, (t,))] for t in schema.tables()}
-        return AsIfMigrated(present, dialect.TYPES, ["xmin"])
+        return pending.AsIfMigrated(present, dialect.TYPES, ["xmin"])
 
     def lock_format(self) -> None:
         self.run("SELECT pg_advisory_xact_lock(?::int, ?::int)", (self._identity, locks.FORMAT))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 
+from reliq_store import lazy
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.storage import topics
 from reliq_store.storage.backend import PATIENCE_SECONDS, Notifier, Patience, T, warn
@@ -17,6 +18,11 @@ from reliq_store.storage.sqlite.files import OpenFiles
 from reliq_store.storage.sqlite.gate import Gate
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.sqlite.statements import SqliteStatements, WriteCache
+
+with lazy.imports():
+    from reliq_store.storage import schema
+    from reliq_store.storage.migrations import pending
+    from reliq_store.storage.sqlite import migrating
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
@@ -271,18 +277,15 @@ class SqliteBackend(SqliteStatements):
         return time.time_ns() // 1000
 
     def run_migrations(self) -> None:
-        from reliq_store.storage.sqlite.migrating import run_pending
-
-        run_pending(self.connection)
+        migrating.run_pending(self.connection)
         self.check_format()
 
     def as_if_migrated(self) -> Callable[[str], str]:
-        from reliq_store.storage.migrations.pending import AsIfMigrated
-        from reliq_store.storage.schema import tables
-
         columns = "SELECT name FROM pragma_table_info(?)"
-        present = {table: [name for (name,) in self.rows(columns, (table,))] for table in tables()}
-        return AsIfMigrated(present, TYPES)
+        present = {
+            table: [name for (name,) in self.rows(columns, (table,))] for table in schema.tables()
+        }
+        return pending.AsIfMigrated(present, TYPES)
 
     def lock_format(self) -> None:
         """The gate already excludes every other writer."""

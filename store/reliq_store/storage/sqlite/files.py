@@ -6,8 +6,13 @@ import sys
 import time
 from contextlib import closing, suppress
 
+from reliq_store import lazy
 from reliq_store.model.errors import StoreFailure, StoreGone
 from reliq_store.storage.sqlite.library import sqlite3
+
+with lazy.imports():
+    import ctypes
+    from urllib import parse
 
 NETWORK_OVERRIDE = "RELIQ_ALLOW_NETWORK_FS"
 NETWORK_FILE_SYSTEMS = frozenset(
@@ -41,8 +46,6 @@ def file_system_of(path: str) -> str | None:
 
 
 def _darwin_file_system(path: str) -> str | None:
-    import ctypes
-
     while not os.path.exists(path):
         path = os.path.dirname(path)
     statfs = ctypes.CDLL(None)["statfs$INODE64" if os.uname().machine == "x86_64" else "statfs"]
@@ -73,9 +76,7 @@ def exists(path: str) -> bool:
 
 
 def uri(path: str, options: str) -> str:
-    from urllib.parse import quote
-
-    return f"file:{quote(os.fsencode(path))}?{options}"
+    return f"file:{parse.quote(os.fsencode(path))}?{options}"
 
 
 def identity(path: str) -> tuple[int, int] | None:

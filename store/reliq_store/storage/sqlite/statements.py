@@ -5,11 +5,15 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+from reliq_store import lazy
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite import library
 from reliq_store.storage.sqlite.dialect import insert_statement, translate
 from reliq_store.storage.sqlite.gate import Gate
 from reliq_store.storage.sqlite.library import sqlite3
+
+with lazy.imports():
+    from reliq_store.storage.sqlite import user_sql
 
 _ROWS_AT_ONCE = 25  # three times as fast as a row a statement
 _SETTINGS_TABLES = ("reliq_meta", "reliq_queues")
@@ -150,11 +154,7 @@ class SqliteStatements(Backend):
         return [entry_id for (entry_id,) in self.rows(query, (int(mark),))]
 
     def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:
-        from reliq_store.storage.sqlite import user_sql
-
         user_sql.check(self.connection, statement, parameters)
 
     def run_user_sql(self, statements: Iterable[tuple[str, Sequence[Any]]]) -> None:
-        from reliq_store.storage.sqlite import user_sql
-
         user_sql.run(self.connection, statements)
