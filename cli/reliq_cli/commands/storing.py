@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 
 from reliq_cli.arguments.declarations import Call, option, repeated, switch
 from reliq_cli.output.streams import say, standard_input
-from reliq_cli.process import environment
+from reliq_cli.process import environment, masking
 from reliq_cli.process.leases import parse_lease
 from reliq_store.model import limits
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import check_queue
+from reliq_store.storage.database import Database
 from reliq_store.storage.location import locate
 
 DEFAULT_QUEUE = "default"
@@ -20,20 +21,32 @@ LEASE = option(
 )
 
 
-class CommandOptions(Call):
+class MaskOption(Call):
+    section = "What is stored"
+    mask = repeated(
+        "--mask", "NAME", "Hide this variable's value in stored output.", environment.parse_name
+    )
+
+
+class WorkerEnvOption(Call):
+    section = "What is stored"
+    worker_env = switch("--worker-env", "Save no variables: what runs later gets its worker's.")
+
+
+class CommandOptions(MaskOption):
     section = "What is stored"
     env = repeated(
         "--env",
         "NAME[=VALUE]",
-        "Store this variable. Otherwise only PATH is stored.",
+        "Put this variable in the store, for all who can read that.",
         environment.parse_variable,
     )
     env_file = option("--env-file", "PATH", "Read NAME=VALUE lines from it at each attempt.", str)
-    keep_env = switch("--keep-env", "Store the whole environment, secrets included.")
+    keep_env = switch("--keep-env", "Put every variable in the store, secrets included.")
     any_host = switch("--any-host", "On PostgreSQL, let the workers of other hosts run it.")
 
 
-class StoringOptions(CommandOptions):
+class StoringOptions(CommandOptions, WorkerEnvOption):
     section = "What is stored"
     queue = option("--queue", "QUEUE", "Where.", check_queue, short="-q", default=DEFAULT_QUEUE)
 
@@ -43,15 +56,22 @@ def stored_command(
 ) -> StoredCommand:
     command = environment.capture(
         argv,
-        call.env,
+        [*call.env, *masking.with_names(call.mask).items()],
         call.env_file,
         locate(call.db) if location is None else location,
         keep_env=call.keep_env,
         any_host=call.any_host,
     )
     if command.env_file:  # A bad one is refused before anything is stored.
-        environment.read_env_file(command.env_file, warn=say)
+        environment.read_env_file(command.env_file)
     return command
+
+
+def for_later(call: WorkerEnvOption, database: Database, command: StoredCommand) -> StoredCommand:
+    """With its caller's variables. Store it before `database` is closed, or they are deleted."""
+    if call.worker_env or command.host is None:
+        return command
+    return environment.with_callers(database, command)
 
 
 def has_own_lease(seconds: float) -> bool:

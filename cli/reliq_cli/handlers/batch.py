@@ -6,6 +6,7 @@ from typing import Protocol
 
 from reliq_cli.handlers.call import Call
 from reliq_cli.process.live_output import LiveOutput
+from reliq_cli.process.masking import Masking
 from reliq_cli.process.spawning import Exit
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -30,11 +31,23 @@ class Batch:
         self.began_at = 0.0
         self.is_overdue = False  # so what has ended should not wait for the rest
         self.output: LiveOutput | None = None  # of the first pending call, once it has any
+        self.masking: Masking | None = None  # likewise, once it is needed
 
-    def add_output(self, descriptor: int, data: bytes, start: int | None = None) -> None:
+    def _masking(self) -> Masking:
+        self.masking = self.masking or Masking({}, [self.handler.spec])
+        return self.masking
+
+    def add_output(
+        self,
+        descriptor: int,
+        data: bytes,
+        start: int | None = None,
+        announced: Sequence[bytes] = (),
+    ) -> None:
         if self.output is None:
-            self.output = LiveOutput(self.pending[0].message, self.pending[0].output_limit)
-        self.output.add(descriptor, data, start)
+            call = self.pending[0]
+            self.output = LiveOutput(call.message, call.output_limit, self._masking())
+        self.output.add(descriptor, data, start, announced)
 
     def after_output(self, outcome: Outcome) -> Outcome:
         """The outcome, with what the call has printed ahead of what the outcome itself has."""
@@ -50,9 +63,13 @@ class Batch:
             offsets=(stdout.start, stderr.start),
         )
 
-    def end_next(self, outcome: Outcome) -> None:
-        self.output = None
-        self.ended.append((self.pending.popleft().message, outcome))
+    def end_next(self, outcome: Outcome, announced: Sequence[bytes] = ()) -> None:
+        message = self.pending.popleft().message
+        if outcome.stdout or outcome.stderr:
+            is_log = message.schedule is not None and message.command is not None
+            outcome = self._masking().for_store(outcome, announced, is_log=is_log)
+        self.output = self.masking = None
+        self.ended.append((message, outcome))
 
     def give_back(self, keep: int = 0, outcome: Outcome = _UNSTARTED) -> None:
         while len(self.pending) > keep:

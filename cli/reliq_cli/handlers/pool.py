@@ -1,8 +1,10 @@
 """The processes that run calls: a command for each shell call, and hosts for the rest."""
 
+import os
 import select
 import time
 from collections.abc import Container, Iterable, Sequence
+from typing import Any
 
 from reliq_cli.handlers import shell
 from reliq_cli.handlers.batch import Batch, HandlerProcess
@@ -11,10 +13,12 @@ from reliq_cli.handlers.host_client import EXIT_SECONDS, HostClient
 from reliq_cli.handlers.host_kinds import HostKind, kind_for
 from reliq_cli.process import shortage, spawning
 from reliq_cli.process.guardian.client import Guardian
+from reliq_cli.process.masking import Masking
 from reliq_cli.process.signals import poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store.features.variables.files import Gone
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.outcomes import Outcome
+from reliq_store.model.outcomes import FAILED, Outcome
 
 # By how long they have been idle, in seconds: how many hosts may stay, beyond one for each slot.
 _SPARE_HOSTS = ((0.0, 64), (2.0, 8))
@@ -43,10 +47,11 @@ class _Command:
     def __init__(self, guardian: Guardian, commands: Commands, batch: Batch) -> None:
         self._guardian, self._commands, self._batch = guardian, commands, batch
         spawn = commands.spawn(batch.pending[0])._replace(is_live=True)
+        batch.masking = Masking(spawn.env, spawn.argv)
         self.job = guardian.start(spawn, batch.lease_ends)
 
-    def add_output(self, descriptor: int, data: bytes, start: int) -> None:
-        self._batch.add_output(descriptor, data, start)
+    def add_output(self, *news: Any) -> None:
+        self._batch.add_output(*news)
 
     def renew(self) -> None:
         self._guardian.renew(self.job, self._batch.lease_ends)
@@ -55,7 +60,8 @@ class _Command:
         self._guardian.stop(self.job, at_once=at_once)
 
     def exited(self, ended: Exit) -> None:
-        self._batch.end_next(self._commands.outcome(self._batch.pending[0], ended))
+        outcome = self._commands.outcome(self._batch.pending[0], ended)
+        self._batch.end_next(outcome, getattr(ended, "announced", ()))
 
 
 class HandlerPool:
@@ -83,6 +89,8 @@ class HandlerPool:
         except (InvalidInput, OSError, MemoryError) as error:
             if lack := shortage.behind(error):
                 batch.give_back(outcome=shortage.outcome(lack))
+            elif isinstance(error, Gone):
+                batch.end_next(Outcome(FAILED, "config", stderr=os.fsencode(f"{error}\n")))
             elif isinstance(error, InvalidInput):
                 batch.end_next(spawning.not_started(error, "the command").outcome())
             else:

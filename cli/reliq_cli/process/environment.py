@@ -6,9 +6,12 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from reliq_cli.process.lack import lacking
+from reliq_cli.process.masking import MASKED_NAMES
+from reliq_store.features.variables import files
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
     SCHEDULED_AT,
@@ -28,14 +31,29 @@ CLEAN_ENV = "RELIQ_CLEAN_ENV"
 STEP_RUN = "RELIQ_STEP_RUN"  # by which a step inside this one knows its parent
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
+# The rest of reliq's own variables belong to one call or attempt.
+_CALLERS_OWN = ("RELIQ_ACTOR", "RELIQ_CI", MASKED_NAMES)
+# A path that lasts only as long as a login or a job. Any other stays as it was saved, even if it
+# has gone: the worker's value, or none, could aim the command at something else.
+_PASSING_PATHS = (
+    *("SSH_AUTH_SOCK", "SSH_TTY", "GPG_TTY", "KRB5CCNAME", "XAUTHORITY", "XDG_RUNTIME_DIR"),
+    *("TMPDIR", "TMP", "TEMP", "TEMPDIR"),
+)
 # The parts of the store's URL that give its password, under any scheme or database.
 _CREDENTIALS = r"://[^:/@]*:[^@]+@|(?<=[?&])password=[^&]+"
 
 
+def parse_name(name: str) -> str:
+    if not re.fullmatch(VARIABLE, name):
+        # What follows an equals sign may be a secret.
+        shown = re.sub(r"(?s)=.+", "=...", name)
+        raise InvalidInput(f"{quoted(shown)} is not the name of a variable")
+    return name
+
+
 def parse_variable(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
-    if not re.fullmatch(VARIABLE, name):
-        raise InvalidInput(f"{quoted(name)} is not the name of a variable")
+    parse_name(name)
     if not equals and name not in os.environ:
         raise InvalidInput(f"{name} is not set", remedy=f"export it, or write {name}=VALUE")
     return name, value if equals else os.environ[name]
@@ -83,8 +101,8 @@ def held_by_callers() -> list[str]:
     return os.environ.get(HELD_TASKS, "").split()
 
 
-def read_env_file(path: str, warn: Callable[[str], None] | None = None) -> dict[str, str]:
-    """NAME=VALUE lines. A value is literal, less one pair of quotes around it."""
+def read_env_file(path: str) -> dict[str, str]:
+    """NAME=VALUE lines. A value is literal, less one pair of quotes around it, and a comment."""
     try:
         if stat.S_ISFIFO(os.stat(path).st_mode):
             raise InvalidInput(f"the env file {path} is a pipe, which can't be read a second time")
@@ -99,24 +117,75 @@ def read_env_file(path: str, warn: Callable[[str], None] | None = None) -> dict[
     variables = {}
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line and not line.startswith("#"):
-            found = re.fullmatch(rf"(?:export\s++)?({VARIABLE})\s*+=\s*+([\"']?)([^\0]*)\2", line)
-            if not found or (not found[2] and found[3].startswith(("'", '"'))):
+            found = re.fullmatch(rf"(?:export\s++)?({VARIABLE})\s*+=([^\0]*)", line)
+            if not found or (value := _value_in(found[2])) is None:
                 # The line itself is not repeated: it may hold a secret.
                 raise InvalidInput(
                     f"line {number} of {path} is not NAME=VALUE on one line, in UTF-8"
                 )
-            if warn and not found[2] and re.search(r"\s#", line):
-                warn(
-                    f"line {number} of {path}: the # and what follows are part of {found[1]}'s "
-                    "value; give a comment its own line, or quote the value"
-                )
             # As os.environ would hold these bytes, whatever the locale.
-            variables[found[1]] = os.fsdecode(found[3].encode(errors="surrogateescape"))
+            variables[found[1]] = os.fsdecode(value.encode(errors="surrogateescape"))
     return variables
 
 
-def of_command(command: StoredCommand) -> dict[str, str | None]:
-    own = command.env | (read_env_file(command.env_file) if command.env_file else {})
+def _value_in(text: str) -> str | None:
+    """Of what follows the equals sign. None if a quote is left open."""
+    if not text.lstrip().startswith(("'", '"')):
+        return re.split(r"\s#", text, maxsplit=1)[0].strip()
+    found = re.fullmatch(r"""\s*+(["'])(.*?)\1(?:\s++#.*)?""", text)
+    return found and found[2]
+
+
+def with_callers(database: Database, command: StoredCommand) -> StoredCommand:
+    """Saves this process's variables for the command, which may then be stored."""
+    saved = b"".join(
+        b"%s=%s\0" % (name, value)
+        for name, value in sorted(os.environb.items())
+        if not name.startswith(b"RELIQ_") or os.fsdecode(name) in _CALLERS_OWN
+    )
+    return command._replace(variables=files.save(database, saved))
+
+
+def with_stdin(database: Database, command: StoredCommand, data: bytes) -> StoredCommand:
+    """Saves input that may be a password, and so can't be the body of the command's message."""
+    return command._replace(stdin=files.save(database, data) if data else None)
+
+
+def _saved(name: str, location: str, what: str, remedy: str) -> bytes:
+    try:
+        return files.read(name, location)
+    except OSError as error:
+        if lacking(error):
+            raise
+        path = files.path_of(name, location)
+        cause = f"the {what} that its caller saved can't be read: {error.strerror} ({path})"
+        raise files.Gone(cause, remedy=remedy) from None
+
+
+def stdin_of(command: StoredCommand, location: str) -> bytes:
+    remedy = "run the command again, with its input"
+    return _saved(command.stdin, location, "input", remedy) if command.stdin else b""
+
+
+def _callers(command: StoredCommand, location: str) -> dict[str, str]:
+    if not command.variables:
+        return {}
+    remedy = "reliq replay --worker-env runs it without them"
+    entries = os.fsdecode(_saved(command.variables, location, "variables", remedy)).split("\0")
+    saved = dict(entry.partition("=")[::2] for entry in entries[:-1])
+    for name in _PASSING_PATHS:
+        path = saved.get(name, "").removeprefix("FILE:")
+        if os.path.isabs(path) and not os.path.exists(path):
+            del saved[name]
+    return saved
+
+
+def of_command(command: StoredCommand, location: str = "") -> dict[str, str | None]:
+    """Raises `files.Gone` if its caller's variables are."""
+    given = command.env | (read_env_file(command.env_file) if command.env_file else {})
+    callers = _callers(command, location)
+    # An undo is given what its script was, but the script may have changed that before the step.
+    own = given | callers if "RELIQ_STEP" in command.env else callers | given
     return {**dict.fromkeys(os.environ if own.pop(CLEAN_ENV, None) else ()), **own}
 
 

@@ -1,8 +1,9 @@
 """A running attempt's output, on its way to the store."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from reliq_cli.process.masking import Masking
 from reliq_cli.process.tail import Tail
 from reliq_store import lazy
 from reliq_store.model.errors import STORE_TROUBLE
@@ -21,16 +22,43 @@ _NEVER = float("inf")
 
 
 class LiveOutput:
-    def __init__(self, message: MessageRow, limit: int) -> None:
+    def __init__(self, message: MessageRow, limit: int, masking: Masking | None = None) -> None:
         self.message = message
+        self.masking = masking or Masking({})
+        self._masked = Tail(limit), Tail(limit)
         self.tails = Tail(limit), Tail(limit)  # stdout and stderr
         self.due_at = _NEVER
         self.is_long = False  # It has outlasted the first wait.
 
-    def add(self, descriptor: int, data: bytes, start: int | None = None) -> None:
-        self.tails[descriptor - 1].add(data, start)
+    def add(
+        self,
+        descriptor: int,
+        data: bytes,
+        start: int | None = None,
+        announced: Sequence[bytes] = (),
+    ) -> None:
+        """`announced` is for data that comes with gaps: it is that of the stream's first Tail."""
+        tail = self.tails[descriptor - 1]
+        tail.add(data, start)
+        self.masking.announce(descriptor, announced or tail.announced)
         if self.due_at == _NEVER:
             self.due_at = time.monotonic() + (_LATER_SECONDS if self.is_long else _FIRST_SECONDS)
+
+    def pieces(self) -> "list[output.Piece]":
+        """All that has not been saved, and is known to hold no secret."""
+        for descriptor, tail, masked in zip((1, 2), self.tails, self._masked, strict=True):
+            if tail.has_news:
+                start, data = self.masking.news(descriptor, tail)
+                masked.add(data, start)
+        return [
+            output.Piece(self.message, stream, output.Excerpt(*masked.news()), masked.limit)
+            for stream, masked in zip(output.STREAMS, self._masked, strict=True)
+            if masked.has_news
+        ]
+
+    def note_saved(self) -> None:
+        self.due_at = _NEVER
+        self._masked = Tail(self.tails[0].limit), Tail(self.tails[1].limit)
 
 
 def save(database: Database, outputs: Iterable[LiveOutput]) -> None:
@@ -42,16 +70,9 @@ def save(database: Database, outputs: Iterable[LiveOutput]) -> None:
     for each in ready:
         each.is_long, each.due_at = True, now + _LATER_SECONDS
     try:
-        pieces = [
-            output.Piece(each.message, stream, output.Excerpt(*tail.news()), tail.limit)
-            for each in ready
-            for stream, tail in zip(output.STREAMS, each.tails, strict=True)
-            if tail.has_news
-        ]
+        pieces = [piece for each in ready for piece in each.pieces()]
         database.commit(lambda change: output.append(change, pieces), patience=_PATIENCE_SECONDS)
     except (*STORE_TROUBLE, OSError, MemoryError):
         return  # The next try has all of it, and so has the attempt's ending.
     for each in ready:
-        each.due_at = _NEVER
-        for tail in each.tails:
-            tail.passed_on = tail.end
+        each.note_saved()

@@ -38,6 +38,7 @@ class Outcome(NamedTuple):
     final: bool = False  # never retry
     reason: str | None = None
     offsets: tuple[int, int] = (0, 0)  # at which `stdout` and `stderr` begin in their whole streams
+    is_masked: bool = False  # A secret was taken out of `stdout`.
 
 
 CUT_MARK = b"[reliq: earlier output was cut]\n"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import QUEUED, State
+from reliq_store.model.text import to_json
 from reliq_store.model.times import END_OF_TIME
 
 # A route says who may claim a message. Any other route is the name of the one host that may.
@@ -35,6 +36,10 @@ def working_folder() -> str:
 
 def this_host() -> str:
     return os.uname().nodename
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 
 def has_exited(host: str, pid: int) -> bool:
@@ -69,10 +74,20 @@ class StoredCommand(NamedTuple):
     env_file: str | None = None
     host: str | None = None  # None: any host
     task: Sequence[str] | None = None  # the id and version that it runs as
+    variables: str | None = None  # the name of the file that has its caller's
+    stdin: str | None = None  # likewise, for input that is not its message's body
 
     @classmethod
     def from_json(cls, stored: str) -> "StoredCommand":
         return cls(**json.loads(stored))
+
+    def to_json(self) -> str:
+        fields = self._asdict()
+        return to_json({k: v for k, v in fields.items() if v or k not in ("variables", "stdin")})
+
+    @property
+    def saved_files(self) -> list[str]:
+        return [name for name in (self.variables, self.stdin) if name]
 
     def route(self, spans_hosts: bool) -> str:
         return self.host if spans_hosts and self.host else ANY_HOST_ROUTE

@@ -8,7 +8,7 @@ from reliq_store.features.waits import waits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import CALLER_ROUTE, new_token
 from reliq_store.model.states import READY, SCHEDULED, STAGED, Event
-from reliq_store.model.text import quoted, to_json
+from reliq_store.model.text import quoted
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy, find_conflict
 from reliq_store.queue import groups, keys, queues
@@ -96,7 +96,7 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         "expires_at": None if tx_id else policy.expiry(change.now),
         "options": envelope.options,
         "headers": envelope.headers,
-        "command": to_json(command._asdict()) if command else None,
+        "command": command.to_json() if command else None,
         "umask": envelope.umask,
         "schedule": envelope.schedule,
     }

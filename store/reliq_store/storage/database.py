@@ -46,6 +46,7 @@ class Database:
         self.listener = listener or Listener()
         self.clock: Callable[[], int] = backend.now
         self.actor = storable(f"{_user()}@{this_host()}:{os.getpid()}")
+        self.at_close: list[Callable[[], None]] = []  # run while it can still be used
         self._one_thread = RLock()
         self._is_closed = self._is_closing = False
         self._close_pipe: tuple[int, int] | None = None
@@ -65,6 +66,8 @@ class Database:
     def close(self) -> None:
         with self._one_thread:
             self.end_waits()
+            while self.at_close:
+                self.at_close.pop(0)()
             if not self._is_closed:
                 self._is_closed = True
                 self.backend.close()

@@ -123,14 +123,15 @@ def _headers(value: Any) -> str:
 
 
 def _command(value: Any) -> str:
-    fields = StoredCommand._fields
-    is_command = isinstance(value, dict) and set(value) == set(fields)
+    fields = StoredCommand._fields[:6]
+    is_command = isinstance(value, dict) and {*fields} <= {*value} <= {*StoredCommand._fields}
     _require(is_command, value, f"an object with {', '.join(fields)}")
-    argv, folder, env, env_file, host, task = StoredCommand(**value)
+    argv, folder, env, env_file, host, task, *saved = StoredCommand(**value)
     _require(argv and _are_words(argv), argv, "a list of arguments")
     _require(isinstance(env, dict) and _are_words([*env, *env.values()]), "env", "an environment")
     _require(_are_words([folder]), folder, "a folder")
     _require(env_file is None or _are_words([env_file]), env_file, "a path")
+    _require(all(name is None or _are_words([name]) for name in saved), saved, "paths")
     if host is not None:
         _text(host)
     if task is not None:

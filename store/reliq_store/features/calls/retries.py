@@ -141,7 +141,7 @@ def _resume(
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
         end_attempts(change, [(message, Outcome(outcomes.WITHDRAWN, reason="a call took it back"))])
     assert envelope.command
-    command = to_json(envelope.command._asdict())
+    command = envelope.command.to_json()
     change.sql.run(
         "UPDATE reliq_messages SET command = ?, options = ?, umask = ?, size = ? WHERE id = ?",
         (command, envelope.options, envelope.umask, len(stdin), message.id),

@@ -156,7 +156,7 @@ class ScheduleChange:
         self._check_kind(fields, settings, has_command=has_command)
         if has_command:
             command = self._command(before and before.definition.stored_command())
-            fields |= {"queue": None, "command": to_json(command._asdict())}
+            fields |= {"queue": None, "command": command.to_json()}
         else:
             fields |= {"command": None, "umask": None}
         payload = "stdin" if has_command else "body"

@@ -20,7 +20,7 @@ from reliq_store.model.rows import (
     this_host,
 )
 from reliq_store.model.states import RUNNING
-from reliq_store.model.text import quoted, to_json
+from reliq_store.model.text import quoted
 from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -296,8 +296,10 @@ def _stored_undo(message: MessageRow, step: StepRow, request: StepRequest) -> st
         return None
     if script := message.stored_command():
         undo = undo._replace(env=script.env | undo.env, env_file=script.env_file, host=script.host)
+        # Its caller's variables are on one host only.
+        undo = undo if script.host else undo._replace(variables=None)
     env = undo.env | {"RELIQ_STEP": step.name, "RELIQ_STEP_UID": step.uid}
-    return to_json(undo._replace(env=env)._asdict())
+    return undo._replace(env=env).to_json()
 
 
 def next_run(change: UnitOfWork, place: Place, step: StepRow) -> StepRow:
