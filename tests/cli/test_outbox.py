@@ -7,7 +7,6 @@ from pathlib import Path
 
 from standardwebhooks import Webhook
 
-from reliq_store import Store
 from support.application import connect, insert
 from support.command import wait_until
 from support.server import Reply, Server
@@ -50,18 +49,6 @@ def test_an_idle_worker_finds_a_row(reliq_on_each, location):
     wait_until(lambda: store.status().workers)
     commit_rows(location, 1, queue="q", body="x")
     wait_until(lambda: store.count(state="done"))
-
-
-def test_the_release_ignores_rows_and_runs_their_messages(old, location):
-    old("queue", "set", "q", "--handler", "true")
-    with Store.open(location) as store, closing(connect(location)) as app:
-        store.enqueue("q", "x", connection=app)
-        app.commit()
-        old("worker", "--drain")
-        assert (store.status().outbox, store.count()) == (1, 0)
-        store.receive("another queue")
-        old("worker", "--drain")
-        assert store.count(state="done") == 1
 
 
 def test_the_recipe_sends_a_signed_webhook_from_a_commit(reliq):

@@ -49,7 +49,7 @@ def test_all_that_was_written_is_synced_before_an_id_is_printed(reliq, command, 
     ("option", "is_start_synced"), [("", False), ("--at-most-once", True), ("--undo :", True)]
 )
 def test_a_steps_end_is_synced_and_its_start_if_that_matters(reliq, option, is_start_synced):
-    reliq.store.enqueue("q", b"", undo_on_death=True)  # The rise to format 2 would be synced.
+    reliq.store.enqueue("q", b"")  # Creating the store would be synced.
     (message,) = reliq.store.receive("q")
     strace = "strace -f -y -o trace -e trace=pwrite64,pwritev,fsync,fdatasync,execve"
     reliq.shell(f"RELIQ_RECEIPT={message.receipt} {strace} reliq step a {option} -- /bin/sh -c :")

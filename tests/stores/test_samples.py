@@ -18,6 +18,14 @@ HERE = Path(__file__).parent
 FORMATS = [1, 2]
 
 
+def records_of(export):
+    records = list(map(json.loads, export.splitlines()[1:]))
+    for record in records:
+        if "owned_settings" in record:
+            record["settings"] = record.pop("owned_settings")
+    return sorted(json.dumps(record, sort_keys=True) for record in records)
+
+
 def check_whole(store):
     assert all(store.count(state=state) for state in STATES)
     first = store.get(1)
@@ -48,7 +56,7 @@ def test_the_sample_export_imports_whole(number, location):
     sample = (HERE / f"format-{number}.jsonl").read_bytes()
     imported(location, sample)
     with Store.open(location) as store:
-        assert sorted(exported(store._database).splitlines()[1:]) == sorted(sample.splitlines()[1:])
+        assert records_of(exported(store._database)) == records_of(sample)
         add_users_table(store)
         check_whole(store)
 

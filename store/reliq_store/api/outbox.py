@@ -6,6 +6,7 @@ import sqlite3
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.queue.drafts import Draft, Envelope
+from reliq_store.storage.backend import FORMAT
 from reliq_store.storage.database import Database
 
 with lazy.imports():
@@ -14,6 +15,7 @@ with lazy.imports():
 OPTIONS = ("priority", "delay", "headers")
 
 _COLUMNS = "queue, body_bytes, key, group_name, headers, priority, delay"
+_SQLITE_TABLE = "SELECT 1 FROM sqlite_master WHERE name = 'reliq_outbox'"
 _POSTGRES_TABLE = """SELECT relnamespace::regnamespace::text || '.reliq_outbox', current_database()
                      FROM pg_class WHERE oid = to_regclass('reliq_outbox')"""
 
@@ -41,7 +43,7 @@ class Outbox:
         path = self._database.backend.name
         for _, name, file in cursor.execute("PRAGMA database_list").fetchall():
             if file and os.path.realpath(os.fsdecode(file)) == os.path.realpath(path):
-                self._migrate(may_wait=not connection.in_transaction)
+                self._require_table(may_wait=not connection.in_transaction)
                 schema = os.fsdecode(name).replace('"', '""')
                 into = f'INSERT INTO "{schema}".reliq_outbox ({_COLUMNS})'
                 cursor.execute(f"{into} VALUES (?, ?, ?, ?, ?, ?, ?)", row)
@@ -52,8 +54,10 @@ class Outbox:
         if not isinstance(connection, psycopg.Connection):
             raise self._wrong_driver(connection, "psycopg")
         if self._on_postgres is None:
-            self._migrate(may_wait=True)
-            self._on_postgres = self._database.read(lambda view: view.sql.rows(_POSTGRES_TABLE)[0])
+            self._require_table(may_wait=True)
+            self._on_postgres = self._database.read_as_it_is(
+                lambda sql: sql.rows(_POSTGRES_TABLE)[0]
+            )
         table, database = self._on_postgres
         # Asked of the server, as a pooler may know the database by another name.
         statement = f"""INSERT INTO {table} ({_COLUMNS})
@@ -65,18 +69,15 @@ class Outbox:
             except psycopg.errors.UndefinedTable:
                 raise self._wrong_database() from None
 
-    def _migrate(self, *, may_wait: bool) -> None:
-        if not self._database.backend.needs_migration:
-            return
-        self._database.read(lambda view: None)  # Another process may have migrated it.
-        if not self._database.backend.needs_migration:
+    def _require_table(self, *, may_wait: bool) -> None:
+        """An older store that has an outbox takes rows as it is."""
+        sql = self._database.backend
+        query = _SQLITE_TABLE if sql.kind == "sqlite" else _POSTGRES_TABLE
+        if sql.format == FORMAT or self._database.read_as_it_is(lambda _: sql.rows(query)):
             return
         if not may_wait:  # The caller may hold the very lock that a migration needs.
-            raise StoreFailure(
-                f"{self._database.backend.name} has no outbox yet, as only 0.1 has written to it",
-                remedy="call Store.set_queue, or any other write, before the transaction",
-            )
-        self._database.write(lambda change: None)
+            raise StoreFailure(f"{sql.name} has no outbox yet", remedy="run reliq migrate")
+        self._database.migrate()
 
     def _wrong_driver(self, connection: object, driver: str) -> InvalidInput:
         given = f"{type(connection).__module__}.{type(connection).__name__}"

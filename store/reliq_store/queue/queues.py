@@ -38,9 +38,9 @@ def create_owned(change: UnitOfWork, name: str, owner: str, settings: Settings) 
         )
     check_level(settings)
     change.sql.run(
-        """INSERT INTO reliq_queues (name, owner, owned_settings) VALUES (?, ?, ?)
+        """INSERT INTO reliq_queues (name, owner, settings) VALUES (?, ?, ?)
            ON CONFLICT (name)
-           DO UPDATE SET owned_settings = excluded.owned_settings, next_start_at = NULL""",
+           DO UPDATE SET settings = excluded.settings, next_start_at = NULL""",
         (name, owner, to_json(settings)),
     )
     change.forget_queues()

@@ -34,8 +34,9 @@ def run(
 def _run(
     database: Database, statement: str, parameters: Sequence[str]
 ) -> tuple[list[str], Iterable[Sequence[Any]]]:
-    if isinstance(database.backend, SqliteBackend):
-        return sqlite_query.run(database.backend, statement, parameters)
+    sql = database.backend.readable()
+    if isinstance(sql, SqliteBackend):
+        return sqlite_query.run(sql, statement, parameters)
 
-    assert isinstance(database.backend, backend.PostgresBackend)
-    return postgres_query.run(database.backend, statement, parameters)
+    assert isinstance(sql, backend.PostgresBackend)
+    return postgres_query.run(sql, statement, parameters)

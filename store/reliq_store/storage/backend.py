@@ -15,10 +15,11 @@ States are written into the SQL, never bound, so that both planners can use the 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from reliq_store import lazy
-from reliq_store.model.errors import StoreGone, Unavailable
+from reliq_store.model.errors import StoreFailure, StoreGone, Unavailable
 from reliq_store.storage import topics
 
 with lazy.imports():
@@ -26,9 +27,9 @@ with lazy.imports():
 
 T = TypeVar("T")
 
-FORMAT = 2  # the newest that this release reads
-MIGRATIONS = 2
+FORMAT = 3
 PATIENCE_SECONDS = 30.0
+_MIGRATION_PAUSE_SECONDS = 0.2
 USER_SQL_SECONDS = 5.0
 USER_SQL_RULE = (
     "only INSERT, UPDATE, DELETE, CREATE TABLE and CREATE INDEX on your own tables are allowed, "
@@ -98,11 +99,9 @@ class Backend(ABC):
     name: str  # for messages, so without any password
     kind: str  # the name of its folder of migrations
     spans_hosts: bool
-    format = 0  # as last seen, and likewise the number of migrations that have run
-    migrations = 0
-    meta: Mapping[str, str]  # the rows of `reliq_meta`
-    _adapt: Callable[[str], str] | None = None  # for queries, while migrations are pending
-    exists = True  # False for the empty stand-in of a store that isn't there
+    format = 0  # as last seen; 0 while there is no store
+    meta: Mapping[str, str] = {}  # the rows of `reliq_meta`
+    exists = True  # False for a private stand-in, as for a store that isn't there
 
     @abstractmethod
     def open(self, *, create: bool) -> bool:
@@ -120,8 +119,16 @@ class Backend(ABC):
         """Runs `work` and syncs it, all or nothing. It may be undone and run again."""
 
     @abstractmethod
-    def migrate(self, patience: float) -> None:
-        """Runs the pending migrations, in a commit of their own."""
+    def identify(self) -> None:
+        """Inside a read or a write, finds out afresh whether there is a store, and its format."""
+
+    @abstractmethod
+    def readable(self) -> "Backend":
+        """Where the store can be read in today's format, without being changed."""
+
+    @abstractmethod
+    def write_migration(self, then: Callable[[], None], patience: Patience) -> bool:
+        """One try at `migrate`."""
 
     @abstractmethod
     def vacuum(self) -> None:
@@ -169,14 +176,6 @@ class Backend(ABC):
     @abstractmethod
     def skip_ids(self, table: str, last: int) -> None:
         """Makes sure that the table's new ids come after `last`."""
-
-    @abstractmethod
-    def run_migrations(self) -> None:
-        """As `migrate`, but within the current write."""
-
-    @abstractmethod
-    def as_if_migrated(self) -> Callable[[str], str]:
-        """What makes a query of the current schema work on the store as it is."""
 
     @abstractmethod
     def lock_format(self) -> None:
@@ -234,30 +233,41 @@ class Backend(ABC):
         if self.kind == "sqlite":
             self.value("PRAGMA secure_delete = ON")
 
-    @property
-    def needs_migration(self) -> bool:
-        return self.migrations < MIGRATIONS
+    def migrate(self, seconds: float, then: Callable[[], None] = lambda: None) -> bool:
+        """Brings the store to today's format and runs `then`, in one commit. False if it had it."""
+        patience = Patience(seconds)
+        while True:
+            try:
+                return self.write_migration(then, patience)
+            except Unavailable as error:
+                if patience.left() <= 0:
+                    raise error.within(f"{self.name} can't be migrated yet") from None
+                time.sleep(_MIGRATION_PAUSE_SECONDS)
+            finally:  # It may have been undone.
+                self.format = 0
+                with suppress(Unavailable):
+                    self.read(self.identify)
+
+    def is_outdated(self) -> bool:
+        if self.format < FORMAT:
+            self.read(self.identify)  # Another process may have migrated it.
+        return self.format < FORMAT
 
     def check_format(self) -> None:
         """Every write does, as another process may have raised it since the store was opened."""
         self._note_meta(dict(self.settings_rows("SELECT name, value FROM reliq_meta")))
 
     def _note_meta(self, meta: Mapping[str, str]) -> None:
-        self.meta = meta
-        self.format = int(meta.get("format", 0))
-        self.migrations = int(meta.get("migrations", 1))
-        self._adapt = None
+        try:
+            self.meta, self.format = meta, int(meta["format"])
+        except (KeyError, ValueError):
+            cause = f"{self.name} is damaged, as it has no format number"
+            raise StoreFailure(cause, remedy="restore a backup") from None
         if self.format > FORMAT:
             raise StoreGone(
                 f"{self.name} has format {self.format}, but this reliq reads up to {FORMAT}",
                 remedy="upgrade reliq",
             )
-
-    def allow_for_migrations(self) -> None:
-        """Call it first in a read, while `needs_migration` holds."""
-        self.check_format()
-        if self.needs_migration:
-            self._adapt = self.as_if_migrated()
 
     def value(self, statement: str, parameters: Sequence[Any] = ()) -> Any:
         """The first column of the first row, or None."""

@@ -12,7 +12,7 @@ from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, StoreGone, U
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
 from reliq_store.storage import location as locations
-from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, warn
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, warn
 from reliq_store.storage.sqlite.leases import LeaseKeeper
 from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
 
@@ -97,14 +97,33 @@ class Database:
     def read(
         self, operation: Callable[Concatenate[Snapshot, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def work() -> T:
-            if self.backend.needs_migration:
-                self.backend.allow_for_migrations()
-            return operation(Snapshot(self.backend, self.clock()), *args, **kwargs)
+        with self._one_thread:
+            self.require_open()
+            sql = self.backend.readable()
+            return sql.read(lambda: operation(Snapshot(sql, self.clock()), *args, **kwargs))
+
+    def read_as_it_is(self, work: Callable[[Backend], T]) -> T:
+        """For what works alike on every format."""
+        with self._one_thread:
+            self.require_open()
+            return self.backend.read(lambda: work(self.backend))
+
+    def migrate(self, patience: float = PATIENCE_SECONDS) -> bool:
+        """As the first write to an older store does. False if it has today's format."""
+
+        def log() -> None:
+            change = UnitOfWork(self.backend, self.clock, self.actor)
+            change.log("upgrade", f"format {FORMAT}")
+            change.write_journal()
 
         with self._one_thread:
             self.require_open()
-            return self.backend.read(work)
+            has_migrated = self.backend.is_outdated() and self.backend.migrate(patience, log)
+        if has_migrated:
+            self.listener.on_upgrade(
+                f"{self.backend.name} now has format {FORMAT}, which older releases can't open"
+            )
+        return has_migrated
 
     def write(
         self, operation: Callable[Concatenate[UnitOfWork, P], T], *args: P.args, **kwargs: P.kwargs
@@ -126,7 +145,7 @@ class Database:
 
         leases = self._leases
 
-        def work() -> "tuple[Commit[T], str | None]":  # Unquoted, it is built for each commit.
+        def work() -> "Commit[T]":  # Unquoted, it is built for each commit.
             began_at = time.monotonic()
             self.backend.check_format()
             if leases:
@@ -137,23 +156,21 @@ class Database:
             change.write_journal()
             if leases:
                 leases.before_commit()
-            return Commit(result, began_at, change.policy_requests), change.upgrade
+            return Commit(result, began_at, change.policy_requests)
 
         patience = PATIENCE_SECONDS if patience is None else patience
+        if self.backend.format < FORMAT:
+            self.migrate(patience)
         try:
             with self._one_thread:
                 self.require_open()
-                if self.backend.needs_migration:
-                    self.backend.migrate(patience)
                 write = self.backend.write if synced else self.backend.write_unsynced
-                done, upgrade = write(work, patience)
+                done = write(work, patience)
                 if leases:
                     leases.after_commit()
         except Abort as abort:
             self.write(abort.instead)
             raise abort.error from None
-        if upgrade:
-            self.listener.on_upgrade(upgrade)
         return done
 
     def leave_renewal(self, tokens: Sequence[int], seconds: float) -> bool:
@@ -161,24 +178,18 @@ class Database:
         return bool(self._leases and self._leases.leave_renewal(tokens, seconds))
 
     def dry_run(self, operation: Callable[[UnitOfWork], T]) -> T:
-        """What the operation would return. It leaves the store as it is, even if unmigrated."""
-        results = []
+        """What the operation would return. It leaves the store as it is."""
+        results: list[T] = []
 
         def work() -> None:
-            if self.backend.needs_migration:
-                self.backend.run_migrations()
-            self.backend.check_format()
-            results.append(operation(UnitOfWork(self.backend, self.clock, self.actor)))
+            sql.check_format()
+            results.append(operation(UnitOfWork(sql, self.clock, self.actor)))
             raise _Undo
 
-        with self._one_thread:
+        with self._one_thread, suppress(_Undo):
             self.require_open()
-            migrations = self.backend.migrations
-            try:
-                with suppress(_Undo):
-                    self.backend.write(work, PATIENCE_SECONDS)
-            finally:
-                self.backend.migrations = migrations
+            sql = self.backend.readable()
+            sql.write(work, PATIENCE_SECONDS)
         return results[-1]
 
 

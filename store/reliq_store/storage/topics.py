@@ -1,7 +1,7 @@
 """What a commit concerns, and what a listener cares about: each is a set of topics, as bits.
 
-Queues share bits, so a listener may be woken for nothing, but is never left out. reliq 0.1 names no
-topics, which counts as all of them.
+Queues share bits, so a listener may be woken for nothing, but is never left out. An application's
+insert into the outbox names no topics, which counts as all of them.
 """
 
 from collections.abc import Iterable

@@ -18,7 +18,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 DEFAULTS = ""  # the name of the queue row that holds the store's defaults
-QUEUE_COLUMNS = "name, coalesce(owned_settings, settings), paused_until, has_commands, owner"
+QUEUE_COLUMNS = "name, settings, paused_until, has_commands, owner"
 
 # In microseconds; under the time that a holder of the shortest lease keeps to spare.
 _RENEWAL_SLACK = 5000
@@ -118,7 +118,6 @@ class UnitOfWork(Snapshot):
         self.actor = actor
         # For the caller to act on, once this has committed.
         self.policy_requests: list[int] = []
-        self.upgrade: str | None = None  # what to tell the user of a new format
         self.acting_for: int | None = None  # the transaction that the log credits, if no other
         self.note: str | None = None  # the user's reason, for the log
         self.wakeups = 0  # how much of its share of passing on changes it has used

@@ -48,14 +48,6 @@ def test_a_revision_is_done_only_if_it_was_the_last(reliq_on_each):
         assert "can't be compared" in reliq(*call, status=4).err
 
 
-@pytest.mark.parametrize(
-    ("option", "is_new"),
-    [("--version=v1.2", False), ("--version=1.2-rc.1", True), ("--revision=abc", True)],
-)
-def test_only_what_the_first_release_would_misjudge_raises_the_format(inside, option, is_new):
-    assert ("format 2" in inside("task", "mark", "t", option).err) == is_new
-
-
 def test_reset_by_glob(inside):
     for task in ("staging/a", "staging/b", "production/a"):
         inside("task", "mark", task)

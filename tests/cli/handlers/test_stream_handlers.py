@@ -248,19 +248,6 @@ def test_it_can_be_a_policy_service(reliq, jobs):
     assert state(reliq, message) == "dead"
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        ("queue", "set", "q", "--handler", "stream:cat"),
-        ("queue", "set", "q", "--in-flight", 2),
-        ("queue", "set", "q", "--python", "python3"),
-        ("enqueue", "q", "x", "--fallback", "stream:cat"),
-    ],
-)
-def test_what_an_old_worker_would_mishandle_needs_format_2(inside, words):
-    assert "format 2" in inside(*words).err
-
-
 def test_bad_and_useless_settings_are_named(inside):
     for words in (("--handler", "stream: "), ("--in-flight", 0), ("--python", "")):
         inside("queue", "set", "q", *words, status=2)

@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 
 from reliq_store import InvalidInput, Store, StoreFailure
-from reliq_store.admin.transfer import backup as module
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.storage.database import Database
+from reliq_store.storage.sqlite import backend
 from stores.make_sample import fill
 from support.contents import contents, no_progress
 
@@ -23,7 +23,7 @@ def location(tmp_path):
 
 
 def test_a_backup_is_the_state_at_its_start(store, database, location, tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "_PAGES_PER_STEP", 5)
+    monkeypatch.setattr(backend, "_PAGES_PER_STEP", 5)
     fill(store)
     before, count = contents(database), store.count()
     with Store.open(location) as other:

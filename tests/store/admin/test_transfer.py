@@ -118,7 +118,7 @@ def test_a_truncated_export_is_refused_and_makes_no_store(tmp_path):
         ((b"", None), "empty"),
         ((b"SQLite format 3\0", 1), "not the header"),
         ((SAMPLE.decode().encode("utf-16"), 1), "not the header"),
-        ((edited("reliq-export", version=3)[0], None), "version 3.*upgrade"),
+        ((edited("reliq-export", version=4)[0], None), "version 4.*upgrade"),
         (edited("reliq-export", last_ids={}), "last_ids"),
         ((joined(RECORDS[:-2] + RECORDS[-1:]), len(RECORDS) - 1), "header says"),
         ((SAMPLE + SAMPLE, len(RECORDS) + 1), "more after the end"),

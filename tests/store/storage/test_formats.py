@@ -1,16 +1,10 @@
-"""The format rises with the first use of a feature, and every write checks it."""
+"""What a release does with a store that a later one has written to."""
 
 import pytest
 
 from reliq_store import StoreFailure
 from reliq_store.storage.backend import FORMAT
 from support.command import wait_until
-
-
-def format_of(database):
-    return database.read(
-        lambda v: v.sql.value("SELECT value FROM reliq_meta WHERE name = 'format'")
-    )
 
 
 def execute(store, statement, *parameters):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 
 from reliq_store.admin.doctor import (
@@ -21,7 +22,6 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
 from reliq_store.queue import breakers
 from reliq_store.reports import status
-from reliq_store.storage import migrations
 from reliq_store.storage.database import Database
 from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.sqlite.backend import SqliteBackend
@@ -63,8 +63,12 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
         remedy = "check --db and RELIQ_DB; the first write creates a store"
         return [Finding(DAMAGE, "store", f"there is none at {backend.name}", remedy)]
     findings = [Finding(OK, "store", backend.name)]
+    if isinstance(backend, SqliteBackend):  # the file itself, and not any migrated copy
+        findings += backend.read(lambda: list(sqlite_checks.integrity(backend)))
+    else:
+        findings += database.read(lambda view: list(postgres_checks.check(view.sql)))
     # Each step relies on what the ones before it have shown to be sound.
-    steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_integrity, _schema, _invariants]
+    steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_schema, _invariants]
     steps += [
         partial(step, reliq=reliq)
         for step in (handler_checks.check, _work, schedule_checks.check, outbox_checks.check)
@@ -77,18 +81,15 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
     return findings
 
 
-def _integrity(view: Snapshot) -> Iterator[Finding]:
-    if isinstance(view.sql, SqliteBackend):
-        yield from sqlite_checks.integrity(view.sql)
-    else:
-        yield from postgres_checks.check(view.sql)
-
-
 def _schema(view: Snapshot) -> Iterator[Finding]:
-    wanted = migrations.objects(view.sql.kind, view.sql.migrations)
+    with closing(SqliteBackend.stand_in("a new store")) as new:
+        wanted = sorted(
+            name for name in sqlite_checks.object_names(new) if "migrations" not in name
+        )
     if isinstance(view.sql, SqliteBackend):
         present = sqlite_checks.object_names(view.sql)
     else:
+        wanted.append("reliq_journal_commits")
         present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
     if missing := [name for name in wanted if name not in present]:
         remedy = "restore a backup; if no table is missing, export and import into a new store"

@@ -46,7 +46,8 @@ def object_names(backend: SqliteBackend) -> set[str]:
     db = wrap(backend.connection)
     ours = [table for table in db.tables if table.name.startswith("reliq_")]
     indexes = [index.name for table in ours for index in table.indexes]
-    return {*db.table_names(), *db.view_names(), *indexes}
+    names = (*db.table_names(), *db.view_names(), *indexes)
+    return {name for name in names if name.startswith("reliq_")}
 
 
 def surroundings(path: str, reliq: str) -> Iterator[Finding]:
@@ -80,13 +81,10 @@ def _file_system(path: str, reliq: str) -> Iterator[Finding]:
     kind = files.file_system_of(path) or "an unknown file system"
     free = shutil.disk_usage(path).free
     troubles = []
-    if kind in files.NETWORK_FILE_SYSTEMS:
+    if kind in files.NETWORK_FILE_SYSTEMS | files.SHARED_FOLDERS:
         troubles.append(
             (f"SQLite's locks can't be trusted on {kind}", "move it to a local disk or PostgreSQL")
         )
-    if kind in files.SHARED_FOLDERS:
-        risk = f"it is on {kind}, {files.SHARED_FOLDER_RISK}"
-        troubles.append((risk, files.SHARED_FOLDER_REMEDY))
     if kind in ("tmpfs", "ramfs"):
         troubles.append((f"it is on {kind}, so a reboot loses it", "move it to a disk"))
     if free < _LOW_SPACE:

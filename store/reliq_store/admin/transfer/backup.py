@@ -11,8 +11,6 @@ from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.files import uri
 from reliq_store.storage.sqlite.library import sqlite3
 
-_PAGES_PER_STEP = 2048
-
 
 def backup(database: Database, path: str, progress: Progress, *, replace: bool = False) -> int:
     """Copies the whole file, users' own tables too. Returns how many messages the copy has."""
@@ -24,23 +22,18 @@ def backup(database: Database, path: str, progress: Progress, *, replace: bool =
     if not backend.exists:
         raise StoreFailure(f"there is no store at {backend.name} to back up", remedy="check --db")
     with new_file(path, database.location, replace=replace) as draft:
-        messages = database.read(lambda _: _copy(backend, draft, path, progress))
+        messages = database.read_as_it_is(lambda _: _copy(backend, draft, path, progress))
         _verify(draft, backend.name)
     return messages
 
 
 def _copy(backend: SqliteBackend, draft: str, path: str, progress: Progress) -> int:
-    # Reading first pins the snapshot. Without one, every commit elsewhere restarts the copy.
     messages: int = backend.value("SELECT count(*) FROM reliq_messages")
     try:
         # On macOS and NFS, SQLite's locks would meet the flock that the draft has.
         with closing(sqlite3.connect(uri(draft, "nolock=1"), uri=True)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
-            backend.connection.backup(
-                copy,
-                pages=_PAGES_PER_STEP,
-                progress=lambda _, left, pages: progress(pages - left, pages),
-            )
+            backend.copy_to(copy, progress)
     except sqlite3.OperationalError as error:
         raise StoreFailure(f"can't copy the store to {quoted(path)}: {error}") from error
     return messages

@@ -52,15 +52,11 @@ def _write(view: Snapshot, file: IO[bytes], progress: Progress) -> int:
     def put(record: dict[str, object]) -> None:
         file.write(_encode(record).encode() + b"\n")
 
-    view.sql.allow_for_migrations()  # It reads the format anew.
-    versions = {"version": kinds.VERSION, "format": view.sql.format}
-    if rows.fit_version_1(view):
-        versions = {"version": 1}
     total = rows.count(view)
     put(
         {
             "type": kinds.HEADER,
-            **versions,
+            "version": kinds.VERSION,
             "exported_at": format_time(view.now),
             "records": total,
             "last_ids": {name: view.sql.last_id(table) for name, table in kinds.NUMBERED.items()},

@@ -14,7 +14,6 @@ from reliq_store.admin.transfer.reading import Entry, Header
 from reliq_store.features.waits import answers, waits
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
-from reliq_store.storage import formats
 from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.library import sqlite3
@@ -90,7 +89,6 @@ def _check(view: Snapshot) -> None:
 
 
 def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progress) -> int:
-    formats.require(change, header.format, "this export", logs=False)  # It brings its own log.
     if source.sql.value("SELECT 1 FROM reliq_waits LIMIT 1"):
         waits.begin_use(change, for_queue=True)
     change.sql.lock_store()

@@ -15,7 +15,7 @@ from reliq_store.features.transactions.tx_rows import (
 from reliq_store.model.states import STATES
 from reliq_store.policy.settings import DELIVERIES
 
-VERSION = 2
+VERSION = 3
 HEADER = "reliq-export"
 END = "end"
 
@@ -37,7 +37,6 @@ QUEUE = Kind(
         "next_start_at?": v.TIME,
         "has_commands": v.FLAG,
         "owner?": v.choice("retry", "map", "schedule"),
-        "owned_settings?": v.OPTIONS,
     },
     added=["owner"],
 )

@@ -11,7 +11,7 @@ from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.text import quoted
 from reliq_store.storage.sqlite.files import sync_path
 
-_BESIDE_A_STORE = ("", "-wal", "-shm", "-journal", "-gate", "-turnstile")
+_BESIDE_A_STORE = ("", "-wal", "-shm", "-journal", "-gate")
 # Each draft is locked while it is written. Those of reliq 0.1 are not, and have another prefix.
 _PREFIX, _SUFFIX = ".reliq-draft-", ".partial"
 

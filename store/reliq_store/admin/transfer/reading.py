@@ -9,7 +9,6 @@ from reliq_store.admin.transfer import kinds, values
 from reliq_store.admin.transfer.records import Kind
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, plural, quoted
-from reliq_store.storage.backend import FORMAT
 
 # Escaped, the longest statement that a transaction can stage still fits.
 _LONGEST_LINE = 200 << 20
@@ -18,7 +17,6 @@ _KINDS = {kind.name: kind for kind in kinds.KINDS}
 
 
 class Header(NamedTuple):
-    format: int  # of the store that it came from
     records: int
     last_ids: dict[str, int]  # by table
 
@@ -49,8 +47,7 @@ def read_header(stream: IO[bytes]) -> Header:
         if version <= kinds.VERSION:
             given = header["last_ids"]
             last_ids = {table: values.COUNT.load(given[n]) for n, table in kinds.NUMBERED.items()}
-            store_format = values.whole(1, FORMAT).load(header.get("format", version))
-            return Header(store_format, values.COUNT.load(header["records"]), last_ids)
+            return Header(values.COUNT.load(header["records"]), last_ids)
     except (InvalidInput, KeyError, TypeError):
         raise refusal(1, "the header needs a whole version, records and last_ids") from None
     raise InvalidInput(
@@ -73,6 +70,8 @@ def read_entries(stream: IO[bytes], header: Header) -> Iterator[Entry]:
             if ended := record.get("type") == kinds.END:
                 continue
             kind = _kind_of(record)
+            if kind is kinds.QUEUE and "owned_settings" in record:  # as version 2 has it
+                record["settings"] = record.pop("owned_settings")
             entry = Entry(number, len(line), kind, kind.load(record))
         except InvalidInput as error:
             raise refusal(number, error) from None

@@ -25,15 +25,6 @@ def count(view: Snapshot) -> int:
     return sum(view.sql.value(f"SELECT count(*) FROM {kind.table}") for kind in KINDS)
 
 
-def fit_version_1(view: Snapshot) -> bool:
-    """Whether 0.1 could import them all."""
-    return view.sql.format == 1 and not any(
-        view.sql.value(f"SELECT 1 FROM {kind.table} WHERE {column} IS NOT NULL LIMIT 1")
-        for kind in KINDS
-        for column in kind.added
-    )
-
-
 def pages(view: Snapshot, kind: Kind) -> Iterator[list[Row]]:
     if kind is OUTBOX:
         yield from outbox_export.pages(view, kind.columns)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from reliq_store.model.rows import has_exited, this_host
 from reliq_store.model.text import to_json
 from reliq_store.model.times import micros
-from reliq_store.storage.backend import FORMAT
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
@@ -69,8 +68,8 @@ def check_in(
         return
     change.sql.run("DELETE FROM reliq_workers WHERE expires_at <= ?", (change.now,))
     worker = (change.actor, this_host(), os.getpid(), to_json(list(queues)), slots, change.now)
-    columns = ("token", *WorkerRow._fields, "expires_at", "format")
-    change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at, FORMAT)])
+    columns = ("token", *WorkerRow._fields, "expires_at")
+    change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at)])
 
 
 def note_stopped_firing(change: UnitOfWork, token: int) -> None:

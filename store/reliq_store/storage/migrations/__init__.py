@@ -1,26 +1,22 @@
-"""The numbered SQL files that build a store, one set for each backend.
+"""The SQL files that build a store, one set for each backend. No other code knows an older format.
 
-A released file never changes. A new one only adds, so that older releases go on working beside it;
-`formats` is what shuts them out. Each from the second on records its number in `reliq_meta`.
+The files whose names begin with a format's number lead to that format from the one before. They run
+in the order of their names, all in one commit, and never change once they are released.
 """
 
 import os
-import re
+from functools import cache
 
 
-def scripts(backend: str) -> dict[str, list[str]]:
-    """Each migration's statements, in order, by its name."""
+@cache
+def scripts(backend: str) -> dict[int, list[str]]:
+    """The statements that lead to each format."""
     folder = os.path.join(os.path.dirname(__file__), backend)
-    found = {}
+    found: dict[int, list[str]] = {}
     for name in sorted(os.listdir(folder)):
-        if numbered := re.fullmatch(r"[0-9]{4}_(\w+)\.sql", name):
+        if name[:4].isdecimal() and name.endswith(".sql"):
             with open(os.path.join(folder, name), encoding="utf-8") as file:
                 # Only the last semicolon of a statement ends a line.
-                found[numbered[1]] = file.read().removesuffix(";\n").split(";\n")
+                statements = file.read().removesuffix(";\n").split(";\n")
+            found.setdefault(int(name[:4]), []).extend(statements)
     return found
-
-
-def objects(backend: str, count: int) -> list[str]:
-    """The tables, indexes and views that the first `count` migrations make."""
-    made = r'CREATE (?:UNIQUE )?(?:TABLE|INDEX|VIEW) "?(\w+)'
-    return re.findall(made, str(list(scripts(backend).values())[:count]))

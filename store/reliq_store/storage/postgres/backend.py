@@ -4,7 +4,6 @@ Every setting and lock lasts for one transaction, so a pooler may share the conn
 """
 
 import os
-import time
 import zlib
 from _thread import get_ident
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,9 +14,18 @@ from typing import Any
 import psycopg
 
 from reliq_store import lazy
-from reliq_store.model.errors import StoreFailure, Unavailable
-from reliq_store.storage import migrations, schema, topics
-from reliq_store.storage.backend import PATIENCE_SECONDS, Backend, Notifier, Patience, T, warn
+from reliq_store.model.errors import StoreFailure
+from reliq_store.storage import topics
+from reliq_store.storage.backend import (
+    FORMAT,
+    PATIENCE_SECONDS,
+    Backend,
+    Busy,
+    Notifier,
+    Patience,
+    T,
+    warn,
+)
 from reliq_store.storage.postgres import dialect, locks, user_sql
 from reliq_store.storage.postgres.connection import Connection
 from reliq_store.storage.postgres.notifier import ListeningNotifier, Subscription
@@ -25,7 +33,7 @@ from reliq_store.storage.postgres.server import Server
 from reliq_store.storage.postgres.session import Session
 
 with lazy.imports():
-    from reliq_store.storage.migrations import pending
+    from reliq_store.storage.migrations import runner
 
 _OLDEST_SERVER = 13
 # Statistics are always stale on a queue, so the planner is left no way but the partial indexes.
@@ -45,6 +53,11 @@ _FORBIDDEN_STORE = """
     WHERE relname = 'reliq_meta' AND NOT has_schema_privilege(relnamespace, 'USAGE')
     AND (nspname = lower(entry) OR entry = '"' || nspname || '"'
          OR nspname = current_user AND btrim(entry, '"') = '$user')"""
+_TABLES = """
+    SELECT string_agg(oid::regclass::text, ', ' ORDER BY oid) FROM pg_class
+    WHERE relkind = 'r' AND starts_with(relname, 'reliq_')
+    AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = to_regclass('reliq_meta'))"""
+_TIMEOUTS = ("idle_in_transaction_session_timeout", "statement_timeout", "transaction_timeout")
 _FEWEST_TRIES = 5
 # A migration that waits for a table holds up everyone behind it, so it soon gives way.
 _MIGRATION_WAIT_SECONDS = 0.2
@@ -76,7 +89,7 @@ class PostgresBackend(Backend):
         self._session = Session(self._server)
         try:
             self._check_server()
-            self.read(self._identify)
+            self.read(self.identify)
             if not self.format:
                 self.read(lambda: self._check_for_forbidden_store(create))
             if create and not self.format:
@@ -88,11 +101,11 @@ class PostgresBackend(Backend):
             self.close()
         return bool(self.format)
 
-    def _identify(self) -> None:
+    def identify(self) -> None:
         # Not _IDENTITY, whose cache can miss a table that was made during this transaction.
         table = "FROM pg_class WHERE relname = 'reliq_meta' AND pg_table_is_visible(oid)"
         self._identity = self.value(f"SELECT oid::int {table}") or 0
-        self.format = self.migrations = 0
+        self.format, self.meta = 0, {}
         if self._identity:
             self.check_format()
 
@@ -105,25 +118,36 @@ class PostgresBackend(Backend):
             raise failure
         warn(f"{cause}, so another store is made; to share that one, {failure.remedy}")
 
-    def migrate(self, patience: float) -> None:
-        waiting = Patience(patience)
-        before = self.format, self.migrations
+    def write_migration(self, then: Callable[[], None], patience: Patience) -> bool:
+        def work() -> bool:
+            lock = "SELECT pg_advisory_xact_lock(?::int, hashtext(current_schema()))"
+            self.run(lock, (zlib.crc32(b"reliq migrations") >> 1,))
+            self._meta = None
+            self.identify()
+            if self.format == FORMAT:
+                return False
+            if self.format:
+                self.lock_format()
+            self._lift_timeouts()
+            with self.usual_planner():
+                runner.run(self, lambda _, script: self._session.control(";\n".join(script)))
+            self.identify()
+            then()
+            return True
 
-        def work() -> None:
-            try:
-                self.run_migrations()
-            finally:  # They may yet be undone.
-                self.format, self.migrations = before
+        try:
+            return self.write(work, _MIGRATION_WAIT_SECONDS)
+        except Busy:
+            patience.note_progress()
+            raise
 
-        while True:
-            try:
-                self.write(work, _MIGRATION_WAIT_SECONDS)
-                return self.read(self._identify)
-            except Unavailable as error:
-                if waiting.left() <= 0 and not self._may_wait_again(waiting):
-                    cause = f"{self.name} can't be migrated yet: {error.cause}"
-                    raise Unavailable(cause, remedy=error.remedy) from None
-                time.sleep(_MIGRATION_WAIT_SECONDS)
+    def readable(self) -> "PostgresBackend":
+        if self.is_outdated():
+            raise StoreFailure(
+                f"{self.name} has format {self.format}, and this reliq reads format {FORMAT}",
+                remedy="run reliq migrate, after which older releases can't open it",
+            )
+        return self
 
     def _check_server(self) -> None:
         if self.connection.info.server_version < _OLDEST_SERVER * 10000:
@@ -177,7 +201,7 @@ class PostgresBackend(Backend):
         setup = self._plan_with(_WRITE_PLANNER, patience)
         setup += f"; SET LOCAL idle_in_transaction_session_timeout = '{locks.IDLE_LIMIT}'"
         try:
-            if self.format:
+            if self.format == FORMAT:
                 setup += f"; SELECT pg_advisory_xact_lock_shared({_IDENTITY}, {locks.FORMAT})"
                 columns = f"{_SYNC}, {_IDENTITY}, json_object_agg(name, value) FROM reliq_meta"
                 _, self._identity, self._meta = self._session.begin_write(setup, columns)
@@ -219,7 +243,6 @@ class PostgresBackend(Backend):
 
     def _execute(self, statement: str, parameters: Sequence[Any]) -> psycopg.Cursor[Any]:
         self._session.inserts.send()
-        statement = self._adapt(statement) if self._adapt else statement
         return self._session.cursor.execute(*dialect.translate(statement, parameters))
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -273,33 +296,22 @@ class PostgresBackend(Backend):
         else:
             self._note_meta(self._meta)
 
-    def run_migrations(self) -> None:
-        self._adapt = self._meta = None
-        lock = "SELECT pg_advisory_xact_lock(?::int, hashtext(current_schema()))"
-        self.run(lock, (zlib.crc32(b"reliq migrations") >> 1,))
-        self._identify()
-        for statements in list(migrations.scripts(self.kind).values())[self.migrations :]:
-            self._session.control(";\n".join(statements))
-        self._identify()
-
-    def as_if_migrated(self) -> Callable[[str], str]:
-        columns = """SELECT attname::text FROM pg_attribute
-                     WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped"""
-        present = {t: [name for (name,) in self.rows(columns, (t,))] for t in schema.tables()}
-        return pending.AsIfMigrated(present, dialect.TYPES, ["xmin"])
-
     def lock_format(self) -> None:
         self.run("SELECT pg_advisory_xact_lock(?::int, ?::int)", (self._identity, locks.FORMAT))
 
     def lock_store(self) -> None:
-        self._session.control(
-            "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0;"
-            f"LOCK TABLE {', '.join(schema.tables())} IN EXCLUSIVE MODE"
-        )
+        self._lift_timeouts()
+        self._session.control(f"LOCK TABLE {self.value(_TABLES)} IN EXCLUSIVE MODE")
+
+    def _lift_timeouts(self) -> None:
+        """Those that this server has."""
+        query = "SELECT set_config(name, '0', true) FROM pg_settings WHERE name = ANY(?)"
+        self.run(query, (list(_TIMEOUTS),))
 
     def vacuum(self) -> None:
+        tables = self.read(lambda: self.value(_TABLES))
         try:
-            self._session.control(f"VACUUM (ANALYZE) {', '.join(schema.tables())}")
+            self._session.control(f"VACUUM (ANALYZE) {tables}")
         except psycopg.Error as error:
             raise self._server.explain(error) from None
 

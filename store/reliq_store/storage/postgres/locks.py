@@ -10,13 +10,11 @@ _PER_KIND = 256
 IDLE_LIMIT = "20s"
 
 # Whether one of reliq's writes to a store is working, and has been for some seconds. Writes hold
-# the format lock; those of reliq 0.1 are known by their name. Another role's times are hidden.
+# the format lock. Another role's times are hidden.
 LONG_WRITE = f"""
     SELECT 1 FROM pg_locks AS held JOIN pg_stat_activity AS holder USING (pid)
     WHERE held.granted AND holder.datname = current_database()
-    AND (locktype = 'advisory' AND classid::int = ?::int AND objid::int = {FORMAT} AND objsubid = 2
-         OR relation = to_regclass('reliq_messages') AND application_name = 'reliq'
-            AND mode IN ('RowExclusiveLock', 'ExclusiveLock'))
+    AND locktype = 'advisory' AND classid::int = ?::int AND objid::int = {FORMAT} AND objsubid = 2
     AND pid NOT IN (SELECT pid FROM pg_locks WHERE NOT granted)
     AND (xact_start > now() - make_interval(secs => ?::float8)) IS NOT TRUE
     AND (wait_event_type = 'Client' AND state_change < now() - make_interval(secs => ?::float8))

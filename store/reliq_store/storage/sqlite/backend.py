@@ -3,16 +3,14 @@
 import os
 import time
 from _thread import get_ident
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from importlib import import_module
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from reliq_store import lazy
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.storage import topics
-from reliq_store.storage.backend import PATIENCE_SECONDS, Notifier, Patience, T, warn
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Notifier, Patience, T
 from reliq_store.storage.sqlite import checkpoints, files, library
-from reliq_store.storage.sqlite.dialect import TYPES
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
 from reliq_store.storage.sqlite.files import OpenFiles
 from reliq_store.storage.sqlite.gate import Gate
@@ -20,13 +18,12 @@ from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.sqlite.statements import SqliteStatements, WriteCache
 
 with lazy.imports():
-    from reliq_store.storage import schema
-    from reliq_store.storage.migrations import pending
     from reliq_store.storage.sqlite import migrating
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
 _STEPS_PER_HEARTBEAT = 10_000
+_PAGES_PER_STEP = 2048
 
 
 class SqliteBackend(SqliteStatements):
@@ -43,13 +40,23 @@ class SqliteBackend(SqliteStatements):
         self._in_wal_mode = False
         self._syncs: bool | None = None  # whether the connection is set to; None if unknown
         self._has_synced_log = False
+        self._copy: SqliteBackend | None = None
+        self._copied_version = 0
+        self._refusal: ReliqError | None = None  # of every write
 
     @classmethod
-    def stand_in(cls, name: str) -> "SqliteBackend":
+    def stand_in(cls, name: str, source: "SqliteBackend | None" = None) -> "SqliteBackend":
+        """A private store, in memory until it grows large: empty, or a migrated copy."""
         backend = cls(name)
         backend.exists = False
-        backend._connect("")  # in memory, until it grows large
-        backend.migrate(0)
+        backend._connect("")
+        try:
+            if source:
+                source.read(lambda: source.copy_to(backend.connection))
+            backend.migrate(0)
+        except BaseException:
+            backend.close()
+            raise
         return backend
 
     @classmethod
@@ -64,11 +71,13 @@ class SqliteBackend(SqliteStatements):
         return backend
 
     def open(self, *, create: bool) -> bool:
-        files.refuse_network_file_system(self.name)
+        self._refusal = files.check_file_system(self.name)
         try:
             if not files.exists(self.name):
                 if not create:
                     return False
+                if self._refusal:
+                    raise self._refusal
                 files.make_private_folders(os.path.dirname(self.name))
                 self.exclusively(lambda: files.make_private_file(self.name))
             files.free_read_only_companions(self.name)
@@ -92,8 +101,7 @@ class SqliteBackend(SqliteStatements):
 
     def _find_or_create_tables(self, create: bool) -> bool:
         def look() -> None:
-            if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
-                self.check_format()
+            self.identify()
             self._files.note()
 
         try:
@@ -105,21 +113,55 @@ class SqliteBackend(SqliteStatements):
             raise
         return bool(self.format)
 
-    def migrate(self, patience: float) -> None:
-        # Imported here, as it takes longer than the migration, during which others wait.
-        import_module("reliq_store.storage.sqlite.migrating")
-        migrations = self.migrations
-        try:
-            self.write(self.run_migrations, patience)
-        except BaseException:
-            self.migrations = migrations
-            raise
-        # Said here, as that is once in a release and not in every command.
-        if self.exists and (kind := files.file_system_of(self.name)) in files.SHARED_FOLDERS:
-            risk = f"{files.SHARED_FOLDER_RISK}; {files.SHARED_FOLDER_REMEDY}"
-            warn(f"{self.name} is on {kind}, {risk}")
+    def identify(self) -> None:
+        if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
+            self.check_format()
+
+    def write_migration(self, then: Callable[[], None], patience: Patience) -> bool:
+        run = migrating.run  # Loading it takes longer than most migrations, so nobody waits for it.
+
+        def work() -> bool:
+            self.identify()
+            if self.format == FORMAT:
+                return False
+            with self._showing_progress():
+                run(self)
+            self.check_format()
+            then()
+            return True
+
+        has_migrated = self.write(work, patience.seconds)
+        self._drop_copy()
+        return has_migrated
+
+    def readable(self) -> "SqliteBackend":
+        if not self.is_outdated():
+            self._drop_copy()
+            return self
+        version = self.read(lambda: self.value("PRAGMA data_version"))
+        if self._copy is None or version != self._copied_version:
+            self._drop_copy()
+            self._copy = self.stand_in(f"the temporary copy of {self.name}", self)
+            self._copy.name, self._copied_version = self.name, version
+        return self._copy
+
+    def _drop_copy(self) -> None:
+        if self._copy:
+            self._copy.close()
+            self._copy = None
+
+    def copy_to(
+        self, target: sqlite3.Connection, progress: Callable[[int, int], None] = lambda *_: None
+    ) -> None:
+        """Call it inside a read. `progress` is told how many pages are done, and of how many."""
+        # Reading first pins the snapshot. Without one, every commit elsewhere restarts the copy.
+        self.value("PRAGMA schema_version")
+        self.connection.backup(
+            target, pages=_PAGES_PER_STEP, progress=lambda _, left, n: progress(n - left, n)
+        )
 
     def close(self) -> None:
+        self._drop_copy()
         self._checkpointer.close()
         # The last connection to close checkpoints. If the gate is taken, this one is not the last.
         with suppress(Unavailable, OSError):
@@ -181,6 +223,8 @@ class SqliteBackend(SqliteStatements):
 
     def exclusively(self, work: Callable[[], T], patience: Patience | None = None) -> T:
         """Runs `work` under the gate, outside any transaction."""
+        if self._refusal:
+            raise self._refusal
         try:
             return self._gated(work, patience or Patience(PATIENCE_SECONDS))
         except (OSError, sqlite3.Error) as error:
@@ -256,17 +300,23 @@ class SqliteBackend(SqliteStatements):
         def rewrite() -> None:
             self._files.check()
             self._set_syncing(True)
-            heartbeat = self._gate.heartbeat_callback() if self.exists else None
-            self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
-            try:
+            with self._showing_progress():
                 self.connection.executescript(f"{checkpoints.SETTINGS}; VACUUM")
-            finally:
-                self.connection.set_progress_handler(None, 0)
             if self.exists:
                 checkpoints.empty_log(self.connection, self.name)
 
         patience = Patience(PATIENCE_SECONDS)
         self.exclusively(lambda: self._while_busy(rewrite, patience), patience)
+
+    @contextmanager
+    def _showing_progress(self) -> Iterator[None]:
+        """For statements so long that waiters would take this writer for suspended."""
+        heartbeat = self._gate.heartbeat_callback() if self.exists else None
+        self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
+        try:
+            yield
+        finally:
+            self.connection.set_progress_handler(None, 0)
 
     def notifier(self, wanted: int = topics.ALL) -> Notifier:
         notifier = FifoNotifier(self.name if self.exists else None, wanted)
@@ -275,17 +325,6 @@ class SqliteBackend(SqliteStatements):
 
     def now(self) -> int:
         return time.time_ns() // 1000
-
-    def run_migrations(self) -> None:
-        migrating.run_pending(self.connection)
-        self.check_format()
-
-    def as_if_migrated(self) -> Callable[[str], str]:
-        columns = "SELECT name FROM pragma_table_info(?)"
-        present = {
-            table: [name for (name,) in self.rows(columns, (table,))] for table in schema.tables()
-        }
-        return pending.AsIfMigrated(present, TYPES)
 
     def lock_format(self) -> None:
         """The gate already excludes every other writer."""

@@ -3,15 +3,6 @@
 import re
 from functools import lru_cache
 
-TYPES = {
-    "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
-    "int": "INTEGER",
-    "real": "REAL",
-    "bytes": "BLOB",
-    "clustered": " WITHOUT ROWID",
-    "stamp": "INTEGER DEFAULT (CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER))",
-}
-
 
 @lru_cache(maxsize=512)
 def translate(statement: str) -> tuple[str, bool]:

@@ -21,8 +21,6 @@ NETWORK_FILE_SYSTEMS = frozenset(
 )
 # Folders that a virtual machine shares with its host, as under Docker Desktop and WSL.
 SHARED_FOLDERS = frozenset({"virtiofs", "9p"})
-SHARED_FOLDER_RISK = "where SQLite's files can be corrupted, above all if the host opens them too"
-SHARED_FOLDER_REMEDY = "move it to the virtual machine's own disk, such as a Docker volume"
 MOUNT_TABLE = "/proc/self/mounts"
 # A change this soon after another may get the same timestamp: within a tick of the kernel's clock,
 # or on a file system that keeps whole seconds.
@@ -56,14 +54,19 @@ def _darwin_file_system(path: str) -> str | None:
     return f_fstypename.partition(b"\0")[0].decode(errors="replace")
 
 
-def refuse_network_file_system(path: str) -> None:
+def check_file_system(path: str) -> StoreFailure | None:
+    """Raises if the store must not be opened. Otherwise returns any reason not to write to it."""
     kind = file_system_of(path)
-    if kind in NETWORK_FILE_SYSTEMS and os.environ.get(NETWORK_OVERRIDE) != "1":
-        raise StoreFailure(
-            f"{path} is on {kind}, where SQLite's locks can't be trusted",
-            remedy=f"use a local disk or PostgreSQL, or set {NETWORK_OVERRIDE}=1 if only this "
-            "host ever opens it",
-        )
+    if kind not in NETWORK_FILE_SYSTEMS | SHARED_FOLDERS or os.environ.get(NETWORK_OVERRIDE) == "1":
+        return None
+    refusal = StoreFailure(
+        f"{path} is on {kind}, where SQLite's locks can't be trusted",
+        remedy="use a local disk, a Docker volume or PostgreSQL, "
+        f"or set {NETWORK_OVERRIDE}=1 if only this machine ever opens it",
+    )
+    if kind in SHARED_FOLDERS:
+        return refusal
+    raise refusal
 
 
 def exists(path: str) -> bool:

@@ -23,12 +23,11 @@ from reliq_store.storage.sqlite import fifos
 from reliq_store.storage.sqlite.files import share_like_store
 
 _WAITER = ".waiter-"  # hidden, so that it gets no notifications
-# Nobody wakes a waiter when the holder is killed, or is reliq 0.1, so the first one also polls.
+# Nobody wakes a waiter when the holder is killed, so the first one also polls.
 _FIRST_POLL_SECONDS = 0.002
 _TURN_SECONDS = 0.05  # how long the first waiter may leave a free gate before it is passed over
 _BURST_SECONDS = 0.004
 _PAUSE_SECONDS = 0.0005  # a longer one between two writes ends a burst
-_TURNSTILE_SECONDS = 0.01
 _HEARTBEAT_SECONDS = 0.25
 _NEVER = float("inf")
 
@@ -39,14 +38,12 @@ class Gate:
         self._path = store_path + "-gate"
         self._others_wait = False
         self.fifos_at_leaving: list[str] = []  # listeners' too, which spares a second listing
-        self._turnstile_at = self._heartbeat_at = _NEVER
+        self._heartbeat_at = _NEVER
         self._left_at = self._burst_ends_at = -_NEVER
 
     def enter(self, patience: Patience) -> int | None:
         """A descriptor to `leave` with, or None if `patience` ran out."""
         arrived_at = time.monotonic()
-        if arrived_at >= self._turnstile_at:
-            self._yield_to_old_waiter()
         # Opened for each write, so that a process which forks between writes shares no lock.
         gate = self._open()
         is_admitted = False
@@ -64,7 +61,6 @@ class Gate:
         elif must_wait:
             self._burst_ends_at = now + _BURST_SECONDS
         self._heartbeat_at = now + _HEARTBEAT_SECONDS
-        self._turnstile_at = min(self._turnstile_at, now + _TURNSTILE_SECONDS)
         return gate
 
     def leave(self, gate: int) -> None:
@@ -131,16 +127,6 @@ class Gate:
             with suppress(OSError):
                 times.append(os.stat(path).st_mtime_ns)
         return times
-
-    def _yield_to_old_waiter(self) -> None:
-        """reliq 0.1 holds a second flock, the turnstile, while it blocks on the gate."""
-        with suppress(OSError):
-            turnstile = os.open(self._store_path + "-turnstile", os.O_RDONLY)
-            is_free = _try(turnstile)
-            _release(turnstile)
-            if not is_free:
-                time.sleep(_FIRST_POLL_SECONDS)
-        self._turnstile_at = _NEVER
 
     def _open(self) -> int:
         try:

@@ -1,11 +1,10 @@
 """Running SQLite's migrations through sqlite-utils, which is too slow to import on every start."""
 
-from collections.abc import Callable
-
 from sqlite_utils import Database, Migrations
 
-from reliq_store.storage import migrations
+from reliq_store.storage.migrations import runner
 from reliq_store.storage.sqlite.library import sqlite3
+from reliq_store.storage.sqlite.statements import SqliteStatements
 
 
 def wrap(connection: sqlite3.Connection) -> Database:
@@ -13,18 +12,23 @@ def wrap(connection: sqlite3.Connection) -> Database:
     return Database(connection, execute_plugins=False, recursive_triggers=False)
 
 
-def run_pending(connection: sqlite3.Connection) -> None:
-    """Call it inside a write."""
-    runner = Migrations("reliq")
-    runner.migrations_table = "reliq_migrations"
-    for name, statements in migrations.scripts("sqlite").items():
-        runner(name=name)(_migration(statements))
-    runner.apply(wrap(connection))
+def run(sql: SqliteStatements) -> None:
+    """Call it inside a write. The table `reliq_migrations` records when each one ran."""
+    migrations = Migrations("reliq")
+    migrations.migrations_table = "reliq_migrations"
 
+    def execute(number: int, statements: list[str]) -> None:
+        # A savepoint would keep a second copy of every page that changes.
+        @migrations(name=f"format_{number}", transactional=False)
+        def _(db: Database) -> None:
+            for statement in statements:
+                db.execute(statement)
 
-def _migration(statements: list[str]) -> Callable[[Database], None]:
-    def run(db: Database) -> None:
-        for statement in statements:
-            db.execute(statement)
+        migrations.apply(wrap(sql.connection))
 
-    return run
+    # Otherwise renaming a table rewrites an application's views and triggers, or fails on them.
+    sql.run("PRAGMA legacy_alter_table = ON")
+    try:
+        runner.run(sql, execute)
+    finally:
+        sql.run("PRAGMA legacy_alter_table = OFF")

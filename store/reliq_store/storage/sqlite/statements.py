@@ -76,7 +76,7 @@ class SqliteStatements(Backend):
 
     def _execute(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
         self._gate.heartbeat()
-        statement, takes_lists = translate(self._adapt(statement) if self._adapt else statement)
+        statement, takes_lists = translate(statement)
         if takes_lists:
             parameters = [json.dumps(p) if isinstance(p, list) else p for p in parameters]
         return self._cursor.execute(statement, parameters)

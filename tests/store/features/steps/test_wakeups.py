@@ -240,7 +240,7 @@ def test_the_limit_on_one_enqueue_counts_every_parent(store, monkeypatch):
 
 
 def test_a_store_that_has_had_no_wait_looks_for_none(rig, location, monkeypatch):
-    rig.store.enqueue("parents", b"", undo_on_death=True)  # for format 2
+    rig.store.enqueue("parents", b"")
     statements, rows = [], rig.database.backend.rows
     monkeypatch.setattr(
         rig.database.backend, "rows", lambda *query: statements.append(query[0]) or rows(*query)

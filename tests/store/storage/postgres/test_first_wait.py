@@ -3,12 +3,10 @@
 from reliq_store import Store
 from reliq_store.features.consumers import acks
 from reliq_store.queue.receipts import parse_receipt
-from reliq_store.storage import formats
 from support.command import wait_until
 
 
 def test_a_parent_that_ends_in_such_a_write_releases_its_child(store, location, threads, outsider):
-    store._database.write(formats.require, 2, "a test")  # Raising it would take the same lock.
     parent_id = store.enqueue("parents", "x")
     (parent,) = store.receive("parents")
     children = []

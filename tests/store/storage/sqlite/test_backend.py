@@ -119,13 +119,18 @@ def test_a_file_that_cannot_grow_prints_no_id_and_recovers(reliq):
 
 @pytest.mark.skipif(not os.path.exists(files.MOUNT_TABLE), reason="needs Linux's mount table")
 @pytest.mark.parametrize("kind", ["virtiofs", "9p"])
-def test_a_virtual_machines_shared_folder_is_warned_of_once(tmp_path, monkeypatch, caplog, kind):
-    (tmp_path / "mounts").write_text(f"host {tmp_path} {kind} rw 0 0\n")
-    monkeypatch.setattr(files, "MOUNT_TABLE", str(tmp_path / "mounts"))
-    make_store(tmp_path / "reliq.db")
-    make_store(tmp_path / "reliq.db")
-    (warning,) = caplog.messages
-    assert kind in warning
+def test_a_virtual_machines_shared_folder_is_read_but_not_written(reliq, inside, monkeypatch, kind):
+    make_store(reliq.location)
+    (reliq.folder / "mounts").write_text(f"host {reliq.folder} {kind} rw 0 0\n")
+    monkeypatch.setattr(files, "MOUNT_TABLE", str(reliq.folder / "mounts"))
+    for write in (("enqueue", "q", "y"), ("cancel", 1), ("enqueue", "q", "y", "--db", "a/new.db")):
+        (line,) = inside(*write, status=1).err.splitlines()
+        assert f"is on {kind}" in line
+    assert not (reliq.folder / "a").exists()
+    assert "ready" in inside("list").out
+    inside("backup", "copy.db")
+    monkeypatch.setenv(files.NETWORK_OVERRIDE, "1")
+    assert inside("enqueue", "q", "y").out == "2\n"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -83,8 +82,6 @@ def test_a_suspended_or_killed_waiter_blocks_nobody(reliq, fate):
         os.waitid(os.P_PID, waiter.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
     with held(gate):
         assert gate._waiters() == []
-        with open(f"{reliq.location}-turnstile", "w") as turnstile:  # as reliq 0.1 would
-            fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
     assert store.enqueue("q", "other") == 1
     if fate == signal.SIGSTOP:
         with held(gate):
@@ -100,27 +97,6 @@ def test_waiting_needs_neither_a_thread_nor_a_fifo(location, monkeypatch):
     monkeypatch.delattr(threading.Thread, "start")
     with open(f"{location}-bells", "w"), held(Gate(location)):
         release.join()
-
-
-def test_an_older_release_is_excluded_and_gets_its_turn(store, database, location):
-    old_writer = """if True:
-        import fcntl, sys
-        turnstile, gate = (open(sys.argv[1] + end, "a") for end in ("-turnstile", "-gate"))
-        fcntl.flock(turnstile, fcntl.LOCK_EX)
-        fcntl.flock(gate, fcntl.LOCK_EX)
-        turnstile.close()
-        sys.stdin.read()"""
-
-    def write_without_pause():
-        while True:
-            database.commit(lambda _: time.sleep(0.001), patience=0.2)
-
-    argv = [sys.executable, "-c", old_writer, location]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE), pytest.raises(Unavailable):
-        write_without_pause()
-    with open(f"{location}-turnstile") as turnstile:  # a suspended waiter of that release
-        fcntl.flock(turnstile, fcntl.LOCK_EX)
-        assert store.enqueue("q", "x") == 1
 
 
 @pytest.mark.parametrize("is_working", [True, False], ids=["working", "stalled"])

@@ -1,0 +1,60 @@
+"""Bringing a store to today's format, unless that would break work in progress."""
+
+from collections.abc import Callable, Iterator
+
+from reliq_store.model.errors import Unavailable
+from reliq_store.model.rows import has_exited, this_host
+from reliq_store.model.times import SECOND
+from reliq_store.storage import migrations
+from reliq_store.storage.backend import FORMAT, Backend
+
+# Who is running work, and until when, by the format that brought each kind.
+_AT_WORK = {
+    1: (
+        "SELECT actor, due_at FROM reliq_messages WHERE state = 'running' AND handler IS NOT NULL",
+        """SELECT actor, expires_at FROM reliq_transactions
+           WHERE finished_at IS NULL AND owner IS NOT NULL""",
+        """SELECT actor, lease_until FROM reliq_tasks
+           JOIN reliq_task_runs ON task = id AND run = runs WHERE token IS NOT NULL""",
+    ),
+    2: (
+        "SELECT actor, expires_at FROM reliq_callers",
+        """SELECT actor, due_at FROM reliq_lingering AS handler, reliq_attempts AS ended
+           WHERE ended.message_id = handler.message_id AND attempt =
+               (SELECT max(attempt) FROM reliq_attempts WHERE message_id = handler.message_id)""",
+    ),
+}
+_RECEIVERS = "SELECT actor, due_at FROM reliq_messages WHERE state = 'running' AND handler IS NULL"
+_WORKERS = "SELECT actor, expires_at FROM reliq_workers"
+# A longer one says little of whether its holder lives, and must not hold up an upgrade for good.
+_LONGEST_TELLING_LEASE = 24 * 3600 * SECOND
+
+
+def run(sql: Backend, execute: Callable[[int, list[str]], None]) -> None:
+    """Call it in a write that excludes all others. `execute` runs one format's statements."""
+    # Release 0.2 left the label at 1 until something needed 2, and counted its migrations apart.
+    reached = int(sql.meta.get("migrations", sql.format))
+    if reached and sql.exists and (older := set(_older_processes(sql, reached))):
+        raise Unavailable(
+            f"an older reliq is at work in {', '.join(sorted(older))}",
+            remedy="let it end or stop it, and try again",
+        )
+    for number, statements in migrations.scripts(sql.kind).items():
+        if number > reached:
+            execute(number, statements)
+    sql.run("UPDATE reliq_meta SET value = ? WHERE name = 'format'", (str(FORMAT),))
+
+
+def _older_processes(sql: Backend, reached: int) -> Iterator[str]:
+    queries = [query for number in range(1, reached + 1) for query in _AT_WORK[number]]
+    # On a server an idle worker would go on trying. On SQLite it ends at its next write.
+    for query in [*queries, _RECEIVERS, *([_WORKERS] if sql.spans_hosts else [])]:
+        for actor, until in sql.rows(query):
+            host, _, pid = actor.rpartition("@")[2].rpartition(":")
+            left = (until or 0) - sql.now()
+            if host == this_host():
+                is_alive = not has_exited(host, int(pid))
+            else:  # Only its lease tells, and a receipt outlasts the command that got it.
+                is_alive = query != _RECEIVERS and left < _LONGEST_TELLING_LEASE
+            if is_alive and left > 0:
+                yield actor
