@@ -16,13 +16,16 @@ from reliq_store.model.errors import (
 )
 
 with lazy.imports():
-    from reliq_store.api import results, schedules, status, store
+    from reliq_store.api import store
+    from reliq_store.reports import status_records
 
 if TYPE_CHECKING:
     from reliq_store.api.messaging import Transaction
-    from reliq_store.api.results import Attempt, LogEntry, Message, PruneResult, WaitResult
-    from reliq_store.api.schedules import Schedule
-    from reliq_store.api.status import (
+    from reliq_store.api.results import Attempt, Message, PruneResult, WaitResult
+    from reliq_store.api.store import Store
+    from reliq_store.reports.log import LogEntry
+    from reliq_store.reports.schedules import Schedule
+    from reliq_store.reports.status_records import (
         ErrorStatus,
         FaultStatus,
         QueueStatus,
@@ -32,7 +35,6 @@ if TYPE_CHECKING:
         TransactionStatus,
         WorkerStatus,
     )
-    from reliq_store.api.store import Store
 
 __all__ = [
     "Attempt",
@@ -67,4 +69,4 @@ def __getattr__(name: str) -> object:
     # The interface brings in every operation; a command in a shell script needs only its own.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return next(getattr(m, name) for m in (store, results, schedules, status) if hasattr(m, name))
+    return getattr(store if hasattr(store, name) else status_records, name)

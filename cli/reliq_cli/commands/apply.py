@@ -6,19 +6,23 @@ from typing import Any
 
 from reliq_cli.arguments.declarations import Call, argument, command
 from reliq_cli.arguments.options import DRY_RUN, JSON
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import spans, streams
-from reliq_store.api import config as settings
-from reliq_store.api.config import (
-    Config,
-    Difference,
-    ScheduleDifference,
+from reliq_store.admin.config import levels, schedule_tables
+from reliq_store.admin.config.levels import Difference
+from reliq_store.admin.config.parsing import LARGEST_FILE, Config, parse
+from reliq_store.admin.config.rendering import (
     option_key,
     render_option,
+    render_pair,
+    table_name,
     written_form,
 )
+from reliq_store.admin.config.schedule_tables import ScheduleDifference
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import working_folder
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 class ApplyCall(Call):
@@ -39,10 +43,10 @@ def apply(call: ApplyCall) -> None:
     """
     folder = _folder_of(call.file)
     wanted = _read(call.file, folder)
-    with open_admin(call, create=not call.dry_run) as store:
+    with open_store(call, create=not call.dry_run) as database:
         if not call.dry_run:
             say_if_in_transaction(call, "apply")
-        differences, schedules = settings.apply(store, wanted, dry_run=call.dry_run)
+        differences, schedules = _apply(database, wanted, dry_run=call.dry_run)
     if call.json:
         streams.write_json(
             [*map(_difference_document, differences), *map(_schedule_document, schedules)]
@@ -52,6 +56,19 @@ def apply(call: ApplyCall) -> None:
         spans.write(line for each in schedules for line in _schedule_lines(each))
     if not differences and not schedules:
         streams.say("nothing to change")
+
+
+def _apply(
+    database: Database, wanted: Config, *, dry_run: bool
+) -> tuple[list[Difference], list[ScheduleDifference]]:
+    def work(change: UnitOfWork) -> tuple[list[Difference], list[ScheduleDifference]]:
+        return levels.apply(change, wanted.levels), schedule_tables.apply(change, wanted.schedules)
+
+    if not dry_run:
+        return database.write(work)
+    if wanted.schedules:  # Only trying them shows all that the queues would refuse.
+        return database.dry_run(work)
+    return database.read(levels.plan, wanted.levels), []
 
 
 def _folder_of(path: str) -> str:
@@ -66,20 +83,20 @@ def _folder_of(path: str) -> str:
 
 
 def _read(path: str, folder: str) -> Config:
-    content = streams.read_input(path, settings.LARGEST_FILE)
+    content = streams.read_input(path, LARGEST_FILE)
     try:
-        return settings.parse(content, folder)
+        return parse(content, folder)
     except InvalidInput as error:
         raise error.within("stdin" if path == "-" else path) from None
 
 
 def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:
-    heading = settings.table_name(difference.level)
+    heading = table_name(difference.level)
     return _lines(heading, difference, lambda option, stored: render_option(option, stored, folder))
 
 
 def _schedule_lines(difference: ScheduleDifference) -> Iterator[spans.Line]:
-    return _lines(settings.schedule_heading(difference.name), difference, settings.render_pair)
+    return _lines(schedule_tables.heading(difference.name), difference, render_pair)
 
 
 def _lines(

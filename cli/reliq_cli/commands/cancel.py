@@ -1,15 +1,22 @@
 """`cancel`."""
 
+from functools import partial
+
 from reliq_cli.arguments.declarations import command, switch
 from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.changes import say_undoing, write_batches
 from reliq_store import lazy
+from reliq_store.admin import batching
+from reliq_store.features.consumers import acks
+from reliq_store.model.selectors import to_selector
+from reliq_store.storage.unit_of_work import noted
 
 with lazy.imports():
     from reliq_cli.worker import inline
+    from reliq_store.reports import wait
 
 
 class CancelCall(TxOption, Selectors):
@@ -35,14 +42,14 @@ def cancel(call: CancelCall) -> int:
     """
     call.require_choice(call.ids, call.all)
     say_if_in_transaction(call, "cancel")
-    with open_admin(call) as store:
-        batches = store.cancel_many(
-            call.ids, call.selection(), dry_run=call.dry_run, note=call.note, undo=call.undo
-        )
+    selector = batching.cancel_selector(to_selector(call.ids, call.selection()))
+    operation = noted(partial(acks.cancel, undo=call.undo), call.note)
+    with open_store(call) as database:
+        batches = batching.in_batches(database, selector, operation, dry_run=call.dry_run)
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
-        if call.undo and not call.dry_run and (undo_ids := store.await_undos(total.changed)):
+        if call.undo and not call.dry_run and (undo_ids := wait.for_undos(database, total.changed)):
             say_undoing(undo_ids)
-            if not inline.run_inline(store.database, undo_ids):
+            if not inline.run_inline(database, undo_ids):
                 return 1
     return CONFLICT if total.skipped else 0
 

@@ -5,10 +5,10 @@ from reliq_cli.arguments.declarations import (
     command,
 )
 from reliq_cli.arguments.options import JSON
-from reliq_cli.commands.opening import open_admin
+from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
-from reliq_store.api import config as settings
-from reliq_store.api.admin import DEFAULTS
+from reliq_store.admin.config import levels, rendering, schedule_tables
+from reliq_store.storage.unit_of_work import DEFAULTS
 
 
 class ConfigCall(Call):
@@ -18,14 +18,20 @@ class ConfigCall(Call):
 @command("config", examples=("reliq config > queues.toml",))
 def config(call: ConfigCall) -> None:
     """Print the defaults, queues and schedules as TOML that apply reads back."""
-    with open_admin(call) as store:
-        levels, schedules = settings.current(store)
+    with open_store(call) as database:
+        queues, schedules = database.read(
+            lambda view: (levels.current(view), schedule_tables.current(view))
+        )
     if call.json:
-        tables = {name: settings.as_table(level) for name, level in levels.items()}
+        tables = {name: rendering.as_table(level) for name, level in queues.items()}
         scheduled = {"schedules": schedules} if schedules else {}
         streams.write_json({"defaults": tables.pop(DEFAULTS), "queues": tables} | scheduled)
     else:
-        streams.write_bytes(settings.render(levels, schedules).encode())
+        rendered = [
+            rendering.render_table(schedule_tables.heading(name), table)
+            for name, table in schedules.items()
+        ]
+        streams.write_bytes("\n".join([rendering.render(queues), *rendered]).encode())
 
 
 COMMANDS = (config,)

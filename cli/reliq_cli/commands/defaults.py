@@ -13,12 +13,15 @@ from reliq_cli.arguments.options import (
 from reliq_cli.arguments.policies import (
     POLICY_OPTIONS,
 )
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction, warn_about_options
+from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import write_policy
-from reliq_store.api.admin import DEFAULTS, SettingsChange
+from reliq_store.admin.settings_change import SettingsChange
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
+from reliq_store.queue import queues
+from reliq_store.reports import queue_reports
+from reliq_store.storage.unit_of_work import DEFAULTS
 
 
 class DefaultsSetCall(TxOption):
@@ -39,11 +42,11 @@ def set_defaults(call: DefaultsSetCall) -> None:
         raise InvalidInput("give an option to set, as in: reliq defaults set --retries 10")
     change = SettingsChange(DEFAULTS, call.policy, call.unset)
     say_if_in_transaction(call, "defaults set")
-    with open_admin(call, create=True) as store:
-        store.configure(change)
-        for queue, conflict in store.conflicts().items():
+    with open_store(call, create=True) as database:
+        database.write(change.apply)
+        for queue, conflict in database.read(queues.conflicts).items():
             streams.complain(f"messages in {quoted(queue)} will die until it is fixed: {conflict}")
-        warn_about_options(store.database, "", call.policy)
+        warn_about_options(database, "", call.policy)
 
 
 class DefaultsShowCall(Call):
@@ -53,8 +56,8 @@ class DefaultsShowCall(Call):
 @command("defaults show", examples=["reliq defaults show"])
 def show_defaults(call: DefaultsShowCall) -> None:
     """Show the defaults and their retry timetable."""
-    with open_admin(call) as store:
-        report = store.queue_report(DEFAULTS)
+    with open_store(call) as database:
+        report = database.read(queue_reports.report, DEFAULTS)
     write_policy(report, as_json=call.json)
 
 

@@ -11,8 +11,11 @@ from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import command_prefix
 from reliq_cli.output import spans, streams
 from reliq_cli.output.safety import one_line
-from reliq_store.api.upkeep import examine
+from reliq_store import lazy
 from reliq_store.model.findings import DAMAGE, OK, WARNING, Finding
+
+with lazy.imports():
+    from reliq_store.admin.doctor import checks
 
 _STYLES = {OK: "green", WARNING: "yellow", DAMAGE: "bold red"}
 _LEVEL_WIDTH, _CHECK_WIDTH = 9, 13
@@ -30,7 +33,7 @@ def doctor(call: DoctorCall) -> int:
     Handlers are judged in this environment, so run it as your workers are run.
     """
 
-    findings = examine(call.db, command_prefix(call))
+    findings = checks.examine(call.db, command_prefix(call))
     damage = [finding for finding in findings if finding.level == DAMAGE]
     try:
         if call.json:

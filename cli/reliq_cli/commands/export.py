@@ -6,11 +6,14 @@ from reliq_cli.arguments.declarations import (
     optional,
 )
 from reliq_cli.arguments.options import FORCE, JSON
-from reliq_cli.commands.opening import open_admin
+from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.output.changes import write_transfer
 from reliq_cli.output.progress import Progress
-from reliq_store.api import upkeep
+from reliq_store import lazy
+
+with lazy.imports():
+    from reliq_store.admin.transfer import exporting
 
 
 class ExportCall(Call):
@@ -36,8 +39,8 @@ def export(call: ExportCall) -> None:
     if call.file is None or call.file == "-":
         _export_to_stdout(call)
         return
-    with Progress("exporting records") as bar:
-        count = upkeep.export_to(call.db, call.file, bar.reach, replace=call.force)
+    with open_store(call, silent=True) as database, Progress("exporting records") as bar:
+        count = exporting.export_to(database, call.file, bar.reach, replace=call.force)
     write_transfer("exported {} to {}", count, call.file, as_json=call.json)
 
 
@@ -46,10 +49,12 @@ def _export_to_stdout(call: ExportCall) -> None:
         streams.say("--force is ignored without FILE")
     if call.json:
         streams.say("--json is ignored without FILE; the export itself is JSON lines")
-    with open_admin(call) as store, Progress("exporting records") as bar:
-        if not store.exists:  # Even under --quiet: this may be about to replace a good export.
+    with open_store(call) as database, Progress("exporting records") as bar:
+        if (
+            not database.backend.exists
+        ):  # Even under --quiet: this may be about to replace a good export.
             streams.complain("this export is empty, as there is no store; check --db and RELIQ_DB")
-        with upkeep.export(store, bar.reach) as spool:
+        with exporting.spooled(database, bar.reach) as spool:
             bar.hide()
             while chunk := spool.read(1 << 20):
                 streams.write_bytes(chunk)

@@ -8,7 +8,10 @@ from reliq_cli.commands.opening import say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.changes import write_transfer
 from reliq_cli.output.progress import Progress
-from reliq_store.api import upkeep
+from reliq_store import lazy
+
+with lazy.imports():
+    from reliq_store.admin.transfer import importing
 
 
 class ImportCall(Call):
@@ -33,7 +36,7 @@ def import_(call: ImportCall) -> None:
     with streams.open_input(call.file) as stream, Progress("") as bar:
         on_read = partial(bar.reach, label="checking records")
         on_copy = partial(bar.reach, label="importing records")
-        count = upkeep.import_into(call.db, stream, on_read, on_copy)
+        count = importing.import_into(call.db, stream, on_read, on_copy)
     write_transfer("imported {} from {}", count, call.file, as_json=call.json)
 
 

@@ -2,14 +2,16 @@
 
 from reliq_cli.arguments.declarations import Call, argument, command, switch
 from reliq_cli.arguments.options import JSON
-from reliq_cli.commands.opening import command_prefix, open_reports
+from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.message_report import write_inspection, write_inspection_json
 from reliq_cli.output.step_report import timeline
 from reliq_cli.output.transaction_report import write_transaction
-from reliq_store.api.reports import parse_tx_id
+from reliq_store.features.transactions.tx_rows import parse_tx_id
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.text import check_name, parse_id, quoted
+from reliq_store.reports import inspection, steps, transactions
 
 
 class InspectCall(Call):
@@ -37,19 +39,25 @@ def inspect(call: InspectCall) -> None:
         _inspect_transaction(call)
         return
     message_id = parse_id(call.id)
-    with open_reports(call) as store:
+    with open_store(call) as database:
         if call.raw:
-            streams.write_bytes(store.get(message_id).body)
+            streams.write_bytes(database.read(inspection.read_message, message_id)[1])
             return
         reliq = command_prefix(call)
-        found, history = store.inspect(message_id, reliq), store.history(message_id)
+        found = database.read(inspection.inspect, message_id, reliq)
+        history = inspection.attempts(database, message_id)
+        taken = steps.timeline(database, found.message)
         if call.json:
-            write_inspection_json(found, history, store.steps(found.message))
+            write_inspection_json(found, history, taken)
         else:
-            steps = timeline(
-                store.steps(found.message), store.stderr_of, found.now, found.message, reliq
+            lines = timeline(
+                taken,
+                lambda step: database.read(steps.stderr_of, step),
+                found.now,
+                found.message,
+                reliq,
             )
-            write_inspection(found, history, list(steps), reliq)
+            write_inspection(found, history, list(lines), reliq)
 
 
 def _inspect_transaction(call: InspectCall) -> None:
@@ -57,9 +65,9 @@ def _inspect_transaction(call: InspectCall) -> None:
     no_body = InvalidInput("a transaction has no body", remedy="drop --raw")
     if is_id and call.raw:
         raise no_body
-    with open_reports(call, silent=not is_id) as store:
+    with open_store(call, silent=not is_id) as database:
         try:
-            tx, operations = store.transaction_report(check_name(call.id))
+            tx, operations = database.read(transactions.show, check_name(call.id))
         except (InvalidInput, NotFound):
             if is_id:
                 raise
@@ -67,7 +75,7 @@ def _inspect_transaction(call: InspectCall) -> None:
                 f"{quoted(call.id)} is not a message id, a transaction id or an open session",
                 remedy="give one such as 17 or tx-12, or see reliq session list",
             ) from None
-        now = store.now()
+        now = store_time(database)
     if call.raw:
         raise no_body
     write_transaction(tx, operations, now, as_json=call.json)

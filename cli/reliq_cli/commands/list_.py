@@ -8,16 +8,18 @@ from typing import cast, get_args
 from reliq_cli.arguments.declarations import command, option, optional, switch
 from reliq_cli.arguments.options import ListOptions, parse_count
 from reliq_cli.arguments.selectors import Selectors
-from reliq_cli.commands.opening import command_prefix, open_reports
+from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import streams
-from reliq_cli.output.documents import listed_document
-from reliq_cli.output.message_list import NO_MATCH, message_listing, table_row
+from reliq_cli.output.message_list import NO_MATCH, listed_document, message_listing, table_row
 from reliq_cli.output.tables import Column, Listing, Row, field, write_list
-from reliq_store.api.reports import CountedField, Reports
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.selectors import Selection
+from reliq_store.model.selectors import Selector, to_selector
 from reliq_store.model.text import check_queue
+from reliq_store.reports import listing, selection
+from reliq_store.reports.selection import CountedField
+from reliq_store.storage.database import Database
 
 _SHOWN_BODY_BYTES = 4096
 _SHOWN_ANSWERS = 5
@@ -42,9 +44,9 @@ class ListCall(ListOptions, Selectors):
     limit = option("--limit", "N", "At most this many.", parse_count)
     body = switch("--body", "Include each body. A table shows those up to 4 KiB.")
 
-    def selection(self) -> Selection:
+    def selector(self) -> Selector:
         named = [] if self.name is None else [glob.escape(self.name)]
-        return {"queue": [*self.queue, *named] or None, **self.conditions()}
+        return to_selector((), {"queue": [*self.queue, *named] or None, **self.conditions()})
 
 
 @command(
@@ -69,27 +71,27 @@ def list_messages(call: ListCall) -> None:
     form = call.output_format()
     if call.count + call.body + (call.count_by is not None) > 1:
         raise InvalidInput("give only one of --count, --count-by and --body")
-    with open_reports(call) as store:
+    with open_store(call) as database:
         if call.count:
-            total = store.count_by("state", call.selection()).total()
+            total = selection.count_by(database, call.selector(), "state").total()
             streams.write_lines([str(min(total, call.limit or total))])
             if form not in ("table", "json", "jsonl"):
                 streams.say(f"--count prints one number, so --format {form} is ignored")
         elif call.count_by == "error":
-            _write_errors(call, store, form)
+            _write_errors(call, database, form)
         elif call.count_by:
-            _write_counts(call, store, form)
+            _write_counts(call, database, form)
         else:
-            _write_messages(call, store, form)
+            _write_messages(call, database, form)
 
 
-def _write_messages(call: ListCall, store: Reports, form: str) -> None:
+def _write_messages(call: ListCall, database: Database, form: str) -> None:
     is_left_out = False
     answers: list[str] = []  # Below the table, where nothing cuts them.
 
     def rows() -> Iterator[Row]:
         nonlocal is_left_out
-        for row in _rows(call, store, form):
+        for row in _rows(call, database, form):
             is_left_out |= row.get("_is_left_out", False)
             if row.get("_answer") and len(answers) < _SHOWN_ANSWERS:
                 answers.append(f"to answer message {row['id']}: {row['_answer']}")
@@ -105,8 +107,8 @@ def _write_messages(call: ListCall, store: Reports, form: str) -> None:
         )
 
 
-def _write_errors(call: ListCall, store: Reports, form: str) -> None:
-    counts = islice(store.count_errors(call.selection()), call.limit)
+def _write_errors(call: ListCall, database: Database, form: str) -> None:
+    counts = islice(selection.count_errors(database, call.selector()), call.limit)
     rows = (
         {
             "error": each.error,
@@ -119,29 +121,29 @@ def _write_errors(call: ListCall, store: Reports, form: str) -> None:
     write_list(_ERRORS, rows, form, whole=bool(call.limit))
 
 
-def _write_counts(call: ListCall, store: Reports, form: str) -> None:
+def _write_counts(call: ListCall, database: Database, form: str) -> None:
     name = cast(CountedField, call.count_by)
-    counts = store.count_by(name, call.selection())
+    counts = selection.count_by(database, call.selector(), name)
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0] or ""))
     columns = [Column(name, lambda row: row[name] or "(none)", flexible=True), field("count")]
     rows: list[Row] = [{name: value, "count": count} for value, count in ranked[: call.limit]]
     write_list(Listing(columns, (name, "count"), NO_MATCH), rows, form, whole=bool(call.limit))
 
 
-def _rows(call: ListCall, store: Reports, form: str) -> Iterator[Row]:
+def _rows(call: ListCall, database: Database, form: str) -> Iterator[Row]:
     is_table = form in ("table", "markdown")
     with_body = call.body and form != "ids"
     if call.body and not with_body:
         streams.say("--format ids prints only ids, so --body is ignored")
     max_body = _SHOWN_BODY_BYTES if is_table else limits.BODY_BYTES if with_body else 0
-    messages = store.list(limit=call.limit, max_body=max_body, **call.selection())
+    messages = islice(listing.listed(database, call.selector(), max_body), call.limit)
     reliq = command_prefix(call)
     if form == "ids":
-        return ({"id": message.id} for message in messages)
+        return ({"id": each.message.id} for each in messages)
     if is_table:
-        now = store.now()
-        return (table_row(message, now, reliq, whole=with_body) for message in messages)
-    return (listed_document(message, with_body=with_body, reliq=reliq) for message in messages)
+        now = store_time(database)
+        return (table_row(each, now, reliq, whole=with_body) for each in messages)
+    return (listed_document(each, reliq, with_body=with_body) for each in messages)
 
 
 COMMANDS = (list_messages,)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from reliq_cli.arguments.declarations import (
     command,
@@ -12,21 +13,18 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import (
     ListOptions,
 )
-from reliq_cli.commands.opening import await_store, open_reports
+from reliq_cli.commands.looking import await_store
+from reliq_cli.commands.opening import open_store
 from reliq_cli.output import log_lines, spans, streams
 from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import Listing, Row, field, write_list
-from reliq_store.api.results import LogEntry
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.selectors import parse_since
+from reliq_store.model.selectors import to_moment
 from reliq_store.model.states import EVENTS
 from reliq_store.model.text import check_name, one_of, parse_id
+from reliq_store.reports.log import FIELDS, Filter, LogEntry, pages
 
-_FIELDS = (
-    *("id", "seq", "at", "event", "queue", "state", "detail", "tx", "task", "actor"),
-    *("note", "on_behalf_of", "from_queue"),
-)
-_LISTING = Listing([field(name) for name in _FIELDS], _FIELDS, "the log has no such entries")
+_LISTING = Listing([field(name) for name in FIELDS], FIELDS, "the log has no such entries")
 
 
 def _parse_events(text: str) -> list[str]:
@@ -40,7 +38,7 @@ class LogCall(ListOptions):
     task = option("--task", "ID", "Only this one-time task.", check_name)
     queue = repeated("--queue", "GLOB", "Only queues that match.", str, short="-q")
     event = repeated("--event", "NAME", "Only this event, such as replay.", _parse_events)
-    since = option("--since", "DUR|TIME", "Only from then on.", parse_since)
+    since = option("--since", "DUR|TIME", "Only from then on.", to_moment)
 
 
 @command(
@@ -55,16 +53,17 @@ def log(call: LogCall) -> None:
     form = call.output_format()
     if call.follow and form == "markdown":
         raise InvalidInput("a Markdown table needs all of its rows first", remedy="drop --follow")
-    with await_store(call) if call.follow else open_reports(call) as store:
-        entries = store.log(
-            id=call.id,
-            tx=call.tx,
-            task=call.task,
-            queue=call.queue or None,
-            event=[name for names in call.event for name in names] or None,
-            since=call.since,
-            follow=call.follow,
-        )
+    events = [name for names in call.event for name in names]
+    wanted = Filter(
+        message_id=call.id,
+        tx=call.tx,
+        task=call.task,
+        queues=call.queue,
+        since=call.since,
+        events=events,
+    )
+    with await_store(call) if call.follow else open_store(call) as database:
+        entries = chain.from_iterable(pages(database, wanted, follow=call.follow))
         rows = _flushed(entries) if call.follow else map(record_document, entries)
         if form == "table" and sys.stdout.isatty():
             spans.write(log_lines.fitted(rows, spans.width()))

@@ -4,9 +4,12 @@ from reliq_cli.arguments.declarations import command, option
 from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption, parse_count
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.commands.looking import queue_names
+from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.changes import say_if_new_queue, write_batches
+from reliq_store.admin import moving
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.selectors import to_selector
 from reliq_store.model.text import check_queue
 
 
@@ -41,12 +44,12 @@ def move(call: MoveCall) -> int:
         raise InvalidInput("say where to move them", remedy="add --to QUEUE")
     call.require_choice(call.ids, call.all)
     say_if_in_transaction(call, "move")
-    with open_admin(call) as store:
-        known = store.queue_names()
-        batches = store.move_many(
-            call.ids,
-            call.selection(),
-            to=call.to,
+    with open_store(call) as database:
+        known = queue_names(database)
+        batches = moving.move_selected(
+            database,
+            to_selector(call.ids, call.selection()),
+            call.to,
             limit=call.limit,
             dry_run=call.dry_run,
             note=call.note,

@@ -9,9 +9,13 @@ from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.printed import OutputWriter
 from reliq_cli.output.streams import complain, say
 from reliq_store import lazy
-from reliq_store.api.output import STDERR, STDOUT, Excerpt, News, OutputReader
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.rows import MessageRow
+from reliq_store.model.selectors import to_selector
+from reliq_store.queue.output import STDERR, STDOUT, Excerpt
+from reliq_store.reports import output as printed
+from reliq_store.reports.output import News
+from reliq_store.storage.database import Database
 
 with lazy.imports():
     from reliq_cli.output import changes
@@ -54,26 +58,27 @@ def output(call: OutputCall) -> int:
             "--step prints what a step has kept", remedy="drop --attempt and --follow"
         )
     with open_store(call) as database:
-        reader = OutputReader(database)
-        messages = reader.select(call.ids, call.selection(), last=call.last)
-        return (_follow if call.follow else _print)(call, reader, messages)
+        messages = printed.select(database, to_selector(call.ids, call.selection()), last=call.last)
+        return (_follow if call.follow else _print)(call, database, messages)
 
 
-def _read(call: OutputCall, reader: OutputReader, message: MessageRow) -> Excerpt:
+def _read(call: OutputCall, database: Database, message: MessageRow) -> Excerpt:
     try:
         if call.step is not None:
-            return reader.read_step(message, call.step, STDERR if call.stderr else STDOUT)
-        return reader.read(message, call.attempt, STDERR if call.stderr else STDOUT)
+            return printed.read_step(
+                database, message, call.step, STDERR if call.stderr else STDOUT
+            )
+        return printed.read(database, message, call.attempt, STDERR if call.stderr else STDOUT)
     except NotFound:
         if call.ids:
             raise
         return Excerpt()
 
 
-def _print(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRow]) -> int:
+def _print(call: OutputCall, database: Database, messages: Iterable[MessageRow]) -> int:
     writer, count, cut = OutputWriter(1, tags=call.tag), 0, 0
     for message in messages:
-        kept = _read(call, reader, message)
+        kept = _read(call, database, message)
         writer.write(message.id, kept.data)
         writer.finish()
         count += 1
@@ -89,7 +94,7 @@ def _print(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRow
     return 1 if cut else 0
 
 
-def _follow(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRow]) -> int:
+def _follow(call: OutputCall, database: Database, messages: Iterable[MessageRow]) -> int:
     writers = {STDOUT: OutputWriter(1, tags=call.tag), STDERR: OutputWriter(2, tags=call.tag)}
     if call.stderr:
         writers = {STDERR: writers[STDOUT]}
@@ -107,7 +112,7 @@ def _follow(call: OutputCall, reader: OutputReader, messages: Iterable[MessageRo
             complain(f"{news.missed:,} bytes of message {news.message_id}'s {news.stream} were cut")
         writers[news.stream].write(news.message_id, news.data)
 
-    failed = reader.follow(attempts, show)
+    failed = printed.follow(database, attempts, show)
     for writer in writers.values():
         writer.finish()
     if not failed:

@@ -10,13 +10,15 @@ from reliq_cli.arguments.selectors import (
     IDS,
     Selectors,
 )
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.progress import Progress
-from reliq_store.api.admin import AdminStore, check_prunable
-from reliq_store.api.results import PruneResult
+from reliq_store.admin import prune as pruning
 from reliq_store.model.errors import Conflict
+from reliq_store.model.selectors import Selector, to_selector
 from reliq_store.model.text import plural
+from reliq_store.reports import selection
+from reliq_store.storage.database import Database
 
 
 class PruneCall(Selectors):
@@ -45,49 +47,41 @@ def prune(call: PruneCall) -> None:
     only_vacuum = call.vacuum and not (call.ids or call.all or call.has_selector())
     if not only_vacuum:
         call.require_choice(call.ids, call.all)
-        check_prunable(call.selection())
+    selector = pruning.prune_selector(to_selector(call.ids, call.selection()))
     if not call.dry_run:
         say_if_in_transaction(call, "prune")
     elif call.vacuum:
         streams.say("--vacuum is left out of a dry run")
-    result = PruneResult(messages=0, skipped=0, dry_run=call.dry_run)
-    with open_admin(call) as store:
-        if not only_vacuum:
-            result = _prune(call, store)
+    with open_store(call) as database:
+        pruned, skipped = (0, 0) if only_vacuum else _prune(call, database, selector)
         if call.vacuum and not call.dry_run:
-            store.vacuum()
+            database.backend.vacuum()
     if call.json:
-        streams.write_json(vars(result))
+        streams.write_json({"messages": pruned, "skipped": skipped, "dry_run": call.dry_run})
     elif not only_vacuum:
         did = "would prune" if call.dry_run else "pruned"
-        streams.say(f"{did} {plural(result.messages, 'message')}")
-    if result.skipped:
-        raise Conflict(f"{plural(result.skipped, 'message')} can't be pruned")
+        streams.say(f"{did} {plural(pruned, 'message')}")
+    if skipped:
+        raise Conflict(f"{plural(skipped, 'message')} can't be pruned")
 
 
-def _prune(call: PruneCall, store: AdminStore) -> PruneResult:
+def _prune(call: PruneCall, database: Database, selector: Selector) -> tuple[int, int]:
+    """How many were deleted, and how many were skipped."""
     lists_ids = call.dry_run and not call.json
-
-    def show(ids: list[int], skipped: dict[int, str]) -> None:
-        if skipped or lists_ids:
-            bar.hide()
-        if lists_ids:
-            streams.write_lines(map(str, ids))
-        for message_id, reason in skipped.items():
-            streams.complain(f"skipped message {message_id}: {reason}")
-        bar.advance(len(ids))
-
+    pruned = skipped = 0
     with Progress("pruning") as bar:
         if bar.is_wanted:
-            bar.total = store.count_prunable(call.ids, call.selection())
-        return store.prune(
-            *call.ids,
-            all=call.all,
-            dry_run=call.dry_run,
-            note=call.note,
-            on_batch=show,
-            **call.selection(),
-        )
+            bar.total = selection.count_by(database, selector, "state").total()
+        for batch in pruning.prune(database, selector, dry_run=call.dry_run, note=call.note):
+            if batch.skipped or lists_ids:
+                bar.hide()
+            if lists_ids:
+                streams.write_lines(map(str, batch.changed))
+            for message_id, reason in batch.skipped:
+                streams.complain(f"skipped message {message_id}: {reason}")
+            bar.advance(len(batch.changed))
+            pruned, skipped = pruned + len(batch.changed), skipped + len(batch.skipped)
+    return pruned, skipped
 
 
 COMMANDS = (prune,)

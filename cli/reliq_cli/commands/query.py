@@ -12,10 +12,11 @@ from reliq_cli.arguments.declarations import (
 from reliq_cli.arguments.options import (
     ListOptions,
 )
-from reliq_cli.commands.opening import open_admin
+from reliq_cli.commands.opening import open_store
 from reliq_cli.output.tables import Column, Listing, write_list
 from reliq_store.model.errors import ReliqError
 from reliq_store.model.rows import VIEWS
+from reliq_store.reports import sql
 
 
 class QueryCall(ListOptions):
@@ -48,8 +49,8 @@ def query(call: QueryCall) -> None:
 
 
 def _query(call: QueryCall, form: str) -> None:
-    with open_admin(call) as store:
-        names, rows = store.query(call.sql, call.parameters)
+    with open_store(call) as database:
+        names, rows = sql.run(database, call.sql, call.parameters)
     listing = Listing([Column(name, itemgetter(name)) for name in names], names, "no rows")
     write_list(
         listing, (dict(zip(names, map(_json_value, row), strict=True)) for row in rows), form

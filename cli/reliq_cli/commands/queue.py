@@ -19,13 +19,17 @@ from reliq_cli.arguments.policies import (
     POLICY_OPTIONS,
     QUEUE_OPTIONS,
 )
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction, warn_about_options
+from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import QUEUES, queue_row, write_policy
 from reliq_cli.output.tables import write_list
-from reliq_store.api.admin import SettingsChange
+from reliq_store.admin import queue_removal
+from reliq_store.admin.settings_change import SettingsChange
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import parse_positive_duration
+from reliq_store.queue import queues
+from reliq_store.reports import queue_reports
+from reliq_store.storage.unit_of_work import Snapshot, noted
 
 
 class QueueSetCall(TxOption):
@@ -53,9 +57,9 @@ def set_queue(call: QueueSetCall) -> None:
     """
     change = SettingsChange(call.queue, call.policy, call.unset)
     say_if_in_transaction(call, "queue set")
-    with open_admin(call, create=True) as store:
-        store.configure(change)
-        warn_about_options(store.database, call.queue, call.policy)
+    with open_store(call, create=True) as database:
+        database.write(change.apply)
+        warn_about_options(database, call.queue, call.policy)
 
 
 class QueueShowCall(Call):
@@ -70,8 +74,8 @@ def show_queue(call: QueueShowCall) -> None:
     Each value comes from the queue, from the defaults, or is built in. Exit 3 if there is no such
     queue.
     """
-    with open_admin(call) as store:
-        report = store.queue_report(call.queue)
+    with open_store(call) as database:
+        report = database.read(queue_reports.report, call.queue)
     write_policy(report, as_json=call.json)
 
 
@@ -82,8 +86,8 @@ def list_queues(call: ListOptions) -> None:
     A queue exists from its first message or setting. reliq status counts what is in each.
     """
     form = call.output_format()
-    with open_admin(call) as store:
-        reports = store.queue_reports()
+    with open_store(call) as database:
+        reports = database.read(queue_reports.report_all)
     write_list(QUEUES, map(queue_row, reports), form)
 
 
@@ -100,9 +104,9 @@ def pause(call: QueuePauseCall) -> None:
     Running handlers finish, enqueue still works, and the wait spends no retries.
     """
     say_if_in_transaction(call, "queue pause")
-    with open_admin(call, create=True) as store:
-        is_new = not store.has_queue(call.queue)
-        store.pause(call.queue, call.duration, note=call.note)
+    with open_store(call, create=True) as database:
+        is_new = database.read(Snapshot.find_queue, call.queue) is None
+        database.write(noted(queues.pause, call.note), call.queue, call.duration)
     if is_new:
         streams.say(f"there was no queue {quoted(call.queue)}; it now exists, and is paused")
 
@@ -115,8 +119,8 @@ class QueueResumeCall(TxOption):
 def resume(call: QueueResumeCall) -> None:
     """End a queue's pause."""
     say_if_in_transaction(call, "queue resume")
-    with open_admin(call) as store:
-        store.resume(call.queue)
+    with open_store(call) as database:
+        database.write(queues.resume, call.queue)
 
 
 class QueueRemoveCall(TxOption):
@@ -134,8 +138,8 @@ def remove(call: QueueRemoveCall) -> None:
     always exits 4.
     """
     say_if_in_transaction(call, "queue rm")
-    with open_admin(call) as store:
-        deleted = store.remove_queue(call.queue, force=call.force, note=call.note)
+    with open_store(call) as database:
+        deleted = queue_removal.remove_queue(database, call.queue, force=call.force, note=call.note)
     if deleted:
         streams.say(f"deleted {plural(deleted, 'message')} with the queue {quoted(call.queue)}")
 

@@ -1,5 +1,6 @@
 """`replay`."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from reliq_cli.arguments.declarations import command, option, switch
@@ -14,15 +15,19 @@ from reliq_cli.arguments.options import (
 )
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
-from reliq_cli.commands.opening import command_prefix, open_admin, say_if_in_transaction
+from reliq_cli.commands.looking import queue_names
+from reliq_cli.commands.opening import command_prefix, open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.changes import difference, say_if_new_queue, write_batches
 from reliq_store import lazy
-from reliq_store.api.admin import AdminStore
+from reliq_store.admin import batching, transforming
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.selectors import Selection
-from reliq_store.model.states import DEAD
+from reliq_store.model.selectors import Batch, Selector, to_selector
 from reliq_store.model.text import check_queue
+from reliq_store.queue.replay import replay as replay_messages
+from reliq_store.reports import selection
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import noted
 
 with lazy.imports():
     from reliq_cli.process import transform
@@ -82,43 +87,43 @@ def replay(call: ReplayCall) -> int:
     if call.transform is not None and not call.transform.strip():
         raise InvalidInput("--transform is empty, and would empty every body")
     say_if_in_transaction(call, "replay")
-    with open_admin(call) as store:
-        known = store.queue_names() if call.to else []
-        batches = store.replay_many(
-            call.ids,
-            call.selection(),
-            force=call.force,
-            to=call.to,
-            limit=call.limit,
-            dry_run=call.dry_run,
-            note=call.note,
-            fresh=call.fresh,
-            from_step=call.from_step,
-            transform=partial(_transform, call) if call.transform else None,
-        )
+    selector = batching.replay_selector(to_selector(call.ids, call.selection()))
+    with open_store(call) as database:
+        known = queue_names(database) if call.to else []
         ids, skipped = write_batches(
-            batches,
+            _replay(call, database, selector),
             "replayed",
             dry_run=call.dry_run,
             as_json=call.json,
             with_bar=not call.transform,
         )
         if not (call.ids or ids or skipped):
-            _say_if_passed_over(call, store)
+            _say_if_passed_over(call, database, selector)
         if call.to and ids:
             say_if_new_queue(call.to, known, dry_run=call.dry_run)
         slots = call.jobs or 1
-        if call.run and ids and not inline.run_inline(store.database, ids, plan.Plan(slots=slots)):
+        if call.run and ids and not inline.run_inline(database, ids, plan.Plan(slots=slots)):
             return 1
     return CONFLICT if skipped else 0
 
 
-def _say_if_passed_over(call: ReplayCall, store: AdminStore) -> None:
-    selection = call.selection() if call.state else call.selection() | Selection(state=DEAD)
-    for message in store.list(limit=1, max_body=0, **selection):
+def _replay(call: ReplayCall, database: Database, selector: Selector) -> Iterator[Batch]:
+    how = partial(
+        replay_messages, force=call.force, to=call.to, fresh=call.fresh, from_step=call.from_step
+    )
+    operation, limit, dry_run = noted(how, call.note), call.limit, call.dry_run
+    if not call.transform:
+        return batching.in_batches(database, selector, operation, limit=limit, dry_run=dry_run)
+    return transforming.replay_transformed(
+        database, selector, operation, partial(_transform, call), limit=limit, dry_run=dry_run
+    )
+
+
+def _say_if_passed_over(call: ReplayCall, database: Database, selector: Selector) -> None:
+    if page := next(selection.pages(database, selector._replace(without_callers=False)), None):
         streams.say(
             "selectors pass over what retry and map left; call those again, "
-            f"or give an id, as in {command_prefix(call)} replay {message.id}"
+            f"or give an id, as in {command_prefix(call)} replay {page[0].id}"
         )
 
 

@@ -17,9 +17,10 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import JSON, NOTE, ListOptions, TxOption
 from reliq_cli.arguments.policies import policy_options_with, setting_options
+from reliq_cli.commands.looking import store_time
 from reliq_cli.commands.opening import (
     command_prefix,
-    open_admin,
+    open_store,
     say_if_in_transaction,
     warn_about_options,
 )
@@ -29,11 +30,19 @@ from reliq_cli.output import schedule_report, spans, streams
 from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import write_list
 from reliq_cli.process.environment import current_umask
-from reliq_store.api import schedule_admin
-from reliq_store.api.schedule_admin import ScheduleChange, check_schedule_name
+from reliq_store.admin.doctor.handler_checks import why_command_fails
+from reliq_store.features.schedules import admin, reports
+from reliq_store.features.schedules.definitions import (
+    QUEUE_OPTIONS,
+    ScheduleChange,
+    check_schedule_name,
+)
 from reliq_store.features.schedules.model import Missed, Overlap
+from reliq_store.features.workers import workers
 from reliq_store.model.text import check_name, check_queue, parse_integer, plural
 from reliq_store.model.times import parse_positive_duration
+from reliq_store.reports import schedules
+from reliq_store.storage.unit_of_work import noted
 
 NAME = argument("NAME", "The schedule's name.", check_schedule_name)
 GLOB = argument("GLOB", "A schedule's name, or a pattern for several.", check_name)
@@ -80,7 +89,7 @@ class ScheduleSetCall(TxOption, CommandOptions):
     policy = OptionGroup(
         [
             *policy_options_with(retries="0 for a command"),
-            *setting_options(schedule_admin.QUEUE_OPTIONS, "Queue options"),
+            *setting_options(QUEUE_OPTIONS, "Queue options"),
         ]
     )
 
@@ -110,25 +119,25 @@ def set_schedule(call: ScheduleSetCall) -> None:
     options |= {} if call.when is None else {"when": call.when}
     change = ScheduleChange(call.name, options, call.unset)
     say_if_in_transaction(call, "schedule set")
-    with open_admin(call, silent=True) as store:
-        if not store.exists:  # Trying it on the stand-in keeps a mistake from creating a store.
-            schedule_admin.try_out(store, change)
-    with open_admin(call, create=True) as store:
-        schedule_admin.configure(store, change)
-        report = schedule_admin.report(store, call.name, None, 3)
+    with open_store(call, silent=True) as database:
+        if (
+            not database.backend.exists
+        ):  # Trying it on the stand-in keeps a mistake from creating a store.
+            database.dry_run(lambda work: admin.configure(work, change))
+    with open_store(call, create=True) as database:
+        database.write(admin.configure, change)
+        report = database.read(reports.report, call.name, None, 3)
         if call.json:
             streams.write_json(schedule_report.document(report))
         else:
             schedule_report.write_plan(report)
-        warn_about_options(
-            store.database, report.summary.schedule.queue, call.policy, has_key=False
-        )
+        warn_about_options(database, report.summary.schedule.queue, call.policy, has_key=False)
         definition = report.summary.schedule.definition
         given = definition.stored_command() if call.argv else None  # An older one may be elsewhere.
-        if given and (why := schedule_admin.why_command_fails(given)):
+        if given and (why := why_command_fails(given)):
             streams.say(f"as things stand, its command can't start here: {why}")
-        say_if_unheard(store, definition.alert_to)
-        if not schedule_admin.has_worker(store):
+        say_if_unheard(database, definition.alert_to)
+        if not database.read(workers.alive):
             reliq = command_prefix(call)
             streams.say(f"only a worker fires it: {reliq} worker, or from cron, with --drain")
 
@@ -161,9 +170,9 @@ def list_schedules(call: ScheduleListCall) -> None:
     X failed, c cancelled, s skipped for an overlap, and m missed.
     """
     form = call.output_format()
-    with open_admin(call) as store:
-        found = store.schedules(call.patterns or None)
-        now = store.now()
+    with open_store(call) as database:
+        found = database.read(schedules.matching, call.patterns)
+        now = store_time(database)
     if form != "table":
         write_list(schedule_report.SCHEDULES, map(record_document, found), form)
     elif found:
@@ -195,8 +204,8 @@ def show_schedule(call: ScheduleShowCall) -> None:
 
     A TIME without an offset is in the schedule's zone.
     """
-    with open_admin(call) as store:
-        report = schedule_admin.report(store, call.name, call.start, call.count)
+    with open_store(call) as database:
+        report = database.read(reports.report, call.name, call.start, call.count)
     if call.json:
         streams.write_json(schedule_report.document(report))
     else:
@@ -221,8 +230,8 @@ def run_schedule(call: ScheduleRunCall) -> None:
     --at has succeeded, or has an unfinished run, or a dead one, which reliq replay runs again.
     """
     say_if_in_transaction(call, "schedule run")
-    with open_admin(call) as store:
-        message_id = schedule_admin.run_now(store, call.name, call.at, force=call.force)
+    with open_store(call) as database:
+        message_id = database.write(admin.run_now, call.name, call.at, call.force)
     streams.write_stored_ids([streams.json_text({"id": message_id} if call.json else message_id)])
 
 
@@ -245,16 +254,16 @@ def pause(call: SchedulePauseCall) -> None:
     Runs that are already enqueued or running are left to finish.
     """
     say_if_in_transaction(call, "schedule pause")
-    with open_admin(call) as store:
-        _tell("paused", store.pause_schedule(call.pattern, call.duration, note=call.note))
+    with open_store(call) as database:
+        _tell("paused", database.write(noted(admin.pause, call.note), call.pattern, call.duration))
 
 
 @command("schedule resume", examples=["reliq schedule resume backup", "reliq schedule resume '*'"])
 def resume(call: SchedulesCall) -> None:
     """Fire ticks again, from now on."""
     say_if_in_transaction(call, "schedule resume")
-    with open_admin(call) as store:
-        _tell("resumed", store.resume_schedule(call.pattern))
+    with open_store(call) as database:
+        _tell("resumed", database.write(admin.resume, call.pattern))
 
 
 @command("schedule rm", examples=["reliq schedule rm backup"])
@@ -264,8 +273,8 @@ def remove(call: SchedulesCall) -> None:
     A running command is left to finish. Finished runs stay until they are pruned.
     """
     say_if_in_transaction(call, "schedule rm")
-    with open_admin(call) as store:
-        _tell("removed", store.remove_schedule(call.pattern))
+    with open_store(call) as database:
+        _tell("removed", database.write(admin.remove, call.pattern))
 
 
 def _tell(verb: str, names: list[str]) -> None:

@@ -9,17 +9,18 @@ from dataclasses import replace
 
 from reliq_cli.arguments.declarations import Call, argument, command, option, switch
 from reliq_cli.arguments.options import DRY_RUN, JSON, TxOption
-from reliq_cli.commands.opening import command_prefix, open_admin, say_if_in_transaction
+from reliq_cli.commands.opening import command_prefix, open_store, say_if_in_transaction
 from reliq_cli.input import crontab
 from reliq_cli.input.crontab import Crontab, Job
 from reliq_cli.output import reports, streams
 from reliq_cli.output.safety import one_line
 from reliq_cli.process.environment import CLEAN_ENV
-from reliq_store.api import schedule_admin
-from reliq_store.api.admin import AdminStore
-from reliq_store.api.schedule_admin import ScheduleChange
+from reliq_store.features.schedules import admin
+from reliq_store.features.schedules.definitions import ScheduleChange
 from reliq_store.model.host_zone import host_zone
 from reliq_store.model.text import check_queue, plural, quoted
+from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
 
 _CRON_UMASK = 0o022
 
@@ -52,14 +53,16 @@ def import_crontab(call: ImportCall) -> None:
     changes = [_schedule_of(job, zone, home, call.alert_to) for job in found.jobs]
     are_new: list[bool] = []
     if changes:
-        with open_admin(call, create=not call.dry_run, silent=True) as store:
-            if not call.dry_run:
+        with open_store(call, create=not call.dry_run, silent=True) as database:
+            if call.dry_run:
+                added = database.read(admin.plan_import, changes)
+            else:
                 say_if_in_transaction(call, "schedule import")
-            added = schedule_admin.add_paused(store, changes, dry_run=call.dry_run)
+                added = database.write(admin.add_paused, changes)
             are_new = [each.is_new for each in added]
             jobs = (replace(j, name=each.name) for j, each in zip(found.jobs, added, strict=True))
             found = replace(found, jobs=tuple(jobs))
-            say_if_unheard(store, call.alert_to if any(are_new) else None)
+            say_if_unheard(database, call.alert_to if any(are_new) else None)
     for job in found.jobs:
         for warning in job.warnings:
             streams.say(f"line {job.line}: {warning}")
@@ -76,8 +79,8 @@ def import_crontab(call: ImportCall) -> None:
         _write_report(call, found, are_new)
 
 
-def say_if_unheard(store: AdminStore, queue: str | None) -> None:
-    if queue and not (store.has_queue(queue) and store.queue_report(queue).policy.handler):
+def say_if_unheard(database: Database, queue: str | None) -> None:
+    if queue and not database.read(Snapshot.queue_policy, queue).handler:
         streams.say(
             f"the queue {quoted(queue)} has no handler, so nobody will hear of an alert; "
             "give it one with reliq queue set, or receive from it"

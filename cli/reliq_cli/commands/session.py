@@ -2,12 +2,14 @@
 
 from reliq_cli.arguments.declarations import argument, command
 from reliq_cli.arguments.options import IDLE_TIMEOUT, ListOptions, TxOption
-from reliq_cli.commands.opening import open_admin, say_if_in_transaction
+from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import transaction_report as report
 from reliq_cli.output.tables import write_list
-from reliq_store.api.admin import check_session_name
+from reliq_store.features.transactions import sessions
+from reliq_store.reports import transactions
 
-_SESSION = argument("NAME", "The session's name.", check_session_name)
+_SESSION = argument("NAME", "The session's name.", sessions.check_session_name)
 
 
 class SessionOpenCall(TxOption):
@@ -25,8 +27,8 @@ def open_session(call: SessionOpenCall) -> None:
     """
     if call.transaction() != call.name:
         say_if_in_transaction(call, "session open")
-    with open_admin(call, create=True) as store:
-        store.open_session(call.name, timeout=call.timeout)
+    with open_store(call, create=True) as database:
+        database.write(sessions.open_session, call.name, call.timeout)
 
 
 class SessionCloseCall(TxOption):
@@ -41,16 +43,16 @@ def close_session(call: SessionCloseCall) -> None:
     """
     if call.transaction() != call.name:
         say_if_in_transaction(call, "session close")
-    with open_admin(call) as store:
-        store.close_session(call.name)
+    with open_store(call) as database:
+        database.write(sessions.close_session, call.name)
 
 
 @command("session list", examples=["reliq session list"])
 def list_sessions(call: ListOptions) -> None:
     """List the open sessions, each with its transaction."""
     form = call.output_format()
-    with open_admin(call) as store:
-        current, now = store.sessions(), store.now()
+    with open_store(call) as database:
+        current, now = database.read(transactions.of_sessions), store_time(database)
     write_list(report.SESSIONS, (report.session_row(tx, now) for tx in current), form)
 
 

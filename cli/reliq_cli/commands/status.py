@@ -16,11 +16,10 @@ from reliq_cli.arguments.options import (
     JSON,
     chosen_format,
 )
-from reliq_cli.commands.opening import await_store, command_prefix, open_reports
+from reliq_cli.commands.looking import await_store, outlast
+from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import schedule_status, spans, status_data, streams
 from reliq_store import lazy
-from reliq_store.api.reports import Activity, Reports
-from reliq_store.api.status import Status
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import parse_integer, plural, quoted
@@ -30,6 +29,10 @@ from reliq_store.model.times import (
     parse_positive_duration,
     roughly,
 )
+from reliq_store.reports.activity import Activity
+from reliq_store.reports.status import look
+from reliq_store.reports.status_records import Status
+from reliq_store.storage.database import Database
 
 with lazy.imports():
     from reliq_cli.input import keys
@@ -77,13 +80,13 @@ def status(call: StatusCall) -> int:
             raise InvalidInput(
                 "--watch never ends, so it can't give a check's result", remedy="drop one"
             )
-        with await_store(call) as store:
-            _watch(call, store, form)
+        with await_store(call) as database:
+            _watch(call, database, form)
         return 0
     if call.interval is not None:
         streams.say("--interval is ignored without --watch")
-    with open_reports(call) as store:
-        seen = store.status(call.queue or None)
+    with open_store(call) as database:
+        seen = database.read(look, call.queue)
     alarms = list(_alarms(call, seen)) if is_check else []
     try:
         _write(call, seen, form)
@@ -120,12 +123,12 @@ def _write(call: StatusCall, seen: Status, form: str) -> None:
         spans.write(status_screen.screen(seen, command_prefix(call), call.queue, spans.width()))
 
 
-def _watch(call: StatusCall, store: Reports, form: str) -> None:
+def _watch(call: StatusCall, database: Database, form: str) -> None:
     interval = call.interval or 1.0
 
     def readings(pause: Callable[[float], bool]) -> Iterator[Status]:
         while True:
-            yield store.outlast(lambda: store.status(call.queue or None))
+            yield outlast(database, lambda: database.read(look, call.queue))
             if not pause(interval - time.time() % interval):
                 return
 
@@ -134,7 +137,7 @@ def _watch(call: StatusCall, store: Reports, form: str) -> None:
 
         def frame(seen: Status) -> status_watch.Frame:
             names = [queue.name for queue in seen.queues]
-            return seen, store.outlast(lambda: store.activity(activity, names))
+            return seen, outlast(database, lambda: database.read(activity.read, names))
 
         with keys.until_quit() as pause:
             status_watch.show(map(frame, readings(pause)), interval)

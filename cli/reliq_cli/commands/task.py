@@ -3,12 +3,15 @@
 from reliq_cli.arguments.declarations import Call, argument, command, optional, repeated
 from reliq_cli.arguments.options import JSON, NOTE, ListOptions, TxOption
 from reliq_cli.arguments.versions import VersionOptions
-from reliq_cli.commands.opening import command_prefix, open_admin, say_if_in_transaction
+from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.opening import command_prefix, open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.tables import write_list
 from reliq_cli.output.task_report import TASKS, task_document, task_row, write_task
+from reliq_store.features.tasks import admin, reports
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name
+from reliq_store.storage.unit_of_work import noted
 
 
 def _parse_id(text: str) -> str:
@@ -26,9 +29,9 @@ def list_tasks(call: ListOptions) -> None:
     interrupted or running; pending if it waits for a worker; or new after a reset.
     """
     form = call.output_format()
-    with open_admin(call) as store:
-        reports, now = store.task_reports(), store.now()
-    write_list(TASKS, (task_row(report, now) for report in reports), form)
+    with open_store(call) as database:
+        found, now = database.read(reports.report_all), store_time(database)
+    write_list(TASKS, (task_row(report, now) for report in found), form)
 
 
 class TaskShowCall(Call):
@@ -42,8 +45,8 @@ def show(call: TaskShowCall) -> None:
 
     Exit 3 if there is no such task.
     """
-    with open_admin(call) as store:
-        report, now = store.task_report(call.id), store.now()
+    with open_store(call) as database:
+        report, now = database.read(reports.report, call.id), store_time(database)
     if call.json:
         streams.write_json(task_document(report))
     else:
@@ -63,8 +66,8 @@ def mark(call: TaskMarkCall) -> None:
     """
     version = call.wanted()
     say_if_in_transaction(call, "task mark")
-    with open_admin(call, create=True) as store:
-        store.mark_task(call.id, version, call.note)
+    with open_store(call, create=True) as database:
+        database.write(noted(admin.mark, call.note), call.id, version)
 
 
 class TaskResetCall(TxOption):
@@ -85,10 +88,10 @@ def reset(call: TaskResetCall) -> None:
     if (call.id is None) == (not call.match):
         raise InvalidInput("give either a task's id or --match, as in: reliq task reset add-index")
     say_if_in_transaction(call, "task reset")
-    with open_admin(call) as store:
+    with open_store(call) as database:
         if call.id is not None:
-            store.reset_task(call.id, call.note)
-        elif ids := store.reset_tasks(call.match, call.note):
+            database.write(noted(admin.reset, call.note), call.id)
+        elif ids := database.write(noted(admin.reset_matching, call.note), call.match):
             streams.write_ids(ids)
         else:
             streams.say("no task that matches has a success to forget")

@@ -4,10 +4,13 @@ from typing import get_args
 
 from reliq_cli.arguments.declarations import argument, command, many, repeated
 from reliq_cli.arguments.options import JSON, ListOptions, NamesTransaction, TxOption
-from reliq_cli.commands.opening import open_admin
+from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.opening import open_store
 from reliq_cli.output import transaction_report as report
 from reliq_cli.output.tables import write_list
-from reliq_store.api.admin import TransactionState
+from reliq_store.features.transactions import statements
+from reliq_store.features.transactions.tx_rows import TransactionState
+from reliq_store.reports import transactions
 
 _STATES = get_args(TransactionState)
 
@@ -23,9 +26,9 @@ def list_transactions(call: TxListCall) -> None:
     The outcome of one that has ended is kept for at least 7 days.
     """
     form = call.output_format()
-    with open_admin(call) as store:
-        now = store.now()
-        rows = (report.transaction_row(tx, now) for tx in store.transactions(call.state))
+    with open_store(call) as database:
+        now = store_time(database)
+        rows = (report.transaction_row(tx, now) for tx in transactions.every(database, call.state))
         write_list(report.TRANSACTIONS, rows, form)
 
 
@@ -37,9 +40,9 @@ class TxShowCall(NamesTransaction):
 def show(call: TxShowCall) -> None:
     """Show a transaction's state, reason and operations."""
     reference = call.named_transaction()
-    with open_admin(call) as store:
-        tx, operations = store.transaction_report(reference)
-        now = store.now()
+    with open_store(call) as database:
+        tx, operations = database.read(transactions.show, reference)
+        now = store_time(database)
     report.write_transaction(tx, operations, now, as_json=call.json)
 
 
@@ -60,8 +63,8 @@ def sql(call: TxSqlCall) -> None:
     transactions. Put -- before parameters that may start with a dash.
     """
     reference = call.named_transaction()
-    with open_admin(call) as store:
-        store.join(reference).sql(call.statement, *call.parameters)
+    with open_store(call) as database:
+        database.write(statements.stage, reference, call.statement, call.parameters)
 
 
 COMMANDS = (list_transactions, show, sql)

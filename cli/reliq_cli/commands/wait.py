@@ -14,17 +14,21 @@ from reliq_cli.arguments.selectors import (
     Selectors,
 )
 from reliq_cli.commands import NOTHING_THERE
-from reliq_cli.commands.opening import command_prefix, open_reports_within
+from reliq_cli.commands.looking import queue_names
+from reliq_cli.commands.opening import CommandListener, command_prefix, open_store
 from reliq_cli.output.changes import close_match, complain_of_failures
 from reliq_cli.output.progress import Progress
 from reliq_cli.output.streams import complain, json_text, say, write_ids
-from reliq_store.api.reports import Reports
-from reliq_store.api.results import WaitResult
 from reliq_store.model.errors import Unavailable
-from reliq_store.model.selectors import Selection
+from reliq_store.model.selectors import Moment, Selector, to_selector
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural, quoted
-from reliq_store.model.times import format_duration, parse_duration
+from reliq_store.model.times import parse_duration
+from reliq_store.reports import selection
+from reliq_store.reports import wait as waiting
+from reliq_store.reports.wait import Tally
+from reliq_store.storage.database import Database
+from reliq_store.storage.waiter import Deadline
 
 
 class WaitCall(Selectors):
@@ -53,33 +57,30 @@ def wait(call: WaitCall) -> int:
 
     --json prints ok, the number of messages, those that failed, and the ids of the unfinished.
     """
-    latest = None
-    started = time.monotonic()
+    latest: Tally | None = None
+    started, deadline = time.monotonic(), Deadline(call.timeout)
+    selector = to_selector(call.ids, call.selection())
 
-    def show(result: WaitResult) -> None:
+    def show(tally: Tally) -> None:
         nonlocal latest
-        latest = result
-        progress.reach(result.messages - len(result.unfinished), result.messages)
+        latest = tally
+        progress.reach(tally.messages - len(tally.unfinished), tally.messages)
 
-    store, left = open_reports_within(call, call.timeout)
+    database = deadline.outlast(lambda: open_store(call), CommandListener())
     try:
-        with store, Progress("finished") as progress:
-            result = store.wait(
-                *call.ids, all=True, timeout=left, on_progress=show, **call.selection()
-            )
-            unmatched = _unmatched(call, store, result)
-            left_out = _dead_left_out(call, store, result, time.monotonic() - started)
+        with database, Progress("finished") as progress:
+            result = waiting.wait(database, selector, deadline.left(), show)
+            if result.unfinished:
+                raise result.timed_out(call.timeout)
+            unmatched = _unmatched(call, database, result)
+            left_out = _dead_left_out(database, selector, result, time.monotonic() - started)
     except Unavailable as error:
         if latest is None or not latest.unfinished:
             raise
         _report(call, latest, ok=False)
-        raise Unavailable(
-            f"gave up after {format_duration(call.timeout or 0)} with "
-            f"{plural(len(latest.unfinished), 'message')} unfinished",
-            remedy=f"see {command_prefix(call)} inspect {latest.unfinished[0]}",
-        ) from error
-    status = 0 if result.ok else 1
-    if call.strict and result.ok and (unmatched or left_out):
+        raise latest.timed_out(call.timeout, command_prefix(call)) from error
+    status = 1 if result.failed else 0
+    if call.strict and not result.failed and (unmatched or left_out):
         status = NOTHING_THERE if unmatched else 1
     _report(call, result, ok=not status)
     remark = complain if call.strict else say
@@ -93,8 +94,8 @@ def wait(call: WaitCall) -> int:
     return status
 
 
-def _unmatched(call: WaitCall, store: Reports, result: WaitResult) -> list[str]:
-    known = store.queue_names() if call.queue else []
+def _unmatched(call: WaitCall, database: Database, result: Tally) -> list[str]:
+    known = queue_names(database) if call.queue else []
     remarks = [
         "; ".join(filter(None, (f"no queue matches {quoted(glob)}", close_match(glob, known))))
         for glob in call.queue
@@ -105,22 +106,23 @@ def _unmatched(call: WaitCall, store: Reports, result: WaitResult) -> list[str]:
     return remarks
 
 
-def _dead_left_out(call: WaitCall, store: Reports, result: WaitResult, waited: float) -> int:
+def _dead_left_out(database: Database, selector: Selector, result: Tally, waited: float) -> int:
     """Those that were dead when it began, and that only its times or states keep out."""
-    if call.ids or not (call.state or call.since is not None or call.older_than is not None):
+    if selector.ids or not (selector.states or selector.since or selector.older_than):
         return 0
-    earlier = call.selection() | Selection(state=DEAD, since=None, older_than=waited)
-    dead = store.count_by("state", earlier).total()
-    reported = store.count_by("state", earlier, list(result.failed)).total() if result.failed else 0
-    return dead - reported
+    earlier = selector._replace(states=(DEAD,), since=None, older_than=Moment(ago=waited))
+    dead = selection.count_by(database, earlier, "state").total()
+    if reported := [message_id for message_id, _ in result.failed]:
+        dead -= selection.count_by(database, earlier._replace(ids=reported), "state").total()
+    return dead
 
 
-def _report(call: WaitCall, result: WaitResult, *, ok: bool) -> None:
-    reliq, failed = command_prefix(call), list(result.failed.items())
+def _report(call: WaitCall, result: Tally, *, ok: bool) -> None:
     if call.json:
-        failures = [{"id": message_id, "state": state} for message_id, state in failed]
-        write_ids([json_text({"ok": ok, **vars(result), "failed": failures})])
-    complain_of_failures(failed, reliq)
+        failures = [{"id": message_id, "state": state} for message_id, state in result.failed]
+        document = {"ok": ok, "messages": result.messages, "failed": failures}
+        write_ids([json_text(document | {"unfinished": result.unfinished})])
+    complain_of_failures(result.failed, command_prefix(call))
 
 
 COMMANDS = (wait,)

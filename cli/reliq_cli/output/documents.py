@@ -11,7 +11,7 @@ from reliq_store.model.dates import format_time
 from reliq_store.model.rows import MessageRow
 
 if TYPE_CHECKING:
-    from reliq_store.api.results import Attempt, Message
+    from reliq_store.queue.history import AttemptRow
 
 MESSAGE_KEYS = (
     *("id", "uid", "queue", "state", "headers", "command", "priority", "key", "group", "ack_id"),
@@ -26,14 +26,14 @@ def body_fields(body: bytes) -> dict[str, str | None]:
         return {"body": None, "body_base64": b2a_base64(body, newline=False).decode()}
 
 
-def message_document(message: MessageRow, body: bytes) -> dict[str, Any]:
+def message_document(message: MessageRow, body: bytes | None) -> dict[str, Any]:
     command = message.stored_command()
     return {
         "id": message.id,
         "uid": message.uid,
         "queue": message.queue,
         "state": message.state,
-        **body_fields(body),
+        **({} if body is None else body_fields(body)),
         "headers": message.header_values(),
         "command": command.argv if command else None,
         "priority": message.priority,
@@ -49,23 +49,14 @@ def message_document(message: MessageRow, body: bytes) -> dict[str, Any]:
     }
 
 
-def listed_document(message: "Message", *, with_body: bool, reliq: str = "reliq") -> dict[str, Any]:
-    """The same keys as `message_document`, which spares `receive` the import of the library."""
-    document = {}
-    for key in MESSAGE_KEYS:
-        document[key] = _json_value(getattr(message, key))
-        if key == "state" and with_body:
-            document |= body_fields(message.body)
-    if message.step is not None:
-        answer = message.answer_with and f"{reliq} {message.answer_with}"
-        document |= {"step": message.step, "answer_with": answer}
-    return document
-
-
-def attempt_document(attempt: "Attempt") -> dict[str, Any]:
-    return record_document(attempt) | {
-        "stdout": attempt.stdout.decode(errors="replace"),
-        "stderr": attempt.stderr.decode(errors="replace"),
+def attempt_document(attempt: "AttemptRow") -> dict[str, Any]:
+    return {
+        "attempt": attempt.attempt,
+        "started_at": format_time(attempt.started_at),
+        "finished_at": format_time(attempt.finished_at),
+        **{key: getattr(attempt, key) for key in ("handler", "actor", "outcome", "fault", "note")},
+        "stdout": (attempt.stdout or b"").decode(errors="replace"),
+        "stderr": (attempt.stderr or b"").decode(errors="replace"),
     }
 
 

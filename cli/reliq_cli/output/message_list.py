@@ -4,12 +4,11 @@ import shlex
 from typing import Any
 
 from reliq_cli.output import reports, safety
-from reliq_cli.output.documents import MESSAGE_KEYS
+from reliq_cli.output.documents import MESSAGE_KEYS, message_document
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.api.results import Message
-from reliq_store.model.dates import parse_time
 from reliq_store.model.states import SCHEDULED
 from reliq_store.model.times import SECOND, relative, roughly
+from reliq_store.reports.listing import Listed
 
 NO_MATCH = "no message matches"
 
@@ -25,31 +24,36 @@ def message_listing(*, with_body: bool) -> Listing:
     return Listing(_COLUMNS, [*MESSAGE_KEYS, *body_keys], NO_MATCH)
 
 
-def table_row(message: Message, now: int, reliq: str, *, whole: bool) -> dict[str, Any]:
-    if message.command is not None:
-        content = shlex.join(message.command)
-    elif len(message.body) < message.size:
+def listed_document(listed: Listed, reliq: str, *, with_body: bool) -> dict[str, Any]:
+    document = message_document(listed.message, listed.body if with_body else None)
+    if at := listed.at:
+        document |= {"step": at.step, "answer_with": at.answer and f"{reliq} {at.answer}"}
+    return document
+
+
+def table_row(listed: Listed, now: int, reliq: str, *, whole: bool) -> dict[str, Any]:
+    message, body, at = listed
+    answer = at and at.answer
+    if command := message.stored_command():
+        content = shlex.join(command.argv)
+    elif len(body) < message.size:
         content = f"({reports.size(message.size)})"
     else:
-        content = message.body.decode(errors="surrogateescape")
-    if message.step is not None and not whole:
-        content = f"at {message.step}: {content}"
+        content = body.decode(errors="surrogateescape")
+    if at and not whole:
+        content = f"at {at.step}: {content}"
     if not whole:
         content = safety.shorten(" ".join(content.split()), _PREVIEW_WIDTH)
-    due_at = message.due_at if message.state == SCHEDULED else None
+    due_at = message.known_due_at if message.state == SCHEDULED else None
     return {
         "id": message.id,
         "queue": message.queue,
         "state": message.state,
         "attempts": message.attempts,
         "fault": message.fault,
-        "age": roughly((now - parse_time(message.finished_at or message.created_at)) // SECOND),
-        "due": relative(parse_time(due_at), now)
-        if due_at
-        else "await"
-        if message.answer_with
-        else None,
+        "age": roughly((now - (message.finished_at or message.created_at)) // SECOND),
+        "due": relative(due_at, now) if due_at else "await" if answer else None,
         "content": content,
-        "_answer": message.answer_with and f"{reliq} {message.answer_with}",
-        "_is_left_out": message.command is None and len(message.body) < message.size,
+        "_answer": answer and f"{reliq} {answer}",
+        "_is_left_out": message.command is None and len(body) < message.size,
     }

@@ -14,15 +14,15 @@ from reliq_cli.output.documents import (
 from reliq_cli.output.policy_summary import policy_summary
 from reliq_cli.output.reports import fields, moment, paragraph, quotation, remark
 from reliq_cli.output.step_report import step_document
-from reliq_store.api.reports import Inspection
-from reliq_store.api.results import Attempt
 from reliq_store.features.steps.model import StepRow
 from reliq_store.features.tasks.versions import describe
-from reliq_store.model.dates import format_time, parse_time
+from reliq_store.model.dates import format_time
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.queue.history import AttemptRow
+from reliq_store.reports.inspection import Inspection
 
 _BODY_LINES = 10
 _BODY_BYTES = 4096
@@ -31,7 +31,7 @@ _EARLIER_OUTPUT_LINES = 5
 
 
 def write_inspection_json(
-    found: Inspection, history: Iterable[Attempt], steps: Iterable[StepRow]
+    found: Inspection, history: Iterable[AttemptRow], steps: Iterable[StepRow]
 ) -> None:
     head = message_document(found.message, found.body)
     head |= {"policy": found.policy.describe(), "why": found.why}
@@ -44,7 +44,7 @@ def write_inspection_json(
 
 
 def write_inspection(
-    found: Inspection, history: Iterable[Attempt], steps: list[str], reliq: str
+    found: Inspection, history: Iterable[AttemptRow], steps: list[str], reliq: str
 ) -> None:
     """The last attempt and the steps come last, where a long report leaves them on the screen."""
     message = found.message
@@ -125,13 +125,12 @@ def _start_of(body: bytes, remedy: str) -> Iterator[str]:
         yield remark(f"there is more; {remedy}")
 
 
-def _attempt(attempt: Attempt, following: Attempt | None, now: int) -> Iterator[str]:
-    finished_at = None if attempt.finished_at is None else parse_time(attempt.finished_at)
+def _attempt(attempt: AttemptRow, following: AttemptRow | None, now: int) -> Iterator[str]:
     fault = f" with {attempt.fault}" if attempt.fault else ""
     yield from paragraph(f"Attempt {attempt.attempt}: {attempt.outcome}{fault}")
     yield from fields(
         [
-            ("started", reports.span(parse_time(attempt.started_at), finished_at, now)),
+            ("started", reports.span(attempt.started_at, attempt.finished_at, now)),
             ("handler", None if attempt.handler == OWN_COMMAND.spec else attempt.handler),
             ("by", attempt.actor),
             ("note", attempt.note),
@@ -141,7 +140,7 @@ def _attempt(attempt: Attempt, following: Attempt | None, now: int) -> Iterator[
         yield from _output(stream, attempt, following)
 
 
-def _output(stream: str, attempt: Attempt, following: Attempt | None) -> Iterator[str]:
+def _output(stream: str, attempt: AttemptRow, following: AttemptRow | None) -> Iterator[str]:
     output = getattr(attempt, stream)
     if not output:
         return

@@ -7,13 +7,14 @@ from typing import Any
 from reliq_cli.output import reports, safety, streams
 from reliq_cli.output.policy_summary import label_of, shown_values
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.api.admin import DEFAULTS, QueueReport
 from reliq_store.model.dates import format_time, when
 from reliq_store.model.text import plural
 from reliq_store.model.times import END_OF_TIME, format_duration, relative, roughly
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import FOREVER, SETTINGS, show_setting
+from reliq_store.reports.queue_reports import QueueReport
+from reliq_store.storage.unit_of_work import DEFAULTS
 
 _TIMETABLE_RETRIES = 100
 _TIMETABLE_LINES = 15

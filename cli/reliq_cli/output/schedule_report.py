@@ -11,12 +11,14 @@ from reliq_cli.output.documents import body_fields, record_document
 from reliq_cli.output.safety import cell_len, one_line, padded, shorten
 from reliq_cli.output.spans import Line
 from reliq_cli.output.tables import Listing, field
-from reliq_store.api.schedule_admin import Report, Schedule, start_of, to_schedule
 from reliq_store.features.schedules.model import Definition, RunOutcome, RunRow, ScheduleState
+from reliq_store.features.schedules.reports import Report
 from reliq_store.model.dates import format_time, parse_time, to_datetime
 from reliq_store.model.times import SECOND, format_duration, relative, roughly
 from reliq_store.policy.recurrence import Recurrence, recurrence
 from reliq_store.policy.settings import SETTINGS, flag_of, show_setting
+from reliq_store.queue.setting_changes import start_of
+from reliq_store.reports.schedules import Schedule, to_schedule
 
 _FIELDS = ("name", "when", "tz", "state", "last_success_at", "next_at")
 SCHEDULES = Listing([*map(field, _FIELDS)], _FIELDS, "there are no schedules")

@@ -7,12 +7,12 @@ from typing import get_args
 
 from reliq_cli.output.safety import one_line, shorten
 from reliq_cli.output.spans import Line, advice
-from reliq_store.api.schedules import Schedule
-from reliq_store.api.status import Status
 from reliq_store.features.schedules.model import ScheduleState
 from reliq_store.model.findings import as_argument
 from reliq_store.model.text import quoted
 from reliq_store.model.times import roughly
+from reliq_store.reports.schedules import Schedule
+from reliq_store.reports.status_records import Status
 
 Samples = list[tuple[dict[str, str], float]]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from reliq_cli.output import schedule_status
 from reliq_cli.output.documents import record_document
-from reliq_store.api.status import QueueStatus, Status
 from reliq_store.model.states import STATES
+from reliq_store.reports.status_records import QueueStatus, Status
 
 _QUEUE_GAUGES: dict[str, tuple[str, Callable[[QueueStatus], float]]] = {
     "overdue_seconds": ("Age of the oldest overdue work or timer.", lambda q: q.overdue or 0),

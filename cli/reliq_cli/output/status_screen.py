@@ -9,7 +9,6 @@ from datetime import datetime
 from reliq_cli.output import schedule_status
 from reliq_cli.output.safety import cell_len, fit, one_line, padded
 from reliq_cli.output.spans import Line, advice, detail
-from reliq_store.api.status import ErrorStatus, FaultStatus, QueueStatus, Status
 from reliq_store.model.dates import parse_time
 from reliq_store.model.findings import restarter
 from reliq_store.model.states import (
@@ -23,6 +22,7 @@ from reliq_store.model.states import (
 )
 from reliq_store.model.text import plural
 from reliq_store.model.times import relative, roughly
+from reliq_store.reports.status_records import ErrorStatus, FaultStatus, QueueStatus, Status
 
 _RARE_STATES = (*IN_TRANSACTION, CANCELLED)
 _COLUMNS = [state for state in STATES if state not in _RARE_STATES]

@@ -9,9 +9,9 @@ from rich.live import Live
 
 from reliq_cli.output import spans, status_screen, terminal
 from reliq_cli.output.safety import fit
-from reliq_store.api.status import Status
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_duration
+from reliq_store.reports.status_records import Status
 
 SPANS = 60
 _BARS = "·▁▂▃▄▅▆▇█"

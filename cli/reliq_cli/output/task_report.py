@@ -8,7 +8,9 @@ from typing import Any
 from reliq_cli.output import reports
 from reliq_cli.output.reports import fields, paragraph
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.api.admin import MARKED, RESET, TaskReport, TaskRun
+from reliq_store.features.tasks.reports import Report as TaskReport
+from reliq_store.features.tasks.task_rows import MARKED, RESET
+from reliq_store.features.tasks.task_rows import Run as TaskRun
 from reliq_store.features.tasks.versions import bare, describe, is_revision, kind_of
 from reliq_store.model.dates import format_time
 from reliq_store.model.times import relative

@@ -7,7 +7,7 @@ from typing import Any
 from reliq_cli.output import reports, streams
 from reliq_cli.output.reports import fields, moment, paragraph
 from reliq_cli.output.tables import Column, Listing, field
-from reliq_store.api.reports import Operation, TransactionRow
+from reliq_store.features.transactions.tx_rows import Operation, TransactionRow
 from reliq_store.model.dates import format_time
 from reliq_store.model.times import SECOND, format_duration, relative
 

@@ -6,10 +6,9 @@ from functools import partial
 from reliq_store.features.waits import wakeups
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.selectors import Batch
+from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.states import DEAD, QUEUED, RUNNING, WAITING
 from reliq_store.reports import selection
-from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 

@@ -1,22 +1,39 @@
 """Moving messages to another queue, as they are."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import groupby
 
+from reliq_store.admin.batching import in_batches
 from reliq_store.features.calls import callers
 from reliq_store.features.waits import waits
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
-from reliq_store.model.selectors import Batch
+from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.states import IN_TRANSACTION, READY, RUNNING
 from reliq_store.queue import admission, groups, keys, lingering, queues
 from reliq_store.queue.replay import set_route
 from reliq_store.reports import selection
-from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches, noted
 
 
-def in_group_order(database: Database, selector: Selector) -> Iterator[list[int]]:
+def move_selected(
+    database: Database,
+    selector: Selector,
+    to: str,
+    *,
+    limit: int | None = None,
+    dry_run: bool = False,
+    note: str | None = None,
+) -> Iterator[Batch]:
+    database.read(queues.refuse_if_callers, to)
+    operation = noted(partial(move, to=to, staying={}), note)
+    return in_batches(
+        database, selector, operation, limit=limit, dry_run=dry_run, pages=_in_group_order
+    )
+
+
+def _in_group_order(database: Database, selector: Selector) -> Iterator[list[int]]:
     """Pages of ids, in which each group's members are in its order. A replay parts that from id."""
     named = set(selector.ids)
     given: set[int] = set()  # ahead of their own page

@@ -6,12 +6,11 @@ from reliq_store.admin.retention import forget_old_records
 from reliq_store.features.waits import waits, wakeups
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.selectors import Batch
+from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.model.text import plural
 from reliq_store.queue import keys, removal
 from reliq_store.reports import selection
-from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, noted
 

@@ -6,11 +6,11 @@ from reliq_store.features.calls import callers
 from reliq_store.features.consumers import acks
 from reliq_store.features.waits import answers, wakeups
 from reliq_store.model.errors import Conflict
+from reliq_store.model.selectors import Selector
 from reliq_store.model.states import IN_TRANSACTION, STATES, State
 from reliq_store.model.text import plural, quoted
 from reliq_store.queue import queues, removal
 from reliq_store.reports import selection
-from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, noted
 

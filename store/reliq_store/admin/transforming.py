@@ -8,10 +8,9 @@ from typing import NamedTuple
 from reliq_store.admin.batching import Operation
 from reliq_store.model import limits
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
-from reliq_store.model.selectors import Batch
+from reliq_store.model.selectors import Batch, Selector
 from reliq_store.queue import old_bodies
 from reliq_store.reports import selection
-from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 

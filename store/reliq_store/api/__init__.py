@@ -1,1 +1,1 @@
-"""The Python interface, which the commands use too."""
+"""The Python interface: a thin face on the operations, which no command needs."""

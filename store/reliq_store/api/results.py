@@ -1,23 +1,16 @@
-"""What the Python interface hands out. Fields are named as the commands' JSON keys are.
-
-Only `Message` is frozen: making a frozen class takes twice as long, at every command's start.
-"""
+"""What the Python interface hands out. Fields are named as the commands' JSON keys are."""
 
 import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from reliq_store.model.dates import to_datetime
+from reliq_store.model.dates import optional_datetime, to_datetime
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import Event, Failure, State
+from reliq_store.model.states import Failure, State
 from reliq_store.queue.history import AttemptRow
-from reliq_store.reports.log import Entry
 from reliq_store.reports.steps import Position
-
-
-def optional_datetime(moment: int | None) -> datetime | None:
-    return None if moment is None else to_datetime(moment)
+from reliq_store.reports.wait import Tally
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,43 +106,6 @@ def to_attempt(row: AttemptRow) -> Attempt:
 
 
 @dataclass(kw_only=True)
-class LogEntry:
-    """One change of state. Messages that changed as one share a `seq`."""
-
-    id: int | None  # the message's
-    seq: int
-    at: datetime
-    event: Event
-    queue: str | None
-    state: str | None  # of the message, transaction or task
-    detail: str | None
-    tx: str | None
-    task: str | None
-    actor: str
-    note: str | None = None
-    on_behalf_of: str | None = None  # from RELIQ_ACTOR, or else SUDO_USER
-    from_queue: str | None = None  # if the message changed its queue
-
-
-def to_log_entry(entry: Entry) -> LogEntry:
-    return LogEntry(
-        id=entry.message_id,
-        seq=entry.seq,
-        at=to_datetime(entry.at),
-        event=entry.event,
-        queue=entry.queue,
-        state=entry.state,
-        detail=entry.detail,
-        tx=None if entry.tx_id is None else f"tx-{entry.tx_id}",
-        task=entry.task,
-        actor=entry.actor,
-        note=entry.note,
-        on_behalf_of=entry.on_behalf_of,
-        from_queue=entry.from_queue,
-    )
-
-
-@dataclass(kw_only=True)
 class WaitResult:
     """How the messages stand. It is true if every one is done."""
 
@@ -163,6 +119,12 @@ class WaitResult:
 
     def __bool__(self) -> bool:
         return self.ok
+
+
+def to_wait_result(tally: Tally) -> WaitResult:
+    return WaitResult(
+        messages=tally.messages, failed=dict(tally.failed), unfinished=tally.unfinished[:]
+    )
 
 
 @dataclass(kw_only=True)

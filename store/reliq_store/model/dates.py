@@ -38,6 +38,10 @@ def to_datetime(moment: int) -> datetime:
     return _EPOCH + timedelta(microseconds=moment)
 
 
+def optional_datetime(moment: int | None) -> datetime | None:
+    return None if moment is None else to_datetime(moment)
+
+
 def format_time(moment: int | None) -> str | None:
     """RFC 3339."""
     if moment is None:

@@ -1,13 +1,14 @@
-"""The keywords that select messages, in the library and on the command line alike."""
+"""Which messages are meant, said and checked alike in the library and on the command line."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypedDict
 
 from reliq_store.model.dates import parse_time, to_datetime
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import quoted
-from reliq_store.model.times import parse_duration
+from reliq_store.model.states import STATES
+from reliq_store.model.text import check_label, one_of, parse_id, quoted
+from reliq_store.model.times import micros, parse_duration
 
 Names = str | Iterable[str]  # one, or any of several
 Since = datetime | timedelta | float | str  # a time, or a duration before now
@@ -50,3 +51,101 @@ class Batch(NamedTuple):
 
     changed: list[int]
     skipped: list[tuple[int, str]]  # each with the reason
+
+
+class Moment(NamedTuple):
+    """A time, or a span before now."""
+
+    at: int | None = None
+    ago: float = 0
+
+    def resolve(self, now: int) -> int:
+        return now - micros(self.ago) if self.at is None else self.at
+
+
+class Selector(NamedTuple):
+    """A message must meet every field that is given, and any one item of each but `headers`."""
+
+    ids: Sequence[int] = ()
+    queues: Sequence[str] = ()  # globs
+    states: Sequence[str] = ()
+    faults: Sequence[str] = ()  # globs
+    headers: Sequence[tuple[str, str]] = ()
+    key: str | None = None
+    grep: str | None = None
+    since: Moment | None = None
+    older_than: Moment | None = None
+    without_callers: bool = False  # leaves out the messages of `retry` and `map`
+    error: str | None = None
+    body_grep: str | None = None
+    parent_of: int | None = None
+    child_of: int | None = None
+
+
+def to_selector(ids: Iterable[int], given: Selection) -> Selector:
+    for name in sorted(given.keys() - Selection.__optional_keys__):
+        known = ", ".join(sorted(Selection.__optional_keys__))
+        raise InvalidInput(f"there is no selector {quoted(name)}", remedy=f"use {known}")
+    for name in ("grep", "error", "body_grep"):
+        if not isinstance(given.get(name), str | None):
+            raise InvalidInput(f"{name} must be text")
+    key = given.get("key")
+    parent_of, child_of = given.get("parent_of"), given.get("child_of")
+    return Selector(
+        parent_of=None if parent_of is None else to_id(parent_of),
+        child_of=None if child_of is None else to_id(child_of),
+        ids=tuple(map(to_id, ids)),
+        queues=to_names(given.get("queue"), "queue"),
+        states=tuple(map(one_of(*STATES), to_names(given.get("state"), "state"))),
+        faults=to_names(given.get("fault"), "fault"),
+        headers=_to_pairs(given.get("headers")),
+        key=None if key is None else check_label(key, "key"),
+        grep=given.get("grep"),
+        error=given.get("error"),
+        body_grep=given.get("body_grep"),
+        since=to_moment(given.get("since")),
+        older_than=to_moment(given.get("older_than")),
+    )
+
+
+def to_choice(ids: Iterable[int], given: Selection, *, all: bool) -> Selector:
+    """Ids from a list that happens to be empty must not be taken for the whole store."""
+    selector = to_selector(ids, given)
+    if selector == Selector() and not all:
+        raise InvalidInput("say which messages: give ids, a selector, or all=True")
+    return selector
+
+
+def to_id(message_id: int) -> int:
+    return parse_id(str(message_id))
+
+
+def to_names(given: object, what: str) -> tuple[str, ...]:
+    """An empty list is refused, as taking it for "any" could select far more than was meant."""
+    if given is None:
+        return ()
+    names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InvalidInput(f"{what} must be text, or a list of texts that is not empty")
+    return tuple(map(str, names))
+
+
+def to_moment(given: object) -> Moment | None:
+    if given is None:
+        return None
+    since = parse_since(given)
+    return Moment(at=parse_time(since)) if isinstance(since, datetime) else Moment(ago=since)
+
+
+def _to_pairs(given: object) -> tuple[tuple[str, str], ...]:
+    if given is None:
+        return ()
+    items = given.items() if isinstance(given, Mapping) else given
+    pairs = []
+    for item in items if isinstance(items, Iterable) else [items]:
+        match item:
+            case (str(name), str(value)):
+                pairs.append((name, value))
+            case _:
+                raise InvalidInput("headers must be a mapping of names to text")
+    return tuple(pairs)

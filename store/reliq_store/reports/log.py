@@ -1,41 +1,50 @@
 """Reading the log of every state change, with one entry for each message that a row stands for."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.transactions import tx_rows
 from reliq_store.model import limits
+from reliq_store.model.dates import to_datetime
 from reliq_store.model.errors import no_such_message
+from reliq_store.model.selectors import Moment
 from reliq_store.model.states import Event
 from reliq_store.model.text import storable
 from reliq_store.policy.retry import matches_any
-from reliq_store.reports.selection import Moment
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import Waiter
 
 # A row can stand for a batch of messages, so a page is kept to this many.
 _PAGE = 50
-_COLUMNS = """id, at, actor, event, queue, state, detail, tx_id, task, from_queue, note,
-    on_behalf_of, first_id, last_id"""
+_COLUMNS = """id, at, event, queue, state, detail, tx_id, task, actor, note, on_behalf_of,
+    from_queue, first_id, last_id"""
 
 
-class Entry(NamedTuple):
-    seq: int  # shared by the messages that changed as one
-    at: int
-    actor: str
+@dataclass(kw_only=True)
+class LogEntry:
+    """One change of state. Messages that changed as one share a `seq`."""
+
+    id: int | None  # the message's
+    seq: int
+    at: datetime
     event: Event
     queue: str | None
-    state: str | None
+    state: str | None  # of the message, transaction or task
     detail: str | None
-    tx_id: int | None
+    tx: str | None
     task: str | None
-    from_queue: str | None
-    note: str | None
-    on_behalf_of: str | None
-    message_id: int | None
+    actor: str
+    note: str | None = None
+    on_behalf_of: str | None = None  # from RELIQ_ACTOR, or else SUDO_USER
+    from_queue: str | None = None  # if the message changed its queue
+
+
+FIELDS = tuple(field.name for field in fields(LogEntry))
 
 
 class Filter(NamedTuple):
@@ -49,7 +58,7 @@ class Filter(NamedTuple):
     events: Sequence[str] = ()
 
 
-def pages(database: Database, wanted: Filter, *, follow: bool = False) -> Iterator[list[Entry]]:
+def pages(database: Database, wanted: Filter, *, follow: bool = False) -> Iterator[list[LogEntry]]:
     """The log so far, and with `follow`, for ever. No snapshot is held between pages."""
     mark, wanted = database.read(_start, wanted, follow)
     return _pages(database, wanted, mark, follow)
@@ -71,7 +80,7 @@ def _require_subjects(view: Snapshot, wanted: Filter) -> None:
         task_rows.require(view, wanted.task)
 
 
-def _pages(database: Database, wanted: Filter, mark: str, follow: bool) -> Iterator[list[Entry]]:
+def _pages(database: Database, wanted: Filter, mark: str, follow: bool) -> Iterator[list[LogEntry]]:
     # A follower has no timeout, so it outlasts any outage and keeps its place.
     with Waiter(database, None if follow else 0) as waiter:
         after = -1
@@ -88,7 +97,7 @@ def _pages(database: Database, wanted: Filter, mark: str, follow: bool) -> Itera
                     yield entries
 
 
-def _backlog(view: Snapshot, wanted: Filter, mark: str, after: int) -> tuple[list[Entry], int]:
+def _backlog(view: Snapshot, wanted: Filter, mark: str, after: int) -> tuple[list[LogEntry], int]:
     within, parameters = view.sql.journal_until(mark)
     # `+ 0` keeps the planner on the index of first ids, which finds a message's few rows at once.
     beyond = "id > ?" if wanted.message_id is None else "id + 0 > ?"
@@ -101,7 +110,7 @@ def _news(view: Snapshot, mark: str) -> tuple[list[int], str]:
 
 def _select(
     view: Snapshot, wanted: Filter, condition: str, parameters: list[Any]
-) -> tuple[list[Entry], int]:
+) -> tuple[list[LogEntry], int]:
     """A page of entries, and the id to go on after; 0 at the end."""
     for term, *values in _terms(view, wanted):
         condition, parameters = f"{condition} AND {term}", [*parameters, *values]
@@ -112,9 +121,11 @@ def _select(
         rows = [(*row[:-2], wanted.message_id, wanted.message_id) for row in rows]
     present = _present(view, [row[-2:] for row in rows if row[-1] is not None])
     entries = []
-    for *shared, first, last in rows:
+    for *values, first, last in rows:
         ids = [None] if first is None else [n for n in range(first, last + 1) if n in present]
-        entries += [Entry._make((*shared, message_id)) for message_id in ids]
+        shared = dict(zip(FIELDS[1:], values, strict=True))
+        shared |= {"at": to_datetime(shared["at"]), "tx": shared["tx"] and f"tx-{shared['tx']}"}
+        entries += [LogEntry(id=message_id, **shared) for message_id in ids]
     return entries, rows[-1][0] if len(rows) == _PAGE else 0
 
 

@@ -3,15 +3,15 @@
 import glob
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from reliq_store.model import limits
 from reliq_store.model.errors import no_such_message
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.selectors import Selector
 from reliq_store.model.states import STATES
 from reliq_store.model.stderr import masked
 from reliq_store.model.text import storable
-from reliq_store.model.times import micros
 from reliq_store.policy.retry import matches_any
 from reliq_store.queue import history
 from reliq_store.reports import errors
@@ -27,35 +27,6 @@ _FEW = 20_000
 _CONTAINS = {"sqlite": "instr(body, ?) > 0", "postgres": "position(? in body) > 0"}
 
 CountedField = Literal["fault", "queue", "state"]
-
-
-class Moment(NamedTuple):
-    """A time, or a span before now."""
-
-    at: int | None = None
-    ago: float = 0
-
-    def resolve(self, now: int) -> int:
-        return now - micros(self.ago) if self.at is None else self.at
-
-
-class Selector(NamedTuple):
-    """A message must meet every field that is given, and any one item of each but `headers`."""
-
-    ids: Sequence[int] = ()
-    queues: Sequence[str] = ()  # globs
-    states: Sequence[str] = ()
-    faults: Sequence[str] = ()  # globs
-    headers: Sequence[tuple[str, str]] = ()
-    key: str | None = None
-    grep: str | None = None
-    since: Moment | None = None
-    older_than: Moment | None = None
-    without_callers: bool = False  # leaves out the messages of `retry` and `map`
-    error: str | None = None
-    body_grep: str | None = None
-    parent_of: int | None = None
-    child_of: int | None = None
 
 
 def _queue_names(view: Snapshot, selector: Selector) -> list[str]:

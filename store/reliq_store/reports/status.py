@@ -2,16 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from reliq_store.features.calls import callers
 from reliq_store.features.outbox import outbox
-from reliq_store.features.schedules import reports
 from reliq_store.features.tasks import reports as task_reports
 from reliq_store.features.transactions import tx_rows
 from reliq_store.features.workers import workers
 from reliq_store.model import limits
-from reliq_store.model.findings import restarter
+from reliq_store.model.dates import optional_datetime, to_datetime
 from reliq_store.model.rows import CALLER_ROUTE
 from reliq_store.model.states import (
     CANCELLED,
@@ -27,11 +25,21 @@ from reliq_store.model.states import (
     State,
 )
 from reliq_store.model.stderr import last_error_line
-from reliq_store.model.times import SECOND
+from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import matches_any
 from reliq_store.queue import breakers, queues
 from reliq_store.queue.next_state import is_at_most_once
-from reliq_store.reports import errors, steps
+from reliq_store.reports import errors, schedules, steps
+from reliq_store.reports.status_records import (
+    ErrorStatus,
+    FaultStatus,
+    QueueStatus,
+    RunningStatus,
+    ScriptStatus,
+    Status,
+    TransactionStatus,
+    WorkerStatus,
+)
 from reliq_store.storage.unit_of_work import Queue, Snapshot
 
 MOST_RUNNING = 10
@@ -73,77 +81,6 @@ _OVERDUE_ELSEWHERE = f"""
         AND kind IN ('receive', 'on-rollback') GROUP BY queue"""
 
 
-class Error(NamedTuple):
-    """The dead messages of one fault that have the same error."""
-
-    error: str
-    messages: int
-    example_id: int  # the latest
-    caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
-
-
-class Fault(NamedTuple):
-    """The messages of one queue that are dead, or wait to retry, with the same fault."""
-
-    queue: str
-    state: State
-    fault: str
-    messages: int
-    is_sample: bool  # there may be more
-    first_at: int
-    last_at: int
-    example_id: int  # the latest
-    stderr: str  # the last line of the example's
-    at_most_once: bool = False  # some of the latest dead are, so a replay needs --force
-    errors: Sequence[Error] = ()  # the commonest
-    examined: int = 0  # how many of the latest dead those were counted in
-    caller: str | None = None  # as for an Error
-
-
-class QueueStatus(NamedTuple):
-    name: str
-    counts: dict[State, int]
-    overdue: float | None  # seconds since its oldest due work or timer was due
-    paused_until: int | None
-    down_until: int | None
-    open_breakers: list[str]  # handlers whose breakers are open
-    workers: int
-    is_workable: bool  # it has a handler or stored commands
-    is_callers: bool  # all its unfinished messages are run by a `retry` or `map`
-    is_abandoned: bool  # one of those was killed, and no claim has yet cancelled its work
-
-    def is_unattended(self) -> bool:
-        return self.is_workable and not (self.workers or self.down_until or self.is_callers)
-
-    def restarter(self) -> str:
-        """The words after `reliq` that get its due work going."""
-        return restarter(self.name, bool(self.paused_until), bool(self.open_breakers))
-
-
-class Running(NamedTuple):
-    id: int
-    queue: str
-    attempts: int
-    actor: str
-    started_at: int
-
-
-class Status(NamedTuple):
-    now: int
-    queues: list[QueueStatus]
-    faults: list[Fault]  # the commonest, dead before retrying
-    running: list[Running]  # those that have run longest
-    workers: list[workers.WorkerRow]
-    transactions: list[tx_rows.TransactionRow]  # the open ones
-    schedules: list[reports.Summary]  # those that send to the queues
-    tasks: dict[str, int]  # by state
-    outbox: int  # rows that are not yet messages
-    scripts: list[steps.Position]
-
-    def total(self, state: State) -> int:
-        return sum(queue.counts[state] for queue in self.queues)
-
-
 def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> Status:
     """With `patterns`, only the queues that match one."""
     chosen = [
@@ -180,21 +117,23 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         calls[caller.queue].append(caller)
     retrying.sort(key=lambda fault: -fault.messages)
     faults = [_dead(view, *which, count) for which, count in deaths.most_common(most_faults)]
+    for shown in faults + retrying[:most_faults]:
+        shown.stderr = _last_stderr_line(view, shown.example_id)
+    open_transactions = tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at")
     return Status(
-        view.now,
-        [_queue_status(view, q, tallies[q.name], alive, calls[q.name]) for q in chosen],
-        [_with_stderr(view, fault) for fault in faults + retrying[:most_faults]],
-        _longest_running(view, names),
-        alive,
-        tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"),
-        [
-            each
-            for each in reports.summaries(view)
-            if not patterns or each.schedule.queue in tallies
-        ],
-        task_reports.count_by_state(view),
-        outbox_rows,
-        steps.under_way(view, names, most_faults),
+        store=view.sql.name,
+        exists=view.sql.exists,
+        at=to_datetime(view.now),
+        totals={state: sum(tally.counts[state] for tally in tallies.values()) for state in STATES},
+        queues=[_queue_status(view, q, tallies[q.name], alive, calls[q.name]) for q in chosen],
+        faults=faults + retrying[:most_faults],
+        running=_longest_running(view, names),
+        workers=list(map(_worker, alive)),
+        transactions=list(map(_transaction, open_transactions)),
+        schedules=[s for s in schedules.matching(view) if not patterns or s.queue in tallies],
+        tasks=task_reports.count_by_state(view),
+        outbox=outbox_rows,
+        scripts=list(map(_script, steps.under_way(view, names, most_faults))),
     )
 
 
@@ -248,21 +187,30 @@ def _queue_status(
     uptime = policy.next_uptime(now)
     is_workable = bool(policy.handler or queue.has_commands)
     unfinished = sum(count for state, count in tally.counts.items() if state not in FINISHED)
+    paused_until = queues.paused_until(queue, now)
+    serving = sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive)
+    has_runner = serving or is_left_to_callers(queue, unfinished, len(calls))
     return QueueStatus(
-        queue.name,
-        tally.counts,
-        None if oldest is None else (now - oldest) / SECOND,
-        queues.paused_until(queue, now),
-        uptime if uptime > now else None,
-        sorted(breakers.open_in(view, queue.name, policy)),
-        sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive),
-        is_workable,
-        queue.owner in queues.CALLERS or 0 < unfinished <= len(calls),
-        unfinished > 0 and any(c.expires_at and not callers.is_live(c, now) for c in calls),
+        name=queue.name,
+        **{str(state): count for state, count in tally.counts.items()},
+        overdue=None if oldest is None else (now - oldest) / SECOND,
+        paused=paused_until is not None,
+        paused_until=optional_datetime(None if paused_until == END_OF_TIME else paused_until),
+        downtime_until=to_datetime(uptime) if uptime > now else None,
+        open_breakers=sorted(breakers.open_in(view, queue.name, policy)),
+        workers=serving,
+        unattended=is_workable and not has_runner and uptime <= now,
+        abandoned=unfinished > 0
+        and any(c.expires_at and not callers.is_live(c, now) for c in calls),
     )
 
 
-def _dead(view: Snapshot, queue: str, fault: str, count: int) -> Fault:
+def is_left_to_callers(queue: Queue, unfinished: int, calls: int) -> bool:
+    """Whether all its unfinished messages are run by a `retry` or `map`."""
+    return queue.owner in queues.CALLERS or 0 < unfinished <= calls
+
+
+def _dead(view: Snapshot, queue: str, fault: str, count: int) -> FaultStatus:
     query = f"SELECT finished_at, id, lane {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
     ((first_at, *_),) = view.sql.rows(query.format("ASC"), (queue, fault, 1))
     examined = count if count <= _MOST_COUNTED else limits.BATCH
@@ -277,11 +225,38 @@ def _dead(view: Snapshot, queue: str, fault: str, count: int) -> Fault:
         return "map" if view.queue(queue).owner == "map" else "retry"
 
     commonest = _by_error(view, list(routes))[:_MOST_ERRORS]
-    return Fault(queue, DEAD, fault, count, False, first_at, last_at, example_id, "")._replace(
-        at_most_once=any(is_at_most_once(message, view.policy(message)) for message in sample),
-        errors=[Error(error, len(ids), ids[0], caller_of(ids)) for error, ids in commonest],
-        examined=examined,
-        caller=caller_of(routes),
+    found = _fault(queue, DEAD, fault, count, first_at, last_at, example_id)
+    found.at_most_once = any(is_at_most_once(message, view.policy(message)) for message in sample)
+    found.errors = [
+        ErrorStatus(error=error, messages=len(ids), example_id=ids[0], caller=caller_of(ids))
+        for error, ids in commonest
+    ]
+    found.examined, found.caller = examined, caller_of(routes)
+    return found
+
+
+def _fault(
+    queue: str,
+    state: State,
+    fault: str,
+    count: int,
+    first_at: int,
+    last_at: int,
+    example_id: int,
+    *,
+    is_sample: bool = False,
+) -> FaultStatus:
+    return FaultStatus(
+        queue=queue,
+        state=state,
+        fault=fault,
+        messages=count,
+        is_sample=is_sample,
+        first_at=to_datetime(first_at),
+        last_at=to_datetime(last_at),
+        example_id=example_id,
+        stderr="",
+        at_most_once=False,
     )
 
 
@@ -294,7 +269,7 @@ def _by_error(view: Snapshot, ids: list[int]) -> list[tuple[str, list[int]]]:
     return sorted(alike.items(), key=lambda pair: (-len(pair[1]), pair[0]))
 
 
-def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[Fault]:
+def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[FaultStatus]:
     """No index has these faults, so they come from a batch of the queue's scheduled messages."""
     rows = view.sql.rows(
         f"""SELECT sample.fault, count(*), min(first.finished_at), max(last.finished_at), max(id)
@@ -306,23 +281,55 @@ def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[Fault]:
             WHERE sample.fault IS NOT NULL GROUP BY sample.fault""",
         (queue,),
     )
-    is_sample = scheduled > limits.BATCH
-    return [
-        Fault(queue, SCHEDULED, fault, count, is_sample, first_at, last_at, example_id, "")
-        for fault, count, first_at, last_at, example_id in rows
-    ]
+    return [_fault(queue, SCHEDULED, *row, is_sample=scheduled > limits.BATCH) for row in rows]
 
 
-def _with_stderr(view: Snapshot, fault: Fault) -> Fault:
+def _last_stderr_line(view: Snapshot, message_id: int) -> str:
     query = "SELECT stderr FROM reliq_attempts WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"
-    stderr: bytes = view.sql.value(query, (fault.example_id,)) or b""
-    return fault._replace(stderr=last_error_line(stderr))
+    return last_error_line(view.sql.value(query, (message_id,)) or b"")
 
 
-def _longest_running(view: Snapshot, names: list[str]) -> list[Running]:
+def _longest_running(view: Snapshot, names: list[str]) -> list[RunningStatus]:
     rows = view.sql.rows(
-        f"""SELECT {", ".join(Running._fields)} FROM reliq_messages
+        """SELECT started_at, id, queue, attempts, actor FROM reliq_messages
             WHERE state = 'running' AND queue || '' = ANY(?) ORDER BY due_at LIMIT ?""",
         (names, limits.BATCH),
     )
-    return sorted(map(Running._make, rows), key=lambda one: (one.started_at, one.id))[:MOST_RUNNING]
+    return [
+        RunningStatus(id=n, queue=queue, attempts=attempts, actor=actor, started_at=to_datetime(at))
+        for at, n, queue, attempts, actor in sorted(rows)[:MOST_RUNNING]
+    ]
+
+
+def _worker(row: workers.WorkerRow) -> WorkerStatus:
+    return WorkerStatus(
+        actor=row.actor,
+        host=row.host,
+        pid=row.pid,
+        queues=row.queues,
+        slots=row.slots,
+        started_at=to_datetime(row.started_at),
+    )
+
+
+def _transaction(tx: tx_rows.TransactionRow) -> TransactionStatus:
+    return TransactionStatus(
+        id=tx.name,
+        state=tx.state,
+        session=tx.session,
+        actor=tx.actor,
+        created_at=to_datetime(tx.created_at),
+        expires_at=optional_datetime(tx.expires_at),
+    )
+
+
+def _script(at: steps.Position) -> ScriptStatus:
+    return ScriptStatus(
+        id=at.id,
+        queue=at.queue,
+        state=at.state,
+        step=at.step,
+        step_state=at.step_state,
+        wake_at=optional_datetime(at.wake_at),
+        answer_with=at.answer,
+    )

@@ -1,53 +1,67 @@
 """Waiting for selected messages to finish."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.outbox import outbox
 from reliq_store.model import limits
 from reliq_store.model.errors import Unavailable
+from reliq_store.model.selectors import Selector
 from reliq_store.model.states import DONE, FINISHED, Failure
-from reliq_store.queue import timers
+from reliq_store.model.text import plural
+from reliq_store.model.times import format_duration
+from reliq_store.queue import lingering, timers
 from reliq_store.reports import selection
-from reliq_store.reports.selection import Selector
 from reliq_store.storage.backend import PATIENCE_SECONDS
 from reliq_store.storage.database import Database, T
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 from reliq_store.storage.waiter import POLL_SECONDS, Deadline, Waiter
+
+with lazy.imports():
+    from reliq_store.features.steps import undos
 
 _LEAST_WRITE_SECONDS = 1.0  # so that a timeout of 0 still gets its turn on a busy store
 _LEFT_TO_OTHERS_SECONDS = 0.05
 
 
 class Tally(NamedTuple):
+    messages: int  # how many are waited for
     unfinished: list[int]
     failed: list[tuple[int, Failure]]
+
+    def timed_out(self, timeout: float | None, reliq: str = "reliq") -> Unavailable:
+        return Unavailable(
+            f"gave up after {format_duration(timeout or 0)} with "
+            f"{plural(len(self.unfinished), 'message')} unfinished",
+            remedy=f"see {reliq} inspect {self.unfinished[0]}",
+        )
 
 
 def wait(
     database: Database,
     selector: Selector,
     timeout: float | None,
-    on_look: Callable[[Tally, int], None] = lambda tally, total: None,
+    on_look: Callable[[Tally], object] = lambda tally: None,
     look_every: float = POLL_SECONDS,
 ) -> Tally:
     """Blocks until all that match now are finished, or the time is up. It outlasts outages."""
     with Waiter(database, timeout) as waiter:
         writes = Deadline(None if timeout is None else max(timeout, _LEAST_WRITE_SECONDS))
         waiter.outlast(partial(_collect_outbox, database, writes))
-        tally, total = waiter.outlast(partial(_first_look, database, selector))
+        tally = waiter.outlast(partial(_first_look, database, selector))
         while True:
             tally, idle_seconds = waiter.outlast(partial(database.read, _check, tally))
-            on_look(tally, total)
+            on_look(tally)
             if not tally.unfinished:
                 return tally
             if not idle_seconds:
                 idle_seconds = waiter.outlast(partial(_write, database, _sweep, writes))
             if idle_seconds and not waiter.pause(min(idle_seconds, look_every)):
                 tally = database.read(_check, tally, thorough=True)[0]
-                on_look(tally, total)
+                on_look(tally)
                 return tally
 
 
@@ -71,8 +85,7 @@ def _collect_outbox(database: Database, deadline: Deadline) -> None:
             time.sleep(deadline.at_most(_LEFT_TO_OTHERS_SECONDS))
 
 
-def _first_look(database: Database, selector: Selector) -> tuple[Tally, int]:
-    """Those that are not yet done, and how many match in all."""
+def _first_look(database: Database, selector: Selector) -> Tally:
     database.read(selection.require_all, selector.ids)
     ids, total = [], 0
     for page in selection.pages(database, selector):
@@ -80,7 +93,7 @@ def _first_look(database: Database, selector: Selector) -> tuple[Tally, int]:
         total += len(page)
     if selector == Selector(selector.ids):  # One may have been deleted since it was required.
         ids = sorted(set(selector.ids)) or ids
-    return Tally(ids, []), max(total, len(ids))
+    return Tally(max(total, len(ids)), ids, [])
 
 
 def _sweep(change: UnitOfWork) -> float:
@@ -107,7 +120,8 @@ def _check(view: Snapshot, before: Tally, thorough: bool = False) -> tuple[Tally
                 unfinished.append(message_id)
             elif states[message_id] != DONE:
                 failed.append((message_id, states[message_id]))
-    return Tally(unfinished, failed), timers.seconds_until(view, timers.next_timer(view))
+    tally = Tally(before.messages, unfinished, failed)
+    return tally, timers.seconds_until(view, timers.next_timer(view))
 
 
 def _why_gone(view: Snapshot, message_id: int) -> Failure | None:
@@ -120,3 +134,15 @@ def _why_gone(view: Snapshot, message_id: int) -> Failure | None:
     if not drops:
         return None
     return "discarded" if drops[0][0] is None else "rolled back"
+
+
+def for_undos(database: Database, ids: Sequence[int]) -> list[int]:
+    """The undos of these messages that have not ended, once their attempts' processes have."""
+    found = []
+    with Waiter(database, None) as waiter:
+        for batch in batches(ids):
+            pending = database.read(undos.unfinished, batch)
+            while any(h.message_id in pending for h in database.read(lingering.current)):
+                waiter.pause()
+            found += [undo_id for undo_ids in pending.values() for undo_id in undo_ids]
+    return found

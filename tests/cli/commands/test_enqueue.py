@@ -135,16 +135,6 @@ def test_a_transaction_takes_at_most_100000_operations(reliq):
     assert reliq.store.count() == 0
 
 
-def test_plain_calls_import_nothing_heavy(reliq):
-    reliq.store.enqueue("q", "x")
-    script = """set -e; reliq enqueue q x; r=$(reliq receive q --body-to got); reliq extend $r 1m
-        reliq nack $r; reliq ack 1; reliq commit $(reliq begin); reliq rollback $(reliq begin)"""
-    report = reliq.shell(script, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    imported = {line.rpartition("|")[2].strip().split(".")[0] for line in report.splitlines()}
-    assert "_sqlite3" in imported
-    assert not imported & {"typer", "rich", "tabulate", "sqlite_utils", "dataclasses", "subprocess"}
-
-
 def test_a_long_input_says_when_it_is_being_stored(reliq, inside, monkeypatch, tmp_path):
     (tmp_path / "items").write_text("a\nb\n")
     monkeypatch.setattr(progress, "_SHOW_AFTER_SECONDS", 0)

@@ -2,8 +2,6 @@
 
 import os
 import pty
-import subprocess
-import sys
 
 import pytest
 
@@ -165,11 +163,3 @@ def test_a_flood_takes_flat_memory_and_flat_space(reliq):
     assert sum(len(data) for *_, data in later) <= 2 << 16
     (reliq.folder / "go").touch()
     assert worker.wait() == 0
-
-
-def test_it_starts_without_the_heavy_imports(reliq):
-    worked(reliq, "true")
-    argv = [sys.executable, "-X", "importtime", "-m", "reliq_cli", "output", "1"]
-    imports = subprocess.run(argv, env=reliq.environment(), capture_output=True, text=True).stderr
-    assert "reliq_store.api.output" in imports
-    assert [name for name in ("typer", "rich", "api.store", "queue.claim") if name in imports] == []

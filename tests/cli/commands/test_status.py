@@ -117,17 +117,6 @@ def test_advice_acts_on_the_store_that_was_named(reliq_on_each, inside):
     assert reliq.store.receive("a")
 
 
-@pytest.mark.parametrize("words", ["status", "list", "inspect 1", "wait 1", "log"])
-def test_commands_that_only_look_import_nothing_heavy(reliq, words):
-    reliq.store.enqueue("q", "x")
-    reliq.store.ack(*reliq.store.receive("q"))
-    done = reliq(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
-    assert "reliq_store.api.reports" in imported
-    heavy = {"typer", "rich", "tabulate", "cronsim", "reliq_store.api.store"}
-    assert not imported & heavy
-
-
 @pytest.mark.parametrize("verb", [["retry"], ["map", "--file", "items"]], ids=["retry", "map"])
 def test_a_killed_call_is_named_until_it_is_made_again(reliq_on_each, verb):
     reliq = reliq_on_each

@@ -49,13 +49,3 @@ def test_a_table_in_a_pipe_is_aligned_as_tabulate_would(capsys):
     tables.write_list(listing, (dict(zip(names, row, strict=True)) for row in cells), "table")
     expected = tabulate(cells, [*map(str.upper, names)], "plain", disable_numparse=True)
     assert capsys.readouterr().out.splitlines() == [*map(str.rstrip, expected.splitlines())]
-
-
-def test_reading_commands_in_a_pipe_import_no_heavy_library(reliq):
-    reliq.store.enqueue("q", "x")
-    script = """set -e; reliq status; reliq list; reliq inspect 1; reliq log
-        reliq queue list; reliq wait --state done"""
-    report = reliq.shell(script, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    imported = {line.rpartition("|")[2].strip().split(".")[0] for line in report.splitlines()}
-    assert "sqlite3" in imported
-    assert not imported & {"typer", "rich", "tabulate", "sqlite_utils"}

@@ -1,17 +1,18 @@
 import pytest
 
 from reliq_store.admin.doctor import invariants
-from reliq_store.api.admin import AdminStore
+from reliq_store.admin.moving import move_selected
 from reliq_store.features.calls import maps
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
+from reliq_store.model.selectors import to_selector
 from support.deaths import kill
 
 
 @pytest.fixture
 def move(database):
     def run(*ids, to="b", **selectors):
-        batches = list(AdminStore(database).move_many(ids, selectors, to=to))
+        batches = list(move_selected(database, to_selector(ids, selectors), to))
         assert database.read(invariants.breaches) == []
         return [n for b in batches for n in b.changed], {
             n: r for b in batches for n, r in b.skipped
@@ -76,7 +77,7 @@ def test_a_group_keeps_its_order_across_batches(store, database, monkeypatch, li
     store.cancel(1)
     store.replay(1)
     monkeypatch.setattr(limits, "BATCH", 2)
-    while any([*AdminStore(database).move_many((), {"queue": "a"}, to="b", limit=limit)]):
+    while any([*move_selected(database, to_selector((), {"queue": "a"}), "b", limit=limit)]):
         pass
     assert list(received_in_turn(store, "b")) == [2, 3, 4, 5, 1]
 

@@ -9,11 +9,11 @@ from reliq_store import Conflict, NotFound
 from reliq_store.admin import batching
 from reliq_store.features.consumers import acks
 from reliq_store.features.workers import workers
+from reliq_store.model.selectors import Moment, Selector
 from reliq_store.queue import queues
 from reliq_store.queue.replay import replay as replay_messages
 from reliq_store.reports import selection
 from reliq_store.reports import wait as awaiting
-from reliq_store.reports.selection import Moment, Selector
 
 
 def apply(rig, operation, selector, **options):
@@ -127,10 +127,11 @@ def test_wait_applies_timers_and_reports_what_did_not_succeed(rig, store):
     store.ack(*store.receive("q"))
     rig.advance(5)
     assert awaiting.wait(rig.database, Selector([done, expires, stays]), 0) == (
+        3,
         [stays],
         [(expires, "dead")],
     )
-    assert awaiting.wait(rig.database, Selector([done]), None) == ([], [])
+    assert awaiting.wait(rig.database, Selector([done]), None) == (1, [], [])
     with pytest.raises(NotFound):
         awaiting.wait(rig.database, Selector([done, 999]), None)
 
@@ -141,7 +142,7 @@ def test_a_blocked_receive_and_a_blocked_wait_return_when_their_message_does(sto
         message_id = store.enqueue("q", "x", delay=0.05)
         waiting = pool.submit(awaiting.wait, database, Selector([message_id]), 60)
         store.ack(*receiving.result())
-        assert waiting.result() == ([], [])
+        assert waiting.result() == (1, [], [])
 
 
 def test_explain_gives_each_reason_that_a_queue_holds_a_message_back(rig, store):

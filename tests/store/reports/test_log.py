@@ -5,15 +5,15 @@ import pytest
 from reliq_store import NotFound, Store
 from reliq_store.features.transactions import sessions
 from reliq_store.model import limits
+from reliq_store.model.selectors import Moment
 from reliq_store.queue import removal
 from reliq_store.reports import log as journal
 from reliq_store.reports.log import Filter
-from reliq_store.reports.selection import Moment
 
 
 def log(database, **wanted):
     pages = journal.pages(database, Filter(**wanted))
-    return [(entry.event, entry.message_id) for page in pages for entry in page]
+    return [(entry.event, entry.id) for page in pages for entry in page]
 
 
 def test_a_run_shows_each_message_that_was_not_pruned(store, database):
@@ -66,7 +66,7 @@ def test_following_busy_writers_misses_and_repeats_nothing(store, database, loca
     pages = journal.pages(database, Filter(), follow=True)
     while sum(map(len, events.values())) < 300:
         for entry in next(pages):
-            events.setdefault(entry.message_id, []).append(entry.event)
+            events.setdefault(entry.id, []).append(entry.event)
     pages.close()
     for writer in writers:
         writer.join()

@@ -4,6 +4,7 @@ import pytest
 
 from reliq_store.features.tasks import reports as task_reports
 from reliq_store.features.workers import workers
+from reliq_store.model.dates import to_datetime
 from reliq_store.model.states import STATES
 from reliq_store.model.times import SECOND
 from reliq_store.queue import queues
@@ -40,9 +41,10 @@ def test_counts_agree_with_the_messages(store, database, monkeypatch, few_queues
     store.once("task", lambda _: None)
     seen = database.read(status.look)
     for queue in seen.queues:
-        assert queue.counts == {state: store.count(queue.name, state=state) for state in STATES}
+        for state in STATES:
+            assert getattr(queue, state) == store.count(queue.name, state=state)
     assert [running.id for running in seen.running] == [4]
-    assert ([t.name for t in seen.transactions], seen.tasks) == ([tx.id], {"done": 1})
+    assert ([t.id for t in seen.transactions], seen.tasks) == ([tx.id], {"done": 1})
     only_b = database.read(status.look, ["b*"])
     assert ([q.name for q in only_b.queues], only_b.faults, only_b.running) == (["b"], [], [])
 
@@ -71,7 +73,7 @@ def test_overdue_work_includes_every_kind_of_timer(store, database, advance):
 def test_faults_say_what_broke_and_since_when(store, database, advance):
     store.set_queue("mail", handler="true")
     store.enqueue_many("mail", list("123456"))
-    began = database.clock()
+    began = to_datetime(database.clock())
     for message, fault in zip(store.receive("mail", limit=6), "abbbcc", strict=True):
         store.nack(message, fault=fault, dead=fault != "c", after="1h")
         advance(10)
@@ -79,10 +81,10 @@ def test_faults_say_what_broke_and_since_when(store, database, advance):
     database.write(workers.check_in, 1, [], 1, 30)
     seen = database.read(status.look)
     assert [
-        (f.state, f.fault, f.messages, (f.first_at - began) / SECOND, f.example_id)
+        (f.state, f.fault, f.messages, (f.first_at - began).total_seconds(), f.example_id)
         for f in seen.faults
     ] == [("dead", "b", 3, 10, 4), ("dead", "a", 1, 0, 1), ("scheduled", "c", 2, 40, 6)]
-    assert seen.queues[0].paused_until
+    assert seen.queues[0].paused
     assert seen.queues[0].workers == 1
 
 

@@ -14,14 +14,17 @@ from reliq_store.admin.doctor import (
     sqlite_checks,
 )
 from reliq_store.features.calls import callers
+from reliq_store.features.transactions import tx_rows
+from reliq_store.features.workers import workers
 from reliq_store.model.errors import StoreFailure
-from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
+from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument, restarter
 from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE
-from reliq_store.model.states import DEAD
+from reliq_store.model.states import DEAD, FINISHED, STATES
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
 from reliq_store.queue import breakers
 from reliq_store.reports import status
+from reliq_store.reports.status_records import QueueStatus
 from reliq_store.storage.database import Database
 from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.sqlite.backend import SqliteBackend
@@ -108,15 +111,15 @@ def _invariants(view: Snapshot) -> Iterator[Finding]:
 
 def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
     seen = status.look(view, most_faults=0)
-    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, seen, queue, reliq)]
-    for tx in seen.transactions:
+    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, queue, reliq)]
+    for tx in tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"):
         if tx.has_lapsed(view.now):
             summary = f"{tx.name} expired {relative(tx.expires_at or 0, view.now)}"
             troubles.append((summary, f"{reliq} worker --drain rolls it back, as does any claim"))
     for caller in callers.select(view, "expires_at <= ?", view.now):
         summary = f"a retry or map under {caller.actor} was killed, or stopped answering"
         troubles.append((summary, f"{reliq} worker --drain cancels its work, as does any claim"))
-    if dead := seen.total(DEAD):
+    if dead := seen.totals[DEAD]:
         troubles.append(
             (plural(dead, "dead message"), f"{reliq} status shows why, and what to type")
         )
@@ -126,16 +129,16 @@ def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
         yield Finding(OK, "work", "nothing is dead, or due without a worker")
 
 
-def _stalls(
-    view: Snapshot, seen: status.Status, queue: status.QueueStatus, reliq: str
-) -> Iterator[tuple[str, str]]:
-    if queue.overdue is None or queue.down_until or view.queue_policy(queue.name).unknown:
+def _stalls(view: Snapshot, queue: QueueStatus, reliq: str) -> Iterator[tuple[str, str]]:
+    if queue.overdue is None or queue.downtime_until or view.queue_policy(queue.name).unknown:
         return
-    remedy = f"{reliq} {queue.restarter()}"
+    remedy = f"{reliq} {restarter(queue.name, queue.paused, bool(queue.open_breakers))}"
     due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
-    if queue.paused_until:
+    unfinished = sum(getattr(queue, state) for state in STATES if state not in FINISHED)
+    calls = callers.select(view, "queue = ?", queue.name)
+    if queue.paused:
         yield f"{due}, and is paused", remedy
-    elif queue.is_callers:
+    elif status.is_left_to_callers(view.queue(queue.name), unfinished, len(calls)):
         return
     elif probe_at := _next_probe(view, queue.name):
         name = as_argument(queue.name)
@@ -144,7 +147,7 @@ def _stalls(
             f"a worker probes the handler {relative(probe_at, view.now)}; "
             f"to call it sooner, {reliq} queue set --unset breaker {name}",
         )
-    elif queue.is_unattended():
+    elif queue.unattended:
         yield f"{due}, and no worker", remedy
     elif not queue.workers:
         handle = f"{reliq} queue set --handler COMMAND {as_argument(queue.name)}"
@@ -154,7 +157,7 @@ def _stalls(
             DATA_ROUTE,
             ANY_HOST_ROUTE,
             CALLER_ROUTE,
-            *(w.host for w in seen.workers if w.serves(queue.name)),
+            *(w.host for w in workers.alive(view) if w.serves(queue.name)),
         }
         query = """SELECT DISTINCT lane FROM reliq_messages
                    WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""

@@ -155,7 +155,7 @@ def test_a_follower_gets_an_entry_that_commits_after_a_later_one(store, location
         slow.write(overtaken)
         seen += next(pages)
         pages.close()
-    assert [entry.message_id for entry in seen] == [1, 3, 2]
+    assert [entry.id for entry in seen] == [1, 3, 2]
 
 
 def test_entries_restored_from_another_server_are_old_news(store, database, outsider):

@@ -6,8 +6,6 @@ import threading
 import pytest
 
 from reliq_store import Store
-from reliq_store.api import schedule_admin
-from reliq_store.api.admin import AdminStore
 from reliq_store.features.consumers import acks
 from reliq_store.features.schedules import admin
 from reliq_store.features.schedules.definitions import ScheduleChange
@@ -102,7 +100,9 @@ def test_each_host_that_imports_a_crontab_gets_its_own_jobs(store, monkeypatch):
     def import_on(host, dry_run=False):
         monkeypatch.setattr(os, "uname", lambda: os.uname_result(("Linux", host, "", "", "")))
         job = ScheduleChange("job", {"when": "@daily", "tz": "UTC", "command": ["true"]})
-        return schedule_admin.add_paused(AdminStore(store._database), [job], dry_run=dry_run)
+        if dry_run:
+            return store._database.read(admin.plan_import, [job])
+        return store._database.write(admin.add_paused, [job])
 
     assert import_on("a") == [("job", True)]
     assert import_on("b", dry_run=True) == import_on("b") == [("job@b", True)]

@@ -1,13 +1,14 @@
-"""What `Store.schedules` and `Store.status` hand out about a schedule."""
+"""How each schedule is doing, as it is shown and as the library hands it out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from reliq_store.api.results import optional_datetime
 from reliq_store.features.schedules.model import RunOutcome, ScheduleState
-from reliq_store.features.schedules.reports import Summary
+from reliq_store.features.schedules.reports import Summary, summaries
+from reliq_store.model.dates import optional_datetime
 from reliq_store.model.times import END_OF_TIME
+from reliq_store.storage.unit_of_work import Snapshot
 
 
 @dataclass(kw_only=True)
@@ -24,6 +25,10 @@ class Schedule:
     paused_until: datetime | None  # None while paused: until it is resumed
     queue: str  # where its runs go
     recent: Sequence[RunOutcome]  # oldest first
+
+
+def matching(view: Snapshot, patterns: Sequence[str] = ()) -> list[Schedule]:
+    return [to_schedule(summary) for summary in summaries(view, patterns)]
 
 
 def to_schedule(summary: Summary) -> Schedule:
