@@ -17,7 +17,8 @@ _CHAPTERS = {
     "Policies": ("queue", "defaults", "apply", "config"),
     "Transactions": ("begin", "commit", "rollback", "atomic", "tx", "session"),
     "One-time tasks": ("once", "task"),
-    "Operations": ("status", "log", "doctor", "query", "prune", "backup", "export", "import"),
+    "Operations": ("status", "log", "doctor", "query"),
+    "Upkeep": ("prune", "backup", "export", "import", "migrate"),
 }
 # Python has taken these names.
 _MODULES = {"list": "list_", "import": "import_", "await": "await_"}

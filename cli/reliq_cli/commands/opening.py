@@ -45,9 +45,19 @@ class CommandListener(Listener):
         say(f"{outage.cause}; waiting for it")
 
 
-def open_store(call: Call, *, create: bool = False, silent: bool = False) -> Database:
-    """Only a command that adds something creates the store. For the rest, none is an empty one."""
-    database = Database.open(call.db, create=create, listener=CommandListener())
+def open_store(
+    call: Call, *, create: bool = False, writes: bool = False, silent: bool = False
+) -> Database:
+    """Only a command that adds something creates the store. For the rest, none is an empty one.
+
+    One that writes migrates an older store at once, as it may read before its first write.
+    """
+    with ExitStack() as stack:
+        database = Database.open(call.db, create=create, listener=CommandListener())
+        stack.enter_context(database)
+        if create or writes:
+            database.migrate()
+        stack.pop_all()
     if not database.backend.exists and not silent:
         say(f"there is no store at {database.backend.name} yet, so it counts as empty")
     return database

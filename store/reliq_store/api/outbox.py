@@ -61,10 +61,12 @@ class Outbox:
         table, database = self._on_postgres
         # Asked of the server, as a pooler may know the database by another name.
         statement = f"""INSERT INTO {table} ({_COLUMNS})
-                        SELECT $1, $2, $3, $4, $5, $6, $7 WHERE current_database() = $8"""
+                        SELECT $1, $2, $3, $4, $5, $6, $7 WHERE current_database() = $8
+                        RETURNING 1"""
         with psycopg.RawCursor(connection) as cursor:
             try:
-                if cursor.execute(statement, (*row, database)).rowcount == 0:
+                # In a pipeline, only fetching waits for the answer.
+                if not cursor.execute(statement, (*row, database)).fetchall():
                     raise self._wrong_database()
             except psycopg.errors.UndefinedTable:
                 raise self._wrong_database() from None

@@ -13,6 +13,7 @@ from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
 from reliq_store.storage import location as locations
 from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, warn
+from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.leases import LeaseKeeper
 from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
 
@@ -61,6 +62,11 @@ class Database:
     ) -> Self:
         located = locations.locate(location)
         return cls(locations.connect(located, create=create), located, listener)
+
+    @classmethod
+    def stand_in(cls, name: str, listener: Listener | None = None) -> Self:
+        """An empty store of this process's own, which is gone once it is closed."""
+        return cls(SqliteBackend.stand_in(name), "", listener)
 
     def close(self) -> None:
         with self._one_thread:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from reliq_store.model.findings import WARNING, Finding
+from reliq_store.model.findings import OK, WARNING, Finding
 from reliq_store.model.text import quoted
 from reliq_store.storage.backend import Backend
+from reliq_store.storage.postgres import privileges
 
 _SCHEMAS = """SELECT nspname::text, current_schema()::text FROM pg_class
               JOIN pg_namespace ON pg_namespace.oid = relnamespace
@@ -14,6 +15,12 @@ _SCHEMAS = """SELECT nspname::text, current_schema()::text FROM pg_class
 def check(sql: Backend) -> Iterator[Finding]:
     for summary, remedy in _troubles(sql):
         yield Finding(WARNING, "server", summary, remedy)
+    writers = privileges.writers(sql)
+    if senders := [quoted(role) for role, only_sends in writers.items() if only_sends]:
+        yield Finding(OK, "permissions", f"{', '.join(senders)} can write to the outbox")
+    if others := [quoted(role) for role, only_sends in writers.items() if not only_sends]:
+        summary = f"{', '.join(others)} can write to the store, and so make workers run commands"
+        yield Finding(WARNING, "permissions", summary, "revoke that from any role you don't trust")
 
 
 def _troubles(sql: Backend) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from glob import escape, glob
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding
 from reliq_store.storage.sqlite import checkpoints, files
 from reliq_store.storage.sqlite.backend import SqliteBackend
-from reliq_store.storage.sqlite.library import VERSION, sqlite3
+from reliq_store.storage.sqlite.library import VERSION, code, sqlite3
 from reliq_store.storage.sqlite.migrating import wrap
 
 _LOW_SPACE = 100 << 20
@@ -22,7 +22,7 @@ def integrity(backend: SqliteBackend) -> Iterator[Finding]:
     try:
         report = [line for (line,) in backend.rows("PRAGMA integrity_check(3)")]
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
+        if code(error) != sqlite3.SQLITE_CORRUPT:
             raise
         report = [str(error)]
     if report == ["ok"]:

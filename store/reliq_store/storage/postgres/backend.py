@@ -34,6 +34,7 @@ from reliq_store.storage.postgres.session import Session
 
 with lazy.imports():
     from reliq_store.storage.migrations import runner
+    from reliq_store.storage.postgres import privileges
 
 _OLDEST_SERVER = 13
 # Statistics are always stale on a queue, so the planner is left no way but the partial indexes.
@@ -129,8 +130,9 @@ class PostgresBackend(Backend):
             if self.format:
                 self.lock_format()
             self._lift_timeouts()
-            with self.usual_planner():
-                runner.run(self, lambda _, script: self._session.control(";\n".join(script)))
+            execute = self._session.control
+            with self.usual_planner(), privileges.kept_private(self, execute):
+                runner.run(self, lambda _, script: execute(";\n".join(script)))
             self.identify()
             then()
             return True
@@ -234,9 +236,10 @@ class PostgresBackend(Backend):
         return f"{self._own_name}-{get_ident()}"
 
     def notifier(self, wanted: int = topics.ALL) -> Notifier:
-        return ListeningNotifier(
-            lambda: Subscription(self._session.conninfo, self._channel()), self._sender(), wanted
-        )
+        def subscription() -> Subscription:
+            return Subscription(self._session.conninfo, self._channel(), self.connection.is_direct)
+
+        return ListeningNotifier(subscription, self._sender(), wanted)
 
     def now(self) -> int:
         return self._session.now()

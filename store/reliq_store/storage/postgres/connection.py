@@ -40,6 +40,7 @@ class Stalled(NoAnswer):
 class Connection(psycopg.Connection[tuple[Any, ...]]):
     diagnose: Callable[[], NoAnswer | None] = NoAnswer  # after a silence; None means wait on
     silence: float | None = None  # in place of SILENCE_SECONDS
+    is_direct = False  # and not through a pooler
 
     def wait(self, gen: PQGen[T], *_: Any, **__: Any) -> T:
         """psycopg does all its waiting here. Its own loop has no deadline in older versions."""

@@ -24,6 +24,8 @@ _BLOCK_SECONDS = 0.2  # once in each attempt to connect; later calls only take w
 class Subscription(NamedTuple):
     conninfo: str  # with the server's address, so that no name has to be looked up
     channel: str
+    # A pooler would leave LISTEN on a connection that it then lends to other clients.
+    is_direct: bool
 
 
 class ListeningNotifier(Notifier):
@@ -69,6 +71,8 @@ class ListeningNotifier(Notifier):
             return False
         self._tried_at = time.monotonic()
         self._subscription = self._wanted()
+        if not self._subscription.is_direct:
+            return False
         self._wire = pq.PGconn.connect_start(self._subscription.conninfo.encode())
         self._connecting = _listen(self._wire, self._subscription.channel)
         self._awaited = Wait(next(self._connecting))

@@ -24,6 +24,7 @@ _UNLESS_GIVEN = {
 _REFUSALS = re.compile(
     "authentication failed|no password supplied|does not exist|pg_hba|permission denied"
     "|not permitted to log in|invalid .*value|certificate|does not support SSL"
+    "|no such (database|user)|unsupported startup parameter"  # PgBouncer's
 )
 _PROBE_SECONDS = 5
 _FIRST_ANSWER_SECONDS = 10.0
@@ -64,7 +65,7 @@ class Server:
             # A pooler greets with a made-up pid. Through one, the name of a prepared statement
             # could come to stand for another client's.
             (pid,) = connection.execute("SELECT pg_backend_pid()").fetchall()[0]
-            is_direct = pid == connection.info.backend_pid
+            connection.is_direct = is_direct = pid == connection.info.backend_pid
             connection.prepare_threshold = 1 if is_direct else None
             connection.prepared_max = 512
             connection.silence = None

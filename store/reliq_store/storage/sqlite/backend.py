@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from reliq_store import lazy
-from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreGone, Unavailable
 from reliq_store.storage import topics
 from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Notifier, Patience, T
-from reliq_store.storage.sqlite import checkpoints, files, library
+from reliq_store.storage.sqlite import checkpoints, copies, files, library
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
 from reliq_store.storage.sqlite.files import OpenFiles
 from reliq_store.storage.sqlite.gate import Gate
@@ -80,13 +80,16 @@ class SqliteBackend(SqliteStatements):
                     raise self._refusal
                 files.make_private_folders(os.path.dirname(self.name))
                 self.exclusively(lambda: files.make_private_file(self.name))
+            elif create and not self._refusal:
+                files.make_private_if_empty(self.name)
+            copies.check_before_connecting(self.name)
             files.free_read_only_companions(self.name)
             self._connect(self.name)
         except (OSError, sqlite3.Error) as error:
             raise self.explain(error) from error
         usable = self._find_or_create_tables(create)
         if not usable:
-            self.connection.close()
+            self._disconnect()
         return usable
 
     def _connect(self, path: str, *, uri: bool = False) -> None:
@@ -102,6 +105,7 @@ class SqliteBackend(SqliteStatements):
     def _find_or_create_tables(self, create: bool) -> bool:
         def look() -> None:
             self.identify()
+            self._check_copies()
             self._files.note()
 
         try:
@@ -109,7 +113,7 @@ class SqliteBackend(SqliteStatements):
             if create and not self.format:
                 self.migrate(PATIENCE_SECONDS)
         except BaseException:
-            self.connection.close()
+            self._disconnect()
             raise
         return bool(self.format)
 
@@ -164,12 +168,27 @@ class SqliteBackend(SqliteStatements):
         self._drop_copy()
         self._checkpointer.close()
         # The last connection to close checkpoints. If the gate is taken, this one is not the last.
-        with suppress(Unavailable, OSError):
+        with suppress(Unavailable, StoreGone, OSError):
+            self._check_copies()
             if self._files.changed():
                 self._files.abandon(self.connection)
             else:
                 self._gated(self.connection.close, Patience(_BUSY_SECONDS))
-        self.connection.close()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        with suppress(StoreGone):
+            self._check_copies()
+            self.connection.close()
+
+    def __del__(self) -> None:
+        """Python is about to close the connection of a store that was dropped while open."""
+        with suppress(Exception):
+            self._check_copies()
+
+    def _check_copies(self) -> None:
+        if self.exists:
+            copies.check(self.name, self.connection)
 
     def read(self, work: Callable[[], T]) -> T:
         def in_snapshot() -> T:
@@ -180,6 +199,7 @@ class SqliteBackend(SqliteStatements):
                 self.connection.rollback()
 
         try:
+            self._check_copies()
             self._files.check()
             return self._while_busy(in_snapshot, Patience(PATIENCE_SECONDS))
         except (PermissionError, sqlite3.Error) as error:
@@ -192,6 +212,7 @@ class SqliteBackend(SqliteStatements):
         waiting = Patience(patience)
 
         def in_transaction() -> T:
+            self._check_copies()
             has_committed = False
             try:
                 if syncs is not self._syncs:
@@ -263,7 +284,7 @@ class SqliteBackend(SqliteStatements):
             self._cursor.execute("COMMIT")
         except sqlite3.OperationalError as error:
             # After a failed sync the whole commit is in the log, where recovery may yet find it.
-            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
+            if library.may_be_failed_sync(error):
                 raise OutcomeUnknown(
                     f"{self.name} could not be synced, so the write may be lost",
                     remedy="check the disk",

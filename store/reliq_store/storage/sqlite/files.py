@@ -1,5 +1,6 @@
 """The store's files, and the file system under them."""
 
+import errno
 import fcntl
 import os
 import sys
@@ -82,12 +83,14 @@ def uri(path: str, options: str) -> str:
     return f"file:{parse.quote(os.fsencode(path))}?{options}"
 
 
-def identity(path: str) -> tuple[int, int] | None:
+def identity(file: str | int) -> tuple[int, int] | None:
     """No other file can have it while this one is open. None if there is no such file."""
     try:
-        status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+        status = os.stat(file)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EBADF):
+            return None
+        raise
     return status.st_dev, status.st_ino
 
 
@@ -104,6 +107,13 @@ def make_private_file(path: str) -> None:
     if not os.path.exists(path):
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
         sync_path(os.path.dirname(path))
+
+
+def make_private_if_empty(path: str) -> None:
+    """For a file that is about to become a store, as one from `touch` is."""
+    if os.path.isfile(path) and not os.path.getsize(path):
+        with suppress(PermissionError):  # It is another user's, and so is the choice.
+            os.chmod(path, os.stat(path).st_mode & 0o600)
 
 
 def sync_path(path: str) -> None:

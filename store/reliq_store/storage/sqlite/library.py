@@ -16,6 +16,18 @@ VERSION = tuple(map(int, sqlite3.sqlite_version.split(".")))
 OLDEST = (3, 25, 0)  # the first with window functions
 MOST_PARAMETERS = 999  # until 3.32
 _JSON_BUILT_IN = (3, 38, 0)
+_IOERR_FSYNC = 1034
+_CODES = {
+    "database is locked": sqlite3.SQLITE_BUSY,
+    "locking protocol": sqlite3.SQLITE_PROTOCOL,
+    "interrupted": sqlite3.SQLITE_INTERRUPT,
+    "is not a database": sqlite3.SQLITE_NOTADB,
+    "disk image is malformed": sqlite3.SQLITE_CORRUPT,
+    "disk is full": sqlite3.SQLITE_FULL,
+    "readonly database": sqlite3.SQLITE_READONLY,
+    "unable to open": sqlite3.SQLITE_CANTOPEN,
+    "disk I/O error": sqlite3.SQLITE_IOERR,
+}
 _REMEDIES = {
     sqlite3.SQLITE_NOTADB: ("is not a SQLite database", "check --db and RELIQ_DB"),
     sqlite3.SQLITE_CORRUPT: ("is damaged", "run reliq doctor, or restore a backup"),
@@ -51,7 +63,15 @@ def _has_json() -> bool:
 
 
 def code(error: sqlite3.Error) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+    """pysqlite3's errors have only their text."""
+    if hasattr(error, "sqlite_errorcode"):
+        return error.sqlite_errorcode & 0xFF
+    return next((n for text, n in _CODES.items() if text in str(error)), sqlite3.SQLITE_ERROR)
+
+
+def may_be_failed_sync(error: sqlite3.Error) -> bool:
+    exact = getattr(error, "sqlite_errorcode", _IOERR_FSYNC)
+    return code(error) == sqlite3.SQLITE_IOERR and exact == _IOERR_FSYNC
 
 
 def explain(error: OSError | sqlite3.Error, store_name: str) -> StoreFailure:

@@ -6,6 +6,7 @@ from typing import Any
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.query_rows import Keep, Rows, spooled
+from reliq_store.storage.sqlite import library
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.library import sqlite3
 
@@ -55,7 +56,7 @@ def _read_only(backend: SqliteBackend) -> Iterator[sqlite3.Connection]:
         connection.set_progress_handler(lambda: False, 100_000)
         yield connection
     except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        code = library.code(error)
         if refused:
             raise InvalidInput(_RULE) from None
         if code == sqlite3.SQLITE_INTERRUPT:

@@ -7,6 +7,7 @@ from typing import Any
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.backend import USER_SQL_RULE, USER_SQL_SECONDS, StatementFailed
+from reliq_store.storage.sqlite import library
 from reliq_store.storage.sqlite.library import sqlite3
 
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
@@ -88,7 +89,7 @@ def run(connection: sqlite3.Connection, statements: Iterable[tuple[str, Sequence
                 for _ in connection.execute(statement, parameters):
                     pass
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+            code = library.code(error)
             if guard.denied:
                 raise StatementFailed(USER_SQL_RULE) from None
             if code == sqlite3.SQLITE_INTERRUPT:

@@ -1,0 +1,93 @@
+"""Who may use the store's tables. Whoever can write to them can run commands on its workers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from reliq_store.model.errors import StoreFailure
+from reliq_store.storage.backend import Backend
+
+# Supabase and PostgREST serve the web as the last two.
+_STRANGERS = ("PUBLIC", "anon", "authenticated")
+_SCHEMA = """(SELECT relnamespace FROM pg_class
+              WHERE relname = 'reliq_meta' AND pg_table_is_visible(oid))"""
+_OURS = f"starts_with(relname, 'reliq_') AND relnamespace = {_SCHEMA}"
+_OWNER = f"""SELECT pg_get_userbyid(relowner)::text, pg_has_role(relowner, 'USAGE'),
+                    relnamespace::regnamespace::text
+             FROM pg_class WHERE relname = 'reliq_meta' AND {_OURS}"""
+_GRANTS = f"""
+    SELECT relname::text, nullif(held.grantee, 0)::regrole::text,
+        string_agg(privilege_type, ', '),
+        array_agg(privilege_type) @> (
+            SELECT array_agg(given.privilege_type)
+            FROM pg_default_acl, aclexplode(defaclacl) AS given
+            WHERE defaclrole = relowner AND defaclnamespace IN (0, relnamespace)
+            AND defaclobjtype::text = replace(relkind::text, 'v', 'r')
+            AND given.grantee = held.grantee)
+    FROM pg_class, aclexplode(relacl) AS held
+    WHERE {_OURS} AND held.grantee <> relowner
+    GROUP BY relname, relkind, relowner, relnamespace, held.grantee"""
+_TABLES = (
+    f"SELECT relname::text, relkind = 'r' FROM pg_class WHERE relkind IN ('r', 'v') AND {_OURS}"
+)
+_FUNCTION_GRANTS = f"""
+    SELECT oid::regprocedure::text, nullif(grantee, 0)::regrole::text
+    FROM pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner)))
+    WHERE starts_with(proname, 'reliq_') AND pronamespace = {_SCHEMA}"""
+_WRITERS = f"""
+    SELECT role, bool_and(relname = 'reliq_outbox')
+    FROM pg_class, (SELECT 'public' AS role UNION SELECT rolname::text FROM pg_roles
+                    WHERE NOT (rolsuper OR rolname = current_user OR starts_with(rolname, 'pg_'))
+                   ) AS roles
+    WHERE relkind IN ('r', 'v') AND {_OURS}
+    AND (has_any_column_privilege(role, oid, 'INSERT, UPDATE')
+         OR has_table_privilege(role, oid, 'DELETE, TRUNCATE, TRIGGER'))
+    GROUP BY role ORDER BY role"""
+
+
+class _Grant(NamedTuple):
+    table: str  # or view, or sequence
+    role: str
+    privileges: str
+    is_by_default: bool  # It has all that default privileges give, so nobody need have meant it.
+
+    def exposes(self) -> bool:
+        is_harmless = self.privileges == "SELECT" or self.table.startswith("reliq_outbox")
+        return self.role in _STRANGERS and (self.is_by_default or not is_harmless)
+
+
+@contextmanager
+def kept_private(sql: Backend, execute: Callable[[str], None]) -> Iterator[None]:
+    """Around a migration. The store keeps its owner and grants, but for those that expose it."""
+    for owner, may_act, schema in sql.rows(_OWNER):
+        if not may_act:
+            raise StoreFailure(
+                f"{sql.name} has an older format, and only its owner can migrate it",
+                remedy=f"run reliq migrate as the role {owner}",
+            )
+        settings = "SELECT set_config('role', ?, true), set_config('search_path', ?, true)"
+        sql.run(settings, (owner, schema))
+    before, had = _grants(sql), dict(sql.rows(_TABLES))
+    yield
+    after = _grants(sql)
+    for grant in after:
+        if grant.exposes():
+            execute(f"REVOKE ALL ON {grant.table} FROM {grant.role} CASCADE")
+    for function, role in sql.rows(_FUNCTION_GRANTS):
+        if (role or "PUBLIC") in _STRANGERS:
+            execute(f"REVOKE ALL ON FUNCTION {function} FROM {role or 'PUBLIC'} CASCADE")
+    # One that is made again gets what it had, and a new table what the messages have.
+    for table, is_table in sql.rows(_TABLES):
+        model = table if table in had or not is_table else "reliq_messages"
+        for grant in before:
+            if grant.table == model and not grant.exposes():
+                execute(f"GRANT {grant.privileges} ON {table} TO {grant.role}")
+
+
+def _grants(sql: Backend) -> list[_Grant]:
+    return [_Grant(table, role or "PUBLIC", *rest) for table, role, *rest in sql.rows(_GRANTS)]
+
+
+def writers(sql: Backend) -> dict[str, bool]:
+    """The other roles that can write, superusers apart, and whether it is only to the outbox."""
+    return dict(sql.rows(_WRITERS))
