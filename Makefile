@@ -7,7 +7,10 @@ BIN := $(VENV)/bin
 # The tests start reliq thousands of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test lint demo man torture bench bench-postgres bench-scale bench-environment clean
+.PHONY: check test lint demo man torture bench bench-postgres bench-scale bench-environment clean
+
+check: lint
+	$(BIN)/pytest -n 3 --dist worksteal -q -m 'not slow'
 
 test: $(VENV)/.installed
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -q

@@ -17,6 +17,7 @@ settings.load_profile("seeded")
 
 # Those under tests/ that can take longest come first. The rest are nearly all quick.
 SLOW_FIRST = ("torture/", "cli/test_", "test_", "crash/", "upgrade/", "store/storage/", "cli/")
+SLOW_FIXTURES = {"reliq_on_each", "postgres_cluster", "release_bin", "torture_support"}
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -43,6 +44,14 @@ def pytest_collection():
         gc.collect()
         gc.freeze()
         gc.enable()
+
+
+def pytest_itemcollected(item):
+    """Marks as slow, for `make check` to leave out, what runs real commands or needs a server."""
+    used = set(item.fixturenames)
+    on_postgres = hasattr(item, "callspec") and item.callspec.params.get("location") == "postgres"
+    if on_postgres or used & SLOW_FIXTURES or ("reliq" in used and "inside" not in used):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(trylast=True)

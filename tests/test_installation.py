@@ -10,6 +10,8 @@ import pytest
 from reliq_cli import __version__
 from support.release import install, run
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 JOB = """
 reliq queue set mail --handler 'cat > sent' --retries 0

@@ -10,7 +10,7 @@ from torture.stores import Sqlite
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _on_linux():
+def torture_support():
     if reason := missing_support():
         required = sys.platform == "linux" and os.environ.get("CI") == "true"
         (pytest.fail if required else pytest.skip)(reason)

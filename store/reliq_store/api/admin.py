@@ -1,5 +1,0 @@
-"""No command uses this."""
-
-from reliq_store.api.store import Store
-
-AdminStore = Store

@@ -1,5 +1,0 @@
-"""No command uses this."""
-
-from typing import Any
-
-Reports = Any
