@@ -6,10 +6,14 @@ from reliq_cli.arguments.declarations import (
     command,
 )
 from reliq_cli.arguments.options import FORCE, JSON
+from reliq_cli.commands.opening import open_store
 from reliq_cli.output.changes import write_transfer
 from reliq_cli.output.progress import Progress
-from reliq_store.api import upkeep
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
+
+with lazy.imports():
+    from reliq_store.admin.transfer import backup as backups
 
 
 class BackupCall(Call):
@@ -28,8 +32,8 @@ def backup(call: BackupCall) -> None:
     """
     if call.file == "-":
         raise InvalidInput("a backup needs a file", remedy="reliq export writes to stdout")
-    with Progress("copying pages") as bar:
-        count = upkeep.backup(call.db, call.file, bar.reach, replace=call.force)
+    with open_store(call, silent=True) as database, Progress("copying pages") as bar:
+        count = backups.backup(database, call.file, bar.reach, replace=call.force)
     write_transfer("backed up {} to {}, and verified the copy", count, call.file, as_json=call.json)
 
 

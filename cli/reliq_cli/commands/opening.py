@@ -2,10 +2,8 @@
 
 import os
 import re
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
@@ -23,15 +21,7 @@ with lazy.imports():
     import shlex
 
     from reliq_cli.worker import inline
-    from reliq_store.api import admin, reports
     from reliq_store.policy import warnings
-    from reliq_store.storage import waiter
-
-if TYPE_CHECKING:
-    from reliq_store.api.admin import AdminStore
-    from reliq_store.api.reports import Reports
-
-_POLL_SECONDS = 0.5
 
 
 class CommandListener(Listener):
@@ -76,32 +66,6 @@ def open_for_caller(call: Call, *, keeps: bool) -> Database:
     except StoreFailure as failure:
         complain(f"{failure.cause}; going on without a store")
         return Database(SqliteBackend.stand_in("no store"), "", CommandListener())
-
-
-def open_admin(call: Call, *, create: bool = False, silent: bool = False) -> "AdminStore":
-    """As `open_store`, for all commands but the scripting verbs, which can't spare the imports."""
-    return admin.AdminStore(open_store(call, create=create, silent=silent))
-
-
-def open_reports(call: Call, *, silent: bool = False) -> "Reports":
-    """As `open_admin`, for the commands that scripts call to look at the store."""
-    return reports.Reports(open_store(call, silent=silent))
-
-
-def open_reports_within(call: Call, timeout: float | None) -> tuple["Reports", float | None]:
-    """Outlasts an outage, for a command that waits anyway. Also returns the time that is left."""
-    deadline = waiter.Deadline(timeout)
-    return deadline.outlast(lambda: open_reports(call), CommandListener()), deadline.left()
-
-
-def await_store(call: Call) -> "Reports":
-    """The empty stand-in for a missing store would never change, so this waits for a real one."""
-    store = open_reports(call)
-    while not store.exists:
-        store.close()
-        time.sleep(_POLL_SECONDS)
-        store = store.outlast(lambda: open_reports(call, silent=True))
-    return store
 
 
 def say_if_in_transaction(call: Call, verb: str) -> None:
