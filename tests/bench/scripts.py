@@ -23,8 +23,8 @@ from reliq_store import Store
 from reliq_store.features.steps import checkpoints, waiting
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.features.steps.script import Script
-from reliq_store.features.waits import wakeups
 from reliq_store.model.rows import StoredCommand
+from reliq_store.queue import chores
 from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage.unit_of_work import batches
 
@@ -145,7 +145,7 @@ def _undoing(store, size):
         store._database.write(take_steps, batch)
     yield
     store.nack(receipt, dead=True)
-    wakeups.catch_up_fully(store._database)
+    chores.do_all(store._database)
     require("undos", store.count(QUEUE, state="ready"), size)
     require("pruned", store.prune(message_id, state="dead").messages, 1)
 

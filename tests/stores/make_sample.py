@@ -28,7 +28,7 @@ from reliq_store.queue.receipts import Target
 from reliq_store.queue.settle import settle
 from reliq_store.storage.backend import FORMAT
 from stores.past_work import add_past_work
-from support.rig import run_schedule
+from support.rig import holder_of, run_schedule
 
 EVERY_BYTE = bytes(range(256))
 ODD_TEXT = 'é😀 \x1b[31m[bold]=1+1 "\\\n'
@@ -115,15 +115,22 @@ def _tasks(store):
     store.once("beta", lambda last: None, version="2.0.0-rc.1")
     with suppress(ZeroDivisionError):
         store.once("backfill", lambda last: 1 / 0)
-    request = task_lock.TaskRequest("migrate", "2", '["./migrate"]', 36000 * 86400.0)
+    request = task_lock.TaskRequest(
+        "migrate", "2", '["./migrate"]', holder_of(store._database, 5, 36000 * 86400.0)
+    )
     task_lock.acquire(store._database, request, 0, print)
 
 
 def _callers(store):
     write, lease = store._database.write, 36000 * 86400.0
     envelope = make_envelope(retries.KEPT_QUEUE, command=COMMAND, umask=0o027)
-    write(retries.start, retries.RetryRequest(1, lease, envelope, b"", True, "deploy"))
-    request = maps.MapRequest(2, lease, ["convert", "{}"], {"retries": 0}, "thumbs")
+    write(
+        retries.start,
+        retries.RetryRequest(holder_of(store._database, 1, lease), envelope, b"", True, "deploy"),
+    )
+    request = maps.MapRequest(
+        holder_of(store._database, 2, lease), ["convert", "{}"], {"retries": 0}, "thumbs"
+    )
     write(maps.start, request)
     write(maps.add, request, [b"a.png", b"b.png"], ["a", "b"])
 

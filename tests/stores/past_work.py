@@ -8,7 +8,7 @@ from reliq_store.features.workers.punctual import Duties
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.queue import lingering
 from reliq_store.queue.receipts import Target
-from support.rig import Rig
+from support.rig import Rig, holder_of
 
 HOUR = 3600
 CENTURY = 36000 * 86400.0
@@ -26,8 +26,8 @@ def add_past_work(store, command):
     # As a replay, and a cancel, leave a script that has more steps than one commit takes.
     database.write(step_rows.save, ScriptRow(sleeping, 1, forgotten_from=1000))
     rig.execute(f"UPDATE reliq_scripts SET undo_from = 1 WHERE message_id = {undone}")
-    rig.execute(f"INSERT INTO reliq_wakeups VALUES ({sleeping}), ({undone})")
-    row = lingering.Lingering(3, 7, "mail", None, 1, END_OF_TIME)
+    rig.execute(f"INSERT INTO reliq_chores VALUES ('steps', {sleeping}), ('undos', {undone})")
+    row = lingering.Lingering(3, 7, "mail", None, 1, 4)
     database.write(lambda change: change.sql.insert("reliq_lingering", row._fields, [row]))
 
 
@@ -66,11 +66,15 @@ def _sleeping_script(rig):
 
 def _maps(rig):
     write = rig.database.write
-    finished = maps.MapRequest(3, CENTURY, ["gzip", "{}"], {"retries": 0}, "zip")
+    finished = maps.MapRequest(
+        holder_of(rig.database, 3, CENTURY), ["gzip", "{}"], {"retries": 0}, "zip"
+    )
     write(maps.start, finished)
     write(maps.succeed, finished)
-    write(callers.end, finished.token, "it is done")
-    write(maps.start, maps.MapRequest(4, CENTURY, ["echo", "{}"], {}, None))
+    write(callers.end, finished.holder.token, "it is done")
+    write(
+        maps.start, maps.MapRequest(holder_of(rig.database, 4, CENTURY), ["echo", "{}"], {}, None)
+    )
 
 
 def _fired_schedule(rig):

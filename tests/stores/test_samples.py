@@ -10,7 +10,7 @@ from reliq_store import Store
 from reliq_store.admin.transfer import kinds_2
 from reliq_store.admin.transfer.kinds import KINDS
 from reliq_store.model.states import STATES
-from reliq_store.storage.database import Database
+from reliq_store.opening import open_database
 from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
 from support.contents import contents, exported, imported
 
@@ -46,7 +46,7 @@ def check_whole(store):
 def test_the_sample_store_opens_whole(number, tmp_path):
     imported(str(tmp_path / "imported.db"), (HERE / f"format-{number}.jsonl").read_bytes())
     with Store.open(shutil.copy(HERE / f"format-{number}.db", tmp_path)) as store:
-        with Database.open(tmp_path / "imported.db") as twin:
+        with open_database(tmp_path / "imported.db") as twin:
             assert contents(store._database) == contents(twin)
         check_whole(store)
 

@@ -5,6 +5,7 @@ from functools import cache
 
 from reliq_store.admin.transfer.exporting import spooled
 from reliq_store.admin.transfer.importing import import_into
+from reliq_store.model.rows import BODY
 from reliq_store.storage.sqlite.backend import SqliteBackend
 
 NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers", "reliq_lingering"}
@@ -43,9 +44,16 @@ def contents(database, *, without=()):
 
     def read(view):
         found = {}
-        for table, columns in tables.items():
-            wanted = ", ".join(column for column in columns if column not in without)
-            rows = view.sql.rows(f"SELECT {wanted} FROM {table}")
+        for table in tables.keys() - {"reliq_bodies"}:
+            columns = tables[table]
+            # Where a body or a first log entry is kept is no part of what the store holds.
+            wanted = [
+                BODY if (table, c) == ("reliq_messages", "body") else c
+                for c in columns
+                if c not in (*without, "sender")
+            ]
+            source = view.sql.log if table == "reliq_journal" else table
+            rows = view.sql.rows(f"SELECT {', '.join(wanted)} FROM {source}")
             found[table] = sorted(map(tuple, rows), key=repr)
         numbered = ("reliq_messages", "reliq_transactions", "reliq_journal")
         return found | {"last ids": [view.sql.last_id(table) for table in numbered]}

@@ -7,12 +7,12 @@ import sys
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import Plan
+from reliq_store.opening import open_database
 from reliq_store.queue import leases, plain
-from reliq_store.storage.database import Database
 
 
 def work_until(moment):
-    database, reported = Database.open(), []
+    database, reported = open_database(), []
     commit = database.commit
 
     def reach(name):

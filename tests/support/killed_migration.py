@@ -13,8 +13,8 @@ from functools import partial
 
 from reliq_store import ReliqError, Store
 from reliq_store.admin.doctor.checks import examine
+from reliq_store.opening import open_database
 from reliq_store.storage import migrations
-from reliq_store.storage.database import Database
 from reliq_store.storage.postgres import backend as postgres
 from reliq_store.storage.sqlite import migrating  # noqa: F401 (once, rather than in every fork)
 from reliq_store.storage.sqlite.backend import SqliteBackend
@@ -46,7 +46,7 @@ def on_sqlite(path):
             shutil.copy(path, copy)
         if (child := os.fork()) == 0:
             die_at_statement(number)
-            Database.open(copy).write(lambda change: None)
+            open_database(copy).write(lambda change: None)
             os._exit(0)
         status = os.waitpid(child, 0)[1]
         check(copy, [b"before"] if exists else [])
@@ -64,17 +64,17 @@ def on_postgres(url):
     def with_script(name, statements, kind):
         return scripts | {name: statements} if kind == "postgres" else read_scripts(kind)
 
-    with Database.open(url, create=False) as before:
+    with open_database(url, create=False) as before:
         exists = before.backend.exists
     pending = list(scripts)[exists:]
     places = [(name, n) for name in pending for n in range(len(scripts[name]) + 1)]
     for name, n in places:
         killing = [*scripts[name][:n], "SELECT pg_terminate_backend(pg_backend_pid())"]
         migrations.scripts = partial(with_script, name, killing)
-        with suppress(ReliqError), Database.open(url) as database:
+        with suppress(ReliqError), open_database(url) as database:
             database.commit(lambda change: None, patience=0)
             raise AssertionError("the migration was not killed")
-        with Database.open(url, create=False) as database:
+        with open_database(url, create=False) as database:
             assert database.read(lambda view: len(view.messages("TRUE"))) == exists
     migrations.scripts = read_scripts
     check(url, [b"before"] if exists else [])

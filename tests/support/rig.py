@@ -9,12 +9,14 @@ from reliq_store.model import outcomes
 from reliq_store.model.dates import parse_time
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import StoredCommand, new_token
-from reliq_store.model.times import SECOND, micros
+from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.queue import leases, timers
 from reliq_store.queue.drafts import make_draft, make_envelope
+from reliq_store.queue.holders import Holder
 from support.attempts import with_history
 
 LEASE = 30
+YEAR = 365 * 86400
 COMMAND = StoredCommand(["true"], "/", {})
 
 
@@ -41,9 +43,18 @@ class Rig:
         envelope = make_envelope(queue, command=COMMAND, options=options)
         return self.database.write(staging.send, None, envelope, [[make_draft(b"")]]).ids[0]
 
-    def tick(self, *, queues=(), environment=(), **request):
-        scope = Scope(1, queues, 1, LEASE, environment)
+    def tick(self, *, queues=(), environment=(), lease=LEASE, **request):
+        """By a new worker; or with `held`, by the one that holds those."""
+        holder = Holder(self.database, lease)
+        for message in request.get("held", ()):
+            holder.token = message.holder
+        scope = Scope(holder, queues, 1, environment)
         return self.database.write(ticks.run_tick, scope, ticks.TickRequest(new_token(), **request))
+
+    def idle_tick(self, **request):
+        """One whose `idle_seconds` no worker's lease cuts short."""
+        self.execute(f"UPDATE reliq_holders SET expires_at = {END_OF_TIME}")
+        return self.tick(lease=YEAR, **request)
 
     def claim(self, slots=100, **tick):
         return [each for batch in self.tick(free_slots=slots, **tick).batches for each in batch]
@@ -103,5 +114,23 @@ class Rig:
         self.database.write(lambda change: change.sql.run(statement))
 
     def journal(self, message_id):
-        query = "SELECT event, state FROM reliq_journal WHERE first_id <= ? AND last_id >= ?"
+        log = self.database.backend.log
+        query = f"SELECT event, state FROM {log} WHERE first_id <= ? AND last_id >= ?"
         return self.rows(f"{query} ORDER BY id", message_id, message_id)
+
+
+def holder_of(database, token=None, lease=LEASE):
+    holder = Holder(database, lease)
+    holder.token = token or holder.token
+    return holder
+
+
+def scope_of(database, token=None, queues=(), lease=LEASE):
+    """That of a worker with one slot."""
+    return Scope(holder_of(database, token, lease), queues, 1, ())
+
+
+def check_in(database, lease=LEASE):
+    """Lists this process as a worker."""
+    scope = scope_of(database, lease=lease)
+    database.write(lambda change: scope.holder.hold(change) and ticks.check_in(change, scope))

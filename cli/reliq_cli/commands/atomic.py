@@ -10,7 +10,6 @@ from reliq_cli.commands.storing import LEASE, warn_of_unused
 from reliq_cli.foreground.foreground import Foreground
 from reliq_cli.output.streams import complain, say
 from reliq_cli.process import spawning
-from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_store import lazy
 from reliq_store.features.transactions import staging, tx_rows
@@ -19,8 +18,10 @@ from reliq_store.features.transactions.rollback import rollback
 from reliq_store.model.errors import RolledBack
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
-from reliq_store.model.times import SECOND
-from reliq_store.storage.database import Database, record_ending
+from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.queue.holders import Holder
+from reliq_store.storage.database import Database
+from reliq_store.storage.outages import record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
@@ -69,27 +70,25 @@ def _failure(ended: Exit) -> str:
 
 
 def _own(call: AtomicCall, database: Database) -> int:
-    owner = new_token()
-    lease = Lease(call.lease, owner)
-    tx, began_at, _ = database.commit(lambda change: tx_rows.begin(change, call.lease, owner=owner))
-    lease.granted(began_at)
+    holder = Holder(database, call.lease)
+    owner = holder.token
+    tx = database.write(tx_rows.begin, call.lease, holder=holder)
 
-    def renew(change: UnitOfWork) -> bool:
-        staging.extend(change, tx.name, call.lease, owner)
-        return True
+    def is_own(change: UnitOfWork) -> bool:
+        return tx_rows.load(change, tx.id).finished_at is None
 
     def roll_back(reason: str) -> list[int]:
-        return record_ending(
+        return holder.record(
             lambda: database.write(rollback, tx.name, owner=owner, reason=reason),
             f"{tx.name} is rolling back",
         )
 
     refusal = None
-    with Foreground(database, lease) as running:
-        ended = running.run(_spawn(call, database, tx), renew)
+    with Foreground(database, holder) as running:
+        ended = running.run(_spawn(call, database, tx), is_own)
         if ended.status == 0:
             try:
-                record_ending(
+                holder.record(
                     lambda: commit(database, tx.name, owner),
                     f"the command succeeded (reliq commit {tx.name} tells if it took effect)",
                 )
@@ -110,22 +109,22 @@ def _own(call: AtomicCall, database: Database) -> int:
 
 def _join(call: AtomicCall, database: Database, reference: str) -> int:
     token = f"{new_token():x}"
-    tx, began_at, _ = database.commit(lambda change: staging.join(change, reference, token))
+    tx = database.write(staging.join, reference, token)
     enclosing = os.environ.get(tx_rows.NESTED_VARIABLE, "")
     spawn = _spawn(call, database, tx)
     spawn = spawn._replace(
         env={**spawn.env, tx_rows.NESTED_VARIABLE: f"{enclosing} {token}".strip()}
     )
-    lease = Lease(call.lease if tx.timeout is None else min(call.lease, tx.timeout / SECOND))
-    lease.granted(began_at)
+    holder = Holder(database, min(call.lease, (tx.timeout or END_OF_TIME) / SECOND))
+    database.write(holder.hold)
 
-    def renew(change: UnitOfWork) -> bool:
+    def touch(change: UnitOfWork) -> bool:
         """A command at work in a transaction keeps it from being idle."""
         staging.touch(change, tx.name)
         return True
 
-    with Foreground(database, lease) as running:
-        ended = running.run(spawn, renew)
+    with Foreground(database, holder) as running:
+        ended = running.run(spawn, touch)
         if ended.status:
             with suppress(RolledBack):
                 reason = f"a nested atomic failed: {_failure(ended)}"

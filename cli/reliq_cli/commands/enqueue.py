@@ -14,8 +14,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import plural, quoted
 from reliq_store.queue.drafts import Draft, Envelope, Spool, make_draft
-from reliq_store.queue.enqueue import Enqueued
-from reliq_store.queue.enqueue import enqueue as enqueue_now
+from reliq_store.queue.enqueue import Enqueued, commit_alone
 from reliq_store.storage.database import Database
 
 with lazy.imports():
@@ -140,7 +139,7 @@ class _Sender:
 
     def store(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> Enqueued:
         if self._tx is None:
-            return database.write(enqueue_now, self._envelope, chunks)
+            return commit_alone(database, self._envelope, chunks)
 
         return database.write(staging.stage_messages, self._tx, self._envelope, chunks)
 

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.commands.opening import open_store
+from reliq_store.storage import outages
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
-from reliq_store.storage.waiter import Deadline
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ def await_store(call: Call) -> Database:
 
 def outlast(database: Database, read: Callable[[], T]) -> T:
     """Repeats a read for as long as the store is unavailable."""
-    return Deadline(None).outlast(read, database.listener)
+    return outages.outlast(read, outages.Deadline(None), database.listener.on_outage)
 
 
 def store_time(database: Database) -> int:

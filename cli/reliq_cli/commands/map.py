@@ -21,9 +21,10 @@ from reliq_store.features.calls import callers, maps
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
-from reliq_store.model.rows import new_token, working_folder
+from reliq_store.model.rows import working_folder
 from reliq_store.model.text import check_name, parse_integer, plural
 from reliq_store.policy.settings import AT_MOST_ONCE, Settings, parse_settings
+from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 
 with lazy.imports():
@@ -86,9 +87,7 @@ def map_(call: MapCall) -> int:
         raise InvalidInput("--fresh starts a named map over", remedy="add --name, or drop it")
     if not call.dry_run:
         refuse_if_in_transaction(call)
-    request = MapRequest(
-        new_token(), call.lease, template.words, _settings(call), call.name, call.fresh
-    )
+    settings = _settings(call)
     layout = Layout(
         "nul" if call.null else "line",
         nul_remedy="use -0, or convert UTF-16 with iconv",
@@ -99,6 +98,8 @@ def map_(call: MapCall) -> int:
         streams.write_lines(_as_shell(template.argv(item)) for item in items)
         return 0
     with open_for_caller(call, keeps=call.name is not None) as database:
+        holder = Holder(database, call.lease)
+        request = MapRequest(holder, template.words, settings, call.name, call.fresh)
         if call.name is None and "RELIQ_RECEIPT" in os.environ:
             return _as_step(call, database, request, items)
         return _run(call, database, request, items)
@@ -172,7 +173,7 @@ def _end(
     with suppress(*STORE_TROUBLE):  # Its lease runs out, and any sweep then does the same.
         if worker and _is_complete(worker) and is_named:
             database.write(maps.succeed, request)
-        while database.write(callers.end, request.token, "its map ended before it did"):
+        while database.write(callers.end, request.holder.token, "its map ended before it did"):
             pass
         if database.read(callers.released_maps):
             while database.write(maps.remove_released):

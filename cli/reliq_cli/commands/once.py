@@ -25,7 +25,6 @@ from reliq_cli.commands.storing import (
 )
 from reliq_cli.output.streams import complain, say, write_stored_ids
 from reliq_cli.process.environment import current_umask, held_by_callers, of_command
-from reliq_cli.process.leases import Lease
 from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
@@ -37,6 +36,7 @@ from reliq_store.model.text import check_name, to_json
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.settings import flag_of
 from reliq_store.queue.drafts import make_envelope
+from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -116,24 +116,25 @@ def once(call: OnceCall) -> int:
 
 
 def _run_here(call: OnceCall, database: Database, version: str) -> int:
-    def on_wait(holder: Run) -> None:
+    def on_wait(rival: Run) -> None:
         running.release()
         _refuse_to_wait_for_caller(database, call.task)
-        say(f"task {call.task} is running under {holder.actor}; waiting for it")
+        say(f"task {call.task} is running under {rival.actor}; waiting for it")
 
     env = (
         of_command(stored_command(call, call.argv)) if call.env or call.env_file is not None else {}
     )
+    holder = Holder(database, call.lease)
     request = TaskRequest(
-        call.task, version, to_json(call.argv), call.lease, _own_message(call, database)
+        call.task, version, to_json(call.argv), holder, _own_message(call, database)
     )
     lock_state = database.read(task_lock.look, request)
-    if lock_state is None or lock_state.holder:
-        with tasks.TaskCommand(database, Lease(call.lease)) as running:
+    if lock_state is None or lock_state.rival:
+        with tasks.TaskCommand(database, holder) as running:
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)
-            if lock_state.token is not None:
+            if lock_state.is_own:
                 env |= _task_variables(call, database, lock_state.task)
-                return running.run_task(lock_state, call.argv, env, call.timeout)
+                return running.run_task(request, lock_state.task, call.argv, env, call.timeout)
     return _skip(call, database, lock_state.task)
 
 
@@ -151,7 +152,7 @@ def _own_message(call: OnceCall, database: Database) -> int | None:
 
 def _refuse_to_wait_for_caller(database: Database, task_id: str) -> None:
     for task in database.read(task_rows.select, "id = ?", (task_id,)):
-        if str(task.token) in held_by_callers():
+        if str(task.holder) in held_by_callers():
             raise Conflict(
                 f"this call is inside task {task_id}, so it would wait for itself",
                 remedy="give the inner task another id",

@@ -8,9 +8,10 @@ from contextlib import ExitStack
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
 from reliq_store import lazy
-from reliq_store.model.errors import InvalidInput, StoreFailure, Unavailable
+from reliq_store.model.errors import InvalidInput, ReliqError, StoreFailure
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import quoted, to_json
+from reliq_store.opening import database_on, open_database
 from reliq_store.policy.settings import parse_settings
 from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
@@ -31,7 +32,7 @@ class CommandListener(Listener):
     def on_upgrade(self, text: str) -> None:
         complain(text)
 
-    def on_outage(self, outage: Unavailable) -> None:
+    def on_outage(self, outage: ReliqError) -> None:
         say(f"{outage.cause}; waiting for it")
 
 
@@ -43,7 +44,7 @@ def open_store(
     One that writes migrates an older store at once, as it may read before its first write.
     """
     with ExitStack() as stack:
-        database = Database.open(call.db, create=create, listener=CommandListener())
+        database = open_database(call.db, create=create, listener=CommandListener())
         stack.enter_context(database)
         if create or writes:
             database.migrate()
@@ -60,12 +61,12 @@ def open_for_caller(call: Call, *, keeps: bool) -> Database:
     try:
         with ExitStack() as stack:
             database = stack.enter_context(open_store(call, create=True))
-            database.write(lambda change: change.sql.run("DELETE FROM reliq_callers WHERE FALSE"))
+            database.write(lambda change: change.sql.run("DELETE FROM reliq_holders WHERE FALSE"))
             stack.pop_all()
             return database
     except StoreFailure as failure:
         complain(f"{failure.cause}; going on without a store")
-        return Database(SqliteBackend.stand_in("no store"), "", CommandListener())
+        return database_on(SqliteBackend.stand_in("no store"), "", CommandListener())
 
 
 def say_if_in_transaction(call: Call, verb: str) -> None:

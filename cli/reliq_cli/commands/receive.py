@@ -24,9 +24,9 @@ from reliq_store.model.times import END_OF_TIME, parse_duration, parse_positive_
 from reliq_store.queue import queues, throttling
 from reliq_store.queue.claim import Claim
 from reliq_store.queue.receipts import Target
-from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.database import Database
+from reliq_store.storage.outages import Deadline, outlast, record_ending
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.storage.waiter import Deadline
 
 
 def _parse_wait(text: str) -> float | None:
@@ -74,14 +74,14 @@ def receive(call: ReceiveCall) -> int:
     deadline, listener = Deadline(call.wait), CommandListener()
     # One that waits must open the real store, where the first message will arrive.
     create = call.wait != 0 and tx is None
-    with deadline.outlast(lambda: open_store(call, create=create), listener) as database:
+    with outlast(lambda: open_store(call, create=create), deadline, listener.on_outage) as database:
 
         def take() -> list[Claim]:
             return receiving.receive(
                 database, call.queue, limit=call.limit, lease=lease, wait=deadline.left(), tx=tx
             )
 
-        if messages := deadline.outlast(take, listener):
+        if messages := outlast(take, deadline, listener.on_outage):
             _hand_over(call, database, tx, messages)
             return 0
         if not streams.quiet:

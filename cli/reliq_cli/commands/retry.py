@@ -17,9 +17,9 @@ from reliq_store import lazy
 from reliq_store.features.calls import callers, retries
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
-from reliq_store.model.rows import new_token
 from reliq_store.model.text import check_name, check_queue, quoted
 from reliq_store.queue.drafts import make_draft, make_envelope
+from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 
 with lazy.imports():
@@ -28,7 +28,7 @@ with lazy.imports():
     from reliq_cli.worker import inline
     from reliq_store.features.calls import maps
     from reliq_store.features.steps import undos
-    from reliq_store.features.waits import wakeups
+    from reliq_store.queue import chores
 
 
 def _parse_pattern(text: str) -> re.Pattern[bytes]:
@@ -123,16 +123,17 @@ def _run(
     call: RetryCall, database: Database, stdin: bytes, name: str | None, *, is_step: bool = False
 ) -> tuple[int, int]:
     """Returns the exit status and the message's id."""
-    token = new_token()
+    holder = Holder(database, call.lease)
     is_kept = call.keeps or is_step
-    queue = call.queue or (retries.KEPT_QUEUE if call.keeps else retries.own_queue(token, name))
+    queue = call.queue or (
+        retries.KEPT_QUEUE if call.keeps else retries.own_queue(holder.token, name)
+    )
     options = {"output_limit": limits.BODY_BYTES, **call.policy} if is_step else call.policy
     command = stored_command(call, call.argv, database.location)
     envelope = make_envelope(queue, options=options, command=command, umask=current_umask())
     warn_about_options(database, queue, call.policy, has_key=False)
     request = retries.RetryRequest(
-        token,
-        call.lease,
+        holder,
         envelope,
         stdin,
         is_kept,
@@ -159,7 +160,7 @@ def _remove_inner_maps(database: Database) -> None:
 
 def _run_undos(database: Database, message_id: int) -> None:
     if database.read(undos.unqueued, [message_id]):
-        wakeups.catch_up_fully(database)
+        chores.do_all(database)
     if ids := database.read(undos.left_by_caller, message_id):
         changes.say_undoing(ids)
         inline.run_inline(database, ids)

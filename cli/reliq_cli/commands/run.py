@@ -32,7 +32,6 @@ from reliq_cli.output.streams import (
 )
 from reliq_cli.process import spawning
 from reliq_cli.process.environment import current_umask
-from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
 from reliq_store import lazy
 from reliq_store.features.calls import foreground
@@ -41,10 +40,11 @@ from reliq_store.model.errors import InvalidInput, RolledBack, Unavailable
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
-from reliq_store.queue import leases
+from reliq_store.queue import holders, leases
 from reliq_store.queue.claim import Claim
 from reliq_store.queue.drafts import Draft, Envelope, make_draft
-from reliq_store.storage.database import Commit, Database, record_ending
+from reliq_store.queue.holders import Holder
+from reliq_store.storage.database import Commit, Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
@@ -137,28 +137,26 @@ def _why(database: Database, message_id: int) -> str:
 
 
 def _run_now(call: RunCall, database: Database, envelope: Envelope, draft: Draft) -> int:
-    lease = Lease(call.lease)
-    with Foreground(database, lease) as running:
+    holder = Holder(database, call.lease)
+    with Foreground(database, holder) as running:
 
         def start(change: UnitOfWork) -> foreground.Started:
-            started = foreground.start(change, envelope, draft, call.lease)
+            started = foreground.start(change, envelope, draft, holder)
             if started.claim:  # A Ctrl-C during this commit must cancel it, not leave it to retry.
                 running.defer_signals()
             return started
 
         # Other messages' policy services can wait; this lease can't.
-        started, began_at, policy_requests = database.commit(start)
-        lease.granted(began_at)
+        started, policy_requests = database.commit(start)
         if started.claim is None:
             return _left_for_later(call, database, started)
-        lease.tokens = [started.claim.message.token or 0]
         ended = _supervise(running, database, started.claim, call)
         outcome = ended.outcome()
         if running.signal:
             outcome = outcome._replace(kind=outcomes.INTERRUPTED, fault=None)
         if running.signal == signal.SIGINT:
             outcome = outcome._replace(kind=outcomes.WITHDRAWN)
-        kept, _, own_requests = _finish(database, started.claim, outcome, call)
+        kept, own_requests = _finish(database, holder, started.claim, outcome, call)
     if policy_requests := policy_requests + own_requests:
         database.listener.on_policy_requests(database, policy_requests)
         kept = kept and database.read(lambda view: view.message(started.id))
@@ -227,8 +225,8 @@ def _supervise(
     def is_revoked() -> bool:
         return bool(database.read(leases.revoked, [claim.message]))
 
-    def renew(change: UnitOfWork) -> bool:
-        return foreground.renew(change, claim.message, call.lease)
+    def is_own(change: UnitOfWork) -> bool:
+        return not leases.revoked(change, [claim.message])
 
     try:
         spawn = spawn_for(claim, database.location)
@@ -238,26 +236,32 @@ def _supervise(
     is_merged = outputs_are_joined() and not (claim.policy.reply_to or call.record)
     output: spawning.Output = spawning.MERGE_AND_SHOW if is_merged else spawning.KEEP_AND_SHOW
     live = LiveOutput(claim.message, claim.policy.output_limit)
-    return running.run(spawn._replace(output=output, folder=None), renew, is_revoked, live)
+    return running.run(spawn._replace(output=output, folder=None), is_own, is_revoked, live)
 
 
 def _finish(
-    database: Database, claim: Claim, outcome: Outcome, call: RunCall
+    database: Database, holder: Holder, claim: Claim, outcome: Outcome, call: RunCall
 ) -> Commit[MessageRow | None]:
-    def finish(change: UnitOfWork) -> MessageRow | None:
-        if call.record and outcome.kind == outcomes.SUCCEEDED:
-            reported = leases.report(change, [(claim.message, outcome)])
-            return reported[0][0] if reported else None
-        return foreground.finish(change, claim, outcome, not call.no_auto_retry)
+    def finish(ending: Outcome, *, keep_failure: bool) -> Commit[MessageRow | None]:
+        def settle(change: UnitOfWork) -> MessageRow | None:
+            if call.record and ending.kind == outcomes.SUCCEEDED:
+                kept = next(
+                    (each for each, _ in leases.report(change, [(claim.message, ending)])), None
+                )
+            else:
+                kept = foreground.finish(change, claim, ending, keep_failure)
+            holders.release(change, holder.token)
+            return kept
+
+        return database.commit(settle)
 
     def write() -> Commit[MessageRow | None]:
         try:
-            return database.commit(finish)
+            return finish(outcome, keep_failure=not call.no_auto_retry)
         except RolledBack as refusal:
-            failure = leases.as_rollback(outcome, refusal)
-            return database.commit(lambda change: foreground.finish(change, claim, failure, True))
+            return finish(leases.as_rollback(outcome, refusal), keep_failure=True)
 
-    return record_ending(write, f"message {claim.message.id} ran ({outcome.fault or outcome.kind})")
+    return holder.record(write, f"message {claim.message.id} ran ({outcome.fault or outcome.kind})")
 
 
 COMMANDS = (run,)

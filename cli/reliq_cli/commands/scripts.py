@@ -12,7 +12,7 @@ from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams
 from reliq_cli.process.environment import STEP_RUN
 from reliq_store import lazy
-from reliq_store.features.steps import checkpoints, step_rows
+from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, Place, Reached, StepRequest, Suspended
 from reliq_store.features.steps.model import StepKind
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, ReliqError
@@ -24,6 +24,7 @@ from reliq_store.storage.unit_of_work import UnitOfWork
 with lazy.imports():
     import signal
 
+    from reliq_store.features.calls import callers
     from reliq_store.queue import history, lingering
 
 _LOOK_SECONDS = 0.5
@@ -113,7 +114,7 @@ class CallStep(NamedTuple):
             if message_id is not None and not status:
                 stdout, is_cut = history.kept_stdout(change, message_id)
                 ending = Ending(stdout=stdout, is_cut=is_cut)
-                step_rows.release_call(change, self.reached.step)
+                callers.release_for_step(change, self.reached.step.uid)
             checkpoints.finish(change, self.place, self.reached.step, ending)
 
         if self.reached.stdout is None:

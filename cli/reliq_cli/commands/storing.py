@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from reliq_cli.arguments.declarations import Call, option, repeated, switch
 from reliq_cli.output.streams import say, standard_input
 from reliq_cli.process import environment
-from reliq_cli.process.leases import parse_lease
 from reliq_store.model import limits
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import check_queue
+from reliq_store.queue.holders import parse_lease
 from reliq_store.storage.location import locate
 
 DEFAULT_QUEUE = "default"

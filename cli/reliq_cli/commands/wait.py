@@ -28,7 +28,7 @@ from reliq_store.reports import selection
 from reliq_store.reports import wait as waiting
 from reliq_store.reports.wait import Tally
 from reliq_store.storage.database import Database
-from reliq_store.storage.waiter import Deadline
+from reliq_store.storage.outages import Deadline, outlast
 
 
 class WaitCall(Selectors):
@@ -66,7 +66,7 @@ def wait(call: WaitCall) -> int:
         latest = tally
         progress.reach(tally.messages - len(tally.unfinished), tally.messages)
 
-    database = deadline.outlast(lambda: open_store(call), CommandListener())
+    database = outlast(lambda: open_store(call), deadline, CommandListener().on_outage)
     try:
         with database, Progress("finished") as progress:
             result = waiting.wait(database, selector, deadline.left(), show)

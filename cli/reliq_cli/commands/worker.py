@@ -6,19 +6,19 @@ from reliq_cli.arguments.declarations import Call, command, many, option, repeat
 from reliq_cli.arguments.options import parse_count, parse_slots
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
-from reliq_cli.process.leases import parse_lease
 from reliq_cli.worker import gate
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
 from reliq_store import lazy
-from reliq_store.features.workers import backlog, workers
+from reliq_store.features.workers import backlog, tick, workers
 from reliq_store.features.workers.scope import Scope
 from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import check_queue, parse_id, plural
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
+from reliq_store.queue.holders import parse_lease
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -134,7 +134,8 @@ def _warn_of_unused_options(call: WorkerCall, log: WorkerLog) -> None:
 def _check_in_alone(change: UnitOfWork, scope: Scope) -> workers.WorkerRow | None:
     rival = workers.find_rival(change, scope.queues)
     if rival is None:
-        workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
+        scope.holder.hold(change)
+        tick.check_in(change, scope)
     return rival
 
 

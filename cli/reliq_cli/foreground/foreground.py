@@ -11,18 +11,19 @@ from typing import Self
 from reliq_cli.output.streams import complain
 from reliq_cli.process import live_output, spawning, terminal
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.process.terminal import Terminal
 from reliq_store import lazy
-from reliq_store.model.errors import STORE_TROUBLE, Conflict, RolledBack, Unavailable
+from reliq_store.model.errors import STORE_TROUBLE
+from reliq_store.queue.holders import Holder
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 _LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the notifier
+_NEVER = float("inf")
 _SPARE_DESCRIPTORS = 4  # for the locks of a commit, and the notifier
 
 
@@ -32,9 +33,10 @@ class Foreground:
     So do remarks: a write to stderr can block, and nothing would renew the lease meanwhile.
     """
 
-    def __init__(self, database: Database, lease: Lease) -> None:
+    def __init__(self, database: Database, holder: Holder | None) -> None:
+        """A step has no holder: the guardian of its attempt ends it with the script."""
         self._database = database
-        self._lease = lease
+        self._holder = holder
         self._stack = ExitStack()
         self._terminal: Terminal | None = None
         self._notifier: Notifier | None = None
@@ -77,11 +79,11 @@ class Foreground:
     def run(
         self,
         spawn: Spawn,
-        renew: Callable[[UnitOfWork], bool],
+        is_own: Callable[[UnitOfWork], bool] = lambda change: True,
         is_revoked: Callable[[], bool] | None = None,
         output: LiveOutput | None = None,
     ) -> Exit:
-        """`renew` says if the lease still holds. `is_revoked` is asked after others' commits.
+        """`is_own` is asked at each renewal, and `is_revoked` after others' commits.
 
         With `output`, what the command prints reaches the store while it runs.
         If the host is too short to start the command, the caller says so, with what follows.
@@ -99,7 +101,7 @@ class Foreground:
         try:
             self._start_guardian()
             _require_spare_descriptors()
-            self._job = self._guardian.start(spawn, self._lease.ends)
+            self._job = self._guardian.start(spawn, self._holder.ends if self._holder else _NEVER)
         except (OSError, MemoryError) as error:
             return self._give_up(error, spawn)
         look_at = time.monotonic() + _LOOK_SECONDS if is_revoked else None
@@ -111,8 +113,11 @@ class Foreground:
                     return ended
                 self._pass_on_signals(signals)
                 now = time.monotonic()
-                if now >= self._lease.renew_at:
-                    self._renew(renew)
+                if self._holder and now >= self._holder.renew_at:
+                    if self._holder.keep(is_own):
+                        self._guardian.renew(self._job, self._holder.ends)
+                    else:
+                        self._guardian.stop(self._job)
                     lazy.load_ahead()
                 if output:
                     live_output.save(self._database, [output])
@@ -143,7 +148,8 @@ class Foreground:
         ]:
             if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
-        times = (self._lease.renew_at, look_at, self._output.due_at if self._output else None)
+        renew_at = self._holder.renew_at if self._holder else _NEVER
+        times = (renew_at, look_at, self._output.due_at if self._output else None)
         poller.poll(poll_timeout(min(at for at in times if at is not None)))
 
     def _take_events(self, spawn: Spawn) -> Exit | None:
@@ -184,25 +190,6 @@ class Foreground:
                 self._guardian.relay_signal(self._job, number)
             else:
                 self._guardian.stop(self._job, at_once=True)
-
-    def _renew(self, renew: Callable[[UnitOfWork], bool]) -> None:
-        try:
-            renewal = self._database.commit(renew, patience=min(self._lease.patience, 1))
-            if renewal.result:
-                self._lease.granted(renewal.began_at)
-                self._guardian.renew(self._job, self._lease.ends)
-                return
-            self._guardian.stop(self._job)
-        except (RolledBack, Conflict):  # Its transaction has ended.
-            self._guardian.stop(self._job)
-        except Unavailable:
-            # The command of a joined `atomic` has no lease in the store, only an idle timeout.
-            if self._lease.renew_while_locked(self._database, self._lease.tokens):
-                self._guardian.renew(self._job, self._lease.ends)
-                return
-        except STORE_TROUBLE:
-            pass  # Try again soon. If it lasts, the guardian kills the command in time.
-        self._lease.renew_at = time.monotonic() + min(0.25, self._lease.seconds / 10)
 
     def _look(self, is_revoked: Callable[[], bool]) -> None:
         with suppress(OSError, *STORE_TROUBLE):  # The next renewal finds out too.

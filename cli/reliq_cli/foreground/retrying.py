@@ -3,10 +3,12 @@
 import re
 import select
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import cast
 
 from reliq_cli.foreground.foreground import Foreground, heeded_signals
 from reliq_cli.foreground.retry_command import (
@@ -19,12 +21,11 @@ from reliq_cli.foreground.retry_command import (
 from reliq_cli.output import streams
 from reliq_cli.output.streams import complain, say
 from reliq_cli.process import environment, spawning
-from reliq_cli.process.leases import Lease
 from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.signals import Signals
 from reliq_cli.process.spawning import Exit
 from reliq_store import lazy
-from reliq_store.features.calls import callers, foreground, retries
+from reliq_store.features.calls import callers, retries
 from reliq_store.features.calls.retries import Progress, RetryRequest
 from reliq_store.model import outcomes
 from reliq_store.model.errors import (
@@ -34,8 +35,6 @@ from reliq_store.model.errors import (
     OutcomeUnknown,
     ReliqError,
     RolledBack,
-    StoreFailure,
-    StoreGone,
 )
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
@@ -44,13 +43,12 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.policy.settings import FOREVER
 from reliq_store.queue import history, leases
 from reliq_store.queue.claim import Claim
-from reliq_store.storage.backend import PATIENCE_SECONDS
-from reliq_store.storage.database import Commit, Database, T, record_ending
+from reliq_store.storage.database import Commit, Database, T
+from reliq_store.storage.outages import Deadline, outlast
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.storage.waiter import OUTAGE_SECONDS, Deadline, Waiter
+from reliq_store.storage.waiter import Waiter
 
 _TIMED_OUT = 124
-_QUIET_SECONDS = 0.5  # of an outage
 
 
 class _CutOff(Exception):
@@ -71,7 +69,7 @@ class RetryLoop:
         self._retry_if, self._captures = retry_if, captures
         self._is_step = is_step  # so its name is not the user's
         self.message_id = 0
-        self._lease = Lease(request.lease, request.token)
+        self._holder = request.holder
         self._stack = ExitStack()
         self._signals: Signals | None = None
         self._first: Foreground | None = None  # for the first attempt, if it was made ahead
@@ -87,7 +85,7 @@ class RetryLoop:
         """Returns the exit status."""
         with self._stack:
             if not self._request.is_kept:  # It will run, so its guardian starts during the commit.
-                self._first = self._stack.enter_context(Foreground(self._database, self._lease))
+                self._first = self._stack.enter_context(Foreground(self._database, self._holder))
             start = self._start()
             if start.how == "elsewhere":
                 complain(f"gave up waiting for {quoted(self._request.name)}: the TTL ran out")
@@ -120,34 +118,28 @@ class RetryLoop:
         return progress.message
 
     def _commit(self, done: Commit[T]) -> T:
-        self._lease.granted(done.began_at)
         if done.policy_requests:
             self._database.listener.on_policy_requests(self._database, done.policy_requests)
         return done.result
 
     def _outlast(self, attempt: Callable[[], T]) -> T:
-        """Repeats it while the store can't be used. A failure of the store may well not pass."""
-        began_at, has_said = time.monotonic(), False
-        while True:
-            try:
-                return attempt()
-            except STORE_TROUBLE as trouble:
-                seconds = time.monotonic() - began_at
-                is_failing = isinstance(trouble, StoreFailure) and seconds >= PATIENCE_SECONDS
-                if is_failing or isinstance(trouble, StoreGone):
-                    raise
-                if time.monotonic() >= self._lease.renew_at:
-                    self._lease.renew_while_locked(self._database, self._lease.tokens)
-                if not has_said and seconds >= _QUIET_SECONDS:
-                    say(f"{trouble.cause}; waiting for it")
-                    has_said = True
-                assert self._signals
-                pause = min(OUTAGE_SECONDS, 0.02 + seconds / 4, self._lease.patience)
-                poller = select.poll()
-                poller.register(self._signals.fileno(), select.POLLIN)
-                poller.poll(1000 * self._ttl.at_most(pause))
-                if self._heed_signals() or self._ttl.left() == 0:
-                    raise _CutOff(trouble.cause) from None
+        def sleep(seconds: float) -> None:
+            assert self._signals
+            poller = select.poll()
+            poller.register(self._signals.fileno(), select.POLLIN)
+            poller.poll(1000 * seconds)
+            if self._heed_signals():
+                raise _CutOff(cast(ReliqError, sys.exception()).cause)
+
+        trying, tell = partial(self._holder.trying, attempt), self._database.listener.on_outage
+        try:
+            return outlast(
+                trying, self._ttl, tell, repeats=True, lease=self._holder.lease, sleep=sleep
+            )
+        except STORE_TROUBLE as trouble:
+            if self._ttl.left() == 0:
+                raise _CutOff(trouble.cause) from None
+            raise
 
     def _heed_signals(self) -> bool:
         """True if one has ended the call."""
@@ -191,7 +183,7 @@ class RetryLoop:
         ttl = self._database.read(Snapshot.queue_policy, envelope.queue, envelope.options).ttl
         deadline = Deadline(ttl or None)
         is_held = partial(self._database.read, retries.is_held_elsewhere, message.id)
-        while deadline.outlast(is_held, self._database.listener):
+        while outlast(is_held, deadline, self._database.listener.on_outage):
             if deadline.left() == 0:
                 return False
             self._waiter.pause(deadline.left())
@@ -229,12 +221,12 @@ class RetryLoop:
         self._is_throttled = progress.throttle is not None
         if progress.idle_seconds:
             lazy.load_ahead()
-            until_renewal = self._lease.renew_at - time.monotonic()
+            until_renewal = self._holder.renew_at - time.monotonic()
             self._waiter.pause(min(progress.idle_seconds, until_renewal), self._signals.fileno())
         if self._heed_signals():
             return progress
         advance = partial(retries.advance, request=self._request, message_id=progress.message.id)
-        write = partial(self._database.commit, advance, patience=self._lease.patience)
+        write = partial(self._database.commit, advance)
         advanced = self._commit(self._outlast(write))
         message = advanced.message
         if message.failures > progress.message.failures and not retries.is_over(message):
@@ -242,17 +234,16 @@ class RetryLoop:
         return advanced
 
     def _attempt(self, claim: Claim) -> Progress:
-        def renew(change: UnitOfWork) -> bool:
-            callers.renew(change, self._request.token, self._request.lease)
-            return foreground.renew(change, claim.message, self._request.lease)
+        def is_own(change: UnitOfWork) -> bool:
+            callers.require(change, self._holder)
+            return not leases.revoked(change, [claim.message])
 
         def is_revoked() -> bool:
             return bool(self._database.read(leases.revoked, [claim.message]))
 
-        self._lease.tokens = [self._request.token, claim.message.token or 0]
         first, self._first = self._first, None
         with ExitStack() as stack:
-            fresh = partial(Foreground, self._database, self._lease)
+            fresh = partial(Foreground, self._database, self._holder)
             running = stack.push(first) if first else stack.enter_context(fresh())
             running.defer_signals(self._signals)
             try:
@@ -268,7 +259,7 @@ class RetryLoop:
             else:
                 live = LiveOutput(claim.message, claim.policy.output_limit)
                 ended = running.run(
-                    spawn, renew, is_revoked, live if self._request.is_kept else None
+                    spawn, is_own, is_revoked, live if self._request.is_kept else None
                 )
             self._signal, self._last = running.signal, ended
             outcome = self._outcome(ended)
@@ -312,7 +303,6 @@ class RetryLoop:
         policy = claim.policy
         is_last = policy.retries != FOREVER and claim.message.failures >= policy.retries
         may_go_on = outcome.kind == outcomes.FAILED and not (outcome.final or is_last)
-        patience = self._lease.patience if may_go_on else None
         in_doubt: list[Progress] = []
 
         def write(outcome: Outcome) -> Commit[Progress]:
@@ -323,14 +313,14 @@ class RetryLoop:
                 return results[-1]
 
             try:
-                return self._database.commit(finish, patience=patience)
+                return self._database.commit(finish)
             except OutcomeUnknown:
                 in_doubt.extend(each for each in results[-1:] if retries.is_over(each.message))
                 raise
             except Conflict:
                 if not in_doubt or self._request.is_kept or claim.message.tx_id:
                     raise
-                return Commit(in_doubt[-1], 0, [])  # That commit deleted the call.
+                return Commit(in_doubt[-1], [])  # That commit deleted the call.
 
         def write_either() -> Commit[Progress]:
             try:
@@ -340,7 +330,9 @@ class RetryLoop:
 
         if may_go_on:
             return self._outlast(write_either)
-        return record_ending(write_either, f"the command ran ({outcome.fault or outcome.kind})")
+        return self._holder.record(
+            write_either, f"the command ran ({outcome.fault or outcome.kind})"
+        )
 
     def _announce_retry(self, message_id: int) -> None:
         if text := self._outlast(partial(self._database.read, next_attempt, message_id)):
@@ -349,7 +341,7 @@ class RetryLoop:
     def _give_up(self) -> None:
         reason = "its caller was interrupted" if self._signal else "its caller failed"
         with suppress(*STORE_TROUBLE):  # Its lease runs out.
-            self._database.commit(lambda c: callers.end(c, self._request.token, reason), patience=2)
+            self._database.commit(lambda c: callers.end(c, self._holder.token, reason), patience=2)
 
     def _conclude(self, message: MessageRow) -> int:
         last = self._last

@@ -9,7 +9,6 @@ from reliq_cli.foreground.foreground import Foreground
 from reliq_cli.output import streams
 from reliq_cli.process import spawning
 from reliq_cli.process.environment import STEP_RUN
-from reliq_cli.process.leases import Lease
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, StepRequest
@@ -20,10 +19,9 @@ from reliq_store.model.times import roughly
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import FOREVER
-from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.database import Database
+from reliq_store.storage.outages import record_ending
 
-# A step has no lease of its own: the guardian of its attempt ends it with the script.
-_NO_LEASE = 86400.0
 # A step outlives its killed script, which was its reader, by half a second. If it succeeds
 # meanwhile, the next attempt needs all of its output.
 _OUTLASTS_READER = 2.0
@@ -86,10 +84,8 @@ class StepRun:
             "RELIQ_STEP_UID": step.uid,
             STEP_RUN: f"{step.position}-{step.token:016x}",
         }
-        lease = Lease(_NO_LEASE)
-        lease.granted(time.monotonic())
-        with Foreground(self._database, lease) as running:
-            ended = running.run(self._spawn._replace(env=env), lambda change: True)
+        with Foreground(self._database, None) as running:
+            ended = running.run(self._spawn._replace(env=env))
             ending = _ending(ended, was_signalled=bool(running.signal))
             record_ending(
                 lambda: self._database.write(checkpoints.finish, self._request.place, step, ending),

@@ -12,8 +12,8 @@ from reliq_cli.process.spawning import Spawn
 from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
-from reliq_store.features.tasks.lock import LockState
-from reliq_store.storage.database import record_ending
+from reliq_store.features.tasks.lock import TaskRequest
+from reliq_store.features.tasks.task_rows import Task
 
 with lazy.imports():
     import subprocess
@@ -24,24 +24,23 @@ class TaskCommand(Foreground):
 
     def run_task(
         self,
-        lock_state: LockState,
+        request: TaskRequest,
+        task: Task,
         argv: Sequence[str],
         env: Mapping[str, str | None],
         timeout: float | None,
     ) -> int:
         """Runs the command of a task that the caller holds, records it, and returns its status."""
-        task, token, lease = lock_state.task, lock_state.token or 0, self._lease
-        lease.tokens = [token]
-        lease.granted(lock_state.taken_at)
+        token = request.holder.token
         env = {**env, HELD_TASKS: " ".join([*held_by_callers(), str(token)])}
         ended = self.run(
             Spawn(argv, env, stdin=None, output=spawning.INHERIT, timeout=timeout),
-            lambda change: task_lock.renew(change, task.id, token, lease.seconds),
+            lambda change: task_lock.is_own(change, request),
         )
         outcome: task_rows.RunOutcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
         if self.signal or ended.cause in (spawning.LEASE_LOST, spawning.STOPPED, spawning.SHORTAGE):
             outcome = task_rows.INTERRUPTED
-        record_ending(
+        request.holder.record(
             lambda: self._database.write(task_lock.finish_run, task, token, outcome, ended.fault),
             f"task {task.id} {outcome}",
         )

@@ -8,6 +8,7 @@ from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
 from reliq_store.model.text import plural
 from reliq_store.storage.backend import PATIENCE_SECONDS, Busy
+from reliq_store.storage.outages import Outage
 from reliq_store.storage.waiter import POLL_SECONDS
 
 _QUIET_WHILE_BUSY_SECONDS = 5.0  # A large enqueue can hold the store for seconds.
@@ -15,30 +16,18 @@ _UNRESPONSIVE_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS = 0.1
 
 
-class Outage:
-    """A run of ticks that failed."""
+class WorkerOutage(Outage):
+    """What a worker makes of a run of ticks that failed."""
 
-    def __init__(self, error: ReliqError) -> None:
-        self.error = error
-        self.is_unresponsive = False
-        self._since = time.monotonic()
+    is_unresponsive = False
 
-    def note(self, error: ReliqError, tried_at: float) -> None:
-        self.error = error
-        self.is_unresponsive = time.monotonic() - tried_at > _UNRESPONSIVE_SECONDS
-
-    @property
-    def seconds(self) -> float:
-        return time.monotonic() - self._since
+    def note_try(self, began_at: float) -> None:
+        self.is_unresponsive = time.monotonic() - began_at > _UNRESPONSIVE_SECONDS
 
     @property
     def is_worth_logging(self) -> bool:
         is_brief = self.seconds < _QUIET_WHILE_BUSY_SECONDS and not self.is_unresponsive
         return not (is_brief and isinstance(self.error, Unavailable))
-
-    def pause(self, lease: float) -> float:
-        """Seconds until the next try. Several tries fit in a lease, so that it can be renewed."""
-        return min(0.05 + self.seconds / 4, POLL_SECONDS, lease / 10)
 
     def patience(self, plan: Plan, shutdown: Shutdown, *, has_results: bool) -> float:
         """How many seconds of it a worker with no handler running sits out."""

@@ -41,5 +41,5 @@ def _count_dead(view: Snapshot, scope: Scope) -> int:
     """Those of `retry` and `map` were never a worker's to run."""
     names = scope.queues or [q.name for q in view.all_queues() if scope.serves(view, q.name)]
     query = """SELECT count(*) FROM reliq_messages
-               WHERE state = 'dead' AND queue = ANY(?) AND lane <> ?"""
+               WHERE state = 'dead' AND queue = ANY(?) AND route <> ?"""
     return int(view.sql.value(query, (list(names), CALLER_ROUTE)))

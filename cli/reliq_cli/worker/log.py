@@ -153,7 +153,7 @@ def _fate(message: MessageRow, outcome: Outcome | None, now: int) -> str:
         return "suspended"
     if outcome and outcome.kind == outcomes.INTERRUPTED and not message.fault:
         return "stopped, and given back"
-    if message.question:
+    if message.policy_request:
         return f"failed with {message.fault}; asking its policy service"
     due_at = message.due_at or now
     again = relative(due_at, now) if message.state in QUEUED and due_at > now else "at once"

@@ -4,15 +4,15 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from typing import Protocol
 
 from reliq_cli.handlers.pool import Commands, HandlerPool
 from reliq_cli.process import shortage
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.process.leases import Lease
 from reliq_cli.process.signals import ASKED_TO_END, Signals
-from reliq_cli.worker.backoff import Capacity, Outage
+from reliq_cli.worker.backoff import Capacity, WorkerOutage
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
 from reliq_cli.worker.policy_client import PolicyClient
@@ -21,7 +21,7 @@ from reliq_cli.worker.scheduling import Pinger, Scheduler
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store import lazy
 from reliq_store.admin.retention import apply_retention
-from reliq_store.features.workers import backlog, workers
+from reliq_store.features.workers import backlog
 from reliq_store.features.workers import tick as ticks
 from reliq_store.features.workers.scope import Scope
 from reliq_store.features.workers.tick import Tick, TickRequest
@@ -35,6 +35,7 @@ from reliq_store.model.errors import (
 )
 from reliq_store.model.rows import new_token
 from reliq_store.queue import leases
+from reliq_store.queue.holders import Holder
 from reliq_store.queue.leases import Ending
 from reliq_store.storage.database import Commit, Database, T
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -61,20 +62,19 @@ class Worker:
         self._database, self._plan, self._log = database, plan, log
         self._unattempted = None if plan.only is None else set(plan.only)
         self.scope = Scope(
-            new_token(),
+            Holder(database, plan.lease),
             plan.queues,
             plan.slots,
-            plan.lease,
             os.environ,
             plan.handler,
             self._unattempted,
         )
         self._commands = commands
         self._wakeups: dict[int, Readable] = {}  # by descriptor; each makes a tick due
-        self._lease = Lease(plan.lease)
+        self._lease_ends = 0.0  # as the handlers' guardian knows it
         self._shutdown = shutdown or plan.shutdown()
         self._scheduler = Scheduler(database, self._shutdown, ends_when_idle=plan.mode is not None)
-        self._outage: Outage | None = None
+        self._outage: WorkerOutage | None = None
         self._capacity = Capacity(plan.slots)
         self._last_tick = Tick()
         self._reported_alone: list[Ending] = []
@@ -116,14 +116,14 @@ class Worker:
         self._pinger = Pinger(self._pool, self._log)
 
     def _commit(self, operation: Callable[[UnitOfWork], T]) -> Commit[T]:
-        done = self._database.commit(operation, patience=self._lease.patience)
+        done = self.scope.holder.trying(lambda: self._database.commit(operation))
         self._policy_client.raised.update(done.policy_requests)
         return done
 
     def _check_out(self) -> None:
-        if self.scope.is_listed and not self._outage:
+        if not (self.scope.is_caller or self._outage):
             with suppress(*STORE_TROUBLE):  # The entry expires anyway.
-                self._commit(lambda change: workers.check_out(change, self.scope.identity))
+                self._commit(lambda change: ticks.check_out(change, self.scope))
 
     def _step(self) -> bool:
         """Runs a tick if one is due. True when the worker is finished."""
@@ -132,7 +132,7 @@ class Worker:
             self._tick_at = NEVER  # Another try would only delay the exit.
             self._give_up_if_due(outage)
         elif now >= self._tick_at or (
-            not outage and (self._has_results() or now >= self._lease.renew_at)
+            not outage and (self._has_results() or now >= self.scope.holder.renew_at)
         ):
             self._try_tick()
         return self._is_idle() and (self.ran_out_of_work or not self._shutdown.is_claiming)
@@ -174,25 +174,25 @@ class Worker:
         if self._ignore_notifier_until or self._outage:  # Else the wait has just done it.
             self._notifier.clear()
         for ending in [e for e in runner.endings if e[0].tx_id and leases.commits_alone(e)]:
-            reported = leases.report_alone(self._database, ending, self._lease.patience)
+            reported = self.scope.holder.trying(
+                partial(leases.report_alone, self._database, ending)
+            )
             self._reported_alone += reported.result
             self._policy_client.raised.update(reported.policy_requests)
             runner.endings.remove(ending)
         request = self._request()
         try:
-            tick, began_at, _ = self._commit(lambda c: ticks.run_tick(c, self.scope, request))
+            tick = self._commit(lambda change: ticks.run_tick(change, self.scope, request)).result
         except (OutcomeUnknown, MemoryError):
             self._in_doubt.append(request.token)
             raise
         runner.endings, self._in_doubt = [], []
-        if request.renew:
-            self._lease.granted(began_at)
-            runner.renew(self._lease.ends)
+        self._pass_on_renewal()
         if tick.revoked:
             runner.stop(tick.suspended, at_once=True)
             runner.stop(set(tick.revoked).difference(tick.suspended))
         for batch in tick.batches:
-            runner.start(batch, self._lease.end_if_granted(began_at))
+            runner.start(batch, self._lease_ends)
         self._policy_client.follow(tick, request)
         self._pinger.follow(tick)
         tick.reported += self._reported_alone
@@ -216,7 +216,6 @@ class Worker:
             endings=runner.endings,
             answers=self._policy_client.answers,
             held=held,
-            renew=time.monotonic() >= self._lease.renew_at,
             free_policy_slots=self._policy_client.room,
             is_leaving=not is_claiming or self._plan.only is not None,
             raised=tuple(self._policy_client.raised),
@@ -275,36 +274,29 @@ class Worker:
         return self._looked_for_work and not self._last_tick.more_is_due and is_tidy
 
     def _back_off(self, error: ReliqError, tried_at: float) -> None:
-        outage = self._outage = self._outage or Outage(error)
-        outage.note(error, tried_at)
+        outage = self._outage = self._outage or WorkerOutage(error)
+        outage.note(error)
+        outage.note_try(tried_at)
         if shortage.of_descriptors():  # The store may need one that an idle host has.
             self._pool.retire_idle_hosts()
         if outage.is_worth_logging:
             self._log.trouble(error)
         self._tick_at = time.monotonic() + outage.pause(self._plan.lease)
         self.ran_out_of_work = False
-        is_short = bool(shortage.behind(error))
-        if (is_short or isinstance(error, Unavailable)) and not outage.is_unresponsive:
-            self._renew_without_tick(is_short=is_short)
+        # Neither another's long write nor a shortage may cost a lease, or an attempt's result. A
+        # renewal imports no module, loads no time zone, and needs no row that another has locked.
+        may_renew = shortage.behind(error) or isinstance(error, Unavailable)
+        if may_renew and not outage.is_unresponsive:
+            self.scope.holder.keep(lambda change: ticks.check_in(change, self.scope))
+        self._pass_on_renewal()
         self._give_up_if_due(outage)
 
-    def _renew_without_tick(self, *, is_short: bool) -> None:
-        """Neither another's long write nor a shortage may cost a lease, or an attempt's result."""
-        held = [*self._runner.held(), *(message for message, _ in self._runner.endings)]
-        if not (held or self.scope.is_caller) or time.monotonic() < self._lease.renew_at:
-            return
-        # A renewal imports no module and loads no time zone, and needs no row lock of another's.
-        if is_short or self._database.backend.spans_hosts:
-            with suppress(*STORE_TROUBLE):
-                renewal = self._commit(lambda change: ticks.renew_leases(change, self.scope, held))
-                self._lease.granted(renewal.began_at)
-        else:
-            tokens = {self.scope.identity, *(message.token or 0 for message in held)}
-            self._lease.renew_while_locked(self._database, list(tokens))
-        if time.monotonic() < self._lease.renew_at:
-            self._runner.renew(self._lease.ends)
+    def _pass_on_renewal(self) -> None:
+        if self._lease_ends != self.scope.holder.ends:
+            self._lease_ends = self.scope.holder.ends
+            self._runner.renew(self._lease_ends)
 
-    def _give_up_if_due(self, outage: Outage) -> None:
+    def _give_up_if_due(self, outage: WorkerOutage) -> None:
         if self._runner.running:
             return
         patience = outage.patience(self._plan, self._shutdown, has_results=self._needs_commit())
@@ -347,7 +339,9 @@ class Worker:
             deadline = min(deadline, now + _REDRAW_SECONDS)
         if self._outage:
             return deadline
-        return min(deadline, self._lease.renew_at, max(self._runner.output_due_at, now + 0.001))
+        return min(
+            deadline, self.scope.holder.renew_at, max(self._runner.output_due_at, now + 0.001)
+        )
 
     def _heed_signals(self) -> None:
         for number in self._signals.take():

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from reliq_store.features.waits import wakeups
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.states import DEAD, QUEUED, RUNNING, WAITING
+from reliq_store.queue import chores
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -43,7 +43,7 @@ def in_batches(
             left -= len(batch.changed)
             yield batch
             if not dry_run:
-                wakeups.catch_up_fully(database)
+                chores.do_all(database)
         if not left:
             return
 

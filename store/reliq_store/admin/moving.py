@@ -6,7 +6,6 @@ from itertools import groupby
 
 from reliq_store.admin.batching import in_batches
 from reliq_store.features.calls import callers
-from reliq_store.features.waits import waits
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.states import IN_TRANSACTION, READY, RUNNING
@@ -41,7 +40,7 @@ def _in_group_order(database: Database, selector: Selector) -> Iterator[list[int
         fresh = [message for message in page if message.id not in given]
         given.difference_update(message.id for message in page)
         members = database.read(_members, selector, named, _groups_of(fresh))
-        ids = [next(members[str(m.line)], m.id) if m.place is not None else m.id for m in fresh]
+        ids = [next(members[str(m.group_id)], m.id) if m.place is not None else m.id for m in fresh]
         later = [message_id for rest in members.values() for message_id in rest]
         given.update({*ids, *later}.difference(message.id for message in page))
         yield from batches(list(dict.fromkeys(ids + later)))
@@ -49,7 +48,7 @@ def _in_group_order(database: Database, selector: Selector) -> Iterator[list[int
 
 def _groups_of(messages: list[MessageRow]) -> list[str]:
     return list(
-        {message.line for message in messages if message.line and message.place is not None}
+        {message.group_id for message in messages if message.group_id and message.place is not None}
     )
 
 
@@ -57,12 +56,12 @@ def _members(
     view: Snapshot, selector: Selector, named: set[int], group_ids: list[str]
 ) -> dict[str, Iterator[int]]:
     """Those that are selected, by group and in its order."""
-    query = "SELECT id FROM reliq_messages WHERE line = ANY(?) AND place IS NOT NULL"
+    query = "SELECT id FROM reliq_messages WHERE group_id = ANY(?) AND place IS NOT NULL"
     rows = view.sql.rows(query, (group_ids,)) if group_ids else []
     found: dict[str, list[tuple[int, int]]] = {group_id: [] for group_id in group_ids}
     for ids in batches([n for (n,) in rows if not named or n in named]):
         for message in selection.among(view, selector, ids):
-            found[str(message.line)].append((message.place or 0, message.id))
+            found[str(message.group_id)].append((message.place or 0, message.id))
     return {group: (n for _, n in sorted(places)) for group, places in found.items()}
 
 
@@ -82,15 +81,17 @@ def move(
     reasons |= _overtaking(change, messages, reasons, staying)
     moving = [message for message in messages if message.id not in reasons]
     if moving:
-        for_workers = any(m.command and m.lane != CALLER_ROUTE for m in moving)
+        for_workers = any(m.command and m.route != CALLER_ROUTE for m in moving)
         queues.ensure(change, to, has_commands=for_workers)
         for message in moving:
-            if message.lane == CALLER_ROUTE and not message.command:  # an item of a map
+            if message.route == CALLER_ROUTE and not message.command:  # an item of a map
                 set_route(change, message, to_caller=False)
             if message.key and message.finished_at is not None:
                 _move_key_hold(change, message, to)
         _change_queue(change, moving, to)
-        waits.on_ready(change, to, [message.id for message in moving if message.state == READY])
+        change.features.on_ready(
+            change, to, [message.id for message in moving if message.state == READY]
+        )
         _change_groups(change, [m for m in moving if m.group_name and m.place is not None], to)
     return Batch([message.id for message in moving], sorted(reasons.items()))
 
@@ -100,10 +101,10 @@ def _why_not(message: MessageRow, live: list[callers.Caller]) -> str | None:
         return "it is running"
     if message.state in IN_TRANSACTION:
         return f"it is in tx-{message.tx_id}"
-    if message.question:
+    if message.policy_request:
         return "its policy service is deciding on it"
     has_caller = any(c.queue == message.queue and c.message_id in (None, message.id) for c in live)
-    if message.lane == CALLER_ROUTE and (has_caller or message.finished_at is None):
+    if message.route == CALLER_ROUTE and (has_caller or message.finished_at is None):
         return "the call that made it is still at work on it"
     return None
 
@@ -120,18 +121,18 @@ def _overtaking(
     ahead = {h.group_id: h.message_id for h in lingering.current(view)}
     for head in view.messages("id = ANY(?)", ([groups.head_of(view, g) for g in group_ids],)):
         if _why_not(head, []):
-            ahead[head.line] = head.id
+            ahead[head.group_id] = head.id
     reasons = {}
     for message in sorted(messages, key=lambda message: message.place or 0):
-        if message.line is None or message.place is None:
+        if message.group_id is None or message.place is None:
             continue
-        first = staying.get(message.line)
+        first = staying.get(message.group_id)
         if message.id in refused:
-            staying.setdefault(message.line, message)
+            staying.setdefault(message.group_id, message)
         elif first and (first.place or 0) < message.place:
             reasons[message.id] = first.id
-        elif ahead.get(message.line, message.id) != message.id:
-            reasons[message.id] = ahead[message.line]
+        elif ahead.get(message.group_id, message.id) != message.id:
+            reasons[message.id] = ahead[message.group_id]
     return {
         n: f"message {first} is ahead in its group, and can't move" for n, first in reasons.items()
     }
@@ -169,5 +170,5 @@ def _change_groups(change: UnitOfWork, members: list[MessageRow], to: str) -> No
     places = groups.take_places(change, joined)
     for message, group_id, place in zip(members, joined, places, strict=True):
         groups.leave(change, message)
-        query = "UPDATE reliq_messages SET line = ?, place = ?, blocked = ? WHERE id = ?"
+        query = "UPDATE reliq_messages SET group_id = ?, place = ?, blocked = ? WHERE id = ?"
         change.sql.run(query, (group_id, *place, message.id))

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from reliq_store.admin.retention import forget_old_records
-from reliq_store.features.waits import waits, wakeups
+from reliq_store.features.waits import waits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.model.text import plural
-from reliq_store.queue import keys, removal
+from reliq_store.queue import chores, keys, removal
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, noted
@@ -39,7 +39,7 @@ def prune(
             continue
         for ids in removal.portions(((r.id, r.size) for r in page), removal.BYTES_PER_COMMIT):
             yield database.write(noted(_delete, note), selector, ids)
-            wakeups.catch_up_fully(database)
+            chores.do_all(database)
     while not dry_run and database.write(forget_old_records):
         pass
 

@@ -4,12 +4,12 @@ import glob
 
 from reliq_store.features.calls import callers
 from reliq_store.features.consumers import acks
-from reliq_store.features.waits import answers, wakeups
+from reliq_store.features.waits import answers
 from reliq_store.model.errors import Conflict
 from reliq_store.model.selectors import Selector
 from reliq_store.model.states import IN_TRANSACTION, STATES, State
 from reliq_store.model.text import plural, quoted
-from reliq_store.queue import queues, removal
+from reliq_store.queue import chores, queues, removal, timers
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, noted
@@ -25,7 +25,7 @@ def remove_queue(database: Database, name: str, *, force: bool, note: str | None
         for page in selection.pages(database, Selector(queues=[glob.escape(name)])):
             for ids in removal.portions(((m.id, m.size) for m in page), removal.BYTES_PER_COMMIT):
                 deleted += database.write(noted(_delete_messages, note), name, ids)
-                wakeups.catch_up_fully(database)
+                chores.do_all(database)
     else:
         database.read(_refuse_unless_empty, name, "move them, or add --force to delete them too")
     database.write(noted(_drop, note), name)
@@ -34,7 +34,7 @@ def remove_queue(database: Database, name: str, *, force: bool, note: str | None
 
 def _end_dead_callers(change: UnitOfWork) -> None:
     callers.expire_exited(change)
-    callers.end_lapsed(change)
+    timers.end_holders(change)
 
 
 def _count(view: Snapshot, name: str, states: tuple[State, ...]) -> int:

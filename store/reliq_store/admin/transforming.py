@@ -68,7 +68,7 @@ def _next_edits(
     edits, failures, size = {}, [], 0
     deadline = time.monotonic() + _SECONDS_PER_COMMIT
     for message, old in bodies:
-        if message.lane == CALLER_ROUTE and message.finished_at is None:
+        if message.route == CALLER_ROUTE and message.finished_at is None:
             failures.append((message.id, "the call that made it is still at work on it"))
         elif isinstance(new := transform(message.id, old), str):
             failures.append((message.id, new))

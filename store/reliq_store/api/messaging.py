@@ -16,6 +16,7 @@ from reliq_store.model.text import check_label, check_queue, parse_integer
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.queue import receipts
 from reliq_store.queue.drafts import Draft, Envelope, Spool, make_draft, make_envelope
+from reliq_store.queue.enqueue import commit_alone
 from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database
 
@@ -62,6 +63,8 @@ class Messaging:
             self._insert_into_outbox(connection, queue, draft, options | {"ack_id": ack_id})
             return None
         envelope = _envelope(queue, **options) if options else Envelope(check_queue(queue))
+        if self._reference is None:
+            return commit_alone(self._database, envelope, [[draft]]).ids[0]
         return self._database.write(staging.send, self._reference, envelope, [[draft]]).ids[0]
 
     def _insert_into_outbox(

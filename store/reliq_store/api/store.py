@@ -52,7 +52,9 @@ from reliq_store.model.text import (
     parse_integer,
 )
 from reliq_store.model.times import parse_duration, parse_positive_duration
+from reliq_store.opening import open_database
 from reliq_store.queue import queues, receipts
+from reliq_store.queue.holders import Holder, parse_lease
 from reliq_store.queue.receipts import Target
 from reliq_store.queue.replay import replay as replay_messages
 from reliq_store.reports import inspection, listing, selection
@@ -86,7 +88,7 @@ class Store(Messaging):
     @classmethod
     def open(cls, location: str | os.PathLike[str] | None = None) -> Self:
         """Opens a path or a postgresql:// URL, creating the store; by default, the CLI's."""
-        return cls(Database.open(location))
+        return cls(open_database(location))
 
     def close(self) -> None:
         """Ends other threads' waits, and waits for running `once` actions to be recorded."""
@@ -211,7 +213,9 @@ class Store(Messaging):
         another caller runs it, this one waits. With `revision` in place of a version, the task is
         done only if its last success had exactly that text.
         """
-        return self._tasks.run(_task_call(task, action, version, revision, wait, lease, if_done))
+        return self._tasks.run(
+            _task_call(self._database, task, action, version, revision, wait, lease, if_done)
+        )
 
     def start_once(
         self,
@@ -225,7 +229,9 @@ class Store(Messaging):
         if_done: Callable[[str], object] | None = None,
     ) -> "Future[bool]":
         """Runs `once` in a thread of its own."""
-        return self._tasks.start(_task_call(task, action, version, revision, wait, lease, if_done))
+        return self._tasks.start(
+            _task_call(self._database, task, action, version, revision, wait, lease, if_done)
+        )
 
     def set_schedule(self, name: str, when: str | None = None, **options: Any) -> None:
         """Creates a schedule, or changes the options that are given. None removes one.
@@ -336,6 +342,7 @@ class Store(Messaging):
 
 
 def _task_call(
+    database: Database,
     task: str,
     action: Callable[[str | None], object],
     version: str | int,
@@ -344,11 +351,11 @@ def _task_call(
     lease: Duration,
     if_done: Callable[[str], object] | None,
 ) -> TaskCall:
-    seconds = parse_positive_duration(lease)
+    holder = Holder(database, parse_lease(lease))
     if revision is not None and version != 1:
         raise InvalidInput("a task has a version or a revision", remedy="drop one of them")
     wanted = parse_version(version) if revision is None else parse_revision(revision)
-    request = TaskRequest(check_name(task, "task id"), wanted, None, seconds)
+    request = TaskRequest(check_name(task, "task id"), wanted, None, holder)
     return TaskCall(request, None if wait is None else parse_duration(wait), action, if_done)
 
 

@@ -19,3 +19,7 @@ LARGEST_ID = 2**63 - 1
 
 # Work that can grow without bound goes this many rows at a time, so that other writers get a turn.
 BATCH = 1000
+
+
+# Fewer than this many messages have their first log entry in their row, as `reliq_unlogged` knows.
+LOGGED_IN_ROWS = 100

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypedDict
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.states import QUEUED, State
+from reliq_store.model.states import QUEUED, WAITS_FOR_PARENTS, State
 from reliq_store.model.times import END_OF_TIME
 
 # A route says who may claim a message. Any other route is the name of the one host that may.
@@ -16,6 +16,10 @@ DATA_ROUTE = ""
 ANY_HOST_ROUTE = "*"
 CALLER_ROUTE = "!"  # only the `retry` or `map` that made it
 
+# For a query of a table with the column `holder`: when that one's lease ends. NULL if it is gone.
+HOLDER_EXPIRY = "(SELECT held.expires_at FROM reliq_holders AS held WHERE held.token = holder)"
+# For a query of `reliq_messages`: see `queue.bodies`.
+BODY = "coalesce(body, (SELECT body FROM reliq_bodies WHERE reliq_bodies.id = reliq_messages.id))"
 # The header of a run or an alert that gives its tick.
 SCHEDULED_AT = "reliq-scheduled-at"
 
@@ -37,9 +41,9 @@ def this_host() -> str:
     return os.uname().nodename
 
 
-def has_exited(host: str, pid: int) -> bool:
-    """Only a process of this host can be known to have."""
-    if host != this_host():
+def has_exited(pid: int, space: str) -> bool:
+    """Whether a process is known to be gone, as it can be only within this `pid_space`."""
+    if space != pid_space():
         return False
     try:
         os.kill(pid, 0)
@@ -79,20 +83,20 @@ class StoredCommand(NamedTuple):
 
 
 class MessageRow:
-    """One row of `reliq_messages`. The annotations are its columns."""
+    """One row of `reliq_messages`. The annotations are its columns, but for `body` and `sender`."""
 
     id: int
     nonce: int  # random; with the id it makes the uid
     queue: str
-    lane: str  # its route
+    route: str
     state: State
     priority: int
     size: int
-    notice: int  # 1 for a reply or a death notice, which gets no reply itself
+    is_reply: int  # 1 for a reply, a death notice or an alert, which gets no reply itself
     key: str | None
     ack_id: str | None
     group_name: str | None
-    line: str | None  # the id of its group, which may be a rollback's compensations
+    group_id: str | None  # the group may be a rollback's compensations, and have no name
     place: int | None  # in the group, while it is unfinished
     blocked: int  # 1 unless it heads its group
     attempts: int
@@ -105,13 +109,15 @@ class MessageRow:
     actor: str | None
     delivery: str | None
     alternate: str | None  # the handler that a policy service chose
-    question: str | None  # its policy request, "open" or "taken", until that is answered
+    policy_request: str | None  # "open" or "taken", until that is answered
     plain_due_at: int | None  # the decision if it never does; None: dead
     earliest_at: int | None  # the floor under its answer
     created_at: int
     queued_at: int  # the TTL counts from here
     started_at: int | None
-    due_at: int | None  # when it is due; or when its lease or its wait for an ack ends
+    # When it is due, or its lease or its wait for an ack ends. A claim with a holder stores none,
+    # unless it was extended, and is read with the holder's.
+    due_at: int | None
     expires_at: int | None
     finished_at: int | None
     options: str | None  # JSON, as are the next two
@@ -119,7 +125,9 @@ class MessageRow:
     command: str | None
     umask: int | None  # of the caller that stored the command
     name: str | None  # by which a later `retry` or `map` finds it
-    schedule: str | None  # of which it is a run, or with `notice`, an alert
+    schedule: str | None  # of which it is a run, or with `is_reply`, an alert
+    undo_of: int | None  # the message whose step it undoes
+    holder: int | None  # of its claim, while it runs, unless `receive` took it
 
     def __init__(self, row: Sequence[Any]) -> None:
         self.__dict__ = dict(zip(MESSAGE_COLUMNS, row))  # noqa: B905 (strict costs a fifth more)
@@ -172,11 +180,12 @@ class Columns(TypedDict, total=False):
     reason: str | None
     token: int | None
     tx_id: int | None
+    holder: int | None
     handler: str | None
     actor: str | None
     delivery: str | None
     alternate: str | None
-    question: str | None
+    policy_request: str | None
     plain_due_at: int | None
     earliest_at: int | None
     queued_at: int
@@ -184,6 +193,11 @@ class Columns(TypedDict, total=False):
     due_at: int | None
     expires_at: int | None
     finished_at: int | None
+
+
+def waiting_for_parents(due_at: int) -> Columns:
+    """Those of a scheduled message that would be due then, but for its parents."""
+    return {"due_at": END_OF_TIME, "earliest_at": due_at, "reason": WAITS_FOR_PARENTS}
 
 
 # The views that users query. Unlike the tables, they keep their columns from release to release.

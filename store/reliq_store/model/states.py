@@ -1,6 +1,6 @@
 """The states of a message, and the one table of legal moves between them."""
 
-from typing import Final, Literal, get_args
+from typing import Final, Literal, NamedTuple, get_args
 
 State = Literal[
     "ready", "scheduled", "running", "waiting", "staged", "held", "done", "dead", "cancelled"
@@ -23,6 +23,8 @@ Transition = Literal[
 ]
 # How a message that was waited for came to something other than done.
 Failure = Literal["dead", "cancelled", "rolled back", "discarded"]
+# What a change to a message may leave for later commits: see `queue.chores`.
+Chore = Literal["children", "undos", "steps"]
 # All that the log records.
 Event = (
     Transition
@@ -92,6 +94,14 @@ TRANSITIONS: dict[Transition, tuple[tuple[State, ...], tuple[State, ...]]] = {
     "cancel": ((*QUEUED, RUNNING, WAITING, STAGED, DEAD), (CANCELLED,)),
     "replay": ((SCHEDULED, WAITING, *FINISHED), QUEUED),
 }
+
+
+class Replay(NamedTuple):
+    """How messages are to run again."""
+
+    force: bool = False
+    fresh: bool = False  # without their steps
+    from_step: str | None = None
 
 
 def check_transition(event: Transition, before: State, after: State) -> None:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple, Unpack
 
-from reliq_store.features.waits import waits
-from reliq_store.model.rows import Columns, MessageRow
+from reliq_store.model.rows import Columns, MessageRow, waiting_for_parents
 from reliq_store.model.states import DEPENDENCY_FAULT, READY, SCHEDULED, State, Transition
 from reliq_store.model.text import quoted
 from reliq_store.queue import groups, keys
@@ -52,7 +51,7 @@ def admit(
     One whose parents are not ready waits for them first.
     """
     ids = [message.id for message in messages]
-    unmet = {} if waives_needs else waits.unmet(change, ids)
+    unmet = () if waives_needs else change.features.with_unmet_parents(change, ids)
 
     def timing(message: MessageRow) -> tuple[int, int | None, bool]:
         not_before = message.due_at
@@ -68,12 +67,9 @@ def admit(
         state: State = SCHEDULED if must_wait or due_at > change.now else READY
         columns.update({"due_at": due_at, "queued_at": change.now, "expires_at": expires_at})
         columns.update({"tx_id": None, "finished_at": None})
-        own = (columns | waits.waiting_for_parents(due_at)) if must_wait else columns
+        own = (columns | waiting_for_parents(due_at)) if must_wait else columns
         change.move(list(alike), event, state, **own)
-    _join_groups(change, [m for m in messages if m.line and m.id not in unmet])
-    waits.on_changed(change, ids if event == "replay" else ())
-    waits.on_waiting(change, list(unmet))
-    waits.on_moved(change, messages)
+    _join_groups(change, [m for m in messages if m.group_id and m.id not in unmet])
 
 
 def release(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
@@ -81,8 +77,7 @@ def release(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     for due_at, alike in groupby(messages, lambda m: max(change.now, m.earliest_at or 0)):
         state: State = SCHEDULED if due_at > change.now else READY
         change.move(list(alike), "due", state, due_at=due_at, earliest_at=None, reason=None)
-    _join_groups(change, [message for message in messages if message.line])
-    waits.on_moved(change, messages)
+    _join_groups(change, [message for message in messages if message.group_id])
 
 
 def _join_groups(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
@@ -91,13 +86,13 @@ def _join_groups(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     joined = [
         groups.group_id(message.queue, message.group_name)
         if message.group_name
-        else str(message.line)
+        else str(message.group_id)
         for message in messages
     ]
     for message, group_id, place in zip(
         messages, joined, groups.take_places(change, joined), strict=True
     ):
         change.sql.run(
-            "UPDATE reliq_messages SET line = ?, place = ?, blocked = ? WHERE id = ?",
+            "UPDATE reliq_messages SET group_id = ?, place = ?, blocked = ? WHERE id = ?",
             (group_id, *place, message.id),
         )

@@ -24,9 +24,9 @@ from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 with lazy.imports():
-    from reliq_store.features.transactions import tx_rows
+    pass
 
-_IN_ORDER = f"{CLAIMABLE} AND queue = ? AND lane = ? ORDER BY priority DESC, id"
+_IN_ORDER = f"{CLAIMABLE} AND queue = ? AND route = ? ORDER BY priority DESC, id"
 CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"
 _PROBE_CHOICES = 10_000
 PREFETCH_BYTES = 1 << 20
@@ -38,8 +38,8 @@ class Claimant(NamedTuple):
     """Who is claiming."""
 
     token: int
-    lease: float
-    runs_handlers: bool = True  # False for `receive`
+    holder: int | None  # None for `receive`
+    lease: float = 0  # only without a holder
     handler: Handler | None = None  # in place of the queue's
     only: Collection[int] | None = None  # these messages and no others
     busy: Collection[int] = ()  # it is still running these, whatever the store says
@@ -66,7 +66,7 @@ class Claimed(NamedTuple):
 def routes(view: Snapshot, queue: str, claimant: Claimant) -> list[str]:
     if claimant.is_caller:
         return [CALLER_ROUTE]
-    if not claimant.runs_handlers:
+    if not claimant.holder:
         return [DATA_ROUTE]
     served = [DATA_ROUTE] if claimant.handler or view.queue_policy(queue).handler else []
     if view.queue(queue).has_commands:
@@ -84,7 +84,7 @@ def claim(
         prefetch = 0
     change.catch_up()
     room, throttle = throttling.allowance(change, queue, slots)
-    open_breakers = breakers.open_in(change, queue, queue_policy) if claimant.runs_handlers else {}
+    open_breakers = breakers.open_in(change, queue, queue_policy) if claimant.holder else {}
     # Under a limit one more is read, to learn whether the limit holds anything back.
     wanted = (
         room * (1 + prefetch) + bool(throttle) + (_LOOK_PAST_OPEN_BREAKERS if open_breakers else 0)
@@ -171,7 +171,7 @@ def _lock_candidates(
     served = routes(change, queue, claimant)
     if claimant.only is not None:
         condition = """id = ANY(?) AND state || '' = 'ready' AND blocked = 0 AND queue || '' = ?
-                       AND lane = ANY(?) ORDER BY priority DESC, id LIMIT ? FOR UPDATE"""
+                       AND route = ANY(?) ORDER BY priority DESC, id LIMIT ? FOR UPDATE"""
         return change.messages(condition, (list(claimant.only), queue, served, count))
     found = [r for route in served for r in change.messages(CANDIDATES, (queue, route, count))]
     if len(served) > 1:
@@ -241,12 +241,12 @@ class _Picker:
         return True
 
     def _terms_of(self, message: MessageRow) -> _Terms:
-        traits = (message.options, message.lane, message.failures, message.alternate)
+        traits = (message.options, message.route, message.failures, message.alternate)
         if traits not in self._terms:
             policy = self._change.policy(message)
             primary = OWN_COMMAND if message.command else self._claimant.handler or policy.handler
             handlers = []
-            if primary and self._claimant.runs_handlers:
+            if primary and self._claimant.holder:
                 handlers = handler_chain(policy, primary, message.failures, message.alternate)
             can_prefetch = bool(self._prefetch and handlers and may_prefetch(policy, handlers[0]))
             self._terms[traits] = _Terms(policy, handlers, can_prefetch)
@@ -314,7 +314,7 @@ def _lease(change: UnitOfWork, claimant: Claimant, batches: list[list[_Pick]]) -
         for message, policy, handler in batch:
             tx_id = claimant.tx_id
             if policy.delivery == EXACTLY_ONCE and handler and not _is_task(message):
-                tx_id = tx_rows.begin(change, None, owner=claimant.token).id
+                tx_id = change.features.begin_for_attempt(change, claimant.token)
             alike.setdefault((message.attempts, handler, policy.delivery, tx_id), []).append(
                 message
             )
@@ -332,7 +332,10 @@ def _lease(change: UnitOfWork, claimant: Claimant, batches: list[list[_Pick]]) -
             delivery=delivery,
             reason=None,
             started_at=change.now,
-            due_at=None if claimant.tx_id else change.now + micros(claimant.lease),
+            holder=claimant.holder,
+            due_at=None
+            if claimant.tx_id or claimant.holder
+            else change.now + micros(claimant.lease),
         )
     ids = [message.id for messages in alike.values() for message in messages if message.size]
     bodies = change.bodies(ids) if ids else {}

@@ -47,6 +47,7 @@ class Envelope(NamedTuple):
     umask: int | None = None  # for its command
     is_callers: bool = False  # for a `retry` or `map` to work, and no worker
     schedule: str | None = None
+    undo_of: int | None = None  # the message whose step its command undoes
     parents: Sequence[tuple[int, bool]] = ()  # each id, and whether it must succeed or only finish
 
 

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from reliq_store.features.waits import waits
 from reliq_store.model.errors import Conflict, InvalidInput
-from reliq_store.model.rows import CALLER_ROUTE, new_token
-from reliq_store.model.states import READY, SCHEDULED, STAGED, Event
+from reliq_store.model.rows import CALLER_ROUTE, new_token, waiting_for_parents
+from reliq_store.model.states import READY, SCHEDULED, STAGED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy, find_conflict
-from reliq_store.queue import groups, keys, queues
+from reliq_store.queue import bodies, groups, keys, queues
 from reliq_store.queue.drafts import Draft, Envelope
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
-_LABEL_COLUMNS = ("key", "group_name", "ack_id", "line", "place", "blocked")
+_LABEL_COLUMNS = ("key", "group_name", "ack_id", "group_id", "place", "blocked")
 _PLAIN = Envelope("")[1:]  # with nothing but its queue
 _body, _labels = itemgetter(0), itemgetter(1, 2, 3)  # of a draft
 
@@ -36,10 +36,11 @@ def enqueue(
     if queue is None or queue.owner or envelope.command:
         _prepare_queue(change, envelope)
     shared = _shared_columns(change, envelope, tx_id)
-    needs = waits.look_up(change, envelope.parents) if envelope.parents else ()
-    must_wait = tx_id is None and any(need.state != "met" for need in needs)
-    if must_wait:
-        shared |= {"state": SCHEDULED, **waits.waiting_for_parents(shared["due_at"])}
+    add_children = None
+    if envelope.parents:
+        are_ready, add_children = change.features.lock_parents(change, envelope.parents)
+        if tx_id is None and not are_ready:
+            shared |= {"state": SCHEDULED, **waiting_for_parents(shared["due_at"])}
     ids: list[int] = []
     stored = 0
     for drafts in chunks:
@@ -51,17 +52,21 @@ def enqueue(
             chunk_ids, new_ids = _store_labelled(change, drafts, shared)
         else:
             chunk_ids = new_ids = _insert(change, drafts, shared)
-        event: Event = "enqueue" if tx_id is None else "stage"
-        change.log_messages(event, envelope.queue, new_ids, shared["state"], None, tx_id)
         ids += chunk_ids
         stored += len(new_ids)
-        if needs:
-            waits.check_count(stored, sum(len(need.parent_ids) for need in needs))
-            waits.add(change, new_ids, waits.DEPENDENCY, needs)
-            waits.on_waiting(change, new_ids if must_wait else ())
-        if shared["state"] == READY and "lane" not in shared:
-            waits.on_ready(change, envelope.queue, new_ids)
+        if add_children:
+            add_children(new_ids)
+        if shared["state"] == READY and "route" not in shared:
+            change.features.on_ready(change, envelope.queue, new_ids)
     return Enqueued(ids, len(ids) - stored)
+
+
+def commit_alone(
+    database: Database, envelope: Envelope, chunks: Iterable[Sequence[Draft]]
+) -> Enqueued:
+    """In a commit of its own, which for one small message writes one row."""
+    done = database.commit(lambda change: enqueue(change, envelope, chunks), only_enqueues=True)
+    return done.result
 
 
 def _prepare_queue(change: UnitOfWork, envelope: Envelope) -> None:
@@ -89,9 +94,9 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         return columns
     route = command.route(change.sql.spans_hosts) if command else None
     optional = {
-        "lane": CALLER_ROUTE if envelope.is_callers else route,
+        "route": CALLER_ROUTE if envelope.is_callers else route,
         "priority": envelope.priority or None,
-        "notice": 1 if envelope.is_reply else None,
+        "is_reply": 1 if envelope.is_reply else None,
         "tx_id": tx_id,
         "expires_at": None if tx_id else policy.expiry(change.now),
         "options": envelope.options,
@@ -99,6 +104,7 @@ def _shared_columns(change: UnitOfWork, envelope: Envelope, tx_id: int | None) -
         "command": to_json(command._asdict()) if command else None,
         "umask": envelope.umask,
         "schedule": envelope.schedule,
+        "undo_of": envelope.undo_of,
     }
     return columns | {column: value for column, value in optional.items() if value is not None}
 
@@ -122,10 +128,12 @@ def _store_labelled(
         holders, fresh = _without_duplicates(change, queue, drafts)
     joined = [groups.group_id(queue, group) if group else None for _, _, group, _ in fresh]
     has_place = not staged and "reason" not in shared  # One that waits for parents has none yet.
-    places = iter(groups.take_places(change, [line for line in joined if line and has_place]))
+    places = iter(
+        groups.take_places(change, [group_id for group_id in joined if group_id and has_place])
+    )
     labels = [
-        (key, group, ack_id, line, *(next(places) if line and has_place else (None, 0)))
-        for (_, key, group, ack_id), line in zip(fresh, joined, strict=True)
+        (key, group, ack_id, group_id, *(next(places) if group_id and has_place else (None, 0)))
+        for (_, key, group, ack_id), group_id in zip(fresh, joined, strict=True)
     ]
     new_ids = _insert(change, fresh, shared, labels)
     if len(fresh) == len(drafts):
@@ -175,11 +183,11 @@ def _insert(
     if not drafts:
         return ()
     ids = change.sql.new_ids("reliq_messages", len(drafts))
-    bodies = list(map(_body, drafts))
-    rows: list[tuple[Any, ...]] = list(zip(ids, map(len, bodies), strict=True))
+    if sender := change.log_new(shared["queue"], ids, shared["state"], shared.get("tx_id")):
+        shared = shared | {"sender": sender}
     if labels:
-        rows = [row + label for row, label in zip(rows, labels, strict=True)]
-    columns = ("id", "size", *(_LABEL_COLUMNS if labels else ()))
-    change.sql.insert("reliq_messages", columns, rows, shared)
-    change.sql.insert("reliq_bodies", ("id", "body"), list(zip(ids, bodies, strict=True)))
+        rows = [(i, *label, draft[0]) for i, label, draft in zip(ids, labels, drafts, strict=True)]
+    else:
+        rows = list(zip(ids, map(_body, drafts), strict=True))
+    bodies.insert_with(change.sql, ("id", *(_LABEL_COLUMNS if labels else ())), rows, shared)
     return ids

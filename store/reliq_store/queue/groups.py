@@ -1,12 +1,11 @@
 """Groups: messages that run one at a time, in order of arrival.
 
 All but the head of a group are `blocked`, which keeps them out of the claim index. The column
-`line` holds a group's id, which is unique in the store.
+`group_id` is unique in the store.
 """
 
 from collections.abc import Sequence
 
-from reliq_store.features.waits import waits
 from reliq_store.model.rows import MessageRow
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
@@ -20,11 +19,11 @@ def take_places(change: UnitOfWork, group_ids: Sequence[str]) -> list[tuple[int,
     if not group_ids:
         return []
     distinct = list(set(group_ids))
-    change.sql.lock(f"line {group_id}" for group_id in distinct)
+    change.sql.lock(f"group {group_id}" for group_id in distinct)
     tails: dict[str, int | None] = dict(
         change.sql.rows(
             """SELECT given.value, (SELECT place FROM reliq_messages
-                                    WHERE line = given.value AND place IS NOT NULL
+                                    WHERE group_id = given.value AND place IS NOT NULL
                                     ORDER BY place DESC LIMIT 1)
                FROM unnest(?::text[]) AS given(value)""",
             (distinct,),
@@ -40,18 +39,18 @@ def take_places(change: UnitOfWork, group_ids: Sequence[str]) -> list[tuple[int,
 
 def leave(change: UnitOfWork, message: MessageRow) -> None:
     """Call it for a message that gives up its place, if it has one."""
-    if message.line and message.place is not None:
-        change.before_commit(_advance, message.line)
+    if message.group_id and message.place is not None:
+        change.before_commit(_advance, message.group_id)
 
 
 def _advance(change: UnitOfWork, shortened: list[str]) -> None:
     """Unblocks the new head of each group that a message has left."""
     group_ids = sorted(set(shortened))
-    change.sql.lock(f"line {group_id}" for group_id in group_ids)
+    change.sql.lock(f"group {group_id}" for group_id in group_ids)
     for batch in batches(group_ids):
         heads = change.sql.rows(
             """SELECT (SELECT id FROM reliq_messages
-                       WHERE line = given.value AND place IS NOT NULL ORDER BY place LIMIT 1)
+                       WHERE group_id = given.value AND place IS NOT NULL ORDER BY place LIMIT 1)
                FROM unnest(?::text[]) AS given(value)""",
             (batch,),
         )
@@ -61,10 +60,10 @@ def _advance(change: UnitOfWork, shortened: list[str]) -> None:
             change.sql.run(query, (ids,))
         for group, (head,) in zip(batch, heads, strict=True):
             if head is not None:
-                waits.on_ready(change, group.partition("\n")[0], [head])
+                change.features.on_ready(change, group.partition("\n")[0], [head])
 
 
 def head_of(view: Snapshot, group_id: str) -> int:
     query = """SELECT id FROM reliq_messages
-               WHERE line = ? AND place IS NOT NULL ORDER BY place LIMIT 1"""
+               WHERE group_id = ? AND place IS NOT NULL ORDER BY place LIMIT 1"""
     return int(view.sql.value(query, (group_id,)))

@@ -1,40 +1,23 @@
-"""What the holder of a claim does: renew it, watch it, and report how it ended."""
+"""What the holder of a claim does: watch it, and report how it ended."""
 
 from collections.abc import Sequence
 
 from reliq_store import lazy
-from reliq_store.features.transactions.attempts import end_attempts
 from reliq_store.model import outcomes
 from reliq_store.model.errors import RolledBack
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
-from reliq_store.model.times import micros
 from reliq_store.queue import history, lingering
+from reliq_store.queue.settle import settle
 from reliq_store.storage.database import Commit, Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, among
 
 with lazy.imports():
-    from reliq_store.features.transactions import commit, tx_rows
+    pass
 
 # The message as it was claimed, and how its handler ended.
 Ending = tuple[MessageRow, Outcome]
-
-
-def renew(change: UnitOfWork, held: Sequence[MessageRow], lease: float) -> None:
-    """Never shortens a lease, which its handler may have extended."""
-    due_at = change.now + micros(lease)
-    by_token: dict[int, list[int]] = {}
-    for message in held:
-        by_token.setdefault(message.token or 0, []).append(message.id)
-    for token, ids in by_token.items():
-        change.sql.run(
-            """UPDATE reliq_messages SET due_at = ?
-               WHERE id = ANY(?) AND state || '' = 'running' AND token = ? AND due_at + 0 < ?""",
-            (due_at, ids, token, due_at),
-        )
-    if by_token:
-        lingering.renew(change, list(by_token), due_at)
 
 
 def revoked(view: Snapshot, held: Sequence[MessageRow]) -> list[int]:
@@ -77,27 +60,20 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending]:
                 still_held.append((message, outcome))
             else:
                 history.add_output(change, claimed.id, claimed.attempts, outcome)
-    to_commit = [
-        r.tx_id for r, outcome in still_held if r.tx_id and outcome.kind == outcomes.SUCCEEDED
-    ]
-    # The message finishes first, so that a successor which it staged can take over its key.
-    end_attempts(change, still_held)
-    for tx_id in to_commit:
-        commit.apply_operations(change, tx_rows.load(change, tx_id, "FOR UPDATE"))
+    settle(change, still_held)
     return reported
 
 
 def _lock_claimed(change: UnitOfWork, claimed: Sequence[MessageRow]) -> dict[int, MessageRow]:
-    """While a claim holds, only its lease's end can change, so its row need not be read again."""
-    query = """SELECT id, state, token, due_at FROM reliq_messages
+    """While a claim holds, nothing that matters can change, so its row need not be read again."""
+    query = """SELECT id, state, token FROM reliq_messages
                WHERE id = ANY(?) ORDER BY id FOR UPDATE"""
     by_id = {message.id: message for message in claimed}
     current, moved_on = {}, []
-    for message_id, state, token, due_at in change.sql.rows(query, (list(by_id),)):
+    for message_id, state, token in change.sql.rows(query, (list(by_id),)):
         if state == RUNNING and token == by_id[message_id].token:
             # A copy, as the commit may be undone and tried again.
-            message = current[message_id] = by_id[message_id].copy()
-            message.due_at = due_at
+            current[message_id] = by_id[message_id].copy()
         else:
             moved_on.append(message_id)
     change.catch_up()
@@ -111,14 +87,12 @@ def commits_alone(ending: Ending) -> bool:
     return ending[0].tx_id is not None and ending[1].kind == outcomes.SUCCEEDED
 
 
-def report_alone(
-    database: Database, ending: Ending, patience: float | None = None
-) -> Commit[list[Ending]]:
+def report_alone(database: Database, ending: Ending) -> Commit[list[Ending]]:
     try:
-        return database.commit(lambda change: report(change, [ending]), patience=patience)
+        return database.commit(lambda change: report(change, [ending]))
     except RolledBack as refusal:
         failure = (ending[0], as_rollback(ending[1], refusal))
-        return database.commit(lambda change: report(change, [failure]), patience=patience)
+        return database.commit(lambda change: report(change, [failure]))
 
 
 def as_rollback(success: Outcome, refusal: RolledBack) -> Outcome:
@@ -128,4 +102,4 @@ def as_rollback(success: Outcome, refusal: RolledBack) -> Outcome:
 def disown(change: UnitOfWork, token: int) -> None:
     """Gives back whatever was claimed by a commit whose result never arrived."""
     claimed = change.messages("state = 'running' AND token = ? FOR UPDATE", (token,))
-    end_attempts(change, [(message, Outcome(outcomes.UNSTARTED)) for message in claimed])
+    settle(change, [(message, Outcome(outcomes.UNSTARTED)) for message in claimed])

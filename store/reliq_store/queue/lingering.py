@@ -1,7 +1,7 @@
 """Handlers that still run after an ack, a nack, a cancel or a suspension has ended their attempt.
 
-Until one has gone, it keeps its message, its group and its share of the queue's concurrency. Its
-worker renews it like a lease, and removes it on reporting how the handler ended.
+Until one has gone, it keeps its message, its group and its share of the queue's concurrency. It
+lasts until its holder reports how the handler ended, or lapses.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import HOLDER_EXPIRY, MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
@@ -22,18 +22,18 @@ class Lingering(NamedTuple):
     queue: str
     group_id: str | None
     is_cancelled: int
-    due_at: int
+    holder: int | None
 
 
 def add(
     change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]], *, kills: bool = False
 ) -> None:
-    """Call it before settling attempts that someone other than their worker has ended."""
-    running = [(m, outcome) for m, outcome in endings if m.state == RUNNING and m.handler]
+    """Call it before settling attempts that someone other than their holder has ended."""
+    running = [(m, outcome) for m, outcome in endings if m.state == RUNNING and m.holder]
     if not running:
         return
     rows = [
-        Lingering(m.id, m.token, m.queue, m.line, int(must_stop), m.due_at or 0)
+        Lingering(m.id, m.token, m.queue, m.group_id, int(must_stop), m.holder)
         for m, must_stop in ((m, kills or o.kind == outcomes.WITHDRAWN) for m, o in running)
     ]
     remove(change, [message for message, _ in running])
@@ -47,29 +47,20 @@ def remove(change: UnitOfWork, claimed: Sequence[MessageRow]) -> None:
             change.sql.notify()
 
 
-def renew(change: UnitOfWork, tokens: list[int], due_at: int) -> None:
-    query = "UPDATE reliq_lingering SET due_at = ? WHERE token = ANY(?) AND due_at < ?"
-    change.sql.run(query, (due_at, tokens, due_at))
-
-
 def current(view: Snapshot) -> list[Lingering]:
     """There are never more than there are running handlers, and nearly always none."""
-    query = f"SELECT {', '.join(Lingering._fields)} FROM reliq_lingering WHERE due_at > ?"
+    query = f"SELECT {', '.join(Lingering._fields)} FROM reliq_lingering WHERE {HOLDER_EXPIRY} > ?"
     return [Lingering(*row) for row in view.sql.rows(query, (view.now,))]
-
-
-def undo_group(message_id: int) -> str:
-    return f"the undos of message {message_id}"
 
 
 def holding_up(message: MessageRow, handlers: Sequence[Lingering]) -> Lingering | None:
     for each in handlers:
-        if each.message_id == message.id or (each.group_id and each.group_id == message.line):
-            return each
-        if message.group_name and message.group_name == undo_group(each.message_id):
+        is_same_group = each.group_id and each.group_id == message.group_id
+        if is_same_group or each.message_id in (message.id, message.undo_of):
             return each
     return None
 
 
-def forget_lapsed(change: UnitOfWork) -> None:
-    change.sql.run("DELETE FROM reliq_lingering WHERE due_at <= ?", (change.now,))
+def forget(change: UnitOfWork, holder: int) -> None:
+    if change.sql.run("DELETE FROM reliq_lingering WHERE holder = ?", (holder,)):
+        change.sql.notify()

@@ -36,7 +36,7 @@ class NextState(NamedTuple):
     fault: str | None = None
     reason: str | None = None
     due_at: int | None = None
-    question: str | None = None
+    policy_request: str | None = None
     plain_due_at: int | None = None
     earliest_at: int | None = None
 
@@ -46,7 +46,7 @@ class NextState(NamedTuple):
             "fault": self.fault,
             "reason": self.reason,
             "due_at": self.due_at,
-            "question": self.question,
+            "policy_request": self.policy_request,
             "plain_due_at": self.plain_due_at,
             "earliest_at": self.earliest_at,
         }
@@ -113,7 +113,7 @@ def _after_failure(
         return next_state._replace(
             state=SCHEDULED,
             due_at=now + POLICY_REQUEST_HOLD,
-            question="open",
+            policy_request="open",
             plain_due_at=plain.due_at,
             earliest_at=now + micros(max(outcome.floor, outcome.delay or 0)),
         )

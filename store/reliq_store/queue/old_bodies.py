@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import BODY, MessageRow
+from reliq_store.queue import bodies
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
@@ -21,15 +22,14 @@ def replace(change: UnitOfWork, edits: Sequence[tuple[MessageRow, bytes]]) -> No
     """For locked messages that are not running."""
     for message, body in edits:
         change.sql.run(
-            """INSERT INTO reliq_old_bodies
+            f"""INSERT INTO reliq_old_bodies
                    (message_id, position, attempts, replaced_at, actor, body)
                SELECT id, (SELECT count(*) + 1 FROM reliq_old_bodies WHERE message_id = id),
-                   ?, ?, ?, body
-               FROM reliq_bodies WHERE id = ?""",
+                   ?, ?, ?, {BODY}
+               FROM reliq_messages WHERE id = ?""",
             (message.attempts, change.now, change.actor, message.id),
         )
-        change.sql.run("UPDATE reliq_bodies SET body = ? WHERE id = ?", (body, message.id))
-        change.sql.run("UPDATE reliq_messages SET size = ? WHERE id = ?", (len(body), message.id))
+        bodies.replace(change.sql, message.id, body)
     for (queue, state), alike in groupby((m for m, _ in edits), lambda m: (m.queue, m.state)):
         change.log_messages("transform", queue, [message.id for message in alike], state)
 

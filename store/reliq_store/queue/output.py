@@ -7,7 +7,6 @@ the history takes their place.
 from collections.abc import Iterable, Sequence
 from typing import Final, Literal, NamedTuple
 
-from reliq_store.model import limits
 from reliq_store.model.outcomes import CUT_MARK, RESPONSE_CUT_MARK, Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
@@ -52,9 +51,7 @@ class Excerpt(NamedTuple):
     @classmethod
     def from_stored(cls, data: bytes, end: int | None) -> "Excerpt":
         if end is None:
-            if len(data) != len(CUT_MARK) + limits.OUTPUT_BYTES or not data.startswith(CUT_MARK):
-                return cls(0, data)
-            end = len(data)  # reliq 0.1 cut it, and kept no size.
+            return cls(0, data)
         data = data.removeprefix(CUT_MARK)
         return cls(end - len(data), data)
 
@@ -115,7 +112,7 @@ def read(
     rows = view.sql.rows(query, (message.id, attempt))
     if rows and rows[0][0]:
         found = Excerpt.from_stored(*rows[0])
-    else:  # It is running, or reliq 0.1 ended it and left the pieces.
+    else:
         found = _joined_pieces(view, message.id, attempt, stream, offset)
         found = found.last(view.policy(message).output_limit) if found.data else found
     return found.after(offset) if offset else found

@@ -11,11 +11,9 @@ from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 
-from reliq_store.features.waits import waits
 from reliq_store.model import outcomes
 from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
 from reliq_store.model.states import RUNNING
-from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import EXACTLY_ONCE
 from reliq_store.queue import claim as claiming
@@ -35,15 +33,15 @@ _HARMLESS_OPTIONS = """
 _AT_DEFAULTS = {name: getattr(Policy(), name) for name in _HARMLESS_OPTIONS.split()}
 
 _READ = ("id", "nonce", "priority", "size", "key", "ack_id", "created_at", "queued_at", "headers")
-_ZERO = ("notice", "blocked", "attempts", "failures")
+_ZERO = ("is_reply", "blocked", "attempts", "failures")
 _BLANK = {
     column: 0 if column in _ZERO else None
     for column in MESSAGE_COLUMNS
-    if column not in (*_READ, "queue", "lane", "state", "due_at", "options")
+    if column not in (*_READ, "queue", "route", "state", "due_at", "options", "holder")
 }
 _IS_PLAIN = " AND ".join(f"{c} = 0" if c in _ZERO else f"{c} IS NULL" for c in _BLANK)
-CANDIDATES = f"""SELECT CASE WHEN {_IS_PLAIN} THEN coalesce(options, '') END, {", ".join(_READ)}
-                 FROM reliq_messages WHERE {claiming.CANDIDATES}"""
+CANDIDATES = f"""SELECT CASE WHEN {_IS_PLAIN} THEN coalesce(options, '') END, {", ".join(_READ)},
+                 body FROM reliq_messages WHERE {claiming.CANDIDATES}"""
 _READ_UNSEEN = 16  # Before it reads more, it looks whether the first is plain.
 
 # A message that was claimed here. Its class holds the blank columns, so a copy costs half as much.
@@ -107,33 +105,32 @@ def claim(
 
     leased = _PlainRow(())
     leased.__dict__.update(dict.fromkeys(_READ))  # So that no copy has to grow.
-    leased.queue, leased.lane, leased.options = queue, routes[0], options or None
+    leased.queue, leased.route, leased.options = queue, routes[0], options or None
     leased.state, leased.attempts, leased.token = RUNNING, 1, claimant.token
     leased.handler, leased.actor, leased.delivery = handler.spec, change.actor, policy.delivery
-    leased.started_at, leased.due_at = change.now, change.now + micros(claimant.lease)
+    leased.started_at, leased.due_at, leased.holder = change.now, None, claimant.holder
     ids = sorted(all_ids)
     chosen, parameters = among(ids)
     changed = change.sql.run(
         f"""UPDATE reliq_messages SET state = 'running', attempts = 1, token = ?, handler = ?,
-                                      actor = ?, delivery = ?, started_at = ?, due_at = ?
+                                      actor = ?, delivery = ?, started_at = ?, holder = ?,
+                                      due_at = NULL
             WHERE {chosen} AND state || '' = 'ready'""",
         (
             *(leased.token, leased.handler, leased.actor, leased.delivery),
-            *(leased.started_at, leased.due_at, *parameters),
+            *(leased.started_at, leased.holder, *parameters),
         ),
     )
     assert changed == len(ids), f"claim found message {ids[0]} changed while it was locked"
     change.log_messages("claim", queue, ids, RUNNING, "attempt 1")
 
-    query = f"SELECT id, body FROM reliq_bodies WHERE {chosen}"
-    bodies = dict(change.sql.rows(query, parameters)) if size else {}
+    large = [row[1] for row in rows if row[-1] is None]
+    bodies = change.bodies(large) if large else {}
     claims = []
-    for _, message_id, nonce, priority, size, key, ack_id, created_at, queued_at, headers in rows:
+    for _, *values, body in rows:
         m = leased.copy()
-        m.id, m.nonce, m.priority = message_id, nonce, priority
-        m.size, m.key, m.ack_id = size, key, ack_id
-        m.created_at, m.queued_at, m.headers = created_at, queued_at, headers
-        claims.append(Claim(m, bodies.get(m.id, b""), policy, handler))
+        m.__dict__.update(zip(_READ, values))  # noqa: B905 (strict costs a fifth more)
+        claims.append(Claim(m, bodies.get(m.id, b"") if body is None else body, policy, handler))
     return Claimed([claims[slot::slots] for slot in range(min(slots, len(claims)))])
 
 
@@ -172,10 +169,10 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None
             history.write_silent_successes(change, held, parameters)
         change.sql.run(f"{_FINISH} WHERE {held}", (*columns.values(), *parameters))
         change.log_messages(event, queue, ids, state)
-        waits.on_changed(change, ids)
 
     columns["state"] = state
     finished = [message.copy() for message in messages]  # The commit may be undone and tried again.
     for message in finished:
         message.__dict__.update(columns)
+    change.features.on_moved(change, finished, event)
     return list(zip(finished, said, strict=True))

@@ -38,7 +38,7 @@ def take(
     can_ask: Callable[[Policy], bool],
 ) -> list[PolicyRequest]:
     """Open requests about these queues or these messages, held anew for the caller to ask."""
-    condition = """question = 'open' AND (queue || '' = ANY(?) OR id + 0 = ANY(?))
+    condition = """policy_request = 'open' AND (queue || '' = ANY(?) OR id + 0 = ANY(?))
                    ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED"""
     taken = []
     for message in change.messages(condition, (queues, list(ids), min(most, limits.BATCH))):
@@ -47,7 +47,7 @@ def take(
             fall_back(change, message, "could not be asked")
             continue
         change.sql.run(
-            "UPDATE reliq_messages SET question = 'taken', due_at = ? WHERE id = ?",
+            "UPDATE reliq_messages SET policy_request = 'taken', due_at = ? WHERE id = ?",
             (change.now + POLICY_REQUEST_HOLD, message.id),
         )
         taken.append(PolicyRequest(message, policy, history.last_stderr(change, message)))
@@ -59,7 +59,7 @@ def keep_open(change: UnitOfWork, ids: Collection[int]) -> None:
     if ids:
         change.sql.run(
             """UPDATE reliq_messages SET due_at = ?
-               WHERE id = ANY(?) AND question || '' = 'open' AND due_at + 0 < ?""",
+               WHERE id = ANY(?) AND policy_request || '' = 'open' AND due_at + 0 < ?""",
             (change.now + POLICY_REQUEST_HOLD, list(ids), change.now + POLICY_REQUEST_HOLD // 2),
         )
 
@@ -69,7 +69,7 @@ def answer(
 ) -> MessageRow | None:
     """Applies the service's answer, or the plain decision if `reply` says why there is none."""
     found = change.locked([asked.id])
-    if not found or (found[0].question, found[0].attempts) != ("taken", asked.attempts):
+    if not found or (found[0].policy_request, found[0].attempts) != ("taken", asked.attempts):
         return None
     message = found[0]
     if isinstance(reply, str):

@@ -7,8 +7,7 @@ from reliq_store.model import limits
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
-    from reliq_store.features.steps import step_rows
-    from reliq_store.features.waits import waits
+    pass
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
 BYTES_PER_COMMIT = 64 << 20
@@ -28,9 +27,8 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_output WHERE message_id = ANY(?)", (ids,))
 
-    step_rows.delete_remains(change, ids)
     change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
-    waits.on_changed(change, ids if keep_journal else ())
+    change.features.on_removed(change, ids, dropped=keep_journal)
     if keep_journal:
         return
     change.write_journal()

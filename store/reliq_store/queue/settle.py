@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 
 from reliq_store import lazy
-from reliq_store.features.waits import waits
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import Columns, MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, RUNNING, STAGED, WAITING
 from reliq_store.policy.effective import Policy
-from reliq_store.queue import breakers, groups, history, keys
+from reliq_store.queue import breakers, groups, history, keys, lingering
 from reliq_store.queue.next_state import NextState, next_state_of
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
-    from reliq_store.features.schedules import schedule_runs
-    from reliq_store.features.steps import undos
     from reliq_store.queue import replies
 
 _TELLS_OF_HANDLER = (outcomes.SUCCEEDED, outcomes.ACKNOWLEDGED, outcomes.FAILED)
@@ -24,15 +21,18 @@ _TELLS_OF_HANDLER = (outcomes.SUCCEEDED, outcomes.ACKNOWLEDGED, outcomes.FAILED)
 def settle(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
     """Ends each locked message's attempt or wait with its outcome, and applies its policy.
 
-    An attempt can own a transaction, so for a message that may be running, call
-    `transactions.attempts.end_attempts`.
+    If a success has a transaction, which is then refused, it raises RolledBack.
     """
-    decided = []
+    decided, transactions = [], []
     for message, outcome in endings:
         policy = change.policy(message)
         chance = change.chance() if outcome.kind == outcomes.FAILED else 0
         next_state = next_state_of(message, policy, outcome, change.now, chance)
         decided.append((message, policy, outcome, next_state))
+        if message.tx_id and message.state == RUNNING:
+            failure = f"its attempt at message {message.id} ended: {outcome.fault or outcome.kind}"
+            has_succeeded = outcome.kind == outcomes.SUCCEEDED
+            transactions.append((message.tx_id, None if has_succeeded else failure))
         was_called = message.state == RUNNING and message.handler
         if policy.breaker and was_called and outcome.kind in _TELLS_OF_HANDLER:
             breakers.observe(
@@ -42,6 +42,15 @@ def settle(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) ->
         change, [(m, policy, outcome, following.state) for m, policy, outcome, following in decided]
     )
     carry_out(change, decided)
+    # The message has finished first, so that a successor which it staged can take over its key.
+    for tx_id, why in transactions:
+        change.features.end_for_attempt(change, tx_id, why)
+
+
+def interrupt(change: UnitOfWork, endings: Sequence[tuple[MessageRow, Outcome]]) -> None:
+    """As `settle`, by someone other than their holder, whose handlers may run on."""
+    lingering.add(change, endings)
+    settle(change, endings)
 
 
 def carry_out(
@@ -50,23 +59,20 @@ def carry_out(
     """Makes each transition, and with it releases the key and the group, and posts any reply."""
     # By next state, expiry, and for a claim that is given back, the attempts before it.
     alike: dict[tuple[NextState, int | None, int | None], list[MessageRow]] = {}
-    to_notify, to_undo = [], []
+    to_notify = []
     for message, policy, outcome, next_state in decided:
         expires_at = attempts = None
         if next_state.state in FINISHED:
-            if message.schedule and not message.notice:
-                change.before_commit(schedule_runs.record_finished, message)
-            if message.key or message.line:  # Second, as a schedule is locked before its group.
+            change.before_commit(change.features.on_finished, message)
+            if message.key or message.group_id:  # Second, as a schedule is locked before its group.
                 _release_key_and_group(change, message, policy, next_state)
-            if (policy.reply_to or policy.dead_to) and not message.notice:
+            if (policy.reply_to or policy.dead_to) and not message.is_reply:
                 to_notify.append((message, policy, outcome))
-            if policy.undo_on_death and next_state.state == DEAD:
-                to_undo.append(message)
         else:
             expires_at = policy.expiry(message.queued_at)
             if outcome.kind == outcomes.UNSTARTED:
                 attempts = message.attempts - 1
-            if next_state.question:
+            if next_state.policy_request:
                 change.policy_requests.append(message.id)
         alike.setdefault((next_state, expires_at, attempts), []).append(message)
     for (next_state, expires_at, attempts), messages in alike.items():
@@ -76,9 +82,6 @@ def carry_out(
             columns.update({"attempts": attempts, "delivery": None})
         detail = next_state.fault if event in ("fail", "reject", "decide") else next_state.reason
         change.move(messages, event, state, detail, **columns)
-        waits.on_moved(change, messages)
-    if to_undo:
-        undos.undo(change, to_undo)
     if to_notify:
         replies.post(change, [ended for ended in to_notify if ended[0].state in (DONE, DEAD)])
 
@@ -86,7 +89,7 @@ def carry_out(
 def columns_after(next_state: NextState, now: int, expires_at: int | None = None) -> Columns:
     """All that an ending sets, besides the state."""
     columns = next_state.columns()
-    columns.update({"expires_at": expires_at, "tx_id": None})
+    columns.update({"expires_at": expires_at, "tx_id": None, "holder": None})
     if next_state.state in FINISHED:
         columns.update({"finished_at": now, "place": None, "blocked": 0})
     # A receipt outlasts only a success, so that it can acknowledge, and do so twice.

@@ -60,7 +60,7 @@ def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Throttle | N
 
 def behind(handler: Lingering) -> Throttle:
     why = f"it waits for the handler of message {handler.message_id} to exit"
-    return Throttle(why, handler.due_at, is_limit=True)
+    return Throttle(why, is_limit=True)
 
 
 def count_starts(change: UnitOfWork, name: str, starts: int) -> None:

@@ -1,43 +1,32 @@
 """Applying whatever is overdue. There is no daemon: whoever claims or waits next does it."""
 
+from collections.abc import Collection
+from functools import cache
 from typing import NamedTuple
 
 from reliq_store import lazy
-from reliq_store.features.transactions.attempts import end_attempts
-from reliq_store.features.waits import waits
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, HOLDER_EXPIRY, MessageRow
 from reliq_store.model.states import READY, WAITING
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import EXPIRED_REASON
+from reliq_store.queue import holders, lingering
 from reliq_store.queue.settle import settle
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import Features, Snapshot, Timer, UnitOfWork
 
 with lazy.imports():
-    from reliq_store.features.calls import callers
-    from reliq_store.features.outbox import outbox
-    from reliq_store.features.transactions import rollback
-    from reliq_store.features.waits import wakeups
-    from reliq_store.queue import policy_requests
+    from reliq_store.queue import chores, policy_requests
 
 _TIMED = "(state = 'scheduled' OR state = 'waiting')"
 _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
+_OWN_LEASE = "state = 'running' AND due_at IS NOT NULL"
 _ONE_BATCH = f"LIMIT {limits.BATCH} FOR UPDATE SKIP LOCKED"
+_HOLDERS_AT_ONCE = 20
 _LEFT_TO_OTHERS = SECOND // 20
+_OPEN_REQUEST = "(SELECT 0 FROM reliq_messages WHERE policy_request = 'open' LIMIT 1)"
 
-# Not min(), for which PostgreSQL reads a whole index that it believes to be small.
-NEXT_TIMERS = f"""SELECT
-    (SELECT 0 FROM reliq_outbox ORDER BY id LIMIT 1),
-    (SELECT expires_at FROM reliq_callers ORDER BY expires_at LIMIT 1),
-    (SELECT due_at FROM reliq_messages WHERE state = 'running' ORDER BY due_at LIMIT 1),
-    (SELECT expires_at FROM reliq_transactions WHERE finished_at IS NULL AND expires_at IS NOT NULL
-     ORDER BY expires_at LIMIT 1),
-    (SELECT expires_at FROM reliq_messages WHERE {_MORTAL} ORDER BY expires_at LIMIT 1),
-    (SELECT 0 FROM reliq_wakeups LIMIT 1),
-    (SELECT due_at FROM reliq_messages WHERE {_TIMED} ORDER BY due_at LIMIT 1)"""
-_LOOK_AHEAD = f"{NEXT_TIMERS}, (SELECT 0 FROM reliq_messages WHERE question = 'open' LIMIT 1)"
-LAPSED_LEASES = f"state = 'running' AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
+LAPSED_LEASES = f"{_OWN_LEASE} AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
 EXPIRED = f"{_MORTAL} AND expires_at <= ? ORDER BY expires_at {_ONE_BATCH}"
 DUE = f"{_TIMED} AND due_at <= ? ORDER BY due_at {_ONE_BATCH}"
 
@@ -48,18 +37,40 @@ class Swept(NamedTuple):
     more_is_due: bool = False
 
 
-def _next_timers(view: Snapshot) -> list[int]:
-    return [END_OF_TIME if at is None else at for at in view.sql.rows(NEXT_TIMERS)[0]]
+@cache
+def _timers(features: Features) -> tuple[Timer, ...]:
+    def first(column: str, rows: str) -> str:
+        """Not min(), for which PostgreSQL reads a whole index that it believes to be small."""
+        return f"SELECT {column} FROM {rows} ORDER BY {column} LIMIT 1"
+
+    return (
+        *features.TIMERS,
+        Timer(first("expires_at", "reliq_holders"), end_holders),
+        Timer(first("due_at", f"reliq_messages WHERE {_OWN_LEASE}"), _end_leases),
+        Timer(first("expires_at", f"reliq_messages WHERE {_MORTAL}"), _expire),
+        Timer("SELECT 0 FROM reliq_chores LIMIT 1", lambda change: chores.do_share(change)),
+        Timer(first("due_at", f"reliq_messages WHERE {_TIMED}"), _wake),
+    )
+
+
+@cache
+def look_ahead_query(features: Features) -> str:
+    return f"SELECT {', '.join(f'({t.next_at})' for t in _timers(features))}, {_OPEN_REQUEST}"
+
+
+def _due_times(view: Snapshot) -> list[int]:
+    *times, _ = view.sql.rows(look_ahead_query(view.features))[0]
+    return [END_OF_TIME if at is None else at for at in times]
 
 
 def next_timer(view: Snapshot) -> int:
-    return min(_next_timers(view))
+    return min(_due_times(view))
 
 
 def look_ahead(view: Snapshot) -> tuple[int, bool]:
     """The next timer, and whether a policy request is open, for the price of one statement."""
-    *timers, request = view.sql.rows(_LOOK_AHEAD)[0]
-    return min([at for at in timers if at is not None], default=END_OF_TIME), request is not None
+    *times, request = view.sql.rows(look_ahead_query(view.features))[0]
+    return min([at for at in times if at is not None], default=END_OF_TIME), request is not None
 
 
 def seconds_until(view: Snapshot, moment: int) -> float:
@@ -67,15 +78,19 @@ def seconds_until(view: Snapshot, moment: int) -> float:
 
 
 def sweep(change: UnitOfWork) -> Swept:
-    """Applies a batch of the outbox's rows, and of each kind of timer."""
-    outbox_at, *timers = _next_timers(change)
-    if outbox_at > change.now:
-        return _apply(change, timers)
-
-    _, dead, outbox_at = outbox.collect(change)
-    swept = _apply(change, _next_timers(change)[1:])
-    more_is_due = swept.more_is_due or outbox_at < END_OF_TIME
-    return Swept(dead + swept.failed, min(swept.next_at, outbox_at), more_is_due)
+    """Applies a batch of each timer that is due."""
+    times = _due_times(change)
+    if min(times) > change.now:
+        return run_deferred(change, min(times))
+    failed, locked = [], []
+    for timer, due_at in zip(_timers(change.features), times, strict=True):
+        if due_at > change.now:
+            continue
+        if (ended := timer.apply(change)) is None:
+            locked.append(timer)
+        failed += ended or []
+    change.run_deferred()
+    return _what_is_left(change, failed, locked)
 
 
 def run_deferred(change: UnitOfWork, next_at: int) -> Swept:
@@ -83,60 +98,52 @@ def run_deferred(change: UnitOfWork, next_at: int) -> Swept:
     return _what_is_left(change, []) if change.run_deferred() else Swept([], next_at)
 
 
-def _apply(change: UnitOfWork, timers: list[int]) -> Swept:
-    if min(timers) > change.now:
-        return run_deferred(change, min(timers))
-    failed = []
-    steps = (_end_callers, _reclaim, _roll_back, _expire, _pass_on, _wake)
-    for step, due_at in zip(steps, timers, strict=True):
-        if due_at <= change.now:
-            failed += step(change) or []
-    change.run_deferred()
-    return _what_is_left(change, failed)
-
-
-def _what_is_left(change: UnitOfWork, failed: list[MessageRow]) -> Swept:
-    next_at = min(_next_timers(change)[1:])
-    more_is_due = next_at <= change.now
-    if more_is_due and change.sql.spans_hosts and not _any_is_unlocked(change):
-        next_at = change.now + _LEFT_TO_OTHERS
-    return Swept(failed, next_at, more_is_due)
-
-
-def _any_is_unlocked(change: UnitOfWork) -> bool:
-    """Of the timers that are due. Sweeping again at once for the others would only spin."""
-    overdue = (
-        "reliq_callers WHERE expires_at <= ?",
-        "reliq_wakeups WHERE 0 <= ?",
-        "reliq_messages WHERE state = 'running' AND due_at <= ?",
-        "reliq_transactions WHERE finished_at IS NULL AND expires_at <= ?",
-        f"reliq_messages WHERE {_MORTAL} AND expires_at <= ?",
-        f"reliq_messages WHERE {_TIMED} AND due_at <= ?",
+def _what_is_left(
+    change: UnitOfWork, failed: list[MessageRow], locked: Collection[Timer] = ()
+) -> Swept:
+    """Sweeping again at once for what other commits have `locked` would only spin."""
+    times = _due_times(change)
+    next_at = min(
+        change.now + _LEFT_TO_OTHERS if timer in locked and at <= change.now else at
+        for timer, at in zip(_timers(change.features), times, strict=True)
     )
-    probes = (f"SELECT 1 FROM {rows} LIMIT 1 FOR UPDATE SKIP LOCKED" for rows in overdue)
-    return any(change.sql.value(probe, (change.now,)) for probe in probes)
+    return Swept(failed, next_at, min(times) <= change.now)
 
 
-def _end_callers(change: UnitOfWork) -> None:
-    callers.end_lapsed(change)
+def end_holders(change: UnitOfWork) -> list[MessageRow] | None:
+    query = f"""SELECT token, expires_at FROM reliq_holders WHERE expires_at <= ?
+                ORDER BY expires_at LIMIT {_HOLDERS_AT_ONCE} FOR UPDATE SKIP LOCKED"""
+    failed, has_done_any = [], False
+    for token, expired_at in change.sql.rows(query, (change.now,)):
+        has_more = change.features.on_holder_lapsed(change, token, expired_at)
+        claims = change.messages(f"{holders.CLAIMS} {_ONE_BATCH}", (token,))
+        failed += _reclaim(change, claims)
+        lingering.forget(change, token)
+        is_over = not has_more and holders.release(change, token)
+        has_done_any |= is_over or has_more or bool(claims)
+    return failed if has_done_any else None
 
 
-def _reclaim(change: UnitOfWork) -> list[MessageRow]:
-    lapsed = change.messages(LAPSED_LEASES, (change.now,))
+def _end_leases(change: UnitOfWork) -> list[MessageRow] | None:
+    """Those of `receive`, and those that a handler extended, which its holder may yet outlast."""
+    due = change.messages(LAPSED_LEASES, (change.now,))
+    outlast = f"""UPDATE reliq_messages SET due_at = {HOLDER_EXPIRY}
+                  WHERE id = ? AND {HOLDER_EXPIRY} > ?"""
+    lapsed = [m for m in due if not (m.holder and change.sql.run(outlast, (m.id, change.now)))]
+    return _reclaim(change, lapsed) if due else None
+
+
+def _reclaim(change: UnitOfWork, lapsed: list[MessageRow]) -> list[MessageRow]:
     crash = Outcome(outcomes.FAILED, "crash", reason="its lease ran out")
-    end_attempts(
-        change, [(m, outcomes.CALLER_KILLED if m.lane == CALLER_ROUTE else crash) for m in lapsed]
+    settle(
+        change, [(m, outcomes.CALLER_KILLED if m.route == CALLER_ROUTE else crash) for m in lapsed]
     )
-    return [message for message in lapsed if message.lane != CALLER_ROUTE]
+    return [message for message in lapsed if message.route != CALLER_ROUTE]
 
 
-def _roll_back(change: UnitOfWork) -> None:
-    rollback.roll_back_expired(change)
-
-
-def _expire(change: UnitOfWork) -> list[MessageRow]:
-    expired = []
-    for message in change.messages(EXPIRED, (change.now,)):
+def _expire(change: UnitOfWork) -> list[MessageRow] | None:
+    due, expired = change.messages(EXPIRED, (change.now,)), []
+    for message in due:
         expiry = change.policy(message).expiry(message.queued_at)
         if expiry is not None and expiry <= change.now:
             expired.append(message)
@@ -145,24 +152,18 @@ def _expire(change: UnitOfWork) -> list[MessageRow]:
             change.sql.run(query, (expiry, message.id))
     outcome = Outcome(outcomes.REJECTED, "expired", reason=EXPIRED_REASON)
     settle(change, [(message, outcome) for message in expired])
-    return expired
+    return expired if due else None
 
 
-def _pass_on(change: UnitOfWork) -> None:
-    wakeups.catch_up(change)
-
-
-def _wake(change: UnitOfWork) -> list[MessageRow]:
+def _wake(change: UnitOfWork) -> list[MessageRow] | None:
     due = sorted(change.messages(DUE, (change.now,)), key=lambda message: message.id)
     unacknowledged = [message for message in due if message.state == WAITING]
-    unanswered = [message for message in due if message.question]
-    plain = [r for r in due if r.state != WAITING and not r.question]
+    unanswered = [message for message in due if message.policy_request]
+    plain = [m for m in due if m.state != WAITING and not m.policy_request]
     change.move(plain, "due", READY, reason=None)
-    waits.on_moved(change, plain)
-    settle(change, [(r, Outcome(outcomes.FAILED, "ack-timeout", delay=0)) for r in unacknowledged])
+    settle(change, [(m, Outcome(outcomes.FAILED, "ack-timeout", delay=0)) for m in unacknowledged])
     for message in unanswered:
-        trouble = (
-            "was not asked in time" if message.question == "open" else "did not answer in time"
-        )
+        was_asked = message.policy_request != "open"
+        trouble = "did not answer in time" if was_asked else "was not asked in time"
         policy_requests.fall_back(change, message, trouble)
-    return unacknowledged + unanswered
+    return unacknowledged + unanswered if due else None

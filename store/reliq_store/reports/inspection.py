@@ -113,7 +113,7 @@ def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
         return f"it is staged in tx-{message.tx_id}, and waits for that transaction to end"
     if state == HELD:
         return f"it is held by tx-{message.tx_id}, and waits for that transaction to end"
-    if message.lane == CALLER_ROUTE and not _has_live_caller(view, message):
+    if message.route == CALLER_ROUTE and not _has_live_caller(view, message):
         return "its caller was killed, or stopped answering; the next claim cancels it"
     due_at = message.due_at or 0
     due = when(due_at, view.now)
@@ -126,7 +126,7 @@ def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
     if state == WAITING:
         ack_id = quoted(message.effective_ack_id)
         return f"it was sent, and waits for the ack {ack_id}; the ack timeout ends {due}"
-    if message.question:
+    if message.policy_request:
         return (
             f"its policy service is to decide on {message.fault}; else the plain policy does {due}"
         )
@@ -144,7 +144,7 @@ def _why_dead(view: Snapshot, message: MessageRow, policy: Policy, suggest: Sugg
     position = steps.position_of(view, message)
     force = " --force" if is_at_most_once(message, policy) else ""
     # Whoever uses `retry` may have no worker.
-    run = " --run" if message.lane == CALLER_ROUTE else ""
+    run = " --run" if message.route == CALLER_ROUTE else ""
     replay = f"replay {message.id}{force}{run}"
     if not (position and position.has_failed):
         return f"it is dead: {message.reason}; {suggest(replay)} runs it again"
@@ -172,10 +172,10 @@ def _why_scheduled(message: MessageRow, due: str) -> str:
 
 def _throttles(view: Snapshot, message: MessageRow, policy: Policy, suggest: Suggest) -> list[str]:
     causes = []
-    if message.blocked and message.line:
-        line = f"group {quoted(message.group_name)}" if message.group_name else message.line
+    if message.blocked and message.group_id:
+        line = f"group {quoted(message.group_name)}" if message.group_name else message.group_id
         causes.append(
-            f"it waits for message {groups.head_of(view, message.line)}, the head of {line}"
+            f"it waits for message {groups.head_of(view, message.group_id)}, the head of {line}"
         )
     if handler := lingering.holding_up(message, lingering.current(view)):
         causes.append(throttling.behind(handler).why)
@@ -204,18 +204,18 @@ def _throttles(view: Snapshot, message: MessageRow, policy: Policy, suggest: Sug
 
 
 def _why_unclaimed(view: Snapshot, message: MessageRow, policy: Policy, suggest: Suggest) -> str:
-    if message.lane == CALLER_ROUTE:
+    if message.route == CALLER_ROUTE:
         return "it is ready, and the retry or map that made it runs it when it has a free slot"
     serving = [
         worker
         for worker in workers.alive(view)
         if worker.serves(message.queue)
-        and message.lane in (DATA_ROUTE, ANY_HOST_ROUTE, worker.host)
+        and message.route in (DATA_ROUTE, ANY_HOST_ROUTE, worker.host)
     ]
     if not message.command and not policy.handler and not any(w.queues for w in serving):
         return "it is ready, but its queue has no handler: it waits for reliq receive, or a handler"
     if not serving:
-        where = "" if message.lane in (DATA_ROUTE, ANY_HOST_ROUTE) else f" on {message.lane}"
+        where = "" if message.route in (DATA_ROUTE, ANY_HOST_ROUTE) else f" on {message.route}"
         drain = suggest(f"worker --drain {as_argument(message.queue)}")
         return f"it is ready, but no worker{where} serves its queue; run {drain}"
     secrets = " and ".join(policy.secret_variables())

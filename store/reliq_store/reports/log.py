@@ -115,8 +115,8 @@ def _select(
     for term, *values in _terms(view, wanted):
         condition, parameters = f"{condition} AND {term}", [*parameters, *values]
     order = "id" if wanted.message_id is None else "id + 0"
-    query = f"SELECT {_COLUMNS} FROM reliq_journal WHERE {condition} ORDER BY {order} LIMIT {_PAGE}"
-    rows = view.sql.rows(query, parameters)
+    query = f"SELECT {_COLUMNS} FROM {view.sql.log} WHERE {condition}"
+    rows = view.sql.rows(f"{query} ORDER BY {order} LIMIT {_PAGE}", parameters)
     if wanted.message_id is not None:
         rows = [(*row[:-2], wanted.message_id, wanted.message_id) for row in rows]
     present = _present(view, [row[-2:] for row in rows if row[-1] is not None])

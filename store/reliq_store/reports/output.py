@@ -15,8 +15,8 @@ from reliq_store.queue import output
 from reliq_store.queue.output import STDOUT, STREAMS, Excerpt, Stream
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
+from reliq_store.storage.outages import Deadline, outlast
 from reliq_store.storage.unit_of_work import Snapshot, batches
-from reliq_store.storage.waiter import Deadline
 
 with lazy.imports():
     from reliq_store.reports import wait
@@ -74,7 +74,9 @@ def follow(
     cursors = {each: _Cursor(attempt) for each, attempt in first_attempts.items()}
 
     def look(*_: object) -> None:
-        Deadline(None).outlast(lambda: _show_news(database, cursors, show), database.listener)
+        outlast(
+            lambda: _show_news(database, cursors, show), Deadline(None), database.listener.on_outage
+        )
 
     selector = Selector(tuple(cursors))
     return wait.wait(database, selector, None, look, _FOLLOW_SECONDS).failed

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from reliq_store.model import limits
 from reliq_store.model.errors import no_such_message
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.rows import BODY, CALLER_ROUTE, MessageRow
 from reliq_store.model.selectors import Selector
 from reliq_store.model.states import STATES
 from reliq_store.model.stderr import masked
@@ -103,11 +103,10 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
     for query, relative in _relatives(selector):
         require(f"EXISTS ({query} AND {query.split()[1]} = reliq_messages.id)", relative)
     if selector.without_callers:
-        require("lane <> ?", CALLER_ROUTE)
+        require("route <> ?", CALLER_ROUTE)
     if selector.body_grep:
-        bodies = "SELECT 1 FROM reliq_bodies WHERE reliq_bodies.id = reliq_messages.id"
         text = selector.body_grep.encode(errors="surrogateescape")
-        require(f"EXISTS ({bodies} AND {_CONTAINS[view.sql.kind]})", text)
+        require(_CONTAINS[view.sql.kind].replace("body", BODY), text)
     if selector.faults or selector.error is not None:
         terms.append("fault IS NOT NULL")
     if selector.headers:

@@ -10,7 +10,7 @@ from reliq_store.features.transactions import tx_rows
 from reliq_store.features.workers import workers
 from reliq_store.model import limits
 from reliq_store.model.dates import optional_datetime, to_datetime
-from reliq_store.model.rows import CALLER_ROUTE
+from reliq_store.model.rows import CALLER_ROUTE, HOLDER_EXPIRY
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
@@ -68,6 +68,8 @@ GROUPED_TALLIES = tuple(
 )
 DEATHS = f"SELECT queue, fault, count(*) {_FROM_QUEUES} AND state = 'dead' GROUP BY queue, fault"
 _DEAD_OF_FAULT = f"{_FROM_QUEUE} AND state = 'dead' AND fault = ?"
+_TX_END = f"coalesce(expires_at, {HOLDER_EXPIRY})"
+_LEASE_END = f"coalesce(due_at, {HOLDER_EXPIRY})"
 _FROM_LEASES = "FROM reliq_messages WHERE state = 'running'"
 _OVERDUE_ELSEWHERE = f"""
     SELECT queue, min(expires_at) FROM (
@@ -76,8 +78,8 @@ _OVERDUE_ELSEWHERE = f"""
         ORDER BY expires_at LIMIT {limits.BATCH}
     ) AS expired GROUP BY queue
     UNION ALL
-    SELECT queue, min(expires_at) FROM reliq_transactions CROSS JOIN reliq_operations
-    WHERE finished_at IS NULL AND expires_at <= ? AND tx_id = id
+    SELECT queue, min({_TX_END}) FROM reliq_transactions CROSS JOIN reliq_operations
+    WHERE finished_at IS NULL AND {_TX_END} <= ? AND tx_id = id
         AND kind IN ('receive', 'on-rollback') GROUP BY queue"""
 
 
@@ -159,20 +161,21 @@ def _indexed_counts(view: Snapshot, names: list[str]) -> list[tuple[str, State, 
     ]
 
 
-def _leases(view: Snapshot) -> list[tuple[str, int, int]]:
+def _leases(view: Snapshot) -> list[tuple[str, int, int | None]]:
     """How many messages each queue has running, and when the first lease ends.
 
     No index has them by queue, so grouping means a sort. The busiest queue is left out of that,
     and counted by subtraction.
     """
-    query = f"SELECT queue, due_at {_FROM_LEASES} ORDER BY due_at LIMIT {limits.BATCH}"
+    query = f"SELECT queue, {_LEASE_END} {_FROM_LEASES} ORDER BY due_at LIMIT {limits.BATCH}"
     if not (first := view.sql.rows(query)):
         return []
     ((busiest, _),) = Counter(queue for queue, _ in first).most_common(1)
-    query = f"SELECT queue, count(*), min(due_at) {_FROM_LEASES} AND queue <> ? GROUP BY queue"
+    query = f"SELECT queue, count(*), min({_LEASE_END}) {_FROM_LEASES} AND queue <> ? GROUP BY 1"
     others = view.sql.rows(query, (busiest,))
     count = view.sql.value(f"SELECT count(*) {_FROM_LEASES}") - sum(n for _, n, _ in others)
-    return [(busiest, count, min(at for queue, at in first if queue == busiest)), *others]
+    ends = [at for queue, at in first if queue == busiest and at is not None]
+    return [(busiest, count, min(ends, default=None)), *others]
 
 
 def _queue_status(
@@ -201,7 +204,7 @@ def _queue_status(
         workers=serving,
         unattended=is_workable and not has_runner and uptime <= now,
         abandoned=unfinished > 0
-        and any(c.expires_at and not callers.is_live(c, now) for c in calls),
+        and any(not c.is_ending and not callers.is_live(c, now) for c in calls),
     )
 
 
@@ -211,7 +214,7 @@ def is_left_to_callers(queue: Queue, unfinished: int, calls: int) -> bool:
 
 
 def _dead(view: Snapshot, queue: str, fault: str, count: int) -> FaultStatus:
-    query = f"SELECT finished_at, id, lane {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
+    query = f"SELECT finished_at, id, route {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
     ((first_at, *_),) = view.sql.rows(query.format("ASC"), (queue, fault, 1))
     examined = count if count <= _MOST_COUNTED else limits.BATCH
     latest = view.sql.rows(query.format("DESC"), (queue, fault, examined))

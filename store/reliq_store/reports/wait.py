@@ -17,8 +17,9 @@ from reliq_store.queue import lingering, timers
 from reliq_store.reports import selection
 from reliq_store.storage.backend import PATIENCE_SECONDS
 from reliq_store.storage.database import Database, T
+from reliq_store.storage.outages import Deadline
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
-from reliq_store.storage.waiter import POLL_SECONDS, Deadline, Waiter
+from reliq_store.storage.waiter import POLL_SECONDS, Waiter
 
 with lazy.imports():
     from reliq_store.features.steps import undos

@@ -99,6 +99,10 @@ class Backend(ABC):
     name: str  # for messages, so without any password
     kind: str  # the name of its folder of migrations
     spans_hosts: bool
+    # Where each page of a commit counts, the row of a message that is enqueued alone stands for its
+    # first log entry, until the next write of another kind puts that in the journal.
+    logs_in_rows = False
+    log = "reliq_journal"  # what to select the whole log from, under that name
     format = 0  # as last seen; 0 while there is no store
     meta: Mapping[str, str] = {}  # the rows of `reliq_meta`
     exists = True  # False for a private stand-in, as for a store that isn't there
@@ -223,6 +227,10 @@ class Backend(ABC):
         A server can crash alone, so there it is synced all the same.
         """
         return self.write(work, patience)
+
+    def journal_enqueues(self) -> None:
+        """Only where it `logs_in_rows`."""
+        raise NotImplementedError
 
     def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """As `rows`, for a query of `reliq_meta` or `reliq_queues` alone, which may be cached."""

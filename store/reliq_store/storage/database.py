@@ -2,20 +2,17 @@
 
 import os
 import pwd
-import time
 from _thread import RLock
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
 
-from reliq_store.model.errors import STORE_TROUBLE, OutcomeUnknown, StoreGone, Unavailable
+from reliq_store.model.errors import ReliqError, StoreGone
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import storable
-from reliq_store.storage import location as locations
 from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, warn
-from reliq_store.storage.sqlite.backend import SqliteBackend
-from reliq_store.storage.sqlite.leases import LeaseKeeper
-from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
+from reliq_store.storage.sqlite.leases import Leases
+from reliq_store.storage.unit_of_work import Abort, Features, Snapshot, UnitOfWork
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,7 +20,6 @@ T = TypeVar("T")
 
 class Commit(NamedTuple, Generic[T]):
     result: T
-    began_at: float  # by the monotonic clock; no lease that it granted counts from before this
     policy_requests: list[int]  # the messages whose failures now await a policy service
 
 
@@ -36,37 +32,27 @@ class Listener:
     def on_upgrade(self, text: str) -> None:
         warn(text)
 
-    def on_outage(self, outage: Unavailable) -> None:
+    def on_outage(self, outage: ReliqError) -> None:
         """A caller that is prepared to wait has begun to wait for the store to come back."""
 
 
 class Database:
-    def __init__(self, backend: Backend, location: str, listener: Listener | None = None) -> None:
+    """`reliq_store.opening` makes one."""
+
+    def __init__(
+        self, backend: Backend, features: Features, location: str, listener: Listener | None = None
+    ) -> None:
         self.backend = backend
+        self.features = features
         self.location = location  # may hold a password; `backend.name` is for showing
         self.listener = listener or Listener()
         self.clock: Callable[[], int] = backend.now
         self.actor = storable(f"{_user()}@{this_host()}:{os.getpid()}")
         self._one_thread = RLock()
+        self._patience = PATIENCE_SECONDS
         self._is_closed = self._is_closing = False
         self._close_pipe: tuple[int, int] | None = None
-        self._leases = LeaseKeeper(backend) if backend.exists and not backend.spans_hosts else None
-
-    @classmethod
-    def open(
-        cls,
-        location: str | os.PathLike[str] | None = None,
-        *,
-        create: bool = True,
-        listener: Listener | None = None,
-    ) -> Self:
-        located = locations.locate(location)
-        return cls(locations.connect(located, create=create), located, listener)
-
-    @classmethod
-    def stand_in(cls, name: str, listener: Listener | None = None) -> Self:
-        """An empty store of this process's own, which is gone once it is closed."""
-        return cls(SqliteBackend.stand_in(name), "", listener)
+        self._leases = Leases(backend) if backend.exists and not backend.spans_hosts else None
 
     def close(self) -> None:
         with self._one_thread:
@@ -106,7 +92,9 @@ class Database:
         with self._one_thread:
             self.require_open()
             sql = self.backend.readable()
-            return sql.read(lambda: operation(Snapshot(sql, self.clock()), *args, **kwargs))
+            return sql.read(
+                lambda: operation(Snapshot(sql, self.features, self.clock()), *args, **kwargs)
+            )
 
     def read_as_it_is(self, work: Callable[[Backend], T]) -> T:
         """For what works alike on every format."""
@@ -118,7 +106,7 @@ class Database:
         """As the first write to an older store does. False if it has today's format."""
 
         def log() -> None:
-            change = UnitOfWork(self.backend, self.clock, self.actor)
+            change = UnitOfWork(self.backend, self.features, self.clock, self.actor)
             change.log("upgrade", f"format {FORMAT}")
             change.write_journal()
 
@@ -146,42 +134,58 @@ class Database:
         *,
         patience: float | None = None,
         synced: bool = True,
+        only_enqueues: bool = False,
     ) -> Commit[T]:
-        """For a caller that holds a lease, and so chooses how long to wait and when to ask."""
+        """For a caller that holds a lease, and so chooses how long to wait and when to ask.
+
+        An operation that `only_enqueues` changes no earlier message, and so may write a single row.
+        """
 
         leases = self._leases
 
-        def work() -> "Commit[T]":  # Unquoted, it is built for each commit.
-            began_at = time.monotonic()
+        def work() -> "tuple[T, UnitOfWork]":  # Unquoted, it is built for each commit.
             self.backend.check_format()
             if leases:
                 leases.begin()
-            change = UnitOfWork(self.backend, self.clock, self.actor, leases)
+            change = UnitOfWork(
+                self.backend, self.features, self.clock, self.actor, leases, only_enqueues
+            )
             result = operation(change)
             change.run_deferred()
             change.write_journal()
             if leases:
                 leases.before_commit()
-            return Commit(result, began_at, change.policy_requests)
+            return result, change
 
-        patience = PATIENCE_SECONDS if patience is None else patience
         if self.backend.format < FORMAT:
-            self.migrate(patience)
+            self.migrate(patience or self._patience)
         try:
             with self._one_thread:
                 self.require_open()
                 write = self.backend.write if synced else self.backend.write_unsynced
-                done = write(work, patience)
+                result, change = write(work, self._patience if patience is None else patience)
                 if leases:
                     leases.after_commit()
         except Abort as abort:
             self.write(abort.instead)
             raise abort.error from None
-        return done
+        for action in change.after_commit:
+            action()
+        return Commit(result, change.policy_requests)
 
-    def leave_renewal(self, tokens: Sequence[int], seconds: float) -> bool:
-        """Renews these holders' leases without waiting to write. False if that can't be done."""
-        return bool(self._leases and self._leases.leave_renewal(tokens, seconds))
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """For this thread's writes within the block, if the store is locked."""
+        with self._one_thread:
+            before, self._patience = self._patience, seconds
+            try:
+                yield
+            finally:
+                self._patience = before
+
+    def leave_renewal(self, token: int, seconds: float) -> bool:
+        """Renews a holder without waiting to write. False if that can't be done."""
+        return bool(self._leases and self._leases.leave_renewal(token, seconds))
 
     def dry_run(self, operation: Callable[[UnitOfWork], T]) -> T:
         """What the operation would return. It leaves the store as it is."""
@@ -189,7 +193,7 @@ class Database:
 
         def work() -> None:
             sql.check_format()
-            results.append(operation(UnitOfWork(sql, self.clock, self.actor)))
+            results.append(operation(UnitOfWork(sql, self.features, self.clock, self.actor)))
             raise _Undo
 
         with self._one_thread, suppress(_Undo):
@@ -201,18 +205,6 @@ class Database:
 
 class _Undo(Exception):
     pass
-
-
-def record_ending(write: Callable[[], T], what: str) -> T:
-    """The work has happened, so its record is worth retrying, and "try again" would mislead."""
-    give_up_at = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        try:
-            return write()
-        except STORE_TROUBLE as trouble:
-            if isinstance(trouble, StoreGone) or time.monotonic() >= give_up_at:
-                raise OutcomeUnknown(f"{what}, but that may not be recorded: {trouble}") from None
-            time.sleep(0.25)
 
 
 def _user() -> str:

@@ -1,28 +1,31 @@
 """What every operation is given: a snapshot to read, or a change to make and journal."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, Unpack
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, Unpack
 
 from reliq_store.model import limits
 from reliq_store.model.errors import ReliqError, no_such_message
-from reliq_store.model.rows import MESSAGE_COLUMNS, Columns, MessageRow
-from reliq_store.model.states import Event, State, Transition, check_transition
+from reliq_store.model.rows import BODY, HOLDER_EXPIRY, MESSAGE_COLUMNS, Columns, MessageRow
+from reliq_store.model.states import Chore, Event, Replay, State, Transition, check_transition
 from reliq_store.model.text import check_note, storable
 from reliq_store.policy.effective import Policy, resolve
 from reliq_store.storage import topics
 from reliq_store.storage.backend import Backend
-from reliq_store.storage.sqlite.leases import LeaseKeeper
+from reliq_store.storage.sqlite.leases import Leases
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Messages = Sequence[MessageRow]
 
 DEFAULTS = ""  # the name of the queue row that holds the store's defaults
 QUEUE_COLUMNS = "name, settings, paused_until, has_commands, owner"
 
 # In microseconds; under the time that a holder of the shortest lease keeps to spare.
 _RENEWAL_SLACK = 5000
-_SELECT_MESSAGES = f"SELECT {', '.join(MESSAGE_COLUMNS)} FROM reliq_messages WHERE "
+_SELECT_MESSAGES = f"SELECT {', '.join(MESSAGE_COLUMNS)} FROM reliq_messages WHERE ".replace(
+    " due_at,", f" CASE WHEN holder IS NULL THEN due_at ELSE coalesce(due_at, {HOLDER_EXPIRY}) END,"
+)
 _JOURNAL_COLUMNS = (
     "event",
     "queue",
@@ -55,8 +58,9 @@ class Queue(NamedTuple):
 class Snapshot:
     """The store at one moment."""
 
-    def __init__(self, sql: Backend, now: int) -> None:
+    def __init__(self, sql: Backend, features: "Features", now: int) -> None:
         self.sql = sql
+        self.features = features
         self.now = now
         self._queues: dict[str, Queue | None] = {}
 
@@ -101,16 +105,55 @@ class Snapshot:
         return found[0]
 
     def bodies(self, ids: list[int]) -> dict[int, bytes]:
-        return dict(self.sql.rows("SELECT id, body FROM reliq_bodies WHERE id = ANY(?)", (ids,)))
+        """A damaged store may lack one."""
+        rows = self.sql.rows(f"SELECT id, {BODY} FROM reliq_messages WHERE id = ANY(?)", (ids,))
+        return {message_id: body for message_id, body in rows if body is not None}
+
+
+class Timer(NamedTuple):
+    """Something that falls due. Whichever command sweeps next applies a batch of it."""
+
+    next_at: str  # a query for when the first is due
+    # It returns the messages that it failed, or None if other commits had locked all that is due.
+    apply: Callable[["UnitOfWork"], list[MessageRow] | None]
+
+
+class Features(Hashable, Protocol):
+    """All that the queue tells the features, or asks of them. `features.table` is the one."""
+
+    TIMERS: tuple[Timer, ...]
+
+    def on_moved(self, change: "UnitOfWork", moved: Messages, event: Transition) -> None: ...
+    def on_ready(self, change: "UnitOfWork", queue: str, ids: Sequence[int]) -> None: ...
+    def on_finished(self, change: "UnitOfWork", finished: list[MessageRow]) -> None: ...
+    def on_removed(self, change: "UnitOfWork", ids: list[int], *, dropped: bool) -> None: ...
+    def on_replay(self, change: "UnitOfWork", messages: Messages, how: Replay) -> None: ...
+    def on_chore(self, change: "UnitOfWork", chore: Chore, ids: list[int]) -> None: ...
+    def on_holder_lapsed(self, change: "UnitOfWork", token: int, at: int) -> bool: ...
+    def why_not_replay(
+        self, change: "UnitOfWork", messages: Messages, how: Replay, known: dict[int, str]
+    ) -> dict[int, str]: ...
+    def lock_parents(
+        self, change: "UnitOfWork", parents: Sequence[tuple[int, bool]]
+    ) -> tuple[bool, Callable[[Sequence[int]], None]]: ...
+    def with_unmet_parents(self, view: Snapshot, ids: list[int]) -> Collection[int]: ...
+    def begin_for_attempt(self, change: "UnitOfWork", token: int) -> int: ...
+    def end_for_attempt(self, change: "UnitOfWork", tx_id: int, failure: str | None) -> None: ...
 
 
 class UnitOfWork(Snapshot):
     """One commit in the making."""
 
     def __init__(
-        self, sql: Backend, clock: Callable[[], int], actor: str, leases: LeaseKeeper | None = None
+        self,
+        sql: Backend,
+        features: Features,
+        clock: Callable[[], int],
+        actor: str,
+        leases: Leases | None = None,
+        only_enqueues: bool = False,
     ) -> None:
-        super().__init__(sql, clock())
+        super().__init__(sql, features, clock())
         self._clock = clock
         self._leases = leases
         self._renewed_at = 0
@@ -118,12 +161,22 @@ class UnitOfWork(Snapshot):
         self.actor = actor
         # For the caller to act on, once this has committed.
         self.policy_requests: list[int] = []
+        self.after_commit: list[Callable[[], None]] = []
         self.acting_for: int | None = None  # the transaction that the log credits, if no other
         self.note: str | None = None  # the user's reason, for the log
-        self.wakeups = 0  # how much of its share of passing on changes it has used
+        self.effort = 0  # how much of its share of chores it has used
         self._deferred: dict[Callable[[UnitOfWork, list[Any]], None], list[Any]] = {}
         self._journal: list[tuple[Any, ...]] = []
         self._concerned = topics.NONE
+        self._may_log_in_row = sql.logs_in_rows
+        if not only_enqueues:
+            self._journal_enqueues()
+
+    def _journal_enqueues(self) -> None:
+        """Before anything else happens to those messages, or enters the log after them."""
+        if self._may_log_in_row:
+            self._may_log_in_row = False
+            self.sql.journal_enqueues()
 
     def catch_up(self) -> None:
         """Call it after waiting for a lock: a lease or a rate must count from the wait's end."""
@@ -149,6 +202,7 @@ class UnitOfWork(Snapshot):
         """False if there was nothing to do."""
         had_any = bool(self._deferred)
         while self._deferred:
+            self._journal_enqueues()
             action = next(iter(self._deferred))
             action(self, self._deferred.pop(action))
         return had_any
@@ -188,6 +242,7 @@ class UnitOfWork(Snapshot):
             self.log_messages(event, to, ids, state, detail, tx_id, None if to == queue else queue)
         for message in messages:
             message.__dict__.update(columns, state=state)
+        self.features.on_moved(self, messages, event)
 
     def log_messages(
         self,
@@ -217,6 +272,16 @@ class UnitOfWork(Snapshot):
                 )
             )
 
+    def log_new(self, queue: str, ids: Sequence[int], state: str, tx_id: int | None) -> str | None:
+        """Call it just before inserting these messages, with the result as their `sender`."""
+        is_alone = self._may_log_in_row and len(ids) == 1 and tx_id is None
+        if is_alone and ids[0] % limits.LOGGED_IN_ROWS and not _person():
+            self._concerned |= self._topics_of(queue)
+            return self.actor
+        self._journal_enqueues()
+        self.log_messages("enqueue" if tx_id is None else "stage", queue, ids, state, None, tx_id)
+        return None
+
     def _topics_of(self, name: str) -> int:
         queue, defaults = self._queues.get(name), self._queues.get(DEFAULTS)
         # In doubt it counts as workable, which costs less than a query or parsing the settings.
@@ -241,16 +306,20 @@ class UnitOfWork(Snapshot):
 
     def write_journal(self) -> None:
         if self._journal:
+            self._journal_enqueues()
             entries = [(self.now, self.actor, *entry) for entry in self._journal]
-            person = os.environ.get("RELIQ_ACTOR") or os.environ.get("SUDO_USER")
             shared = {"note": self.note} if self.note else {}
-            if person:
+            if person := _person():
                 shared["on_behalf_of"] = storable(person[: limits.NAME_CHARACTERS])
             self.sql.insert("reliq_journal", ("at", "actor", *_JOURNAL_COLUMNS), entries, shared)
             self._journal = []
         if self._concerned:
             self.sql.notify(self._concerned)
             self._concerned = topics.NONE
+
+
+def _person() -> str | None:
+    return os.environ.get("RELIQ_ACTOR") or os.environ.get("SUDO_USER")
 
 
 def noted(

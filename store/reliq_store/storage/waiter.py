@@ -6,44 +6,15 @@ import time
 from collections.abc import Callable
 from typing import Self, TypeVar
 
-from reliq_store.model.errors import Unavailable
 from reliq_store.storage.backend import Notifier
-from reliq_store.storage.database import Database, Listener
+from reliq_store.storage.database import Database
+from reliq_store.storage.outages import Deadline, outlast
 
 # Notifications can be lost, and SQLite's outbox sends none. With the look itself, under 2 seconds.
 POLL_SECONDS = 1.8
 SHORTEST_SECONDS = 0.005  # keeps a waiter on a busy store from crowding its writers
-OUTAGE_SECONDS = 0.5  # between tries to reach a store that is unavailable
 
 T = TypeVar("T")
-
-
-class Deadline:
-    """The end of a timeout. With None, there is no end."""
-
-    def __init__(self, timeout: float | None) -> None:
-        self._at = None if timeout is None else time.monotonic() + timeout
-
-    def left(self) -> float | None:
-        return None if self._at is None else max(0.0, self._at - time.monotonic())
-
-    def at_most(self, seconds: float) -> float:
-        left = self.left()
-        return seconds if left is None else min(seconds, left)
-
-    def outlast(self, attempt: Callable[[], T], listener: Listener) -> T:
-        """Repeats the attempt while the store is unavailable. When time is up, that is raised."""
-        is_new = True
-        while True:
-            try:
-                return attempt()
-            except Unavailable as outage:
-                if self.left() == 0:
-                    raise
-                if is_new:
-                    listener.on_outage(outage)
-                is_new = False
-                time.sleep(self.at_most(OUTAGE_SECONDS))
 
 
 class Waiter:
@@ -83,7 +54,7 @@ class Waiter:
 
     def outlast(self, look: Callable[[], T]) -> T:
         """Repeats a look while the store is unavailable, until the time is up."""
-        return self._deadline.outlast(look, self._database.listener)
+        return outlast(look, self._deadline, self._database.listener.on_outage)
 
     def __enter__(self) -> Self:
         return self

@@ -8,9 +8,9 @@ import pytest
 from reliq_store import Store
 from reliq_store.admin.doctor import sqlite_checks
 from reliq_store.admin.doctor.checks import examine
-from reliq_store.features.workers import workers
 from reliq_store.queue import queues
 from reliq_store.storage.sqlite import files
+from support.rig import check_in
 
 
 def warnings(location, check):
@@ -70,7 +70,7 @@ def test_due_work_that_nothing_will_take(store, database, location):
     store.set_queue("a", handler="true")
     store.enqueue("a", "x")
     assert "no worker" in warnings(location, "work")[0]
-    database.write(workers.check_in, 1, [], 1, 600)
+    check_in(database, 600)
     assert warnings(location, "work") == []
     database.write(queues.pause, "a", None)
     assert "paused" in warnings(location, "work")[0]

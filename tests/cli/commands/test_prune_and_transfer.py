@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from reliq_store import Store
-from reliq_store.storage.database import Database
+from reliq_store.opening import open_database
 from stores.make_sample import fill
 from support.command import wait_until
 from support.contents import contents, exported
@@ -21,7 +21,7 @@ def test_a_store_goes_to_postgres_and_back_through_pipes(reliq, postgres_url):
                 reliq --db "$URL" export | reliq --db back.db import -"""
     done = reliq.shell(script, env={"URL": postgres_url})
     assert done.err.count(f"imported {reliq.store.count()} messages") == 2
-    with Database.open(reliq.folder / "back.db") as back:
+    with open_database(reliq.folder / "back.db") as back:
         assert contents(back) == contents(reliq.store._database)
     assert "pg_dump" in reliq("--db", postgres_url, "backup", "copy.db", status=2).err
     assert reliq.json("--db", postgres_url, "prune", "--all", "--vacuum")["messages"] == 4

@@ -104,7 +104,7 @@ def test_the_check_fails_for_a_run_that_hangs_and_show_names_it(inside, reliq):
     held = []
     for _ in range(12):
         rig.advance(300)
-        started = rig.claim(0, duties=Duties(END_OF_TIME, 1), held=held, renew=True)
+        started = rig.claim(0, duties=Duties(END_OF_TIME, 1), held=held)
         held += [claim.message for claim in started]
     assert "as a run is unfinished" in inside("status", "--check", status=1).err
     assert re.search(r"running +1 ", inside("schedule", "show", "job").out)

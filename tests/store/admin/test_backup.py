@@ -11,7 +11,7 @@ import pytest
 
 from reliq_store import InvalidInput, Store, StoreFailure
 from reliq_store.admin.transfer.backup import backup
-from reliq_store.storage.database import Database
+from reliq_store.opening import open_database
 from reliq_store.storage.sqlite import backend
 from stores.make_sample import fill
 from support.contents import contents, no_progress
@@ -32,7 +32,7 @@ def test_a_backup_is_the_state_at_its_start(store, database, location, tmp_path,
     assert copied == count
     assert [path.name for path in tmp_path.iterdir() if "reliq.db" not in path.name] == ["copy.db"]
     assert stat.S_IMODE(os.stat(tmp_path / "copy.db").st_mode) == 0o600
-    with Database.open(tmp_path / "copy.db") as copy:
+    with open_database(tmp_path / "copy.db") as copy:
         assert contents(copy) == before
 
 
@@ -63,7 +63,7 @@ def test_a_damaged_store_does_not_replace_a_good_backup(location, tmp_path):
         file.write(b"\xff" * 4096)
     good = tmp_path / "good.db"
     good.write_text("last night's")
-    with Database.open(location) as database, pytest.raises(StoreFailure, match="failed its check"):
+    with open_database(location) as database, pytest.raises(StoreFailure, match="failed its check"):
         backup(database, str(good), no_progress, replace=True)
     assert good.read_text() == "last night's"
     assert not list(tmp_path.glob(".reliq-*"))
@@ -75,13 +75,13 @@ def test_a_killed_backups_draft_is_removed_by_the_next_and_a_live_ones_is_not(
     killed = """if True:
         import os, sys
         from reliq_store.admin.transfer.backup import backup
-        from reliq_store.storage.database import Database
-        backup(Database.open(sys.argv[1]), "copy.db", lambda *_: os.kill(os.getpid(), 9))"""
+        from reliq_store.opening import open_database
+        backup(open_database(sys.argv[1]), "copy.db", lambda *_: os.kill(os.getpid(), 9))"""
     done = subprocess.run([sys.executable, "-c", killed, location], cwd=tmp_path)
     assert (done.returncode, len(list(tmp_path.glob(".reliq-*")))) == (-signal.SIGKILL, 1)
 
     def meanwhile(*_):
-        with Database.open(location) as other:
+        with open_database(location) as other:
             backup(other, str(tmp_path / "inner.db"), no_progress, replace=True)
 
     backup(database, str(tmp_path / "outer?%41.db"), meanwhile)

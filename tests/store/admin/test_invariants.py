@@ -12,9 +12,9 @@ PLANTED = {
     "has not learnt": "INSERT INTO reliq_waits VALUES (8, 0, 1, 1, 'open', NULL, NULL)",
     "a wait has lost": "INSERT INTO reliq_waits VALUES (99, 0, 1, 1, 'met', NULL, NULL)",
     "was cut short": "INSERT INTO reliq_scripts VALUES (2, 1, NULL, 5, 'q', NULL)",
-    "has no caller": "UPDATE reliq_messages SET lane = '!' WHERE key = 'a'",
+    "has no caller": "UPDATE reliq_messages SET route = '!' WHERE key = 'a'",
     "unknown state": MESSAGE + "state = 'lost' WHERE id = 8",
-    "no body": "DELETE FROM reliq_bodies WHERE id = 8",
+    "no body": "UPDATE reliq_messages SET body = NULL WHERE id = 8",
     "wrong size": MESSAGE + "size = 99 WHERE id = 8",
     "in no queue": "DELETE FROM reliq_queues WHERE name = 'work'",
     "not marked": MESSAGE + "command = '{}' WHERE id = 8",
@@ -24,20 +24,21 @@ PLANTED = {
     "no fault": MESSAGE + "fault = NULL WHERE id = 2",
     "outside an open transaction": MESSAGE + "tx_id = 99 WHERE id = 5",
     "count of attempts": "DELETE FROM reliq_attempts WHERE message_id = 2",
-    "policy service": MESSAGE + "question = 'open' WHERE id = 8",
+    "policy service": MESSAGE + "policy_request = 'open' WHERE id = 8",
     "place in its group": MESSAGE + "blocked = 1 WHERE id = 8",
     "head is blocked": MESSAGE + "blocked = 1 WHERE id = 6",
     "one place": MESSAGE + "place = 1 WHERE id = 7",
     "one key": "DROP INDEX reliq_live_keys;" + MESSAGE + "key = 'a' WHERE id = 9",
     "one ack id": MESSAGE + "ack_id = 'x' WHERE id > 7",
-    "body has lost": "DELETE FROM reliq_messages WHERE id = 8",
+    "body has lost": "INSERT INTO reliq_bodies VALUES (99, '')",
     "history has lost": "DELETE FROM reliq_messages WHERE id = 2",
     "old body": "INSERT INTO reliq_old_bodies VALUES (99, 1, 0, 0, 'a', '')",
     "transaction's state": "UPDATE reliq_transactions SET state = 'committed'",
     "lost operations": "DELETE FROM reliq_operations WHERE position = 1",
     "staged or holds": MESSAGE + "state = 'ready' WHERE id = 5",
     "session": "INSERT INTO reliq_sessions VALUES ('s', 99, 0)",
-    "task's lock": "UPDATE reliq_tasks SET token = 1, lease_until = 1",
+    "lost its holder": "UPDATE reliq_transactions SET holder = 1",
+    "task's lock": "UPDATE reliq_tasks SET holder = 1",
     "lost its text": "UPDATE reliq_operations SET kind = 'sql'",
     "bad range": "UPDATE reliq_journal SET last_id = 5000 WHERE first_id = 1",
     "settings": "UPDATE reliq_queues SET settings = '{' WHERE name = 'work'",
@@ -87,7 +88,9 @@ def test_doctor_reports_breaches_and_missing_parts(database, location):
         return [f.summary for f in doctor.examine(location) if f.level == "damage"]
 
     assert damage() == []
-    database.write(lambda change: change.sql.run("DELETE FROM reliq_bodies WHERE id > 1"))
+    database.write(
+        lambda change: change.sql.run("UPDATE reliq_messages SET body = NULL WHERE id > 1")
+    )
     assert damage() == ["a message has no body, or one of the wrong size: 2, 3, 4, 5, 6 and 3 more"]
     database.write(lambda change: change.sql.run("DROP INDEX reliq_timers"))
     assert damage() == ["it lacks reliq_timers"]

@@ -7,6 +7,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
 from reliq_store.model.selectors import to_selector
 from support.deaths import kill
+from support.rig import holder_of
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_a_key_goes_with_its_message(store, move):
 
 
 def test_a_callers_messages_and_queue_are_its_own(store, database, move):
-    request = maps.MapRequest(1, 600, ["true"], {}, "m")
+    request = maps.MapRequest(holder_of(store._database, 1, 600), ["true"], {}, "m")
     database.write(maps.start, request)
     database.write(maps.add, request, [b"a"], ["a"])
     assert move(1) == ([], {1: "the call that made it is still at work on it"})

@@ -112,7 +112,7 @@ def test_what_is_still_needed_outlasts_retention(store, database):
     database.write(sessions.open_session, "expired", 1)
     store.join("expired").enqueue("q", b"x")
     let_pass(database, 2)
-    database.write(rollback.roll_back_expired)
+    database.write(rollback.roll_back_idle)
 
     let_pass(database, 30 * DAY)
     retain(database)
@@ -130,7 +130,7 @@ def test_what_is_still_needed_outlasts_retention(store, database):
 
 def test_prune_spares_dead_and_unfinished_messages(store, database):
     (done,), (other,) = finish(store, "a"), finish(store, "b")
-    dead, ready = kill(store, "a"), store.enqueue("a", b"x")
+    dead, ready = kill(store, "a"), store.enqueue("a", b"x" * 1000)
     before = contents(database)
 
     assert pruned(database, dry_run=True) == ([done, other], [])
@@ -144,9 +144,12 @@ def test_prune_spares_dead_and_unfinished_messages(store, database):
     assert pruned(database, queues=["a"]) == ([done], [])
     assert pruned(database, states=["dead"]) == ([dead], [])
     assert remaining(database) == [other, ready]
-    assert column(database, "SELECT id FROM reliq_bodies ORDER BY id") == [other, ready]
+    assert column(database, "SELECT id FROM reliq_bodies") == [ready]
     assert column(database, "SELECT message_id FROM reliq_attempts") == [other]
     assert set(column(database, "SELECT first_id FROM reliq_journal")) == {other, ready, None}
+    store.cancel(ready)
+    assert pruned(database, ids=[ready]) == ([ready], [])
+    assert column(database, "SELECT id FROM reliq_bodies") == []
 
 
 def test_prune_leaves_a_message_that_was_replayed_meanwhile(store, database, monkeypatch):

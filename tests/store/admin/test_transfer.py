@@ -12,8 +12,8 @@ from reliq_store.admin.transfer import rows
 from reliq_store.admin.transfer.exporting import spooled
 from reliq_store.admin.transfer.importing import import_into
 from reliq_store.model import limits
+from reliq_store.opening import open_database
 from reliq_store.reports import inspection
-from reliq_store.storage.database import Database
 from stores.make_sample import fill
 from support.contents import contents, exported, imported, no_progress
 
@@ -39,8 +39,8 @@ def test_export_then_import_gives_an_identical_store(store, database, location, 
     assert all(contents(database).values()), "the sample must leave no table empty"
 
     imported(str(tmp_path / "copy.db"), exported(database))
-    with Database.open(tmp_path / "copy.db") as copy:
-        assert contents(copy, without=["lane"]) == contents(database, without=["lane"])
+    with open_database(tmp_path / "copy.db") as copy:
+        assert contents(copy, without=["route"]) == contents(database, without=["route"])
         back = exported(copy)
     before = contents(database)
 
@@ -58,8 +58,8 @@ def test_an_import_has_the_lanes_and_ids_of_its_new_home(location):
     assert last_ids["message"] > max(r["id"] for r in RECORDS if r["type"] == "message")
     imported(location, SAMPLE)
     with Store.open(location) as store:
-        query = "SELECT DISTINCT lane FROM reliq_messages"
-        routes = {lane for (lane,) in store._database.read(lambda view: view.sql.rows(query))}
+        query = "SELECT DISTINCT route FROM reliq_messages"
+        routes = {route for (route,) in store._database.read(lambda view: view.sql.rows(query))}
         assert routes == ({"", "*", "sample-host"} if "://" in location else {"", "*"})
         assert store.enqueue("q", b"new") == last_ids["message"] + 1
         assert store.transaction().id == f"tx-{last_ids['transaction'] + 1}"
@@ -146,7 +146,7 @@ def test_a_malformed_export_is_refused_by_line_and_cause(tmp_path, case, expecte
 
 def test_an_export_may_be_saved_with_a_bom_crlf_and_blank_lines(tmp_path):
     imported(str(tmp_path / "a.db"), b"\xef\xbb\xbf" + SAMPLE.replace(b"\n", b"\r\n\r\n"))
-    with Database.open(tmp_path / "a.db") as database:
+    with open_database(tmp_path / "a.db") as database:
         assert exported(database).splitlines()[1:] == SAMPLE.splitlines()[1:]
 
 
@@ -176,7 +176,7 @@ def test_an_altered_export_is_refused_or_gives_a_usable_store(tmp_path_factory, 
     except InvalidInput:
         assert not path.exists()
         return
-    with Database.open(path) as database:
+    with open_database(path) as database:
         records = [json.loads(line) for line in exported(database).splitlines()]
         assert len(records) == len(RECORDS)
         for message_id in [record["id"] for record in records if record["type"] == "message"]:

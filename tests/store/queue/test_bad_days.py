@@ -3,12 +3,10 @@
 import time
 
 from reliq_store.features.workers import backlog, workers
-from reliq_store.features.workers.scope import Scope
 from reliq_store.model.dates import parse_time
 from reliq_store.model.rows import working_folder
 from reliq_store.queue import claim as claiming
-
-SCOPE = Scope(1, (), 1, 30, ())
+from support.rig import check_in, scope_of
 
 
 def test_probes_spread_over_the_messages_with_the_most_retries_left(rig, store):
@@ -29,7 +27,7 @@ def test_a_death_counts_although_the_clock_stepped_back(rig, store):
     position = rig.database.read(backlog.log_position)
     rig.advance(-3600)
     rig.fail(rig.claim_one())
-    assert rig.database.read(backlog.count_deaths, SCOPE, position) == 1
+    assert rig.database.read(backlog.count_deaths, scope_of(rig.database), position) == 1
 
 
 def test_a_claim_that_stops_at_its_limit_of_bytes_goes_on_at_once(rig, store, monkeypatch):
@@ -56,7 +54,7 @@ def test_receive_takes_its_lease_after_asking_a_policy_service(reliq, monkeypatc
 
 
 def test_a_worker_with_its_own_pid_is_no_rival(database):
-    database.write(workers.check_in, 7, (), 1, 30)
+    check_in(database, 30)
     assert database.write(workers.find_rival, ()) is None
 
 

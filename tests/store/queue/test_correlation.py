@@ -9,7 +9,7 @@ from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.queue.drafts import make_draft, make_envelope
 from reliq_store.queue.receipts import Target
-from support.rig import COMMAND
+from support.rig import COMMAND, holder_of
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_retry_headers_act_as_options(rig, store):
 
 def start(rig, draft=(b"", None, None, None), **options):
     envelope = make_envelope("default", command=COMMAND, options=options)
-    return rig.database.write(foreground.start, envelope, draft, 30)
+    return rig.database.write(foreground.start, envelope, draft, holder_of(rig.database))
 
 
 def test_what_a_run_keeps(rig, store):

@@ -46,7 +46,7 @@ def test_it_lasts_while_its_worker_renews_it_and_holds_up_nothing_else(rig, stor
     rig.succeed(unrelated := rig.claim_one())
     assert unrelated.message.id == other
     rig.advance(LEASE - 1)
-    rig.tick(held=[claim.message], renew=True)
+    rig.tick(held=[claim.message])
     rig.advance(LEASE - 1)
     assert rig.claim() == []
     rig.advance(2)

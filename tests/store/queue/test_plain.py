@@ -8,7 +8,7 @@ from reliq_store.model.rows import MESSAGE_COLUMNS
 from reliq_store.queue import leases, plain
 from reliq_store.queue.claim import Claimant, claim
 
-CLAIMANT = Claimant(token=7, lease=30)
+CLAIMANT = Claimant(token=7, holder=8)
 SILENT = Outcome(outcomes.SUCCEEDED)
 TABLES = (
     "* FROM reliq_messages",

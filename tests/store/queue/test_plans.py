@@ -4,19 +4,19 @@ import re
 
 import pytest
 
+from reliq_store.features import table
 from reliq_store.features.workers import backlog
 from reliq_store.features.workers import tick as ticks
-from reliq_store.features.workers.scope import Scope
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import new_token
 from reliq_store.queue import plain, queues, timers
 from reliq_store.queue.claim import CANDIDATES
 from reliq_store.storage.sqlite.dialect import translate
+from support.rig import scope_of
 from support.work import server_counts, work_of
 
 CROWD = 2000
-SCOPE = Scope(identity=1, queues=(), slots=1, lease=30, environment=())
 MESSAGES = "SELECT * FROM reliq_messages WHERE "
 HOT_QUERIES = [
     (MESSAGES + CANDIDATES, ("q", "", 10), {"reliq_claimable"}),
@@ -25,10 +25,11 @@ HOT_QUERIES = [
     (MESSAGES + timers.LAPSED_LEASES, (0,), {"reliq_leases"}),
     (MESSAGES + timers.EXPIRED, (0,), {"reliq_expiries"}),
     (
-        timers.NEXT_TIMERS,
+        timers.look_ahead_query(table),
         (),
         {
-            "reliq_caller_leases",
+            "reliq_holder_leases",
+            "reliq_policy_requests",
             "reliq_leases",
             "reliq_open_transactions",
             "reliq_expiries",
@@ -43,7 +44,7 @@ def indexes_used(change, query, parameters):
         before = server_counts(change.sql, "numscans")
         change.sql.rows(query, parameters)
         # SQLite's plans name no index for these two tables, which it reads in their own order.
-        by_row_id = {"reliq_outbox_pkey", "reliq_wakeups_pkey"}
+        by_row_id = {"reliq_outbox_pkey", "reliq_chores_pkey"}
         return set(server_counts(change.sql, "numscans") - before) - by_row_id
     plan = str(change.sql.rows(f"EXPLAIN QUERY PLAN {translate(query)[0]}", parameters))
     assert "TEMP B-TREE" not in plan
@@ -52,14 +53,15 @@ def indexes_used(change, query, parameters):
 
 def work_of_one_message(store, database, **options):
     """From its claim to its end."""
-    message_id = store.enqueue("q", "body", **options)
+    message_id, scope = store.enqueue("q", "body", **options), scope_of(database)
+    database.write(scope.holder.hold)
     claiming = ticks.TickRequest(new_token(), free_slots=1)
-    tick, claim_cost = database.write(work_of, ticks.run_tick, SCOPE, claiming)
+    tick, claim_cost = database.write(work_of, ticks.run_tick, scope, claiming)
     ((claim,),) = tick.batches
     assert claim.message.id == message_id
     ending = claiming._replace(endings=[(claim.message, Outcome(outcomes.SUCCEEDED))])
-    _, end_cost = database.write(work_of, ticks.run_tick, SCOPE, ending)
-    return claim_cost + end_cost + database.write(work_of, backlog.has_unfinished, SCOPE)[1]
+    _, end_cost = database.write(work_of, ticks.run_tick, scope, ending)
+    return claim_cost + end_cost + database.write(work_of, backlog.has_unfinished, scope)[1]
 
 
 def steady_work(store, database):

@@ -72,7 +72,7 @@ def test_an_outage_behind_a_breaker_costs_the_rest_no_retries(rig, store):
     store.enqueue_many("q", ["x"] * 100)
     for _ in range(5):
         rig.fail(rig.claim_one())
-    tick = rig.tick(free_slots=9)
+    tick = rig.idle_tick(free_slots=9)
     assert (tick.batches, tick.more_is_due, tick.idle_seconds) == ([], False, 60)
     for end in (rig.fail, rig.succeed):
         rig.advance(59)
@@ -112,7 +112,7 @@ def test_a_rate_spaces_starts_and_saves_up_no_burst(rig, store):
     store.enqueue_many("q", ["x"] * 50)
     starts = 0
     for _ in range(40):
-        tick = rig.tick(free_slots=9)
+        tick = rig.idle_tick(free_slots=9)
         starts += len(tick.batches)
         assert tick.more_is_due
         assert 0 < tick.idle_seconds <= 0.1
@@ -143,13 +143,13 @@ def test_a_pause_or_a_window_holds_work_and_spends_no_retries(rig, store):
     assert rig.claim() == store.receive("q") == []
     rig.database.write(queues.resume, "q")
     rig.database.write(queues.pause, "q", 60)
-    assert rig.tick(free_slots=1).idle_seconds == 60
+    assert rig.idle_tick(free_slots=1).idle_seconds == 60
     rig.advance(60)
     rig.fail(rig.claim_one())
     assert rig.due_in(message_id) == 89 * 60
     rig.advance(4 * 60)
     store.enqueue("q", "")
-    tick = rig.tick(free_slots=1)
+    tick = rig.idle_tick(free_slots=1)
     assert (tick.batches, tick.more_is_due, tick.idle_seconds) == ([], False, 85 * 60)
     rig.advance(85 * 60)
     assert [claim.message.failures for claim in rig.claim()] == [1, 0]
@@ -161,9 +161,9 @@ def test_queues_are_served_fairly_and_one_whose_secret_is_missing_is_skipped(rig
         store.enqueue_many(queue, ["x"] * 9)
     served = ""
     for _ in range(4):
-        served += rig.tick(free_slots=1, after_queue=served[-1:]).batches[0][0].message.queue
+        served += rig.idle_tick(free_slots=1, after_queue=served[-1:]).batches[0][0].message.queue
     assert served == "abab"
-    assert rig.tick(free_slots=1, after_queue="b").skipped == {"c": ["KEY"]}
+    assert rig.idle_tick(free_slots=1, after_queue="b").skipped == {"c": ["KEY"]}
     assert [claim.message.queue for claim in rig.claim(3, environment={"KEY"})] == list("abc")
 
 
@@ -173,7 +173,7 @@ def test_a_worker_that_slept_or_saw_the_clock_step_keeps_what_it_runs(rig, store
     message_id = store.enqueue("q", "")
     claim = rig.claim_one()
     rig.advance(step)
-    tick = rig.tick(free_slots=1, held=[claim.message])
+    tick = rig.idle_tick(free_slots=1, held=[claim.message])
     assert tick.batches == tick.revoked == rig.claim() == []
     rig.succeed(claim)
     assert rig.outcomes(message_id) == [("succeeded", None)]
@@ -185,7 +185,7 @@ def test_a_lease_lasts_while_it_is_renewed_and_its_loss_is_a_crash(rig, store):
     lost = rig.claim_one()
     for _ in range(5):
         rig.advance(20)
-        rig.tick(held=[lost.message], renew=True)
+        rig.tick(held=[lost.message])
         assert rig.claim() == []
     rig.advance(30)
     taken_over = rig.claim_one()

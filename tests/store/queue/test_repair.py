@@ -8,12 +8,12 @@ import pytest
 from reliq_store import Conflict, NotFound
 from reliq_store.admin import batching
 from reliq_store.features.consumers import acks
-from reliq_store.features.workers import workers
 from reliq_store.model.selectors import Moment, Selector
 from reliq_store.queue import queues
 from reliq_store.queue.replay import replay as replay_messages
 from reliq_store.reports import selection
 from reliq_store.reports import wait as awaiting
+from support.rig import check_in
 
 
 def apply(rig, operation, selector, **options):
@@ -152,7 +152,7 @@ def test_explain_gives_each_reason_that_a_queue_holds_a_message_back(rig, store)
 
     assert "has no handler" in why("bare")
     assert "no worker serves" in why("unserved", handler="true")
-    rig.database.write(workers.check_in, 1, [], 1, 30)
+    check_in(rig.database, 30)
     assert "has a free slot" in why("unserved")
     assert "has TOKEN in its environment" in why("unserved", http_header="A: ${TOKEN}")
     rig.database.write(queues.pause, "paused", None)

@@ -3,7 +3,6 @@ from collections import Counter
 import pytest
 
 from reliq_store.features.tasks import reports as task_reports
-from reliq_store.features.workers import workers
 from reliq_store.model.dates import to_datetime
 from reliq_store.model.states import STATES
 from reliq_store.model.times import SECOND
@@ -11,6 +10,7 @@ from reliq_store.queue import queues
 from reliq_store.reports import status
 from reliq_store.reports.activity import Activity
 from reliq_store.storage.sqlite.backend import SqliteBackend
+from support.rig import check_in
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_faults_say_what_broke_and_since_when(store, database, advance):
         store.nack(message, fault=fault, dead=fault != "c", after="1h")
         advance(10)
     database.write(queues.pause, "mail", None)
-    database.write(workers.check_in, 1, [], 1, 30)
+    check_in(database, 30)
     seen = database.read(status.look)
     assert [
         (f.state, f.fault, f.messages, (f.first_at - began).total_seconds(), f.example_id)
@@ -133,7 +133,8 @@ def test_tasks_are_counted_as_they_are_listed(rig):
         f"UPDATE reliq_tasks SET message_id = {waiting} WHERE id = 'pending'",
         "UPDATE reliq_task_runs SET outcome = 'failed' WHERE task = 'failed'",
         "UPDATE reliq_task_runs SET outcome = 'running' WHERE task = 'held'",
-        f"UPDATE reliq_tasks SET token = 1, lease_until = {rig.now + 1} WHERE id = 'held'",
+        f"INSERT INTO reliq_holders VALUES (1, 'me', '', 0, '', {rig.now + 1})",
+        "UPDATE reliq_tasks SET holder = 1 WHERE id = 'held'",
     ):
         rig.execute(statement)
     assert counts() == {"done": 2, "new": 1, "pending": 1, "failed": 1, "running": 1}

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from reliq_store.opening import open_database
 from reliq_store.storage import migrations
 from reliq_store.storage.backend import FORMAT
-from reliq_store.storage.database import Database
 
 
 @pytest.mark.parametrize(
@@ -30,8 +30,8 @@ def test_both_backends_get_the_same_tables_views_and_columns(postgres_url, tmp_p
                    pragma_table_info(made.name) AS col WHERE made.name GLOB 'reliq_*'"""
     on_postgres = """SELECT table_name::text, column_name::text FROM information_schema.columns
                      WHERE table_schema = current_schema()"""
-    with Database.open(tmp_path / "reliq.db") as one, Database.open(postgres_url) as other:
+    with open_database(tmp_path / "reliq.db") as one, open_database(postgres_url) as other:
         first = set(one.read(lambda view: view.sql.rows(on_sqlite)))
         second = set(other.read(lambda view: view.sql.rows(on_postgres)))
-    assert {table for table, _ in first - second} == {"reliq_migrations"}
+    assert {table for table, _ in first - second} == {"reliq_migrations", "reliq_unlogged"}
     assert second - first == {("reliq_journal", "xact")}

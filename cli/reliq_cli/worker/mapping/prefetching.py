@@ -41,8 +41,7 @@ class PrefetchingRunner(Runner):
         return super().held() + [claim.message for claim in self.waiting]
 
     def start(self, claims: Sequence[Claim], lease_ends: float) -> None:
-        # The oldest waiting claim has the lease that ends first.
-        self._lease_ends = self._lease_ends if self.waiting else lease_ends
+        self._lease_ends = lease_ends
         self.waiting += claims
         self._fill_slots()
 

@@ -90,12 +90,12 @@ class MapWorker(Worker):
         tags: bool,
         fails_fast: bool,
     ) -> None:
-        plan = Plan([request.queue], OWN_COMMAND, slots, request.lease, 0, UNTIL_EMPTY)
+        plan = Plan([request.queue], OWN_COMMAND, slots, request.holder.lease, 0, UNTIL_EMPTY)
         log = _Log()
         log.progress.is_wanted = False
         self._item_commands = _ItemCommands(database, Template(request.template))
         super().__init__(database, plan, log, commands=self._item_commands)
-        self.scope = self.scope._replace(identity=request.token, is_caller=True)
+        self.scope = self.scope._replace(holder=request.holder, is_caller=True)
         self._map, self._fails_fast = request, fails_fast
         self.policy = database.read(Snapshot.queue_policy, request.queue)
         # A named map records each success before the next start, so that a kill repeats few.

@@ -22,6 +22,7 @@ from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE
 from reliq_store.model.states import DEAD, FINISHED, STATES
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
+from reliq_store.opening import database_on, open_database
 from reliq_store.queue import breakers
 from reliq_store.reports import status
 from reliq_store.reports.status_records import QueueStatus
@@ -29,6 +30,8 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import Snapshot
+
+_ONLY_SQLITE = ("reliq_unlogged", "reliq_keep_last_id")
 
 
 def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
@@ -40,7 +43,7 @@ def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
         location = locate(location)
         if not is_postgres(location) and sqlite_checks.needs_writable_folder(location):
             return _examine_in_read_only_folder(location, reliq)
-        with Database.open(location, create=False) as database:
+        with open_database(location, create=False) as database:
             return _examine(database, reliq)
     except StoreFailure as failure:
         remedy = RESTORE if "doctor" in (failure.remedy or "") else failure.remedy
@@ -51,7 +54,7 @@ def _examine_in_read_only_folder(path: str, reliq: str) -> list[Finding]:
     """There SQLite can read the file only without locks, which is sound while nobody writes."""
     modified_at = os.stat(path).st_mtime_ns
     if not sqlite_checks.has_logged_commits(path):
-        with Database(SqliteBackend.immutable(path), path) as database:
+        with database_on(SqliteBackend.immutable(path), path) as database:
             findings = _examine(database, reliq)
         if os.stat(path).st_mtime_ns == modified_at:
             return findings
@@ -92,7 +95,7 @@ def _schema(view: Snapshot) -> Iterator[Finding]:
     if isinstance(view.sql, SqliteBackend):
         present = sqlite_checks.object_names(view.sql)
     else:
-        wanted.append("reliq_journal_commits")
+        wanted = [*(name for name in wanted if name not in _ONLY_SQLITE), "reliq_journal_commits"]
         present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
     if missing := [name for name in wanted if name not in present]:
         remedy = "restore a backup; if no table is missing, export and import into a new store"
@@ -159,8 +162,8 @@ def _stalls(view: Snapshot, queue: QueueStatus, reliq: str) -> Iterator[tuple[st
             CALLER_ROUTE,
             *(w.host for w in workers.alive(view) if w.serves(queue.name)),
         }
-        query = """SELECT DISTINCT lane FROM reliq_messages
-                   WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""
+        query = """SELECT DISTINCT route FROM reliq_messages
+                   WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY route"""
         for (host,) in view.sql.rows(query, (queue.name,)):
             if host not in served:
                 yield f"{due}, and no worker on {host}", f"on {host}, {remedy}"

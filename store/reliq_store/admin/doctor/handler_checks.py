@@ -83,7 +83,8 @@ def _why_program_fails(program: str, folder: str, search_path: str) -> str | Non
 def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]:
     rows = view.sql.rows(
         f"""SELECT id, command FROM reliq_messages WHERE command IS NOT NULL
-            AND finished_at IS NULL AND lane <> '{CALLER_ROUTE}' ORDER BY id LIMIT {limits.BATCH}"""
+            AND finished_at IS NULL AND route <> '{CALLER_ROUTE}'
+            ORDER BY id LIMIT {limits.BATCH}"""
     )
     stuck: dict[str, list[int]] = {}
     for message_id, stored in rows:

@@ -14,7 +14,7 @@ from reliq_store.admin.transfer.reading import Entry, Header
 from reliq_store.features.waits import answers, waits
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
-from reliq_store.storage.database import Database
+from reliq_store.opening import database_on, open_database
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -24,14 +24,14 @@ def import_into(
     location: str | None, stream: IO[bytes], on_read: Progress, on_copy: Progress
 ) -> int:
     """Returns how many messages came."""
-    with Database.open(location, create=False) as target:
+    with open_database(location, create=False) as target:
         target.read(_require_empty)
     header = reading.read_header(stream)
     backend = SqliteBackend.stand_in("the copy of the export in TMPDIR")
-    with Database(backend, "") as checked:
+    with database_on(backend, "") as checked:
         checked.write(_load, backend, reading.read_entries(stream, header), header, on_read)
         checked.read(_check)
-        with Database.open(location) as target:
+        with open_database(location) as target:
             return checked.read(lambda source: target.write(_copy, source, header, on_copy))
 
 

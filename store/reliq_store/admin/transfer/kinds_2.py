@@ -5,6 +5,7 @@ from typing import get_args
 from reliq_store.admin.transfer import values as v
 from reliq_store.admin.transfer.records import Kind
 from reliq_store.features.steps.model import StepKind, StepState
+from reliq_store.model.states import Chore
 from reliq_store.policy.recurrence import check_when
 
 OUTPUT = Kind(
@@ -38,24 +39,31 @@ OLD_BODY = Kind(
     added=["message_id"],
 )
 
-CALLER = Kind(
-    "caller",
-    "reliq_callers",
+HOLDER = Kind(
+    "holder",
+    "reliq_holders",
     {
         "token": v.TOKEN,
-        "queue": v.NAME,
-        "message?": v.ID,
-        "temporary": v.FLAG,
         "actor": v.TEXT,
-        "pid": v.ID,
+        "host": v.TEXT,
+        "pid": v.COUNT,
         "pid_space": v.TEXT,
         "expires_at": v.TIME,
     },
-    columns={"message": "message_id", "temporary": "is_temporary"},
-    added=["token"],
+)
+CALL = Kind(
+    "call",
+    "reliq_calls",
+    {"holder": v.TOKEN, "queue": v.NAME, "message?": v.ID, "temporary": v.FLAG, "ending": v.FLAG},
+    columns={"message": "message_id", "temporary": "is_temporary", "ending": "is_ending"},
 )
 
-MAP = Kind("map", "reliq_maps", {"queue": v.NAME, "command": v.ARGV, "succeeded_at?": v.TIME})
+MAP = Kind(
+    "map",
+    "reliq_maps",
+    {"queue": v.NAME, "command": v.ARGV, "succeeded_at?": v.TIME, "released": v.FLAG},
+    columns={"released": "is_released"},
+)
 
 SCHEDULE = Kind(
     "schedule",
@@ -173,7 +181,13 @@ WAIT = Kind(
     columns={"message": "message_id", "parent": "parent_id"},
 )
 
-WAKEUP = Kind("wakeup", "reliq_wakeups", {"parent": v.ID}, columns={"parent": "parent_id"})
+CHORE = Kind(
+    "chore",
+    "reliq_chores",
+    {"kind": v.choice(*get_args(Chore)), "message": v.ID},
+    key_length=2,
+    columns={"message": "message_id"},
+)
 
 # Its rows are checked only when they become messages.
 OUTBOX = Kind(

@@ -9,6 +9,7 @@ from reliq_store.admin.transfer import kinds, values
 from reliq_store.admin.transfer.records import Kind
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, plural, quoted
+from reliq_store.storage.migrations import records as older
 
 # Escaped, the longest statement that a transaction can stage still fits.
 _LONGEST_LINE = 200 << 20
@@ -17,6 +18,7 @@ _KINDS = {kind.name: kind for kind in kinds.KINDS}
 
 
 class Header(NamedTuple):
+    version: int
     records: int
     last_ids: dict[str, int]  # by table
 
@@ -47,7 +49,7 @@ def read_header(stream: IO[bytes]) -> Header:
         if version <= kinds.VERSION:
             given = header["last_ids"]
             last_ids = {table: values.COUNT.load(given[n]) for n, table in kinds.NUMBERED.items()}
-            return Header(values.COUNT.load(header["records"]), last_ids)
+            return Header(version, values.COUNT.load(header["records"]), last_ids)
     except (InvalidInput, KeyError, TypeError):
         raise refusal(1, "the header needs a whole version, records and last_ids") from None
     raise InvalidInput(
@@ -69,14 +71,14 @@ def read_entries(stream: IO[bytes], header: Header) -> Iterator[Entry]:
             record = _parse(line)
             if ended := record.get("type") == kinds.END:
                 continue
-            kind = _kind_of(record)
-            if kind is kinds.QUEUE and "owned_settings" in record:  # as version 2 has it
-                record["settings"] = record.pop("owned_settings")
-            entry = Entry(number, len(line), kind, kind.load(record))
+            entries = [
+                Entry(number, len(line), kind := _kind_of(each), kind.load(each))
+                for each in (older.to_version_3(record) if header.version < 3 else [record])
+            ]
         except InvalidInput as error:
             raise refusal(number, error) from None
         records += 1
-        yield entry
+        yield from entries
     if not ended:
         raise refusal(number, "the export is truncated, as it has no end record")
     if records != header.records:

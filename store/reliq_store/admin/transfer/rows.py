@@ -9,6 +9,7 @@ from reliq_store.admin.transfer.kinds_2 import OUTBOX
 from reliq_store.admin.transfer.records import Kind
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
+from reliq_store.queue import bodies
 from reliq_store.queue.removal import portions
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.unit_of_work import Snapshot
@@ -18,11 +19,15 @@ Row = Sequence[Any]
 PAGE_BYTES = 4 << 20
 _PAGE_ROWS = 500
 _PAGE_ATTEMPTS = 200  # Each may hold 128 KiB of output.
-_COMMAND, _ROUTE = MESSAGE.columns.index("command"), MESSAGE.columns.index("lane")
+_COMMAND, _ROUTE = MESSAGE.columns.index("command"), MESSAGE.columns.index("route")
 
 
 def count(view: Snapshot) -> int:
-    return sum(view.sql.value(f"SELECT count(*) FROM {kind.table}") for kind in KINDS)
+    return sum(view.sql.value(f"SELECT count(*) FROM {_source(view, kind)}") for kind in KINDS)
+
+
+def _source(view: Snapshot, kind: Kind) -> str:
+    return view.sql.log if kind.table == "reliq_journal" else kind.table
 
 
 def pages(view: Snapshot, kind: Kind) -> Iterator[list[Row]]:
@@ -35,16 +40,16 @@ def pages(view: Snapshot, kind: Kind) -> Iterator[list[Row]]:
     for page in _by_key(view, kind, [*kind.columns[:-1], "size"]):
         by_id = {row[0]: row for row in page}
         for ids in portions(((row[0], row[-1]) for row in page), PAGE_BYTES):
-            bodies = view.bodies(ids)
-            if len(bodies) < len(ids):
-                lost = min(set(ids) - set(bodies))
+            found = view.bodies(ids)
+            if len(found) < len(ids):
+                lost = min(set(ids) - set(found))
                 raise StoreFailure(f"message {lost} has lost its body", remedy="run reliq doctor")
-            yield [(*by_id[message_id][:-1], bodies[message_id]) for message_id in ids]
+            yield [(*by_id[message_id][:-1], found[message_id]) for message_id in ids]
 
 
 def _by_key(view: Snapshot, kind: Kind, columns: Sequence[str]) -> Iterator[list[Row]]:
     key, width = ", ".join(kind.key), len(kind.key)
-    select = f"SELECT {', '.join(columns)} FROM {kind.table}"
+    select = f"SELECT {', '.join(columns)} FROM {_source(view, kind)}"
     order = f"ORDER BY {key} LIMIT {_PAGE_ATTEMPTS if kind is ATTEMPT else _PAGE_ROWS}"
     after = f"WHERE ({key}) > ({', '.join('?' * width)})"
     page = view.sql.rows(f"{select} {order}")
@@ -57,11 +62,8 @@ def insert(sql: Backend, kind: Kind, rows: Sequence[Row]) -> None:
     if kind is not MESSAGE:
         sql.insert(kind.table, kind.columns, rows)
         return
-    described = [
-        (*row[:_ROUTE], _route(row, sql), *row[_ROUTE + 1 : -1], len(row[-1])) for row in rows
-    ]
-    sql.insert(kind.table, [*kind.columns[:-1], "size"], described)
-    sql.insert("reliq_bodies", ("id", "body"), [(row[0], row[-1]) for row in rows])
+    routed = [(*row[:_ROUTE], _route(row, sql), *row[_ROUTE + 1 :]) for row in rows]
+    bodies.insert_with(sql, kind.columns[:-1], routed)
 
 
 def _route(row: Row, sql: Backend) -> str:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from reliq_store.features.waits import waits
+from reliq_store import lazy
+from reliq_store.features.waits import IN_USE
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow, new_token
@@ -11,8 +12,12 @@ from reliq_store.queue import leases, timers
 from reliq_store.queue.claim import Claim, Claimant, claim
 from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.holders import Holder
 from reliq_store.queue.removal import remove
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.waits import waits
 
 
 class Started(NamedTuple):
@@ -21,13 +26,16 @@ class Started(NamedTuple):
     is_duplicate: bool
 
 
-def start(change: UnitOfWork, envelope: Envelope, draft: Draft, lease: float) -> Started:
+def start(change: UnitOfWork, envelope: Envelope, draft: Draft, holder: Holder) -> Started:
     timers.sweep(change)
     (message_id,), duplicates = enqueue(change, envelope, [[draft]])
     if duplicates:
         return Started(message_id, None, is_duplicate=True)
-    claimed = claim(change, envelope.queue, Claimant(new_token(), lease, only=[message_id]), 1)
-    return Started(message_id, claimed.batches[0][0] if claimed.batches else None, False)
+    claimant = Claimant(new_token(), holder.token, only=[message_id])
+    for (first,) in claim(change, envelope.queue, claimant, 1).batches:
+        holder.hold(change)
+        return Started(message_id, first, is_duplicate=False)
+    return Started(message_id, None, is_duplicate=False)
 
 
 def finish(
@@ -38,9 +46,8 @@ def finish(
     ending = outcome._replace(kind=outcomes.WITHDRAWN) if discard else outcome
     for message, _ in leases.report(change, [(claimed.message, ending)]):
         is_plain_success = message.state == DONE and outcome.kind == outcomes.SUCCEEDED
-        if (message.state == DONE and claimed.policy.await_ack) or waits.needed(
-            change, [message.id]
-        ):
+        is_needed = IN_USE in change.sql.meta and waits.needed(change, [message.id])
+        if is_needed or (message.state == DONE and claimed.policy.await_ack):
             return message
         if not (is_plain_success or (discard and message.state in FINISHED)):
             return message
@@ -48,9 +55,3 @@ def finish(
         if discard:  # Or `wait` would take it for a success, which also leaves no row.
             change.log_messages("drop", message.queue, [message.id], "dropped", outcome.fault)
     return None
-
-
-def renew(change: UnitOfWork, claimed: MessageRow, lease: float) -> bool:
-    """False if the command must stop."""
-    leases.renew(change, [claimed], lease)
-    return not leases.revoked(change, [claimed])

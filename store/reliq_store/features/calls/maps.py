@@ -19,13 +19,13 @@ from reliq_store.policy.settings import FOREVER, Settings
 from reliq_store.queue import history, queues, removal, timers
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.holders import Holder
 from reliq_store.queue.replay import replay
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
 class MapRequest(NamedTuple):
-    token: int
-    lease: float
+    holder: Holder
     template: list[str]  # the command
     settings: Settings
     name: str | None = None
@@ -33,7 +33,7 @@ class MapRequest(NamedTuple):
 
     @property
     def queue(self) -> str:
-        return f"map/{self.token:016x}"[:16] if self.name is None else f"map/{self.name}"
+        return f"map/{self.holder.token:016x}"[:16] if self.name is None else f"map/{self.name}"
 
 
 class Added(NamedTuple):
@@ -71,7 +71,7 @@ def start(change: UnitOfWork, request: MapRequest) -> bool | None:
     if not is_temporary:
         change.sql.run("DELETE FROM reliq_maps WHERE queue = ?", (queue,))
         change.sql.insert("reliq_maps", ("queue", "command"), [(queue, to_json(request.template))])
-    callers.register(change, request.token, request.lease, queue, is_temporary=is_temporary)
+    callers.register(change, request.holder, queue, is_temporary=is_temporary)
     return earlier is not None
 
 
@@ -79,7 +79,7 @@ def add(
     change: UnitOfWork, request: MapRequest, items: Sequence[bytes], keys: Sequence[str] = ()
 ) -> list[Added]:
     """Makes up to a batch of items ready. A named map gives a key for each."""
-    callers.renew(change, request.token, request.lease)
+    callers.require(change, request.holder)
     envelope = Envelope(request.queue, is_callers=True)
     if request.name is None:
         ids = enqueue(change, envelope, [[(item, None, None, None) for item in items]]).ids
@@ -145,8 +145,9 @@ def remove_released(change: UnitOfWork) -> bool:
 
 def _remove_if_unused(change: UnitOfWork, queue: str) -> bool:
     change.sql.lock([f"name {queue}"])
-    unused = """SELECT 1 FROM reliq_maps WHERE succeeded_at IS NOT NULL AND queue = ?
-                AND queue NOT IN (SELECT queue FROM reliq_callers)"""
+    unused = """SELECT 1 FROM reliq_maps WHERE queue = ?
+                AND (succeeded_at IS NOT NULL OR is_released = 1)
+                AND queue NOT IN (SELECT queue FROM reliq_calls)"""
     if not change.sql.value(unused, (queue,)):
         return False
     if not _remove_batch(change, queue):

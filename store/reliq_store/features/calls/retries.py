@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.calls import callers
-from reliq_store.features.transactions.attempts import end_attempts
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
@@ -13,10 +12,12 @@ from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
 from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, RUNNING, SCHEDULED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import Settings
-from reliq_store.queue import leases, queues, timers
+from reliq_store.queue import bodies, leases, queues, timers
 from reliq_store.queue.claim import Claim, Claimant, claim
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.holders import Holder
+from reliq_store.queue.settle import settle
 from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
@@ -28,8 +29,7 @@ _OWN_DEFAULTS = {"retries": 3, "interval": 1.0}
 
 
 class RetryRequest(NamedTuple):
-    token: int
-    lease: float
+    holder: Holder
     envelope: Envelope
     stdin: bytes
     is_kept: bool
@@ -97,8 +97,9 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
     if request.name is not None and not earlier:
         query = "UPDATE reliq_messages SET name = ? WHERE id = ?"
         change.sql.run(query, (f"retry {request.name}", message_id))
-    terms = (request.token, request.lease, envelope.queue, message_id)
-    callers.register(change, *terms, is_temporary=not request.is_kept)
+    callers.register(
+        change, request.holder, envelope.queue, message_id, is_temporary=not request.is_kept
+    )
     how: Literal["started", "resumed"] = "resumed" if earlier and not request.fresh else "started"
     message = change.message(message_id)
     return Start(how, _try_claim(change, request, message, wake_at), ttl=change.policy(message).ttl)
@@ -139,14 +140,14 @@ def _resume(
             remedy="--delivery at-least-once runs it again",
         )
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
-        end_attempts(change, [(message, Outcome(outcomes.WITHDRAWN, reason="a call took it back"))])
+        settle(change, [(message, Outcome(outcomes.WITHDRAWN, reason="a call took it back"))])
     assert envelope.command
     command = to_json(envelope.command._asdict())
     change.sql.run(
-        "UPDATE reliq_messages SET command = ?, options = ?, umask = ?, size = ? WHERE id = ?",
-        (command, envelope.options, envelope.umask, len(stdin), message.id),
+        "UPDATE reliq_messages SET command = ?, options = ?, umask = ? WHERE id = ?",
+        (command, envelope.options, envelope.umask, message.id),
     )
-    change.sql.run("UPDATE reliq_bodies SET body = ? WHERE id = ?", (stdin, message.id))
+    bodies.replace(change.sql, message.id, stdin)
     found = change.locked([message.id])
     resumed = replay.replay(
         change,
@@ -164,10 +165,10 @@ def _resume(
 
 def advance(change: UnitOfWork, request: RetryRequest, message_id: int) -> Progress:
     """Between attempts: keeps the caller's lease, and claims the message if it can start."""
-    callers.renew(change, request.token, request.lease)
+    callers.require(change, request.holder)
     message = change.message(message_id, "FOR UPDATE")
     if message.state == RUNNING and not is_over(message):  # by a commit whose answer was lost
-        end_attempts(change, [(message, Outcome(outcomes.UNSTARTED))])
+        settle(change, [(message, Outcome(outcomes.UNSTARTED))])
     wake_at = timers.sweep(change).next_at
     return _try_claim(change, request, change.message(message_id, "FOR UPDATE"), wake_at)
 
@@ -177,7 +178,7 @@ def _try_claim(
 ) -> Progress:
     throttle = None
     if message.state == READY and not change.policy_requests:
-        claimant = Claimant(new_token(), request.lease, only=[message.id], is_caller=True)
+        claimant = Claimant(new_token(), request.holder.token, only=[message.id], is_caller=True)
         claimed = claim(change, message.queue, claimant, 1)
         for (first,) in claimed.batches:
             return Progress(first.message, first)
@@ -194,34 +195,34 @@ def finish(change: UnitOfWork, request: RetryRequest, claimed: Claim, outcome: O
     """Records how an attempt ended."""
     reported = leases.report(change, [(claimed.message, outcome)])
     if not reported:
-        callers.renew(change, request.token, request.lease)  # It says why the message is gone.
+        callers.require(change, request.holder)  # It says why the message is gone.
         raise Conflict(f"message {claimed.message.id} was pruned while it ran")
     ((message, _),) = reported
-    is_timed = message.state == SCHEDULED and not message.question and message.expires_at
+    is_timed = message.state == SCHEDULED and not message.policy_request and message.expires_at
     if is_timed and (message.due_at or 0) >= (message.expires_at or 0):
         reason = "its TTL would run out before the next attempt"
-        end_attempts(change, [(message, Outcome(outcomes.REJECTED, "expired", reason=reason))])
+        settle(change, [(message, Outcome(outcomes.REJECTED, "expired", reason=reason))])
     # A later attempt may be that of another call, which took the name when this one's lease ended.
     if not is_over(message) or message.attempts != claimed.message.attempts:
-        callers.renew(change, request.token, request.lease)
+        callers.require(change, request.holder)
     return _concluded(change, request, Progress(message))
 
 
 def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:
     if is_over(progress.message):
-        callers.end(change, request.token)
+        callers.end(change, request.holder.token)
     return progress
 
 
 def is_over(message: MessageRow) -> bool:
     """For its caller. One that was replayed in the meantime belongs to a worker."""
-    return message.state in FINISHED or message.lane != CALLER_ROUTE
+    return message.state in FINISHED or message.route != CALLER_ROUTE
 
 
 def is_held_elsewhere(view: Snapshot, message_id: int) -> bool:
     """Whether a call or a worker is at work on it, as far as can be told without a sweep."""
     for caller in callers.select(view, "message_id = ?", message_id):
-        return caller.expires_at > view.now and not callers.is_known_gone(caller)
+        return callers.is_live(caller, view.now)
     return any(
         message.state not in (*QUEUED, *FINISHED) and (message.due_at or view.now + 1) > view.now
         for message in view.messages("id = ?", (message_id,))

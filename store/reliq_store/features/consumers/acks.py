@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from reliq_store import lazy
-from reliq_store.features.transactions.attempts import interrupt_attempts
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
@@ -13,6 +12,7 @@ from reliq_store.model.states import CANCELLED, DONE, IN_TRANSACTION, RUNNING, W
 from reliq_store.model.times import micros
 from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.queue.receipts import Target, acknowledgeable, find, refuse_if_in_transaction
+from reliq_store.queue.settle import interrupt
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
@@ -21,9 +21,7 @@ with lazy.imports():
 
 def ack(change: UnitOfWork, targets: Sequence[Target], missing_ok: bool = False) -> None:
     outcome = Outcome(outcomes.ACKNOWLEDGED)
-    interrupt_attempts(
-        change, [(r, outcome) for r, _ in acknowledgeable(change, targets, missing_ok)]
-    )
+    interrupt(change, [(r, outcome) for r, _ in acknowledgeable(change, targets, missing_ok)])
 
 
 def nack(change: UnitOfWork, target: Target, outcome: Outcome) -> MessageRow:
@@ -34,7 +32,7 @@ def nack(change: UnitOfWork, target: Target, outcome: Outcome) -> MessageRow:
         raise Conflict(f"message {message.id} is {message.state}, so it has no attempt to fail")
     if outcome.kind == outcomes.SNOOZED and is_at_most_once(message, change.policy(message)):
         raise Conflict(f"message {message.id} is at-most-once, so it can't be snoozed to run again")
-    interrupt_attempts(change, [(message, outcome)])
+    interrupt(change, [(message, outcome)])
     return message
 
 
@@ -52,7 +50,7 @@ def cancel(change: UnitOfWork, messages: list[MessageRow], *, undo: bool = False
     skipped = [(r.id, "it is already done") for r in messages if r.state == DONE]
     skipped += [(r.id, f"it is in tx-{r.tx_id}") for r in messages if r.state in IN_TRANSACTION]
     willing = [r for r in messages if r.state not in (DONE, CANCELLED, *IN_TRANSACTION)]
-    interrupt_attempts(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
+    interrupt(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
     if undo:
         willing = [message for message in messages if message.state == CANCELLED]
         undos.undo(change, willing)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reliq_store.features.transactions import tx_rows
+from reliq_store.features.transactions import tx_rows, using
 from reliq_store.features.transactions.tx_rows import Operation
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound, OutcomeUnknown, RolledBack, StoreFailure, Unavailable
@@ -64,8 +64,8 @@ def _look(change: UnitOfWork, queue: str, limit: int, lease: float, reference: s
     wake_at = timers.sweep(change).next_at
     if change.policy_requests:  # They are made after this commit, and a lease would be running.
         return _Look([], 0)
-    tx = tx_rows.use(change, reference) if reference is not None else None
-    claimant = Claimant(new_token(), lease, runs_handlers=False, tx_id=tx.id if tx else None)
+    tx = using.use(change, reference) if reference is not None else None
+    claimant = Claimant(new_token(), None, lease, tx_id=tx.id if tx else None)
     claimed = claim(change, queue, claimant, min(limit, limits.OPERATIONS_PER_TRANSACTION + 1))
     if claimed.unknown and not claimed.batches:
         cause = f"queue {quoted(queue)} needs what is unknown here: {', '.join(claimed.unknown)}"

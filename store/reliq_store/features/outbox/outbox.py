@@ -15,7 +15,6 @@ from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.text import storable, to_json
-from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.queue.enqueue import enqueue
 from reliq_store.queue.settle import settle
@@ -25,13 +24,11 @@ FAULT = "outbox"
 NO_QUEUE = "outbox/invalid"  # for the dead message of a row whose own queue can't take it
 
 _ENQUEUES_AT_ONCE = 250  # Each costs several statements, however few its rows.
-_LEFT_TO_OTHERS = SECOND // 20
 
 
 class Collected(NamedTuple):
     rows: int
     dead: list[MessageRow]
-    next_at: int  # when to collect again, for rows that this commit leaves
 
 
 class Waiting(NamedTuple):
@@ -44,7 +41,7 @@ def collect(change: UnitOfWork) -> Collected:
     # One collector at a time, or two could split a transaction's rows and lose their order.
     page = outbox_rows.lock_page(change) if change.sql.try_lock("outbox") else None
     if page is None or not page.rows:
-        return Collected(0, [], change.now + _LEFT_TO_OTHERS)
+        return Collected(0, [])
     taken: list[int] = []
     dead: list[MessageRow] = []
     for rows in islice(_alike(page.rows), _ENQUEUES_AT_ONCE):
@@ -52,8 +49,7 @@ def collect(change: UnitOfWork) -> Collected:
         taken += [row.id for row in rows]
     chosen, parameters = among(taken)
     change.sql.run(f"DELETE FROM reliq_outbox WHERE {chosen}", parameters)
-    has_more = page.has_more or len(taken) < len(page.rows)
-    return Collected(len(taken), dead, change.now if has_more else END_OF_TIME)
+    return Collected(len(taken), dead)
 
 
 def last_id(view: Snapshot) -> int | None:
@@ -121,3 +117,8 @@ def _reject(change: UnitOfWork, invalid: list[tuple[OutboxRow, str]]) -> list[Me
     dead = change.locked(list(reasons))
     settle(change, [(m, Outcome(outcomes.REJECTED, FAULT, reason=reasons[m.id])) for m in dead])
     return dead
+
+
+def on_due(change: UnitOfWork) -> list[MessageRow] | None:
+    rows, dead = collect(change)
+    return dead if rows else None

@@ -9,7 +9,6 @@ from reliq_store.features.schedules import firing, schedule_rows
 from reliq_store.features.schedules.definitions import ScheduleChange, Stored
 from reliq_store.features.schedules.model import QUEUE_PREFIX, Definition, ScheduleRow
 from reliq_store.features.schedules.schedule_rows import OPEN_RUNS, delay_of, recurrence_of
-from reliq_store.features.transactions.attempts import end_attempts
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.outcomes import Outcome
@@ -22,6 +21,7 @@ from reliq_store.policy.effective import find_conflict
 from reliq_store.policy.recurrence import first_tick
 from reliq_store.policy.retry import matches
 from reliq_store.queue import queues
+from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 # As for cron, a larger step back is a correction of the clock, and ticks may come again.
@@ -285,7 +285,7 @@ def remove(change: UnitOfWork, pattern: str) -> list[str]:
         change.sql.run("DELETE FROM reliq_schedules WHERE name = ?", (schedule.name,))
         for table in ("reliq_schedule_bodies", "reliq_schedule_runs"):
             change.sql.run(f"DELETE FROM {table} WHERE schedule = ?", (schedule.name,))
-        end_attempts(change, [(run, outcome) for run in _lock_waiting(change, schedule.name)])
+        settle(change, [(run, outcome) for run in _lock_waiting(change, schedule.name)])
         change.log("unschedule", _about(schedule), queue=schedule.queue)
         if schedule.definition.command:
             _drop_if_empty(change, schedule.queue)

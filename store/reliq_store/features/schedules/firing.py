@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from reliq_store.features.schedules import schedule_rows, schedule_runs
 from reliq_store.features.schedules.model import QUEUE_PREFIX, RunRow, ScheduleRow
 from reliq_store.features.schedules.schedule_rows import delay_of, fires_at, recurrence_of
-from reliq_store.features.transactions.attempts import interrupt_attempts
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.outcomes import Outcome
@@ -20,6 +19,7 @@ from reliq_store.policy.cron import is_known_zone
 from reliq_store.queue import history, queues, throttling
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.settle import interrupt
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 MOST_MADE_UP = 1000
@@ -175,7 +175,7 @@ def _make_way(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow])
         for run in runs
         if run.state != HELD  # Only its transaction can let go of it.
     ]
-    interrupt_attempts(change, endings)
+    interrupt(change, endings)
     return None
 
 

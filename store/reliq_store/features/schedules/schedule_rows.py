@@ -16,7 +16,7 @@ from reliq_store.policy.recurrence import Recurrence, recurrence, spread_delay
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 # The conditions of partial indexes. Open runs are those that are unfinished or dead.
-OPEN_RUNS = "schedule IS NOT NULL AND notice = 0 AND state <> 'done' AND state <> 'cancelled'"
+OPEN_RUNS = "schedule IS NOT NULL AND is_reply = 0 AND state <> 'done' AND state <> 'cancelled'"
 UNFINISHED_RUNS = f"{OPEN_RUNS} AND finished_at IS NULL"
 # Of some runs: since when one has waited for its first attempt, and when the oldest was queued.
 OLDEST_TIMES = "min(CASE WHEN attempts = 0 THEN due_at END), min(queued_at)"

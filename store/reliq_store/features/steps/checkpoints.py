@@ -17,7 +17,6 @@ from reliq_store.model.rows import (
     has_exited,
     new_token,
     pid_space,
-    this_host,
 )
 from reliq_store.model.states import RUNNING
 from reliq_store.model.text import quoted, to_json
@@ -28,6 +27,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 with lazy.imports():
     import shlex
 
+    from reliq_store.features.calls import callers
     from reliq_store.model import outcomes
     from reliq_store.queue import history, lingering
 
@@ -127,7 +127,7 @@ def is_live(step: StepRow, message: MessageRow) -> bool:
     if step.state not in ("running", "waiting") or step.attempt != message.attempts:
         return False
     pid, _, space = step.process.partition(" ")
-    return not (space == pid_space() and has_exited(this_host(), int(pid)))
+    return not has_exited(int(pid), space)
 
 
 def start(database: Database, request: StepRequest) -> Reached:
@@ -263,7 +263,7 @@ def _restart(
 ) -> StepRow:
     is_new_work = step.state in _NEW_WORK_AFTER
     if is_new_work:
-        step_rows.release_call(change, step)
+        callers.release_for_step(change, step.uid)
     goes_on = step.state == "waiting"
     step = step._replace(
         kind=request.kind,

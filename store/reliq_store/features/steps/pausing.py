@@ -11,8 +11,9 @@ from reliq_store.features.steps.waiting import Wait
 from reliq_store.model.errors import ReliqError, Unavailable
 from reliq_store.queue import timers
 from reliq_store.storage.database import Database
+from reliq_store.storage.outages import Outage
 from reliq_store.storage.unit_of_work import Snapshot
-from reliq_store.storage.waiter import OUTAGE_SECONDS, POLL_SECONDS, Waiter
+from reliq_store.storage.waiter import POLL_SECONDS, Waiter
 
 with lazy.imports():
     import asyncio
@@ -67,12 +68,15 @@ class Pause:
     async def until_over_async(self) -> Reached:
         """The same, but other tasks run meanwhile."""
         longest = _ASYNC_LOOK_SECONDS if self._step.kind == "await" else POLL_SECONDS
+        outage = None
         while True:
             try:
                 if (seconds := self._advance()) is None:
                     return self._reached
-            except Unavailable:
-                seconds = OUTAGE_SECONDS
+                outage = None
+            except Unavailable as error:
+                outage = outage or Outage(error)
+                seconds = outage.pause()
             try:
                 await asyncio.sleep(min(seconds, max(longest, self._rest)))
             except asyncio.CancelledError:

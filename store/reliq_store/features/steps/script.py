@@ -19,7 +19,8 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_label, check_name, check_queue, storable
 from reliq_store.model.times import parse_duration
 from reliq_store.queue.receipts import parse_receipt
-from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.database import Database
+from reliq_store.storage.outages import record_ending
 
 Duration = float | str | timedelta
 

@@ -1,4 +1,4 @@
-"""What becomes of a message's steps when it is replayed or deleted.
+"""Reading, forgetting and deleting a message's steps.
 
 Steps are forgotten at once, by a mark in `reliq_scripts`, and deleted a share a commit.
 """
@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from reliq_store import lazy
 from reliq_store.features.steps.model import STEP_COLUMNS, ScriptRow, StepRow
 from reliq_store.model.rows import MessageRow, new_token
-from reliq_store.model.states import DONE, FINISHED, SUSPENDED
-from reliq_store.queue import queues, removal
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 with lazy.imports():
-    from reliq_store.features.waits import waits
+    from reliq_store.features.calls import callers
+    from reliq_store.queue import chores
 
 _REMEMBERED = """NOT EXISTS (
     SELECT 1 FROM reliq_scripts AS script
@@ -66,29 +65,7 @@ def with_steps(view: Snapshot, messages: Sequence[MessageRow]) -> list[MessageRo
     return [message for message in messages if message.id in ids]
 
 
-def prepare_replay(
-    change: UnitOfWork, messages: Sequence[MessageRow], *, fresh: bool, from_step: str | None
-) -> None:
-    """Call it for locked messages, before they move."""
-    scripted = {message.id for message in with_steps(change, messages)}
-    if fresh:
-        # A power cut may have lost the only step's start, and its uid must change all the same.
-        scripted.update(message.id for message in messages if message.attempts)
-    for message in (each for each in messages if each.id in scripted):
-        if from_step is not None and (step := named(change, message.id, from_step)):
-            reopen_parents(change, step)
-            _forget(change, message, step.position)
-        elif fresh or message.state == DONE:
-            _forget(change, message, 1)
-        if message.state in FINISHED:
-            _reset_awaits(change, message.id)
-        elif message.reason == SUSPENDED:  # It is being hurried, and would only go back to sleep.
-            query = """UPDATE reliq_steps SET wake_at = ?
-                       WHERE message_id = ? AND state = 'waiting' AND kind = 'sleep'"""
-            change.sql.run(query, (change.now, message.id))
-
-
-def _reset_awaits(change: UnitOfWork, message_id: int) -> None:
+def reset_awaits(change: UnitOfWork, message_id: int) -> None:
     """Lets those that did not succeed wait afresh.
 
     Not those that a later occurrence made good, or its message would be taken in vain. The first
@@ -112,7 +89,7 @@ def _reset_awaits(change: UnitOfWork, message_id: int) -> None:
         _delete(change, message_id, later)
 
 
-def _forget(change: UnitOfWork, message: MessageRow, position: int) -> None:
+def forget(change: UnitOfWork, message: MessageRow, position: int) -> None:
     """That step and the later ones. The new seed gives those that start from now on new uids."""
     script = ScriptRow(message.id, new_token(), forgotten_from=position)
     save(change, script)
@@ -128,33 +105,35 @@ def delete_forgotten(change: UnitOfWork, script: ScriptRow) -> None:
 
 def delete_remains(change: UnitOfWork, ids: list[int]) -> None:
     """The steps and waits of deleted messages. Steps stay until their undos are queued."""
-    probe = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) WHERE coalesce(
-        (SELECT 1 FROM reliq_steps WHERE message_id = given.value LIMIT 1),
-        (SELECT 1 FROM reliq_waits WHERE message_id = given.value LIMIT 1),
-        (SELECT 1 FROM reliq_scripts WHERE message_id = given.value)) = 1"""
-    if not (ids := [message_id for (message_id,) in change.sql.rows(probe, (ids,))]):
-        return
     undoing = {script.message_id for script in scripts(change, ids) if script.undo_from}
     ids = [message_id for message_id in ids if message_id not in undoing]
     if ids and _delete_from(change, ids, 0):
         change.sql.run("DELETE FROM reliq_scripts WHERE message_id = ANY(?)", (ids,))
 
 
+def go_on_deleting(change: UnitOfWork, ids: list[int]) -> None:
+    """The next share of these messages' steps: the forgotten ones, or all if a message is gone."""
+    present = [message.id for message in change.locked(ids)]
+    for script in scripts(change, present):
+        delete_forgotten(change, script)
+    delete_remains(change, sorted(set(ids).difference(present)))
+
+
 def _delete_from(change: UnitOfWork, ids: list[int], position: int) -> bool:
     """A share of these messages' steps and waits from there on. It postpones the rest."""
     key = "message_id, step, parent_id"
     rows = f"SELECT {key} FROM reliq_waits WHERE message_id = ANY(?) AND step >= ? LIMIT ?"
-    most = waits.room(change) + 1
+    most = chores.room(change) + 1
     deleted = change.sql.run(
         f"DELETE FROM reliq_waits WHERE ({key}) IN ({rows})", (ids, position, most)
     )
-    change.wakeups += deleted
+    change.effort += deleted
     query = f"""SELECT message_id, position, kind, {_SIZE} FROM reliq_steps
                 WHERE message_id = ANY(?) AND position >= ? LIMIT ?"""
     is_over = deleted < most and _delete_share(
-        change, change.sql.rows(query, (ids, position, waits.room(change) + 1))
+        change, change.sql.rows(query, (ids, position, chores.room(change) + 1))
     )
-    waits.postpone(change, () if is_over else ids)
+    chores.postpone(change, "steps", () if is_over else ids)
     return is_over
 
 
@@ -170,7 +149,7 @@ def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
                     SELECT at FROM inside WHERE at > ? ORDER BY at DESC LIMIT ?)"""
 
     own = step.message_id
-    parameters = (own, step.position, own, own, step.position, waits.room(change) + 1)
+    parameters = (own, step.position, own, own, step.position, chores.room(change) + 1)
     return _delete_share(change, sorted(change.sql.rows(query, parameters), reverse=True))
 
 
@@ -178,9 +157,9 @@ def _delete_share(change: UnitOfWork, steps: Sequence[tuple[int, int, str, int]]
     """Given each one's key, kind and size. True if the commit had room for all."""
     chosen: dict[int, list[int]] = {}
     for message_id, position, kind, size in steps:
-        if not waits.room(change):
+        if not chores.room(change):
             break
-        change.wakeups += (_PER_CALL if kind in _CALLS else 1) + size // _BYTES_PER_ROW
+        change.effort += (_PER_CALL if kind in _CALLS else 1) + size // _BYTES_PER_ROW
         chosen.setdefault(message_id, []).append(position)
     for message_id, positions in chosen.items():
         _delete(change, message_id, positions)
@@ -196,25 +175,7 @@ def _delete(change: UnitOfWork, message_id: int, positions: list[int]) -> None:
     calls = change.sql.rows(f"SELECT {STEP_COLUMNS} {rows} AND kind IN {_CALLS}", key)
     change.sql.run(f"DELETE {rows}", key)
     for call in calls:
-        release_call(change, StepRow(*call))
-
-
-def release_call(change: UnitOfWork, step: StepRow) -> None:
-    """Of what an unnamed `retry` or `map` kept for the step's sake, a `retry`'s own queue goes.
-
-    Its arguments may hold secrets. The rest is left to retention.
-    """
-    for call in change.messages("name = ? FOR UPDATE", (f"retry {step.uid}",)):
-        if change.queue(call.queue).owner != "retry":
-            continue
-        if call.finished_at is None:  # It goes when its caller ends.
-            query = "UPDATE reliq_callers SET is_temporary = 1 WHERE message_id = ?"
-            change.sql.run(query, (call.id,))
-        else:
-            removal.remove(change, [call.id])
-            queues.drop(change, call.queue)
-    change.sql.run("UPDATE reliq_messages SET name = NULL WHERE name = ?", (f"retry {step.uid}",))
-    change.sql.run("UPDATE reliq_maps SET succeeded_at = 1 WHERE queue = ?", (f"map/{step.uid}",))
+        callers.release_for_step(change, StepRow(*call).uid)
 
 
 def reopen_parents(change: UnitOfWork, step: StepRow) -> None:

@@ -1,19 +1,16 @@
 """Undoing a message's steps. Each undo is a stored command, and they run as one group."""
 
-import re
 from collections.abc import Sequence
 
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import ScriptRow, StepRow
-from reliq_store.features.waits import waits
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, StoredCommand
 from reliq_store.model.states import CANCELLED, DEAD
 from reliq_store.model.text import to_json
 from reliq_store.policy.settings import AT_LEAST_ONCE
-from reliq_store.queue import groups
+from reliq_store.queue import chores, groups
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
-from reliq_store.queue.lingering import undo_group
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 # An undo shares its message's queue, so that the same workers serve it, but not these options.
@@ -27,8 +24,12 @@ _DEFAULT_QUEUE = "default"
 _PER_UNDO = 10  # what each counts against a commit's share
 
 
+def _group(message_id: int) -> str:
+    return f"the undos of message {message_id}"
+
+
 def _queue_for(view: Snapshot, message: MessageRow) -> str:
-    is_served = message.lane != CALLER_ROUTE and not view.queue(message.queue).owner
+    is_served = message.route != CALLER_ROUTE and not view.queue(message.queue).owner
     return message.queue if is_served else _DEFAULT_QUEUE
 
 
@@ -51,9 +52,9 @@ def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None
     left = script.undo_from
     started = """message_id = ? AND position > ? AND position <= ?
                  AND undo IS NOT NULL AND state <> 'undone' AND runs > 0 ORDER BY position DESC"""
-    while left and (most := min(left, waits.room(change) // _PER_UNDO)):
+    while left and (most := min(left, chores.room(change) // _PER_UNDO)):
         steps = step_rows.select(change, started, script.message_id, left - most, left)
-        change.wakeups += _PER_UNDO * len(steps) + most - len(steps)
+        change.effort += _PER_UNDO * len(steps) + most - len(steps)
         for step in steps:
             _queue(change, script, step)
             if message:
@@ -61,7 +62,15 @@ def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None
         left -= most
     query = "UPDATE reliq_scripts SET undo_from = ? WHERE message_id = ?"
     change.sql.run(query, (left or None, script.message_id))
-    waits.postpone(change, [script.message_id] if left else ())
+    chores.postpone(change, "undos", [script.message_id] if left else ())
+
+
+def go_on(change: UnitOfWork, ids: list[int]) -> None:
+    """The next share. The steps of a message that is gone were kept only for this."""
+    present = {message.id: message for message in change.locked(ids)}
+    for script in step_rows.scripts(change, ids):
+        queue_more(change, script, present.get(script.message_id))
+    step_rows.delete_remains(change, [i for i in ids if i not in present])
 
 
 def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow) -> None:
@@ -71,8 +80,9 @@ def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow) -> None:
         options=_OPTIONS,
         command=StoredCommand.from_json(str(step.undo)),
         umask=script.umask,
+        undo_of=step.message_id,
     )
-    draft = (b"", None, undo_group(step.message_id), None)
+    draft = (b"", None, _group(step.message_id), None)
     (undo_id,) = enqueue(change, envelope, [[draft]]).ids
     change.sql.run(
         """UPDATE reliq_steps SET state = 'undone', undo_id = ?
@@ -104,11 +114,7 @@ def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
 
 def script_of(change: UnitOfWork, message: MessageRow) -> MessageRow | None:
     """The message, locked, whose step this one undoes. None if it is gone, or this is no undo."""
-    group = message.group_name or ""
-    number = re.search(r"[0-9]{1,18}$", group)
-    if number is None or group != undo_group(int(number[0])):
-        return None
-    return next(iter(change.locked([int(number[0])])), None)
+    return next(iter(change.locked([message.undo_of])), None) if message.undo_of else None
 
 
 def is_current(view: Snapshot, undo: MessageRow, script: MessageRow) -> bool:
@@ -119,7 +125,7 @@ def is_current(view: Snapshot, undo: MessageRow, script: MessageRow) -> bool:
 
 
 def left_by_caller(view: Snapshot, message_id: int) -> list[int]:
-    """The same for a `retry` or an item of a `map`, whose message may be gone."""
-    query = "SELECT id FROM reliq_messages WHERE line = ? AND place IS NOT NULL ORDER BY place"
-    group_id = groups.group_id(_DEFAULT_QUEUE, undo_group(message_id))
+    """The unfinished undos of a `retry`, or of an item of a `map`, whose message may be gone."""
+    query = "SELECT id FROM reliq_messages WHERE group_id = ? AND place IS NOT NULL ORDER BY place"
+    group_id = groups.group_id(_DEFAULT_QUEUE, _group(message_id))
     return [undo_id for (undo_id,) in view.sql.rows(query, (group_id,))]

@@ -108,8 +108,10 @@ def _waiting_for(view: Snapshot, ids: list[int]) -> list[int]:
 
 def _later_members(view: Snapshot, ids: list[int], searched: dict[str, int]) -> Iterator[int]:
     """`searched` has the earliest place that was met in each group, so that none is read twice."""
-    places = "SELECT line, place FROM reliq_messages WHERE id = ANY(?) AND place + 0 IS NOT NULL"
-    query = "SELECT id FROM reliq_messages WHERE line = ? AND place > ? AND place < ?"
+    places = (
+        "SELECT group_id, place FROM reliq_messages WHERE id = ANY(?) AND place + 0 IS NOT NULL"
+    )
+    query = "SELECT id FROM reliq_messages WHERE group_id = ? AND place > ? AND place < ?"
     for group_id, place in view.sql.rows(places, (ids,)):
         if place < (end := searched.get(group_id, limits.LARGEST_ID)):
             searched[group_id] = place
@@ -164,8 +166,8 @@ def may_suspend(view: Snapshot, message: MessageRow, *, in_process: bool) -> boo
         return False
     if not in_process and not Handler(message.handler, "").is_command:
         return False
-    query = "SELECT 1 FROM reliq_workers WHERE actor = ?"
-    return bool(view.sql.value(query, (message.actor,)))
+    query = "SELECT 1 FROM reliq_workers WHERE holder = ?"
+    return bool(view.sql.value(query, (message.holder,)))
 
 
 def is_busy(view: Snapshot, message: MessageRow) -> bool:

@@ -15,6 +15,7 @@ from reliq_store.features.tasks.versions import (
     refuse_mixing,
 )
 from reliq_store.model.errors import Conflict
+from reliq_store.model.rows import HOLDER_EXPIRY
 from reliq_store.model.states import SCHEDULED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.retry import matches_any
@@ -70,7 +71,7 @@ def reset(change: UnitOfWork, task_id: str) -> None:
 
 def reset_matching(change: UnitOfWork, patterns: Sequence[str]) -> list[str]:
     """All of those that have a success to forget, or none if one is running. Returns their ids."""
-    tasks = task_rows.select(change, "version IS NOT NULL OR lease_until > ?", (change.now,))
+    tasks = task_rows.select(change, f"version IS NOT NULL OR {HOLDER_EXPIRY} > ?", (change.now,))
     ids = sorted(task.id for task in tasks if matches_any(task.id, patterns))
     for task_id in ids:
         reset(change, task_id)

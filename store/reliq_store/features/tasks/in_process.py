@@ -1,6 +1,7 @@
 """Tasks whose work is a Python function in the caller's own process."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,8 @@ from reliq_store.features.tasks.lock import TaskRequest
 from reliq_store.features.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED, RunOutcome
 from reliq_store.features.tasks.versions import bare
 from reliq_store.model.errors import ReliqError
-from reliq_store.storage.database import Database, record_ending
+from reliq_store.storage.backend import warn
+from reliq_store.storage.database import Database
 
 with lazy.imports():
     from concurrent import futures
@@ -91,18 +93,29 @@ class TaskRunner:
 
 
 def _run_once(database: Database, call: TaskCall) -> bool:
-    request = call.request
-    lock_state = task_lock.acquire(database, request, call.wait, on_wait=lambda holder: None)
-    if (token := lock_state.token) is None:
+    request, holder = call.request, call.request.holder
+    lock_state = task_lock.acquire(database, request, call.wait, on_wait=lambda rival: None)
+    if not lock_state.is_own:
         if call.if_done is not None:
             call.if_done(bare(str(lock_state.task.version)))
         return False
     ended = threading.Event()
 
     def keep_lease() -> None:
-        while not ended.wait(request.lease / 3):
-            with suppress(ReliqError):  # The next renewal may get through.
-                database.write(task_lock.renew, request.task_id, token, request.lease)
+        while not ended.wait(holder.renew_at - time.monotonic()):
+            if not holder.keep(lambda change: task_lock.is_own(change, request)):
+                warn(f"task {request.task_id} was taken over, as its lease ran out while it ran")
+                return
+
+    def finish(outcome: RunOutcome, fault: str | None = None) -> None:
+        ended.set()
+        keeper.join()  # Or it could renew a holder that is over.
+        holder.record(
+            lambda: database.write(
+                task_lock.finish_run, lock_state.task, holder.token, outcome, fault
+            ),
+            f"task {request.task_id} {outcome}",
+        )
 
     keeper = threading.Thread(target=keep_lease, daemon=True)
     keeper.start()
@@ -111,16 +124,7 @@ def _run_once(database: Database, call: TaskCall) -> bool:
     except BaseException as error:
         outcome: RunOutcome = FAILED if isinstance(error, Exception) else INTERRUPTED
         with suppress(ReliqError):  # The action's error matters more, and the lease will run out.
-            database.write(
-                task_lock.finish, request.task_id, token, outcome, f"python:{type(error).__name__}"
-            )
+            finish(outcome, f"python:{type(error).__name__}")
         raise
-    else:
-        record_ending(
-            lambda: database.write(task_lock.finish_run, lock_state.task, token, SUCCEEDED, None),
-            f"task {request.task_id} succeeded",
-        )
-    finally:
-        ended.set()
-        keeper.join()
+    finish(SUCCEEDED)
     return True

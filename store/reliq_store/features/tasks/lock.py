@@ -1,4 +1,4 @@
-"""Taking a task's lock, which is a lease, and recording how the run ended."""
+"""Taking a task's lock, which lasts as long as its holder, and recording how the run ended."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +9,10 @@ from reliq_store.features.tasks import task_rows, versions
 from reliq_store.features.tasks.task_rows import FAILED, INTERRUPTED, RUNNING, SUCCEEDED, Run, Task
 from reliq_store.features.tasks.versions import canonical, covers
 from reliq_store.model.errors import Conflict, OutcomeUnknown, ReliqError, TaskFailed, Unavailable
-from reliq_store.model.rows import new_token
 from reliq_store.model.text import quoted
-from reliq_store.model.times import SECOND, micros
+from reliq_store.model.times import SECOND
+from reliq_store.queue import holders
+from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
@@ -23,16 +24,15 @@ class TaskRequest(NamedTuple):
     task_id: str
     version: str
     command: str | None  # JSON
-    lease: float
+    holder: Holder
     message_id: int | None = None  # of the background run that this is
 
 
 class LockState(NamedTuple):
     task: Task
-    token: int | None = None  # the caller holds the task
-    holder: Run | None = None  # another does
+    is_own: bool = False  # the caller holds the task
+    rival: Run | None = None  # another does
     seconds_left: float = 0  # of that one's lease
-    taken_at: float = 0  # by the monotonic clock, if the caller holds it
 
 
 def acquire(
@@ -40,17 +40,17 @@ def acquire(
 ) -> LockState:
     """Blocks until the task is done, or the caller holds it."""
     lock_state = database.read(look, request) or _try(database, request, None)
-    if lock_state.holder is None:
+    if lock_state.rival is None:
         return lock_state
 
     if wait != 0:
-        on_wait(lock_state.holder)
-    watched = lock_state.holder.run
+        on_wait(lock_state.rival)
+    watched = lock_state.rival.run
     with waiter.Waiter(database, wait) as waiting:
-        while lock_state.holder:
+        while lock_state.rival:
             if not waiting.pause(lock_state.seconds_left):
                 raise Unavailable(
-                    f"task {quoted(request.task_id)} is running under {lock_state.holder.actor}",
+                    f"task {quoted(request.task_id)} is running under {lock_state.rival.actor}",
                     remedy="try again later, or wait longer",
                 )
             lock_state = database.read(look, request, watched) or _try(database, request, watched)
@@ -72,40 +72,38 @@ def look(view: Snapshot, request: TaskRequest, watched: int | None = None) -> Lo
             )
     if not task.is_held(view.now):
         return None
-    (holder,) = task_rows.runs_from(view, task.id, task.runs)
-    return LockState(task, None, holder, ((task.lease_until or 0) - view.now) / SECOND)
+    (rival,) = task_rows.runs_from(view, task.id, task.runs)
+    return LockState(task, False, rival, ((task.lease_until or 0) - view.now) / SECOND)
 
 
 def _try(database: Database, request: TaskRequest, watched: int | None) -> LockState:
-    token = new_token()
     try:
-        taken = database.commit(lambda change: _take(change, request, watched, token))
-        return taken.result._replace(taken_at=taken.began_at)
+        return database.commit(lambda change: _take(change, request, watched)).result
     except OutcomeUnknown:
         # If the lock was taken after all, free it, so that the next caller need not sit it out.
         with suppress(ReliqError):
-            database.write(finish, request.task_id, token, INTERRUPTED)
+            database.write(finish, request.task_id, request.holder.token, INTERRUPTED)
         raise
 
 
-def _take(change: UnitOfWork, request: TaskRequest, watched: int | None, token: int) -> LockState:
+def _take(change: UnitOfWork, request: TaskRequest, watched: int | None) -> LockState:
     task = lock(change, request.task_id)
     if lock_state := look(change, request, watched):
         return lock_state
     add_run(change, task, RUNNING, request.version, request.command, request.message_id)
+    request.holder.hold(change)
     change.sql.run(
-        "UPDATE reliq_tasks SET token = ?, lease_until = ? WHERE id = ?",
-        (token, change.now + micros(request.lease), task.id),
+        "UPDATE reliq_tasks SET holder = ? WHERE id = ?", (request.holder.token, task.id)
     )
-    return LockState(task, token)
+    return LockState(task, is_own=True)
 
 
 def lock(change: UnitOfWork, task_id: str) -> Task:
     """The task, made if it is new, with other writers kept from it until the commit."""
     change.sql.run("INSERT INTO reliq_tasks (id) VALUES (?) ON CONFLICT DO NOTHING", (task_id,))
-    (task,) = task_rows.select(change, "id = ? FOR UPDATE", (task_id,))
+    change.sql.value("SELECT 1 FROM reliq_tasks WHERE id = ? FOR UPDATE", (task_id,))
     change.catch_up()
-    return task
+    return task_rows.require(change, task_id)  # Read after the wait, so its holder's lease is too.
 
 
 def add_run(
@@ -117,8 +115,10 @@ def add_run(
     message_id: int | None = None,
 ) -> None:
     """For a locked task that nobody holds, though a holder may have died with it."""
-    if task.token is not None:
-        _end_run(change, task, INTERRUPTED, "crash", min(task.lease_until or 0, change.now))
+    if task.holder is not None:
+        (crashed,) = task_rows.runs_from(change, task.id, task.runs)
+        at = task.lease_until or crashed.finished_at or change.now
+        _end_run(change, task, INTERRUPTED, "crash", at)
     finished_at = None if outcome == RUNNING else change.now
     run = Run(task.runs + 1, version, command, change.actor, change.now, finished_at, outcome)
     run = run._replace(message_id=message_id)
@@ -135,7 +135,7 @@ def _end_run(
            WHERE task = ? AND run = ?""",
         (outcome, fault, at, task.id, task.runs),
     )
-    query = "UPDATE reliq_tasks SET token = NULL, lease_until = NULL WHERE id = ?"
+    query = "UPDATE reliq_tasks SET holder = NULL WHERE id = ?"
     change.sql.run(query, (task.id,))
     change.log("task", fault, state=outcome, task=task.id)
 
@@ -153,9 +153,18 @@ def record_version(
     change.sql.run(query, (version, command, pending, task.id))
 
 
-def renew(change: UnitOfWork, task_id: str, token: int, lease: float) -> bool:
-    query = "UPDATE reliq_tasks SET lease_until = ? WHERE id = ? AND token = ?"
-    return bool(change.sql.run(query, (change.now + micros(lease), task_id, token)))
+def is_own(change: UnitOfWork, request: TaskRequest) -> bool:
+    """For `Holder.keep`. The lock makes a renewal and a takeover see each other."""
+    query = "SELECT holder FROM reliq_tasks WHERE id = ? FOR UPDATE"
+    return bool(change.sql.value(query, (request.task_id,)) == request.holder.token)
+
+
+def note_lapse(change: UnitOfWork, token: int, at: int) -> None:
+    """Only when it happened. Until another takes the task, its holder may yet come back to it."""
+    query = """UPDATE reliq_task_runs SET finished_at = ?
+               WHERE (task, run) IN (SELECT id, runs FROM reliq_tasks WHERE holder = ?)
+               AND outcome = 'running'"""
+    change.sql.run(query, (at, token))
 
 
 def finish(
@@ -166,7 +175,7 @@ def finish(
     fault: str | None = None,
 ) -> None:
     task = lock(change, task_id)
-    if task.token != token:
+    if task.holder != token:
         raise Conflict(
             f"task {quoted(task_id)} was taken over when this call's lease ran out, so this run "
             "is not recorded",
@@ -176,6 +185,7 @@ def finish(
         (run,) = task_rows.runs_from(change, task_id, task.runs)
         record_version(change, task, run.version, run.command)
     _end_run(change, task, outcome, fault, change.now)
+    holders.release(change, token)
 
 
 def finish_run(

@@ -35,11 +35,12 @@ def report_all(view: Snapshot) -> list[Report]:
 def count_by_state(view: Snapshot) -> dict[str, int]:
     """The states that `report_all` would give, from one query."""
     query = """
-        SELECT task.lease_until > ?, message.id IS NOT NULL, task.token IS NOT NULL, outcome,
+        SELECT held.expires_at > ?, message.id IS NOT NULL, task.holder IS NOT NULL, outcome,
             count(*)
         FROM reliq_tasks AS task
         LEFT JOIN reliq_messages AS message
             ON message.id = task.message_id AND message.finished_at IS NULL
+        LEFT JOIN reliq_holders AS held ON held.token = task.holder
         LEFT JOIN reliq_task_runs AS latest ON latest.task = task.id AND latest.run = task.runs
         GROUP BY 1, 2, 3, 4"""
     counts: dict[str, int] = {}
@@ -61,10 +62,13 @@ def _idle_state(is_pending: bool, last_outcome: str | None) -> str:
 def _report(view: Snapshot, task: Task, first_run: int) -> Report:
     history = runs_from(view, task.id, first_run)
     if task.is_held(view.now):
+        history[-1] = history[-1]._replace(finished_at=None)  # It may have lapsed, and come back.
         return Report(task, RUNNING, history)
-    if task.token is not None:
+    if task.holder is not None:
         history[-1] = history[-1]._replace(
-            outcome=INTERRUPTED, fault="crash", finished_at=task.lease_until
+            outcome=INTERRUPTED,
+            fault="crash",
+            finished_at=task.lease_until or history[-1].finished_at,
         )
     query = "SELECT 1 FROM reliq_messages WHERE id = ? AND finished_at IS NULL"
     is_pending = bool(task.message_id and view.sql.value(query, (task.message_id,)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Final, Literal, NamedTuple
 
 from reliq_store.model.errors import NotFound
+from reliq_store.model.rows import HOLDER_EXPIRY
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -24,9 +25,9 @@ class Task(NamedTuple):
     version: str | None = None  # the last that succeeded
     command: str | None = None  # JSON: the one that succeeded
     runs: int = 0
-    token: int | None = None  # of the holder, whose run is the last
-    lease_until: int | None = None
+    holder: int | None = None  # whose run is the last
     message_id: int | None = None  # of its latest registration for a worker
+    lease_until: int | None = None  # its holder's, unless that is gone
 
     def is_held(self, now: int) -> bool:
         return self.lease_until is not None and self.lease_until > now
@@ -47,7 +48,9 @@ class Run(NamedTuple):
 
 
 def select(view: Snapshot, condition: str, parameters: Sequence[object] = ()) -> list[Task]:
-    query = f"SELECT {', '.join(Task._fields)} FROM reliq_tasks WHERE {condition}"
+    query = (
+        f"SELECT {', '.join(Task._fields[:-1])}, {HOLDER_EXPIRY} FROM reliq_tasks WHERE {condition}"
+    )
     return [Task(*row) for row in view.sql.rows(query, parameters)]
 
 

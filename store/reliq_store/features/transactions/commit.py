@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import groupby
 
-from reliq_store.features.transactions import tx_rows
-from reliq_store.features.transactions.attempts import interrupt_attempts
+from reliq_store.features.transactions import tx_rows, using
 from reliq_store.features.transactions.rollback import drop_staged
 from reliq_store.features.transactions.statements import decode_parameters
 from reliq_store.features.transactions.tx_rows import (
@@ -14,8 +13,8 @@ from reliq_store.features.transactions.tx_rows import (
     NESTED_VARIABLE,
     Operation,
     TransactionRow,
-    doomed,
 )
+from reliq_store.features.transactions.using import doomed
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, NotFound, OutcomeUnknown, RolledBack
 from reliq_store.model.outcomes import Outcome
@@ -23,7 +22,7 @@ from reliq_store.model.states import DONE
 from reliq_store.model.text import storable
 from reliq_store.queue import admission, receipts
 from reliq_store.queue.receipts import Target
-from reliq_store.queue.settle import settle
+from reliq_store.queue.settle import interrupt, settle
 from reliq_store.storage.backend import StatementFailed
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork, batches
@@ -32,7 +31,7 @@ from reliq_store.storage.unit_of_work import UnitOfWork, batches
 def stage_acks(
     change: UnitOfWork, reference: str, targets: Sequence[Target], missing_ok: bool
 ) -> None:
-    tx = tx_rows.use(change, reference)
+    tx = using.use(change, reference)
     found = receipts.acknowledgeable(change, targets, missing_ok, tx.id)
     acks = [Operation("ack", message.queue, message.id, target.token) for message, target in found]
     tx_rows.add_operations(change, tx, acks)
@@ -40,7 +39,7 @@ def stage_acks(
 
 def apply_operations(change: UnitOfWork, tx: TransactionRow) -> None:
     """Commits a locked transaction, or raises RolledBack, which undoes the whole write."""
-    tx_rows.require_open(change, tx)
+    using.require_open(change, tx)
     if tx.state == MARKED_ROLLBACK:
         raise doomed(tx, str(tx.reason))
     # A nested atomic that the caller itself runs inside does not count as unfinished.
@@ -72,7 +71,7 @@ def _apply_acks(change: UnitOfWork, tx: TransactionRow, acks: list[Operation]) -
             if (other := receipts.finishing_transaction(change, done)) != tx.id:
                 raise doomed(tx, f"tx-{other} has already acknowledged message {done.id}")
         change.acting_for = tx.id
-        interrupt_attempts(change, [(m, acknowledged) for m in found if m.state != DONE])
+        interrupt(change, [(m, acknowledged) for m in found if m.state != DONE])
         change.acting_for = None
 
 

@@ -13,6 +13,7 @@ from reliq_store.features.transactions.tx_rows import (
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.queue import admission
 from reliq_store.queue.removal import remove
 from reliq_store.queue.settle import settle
@@ -54,7 +55,7 @@ def undo(change: UnitOfWork, tx: TransactionRow, reason: str, after: float = 0) 
         settle(change, [(message, outcome) for message in change.locked(ids)])
     for ids in batches(tx_rows.message_ids(operations, "on-rollback")[::-1]):
         group_id = f"the compensations of {tx.name}"
-        change.sql.run("UPDATE reliq_messages SET line = ? WHERE id = ANY(?)", (group_id, ids))
+        change.sql.run("UPDATE reliq_messages SET group_id = ? WHERE id = ANY(?)", (group_id, ids))
         admission.admit(change, change.locked(ids)[::-1], "publish")
     tx_rows.close(change, tx, ROLLED_BACK, reason)
 
@@ -79,6 +80,14 @@ def roll_back_if_open(change: UnitOfWork, ids_and_reasons: list[tuple[int, str]]
             undo(change, tx, reason)
 
 
-def roll_back_expired(change: UnitOfWork) -> None:
-    for tx in tx_rows.select(change, f"{EXPIRED} FOR UPDATE SKIP LOCKED", (change.now,)):
+def roll_back_idle(change: UnitOfWork) -> list[MessageRow] | None:
+    """As a timer, which names no message that it fails."""
+    idle = tx_rows.select(change, f"{EXPIRED} FOR UPDATE SKIP LOCKED", (change.now,))
+    for tx in idle:
+        undo(change, tx, tx.why_lapsed())
+    return [] if idle else None
+
+
+def roll_back_held(change: UnitOfWork, holder: int) -> None:
+    for tx in tx_rows.select(change, "finished_at IS NULL AND holder = ? FOR UPDATE", (holder,)):
         undo(change, tx, tx.why_lapsed())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from reliq_store.features.transactions import tx_rows
+from reliq_store.features.transactions import tx_rows, using
 from reliq_store.features.transactions.tx_rows import MARKED_ROLLBACK, Operation
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import micros
@@ -18,7 +18,7 @@ def stage_messages(
     chunks: Iterable[Sequence[Draft]],
     kind: tx_rows.OperationKind = "enqueue",
 ) -> Enqueued:
-    tx = tx_rows.use(change, reference)
+    tx = using.use(change, reference)
 
     def counted() -> Iterable[Sequence[Draft]]:
         total = tx.operations
@@ -46,19 +46,18 @@ def stage_compensation(change: UnitOfWork, reference: str, envelope: Envelope, d
     return stage_messages(change, reference, envelope, [[draft]], "on-rollback").ids[0]
 
 
-def extend(change: UnitOfWork, reference: str, seconds: float, owner: int | None = None) -> None:
-    tx = tx_rows.find(change, reference, "FOR UPDATE")
+def extend(change: UnitOfWork, reference: str, seconds: float) -> None:
+    """One that has a holder lasts as long as that does, and needs no extending."""
+    tx = using.use(change, reference)
     change.catch_up()
-    # An owner that slept is still alive, so it may renew for as long as nobody has rolled back.
-    tx_rows.require_open(change, tx._replace(expires_at=None) if owner else tx)
-    if tx.expires_at is not None:
+    if tx.expires_at is not None and not tx.holder:
         query = "UPDATE reliq_transactions SET expires_at = ? WHERE id = ?"
         change.sql.run(query, (change.now + micros(seconds), tx.id))
 
 
 def doom(change: UnitOfWork, reference: str, reason: str) -> None:
     """Leaves it open, but makes sure that it can only be rolled back."""
-    tx = tx_rows.use(change, reference)
+    tx = using.use(change, reference)
     if tx.state != MARKED_ROLLBACK:
         query = "UPDATE reliq_transactions SET state = ?, reason = ? WHERE id = ?"
         change.sql.run(query, (MARKED_ROLLBACK, reason, tx.id))
@@ -67,7 +66,7 @@ def doom(change: UnitOfWork, reference: str, reason: str) -> None:
 
 def touch(change: UnitOfWork, reference: str) -> tx_rows.TransactionRow:
     """Counts as activity, and changes nothing else."""
-    tx = tx_rows.use(change, reference)
+    tx = using.use(change, reference)
     tx_rows.add_operations(change, tx, [])
     return tx
 

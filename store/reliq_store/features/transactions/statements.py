@@ -4,7 +4,7 @@ import json
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Sequence
 
-from reliq_store.features.transactions import tx_rows
+from reliq_store.features.transactions import tx_rows, using
 from reliq_store.features.transactions.tx_rows import Operation
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
@@ -23,7 +23,7 @@ def stage(
     stored = encode_parameters(parameters)
     if len(statement) + len(stored) > limits.BODY_BYTES:
         raise InvalidInput("the statement and its parameters are larger than 16 MiB")
-    tx = tx_rows.use(change, reference)
+    tx = using.use(change, reference)
     change.sql.check_user_sql(statement, parameters)
     tx_rows.add_operations(change, tx, [Operation("sql", statement=statement, parameters=stored)])
     change.log("stage", "sql", tx_id=tx.id)

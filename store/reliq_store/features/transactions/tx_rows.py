@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Final, Literal, NamedTuple
 
-from reliq_store import lazy
 from reliq_store.model import limits
-from reliq_store.model.errors import Conflict, InvalidInput, NotFound, RolledBack
+from reliq_store.model.errors import Conflict, InvalidInput, NotFound
+from reliq_store.model.rows import HOLDER_EXPIRY
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, format_duration, micros
-from reliq_store.storage.unit_of_work import Abort, Snapshot, UnitOfWork
-
-with lazy.imports():
-    from reliq_store.features.transactions import rollback
+from reliq_store.queue import holders
+from reliq_store.queue.holders import Holder
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 TransactionState = Literal["active", "marked-rollback", "committed", "rolled-back"]
 OperationKind = Literal["enqueue", "receive", "ack", "sql", "on-rollback"]
@@ -32,18 +31,24 @@ class TransactionRow(NamedTuple):
     state: TransactionState
     reason: str | None
     session: str | None
-    owner: int | None  # the token of the process that alone may end it
+    holder: int | None  # of the `atomic` that began it
+    claim: int | None  # the token of the exactly-once attempt that it is for
     actor: str
     operations: int
     timeout: int | None
     created_at: int
-    expires_at: int | None
+    expires_at: int | None  # its holder's, if it has one
     finished_at: int | None
     nested: str | None = None  # a token for each `atomic` that has joined it and not yet ended
 
     @property
     def name(self) -> str:
         return f"tx-{self.id}"
+
+    @property
+    def owner(self) -> int | None:
+        """The token of whoever alone may end it."""
+        return self.holder or self.claim
 
     def has_lapsed(self, now: int) -> bool:
         return self.finished_at is None and self.expires_at is not None and self.expires_at <= now
@@ -52,6 +57,11 @@ class TransactionRow(NamedTuple):
         if self.owner is not None:
             return f"its owner, {self.actor}, stopped renewing it"
         return f"it was idle past its timeout of {format_duration((self.timeout or 0) / SECOND)}"
+
+
+_COLUMNS = ", ".join(TransactionRow._fields).replace(
+    "expires_at", f"coalesce(expires_at, {HOLDER_EXPIRY})"
+)
 
 
 class Operation(NamedTuple):
@@ -63,16 +73,6 @@ class Operation(NamedTuple):
     parameters: str | None = None
 
 
-def doomed(tx: TransactionRow, reason: str) -> Abort:
-    """Undoes the write that found this out, so the rollback gets a commit of its own."""
-    cause = f"{tx.name} was rolled back: {reason}"
-    if tx.session is not None:
-        cause = f"in session {quoted(tx.session)}, {cause}"
-    return Abort(
-        RolledBack(cause), lambda change: rollback.roll_back_if_open(change, [(tx.id, reason)])
-    )
-
-
 def parse_tx_id(reference: str) -> int | None:
     """None for anything else, such as a session's name."""
     match = re.fullmatch(r"tx-([0-9]{1,18})", reference)
@@ -82,7 +82,7 @@ def parse_tx_id(reference: str) -> int | None:
 def select(
     view: Snapshot, condition: str, parameters: Sequence[object] = ()
 ) -> list[TransactionRow]:
-    query = f"SELECT {', '.join(TransactionRow._fields)} FROM reliq_transactions WHERE {condition}"
+    query = f"SELECT {_COLUMNS} FROM reliq_transactions WHERE {condition}"
     return [TransactionRow(*row) for row in view.sql.rows(query, parameters)]
 
 
@@ -113,35 +113,23 @@ def begin(
     change: UnitOfWork,
     timeout: float | None,
     *,
-    owner: int | None = None,
+    holder: Holder | None = None,
+    claim: int | None = None,
     session: str | None = None,
 ) -> TransactionRow:
     (tx_id,) = change.sql.new_ids("reliq_transactions", 1)
     limit = None if timeout is None else micros(timeout)
     # A session's clock starts with its first operation.
-    expires_at = None if limit is None or session else change.now + limit
+    expires_at = None if limit is None or session or holder else change.now + limit
+    if holder:
+        holder.hold(change)
+    owners = (holder.token if holder else None, claim)
     tx = TransactionRow(
-        tx_id, ACTIVE, None, session, owner, change.actor, 0, limit, change.now, expires_at, None
+        tx_id, ACTIVE, None, session, *owners, change.actor, 0, limit, change.now, expires_at, None
     )
     change.sql.insert("reliq_transactions", TransactionRow._fields, [tx])
     change.log("begin", session and f"session {session}", state=ACTIVE, tx_id=tx_id)
     return tx
-
-
-def require_open(view: Snapshot, tx: TransactionRow) -> TransactionRow:
-    if tx.state == COMMITTED:
-        raise Conflict(f"{tx.name} is already committed", remedy="begin another, or unset RELIQ_TX")
-    if tx.state == ROLLED_BACK:
-        # Perhaps by this very write, which the error undoes.
-        raise doomed(tx, str(tx.reason))
-    if tx.has_lapsed(view.now):
-        raise doomed(tx, tx.why_lapsed())
-    return tx
-
-
-def use(change: UnitOfWork, reference: str) -> TransactionRow:
-    """The open transaction, locked, to add operations to."""
-    return require_open(change, find(change, reference, "FOR UPDATE"))
 
 
 def require_owner(tx: TransactionRow, owner: int | None) -> None:
@@ -158,10 +146,10 @@ def add_operations(change: UnitOfWork, tx: TransactionRow, operations: Sequence[
     if operations:
         rows = [(tx.id, n, *operation) for n, operation in enumerate(operations, tx.operations + 1)]
         change.sql.insert("reliq_operations", ("tx_id", "position", *Operation._fields), rows)
-    expires_at = tx.expires_at
-    if tx.timeout is not None and (total or not tx.session):
+    expires_at = before = None if tx.holder else tx.expires_at
+    if tx.timeout is not None and not tx.holder and (total or not tx.session):
         expires_at = max(expires_at or 0, change.now + tx.timeout)
-    if operations or expires_at != tx.expires_at:
+    if operations or expires_at != before:
         change.sql.run(
             "UPDATE reliq_transactions SET operations = ?, expires_at = ? WHERE id = ?",
             (total, expires_at, tx.id),
@@ -194,6 +182,8 @@ def close(
         (state, reason, change.now, tx.id),
     )
     change.log("commit" if state == COMMITTED else "rollback", reason, state=state, tx_id=tx.id)
+    if tx.holder:
+        holders.release(change, tx.holder)
 
 
 def continue_session(change: UnitOfWork, tx: TransactionRow) -> None:

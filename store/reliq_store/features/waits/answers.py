@@ -16,7 +16,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 BACKLOG = 200  # fewer keyed messages than this are not worth a cursor
 CURSOR = "await "  # and the queue: its name in `reliq_meta`
-_IN_QUEUE = "queue = ? AND lane = ''"
+_IN_QUEUE = "queue = ? AND route = ''"
 _UNEXPIRED = f"coalesce(expires_at, {limits.LARGEST_ID}) > ?"
 # With all the index's columns, so that the planner does not go by id instead.
 _CLAIM_ORDER = "ORDER BY priority DESC, id, due_at"

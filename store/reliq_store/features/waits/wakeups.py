@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reliq_store.features.steps import step_rows, undos
 from reliq_store.features.waits import answers, waits
 from reliq_store.features.waits.waits import DEPENDENCY, WaitState
 from reliq_store.model import limits, outcomes
@@ -20,10 +19,9 @@ from reliq_store.model.states import (
     WAITS_FOR_PARENTS,
     State,
 )
-from reliq_store.queue import admission
+from reliq_store.queue import admission, chores
 from reliq_store.queue.replay import replay
 from reliq_store.queue.settle import settle
-from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 _STATES: tuple[WaitState, ...] = ("open", "met", "broken")
@@ -54,8 +52,8 @@ def pass_on(change: UnitOfWork, ids: list[int]) -> None:
         room = _room_for_children(change) - len(outdated)
         found = _outdated(change, parent_ids, state, room + 1)
         outdated += found[:room]
-        waits.postpone(change, parent_ids if len(found) > room else ())
-    change.wakeups += _PER_CHILD * len(outdated) + (_PER_GENERATION if outdated else 0)
+        chores.postpone(change, "children", parent_ids if len(found) > room else ())
+    change.effort += _PER_CHILD * len(outdated) + (_PER_GENERATION if outdated else 0)
     # Locked first, so that of two parents that finish at once, the second sees the first.
     children = change.locked(sorted({row.message_id for row in outdated}))
     _update(change, outdated)
@@ -66,7 +64,7 @@ def pass_on(change: UnitOfWork, ids: list[int]) -> None:
 
 
 def _room_for_children(change: UnitOfWork) -> int:
-    return min(limits.BATCH, waits.room(change) // _PER_CHILD)
+    return min(limits.BATCH, chores.room(change) // _PER_CHILD)
 
 
 def _outdated(change: UnitOfWork, ids: list[int], parent: State | None, most: int) -> list[_Update]:
@@ -88,29 +86,6 @@ def _update(change: UnitOfWork, rows: Sequence[_Update]) -> None:
     query = "UPDATE reliq_waits SET state = ? WHERE message_id = ? AND step = ? AND parent_id = ?"
     for row in rows:
         change.sql.run(query, row)
-
-
-def is_behind(view: Snapshot) -> bool:
-    return bool(view.sql.value("SELECT 1 FROM reliq_wakeups LIMIT 1"))
-
-
-def catch_up(change: UnitOfWork) -> None:
-    """Does the next share of what earlier commits left."""
-    query = f"SELECT parent_id FROM reliq_wakeups LIMIT {limits.BATCH} FOR UPDATE SKIP LOCKED"
-    if ids := [parent_id for (parent_id,) in change.sql.rows(query)]:
-        change.sql.run("DELETE FROM reliq_wakeups WHERE parent_id = ANY(?)", (ids,))
-        pass_on(change, ids)
-        present = {message.id: message for message in change.locked(ids)}
-        for script in step_rows.scripts(change, ids):
-            undos.queue_more(change, script, present.get(script.message_id))
-        for script in step_rows.scripts(change, list(present)):
-            step_rows.delete_forgotten(change, script)
-        step_rows.delete_remains(change, [i for i in ids if i not in present])
-
-
-def catch_up_fully(database: Database) -> None:
-    while database.read(is_behind):
-        database.write(catch_up)
 
 
 def has_open(view: Snapshot, message_id: int, step: int) -> bool:
@@ -149,14 +124,13 @@ def _death(parent_id: int) -> Outcome:
 def _resume(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     suspended = [m for m in messages if m.state == SCHEDULED and m.reason == SUSPENDED]
     change.move(suspended, "due", READY, due_at=change.now, reason=None)
-    waits.on_moved(change, suspended)
 
 
 def offer(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
     """Wakes one script for each of these messages that one awaits."""
     for batch in batches(ids):
         query = """SELECT coalesce(key, '') FROM reliq_messages WHERE id = ANY(?)
-                   AND state || '' = 'ready' AND lane = '' AND blocked + 0 = 0"""
+                   AND state || '' = 'ready' AND route = '' AND blocked + 0 = 0"""
         for key, count in Counter(key for (key,) in change.sql.rows(query, (batch,))).items():
             _wake(change, queue, key, count)
 

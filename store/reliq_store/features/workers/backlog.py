@@ -21,7 +21,7 @@ _UNFINISHED = (
 def _unfinished_queues(view: Snapshot, scope: Scope) -> Iterator[str]:
     """The served queues that have unfinished messages, some of them more than once."""
     probes = " OR ".join(
-        f"EXISTS (SELECT 1 FROM reliq_messages WHERE {states} AND queue = ? AND lane = ?)"
+        f"EXISTS (SELECT 1 FROM reliq_messages WHERE {states} AND queue = ? AND route = ?)"
         for states in _UNFINISHED
     )
     for name in scope.queues or _queues_in_use(view):
@@ -59,7 +59,7 @@ def out_of_reach(view: Snapshot, scope: Scope) -> dict[str, list[str]]:
 
 def without_handler(view: Snapshot, scope: Scope) -> list[str]:
     """The named queues that hold ready messages which this worker has no handler for."""
-    query = f"SELECT 1 FROM reliq_messages WHERE {CLAIMABLE} AND queue = ? AND lane = '' LIMIT 1"
+    query = f"SELECT 1 FROM reliq_messages WHERE {CLAIMABLE} AND queue = ? AND route = '' LIMIT 1"
     bare = [n for n in scope.queues if not scope.handler and not view.queue_policy(n).handler]
     return [name for name in bare if view.sql.value(query, (name,))]
 

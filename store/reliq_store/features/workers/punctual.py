@@ -19,7 +19,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 with lazy.imports():
     from reliq_store.features.schedules import firing
 
-PUNCTUAL = f"schedule IS NOT NULL AND (notice = 1 OR command IS NOT NULL) AND {CLAIMABLE}"
+PUNCTUAL = f"schedule IS NOT NULL AND (is_reply = 1 OR command IS NOT NULL) AND {CLAIMABLE}"
 NEXT_DUE = "SELECT due_at FROM reliq_schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1"
 DUTIES = f"""SELECT ({NEXT_DUE}),
     (SELECT ping_for FROM reliq_schedules WHERE ping_for IS NOT NULL ORDER BY ping_for LIMIT 1),
@@ -64,7 +64,7 @@ def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
     if due_at is None:
         return attended
     if duties.fire_until != END_OF_TIME:
-        workers.note_stopped_firing(change, scope.identity)
+        workers.note_stopped_firing(change, scope.holder.token)
     until = min(duties.fire_until, change.now)
     if due_at > until:
         return attended._replace(wake_at=due_at if due_at <= duties.fire_until else END_OF_TIME)
@@ -96,7 +96,7 @@ def claims(
     change: UnitOfWork, scope: Scope, claimant: Claimant, most: int
 ) -> Iterator[tuple[str, Claimed]]:
     """Up to `most` punctual messages, by queue."""
-    query = f"""SELECT id FROM reliq_messages WHERE {PUNCTUAL} AND queue = ? AND lane = ?
+    query = f"""SELECT id FROM reliq_messages WHERE {PUNCTUAL} AND queue = ? AND route = ?
                 ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED"""
     for name in with_messages(change, PUNCTUAL):
         if most <= 0:

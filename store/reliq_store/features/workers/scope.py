@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
 from reliq_store.queue.claim import Claimant, routes
+from reliq_store.queue.holders import Holder
 from reliq_store.queue.queues import CLAIMABLE, with_messages
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -14,19 +15,18 @@ from reliq_store.storage.unit_of_work import Snapshot
 class Scope(NamedTuple):
     """What stays the same throughout a worker's life."""
 
-    identity: int
+    holder: Holder
     queues: Sequence[str]  # sorted; empty: all that have a handler or stored commands
     slots: int
-    lease: float
     environment: Container[str]  # the names of the variables that it has
     handler: Handler | None = None
     only: Collection[int] | None = None
-    is_caller: bool = False  # a `map`, whose identity is its caller's token
+    is_caller: bool = False  # a `map`, whose holder is its call's
 
     def claimant(self, token: int = 0, busy: Collection[int] = ()) -> Claimant:
         return Claimant(
             token,
-            self.lease,
+            self.holder.token,
             handler=self.handler,
             only=self.only,
             busy=busy,

@@ -10,7 +10,7 @@ from reliq_store.features.workers.punctual import Duties, Ping
 from reliq_store.features.workers.scope import Scope
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
-from reliq_store.queue import leases, plain, policy_requests, throttling, timers
+from reliq_store.queue import holders, leases, plain, policy_requests, throttling, timers
 from reliq_store.queue.claim import Claim, Claimed, claim
 from reliq_store.queue.leases import Ending
 from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
@@ -26,7 +26,6 @@ class TickRequest(NamedTuple):
     endings: Sequence[Ending] = ()
     answers: Sequence[tuple[MessageRow, PolicyAnswer | str]] = ()
     held: Sequence[MessageRow] = ()
-    renew: bool = False
     free_policy_slots: int = 0
     raised: Collection[int] = ()  # policy requests that the worker's own commits opened
     is_leaving: bool = False  # so it takes no policy requests but those
@@ -58,9 +57,9 @@ class Tick:
 
 def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     tick = Tick()
+    has_renewed = scope.holder.hold(change) and check_in(change, scope)
     if change.sql.spans_hosts:
-        # Its own lock makes it wait out its own commit that is in doubt.
-        change.sql.lock([f"worker {scope.identity}", *_queue_locks(change, scope, request)])
+        change.sql.lock(_queue_locks(change, scope, request))
         change.catch_up()
     tick.now = change.now
     for token in request.in_doubt:
@@ -69,11 +68,10 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
         tick.reported = plain.report(change, endings) or leases.report(change, endings)
     for asked, reply in request.answers:
         tick.decided += filter(None, [policy_requests.answer(change, asked, reply, scope.handler)])
-    # Renewed before the sweep, so that a worker which slept reclaims nothing that it still runs.
     wake_at, has_policy_requests = timers.look_ahead(change)
     is_due = wake_at <= change.now
-    if request.renew or (is_due and (request.held or scope.is_caller)):
-        renew_leases(change, scope, request.held)
+    if is_due and not has_renewed:  # Or after a slow commit, it could reclaim what it still runs.
+        scope.holder.renew(change)
     tick.revoked = leases.revoked(change, request.held)
     if tick.revoked:
         tick.suspended = leases.suspended(change, request.held, tick.revoked)
@@ -81,7 +79,7 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
         tick.policy_requests = _take_policy_requests(change, scope, request)
     if request.raised:
         policy_requests.keep_open(change, request.raised)
-    if is_due or request.renew or has_policy_requests:  # The last two may have moved a timer.
+    if is_due or has_policy_requests:  # Taking one moves its timer.
         failed, wake_at, tick.more_is_due = timers.sweep(change)
         tick.decided += failed
     else:
@@ -105,7 +103,7 @@ def _queue_locks(change: UnitOfWork, scope: Scope, request: TickRequest) -> list
 def _take_policy_requests(
     change: UnitOfWork, scope: Scope, request: TickRequest
 ) -> list[PolicyRequest]:
-    query = f"SELECT queue FROM reliq_messages WHERE question = 'open' LIMIT {limits.BATCH}"
+    query = f"SELECT queue FROM reliq_messages WHERE policy_request = 'open' LIMIT {limits.BATCH}"
     asking = {name for (name,) in change.sql.rows(query)}
     own = [n for n in asking if scope.serves(change, n) and not scope.lacks(change.queue_policy(n))]
     return policy_requests.take(
@@ -180,10 +178,15 @@ def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Ti
     return wake_times
 
 
-def renew_leases(change: UnitOfWork, scope: Scope, held: Sequence[MessageRow]) -> None:
-    """It takes no lock that other work holds for long, so it can get through when a tick can't."""
-    leases.renew(change, held, scope.lease)
+def check_in(change: UnitOfWork, scope: Scope) -> bool:
+    """Goes with each renewal. It takes no lock that other work holds for long, as a tick may."""
     if scope.is_caller:
-        callers.renew(change, scope.identity, scope.lease)
+        callers.require(change, scope.holder)
     elif scope.is_listed:
-        workers.check_in(change, scope.identity, scope.queues, scope.slots, scope.lease)
+        workers.check_in(change, scope.holder.token, scope.queues, scope.slots)
+    return True
+
+
+def check_out(change: UnitOfWork, scope: Scope) -> None:
+    holders.release(change, scope.holder.token)
+    workers.check_out(change, scope.holder.token)

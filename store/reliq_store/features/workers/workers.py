@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from reliq_store.model.rows import has_exited, this_host
 from reliq_store.model.text import to_json
-from reliq_store.model.times import micros
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 
@@ -24,15 +23,14 @@ class WorkerRow(NamedTuple):
 
 
 def alive(view: Snapshot, condition: str = "TRUE") -> list[WorkerRow]:
-    query = f"SELECT {', '.join(WorkerRow._fields)} FROM reliq_workers WHERE expires_at > ?"
-    workers = [
-        WorkerRow(*row)
-        for row in view.sql.rows(f"{query} AND {condition} ORDER BY started_at", (view.now,))
-    ]
+    query = f"""SELECT pid_space, {", ".join(WorkerRow._fields)}
+                FROM reliq_holders JOIN reliq_workers ON holder = token
+                WHERE expires_at > ? AND {condition} ORDER BY started_at"""
+    workers = [(space, WorkerRow(*row)) for space, *row in view.sql.rows(query, (view.now,))]
     return [
         w._replace(queues=json.loads(str(w.queues)))
-        for w in workers
-        if not has_exited(w.host, w.pid)
+        for space, w in workers
+        if not has_exited(w.pid, space)
     ]
 
 
@@ -58,25 +56,21 @@ def find_rival(change: UnitOfWork, queues: Sequence[str]) -> WorkerRow | None:
     return rivals[0] if all(rivals) else None
 
 
-def check_in(
-    change: UnitOfWork, token: int, queues: Sequence[str], slots: int, lease: float
-) -> None:
-    expires_at = change.now + micros(lease)
-    if change.sql.run(
-        "UPDATE reliq_workers SET expires_at = ? WHERE token = ?", (expires_at, token)
-    ):
-        return
-    change.sql.run("DELETE FROM reliq_workers WHERE expires_at <= ?", (change.now,))
-    worker = (change.actor, this_host(), os.getpid(), to_json(list(queues)), slots, change.now)
-    columns = ("token", *WorkerRow._fields, "expires_at")
-    change.sql.insert("reliq_workers", columns, [(token, *worker, expires_at)])
+def check_in(change: UnitOfWork, token: int, queues: Sequence[str], slots: int) -> None:
+    change.sql.run(
+        """INSERT INTO reliq_workers (holder, queues, slots, started_at) VALUES (?, ?, ?, ?)
+           ON CONFLICT DO NOTHING""",
+        (token, to_json(list(queues)), slots, change.now),
+    )
 
 
 def note_stopped_firing(change: UnitOfWork, token: int) -> None:
     """From then on it is nobody's rival, as only another worker will fire the schedules."""
-    query = "UPDATE reliq_workers SET stopped_firing = 1 WHERE token = ? AND stopped_firing IS NULL"
+    query = (
+        "UPDATE reliq_workers SET stopped_firing = 1 WHERE holder = ? AND stopped_firing IS NULL"
+    )
     change.sql.run(query, (token,))
 
 
 def check_out(change: UnitOfWork, token: int) -> None:
-    change.sql.run("DELETE FROM reliq_workers WHERE token = ?", (token,))
+    change.sql.run("DELETE FROM reliq_workers WHERE holder = ?", (token,))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from reliq_store.model.errors import Unavailable
-from reliq_store.model.rows import has_exited, this_host
+from reliq_store.model.rows import has_exited, pid_space, this_host
 from reliq_store.model.times import SECOND
 from reliq_store.storage import migrations
 from reliq_store.storage.backend import FORMAT, Backend
@@ -53,7 +53,7 @@ def _older_processes(sql: Backend, reached: int) -> Iterator[str]:
             host, _, pid = actor.rpartition("@")[2].rpartition(":")
             left = (until or 0) - sql.now()
             if host == this_host():
-                is_alive = not has_exited(host, int(pid))
+                is_alive = not has_exited(int(pid), pid_space())  # They recorded no other.
             else:  # Only its lease tells, and a receipt outlasts the command that got it.
                 is_alive = query != _RECEIVERS and left < _LONGEST_TELLING_LEASE
             if is_alive and left > 0:

@@ -19,6 +19,9 @@ _ROWS_AT_ONCE = 25  # three times as fast as a row a statement
 _SETTINGS_TABLES = ("reliq_meta", "reliq_queues")
 _HARMLESS = ("UPDATE reliq_messages", "INSERT INTO reliq_attempts")  # They give out no id.
 _MOST_ANSWERS = 1000
+_LAST_MESSAGE_ID = """
+    SELECT max(CAST(value AS INTEGER), coalesce((SELECT max(id) FROM reliq_messages), 0))
+    FROM reliq_meta WHERE name = 'last_gone_id'"""
 
 
 class WriteCache:
@@ -73,6 +76,8 @@ class SqliteStatements(Backend):
     _cursor: sqlite3.Cursor
     _cache: WriteCache
     _gate: Gate
+    logs_in_rows = True
+    log = "(SELECT * FROM reliq_journal UNION ALL SELECT * FROM reliq_unlogged) AS reliq_journal"
 
     def _execute(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
         self._gate.heartbeat()
@@ -136,12 +141,28 @@ class SqliteStatements(Backend):
         return range(first, first + count)
 
     def last_id(self, table: str) -> int:
-        return self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0
+        if table == "reliq_messages":
+            return int(self.value(_LAST_MESSAGE_ID))
+        is_log = table == "reliq_journal"
+        unlogged = self.value("SELECT max(id) FROM reliq_unlogged") if is_log else None
+        return (
+            unlogged or self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0
+        )
 
     def skip_ids(self, table: str, last: int) -> None:
-        if last > self.last_id(table):
+        if last <= self.last_id(table):
+            return
+        if table == "reliq_messages":
+            self.run("UPDATE reliq_meta SET value = ? WHERE name = 'last_gone_id'", (last,))
+        else:
             self.run("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
             self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
+
+    def journal_enqueues(self) -> None:
+        if self.value("SELECT sender FROM reliq_messages ORDER BY id DESC LIMIT 1"):
+            self.run("INSERT INTO reliq_journal SELECT * FROM reliq_unlogged")
+            unlogged = "id IN (SELECT first_id FROM reliq_unlogged)"
+            self.run(f"UPDATE reliq_messages SET sender = NULL WHERE {unlogged}")
 
     def journal_mark(self) -> str:
         return str(self.last_id("reliq_journal"))
@@ -150,7 +171,7 @@ class SqliteStatements(Backend):
         return "reliq_journal.id + 0 <= ?", [int(mark)]
 
     def journal_since(self, mark: str) -> list[int]:
-        query = "SELECT id FROM reliq_journal WHERE id > ? ORDER BY id"
+        query = f"SELECT id FROM {self.log} WHERE id > ? ORDER BY id"
         return [entry_id for (entry_id,) in self.rows(query, (int(mark),))]
 
     def check_user_sql(self, statement: str, parameters: Sequence[Any]) -> None:

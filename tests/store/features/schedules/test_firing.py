@@ -13,7 +13,7 @@ from reliq_store.features.workers.punctual import Duties
 from reliq_store.model import outcomes
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.recurrence import spread_delay
-from support.rig import run_schedule
+from support.rig import holder_of, run_schedule
 
 HOUR = 3600
 
@@ -58,7 +58,7 @@ def test_each_tick_is_one_run_which_needs_no_slot(rig):
 def test_a_worker_sleeps_until_the_tick_and_its_spread(rig):
     hourly(rig, spread="10m")
     delay = spread_delay("job", 600) / SECOND
-    assert rig.tick(duties=Duties(END_OF_TIME)).idle_seconds == pytest.approx(HOUR + delay)
+    assert rig.idle_tick(duties=Duties(END_OF_TIME)).idle_seconds == pytest.approx(HOUR + delay)
     assert fire(rig, HOUR) == []
     hourly(rig, timeout="1m")
     assert (len(fire(rig, delay)), ticks(rig)) == (1, ["13:00"])
@@ -86,7 +86,7 @@ def test_missed_ticks(rig, missed, late_by, expected):
 def test_ticks_that_are_made_up_run_in_turn_whatever_the_overlap(rig, overlap):
     hourly(rig, missed="all", overlap=overlap)
     (run,) = fire(rig, 2 * HOUR)
-    assert fire(rig, HOUR, held=[run.message], renew=True) == []
+    assert fire(rig, HOUR, held=[run.message]) == []
     for _ in range(2):
         rig.succeed(run)
         (run,) = fire(rig)
@@ -192,7 +192,7 @@ def test_a_job_that_always_outlasts_its_period_alerts_once(rig):
     hourly(rig, alert_to="ops")
     for _ in range(3):
         (run,) = fire(rig, HOUR)
-        fire(rig, HOUR, held=[run.message], renew=True)
+        fire(rig, HOUR, held=[run.message])
         rig.succeed(run)
     assert alerts(rig) == ["skipped"]
     rig.succeed(*fire(rig, HOUR))
@@ -206,7 +206,7 @@ def test_it_is_late_with_no_worker_and_with_a_run_that_nobody_starts(rig):
     rig.succeed(*fire(rig))
     assert alerts(rig) == ["late", "recovered"]
     fire(rig, HOUR - 300, starts=0)
-    assert rig.tick(duties=Duties(END_OF_TIME)).idle_seconds == 300
+    assert rig.idle_tick(duties=Duties(END_OF_TIME)).idle_seconds == 300
     for _ in range(2):
         fire(rig, 300, starts=0)
         assert state(rig) == "late"
@@ -223,7 +223,7 @@ def test_a_tick_that_is_dropped_is_told_of_however_late(rig, late_by, told):
 def test_a_run_that_hangs_makes_it_late_once_a_skipped_tick_is_old_enough(rig):
     hourly(rig, alert_to="ops")
     (run,) = fire(rig, HOUR)
-    hanging = {"held": [run.message], "renew": True}
+    hanging = {"held": [run.message]}
     for seconds in (HOUR - 1, 1, 599):
         fire(rig, seconds, **hanging)
         assert state(rig) == "running"
@@ -296,7 +296,9 @@ def test_a_schedules_queue_is_its_own(rig):
     with pytest.raises(Conflict, match="ordinary queue"):
         rig.store.set_schedule("taken", "@daily", command=["true"])
     hourly(rig)
-    rig.database.write(maps.start, maps.MapRequest(1, 30, ["true"], {}, "m"))
+    rig.database.write(
+        maps.start, maps.MapRequest(holder_of(rig.database, 1, 30), ["true"], {}, "m")
+    )
     for queue in ("schedule/job", "map/m"):
         with pytest.raises(Conflict, match="belongs to"):
             rig.store.enqueue(queue, "x")
@@ -319,14 +321,14 @@ def test_commands_do_not_pile_up_while_only_others_workers_fire_them(rig):
         fire(rig, HOUR, starts=0)
     assert (state(rig), history(rig)) == ("late", ["waiting", "skipped", "skipped"])
     (run,) = fire(rig)
-    assert len(fire(rig, HOUR, held=[run.message], renew=True)) == 1
+    assert len(fire(rig, HOUR, held=[run.message])) == 1
 
 
 def test_commands_that_wait_for_their_own_limit_are_all_kept(rig):
     hourly(rig, overlap="allow", concurrency=1)
     (run,) = fire(rig, HOUR)
     for _ in range(2):
-        fire(rig, HOUR, held=[run.message], renew=True)
+        fire(rig, HOUR, held=[run.message])
     assert history(rig) == ["running", "waiting", "waiting"]
 
 
@@ -334,7 +336,7 @@ def test_each_new_failure_is_told_of_while_a_slow_job_goes_on_skipping(rig):
     hourly(rig, alert_to="ops")
     for end in (rig.fail, rig.fail, rig.succeed, rig.fail):
         (run,) = fire(rig, HOUR)
-        fire(rig, HOUR, held=[run.message], renew=True)
+        fire(rig, HOUR, held=[run.message])
         end(run)
     assert alerts(rig) == ["skipped", "failed", "failed"]
 

@@ -8,8 +8,7 @@ from reliq_store.admin.doctor.invariants import breaches
 from reliq_store.features.consumers import acks
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
-from reliq_store.features.waits import waits, wakeups
-from reliq_store.queue import removal
+from reliq_store.queue import chores, removal
 from reliq_store.queue.receipts import Target
 from reliq_store.queue.replay import replay
 from support.rig import COMMAND
@@ -19,7 +18,7 @@ STEPS = 50
 
 @pytest.fixture(autouse=True)
 def _small_share(monkeypatch):
-    monkeypatch.setattr(waits, "SHARE", 40)
+    monkeypatch.setattr(chores, "SHARE", 40)
 
 
 def start(rig):
@@ -59,7 +58,7 @@ def test_undos_are_queued_over_several_commits_and_last_first(rig, script, is_de
     else:
         assert on_locked(rig, replay, script).changed == []
     assert stored_steps(rig) == STEPS
-    wakeups.catch_up_fully(rig.database)
+    chores.do_all(rig.database)
     undone = [undo.headers["undoes"].split()[1] for undo in rig.store.list(state="ready")]
     assert undone == [f"s{n}" for n in reversed(range(STEPS))]
     assert stored_steps(rig) == (0 if is_deleted else STEPS)
@@ -79,7 +78,7 @@ def test_prune_leaves_no_step_behind(rig, script):
 
 
 def test_a_forgotten_step_runs_again_though_it_is_not_yet_deleted(rig, script, monkeypatch):
-    monkeypatch.setattr(wakeups, "catch_up", lambda change: None)
+    monkeypatch.setattr(chores, "do_share", lambda change: None)
     on_locked(rig, partial(replay, from_step="s1"), script)
     assert 1 < stored_steps(rig) < STEPS
     _, place = start(rig)

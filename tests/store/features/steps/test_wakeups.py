@@ -11,10 +11,10 @@ from reliq_store.admin.retention import apply_retention
 from reliq_store.features.steps import waiting
 from reliq_store.features.steps.checkpoints import Place
 from reliq_store.features.steps.waiting import Wait
-from reliq_store.features.waits import waits, wakeups
 from reliq_store.model import limits
 from reliq_store.model.rows import pid_space
 from reliq_store.model.times import SECOND
+from reliq_store.queue import chores
 from reliq_store.queue.receipts import parse_receipt
 from reliq_store.reports import inspection
 
@@ -98,14 +98,14 @@ def test_a_child_has_no_place_in_its_group_until_it_is_released_and_keeps_its_de
 
 
 def test_a_change_that_outgrows_one_commit_is_finished_by_sweeps(rig, monkeypatch):
-    monkeypatch.setattr(waits, "SHARE", 40)
+    monkeypatch.setattr(chores, "SHARE", 40)
     chain = [rig.store.enqueue("root", b"", retries=0)]
     for _ in range(12):
         chain.append(rig.store.enqueue("q", b"", needs=chain[-1:]))
     rig.store.enqueue_many("q", [b""] * 100, needs=chain[-1:])
     rig.store.nack(*rig.store.receive("root"))
     assert 0 < rig.store.count("q", state="dead") < 12
-    while rig.database.read(wakeups.is_behind):
+    while rig.database.read(chores.any_left):
         rig.elapse(0)
     assert rig.store.count("q", state="dead", fault="dependency") == 112
     rig.store.replay(chain[0])

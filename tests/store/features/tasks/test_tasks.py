@@ -12,11 +12,18 @@ from reliq_store.features.tasks import reports as task_reports
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.tasks.lock import TaskRequest
 from reliq_store.queue.drafts import make_envelope
-from support.rig import COMMAND
+from support.rig import COMMAND, holder_of
 
 
 def acquire(rig, version="1", wait=0, on_wait=None):
-    return task_lock.acquire(rig.database, TaskRequest("t", version, None, 30), wait, on_wait)
+    """The request, if it now holds the task."""
+    request = TaskRequest("t", version, None, holder_of(rig.database))
+    return request if task_lock.acquire(rig.database, request, wait, on_wait).is_own else None
+
+
+def renews(rig, request):
+    rig.database.write(request.holder.renew)
+    return rig.database.write(task_lock.is_own, request)
 
 
 def summary(rig):
@@ -69,27 +76,27 @@ def test_racing_callers_never_overlap_and_the_version_never_goes_down(store, loc
 
 
 def test_a_waiter_that_gives_up_leaves_the_lock_and_a_dead_holder_loses_it(rig):
-    holder = acquire(rig)
+    first = acquire(rig)
     for _ in range(3):
         rig.advance(20)
-        assert rig.database.write(task_lock.renew, "t", holder.token, 30)
+        assert renews(rig, first)
         with pytest.raises(Unavailable):
             acquire(rig, "2")
     assert summary(rig) == ("running", None, ["running"])
     rig.advance(30)
     assert summary(rig) == ("interrupted", None, ["interrupted"])
     successor = acquire(rig, "2")
-    rig.database.write(task_lock.finish, "t", successor.token, task_rows.SUCCEEDED)
-    assert not rig.database.write(task_lock.renew, "t", holder.token, 30)
+    rig.database.write(task_lock.finish, "t", successor.holder.token, task_rows.SUCCEEDED)
+    assert not renews(rig, first)
     with pytest.raises(Conflict, match="taken over"):
-        rig.database.write(task_lock.finish, "t", holder.token, task_rows.SUCCEEDED)
+        rig.database.write(task_lock.finish, "t", first.holder.token, task_rows.SUCCEEDED)
     assert summary(rig) == ("done", "2", ["interrupted", "succeeded"])
 
 
 def test_a_waiter_shares_the_result_of_its_own_version_alone(rig):
-    def ends(lock_state, outcome):
+    def ends(request, outcome):
         return lambda _: rig.database.write(
-            task_lock.finish, "t", lock_state.token, outcome, "exit:3"
+            task_lock.finish, "t", request.holder.token, outcome, "exit:3"
         )
 
     with pytest.raises(TaskFailed, match="exit:3"):
@@ -97,9 +104,9 @@ def test_a_waiter_shares_the_result_of_its_own_version_alone(rig):
     after_other_version = acquire(rig, "1", 60, ends(acquire(rig, "2"), task_rows.FAILED))
     after_interrupt = acquire(rig, "1", 60, ends(after_other_version, task_rows.INTERRUPTED))
     after_crash = acquire(rig, "1", 60, lambda _: rig.advance(30))
-    assert None not in (after_other_version.token, after_interrupt.token, after_crash.token)
+    assert None not in (after_other_version, after_interrupt, after_crash)
     done = acquire(rig, "1", 60, ends(after_crash, task_rows.SUCCEEDED))
-    assert (done.token, done.task.version) == (None, "1")
+    assert (done, summary(rig)[:2]) == (None, ("done", "1"))
 
 
 def test_once_renews_its_lease_while_the_action_runs(rig, store):
@@ -112,7 +119,7 @@ def test_once_renews_its_lease_while_the_action_runs(rig, store):
         with pytest.raises(Unavailable):
             acquire(rig)
 
-    assert store.once("t", outlast_the_lease, lease=0.03)
+    assert store.once("t", outlast_the_lease, lease=0.1)
 
 
 def test_mark_reset_and_register(rig, store):

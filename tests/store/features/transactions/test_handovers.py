@@ -4,6 +4,7 @@ import pytest
 
 from reliq_store import RolledBack
 from reliq_store.features.transactions import tx_rows
+from support.rig import holder_of
 
 
 def test_an_exactly_once_handler_can_pass_its_key_to_a_successor(rig, store):
@@ -15,7 +16,7 @@ def test_an_exactly_once_handler_can_pass_its_key_to_a_successor(rig, store):
 
 
 def test_anyone_can_learn_that_a_dead_owners_transaction_did_not_commit(rig, store):
-    tx = rig.database.write(tx_rows.begin, 30, owner=7)
+    tx = rig.database.write(tx_rows.begin, 30, holder=holder_of(rig.database, 7))
     rig.advance(31)
     with pytest.raises(RolledBack):
         store.join(tx.name).commit()

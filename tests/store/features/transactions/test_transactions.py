@@ -10,7 +10,7 @@ from reliq_store import Conflict, InvalidInput, NotFound, OutcomeUnknown, Rolled
 from reliq_store.features.transactions import commit, rollback, sessions, staging, tx_rows
 from reliq_store.queue.drafts import make_draft, make_envelope
 from reliq_store.reports import transactions as reports
-from support.rig import COMMAND
+from support.rig import COMMAND, holder_of
 
 
 def shown(rig, tx):
@@ -123,7 +123,7 @@ def test_a_staged_ack_needs_its_receipt_to_hold_at_the_commit(rig, store):
 
 
 def test_only_its_owner_ends_an_owned_transaction(rig, store):
-    tx = store.join(rig.database.write(tx_rows.begin, 30, owner=7).name)
+    tx = store.join(rig.database.write(tx_rows.begin, 30, holder=holder_of(rig.database, 7)).name)
     tx.enqueue("out", "x")
     for end in (tx.commit, tx.rollback):
         with pytest.raises(Conflict, match="belongs to"):
@@ -245,7 +245,7 @@ def test_compensations_run_only_after_a_rollback_one_at_a_time_last_first(rig, s
 
 
 def test_a_rollback_that_a_receive_reports_is_final_even_for_the_owner(rig, store):
-    tx = store.join(rig.database.write(tx_rows.begin, 30, owner=7).name)
+    tx = store.join(rig.database.write(tx_rows.begin, 30, holder=holder_of(rig.database, 7)).name)
     tx.enqueue("out", "x")
     rig.advance(30)
     with pytest.raises(RolledBack) as refusal:

@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from reliq_store import InvalidInput, RolledBack, Store, StoreFailure, Unavailable
+from reliq_store.opening import open_database
 from reliq_store.queue.drafts import make_draft, make_envelope
 from reliq_store.queue.enqueue import enqueue
 from reliq_store.reports import log as journal
-from reliq_store.storage.database import Database
 from reliq_store.storage.postgres import query, user_sql
 from support.command import wait_until
 
@@ -32,7 +32,7 @@ def test_many_first_users_make_one_store(location, threads):
 
 
 def test_a_reader_makes_no_store_and_a_newer_format_is_refused(location, outsider):
-    with Database.open(location, create=False) as database:
+    with open_database(location, create=False) as database:
         assert not database.backend.exists
     assert outsider.execute("SELECT to_regclass('reliq_meta')").fetchone() == (None,)
     Store.open(location).close()
@@ -43,7 +43,7 @@ def test_a_reader_makes_no_store_and_a_newer_format_is_refused(location, outside
 
 @pytest.mark.parametrize(("given", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
 def test_commits_are_synced_whatever_the_setting(location, given, used):
-    with Database.open(f"{location}%20-csynchronous_commit%3D{given}") as database:
+    with open_database(f"{location}%20-csynchronous_commit%3D{given}") as database:
         assert database.write(lambda change: change.sql.value("SHOW synchronous_commit")) == used
 
 
@@ -89,7 +89,7 @@ def test_locks_are_few_however_many_names_and_belong_to_one_store(database, post
 
     def lock_in_both(change):
         change.sql.lock(names)
-        with Database.open(postgres_cluster.new_store()) as other:
+        with open_database(postgres_cluster.new_store()) as other:
             other.commit(lambda elsewhere: elsewhere.sql.lock(names), patience=0.05)
         return change.sql.value(f"SELECT count(*) FROM pg_locks WHERE {names_locks}")
 
@@ -109,7 +109,7 @@ def test_a_deadlock_is_run_again(location, threads):
             change.sql.lock(names[1:])
             enqueue(change, make_envelope(names[0]), [[make_draft("body")]])
 
-        with Database.open(location) as database:
+        with open_database(location) as database:
             database.write(work)
 
     list(threads.map(lock_in_order, [["a", "b"], ["b", "a"]]))
@@ -142,7 +142,7 @@ def test_the_notifier_hears_others_commits_and_outlives_its_connection(
 
 def test_a_follower_gets_an_entry_that_commits_after_a_later_one(store, location):
     store.enqueue("q", "first")
-    with Database.open(location) as follower, Database.open(location) as slow:
+    with open_database(location) as follower, open_database(location) as slow:
         pages = journal.pages(follower, journal.Filter(), follow=True)
         seen = next(pages)
 

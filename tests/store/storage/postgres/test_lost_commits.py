@@ -4,12 +4,10 @@ import pytest
 
 from reliq_store import OutcomeUnknown, Store, Unavailable
 from reliq_store.features.workers import tick as ticks
-from reliq_store.features.workers.scope import Scope
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from support.proxy import AFTER, BEFORE, LATE
-
-SCOPE = Scope(identity=1, queues=["q"], slots=1, lease=300, environment=())
+from support.rig import scope_of
 
 
 @pytest.fixture
@@ -37,9 +35,11 @@ def test_committing_again_finds_out(store, distant, proxy, outsider, how):
 def test_a_workers_next_turn_settles_the_one_in_doubt(
     store, distant, proxy, threads, until_blocked, how
 ):
+    scope = scope_of(distant._database, queues=["q"], lease=300)
+
     def tick(token, **request):
         request = ticks.TickRequest(token, free_slots=1, **request)
-        return distant._database.write(ticks.run_tick, SCOPE, request)
+        return distant._database.write(ticks.run_tick, scope, request)
 
     store.set_queue("q", handler="true", reply_to="replies")
     first, second = store.enqueue_many("q", ["first", "second"])

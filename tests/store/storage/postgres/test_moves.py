@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from reliq_store import Store, StoreFailure, Unavailable
-from reliq_store.storage.database import Database
+from reliq_store.opening import open_database
 from reliq_store.storage.postgres import locks
 from support.command import Reliq, wait_until
 from support.postgres import PASSWORD, Cluster
@@ -55,7 +55,7 @@ def test_a_worker_follows_a_switchover_and_a_standby_serves_only_reads(tmp_path)
 def test_a_read_only_default_is_overridden_unless_the_url_asks_for_read_write(location):
     with Store.open(f"{location}%20-cdefault_transaction_read_only%3Don") as store:
         assert store.enqueue("q", "x") == 1
-    with Database.open(f"{location}&target_session_attrs=read-write") as database:
+    with open_database(f"{location}&target_session_attrs=read-write") as database:
         fenced = database.backend.connection
         fenced.execute("SET default_transaction_read_only = on")
         database.write(lambda _: None)
@@ -66,4 +66,4 @@ def test_a_role_that_may_not_use_the_schema_is_told_so(store, location, outsider
     outsider.execute(f"CREATE ROLE stranger LOGIN PASSWORD '{PASSWORD}'")
     for create in (False, True):
         with pytest.raises(StoreFailure, match="grant it USAGE"):
-            Database.open(location.replace("//reliq:", "//stranger:"), create=create)
+            open_database(location.replace("//reliq:", "//stranger:"), create=create)

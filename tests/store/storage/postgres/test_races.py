@@ -9,7 +9,7 @@ import pytest
 
 from reliq_store import Conflict, Store
 from reliq_store.features.consumers import acks
-from reliq_store.features.transactions import tx_rows
+from reliq_store.features.transactions import using
 from reliq_store.features.transactions.commit import apply_operations
 from reliq_store.features.transactions.sessions import open_session
 from reliq_store.model.dates import to_datetime
@@ -179,7 +179,7 @@ def test_what_is_staged_after_a_commit_began_is_ready_with_the_rest(store, datab
 
     def overtaken(change):
         other.join(tx.id).enqueue("q", "body")
-        apply_operations(change, tx_rows.use(change, tx.id))
+        apply_operations(change, using.use(change, tx.id))
 
     database.write(overtaken)
     assert store.count("q", state="ready") == 1
@@ -189,7 +189,7 @@ def test_a_claim_skips_what_another_has_locked(store, database, other):
     first, second = store.enqueue_many("q", ["first", "second"])
 
     def claim_beside(change):
-        (((held, *_),),) = claim(change, "q", Claimant(1, 30, runs_handlers=False), 1).batches
+        (((held, *_),),) = claim(change, "q", Claimant(1, None, 30), 1).batches
         return held.id, [message.id for message in other.receive("q", limit=2)]
 
     assert database.write(claim_beside) == (first, [second])

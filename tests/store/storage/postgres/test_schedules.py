@@ -10,18 +10,17 @@ from reliq_store.features.consumers import acks
 from reliq_store.features.schedules import admin
 from reliq_store.features.schedules.definitions import ScheduleChange
 from reliq_store.features.workers.punctual import Duties
-from reliq_store.features.workers.scope import Scope
 from reliq_store.features.workers.tick import TickRequest, run_tick
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.times import END_OF_TIME
-from support.rig import Rig, run_schedule
+from support.rig import Rig, run_schedule, scope_of
 
 FIRING = Duties(END_OF_TIME, 10)
 
 
 def fire(change):
-    return run_tick(change, Scope(2, (), 1, 30, ()), TickRequest(2, 1, duties=FIRING))
+    return run_tick(change, scope_of(None, 2), TickRequest(2, 1, duties=FIRING))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +45,7 @@ def test_nothing_deadlocks_with_settling_a_run(
     def settle(change):
         tries.append("settle")
         request = TickRequest(3, endings=[(run.message, Outcome(outcomes.SUCCEEDED))])
-        run_tick(change, Scope(1, (), 1, 30, ()), request)
+        run_tick(change, scope_of(None, 1), request)
 
     def watched(change):
         def rows(query, parameters=(), real=change.sql.rows):

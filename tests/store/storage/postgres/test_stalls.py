@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from reliq_store import OutcomeUnknown, Store, Unavailable
+from reliq_store.opening import open_database
 from reliq_store.storage import backend
 from reliq_store.storage.backend import Busy
-from reliq_store.storage.database import Database
 from reliq_store.storage.postgres import connection, server
 from support.command import wait_until
 from support.proxy import STALL
@@ -110,7 +110,7 @@ def test_the_default_patience_lasts_while_the_holder_works(
             if is_working:
                 change.sql.value("SELECT 1")
 
-    with Database.open(location) as a, Database.open(location) as b:
+    with open_database(location) as a, open_database(location) as b:
         threads.submit(database.write, long_write)
         has_locked.wait()
         patient = threads.submit(a.commit, lock, patience=0.4)

@@ -1,8 +1,8 @@
 import pytest
 
 from reliq_store import Unavailable
+from reliq_store.opening import open_database
 from reliq_store.reports import wait
-from reliq_store.storage.database import Database
 
 
 def test_wait_times_out_while_another_writer_holds_an_overdue_timer(reliq_on_each, outsider):
@@ -12,7 +12,7 @@ def test_wait_times_out_while_another_writer_holds_an_overdue_timer(reliq_on_eac
         reliq_on_each("wait", message_id, "--timeout", "200ms", status=75)
 
 
-@pytest.mark.parametrize("held", ["outbox", "line q\ng"])
+@pytest.mark.parametrize("held", ["outbox", "group q\ng"])
 def test_wait_times_out_while_the_outbox_cannot_be_collected(
     store, location, outsider, monkeypatch, held
 ):
@@ -24,5 +24,5 @@ def test_wait_times_out_while_the_outbox_cannot_be_collected(
         with pytest.raises(Unavailable, match=r"still in the outbox|locked for 0\.[0-9]+s"):
             store.wait(queue="q", timeout=0.1)
 
-    with Database.open(location) as other:
+    with open_database(location) as other:
         other.write(frozen)

@@ -13,6 +13,7 @@ import pytest
 from reliq_cli.worker import backoff
 from reliq_cli.worker.runner import Runner
 from reliq_store import Store, StoreFailure
+from reliq_store.opening import open_database
 from reliq_store.storage import database
 from reliq_store.storage.sqlite import files, library
 
@@ -158,7 +159,7 @@ def test_a_programs_own_build_of_sqlite_is_the_one_used(tmp_path):
 
 def test_wide_rows_keep_within_an_old_librarys_parameters(tmp_path):
     columns = [f"c{n}" for n in range(60)]
-    with database.Database.open(tmp_path / "reliq.db") as opened:
+    with open_database(tmp_path / "reliq.db") as opened:
         opened.backend.connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
         opened.backend.run(f"CREATE TABLE wide ({', '.join(columns)})")
         opened.write(lambda change: change.sql.insert("wide", columns, [range(60)] * 100))
@@ -167,7 +168,7 @@ def test_wide_rows_keep_within_an_old_librarys_parameters(tmp_path):
 
 def test_a_reader_would_checkpoint_with_a_full_sync(tmp_path):
     make_store(tmp_path / "reliq.db")
-    with database.Database.open(tmp_path / "reliq.db", create=False) as reader:
+    with open_database(tmp_path / "reliq.db", create=False) as reader:
         assert reader.backend.value("PRAGMA fullfsync") == 1
 
 

@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from reliq_store import Unavailable
+from reliq_store.opening import open_database
 from reliq_store.storage import backend
 from reliq_store.storage.backend import Busy, Patience
-from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite import gate as module
 from reliq_store.storage.sqlite.gate import Gate
 from support.command import wait_until
@@ -113,7 +113,7 @@ def test_the_default_patience_lasts_while_the_holder_works(
             if is_working:
                 change.sql.value("SELECT 1")
 
-    with ThreadPoolExecutor() as pool, Database.open(location) as a, Database.open(location) as b:
+    with ThreadPoolExecutor() as pool, open_database(location) as a, open_database(location) as b:
         pool.submit(database.write, long_write)
         has_begun.wait()
         patient = pool.submit(a.commit, lambda _: "done", patience=0.5)
@@ -165,12 +165,12 @@ def copy_descriptors():
 
 def test_closing_at_a_taken_gate_with_one_descriptor_left_does_not_fail_a_write(location):
     program = """import fcntl, os, resource, sys
-from reliq_store.storage.database import Database
-with Database.open(sys.argv[1]) as database:
+from reliq_store.opening import open_database
+with open_database(sys.argv[1]) as database:
     database.write(lambda change: None)
     fcntl.flock(os.open(sys.argv[1] + "-gate", os.O_RDONLY), fcntl.LOCK_EX)
     os.close(free := os.dup(1))
     resource.setrlimit(resource.RLIMIT_NOFILE, (free + 1, free + 1))"""
-    Database.open(location).close()
+    open_database(location).close()
     done = subprocess.run([sys.executable, "-c", program, location], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -1,7 +1,5 @@
 """Neither a long write nor a step of the clock costs a lease."""
 
-import time
-
 import pytest
 
 from reliq_store import Store
@@ -49,15 +47,13 @@ def test_a_long_write_that_fails_costs_no_lease(reliq, holder):
     assert reliq.store.count(state="dead") == 0
 
 
-def test_a_renewal_that_was_left_is_applied_before_any_sweep(store, database):
-    store.enqueue("q", "x")
-    (message,) = store.receive("q", lease="50ms")
-    token = database.read(lambda view: view.message(message.id)).token
-    assert database.leave_renewal([token], 60)
-    wait_until(lambda: time.time() > message.due_at.timestamp())
-    with Store.open(database.location) as other:
-        other.receive("q")
-    store.ack(message)
+def test_a_renewal_that_was_left_is_applied_before_any_sweep(rig, store):
+    rig.now = rig.database.backend.now()
+    message_id = rig.enqueue_command("q")
+    holder = rig.claim_one().message.holder
+    assert rig.database.leave_renewal(holder, 600)
+    rig.elapse(60)
+    assert rig.state(message_id) == "running"
 
 
 def test_the_time_of_a_long_write_does_not_count_against_a_consumer(store, database):

@@ -2,20 +2,6 @@
 
 DELETE FROM reliq_meta WHERE name = 'migrations';
 
--- Its rows are those of older workers, which can write no more.
-DROP TABLE reliq_workers;
-CREATE TABLE reliq_workers (
-    token INTEGER PRIMARY KEY,
-    actor TEXT NOT NULL,
-    host TEXT NOT NULL,
-    pid INTEGER NOT NULL,
-    queues TEXT NOT NULL,
-    slots INTEGER NOT NULL,
-    started_at INTEGER NOT NULL,
-    expires_at INTEGER NOT NULL,
-    stopped_firing INTEGER
-);
-
 -- The row with the empty name holds the store's defaults. A queue's owner is the command that it
 -- belongs to, if any.
 ALTER TABLE reliq_queues RENAME TO reliq_old_queues;

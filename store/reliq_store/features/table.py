@@ -1,0 +1,125 @@
+"""How the queue reaches the features: each thing that happens there, and who hears of it.
+
+Most commands use no feature. So each function here first looks, cheaply, whether one is concerned,
+and only then loads it.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+
+from reliq_store import lazy
+from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
+from reliq_store.model.outcomes import CALLER_KILLED
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import DEAD, Chore, Replay, Transition
+from reliq_store.storage.unit_of_work import Messages, Snapshot, Timer, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.calls import callers
+    from reliq_store.features.outbox import outbox
+    from reliq_store.features.schedules import schedule_runs
+    from reliq_store.features.steps import replaying, step_rows, undos
+    from reliq_store.features.tasks import lock as task_lock
+    from reliq_store.features.transactions import commit, rollback, tx_rows
+    from reliq_store.features.waits import reactions as waiting
+    from reliq_store.features.waits import waits, wakeups
+    from reliq_store.features.workers import workers
+
+TIMERS: tuple[Timer, ...] = (
+    Timer("SELECT 0 FROM reliq_outbox ORDER BY id LIMIT 1", lambda change: outbox.on_due(change)),
+    Timer(
+        """SELECT expires_at FROM reliq_transactions
+           WHERE finished_at IS NULL AND expires_at IS NOT NULL ORDER BY expires_at LIMIT 1""",
+        lambda change: rollback.roll_back_idle(change),
+    ),
+)
+_WITH_REMAINS = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) WHERE coalesce(
+    (SELECT 1 FROM reliq_steps WHERE message_id = given.value LIMIT 1),
+    (SELECT 1 FROM reliq_waits WHERE message_id = given.value LIMIT 1),
+    (SELECT 1 FROM reliq_scripts WHERE message_id = given.value)) = 1"""
+
+
+def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:
+    """After every transition but an enqueue."""
+    if IN_USE in change.sql.meta and event != "claim":
+        waiting.on_moved(change, moved, event)
+
+
+def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
+    """They can be claimed from this queue: they are new there, or have reached a group's head."""
+    if QUEUES_IN_USE in change.sql.meta:
+        waiting.on_ready(change, queue, ids)
+
+
+def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
+    """Once, before the commit. The same commit may have replayed some since."""
+    if runs := [m for m in finished if m.schedule and not m.is_reply]:
+        schedule_runs.record_finished(change, runs)
+    if dead := [m for m in finished if m.state == DEAD and change.policy(m).undo_on_death]:
+        undos.undo(change, dead)
+
+
+def on_removed(change: UnitOfWork, ids: list[int], *, dropped: bool) -> None:
+    """They were deleted. Those that a transaction `dropped` had never finished."""
+    if owners := [owner for (owner,) in change.sql.rows(_WITH_REMAINS, (ids,))]:
+        step_rows.delete_remains(change, owners)
+    if dropped and IN_USE in change.sql.meta:
+        waiting.on_changed(change, ids)
+
+
+def why_not_replay(
+    change: UnitOfWork, messages: Messages, how: Replay, known: dict[int, str]
+) -> dict[int, str]:
+    """The `known` reasons, by id, with those of the features."""
+    reasons = replaying.why_steps_forbid(change, messages, how.from_step) | known
+    willing = [m for m in messages if m.id not in reasons]
+    reasons |= replaying.why_undos_clash(change, willing, force=how.force)
+    if not how.force:
+        reasons |= waits.why_parents_forbid(change, [m for m in willing if m.id not in reasons])
+    return reasons
+
+
+def on_replay(change: UnitOfWork, messages: Messages, how: Replay) -> None:
+    """Before they move."""
+    replaying.prepare(change, messages, how)
+
+
+def on_chore(change: UnitOfWork, chore: Chore, ids: list[int]) -> None:
+    match chore:
+        case "children":
+            wakeups.pass_on(change, ids)
+        case "undos":
+            undos.go_on(change, ids)
+        case "steps":
+            step_rows.go_on_deleting(change, ids)
+
+
+def on_holder_lapsed(change: UnitOfWork, token: int, at: int) -> bool:
+    """Before its claims are taken back. True if there is more to do, in another commit."""
+    workers.check_out(change, token)
+    task_lock.note_lapse(change, token, at)
+    rollback.roll_back_held(change, token)
+    return callers.end(change, token, CALLER_KILLED.reason)
+
+
+def lock_parents(
+    change: UnitOfWork, parents: Sequence[tuple[int, bool]]
+) -> tuple[bool, Callable[[Sequence[int]], None]]:
+    """Whether they are all ready, and what to call with each batch of their new children."""
+    return waiting.lock_parents(change, parents)
+
+
+def with_unmet_parents(view: Snapshot, ids: list[int]) -> Collection[int]:
+    return waits.unmet(view, ids) if IN_USE in view.sql.meta else ()
+
+
+def begin_for_attempt(change: UnitOfWork, token: int) -> int:
+    """The id of a transaction for an exactly-once attempt."""
+    return tx_rows.begin(change, None, claim=token).id
+
+
+def end_for_attempt(change: UnitOfWork, tx_id: int, failure: str | None) -> None:
+    """It commits unless the attempt ended in a `failure`, and may raise RolledBack."""
+    if failure:
+        change.before_commit(rollback.roll_back_if_open, (tx_id, failure))
+    else:
+        commit.apply_operations(change, tx_rows.load(change, tx_id, "FOR UPDATE"))
