@@ -10,12 +10,20 @@ from reliq_store import Store
 from reliq_store.admin.transfer import kinds_2
 from reliq_store.admin.transfer.kinds import KINDS
 from reliq_store.model.states import STATES
-from reliq_store.storage.database import Database
+from reliq_store.opening import open_database
 from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
 from support.contents import contents, exported, imported
 
 HERE = Path(__file__).parent
 FORMATS = [1, 2]
+
+
+def records_of(export):
+    records = list(map(json.loads, export.splitlines()[1:]))
+    for record in records:
+        if "owned_settings" in record:
+            record["settings"] = record.pop("owned_settings")
+    return sorted(json.dumps(record, sort_keys=True) for record in records)
 
 
 def check_whole(store):
@@ -38,7 +46,7 @@ def check_whole(store):
 def test_the_sample_store_opens_whole(number, tmp_path):
     imported(str(tmp_path / "imported.db"), (HERE / f"format-{number}.jsonl").read_bytes())
     with Store.open(shutil.copy(HERE / f"format-{number}.db", tmp_path)) as store:
-        with Database.open(tmp_path / "imported.db") as twin:
+        with open_database(tmp_path / "imported.db") as twin:
             assert contents(store._database) == contents(twin)
         check_whole(store)
 
@@ -48,7 +56,7 @@ def test_the_sample_export_imports_whole(number, location):
     sample = (HERE / f"format-{number}.jsonl").read_bytes()
     imported(location, sample)
     with Store.open(location) as store:
-        assert sorted(exported(store._database).splitlines()[1:]) == sorted(sample.splitlines()[1:])
+        assert records_of(exported(store._database)) == records_of(sample)
         add_users_table(store)
         check_whole(store)
 

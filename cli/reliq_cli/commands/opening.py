@@ -2,17 +2,16 @@
 
 import os
 import re
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.output.streams import complain, say
 from reliq_store import lazy
-from reliq_store.model.errors import InvalidInput, StoreFailure, Unavailable
+from reliq_store.model.errors import InvalidInput, ReliqError, StoreFailure
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import quoted, to_json
+from reliq_store.opening import database_on, open_database
 from reliq_store.policy.settings import parse_settings
 from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
@@ -23,15 +22,7 @@ with lazy.imports():
     import shlex
 
     from reliq_cli.worker import inline
-    from reliq_store.api import admin, reports
     from reliq_store.policy import warnings
-    from reliq_store.storage import waiter
-
-if TYPE_CHECKING:
-    from reliq_store.api.admin import AdminStore
-    from reliq_store.api.reports import Reports
-
-_POLL_SECONDS = 0.5
 
 
 class CommandListener(Listener):
@@ -41,13 +32,23 @@ class CommandListener(Listener):
     def on_upgrade(self, text: str) -> None:
         complain(text)
 
-    def on_outage(self, outage: Unavailable) -> None:
+    def on_outage(self, outage: ReliqError) -> None:
         say(f"{outage.cause}; waiting for it")
 
 
-def open_store(call: Call, *, create: bool = False, silent: bool = False) -> Database:
-    """Only a command that adds something creates the store. For the rest, none is an empty one."""
-    database = Database.open(call.db, create=create, listener=CommandListener())
+def open_store(
+    call: Call, *, create: bool = False, writes: bool = False, silent: bool = False
+) -> Database:
+    """Only a command that adds something creates the store. For the rest, none is an empty one.
+
+    One that writes migrates an older store at once, as it may read before its first write.
+    """
+    with ExitStack() as stack:
+        database = open_database(call.db, create=create, listener=CommandListener())
+        stack.enter_context(database)
+        if create or writes:
+            database.migrate()
+        stack.pop_all()
     if not database.backend.exists and not silent:
         say(f"there is no store at {database.backend.name} yet, so it counts as empty")
     return database
@@ -60,38 +61,12 @@ def open_for_caller(call: Call, *, keeps: bool) -> Database:
     try:
         with ExitStack() as stack:
             database = stack.enter_context(open_store(call, create=True))
-            database.write(lambda change: change.sql.run("DELETE FROM reliq_callers WHERE FALSE"))
+            database.write(lambda change: change.sql.run("DELETE FROM reliq_holders WHERE FALSE"))
             stack.pop_all()
             return database
     except StoreFailure as failure:
         complain(f"{failure.cause}; going on without a store")
-        return Database(SqliteBackend.stand_in("no store"), "", CommandListener())
-
-
-def open_admin(call: Call, *, create: bool = False, silent: bool = False) -> "AdminStore":
-    """As `open_store`, for all commands but the scripting verbs, which can't spare the imports."""
-    return admin.AdminStore(open_store(call, create=create, silent=silent))
-
-
-def open_reports(call: Call, *, silent: bool = False) -> "Reports":
-    """As `open_admin`, for the commands that scripts call to look at the store."""
-    return reports.Reports(open_store(call, silent=silent))
-
-
-def open_reports_within(call: Call, timeout: float | None) -> tuple["Reports", float | None]:
-    """Outlasts an outage, for a command that waits anyway. Also returns the time that is left."""
-    deadline = waiter.Deadline(timeout)
-    return deadline.outlast(lambda: open_reports(call), CommandListener()), deadline.left()
-
-
-def await_store(call: Call) -> "Reports":
-    """The empty stand-in for a missing store would never change, so this waits for a real one."""
-    store = open_reports(call)
-    while not store.exists:
-        store.close()
-        time.sleep(_POLL_SECONDS)
-        store = store.outlast(lambda: open_reports(call, silent=True))
-    return store
+        return database_on(SqliteBackend.stand_in("no store"), "", CommandListener())
 
 
 def say_if_in_transaction(call: Call, verb: str) -> None:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from reliq_store.admin.batching import Operation
 from reliq_store.model import limits
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
-from reliq_store.model.selectors import Batch
+from reliq_store.model.selectors import Batch, Selector
 from reliq_store.queue import old_bodies
 from reliq_store.reports import selection
-from reliq_store.reports.selection import Selector
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -69,7 +68,7 @@ def _next_edits(
     edits, failures, size = {}, [], 0
     deadline = time.monotonic() + _SECONDS_PER_COMMIT
     for message, old in bodies:
-        if message.lane == CALLER_ROUTE and message.finished_at is None:
+        if message.route == CALLER_ROUTE and message.finished_at is None:
             failures.append((message.id, "the call that made it is still at work on it"))
         elif isinstance(new := transform(message.id, old), str):
             failures.append((message.id, new))

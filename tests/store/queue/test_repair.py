@@ -8,12 +8,12 @@ import pytest
 from reliq_store import Conflict, NotFound
 from reliq_store.admin import batching
 from reliq_store.features.consumers import acks
-from reliq_store.features.workers import workers
+from reliq_store.model.selectors import Moment, Selector
 from reliq_store.queue import queues
 from reliq_store.queue.replay import replay as replay_messages
 from reliq_store.reports import selection
 from reliq_store.reports import wait as awaiting
-from reliq_store.reports.selection import Moment, Selector
+from support.rig import check_in
 
 
 def apply(rig, operation, selector, **options):
@@ -127,10 +127,11 @@ def test_wait_applies_timers_and_reports_what_did_not_succeed(rig, store):
     store.ack(*store.receive("q"))
     rig.advance(5)
     assert awaiting.wait(rig.database, Selector([done, expires, stays]), 0) == (
+        3,
         [stays],
         [(expires, "dead")],
     )
-    assert awaiting.wait(rig.database, Selector([done]), None) == ([], [])
+    assert awaiting.wait(rig.database, Selector([done]), None) == (1, [], [])
     with pytest.raises(NotFound):
         awaiting.wait(rig.database, Selector([done, 999]), None)
 
@@ -141,7 +142,7 @@ def test_a_blocked_receive_and_a_blocked_wait_return_when_their_message_does(sto
         message_id = store.enqueue("q", "x", delay=0.05)
         waiting = pool.submit(awaiting.wait, database, Selector([message_id]), 60)
         store.ack(*receiving.result())
-        assert waiting.result() == ([], [])
+        assert waiting.result() == (1, [], [])
 
 
 def test_explain_gives_each_reason_that_a_queue_holds_a_message_back(rig, store):
@@ -151,7 +152,7 @@ def test_explain_gives_each_reason_that_a_queue_holds_a_message_back(rig, store)
 
     assert "has no handler" in why("bare")
     assert "no worker serves" in why("unserved", handler="true")
-    rig.database.write(workers.check_in, 1, [], 1, 30)
+    check_in(rig.database, 30)
     assert "has a free slot" in why("unserved")
     assert "has TOKEN in its environment" in why("unserved", http_header="A: ${TOKEN}")
     rig.database.write(queues.pause, "paused", None)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 
 from reliq_store.admin.doctor import (
@@ -13,19 +14,24 @@ from reliq_store.admin.doctor import (
     sqlite_checks,
 )
 from reliq_store.features.calls import callers
+from reliq_store.features.transactions import tx_rows
+from reliq_store.features.workers import workers
 from reliq_store.model.errors import StoreFailure
-from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument
+from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument, restarter
 from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE
-from reliq_store.model.states import DEAD
+from reliq_store.model.states import DEAD, FINISHED, STATES
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import relative, roughly
+from reliq_store.opening import database_on, open_database
 from reliq_store.queue import breakers
 from reliq_store.reports import status
-from reliq_store.storage import migrations
+from reliq_store.reports.status_records import QueueStatus
 from reliq_store.storage.database import Database
 from reliq_store.storage.location import is_postgres, locate
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import Snapshot
+
+_ONLY_SQLITE = ("reliq_unlogged", "reliq_keep_last_id")
 
 
 def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
@@ -37,7 +43,7 @@ def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
         location = locate(location)
         if not is_postgres(location) and sqlite_checks.needs_writable_folder(location):
             return _examine_in_read_only_folder(location, reliq)
-        with Database.open(location, create=False) as database:
+        with open_database(location, create=False) as database:
             return _examine(database, reliq)
     except StoreFailure as failure:
         remedy = RESTORE if "doctor" in (failure.remedy or "") else failure.remedy
@@ -48,7 +54,7 @@ def _examine_in_read_only_folder(path: str, reliq: str) -> list[Finding]:
     """There SQLite can read the file only without locks, which is sound while nobody writes."""
     modified_at = os.stat(path).st_mtime_ns
     if not sqlite_checks.has_logged_commits(path):
-        with Database(SqliteBackend.immutable(path), path) as database:
+        with database_on(SqliteBackend.immutable(path), path) as database:
             findings = _examine(database, reliq)
         if os.stat(path).st_mtime_ns == modified_at:
             return findings
@@ -63,8 +69,12 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
         remedy = "check --db and RELIQ_DB; the first write creates a store"
         return [Finding(DAMAGE, "store", f"there is none at {backend.name}", remedy)]
     findings = [Finding(OK, "store", backend.name)]
+    if isinstance(backend, SqliteBackend):  # the file itself, and not any migrated copy
+        findings += backend.read(lambda: list(sqlite_checks.integrity(backend)))
+    else:
+        findings += database.read(lambda view: list(postgres_checks.check(view.sql)))
     # Each step relies on what the ones before it have shown to be sound.
-    steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_integrity, _schema, _invariants]
+    steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_schema, _invariants]
     steps += [
         partial(step, reliq=reliq)
         for step in (handler_checks.check, _work, schedule_checks.check, outbox_checks.check)
@@ -77,18 +87,15 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
     return findings
 
 
-def _integrity(view: Snapshot) -> Iterator[Finding]:
-    if isinstance(view.sql, SqliteBackend):
-        yield from sqlite_checks.integrity(view.sql)
-    else:
-        yield from postgres_checks.check(view.sql)
-
-
 def _schema(view: Snapshot) -> Iterator[Finding]:
-    wanted = migrations.objects(view.sql.kind, view.sql.migrations)
+    with closing(SqliteBackend.stand_in("a new store")) as new:
+        wanted = sorted(
+            name for name in sqlite_checks.object_names(new) if "migrations" not in name
+        )
     if isinstance(view.sql, SqliteBackend):
         present = sqlite_checks.object_names(view.sql)
     else:
+        wanted = [*(name for name in wanted if name not in _ONLY_SQLITE), "reliq_journal_commits"]
         present = {n for n in wanted if view.sql.value("SELECT to_regclass(?) IS NOT NULL", (n,))}
     if missing := [name for name in wanted if name not in present]:
         remedy = "restore a backup; if no table is missing, export and import into a new store"
@@ -107,15 +114,15 @@ def _invariants(view: Snapshot) -> Iterator[Finding]:
 
 def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
     seen = status.look(view, most_faults=0)
-    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, seen, queue, reliq)]
-    for tx in seen.transactions:
+    troubles = [trouble for queue in seen.queues for trouble in _stalls(view, queue, reliq)]
+    for tx in tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"):
         if tx.has_lapsed(view.now):
             summary = f"{tx.name} expired {relative(tx.expires_at or 0, view.now)}"
             troubles.append((summary, f"{reliq} worker --drain rolls it back, as does any claim"))
     for caller in callers.select(view, "expires_at <= ?", view.now):
         summary = f"a retry or map under {caller.actor} was killed, or stopped answering"
         troubles.append((summary, f"{reliq} worker --drain cancels its work, as does any claim"))
-    if dead := seen.total(DEAD):
+    if dead := seen.totals[DEAD]:
         troubles.append(
             (plural(dead, "dead message"), f"{reliq} status shows why, and what to type")
         )
@@ -125,16 +132,16 @@ def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
         yield Finding(OK, "work", "nothing is dead, or due without a worker")
 
 
-def _stalls(
-    view: Snapshot, seen: status.Status, queue: status.QueueStatus, reliq: str
-) -> Iterator[tuple[str, str]]:
-    if queue.overdue is None or queue.down_until or view.queue_policy(queue.name).unknown:
+def _stalls(view: Snapshot, queue: QueueStatus, reliq: str) -> Iterator[tuple[str, str]]:
+    if queue.overdue is None or queue.downtime_until or view.queue_policy(queue.name).unknown:
         return
-    remedy = f"{reliq} {queue.restarter()}"
+    remedy = f"{reliq} {restarter(queue.name, queue.paused, bool(queue.open_breakers))}"
     due = f"queue {quoted(queue.name)} has had work due for {roughly(queue.overdue)}"
-    if queue.paused_until:
+    unfinished = sum(getattr(queue, state) for state in STATES if state not in FINISHED)
+    calls = callers.select(view, "queue = ?", queue.name)
+    if queue.paused:
         yield f"{due}, and is paused", remedy
-    elif queue.is_callers:
+    elif status.is_left_to_callers(view.queue(queue.name), unfinished, len(calls)):
         return
     elif probe_at := _next_probe(view, queue.name):
         name = as_argument(queue.name)
@@ -143,7 +150,7 @@ def _stalls(
             f"a worker probes the handler {relative(probe_at, view.now)}; "
             f"to call it sooner, {reliq} queue set --unset breaker {name}",
         )
-    elif queue.is_unattended():
+    elif queue.unattended:
         yield f"{due}, and no worker", remedy
     elif not queue.workers:
         handle = f"{reliq} queue set --handler COMMAND {as_argument(queue.name)}"
@@ -153,10 +160,10 @@ def _stalls(
             DATA_ROUTE,
             ANY_HOST_ROUTE,
             CALLER_ROUTE,
-            *(w.host for w in seen.workers if w.serves(queue.name)),
+            *(w.host for w in workers.alive(view) if w.serves(queue.name)),
         }
-        query = """SELECT DISTINCT lane FROM reliq_messages
-                   WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY lane"""
+        query = """SELECT DISTINCT route FROM reliq_messages
+                   WHERE queue = ? AND state = 'ready' AND blocked = 0 ORDER BY route"""
         for (host,) in view.sql.rows(query, (queue.name,)):
             if host not in served:
                 yield f"{due}, and no worker on {host}", f"on {host}, {remedy}"

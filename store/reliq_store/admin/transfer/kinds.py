@@ -15,7 +15,7 @@ from reliq_store.features.transactions.tx_rows import (
 from reliq_store.model.states import STATES
 from reliq_store.policy.settings import DELIVERIES
 
-VERSION = 2
+VERSION = 3
 HEADER = "reliq-export"
 END = "end"
 
@@ -37,12 +37,11 @@ QUEUE = Kind(
         "next_start_at?": v.TIME,
         "has_commands": v.FLAG,
         "owner?": v.choice("retry", "map", "schedule"),
-        "owned_settings?": v.OPTIONS,
     },
     added=["owner"],
 )
 
-# Its `size` and most routes are derived. Its body has a table of its own, and must come last.
+# Its `size` and most routes are derived. Its body must come last.
 MESSAGE = Kind(
     "message",
     "reliq_messages",
@@ -52,11 +51,11 @@ MESSAGE = Kind(
         "queue": v.NAME,
         "state": v.choice(*STATES),
         "priority": v.whole(-(2**31), 2**31 - 1),
-        "notice": v.FLAG,
+        "reply": v.FLAG,
         "key?": v.LABEL,
         "ack_id?": v.LABEL,
         "group?": v.LABEL,
-        "line?": v.TEXT,
+        "group_id?": v.TEXT,
         "place?": v.ID,
         "blocked": v.FLAG,
         "attempts": v.COUNT,
@@ -69,7 +68,7 @@ MESSAGE = Kind(
         "actor?": v.TEXT,
         "delivery?": v.choice(*DELIVERIES),
         "alternate?": v.TEXT,
-        "question?": v.choice("open", "taken"),
+        "policy_request?": v.choice("open", "taken"),
         "plain_due_at?": v.TIME,
         "earliest_at?": v.TIME,
         "created_at": v.TIME,
@@ -84,10 +83,12 @@ MESSAGE = Kind(
         "umask?": v.whole(0, 0o777),
         "name?": v.TEXT,
         "schedule?": v.NAME,
+        "undo_of?": v.ID,
+        "holder?": v.TOKEN,
         "foreground?": v.FOREGROUND,
         "body": v.BYTES,
     },
-    columns={"group": "group_name", "tx": "tx_id", "foreground": "lane"},
+    columns={"group": "group_name", "tx": "tx_id", "reply": "is_reply", "foreground": "route"},
     added=["umask"],
 )
 
@@ -138,7 +139,8 @@ TRANSACTION = Kind(
         "state": v.choice(ACTIVE, MARKED_ROLLBACK, COMMITTED, ROLLED_BACK),
         "reason?": v.TEXT,
         "session?": v.NAME,
-        "owner?": v.TOKEN,
+        "holder?": v.TOKEN,
+        "claim?": v.TOKEN,
         "actor": v.TEXT,
         "operations": v.COUNT,
         "timeout?": v.SECONDS,
@@ -182,8 +184,7 @@ TASK = Kind(
         "version?": v.VERSION,
         "command?": v.ARGV,
         "runs": v.COUNT,
-        "token?": v.TOKEN,
-        "lease_until?": v.TIME,
+        "holder?": v.TOKEN,
         "message?": v.ID,
     },
     columns={"message": "message_id"},
@@ -238,7 +239,8 @@ KINDS = (
     ATTEMPT,
     kinds_2.OUTPUT,
     kinds_2.OLD_BODY,
-    kinds_2.CALLER,
+    kinds_2.HOLDER,
+    kinds_2.CALL,
     kinds_2.MAP,
     kinds_2.SCHEDULE,
     kinds_2.SCHEDULE_BODY,
@@ -246,7 +248,7 @@ KINDS = (
     kinds_2.STEP,
     kinds_2.SCRIPT,
     kinds_2.WAIT,
-    kinds_2.WAKEUP,
+    kinds_2.CHORE,
     KEY,
     BREAKER,
     TRANSACTION,

@@ -3,16 +3,14 @@
 import os
 import time
 from _thread import get_ident
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from importlib import import_module
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from reliq_store import lazy
-from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable
+from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreGone, Unavailable
 from reliq_store.storage import topics
-from reliq_store.storage.backend import PATIENCE_SECONDS, Notifier, Patience, T, warn
-from reliq_store.storage.sqlite import checkpoints, files, library
-from reliq_store.storage.sqlite.dialect import TYPES
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Notifier, Patience, T
+from reliq_store.storage.sqlite import checkpoints, copies, files, library
 from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
 from reliq_store.storage.sqlite.files import OpenFiles
 from reliq_store.storage.sqlite.gate import Gate
@@ -20,13 +18,12 @@ from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.sqlite.statements import SqliteStatements, WriteCache
 
 with lazy.imports():
-    from reliq_store.storage import schema
-    from reliq_store.storage.migrations import pending
     from reliq_store.storage.sqlite import migrating
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
 _STEPS_PER_HEARTBEAT = 10_000
+_PAGES_PER_STEP = 2048
 
 
 class SqliteBackend(SqliteStatements):
@@ -43,13 +40,23 @@ class SqliteBackend(SqliteStatements):
         self._in_wal_mode = False
         self._syncs: bool | None = None  # whether the connection is set to; None if unknown
         self._has_synced_log = False
+        self._copy: SqliteBackend | None = None
+        self._copied_version = 0
+        self._refusal: ReliqError | None = None  # of every write
 
     @classmethod
-    def stand_in(cls, name: str) -> "SqliteBackend":
+    def stand_in(cls, name: str, source: "SqliteBackend | None" = None) -> "SqliteBackend":
+        """A private store, in memory until it grows large: empty, or a migrated copy."""
         backend = cls(name)
         backend.exists = False
-        backend._connect("")  # in memory, until it grows large
-        backend.migrate(0)
+        backend._connect("")
+        try:
+            if source:
+                source.read(lambda: source.copy_to(backend.connection))
+            backend.migrate(0)
+        except BaseException:
+            backend.close()
+            raise
         return backend
 
     @classmethod
@@ -64,20 +71,25 @@ class SqliteBackend(SqliteStatements):
         return backend
 
     def open(self, *, create: bool) -> bool:
-        files.refuse_network_file_system(self.name)
+        self._refusal = files.check_file_system(self.name)
         try:
             if not files.exists(self.name):
                 if not create:
                     return False
+                if self._refusal:
+                    raise self._refusal
                 files.make_private_folders(os.path.dirname(self.name))
                 self.exclusively(lambda: files.make_private_file(self.name))
+            elif create and not self._refusal:
+                files.make_private_if_empty(self.name)
+            copies.check_before_connecting(self.name)
             files.free_read_only_companions(self.name)
             self._connect(self.name)
         except (OSError, sqlite3.Error) as error:
             raise self.explain(error) from error
         usable = self._find_or_create_tables(create)
         if not usable:
-            self.connection.close()
+            self._disconnect()
         return usable
 
     def _connect(self, path: str, *, uri: bool = False) -> None:
@@ -92,8 +104,8 @@ class SqliteBackend(SqliteStatements):
 
     def _find_or_create_tables(self, create: bool) -> bool:
         def look() -> None:
-            if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
-                self.check_format()
+            self.identify()
+            self._check_copies()
             self._files.note()
 
         try:
@@ -101,33 +113,82 @@ class SqliteBackend(SqliteStatements):
             if create and not self.format:
                 self.migrate(PATIENCE_SECONDS)
         except BaseException:
-            self.connection.close()
+            self._disconnect()
             raise
         return bool(self.format)
 
-    def migrate(self, patience: float) -> None:
-        # Imported here, as it takes longer than the migration, during which others wait.
-        import_module("reliq_store.storage.sqlite.migrating")
-        migrations = self.migrations
-        try:
-            self.write(self.run_migrations, patience)
-        except BaseException:
-            self.migrations = migrations
-            raise
-        # Said here, as that is once in a release and not in every command.
-        if self.exists and (kind := files.file_system_of(self.name)) in files.SHARED_FOLDERS:
-            risk = f"{files.SHARED_FOLDER_RISK}; {files.SHARED_FOLDER_REMEDY}"
-            warn(f"{self.name} is on {kind}, {risk}")
+    def identify(self) -> None:
+        if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
+            self.check_format()
+
+    def write_migration(self, then: Callable[[], None], patience: Patience) -> bool:
+        run = migrating.run  # Loading it takes longer than most migrations, so nobody waits for it.
+
+        def work() -> bool:
+            self.identify()
+            if self.format == FORMAT:
+                return False
+            with self._showing_progress():
+                run(self)
+            self.check_format()
+            then()
+            return True
+
+        has_migrated = self.write(work, patience.seconds)
+        self._drop_copy()
+        return has_migrated
+
+    def readable(self) -> "SqliteBackend":
+        if not self.is_outdated():
+            self._drop_copy()
+            return self
+        version = self.read(lambda: self.value("PRAGMA data_version"))
+        if self._copy is None or version != self._copied_version:
+            self._drop_copy()
+            self._copy = self.stand_in(f"the temporary copy of {self.name}", self)
+            self._copy.name, self._copied_version = self.name, version
+        return self._copy
+
+    def _drop_copy(self) -> None:
+        if self._copy:
+            self._copy.close()
+            self._copy = None
+
+    def copy_to(
+        self, target: sqlite3.Connection, progress: Callable[[int, int], None] = lambda *_: None
+    ) -> None:
+        """Call it inside a read. `progress` is told how many pages are done, and of how many."""
+        # Reading first pins the snapshot. Without one, every commit elsewhere restarts the copy.
+        self.value("PRAGMA schema_version")
+        self.connection.backup(
+            target, pages=_PAGES_PER_STEP, progress=lambda _, left, n: progress(n - left, n)
+        )
 
     def close(self) -> None:
+        self._drop_copy()
         self._checkpointer.close()
         # The last connection to close checkpoints. If the gate is taken, this one is not the last.
-        with suppress(Unavailable, OSError):
+        with suppress(Unavailable, StoreGone, OSError):
+            self._check_copies()
             if self._files.changed():
                 self._files.abandon(self.connection)
             else:
                 self._gated(self.connection.close, Patience(_BUSY_SECONDS))
-        self.connection.close()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        with suppress(StoreGone):
+            self._check_copies()
+            self.connection.close()
+
+    def __del__(self) -> None:
+        """Python is about to close the connection of a store that was dropped while open."""
+        with suppress(Exception):
+            self._check_copies()
+
+    def _check_copies(self) -> None:
+        if self.exists:
+            copies.check(self.name, self.connection)
 
     def read(self, work: Callable[[], T]) -> T:
         def in_snapshot() -> T:
@@ -138,6 +199,7 @@ class SqliteBackend(SqliteStatements):
                 self.connection.rollback()
 
         try:
+            self._check_copies()
             self._files.check()
             return self._while_busy(in_snapshot, Patience(PATIENCE_SECONDS))
         except (PermissionError, sqlite3.Error) as error:
@@ -150,6 +212,7 @@ class SqliteBackend(SqliteStatements):
         waiting = Patience(patience)
 
         def in_transaction() -> T:
+            self._check_copies()
             has_committed = False
             try:
                 if syncs is not self._syncs:
@@ -181,6 +244,8 @@ class SqliteBackend(SqliteStatements):
 
     def exclusively(self, work: Callable[[], T], patience: Patience | None = None) -> T:
         """Runs `work` under the gate, outside any transaction."""
+        if self._refusal:
+            raise self._refusal
         try:
             return self._gated(work, patience or Patience(PATIENCE_SECONDS))
         except (OSError, sqlite3.Error) as error:
@@ -219,7 +284,7 @@ class SqliteBackend(SqliteStatements):
             self._cursor.execute("COMMIT")
         except sqlite3.OperationalError as error:
             # After a failed sync the whole commit is in the log, where recovery may yet find it.
-            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
+            if library.may_be_failed_sync(error):
                 raise OutcomeUnknown(
                     f"{self.name} could not be synced, so the write may be lost",
                     remedy="check the disk",
@@ -256,17 +321,23 @@ class SqliteBackend(SqliteStatements):
         def rewrite() -> None:
             self._files.check()
             self._set_syncing(True)
-            heartbeat = self._gate.heartbeat_callback() if self.exists else None
-            self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
-            try:
+            with self._showing_progress():
                 self.connection.executescript(f"{checkpoints.SETTINGS}; VACUUM")
-            finally:
-                self.connection.set_progress_handler(None, 0)
             if self.exists:
                 checkpoints.empty_log(self.connection, self.name)
 
         patience = Patience(PATIENCE_SECONDS)
         self.exclusively(lambda: self._while_busy(rewrite, patience), patience)
+
+    @contextmanager
+    def _showing_progress(self) -> Iterator[None]:
+        """For statements so long that waiters would take this writer for suspended."""
+        heartbeat = self._gate.heartbeat_callback() if self.exists else None
+        self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
+        try:
+            yield
+        finally:
+            self.connection.set_progress_handler(None, 0)
 
     def notifier(self, wanted: int = topics.ALL) -> Notifier:
         notifier = FifoNotifier(self.name if self.exists else None, wanted)
@@ -275,17 +346,6 @@ class SqliteBackend(SqliteStatements):
 
     def now(self) -> int:
         return time.time_ns() // 1000
-
-    def run_migrations(self) -> None:
-        migrating.run_pending(self.connection)
-        self.check_format()
-
-    def as_if_migrated(self) -> Callable[[str], str]:
-        columns = "SELECT name FROM pragma_table_info(?)"
-        present = {
-            table: [name for (name,) in self.rows(columns, (table,))] for table in schema.tables()
-        }
-        return pending.AsIfMigrated(present, TYPES)
 
     def lock_format(self) -> None:
         """The gate already excludes every other writer."""

@@ -6,24 +6,21 @@ import threading
 import pytest
 
 from reliq_store import Store
-from reliq_store.api import schedule_admin
-from reliq_store.api.admin import AdminStore
 from reliq_store.features.consumers import acks
 from reliq_store.features.schedules import admin
 from reliq_store.features.schedules.definitions import ScheduleChange
 from reliq_store.features.workers.punctual import Duties
-from reliq_store.features.workers.scope import Scope
 from reliq_store.features.workers.tick import TickRequest, run_tick
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.times import END_OF_TIME
-from support.rig import Rig, run_schedule
+from support.rig import Rig, run_schedule, scope_of
 
 FIRING = Duties(END_OF_TIME, 10)
 
 
 def fire(change):
-    return run_tick(change, Scope(2, (), 1, 30, ()), TickRequest(2, 1, duties=FIRING))
+    return run_tick(change, scope_of(None, 2), TickRequest(2, 1, duties=FIRING))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +45,7 @@ def test_nothing_deadlocks_with_settling_a_run(
     def settle(change):
         tries.append("settle")
         request = TickRequest(3, endings=[(run.message, Outcome(outcomes.SUCCEEDED))])
-        run_tick(change, Scope(1, (), 1, 30, ()), request)
+        run_tick(change, scope_of(None, 1), request)
 
     def watched(change):
         def rows(query, parameters=(), real=change.sql.rows):
@@ -102,7 +99,9 @@ def test_each_host_that_imports_a_crontab_gets_its_own_jobs(store, monkeypatch):
     def import_on(host, dry_run=False):
         monkeypatch.setattr(os, "uname", lambda: os.uname_result(("Linux", host, "", "", "")))
         job = ScheduleChange("job", {"when": "@daily", "tz": "UTC", "command": ["true"]})
-        return schedule_admin.add_paused(AdminStore(store._database), [job], dry_run=dry_run)
+        if dry_run:
+            return store._database.read(admin.plan_import, [job])
+        return store._database.write(admin.add_paused, [job])
 
     assert import_on("a") == [("job", True)]
     assert import_on("b", dry_run=True) == import_on("b") == [("job@b", True)]

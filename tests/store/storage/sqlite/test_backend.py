@@ -13,6 +13,7 @@ import pytest
 from reliq_cli.worker import backoff
 from reliq_cli.worker.runner import Runner
 from reliq_store import Store, StoreFailure
+from reliq_store.opening import open_database
 from reliq_store.storage import database
 from reliq_store.storage.sqlite import files, library
 
@@ -119,13 +120,18 @@ def test_a_file_that_cannot_grow_prints_no_id_and_recovers(reliq):
 
 @pytest.mark.skipif(not os.path.exists(files.MOUNT_TABLE), reason="needs Linux's mount table")
 @pytest.mark.parametrize("kind", ["virtiofs", "9p"])
-def test_a_virtual_machines_shared_folder_is_warned_of_once(tmp_path, monkeypatch, caplog, kind):
-    (tmp_path / "mounts").write_text(f"host {tmp_path} {kind} rw 0 0\n")
-    monkeypatch.setattr(files, "MOUNT_TABLE", str(tmp_path / "mounts"))
-    make_store(tmp_path / "reliq.db")
-    make_store(tmp_path / "reliq.db")
-    (warning,) = caplog.messages
-    assert kind in warning
+def test_a_virtual_machines_shared_folder_is_read_but_not_written(reliq, inside, monkeypatch, kind):
+    make_store(reliq.location)
+    (reliq.folder / "mounts").write_text(f"host {reliq.folder} {kind} rw 0 0\n")
+    monkeypatch.setattr(files, "MOUNT_TABLE", str(reliq.folder / "mounts"))
+    for write in (("enqueue", "q", "y"), ("cancel", 1), ("enqueue", "q", "y", "--db", "a/new.db")):
+        (line,) = inside(*write, status=1).err.splitlines()
+        assert f"is on {kind}" in line
+    assert not (reliq.folder / "a").exists()
+    assert "ready" in inside("list").out
+    inside("backup", "copy.db")
+    monkeypatch.setenv(files.NETWORK_OVERRIDE, "1")
+    assert inside("enqueue", "q", "y").out == "2\n"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +159,7 @@ def test_a_programs_own_build_of_sqlite_is_the_one_used(tmp_path):
 
 def test_wide_rows_keep_within_an_old_librarys_parameters(tmp_path):
     columns = [f"c{n}" for n in range(60)]
-    with database.Database.open(tmp_path / "reliq.db") as opened:
+    with open_database(tmp_path / "reliq.db") as opened:
         opened.backend.connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
         opened.backend.run(f"CREATE TABLE wide ({', '.join(columns)})")
         opened.write(lambda change: change.sql.insert("wide", columns, [range(60)] * 100))
@@ -162,7 +168,7 @@ def test_wide_rows_keep_within_an_old_librarys_parameters(tmp_path):
 
 def test_a_reader_would_checkpoint_with_a_full_sync(tmp_path):
     make_store(tmp_path / "reliq.db")
-    with database.Database.open(tmp_path / "reliq.db", create=False) as reader:
+    with open_database(tmp_path / "reliq.db", create=False) as reader:
         assert reader.backend.value("PRAGMA fullfsync") == 1
 
 

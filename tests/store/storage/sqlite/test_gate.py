@@ -6,16 +6,15 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
 
 from reliq_store import Unavailable
+from reliq_store.opening import open_database
 from reliq_store.storage import backend
 from reliq_store.storage.backend import Busy, Patience
-from reliq_store.storage.database import Database
 from reliq_store.storage.sqlite import gate as module
 from reliq_store.storage.sqlite.gate import Gate
 from support.command import wait_until
@@ -83,8 +82,6 @@ def test_a_suspended_or_killed_waiter_blocks_nobody(reliq, fate):
         os.waitid(os.P_PID, waiter.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
     with held(gate):
         assert gate._waiters() == []
-        with open(f"{reliq.location}-turnstile", "w") as turnstile:  # as reliq 0.1 would
-            fcntl.flock(turnstile, fcntl.LOCK_EX | fcntl.LOCK_NB)
     assert store.enqueue("q", "other") == 1
     if fate == signal.SIGSTOP:
         with held(gate):
@@ -102,27 +99,6 @@ def test_waiting_needs_neither_a_thread_nor_a_fifo(location, monkeypatch):
         release.join()
 
 
-def test_an_older_release_is_excluded_and_gets_its_turn(store, database, location):
-    old_writer = """if True:
-        import fcntl, sys
-        turnstile, gate = (open(sys.argv[1] + end, "a") for end in ("-turnstile", "-gate"))
-        fcntl.flock(turnstile, fcntl.LOCK_EX)
-        fcntl.flock(gate, fcntl.LOCK_EX)
-        turnstile.close()
-        sys.stdin.read()"""
-
-    def write_without_pause():
-        while True:
-            database.commit(lambda _: time.sleep(0.001), patience=0.2)
-
-    argv = [sys.executable, "-c", old_writer, location]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE), pytest.raises(Unavailable):
-        write_without_pause()
-    with open(f"{location}-turnstile") as turnstile:  # a suspended waiter of that release
-        fcntl.flock(turnstile, fcntl.LOCK_EX)
-        assert store.enqueue("q", "x") == 1
-
-
 @pytest.mark.parametrize("is_working", [True, False], ids=["working", "stalled"])
 def test_the_default_patience_lasts_while_the_holder_works(
     database, location, monkeypatch, is_working
@@ -137,7 +113,7 @@ def test_the_default_patience_lasts_while_the_holder_works(
             if is_working:
                 change.sql.value("SELECT 1")
 
-    with ThreadPoolExecutor() as pool, Database.open(location) as a, Database.open(location) as b:
+    with ThreadPoolExecutor() as pool, open_database(location) as a, open_database(location) as b:
         pool.submit(database.write, long_write)
         has_begun.wait()
         patient = pool.submit(a.commit, lambda _: "done", patience=0.5)
@@ -189,12 +165,12 @@ def copy_descriptors():
 
 def test_closing_at_a_taken_gate_with_one_descriptor_left_does_not_fail_a_write(location):
     program = """import fcntl, os, resource, sys
-from reliq_store.storage.database import Database
-with Database.open(sys.argv[1]) as database:
+from reliq_store.opening import open_database
+with open_database(sys.argv[1]) as database:
     database.write(lambda change: None)
     fcntl.flock(os.open(sys.argv[1] + "-gate", os.O_RDONLY), fcntl.LOCK_EX)
     os.close(free := os.dup(1))
     resource.setrlimit(resource.RLIMIT_NOFILE, (free + 1, free + 1))"""
-    Database.open(location).close()
+    open_database(location).close()
     done = subprocess.run([sys.executable, "-c", program, location], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
