@@ -34,7 +34,10 @@ class Batch:
         self.masking: Masking | None = None  # likewise, once it is needed
 
     def _masking(self) -> Masking:
-        self.masking = self.masking or Masking({}, [self.handler.spec])
+        if self.masking is None:
+            http = self.pending[0].http
+            headers = [line.partition(":")[::2] for line in http.header_templates] if http else ()
+            self.masking = Masking(dict(headers), [self.handler.spec])
         return self.masking
 
     def add_output(
@@ -64,12 +67,13 @@ class Batch:
         )
 
     def end_next(self, outcome: Outcome, announced: Sequence[bytes] = ()) -> None:
-        message = self.pending.popleft().message
+        message = self.pending[0].message
         if outcome.stdout or outcome.stderr:
             is_log = message.schedule is not None and message.command is not None
             outcome = self._masking().for_store(outcome, announced, is_log=is_log)
         self.output = self.masking = None
         self.ended.append((message, outcome))
+        self.pending.popleft()
 
     def give_back(self, keep: int = 0, outcome: Outcome = _UNSTARTED) -> None:
         while len(self.pending) > keep:

@@ -220,7 +220,7 @@ def _type_of(body: bytes) -> str:
 
 def _read(response: urllib3.BaseHTTPResponse, limit: int, secrets: Secrets) -> bytes:
     """The start of the body. The limit applies after decompression, and includes the mark."""
-    wanted = limit + secrets.longest + 1
+    wanted = limit + 1
     data = bytearray()
     while len(data) < wanted and (piece := response.read(min(wanted - len(data), 1 << 20))):
         data += piece

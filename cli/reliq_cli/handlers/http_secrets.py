@@ -2,17 +2,14 @@
 
 import base64
 import hmac
-import json
 import os
 import re
 from collections.abc import Sequence
-from urllib.parse import quote
 
+from reliq_store.model.masking import mask
+from reliq_store.model.secrets import spellings
 from reliq_store.policy.settings import VARIABLE_REFERENCE
 
-HIDDEN = b"[secret]"
-# A shorter value, such as a version or a region, would match all over an innocent result.
-SHORTEST_HIDDEN = 6
 _KEY_PREFIX = "whsec_"
 
 
@@ -36,10 +33,7 @@ class Secrets:
         self._values = list(also_hidden)
         self.headers = [self._expand(template) for template in header_templates]
         self._keys = self._read_keys(key_variable) if key_variable else []
-        spellings = {spelling for value in self._values for spelling in _spellings(value)}
-        longest_first = sorted(spellings, key=len, reverse=True)
-        self.longest = len(longest_first[0]) if longest_first else 0
-        self._pattern = b"|".join(map(re.escape, longest_first))
+        self._spellings = frozenset().union(*map(spellings, self._values))
 
     def _read(self, variable: str) -> str:
         value = os.environ.get(variable, "").strip()
@@ -75,25 +69,9 @@ class Secrets:
         return " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
 
     def hide(self, data: bytes, limit: int) -> bytes:
-        """At most `limit` bytes from the start of `data`, without the secrets.
-
-        A secret that straddles the limit is seen only if `data` goes `longest` bytes past it.
-        """
-        if not self._pattern:
-            return data[:limit]
-        spans = (found.span() for found in re.finditer(self._pattern, data))
-        end = next((start for start, stop in spans if start < limit < stop), limit)
-        return re.sub(self._pattern, HIDDEN, data[:end])[:limit]
+        """At most `limit` bytes from the start of `data`, without the secrets or a part of one."""
+        return mask(data[:limit], self._spellings, goes_on=len(data) > limit, in_urls=False)[0]
 
 
 def _padded(text: str) -> str:
     return text + "=" * (-len(text) % 4)
-
-
-def _spellings(value: str) -> set[bytes]:
-    """The value as a server is likely to repeat it: as it is, in JSON, or in a URL."""
-    if len(value) < SHORTEST_HIDDEN:
-        return set()
-    in_json = json.dumps(value)[1:-1]
-    forms = (value, in_json, in_json.replace("/", "\\/"), quote(value), quote(value, safe=""))
-    return {form.encode() for form in forms}

@@ -192,11 +192,11 @@ class PythonLink(LineLink):
     def _own_event(self, fields: dict[str, Any]) -> Event | None:
         match fields:
             case {"event": protocol.OUTPUT, "receipt": str(receipt)} if receipt in self._awaited:
-                descriptor, data, start = fields["detail"]
+                descriptor, data, start, announced = fields["detail"]
                 return (
                     protocol.OUTPUT,
                     self._awaited[receipt][0],
-                    (descriptor, a2b_base64(data), start),
+                    (descriptor, a2b_base64(data), start, list(map(a2b_base64, announced))),
                 )
             case {"event": protocol.SKIPPED, "receipt": str(receipt)} if receipt in self._awaited:
                 return protocol.SKIPPED, self._awaited.pop(receipt)[0], None

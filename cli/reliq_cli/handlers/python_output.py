@@ -115,7 +115,7 @@ def _news(capture: Capture) -> str:
     for descriptor, tail in capture.tails.items():
         if tail.has_news:
             start, data = tail.take_news()
-            detail = descriptor, in_base64(data), start
+            detail = descriptor, in_base64(data), start, list(map(in_base64, tail.announced))
             lines += _line({"event": protocol.OUTPUT, "receipt": capture.receipt, "detail": detail})
     return lines
 

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from reliq_cli.process.lack import lacking
-from reliq_cli.process.masking import MASKED_NAMES
 from reliq_store.features.variables import files
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
@@ -20,6 +19,7 @@ from reliq_store.model.rows import (
     this_host,
     working_folder,
 )
+from reliq_store.model.secrets import MASKED_NAMES
 from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
 from reliq_store.storage.database import Database

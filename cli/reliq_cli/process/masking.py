@@ -1,26 +1,17 @@
 """Keeping secrets out of the output that is stored. What merely passes through is left alone."""
 
-import json
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from reliq_cli.process.tail import ADD_MASK, Tail
 from reliq_store import lazy
 from reliq_store.model.outcomes import SUCCEEDED, Outcome
 from reliq_store.model.rows import in_ci
-from reliq_store.model.secrets import HIDDEN, SHORTEST, URL_PASSWORD, is_secret_name, url_passwords
+from reliq_store.model.secrets import MASKED_NAMES, of_command, spellings
 
 with lazy.imports():
-    import heapq
-
-MASKED_NAMES = "RELIQ_MASK"  # of `--mask`, so that calls inside a command mask them too
-_SHORTEST_REMNANT = 4  # of a secret that a cut has left; fewer bytes would match by chance
-_LONGEST_UNFINISHED = 1 << 10
-_UNFINISHED_URL = rb"(?::|:/|://[^\s/]*+)\Z"
-
-Span = tuple[int, int]
+    from reliq_store.model import masking
 
 
 def with_names(names: Sequence[str]) -> dict[str, str]:
@@ -41,11 +32,7 @@ class Masking:
 
     @cached_property
     def _known(self) -> frozenset[bytes]:
-        own = _in_variables(tuple(os.environb.items()), self._env.get(MASKED_NAMES))
-        given = [(name, value) for name, value in self._env.items() if value]
-        values = _secret_values(given, self._env.get(MASKED_NAMES))
-        values += [password for word in self._words for password in url_passwords(word)]
-        return own.union(*map(spellings, values))
+        return of_command(self._env, self._words)
 
     def _secrets(self) -> frozenset[bytes]:
         announced = (os.fsdecode(value) for each in self._announced.values() for value in each)
@@ -62,8 +49,9 @@ class Masking:
         Returns it masked, and where it starts in the masked stream.
         """
         start, data = tail.news()
+        data = data[: _before_announcement(data)]
         reached, masked_reached = self._reached[descriptor]
-        masked, taken = mask(data, self._secrets(), is_cut=start > reached, goes_on=True)
+        masked, taken = masking.mask(data, self._secrets(), is_cut=start > reached, goes_on=True)
         tail.passed_on, masked_start = start + taken, masked_reached + start - reached
         self._reached[descriptor] = tail.passed_on, masked_start + len(masked)
         return masked_start, masked
@@ -89,119 +77,18 @@ class Masking:
         if not data:
             return start, data
         secrets = self._secrets()
-        masked, _ = mask(data, secrets, is_cut=start > 0)
+        masked, _ = masking.mask(data, secrets, is_cut=start > 0)
         reached, masked_reached = self._reached[descriptor]
         if start <= 0 or not reached:
             return start, masked
         # Whoever follows the stream must find its rest where the last news left off.
-        rest = mask(data[reached - start :], secrets)[0] if reached > start else masked
+        rest = masking.mask(data[reached - start :], secrets)[0] if reached > start else masked
         end = masked_reached + max(0, start - reached) + len(rest)
         return max(1, end - len(masked)), masked
 
 
-@lru_cache(maxsize=8)
-def _in_variables(variables: Sequence[tuple[bytes, bytes]], named: str | None) -> frozenset[bytes]:
-    decoded = [(os.fsdecode(name), os.fsdecode(value)) for name, value in variables]
-    return frozenset().union(*map(spellings, _secret_values(decoded, named)))
-
-
-def _secret_values(variables: Iterable[tuple[str, str]], named: str | None) -> list[str]:
-    names = f"{os.environ.get(MASKED_NAMES, '')} {named or ''}".split()
-    values = []
-    for name, value in variables:
-        if len(value) >= SHORTEST:
-            values += [value] if name in names or is_secret_name(name) else []
-            values += url_passwords(value)
-    return values
-
-
-@lru_cache(maxsize=1024)
-def spellings(value: str) -> frozenset[bytes]:
-    """As a program may repeat it: whole or by the line, bare, in JSON, or in a URL."""
-    value = value.strip()
-    parts = {value, *map(str.strip, value.splitlines())}
-    if value.startswith(("Bearer ", "Basic ", "Token ")):
-        parts.add(value.split()[-1])
-    found = set()
-    for part in parts:
-        if len(part) >= SHORTEST:
-            plain = part.encode(errors="surrogateescape")
-            found.add(plain)
-            if not plain.replace(b"-", b"").replace(b"_", b"").isalnum():
-                in_json = json.dumps(part)[1:-1].encode()
-                in_url = re.sub(rb"[^\w.~-]", lambda byte: b"%%%02X" % ord(byte[0]), plain)
-                found |= {in_json, in_json.replace(b"/", b"\\/")}
-                found |= {in_url, in_url.replace(b"%2F", b"/")}
-    return frozenset(found)
-
-
-def mask(
-    data: bytes, secrets: Iterable[bytes], *, is_cut: bool = False, goes_on: bool = False
-) -> tuple[bytes, int]:
-    """Replaces the secrets, and the passwords of URLs. Returns that, and how much it took.
-
-    With `is_cut`, the data may begin inside a secret. With `goes_on`, it may end inside one, and
-    that end is not taken.
-    """
-    taken = _unfinished_from(data, secrets) if goes_on else len(data)
-    found: list[Iterable[Span]] = [_spans(data, secret) for secret in secrets if secret in data]
-    if b"@" in data and b"://" in data:
-        spans = (url.span(1) for url in re.finditer(URL_PASSWORD.encode(), data))
-        found.append(span for span in spans if span[1] - span[0] >= SHORTEST)
-    if is_cut and (remnant := max((_remnant(data, secret) for secret in secrets), default=0)):
-        found.append([(0, remnant)])
-    if not found:
-        return data[:taken], taken
-    masked, copied = bytearray(), 0
-    for start, end in _joined(heapq.merge(*found)):
-        if end > taken:
-            taken = min(taken, start)
-            break
-        masked += data[copied:start] + HIDDEN.encode()
-        copied = end
-    return bytes(masked + data[copied:taken]), taken
-
-
-def _spans(data: bytes, secret: bytes) -> Iterator[Span]:
-    """Enough of its occurrences to cover them all, even where they overlap."""
-    size, start = len(secret), data.find(secret)
-    while start >= 0:
-        yield start, start + size
-        overlapping = data.rfind(secret, start + 1, start + 2 * size - 1)
-        start = overlapping if overlapping >= 0 else data.find(secret, start + size)
-
-
-def _joined(spans: Iterable[Span]) -> Iterator[Span]:
-    """Of sorted spans, those that overlap become one."""
-    first = last = 0
-    for start, end in spans:
-        if start >= last:
-            if last:
-                yield first, last
-            first = start
-        last = max(last, end)
-    if last:
-        yield first, last
-
-
-def _remnant(data: bytes, secret: bytes) -> int:
-    """The length of the longest end of the secret with which the data begins."""
-    head, at = data[:_SHORTEST_REMNANT], 0
-    while len(head) == _SHORTEST_REMNANT and (at := secret.find(head, at + 1)) > 0:
-        if data.startswith(secret[at : at + len(data)]):
-            return min(len(secret) - at, len(data))
-    return 0
-
-
-def _unfinished_from(data: bytes, secrets: Iterable[bytes]) -> int:
-    """Where the first thing starts that more data could make a secret."""
-    earliest = len(data)
-    for secret in (*secrets, ADD_MASK):
-        at = max(-1, len(data) - len(secret))
-        while 0 <= (at := data.find(secret[:1], at + 1)) < earliest:
-            if secret.startswith(data[at:]):
-                earliest = at
-    if url := re.compile(_UNFINISHED_URL).search(data, max(0, len(data) - _LONGEST_UNFINISHED)):
-        earliest = min(earliest, url.start())
-    line = data.find(ADD_MASK, data.rfind(b"\n") + 1)
-    return earliest if line < 0 else min(earliest, line)
+def _before_announcement(data: bytes) -> int:
+    """Where a last line starts that may be announcing a secret; without one, the data's end."""
+    start = data.rfind(b"\n") + 1
+    line = data[start:].lstrip()[: len(ADD_MASK)]
+    return start if line and ADD_MASK.startswith(line) else len(data)

@@ -11,7 +11,7 @@ from reliq_store.features.schedules.definitions import (
 )
 from reliq_store.features.schedules.reports import Report
 from reliq_store.features.workers import workers
-from reliq_store.queue.setting_changes import start_of
+from reliq_store.model.secrets import start_of
 
 __all__ = [
     "QUEUE_OPTIONS",

@@ -1,8 +1,13 @@
 """What counts as a secret."""
 
+import json
+import os
 import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 HIDDEN = "***"
+MASKED_NAMES = "RELIQ_MASK"  # of `--mask`, so that calls inside a command mask them too
 # A shorter value, such as a version or a region, would match all over innocent output.
 SHORTEST = 6
 # Its group is the password. A port and a comma are more likely a row of a table.
@@ -14,9 +19,10 @@ _LATER_WORDS = {"KEY", "KEYS", "PWD", "PAT", "PW"}
 _SAYS_WHERE = {"FILE", "PATH", "DIR", "SOCK"}
 
 
-def is_secret_name(variable: str) -> bool:
-    """Whether a variable's name suggests that its value is a secret."""
-    words = variable.upper().split("_")
+@lru_cache(maxsize=1024)
+def is_secret_name(name: str) -> bool:
+    """Whether the name of a variable, or of a header, suggests that its value is a secret."""
+    words = name.upper().replace("-", "_").split("_")
     return words[-1] not in _SAYS_WHERE and (
         not _WORDS.isdisjoint(words)
         or not _LATER_WORDS.isdisjoint(words[1:])
@@ -24,7 +30,63 @@ def is_secret_name(variable: str) -> bool:
     )
 
 
-def url_passwords(text: str) -> list[str]:
+def in_urls(text: str) -> list[str]:
+    """The passwords of its URLs, and their parameters with names that suggest a secret."""
     if "://" not in text:
         return []
-    return re.findall(URL_PASSWORD, text) + re.findall(r"(?i)[?&]password=([^&\s]+)", text)
+    parameters = re.findall(r"""[?&]([\w-]++)=([^&#\s"']++)""", text)
+    named = [value for name, value in parameters if is_secret_name(f"_{name}")]
+    return re.findall(URL_PASSWORD, text) + named
+
+
+def of_command(env: Mapping[str, str | None], words: Iterable[str] = ()) -> frozenset[bytes]:
+    """Every spelling of the secrets in this process's variables, in `env`, and in the words."""
+    names = f"{os.environ.get(MASKED_NAMES, '')} {env.get(MASKED_NAMES) or ''}"
+    values = [value for word in words for value in in_urls(word)]
+    values += _in_variables(env.items(), names)
+    return _of_process(tuple(os.environb.items()), names).union(*map(spellings, values))
+
+
+@lru_cache(maxsize=8)
+def _of_process(variables: tuple[tuple[bytes, bytes], ...], names: str) -> frozenset[bytes]:
+    decoded = [(os.fsdecode(name), os.fsdecode(value)) for name, value in variables]
+    return frozenset().union(*map(spellings, _in_variables(decoded, names)))
+
+
+def _in_variables(variables: Iterable[tuple[str, str | None]], names: str) -> list[str]:
+    values, masked = [], names.split()
+    for name, value in variables:
+        if value and len(value) >= SHORTEST:
+            values += [value] if name in masked or is_secret_name(name) else []
+            values += in_urls(value)
+    return values
+
+
+@lru_cache(maxsize=1024)
+def spellings(value: str) -> frozenset[bytes]:
+    """As a program may repeat it: whole or by the line, bare, in JSON, or in a URL."""
+    value = value.strip()
+    parts = {value, *map(str.strip, value.splitlines())}
+    if value.startswith(("Bearer ", "Basic ", "Token ")):
+        parts.add(value.split()[-1])
+    found = set()
+    for part in parts:
+        if len(part) >= SHORTEST:
+            plain = part.encode(errors="surrogateescape")
+            found.add(plain)
+            if not plain.replace(b"-", b"").replace(b"_", b"").isalnum():
+                in_json = json.dumps(part)[1:-1].encode()
+                in_url = re.sub(rb"[^\w.~-]", lambda byte: b"%%%02X" % ord(byte[0]), plain)
+                found |= {in_json, in_json.replace(b"/", b"\\/")}
+                found |= {in_url, in_url.replace(b"%2F", b"/")}
+    return frozenset(found)
+
+
+def start_of(handler: str) -> str:
+    """A URL's host, or a command's program: a token can be anywhere in the rest."""
+    if url := re.fullmatch(r"(?is)(https?://)(?:[^/?#]*@)?([^/?#]*)/?(.*)", handler):
+        return url[1] + url[2] + (f"/{HIDDEN}" if url[3] else "")
+    program = re.match(r"[\w./:~+-]+(?=\s|$)", handler)
+    if program is None:
+        return HIDDEN
+    return handler if program[0] == handler else f"{program[0]} {HIDDEN}"

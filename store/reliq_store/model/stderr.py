@@ -2,35 +2,98 @@
 
 import re
 
+TAIL_BYTES = 16 << 10  # The cause is looked for in no more of the end of stderr.
 _LONGEST = 500
 _LONGEST_MASKED = 200
-_VARYING = r"""(?xai)
-    (?<![a-z0-9]) (?: [0-9a-f]{8} (?:-[0-9a-f]{4}){3} -[0-9a-f]{12}  # a UUID
-                    | 0x[0-9a-f]+ | [0-9a-f]{8,} | (?=[a-f]*[0-9]) [0-9a-f]{6,}
-                    | (?=[a-z]*[0-9]+[a-z]+[0-9]) [a-z0-9]{8,}  # digits and letters, mixed
-                  ) (?![a-z0-9])
-    | [0-9]+ (?:[.,][0-9]+)*"""
-# reliq's remarks inside a script that tell of nothing wrong.
-_NOT_AN_ERROR = rb"reliq: (?:waiting at .*|.*is already done; skipped|.*and later can open it)"
 # ECMA-48: a control sequence, such as a colour; a control string, such as a link; any other escape.
 _ESCAPES = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+# What programs print after a cause, over several lines.
+_TRAILERS = r"""(?xm)
+    ^More\ details\ here:\ https://curl .*\n (?:\n (?:.+\n){,4})?
+  | ^goroutine\ [0-9]+\ \[ .*\n (?:.*\n\t.*\n)*+
+  | ^\[SQL:\ (?s:.*?) (?:^\(Background\ on\ this\ error.*|\Z)
+  | ^Require\ stack:\n (?:-\ .*\n)*+
+  | ^(?:\S+\n (?:\ \ .*\n){1,3}? \ +For\ further\ information\ visit .*\n)
+  | ^<(?i:!doctype\ html|html) (?s:.*?) (?:</html>|\Z)"""
+_FRAME = r"\s+(?:at |from \S+:[0-9]|File \"|\.\.\. [0-9]+ |[0-9]+: )"
+_FOOTER = r"""(?x)
+    \W*$
+  | Node\.js\ v[0-9] | \(Use\ `node | Emitted\ 'error'\ event | npm\ (?:error|ERR!)\ A\ complete
+  | (?:LINE\ [0-9]+|DETAIL|HINT|CONTEXT|QUERY|LOCATION): | \tIs\ the\ server\ running
+  | \(Background\ on\ this\ error | For\ more\ information | (?:Try|See|Run)\ .*--help
+  | note:\ run\ with\ `RUST | stack\ backtrace: | exit\ status\ [0-9]+$ | Execution\ halted
+  | g?make(?:\[[0-9]+\])?:\ (?:\*\*\*\ \[|Leaving) | Abort(?:ed|ing)[.!]*$
+  | \[reliq:\ .*\ cut\]
+  | reliq:\ (?:waiting\ at\ |.*is\ already\ done;\ skipped$|.*and\ later\ can\ open\ it$)"""
+_NESTED_CAUSE = r"\s+\[(?:cause|errors)\]: (?!\[$)|\s+\w*Error: "  # as Node prints it
+_TELLING_FIELD = r"""(?xi) \s* "\w*(?:error|message|msg|detail|reason|description|title|code|status)
+                           \w*" \s*:\s* [^\s{\[]"""
+
+_KEPT = r"""(?P<kept> (?: \bHTTP(?:/[0-9.]+|\ ?Error)? | status | code | \berror(?=:) )
+                     ["']? [:=]? \ ? ["'(]? [0-9]{1,5} ) (?![a-z0-9] | [.,:-][a-z0-9])"""
+_ADDRESSES = r"""(?xai)
+    (?<![\w.+-]) (?: [a-z][a-z0-9+]*+ :// [^\s"'<>]* [^\s"'<>.,:;)]  # a URL
+                   | [\w.+-]++ @ [\w-]++ (?:\.[\w-]++)+ )  # for mail
+  | (?<![\w:]) \[? (?: [0-9a-f]{1,4} (?::[0-9a-f]{1,4}){7}  # IPv6
+                     | (?=[a-f:]{,40}[0-9]) [0-9a-f:]{,35}? :: [0-9a-f:]{1,39} ) \]? (?![\w:]*[g-z])
+  | (?P<before> (?: \bhost(?:\ name|:|=) | \bconnect\ to | \bserver\ at | ENOTFOUND | EAI_AGAIN )
+                \ ?["']? ) (?: localhost | [\w-]++ (?:\.[\w-]++)+ )"""
+_VARYING = rf"""(?xai) {_KEPT}
+  | (?<![a-z0-9]) (?: [0-9a-f]{{8}} (?:-[0-9a-f]{{4}}){{3}} -[0-9a-f]{{12}}  # a UUID
+                    | 0x[0-9a-f]+ | [0-9a-f]{{8,}} | (?=[a-f]*[0-9]) [0-9a-f]{{6,}}
+                    | (?=[a-z]*[0-9]+[a-z]+[0-9]) [a-z0-9]{{8,}}  # digits and letters, mixed
+                  ) (?![a-z0-9])
+  | [0-9]+ (?:[.,][0-9]+)*"""
 
 
 def last_error_line(stderr: bytes) -> str:
-    """The last line with any text, less its colour codes and what a carriage return overwrote."""
-    lines = re.sub(_ESCAPES, b"", stderr).strip().splitlines()
-    while lines and lines[-1].startswith(b"reliq: ") and re.fullmatch(_NOT_AN_ERROR, lines[-1]):
-        lines.pop()
-    return lines[-1][:_LONGEST].decode(errors="replace") if lines else ""
+    """The last line that tells a cause, less colour codes and what a carriage return overwrote."""
+    lines = re.sub(_ESCAPES, b"", stderr[-TAIL_BYTES:]).strip().splitlines()
+    text = b"\n".join(lines).decode(errors="replace")
+    if len(lines) > 1:
+        text = _cause(re.sub(_TRAILERS, "", f"{text}\n").split("\n")) or text.rpartition("\n")[2]
+    elif text.startswith("reliq: ") and re.match(_FOOTER, text):
+        return ""
+    return text.strip()[:_LONGEST]
+
+
+def _cause(lines: list[str]) -> str | None:
+    while lines:
+        line = lines.pop()
+        if line.rstrip() in ("}", "]"):
+            if found := _in_block(lines):
+                return found
+        elif not (re.match(_FOOTER, line) or re.match(_FRAME, line)):
+            return line
+    return None
+
+
+def _in_block(lines: list[str]) -> str | None:
+    """Takes the indented lines from the end: JSON, or an exception with its properties."""
+    block: list[str] = []
+    while lines and lines[-1][:1] in (" ", "\t"):
+        block.append(lines.pop())
+    if any(re.match(_FRAME, line) for line in block):
+        nested = next((line for line in block if re.match(_NESTED_CAUSE, line)), None)
+        return nested and nested.strip().removeprefix("[cause]: ")
+    if not (lines and lines[-1].rstrip().endswith(("{", "["))):
+        return None
+    telling = [line for line in block if re.match(_TELLING_FIELD, line)]
+    label = lines[-1].rstrip("{[ ")
+    return " ".join([label, *map(str.strip, reversed(telling or block))]).strip(" ,")
 
 
 def error_of(stderr: bytes) -> str:
-    """The same for failures that differ only in numbers and ids."""
+    """The same for failures that differ only in numbers, ids and addresses."""
     return masked(last_error_line(stderr))
 
 
 def masked(line: str) -> str:
-    """With # for each number and id. It is printable, so it can be pasted into a selector."""
+    """With # for each number, id and address, but not for a status such as HTTP's.
+
+    It is printable, so it can be pasted into a selector.
+    """
     if not line.isprintable():
         line = "".join(character if character.isprintable() else " " for character in line)
-    return re.sub(_VARYING, "#", " ".join(line.split()))[:_LONGEST_MASKED].rstrip()
+    line = re.sub(_ADDRESSES, r"\g<before>#", " ".join(line.split()))
+    return re.sub(_VARYING, lambda found: found["kept"] or "#", line)[:_LONGEST_MASKED].rstrip()

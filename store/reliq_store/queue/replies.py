@@ -6,11 +6,13 @@ from itertools import groupby
 
 from reliq_store.model import limits
 from reliq_store.model.outcomes import ACKNOWLEDGED, Outcome
-from reliq_store.model.rows import MessageRow, StoredCommand
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.secrets import start_of
 from reliq_store.model.states import DEAD
 from reliq_store.model.stderr import last_error_line
 from reliq_store.model.text import plural, storable, to_json
 from reliq_store.policy.effective import Policy
+from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.queue import history
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
@@ -48,7 +50,9 @@ def _result(
 
 
 def _fault(change: UnitOfWork, message: MessageRow) -> tuple[bytes, dict[str, str]]:
+    """It may be mailed or posted to a chat, so it has no arguments, and no handler's line."""
     command, stderr = message.stored_command(), history.last_stderr(change, message)
+    program, handler = command.argv[0] if command else None, message.handler
     description = {
         "id": message.id,
         "uid": message.uid,
@@ -56,21 +60,20 @@ def _fault(change: UnitOfWork, message: MessageRow) -> tuple[bytes, dict[str, st
         "fault": message.fault,
         "reason": message.reason,
         "attempts": message.attempts,
-        "handler": message.handler,
+        "handler": handler and (handler if handler == OWN_COMMAND.spec else start_of(handler)),
         "stderr": stderr.decode(errors="replace"),
-        "command": command.argv if command else None,
-        "text": _death_text(message, command, stderr),
+        "command": [program] if program else None,
+        "text": _death_text(message, program, stderr),
     }
     headers = {"reliq-status": "fault", "reliq-fault": str(message.fault)}
     # A byte of a command that isn't UTF-8 becomes a JSON escape.
     return json.dumps(description, ensure_ascii=False).encode(errors="backslashreplace"), headers
 
 
-def _death_text(message: MessageRow, command: StoredCommand | None, stderr: bytes) -> str:
-    """It may be posted to a chat, so it leaves out the command's arguments."""
-    program = f" ({storable(command.argv[0])})" if command else ""
+def _death_text(message: MessageRow, program: str | None, stderr: bytes) -> str:
+    named = f" ({storable(program)})" if program else ""
     text = (
-        f"Message {message.id} in {message.queue}{program} died with {message.fault} after "
+        f"Message {message.id} in {message.queue}{named} died with {message.fault} after "
         f"{plural(message.attempts, 'attempt')}: {last_error_line(stderr) or message.reason}"
     )
     return " ".join(text.split())

@@ -1,8 +1,8 @@
 """A change of settings, as the log tells it. The log is widely read, so it holds no secret."""
 
-import re
 from collections.abc import Iterable
 
+from reliq_store.model.secrets import start_of
 from reliq_store.policy.settings import SETTINGS, Settings, flag_of, show_setting
 
 
@@ -25,13 +25,3 @@ def _without_secrets(option: str, value: str) -> str:
         name, _, handler = value.partition("=")
         return f"{name}={start_of(handler)}"
     return start_of(value) if SETTINGS[option].names_handler else value
-
-
-def start_of(handler: str) -> str:
-    """A URL's host, or a command's program: a token can be anywhere in the rest."""
-    if url := re.fullmatch(r"(?is)(https?://)(?:[^/?#]*@)?([^/?#]*)/?(.*)", handler):
-        return url[1] + url[2] + ("/***" if url[3] else "")
-    program = re.match(r"[\w./:~+-]+(?=\s|$)", handler)
-    if program is None:
-        return "***"
-    return handler if program[0] == handler else f"{program[0]} ***"

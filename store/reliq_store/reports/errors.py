@@ -1,18 +1,17 @@
-"""Telling failures apart by their error: the masked last line of the latest attempt's stderr."""
+"""Telling failures apart by their error: the masked cause in the latest attempt's stderr."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
 from reliq_store.model.errors import StoreFailure
-from reliq_store.model.stderr import error_of
+from reliq_store.model.stderr import TAIL_BYTES, error_of
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot
 
-_TAIL_BYTES = 4096
 _TAILS = f"""
-    SELECT id, (SELECT substr(stderr, CASE WHEN length(stderr) > {_TAIL_BYTES}
-                                      THEN length(stderr) - {_TAIL_BYTES - 1} ELSE 1 END)
+    SELECT id, (SELECT substr(stderr, CASE WHEN length(stderr) > {TAIL_BYTES}
+                                      THEN length(stderr) - {TAIL_BYTES - 1} ELSE 1 END)
                 FROM reliq_attempts WHERE message_id = id ORDER BY attempt DESC LIMIT 1),
         CASE WHEN attempts = 0 AND state = 'dead' THEN reason END
     FROM reliq_messages WHERE id = ANY(?)"""

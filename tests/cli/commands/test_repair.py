@@ -195,12 +195,12 @@ def test_wait_says_what_it_missed_and_strict_fails_on_it(reliq, inside):
     assert inside("wait", 2, "--strict").err == ""
 
 
-def test_a_death_notice_has_the_command_and_a_line_for_people(reliq):
+def test_a_death_notice_has_the_program_and_a_line_for_people(reliq):
     argv = ["sh", "-c", "echo boom >&2; exit 3", "\udcff"]
     words = map(os.fsencode, argv)
     reliq("run", "--retries", 0, "--dead-to", "deaths", "--", *words, status=None)
     notice = json.loads(reliq.store.receive("deaths")[0].body)
-    assert notice["command"] == argv
+    assert (notice["command"], notice["handler"]) == (["sh"], "(stored command)")
     assert notice["text"] == "Message 1 in default (sh) died with exit:3 after 1 attempt: boom"
 
 

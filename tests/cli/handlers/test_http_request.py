@@ -141,7 +141,7 @@ def test_a_secret_that_the_server_repeats_is_hidden(server, monkeypatch):
     server.answer(*replies)
     outcomes = [post(server.url, header_templates=BEARER, secret_variable="KEY") for _ in replies]
     assert server.requests[0].headers["Authorization"] == f"Bearer {TOKEN}"
-    assert outcomes[0].stdout == b'[secret] "[secret]" [secret] [secret] [secret]'
+    assert outcomes[0].stdout == b'*** "***" *** *** ***'
     assert "4711" not in repr(outcomes)
     assert KEY[6:20] not in repr(outcomes)
 
@@ -151,7 +151,7 @@ def test_no_part_of_a_secret_survives_a_cut(pieces, limit):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AUTH", "ABCDEFGHIJKL")
         secrets = Secrets(BEARER, None)
-    shown = secrets.hide(b"".join(pieces)[: limit + secrets.longest], limit)
+    shown = secrets.hide(b"".join(pieces)[: limit + 1], limit)
     assert len(shown) <= limit
     assert shown == shown.lower()
 
@@ -313,7 +313,7 @@ def test_a_proxy_forwards_http_and_its_password_stays_hidden(server, proxy, monk
     assert from_env.headers["Host"] == server.url.removeprefix("http://")
     assert from_env.headers["Proxy-Authorization"] == f"Basic {BASIC}"
     assert "Proxy-Authorization" not in named.headers
-    assert refused.stderr.endswith(b"not [secret] or [secret]")
+    assert refused.stderr.endswith(b"not *** or ***")
     assert server.requests == []
 
 

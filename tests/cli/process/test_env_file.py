@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 
@@ -30,6 +31,16 @@ def read(tmp_path):
 )
 def test_a_messy_file_reads_as_the_clean_one(read, data):
     assert read(data) == {"A": "1", "B": "two words", "C": "$A;=#", "D": "", "E": "é"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["1 # note", "1\t#", " # note", "a#b", "#a", '"x" # "note"', "'a # b' # it's", '"a #b"', "''"],
+)
+def test_a_comment_starts_where_it_does_in_sh(read, tmp_path, value):
+    found = read(f"A={value}\n".encode())["A"]
+    script = f'. {tmp_path}/env; printf %s "$A"'
+    assert found == subprocess.check_output(["sh", "-c", script], text=True)
 
 
 def test_a_value_in_another_encoding_keeps_its_bytes(read):

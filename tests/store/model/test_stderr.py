@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from reliq_store.model.stderr import last_error_line, masked
+from reliq_store.model.stderr import error_of, last_error_line, masked
 
 
 @pytest.mark.parametrize(
@@ -17,11 +19,52 @@ def test_the_last_line_is_what_a_terminal_would_show(stderr):
 
 
 @pytest.mark.parametrize(
+    "report",
+    [
+        "@\n}\n---\n",
+        "@\n[SQL: INSERT INTO t\nVALUES (1)]\n[parameters: ()]\n(Background on this error at: x)",
+        "@\nname\n  Field required\n    For further information visit x\n",
+        "@\nDETAIL:  Key (id)=(1) already exists.\n",
+        "@\n\tat a.B.c(B.java:1)\n\t... 3 more\n",
+        "@\n\tfrom a.rb:3:in 'b'\n",
+        "@\n\ngoroutine 1 [running]:\nmain.main()\n\t/a/b.go:5 +0x1d\nexit status 2\n",
+        "@\nnote: run with `RUST_BACKTRACE=1` environment variable to display a backtrace\n",
+        "@\nmake[1]: *** [Makefile:2: all] Error 1\nmake[1]: Leaving directory '/a'\n",
+        "@\nTry 'cp --help' for more information.\n",
+        "@\n<!DOCTYPE html>\n<html>\np { color: red }\n</html>\n",
+        "an error that it got over\n    at a.js:1\n@\n",
+        "Errors:\n  @\n",
+    ],
+)
+def test_the_line_is_the_cause_and_not_what_follows_it(report):
+    assert last_error_line(f"starting\n{report}".replace("@", "no quota").encode()) == "no quota"
+
+
+def test_json_over_several_lines_gives_the_fields_that_tell():
+    body = {"error": {"code": 402, "message": "no quota", "args": [1]}, "trace": "abc"}
+    assert error_of(json.dumps(body, indent=2).encode()) == '"code": 402, "message": "no quota"'
+    assert error_of(json.dumps({"oops": "no quota"}, indent=2).encode()) == '"oops": "no quota"'
+
+
+def test_a_footer_stands_if_there_is_nothing_else():
+    assert last_error_line(b"\n---\nAborted\n") == "Aborted"
+
+
+@pytest.mark.parametrize(
     ("line", "error"),
     [
         ("order 17 took 1.25s at 10.0.0.1:5432", "order # took #s at #:#"),
         ("job 123e4567-e89b-12d3-a456-426614174000 at 0x7f3a", "job # at #"),
         ("no commit deadbeef, 9fceb02 or cus_Nf4frFe7Uf", "no commit #, # or cus_#"),
+        ("order 404: HTTP 404, HTTP/1.1 503", "order #: HTTP 404, HTTP/1.1 503"),
+        ("HTTP Error 429 after 3 tries", "HTTP Error 429 after # tries"),
+        ('{"status": 422, "id": 7} status_code=500', '{"status": 422, "id": #} status_code=500'),
+        ("curl: (22) returned error: 503", "curl: (#) returned error: 503"),
+        ("KeyError: 17, error: 10.0.0.1, code 9fceb02", "KeyError: #, error: #, code #"),
+        ("to ann@example.org at <https://a.example/b?c=d>.", "to # at <#>."),
+        ("at [::1]:80, fe80::a1%lo, 2001:db8:0:0:0:0:a:b", "at #:#, #%lo, #"),
+        ("Could not resolve host: db.example", "Could not resolve host: #"),
+        ("std::bad_alloc in Face::add, a.py", "std::bad_alloc in Face::add, a.py"),
         ("Base64Error:  a decade\tfaded", "Base#Error: a decade faded"),
     ],
 )

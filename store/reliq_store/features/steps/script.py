@@ -14,7 +14,7 @@ from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, Place, Reached, StepRequest
 from reliq_store.features.steps.pausing import Pause
 from reliq_store.features.steps.waiting import Wait
-from reliq_store.model import limits
+from reliq_store.model import limits, masking, secrets
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_label, check_name, check_queue, storable
 from reliq_store.model.times import parse_duration
@@ -111,6 +111,7 @@ class _Call:
 
 def _failure(error: BaseException) -> Ending:
     report = "".join(traceback.format_exception(error)).encode(errors="backslashreplace")
+    report, _ = masking.mask(report, secrets.of_command({}))
     return Ending("failed", storable(f"python:{type(error).__name__}"), stderr=report)
 
 

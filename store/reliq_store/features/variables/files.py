@@ -15,6 +15,7 @@ from functools import partial
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.rows import in_ci
 from reliq_store.storage.database import Database
+from reliq_store.storage.location import DEFAULT_LOCATION
 from reliq_store.storage.sqlite.files import make_private_folders, sync_path
 
 _KEY_BYTES = 32
@@ -59,8 +60,7 @@ def _prefix(database: Database) -> str:
     if in_ci():  # A job's cache, which may well hold the store, is shared with other jobs.
         parent = os.environ.get("TMPDIR") or "/tmp"
     elif database.backend.spans_hosts:
-        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-        parent = os.path.join(state, "reliq")
+        parent = os.path.dirname(os.path.expanduser(DEFAULT_LOCATION))
     else:
         return f"{os.path.basename(database.location)}-variables-"
     return os.path.join(os.path.abspath(parent), _tag(database))
