@@ -14,10 +14,10 @@ from reliq_cli.output.tables import Listing, field
 from reliq_store.features.schedules.model import Definition, RunOutcome, RunRow, ScheduleState
 from reliq_store.features.schedules.reports import Report
 from reliq_store.model.dates import format_time, parse_time, to_datetime
+from reliq_store.model.secrets import start_of
 from reliq_store.model.times import SECOND, format_duration, relative, roughly
 from reliq_store.policy.recurrence import Recurrence, recurrence
 from reliq_store.policy.settings import SETTINGS, flag_of, show_setting
-from reliq_store.queue.setting_changes import start_of
 from reliq_store.reports.schedules import Schedule, to_schedule
 
 _FIELDS = ("name", "when", "tz", "state", "last_success_at", "next_at")
