@@ -11,11 +11,14 @@ from reliq_cli.output.changes import say_undoing, write_batches
 from reliq_store import lazy
 from reliq_store.admin import batching
 from reliq_store.features.consumers import acks
-from reliq_store.model.selectors import to_selector
-from reliq_store.storage.unit_of_work import noted
+from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.selectors import Batch, to_selector
+from reliq_store.storage.unit_of_work import UnitOfWork, noted
 
 with lazy.imports():
     from reliq_cli.worker import inline
+    from reliq_store.features.variables import needs
     from reliq_store.reports import wait
 
 
@@ -23,6 +26,7 @@ class CancelCall(TxOption, Selectors):
     ids = IDS
     all = ALL
     undo = switch("--undo", "Also undo their steps now, last first; exit 1 if an undo fails.")
+    worker_env = switch("--worker-env", "With --undo: do without their steps' variables.")
     note = NOTE
     dry_run = DRY_RUN
     json = JSON
@@ -41,9 +45,11 @@ def cancel(call: CancelCall) -> int:
     exits 4. --json prints one object instead, with ids, skipped and dry_run.
     """
     call.require_choice(call.ids, call.all)
+    if call.worker_env and not call.undo:
+        raise InvalidInput("--worker-env is for --undo", remedy="add that, or drop --worker-env")
     say_if_in_transaction(call, "cancel")
     selector = batching.cancel_selector(to_selector(call.ids, call.selection()))
-    operation = noted(partial(acks.cancel, undo=call.undo), call.note)
+    operation = noted(partial(_cancel, call=call), call.note)
     with open_store(call) as database:
         batches = batching.in_batches(database, selector, operation, dry_run=call.dry_run)
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
@@ -52,6 +58,13 @@ def cancel(call: CancelCall) -> int:
             if not inline.run_inline(database, undo_ids):
                 return 1
     return CONFLICT if total.skipped else 0
+
+
+def _cancel(change: UnitOfWork, messages: list[MessageRow], *, call: CancelCall) -> Batch:
+    batch = acks.cancel(change, messages, undo=call.undo)
+    if call.worker_env:
+        needs.drop_undos_variables(change, batch.changed)
+    return batch
 
 
 COMMANDS = (cancel,)

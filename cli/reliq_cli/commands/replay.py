@@ -22,16 +22,18 @@ from reliq_cli.output.changes import difference, say_if_new_queue, write_batches
 from reliq_store import lazy
 from reliq_store.admin import batching, transforming
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Batch, Selector, to_selector
 from reliq_store.model.text import check_queue
 from reliq_store.queue.replay import replay as replay_messages
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import noted
+from reliq_store.storage.unit_of_work import UnitOfWork, noted
 
 with lazy.imports():
     from reliq_cli.process import transform
     from reliq_cli.worker import inline, plan
+    from reliq_store.features.variables import needs
 
 
 class ReplayCall(TxOption, Selectors):
@@ -47,6 +49,7 @@ class ReplayCall(TxOption, Selectors):
     transform = option(
         "--transform", "COMMAND", "A shell command that reads each body, and prints a new one.", str
     )
+    worker_env = switch("--worker-env", "From now on, run them without their callers' variables.")
     note = NOTE
     dry_run = DRY_RUN
     json = JSON
@@ -108,9 +111,19 @@ def replay(call: ReplayCall) -> int:
 
 
 def _replay(call: ReplayCall, database: Database, selector: Selector) -> Iterator[Batch]:
-    how = partial(
-        replay_messages, force=call.force, to=call.to, fresh=call.fresh, from_step=call.from_step
-    )
+    def how(change: UnitOfWork, messages: list[MessageRow]) -> Batch:
+        batch = replay_messages(
+            change,
+            messages,
+            force=call.force,
+            to=call.to,
+            fresh=call.fresh,
+            from_step=call.from_step,
+        )
+        if call.worker_env:
+            needs.drop_variables(change, change.locked(batch.changed))
+        return batch
+
     operation, limit, dry_run = noted(how, call.note), call.limit, call.dry_run
     if not call.transform:
         return batching.in_batches(database, selector, operation, limit=limit, dry_run=dry_run)

@@ -112,8 +112,8 @@ class CallStep(NamedTuple):
         def record(change: UnitOfWork) -> None:
             ending = Ending("failed", f"exit:{status}") if status else Ending()
             if message_id is not None and not status:
-                stdout, is_cut = history.kept_stdout(change, message_id)
-                ending = Ending(stdout=stdout, is_cut=is_cut)
+                stdout, is_cut, is_masked = history.kept_stdout(change, message_id)
+                ending = Ending(stdout=stdout, is_cut=is_cut, is_masked=is_masked)
                 callers.release_for_step(change, self.reached.step.uid)
             checkpoints.finish(change, self.place, self.reached.step, ending)
 

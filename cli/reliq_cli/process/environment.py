@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from reliq_cli.process.lack import lacking
-from reliq_store.features.variables import files
+from reliq_store.features.variables import files, needs
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
     SCHEDULED_AT,
@@ -143,12 +143,12 @@ def with_callers(database: Database, command: StoredCommand) -> StoredCommand:
         for name, value in sorted(os.environb.items())
         if not name.startswith(b"RELIQ_") or os.fsdecode(name) in _CALLERS_OWN
     )
-    return command._replace(variables=files.save(database, saved))
+    return command._replace(variables=needs.save(database, saved))
 
 
 def with_stdin(database: Database, command: StoredCommand, data: bytes) -> StoredCommand:
     """Saves input that may be a password, and so can't be the body of the command's message."""
-    return command._replace(stdin=files.save(database, data) if data else None)
+    return command._replace(stdin=needs.save(database, data) if data else None)
 
 
 def _saved(name: str, location: str, what: str, remedy: str) -> bytes:
@@ -157,7 +157,7 @@ def _saved(name: str, location: str, what: str, remedy: str) -> bytes:
     except OSError as error:
         if lacking(error):
             raise
-        path = files.path_of(name, location)
+        path = files.resolved(name, location)
         cause = f"the {what} that its caller saved can't be read: {error.strerror} ({path})"
         raise files.Gone(cause, remedy=remedy) from None
 

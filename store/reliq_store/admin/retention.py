@@ -2,6 +2,7 @@
 
 from reliq_store import lazy
 from reliq_store.features.calls import maps
+from reliq_store.features.variables import needs
 from reliq_store.features.waits.waits import IS_NEEDED
 from reliq_store.model import limits
 from reliq_store.model.times import micros
@@ -30,6 +31,8 @@ def forget_old_records(change: UnitOfWork) -> bool:
     """Deletes a bounded batch of each kind but messages. True if there may be more."""
     removal.lock_removals(change)
     more = [step(change) for step in (_transactions, _key_holds, _loose_entries)]
+    if not any(more):
+        change.after_commit.append(needs.sweep)
     return any(more)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from reliq_store import lazy
 from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
 from reliq_store.model.outcomes import CALLER_KILLED
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import MessageRow, StoredCommand
 from reliq_store.model.states import DEAD, Chore, Replay, Transition
 from reliq_store.storage.unit_of_work import Messages, Snapshot, Timer, UnitOfWork
 
@@ -20,6 +20,7 @@ with lazy.imports():
     from reliq_store.features.steps import replaying, step_rows, undos
     from reliq_store.features.tasks import lock as task_lock
     from reliq_store.features.transactions import commit, rollback, tx_rows
+    from reliq_store.features.variables import needs
     from reliq_store.features.waits import reactions as waiting
     from reliq_store.features.waits import waits, wakeups
     from reliq_store.features.workers import workers
@@ -36,6 +37,7 @@ _WITH_REMAINS = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) W
     (SELECT 1 FROM reliq_steps WHERE message_id = given.value LIMIT 1),
     (SELECT 1 FROM reliq_waits WHERE message_id = given.value LIMIT 1),
     (SELECT 1 FROM reliq_scripts WHERE message_id = given.value)) = 1"""
+_HAS_SAVED_FILES = "SELECT 1 FROM reliq_saved_files WHERE message_id = ANY(?) LIMIT 1"
 
 
 def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:
@@ -50,6 +52,12 @@ def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
         waiting.on_ready(change, queue, ids)
 
 
+def on_stored(change: UnitOfWork, ids: Sequence[int], command: StoredCommand) -> None:
+    """New messages have this command."""
+    if command.saved_files:
+        needs.add(change, ids, command)
+
+
 def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
     """Once, before the commit. The same commit may have replayed some since."""
     if runs := [m for m in finished if m.schedule and not m.is_reply]:
@@ -62,6 +70,8 @@ def on_removed(change: UnitOfWork, ids: list[int], *, dropped: bool) -> None:
     """They were deleted. Those that a transaction `dropped` had never finished."""
     if owners := [owner for (owner,) in change.sql.rows(_WITH_REMAINS, (ids,))]:
         step_rows.delete_remains(change, owners)
+    if change.sql.value(_HAS_SAVED_FILES, (ids,)):
+        needs.release(change, ids)
     if dropped and IN_USE in change.sql.meta:
         waiting.on_changed(change, ids)
 
@@ -89,6 +99,7 @@ def on_chore(change: UnitOfWork, chore: Chore, ids: list[int]) -> None:
             wakeups.pass_on(change, ids)
         case "undos":
             undos.go_on(change, ids)
+            needs.release(change, ids)
         case "steps":
             step_rows.go_on_deleting(change, ids)
 

@@ -54,6 +54,8 @@ def enqueue(
             chunk_ids = new_ids = _insert(change, drafts, shared)
         ids += chunk_ids
         stored += len(new_ids)
+        if envelope.command:
+            change.features.on_stored(change, new_ids, envelope.command)
         if add_children:
             add_children(new_ids)
         if shared["state"] == READY and "route" not in shared:

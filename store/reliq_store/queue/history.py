@@ -14,7 +14,7 @@ from reliq_store.queue.output import Excerpt
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 SENT = "sent"  # the handler succeeded, and the message went on to wait for an ack
-_OUTPUT_COLUMNS = ("stdout", "stdout_size", "stderr", "stderr_size")
+_OUTPUT_COLUMNS = ("stdout", "stdout_size", "stderr", "stderr_size", "is_masked")
 
 
 class AttemptRow(NamedTuple):
@@ -90,7 +90,7 @@ def _to_store(
     for number, own in enumerate(output.excerpts_of(outcome)):
         excerpt = pieces[number] if pieces and not own.data else own
         columns += excerpt.last(policy.output_limit).stored()
-    return columns
+    return [*columns, int(outcome.is_masked)]
 
 
 def add_output(change: UnitOfWork, message_id: int, attempt: int, outcome: Outcome) -> None:
@@ -119,15 +119,16 @@ def find_attempt(view: Snapshot, message_id: int, attempt: int) -> AttemptRow | 
 class KeptOutput(NamedTuple):
     data: bytes
     is_cut: bool
+    is_masked: bool = False
 
 
 def kept_stdout(view: Snapshot, message_id: int) -> KeptOutput:
     """That of the latest attempt to have ended."""
-    query = """SELECT stdout, stdout_size FROM reliq_attempts
+    query = """SELECT stdout, stdout_size, is_masked FROM reliq_attempts
                WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"""
-    [(data, size)] = view.sql.rows(query, (message_id,)) or [(None, None)]
+    [(data, size, is_masked)] = view.sql.rows(query, (message_id,)) or [(None, None, 0)]
     kept = Excerpt.from_stored(data or b"", size)
-    return KeptOutput(kept.data, kept.start > 0)
+    return KeptOutput(kept.data, kept.start > 0, bool(is_masked))
 
 
 def ongoing_attempt(view: Snapshot, message: MessageRow) -> AttemptRow:

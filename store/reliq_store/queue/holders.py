@@ -57,7 +57,8 @@ class Holder:
         return True
 
     def renew(self, change: UnitOfWork) -> None:
-        change.after_commit.append(partial(self._note_renewal, time.monotonic()))
+        began_at = time.monotonic()
+        change.after_commit.append(lambda _: self._note_renewal(began_at))
         change.catch_up()
         process = (change.actor, this_host(), os.getpid(), pid_space())
         change.sql.run(_RENEW, (self.token, *process, change.now + micros(self.lease)))

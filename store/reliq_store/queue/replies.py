@@ -44,7 +44,7 @@ def _result(
     result = outcome.stdout if outcome.result is None else outcome.result
     truncated = len(result) > limits.BODY_BYTES
     if outcome.kind == ACKNOWLEDGED:
-        result, truncated = history.kept_stdout(change, message.id)
+        result, truncated, _ = history.kept_stdout(change, message.id)
     marks = {"reliq-truncated": "true"} if truncated else {}
     return result[-limits.BODY_BYTES :], {"reliq-status": "ok"} | marks
 

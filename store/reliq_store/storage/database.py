@@ -173,7 +173,7 @@ class Database:
             self.write(abort.instead)
             raise abort.error from None
         for action in change.after_commit:
-            action()
+            action(self)
         return Commit(result, change.policy_requests)
 
     @contextmanager

@@ -6,7 +6,14 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, U
 
 from reliq_store.model import limits
 from reliq_store.model.errors import ReliqError, no_such_message
-from reliq_store.model.rows import BODY, HOLDER_EXPIRY, MESSAGE_COLUMNS, Columns, MessageRow
+from reliq_store.model.rows import (
+    BODY,
+    HOLDER_EXPIRY,
+    MESSAGE_COLUMNS,
+    Columns,
+    MessageRow,
+    StoredCommand,
+)
 from reliq_store.model.states import Chore, Event, Replay, State, Transition, check_transition
 from reliq_store.model.text import check_note, storable
 from reliq_store.policy.effective import Policy, resolve
@@ -125,6 +132,9 @@ class Features(Hashable, Protocol):
 
     def on_moved(self, change: "UnitOfWork", moved: Messages, event: Transition) -> None: ...
     def on_ready(self, change: "UnitOfWork", queue: str, ids: Sequence[int]) -> None: ...
+    def on_stored(
+        self, change: "UnitOfWork", ids: Sequence[int], command: StoredCommand
+    ) -> None: ...
     def on_finished(self, change: "UnitOfWork", finished: list[MessageRow]) -> None: ...
     def on_removed(self, change: "UnitOfWork", ids: list[int], *, dropped: bool) -> None: ...
     def on_replay(self, change: "UnitOfWork", messages: Messages, how: Replay) -> None: ...
@@ -161,7 +171,7 @@ class UnitOfWork(Snapshot):
         self.actor = actor
         # For the caller to act on, once this has committed.
         self.policy_requests: list[int] = []
-        self.after_commit: list[Callable[[], None]] = []
+        self.after_commit: list[Callable[[Any], None]] = []  # each is given the Database
         self.acting_for: int | None = None  # the transaction that the log credits, if no other
         self.note: str | None = None  # the user's reason, for the log
         self.effort = 0  # how much of its share of chores it has used

@@ -22,6 +22,7 @@ from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 with lazy.imports():
+    from reliq_store.features.variables import needs
     from reliq_store.queue import replay
 
 KEPT_QUEUE = "retry/calls"  # for what is kept, unless the call names a queue
@@ -142,11 +143,9 @@ def _resume(
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
         settle(change, [(message, Outcome(outcomes.WITHDRAWN, reason="a call took it back"))])
     assert envelope.command
-    command = envelope.command.to_json()
-    change.sql.run(
-        "UPDATE reliq_messages SET command = ?, options = ?, umask = ? WHERE id = ?",
-        (command, envelope.options, envelope.umask, message.id),
-    )
+    needs.set_command(change, message.id, envelope.command)
+    query = "UPDATE reliq_messages SET options = ?, umask = ? WHERE id = ?"
+    change.sql.run(query, (envelope.options, envelope.umask, message.id))
     bodies.replace(change.sql, message.id, stdin)
     found = change.locked([message.id])
     resumed = replay.replay(

@@ -28,6 +28,7 @@ with lazy.imports():
     import shlex
 
     from reliq_store.features.calls import callers
+    from reliq_store.features.variables import needs
     from reliq_store.model import outcomes
     from reliq_store.queue import history, lingering
 
@@ -247,7 +248,7 @@ def _add(
         started_at=change.now,
     )
     if request.undo:
-        step = step._replace(undo=_stored_undo(message, step, request))
+        step = step._replace(undo=_stored_undo(change, message, step, request))
     change.sql.insert("reliq_steps", StepRow._fields, [step])
     return step
 
@@ -281,16 +282,19 @@ def _restart(
         fault=None,
         undo_id=None,
         is_cut=0,
+        is_masked=0,
     )
     earlier = None if is_new_work else step.undo
-    step = step._replace(undo=_stored_undo(message, step, request) or earlier)
+    step = step._replace(undo=_stored_undo(change, message, step, request) or earlier)
     assignments = ", ".join(f"{column} = ?" for column in StepRow._fields[2:])
     query = f"UPDATE reliq_steps SET {assignments}, stdout = NULL {_ROW}"
     change.sql.run(query, (*step[2:], *step[:2]))
     return step
 
 
-def _stored_undo(message: MessageRow, step: StepRow, request: StepRequest) -> str | None:
+def _stored_undo(
+    change: UnitOfWork, message: MessageRow, step: StepRow, request: StepRequest
+) -> str | None:
     """It gets the variables that the script was stored with, and those of its step."""
     if (undo := request.undo) is None:
         return None
@@ -299,6 +303,8 @@ def _stored_undo(message: MessageRow, step: StepRow, request: StepRequest) -> st
         # Its caller's variables are on one host only.
         undo = undo if script.host else undo._replace(variables=None)
     env = undo.env | {"RELIQ_STEP": step.name, "RELIQ_STEP_UID": step.uid}
+    if undo.saved_files:
+        needs.replace(change, message.id, undo, step.position)
     return undo._replace(env=env).to_json()
 
 
@@ -322,6 +328,7 @@ class Ending(NamedTuple):
     stderr: bytes = b""
     is_cut: bool = False
     has_started: bool = True  # False if the host was too short to start it
+    is_masked: bool = False
 
 
 def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> None:
@@ -329,12 +336,18 @@ def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> N
     is_passed = ending.state == "done" or step.kind in WAITS
     was_running = change.sql.run(
         """UPDATE reliq_steps SET state = ?, fault = ?, finished_at = ?, passed_in = ?,
-                                  runs = runs - ?, is_cut = ?, stdout = ?, stderr = ?
+                                  runs = runs - ?, is_cut = ?, is_masked = ?,
+                                  stdout = ?, stderr = ?
            WHERE message_id = ? AND position = ? AND token = ?
            AND state || '' IN ('running', 'waiting')""",
         (
             *(ending.state, ending.fault, change.now, place.token if is_passed else 0),
-            *(int(not ending.has_started), int(ending.is_cut), ending.stdout),
+            *(
+                int(not ending.has_started),
+                int(ending.is_cut),
+                int(ending.is_masked),
+                ending.stdout,
+            ),
             *(ending.stderr[-limits.OUTPUT_BYTES :], message.id, step.position, step.token),
         ),
     )

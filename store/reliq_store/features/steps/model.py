@@ -37,6 +37,7 @@ class StepRow(NamedTuple):
     undo: str | None = None  # a StoredCommand
     undo_id: int | None = None  # the message that runs it
     is_cut: int = 0  # 1 if its stdout was not kept whole
+    is_masked: int = 0  # 1 if a secret was taken out of that
 
     @property
     def uid(self) -> str:

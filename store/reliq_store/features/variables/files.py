@@ -10,88 +10,121 @@ import fcntl
 import os
 import stat
 from _blake2 import blake2b  # hashlib takes longer to import than all of this takes to run.
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from functools import partial
 
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.rows import in_ci
 from reliq_store.storage.database import Database
-from reliq_store.storage.location import DEFAULT_LOCATION
+from reliq_store.storage.location import DEFAULT_LOCATION, is_postgres
 from reliq_store.storage.sqlite.files import make_private_folders, sync_path
 
+KEY = ".key"
 _KEY_BYTES = 32
-_held: dict[int, str] = {}  # the names of the files that this process has locked, by descriptor
+_held: dict[int, str] = {}  # the paths of the files that this process has locked, by descriptor
 
 
 class Gone(InvalidInput):
     """A command can't start, as what its caller saved for it can't be read."""
 
 
-def save(database: Database, data: bytes) -> str:
-    """Syncs a file with this data, and holds it until the store is closed. Returns its name.
+def hold(database: Database, data: bytes) -> tuple[str, Callable[[], None]]:
+    """Syncs a file with this data. Returns its path, and what releases the lock on it.
 
-    The name is a path, which for a file beside the store is relative, so that both can be moved.
+    The path of a file beside the store is relative, so that both can be moved.
     """
-    folder = f"{_prefix(database)}{os.geteuid()}"
-    path = path_of(folder, database.location)
+    lasting, temporary = _folders(database)
+    folder = temporary if in_ci() else lasting  # A job's cache, store and all, is shared.
+    place = resolved(folder, database.location)
     try:
         # Keyed, or the name in the store would let its readers test guesses at a password.
-        digest = blake2b(data, key=_prepare(path), digest_size=16).hexdigest()
-        name = f"{folder}/{digest}-{len(data)}"
-        descriptor = _hold(path_of(name, database.location))
-        _held[descriptor] = name
-        database.at_close.append(partial(_release, descriptor))
-        # Callers that race here write the same bytes to the same places.
-        with open(descriptor, "r+b", closefd=False) as file:
-            if file.read(len(data)) != data:
-                file.seek(0)
-                file.write(data)
-        os.fsync(descriptor)
-        sync_path(path)
+        digest = blake2b(data, key=_prepare(place), digest_size=16).hexdigest()
+        path = f"{folder}/{digest}-{len(data)}"
+        descriptor = _open_shared(resolved(path, database.location))
+        try:
+            # Callers that race here write the same bytes to the same places.
+            with open(descriptor, "r+b", closefd=False) as file:
+                if file.read(len(data)) != data:
+                    file.seek(0)
+                    file.write(data)
+            os.fsync(descriptor)
+            sync_path(place)
+        except BaseException:
+            os.close(descriptor)
+            raise
     except OSError as error:
         raise StoreFailure(
-            f"can't save the command's variables or input in {path}: {error.strerror}",
-            remedy="make room there, or give --worker-env",
+            f"can't save the command's variables or input in {place}: {error.strerror}",
+            remedy="put that right, or give --worker-env to save no variables",
         ) from None
-    return name
+    _held[descriptor] = path
+    return path, partial(_release, descriptor)
 
 
-def _prefix(database: Database) -> str:
-    """Of the folder for new files. A user's id completes it."""
-    if in_ci():  # A job's cache, which may well hold the store, is shared with other jobs.
-        parent = os.environ.get("TMPDIR") or "/tmp"
-    elif database.backend.spans_hosts:
-        parent = os.path.dirname(os.path.expanduser(DEFAULT_LOCATION))
-    else:
-        return f"{os.path.basename(database.location)}-variables-"
-    return os.path.join(os.path.abspath(parent), _tag(database))
-
-
-def _tag(database: Database) -> str:
-    """No two stores have the same, not even a store and its copy."""
+def _folders(database: Database) -> tuple[str, str]:
+    """This user's: the usual one, and that for CI. No other store has them, not even a copy."""
     identity = database.backend.name
     if database.backend.spans_hosts:  # One database can have a store in each schema.
         query = "SELECT 'reliq_meta'::regclass::oid"
         identity += f" {database.read(lambda view: view.sql.value(query))}"
-    return f"reliq-{blake2b(os.fsencode(identity), digest_size=8).hexdigest()}-variables-"
+    ending = f"-variables-{os.geteuid()}"
+    name = f"reliq-{blake2b(os.fsencode(identity), digest_size=8).hexdigest()}{ending}"
+    temporary = os.path.join(os.environ.get("TMPDIR", ""), name)
+    temporary = temporary if os.path.isabs(temporary) else f"/tmp/{name}"
+    if not database.backend.spans_hosts:
+        return os.path.basename(database.location) + ending, temporary
+    state = os.path.dirname(os.path.expanduser(DEFAULT_LOCATION))
+    return f"{state}/{name}" if os.path.isabs(state) else temporary, temporary
+
+
+def deletable(database: Database, paths: Iterable[str]) -> list[str]:
+    """Those in this store's folders, whoever made them. A copy must leave its original's."""
+
+    def stem(folder: str) -> str:
+        """Only a folder beside the store is known by its place. The others' names are unique."""
+        place = resolved(folder, database.location).rpartition("-")[0]
+        return place if place == f"{database.location}-variables" else os.path.basename(place)
+
+    # On NFS, a process's own locks would not stop it.
+    if not (paths := [path for path in paths if path not in _held.values()]):
+        return []
+    stems = set(map(stem, _folders(database)))
+    return [path for path in paths if stem(os.path.dirname(path)) in stems]
+
+
+def every_path(database: Database) -> list[str]:
+    """Of this user's files."""
+    paths = []
+    for folder in set(_folders(database)) if database.backend.exists else ():
+        with suppress(FileNotFoundError):
+            if _is_own(place := resolved(folder, database.location)):
+                paths += [f"{folder}/{name}" for name in os.listdir(place) if name[0] != "."]
+    return paths
+
+
+def _is_own(folder: str) -> bool:
+    status = os.lstat(folder)
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
 
 
 def _prepare(folder: str) -> bytes:
     """Returns the folder's key."""
     make_private_folders(folder)
-    status = os.lstat(folder)
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid():
+    if not _is_own(folder):
         raise StoreFailure(f"{folder} is not a folder of this user's", remedy="remove it")
-    with open(f"{folder}/.key", "a+b", 0, opener=partial(os.open, mode=0o600)) as file:
+    private = partial(os.open, mode=0o600)
+    with open(f"{folder}/{KEY}", "a+b", 0, opener=private) as file:
         if file.tell() < _KEY_BYTES:
-            with open(f"{folder}/.gitignore", "w", opener=partial(os.open, mode=0o600)) as ignored:
+            with open(f"{folder}/.gitignore", "w", opener=private) as ignored:
                 ignored.write("*\n")
             file.write(os.urandom(_KEY_BYTES))  # Of two that race, the first to append wins.
         return os.pread(file.fileno(), _KEY_BYTES, 0)
 
 
-def _hold(path: str) -> int:
+def _open_shared(place: str) -> int:
     while True:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = os.open(place, os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         if os.fstat(descriptor).st_nlink:
             return descriptor
@@ -104,17 +137,29 @@ def _release(descriptor: int) -> None:
     os.close(descriptor)
 
 
-def path_of(name: str, location: str) -> str:
-    return os.path.join(os.path.dirname(location), name)
+def lock(path: str, location: str, until: ExitStack) -> bool:
+    """For deleting it. False if it is gone, or if a caller has it."""
+    try:
+        descriptor = os.open(resolved(path, location), os.O_RDWR | os.O_NOFOLLOW)
+        until.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return os.fstat(descriptor).st_nlink > 0
 
 
-def read(name: str, location: str) -> bytes:
+def resolved(path: str, location: str) -> str:
+    return os.path.join("/" if is_postgres(location) else os.path.dirname(location), path)
+
+
+def read(path: str, location: str) -> bytes:
     """Raises OSError unless the file is whole, and belongs to whoever saved it or reads it."""
-    held = next((descriptor for descriptor, each in _held.items() if each == name), None)
-    with open(path_of(name, location) if held is None else os.dup(held), "rb") as file:
+    held = next((descriptor for descriptor, each in _held.items() if each == path), None)
+    with open(resolved(path, location) if held is None else os.dup(held), "rb") as file:
         status = os.fstat(file.fileno())
         # Anyone can make a folder in /tmp, once that has been emptied.
-        is_trusted = f"-{status.st_uid}/" in name or status.st_uid == os.geteuid()
-        if not (is_trusted and name.endswith(f"-{status.st_size}")):
+        is_trusted = os.path.dirname(path).endswith(f"-{status.st_uid}")
+        is_whole = path.endswith(f"-{status.st_size}")
+        if not (is_whole and (is_trusted or status.st_uid == os.geteuid())):
             raise OSError(0, "it is not the file that was saved")
         return os.pread(file.fileno(), status.st_size, 0)

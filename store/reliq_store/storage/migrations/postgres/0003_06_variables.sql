@@ -1,0 +1,16 @@
+-- Saved variables and masked output.
+
+-- The files outside the store that a message's command needs, as step 0, or the undo of one of its
+-- steps. A file's path can be spelled in several ways, so it is known by the path's last part.
+CREATE TABLE reliq_saved_files (
+    message_id BIGINT NOT NULL,
+    step BIGINT NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    path TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (message_id, step, name)
+);
+CREATE INDEX reliq_saved_names ON reliq_saved_files (name);
+
+-- 1 if a secret was taken out of its stdout.
+ALTER TABLE reliq_attempts ADD COLUMN is_masked BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE reliq_steps ADD COLUMN is_masked BIGINT NOT NULL DEFAULT 0;
