@@ -151,13 +151,12 @@ def with_stdin(database: Database, command: StoredCommand, data: bytes) -> Store
     return command._replace(stdin=needs.save(database, data) if data else None)
 
 
-def _saved(name: str, location: str, what: str, remedy: str) -> bytes:
+def _saved(path: str, location: str, what: str, remedy: str) -> bytes:
     try:
-        return files.read(name, location)
+        return files.read(path, location)
     except OSError as error:
         if lacking(error):
             raise
-        path = files.resolved(name, location)
         cause = f"the {what} that its caller saved can't be read: {error.strerror} ({path})"
         raise files.Gone(cause, remedy=remedy) from None
 

@@ -78,7 +78,7 @@ class StoredCommand(NamedTuple):
     env_file: str | None = None
     host: str | None = None  # None: any host
     task: Sequence[str] | None = None  # the id and version that it runs as
-    variables: str | None = None  # the name of the file that has its caller's
+    variables: str | None = None  # the path of the file that has its caller's
     stdin: str | None = None  # likewise, for input that is not its message's body
 
     @classmethod

@@ -18,7 +18,7 @@ def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
     gone = [
         example
         for path, example in view.sql.rows(_NEEDED)
-        if _is_gone(files.resolved(path, view.sql.name)) and _is_here(view, example, path)
+        if _is_gone(files.find(path, view.sql.name)) and _is_here(view, example, path)
     ]
     if not gone:
         yield Finding(OK, "variables", "none that were saved here are missing")

@@ -17,7 +17,7 @@ from functools import partial
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.rows import in_ci
 from reliq_store.storage.database import Database
-from reliq_store.storage.location import DEFAULT_LOCATION, is_postgres
+from reliq_store.storage.location import DEFAULT_LOCATION
 from reliq_store.storage.sqlite.files import make_private_folders, sync_path
 
 KEY = ".key"
@@ -30,18 +30,14 @@ class Gone(InvalidInput):
 
 
 def hold(database: Database, data: bytes) -> tuple[str, Callable[[], None]]:
-    """Syncs a file with this data. Returns its path, and what releases the lock on it.
-
-    The path of a file beside the store is relative, so that both can be moved.
-    """
+    """Syncs a file with this data. Returns its path, and what releases the lock on it."""
     lasting, temporary = _folders(database)
     folder = temporary if in_ci() else lasting  # A job's cache, store and all, is shared.
-    place = resolved(folder, database.location)
     try:
         # Keyed, or the name in the store would let its readers test guesses at a password.
-        digest = blake2b(data, key=_prepare(place), digest_size=16).hexdigest()
+        digest = blake2b(data, key=_prepare(folder), digest_size=16).hexdigest()
         path = f"{folder}/{digest}-{len(data)}"
-        descriptor = _open_shared(resolved(path, database.location))
+        descriptor = _open_shared(path)
         try:
             # Callers that race here write the same bytes to the same places.
             with open(descriptor, "r+b", closefd=False) as file:
@@ -49,13 +45,13 @@ def hold(database: Database, data: bytes) -> tuple[str, Callable[[], None]]:
                     file.seek(0)
                     file.write(data)
             os.fsync(descriptor)
-            sync_path(place)
+            sync_path(folder)
         except BaseException:
             os.close(descriptor)
             raise
     except OSError as error:
         raise StoreFailure(
-            f"can't save the command's variables or input in {place}: {error.strerror}",
+            f"can't save the command's variables or input in {folder}: {error.strerror}",
             remedy="put that right, or give --worker-env to save no variables",
         ) from None
     _held[descriptor] = path
@@ -73,24 +69,28 @@ def _folders(database: Database) -> tuple[str, str]:
     temporary = os.path.join(os.environ.get("TMPDIR", ""), name)
     temporary = temporary if os.path.isabs(temporary) else f"/tmp/{name}"
     if not database.backend.spans_hosts:
-        return os.path.basename(database.location) + ending, temporary
+        return database.location + ending, temporary
     state = os.path.dirname(os.path.expanduser(DEFAULT_LOCATION))
     return f"{state}/{name}" if os.path.isabs(state) else temporary, temporary
 
 
 def deletable(database: Database, paths: Iterable[str]) -> list[str]:
-    """Those in this store's folders, whoever made them. A copy must leave its original's."""
-
-    def stem(folder: str) -> str:
-        """Only a folder beside the store is known by its place. The others' names are unique."""
-        place = resolved(folder, database.location).rpartition("-")[0]
-        return place if place == f"{database.location}-variables" else os.path.basename(place)
-
+    """Where this store's folders have them, whoever made those. A copy leaves its original's."""
     # On NFS, a process's own locks would not stop it.
     if not (paths := [path for path in paths if path not in _held.values()]):
         return []
-    stems = set(map(stem, _folders(database)))
-    return [path for path in paths if stem(os.path.dirname(path)) in stems]
+    own = {_stem(folder) for folder in _folders(database)}
+    beside = os.path.basename(database.location) + "-variables"
+    return [
+        _beside(path, database.location) if stem == beside else path
+        for path in paths
+        if (stem := _stem(os.path.dirname(path))) in own
+    ]
+
+
+def _stem(folder: str) -> str:
+    """Its name, less the user's id."""
+    return os.path.basename(folder).rpartition("-")[0]
 
 
 def every_path(database: Database) -> list[str]:
@@ -98,8 +98,8 @@ def every_path(database: Database) -> list[str]:
     paths = []
     for folder in set(_folders(database)) if database.backend.exists else ():
         with suppress(FileNotFoundError):
-            if _is_own(place := resolved(folder, database.location)):
-                paths += [f"{folder}/{name}" for name in os.listdir(place) if name[0] != "."]
+            if _is_own(folder):
+                paths += [f"{folder}/{name}" for name in os.listdir(folder) if name[0] != "."]
     return paths
 
 
@@ -122,9 +122,9 @@ def _prepare(folder: str) -> bytes:
         return os.pread(file.fileno(), _KEY_BYTES, 0)
 
 
-def _open_shared(place: str) -> int:
+def _open_shared(path: str) -> int:
     while True:
-        descriptor = os.open(place, os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         if os.fstat(descriptor).st_nlink:
             return descriptor
@@ -137,10 +137,10 @@ def _release(descriptor: int) -> None:
     os.close(descriptor)
 
 
-def lock(path: str, location: str, until: ExitStack) -> bool:
+def lock(path: str, until: ExitStack) -> bool:
     """For deleting it. False if it is gone, or if a caller has it."""
     try:
-        descriptor = os.open(resolved(path, location), os.O_RDWR | os.O_NOFOLLOW)
+        descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW)
         until.callback(os.close, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
@@ -148,14 +148,20 @@ def lock(path: str, location: str, until: ExitStack) -> bool:
     return os.fstat(descriptor).st_nlink > 0
 
 
-def resolved(path: str, location: str) -> str:
-    return os.path.join("/" if is_postgres(location) else os.path.dirname(location), path)
+def _beside(path: str, location: str) -> str:
+    return os.path.join(os.path.dirname(location), *path.split("/")[-2:])
+
+
+def find(path: str, location: str) -> str:
+    """Where the file is now: its folder may have been moved with the store."""
+    is_beside = os.path.isabs(location) and os.path.exists(_beside(path, location))
+    return _beside(path, location) if is_beside else path
 
 
 def read(path: str, location: str) -> bytes:
     """Raises OSError unless the file is whole, and belongs to whoever saved it or reads it."""
     held = next((descriptor for descriptor, each in _held.items() if each == path), None)
-    with open(resolved(path, location) if held is None else os.dup(held), "rb") as file:
+    with open(find(path, location) if held is None else os.dup(held), "rb") as file:
         status = os.fstat(file.fileno())
         # Anyone can make a folder in /tmp, once that has been emptied.
         is_trusted = os.path.dirname(path).endswith(f"-{status.st_uid}")

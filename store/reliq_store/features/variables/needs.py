@@ -105,9 +105,9 @@ def collect(database: Database, paths: Sequence[str]) -> None:
         for start in range(0, len(own), _LOCKED_AT_ONCE):
             with ExitStack() as locks:
                 chosen = own[start : start + _LOCKED_AT_ONCE]
-                if locked := [p for p in chosen if files.lock(p, database.location, locks)]:
+                if locked := [p for p in chosen if files.lock(p, locks)]:
                     for path in database.read(_unneeded, locked):
-                        os.unlink(files.resolved(path, database.location))
+                        os.unlink(path)
 
 
 def sweep(database: Database) -> None:
@@ -119,7 +119,7 @@ def sweep(database: Database) -> None:
 
 def _sweep_if_due(database: Database, folder: str) -> None:
     """For a host that has callers, but no worker."""
-    stamp = files.resolved(f"{folder}/{files.KEY}", database.location)
+    stamp = f"{folder}/{files.KEY}"
     with suppress(OSError):
         if abs(time.time() - os.stat(stamp).st_mtime) > _SWEEP_SECONDS:
             os.utime(stamp)
