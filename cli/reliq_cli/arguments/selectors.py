@@ -11,7 +11,7 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import parse_pair
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.selectors import Conditions, Selection, parse_since
+from reliq_store.model.selectors import Conditions, Selection, check_filled, parse_since
 from reliq_store.model.states import STATES
 from reliq_store.model.text import check_label, one_of, parse_id
 
@@ -26,14 +26,14 @@ ALL = switch("--all", "Act without ids or a selector.")
 
 class Selectors(Call):
     section = "Selectors"
-    queue = repeated("--queue", "GLOB", "In a queue that matches.", str, short="-q")
+    queue = repeated("--queue", "GLOB", "In a queue that matches.", check_filled, short="-q")
     state = repeated("--state", "STATE", f"One of {', '.join(STATES)}.", _parse_states)
-    fault = repeated("--fault", "GLOB", "Whose last fault matches, as 'http:5*'.", str)
+    fault = repeated("--fault", "GLOB", "Whose last fault matches, as 'http:5*'.", check_filled)
     header = repeated("--header", "K=V", "With this header.", parse_pair)
     key = option("--key", "K", "With this key.", lambda text: check_label(text, "key"))
-    grep = option("--grep", "TEXT", "With this text in its last stderr.", str)
-    error = option("--error", "LINE", "Whose last line of stderr is this, but for numbers.", str)
-    body_grep = option("--body-grep", "TEXT", "With this text in its body.", str)
+    grep = option("--grep", "TEXT", "With this text in its last stderr.", check_filled)
+    error = option("--error", "LINE", "Whose error is this, but for numbers and ids.", check_filled)
+    body_grep = option("--body-grep", "TEXT", "With this text in its body.", check_filled)
     parent_of = option("--parent-of", "ID", "That this message needs.", parse_id)
     child_of = option("--child-of", "ID", "That needs this message.", parse_id)
     since = option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_since)

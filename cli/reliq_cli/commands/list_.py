@@ -8,7 +8,7 @@ from typing import cast, get_args
 from reliq_cli.arguments.declarations import command, option, optional, switch
 from reliq_cli.arguments.options import ListOptions, parse_count
 from reliq_cli.arguments.selectors import Selectors
-from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.looking import say_if_no_queue, store_time
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.message_list import NO_MATCH, listed_document, message_listing, table_row
@@ -72,6 +72,7 @@ def list_messages(call: ListCall) -> None:
     if call.count + call.body + (call.count_by is not None) > 1:
         raise InvalidInput("give only one of --count, --count-by and --body")
     with open_store(call) as database:
+        say_if_no_queue(database, call.selector().queues)
         if call.count:
             total = selection.count_by(database, call.selector(), "state").total()
             streams.write_lines([str(min(total, call.limit or total))])

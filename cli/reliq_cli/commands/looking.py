@@ -1,14 +1,21 @@
 """What the commands that look at a store have in common."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from reliq_cli.arguments.declarations import Call
 from reliq_cli.commands.opening import open_store
+from reliq_cli.output.streams import say
+from reliq_store import lazy
+from reliq_store.model.text import quoted
+from reliq_store.policy.retry import matches
 from reliq_store.storage import outages
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_cli.output import changes
 
 T = TypeVar("T")
 
@@ -36,3 +43,19 @@ def store_time(database: Database) -> int:
 
 def queue_names(database: Database) -> list[str]:
     return [queue.name for queue in database.read(Snapshot.all_queues)]
+
+
+def unmatched_queues(database: Database, patterns: Sequence[str]) -> list[str]:
+    """A remark on each pattern that no queue matches, with the name that may have been meant."""
+    known = queue_names(database) if patterns else []
+    return [
+        "; ".join(filter(None, (f"no queue matches {quoted(p)}", changes.close_match(p, known))))
+        for p in patterns
+        if not any(matches(name, p) for name in known)
+    ]
+
+
+def say_if_no_queue(database: Database, patterns: Sequence[str]) -> None:
+    """Of a missing store, opening it has said enough."""
+    for remark in unmatched_queues(database, patterns) if database.backend.exists else ():
+        say(remark)

@@ -4,7 +4,7 @@ from reliq_cli.arguments.declarations import command, option
 from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption, parse_count
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
-from reliq_cli.commands.looking import queue_names
+from reliq_cli.commands.looking import queue_names, say_if_no_queue
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.changes import say_if_new_queue, write_batches
 from reliq_store.admin import moving
@@ -46,6 +46,7 @@ def move(call: MoveCall) -> int:
     say_if_in_transaction(call, "move")
     with open_store(call) as database:
         known = queue_names(database)
+        say_if_no_queue(database, call.queue)
         batches = moving.move_selected(
             database,
             to_selector(call.ids, call.selection()),

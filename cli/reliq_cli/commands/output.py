@@ -1,10 +1,12 @@
 """`output`: print or follow what messages have printed."""
 
+import os
 from collections.abc import Iterable
 
 from reliq_cli.arguments.declarations import command, option, switch
 from reliq_cli.arguments.options import parse_count
 from reliq_cli.arguments.selectors import IDS, Selectors
+from reliq_cli.commands.looking import say_if_no_queue
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.printed import OutputWriter
 from reliq_cli.output.streams import complain, say
@@ -46,7 +48,8 @@ def output(call: OutputCall) -> int:
     """Print what messages have printed, even while they run.
 
     It prints the stdout of each one's last attempt, in order of id. In a pipe the bytes are
-    exact. If some were cut, it prints the rest and exits 1; --output-limit says how much is kept.
+    exact, but for a newline after one that lacks it and is followed by another. If some were cut,
+    it prints the rest and exits 1; --output-limit says how much is kept.
 
     --follow goes on through retries, and then exits as wait does: 0 if all are done, and 1 if any
     is dead or cancelled.
@@ -58,6 +61,7 @@ def output(call: OutputCall) -> int:
             "--step prints what a step has kept", remedy="drop --attempt and --follow"
         )
     with open_store(call) as database:
+        say_if_no_queue(database, call.queue)
         messages = printed.select(database, to_selector(call.ids, call.selection()), last=call.last)
         return (_follow if call.follow else _print)(call, database, messages)
 
@@ -80,13 +84,15 @@ def _print(call: OutputCall, database: Database, messages: Iterable[MessageRow])
     for message in messages:
         kept = _read(call, database, message)
         writer.write(message.id, kept.data)
-        writer.finish()
+        if os.isatty(1):  # A remark on stderr needs a line of its own.
+            writer.finish()
         count += 1
         cut += kept.is_cut
         if kept.is_cut and cut <= _NAMED:
             complain(f"the output of message {message.id} was cut; --output-limit keeps more")
         elif call.ids and not message.attempts:
             say(f"message {message.id} has not run")
+    writer.finish()
     if cut > _NAMED:
         complain(f"so was that of {cut - _NAMED:,} more")
     if not count:

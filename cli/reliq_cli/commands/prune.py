@@ -10,6 +10,7 @@ from reliq_cli.arguments.selectors import (
     IDS,
     Selectors,
 )
+from reliq_cli.commands.looking import say_if_no_queue
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.progress import Progress
@@ -53,6 +54,7 @@ def prune(call: PruneCall) -> None:
     elif call.vacuum:
         streams.say("--vacuum is left out of a dry run")
     with open_store(call) as database:
+        say_if_no_queue(database, call.queue)
         pruned, skipped = (0, 0) if only_vacuum else _prune(call, database, selector)
         if call.vacuum and not call.dry_run:
             database.backend.vacuum()

@@ -21,7 +21,7 @@ from reliq_store.reports import sql
 
 class QueryCall(ListOptions):
     sql = argument("SQL", f"One SELECT, over your own tables or {', '.join(VIEWS)}.", str)
-    parameters = many("PARAM", "Text for each ? in it.", str)
+    parameters = many("PARAM", "A value for each ? in it.", str)
 
 
 @command(
@@ -34,7 +34,7 @@ class QueryCall(ListOptions):
 def query(call: QueryCall) -> None:
     """Run read-only SQL over the store's views.
 
-    Each PARAM is text, so to compare it with a number, write CAST(? AS NUMERIC).
+    A PARAM that is a plain number compares as a number with numbers, and still matches text.
 
     Bytes are shown as text if they are UTF-8, and otherwise as {"base64": ...}.
     """

@@ -15,7 +15,7 @@ from reliq_cli.arguments.options import (
 )
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
-from reliq_cli.commands.looking import queue_names
+from reliq_cli.commands.looking import queue_names, say_if_no_queue
 from reliq_cli.commands.opening import command_prefix, open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.changes import difference, say_if_new_queue, write_batches
@@ -50,6 +50,7 @@ class ReplayCall(TxOption, Selectors):
         "--transform", "COMMAND", "A shell command that reads each body, and prints a new one.", str
     )
     worker_env = switch("--worker-env", "From now on, run them without their callers' variables.")
+    allow_empty = switch("--allow-empty", "With --transform: take no output for an empty body.")
     note = NOTE
     dry_run = DRY_RUN
     json = JSON
@@ -72,8 +73,8 @@ def replay(call: ReplayCall) -> int:
     --state, and --all, mean the dead ones.
 
     With --transform a message keeps its uid, and inspect shows its old body. One for which the
-    command fails is skipped. --dry-run runs the command too, and shows each difference. Of a
-    stored command, only the stdin changes.
+    command fails, or prints nothing, is skipped. --dry-run runs the command too, and shows each
+    difference. Of a stored command, only the stdin changes.
 
     It prints the ids. If it must skip any, it names them, replays the rest, and exits 4.
     --json prints one object instead, with ids, skipped and dry_run.
@@ -89,10 +90,13 @@ def replay(call: ReplayCall) -> int:
         raise InvalidInput("--jobs is for --run", remedy="add that, or drop --jobs")
     if call.transform is not None and not call.transform.strip():
         raise InvalidInput("--transform is empty, and would empty every body")
+    if call.allow_empty and not call.transform:
+        raise InvalidInput("--allow-empty is for --transform", remedy="add that, or drop it")
     say_if_in_transaction(call, "replay")
     selector = batching.replay_selector(to_selector(call.ids, call.selection()))
     with open_store(call) as database:
         known = queue_names(database) if call.to else []
+        say_if_no_queue(database, call.queue)
         ids, skipped = write_batches(
             _replay(call, database, selector),
             "replayed",
@@ -142,6 +146,9 @@ def _say_if_passed_over(call: ReplayCall, database: Database, selector: Selector
 
 def _transform(call: ReplayCall, message_id: int, body: bytes) -> bytes | str:
     new = transform.run_transform(str(call.transform), body)
+    # A lone newline is what `echo "$nothing"` prints.
+    if isinstance(new, bytes) and not new.strip() and body.strip() and not call.allow_empty:
+        return "the transform printed nothing; --allow-empty takes that for the new body"
     if call.dry_run and isinstance(new, bytes):
         lines = difference(message_id, body, new)
         if call.json:

@@ -21,6 +21,7 @@ from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import schedule_status, spans, status_data, streams
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.selectors import check_filled
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import parse_integer, plural, quoted
 from reliq_store.model.times import (
@@ -40,7 +41,7 @@ with lazy.imports():
 
 
 class StatusCall(Call):
-    queue = repeated("--queue", "GLOB", "Only queues that match.", str, short="-q")
+    queue = repeated("--queue", "GLOB", "Only queues that match.", check_filled, short="-q")
     json = JSON
     format = option(
         "--format", "FORMAT", "How to print it.", str, choices=("table", "json", "prometheus")

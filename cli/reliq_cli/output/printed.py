@@ -19,8 +19,9 @@ class OutputWriter:
     def write(self, message_id: int, data: bytes) -> None:
         if not data:
             return
-        if self._open_line != message_id:
-            self.finish()
+        if self._open_line not in (None, message_id):
+            self._put(b"\n")
+            self._open_line = None
         if self._tags:
             tag = b"%d\t" % message_id
             first = tag if self._open_line is None else b""
@@ -29,7 +30,7 @@ class OutputWriter:
         self._put(data)
 
     def finish(self) -> None:
-        """Ends a message's last line, unless the bytes must be exact."""
+        """Ends the last line, unless the bytes must be exact."""
         if self._open_line is not None and (self._tags or self._is_terminal):
             self._put(b"\n")
         self._open_line = None

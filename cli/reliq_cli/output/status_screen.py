@@ -163,7 +163,7 @@ def _has_several_errors(fault: FaultStatus) -> bool:
 
 def describe_error(error: ErrorStatus, width: int) -> Line:
     count = f"  {error.messages:<7,} "
-    return [(count, "red"), (fit(error.error or "(nothing on stderr)", width - len(count)), "")]
+    return [(count, "red"), (fit(error.error, width - len(count)), "")]
 
 
 def fault_summary(fault: FaultStatus, now: datetime, width: int) -> Iterator[Line]:

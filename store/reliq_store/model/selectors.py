@@ -22,7 +22,7 @@ class Conditions(TypedDict, total=False):
     headers: Mapping[str, str] | Iterable[tuple[str, str]] | None
     key: str | None
     grep: str | None  # in its last stderr
-    error: str | None  # the last line of that, with numbers and ids masked
+    error: str | None  # the line of that which tells the cause, with numbers and ids masked
     body_grep: str | None
     parent_of: int | None
     child_of: int | None
@@ -86,9 +86,6 @@ def to_selector(ids: Iterable[int], given: Selection) -> Selector:
     for name in sorted(given.keys() - Selection.__optional_keys__):
         known = ", ".join(sorted(Selection.__optional_keys__))
         raise InvalidInput(f"there is no selector {quoted(name)}", remedy=f"use {known}")
-    for name in ("grep", "error", "body_grep"):
-        if not isinstance(given.get(name), str | None):
-            raise InvalidInput(f"{name} must be text")
     key = given.get("key")
     parent_of, child_of = given.get("parent_of"), given.get("child_of")
     return Selector(
@@ -100,9 +97,9 @@ def to_selector(ids: Iterable[int], given: Selection) -> Selector:
         faults=to_names(given.get("fault"), "fault"),
         headers=_to_pairs(given.get("headers")),
         key=None if key is None else check_label(key, "key"),
-        grep=given.get("grep"),
-        error=given.get("error"),
-        body_grep=given.get("body_grep"),
+        grep=_to_text(given.get("grep"), "grep"),
+        error=_to_text(given.get("error"), "error"),
+        body_grep=_to_text(given.get("body_grep"), "body_grep"),
         since=to_moment(given.get("since")),
         older_than=to_moment(given.get("older_than")),
     )
@@ -127,7 +124,20 @@ def to_names(given: object, what: str) -> tuple[str, ...]:
     names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
     if not names or not all(isinstance(name, str) for name in names):
         raise InvalidInput(f"{what} must be text, or a list of texts that is not empty")
-    return tuple(map(str, names))
+    return tuple(check_filled(str(name), what) for name in names)
+
+
+def check_filled(text: str, what: str = "it") -> str:
+    """An empty selector is most likely an unset variable, and could match every message."""
+    if not text:
+        raise InvalidInput(f"{what} is empty", remedy="is a variable unset?")
+    return text
+
+
+def _to_text(given: object, what: str) -> str | None:
+    if not isinstance(given, str | None):
+        raise InvalidInput(f"{what} must be text")
+    return None if given is None else check_filled(given, what)
 
 
 def to_moment(given: object) -> Moment | None:
@@ -148,4 +158,6 @@ def _to_pairs(given: object) -> tuple[tuple[str, str], ...]:
                 pairs.append((name, value))
             case _:
                 raise InvalidInput("headers must be a mapping of names to text")
+    if not pairs:
+        raise InvalidInput("headers is empty", remedy="give at least one, or None")
     return tuple(pairs)

@@ -13,7 +13,9 @@ from reliq_store.policy.handlers import Handler, check_handler, is_url
 from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
 
 AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
-_OWN_FAULT = r"(exit|signal|http|net|python):.+|(ack-)?timeout|crash|spawn|rollback|config|nack"
+_OWN_FAULT = (
+    r"(exit|signal|http|net|python):.+|[0-9]+|(ack-)?timeout|crash|spawn|rollback|config|nack"
+)
 EXPIRED_REASON = "its TTL ran out"
 PRIMARY = "primary"
 
@@ -39,7 +41,9 @@ def listed_faults(pattern: str) -> list[str]:
 
 
 def _separated(patterns: Iterable[str]) -> list[str]:
-    return [part for pattern in patterns for part in (pattern, *listed_faults(pattern))]
+    """With each part of a list, and for a bare number, the faults that have that status."""
+    parts = [part for pattern in patterns for part in (pattern, *listed_faults(pattern))]
+    return parts + [f"{kind}:{n}" for n in parts if n.isdigit() for kind in ("exit", "http")]
 
 
 def is_retried(policy: Policy, fault: str) -> bool:

@@ -79,7 +79,7 @@ def parse_switch(value: object) -> bool:
 
 
 def _pattern(value: object) -> str:
-    return check_name(value, "fault pattern")
+    return check_name(str(value) if type(value) is int else value, "fault pattern")
 
 
 def _alternate(value: object) -> str:

@@ -9,6 +9,7 @@ from reliq_store.model.stderr import TAIL_BYTES, error_of
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot
 
+SILENCE = "(nothing on stderr)"  # An empty error could not be given as a selector.
 _TAILS = f"""
     SELECT id, (SELECT substr(stderr, CASE WHEN length(stderr) > {TAIL_BYTES}
                                       THEN length(stderr) - {TAIL_BYTES - 1} ELSE 1 END)
@@ -25,9 +26,9 @@ class ErrorCount(NamedTuple):
 
 
 def of_messages(view: Snapshot, ids: list[int]) -> dict[int, str]:
-    """By id. It is empty if the attempt wrote nothing, and the reason for a death with none."""
+    """By id. For a death with no attempt, it is the reason."""
     tails = [(n, why.encode() if why else tail) for n, tail, why in view.sql.rows(_TAILS, (ids,))]
-    errors = {tail: error_of(tail or b"") for tail in {tail for _, tail in tails}}
+    errors = {tail: error_of(tail or b"") or SILENCE for tail in {tail for _, tail in tails}}
     return {message_id: errors[tail] for message_id, tail in tails}
 
 

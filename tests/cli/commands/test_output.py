@@ -40,7 +40,8 @@ def worked(reliq, *scripts, **options):
 def test_it_prints_exact_bytes_in_order_of_id(reliq_on_each):
     reliq = reliq_on_each
     worked(reliq, r"printf 'a\000\377\033'", r"printf 'b\n\nc'; echo e >&2", "true")
-    assert reliq("output", 3, 2, 1).stdout == b"a\0\xff\x1bb\n\nc"
+    assert reliq("output", 3, 2, 1).stdout == b"a\0\xff\x1b\nb\n\nc"
+    assert reliq("output", 1, 3).stdout == b"a\0\xff\x1b"
     assert reliq("output", "-q", "q", "--tag").stdout == b"1\ta\0\xff\x1b\n2\tb\n2\t\n2\tc\n"
     assert reliq("output", "--grep", "e", "--stderr").out == "e\n"
     assert reliq("output", 1, 2, "--last").out == "b\n\nc"

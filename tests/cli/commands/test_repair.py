@@ -53,6 +53,14 @@ def test_each_suggested_replay_takes_just_its_error(reliq_on_each):
     assert [reliq.shell(line).out for line in suggested] == ["2\n5\n", "1\n4\n", "3\n6\n", "7\n"]
 
 
+def test_failures_that_said_nothing_can_be_selected_as_they_are_shown(reliq, inside):
+    kill(reliq.store, "q", "exit:1", b"")
+    kill(reliq.store, "q", "exit:1", b"boom")
+    counted = inside.json("list", "--count-by", "error")
+    chosen = [inside("list", "--error", each["error"], "--format", "ids").out for each in counted]
+    assert chosen == ["1\n", "2\n"]
+
+
 def test_a_transform_keeps_the_uid_and_the_old_body_and_leaves_failures_alone(reliq_on_each):
     reliq, store = reliq_on_each, reliq_on_each.store
     for body in (b"old \xff", b"fails", b"old 2"):
@@ -273,3 +281,30 @@ def test_until_empty_says_what_it_missed_and_strict_fails_on_it(reliq):
         assert remark in reliq("worker", *queues, "--until-empty", "--strict", status=status).err
     reliq.store.cancel(1)
     assert reliq("worker", "mail", "--until-empty", "--strict").err == ""
+
+
+def test_a_transform_that_prints_nothing_leaves_the_message_alone(reliq, inside):
+    kill(reliq.store, "q", "exit:1", body=b"precious")
+    for silent in ("true", "echo"):
+        assert "--allow-empty" in inside("replay", 1, "--transform", silent, status=4).err
+        assert (reliq.store.get(1).state, reliq.store.get(1).body) == ("dead", b"precious")
+    inside("replay", 1, "--allow-empty", status=2)
+    inside("replay", 1, "--transform", "true", "--allow-empty")
+    assert (reliq.store.get(1).state, reliq.store.get(1).body) == ("ready", b"")
+
+
+@pytest.mark.parametrize("call", ["replay", "move --to x", "prune", "list", "output"])
+def test_a_mistyped_queue_is_named_with_its_near_match(reliq, inside, call):
+    kill(reliq.store, "orders", "exit:1")
+    assert "did you mean 'orders'?" in inside(*call.split(), "-q", "ordres").err
+    assert "no queue matches" not in inside(*call.split(), "-q", "ord*").err
+
+
+@pytest.mark.parametrize("name", ["queue", "fault", "key", "grep", "error", "body_grep"])
+def test_an_empty_selector_is_refused(reliq, inside, name):
+    kill(reliq.store, "q", "exit:1")
+    flag = "--" + name.replace("_", "-")
+    assert flag in inside("prune", "--state", "dead", flag, "", status=2).err
+    with pytest.raises(InvalidInput):
+        reliq.store.prune(state="dead", **{name: ""})
+    assert reliq.store.count() == 1

@@ -57,3 +57,10 @@ def test_an_option_that_would_be_ignored_gets_a_warning(inside, call, warning):
 def test_what_an_option_needs_may_be_inherited(inside):
     assert inside("queue", "set", "q", "--await-ack", "--ack-timeout", "1m").err == ""
     assert inside("enqueue", "q", "x", "--ack-timeout", "1h").err == ""
+
+
+@pytest.mark.parametrize("pattern", ["2", "2,64", "timeout 2"])
+def test_a_bare_number_matches_that_status(pattern):
+    policy = Policy(no_retry_on=(pattern,))
+    faults = ("exit:2", "2", "exit:20", "signal:2")
+    assert [is_retried(policy, fault) for fault in faults] == [False, False, True, True]

@@ -73,3 +73,21 @@ def test_no_rows_still_have_columns_and_a_parameter_can_be_a_number(database):
     assert select(database, statement, "9") == [{"a": 1}]
     columns, rows = query.run(database, statement, ["11"])
     assert (columns, list(rows)) == (["a"], [])
+
+
+def test_a_plain_number_compares_with_numbers_and_still_matches_text(store, database):
+    for key in ("17", "017", "1.1", "1.10", *"abcdef"):
+        store.enqueue("q", "x", key=key)
+
+    def keys(condition, *parameters):
+        statement = f"SELECT key FROM reliq_view_messages WHERE {condition} ORDER BY id"
+        return [row["key"] for row in select(database, statement, *parameters)]
+
+    for key in ("17", "017", "1.1", "1.10"):
+        for condition in ("key = ?", "key || '' = ?", "? = key || ''", "key || '' IN ('?', ?)"):
+            assert keys(condition, key) == [key], condition
+    for condition in ("id + 0 > ?", "?<id+0", "id + 0 = ? + 1", "id - 1 = /* ? */ ?"):
+        assert keys(condition, "9") == ["f"], condition
+    assert keys("id + 0 BETWEEN ? AND ? AND id * 1.0 <> ?", "8", "10", "9") == ["d", "f"]
+    assert keys("id + 0 IN (?, ?) AND created_at > ?", "5", "10", "2020") == ["a", "f"]
+    assert keys("id * 0.5 >= ?", "4.50") == ["e", "f"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.query_rows import Keep, Rows, spooled
-from reliq_store.storage.sqlite import library
+from reliq_store.storage.sqlite import library, number_parameters
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.library import sqlite3
 
@@ -27,7 +27,9 @@ def run(
 
     def fetch(keep: Keep) -> list[str]:
         with _read_only(backend) as connection:
-            cursor = connection.execute(statement, parameters)
+            cursor = connection.execute(
+                number_parameters.rewritten(statement, parameters), parameters
+            )
             if cursor.description is None:
                 raise InvalidInput(_RULE)
             keep(cursor)
@@ -51,6 +53,7 @@ def _read_only(backend: SqliteBackend) -> Iterator[sqlite3.Connection]:
         # The first use of each declares its table, which an authorizer would take for a write.
         connection.execute("SELECT * FROM json_each('[]'), json_tree('[]')").fetchall()
         connection.text_factory = lambda text: text.decode(errors="replace")
+        connection.create_collation(number_parameters.COLLATION, number_parameters.collate)
         connection.set_authorizer(authorize)
         # Python must get a turn now and then, or Ctrl-C would have to wait for the last row.
         connection.set_progress_handler(lambda: False, 100_000)
