@@ -16,10 +16,12 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.queue.drafts import Draft, Envelope, Spool, make_draft
 from reliq_store.queue.enqueue import Enqueued, commit_alone
 from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 with lazy.imports():
     from reliq_cli.input import arrivals, bulk
     from reliq_cli.output import progress
+    from reliq_store.admin import same_keys
     from reliq_store.features.transactions import staging
 
 
@@ -36,6 +38,9 @@ class BulkOptions(Call):
     encoding = option("--encoding", "NAME", "The input's encoding, such as utf-16 or cp1252.", str)
     delimiter = option(
         "--delimiter", "CHAR", "What parts the cells of CSV. Default: as in its header.", str
+    )
+    columns = option(
+        "--columns", "A,B", "The names of the columns, if the table has no header.", str
     )
     stream = switch("--stream", "Commit items as they arrive, instead of all or nothing.")
 
@@ -64,7 +69,8 @@ def enqueue(call: EnqueueCall) -> None:
     16 MiB of any bytes, and comes back exactly. Given BODY, it leaves stdin alone.
 
     With --each, it stores one message for each item, all or nothing, and prints one id a line.
-    For an item whose key is taken, that is the id of the message which has the key.
+    For an item whose key is taken, that is the id of the message which has the key. If that
+    message has another body, it exits 4 and stores nothing.
 
     In a transaction the messages are staged, and appear when it commits.
     """
@@ -76,9 +82,12 @@ def enqueue(call: EnqueueCall) -> None:
         return
     draft = make_draft(_body(call), call.key, call.group, call.ack_id)
     with sender.open() as database:
-        sender.send(database, [[draft]])
-    if sender.duplicates:
-        say(f"the key {quoted(call.key)} is taken, so nothing was stored")
+        enqueued = sender.store(database, [[draft]])
+        sender.report(enqueued)
+        if sender.duplicates:
+            holder = database.read(Snapshot.messages, "id = ?", enqueued.ids)
+            whose = "".join(f" by message {m.id}, which is {m.state}" for m in holder)
+            say(f"the key {quoted(call.key)} is taken{whose}, so nothing was stored")
 
 
 def _check_combination(call: EnqueueCall) -> None:
@@ -86,7 +95,8 @@ def _check_combination(call: EnqueueCall) -> None:
         other = "--each, which reads stdin or --file" if call.file is None else "--file"
         raise InvalidInput(f"BODY can't be given with {other}", remedy="drop one of them")
     if call.each is None:
-        for name in ("key_field", "group_field", "ack_id_field", "encoding", "delimiter", "stream"):
+        fields = ("key_field", "group_field", "ack_id_field")
+        for name in (*fields, "encoding", "delimiter", "columns", "stream"):
             if getattr(call, name) not in (None, False):
                 raise InvalidInput(f"--{name.replace('_', '-')} needs --each, as in --each jsonl")
         return
@@ -125,6 +135,7 @@ class _Sender:
         self._envelope: Envelope = call.envelope(call.queue)
         self._tx = call.transaction()
         self.items = self.duplicates = 0
+        self.lines: list[int] = []  # under --key-field, of each item that is not yet stored
 
     def open(self) -> Database:
         database = open_store(self._call, create=self._tx is None)
@@ -138,15 +149,31 @@ class _Sender:
         self.report(self.store(database, chunks))
 
     def store(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> Enqueued:
-        if self._tx is None:
-            return commit_alone(database, self._envelope, chunks)
+        try:
+            return self._store(database, chunks)
+        except same_keys.OtherBody as error:
+            raise Conflict(
+                f"line {self.lines[error.position]}: {error.cause}", remedy=error.remedy
+            ) from None
 
-        return database.write(staging.stage_messages, self._tx, self._envelope, chunks)
+    def _store(self, database: Database, chunks: Iterable[Sequence[Draft]]) -> Enqueued:
+        envelope, tx = self._envelope, self._tx
+        if tx is None and self._call.key_field is None:
+            return commit_alone(database, envelope, chunks)
+
+        def send(change: UnitOfWork) -> Enqueued:
+            checked = chunks
+            if self._call.key_field is not None:
+                checked = same_keys.checked(change, envelope.queue, chunks, tx)
+            return staging.send(change, tx, envelope, checked)
+
+        return database.write(send)
 
     def report(self, enqueued: Enqueued) -> None:
         ids, duplicates = enqueued
         self.items += len(ids)
         self.duplicates += duplicates
+        del self.lines[: len(ids)]
         if self._call.json:
             write_stored_ids([json_text({"ids": ids, "duplicates": duplicates})], self.items)
         else:
@@ -155,12 +182,18 @@ class _Sender:
 
 def _enqueue_each(call: EnqueueCall, form: str, sender: _Sender) -> None:
     layout = bulk.Layout(
-        form, call.encoding, call.delimiter, call.key_field, call.group_field, call.ack_id_field
+        form,
+        call.encoding,
+        call.delimiter,
+        call.key_field,
+        call.group_field,
+        call.ack_id_field,
+        call.columns,
     )
     group = make_draft(b"", group=call.group)[2]
 
     def drafts(stream: BinaryIO) -> Iterator[Draft]:
-        items = bulk.read_items(stream, layout)
+        items = bulk.read_items(stream, layout, sender.lines.append if call.key_field else None)
         return ((body, key, group, ack_id) for body, key, _, ack_id in items) if group else items
 
     with open_input(call.file) as stream:

@@ -1,6 +1,6 @@
 """One message for each item of an input, as `enqueue --each` reads it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from reliq_cli.input import decoding, documents, tables
@@ -20,8 +20,12 @@ class Layout(NamedTuple):
     key_field: str | None = None
     group_field: str | None = None
     ack_id_field: str | None = None
+    columns: str | None = None
     nul_remedy: str = "use --each nul, or --encoding utf-16 if it is that"
     size_remedy: str = decoding.CHECK_THE_FORM
+
+    def column_names(self) -> list[str]:
+        return [] if self.columns is None else tables.parse_columns(self.columns)
 
     def named_fields(self) -> dict[str, str]:
         options = ("--key-field", "--group-field", "--ack-id-field")
@@ -29,13 +33,16 @@ class Layout(NamedTuple):
         return {o: name for o, name in zip(options, names, strict=True) if name is not None}
 
 
-def read_items(stream: BinaryIO, layout: Layout) -> Iterator[Draft]:
+def read_items(
+    stream: BinaryIO, layout: Layout, on_line: Callable[[int], object] | None = None
+) -> Iterator[Draft]:
     """Checks the layout at once; then yields each item as soon as all of it has arrived.
 
     The stream must be a buffered one, as only `read1` returns what has come so far.
+    `on_line` is told where each item starts.
     """
     _check(layout)
-    return _drafts(_items(stream, layout), layout)
+    return _drafts(_items(stream, layout), layout, on_line)
 
 
 def _check(layout: Layout) -> None:
@@ -49,7 +56,14 @@ def _check(layout: Layout) -> None:
                 f"--delimiter is for --each csv, not {layout.form}", remedy="drop one"
             )
         tables.parse_delimiter(layout.delimiter)
+    if layout.columns is not None and layout.form not in ("csv", "tsv"):
+        raise InvalidInput(
+            f"--columns is for --each csv or tsv, not {layout.form}", remedy="drop one"
+        )
+    columns = layout.column_names()
     for option, name in layout.named_fields().items():
+        if columns and name not in columns:
+            raise InvalidInput(f"{option} {quoted(name)} is not one of --columns")
         if layout.form in ("line", "nul"):
             raise InvalidInput(f"{option} needs items with fields: --each jsonl, json, csv or tsv")
         if not name:
@@ -70,7 +84,8 @@ def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
     if form == "jsonl":
         return documents.json_lines(lines)
     delimiter = layout.delimiter and tables.parse_delimiter(layout.delimiter)
-    return tables.table(lines, form, delimiter, list(layout.named_fields().values()))
+    needed = list(layout.named_fields().values())
+    return tables.table(lines, form, delimiter, layout.column_names(), needed)
 
 
 def _between_nuls(texts: Iterable[str], layout: Layout) -> Iterator[Item]:
@@ -107,13 +122,17 @@ def _checked(lines: Iterable[tuple[int, str]], encoding: str | None) -> Iterator
         yield number, line
 
 
-def _drafts(items: Iterable[Item], layout: Layout) -> Iterator[Draft]:
+def _drafts(
+    items: Iterable[Item], layout: Layout, on_line: Callable[[int], object] | None
+) -> Iterator[Draft]:
     labelled = bool(layout.named_fields())
     for number, body, value in items:
         try:
             draft = make_draft(body, *_labels(value, layout)) if labelled else make_draft(body)
         except InvalidInput as error:
             raise refusal(number, error, "item" if layout.form == "nul" else "line") from None
+        if on_line:
+            on_line(number)
         yield draft
 
 

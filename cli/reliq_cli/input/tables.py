@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from reliq_cli.input import tab_separated
 from reliq_cli.input.decoding import BOM, LONGEST_ITEM, refusal, too_large
 from reliq_cli.input.documents import Item
 from reliq_store.model.errors import InvalidInput
@@ -16,7 +17,8 @@ Lines = Iterator[tuple[int, str]]
 Rows = Iterator[tuple[int, list[str]]]
 
 _DELIMITERS = ",;\t|"
-_QUOTED_CELL = r'"[^"]*(?:"|$)'
+_QUOTED_CELL = re.compile(rf'(?<![^ {_DELIMITERS}])"(?:[^"]++|"")*+("|\Z)')
+_NUMBER = r"\s*[-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?\s*"
 _TITLE_HINT = "if that is a title above the header, remove it"
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -30,38 +32,70 @@ def parse_delimiter(given: str) -> str:
     return delimiter
 
 
-def table(lines: Lines, form: str, delimiter: str | None, needed: Sequence[str]) -> Iterator[Item]:
-    """`needed` names the columns that it must have."""
-    start, header = _first_with_text(lines)
+def parse_columns(given: str) -> list[str]:
+    names = [name.strip() for name in given.split(",")]
+    if not all(names) or len(set(names)) < len(names):
+        raise InvalidInput(
+            f"--columns {quoted(given)} has an empty name, or one twice", remedy="write id,amount"
+        )
+    return names
+
+
+def table(
+    lines: Lines, form: str, delimiter: str | None, columns: list[str], needed: Sequence[str]
+) -> Iterator[Item]:
+    """Without `columns`, its first row names them. `needed` are those that it must have."""
+    start, first = _first_with_text(lines, form)
     # Excel's way to name the delimiter
-    if declared := re.fullmatch('sep=([^"])', header.rstrip("\r\n")):
+    if declared := re.fullmatch('sep=([^"])', first.rstrip("\r\n")):
         delimiter = delimiter or declared[1]
-        start, header = _first_with_text(lines)
-    if not header:
+        start, first = _first_with_text(lines, form)
+    if not first:
         return
-    lines = chain([(start, header)], lines)
-    if delimiter is None:
-        delimiter = _delimiter_of(header, start, form)
-        if delimiter not in header and form == "csv":
+    lines = chain([(start, first)], lines)
+    if delimiter is None and columns and (form == "tsv" or len(columns) == 1):
+        delimiter = "\t" if form == "tsv" else ","
+    elif delimiter is None:
+        delimiter = _delimiter_of(first, start, form)
+        if delimiter not in first and form == "csv":
             lines = _of_one_column(lines, start)
-    # Typed by hand, as in `name, size`: then the space after a delimiter is no part of a value.
-    spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
-    rows = _rows(lines, delimiter, spaced)
-    if form == "tsv":
-        rows = _without_swallowed_rows(rows)
-    for start, cells in rows:
-        names = _column_names(cells, start, needed)
-        for number, cells in rows:
-            record = _record(names, start, cells, number)
+    if form == "csv":
+        # Typed by hand, as in `name, size`: then the space after a delimiter is no part of a value.
+        bare = _QUOTED_CELL.sub("", first)
+        rows = _rows(lines, delimiter, 0 < bare.count(delimiter) == bare.count(f"{delimiter} "))
+    elif not columns and re.search(r'(^|\t)"[^"\t]*"(\t|\r?$)', first):
+        rows = _without_swallowed_rows(_rows(lines, delimiter, spaced=False))
+    else:
+        rows = tab_separated.rows(lines)
+    names, header = columns, None
+    for number, cells in rows:
+        if names:
+            record = _record(names, header, cells, number)
             yield number, _encode(record), record
+        else:
+            names, header = _column_names(cells, number, needed), number
 
 
-def _first_with_text(lines: Lines) -> tuple[int, str]:
-    return next((line for line in lines if line[1].strip(f' "\r\n{_DELIMITERS}')), (0, ""))
+def _first_with_text(lines: Lines, form: str) -> tuple[int, str]:
+    """In CSV, with the lines that its quoted cells run on to."""
+    for start, line in lines:
+        parts, size, is_open = [line], len(line), _ends_in_quotes(line)
+        while is_open and form == "csv" and (more := next(lines, (0, ""))[1]):
+            parts.append(more)
+            if (size := size + len(more)) > LONGEST_ITEM:
+                raise too_large(start, "is a quote left open?")
+            is_open = _ends_in_quotes('"' + more)
+        if (text := "".join(parts)).strip(f' "\r\n{_DELIMITERS}') or is_open:
+            return start, text
+    return 0, ""
+
+
+def _ends_in_quotes(line: str) -> bool:
+    return "" in _QUOTED_CELL.findall(line)
 
 
 def _delimiters_in(line: str) -> list[str]:
-    unquoted = re.sub(_QUOTED_CELL, "", line)
+    unquoted = _QUOTED_CELL.sub("", line)
     return [delimiter for delimiter in _DELIMITERS if delimiter in unquoted]
 
 
@@ -73,7 +107,7 @@ def _delimiter_of(header: str, number: int, form: str) -> str:
             raise refusal(number, cause)
         return "\t"
     if len(found) > 1:
-        cause = f"the header has both {found[0]!r} and {found[1]!r}; choose with --delimiter"
+        cause = f"it has both {found[0]!r} and {found[1]!r}; choose with --delimiter"
         raise refusal(number, cause)
     return found[0] if found else ","
 
@@ -89,7 +123,7 @@ def _of_one_column(lines: Lines, start: int) -> Lines:
                 f"it has {found[0]!r}, but line {start} names one column; {_TITLE_HINT}, "
                 "else give --delimiter",
             )
-        in_quotes ^= line.count('"') % 2 == 1
+        in_quotes = _ends_in_quotes('"' * in_quotes + line)
         yield number, line
 
 
@@ -120,7 +154,7 @@ def _rows(lines: Lines, delimiter: str, spaced: bool) -> Rows:
 
 
 def _without_swallowed_rows(rows: Rows) -> Rows:
-    """Many writers of TSV quote nothing, so two stray quotes can pass for one long cell."""
+    """Two stray quotes can pass for one long cell."""
     for number, cells in rows:
         if any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells):
             remedy = 'write "" for a quote in a quoted cell, or use --each csv if it is one cell'
@@ -130,6 +164,9 @@ def _without_swallowed_rows(rows: Rows) -> Rows:
 
 def _column_names(cells: list[str], number: int, needed: Sequence[str]) -> list[str]:
     names = [cell.strip() for cell in cells]
+    if all(re.fullmatch(_NUMBER, name) for name in names if name):
+        cause = "the first row is all numbers, so it is no header; name the columns with --columns"
+        raise refusal(number, cause)
     for name, count in Counter(filter(None, names)).most_common(1):
         if count > 1:
             raise refusal(number, f"the header has a duplicate column, {quoted(name)}; rename one")
@@ -141,17 +178,23 @@ def _column_names(cells: list[str], number: int, needed: Sequence[str]) -> list[
     return names
 
 
-def _record(names: list[str], start: int, cells: list[str], number: int) -> dict[str, str]:
+def _record(names: list[str], start: int | None, cells: list[str], number: int) -> dict[str, str]:
+    """`start` is the line of the header, if there is one."""
     if len(cells) != len(names):
         hint = "give each row a cell for each column, and quote a cell that holds the delimiter"
-        if len(cells) > len(names) and (len(names) == 1 or number == start + 1):
+        if start and len(cells) > len(names) and (len(names) == 1 or number == start + 1):
             hint = f"{_TITLE_HINT}, else quote the cell that holds the delimiter"
-        counts = (
-            f"{plural(len(cells), 'cell')}, but line {start} names {plural(len(names), 'column')}"
-        )
+        source = f"line {start}" if start else "--columns"
+        counts = f"{plural(len(cells), 'cell')}, but {source} names {plural(len(names), 'column')}"
         raise refusal(number, f"the row has {counts}; {hint}")
-    if len(names) > 1 and cells[1:] == names[1:] and cells[0].removeprefix(BOM) == names[0]:
-        raise refusal(number, "it repeats the header; remove it")
+    if (
+        (len(names) > 1 or not start)
+        and cells[1:] == names[1:]
+        and cells[0].removeprefix(BOM) == names[0]
+    ):
+        raise refusal(
+            number, f"it repeats the header; {'remove it' if start else 'drop --columns'}"
+        )
     record = dict(zip(names, cells, strict=True))
     # Spreadsheets save empty columns beside the data, which is harmless while they stay empty.
     if record.pop("", None) is not None:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import DEAD, DONE, State
 from reliq_store.model.times import END_OF_TIME, micros
-from reliq_store.policy.settings import FOREVER
+from reliq_store.policy.effective import Policy
+from reliq_store.policy.settings import AT_MOST_ONCE, EXACTLY_ONCE, FOREVER
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 LIVE = "finished_at IS NULL AND state <> 'staged'"
+_WHILE_KEPT = END_OF_TIME - 1  # a hold that ends when its message is deleted
 
 
 def reserve(change: UnitOfWork, queue: str, keys: list[str], ack_ids: list[str]) -> None:
@@ -34,8 +37,44 @@ def key_holders(view: Snapshot, queue: str, keys: list[str]) -> dict[str, int]:
     return {key: holder for key, holder in found if holder is not None}
 
 
+def is_held_while_kept(message: MessageRow, policy: Policy, state: State) -> bool:
+    """Whether, on finishing so, it is work that must not come twice, with no `key_for` to say."""
+    if not message.key or policy.key_for is not None or "key_for" in policy.off:
+        return False
+    deliveries = (message.delivery, policy.delivery)
+    if state == DEAD:  # It may have had its effect.
+        return AT_MOST_ONCE in deliveries and message.attempts > 0
+    return state == DONE and (AT_MOST_ONCE in deliveries or EXACTLY_ONCE in deliveries)
+
+
+def hold_while_kept(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+    """One whose own transaction has staged a successor leaves its key to that."""
+    query = "SELECT key FROM reliq_messages WHERE state = 'staged' AND queue = ? AND tx_id = ?"
+    successors = {
+        (queue, tx_id, key)
+        for queue, tx_id in {(m.queue, m.tx_id or change.acting_for) for m in messages}
+        for (key,) in (change.sql.rows(query, (queue, tx_id)) if tx_id else ())
+    }
+    for message in messages:
+        if (message.queue, message.tx_id or change.acting_for, message.key) not in successors:
+            _hold(change, message, _WHILE_KEPT)
+
+
+def release_kept(change: UnitOfWork, ids: list[int]) -> None:
+    """For messages that are about to be deleted."""
+    # `+ 0` keeps the planner off the index of times, where all such holds are side by side.
+    change.sql.run(
+        f"""DELETE FROM reliq_keys WHERE held_until + 0 = {_WHILE_KEPT} AND (queue, key, message_id)
+            IN (SELECT queue, key, id FROM reliq_messages WHERE id = ANY(?) AND key IS NOT NULL)""",
+        (ids,),
+    )
+
+
 def hold_key(change: UnitOfWork, message: MessageRow, seconds: float) -> None:
-    until = END_OF_TIME if seconds == FOREVER else change.now + micros(seconds)
+    _hold(change, message, END_OF_TIME if seconds == FOREVER else change.now + micros(seconds))
+
+
+def _hold(change: UnitOfWork, message: MessageRow, until: int) -> None:
     change.sql.run(
         """INSERT INTO reliq_keys (queue, key, message_id, held_until) VALUES (?, ?, ?, ?)
            ON CONFLICT (queue, key)

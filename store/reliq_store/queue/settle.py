@@ -59,13 +59,15 @@ def carry_out(
     """Makes each transition, and with it releases the key and the group, and posts any reply."""
     # By next state, expiry, and for a claim that is given back, the attempts before it.
     alike: dict[tuple[NextState, int | None, int | None], list[MessageRow]] = {}
-    to_notify = []
+    to_notify, holding_keys = [], []
     for message, policy, outcome, next_state in decided:
         expires_at = attempts = None
         if next_state.state in FINISHED:
             change.before_commit(change.features.on_finished, message)
             if message.key or message.group_id:  # Second, as a schedule is locked before its group.
                 _release_key_and_group(change, message, policy, next_state)
+                if keys.is_held_while_kept(message, policy, next_state.state):
+                    holding_keys.append(message)
             if (policy.reply_to or policy.dead_to) and not message.is_reply:
                 to_notify.append((message, policy, outcome))
         else:
@@ -75,6 +77,8 @@ def carry_out(
             if next_state.policy_request:
                 change.policy_requests.append(message.id)
         alike.setdefault((next_state, expires_at, attempts), []).append(message)
+    if holding_keys:
+        keys.hold_while_kept(change, holding_keys)
     for (next_state, expires_at, attempts), messages in alike.items():
         event, state = next_state.event, next_state.state
         columns = columns_after(next_state, change.now, expires_at)

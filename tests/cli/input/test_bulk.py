@@ -92,7 +92,9 @@ def test_tables_as_spreadsheets_and_hands_write_them(text):
         ("csv", "Customers,,\n" + CSV, "line 2: .*title"),
         ("tsv", "Customers\n" + TSV, "line 2: .*title"),
         ("tsv", CSV, "line 1: .*--each csv"),
-        ("tsv", 'id\tname\n1\t"Weird Al\n2\tBob\n3\tdisk 5"\n', "line 2: a quote is not closed"),
+        ("csv", "1001,12.50\n1002,3.00\n", "line 1: .*--columns"),
+        ("tsv", "\n-1\t\t1\n", "line 2: .*--columns"),
+        ("tsv", '"id"\tname\n1\t"Weird Al\n2\tBob\n3\tdisk 5"\n', "line 2: a quote is not closed"),
         ("csv", CSV + "1,2\n", "line 4: the row has 2 cells, but line 1 names 3"),
         ("csv", CSV + "1,2,3,4\n", "line 4: the row has 4 cells"),
         ("csv", CSV + '1,"2,3\n4,5,6\n', "line 4: a quote is never closed"),
@@ -166,6 +168,9 @@ def test_fields_become_labels():
         Layout("jsonl", delimiter=","),
         Layout("csv", delimiter="::"),
         Layout("csv", key_field=""),
+        Layout("json", columns="a"),
+        Layout("csv", columns="a,,b"),
+        Layout("csv", columns="a,b", key_field="c"),
         Layout("csv", encoding="klingon"),
         Layout("csv", encoding="hex"),
     ],
@@ -291,3 +296,45 @@ def test_endless_nesting_is_refused_at_the_limit():
     with pytest.raises(InvalidInput, match="nested more than 100 deep"):
         list(read_items(stream, Layout("json")))
     assert stream.tell() < 1 << 17
+
+
+def records(data, form, **options):
+    return [json.loads(body) for body in bodies(data, form, **options)]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@given(st.text('ab,;"\n ', min_size=1, max_size=5).filter(lambda name: "a" in name))
+@example("\na")
+def test_any_quoted_header_is_read(delimiter, name):
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL).writerows([(name, "n"), "xy"])
+    assert records(file.getvalue(), "csv") == [{name.strip(): "x", "n": "y"}]
+
+
+def test_plain_tsv_is_read_as_it_is_written():
+    rows = [
+        ('"Heroes" by Bowie', '"Heroes"'),
+        ("1", '"Weird Al'),
+        ("2", 'disk 5"'),
+        ('"open', 'shut"'),
+        (" spaced", '"never closed'),
+    ]
+    data = "".join(f"{x}\t{y}\n" for x, y in [("x", "y"), *rows])
+    assert records(data, "tsv") == [{"x": x, "y": y} for x, y in rows]
+
+
+@given(st.lists(st.tuples(awkward_text, awkward_text), max_size=4), st.booleans())
+def test_tsv_from_a_spreadsheet_gives_its_rows(rows, quotes_all):
+    rows = [row for row in rows if not any({"\t", "\n"} <= set(cell) for cell in row)]
+    file = io.StringIO()
+    quoting = csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL
+    csv.writer(file, delimiter="\t", quoting=quoting).writerows([("x", "y"), *rows])
+    assert records(file.getvalue(), "tsv") == [{"x": x, "y": y} for x, y in rows if (x + y).strip()]
+
+
+def test_columns_name_those_of_a_table_with_no_header():
+    for form, data in (("csv", "1,2\n3,4\n"), ("csv", "1;2\r\n3;4"), ("tsv", "1\t2\n3\t4\n")):
+        assert records(data, form, columns="a, b") == [{"a": "1", "b": "2"}, {"a": "3", "b": "4"}]
+    for data, cause in (("a,b\n1,2\n", "drop --columns"), ("1,2,3\n", "--columns names 2")):
+        with pytest.raises(InvalidInput, match=f"line 1: .*{cause}"):
+            drafts(data, "csv", columns="a,b")
