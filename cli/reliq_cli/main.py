@@ -59,6 +59,7 @@ def _exit_code(argv: Sequence[str]) -> int:
 
 def _run(argv: Sequence[str]) -> int:
     from reliq_cli.output import streams
+    from reliq_cli.process.inheritance import restore_environment
     from reliq_store.model import errors
 
     exit_codes = {
@@ -71,6 +72,7 @@ def _run(argv: Sequence[str]) -> int:
     }
     try:
         streams.prepare()
+        restore_environment()
         if os.getpid() == 1:
             from reliq_cli.process.init import continue_in_child
 

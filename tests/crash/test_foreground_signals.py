@@ -31,7 +31,7 @@ def test_the_tree_dies_with_sigkill(reliq, verb):
 
 def test_the_tree_dies_if_only_the_guardian_is_killed(reliq):
     script = f"echo $PPID > guardian; echo started; {STUBBORN_TREE}"
-    process = reliq.start("run", "--", "sh", "-c", script)
+    process = reliq.start("run", "--stream", "sh", "-c", script)
     process.stdout.readline()
     pids = wait_for_tree(reliq)
     guardian = int((reliq.folder / "guardian").read_text())

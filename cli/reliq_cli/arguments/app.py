@@ -9,13 +9,16 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from reliq_cli import __version__
+from reliq_cli.arguments import overview
 from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option, switch
-from reliq_cli.arguments.overview import CHOICE, CHOICE_HEADING, EXAMPLES, FAMILIES, SUMMARY
 from reliq_cli.arguments.suggestions import commands_like
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 
 _VERSION = switch("--version", "Show the version and exit.")
+_HELP_ALL = switch("--help-all", "Show the help with every option, and exit.")
+_ABOUT_DELAY = "--interval is the wait before a retry, and reliq run --delay starts a command later"
+_IN_PLACE_OF_DELAY = {"reliq map": "--rate 1/5s starts one item every 5 seconds"}
 _UNBREAKABLE = "\u2011"  # stands in for hyphens, as Typer would wrap a flag or a value at one
 
 
@@ -29,7 +32,9 @@ def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Inv
         cause = " ".join(explain().split()).rstrip(".?")
         where = context.command_path if context else "reliq"
         remedy = f"see {where} --help"
-        if "--" not in argv and (example := _example_with_dashes(where, chapters)):
+        if getattr(error, "option_name", None) == "--delay":  # The nearest, --delays, is no help.
+            cause, remedy = "no such option: --delay", _IN_PLACE_OF_DELAY.get(where, _ABOUT_DELAY)
+        elif "--" not in argv and (example := _example_with_dashes(where, chapters)):
             remedy = f"a command and its own options go after --, as in: {example}"
         raise InvalidInput(f"{cause[:1].lower()}{cause[1:]}", remedy=remedy) from None
     return parsed if isinstance(parsed, Invocation) else None
@@ -37,7 +42,8 @@ def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Inv
 
 def _example_with_dashes(where: str, chapters: Mapping[str, Sequence[Command]]) -> str | None:
     for command in (command for chapter in chapters.values() for command in chapter):
-        if where == f"reliq {command.name}" and any(a.after_dashes for a in command.arguments):
+        needs_dashes = any(a.after_dashes for a in command.arguments) and not command.ends_options
+        if where == f"reliq {command.name}" and needs_dashes:
             return command.examples[0]
     return None
 
@@ -48,7 +54,8 @@ def build(chapters: Mapping[str, Sequence[Command]]) -> Any:
     app = typer.Typer(cls=_root_class(chapters), context_settings=settings, **plain)
     app.callback(invoke_without_command=True)(_with_signature(_at_root, [*COMMON, _VERSION]))
     families = {
-        name: typer.Typer(cls=_Suggesting, help=text, **plain) for name, text in FAMILIES.items()
+        name: typer.Typer(cls=_Suggesting, help=text, **plain)
+        for name, text in overview.FAMILIES.items()
     }
     for name, family in families.items():
         family.callback()(_with_signature(lambda **_: None, COMMON))
@@ -75,14 +82,18 @@ def _at_root(context: typer.Context, version: bool, **_: Any) -> None:
 def _collector(command: Command) -> Callable[..., Any]:
     """Typer only gathers the words. `Command.bind` converts them, for both parsers alike."""
 
-    def collect(context: typer.Context, **values: Any) -> Invocation:
+    def collect(context: typer.Context, help_all_: bool, **values: Any) -> Invocation:
+        if help_all_:
+            context.meta[_HELP_ALL.name] = True
+            sys.stdout.write(context.get_help() + "\n")
+            raise typer.Exit
         outer = (context.find_root(), context.parent or context)
         before_verb = [(each.name, level.params[each.name]) for level in outer for each in COMMON]
         found = [(_own_name(name), value) for name, value in values.items()]
         given = [*before_verb, *found]
         return Invocation(command, {k: v for k, v in given if v not in (None, False, [], ())})
 
-    return _with_signature(collect, [*command.arguments, *command.options], suffix="_")
+    return _with_signature(collect, [*command.arguments, *command.options, _HELP_ALL], suffix="_")
 
 
 def _own_name(parameter: str) -> str:
@@ -124,8 +135,18 @@ def _write_examples(formatter: Any, examples: Sequence[str]) -> None:
             formatter.write(f"  {example}\n")
 
 
+def _short(command: Command, flags: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
+    by_flag = {each.flag: each for each in command.options}
+    options = [*(by_flag[flag] for flag in flags), _HELP_ALL]
+    return {"Everyday options": [(each.usage, each.full_help) for each in options]}
+
+
 def _command_class(command: Command) -> type[TyperCommand]:
+    everyday = overview.EVERYDAY_OPTIONS.get(command.name, "").split()
+
     class WithExamples(TyperCommand):
+        allow_interspersed_args = not command.ends_options
+
         def format_help(self, ctx: Any, formatter: Any) -> None:
             summary, *details = command.paragraphs
             formatter.write_usage(ctx.command_path, command.usage)
@@ -135,7 +156,10 @@ def _command_class(command: Command) -> type[TyperCommand]:
             for paragraph in details:
                 formatter.write_paragraph()
                 formatter.write_text(paragraph.replace("-", _UNBREAKABLE))
-            for heading, rows in command.sections().items():
+            is_short = everyday and not ctx.meta.get(_HELP_ALL.name)
+            for heading, rows in (
+                _short(command, everyday) if is_short else command.sections()
+            ).items():
                 with formatter.section(heading):
                     whole = [(term, text.replace("-", _UNBREAKABLE)) for term, text in rows]
                     formatter.write_dl(whole, col_max=24)
@@ -163,16 +187,18 @@ def _root_class(chapters: Mapping[str, Sequence[Command]]) -> type[TyperGroup]:
     class InChapters(_Suggesting):
         def format_help_text(self, ctx: Any, formatter: Any) -> None:
             formatter.write_paragraph()
-            formatter.write_text(SUMMARY)
-            with formatter.section(CHOICE_HEADING):
-                formatter.write_dl(list(CHOICE.items()))
-            _write_examples(formatter, EXAMPLES)
+            formatter.write_text(overview.SUMMARY)
+            with formatter.section(overview.CHOICE_HEADING):
+                formatter.write_dl(list(overview.CHOICE.items()))
+            _write_examples(formatter, overview.EXAMPLES)
 
         def format_commands(self, ctx: Any, formatter: Any) -> None:
             for heading, commands in chapters.items():
                 summaries = {each.name.split()[0]: each.paragraphs[0] for each in commands}
                 with formatter.section(heading):
-                    formatter.write_dl([(n, FAMILIES.get(n, s)) for n, s in summaries.items()])
+                    formatter.write_dl(
+                        [(n, overview.FAMILIES.get(n, s)) for n, s in summaries.items()]
+                    )
             formatter.write_paragraph()
             formatter.write_text("See reliq COMMAND --help, or man reliq.")
 

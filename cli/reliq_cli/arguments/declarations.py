@@ -124,16 +124,19 @@ class Argument(Parameter[T]):
         required: bool,
         many: bool = False,
         after_dashes: bool = False,
+        ends_options: bool = False,  # by its first word, so that the dashes may be left out
     ) -> None:
         self.metavar, self.help, self._parse = metavar, help, parse
         self.required, self.many, self.after_dashes = required, many, after_dashes
+        self.ends_options = ends_options
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     @property
     def usage(self) -> str:
-        text = ("-- " if self.after_dashes else "") + self.metavar + ("..." if self.many else "")
+        dashes = "[--] " if self.ends_options else "-- " if self.after_dashes else ""
+        text = dashes + self.metavar + ("..." if self.many else "")
         return text if self.required else f"[{text}]"
 
     def value(self, given: Given) -> Any:
@@ -223,6 +226,7 @@ class Command:
         self._call: type[Call] = run.__annotations__["call"]
         self.arguments = [p for p in _parameters(self._call).values() if isinstance(p, Argument)]
         self.options = _options(self._call)
+        self.ends_options = any(each.ends_options for each in self.arguments)
 
     @property
     def paragraphs(self) -> list[str]:
@@ -253,8 +257,10 @@ class Command:
             value = given.get(each.name)
             is_missing = each.required and value in (None, [], ())
             if each.after_dashes and (is_missing or list(value or ()) != after_dashes):
-                cause = f"give the command after --, as in: {self.examples[0]}"
-                raise InvalidInput(cause, remedy=self._call.misuse(value or ()))
+                misuse = self._call.misuse(value or ())
+                if is_missing or misuse or not each.ends_options:
+                    cause = f"give the command after --, as in: {self.examples[0]}"
+                    raise InvalidInput(cause, remedy=misuse)
             if is_missing:
                 raise InvalidInput(f"{each.metavar} is missing, as in: {self.examples[0]}")
         call = self._call()

@@ -19,6 +19,8 @@ FORMATS = ("table", "json", "jsonl", "csv", "tsv", "markdown", "ids")
 
 QUEUE = argument("QUEUE", "The queue's name.", check_queue)
 CMD = many("CMD", "The command and its arguments.", str, required=True, after_dashes=True)
+# For a verb with no other argument, where the first word that is not an option starts it.
+BARE_CMD = many("CMD", CMD.help, str, required=True, after_dashes=True, ends_options=True)
 JSON = switch("--json", "Print JSON.")
 DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
 NOTE = option("--note", "TEXT", "Why, for the log.", check_note)

@@ -24,6 +24,19 @@ EXAMPLES = (
     "reliq once add-index --version 1.2 -- ./add-index.sh",
 )
 
+# What --help shows of the commands that have many options. --help-all shows the rest.
+EVERYDAY_OPTIONS = {
+    "retry": """--retries --interval --timeout --ttl --retry-if --retry-on --name --fresh
+                --from-step --record --stream --db --quiet""",
+    "run": """--later --strict --record --queue --retries --interval --timeout --delay --key
+              --needs --db --quiet""",
+    "map": """--jobs --file --null --keep-order --tag --fail-fast --name --fresh --dry-run
+              --retries --timeout --rate --db --quiet""",
+    "step": "--undo --creates --at-most-once --retries --interval --timeout --db --quiet",
+    "schedule set": """--tz --overlap --missed --late-after --alert-to --ping --retries --timeout
+                       --env --env-file --db --quiet""",
+}
+
 FAMILIES = {
     "schedule": "Run commands at set times, and import a crontab.",
     "queue": "Set, show, list, pause, resume and remove queues.",

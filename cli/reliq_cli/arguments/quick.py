@@ -23,7 +23,8 @@ def parse(argv: Sequence[str], find: Callable[[str], Sequence[Command]]) -> Invo
             return None
         positionals = []
         while (word := _read_options(words, command.options, given)) is not None:
-            positionals += list(words) if word == "--" else [word]
+            positionals += [] if word == "--" else [word]
+            positionals += words if word == "--" or command.ends_options else ()
     except _NotPlain:
         return None
     for argument in command.arguments:

@@ -1,15 +1,17 @@
 """`atomic`: run a command inside a transaction."""
 
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from reliq_cli.arguments.declarations import command, switch
 from reliq_cli.arguments.options import CMD, TxOption
+from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_store
-from reliq_cli.commands.storing import LEASE, warn_of_unused
-from reliq_cli.foreground.foreground import Foreground
+from reliq_cli.commands.storing import LEASE, MaskOption, warn_of_unused
+from reliq_cli.foreground.attempt import Foreground, Terms
+from reliq_cli.foreground.stdin import Stdin
 from reliq_cli.output.streams import complain, say
-from reliq_cli.process import spawning
+from reliq_cli.process import masking, spawning
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_store import lazy
 from reliq_store.features.transactions import staging, tx_rows
@@ -19,16 +21,16 @@ from reliq_store.model.errors import RolledBack
 from reliq_store.model.rows import new_token
 from reliq_store.model.text import plural
 from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.queue import holders
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
-from reliq_store.storage.outages import record_ending
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
     from reliq_cli.worker import inline
 
 
-class AtomicCall(TxOption):
+class AtomicCall(StdoutOptions, MaskOption, TxOption):
     argv = CMD
     new = switch("--new", "Inside a transaction, start a separate one instead of joining it.")
     lease = LEASE
@@ -37,7 +39,7 @@ class AtomicCall(TxOption):
 @command(
     "atomic",
     examples=[
-        "reliq atomic -- sh -c 'reliq receive in --raw | reliq enqueue out'",
+        "reliq atomic -- bash -o pipefail -c 'reliq receive in --raw | reliq enqueue out'",
         "reliq atomic -- ./provision.sh",
     ],
 )
@@ -51,6 +53,7 @@ def atomic(call: AtomicCall) -> int:
     Inside another transaction it joins that one, and a failure dooms it.
     """
     warn_of_unused({"--tx": call.new and call.tx}, "with --new")
+    call.destination()  # Bad options make no store.
     outer = None if call.new else call.transaction()
     with open_store(call, create=outer is None) as database:
         return _own(call, database) if outer is None else _join(call, database, outer)
@@ -58,7 +61,7 @@ def atomic(call: AtomicCall) -> int:
 
 def _spawn(call: AtomicCall, database: Database, tx: tx_rows.TransactionRow) -> Spawn:
     env = {"RELIQ_DB": database.location, "RELIQ_TX": tx.name}
-    return Spawn(call.argv, env, stdin=None, output=spawning.INHERIT)
+    return Spawn(call.argv, env | masking.with_names(call.mask), output=spawning.INHERIT)
 
 
 def _failure(ended: Exit) -> str:
@@ -70,69 +73,72 @@ def _failure(ended: Exit) -> str:
 
 
 def _own(call: AtomicCall, database: Database) -> int:
-    holder = Holder(database, call.lease)
-    owner = holder.token
-    tx = database.write(tx_rows.begin, call.lease, holder=holder)
-
-    def is_own(change: UnitOfWork) -> bool:
-        return tx_rows.load(change, tx.id).finished_at is None
-
-    def roll_back(reason: str) -> list[int]:
-        return holder.record(
-            lambda: database.write(rollback, tx.name, owner=owner, reason=reason),
-            f"{tx.name} is rolling back",
-        )
-
-    refusal = None
-    with Foreground(database, holder) as running:
-        ended = running.run(_spawn(call, database, tx), is_own)
+    holder, refusal = Holder(database, call.lease), None
+    with Foreground(database, holder, Stdin(), call.stdout()) as foreground:
+        foreground.prepare()
+        tx = database.write(tx_rows.begin, call.lease, holder=holder)
+        terms = Terms(is_own=lambda change: tx_rows.load(change, tx.id).finished_at is None)
+        ended = foreground.attempt(lambda: _spawn(call, database, tx), terms).ended
         if ended.status == 0:
             try:
-                holder.record(
-                    lambda: commit(database, tx.name, owner),
+                foreground.record(
+                    lambda: commit(database, tx.name, holder.token),
                     f"the command succeeded (reliq commit {tx.name} tells if it took effect)",
                 )
-                return 0
             except RolledBack as error:
                 refusal = error
-        compensations = roll_back(_failure(ended))
-    if refusal is None:
+                if call.capture:
+                    foreground.withhold_output()
+        if ended.status or refusal:
+            compensations = foreground.record(
+                lambda: database.write(
+                    rollback, tx.name, owner=holder.token, reason=_failure(ended)
+                ),
+                f"{tx.name} is rolling back",
+            )
+    if ended.status:
         tell = complain if ended.cause == spawning.SHORTAGE else say
         tell(f"{tx.name} was rolled back: {_failure(ended)}")
-    if compensations:
+    if (ended.status or refusal) and compensations:
         say(f"running {plural(len(compensations), 'compensation')}")
         inline.run_inline(database, compensations)
     if refusal:
         raise refusal
-    return ended.status
+    return foreground.status
 
 
 def _join(call: AtomicCall, database: Database, reference: str) -> int:
     token = f"{new_token():x}"
-    tx = database.write(staging.join, reference, token)
-    enclosing = os.environ.get(tx_rows.NESTED_VARIABLE, "")
-    spawn = _spawn(call, database, tx)
-    spawn = spawn._replace(
-        env={**spawn.env, tx_rows.NESTED_VARIABLE: f"{enclosing} {token}".strip()}
-    )
-    holder = Holder(database, min(call.lease, (tx.timeout or END_OF_TIME) / SECOND))
-    database.write(holder.hold)
+
+    def join(change: UnitOfWork) -> tuple[tx_rows.TransactionRow, Holder]:
+        tx = staging.join(change, reference, token)
+        holder = Holder(database, min(call.lease, (tx.timeout or END_OF_TIME) / SECOND))
+        holder.hold(change)
+        return tx, holder
 
     def touch(change: UnitOfWork) -> bool:
         """A command at work in a transaction keeps it from being idle."""
         staging.touch(change, tx.name)
         return True
 
-    with Foreground(database, holder) as running:
-        ended = running.run(spawn, touch)
+    def leave(change: UnitOfWork) -> None:
+        holders.release(change, holder.token)
         if ended.status:
-            with suppress(RolledBack):
-                reason = f"a nested atomic failed: {_failure(ended)}"
-                record_ending(lambda: database.write(staging.doom, tx.name, reason), reason)
-            say(f"{tx.name} can now only be rolled back: {_failure(ended)}")
+            staging.doom(change, tx.name, f"a nested atomic failed: {_failure(ended)}")
         else:
-            record_ending(lambda: database.write(staging.leave, tx.name, token), "the command ran")
-    return ended.status
+            staging.leave(change, tx.name, token)
+
+    tx, holder = database.write(join)
+    spawn = _spawn(call, database, tx)
+    nested = f"{os.environ.get(tx_rows.NESTED_VARIABLE, '')} {token}".strip()
+    spawn = spawn._replace(env={**spawn.env, tx_rows.NESTED_VARIABLE: nested})
+    with Foreground(database, holder, Stdin(), call.stdout()) as foreground:
+        ended = foreground.attempt(lambda: spawn, Terms(is_own=touch)).ended
+        with suppress(RolledBack) if ended.status else nullcontext():
+            foreground.record(lambda: database.write(leave), "the command ran")
+    if ended.status:
+        say(f"{tx.name} can now only be rolled back: {_failure(ended)}")
+    return foreground.status
 
 
 COMMANDS = (atomic,)

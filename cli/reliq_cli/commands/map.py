@@ -6,14 +6,15 @@ import signal
 from collections.abc import Iterator
 from contextlib import suppress
 
-from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, switch
-from reliq_cli.arguments.options import CMD
+from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
+from reliq_cli.arguments.options import BARE_CMD
 from reliq_cli.arguments.policies import policy_options_with, setting_options
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
-from reliq_cli.commands.storing import LEASE
+from reliq_cli.commands.storing import LEASE, MaskOption
 from reliq_cli.input.bulk import Layout, read_items
 from reliq_cli.output import safety, streams
 from reliq_cli.output.streams import complain, say
+from reliq_cli.process import destination, masking
 from reliq_cli.worker.mapping.template import Template
 from reliq_cli.worker.mapping.worker import MapWorker
 from reliq_store import lazy
@@ -38,8 +39,8 @@ def _parse_name(text: str) -> str:
     return check_name(text, most=limits.NAME_CHARACTERS - len("map/"))
 
 
-class MapCall(Call):
-    argv = CMD
+class MapCall(MaskOption):
+    argv = BARE_CMD
     jobs = option(
         "--jobs",
         "N",
@@ -64,9 +65,9 @@ class MapCall(Call):
 @command(
     "map",
     examples=[
-        "ls *.png | reliq map -j 4 -- convert {} small/{}",
-        "find . -name '*.log' -print0 | reliq map -0 --name zip -- gzip",
-        "reliq map --file urls --retries 3 --rate 5/s --keep-order -- curl -fsS > pages",
+        "ls *.png | reliq map -j 4 convert {} small/{}",
+        "find . -name '*.log' -print0 | reliq map -0 --name zip gzip",
+        "reliq map --file urls --retries 3 --rate 5/s --keep-order curl -fsS > pages",
     ],
 )
 def map_(call: MapCall) -> int:
@@ -99,7 +100,15 @@ def map_(call: MapCall) -> int:
         return 0
     with open_for_caller(call, keeps=call.name is not None) as database:
         holder = Holder(database, call.lease)
-        request = MapRequest(holder, template.words, settings, call.name, call.fresh)
+        request = MapRequest(
+            holder,
+            template.words,
+            settings,
+            call.name,
+            call.fresh,
+            is_sole=call.name is None,
+            needs_output=destination.of_stdout() == "result",
+        )
         if call.name is None and "RELIQ_RECEIPT" in os.environ:
             return _as_step(call, database, request, items)
         return _run(call, database, request, items)
@@ -109,17 +118,13 @@ def _as_step(call: MapCall, database: Database, request: MapRequest, items: Iter
     step = scripts.CallStep.reach(database, "map", call.argv)
     if step is None:
         return _run(call, database, request, items)
-    settings = {"output_limit": limits.BODY_BYTES, **request.settings}
-    status = _run(call, database, request._replace(name=step.name, settings=settings), items)
+    status = _run(call, database, request._replace(name=step.name), items)
     step.finish(status)
     return status
 
 
 def _settings(call: MapCall) -> Settings:
-    own: Settings = {"retries": 0}
-    if call.name is not None:
-        own["output_limit"] = limits.BODY_BYTES
-    return own | parse_settings(call.policy, working_folder, for_queue=True)
+    return {"retries": 0} | parse_settings(call.policy, working_folder, for_queue=True)
 
 
 def _as_shell(argv: list[str]) -> str:
@@ -147,6 +152,7 @@ def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator
             request,
             items,
             call.jobs or _cores(),
+            env=masking.with_names(call.mask),
             in_order=call.keep_order,
             tags=call.tag,
             fails_fast=call.fail_fast,
@@ -192,16 +198,19 @@ def _conclude(call: MapCall, worker: MapWorker, is_step: bool) -> int:
         complain(f"failed: {failure}")
     if tally.cut:
         complain(
-            f"the stored output of {plural(tally.cut, 'skipped item')} was cut, so this output is "
-            "not whole; --fresh runs every item again"
+            f"the stored output of {plural(tally.cut, 'skipped item')} was cut or masked, so it is "
+            "left out; --fresh runs every item again"
         )
+    if tally.unheld:
+        items = plural(len(tally.unheld), "item")
+        complain(f"the output of {items} could not be held, so it is left out: {tally.unheld[0]}")
     if not _is_complete(worker) and (tally.read or worker.signals):
         complain(f"{_summary(worker)}; {_how_to_go_on(call, worker, is_step)}")
     if error := worker.printer.error or worker.reader.error:
         raise error
     if worker.signals:
         return 128 + worker.signals[0]
-    return int(bool(tally.cut) or not _is_complete(worker))
+    return int(bool(tally.cut or tally.unheld) or not _is_complete(worker))
 
 
 def _summary(worker: MapWorker) -> str:

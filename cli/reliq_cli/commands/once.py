@@ -14,17 +14,20 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import CMD
 from reliq_cli.arguments.versions import VersionOptions
+from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_store, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import (
     DEFAULT_QUEUE,
     LEASE,
     StoringOptions,
+    for_later,
     has_own_lease,
     stored_command,
     warn_of_unused,
 )
 from reliq_cli.output.streams import complain, say, write_stored_ids
-from reliq_cli.process.environment import current_umask, held_by_callers, of_command
+from reliq_cli.process import masking
+from reliq_cli.process.environment import current_umask, held_by_callers, of_command, with_stdin
 from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
@@ -41,7 +44,8 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
-    from reliq_cli.foreground import tasks
+    from reliq_cli.foreground import attempt, tasks
+    from reliq_cli.foreground import stdin as stdins
     from reliq_cli.process import spawning
     from reliq_store.features.tasks import admin as task_admin
 
@@ -58,7 +62,7 @@ def _parse_task_id(text: str) -> str:
     return text
 
 
-class OnceCall(VersionOptions, StoringOptions):
+class OnceCall(StdoutOptions, VersionOptions, StoringOptions):
     task = argument("ID", "The task's name.", _parse_task_id)
     argv = CMD
     if_done = option(
@@ -109,6 +113,7 @@ def once(call: OnceCall) -> int:
         "--queue": call.queue != DEFAULT_QUEUE,
         "--keep-env": call.keep_env,
         "--any-host": call.any_host,
+        "--worker-env": call.worker_env,
     }
     warn_of_unused(for_storing, "without --later or --async")
     with open_store(call, create=True) as database:
@@ -117,24 +122,28 @@ def once(call: OnceCall) -> int:
 
 def _run_here(call: OnceCall, database: Database, version: str) -> int:
     def on_wait(rival: Run) -> None:
-        running.release()
+        foreground.release()
         _refuse_to_wait_for_caller(database, call.task)
         say(f"task {call.task} is running under {rival.actor}; waiting for it")
 
-    env = (
-        of_command(stored_command(call, call.argv)) if call.env or call.env_file is not None else {}
-    )
+    env: dict[str, str | None] = {**masking.with_names(call.mask)}
+    if call.env or call.env_file is not None:
+        env = of_command(stored_command(call, call.argv), database.location)
     holder = Holder(database, call.lease)
     request = TaskRequest(
         call.task, version, to_json(call.argv), holder, _own_message(call, database)
     )
     lock_state = database.read(task_lock.look, request)
     if lock_state is None or lock_state.rival:
-        with tasks.TaskCommand(database, holder) as running:
+        with attempt.Foreground(database, holder, stdins.Stdin(), call.stdout()) as foreground:
+            foreground.prepare()
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)
             if lock_state.is_own:
                 env |= _task_variables(call, database, lock_state.task)
-                return running.run_task(request, lock_state.task, call.argv, env, call.timeout)
+                spawn = spawning.Spawn(call.argv, env, timeout=call.timeout)
+                tasks.run_task(foreground, database, request, lock_state.task, spawn)
+        if lock_state.is_own:
+            return foreground.status
     return _skip(call, database, lock_state.task)
 
 
@@ -183,13 +192,21 @@ def _skip(call: OnceCall, database: Database, task: Task) -> int:
 
 
 def _register(call: OnceCall, version: str) -> int:
-    unused = {"--wait": call.wait is not None, "--lease": has_own_lease(call.lease)}
+    unused = {
+        "--wait": call.wait is not None,
+        "--lease": has_own_lease(call.lease),
+        "--capture": call.capture,
+        "--stream": call.stream,
+    }
     warn_of_unused(unused, f"with {'--async' if call.in_background else '--later'}")
     stored = stored_command(call, call.argv)._replace(task=(call.task, version))
     options = call.policy | {"timeout": call.timeout}
     envelope = make_envelope(call.queue, options=options, command=stored, umask=current_umask())
+    stdin, own_input = stdins.of_stored_command()
     with open_store(call, create=True) as database:
         warn_about_options(database, call.queue, call.policy)
+        stored = with_stdin(database, for_later(call, database, stored), own_input)
+        envelope = envelope._replace(command=stored)
         at_once = call.in_background
         task = database.write(task_admin.register, call.task, version, envelope, due_now=at_once)
         if covers(task.version, version):
@@ -200,6 +217,8 @@ def _register(call: OnceCall, version: str) -> int:
                 f"task {task.id} is already registered with another command, which stands; "
                 f"reliq cancel {task.message_id} lets you replace it"
             )
+        if stdin.has_data:
+            say("stdin has data that is left for the caller; the task gets none")
         if at_once:
             _start_now(database, task)
         write_stored_ids([task.message_id])

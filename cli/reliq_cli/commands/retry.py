@@ -2,28 +2,38 @@
 
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
-from reliq_cli.arguments.options import CMD, FROM_STEP
+from reliq_cli.arguments.options import BARE_CMD, FROM_STEP
 from reliq_cli.arguments.policies import policy_options_with
+from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
-from reliq_cli.commands.storing import LEASE, CommandOptions, read_stdin, stored_command
+from reliq_cli.commands.storing import (
+    LEASE,
+    CommandOptions,
+    WorkerEnvOption,
+    for_later,
+    stored_command,
+)
+from reliq_cli.foreground import stdin as stdins
 from reliq_cli.foreground.retrying import RetryLoop
+from reliq_cli.foreground.stdin import Stdin
+from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.process.environment import current_umask
 from reliq_store import lazy
 from reliq_store.features.calls import callers, retries
-from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
-from reliq_store.model.text import check_name, check_queue, quoted
-from reliq_store.queue.drafts import make_draft, make_envelope
+from reliq_store.model.rows import UNKEPT_INPUT
+from reliq_store.model.text import check_name, check_queue
+from reliq_store.queue.drafts import make_envelope
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 
 with lazy.imports():
     from reliq_cli.commands import scripts
+    from reliq_cli.foreground import search
     from reliq_cli.output import changes
     from reliq_cli.worker import inline
     from reliq_store.features.calls import maps
@@ -32,25 +42,15 @@ with lazy.imports():
 
 
 def _parse_pattern(text: str) -> re.Pattern[bytes]:
-    try:
-        with warnings.catch_warnings(action="error", category=FutureWarning):
-            return re.compile(os.fsencode(text), re.MULTILINE)
-    except FutureWarning as warning:  # [[:digit:]] would compile, and never match a digit.
-        raise InvalidInput(
-            f"{quoted(text)} is ambiguous in Python's syntax: {str(warning).lower()}",
-            remedy=r"write \d for [[:digit:]], and \[ for a bracket",
-        ) from None
-    except (re.error, RecursionError, OverflowError) as error:
-        raise InvalidInput(f"{quoted(text)} is not a regular expression: {error}") from None
+    return search.parse_pattern(text)
 
 
-class RetryCall(CommandOptions):
-    argv = CMD
+class RetryCall(StdoutOptions, CommandOptions, WorkerEnvOption):
+    argv = BARE_CMD
     retry_if = option(
         "--retry-if", "REGEX", "Retry only if the failed attempt's output matches.", _parse_pattern
     )
-    capture = switch("--capture", "Print only the stdout of the attempt that succeeds.")
-    stdin = switch("--stdin", "Read stdin, and give it to every attempt.")
+    stdin = switch("--stdin", "Read all of stdin before the first attempt.")
     record = switch("--record", "Keep the message and its output afterwards.")
     name = option("--name", "NAME", "Share one message with other calls of this name.", check_name)
     fresh = switch("--fresh", "With --name: start over, even after a success.")
@@ -75,17 +75,18 @@ class RetryCall(CommandOptions):
 @command(
     "retry",
     examples=[
-        "reliq retry -- pytest -x",
-        "reliq retry --retries 5 --retry-if 'Connection reset' -- npm install",
-        "token=$(reliq retry --capture -- curl -fsS https://example.com/token)",
-        "reliq retry --name deploy-42 -- ./deploy.sh",
+        "reliq retry pytest -x",
+        "reliq retry --retries 5 --retry-if 'Connection reset' npm install",
+        "token=$(reliq retry curl -fsS https://example.com/token)",
+        "reliq retry --name deploy-42 ./deploy.sh",
     ],
 )
 def retry(call: RetryCall) -> int:
     """Run a command until it passes, or give up.
 
     It exits with the last attempt's status. Its own defaults are --retries 3 --interval 1s, and
-    --ttl bounds the whole call. Output and the terminal pass through.
+    --ttl bounds the whole call. Every attempt gets the same stdin. A pipe or a file gets only the
+    last attempt's stdout.
 
     No worker ever takes it over. Nothing is kept afterwards, except with --record, --name or -q.
 
@@ -101,48 +102,50 @@ def retry(call: RetryCall) -> int:
             remedy="drop --fresh" if call.name else "add --name",
         )
     make_envelope(retries.KEPT_QUEUE, options=call.policy)  # Bad options make no store.
-    stdin = make_draft(read_stdin(call.stdin))[0]
+    stdout = call.stdout()
+    stdin = stdins.of_call(reads_first=call.stdin, is_kept=call.keeps)
     with open_for_caller(call, keeps=call.keeps) as database:
         if call.name is None and "RELIQ_RECEIPT" in os.environ:
-            return _as_step(call, database, stdin)
-        return _run(call, database, stdin, call.name)[0]
+            return _as_step(call, database, stdin, stdout)
+        return _run(call, database, stdin, stdout, call.name)[0]
 
 
-def _as_step(call: RetryCall, database: Database, stdin: bytes) -> int:
-    step = scripts.CallStep.reach(database, "retry", call.argv)
+def _as_step(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> int:
+    step = scripts.CallStep.reach(database, "retry", call.argv, needs_output=stdout.is_result)
     if step is None:
-        return _run(call, database, stdin, None)[0]
+        return _run(call, database, stdin, stdout, None)[0]
     if step.reached.stdout is not None:
-        return scripts.skip(step.reached, needs_output=call.capture)
-    status, message_id = _run(call, database, stdin, step.name, is_step=True)
+        return scripts.skip(step.reached, needs_output=stdout.is_result)
+    status, message_id = _run(call, database, stdin, stdout, step.name)
     step.finish(status, message_id)
     return status
 
 
 def _run(
-    call: RetryCall, database: Database, stdin: bytes, name: str | None, *, is_step: bool = False
+    call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout, name: str | None
 ) -> tuple[int, int]:
     """Returns the exit status and the message's id."""
     holder = Holder(database, call.lease)
-    is_kept = call.keeps or is_step
     queue = call.queue or (
         retries.KEPT_QUEUE if call.keeps else retries.own_queue(holder.token, name)
     )
-    options = {"output_limit": limits.BODY_BYTES, **call.policy} if is_step else call.policy
     command = stored_command(call, call.argv, database.location)
-    envelope = make_envelope(queue, options=options, command=command, umask=current_umask())
+    if call.keeps:  # Until the input has been kept, a replay must not go without it.
+        command = for_later(call, database, command)
+        command = command._replace(stdin=UNKEPT_INPUT if stdin.is_own else None)
+    envelope = make_envelope(queue, options=call.policy, command=command, umask=current_umask())
     warn_about_options(database, queue, call.policy, has_key=False)
     request = retries.RetryRequest(
         holder,
         envelope,
-        stdin,
-        is_kept,
-        name,
-        call.fresh,
-        call.from_step,
-        not call.keeps,
+        stdin=stdin.data if isinstance(stdin, stdins.Given) else b"",
+        is_kept=call.keeps or name is not None,
+        name=name,
+        fresh=call.fresh,
+        from_step=call.from_step,
+        owns_queue=not call.keeps,
     )
-    loop = RetryLoop(database, request, call.retry_if, captures=call.capture, is_step=is_step)
+    loop = RetryLoop(database, request, call.retry_if, stdin, stdout)
     status = loop.run()
     if not loop.is_cut_off:
         _remove_inner_maps(database)

@@ -25,7 +25,8 @@ from reliq_cli.commands.opening import (
     warn_about_options,
 )
 from reliq_cli.commands.schedule_import import import_crontab, say_if_unheard
-from reliq_cli.commands.storing import CommandOptions, read_stdin, stored_command
+from reliq_cli.commands.storing import CommandOptions, stored_command
+from reliq_cli.foreground.stdin import read_first
 from reliq_cli.output import schedule_report, spans, streams
 from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import write_list
@@ -155,7 +156,7 @@ def _command_options(call: ScheduleSetCall) -> dict[str, object]:
     }
     given: dict[str, object] = {name: value for name, value in options.items() if value}
     given |= {"umask": current_umask()} if call.argv else {}
-    return given | ({"stdin": read_stdin(True)} if call.stdin else {})
+    return given | ({"stdin": read_first()} if call.stdin else {})
 
 
 class ScheduleListCall(ListOptions):

@@ -68,12 +68,13 @@ def await_death(database: Database, place: Place) -> None:
                 signal.raise_signal(signal.SIGKILL)  # It had left the script's process group.
 
 
-def skip(reached: Reached, *, needs_output: bool = True) -> int:
+def skip(reached: Reached, *, needs_output: bool) -> int:
     name = quoted(reached.step.name)
-    if reached.step.is_cut and needs_output:
+    if needs_output and (reached.step.is_cut or reached.step.is_masked):
+        flaw = "was not kept whole" if reached.step.is_cut else "was kept with a secret masked"
         raise ReliqError(
-            f"step {name} is done, but its output was not kept whole",
-            remedy=f"{checkpoints.starting_from(reached.step)}; step --no-output keeps none",
+            f"step {name} is done, but its output {flaw}",
+            remedy=checkpoints.starting_from(reached.step),
         )
     streams.say(f"step {name} is already done; skipped")
     streams.write_bytes(reached.stdout or b"")
@@ -88,14 +89,22 @@ class CallStep(NamedTuple):
     reached: Reached
 
     @classmethod
-    def reach(cls, database: Database, kind: StepKind, argv: Sequence[str]) -> Self | None:
+    def reach(
+        cls, database: Database, kind: StepKind, argv: Sequence[str], *, needs_output: bool = False
+    ) -> Self | None:
         """None if no step can be taken here. Unlike `step`, the call then works without one."""
         with suppress(Conflict, InvalidInput):
             if (place := current_place()) and database.backend.exists:
                 arguments = [os.fsencode(word) for word in argv]
                 (digest,) = checkpoints.fingerprints([b"\0".join(arguments)])
                 program = re.sub(r"[^\w.-]", "", os.path.basename(argv[0]), flags=re.ASCII)[:40]
-                request = StepRequest(place, f"{kind}/{program}-{digest[:8]}", kind, arguments)
+                request = StepRequest(
+                    place,
+                    f"{kind}/{program}-{digest[:8]}",
+                    kind,
+                    arguments,
+                    needs_output=needs_output,
+                )
                 try:
                     return cls(database, place, checkpoints.start(database, request))
                 except Suspended:

@@ -3,7 +3,6 @@
 import os
 
 from reliq_cli.arguments.declarations import (
-    Call,
     Option,
     OptionGroup,
     argument,
@@ -12,21 +11,23 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import CMD
+from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.scripts import open_script, skip
-from reliq_cli.output import streams
+from reliq_cli.commands.storing import MaskOption, WorkerEnvOption, for_later
+from reliq_cli.process import environment
 from reliq_store import lazy
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import StepRequest
-from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand, working_folder
 from reliq_store.model.text import check_name
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import BACKOFFS, parse_settings
+from reliq_store.storage.database import Database
 
 with lazy.imports():
+    from reliq_cli.foreground import stdin as stdins
     from reliq_cli.foreground import steps
-    from reliq_cli.process import environment
 
 _SECTION = "Retries of this step"
 _RETRY_OPTIONS: tuple[Option[object], ...] = (
@@ -44,7 +45,7 @@ def _parse_text(text: str) -> str:
     return text
 
 
-class StepCall(Call):
+class StepCall(StdoutOptions, MaskOption, WorkerEnvOption):
     name = argument("NAME", "By which the next attempt knows it.", check_name)
     argv = CMD
     undo = option("--undo", "COMMAND", "A shell command that reverses it.", _parse_text)
@@ -54,7 +55,7 @@ class StepCall(Call):
     )
     any_args = switch("--any-args", "Skip it even if it succeeded with other arguments.")
     no_output = switch("--no-output", "Keep none of its output.")
-    stdin = switch("--stdin", "Read stdin even if it is skipped, and give it to every retry.")
+    stdin = switch("--stdin", "Read all of stdin first, even if the step is skipped.")
     policy = OptionGroup(_RETRY_OPTIONS)
 
 
@@ -77,25 +78,24 @@ def step(call: StepCall) -> int:
     attempt is over.
     """
     policy = _policy(call)
+    needs_output = call.destination() == "result"
     with open_script(call, "step") as (database, place):
-        stdin = streams.standard_input().read(limits.BODY_BYTES + 1) if call.stdin else None
-        if stdin and len(stdin) > limits.BODY_BYTES:
-            raise InvalidInput("--stdin takes up to 16 MiB", remedy="pass a file, or drop --stdin")
+        given = stdins.of_call(reads_first=True) if call.stdin else None
         request = StepRequest(
             place,
             call.name,
             arguments=[os.fsencode(word) for word in call.argv],
             any_arguments=call.any_args,
             at_most_once=call.at_most_once,
-            undo=_undo(call, database.location),
+            undo=_undo(call, database),
             has_lost_result=call.creates is not None and not os.path.exists(call.creates),
+            needs_output=needs_output,
         )
         reached = checkpoints.start(database, request)
         if reached.stdout is not None:
-            return skip(reached)
-
-        run = steps.StepRun(database, request, call.argv, policy, stdin, keeps=not call.no_output)
-        return run.until_over(reached.step)
+            return skip(reached, needs_output=needs_output)
+        run = steps.StepRun(database, place, call.argv, policy, call.mask, not call.no_output)
+        return run.until_over(reached.step, given or stdins.of_call(), call.stdout())
 
 
 def _policy(call: StepCall) -> Policy:
@@ -107,13 +107,12 @@ def _policy(call: StepCall) -> Policy:
     return policy
 
 
-def _undo(call: StepCall, location: str) -> StoredCommand | None:
+def _undo(call: StepCall, database: Database) -> StoredCommand | None:
     if call.undo is None:
         return None
-
-    return environment.capture(
-        ["/bin/sh", "-c", call.undo], (), None, location, keep_env=False, any_host=False
-    )
+    argv = ["/bin/sh", "-c", call.undo]
+    undo = environment.capture(argv, (), None, database.location, keep_env=False, any_host=False)
+    return for_later(call, database, undo)
 
 
 COMMANDS = (step,)

@@ -1,14 +1,10 @@
 """The options with which `run`, `retry`, `once` and `schedule` store a command."""
 
-import os
-import select
-import stat
 from collections.abc import Mapping, Sequence
 
 from reliq_cli.arguments.declarations import Call, option, repeated, switch
-from reliq_cli.output.streams import say, standard_input
+from reliq_cli.output.streams import say
 from reliq_cli.process import environment, masking
-from reliq_store.model import limits
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import check_queue
 from reliq_store.queue.holders import parse_lease
@@ -82,21 +78,3 @@ def warn_of_unused(given: Mapping[str, object], when: str) -> None:
     """`given` maps flags to values, which are false for those that were left out."""
     if flags := [flag for flag, value in given.items() if value]:
         say(f"{' and '.join(flags)} {'have' if flags[1:] else 'has'} no effect {when}")
-
-
-def read_stdin(is_wanted: bool) -> bytes:
-    if is_wanted:
-        return standard_input().read(limits.BODY_BYTES + 1)
-    if _data_is_waiting():
-        say("stdin has data that the command will not get; --stdin passes it on")
-    return b""
-
-
-def _data_is_waiting() -> bool:
-    """Without reading any: it may be a `while read` loop's."""
-    status = os.fstat(0)
-    if stat.S_ISREG(status.st_mode):
-        return os.lseek(0, 0, os.SEEK_CUR) < status.st_size
-    poller = select.poll()
-    poller.register(0, select.POLLIN)
-    return stat.S_ISFIFO(status.st_mode) and any(e & select.POLLIN for _, e in poller.poll(0))

@@ -1,113 +1,116 @@
 """Running a step's command, and retrying it in place."""
 
 import os
-import sys
-import time
 from collections.abc import Sequence
+from functools import partial
+from itertools import count
+from typing import NamedTuple
 
-from reliq_cli.foreground.foreground import Foreground
+from reliq_cli.foreground.attempt import Attempt, Foreground, Terms
+from reliq_cli.foreground.stdin import Stdin
+from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.output import streams
-from reliq_cli.process import spawning
+from reliq_cli.process import masking, spawning
 from reliq_cli.process.environment import STEP_RUN
-from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.spawning import Spawn
 from reliq_store.features.steps import checkpoints
-from reliq_store.features.steps.checkpoints import Ending, StepRequest
+from reliq_store.features.steps.checkpoints import Ending, Place
 from reliq_store.features.steps.model import StepRow
 from reliq_store.model import limits
 from reliq_store.model.text import quoted
 from reliq_store.model.times import roughly
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
-from reliq_store.policy.settings import FOREVER
 from reliq_store.storage.database import Database
-from reliq_store.storage.outages import record_ending
+from reliq_store.storage.outages import Deadline
+from reliq_store.storage.waiter import POLL_SECONDS
 
-# A step outlives its killed script, which was its reader, by half a second. If it succeeds
+# A step outlives its failed script, which was its reader, by half a second. If it succeeds
 # meanwhile, the next attempt needs all of its output.
 _OUTLASTS_READER = 2.0
 
 
-class StepRun:
-    def __init__(
-        self,
-        database: Database,
-        request: StepRequest,
-        argv: Sequence[str],
-        policy: Policy,
-        stdin: bytes | None,
-        *,
-        keeps: bool,
-    ) -> None:
-        self._database, self._request, self._policy = database, request, policy
-        # What a failed run printed must not end up in a `$(...)`, as a skip would not print it.
-        is_watched = os.isatty(1) or streams.outputs_are_joined()
-        self._captures = keeps and bool(policy.retries) and not is_watched
-        output: spawning.Output = spawning.KEEP_AND_SHOW if keeps else spawning.INHERIT
-        self._spawn = Spawn(
-            argv,
-            {},
-            stdin=stdin,
-            output=spawning.KEEP_AND_SHOW_STDERR if self._captures else output,
-            stdout_limit=limits.BODY_BYTES,
-            timeout=policy.timeout,
-            keeps_whole=self._captures,
-            outlasts_reader=_OUTLASTS_READER,
-        )
+class StepRun(NamedTuple):
+    database: Database
+    place: Place
+    argv: Sequence[str]
+    policy: Policy
+    masked_names: Sequence[str]
+    keeps_output: bool
 
-    def until_over(self, step: StepRow) -> int:
+    def until_over(self, step: StepRow, stdin: Stdin, stdout: Stdout) -> int:
         """Returns the last run's exit status."""
-        failures = 0
-        while True:
-            ended, was_signalled = self._run(step)
-            if ended.status == 0:
-                return int(ended.stdout_error is not None)
-            failures += 1
-            if was_signalled or not self._may_retry(ended, failures):
-                return ended.status
-            delay = retry.jittered_delay(self._policy, failures, os.urandom(1)[0] / 255)
-            failure = f"step {quoted(step.name)} failed with {ended.fault}"
-            streams.say(f"{failure}; retrying in {roughly(delay)}")
-            step = self._database.write(checkpoints.next_run, self._request.place, step)
-            time.sleep(delay)
-            self._database.read(checkpoints.current_message, self._request.place)
+        with Foreground(self.database, None, stdin, stdout) as foreground:
+            for failures in count():
+                may_repeat = retry.may_follow(self.policy, failures)
+                ran = self._run(foreground, step, may_repeat=may_repeat)
+                if not (may_repeat and self._is_retried(ran, step)) or foreground.signal:
+                    break
+                foreground.withhold_output()
+                delay = retry.jittered_delay(self.policy, failures + 1, os.urandom(1)[0] / 255)
+                failure = f"step {quoted(step.name)} failed with {ran.ended.fault}"
+                streams.say(f"{failure}; retrying in {roughly(delay)}")
+                step = self.database.write(checkpoints.next_run, self.place, step)
+                self._pause(foreground, delay)
+                if foreground.signal:
+                    return 128 + foreground.signal
+        return foreground.status
 
-    def _may_retry(self, ended: Exit, failures: int) -> bool:
-        policy = self._policy
-        if ended.cause in (spawning.NOT_STARTED, spawning.SHORTAGE) or ended.lost_reader:
+    def _pause(self, foreground: Foreground, seconds: float) -> None:
+        """Raises once the script's attempt is over."""
+        deadline = Deadline(seconds)
+        while not foreground.signal:
+            foreground.pause(deadline.at_most(POLL_SECONDS))
+            self.database.read(checkpoints.current_message, self.place)
+            if not deadline.left():
+                return
+
+    def _is_retried(self, ran: Attempt, step: StepRow) -> bool:
+        if not ran.ended.status or ran.ended.cause in (spawning.NOT_STARTED, spawning.SHORTAGE):
             return False
-        has_retries = policy.retries == FOREVER or failures <= policy.retries
-        return has_retries and retry.is_retried(policy, str(ended.fault))
+        if ran.why_not_again:
+            streams.complain(f"step {quoted(step.name)} is not retried: {ran.why_not_again}")
+        return not ran.why_not_again and retry.is_retried(self.policy, str(ran.ended.fault))
 
-    def _run(self, step: StepRow) -> tuple[Exit, bool]:
+    def _spawn(self, step: StepRow) -> Spawn:
         env = {
             "RELIQ_STEP": step.name,
             "RELIQ_STEP_UID": step.uid,
             STEP_RUN: f"{step.position}-{step.token:016x}",
         }
-        with Foreground(self._database, None) as running:
-            ended = running.run(self._spawn._replace(env=env))
-            ending = _ending(ended, was_signalled=bool(running.signal))
-            record_ending(
-                lambda: self._database.write(checkpoints.finish, self._request.place, step, ending),
-                f"step {quoted(step.name)} ran ({ended.fault or 'succeeded'})",
-            )
-        if self._captures:
-            stream = sys.stderr if ended.status else sys.stdout
-            stream.buffer.writelines(ended.whole(1))
-            stream.flush()
-        if ended.cause == spawning.SHORTAGE:
-            streams.complain(ended.why_not_started)
-        elif ended.cause == spawning.TIMEOUT:
+        return Spawn(
+            self.argv,
+            env | masking.with_names(self.masked_names),
+            output=spawning.KEEP_AND_SHOW if self.keeps_output else spawning.INHERIT,
+            stdout_limit=limits.BODY_BYTES,
+            timeout=self.policy.timeout,
+            outlasts_reader=_OUTLASTS_READER if self.keeps_output else 0,
+        )
+
+    def _run(self, foreground: Foreground, step: StepRow, *, may_repeat: bool) -> Attempt:
+        terms = Terms(is_revoked=partial(checkpoints.is_over, place=self.place))
+        ran = foreground.attempt(partial(self._spawn, step), terms, may_repeat=may_repeat)
+        ending = _ending(ran, foreground)
+        if not self.keeps_output:
+            ending = Ending(ending.state, ending.fault, has_started=ending.has_started)
+        foreground.record(
+            lambda: self.database.write(checkpoints.finish, self.place, step, ending),
+            f"step {quoted(step.name)} ran ({ran.ended.fault or 'succeeded'})",
+        )
+        if ran.ended.cause == spawning.SHORTAGE:
+            streams.complain(ran.ended.why_not_started)
+        elif ran.ended.cause == spawning.TIMEOUT:
             streams.complain(f"step {quoted(step.name)} timed out")
-        return ended, bool(running.signal)
+        return ran
 
 
-def _ending(ended: Exit, *, was_signalled: bool) -> Ending:
-    is_cut = len(ended.stdout) > limits.BODY_BYTES or ended.stdout_was_closed
-    stdout = ended.stdout[-(limits.OUTPUT_BYTES if is_cut else limits.BODY_BYTES) :]
+def _ending(ran: Attempt, foreground: Foreground) -> Ending:
+    ended, outcome = ran.ended, ran.outcome
+    is_cut = len(ended.stdout) > limits.BODY_BYTES or foreground.stdout.lacks_end(ended)
+    stdout = outcome.stdout[-limits.OUTPUT_BYTES :] if is_cut else outcome.stdout
     if ended.status == 0:
-        return Ending("done", None, stdout, ended.stderr, is_cut)
+        return Ending("done", None, stdout, outcome.stderr, is_cut, is_masked=outcome.is_masked)
     has_started = ended.cause not in (spawning.NOT_STARTED, spawning.SHORTAGE)
-    if was_signalled or ended.cause == spawning.SHORTAGE:
-        return Ending("interrupted", ended.fault, stdout, ended.stderr, is_cut, has_started)
-    return Ending("failed", ended.fault, stdout, ended.stderr, is_cut, has_started)
+    if foreground.signal or ended.cause == spawning.SHORTAGE:
+        return Ending("interrupted", ended.fault, stdout, outcome.stderr, is_cut, has_started)
+    return Ending("failed", ended.fault, stdout, outcome.stderr, is_cut, has_started)

@@ -2,10 +2,11 @@
 
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NoReturn
 
-from reliq_cli.foreground.foreground import Foreground
+from reliq_cli.foreground.attempt import Foreground, Terms
+from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
 from reliq_cli.process.environment import HELD_TASKS, held_by_callers
 from reliq_cli.process.spawning import Spawn
@@ -14,42 +15,37 @@ from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.tasks.lock import TaskRequest
 from reliq_store.features.tasks.task_rows import Task
+from reliq_store.storage.database import Database
 
 with lazy.imports():
     import subprocess
 
 
-class TaskCommand(Foreground):
-    """Enter it before taking the task's lock, so that the guardian starts during that commit."""
-
-    def run_task(
-        self,
-        request: TaskRequest,
-        task: Task,
-        argv: Sequence[str],
-        env: Mapping[str, str | None],
-        timeout: float | None,
-    ) -> int:
-        """Runs the command of a task that the caller holds, records it, and returns its status."""
-        token = request.holder.token
-        env = {**env, HELD_TASKS: " ".join([*held_by_callers(), str(token)])}
-        ended = self.run(
-            Spawn(argv, env, stdin=None, output=spawning.INHERIT, timeout=timeout),
-            lambda change: task_lock.is_own(change, request),
-        )
-        outcome: task_rows.RunOutcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
-        if self.signal or ended.cause in (spawning.LEASE_LOST, spawning.STOPPED, spawning.SHORTAGE):
-            outcome = task_rows.INTERRUPTED
-        request.holder.record(
-            lambda: self._database.write(task_lock.finish_run, task, token, outcome, ended.fault),
-            f"task {task.id} {outcome}",
-        )
-        if ended.cause == spawning.TIMEOUT:
-            self._remarks.append(f"task {task.id} timed out; the next call runs it again")
-        elif ended.cause == spawning.SHORTAGE:
-            left = f"task {task.id} is left for the next call"
-            self._remarks.append(f"{ended.why_not_started}; {left}")
-        return ended.status
+def run_task(
+    foreground: Foreground, database: Database, request: TaskRequest, task: Task, spawn: Spawn
+) -> None:
+    """Runs the command of a task that the caller holds, and records how it ended."""
+    token = request.holder.token
+    env = {**spawn.env, HELD_TASKS: " ".join([*held_by_callers(), str(token)])}
+    ended = foreground.attempt(
+        lambda: spawn._replace(env=env, output=spawning.INHERIT),
+        Terms(is_own=lambda change: task_lock.is_own(change, request)),
+    ).ended
+    outcome: task_rows.RunOutcome = task_rows.FAILED if ended.status else task_rows.SUCCEEDED
+    if foreground.signal or ended.cause in (
+        spawning.LEASE_LOST,
+        spawning.STOPPED,
+        spawning.SHORTAGE,
+    ):
+        outcome = task_rows.INTERRUPTED
+    foreground.record(
+        lambda: database.write(task_lock.finish_run, task, token, outcome, ended.fault),
+        f"task {task.id} {outcome}",
+    )
+    if ended.cause == spawning.TIMEOUT:
+        complain(f"task {task.id} timed out; the next call runs it again")
+    elif ended.cause == spawning.SHORTAGE:
+        complain(f"{ended.why_not_started}; task {task.id} is left for the next call")
 
 
 def become_shell(command: str, env: Mapping[str, str | None]) -> NoReturn:

@@ -11,8 +11,7 @@ from reliq_cli.handlers.batch import Batch
 from reliq_cli.handlers.host_kinds import HostKind
 from reliq_cli.process import shortage, spawning
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.spawning import NEVER, Exit, Spawn
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.stderr import last_error_line

@@ -13,8 +13,7 @@ from reliq_cli.handlers.call import Call
 from reliq_cli.handlers.links import Link
 from reliq_cli.handlers.protocol import Event
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.process.spawning import LENT_DESCRIPTOR, Spawn
+from reliq_cli.process.spawning import LENT_DESCRIPTOR, NEVER, Spawn
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted

@@ -8,8 +8,7 @@ from reliq_cli.handlers import protocol
 from reliq_cli.handlers.call import Call
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.process.spawning import LENT_DESCRIPTOR, Spawn
+from reliq_cli.process.spawning import LENT_DESCRIPTOR, NEVER, Spawn
 
 HTTP_TIMEOUT = 30.0
 

@@ -8,6 +8,7 @@ from reliq_cli.handlers.call import Call
 from reliq_cli.process import environment
 from reliq_cli.process.spawning import Spawn, own_argv
 from reliq_store import lazy
+from reliq_store.model import limits
 from reliq_store.model.rows import StoredCommand
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.queue.claim import Claim
@@ -33,18 +34,28 @@ def shell_argv(command: str) -> tuple[str, ...]:
 
 
 def spawn_for(claim: Claim, location: str) -> Spawn:
-    """Raises InvalidInput if the command's env file can't be read."""
-    return spawn_for_call(Call.of(claim), location)
+    """For a caller, which has the stdin. Raises InvalidInput if the env file can't be read."""
+    return _without_stdin(Call.of(claim), location)
 
 
 def spawn_for_call(call: Call, location: str) -> Spawn:
+    """Also raises InvalidInput if what the command's caller saved has gone."""
+    command = call.message.stored_command()
+    stdin = call.body or (environment.stdin_of(command, location) if command else b"")
+    return _without_stdin(call, location)._replace(stdin=stdin)
+
+
+def _without_stdin(call: Call, location: str) -> Spawn:
     handler, message = call.handler, call.message
     env = environment.of_attempt(message, location)
     command = message.stored_command() if handler == OWN_COMMAND else None
     if not command:
-        return limited(call, shell_argv(handler.spec), env, handler.folder, call.body)
-    argv, env = _stored_argv(command, call.timeout), environment.of_command(command) | env
-    spawn = limited(call, argv, env, command.folder, call.body)._replace(umask=message.umask)
+        return limited(call, shell_argv(handler.spec), env, handler.folder)
+    argv = _stored_argv(command, call.timeout)
+    env = environment.of_command(command, location) | env
+    spawn = limited(call, argv, env, command.folder)._replace(
+        umask=message.umask, leaves_running=True, stdout_is_log=message.schedule is not None
+    )
     return spawn._replace(timeout=None) if command.task else spawn
 
 
@@ -53,17 +64,16 @@ def limited(
     argv: Sequence[str],
     env: Mapping[str, str | None],
     folder: str | None = None,
-    stdin: bytes = b"",
 ) -> Spawn:
     """A command under the call's limits."""
     return Spawn(
         argv,
         environment.with_reliq(env),
         folder,
-        stdin,
         stdout_limit=call.result_limit,
         stderr_limit=call.output_limit,
         timeout=call.timeout,
+        result_limit=limits.BODY_BYTES,  # Another message may come to need it.
     )
 
 

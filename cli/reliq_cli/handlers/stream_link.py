@@ -13,8 +13,7 @@ from reliq_cli.handlers.line_link import ANSWERS, STDIN, LineLink
 from reliq_cli.handlers.protocol import Event
 from reliq_cli.process import spawning
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.guardian.job import NEVER
-from reliq_cli.process.spawning import Spawn
+from reliq_cli.process.spawning import NEVER, Spawn
 
 STDOUT, STDERR = 1, 2
 READ_SECONDS = 30.0  # for it to begin reading a message, when it has no earlier one to answer

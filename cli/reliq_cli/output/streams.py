@@ -25,9 +25,9 @@ def prepare() -> None:
     # A closed standard descriptor would go to the next file opened, such as the store.
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
-            # Read-only for stdout, so that writing data there still fails.
-            os.dup2(os.open(os.devnull, os.O_RDONLY if descriptor < 2 else os.O_RDWR), descriptor)
-            os.set_inheritable(descriptor, True)
+            # Reading stdin and writing stdout still fail, and a command finds each of them closed.
+            mode = (os.O_WRONLY, os.O_RDONLY, os.O_RDWR)[descriptor]
+            os.open(os.devnull, mode)  # It takes the lowest number that is free.
             stream = open(descriptor, "w" if descriptor else "r", closefd=False)  # noqa: SIM115
             setattr(sys, name, stream)
     # PYTHONUNBUFFERED leaves a raw file, whose writes can be partial without saying so.

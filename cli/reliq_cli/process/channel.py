@@ -15,6 +15,7 @@ from typing import Any
 PATIENCE_SECONDS = 10.0
 _LENGTH_BYTES = 8
 _DESCRIPTOR_BYTES = 4
+_SHORTAGES = (errno.ENOBUFS, errno.ENOMEM, errno.ETOOMANYREFS, errno.EMSGSIZE)
 
 
 class Channel:
@@ -26,6 +27,7 @@ class Channel:
         self._patience = patience
         self._incoming = bytearray()
         self._outgoing = bytearray()
+        self._to_attach: list[Sequence[int]] = []
         self._to_skip = 0
         # For each message that came with descriptors: those that this process had room for.
         self.descriptors: list[list[int]] = []
@@ -65,12 +67,9 @@ class Channel:
         self._flush_all()
 
     def _send_with(self, descriptors: Sequence[int], frame: bytearray) -> int:
-        rights = b"".join(each.to_bytes(_DESCRIPTOR_BYTES, sys.byteorder) for each in descriptors)
         while True:
             try:
-                return self._socket.sendmsg(
-                    [frame[:1]], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)]
-                )
+                return self._send_byte(frame, descriptors)
             except ConnectionError:
                 return len(frame)
             except OSError as error:
@@ -78,6 +77,10 @@ class Channel:
                     raise
             if not self._wait_for_room():
                 return len(frame)
+
+    def _send_byte(self, data: bytearray, descriptors: Sequence[int]) -> int:
+        rights = b"".join(each.to_bytes(_DESCRIPTOR_BYTES, sys.byteorder) for each in descriptors)
+        return self._socket.sendmsg([data[:1]], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
 
     def _flush_all(self) -> None:
         while not self.flush():
@@ -99,24 +102,30 @@ class Channel:
         poller.register(self._socket, event)
         return bool(poller.poll(seconds and seconds * 1000))
 
-    def post(self, message: Any) -> None:
-        """Queues it for `flush`."""
+    def post(self, message: Any, descriptors: Sequence[int] = ()) -> None:
+        """Queues it for `flush`. The descriptors must stay open, and arrive no later than it."""
         self._outgoing += _frame(message)
+        if descriptors:
+            self._to_attach.append(descriptors)
 
     def flush(self) -> bool:
         """True if all that was posted has gone. Otherwise poll for POLLOUT, and call it again."""
         try:
+            while self._to_attach:
+                del self._outgoing[: self._send_byte(self._outgoing, self._to_attach[0])]
+                del self._to_attach[0]
             while self._outgoing:
                 del self._outgoing[: self._socket.send(self._outgoing)]
         except BlockingIOError:
             return False
         except OSError as error:
-            if error.errno in (errno.ENOBUFS, errno.ENOMEM):  # Poll can't tell when this passes.
+            if error.errno in _SHORTAGES:  # Poll can't tell when this passes.
                 time.sleep(0.01)
                 return False
             if not isinstance(error, ConnectionError) and error.errno != errno.ENOTCONN:
                 raise
             self._outgoing.clear()
+            self._to_attach.clear()
         return True
 
     def receive(

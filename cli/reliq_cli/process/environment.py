@@ -14,6 +14,7 @@ from reliq_store.features.variables import files, needs
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
     SCHEDULED_AT,
+    UNKEPT_INPUT,
     MessageRow,
     StoredCommand,
     this_host,
@@ -163,6 +164,8 @@ def _saved(path: str, location: str, what: str, remedy: str) -> bytes:
 
 def stdin_of(command: StoredCommand, location: str) -> bytes:
     remedy = "run the command again, with its input"
+    if command.stdin == UNKEPT_INPUT:
+        raise files.Gone("its caller gave it input that could not be kept", remedy=remedy)
     return _saved(command.stdin, location, "input", remedy) if command.stdin else b""
 
 

@@ -17,6 +17,15 @@ def signal_group(group: int, number: int) -> bool:
     return True
 
 
+def is_out_of_reach(group: int) -> bool:
+    """Whether all that is left of it is another user's. macOS says the same of zombies."""
+    try:
+        os.killpg(group, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError) and sys.platform == "linux"
+    return False
+
+
 class Tether:
     """On Linux, has the kernel kill a group when this process closes the tether or dies.
 
@@ -35,6 +44,10 @@ class Tether:
                     fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
                     fcntl.fcntl(end, fcntl.F_SETOWN, -group)
                     fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
+
+    def detach(self) -> None:
+        for end in self._ends:
+            fcntl.fcntl(end, fcntl.F_SETFL, 0)
 
     def close(self) -> None:
         while self._ends:

@@ -2,20 +2,22 @@
 
 import signal
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import IO, Final, Literal, NamedTuple
 
 from reliq_cli.process.lack import lacking as lacking
+from reliq_cli.process.spool import Spool
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 
 LENT_DESCRIPTOR = 3
+NEVER = float("inf")
 
 # Where a command's output goes.
-Output = Literal["keep", "keep and show", "keep and show stderr", "merge and show", "inherit"]
+Output = Literal["keep", "keep and show", "keep and show stdout", "merge and show", "inherit"]
 KEEP: Final = "keep"
 KEEP_AND_SHOW: Final = "keep and show"
-KEEP_AND_SHOW_STDERR: Final = "keep and show stderr"
+KEEP_AND_SHOW_STDOUT: Final = "keep and show stdout"  # and inherit stderr
 MERGE_AND_SHOW: Final = "merge and show"  # through one pipe, shown on stdout and kept as stderr
 INHERIT: Final = "inherit"
 
@@ -28,11 +30,10 @@ SHORTAGE: Final = "shortage"  # It did not start, through no fault of its own.
 STOPPED: Final = "stopped"
 
 # What the guardian reports of a command.
-EventKind = Literal["started", "suspended", "output", "overflow", "exited"]
+EventKind = Literal["started", "suspended", "output", "reading", "holding", "unstoppable", "exited"]
 
-LEFTOVERS_KILLED = (
-    "the command left processes running, and they were killed; to keep one, start it with setsid"
-)
+
+LEFTOVERS_KILLED = "the command left processes running, and they were killed"
 _TRY_AGAIN = 75
 
 
@@ -47,9 +48,15 @@ class Spawn(NamedTuple):
     at_terminal: bool = False  # which it may be lent
     umask: int | None = None  # None: reliq's own
     stderr_limit: int = limits.OUTPUT_BYTES
-    keeps_whole: bool = False  # What is past the limits goes to files, for `Exit.whole`.
+    keeps_whole: bool = False  # in `Exit.spools`
     is_live: bool = False  # Its output is reported as it comes, too.
     outlasts_reader: float = 0  # seconds for which output is still kept, if it can't be passed on
+    # Not None: reliq's stdin is given through a pipe, and this much of what is read is kept.
+    spools_stdin: int | None = None
+    holds: float = 0  # Stdout is shown only once there is more than this, or no room for it.
+    result_limit: int = 0  # A success's stdout is kept whole if it is no longer than this.
+    stdout_is_log: bool = False
+    leaves_running: bool = False  # After a success, what it started is not stopped.
 
 
 class Exit(NamedTuple):
@@ -61,16 +68,15 @@ class Exit(NamedTuple):
     stdout_error: str | None = None  # why its output could not be passed on
     lost_reader: bool = False  # Whoever read its output left early, as `head` does.
     had_leftovers: bool = False  # which were killed
-    overflow: Mapping[int, IO[bytes]] | None = None  # by descriptor: what came before those ends
     offsets: tuple[int, int] = (0, 0)  # at which `stdout` and `stderr` begin in their streams
     stdout_was_closed: bool = False  # before its end, as it could not be passed on
-
-    def whole(self, descriptor: int) -> Iterator[bytes]:
-        """All that a command with `keeps_whole` wrote to 1 or 2, in pieces."""
-        if earlier := (self.overflow or {}).get(descriptor):
-            earlier.seek(0)
-            yield from iter(lambda: earlier.read(1 << 20), b"")
-        yield self.stdout if descriptor == 1 else self.stderr
+    stdout_is_held: bool = False  # None of it was shown, and its spool has it.
+    stdout_shown: int = 0  # bytes
+    stdin_read: int = 0  # bytes, with `spools_stdin`: the most that any command has read
+    announced: Sequence[bytes] = ()  # the secrets that its output named
+    # By descriptor: all that passed through it, and the pipes that leftovers can still write to.
+    spools: Mapping[int, Spool] = {}
+    open_pipes: Mapping[int, IO[bytes]] = {}
 
     @property
     def status(self) -> int:
@@ -92,6 +98,11 @@ class Exit(NamedTuple):
     @property
     def why_not_started(self) -> str:
         return self.stderr.decode(errors="surrogateescape").strip()
+
+    @property
+    def why_final(self) -> str | None:
+        """For a caller that waits. A worker tries again, as a program may yet be installed."""
+        return "it could not be started" if self.cause == NOT_STARTED else None
 
     def outcome(self) -> Outcome:
         if self.cause == SHORTAGE:

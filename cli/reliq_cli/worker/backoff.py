@@ -2,7 +2,7 @@
 
 import time
 
-from reliq_cli.process.guardian.job import NEVER
+from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.plan import DRAIN, Plan
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, Unavailable

@@ -10,8 +10,8 @@ from typing import Protocol
 from reliq_cli.handlers.pool import Commands, HandlerPool
 from reliq_cli.process import shortage
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.guardian.job import NEVER
 from reliq_cli.process.signals import ASKED_TO_END, Signals
+from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.backoff import Capacity, WorkerOutage
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan

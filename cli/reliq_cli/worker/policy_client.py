@@ -7,7 +7,7 @@ from reliq_cli.handlers.batch import Batch
 from reliq_cli.handlers.call import Call, http_options
 from reliq_cli.handlers.pool import HandlerPool
 from reliq_cli.process import shortage, spawning
-from reliq_cli.process.guardian.job import NEVER
+from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker import policy_wire
 from reliq_store.features.workers.tick import Tick, TickRequest
 from reliq_store.model import limits, outcomes

@@ -6,7 +6,7 @@ from reliq_cli.handlers.batch import Batch
 from reliq_cli.handlers.call import Call, http_options
 from reliq_cli.handlers.pool import HandlerPool
 from reliq_cli.process import live_output, shortage
-from reliq_cli.process.guardian.job import NEVER
+from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.prefetch import Prefetch
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.handlers import Handler

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reliq_cli.handlers.batch import Batch
 from reliq_cli.handlers.call import Call, HttpOptions
 from reliq_cli.handlers.pool import HandlerPool
-from reliq_cli.process.guardian.job import NEVER
+from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.features.workers import punctual

@@ -2,7 +2,7 @@
 
 import time
 
-from reliq_cli.process.guardian.job import NEVER
+from reliq_cli.process.spawning import NEVER
 
 
 class Shutdown:

@@ -104,6 +104,11 @@ def on_chore(change: UnitOfWork, chore: Chore, ids: list[int]) -> None:
             step_rows.go_on_deleting(change, ids)
 
 
+def is_only_suspended(view: Snapshot, token: int) -> bool:
+    """Whether a holder whose lease has run out may keep its work."""
+    return callers.is_only_suspended(view, token)
+
+
 def on_holder_lapsed(change: UnitOfWork, token: int, at: int) -> bool:
     """Before its claims are taken back. True if there is more to do, in another commit."""
     workers.check_out(change, token)
@@ -117,6 +122,11 @@ def lock_parents(
 ) -> tuple[bool, Callable[[Sequence[int]], None]]:
     """Whether they are all ready, and what to call with each batch of their new children."""
     return waiting.lock_parents(change, parents)
+
+
+def is_needed(view: Snapshot, message_id: int) -> bool:
+    """Whether another message waits for this one, and so may read its output."""
+    return IN_USE in view.sql.meta and bool(waits.needed(view, [message_id]))
 
 
 def with_unmet_parents(view: Snapshot, ids: list[int]) -> Collection[int]:

@@ -42,6 +42,7 @@ class Outcome(NamedTuple):
 
 
 CUT_MARK = b"[reliq: earlier output was cut]\n"
+REST_CUT_MARK = b"\n[reliq: later output was not kept]\n"
 RESPONSE_CUT_MARK = b"\n[reliq: the rest of the response was cut]\n"
 
 

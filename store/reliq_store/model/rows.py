@@ -57,6 +57,13 @@ def has_exited(pid: int, space: str) -> bool:
     return False
 
 
+def is_suspended(pid: int, space: str) -> bool:
+    """Whether a process is known to be stopped, as by Ctrl-Z. It takes Linux's /proc."""
+    with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as status:
+        return space == pid_space() and status.read().rpartition(b")")[2].split()[0] in b"Tt"
+    return False
+
+
 @cache
 def pid_space() -> str:
     """Containers can share a host's name and a store, but not their pids."""
@@ -67,6 +74,9 @@ def pid_space() -> str:
 
 def new_token() -> int:
     return int.from_bytes(os.urandom(8)) >> 1
+
+
+UNKEPT_INPUT = "unkept"  # as the stdin of a stored command: it had some, which could not be saved
 
 
 class StoredCommand(NamedTuple):
@@ -91,7 +101,7 @@ class StoredCommand(NamedTuple):
 
     @property
     def saved_files(self) -> list[str]:
-        return [name for name in (self.variables, self.stdin) if name]
+        return [name for name in (self.variables, self.stdin) if name and name != UNKEPT_INPUT]
 
     def route(self, spans_hosts: bool) -> str:
         return self.host if spans_hosts and self.host else ANY_HOST_ROUTE

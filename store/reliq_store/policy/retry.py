@@ -99,6 +99,12 @@ def decide(
     return Decision(due_after(policy, now, max(delay, floor)))
 
 
+def may_follow(policy: Policy, failures: int) -> bool:
+    """Whether a retry could follow the attempt that comes after so many failures."""
+    has_retries = policy.retries == FOREVER or failures < policy.retries
+    return policy.delivery != AT_MOST_ONCE and (has_retries or policy.policy is not None)
+
+
 def out_of_retries(policy: Policy) -> str:
     return f"no retries are left (--retries {policy.retries})"
 

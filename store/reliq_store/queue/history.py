@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reliq_store.model import outcomes
+from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import IN_PROGRESS, RUNNING, WAITING
@@ -39,7 +39,7 @@ def write_endings(
     plain: dict[tuple[str, str | None, str | None], list[tuple[object, ...]]] = {}
     detailed = []
     saved = output.take_pieces(change, (m for m, _, _, _ in endings if m.state == RUNNING))
-    for message, policy, outcome, next_state in endings:
+    for message, _, outcome, next_state in endings:
         name = SENT if next_state == WAITING else outcome.kind
         if message.state == WAITING:
             fault = outcome.fault or None
@@ -58,7 +58,11 @@ def write_endings(
             row = (message.id, message.attempts, message.started_at)
             pieces = saved.get(message.id)
             if outcome.fault or outcome.stdout or outcome.stderr or outcome.reason or pieces:
-                details = (outcome.fault, outcome.reason, *_to_store(outcome, policy, pieces))
+                details = (
+                    outcome.fault,
+                    outcome.reason,
+                    *_to_store(change, message, outcome, pieces),
+                )
                 detailed.append((*row, message.handler, message.actor, name, *details))
             else:
                 plain.setdefault((name, message.handler, message.actor), []).append(row)
@@ -83,13 +87,18 @@ def write_silent_successes(change: UnitOfWork, running: str, parameters: Sequenc
 
 
 def _to_store(
-    outcome: Outcome, policy: Policy, pieces: Sequence[Excerpt] | None = None
+    view: Snapshot, message: MessageRow, outcome: Outcome, pieces: Sequence[Excerpt] | None = None
 ) -> list[object]:
     """The `_OUTPUT_COLUMNS`. The pieces stand in where the handler's worker could not report."""
+    sizes = [view.policy(message).output_limit] * 2
+    may_be_whole = outcome.kind == outcomes.SUCCEEDED and outcome.offsets[0] <= 0
+    is_long = may_be_whole and len(outcome.stdout) > sizes[0]
+    if is_long and (message.name or view.features.is_needed(view, message.id)):
+        sizes[0] = limits.BODY_BYTES  # It will be read again.
     columns: list[object] = []
     for number, own in enumerate(output.excerpts_of(outcome)):
         excerpt = pieces[number] if pieces and not own.data else own
-        columns += excerpt.last(policy.output_limit).stored()
+        columns += excerpt.last(sizes[number]).stored()
     return [*columns, int(outcome.is_masked)]
 
 
@@ -99,7 +108,7 @@ def add_output(change: UnitOfWork, message_id: int, attempt: int, outcome: Outco
         assignments = ", ".join(f"{column} = ?" for column in _OUTPUT_COLUMNS)
         change.sql.run(
             f"UPDATE reliq_attempts SET {assignments} WHERE message_id = ? AND attempt = ?",
-            (*_to_store(outcome, change.policy(change.message(message_id))), message_id, attempt),
+            (*_to_store(change, change.message(message_id), outcome), message_id, attempt),
         )
 
 
@@ -128,7 +137,15 @@ def kept_stdout(view: Snapshot, message_id: int) -> KeptOutput:
                WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"""
     [(data, size, is_masked)] = view.sql.rows(query, (message_id,)) or [(None, None, 0)]
     kept = Excerpt.from_stored(data or b"", size)
-    return KeptOutput(kept.data, kept.start > 0, bool(is_masked))
+    return KeptOutput(kept.data, kept.is_cut, bool(is_masked))
+
+
+def with_cut_stdout(view: Snapshot, ids: list[int]) -> set[int]:
+    """Those whose latest attempt printed more than was kept."""
+    query = """SELECT id FROM reliq_messages JOIN reliq_attempts ON message_id = id
+               WHERE id = ANY(?) AND attempt = attempts AND stdout_size > 0"""
+    sized = view.sql.rows(query, (ids,))
+    return {message_id for (message_id,) in sized if kept_stdout(view, message_id).is_cut}
 
 
 def ongoing_attempt(view: Snapshot, message: MessageRow) -> AttemptRow:

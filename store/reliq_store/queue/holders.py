@@ -115,6 +115,6 @@ def release(change: UnitOfWork, token: int) -> bool:
     return bool(change.sql.run(query, (token, token, token)))
 
 
-def expire(change: UnitOfWork, tokens: list[int]) -> None:
-    """Leaves what they hold to the next sweep."""
-    change.sql.run("UPDATE reliq_holders SET expires_at = 0 WHERE token = ANY(?)", (tokens,))
+def expire(change: UnitOfWork, tokens: list[int], at: int = 0) -> None:
+    """Leaves what they hold to the first sweep from then on."""
+    change.sql.run("UPDATE reliq_holders SET expires_at = ? WHERE token = ANY(?)", (at, tokens))

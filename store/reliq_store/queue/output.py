@@ -7,7 +7,7 @@ the history takes their place.
 from collections.abc import Iterable, Sequence
 from typing import Final, Literal, NamedTuple
 
-from reliq_store.model.outcomes import CUT_MARK, RESPONSE_CUT_MARK, Outcome
+from reliq_store.model.outcomes import CUT_MARK, RESPONSE_CUT_MARK, REST_CUT_MARK, Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.model.times import SECOND
@@ -34,7 +34,7 @@ class Excerpt(NamedTuple):
 
     @property
     def is_cut(self) -> bool:
-        return self.start > 0 or self.data.endswith(RESPONSE_CUT_MARK)
+        return self.start > 0 or self.data.endswith((RESPONSE_CUT_MARK, REST_CUT_MARK))
 
     def last(self, count: int) -> "Excerpt":
         return self.after(self.end - count)

@@ -23,6 +23,7 @@ _MORTAL = "expires_at IS NOT NULL AND state <> 'running' AND state <> 'held'"
 _OWN_LEASE = "state = 'running' AND due_at IS NOT NULL"
 _ONE_BATCH = f"LIMIT {limits.BATCH} FOR UPDATE SKIP LOCKED"
 _HOLDERS_AT_ONCE = 20
+_WHILE_SUSPENDED = 10 * SECOND  # between looks at a holder's process
 _LEFT_TO_OTHERS = SECOND // 20
 _OPEN_REQUEST = "(SELECT 0 FROM reliq_messages WHERE policy_request = 'open' LIMIT 1)"
 
@@ -115,6 +116,10 @@ def end_holders(change: UnitOfWork) -> list[MessageRow] | None:
                 ORDER BY expires_at LIMIT {_HOLDERS_AT_ONCE} FOR UPDATE SKIP LOCKED"""
     failed, has_done_any = [], False
     for token, expired_at in change.sql.rows(query, (change.now,)):
+        if change.features.is_only_suspended(change, token):
+            holders.expire(change, [token], change.now + _WHILE_SUSPENDED)
+            has_done_any = True
+            continue
         has_more = change.features.on_holder_lapsed(change, token, expired_at)
         claims = change.messages(f"{holders.CLAIMS} {_ONE_BATCH}", (token,))
         failed += _reclaim(change, claims)

@@ -41,7 +41,11 @@ class StatementFailed(Exception):
     """A statement of the user's own failed, and the enclosing write must not commit."""
 
 
-class Busy(Unavailable):
+class Locked(Unavailable):
+    """The store is there, but another program holds it."""
+
+
+class Busy(Locked):
     """The store is held by another of reliq's writes, which is making progress."""
 
 
@@ -70,7 +74,7 @@ class Patience:
         cause = f"{store_name} stayed locked for {self.seconds:g}s"
         if self._saw_progress:
             return Busy(f"{cause}, by a long write", remedy="try again")
-        return Unavailable(cause, remedy="try again, or end the program holding it")
+        return Locked(cause, remedy="try again, or end the program holding it")
 
 
 def warn(text: str) -> None:

@@ -67,14 +67,35 @@ def test_plain_calls_take_the_quick_path(call):
 
 
 def test_usage_errors_are_one_line(reliq):
-    for argv in (["nope"], ["enqueue", "--nope"], ["queue"], ["list", "--limit"], ["run", "ls"]):
+    for argv in (["nope"], ["enqueue", "--nope"], ["queue"], ["list", "--limit"], ["atomic", "ls"]):
         refused = reliq(*argv, status=2)
         assert (refused.out, refused.err.count("\n")) == ("", 1), argv
 
 
 def test_a_commands_own_option_before_any_dashes_gets_the_hint(inside):
-    assert "go after --, as in: reliq retry --" in inside("retry", "pytest", "-x", status=2).err
+    assert "go after --, as in: reliq once" in inside("once", "t", "pytest", "-x", status=2).err
     assert "see reliq retry --help" in inside("retry", "-x", "--", "pytest", status=2).err
+
+
+@pytest.mark.parametrize("verb", ["retry", "run", "map"])
+def test_the_first_word_that_is_no_option_starts_the_command(verb):
+    command = ["git", "--quiet", "log", "--help", "--", "-x"]
+    argv = [verb, "--retries", "2", *command]
+    for found in (
+        quick.parse(argv, commands.under),
+        TYPER.main(argv, "reliq", standalone_mode=False),
+    ):
+        call = found.command.bind(found.given, argv)
+        assert (call.argv, call.quiet, call.policy) == (command, False, {"retries": "2"})
+
+
+@pytest.mark.parametrize("verb", ["retry", "run", "map", "step", "schedule set"])
+def test_help_is_short_and_help_all_has_every_option(inside, monkeypatch, verb):
+    monkeypatch.setenv("COLUMNS", "80")
+    short, whole = (inside(*verb.split(), flag).out for flag in ("--help", "--help-all"))
+    assert (short.count("\n") <= 50, "--help-all" in short) == (True, True)
+    (command,) = (each for each in COMMANDS if each.name == verb)
+    assert [each.flag for each in command.options if each.usage not in whole] == []
 
 
 def test_the_shell_can_complete_commands_options_and_choices(reliq):

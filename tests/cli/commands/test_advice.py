@@ -97,6 +97,23 @@ def test_a_value_too_large_for_memory_gets_one_line(reliq):
     assert (refused.err.count("\n"), "not enough memory" in refused.err) == (1, True)
 
 
-def test_a_shell_line_in_place_of_a_program_is_pointed_to_sh(reliq):
-    assert "put sh -c before it" in reliq("retry", "--", "true && true", status=127).err
-    assert "sh -c" not in reliq("retry", "--", "no-such-program", status=127).err
+def test_the_shell_that_is_suggested_for_a_line_fails_if_any_part_of_it_does(reliq):
+    hint = reliq("retry", "false | cat", status=127).err
+    shell = re.search(r"put (.*) before it", hint)[1]
+    reliq.shell(f"reliq retry --retries 0 {shell} 'false | cat'", status=1)
+    assert "before it" not in reliq("retry", "no-such-program", status=127).err
+
+
+def test_the_shell_that_is_suggested_to_map_gets_the_item(reliq):
+    hint = reliq("map", "echo {} | cat", status=2).err
+    call = re.search(r"use: (.*)", hint)[1].replace("...", "echo")
+    assert reliq.shell(f"reliq map {call}", input="a; b\n").out == "a; b\n"
+
+
+@pytest.mark.parametrize(
+    ("verb", "advice"), [("retry", "--interval 0"), ("map --file /dev/null", "--rate 1/5s")]
+)
+def test_delay_is_not_taken_for_delays(reliq, inside, verb, advice):
+    hint = inside(*verb.split(), "--delay", 5, "true", status=2).err
+    assert (advice.split()[0] in hint, "--delays" in hint) == (True, False)
+    reliq(*verb.split(), *advice.split(), "true")

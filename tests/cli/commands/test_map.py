@@ -267,12 +267,24 @@ class TestNames:
         reliq("map", "--name", "n", "--fresh", "--", "echo", input="a\n", status=4)
         assert reliq.store.count("map/n", state="ready") == 1
 
-    @pytest.mark.parametrize(("size", "status"), [(16 << 20, 0), ((16 << 20) + 1, 1)])
-    def test_16_mib_of_an_items_output_is_kept(self, reliq, size, status):
-        call = ("map", "--name", "n", "--", "head", "-c", "{}", "/dev/zero")
+    @pytest.mark.parametrize(
+        ("size", "delivery", "runs", "status"),
+        [
+            (16 << 20, "least", 1, 0),
+            ((16 << 20) + 1, "least", 2, 0),
+            ((16 << 20) + 1, "most", 1, 1),
+        ],
+    )
+    def test_an_item_whose_output_was_cut_runs_again(self, reliq, size, delivery, runs, status):
+        script = reliq.script("big", 'echo >> ran; head -c "$1" /dev/zero')
+        call = ("map", "--name", "n", "--delivery", f"at-{delivery}-once", script)
         assert reliq(*call, input=lines(size)).stdout == bytes(size)
         again = reliq(*call, input=lines(size), status=status)
-        assert "was cut" in again.err if status else again.stdout == bytes(size)
+        assert again.stdout == (b"" if status else bytes(size))
+        assert ((reliq.folder / "ran").stat().st_size, "--fresh" in again.err) == (
+            runs,
+            bool(status),
+        )
 
     def test_a_skipped_item_that_is_deleted_before_its_turn_is_not_taken_for_empty(self, reliq):
         sizes, words = (2_000_000, 1), ("--name", "n", "--", "head", "-c", "{}", "/dev/zero")

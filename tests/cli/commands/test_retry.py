@@ -38,11 +38,13 @@ def read_until(process, text):
 def test_it_retries_until_a_success_and_keeps_nothing(reliq_on_each):
     reliq = reliq_on_each
     done = reliq("retry", *AT_ONCE, "--", reliq.script("flaky", FLAKY), 3)
-    assert done.out == "out 1\nout 2\nout 3\n"
+    assert done.out == "out 3\n"
     assert done.err.splitlines() == [
         "err 1",
+        "out 1",
         "reliq: attempt 1 of 4 failed with exit:7; retrying at once",
         "err 2",
+        "out 2",
         "reliq: attempt 2 of 4 failed with exit:7; retrying at once",
         "err 3",
     ]
@@ -84,19 +86,13 @@ def test_the_status_is_a_shells_and_what_cannot_start_is_not_retried(reliq, comm
     assert done.err.count("retrying") == (3 if status == 138 else 0)
 
 
-def test_only_with_stdin_does_every_attempt_get_the_input(reliq):
-    call = ("--retries", 1, *AT_ONCE, "--", "sh", "-c", "cat; false")
-    assert reliq("retry", "--stdin", *call, input=b"a\xff", status=1).stdout == b"a\xffa\xff"
-    assert reliq("retry", *call, input="a", status=1).stdout == b""
-
-
 @pytest.mark.parametrize(
     ("pattern", "attempts"), [("^out [12]$", 3), ("err 1", 2), ("(?i)OUT", 4), ("other", 1)]
 )
 def test_retry_if_looks_at_both_streams_of_the_failed_attempt(reliq, pattern, attempts):
     flaky = reliq.script("flaky", FLAKY)
     done = reliq("retry", *AT_ONCE, "--retry-if", pattern, "--", flaky, 99, status=7)
-    assert tries(reliq) == done.out.count("out") == attempts
+    assert (tries(reliq), done.out) == (attempts, f"out {attempts}\n")
 
 
 def test_retry_if_finds_a_match_far_from_the_end(reliq):
@@ -237,7 +233,7 @@ def test_without_a_usable_default_store_only_what_keeps_nothing_runs(reliq):
     retry = f"unset RELIQ_DB XDG_STATE_HOME; HOME={flaky} reliq retry --interval 0"
     done = reliq.shell(f"{retry} -- {flaky} 2")
     assert "without a store" in done.err
-    assert done.out == "out 1\nout 2\n"
+    assert done.out == "out 2\n"
     assert reliq.shell(f"{retry} --record -- echo ran", status=1).out == ""
     assert reliq.shell(f"{retry} --db {flaky}/named.db -- echo ran", status=1).out == ""
 
@@ -297,17 +293,25 @@ class TestNames:
         named, flaky = ("retry", "--name", "n"), reliq.script("flaky", FLAKY)
         reliq(*named, "--", flaky, 1)
         again = reliq(*named, "--", flaky, 1)
-        assert (again.out, "already done" in again.err) == ("", True)
-        assert reliq(*named, "--capture", "--", flaky, 1).out == "out 1\n"
+        assert (again.out, "already done" in again.err) == ("out 1\n", True)
+        assert "out 1" not in reliq.shell(f"reliq retry --name n {flaky} 1 2>&1").out
         assert "--fresh" in reliq(*named, "--", flaky, 0, status=4).err
         assert reliq(*named, "--fresh", "--", flaky, 0).out == "out 2\n"
 
-    def test_capture_never_prints_output_that_was_cut(self, reliq):
-        call = ("--name", "n", "--capture", "--", "seq", 50_000)
-        whole = reliq("retry", *call).out
-        assert reliq("retry", *call, status=1).out == ""
-        reliq("retry", "--fresh", "--output-limit", "1MiB", *call)
-        assert reliq("retry", *call).out == whole
+    @pytest.mark.parametrize(("size", "status"), [(16 << 20, 0), ((16 << 20) + 1, 1)])
+    def test_its_output_is_printed_again_whole_or_not_at_all(self, reliq, size, status):
+        call = ("retry", "--name", "n", "head", "-c", size, "/dev/zero")
+        assert reliq(*call).stdout == bytes(size)
+        again = reliq(*call, status=status)
+        assert (len(again.stdout), "--fresh" in again.err) == (
+            (0, True) if status else (size, False)
+        )
+
+    def test_output_that_was_masked_is_never_a_result(self, reliq):
+        call, env = "reliq retry --name n printenv API_TOKEN", {"API_TOKEN": "hunter2-hunter2"}
+        assert "hunter2" in reliq.shell(f"{call} 2>&1", env=env).out
+        again = reliq.shell(call, env=env, status=1)
+        assert (again.out, "masked" in again.err) == ("", True)
 
     @pytest.mark.parametrize(("status", "shared"), [(0, (b"result\n", 0)), (7, (b"", 1))])
     def test_one_that_is_running_is_waited_for_and_shared(self, reliq_on_each, status, shared):

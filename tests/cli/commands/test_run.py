@@ -28,7 +28,7 @@ def test_a_failure_is_kept_and_retried_and_never_goes_to_the_queues_handler(reli
     reliq.store.set_queue("jobs", handler=f"touch {reliq.folder}/handled")
     script = "echo attempt $RELIQ_ATTEMPT; [ $RELIQ_ATTEMPT = 2 ] || exit 7"
     done = reliq("run", "-q", "jobs", *NOW, "--id-file", "id", "--", "sh", "-c", script)
-    assert done.out == "attempt 1\n"
+    assert (done.out, "attempt 1\n" in done.err) == ("", True)
     assert "message 1" in done.err
     assert (reliq.folder / "id").read_text() == "1\n"
     reliq(*DRAIN)
@@ -43,8 +43,6 @@ def test_a_failure_is_kept_and_retried_and_never_goes_to_the_queues_handler(reli
         (["--strict", "--", "sh", "-c", "exit 7"], 7, "scheduled", "exit:7"),
         (["--strict", "--", "sh", "-c", "kill -9 $$"], 137, "scheduled", "signal:KILL"),
         (["--strict", "--timeout", "50ms", "--", "sleep", 600], 124, "scheduled", "timeout"),
-        (["--strict", "--", "no-such-command"], 127, "scheduled", "spawn"),
-        (["--strict", "--", "/"], 126, "scheduled", "spawn"),
         (["--retries", 0, "--", "sh", "-c", "exit 7"], 7, "dead", "exit:7"),
         (["--no-retry-on", "exit:*", "--", "false"], 1, "dead", "exit:1"),
         (["--delivery", "at-most-once", "--", "false"], 1, "dead", "exit:1"),
@@ -53,6 +51,16 @@ def test_a_failure_is_kept_and_retried_and_never_goes_to_the_queues_handler(reli
 def test_the_status_is_passed_on_if_asked_or_if_no_retry_follows(reliq, words, status, kept, fault):
     assert "message 1" in reliq("run", *words, status=status).err
     assert (state(reliq, 1), faults(reliq, 1)) == (kept, [fault])
+
+
+@pytest.mark.parametrize(("program", "status"), [("no-such-command", 127), ("/", 126)])
+def test_a_program_that_cannot_start_is_not_kept(reliq, program, status):
+    assert "can't start" in reliq("run", "--quiet", program, status=status).err
+    assert reliq.store.count() == 0
+
+
+def test_quiet_does_not_hide_a_failure(reliq):
+    assert "failed with exit:1" in reliq("run", "--quiet", "false").err
 
 
 def test_what_cannot_start_now_is_stored_and_says_why(reliq):
@@ -98,9 +106,9 @@ def test_odd_arguments_stdin_and_stderr_are_exact_on_every_attempt(reliq_on_each
     words = [b"a b", b"'\"", b"one\ntwo", b"$(touch pwned)", b"-n", b"", b"--", b"*", b"\xff\xfe"]
     script = reliq.script("echo.sh", "printf '%s\\0' \"$@\"; cat >&2; exit 1")
     options = ("--stdin", "--retries", 1, *NOW, "--env", b"ODD=\xff")
-    done = reliq("run", *options, "--quiet", "--", script, *words, input=every_byte)
+    done = reliq("run", *options, "--strict", "--", script, *words, input=every_byte, status=1)
     sent = (b"".join(word + b"\0" for word in words), every_byte)
-    assert (done.stdout, done.stderr) == sent
+    assert (done.stdout, done.stderr[:256]) == sent
     reliq(*DRAIN)
     assert [(attempt.stdout, attempt.stderr) for attempt in history(reliq, 1)] == [sent, sent]
     assert len(reliq.json("inspect", 1)["history"]) == 2
@@ -121,7 +129,7 @@ def test_a_retry_from_cron_gets_the_folder_and_path_and_a_missing_folder_fails_a
     reliq.shell(f'env -i {BIN}/reliq --db "$RELIQ_DB" worker --drain', cwd="/")
     assert (faults(reliq, 1), faults(reliq, 2)) == (["spawn"], [None])
     assert b"gone" in history(reliq, 1)[0].stderr
-    assert history(reliq, 2)[0].stdout.decode() == f"{reliq.folder.resolve()}/home\nw g=1 unset\n"
+    assert history(reliq, 2)[0].stdout.decode() == f"{reliq.folder.resolve()}/home\nw g=1 u\n"
 
 
 def test_no_secret_is_stored_unasked_and_the_env_file_is_read_at_each_attempt(reliq):
@@ -133,7 +141,9 @@ def test_no_secret_is_stored_unasked_and_the_env_file_is_read_at_each_attempt(re
     reliq("run", *options, "--", "sh", "-c", script, env=ambient)
     secrets.write_text("FILED=second-secret\n")
     reliq(*DRAIN, cwd="/")
-    assert (reliq.folder / "seen").read_text() == "first-secret ambient-secret\nsecond-secret \n"
+    assert (
+        reliq.folder / "seen"
+    ).read_text() == "first-secret ambient-secret\nsecond-secret ambient-secret\n"
     for path in reliq.folder.glob("reliq.db*"):
         assert not path.is_file() or b"-secret" not in path.read_bytes()
     reliq(
@@ -142,14 +152,6 @@ def test_no_secret_is_stored_unasked_and_the_env_file_is_read_at_each_attempt(re
     kept = json.loads(inspected(reliq, 2).message.command)
     assert (kept["env"]["AMBIENT"], kept["host"]) == ("ambient-secret", None)
     assert "RELIQ_DB" not in kept["env"]
-
-
-def test_a_while_read_loop_keeps_its_stdin(reliq):
-    (reliq.folder / "lines").write_text("a\nb\n")
-    loop = "while read -r x; do reliq run -- sh -c 'echo $0; cat' $x; done"
-    done = reliq.shell(f"{loop} < lines; cat lines | {loop}")
-    assert done.out == "a\nb\na\nb\n"
-    assert done.err.count("--stdin") == 2
 
 
 def test_a_gigabyte_of_output_passes_in_bounded_memory(reliq):

@@ -125,11 +125,35 @@ def test_retries_in_place_get_the_same_stdin_and_print_only_the_success(reliq):
     attempt(reliq, "reliq step slow --timeout 50ms -- sleep 60", "--fresh", status=124)
 
 
-def test_output_past_the_limit_passes_through_and_fails_a_skip(reliq):
-    text = "reliq step big -- head -c 16777217 /dev/zero > out || exit 9; false"
+@pytest.mark.parametrize(("option", "status", "runs"), [("", 1, 2), ("--at-most-once", 9, 1)])
+def test_a_step_whose_output_was_cut_runs_again_if_that_is_safe(reliq, option, status, runs):
+    big = "sh -c 'echo $RELIQ_STEP_UID >> ran; head -c 16777217 /dev/zero'"
+    text = f"reliq step big {option} -- {big} > out || exit 9; false"
     attempt(reliq, text, status=1)
-    assert (reliq.folder / "out").stat().st_size == (16 << 20) + 1
-    assert "not kept whole" in attempt(reliq, text, status=9).err
+    again = attempt(reliq, text, status=status)
+    assert (reliq.folder / "out").stat().st_size == (0 if option else (16 << 20) + 1)
+    assert (len(lines(reliq)), len(set(lines(reliq)))) == (runs, 1)
+    assert ("--from-step" in again.err) == bool(option)
+
+
+@pytest.mark.parametrize("words", ["step a -- sh -c 'touch began; sleep 600'", "await q"])
+def test_what_is_left_running_exits_4_once_the_attempt_is_over(reliq, words):
+    has_begun = "reliq inspect 1 --json | grep -q '\"runs\": 1'"
+    left = f"(reliq {words}; echo $? > status) > /dev/null 2>&1 &"
+    attempt(reliq, f"{left} until {has_begun}; do sleep 0.05; done")
+    reliq.store.enqueue("q", "x")
+    assert wait_until(lambda: lines(reliq, "status")) == ["4"]
+    assert reliq.store.count("q", state="ready") == 1
+
+
+def test_the_hint_for_a_shell_function_works(reliq):
+    define = "#!/bin/bash\ngreet() { echo hello $1; }\n"
+    path = reliq.script("job", "")
+    path.write_text(f"{define}reliq step a -- greet Ada")
+    hint = reliq("retry", "--retries", 0, path, status=127).err
+    export, call = re.search(r"use (.*) and: (.*) \.\.\.", hint).groups()
+    path.write_text(f"{define}{export}; reliq step a -- {call} Ada")
+    assert reliq("retry", "--retries", 0, path).out == "hello Ada\n"
 
 
 def test_a_step_that_succeeds_after_its_reader_has_gone_keeps_its_output(reliq):
@@ -142,7 +166,7 @@ def test_a_step_that_succeeds_after_its_reader_has_gone_keeps_its_output(reliq):
 
 @pytest.mark.parametrize("writer", ["yes", "while echo y; do sleep 0.1; done"])
 def test_a_step_that_writes_on_without_a_reader_gets_a_closed_pipe(reliq, writer):
-    step = f"reliq step a -- sh -c '({writer}); true'"
+    step = f"reliq step a --at-most-once -- sh -c '({writer}); true'"
     attempt(reliq, f"{step} | head -n 1; false", status=1)
     assert "not kept whole" in attempt(reliq, step, status=1).err
 

@@ -188,7 +188,7 @@ def test_a_handlers_own_child_is_not_left_stopped(reliq):
 def test_a_handlers_history_tells_of_leftovers(reliq):
     reliq.store.enqueue("q", b"")
     reliq("worker", "q", "--drain", "--handler", "sleep 60 &")
-    assert "setsid" in reliq("inspect", 1, "--json").out
+    assert "left processes running" in reliq("inspect", 1, "--json").out
 
 
 @pytest.mark.parametrize("verb", [["run"], ["once", "t"], ["atomic"]], ids=lambda verb: verb[0])

@@ -7,16 +7,15 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple, NoReturn, Self
 
 from reliq_cli.output.streams import complain
-from reliq_cli.process import spawning
+from reliq_cli.process import pipes, spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.groups import kill_session, signal_group
 from reliq_cli.process.spawning import Cause, EventKind, Exit, Spawn
+from reliq_cli.process.spool import Packed, Spool
 from reliq_store import lazy
 from reliq_store.model.errors import ReliqError
 
 with lazy.imports():
-    import tempfile
-
     from reliq_cli.process.guardian import server
 
 _EVENTS_AT_ONCE = 64  # Output can come as fast as it is read.
@@ -26,23 +25,6 @@ class Event(NamedTuple):
     kind: EventKind
     job: int
     detail: Any  # the pid, the signal, the arguments of `LiveOutput.add`, or the Exit
-
-
-class _Overflow:
-    """The output of one job that is past what the guardian keeps, in files with no name."""
-
-    def __init__(self) -> None:
-        self.files: dict[int, IO[bytes]] = {}
-        self.error: str | None = None
-
-    def add(self, descriptor: int, data: bytes) -> None:
-        try:
-            if descriptor not in self.files:
-                self.files[descriptor] = tempfile.TemporaryFile()  # noqa: SIM115 (goes with its Exit)
-            self.files[descriptor].write(data)
-            self.files[descriptor].flush()
-        except OSError as error:
-            self.error = error.strerror
 
 
 class Guardian:
@@ -65,15 +47,13 @@ class Guardian:
         self._last_job = 0
         self._groups: dict[int, int] = {}
         self._lent: dict[int, list[int]] = {}
-        self._overflows: dict[int, _Overflow] = {}
 
     def _become_server(
         self, channel: Channel, in_foreground: bool, mask: Iterable[int]
     ) -> NoReturn:
         try:
             self._channel.close()  # This also frees the one descriptor that importing takes.
-            # Imported here, while reliq goes on to its first commit.
-
+            # Its module is loaded only here, while reliq goes on to its first commit.
             server.guard(channel, in_foreground, mask)
         except Exception as error:
             resource = spawning.lacking(error)
@@ -123,17 +103,13 @@ class Guardian:
         events = []
         for kind, job, detail in self._channel.receive(most=_EVENTS_AT_ONCE):
             self._close_lent(job)
-            if kind == "overflow":
-                self._overflows.setdefault(job, _Overflow()).add(*detail)
-                continue
-            if kind == "started":
+            if kind == "unstoppable" and pipes.has_room(2):  # To block would cost a lease.
+                complain(f"can't stop process group {detail}: it is another user's, as under sudo")
+            elif kind == "started":
                 self._groups[job] = detail
             elif kind == "exited":
                 self._groups.pop(job, None)
-                detail = Exit(*detail)
-                if overflow := self._overflows.pop(job, None):
-                    error = detail.stdout_error or overflow.error
-                    detail = detail._replace(overflow=overflow.files, stdout_error=error)
+                detail = self._unpack(job, *detail)
             events.append(Event(kind, job, detail))
         if not events and not self._channel.is_open:
             self._kill_all()
@@ -143,6 +119,25 @@ class Guardian:
                 remedy="their work is taken up again when their leases end",
             )
         return events
+
+    def _unpack(
+        self,
+        job: int,
+        fields: tuple[Any, ...],
+        spools: Mapping[int, Packed],
+        attached: list[tuple[str, int]],
+    ) -> Exit:
+        if not (spools or attached):
+            return Exit(*fields)
+        files: dict[str, dict[int, IO[bytes]]] = {"spool": {}, "pipe": {}}
+        if attached:
+            for (kind, number), ours in zip(
+                attached, self._channel.descriptors.pop(0), strict=False
+            ):
+                files[kind][number] = open(ours, "rb", buffering=0)  # noqa: SIM115 (goes with its Exit)
+            self._channel.send(("received", job))
+        unpacked = {n: Spool.unpack(each, files["spool"].get(n)) for n, each in spools.items()}
+        return Exit(*fields)._replace(spools=unpacked, open_pipes=files["pipe"])
 
     def _kill_all(self) -> None:
         if self._channel.has_stalled:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 
-from reliq_cli.process import spawning
+from reliq_cli.process import destination, spawning
 from reliq_cli.process.spawning import LENT_DESCRIPTOR, Exit, Spawn
 
 _MOST_DESCRIPTORS = 1 << 20 if os.uname().sysname == "Linux" else 10240  # macOS's OPEN_MAX
@@ -28,6 +28,10 @@ class Launcher:
     def launch(self, spawn: Spawn, descriptors: Mapping[int, int]) -> int:
         """Returns the pid. `descriptors` maps the command's to ours."""
         env = self._environment(spawn)
+        if spawn.stdout_is_log:
+            env[_encode(destination.LOG_VARIABLE)] = _encode(
+                destination.identity(descriptors.get(1, 1))
+            )
         argv = [_encode(word) for word in spawn.argv]
         if (path := _search_path(env)) != self._path:
             os.putenv(b"PATH", path)
@@ -86,8 +90,11 @@ class Launcher:
             return spawning.not_started(error, name, cause)
         path = _find(_encode(name), _search_path(self._environment(spawn)))
         if not path and len(spawn.argv) == 1 and " " in name:
-            cause = f"{error.strerror}; if it is a line for the shell, put sh -c before it"
+            cause = f"{error.strerror}; for a line of shell, put bash -o pipefail -c before it"
             return spawning.not_started(error, name, cause)
+        if not path and spawn.env.get("RELIQ_STEP") and name.isidentifier():
+            how = f"for a shell function, use export -f {name} and: bash -c '{name} \"$@\"' _ ..."
+            return spawning.not_started(error, name, f"{error.strerror}; {how}")
         return spawning.not_started(error, name, _fault_of(path, error) if path else None)
 
 

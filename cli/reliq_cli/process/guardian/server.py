@@ -14,15 +14,17 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import IO
 
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.groups import signal_group
-from reliq_cli.process.guardian.job import NEVER, Job
+from reliq_cli.process.guardian.feed import Source
+from reliq_cli.process.guardian.job import Job
 from reliq_cli.process.guardian.launcher import Launcher
 from reliq_cli.process.guardian.relay import unshare_output
 from reliq_cli.process.signals import Signals, poll_timeout
-from reliq_cli.process.spawning import EventKind, Exit, Spawn
+from reliq_cli.process.spawning import NEVER, Exit, Spawn
 
 _UNPOLLED_SECONDS = 0.01
 # A worker needs a command's pid only to kill it if the guardian dies, and on Linux the tether does
@@ -46,16 +48,16 @@ def guard(channel: Channel, in_foreground: bool, mask: Iterable[int]) -> None:
     else:
         os.setsid()  # Without a terminal, a handler's prompt fails rather than hangs.
     defaults = _ignore_signals(in_foreground)
-    signal.pthread_sigmask(signal.SIG_SETMASK, set(mask) - {signal.SIGCHLD})
+    signal.pthread_sigmask(signal.SIG_SETMASK, set(mask) - {signal.SIGCHLD, signal.SIGIO})
     # So that killing reliq by name leaves the guardian to clean up. Only Linux has this.
     with suppress(OSError), open("/proc/self/comm", "w") as name:
         name.write("guardian")
     # Inheritable descriptors are the caller's, meant for the command. The rest hold reliq's locks.
     for descriptor in map(int, os.listdir("/dev/fd")):
         with suppress(OSError):
-            if descriptor != channel.fileno() and not os.get_inheritable(descriptor):
+            if descriptor not in (0, 1, 2, channel.fileno()) and not os.get_inheritable(descriptor):
                 os.close(descriptor)
-    with Signals(signal.SIGCHLD) as children:
+    with Signals(signal.SIGCHLD, signal.SIGIO) as children:  # SIGIO: a command has read input.
         server = _Server(channel, children, Launcher(defaults), in_foreground)
         try:
             while channel.is_open:
@@ -84,6 +86,9 @@ class _Server:
         self._in_foreground = in_foreground
         self._shown_on = {n: unshare_output(n) if in_foreground else n for n in (1, 2)}
         self._jobs: dict[int, Job] = {}
+        self._stdin: Source | None = None
+        # By job, until reliq has them: macOS can lose a descriptor that is closed sooner.
+        self._sent_files: dict[int, list[IO[bytes]]] = {}
         self._last_job = 0
         self._unannounced: list[int] = []
         self._announce_at = NEVER
@@ -99,7 +104,7 @@ class _Server:
         poller.register(self._channel.fileno(), select.POLLIN if is_heard else _READ_OR_WRITE)
         deadline = self._announce_at
         for job in self._jobs.values():
-            for descriptor, events, action in job.interests(may_read=is_heard):
+            for descriptor, events, action in job.interests():
                 poller.register(descriptor, events)
                 actions[descriptor] = action
             # While reliq is busy, news would only pile up here.
@@ -119,23 +124,30 @@ class _Server:
 
     def _attend(self, number: int, job: Job, now: float, is_heard: bool) -> None:
         ended = job.check(now)
+        while job.events:
+            self._channel.post((job.events.pop(0), number, job.pid))
         if job.has_output:
-            for piece in job.take_overflow():
-                self._channel.post(("overflow", number, piece))
             for news in job.take_news(now) if is_heard and not ended else ():
                 self._channel.post(("output", number, news))
         if ended:
             del self._jobs[number]
-            self._report("exited", number, ended)
+            self._report_exit(number, ended)
 
     def _announce(self) -> None:
         for number in self._unannounced:
             if number in self._jobs:
-                self._report("started", number, self._jobs[number].pid)
+                self._channel.post(("started", number, self._jobs[number].pid))
         self._unannounced, self._announce_at = [], NEVER
 
-    def _report(self, kind: EventKind, number: int, detail: int | Exit) -> None:
-        self._channel.post((kind, number, tuple(detail) if isinstance(detail, Exit) else detail))
+    def _report_exit(self, number: int, ended: Exit) -> None:
+        spools = {n: spool.pack() for n, spool in ended.spools.items()}
+        files = {("spool", n): spool.file for n, spool in ended.spools.items() if spool.file}
+        files |= {("pipe", n): pipe for n, pipe in ended.open_pipes.items()}
+        if files:
+            self._sent_files[number] = list(files.values())
+        fields = ended[: Exit._fields.index("spools")]
+        descriptors = [file.fileno() for file in files.values()]
+        self._channel.post(("exited", number, (fields, spools, list(files))), descriptors)
 
     def _obey(self) -> None:
         for order in self._channel.receive(too_large=("too large",)):
@@ -146,7 +158,9 @@ class _Server:
                 case ("too large",):  # Only a start has any size, and they are numbered in order.
                     self._last_job += 1
                     ended = spawning.not_started(MemoryError(), "the command")
-                    self._report("exited", self._last_job, ended)
+                    self._report_exit(self._last_job, ended)
+                case ("received", number):
+                    del self._sent_files[number]
                 case ("renew", number, lease_ends) if number in self._jobs:
                     self._jobs[number].lease_ends = lease_ends
                 case ("signal", number, signal_number) if number in self._jobs:
@@ -160,16 +174,18 @@ class _Server:
             if len(lent) < len(lends):
                 raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
             if time.monotonic() >= lease_ends:  # reliq was suspended since it took the lease.
-                self._report("exited", number, Exit(-signal.SIGKILL.value, spawning.LEASE_LOST))
+                self._report_exit(number, Exit(-signal.SIGKILL.value, spawning.LEASE_LOST))
                 return
             lending = dict(zip(lends, lent, strict=True))
-            job = Job(spawn, lease_ends, self._launcher, lending, self._shown_on)
+            if spawn.spools_stdin is not None:
+                self._stdin = self._stdin or Source()
+            job = Job(spawn, lease_ends, self._launcher, lending, self._shown_on, self._stdin)
         except (OSError, ValueError, MemoryError) as error:
-            self._report("exited", number, self._launcher.explain(spawn, error))
+            self._report_exit(number, self._launcher.explain(spawn, error))
         else:
             self._jobs[number] = job
             if self._in_foreground or lends or sys.platform != "linux":
-                self._report("started", number, job.pid)
+                self._channel.post(("started", number, job.pid))
             else:
                 self._unannounced.append(number)
                 self._announce_at = min(self._announce_at, time.monotonic() + _ANNOUNCE_SECONDS)
@@ -192,7 +208,7 @@ class _Server:
 
     def _on_suspended(self, number: int, stop: int) -> None:
         if self._in_foreground:
-            self._report("suspended", number, stop)
+            self._channel.post(("suspended", number, stop))
         elif stop in _JOB_CONTROL_STOPS:  # It undid the ignoring, and no shell will resume it.
             signal_group(self._jobs[number].pid, signal.SIGCONT)
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 
 from reliq_cli.handlers.pool import HandlerPool
+from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.runner import Runner
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -25,9 +26,10 @@ def allows_prefetch(policy: Policy) -> bool:
 class PrefetchingRunner(Runner):
     """Takes more claims than it has slots, and starts each as soon as one is free."""
 
-    def __init__(self, pool: HandlerPool, slots: int) -> None:
+    def __init__(self, pool: HandlerPool, slots: int, *, is_sole: bool) -> None:
+        """If nobody else may take its items, their commands may outlast the lease."""
         super().__init__(pool, OWN_COMMAND)
-        self._slots = slots
+        self._slots, self._is_sole = slots, is_sole
         self._lease_ends = 0.0
         self._observed_at = time.monotonic()
         self.waiting: deque[Claim] = deque()
@@ -41,13 +43,13 @@ class PrefetchingRunner(Runner):
         return super().held() + [claim.message for claim in self.waiting]
 
     def start(self, claims: Sequence[Claim], lease_ends: float) -> None:
-        self._lease_ends = lease_ends
+        self._lease_ends = NEVER if self._is_sole else lease_ends
         self.waiting += claims
         self._fill_slots()
 
     def renew(self, lease_ends: float) -> None:
-        self._lease_ends = lease_ends
-        super().renew(lease_ends)
+        self._lease_ends = NEVER if self._is_sole else lease_ends
+        super().renew(self._lease_ends)
 
     def stop(self, ids: Collection[int] | None = None, *, at_once: bool = False) -> None:
         self._give_back(ids)

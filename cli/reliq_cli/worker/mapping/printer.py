@@ -1,13 +1,15 @@
 """Printing each item's output whole. A thread does it, as a slow reader must cost no lease."""
 
-import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from queue import Empty, SimpleQueue
 from typing import IO, NamedTuple
 
 from reliq_cli.output import streams
 from reliq_cli.output.progress import Progress
+from reliq_cli.process import leftovers
+from reliq_cli.process.spool import Spool
+from reliq_store.model.errors import ReliqError
 
 _CHUNK = 1 << 20
 
@@ -19,6 +21,7 @@ class Printout(NamedTuple):
     stderr: Iterable[bytes] = ()
     remark: str | None = None
     complaint: str | None = None  # which --quiet does not hide
+    open_pipes: Mapping[int, IO[bytes]] = {}  # of what it left running
 
 
 class Printer:
@@ -30,9 +33,9 @@ class Printer:
         self._queue: SimpleQueue[Printout | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._stdout, self._stderr = (open(n, "wb", closefd=False) for n in (1, 2))  # noqa: SIM115
-        # Output that waits for its turn: by position, where each stream lies in the file.
-        self._held: dict[int, tuple[int, int, int]] = {}
-        self._held_file: IO[bytes] | None = None
+        # Output that waits for its turn: by position, where each stream lies in the spool.
+        self._held: dict[int, list[int]] = {}
+        self._spool = Spool()
         self._next = 0
         self.printed = 0  # items whose turn has come and gone
         self.error: Exception | None = None
@@ -91,6 +94,9 @@ class Printer:
                 self._next += 1
             while self._next in self._held:
                 self._release(self._next)
+        if printout.open_pipes:
+            self._stdout.flush()
+            leftovers.pass_on(printout.open_pipes)
         for text, tell in (printout.remark, streams.say), (printout.complaint, streams.complain):
             if text:
                 self._progress.hide()
@@ -131,23 +137,25 @@ class Printer:
             yield b"\n"
 
     def _hold(self, position: int, stdout: Iterable[bytes], stderr: Iterable[bytes]) -> None:
-        file = self._held_file = self._held_file or tempfile.TemporaryFile()  # noqa: SIM115
-        start = file.seek(0, 2)
-        file.writelines(stdout)
-        middle = file.tell()
-        file.writelines(stderr)
-        self._held[position] = (start, middle, file.tell())
+        bounds = [self._spool.size]
+        for chunks in (stdout, stderr):
+            for chunk in chunks:
+                if self._spool.trouble:
+                    cause = f"can't hold output until its turn: {self._spool.trouble}"
+                    raise ReliqError(cause, remedy="make room there, or drop --keep-order")
+                self._spool.add(chunk)
+            bounds.append(self._spool.size)
+        self._held[position] = bounds
 
     def _release(self, position: int) -> None:
         start, middle, end = self._held.pop(position)
         self._write(self._read(start, middle), self._read(middle, end))
         self.printed += 1
         self._next = position + 1
-        if not self._held and self._held_file:
-            self._held_file.truncate(0)
+        if not self._held:
+            self._spool = Spool()
 
     def _read(self, start: int, end: int) -> Iterator[bytes]:
-        assert self._held_file
-        for offset in range(start, end, _CHUNK):
-            self._held_file.seek(offset)
-            yield self._held_file.read(min(_CHUNK, end - offset))
+        while start < end:
+            yield (chunk := self._spool.read(start, min(_CHUNK, end - start)))
+            start += len(chunk)

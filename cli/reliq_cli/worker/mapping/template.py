@@ -18,6 +18,11 @@ class Template:
     def __init__(self, words: Sequence[str]) -> None:
         if not words[0]:
             raise InvalidInput("the command's name is empty", remedy="is a variable unset?")
+        if len(words) == 1 and _is_shell_line(words[0]):
+            raise InvalidInput(
+                "the command is one word with spaces, and no shell will read it",
+                remedy="""for a line of shell, use: bash -o pipefail -c '... "$1"' _ {}""",
+            )
         has_place = any(_PLACEHOLDER.search(word) for word in words)
         self.words = list(words) if has_place else [*words, "{}"]
         if any(_PLACEHOLDER.search(script) for script in _scripts(self.words)):
@@ -29,6 +34,13 @@ class Template:
     def argv(self, item: bytes) -> list[str]:
         text = os.fsdecode(item)
         return [_PLACEHOLDER.sub(lambda found: _part(text, found[1]), word) for word in self.words]
+
+
+def _is_shell_line(word: str) -> bool:
+    """Rather than the path of a program, which may have spaces too."""
+    folder = os.path.dirname(_PLACEHOLDER.split(word)[0])
+    rest = word.removeprefix(folder) if os.path.isdir(folder) else word
+    return " " in rest and not os.path.exists(word)
 
 
 def _part(item: str, which: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 
@@ -10,7 +10,7 @@ from reliq_cli.handlers import shell
 from reliq_cli.handlers.call import Call
 from reliq_cli.handlers.pool import Commands
 from reliq_cli.output.progress import Progress
-from reliq_cli.process import environment, spawning
+from reliq_cli.process import destination, environment, spawning
 from reliq_cli.process.spawning import Exit, Spawn
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
@@ -44,12 +44,15 @@ class Tally:
     def __init__(self) -> None:
         self.read = self.done = self.skipped = self.failed = self.cut = 0
         self.failures: list[str] = []  # the first few, each with its fault
+        self.unheld: list[str] = []  # for each item that is done and can't be printed, why
 
 
 class _ItemCommands(Commands):
-    def __init__(self, database: Database, template: Template) -> None:
+    def __init__(self, database: Database, request: MapRequest, env: Mapping[str, str]) -> None:
         super().__init__(database.location)
-        self._database, self._template = database, template
+        self._database, self._template, self._env = database, Template(request.template), env
+        self._result_limit = 0 if request.name is None else limits.BODY_BYTES
+        self._stdout_is_log = destination.of_stdout() == "log"
         self.exits: dict[int, Exit] = {}  # by message, until their outcomes are recorded
 
     def spawn(self, call: Call) -> Spawn:
@@ -59,18 +62,18 @@ class _ItemCommands(Commands):
             spawn = shell.limited(call, argv, env)
         else:
             spawn = super().spawn(call)
-        env = environment.of_callers_attempt(spawn.env, self._database)
-        return spawn._replace(env=env, keeps_whole=True)
+        return spawn._replace(
+            env={**environment.of_callers_attempt(spawn.env, self._database), **self._env},
+            keeps_whole=True,
+            result_limit=self._result_limit,
+            stdout_is_log=self._stdout_is_log,
+            leaves_running=True,
+        )
 
     def outcome(self, call: Call, ended: Exit) -> Outcome:
         self.exits[call.message.id] = ended
         outcome = ended.outcome()
-        if ended.cause == spawning.NOT_STARTED:
-            return outcome._replace(final=True, reason="it could not be started")
-        if ended.stdout_error and outcome.kind == outcomes.SUCCEEDED:
-            reason = f"its output could not be held in TMPDIR: {ended.stdout_error}"
-            return outcome._replace(kind=outcomes.FAILED, fault="output", reason=reason)
-        return outcome
+        return outcome._replace(final=True, reason=ended.why_final) if ended.why_final else outcome
 
 
 class _Log(WorkerLog):
@@ -86,6 +89,7 @@ class MapWorker(Worker):
         items: Iterator[bytes],
         slots: int,
         *,
+        env: Mapping[str, str],
         in_order: bool,
         tags: bool,
         fails_fast: bool,
@@ -93,7 +97,7 @@ class MapWorker(Worker):
         plan = Plan([request.queue], OWN_COMMAND, slots, request.holder.lease, 0, UNTIL_EMPTY)
         log = _Log()
         log.progress.is_wanted = False
-        self._item_commands = _ItemCommands(database, Template(request.template))
+        self._item_commands = _ItemCommands(database, request, env)
         super().__init__(database, plan, log, commands=self._item_commands)
         self.scope = self.scope._replace(holder=request.holder, is_caller=True)
         self._map, self._fails_fast = request, fails_fast
@@ -121,7 +125,9 @@ class MapWorker(Worker):
 
     def _open(self, stack: ExitStack, log_stack: ExitStack) -> None:
         super()._open(stack, log_stack)
-        self._runner = self._prefetcher = PrefetchingRunner(self._pool, self._plan.slots)
+        self._runner = self._prefetcher = PrefetchingRunner(
+            self._pool, self._plan.slots, is_sole=self._map.is_sole
+        )
         self._wakeups[self._wakeup.fileno()] = self._wakeup
         self.reader.start()
         self.printer.start()
@@ -172,8 +178,10 @@ class MapWorker(Worker):
     def _stored_stdout(self, message_id: int) -> Iterator[bytes]:
         """Read only when the printer comes to it."""
         kept = self._database.read(maps.stored_stdout, message_id)
-        self.tally.cut += kept.is_cut
-        yield kept.data
+        if (kept.is_cut or kept.is_masked) and self._map.needs_output:
+            self.tally.cut += 1
+        else:
+            yield kept.data
 
     def _request(self) -> TickRequest:
         request = super()._request()
@@ -212,11 +220,15 @@ class MapWorker(Worker):
             return
         position, item = self._unfinished[message.id]
         stdout, stderr = (
-            (ended.whole(1), ended.whole(2)) if ended else ([outcome.stdout], [outcome.stderr])
+            (_whole(ended, 1), _whole(ended, 2)) if ended else ([outcome.stdout], [outcome.stderr])
         )
         if message.state in (DONE, WAITING) and message.id not in self._sent:
             self._sent.add(message.id)
-            self.printer.add(Printout(item, position, stdout, stderr))
+            if ended and ended.offsets[0] and not ended.spools[1].is_whole:
+                self.tally.unheld.append(str(ended.spools[1].trouble))
+                stdout = ()
+            open_pipes = ended.open_pipes if ended else {}
+            self.printer.add(Printout(item, position, stdout, stderr, open_pipes=open_pipes))
         elif ended and ended.cause == spawning.NOT_STARTED:
             self.printer.add(Printout(item, complaint=ended.why_not_started))
         else:
@@ -260,6 +272,14 @@ class MapWorker(Worker):
                 self._finish(message_id, "pruned", None)
             self._tick_at = time.monotonic()
         return self.reader.is_exhausted and self._taken is None
+
+
+def _whole(ended: Exit, descriptor: int) -> Iterable[bytes]:
+    """Or only its end, if there was no room for more."""
+    spool = ended.spools.get(descriptor)
+    return (
+        spool if spool and spool.is_whole else [ended.stdout if descriptor == 1 else ended.stderr]
+    )
 
 
 def _shown(item: bytes) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow, has_exited
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow, has_exited, is_suspended
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import AT_MOST_ONCE
 from reliq_store.queue import holders, queues, removal
@@ -30,6 +30,7 @@ class Caller(NamedTuple):
     message_id: int | None  # None: all of the queue's messages are its own
     is_temporary: int
     is_ending: int  # It is over, but had too many messages for one commit.
+    is_sole: int  # Nobody else may take its work, so it keeps that while it is suspended.
     actor: str
     pid: int
     pid_space: str
@@ -49,19 +50,28 @@ def register(
     message_id: int | None = None,
     *,
     is_temporary: bool,
+    is_sole: bool,
 ) -> None:
     holder.hold(change)
-    columns = ("holder", "queue", "message_id", "is_temporary")
-    change.sql.insert(
-        "reliq_calls", columns, [(holder.token, queue, message_id, int(is_temporary))]
-    )
+    columns = ("holder", "queue", "message_id", "is_temporary", "is_sole")
+    row = (holder.token, queue, message_id, int(is_temporary), int(is_sole))
+    change.sql.insert("reliq_calls", columns, [row])
+
+
+def is_registered(view: Snapshot, token: int) -> bool:
+    query = "SELECT 1 FROM reliq_calls WHERE holder = ? AND is_ending = 0"
+    return bool(view.sql.value(query, (token,)))
+
+
+def is_only_suspended(view: Snapshot, token: int) -> bool:
+    sole = select(view, "token = ? AND is_sole = 1 AND is_ending = 0", token)
+    return any(is_suspended(caller.pid, caller.pid_space) for caller in sole)
 
 
 def require(change: UnitOfWork, holder: Holder) -> None:
     """Keeps the call's lease, or raises if a sweep has ended the call."""
     holder.hold(change)
-    query = "SELECT 1 FROM reliq_calls WHERE holder = ? AND is_ending = 0"
-    if not change.sql.value(query, (holder.token,)):
+    if not is_registered(change, holder.token):
         raise Conflict(
             "this call was suspended or cut off past its lease, so its work was cancelled",
             remedy="call it again; --lease allows longer",

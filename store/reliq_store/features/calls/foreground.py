@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from reliq_store import lazy
-from reliq_store.features.waits import IN_USE
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.states import DONE, FINISHED
+from reliq_store.policy.settings import AT_MOST_ONCE
 from reliq_store.queue import leases, timers
 from reliq_store.queue.claim import Claim, Claimant, claim
 from reliq_store.queue.drafts import Draft, Envelope
@@ -17,7 +17,7 @@ from reliq_store.queue.removal import remove
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
-    from reliq_store.features.waits import waits
+    from reliq_store.features.variables import needs
 
 
 class Started(NamedTuple):
@@ -39,19 +39,35 @@ def start(change: UnitOfWork, envelope: Envelope, draft: Draft, holder: Holder) 
 
 
 def finish(
-    change: UnitOfWork, claimed: Claim, outcome: Outcome, keep_failure: bool
+    change: UnitOfWork,
+    claimed: Claim,
+    outcome: Outcome,
+    *,
+    keeps_failure: bool = True,
+    keeps_success: bool = False,
 ) -> MessageRow | None:
     """Settles the attempt. Returns the message, or None if nothing is kept of it."""
-    discard = outcome.kind == outcomes.FAILED and not keep_failure
+    discard = outcome.kind == outcomes.FAILED and not keeps_failure
     ending = outcome._replace(kind=outcomes.WITHDRAWN) if discard else outcome
     for message, _ in leases.report(change, [(claimed.message, ending)]):
-        is_plain_success = message.state == DONE and outcome.kind == outcomes.SUCCEEDED
-        is_needed = IN_USE in change.sql.meta and waits.needed(change, [message.id])
-        if is_needed or (message.state == DONE and claimed.policy.await_ack):
-            return message
-        if not (is_plain_success or (discard and message.state in FINISHED)):
+        is_success = message.state == DONE and outcome.kind == outcomes.SUCCEEDED
+        is_wanted = keeps_success or claimed.policy.await_ack
+        is_spent = (is_success and not is_wanted) or (discard and message.state in FINISHED)
+        if not is_spent or change.features.is_needed(change, message.id):
             return message
         remove(change, [message.id])
         if discard:  # Or `wait` would take it for a success, which also leaves no row.
             change.log_messages("drop", message.queue, [message.id], "dropped", outcome.fault)
     return None
+
+
+def set_input(
+    change: UnitOfWork, claimed: Claim, saved: str | None, *, dies_in_crash: bool = False
+) -> None:
+    """Gives a running message's command the stdin that is saved under this name."""
+    message, command = claimed.message, claimed.message.stored_command()
+    assert command
+    delivery = AT_MOST_ONCE if dies_in_crash else message.delivery
+    query = "UPDATE reliq_messages SET delivery = ? WHERE id = ? AND token = ?"
+    if change.sql.run(query, (delivery, message.id, message.token)):
+        needs.set_command(change, message.id, command._replace(stdin=saved))

@@ -30,6 +30,8 @@ class MapRequest(NamedTuple):
     settings: Settings
     name: str | None = None
     fresh: bool = False
+    is_sole: bool = False  # It has no name by which another call could take its items.
+    needs_output: bool = False  # so an item whose stdout was cut is not done
 
     @property
     def queue(self) -> str:
@@ -71,7 +73,9 @@ def start(change: UnitOfWork, request: MapRequest) -> bool | None:
     if not is_temporary:
         change.sql.run("DELETE FROM reliq_maps WHERE queue = ?", (queue,))
         change.sql.insert("reliq_maps", ("queue", "command"), [(queue, to_json(request.template))])
-    callers.register(change, request.holder, queue, is_temporary=is_temporary)
+    callers.register(
+        change, request.holder, queue, is_temporary=is_temporary, is_sole=request.is_sole
+    )
     return earlier is not None
 
 
@@ -88,8 +92,12 @@ def add(
     known = {m.name: m for m in change.messages("name = ANY(?) FOR UPDATE", (names,))}
     policy = change.queue_policy(request.queue)
     added, resumed = {}, []
+    done = [message.id for message in known.values() if message.state == DONE]
+    cut = history.with_cut_stdout(change, done) if request.needs_output and done else ()
     for message in known.values():
-        if message.state == DONE:
+        if message.state == DONE and not (
+            message.id in cut and callers.may_resume(message, policy)
+        ):
             added[message.name] = Added(message.id, is_done=True)
         elif callers.may_resume(message, policy):
             added[message.name] = Added(message.id)

@@ -39,6 +39,15 @@ class RetryRequest(NamedTuple):
     from_step: str | None = None
     owns_queue: bool = False  # It has a queue to itself, for as long as its message is kept.
 
+    @property
+    def is_sole(self) -> bool:
+        """No later call can take it by its name, and none is waiting for its place in a queue."""
+        return self.owns_queue or (self.name is None and self.envelope.queue == KEPT_QUEUE)
+
+    @property
+    def may_be_replayed(self) -> bool:
+        return not self.owns_queue
+
 
 class Progress(NamedTuple):
     """Where a call stands after a commit."""
@@ -99,7 +108,12 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
         query = "UPDATE reliq_messages SET name = ? WHERE id = ?"
         change.sql.run(query, (f"retry {request.name}", message_id))
     callers.register(
-        change, request.holder, envelope.queue, message_id, is_temporary=not request.is_kept
+        change,
+        request.holder,
+        envelope.queue,
+        message_id,
+        is_temporary=not request.is_kept,
+        is_sole=request.is_sole,
     )
     how: Literal["started", "resumed"] = "resumed" if earlier and not request.fresh else "started"
     message = change.message(message_id)

@@ -74,6 +74,7 @@ class StepRequest(NamedTuple):
     at_most_once: bool = False
     undo: StoredCommand | None = None
     has_lost_result: bool = False  # what it creates is gone
+    needs_output: bool = False  # so that a success whose stdout was cut won't do
 
     @property
     def may_be_lost(self) -> bool:
@@ -98,6 +99,15 @@ def current_message(view: Snapshot, place: Place, locking: str = "") -> MessageR
             remedy="start the script again with reliq retry or reliq replay",
         )
     return message
+
+
+def is_over(view: Snapshot, place: Place) -> bool:
+    """Whether the attempt has ended, so that nothing of a step in it could be recorded."""
+    try:
+        current_message(view, place)
+    except (Conflict, Suspended):
+        return True
+    return False
 
 
 def _is_suspending(view: Snapshot, message: MessageRow, attempt: Target) -> bool:
@@ -168,7 +178,14 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
         _check_repeat(step, message, request)
         is_kept = step.state == "failed" and step.kind in WAITS
         if is_kept or (step.state == "done" and not request.has_lost_result):
-            return _pass(change, step, request)
+            _check_arguments(step, request)
+            if (
+                not (step.is_cut and request.needs_output)
+                or step.at_most_once
+                or request.at_most_once
+            ):
+                return _pass(change, step, request)
+            step = step._replace(state="interrupted")  # The same work, so it keeps its uid.
         _check_restart(step, request)
         if step.state in _NEW_WORK_AFTER and not step_rows.delete_inside(change, step):
             return None
@@ -202,7 +219,7 @@ def fingerprints(arguments: Sequence[bytes]) -> list[str]:
     return [blake2b(each, digest_size=8).hexdigest() for each in arguments]
 
 
-def _pass(change: UnitOfWork, step: StepRow, request: StepRequest) -> Reached:
+def _check_arguments(step: StepRow, request: StepRequest) -> None:
     before, now = step.arguments.split(), fingerprints(request.arguments)
     if before != now and not request.any_arguments:
         differences = (n for n, (a, b) in enumerate(zip(before, now, strict=False)) if a != b)
@@ -211,6 +228,9 @@ def _pass(change: UnitOfWork, step: StepRow, request: StepRequest) -> Reached:
             f"step {quoted(step.name)} succeeded with other arguments (number {position} differs)",
             remedy=starting_from(step) + ("" if step.kind in WAITS else ", or --any-args skips it"),
         )
+
+
+def _pass(change: UnitOfWork, step: StepRow, request: StepRequest) -> Reached:
     change.sql.run(f"UPDATE reliq_steps SET passed_in = ? {_ROW}", (request.place.token, *step[:2]))
     return Reached(
         step, change.sql.value(f"SELECT stdout FROM reliq_steps {_ROW}", step[:2]) or b""

@@ -43,9 +43,10 @@ CREATE TABLE reliq_calls (
     queue TEXT COLLATE "C" NOT NULL,
     message_id BIGINT,
     is_temporary BIGINT NOT NULL,
-    is_ending BIGINT NOT NULL DEFAULT 0
+    is_ending BIGINT NOT NULL DEFAULT 0,
+    is_sole BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO reliq_calls SELECT token, queue, message_id, is_temporary, 0 FROM reliq_callers;
+INSERT INTO reliq_calls SELECT token, queue, message_id, is_temporary, 0, 0 FROM reliq_callers;
 DROP TABLE reliq_callers;
 
 ALTER TABLE reliq_tasks RENAME token TO holder;

@@ -43,9 +43,10 @@ CREATE TABLE reliq_calls (
     queue TEXT NOT NULL,
     message_id INTEGER,
     is_temporary INTEGER NOT NULL,
-    is_ending INTEGER NOT NULL DEFAULT 0
+    is_ending INTEGER NOT NULL DEFAULT 0,
+    is_sole INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO reliq_calls SELECT token, queue, message_id, is_temporary, 0 FROM reliq_callers;
+INSERT INTO reliq_calls SELECT token, queue, message_id, is_temporary, 0, 0 FROM reliq_callers;
 DROP TABLE reliq_callers;
 
 ALTER TABLE reliq_tasks RENAME TO reliq_old_tasks;

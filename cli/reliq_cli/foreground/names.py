@@ -1,0 +1,67 @@
+"""A named `retry` that finds its name in use, or done."""
+
+from functools import partial
+
+from reliq_cli.foreground.stdout import Stdout
+from reliq_cli.output import streams
+from reliq_cli.output.streams import say
+from reliq_cli.process import environment
+from reliq_store.features.calls import retries
+from reliq_store.features.calls.retries import RetryRequest
+from reliq_store.model.errors import Conflict, ReliqError
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import DEAD, DONE
+from reliq_store.model.text import quoted
+from reliq_store.queue import history
+from reliq_store.storage.database import Database
+from reliq_store.storage.outages import Deadline, outlast
+from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.storage.waiter import Waiter
+
+
+def await_other(
+    database: Database, request: RetryRequest, started: retries.Start
+) -> RetryRequest | None:
+    """Once the other call has succeeded or gone, what to ask for next. None if the TTL ran out."""
+    message, name = started.progress.message, quoted(request.name)
+    if message.uid in environment.enclosing_messages():
+        cause = f"{name} is the call that this one runs inside, so it would wait for itself"
+        raise Conflict(cause, remedy="give the inner call another name")
+    where = f"message {message.id} in {database.backend.name}"
+    say(f"{name} is running under {started.holder}, as {where}; waiting for it")
+    envelope = request.envelope
+    ttl = database.read(Snapshot.queue_policy, envelope.queue, envelope.options).ttl
+    deadline = Deadline(ttl or None)
+    is_held = partial(database.read, retries.is_held_elsewhere, message.id)
+    with Waiter(database, None) as waiter:
+        while outlast(is_held, deadline, database.listener.on_outage):
+            if deadline.left() == 0:
+                return None
+            waiter.pause(deadline.left())
+    if ttl:
+        request = retries.with_ttl(request, max(deadline.at_most(ttl), 0.001))
+    for ended in database.read(lambda view: view.messages("id = ?", (message.id,))):
+        if ended.state == DEAD:
+            cause = f"{name} failed with {ended.fault} while this call waited for it"
+            raise ReliqError(cause, remedy="call again to retry")
+        request = request._replace(fresh=request.fresh and ended.state != DONE)
+    return request
+
+
+def share_success(
+    database: Database, request: RetryRequest, message: MessageRow, stdout: Stdout
+) -> None:
+    name, done, wanted = quoted(request.name), message.stored_command(), request.envelope.command
+    assert done
+    assert wanted
+    if done.argv != wanted.argv:
+        cause = f"{name} has already succeeded with other arguments, as message {message.id}"
+        raise Conflict(cause, remedy="--fresh runs this command, or choose another name")
+    say(f"{name} is already done, as message {message.id} in {database.backend.name}")
+    if stdout.is_result:
+        kept = database.read(history.kept_stdout, message.id)
+        if kept.is_cut or kept.is_masked:
+            flaw = "was not kept whole" if kept.is_cut else "was kept with a secret masked"
+            cause = f"its output {flaw}, so none is printed"
+            raise ReliqError(cause, remedy="--fresh runs it again")
+        streams.write_bytes(kept.data)
