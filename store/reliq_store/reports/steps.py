@@ -131,8 +131,7 @@ def explain(view: Snapshot, message: MessageRow, suggest: Suggest) -> str | None
     if message.state == SCHEDULED and message.reason == WAITS_FOR_PARENTS:
         return f"it waits for {_open_parents(view, message.id, waits.DEPENDENCY)}"
     if message.state == DEAD and message.fault == DEPENDENCY_FAULT:
-        remedy = suggest(f"replay {_first_failure(view, message.id)}")
-        return f"it is dead: {message.reason}; {remedy} revives it"
+        return f"it is dead: {message.reason}; {_revival(view, message.id, suggest)}"
     position = position_of(view, message)
     if position is None or position.step_state != "waiting":
         return None
@@ -156,11 +155,18 @@ def _open_parents(view: Snapshot, message_id: int, step: int) -> str:
     return f"message{'s' if count > 1 else ''} {named}{more}"
 
 
-def _first_failure(view: Snapshot, message_id: int) -> int:
-    """The ancestor whose own failure killed it."""
-    while parent := waits.in_state(view, [message_id], "broken").get(message_id):
-        query = "SELECT fault FROM reliq_messages WHERE id = ? AND state || '' = 'dead'"
-        if view.sql.value(query, (parent,)) != DEPENDENCY_FAULT:
-            return parent
+def _revival(view: Snapshot, message_id: int, suggest: Suggest) -> str:
+    """It begins with the ancestor whose own failure killed it, or whose parent is gone."""
+    query = """SELECT parent_id, parent.state, fault FROM reliq_waits
+               LEFT JOIN reliq_messages AS parent ON parent.id = parent_id
+               WHERE message_id = ? AND reliq_waits.state = 'broken' AND step = ?
+               ORDER BY parent.id IS NOT NULL, parent_id LIMIT 1"""
+    while rows := view.sql.rows(query, (message_id, waits.DEPENDENCY)):
+        ((parent, state, fault),) = rows
+        if state is None:
+            force = suggest(f"replay {message_id} --force")
+            return f"message {parent} is gone, so only {force} revives it"
         message_id = parent
-    return message_id
+        if (state, fault) != (DEAD, DEPENDENCY_FAULT):
+            break
+    return f"{suggest(f'replay {message_id}')} revives it"

@@ -27,6 +27,16 @@ def test_the_suggested_replay_revives_at_most_once_work(reliq_on_each, pattern, 
     assert store.get(1).state == "ready"
 
 
+@pytest.mark.parametrize("inspected", [2, 3], ids=["child", "grandchild"])
+def test_a_parent_that_is_gone_is_not_suggested_for_a_replay(reliq, inside, inspected):
+    store = reliq.store
+    store.enqueue("c", "x", needs=[store.enqueue("b", "x", needs=[store.enqueue("a", "x")])])
+    inside("queue", "rm", "a", "--force")
+    assert "replay that" not in inside("replay", 2, status=4).err
+    inside(*re.search(r"\$ reliq (.*)", inside("inspect", inspected).out)[1].split())
+    assert [message.state for message in store.list()] == ["ready", "scheduled"]
+
+
 def test_the_suggestions_for_a_paused_queue_get_its_work_done(reliq):
     reliq.store.set_queue(QUEUE, handler="true")
     reliq.store.enqueue(QUEUE, "x")
