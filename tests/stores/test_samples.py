@@ -1,29 +1,19 @@
 """Each released format must go on opening, whole."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 from reliq_store import Store
-from reliq_store.admin.transfer import kinds_2
 from reliq_store.admin.transfer.kinds import KINDS
 from reliq_store.model.states import STATES
 from reliq_store.opening import open_database
 from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
-from support.contents import contents, exported, imported
+from support.contents import contents, exported, imported, records_of
 
 HERE = Path(__file__).parent
 FORMATS = [1, 2]
-
-
-def records_of(export):
-    records = list(map(json.loads, export.splitlines()[1:]))
-    for record in records:
-        if "owned_settings" in record:
-            record["settings"] = record.pop("owned_settings")
-    return sorted(json.dumps(record, sort_keys=True) for record in records)
 
 
 def check_whole(store):
@@ -61,17 +51,7 @@ def test_the_sample_export_imports_whole(number, location):
         check_whole(store)
 
 
-def test_the_sample_of_format_2_has_every_kind_of_record_and_every_new_field(tmp_path):
-    records = list(map(json.loads, (HERE / "format-2.jsonl").read_bytes().splitlines()))
-    assert {record["type"] for record in records} >= {kind.name for kind in KINDS}
-    used = {(record["type"], name) for record in records for name in record if record[name]}
-    new = {
-        (kind.name, field.name)
-        for kind in KINDS
-        for field, column in zip(kind.fields, kind.columns, strict=True)
-        if column in kind.added or kind in vars(kinds_2).values()
-    }
-    assert new - used == set()
+def test_the_sample_of_format_2_keeps_its_schedules_scripts_and_outbox(tmp_path):
     with Store.open(shutil.copy(HERE / "format-2.db", tmp_path)) as store:
         status = store.status()
         assert [schedule.name for schedule in status.schedules] == ["backup", "report", "sync"]

@@ -1,11 +1,13 @@
 """What a store holds, read without the export's help."""
 
 import io
+import json
 from functools import cache
 
 from reliq_store.admin.transfer.exporting import spooled
 from reliq_store.admin.transfer.importing import import_into
 from reliq_store.model.rows import BODY
+from reliq_store.storage.migrations.records import upgraded
 from reliq_store.storage.sqlite.backend import SqliteBackend
 
 NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers", "reliq_lingering"}
@@ -59,3 +61,10 @@ def contents(database, *, without=()):
         return found | {"last ids": [view.sql.last_id(table) for table in numbered]}
 
     return database.read(read)
+
+
+def records_of(export):
+    """As today's. `test_the_sample_store_opens_whole` holds that upgrade to the migrations."""
+    header, *records = map(json.loads, export.splitlines())
+    today = [new for record in records for new in upgraded(record, header["version"])]
+    return sorted(json.dumps(record, sort_keys=True) for record in today)

@@ -30,7 +30,6 @@ from reliq_cli.output import schedule_report, spans, streams
 from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import write_list
 from reliq_cli.process.environment import current_umask
-from reliq_store.admin.doctor.handler_checks import why_command_fails
 from reliq_store.features.schedules import admin, reports
 from reliq_store.features.schedules.definitions import (
     QUEUE_OPTIONS,
@@ -39,6 +38,7 @@ from reliq_store.features.schedules.definitions import (
 )
 from reliq_store.features.schedules.model import Missed, Overlap
 from reliq_store.features.workers import workers
+from reliq_store.model.programs import why_command_fails
 from reliq_store.model.text import check_name, check_queue, parse_integer, plural
 from reliq_store.model.times import parse_positive_duration
 from reliq_store.reports import schedules

@@ -120,7 +120,7 @@ def test_a_read_only_folder_is_no_damage_and_hides_none(reliq):
         for suffix in ("", "-wal"):
             shutil.copy(folder / f"sound.db{suffix}", folder / f"logged.db{suffix}")
     with closing(sqlite3.connect(shutil.copy(folder / "sound.db", folder / "damaged.db"))) as db:
-        db.executescript("DELETE FROM reliq_bodies")
+        db.executescript("UPDATE reliq_messages SET body = NULL")
     folder.chmod(0o500)
     try:
         for name, status, words in (

@@ -10,7 +10,7 @@ from reliq_store import Store
 from reliq_store.opening import open_database
 from stores.make_sample import fill
 from support.command import wait_until
-from support.contents import contents, exported
+from support.contents import contents, exported, records_of
 
 SAMPLE = (Path(__file__).parents[2] / "stores" / "format-1.jsonl").read_bytes()
 
@@ -35,7 +35,7 @@ def test_files_are_exported_and_imported_or_refused(reliq):
 
     reliq("import", "-", input=SAMPLE)
     assert reliq.json("export", "a.jsonl") == {"file": "a.jsonl", "messages": reliq.store.count()}
-    assert (reliq.folder / "a.jsonl").read_bytes().splitlines()[1:] == SAMPLE.splitlines()[1:]
+    assert records_of((reliq.folder / "a.jsonl").read_bytes()) == records_of(SAMPLE)
     assert "not empty" in reliq("import", "a.jsonl", status=4).err
 
 

@@ -11,6 +11,8 @@ PLANTED = {
     + f"state = 'scheduled', reason = '{WAITS_FOR_PARENTS}' WHERE id = 8",
     "has not learnt": "INSERT INTO reliq_waits VALUES (8, 0, 1, 1, 'open', NULL, NULL)",
     "a wait has lost": "INSERT INTO reliq_waits VALUES (99, 0, 1, 1, 'met', NULL, NULL)",
+    "a step has lost": "INSERT INTO reliq_scripts (message_id, seed) VALUES (99, 1)",
+    "a call has lost": "INSERT INTO reliq_calls VALUES (1, 'work', NULL, 0, 0)",
     "was cut short": "INSERT INTO reliq_scripts VALUES (2, 1, NULL, 5, 'q', NULL)",
     "has no caller": "UPDATE reliq_messages SET route = '!' WHERE key = 'a'",
     "unknown state": MESSAGE + "state = 'lost' WHERE id = 8",

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reliq_store import Conflict, InvalidInput, Store
-from reliq_store.admin.transfer import rows
+from reliq_store.admin.transfer import kinds
 from reliq_store.admin.transfer.exporting import spooled
 from reliq_store.admin.transfer.importing import import_into
 from reliq_store.model import limits
@@ -16,6 +16,7 @@ from reliq_store.opening import open_database
 from reliq_store.reports import inspection
 from stores.make_sample import fill
 from support.contents import contents, exported, imported, no_progress
+from support.rig import check_in
 
 SAMPLE = (Path(__file__).parents[2] / "stores" / "format-1.jsonl").read_bytes()
 RECORDS = [json.loads(line) for line in SAMPLE.splitlines()]
@@ -45,7 +46,7 @@ def test_export_then_import_gives_an_identical_store(store, database, location, 
     before = contents(database)
 
     def empty(change):
-        for table in before.keys() - {"last ids"}:
+        for table in before.keys() - {"last ids"} | {"reliq_bodies"}:
             change.sql.run(f"DELETE FROM {table}")
 
     database.write(empty)
@@ -146,14 +147,30 @@ def test_a_malformed_export_is_refused_by_line_and_cause(tmp_path, case, expecte
 
 def test_an_export_may_be_saved_with_a_bom_crlf_and_blank_lines(tmp_path):
     imported(str(tmp_path / "a.db"), b"\xef\xbb\xbf" + SAMPLE.replace(b"\n", b"\r\n\r\n"))
-    with open_database(tmp_path / "a.db") as database:
-        assert exported(database).splitlines()[1:] == SAMPLE.splitlines()[1:]
+    imported(str(tmp_path / "b.db"), SAMPLE)
+    with open_database(tmp_path / "a.db") as saved, open_database(tmp_path / "b.db") as plain:
+        assert contents(saved) == contents(plain)
+
+
+def test_a_duplicate_is_found_by_its_line_among_bodies_of_all_sizes(tmp_path):
+    with Store.open(tmp_path / "a.db") as store:
+        store.enqueue_many("q", ["large" * 1000, "small", "large" * 1000, "small"])
+        records = [json.loads(line) for line in exported(store._database).splitlines()]
+    at = next(n for n, record in enumerate(records) if record.get("id") == 3)
+    records[at]["id"] = 2
+    with pytest.raises(InvalidInput, match=f"^line {at + 1}: an earlier message has the same id"):
+        imported(str(tmp_path / "new.db"), joined(records))
+
+
+def test_a_worker_that_idles_leaves_a_store_empty(database, location):
+    check_in(database, 30)
+    assert imported(location, SAMPLE)
 
 
 def test_large_bodies_are_read_a_few_at_a_time(tmp_path):
     with Store.open(tmp_path / "a.db") as store:
         store.enqueue_many("q", [b"x" * (limits.BODY_BYTES // 5)] * 3)
-        sizes = store._database.read(lambda view: [len(p) for p in rows.pages(view, rows.MESSAGE)])
+        sizes = store._database.read(lambda view: [len(p) for p in kinds.MESSAGE.pages(view)])
     assert sizes == [1, 1, 1]
 
 
@@ -178,7 +195,7 @@ def test_an_altered_export_is_refused_or_gives_a_usable_store(tmp_path_factory, 
         return
     with open_database(path) as database:
         records = [json.loads(line) for line in exported(database).splitlines()]
-        assert len(records) == len(RECORDS)
+        assert len([record for record in records if record["type"] != "holder"]) == len(RECORDS)
         for message_id in [record["id"] for record in records if record["type"] == "message"]:
             database.read(inspection.inspect, message_id)
 

@@ -8,13 +8,11 @@ from functools import partial
 from reliq_store.admin.doctor import (
     handler_checks,
     invariants,
-    outbox_checks,
     postgres_checks,
-    schedule_checks,
     sqlite_checks,
 )
+from reliq_store.features import upkeep
 from reliq_store.features.calls import callers
-from reliq_store.features.transactions import tx_rows
 from reliq_store.features.workers import workers
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.findings import DAMAGE, OK, RESTORE, WARNING, Finding, as_argument, restarter
@@ -75,10 +73,7 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
         findings += database.read(lambda view: list(postgres_checks.check(view.sql)))
     # Each step relies on what the ones before it have shown to be sound.
     steps: list[Callable[[Snapshot], Iterator[Finding]]] = [_schema, _invariants]
-    steps += [
-        partial(step, reliq=reliq)
-        for step in (handler_checks.check, _work, schedule_checks.check, outbox_checks.check)
-    ]
+    steps += [partial(step, reliq=reliq) for step in (handler_checks.check, _work)]
     for step in steps:
         if all(finding.level != DAMAGE for finding in findings):
             findings += database.read(lambda view, step: list(step(view)), step)
@@ -115,21 +110,15 @@ def _invariants(view: Snapshot) -> Iterator[Finding]:
 def _work(view: Snapshot, reliq: str) -> Iterator[Finding]:
     seen = status.look(view, most_faults=0)
     troubles = [trouble for queue in seen.queues for trouble in _stalls(view, queue, reliq)]
-    for tx in tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at"):
-        if tx.has_lapsed(view.now):
-            summary = f"{tx.name} expired {relative(tx.expires_at or 0, view.now)}"
-            troubles.append((summary, f"{reliq} worker --drain rolls it back, as does any claim"))
-    for caller in callers.select(view, "expires_at <= ?", view.now):
-        summary = f"a retry or map under {caller.actor} was killed, or stopped answering"
-        troubles.append((summary, f"{reliq} worker --drain cancels its work, as does any claim"))
     if dead := seen.totals[DEAD]:
         troubles.append(
             (plural(dead, "dead message"), f"{reliq} status shows why, and what to type")
         )
-    for summary, remedy in troubles:
-        yield Finding(WARNING, "work", summary, remedy)
-    if not troubles:
+    findings = [Finding(WARNING, "work", summary, remedy) for summary, remedy in troubles]
+    findings += upkeep.findings(view, reliq)
+    if not any(finding.check == "work" for finding in findings):
         yield Finding(OK, "work", "nothing is dead, or due without a worker")
+    yield from findings
 
 
 def _stalls(view: Snapshot, queue: QueueStatus, reliq: str) -> Iterator[tuple[str, str]]:

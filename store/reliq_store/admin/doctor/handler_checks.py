@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
@@ -10,6 +9,7 @@ from importlib.util import find_spec
 
 from reliq_store.model import limits
 from reliq_store.model.findings import OK, WARNING, Finding, as_argument
+from reliq_store.model.programs import why_command_fails, why_program_fails
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand, this_host
 from reliq_store.model.text import plural, quoted
 from reliq_store.policy.effective import find_conflict
@@ -58,7 +58,7 @@ def _why_handler_fails(handler: Handler, python: str | None) -> str | None:
         return f"its folder {handler.folder} is missing"
     search_path = os.environ.get("PATH", os.defpath)
     if handler.is_python and python:
-        return _why_program_fails(python, handler.folder, search_path)
+        return why_program_fails(python, handler.folder, search_path)
     if handler.is_python:
         # Only the top of the name is looked up, as going deeper would run its code.
         top = handler.spec.split(":")[1].partition(".")[0]
@@ -67,17 +67,7 @@ def _why_handler_fails(handler: Handler, python: str | None) -> str | None:
     first_word = re.match(r"\s*([\w./+@:-]+)(\s+(?![\s(])|[;|&]|\s*$)", handler.command)
     if first_word is None or _SHELL_WORDS.fullmatch(first_word[1]):
         return None  # Only a shell could say what it runs.
-    return _why_program_fails(first_word[1], handler.folder, search_path)
-
-
-def _why_program_fails(program: str, folder: str, search_path: str) -> str | None:
-    if "/" not in program:
-        folders = os.pathsep.join(os.path.join(folder, f) for f in search_path.split(os.pathsep))
-        return None if shutil.which(program, path=folders) else f"{program} is not on the PATH"
-    path = os.path.normpath(os.path.join(folder, program))
-    if not os.path.isfile(path):
-        return f"there is no file {path}"
-    return None if os.access(path, os.X_OK) else f"{path} is not executable"
+    return why_program_fails(first_word[1], handler.folder, search_path)
 
 
 def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]:
@@ -95,12 +85,3 @@ def _of_stored_commands(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]
     for why, ids in stuck.items():
         remedy = f"put that right, or cancel them; see {reliq} inspect {ids[0]}"
         yield f"{plural(len(ids), 'stored command')} can't start: {why}", remedy
-
-
-def why_command_fails(command: StoredCommand) -> str | None:
-    if not os.path.isdir(command.folder):
-        return f"the folder {command.folder} is missing"
-    if command.env_file and not os.access(os.path.join(command.folder, command.env_file), os.R_OK):
-        return f"the environment file {command.env_file} can't be read"
-    search_path = (os.environ | command.env).get("PATH", os.defpath)
-    return _why_program_fails(command.argv[0], command.folder, search_path)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
-from reliq_store.admin.transfer import kinds, rows
+from reliq_store.admin.transfer import kinds
 from reliq_store.admin.transfer.new_file import new_file
 from reliq_store.admin.transfer.progress import Progress
 from reliq_store.model.dates import format_time
@@ -52,7 +52,7 @@ def _write(view: Snapshot, file: IO[bytes], progress: Progress) -> int:
     def put(record: dict[str, object]) -> None:
         file.write(_encode(record).encode() + b"\n")
 
-    total = rows.count(view)
+    total = kinds.count(view)
     put(
         {
             "type": kinds.HEADER,
@@ -64,7 +64,7 @@ def _write(view: Snapshot, file: IO[bytes], progress: Progress) -> int:
     )
     written = messages = 0
     for kind in kinds.KINDS:
-        for page in rows.pages(view, kind):
+        for page in kind.pages(view):
             for row in page:
                 put(kind.dump(row))
             written += len(page)

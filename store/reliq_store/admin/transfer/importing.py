@@ -8,16 +8,19 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from reliq_store.admin.doctor.invariants import breaches
-from reliq_store.admin.transfer import kinds, reading, rows
+from reliq_store.admin.transfer import kinds, reading
 from reliq_store.admin.transfer.progress import Progress
 from reliq_store.admin.transfer.reading import Entry, Header
-from reliq_store.features.waits import answers, waits
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.opening import database_on, open_database
+from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+# The row of the defaults is always there, and an idle worker has a holder.
+_IN_AN_EMPTY_STORE = {kinds.QUEUE: "name = '' AND settings = '{}'", kinds.HOLDER: "TRUE"}
 
 
 def import_into(
@@ -29,7 +32,7 @@ def import_into(
     header = reading.read_header(stream)
     backend = SqliteBackend.stand_in("the copy of the export in TMPDIR")
     with database_on(backend, "") as checked:
-        checked.write(_load, backend, reading.read_entries(stream, header), header, on_read)
+        checked.write(_load, reading.read_entries(stream, header), header, on_read)
         checked.read(_check)
         with open_database(location) as target:
             return checked.read(lambda source: target.write(_copy, source, header, on_copy))
@@ -37,41 +40,43 @@ def import_into(
 
 def _require_empty(view: Snapshot) -> None:
     for kind in kinds.KINDS:
-        unused = "name = '' AND settings = '{}'" if kind is kinds.QUEUE else "FALSE"
+        unused = _IN_AN_EMPTY_STORE.get(kind, "FALSE")
         if view.sql.value(f"SELECT 1 FROM {kind.table} WHERE NOT ({unused}) LIMIT 1"):
             raise Conflict(
                 f"{view.sql.name} is not empty", remedy="import into a new store, with --db"
             )
 
 
-def _load(
-    change: UnitOfWork,
-    backend: SqliteBackend,
-    entries: Iterable[Entry],
-    header: Header,
-    progress: Progress,
-) -> None:
+def _load(change: UnitOfWork, entries: Iterable[Entry], header: Header, progress: Progress) -> None:
     change.sql.run("DELETE FROM reliq_queues")
-    answers.drop_cursors(change)
     loaded = 0
     for page in _pages(entries):
-        before = backend.connection.total_changes
-        try:
-            rows.insert(backend, page[0].kind, [entry.row for entry in page])
-        except sqlite3.IntegrityError:
-            line, _, kind, _ = page[backend.connection.total_changes - before]
+        _insert(change.sql, page)
+        loaded += len(page)
+        progress(min(loaded, header.records), header.records)  # An older record may become several.
+    change.sql.run("INSERT INTO reliq_queues (name) VALUES ('') ON CONFLICT DO NOTHING")
+
+
+def _insert(sql: Backend, page: list[Entry]) -> None:
+    line, _, kind, _ = page[0]
+    sql.run("SAVEPOINT page")
+    try:
+        kind.insert(sql, [entry.row for entry in page])
+    except sqlite3.IntegrityError:
+        if len(page) == 1:
             name = "id or key" if kind is kinds.MESSAGE else "identity"
             raise reading.refusal(line, f"an earlier {kind.name} has the same {name}") from None
-        loaded += len(page)
-        progress(loaded, header.records)
-    change.sql.run("INSERT INTO reliq_queues (name) VALUES ('') ON CONFLICT DO NOTHING")
+        sql.run("ROLLBACK TO page")
+        for entry in page:  # One at a time, to find the line.
+            _insert(sql, [entry])
+    sql.run("RELEASE page")
 
 
 def _pages(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     page: list[Entry] = []
     size = 0
     for entry in entries:
-        is_full = len(page) == limits.BATCH or size > rows.PAGE_BYTES
+        is_full = len(page) == limits.BATCH or size > kinds.PAGE_BYTES
         if page and (is_full or entry.kind is not page[0].kind):
             yield page
             page, size = [], 0
@@ -89,20 +94,18 @@ def _check(view: Snapshot) -> None:
 
 
 def _copy(change: UnitOfWork, source: Snapshot, header: Header, progress: Progress) -> int:
-    if source.sql.value("SELECT 1 FROM reliq_waits LIMIT 1"):
-        waits.begin_use(change, for_queue=True)
+    for kind in kinds.KINDS:
+        kind.before_import(change, source)
     change.sql.lock_store()
     _require_empty(change)
     change.sql.run("DELETE FROM reliq_queues")
-    answers.drop_cursors(change)
-    copied = 0
+    copied, total = 0, kinds.count(source)
     for kind in kinds.KINDS:
-        for page in rows.pages(source, kind):
-            rows.insert(change.sql, kind, page)
+        for page in kind.pages(source):
+            kind.insert(change.sql, page)
             copied += len(page)
-            progress(copied, header.records)
+            progress(copied, total)
     for table, last in header.last_ids.items():
         change.sql.skip_ids(table, max(last, source.sql.last_id(table)))
-    change.sql.skip_ids("reliq_outbox", source.sql.last_id("reliq_outbox"))
     change.sql.notify()
     return int(source.sql.value("SELECT count(*) FROM reliq_messages"))

@@ -1,19 +1,19 @@
-"""The export format: each kind of record, and the columns that it stands for.
+"""The export format: the queue's own kinds of record, and then those of the features."""
 
-The names on the left are a promise to files that users keep. When a column changes, map it here.
-"""
+from collections.abc import Iterator, Sequence
+from typing import get_args
 
-from reliq_store.admin.transfer import kinds_2
-from reliq_store.admin.transfer import values as v
-from reliq_store.admin.transfer.records import Kind
-from reliq_store.features.transactions.tx_rows import (
-    ACTIVE,
-    COMMITTED,
-    MARKED_ROLLBACK,
-    ROLLED_BACK,
-)
-from reliq_store.model.states import STATES
+from reliq_store.features import upkeep
+from reliq_store.model.errors import StoreFailure
+from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
+from reliq_store.model.states import STATES, Chore
 from reliq_store.policy.settings import DELIVERIES
+from reliq_store.queue import bodies
+from reliq_store.queue.removal import portions
+from reliq_store.storage import values as v
+from reliq_store.storage.backend import Backend
+from reliq_store.storage.records import Kind, Row
+from reliq_store.storage.unit_of_work import Snapshot
 
 VERSION = 3
 HEADER = "reliq-export"
@@ -25,6 +25,39 @@ NUMBERED = {
     "transaction": "reliq_transactions",
     "log": "reliq_journal",
 }
+
+PAGE_BYTES = 4 << 20
+
+
+class _Messages(Kind):
+    """The body must be the last field. The size and most routes are derived."""
+
+    def pages(self, view: Snapshot) -> Iterator[list[Row]]:
+        for page in self.pages_of(view, [*self.columns[:-1], "size"]):
+            by_id = {row[0]: row for row in page}
+            for ids in portions(((row[0], row[-1]) for row in page), PAGE_BYTES):
+                found = view.bodies(ids)
+                if lost := set(ids) - set(found):
+                    cause = f"message {min(lost)} has lost its body"
+                    raise StoreFailure(cause, remedy="run reliq doctor")
+                yield [(*by_id[message_id][:-1], found[message_id]) for message_id in ids]
+
+    def insert(self, sql: Backend, rows: Sequence[Row]) -> None:
+        command, at = self.columns.index("command"), self.columns.index("route")
+
+        def route(row: Row) -> str:
+            if row[at] == CALLER_ROUTE:
+                return CALLER_ROUTE
+            stored = row[command]
+            return StoredCommand.from_json(stored).route(sql.spans_hosts) if stored else DATA_ROUTE
+
+        routed = [(*row[:at], route(row), *row[at + 1 :]) for row in rows]
+        bodies.insert_with(sql, self.columns[:-1], routed)
+
+
+class _Log(Kind):
+    def source(self, view: Snapshot) -> str:
+        return view.sql.log
 
 
 QUEUE = Kind(
@@ -38,11 +71,9 @@ QUEUE = Kind(
         "has_commands": v.FLAG,
         "owner?": v.choice("retry", "map", "schedule"),
     },
-    added=["owner"],
 )
 
-# Its `size` and most routes are derived. Its body must come last.
-MESSAGE = Kind(
+MESSAGE = _Messages(
     "message",
     "reliq_messages",
     {
@@ -50,7 +81,7 @@ MESSAGE = Kind(
         "nonce": v.TOKEN,
         "queue": v.NAME,
         "state": v.choice(*STATES),
-        "priority": v.whole(-(2**31), 2**31 - 1),
+        "priority": v.PRIORITY,
         "reply": v.FLAG,
         "key?": v.LABEL,
         "ack_id?": v.LABEL,
@@ -80,7 +111,7 @@ MESSAGE = Kind(
         "options?": v.OPTIONS,
         "headers?": v.HEADERS,
         "command?": v.COMMAND,
-        "umask?": v.whole(0, 0o777),
+        "umask?": v.UMASK,
         "name?": v.TEXT,
         "schedule?": v.NAME,
         "undo_of?": v.ID,
@@ -88,8 +119,7 @@ MESSAGE = Kind(
         "foreground?": v.FOREGROUND,
         "body": v.BYTES,
     },
-    columns={"group": "group_name", "tx": "tx_id", "reply": "is_reply", "foreground": "route"},
-    added=["umask"],
+    columns={"reply": "is_reply", "foreground": "route"},
 )
 
 ATTEMPT = Kind(
@@ -111,8 +141,53 @@ ATTEMPT = Kind(
         "stderr_size?": v.COUNT,
     },
     key_length=2,
-    added=["stdout_size", "stderr_size"],
-    columns={"message": "message_id"},
+    page_rows=200,
+)
+
+OUTPUT = Kind(
+    "output",
+    "reliq_output",
+    {
+        "message": v.ID,
+        "attempt": v.ID,
+        "stream": v.choice("stdout", "stderr"),
+        "start": v.COUNT,
+        "data": v.BYTES,
+    },
+    key_length=4,
+    page_rows=200,
+)
+
+OLD_BODY = Kind(
+    "old-body",
+    "reliq_old_bodies",
+    {
+        "message": v.ID,
+        "position": v.ID,
+        "attempts": v.COUNT,
+        "replaced_at": v.TIME,
+        "actor": v.TEXT,
+        "body": v.BYTES,
+    },
+    key_length=2,
+    page_rows=4,
+)
+
+HOLDER = Kind(
+    "holder",
+    "reliq_holders",
+    {
+        "token": v.TOKEN,
+        "actor": v.TEXT,
+        "host": v.TEXT,
+        "pid": v.COUNT,
+        "pid_space": v.TEXT,
+        "expires_at": v.TIME,
+    },
+)
+
+CHORE = Kind(
+    "chore", "reliq_chores", {"kind": v.choice(*get_args(Chore)), "message": v.ID}, key_length=2
 )
 
 KEY = Kind(
@@ -120,7 +195,6 @@ KEY = Kind(
     "reliq_keys",
     {"queue": v.NAME, "key": v.LABEL, "message": v.ID, "held_until": v.TIME},
     key_length=2,
-    columns={"message": "message_id"},
 )
 
 BREAKER = Kind(
@@ -131,86 +205,7 @@ BREAKER = Kind(
     columns={"probe": "probe_id"},
 )
 
-TRANSACTION = Kind(
-    "transaction",
-    "reliq_transactions",
-    {
-        "id": v.ID,
-        "state": v.choice(ACTIVE, MARKED_ROLLBACK, COMMITTED, ROLLED_BACK),
-        "reason?": v.TEXT,
-        "session?": v.NAME,
-        "holder?": v.TOKEN,
-        "claim?": v.TOKEN,
-        "actor": v.TEXT,
-        "operations": v.COUNT,
-        "timeout?": v.SECONDS,
-        "created_at": v.TIME,
-        "expires_at?": v.TIME,
-        "finished_at?": v.TIME,
-        "nested?": v.TEXT,
-    },
-    added=["nested"],
-)
-
-OPERATION = Kind(
-    "operation",
-    "reliq_operations",
-    {
-        "tx": v.ID,
-        "position": v.ID,
-        "kind": v.choice("enqueue", "receive", "ack", "sql", "on-rollback"),
-        "queue?": v.NAME,
-        "message?": v.ID,
-        "token?": v.TOKEN,
-        "statement?": v.TEXT,
-        "parameters?": v.PARAMETERS,
-    },
-    key_length=2,
-    columns={"tx": "tx_id", "message": "message_id"},
-)
-
-SESSION = Kind(
-    "session",
-    "reliq_sessions",
-    {"name": v.NAME, "tx": v.ID, "opened_at": v.TIME},
-    columns={"tx": "tx_id"},
-)
-
-TASK = Kind(
-    "task",
-    "reliq_tasks",
-    {
-        "id": v.NAME,
-        "version?": v.VERSION,
-        "command?": v.ARGV,
-        "runs": v.COUNT,
-        "holder?": v.TOKEN,
-        "message?": v.ID,
-    },
-    columns={"message": "message_id"},
-)
-
-TASK_RUN = Kind(
-    "task-run",
-    "reliq_task_runs",
-    {
-        "task": v.NAME,
-        "run": v.ID,
-        "version?": v.VERSION,
-        "command?": v.ARGV,
-        "actor": v.TEXT,
-        "started_at": v.TIME,
-        "finished_at?": v.TIME,
-        "outcome": v.NAME,
-        "fault?": v.TEXT,
-        "message?": v.ID,
-    },
-    key_length=2,
-    columns={"message": "message_id"},
-    added=["message_id"],
-)
-
-LOG = Kind(
+LOG = _Log(
     "log",
     "reliq_journal",
     {
@@ -229,33 +224,11 @@ LOG = Kind(
         "note?": v.TEXT,
         "on_behalf_of?": v.TEXT,
     },
-    added=["from_queue", "note", "on_behalf_of"],
-    columns={"first_message": "first_id", "last_message": "last_id", "tx": "tx_id"},
+    columns={"first_message": "first_id", "last_message": "last_id"},
 )
 
-KINDS = (
-    QUEUE,
-    MESSAGE,
-    ATTEMPT,
-    kinds_2.OUTPUT,
-    kinds_2.OLD_BODY,
-    kinds_2.HOLDER,
-    kinds_2.CALL,
-    kinds_2.MAP,
-    kinds_2.SCHEDULE,
-    kinds_2.SCHEDULE_BODY,
-    kinds_2.SCHEDULE_RUN,
-    kinds_2.STEP,
-    kinds_2.SCRIPT,
-    kinds_2.WAIT,
-    kinds_2.CHORE,
-    KEY,
-    BREAKER,
-    TRANSACTION,
-    OPERATION,
-    SESSION,
-    TASK,
-    TASK_RUN,
-    kinds_2.OUTBOX,
-    LOG,
-)
+KINDS = (QUEUE, MESSAGE, ATTEMPT, OUTPUT, OLD_BODY, HOLDER, CHORE, KEY, BREAKER, *upkeep.KINDS, LOG)
+
+
+def count(view: Snapshot) -> int:
+    return sum(view.sql.value(f"SELECT count(*) FROM {kind.source(view)}") for kind in KINDS)

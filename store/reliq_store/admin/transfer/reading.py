@@ -5,11 +5,12 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from reliq_store.admin.transfer import kinds, values
-from reliq_store.admin.transfer.records import Kind
+from reliq_store.admin.transfer import kinds
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import parse_json, plural, quoted
+from reliq_store.storage import values
 from reliq_store.storage.migrations import records as older
+from reliq_store.storage.records import Kind
 
 # Escaped, the longest statement that a transaction can stage still fits.
 _LONGEST_LINE = 200 << 20
@@ -73,7 +74,7 @@ def read_entries(stream: IO[bytes], header: Header) -> Iterator[Entry]:
                 continue
             entries = [
                 Entry(number, len(line), kind := _kind_of(each), kind.load(each))
-                for each in (older.to_version_3(record) if header.version < 3 else [record])
+                for each in older.upgraded(record, header.version)
             ]
         except InvalidInput as error:
             raise refusal(number, error) from None

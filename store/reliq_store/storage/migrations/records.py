@@ -1,7 +1,7 @@
 """The records of an older export, as today's. It does for them what the SQL does for a store."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Record = dict[str, Any]
@@ -11,7 +11,11 @@ _RELEASED = "1970-01-01T00:00:00.000001Z"
 _CUT_MARK = "[reliq: earlier output was cut]\n"
 
 
-def to_version_3(record: Record) -> Iterator[Record]:
+def upgraded(record: Record, version: int) -> Iterable[Record]:
+    return _to_version_3(record) if version < 3 else [record]
+
+
+def _to_version_3(record: Record) -> Iterator[Record]:
     """Of version 1 or 2. It checks nothing, as every record that it gives is checked."""
     match record:
         case {"type": "queue", "owned_settings": _}:
@@ -39,7 +43,7 @@ def to_version_3(record: Record) -> Iterator[Record]:
         case {"type": "transaction", "owner": token, "timeout": _}:
             record["holder"], expires_at = record.pop("owner"), record.pop("expires_at", None)
             if "finished_at" not in record:
-                yield _holder(token, expires_at)
+                yield _holder(token, expires_at) | {"actor": record.get("actor")}
         case {"type": "transaction", "owner": _}:
             record["claim"] = record.pop("owner")
         case {"type": "task", "token": token}:

@@ -20,7 +20,7 @@ def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
         if seconds < _LATE_SECONDS:
             yield Finding(OK, "outbox", summary)
         else:
-            remedy = f"{reliq} worker --drain takes them, as does any claim or wait of 0.2 or later"
+            remedy = f"{reliq} worker --drain takes them, as does any claim or wait"
             yield Finding(WARNING, "outbox", summary, remedy)
     if view.sql.kind == "sqlite" and view.sql.last_id("reliq_outbox"):
         summary = "other programs write to this file, and doctor can't see their SQLite's version"

@@ -1,4 +1,4 @@
-"""Waiting outbox rows, in a form that JSON and both databases can hold."""
+"""How waiting outbox rows are written in an export."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,16 +8,46 @@ from typing import Any
 from reliq_store.features.outbox import outbox_rows
 from reliq_store.features.outbox.outbox_rows import OutboxRow
 from reliq_store.model.text import to_json
+from reliq_store.storage import values as v
+from reliq_store.storage.backend import Backend
+from reliq_store.storage.records import Kind, Row
 from reliq_store.storage.unit_of_work import Snapshot
 
 _LONGEST_TEXT_BYTES = 1 << 20
 
 
-def pages(view: Snapshot, columns: Sequence[str]) -> Iterator[list[Sequence[Any]]]:
-    last = None
-    while rows := outbox_rows.page_after(view, last).rows:
-        yield [list(map(_portable(row).get, columns)) for row in rows]
-        last = rows[-1]
+class _Outbox(Kind):
+    """Its rows are checked only when they become messages."""
+
+    def pages(self, view: Snapshot) -> Iterator[list[Row]]:
+        last = None
+        while rows := outbox_rows.page_after(view, last).rows:
+            yield [list(map(_portable(row).get, self.columns)) for row in rows]
+            last = rows[-1]
+
+    def insert(self, sql: Backend, rows: Sequence[Row]) -> None:
+        super().insert(sql, rows)
+        sql.skip_ids(self.table, max(row[0] for row in rows))
+
+
+OUTBOX = _Outbox(
+    "outbox",
+    "reliq_outbox",
+    {
+        "id": v.whole(-(2**63), 2**63 - 1),
+        "queue?": v.TEXT,
+        "body?": v.TEXT,
+        "body_bytes?": v.BYTES,
+        "key?": v.TEXT,
+        "group?": v.TEXT,
+        "headers?": v.TEXT,
+        "priority?": v.PRIORITY,
+        "delay?": v.NUMBER,
+        "created_at?": v.TIME,
+    },
+)
+
+KINDS = (OUTBOX,)
 
 
 def _portable(row: OutboxRow) -> dict[str, Any]:

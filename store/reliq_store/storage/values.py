@@ -8,8 +8,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from reliq_store.features.tasks.versions import parse_recorded
-from reliq_store.features.transactions.statements import decode_parameters, encode_parameters
 from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
@@ -118,7 +116,7 @@ def _are_words(value: Any) -> bool:
 
 def _headers(value: Any) -> str:
     _require(isinstance(value, dict), value, "an object")
-    # Of any size, as a notice adds its own to the most that its request may have.
+    # Of any size, as a reply adds its own to the most that its request may have.
     return to_json(check_header_text(value))
 
 
@@ -136,17 +134,7 @@ def _command(value: Any) -> str:
     if task is not None:
         _require(_are_words(task) and len(task) == 2, task, "a task's id and version")
         check_name(task[0], "task id")
-        parse_recorded(task[1])
     return to_json(value)
-
-
-def _parameters(value: Any) -> Any:
-    """Kept as text, since a statement's parameters may be numbers that JSON lacks."""
-    try:
-        _require(_text(value).startswith("["), value, "a list")
-        return encode_parameters(decode_parameters(value))
-    except (ValueError, TypeError, LookupError, RecursionError):
-        raise InvalidInput(f"{quoted(value)} is not the JSON text of a list of values") from None
 
 
 def _argv(value: Any) -> str:
@@ -183,7 +171,6 @@ TEXT = Type(_text)
 NAME = Type(check_name)
 NAME_OR_EMPTY = Type(lambda value: value if value == "" else check_name(value))
 LABEL = Type(lambda value: check_label(value, "value"))
-VERSION = Type(parse_recorded)
 TIME = Type(_time, lru_cache(maxsize=256)(format_time))
 SECONDS = Type(lambda value: micros(parse_duration(value)), lambda span: span / SECOND)
 TOKEN = Type(_token, "{:016x}".format)
@@ -192,7 +179,8 @@ OPTIONS = Type(_settings, json.loads)
 HEADERS = Type(_headers, json.loads)
 COMMAND = Type(_command, json.loads)
 ARGV = Type(_argv, json.loads)
-PARAMETERS = Type(_parameters)
+UMASK = whole(0, 0o777)
+PRIORITY = whole(-(2**31), 2**31 - 1)
 FOREGROUND = Type(
     lambda value: CALLER_ROUTE if _flag(value) else None,
     lambda route: route == CALLER_ROUTE or None,

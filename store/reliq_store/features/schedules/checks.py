@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from reliq_store.admin.doctor.handler_checks import why_command_fails
 from reliq_store.features.schedules import reports
 from reliq_store.features.schedules.admin import LONGEST_STEP_BACK
 from reliq_store.features.schedules.reports import Summary
-from reliq_store.features.workers import workers
 from reliq_store.model.findings import OK, WARNING, Finding, as_argument
+from reliq_store.model.programs import why_command_fails
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import SECOND, relative, roughly
@@ -15,9 +14,8 @@ from reliq_store.policy.cron import is_known_zone
 from reliq_store.storage.unit_of_work import Snapshot
 
 
-def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
+def check(view: Snapshot, reliq: str, *, has_worker: bool) -> Iterator[Finding]:
     summaries = reports.summaries(view)
-    has_worker = bool(workers.alive(view))
     findings = [
         Finding(WARNING, "schedules", f"schedule {quoted(each.schedule.name)} {what}", remedy)
         for each in summaries
