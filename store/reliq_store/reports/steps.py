@@ -157,12 +157,8 @@ def _open_parents(view: Snapshot, message_id: int, step: int) -> str:
 
 def _revival(view: Snapshot, message_id: int, suggest: Suggest) -> str:
     """It begins with the ancestor whose own failure killed it, or whose parent is gone."""
-    query = """SELECT parent_id, parent.state, fault FROM reliq_waits
-               LEFT JOIN reliq_messages AS parent ON parent.id = parent_id
-               WHERE message_id = ? AND reliq_waits.state = 'broken' AND step = ?
-               ORDER BY parent.id IS NOT NULL, parent_id LIMIT 1"""
-    while rows := view.sql.rows(query, (message_id, waits.DEPENDENCY)):
-        ((parent, state, fault),) = rows
+    while failed := waits.failed_parents(view, message_id):
+        parent, state, fault = failed[0]
         if state is None:
             force = suggest(f"replay {message_id} --force")
             return f"message {parent} is gone, so only {force} revives it"

@@ -41,6 +41,12 @@ class Need(NamedTuple):
     state: WaitState
 
 
+class Parent(NamedTuple):
+    id: int
+    state: State | None  # None if it is gone
+    fault: str | None
+
+
 def state_given(parent: State | None, must_succeed: int) -> WaitState:
     """None is a parent that is gone without having succeeded, such as one that was rolled back."""
     if parent is not None and parent not in FINISHED:
@@ -113,14 +119,21 @@ def needed(view: Snapshot, ids: list[int]) -> set[int]:
     return {message_id for (message_id,) in view.sql.rows(query, (ids,))}
 
 
+def failed_parents(view: Snapshot, child: int) -> list[Parent]:
+    """Those that are gone come first, as nothing can mend them."""
+    query = f"""SELECT parent_id, parent.state, fault FROM reliq_waits
+                LEFT JOIN reliq_messages AS parent ON parent.id = parent_id
+                WHERE message_id = ? AND reliq_waits.state = 'broken' AND step = {DEPENDENCY}
+                ORDER BY parent.id IS NOT NULL, parent_id"""
+    return [Parent(*row) for row in view.sql.rows(query, (child,))]
+
+
 def why_parents_forbid(change: UnitOfWork, messages: list[MessageRow]) -> dict[int, str]:
     """A message may go with the failed parents that it needs, but not without them."""
     going, reasons = {message.id for message in messages}, {}
-    query = (
-        "SELECT parent_id FROM reliq_waits WHERE message_id = ? AND state = 'broken' AND step = 0"
-    )
     for child in sorted(in_state(change, sorted(going), "broken")):
-        if failed := [i for (i,) in change.sql.rows(query, (child,)) if i not in going]:
+        if failed := [p for p in failed_parents(change, child) if p.id not in going]:
             going.remove(child)
-            reasons[child] = f"it needs message {failed[0]}; replay that, or --force runs it anyway"
+            way_on = "; replay that, or" if failed[0].state else ", which is gone;"
+            reasons[child] = f"it needs message {failed[0].id}{way_on} --force runs it anyway"
     return reasons
