@@ -8,7 +8,7 @@ from reliq_store import Store
 from reliq_store.storage.database import Database
 from support.command import Reliq
 
-pytest_plugins = ["support.in_process", "support.postgres", "support.release"]
+pytest_plugins = ["support.in_process", "support.postgres"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 # Those under tests/ that can take longest come first. The rest are nearly all quick.
 SLOW_FIRST = ("torture/", "cli/test_", "test_", "crash/", "upgrade/", "store/storage/", "cli/")
-SLOW_FIXTURES = {"reliq_on_each", "postgres_cluster", "release_bin", "torture_support"}
+SLOW_FIXTURES = {"reliq_on_each", "postgres_cluster", "torture_support"}
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 
 from reliq_cli import __version__
-from support.release import install, run
 
 pytestmark = pytest.mark.slow
 
@@ -18,6 +19,21 @@ reliq queue set mail --handler 'cat > sent' --retries 0
 reliq enqueue mail hello
 reliq worker --until-empty
 """
+
+
+def run(*argv, **options):
+    done = subprocess.run(argv, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def install(source, prefix):
+    run(sys.executable, "-m", "venv", "--without-pip", prefix)
+    (site_packages,) = prefix.glob("lib/*/site-packages")
+    # The dependencies are borrowed, to need no network. That leaves out the editable install.
+    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    options = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
+    run(prefix / "bin/python", "-m", "pip", "install", *options, source)
 
 
 def from_wheel(folder):

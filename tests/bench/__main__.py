@@ -17,6 +17,7 @@ from bench import (
     foreground,
     idling,
     long_lived,
+    migrating,
     neighbours,
     outbox,
     repairing,
@@ -52,6 +53,7 @@ ROWS = {
     "schedules": scheduling.schedules,
     "queues": neighbours.idle_queues,
     "largest": neighbours.largest_enqueue,
+    "migrating": migrating.growth,
     "url": url_calls.waiting_calls,
 }
 HEADERS = ("Work", "reliq", "Beside", "Ratio", "Target", "Met")

@@ -1,5 +1,6 @@
 #!/bin/sh
 # What reliq 0.2 was given to make the samples half-done-2.*, on a host called sample-host.
+# Its clock was set back, so that a tick is due whenever the samples are used.
 set -eu
 cd /
 reliq="$BIN/reliq"

@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 
 from reliq_store import Store
+from reliq_store.admin.doctor.checks import examine
 from reliq_store.admin.transfer.kinds import KINDS
 from reliq_store.model.states import STATES
 from reliq_store.opening import open_database
 from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
 from support.contents import contents, exported, imported, records_of
+from support.samples import WRITTEN_BY_0_2, restore
 
 HERE = Path(__file__).parent
 FORMATS = [1, 2]
@@ -32,13 +34,20 @@ def check_whole(store):
     assert orders == [(2**62, ODD_TEXT)]
 
 
-@pytest.mark.parametrize("number", FORMATS)
-def test_the_sample_store_opens_whole(number, tmp_path):
-    imported(str(tmp_path / "imported.db"), (HERE / f"format-{number}.jsonl").read_bytes())
-    with Store.open(shutil.copy(HERE / f"format-{number}.db", tmp_path)) as store:
-        with open_database(tmp_path / "imported.db") as twin:
-            assert contents(store._database) == contents(twin)
+@pytest.mark.parametrize("sample", ["format-1", WRITTEN_BY_0_2, "format-2"])
+def test_the_sample_store_opens_whole(sample, location, request, tmp_path):
+    twin_location = str(tmp_path / "imported.db")
+    if "://" in location:
+        twin_location = request.getfixturevalue("postgres_cluster").new_store()
+    imported(twin_location, (HERE / f"{sample.partition(',')[0]}.jsonl").read_bytes())
+    restore(location, sample)
+    with Store.open(location) as store, Database.open(twin_location) as twin:
+        if "://" in location:
+            assert store._database.backend.migrate(0)  # Unlike a write, it adds nothing to the log.
+            add_users_table(store)
+        assert contents(store._database) == contents(twin)
         check_whole(store)
+    assert [finding for finding in examine(location) if finding.level == "damage"] == []
 
 
 @pytest.mark.parametrize("number", FORMATS)

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from support.disk import small_disk
 from support.postgres import Cluster
-from support.release import RELEASE, install_release, is_in_history
 from torture import shim
 from torture.processes import missing_support
 from torture.stores import Postgres, Sqlite
@@ -24,7 +23,7 @@ from torture.workload import HANDLED
 SHARES = {"sqlite": 9, "postgres": 1}
 _FAULTS_PER_TRIAL = 1000
 _KINDS = {"SIGKILL", "SIGTERM", "SIGSTOP", "killed guardian", "no descriptors", "no processes"}
-_KINDS |= {"cancel", "replay", "outage", "upgrade"}
+_KINDS |= {"cancel", "replay", "outage"}
 _QUEUES = {*HANDLED, "children", "scripts", "answers", "schedule/every-tick"}
 
 
@@ -36,18 +35,16 @@ def main():
     options = parser.parse_args()
     if reason := missing_support():
         parser.exit(2, f"torture: {reason}\n")
-    if not is_in_history():
-        parser.exit(2, f"torture: git has no commit {RELEASE} here, to upgrade from\n")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the server is stopped.
     per_share = options.faults / sum(SHARES[backend] for backend in options.backend)
     started, totals = time.monotonic(), []
     with tempfile.TemporaryDirectory(prefix="reliq-torture-") as tools:
-        built = shim.build(Path(tools)), install_release(Path(tools))
+        shim_library = shim.build(Path(tools))
         for backend in options.backend:
             total, wanted = Total(backend), math.ceil(per_share * SHARES[backend])
             trials = math.ceil(wanted / _FAULTS_PER_TRIAL)
             for seed in range(options.seed, options.seed + trials):
-                total.add(*run(backend, math.ceil(wanted / trials), seed, built))
+                total.add(*run(backend, math.ceil(wanted / trials), seed, shim_library))
             totals.append(total)
     for total in totals:
         total.report()
@@ -57,14 +54,14 @@ def main():
     return 1 if breached or any(total.untried() for total in totals) else 0
 
 
-def run(backend, faults, seed, built):
+def run(backend, faults, seed, shim_library):
     folder, started = Path(tempfile.mkdtemp(prefix="reliq-torture-")).resolve(), time.monotonic()
     with ExitStack() as stack:
         if backend == "sqlite":
             store = Sqlite(stack.enter_context(small_disk(folder / "disk")))
         else:
             store = Postgres(stack.enter_context(Cluster()))
-        trial = stack.enter_context(Trial(store, folder, seed, *built))
+        trial = stack.enter_context(Trial(store, folder, seed, shim_library))
         trial.storm(faults)
         breaches = trial.verdict()
         if breaches:

@@ -42,7 +42,6 @@ def check(evidence):
         "a tick is enqueued exactly once": checker.ticks,
         "an outbox row becomes one message": checker.outbox,
         "a shortage is no message's fault": checker.shortages,
-        "no old worker outlasts the upgrade": checker.upgrade,
         "all work ends, once there is peace": lambda: evidence.unfinished,
         "no process is left behind": lambda: evidence.left_behind,
         "no call ends in a traceback or a usage error": checker.misfires,
@@ -312,12 +311,6 @@ class _Checker:
         for message_id, fault, stderr in self.seen.failures:
             if fault in _UNEARNED:
                 yield f"message {message_id} was charged with {fault}: {stderr}"
-
-    def upgrade(self):
-        for upgraded in self.places["upgraded", "store"]:
-            for note in self.seen.notes[upgraded:]:
-                if note.event == "old":
-                    yield f"a worker of the last release started {note.name}"
 
     def misfires(self):
         for verb, told in self.seen.calls:

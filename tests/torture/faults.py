@@ -25,8 +25,7 @@ class Tormentor:
 
     def __call__(self, *args, input="", danger=0.0):
         """Runs the command, and with the chance `danger` strikes it."""
-        is_old = self._rng.random() < self._launcher.old_share
-        with self._launcher.started(*args, input=input, is_old=is_old) as call:
+        with self._launcher.started(*args, input=input) as call:
             # A blow while Python is still starting would prove nothing.
             while danger and call.lives_for(0.004):
                 if processes.has_open(call.pid, self._launcher.store.open_file):
@@ -41,17 +40,16 @@ class Tormentor:
             call.wait()
             spans.append(time.monotonic() - opened_at)
             return
-        blows = {self.kill: 70, self.terminate: 20, self.suspend: 2}
-        news = {self.starve_of_descriptors: 8}
+        blows = {self.kill: 70, self.terminate: 20, self.suspend: 2, self.starve_of_descriptors: 8}
         if call.verb in _RUN_COMMANDS:
             blows[self.kill_a_command] = 25
-            news |= {self.kill_the_guardian: 25, self.starve_of_processes: 10}
+            blows |= {self.kill_the_guardian: 25, self.starve_of_processes: 10}
         if call.lives_for(self._rng.uniform(0, statistics.median(spans[-9:]))):
-            self._strike(call, blows, news)
+            self._strike(call, blows)
 
     def _torment_worker(self, call, danger):
         blows = {self.kill_a_command: 75, self.suspend: 2}
-        news = {
+        blows |= {
             self.kill_the_guardian: 5,
             self.starve_of_descriptors: 5,
             self.starve_of_processes: 5,
@@ -62,13 +60,11 @@ class Tormentor:
             left -= pause
             if not call.lives_for(pause):
                 return
-            self._strike(call, blows, news)
+            self._strike(call, blows)
         if call.lives_for(self._rng.uniform(0, 0.25)):
-            self._strike(call, {self.kill: 70, self.terminate: 30}, {})
+            self._strike(call, {self.kill: 70, self.terminate: 30})
 
-    def _strike(self, call, blows, news):
-        """The last release made no promise about the `news`."""
-        blows = blows if call.is_old else blows | news
+    def _strike(self, call, blows):
         self._rng.choices(list(blows), list(blows.values()))[0](call)
 
     def kill(self, call):

@@ -17,8 +17,8 @@ LONGEST_CALL = 240
 
 
 class Call:
-    def __init__(self, process, verb, is_old):
-        self.process, self.pid, self.verb, self.is_old = process, process.pid, verb, is_old
+    def __init__(self, process, verb):
+        self.process, self.pid, self.verb = process, process.pid, verb
         self.told = None
         self._errors = ""
 
@@ -51,10 +51,10 @@ def _written(pipe):
 
 
 class Launcher:
-    def __init__(self, store, folder, evidence, shim, old_bin, lease):
+    def __init__(self, store, folder, evidence, shim, lease):
         self.store, self.shim = store, shim
         self.leased = ("--lease", str(lease))
-        self._folder, self._evidence, self._old_bin = folder, evidence, old_bin
+        self._folder, self._evidence = folder, evidence
         self._ledger = folder / "ledger"
         self._ledger.touch()
         self.mark = f"TORTURE_LEDGER={self._ledger}"
@@ -64,8 +64,6 @@ class Launcher:
         self._counting = threading.Lock()
         self.running = set()
         self.faults = Counter()  # those that were delivered, by kind and victim
-        self.old_share = 1.0 if old_bin else 0.0  # of the calls, that go to the last release
-        self.is_upgraded = False
 
     def __call__(self, *args, **options):
         """Runs the command to its end, in peace."""
@@ -74,11 +72,10 @@ class Launcher:
         return call.told
 
     @contextmanager
-    def started(self, *args, input="", is_old=False):
+    def started(self, *args, input=""):
         """The command runs until it ends or the block does."""
-        argv = [(self._old_bin if is_old else BIN) / "reliq", *args]
-        env = {"TORTURE_OLD_WORKER": "1"} if is_old and args[0] == "worker" else {}
-        with self.program(argv, input, env, args[0], is_old) as call:
+        argv = [BIN / "reliq", *args]
+        with self.program(argv, input, {}, args[0]) as call:
             yield call
         self._evidence.calls.append((call.verb, call.told))
 
@@ -89,15 +86,15 @@ class Launcher:
         return call.told
 
     @contextmanager
-    def program(self, argv, input, env, verb=None, is_old=False):
-        env = env | {"PATH": f"{self._old_bin if is_old else BIN}{os.pathsep}{os.environ['PATH']}"}
+    def program(self, argv, input, env, verb=None):
+        env = env | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = {"cwd": self._folder, "env": self._env | env, "pipesize": 1 << 20, "bufsize": 0}
         with self.starting:
             process = subprocess.Popen(self.store.wrap(argv), **pipes, **options)
             self.running.add(process)
         with process:
-            call = Call(process, verb, is_old)
+            call = Call(process, verb)
             try:
                 with suppress(BrokenPipeError), process.stdin:
                     process.stdin.write(input.encode())

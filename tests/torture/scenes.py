@@ -11,8 +11,8 @@ def _until_noted(trial, event, name):
     wait_until(lambda: trial.launcher.has_noted(event, name))
 
 
-def _worker(trial, *options, **launch):
-    return trial.launcher.started("worker", *trial.launcher.leased, *options, **launch)
+def _worker(trial, *options):
+    return trial.launcher.started("worker", *trial.launcher.leased, *options)
 
 
 def _stop(worker):
@@ -128,16 +128,6 @@ def no_process_can_start(caller, trial):
             # Enqueued, claimed, and given back or failed.
             log = f"SELECT 1 FROM reliq_view_log WHERE message_id = {message_id}"
             wait_until(lambda: len(trial.store.rows(log)) >= 3)
-        _stop(worker)
-
-
-def an_upgrade_beside_an_old_worker(caller, trial):
-    (name,) = caller.send("least-shell", ["fine"]).values()
-    with _worker(trial, is_old=True) as worker:
-        _until_noted(trial, "end", name)
-        trial.try_upgrade("retry", "--record", "--", "true")
-        (name,) = caller.send("least-shell", ["fine"]).values()
-        _until_noted(trial, "end", name)
         _stop(worker)
 
 

@@ -219,9 +219,9 @@ def plant(monkeypatch):
 
 @pytest.fixture
 def breached_in(sqlite, tmp_path, shim_library):
-    def play(scene, *triggers, old_bin=None, exit_patience=30):
+    def play(scene, *triggers, exit_patience=30):
         # The lease is long, so that a busy machine can't change the scene by ending one.
-        with Trial(sqlite, tmp_path, 1, shim_library, old_bin, lease=30) as trial:
+        with Trial(sqlite, tmp_path, 1, shim_library, lease=30) as trial:
             for trigger in triggers:
                 sqlite.rows(f"CREATE TRIGGER planted {trigger}")
             scene(trial.caller("alone"), trial)
@@ -242,12 +242,6 @@ def test_the_checker_names_what_a_bug_in_the_code_breaches(plant, breached_in, b
 def test_the_checker_names_what_a_bug_in_the_store_breaches(breached_in, bug):
     trigger, scene, guarantee = IN_THE_STORE[bug]
     assert list(breached_in(scene, trigger)) == [guarantee]
-
-
-def test_the_checker_sees_an_old_worker_that_an_upgrade_overlooked(plant, breached_in, release_bin):
-    plant("an_upgrade_overlooks_old_workers")
-    breached = breached_in(scenes.an_upgrade_beside_an_old_worker, old_bin=release_bin)
-    assert list(breached) == ["no old worker outlasts the upgrade"]
 
 
 @pytest.mark.parametrize("write", POWER_LOSSES)

@@ -49,32 +49,23 @@ _UNFINISHED = f"""
 
 
 class Trial:
-    """The seed fixes each caller's choices and delays; how they interleave is up to the machine.
+    """The seed fixes each caller's choices and delays; how they interleave is up to the machine."""
 
-    With `old_bin`, the last release makes the store and runs everything, until `upgrade`.
-    """
-
-    def __init__(self, store, folder, seed, shim_library, old_bin=None, lease=faults.LEASE):
+    def __init__(self, store, folder, seed, shim_library, lease=faults.LEASE):
         self.store, self._folder, self._seed = store, folder, seed
         self.evidence, self.rng = Evidence(), Random(seed)
         shim = Shim(shim_library, folder / "shim")
-        self.launcher = Launcher(store, folder, self.evidence, shim, old_bin, lease)
+        self.launcher = Launcher(store, folder, self.evidence, shim, lease)
         self._has_schedules = False
         self._stack = ExitStack()
 
     def __enter__(self):
         shutil.copytree(Path(__file__).with_name("handlers"), self._folder, dirs_exist_ok=True)
         url = self._stack.enter_context(receiver(self.launcher.note))
-        files = [self._folder / name for name in ("queues.toml", "format-2.toml")]
-        texts = [
-            Template(file.read_text()).substitute(URL=url, PYTHON=shlex.quote(sys.executable))
-            for file in files
-        ]
-        is_old = bool(self.launcher.old_share)
-        files[0].write_text(texts[0] if is_old else "\n".join(texts))
-        files[1].write_text(texts[1])
-        self._must("apply", "queues.toml", is_old=is_old)
-        self.launcher.is_upgraded = not is_old
+        queues = self._folder / "queues.toml"
+        template = Template(queues.read_text())
+        queues.write_text(template.substitute(URL=url, PYTHON=shlex.quote(sys.executable)))
+        self._must("apply", "queues.toml")
         self.store.rows("CREATE TABLE books (name TEXT)")
         return self
 
@@ -92,23 +83,6 @@ class Trial:
     def start_schedule(self, name):
         self._must("schedule", "set", name, "every 1s", *_SCHEDULES[name])
         self._has_schedules = True
-
-    def try_upgrade(self, *args):
-        """With a call that raises the format, and is refused while an old worker runs."""
-        told = self.launcher(*args)
-        assert told.status in (0, 4), told
-        if told.status == 0:
-            self.launcher.note("upgraded", "store")
-            self.launcher.old_share, self.launcher.is_upgraded = 0.0, True
-            self.launcher.count("upgrade", "from 0.1")
-        return told.status == 0
-
-    def _upgrade(self):
-        attempt = partial(self.try_upgrade, "apply", "format-2.toml")
-        is_done = attempt()
-        self.launcher.old_share = 0.0
-        if not is_done:
-            wait_until(lambda: time.sleep(0.5) or attempt(), 240)
 
     def storm(self, count):
         """Until so many faults have been delivered, with every kind of outage on the way."""
@@ -144,12 +118,8 @@ class Trial:
 
     def _events(self, count):
         """What befalls the whole store, each with the number of faults after which it is due."""
-        upgrade_at = 0 if self.launcher.is_upgraded else count * 0.15
-        if upgrade_at:
-            yield upgrade_at / 3, partial(setattr, self.launcher, "old_share", 0.5)
-            yield upgrade_at, self._upgrade
         for name in _SCHEDULES:
-            yield upgrade_at, partial(self.start_schedule, name)
+            yield 0, partial(self.start_schedule, name)
         outages = max(len(self.store.outages), count // _FAULTS_BETWEEN_OUTAGES)
         for number, outage in zip(range(1, outages + 1), itertools.cycle(self.store.outages)):
             yield count * number / (outages + 1), partial(self._suffer, outage)

@@ -9,9 +9,9 @@ from torture.evidence import UNKNOWN, Inserted, Revoked, Script, Sent, Settled
 from torture.faults import Tormentor
 
 # By their share of the messages.
-RELEASED = {"least-shell": 8, "least-python": 3, "least-url": 2, "exact-python": 2}
-RELEASED |= {"most-shell": 4, "most-python": 2, "most-url": 1, "exact-shell": 1}
-HANDLED = RELEASED | {"least-stream": 3, "most-stream": 2}
+HANDLED = {"least-shell": 8, "least-python": 3, "least-url": 2, "exact-python": 2}
+HANDLED |= {"most-shell": 4, "most-python": 2, "most-url": 1, "exact-shell": 1}
+HANDLED |= {"least-stream": 3, "most-stream": 2}
 # As a default, this would keep every message off the short way for plain ones.
 _KEYS_LAST = ("--key-for", "forever")
 _serials = itertools.count(1)
@@ -36,16 +36,13 @@ class Caller:
             lambda: self.atomic(fails=rng.random() < 0.3): 3,
             lambda: self.begin_and_end(self._ending(), self._timeout()): 2,
             lambda: self.session([self._ending(), self._ending()], self._timeout()): 1,
+            self._revoke_something: 6,
+            self._depend_on_something: 3,
+            self._start_some_script: 6,
+            lambda: self.retry(self._recent("retry", 100), self._mood(may_hang=False)): 4,
+            lambda: self.map(f"map{next(_serials)}", calls=3): 2,
+            lambda: self.insert(rng.choice(("COMMIT", "COMMIT", "ROLLBACK"))): 5,
         }
-        if self._launcher.is_upgraded:
-            acts |= {
-                self._revoke_something: 6,
-                self._depend_on_something: 3,
-                self._start_some_script: 6,
-                lambda: self.retry(self._recent("retry", 100), self._mood(may_hang=False)): 4,
-                lambda: self.map(f"map{next(_serials)}", calls=3): 2,
-                lambda: self.insert(rng.choice(("COMMIT", "COMMIT", "ROLLBACK"))): 5,
-            }
         rng.choices(list(acts), list(acts.values()))[0]()
 
     def work(self):
@@ -75,7 +72,7 @@ class Caller:
             time.sleep(0.05)
 
     def _send_something(self):
-        rng, queues = self._rng, HANDLED if self._launcher.is_upgraded else RELEASED
+        rng, queues = self._rng, HANDLED
         queue = rng.choices(list(queues), list(queues.values()))[0]
         count = 1 if queue == "exact-shell" or rng.random() < 0.6 else rng.randint(2, 6)
         moods = [self._mood(may_hang=not queue.startswith("exact")) for _ in range(count)]

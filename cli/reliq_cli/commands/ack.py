@@ -45,7 +45,7 @@ def ack(call: AckCall) -> None:
     if not targets:
         raise InvalidInput("say which message: give a receipt, an id or --ack-id")
     tx = call.transaction()
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         if tx is None:
             database.write(acks.ack, targets, call.missing_ok)
         else:

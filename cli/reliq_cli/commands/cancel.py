@@ -44,7 +44,7 @@ def cancel(call: CancelCall) -> int:
     say_if_in_transaction(call, "cancel")
     selector = batching.cancel_selector(to_selector(call.ids, call.selection()))
     operation = noted(partial(acks.cancel, undo=call.undo), call.note)
-    with open_store(call) as database:
+    with open_store(call, writes=not call.dry_run) as database:
         batches = batching.in_batches(database, selector, operation, dry_run=call.dry_run)
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
         if call.undo and not call.dry_run and (undo_ids := wait.for_undos(database, total.changed)):

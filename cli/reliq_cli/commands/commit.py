@@ -17,7 +17,7 @@ def commit(call: NamesTransaction) -> None:
     transaction expired, was rolled back, or is refused now.
     """
     reference = call.named_transaction()
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         commit_transaction(database, reference)
 
 

@@ -127,7 +127,7 @@ class _Sender:
         self.items = self.duplicates = 0
 
     def open(self) -> Database:
-        database = open_store(self._call, create=self._tx is None)
+        database = open_store(self._call, create=self._tx is None, writes=True)
         call = self._call
         warn_about_options(
             database, call.queue, call.policy, has_key=bool(call.key or call.key_field)

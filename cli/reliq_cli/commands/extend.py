@@ -35,12 +35,12 @@ def extend(call: ExtendCall) -> None:
         _extend_transaction(call)
         return
     say_if_in_transaction(call, "extend")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         database.write(acks.extend, receipt, call.duration)
 
 
 def _extend_transaction(call: ExtendCall) -> None:
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         try:
             database.write(staging.extend, call.holder, call.duration)
         except NotFound:

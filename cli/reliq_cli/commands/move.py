@@ -44,7 +44,7 @@ def move(call: MoveCall) -> int:
         raise InvalidInput("say where to move them", remedy="add --to QUEUE")
     call.require_choice(call.ids, call.all)
     say_if_in_transaction(call, "move")
-    with open_store(call) as database:
+    with open_store(call, writes=not call.dry_run) as database:
         known = queue_names(database)
         batches = moving.move_selected(
             database,

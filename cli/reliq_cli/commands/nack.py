@@ -53,7 +53,7 @@ def nack(call: NackCall) -> None:
         raise InvalidInput("say which message: give either a receipt or --ack-id")
     outcome = _outcome(call)
     say_if_in_transaction(call, "nack")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         message = database.write(acks.nack, target, outcome)
     if message.state == DEAD and not call.dead:
         say(f"message {message.id} is dead: {message.reason}")

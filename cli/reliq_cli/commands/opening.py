@@ -15,7 +15,6 @@ from reliq_store.opening import database_on, open_database
 from reliq_store.policy.settings import parse_settings
 from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate
-from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 with lazy.imports():
@@ -66,7 +65,7 @@ def open_for_caller(call: Call, *, keeps: bool) -> Database:
             return database
     except StoreFailure as failure:
         complain(f"{failure.cause}; going on without a store")
-        return database_on(SqliteBackend.stand_in("no store"), "", CommandListener())
+        return stand_in("no store", CommandListener())
 
 
 def say_if_in_transaction(call: Call, verb: str) -> None:

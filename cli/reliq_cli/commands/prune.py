@@ -52,7 +52,7 @@ def prune(call: PruneCall) -> None:
         say_if_in_transaction(call, "prune")
     elif call.vacuum:
         streams.say("--vacuum is left out of a dry run")
-    with open_store(call) as database:
+    with open_store(call, writes=not call.dry_run) as database:
         pruned, skipped = (0, 0) if only_vacuum else _prune(call, database, selector)
         if call.vacuum and not call.dry_run:
             database.backend.vacuum()

@@ -119,7 +119,7 @@ class QueueResumeCall(TxOption):
 def resume(call: QueueResumeCall) -> None:
     """End a queue's pause."""
     say_if_in_transaction(call, "queue resume")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         database.write(queues.resume, call.queue)
 
 
@@ -138,7 +138,7 @@ def remove(call: QueueRemoveCall) -> None:
     always exits 4.
     """
     say_if_in_transaction(call, "queue rm")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         deleted = queue_removal.remove_queue(database, call.queue, force=call.force, note=call.note)
     if deleted:
         streams.say(f"deleted {plural(deleted, 'message')} with the queue {quoted(call.queue)}")

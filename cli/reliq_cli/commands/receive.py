@@ -1,5 +1,6 @@
 """`receive`."""
 
+from functools import partial
 import os
 import stat
 import sys
@@ -74,7 +75,8 @@ def receive(call: ReceiveCall) -> int:
     deadline, listener = Deadline(call.wait), CommandListener()
     # One that waits must open the real store, where the first message will arrive.
     create = call.wait != 0 and tx is None
-    with outlast(lambda: open_store(call, create=create), deadline, listener.on_outage) as database:
+    opened = partial(open_store, call, create=create, writes=True)
+    with outlast(opened, deadline, listener.on_outage) as database:
 
         def take() -> list[Claim]:
             return receiving.receive(

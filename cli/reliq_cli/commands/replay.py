@@ -88,7 +88,7 @@ def replay(call: ReplayCall) -> int:
         raise InvalidInput("--transform is empty, and would empty every body")
     say_if_in_transaction(call, "replay")
     selector = batching.replay_selector(to_selector(call.ids, call.selection()))
-    with open_store(call) as database:
+    with open_store(call, writes=not call.dry_run) as database:
         known = queue_names(database) if call.to else []
         ids, skipped = write_batches(
             _replay(call, database, selector),

@@ -29,7 +29,7 @@ def rollback(call: RollbackCall) -> int:
     Rolling back again exits 0. Exit 4 if it is already committed.
     """
     reference = call.named_transaction()
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         ids = database.write(roll_back, reference, after=call.after, if_active=call.if_active)
         if ids and call.run:
             return 0 if inline.run_inline(database, ids) else 1

@@ -119,7 +119,7 @@ def set_schedule(call: ScheduleSetCall) -> None:
     options |= {} if call.when is None else {"when": call.when}
     change = ScheduleChange(call.name, options, call.unset)
     say_if_in_transaction(call, "schedule set")
-    with open_store(call, silent=True) as database:
+    with open_store(call, writes=True, silent=True) as database:
         if (
             not database.backend.exists
         ):  # Trying it on the stand-in keeps a mistake from creating a store.
@@ -230,7 +230,7 @@ def run_schedule(call: ScheduleRunCall) -> None:
     --at has succeeded, or has an unfinished run, or a dead one, which reliq replay runs again.
     """
     say_if_in_transaction(call, "schedule run")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         message_id = database.write(admin.run_now, call.name, call.at, call.force)
     streams.write_stored_ids([streams.json_text({"id": message_id} if call.json else message_id)])
 
@@ -254,7 +254,7 @@ def pause(call: SchedulePauseCall) -> None:
     Runs that are already enqueued or running are left to finish.
     """
     say_if_in_transaction(call, "schedule pause")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         _tell("paused", database.write(noted(admin.pause, call.note), call.pattern, call.duration))
 
 
@@ -262,7 +262,7 @@ def pause(call: SchedulePauseCall) -> None:
 def resume(call: SchedulesCall) -> None:
     """Fire ticks again, from now on."""
     say_if_in_transaction(call, "schedule resume")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         _tell("resumed", database.write(admin.resume, call.pattern))
 
 
@@ -273,7 +273,7 @@ def remove(call: SchedulesCall) -> None:
     A running command is left to finish. Finished runs stay until they are pruned.
     """
     say_if_in_transaction(call, "schedule rm")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         _tell("removed", database.write(admin.remove, call.pattern))
 
 

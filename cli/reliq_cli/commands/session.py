@@ -43,7 +43,7 @@ def close_session(call: SessionCloseCall) -> None:
     """
     if call.transaction() != call.name:
         say_if_in_transaction(call, "session close")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         database.write(sessions.close_session, call.name)
 
 

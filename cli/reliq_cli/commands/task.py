@@ -88,7 +88,7 @@ def reset(call: TaskResetCall) -> None:
     if (call.id is None) == (not call.match):
         raise InvalidInput("give either a task's id or --match, as in: reliq task reset add-index")
     say_if_in_transaction(call, "task reset")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         if call.id is not None:
             database.write(noted(admin.reset, call.note), call.id)
         elif ids := database.write(noted(admin.reset_matching, call.note), call.match):

@@ -63,7 +63,7 @@ def sql(call: TxSqlCall) -> None:
     transactions. Put -- before parameters that may start with a dash.
     """
     reference = call.named_transaction()
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         database.write(statements.stage, reference, call.statement, call.parameters)
 
 

@@ -72,7 +72,7 @@ def worker(call: WorkerCall) -> int:
     log = WorkerLog(verbose=call.verbose, as_json=call.log_format == "json")
     if call.id:
         _warn_of_unused_options(call, log)
-    with open_store(call, create=plan.mode is None and not call.id) as database:
+    with open_store(call, create=plan.mode is None and not call.id, writes=True) as database:
         if call.id:
             return 0 if inline.run_inline(database, call.id, plan, log) else 1
         running = Worker(database, plan, log)

@@ -49,5 +49,3 @@ def test_a_commit_wakes_those_that_it_concerns(store, woken_by):
     assert woken_by(lambda: store.set_defaults(retries=1)) == set(WANTED)
 
 
-def test_the_release_wakes_everyone(old, woken_by):
-    assert woken_by(lambda: old("enqueue", "data", "x")) == set(WANTED)

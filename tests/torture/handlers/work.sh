@@ -3,7 +3,6 @@
 set -eu
 if [ $# -gt 0 ]; then name=$1 mood=$2; else read -r name mood || true; fi
 note() { echo "$1 $name $$" >> "$TORTURE_LEDGER"; }
-if [ -n "${TORTURE_OLD_WORKER:-}" ]; then note old; fi
 note start
 if [ -n "${RELIQ_TX:-}" ]; then reliq tx sql 'INSERT INTO books VALUES (?)' "$name"; fi
 case ${RELIQ_ATTEMPT:-1}:$mood in

@@ -44,13 +44,6 @@ def a_shortage_is_a_failure():
     del lack._LACKING[errno.EAGAIN]
 
 
-def an_upgrade_overlooks_old_workers():
-    if "retry" in sys.orig_argv:
-        from reliq_store.storage import formats
-
-        formats._OLD_WORKERS += " AND 0"
-
-
 def at_most_once_is_retried():
     from reliq_store.policy import retry
     from reliq_store.queue import next_state

@@ -28,6 +28,7 @@ def import_into(
 ) -> int:
     """Returns how many messages came."""
     with open_database(location, create=False) as target:
+        target.migrate()
         target.read(_require_empty)
     header = reading.read_header(stream)
     backend = SqliteBackend.stand_in("the copy of the export in TMPDIR")

@@ -3,6 +3,7 @@
 import select
 import threading
 
+import psycopg
 import pytest
 
 from reliq_store import InvalidInput, RolledBack, Store, StoreFailure, Unavailable
@@ -239,3 +240,30 @@ def test_a_query_reads_and_can_not_write(store, database):
         with pytest.raises(InvalidInput):
             query.run(database.backend, statement, [])
     assert store.count("q") == 1
+
+
+def test_the_outbox_refuses_another_database_even_in_a_pipeline(store, outsider, location):
+    outsider.execute("CREATE DATABASE other")
+    elsewhere = location.partition("?")[0].removesuffix("postgres") + "other"
+    with psycopg.connect(elsewhere) as app:
+        app.execute(f"CREATE SCHEMA {location.rpartition('%3D')[2]}")
+    Store.open(elsewhere + "?" + location.partition("?")[2]).close()
+    with psycopg.connect(elsewhere) as app, app.pipeline(), pytest.raises(InvalidInput):
+        store.enqueue("q", "x", connection=app)
+    with psycopg.connect(location) as app, app.pipeline():
+        store.enqueue("q", "y", connection=app)
+    assert [message.body for message in store.receive("q", limit=9)] == [b"y"]
+
+
+def test_no_timeout_of_the_servers_ends_a_write_that_locks_the_store(location, outsider):
+    names = ["statement_timeout", "idle_in_transaction_session_timeout"]
+    names += ["transaction_timeout"] if outsider.info.server_version >= 170000 else []
+
+    def slowly(change):
+        change.sql.lock_store()
+        change.sql.run("SELECT pg_sleep(1.1)")
+        return {change.sql.value("SELECT current_setting(?)", (name,)) for name in names}
+
+    Store.open(location).close()
+    with Store.open(location + "".join(f"%20-c{name}%3D1s" for name in names)) as store:
+        assert store._database.write(slowly) == {"0"}

@@ -197,3 +197,17 @@ def test_a_worker_that_cant_record_a_result_exits_6_rather_than_try_later(
     with closing(other):
         options = ("--handler", "true", "--max-messages", 1, "--lease", "1s")
         assert "1 attempt ended" in inside("worker", "q", *options, status=6).err
+
+
+def test_an_empty_file_becomes_a_private_store(reliq, inside):
+    Path(reliq.location).touch()
+    os.chmod(reliq.location, 0o644)
+    inside("list")
+    assert os.stat(reliq.location).st_mode & 0o777 == 0o644
+    reliq.store.enqueue("q", "x")
+    assert {path.stat().st_mode & 0o777 for path in reliq.folder.glob("reliq.db*")} == {0o600}
+
+
+def test_a_store_that_has_lost_its_format(reliq):
+    make_store(reliq.location, "DELETE FROM reliq_meta")
+    assert_refused_untouched(reliq, "restore a backup")
