@@ -81,9 +81,9 @@ def test_grants_that_were_meant_survive_a_migration(location, outsider, schema):
 def test_only_the_owner_or_a_superuser_migrates_and_the_owner_stays(location, outsider, schema):
     restore(as_role(location, "shop"))
     outsider.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO fleet")
-    with Store.open(as_role(location, "fleet")) as store:
-        with pytest.raises(StoreFailure, match="migrate as the role shop"):
-            store.enqueue("q", "x")
+    refused = pytest.raises(StoreFailure, match="migrate as the role shop")
+    with Store.open(as_role(location, "fleet")) as store, refused:
+        store.enqueue("q", "x")
     with Store.open(location) as store:
         store.enqueue("q", "x")
     owners = "SELECT DISTINCT tableowner FROM pg_tables WHERE schemaname = current_schema()"
