@@ -41,7 +41,7 @@ def test_the_sample_store_opens_whole(sample, location, request, tmp_path):
         twin_location = request.getfixturevalue("postgres_cluster").new_store()
     imported(twin_location, (HERE / f"{sample.partition(',')[0]}.jsonl").read_bytes())
     restore(location, sample)
-    with Store.open(location) as store, Database.open(twin_location) as twin:
+    with Store.open(location) as store, open_database(twin_location) as twin:
         if "://" in location:
             assert store._database.backend.migrate(0)  # Unlike a write, it adds nothing to the log.
             add_users_table(store)

@@ -10,7 +10,7 @@ import signal
 import sys
 
 from reliq_store.admin.doctor.checks import examine
-from reliq_store.storage.database import Database
+from reliq_store.opening import open_database
 from reliq_store.storage.sqlite import migrating  # noqa: F401 (once, rather than in every fork)
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from support.samples import snapshot
@@ -26,7 +26,7 @@ def migrate(path, on_statement):
         backend.connection.set_trace_callback(on_statement)
 
     SqliteBackend._connect = traced
-    with Database.open(path) as database:
+    with open_database(path) as database:
         database.migrate()
     SqliteBackend._connect = connect
 
@@ -53,7 +53,7 @@ def main(path):
     for number in range(commit, 0, -STRIDE):
         copy = killed_copy(path, number)
         assert snapshot(copy) == before, statements[number]
-        with Database.open(copy) as database:
+        with open_database(copy) as database:
             database.migrate()
     assert [finding for finding in examine(copy) if finding.level == "damage"] == []
     print(commit)

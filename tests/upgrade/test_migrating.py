@@ -13,9 +13,9 @@ import pytest
 
 from reliq_store import ReliqError, Store, Unavailable
 from reliq_store.model.rows import this_host
+from reliq_store.opening import open_database
 from reliq_store.storage import migrations
 from reliq_store.storage.backend import FORMAT
-from reliq_store.storage.database import Database
 from support.command import BIN, wait_until
 from support.contents import imported
 from support.disk import small_disk
@@ -151,10 +151,10 @@ def test_it_waits_for_an_older_process_at_work(old):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
         run_as(old, actor := f"me@{this_host()}:{process.pid}")
         before = snapshot(old)
-        with Database.open(old) as database, pytest.raises(Unavailable, match=actor):
+        with open_database(old) as database, pytest.raises(Unavailable, match=actor):
             database.migrate(0.1)
         assert snapshot(old) == before
-        with Database.open(old) as database, pytest.MonkeyPatch.context() as patch:
+        with open_database(old) as database, pytest.MonkeyPatch.context() as patch:
             patch.setattr(time, "sleep", lambda _: process.communicate())
             assert database.migrate()
 
@@ -164,7 +164,7 @@ def test_it_waits_for_an_older_process_at_work(old):
 )
 def test_a_process_on_another_host_is_judged_by_its_lease(old, seconds, handler, waits):
     run_as(old, ANOTHER_HOST, seconds, handler)
-    with Database.open(old) as database:
+    with open_database(old) as database:
         if waits:
             with pytest.raises(Unavailable, match=ANOTHER_HOST):
                 database.migrate(0)
@@ -188,7 +188,7 @@ def test_it_waits_for_every_kind_of_work(tmp_path, holder):
     restore(path := str(tmp_path / "reliq.db"))
     rows = holder.format(actor=ANOTHER_HOST, until=int((time.time() + 60) * 1e6))
     outside(path, *f"INSERT INTO {rows}".split(";"))
-    with Database.open(path) as database, pytest.raises(Unavailable, match=ANOTHER_HOST):
+    with open_database(path) as database, pytest.raises(Unavailable, match=ANOTHER_HOST):
         database.migrate(0)
 
 
@@ -234,7 +234,7 @@ def test_a_killed_migration_leaves_a_server_as_it_was(postgres_url, monkeypatch)
     restore(postgres_url, "format-1")
     before, scripts = snapshot(postgres_url), migrations.scripts("postgres")
     killing = [*scripts[FORMAT], "SELECT pg_terminate_backend(pg_backend_pid())"]
-    with Database.open(postgres_url) as database:
+    with open_database(postgres_url) as database:
         with monkeypatch.context() as patch:
             patch.setitem(scripts, FORMAT, killing)
             with pytest.raises(ReliqError):
@@ -279,6 +279,29 @@ def test_an_applications_views_and_triggers_are_left_alone(reliq, inside):
     assert outside(reliq.location, own) == before
     outside(reliq.location, "INSERT INTO orders VALUES ('desk', 1)")
     assert [m.body for m in reliq.store.receive("orders", limit=9)] == [b"lamp", b"desk"]
+
+
+def test_an_applications_indexes_and_triggers_on_reliqs_tables_stay_if_they_can(reliq, caplog):
+    restore(reliq.location)
+    audit = "AFTER INSERT ON reliq_messages BEGIN INSERT INTO seen VALUES (NEW.{}); END"
+    outside(
+        reliq.location,
+        "CREATE TABLE seen (what)",
+        "CREATE INDEX by_fault ON reliq_messages (fault)",
+        f"CREATE TRIGGER note_queue {audit.format('queue')}",
+        f"CREATE TRIGGER note_lane {audit.format('lane')}",
+    )
+    reliq.store.enqueue("q", "x")
+    assert outside(reliq.location, "SELECT * FROM seen") == [("q",)]
+    assert outside(reliq.location, "SELECT 1 FROM reliq_messages INDEXED BY by_fault LIMIT 1")
+    assert "the trigger note_lane is dropped" in caplog.messages[0]
+
+
+def test_no_id_is_given_twice(old):
+    outside(old, *(f"DELETE FROM reliq_{table}" for table in ("operations", "transactions")))
+    outside(old, *(f"DELETE FROM reliq_{table} WHERE id = 7" for table in ("messages", "bodies")))
+    with Store.open(old) as store:
+        assert (store.enqueue("q", "x"), store.transaction().id) == (8, "tx-2")
 
 
 def test_an_applications_trigger_and_view_work_on_a_server_too(postgres_url):

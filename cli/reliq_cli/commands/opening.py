@@ -11,7 +11,7 @@ from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput, ReliqError, StoreFailure
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import quoted, to_json
-from reliq_store.opening import database_on, open_database
+from reliq_store.opening import open_database, stand_in
 from reliq_store.policy.settings import parse_settings
 from reliq_store.storage.database import Database, Listener
 from reliq_store.storage.location import is_postgres, locate

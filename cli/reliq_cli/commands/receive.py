@@ -1,11 +1,11 @@
 """`receive`."""
 
-from functools import partial
 import os
 import stat
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import BinaryIO
 
 from reliq_cli.arguments.declarations import command, option, switch

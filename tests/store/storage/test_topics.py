@@ -47,5 +47,3 @@ def test_a_commit_wakes_those_that_it_concerns(store, woken_by):
     assert woken_by(lambda: store.enqueue("mail", "x")) == {"worker mail", "worker", "log --follow"}
     assert woken_by(lambda: store.enqueue("data", "x")) == {"worker data", "log --follow"}
     assert woken_by(lambda: store.set_defaults(retries=1)) == set(WANTED)
-
-

@@ -1,10 +1,19 @@
 """Running SQLite's migrations through sqlite-utils, which is too slow to import on every start."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sqlite_utils import Database, Migrations
 
+from reliq_store.storage.backend import warn
 from reliq_store.storage.migrations import runner
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.sqlite.statements import SqliteStatements
+
+_ATTACHMENTS = """SELECT type, name, tbl_name, sql FROM sqlite_master
+                  WHERE tbl_name LIKE 'reliq%' AND name NOT LIKE 'reliq%' AND sql IS NOT NULL"""
+_COLUMNS = "SELECT name FROM pragma_table_info(?)"
 
 
 def wrap(connection: sqlite3.Connection) -> Database:
@@ -29,6 +38,22 @@ def run(sql: SqliteStatements) -> None:
     # Otherwise renaming a table rewrites an application's views and triggers, or fails on them.
     sql.run("PRAGMA legacy_alter_table = ON")
     try:
-        runner.run(sql, execute)
+        with _keeping_attachments(sql):
+            runner.run(sql, execute)
     finally:
         sql.run("PRAGMA legacy_alter_table = OFF")
+
+
+@contextmanager
+def _keeping_attachments(sql: SqliteStatements) -> Iterator[None]:
+    """An application's own indexes and triggers go with a table that is built anew."""
+    had = {row: set(sql.rows(_COLUMNS, (row[2],))) for row in sql.rows(_ATTACHMENTS)}
+    yield
+    for row in sorted(had.keys() - set(sql.rows(_ATTACHMENTS))):
+        kind, name, table, definition = row
+        columns = set(sql.rows(_COLUMNS, (table,)))
+        words = {(word,) for word in re.findall(r"\w+", definition.lower())}
+        if columns and words.isdisjoint(had[row] - columns):
+            sql.connection.execute(definition)
+        elif sql.exists:
+            warn(f"the {kind} {name} is dropped, as {table} no longer has all that it uses")
