@@ -58,7 +58,7 @@ def crash_and_recover(reliq, handler, delivery):
             worker.kill()
     assert [state(reliq, i) for i in ids] == ["running"] * 4 + ["done"]
     assert store.count("replies") == 1
-    end_leases = "UPDATE reliq_messages SET due_at = 0 WHERE state = 'running'"
+    end_leases = "UPDATE reliq_holders SET expires_at = 0"
     store._database.write(lambda change: change.sql.run(end_leases))
     reliq("worker", *MOMENTS, "--drain", "-j", 4)
     store.set_defaults(delivery=None)

@@ -15,7 +15,7 @@ def _make_importable() -> None:
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [folder for folder in sys.path if folder != here]  # Its http.py would shadow.
     package = sys.modules["reliq_cli"] = types.ModuleType("reliq_cli")
-    package.__path__ = [os.path.dirname(os.path.dirname(here))]
+    package.__path__ = [os.path.dirname(here)]
 
 
 if __name__ in ("__main__", "__mp_main__"):  # The latter is a child of multiprocessing.

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from reliq_store import lazy
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, MessageRow, this_host
@@ -22,9 +21,6 @@ from reliq_store.queue.queues import CLAIMABLE
 from reliq_store.queue.settle import settle
 from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-
-with lazy.imports():
-    pass
 
 _IN_ORDER = f"{CLAIMABLE} AND queue = ? AND route = ? ORDER BY priority DESC, id"
 CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from reliq_store import lazy
 from reliq_store.model import outcomes
 from reliq_store.model.errors import RolledBack
 from reliq_store.model.outcomes import Outcome
@@ -12,9 +11,6 @@ from reliq_store.queue import history, lingering
 from reliq_store.queue.settle import settle
 from reliq_store.storage.database import Commit, Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, among
-
-with lazy.imports():
-    pass
 
 # The message as it was claimed, and how its handler ended.
 Ending = tuple[MessageRow, Outcome]

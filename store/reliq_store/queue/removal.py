@@ -2,12 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.storage.unit_of_work import UnitOfWork
-
-with lazy.imports():
-    pass
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
 BYTES_PER_COMMIT = 64 << 20

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
-from reliq_store import lazy
 from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, no_such_message
@@ -20,9 +19,6 @@ from reliq_store.model.states import (
     State,
 )
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
-
-with lazy.imports():
-    pass
 
 WaitState = Literal["open", "met", "broken"]
 
