@@ -10,7 +10,7 @@ from reliq_store.model.rows import BODY
 from reliq_store.storage.migrations.records import upgraded
 from reliq_store.storage.sqlite.backend import SqliteBackend
 
-NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers", "reliq_lingering"}
+NOT_CONTENT = {"reliq_meta", "reliq_migrations", "reliq_workers", "reliq_lingering", "reliq_losses"}
 
 
 def no_progress(done, total):

@@ -26,6 +26,7 @@ READS = [
     ("list",),
     ("inspect", 1),
     ("output", 5),
+    ("wait", 5),
     ("log",),
     ("doctor",),
     ("config",),

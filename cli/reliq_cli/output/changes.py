@@ -14,6 +14,10 @@ with lazy.imports():
     import difflib
 
 _NAMED_FAILURES = 10
+_GONE = {
+    "discarded": "did not succeed, and has been deleted",
+    "unknown": "has been deleted, and whether it succeeded is not known",
+}
 
 
 def write_batches(
@@ -46,7 +50,7 @@ def complain_of_failures(failed: Sequence[tuple[int, str]], reliq: str) -> None:
     """Given the id of each message that was waited for in vain, and what became of it."""
     for message_id, state in failed[:_NAMED_FAILURES]:
         where = f"; see {reliq} inspect {message_id}" if state in FINISHED else ""
-        complain(f"message {message_id} is {state}{where}")
+        complain(f"message {message_id} {_GONE.get(state, f'is {state}')}{where}")
     if len(failed) > _NAMED_FAILURES:
         complain(f"{len(failed) - _NAMED_FAILURES:,} more did not succeed; see {reliq} list")
 

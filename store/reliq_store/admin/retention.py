@@ -6,7 +6,7 @@ from reliq_store.features.waits.waits import IS_NEEDED
 from reliq_store.model import limits
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
-from reliq_store.queue import removal
+from reliq_store.queue import losses, removal
 from reliq_store.queue.queues import RETAINED, with_messages
 from reliq_store.storage.unit_of_work import UnitOfWork
 
@@ -29,7 +29,7 @@ def apply_retention(change: UnitOfWork) -> bool:
 def forget_old_records(change: UnitOfWork) -> bool:
     """Deletes a bounded batch of each kind but messages. True if there may be more."""
     removal.lock_removals(change)
-    more = [step(change) for step in (_transactions, _key_holds, _loose_entries)]
+    more = [step(change) for step in (_transactions, _key_holds, _loose_entries, losses.forget_old)]
     return any(more)
 
 

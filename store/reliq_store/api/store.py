@@ -152,6 +152,7 @@ class Store(Messaging):
 
     def _intervene(self, message_id: int, operation: Callable[..., Batch]) -> None:
         selector = Selector(ids=[to_id(message_id)])
+        self._database.migrate()
         for batch in batching.in_batches(self._database, selector, operation):
             for _, reason in batch.skipped:
                 raise Conflict(f"message {message_id} was left as it is: {reason}")
@@ -167,6 +168,8 @@ class Store(Messaging):
     ) -> PruneResult:
         """Deletes done and cancelled messages that match, and dead ones only by `state`."""
         selector = to_choice(ids, selectors, all=all)
+        if not dry_run:
+            self._database.migrate()
         deleted = skipped = 0
         for batch in pruning.prune(self._database, selector, dry_run=dry_run, note=note):
             deleted += len(batch.changed)
@@ -229,9 +232,9 @@ class Store(Messaging):
         if_done: Callable[[str], object] | None = None,
     ) -> "Future[bool]":
         """Runs `once` in a thread of its own."""
-        return self._tasks.start(
-            _task_call(self._database, task, action, version, revision, wait, lease, if_done)
-        )
+        call = _task_call(self._database, task, action, version, revision, wait, lease, if_done)
+        self._database.migrate()
+        return self._tasks.start(call)
 
     def set_schedule(self, name: str, when: str | None = None, **options: Any) -> None:
         """Creates a schedule, or changes the options that are given. None removes one.

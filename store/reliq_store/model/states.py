@@ -22,7 +22,7 @@ Transition = Literal[
     "replay",
 ]
 # How a message that was waited for came to something other than done.
-Failure = Literal["dead", "cancelled", "rolled back", "discarded"]
+Failure = Literal["dead", "cancelled", "rolled back", "discarded", "unknown"]
 # What a change to a message may leave for later commits: see `queue.chores`.
 Chore = Literal["children", "undos", "steps"]
 # All that the log records.

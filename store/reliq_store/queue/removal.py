@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from reliq_store.model import limits
+from reliq_store.queue import losses
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
@@ -18,11 +19,11 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     """Deletes up to a batch of locked messages that are finished or staged."""
     if not ids:
         return
+    losses.record(change, ids)
     change.sql.run("DELETE FROM reliq_messages WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_bodies WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_output WHERE message_id = ANY(?)", (ids,))
-
     change.sql.run("DELETE FROM reliq_old_bodies WHERE message_id = ANY(?)", (ids,))
     change.features.on_removed(change, ids, dropped=keep_journal)
     if keep_journal:

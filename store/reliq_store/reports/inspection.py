@@ -27,7 +27,16 @@ from reliq_store.model.times import END_OF_TIME
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.retry import EXPIRED_REASON, handler_chain
-from reliq_store.queue import breakers, groups, history, lingering, old_bodies, queues, throttling
+from reliq_store.queue import (
+    breakers,
+    groups,
+    history,
+    lingering,
+    losses,
+    old_bodies,
+    queues,
+    throttling,
+)
 from reliq_store.queue.history import AttemptRow
 from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.reports import steps
@@ -236,4 +245,5 @@ def whereabouts(view: Snapshot, ids: list[int]) -> dict[int, Whereabouts]:
 def not_succeeded(view: Snapshot, ids: list[int]) -> list[tuple[int, str]]:
     """Those of the messages that are neither done nor sent, each with the reason."""
     found = view.messages("id = ANY(?) ORDER BY id", (ids,))
-    return [(r.id, explain(view, r)) for r in found if r.state not in (DONE, WAITING)]
+    lost = [(message_id, f"it was {how}") for message_id, how in losses.among(view, ids).items()]
+    return [(r.id, explain(view, r)) for r in found if r.state not in (DONE, WAITING)] + lost

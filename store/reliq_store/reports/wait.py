@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.outbox import outbox
-from reliq_store.model import limits
 from reliq_store.model.errors import Unavailable
 from reliq_store.model.selectors import Selector
 from reliq_store.model.states import DONE, FINISHED, Failure
 from reliq_store.model.text import plural
 from reliq_store.model.times import format_duration
-from reliq_store.queue import lingering, timers
+from reliq_store.queue import lingering, losses, timers
 from reliq_store.reports import selection
-from reliq_store.storage.backend import PATIENCE_SECONDS
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS
 from reliq_store.storage.database import Database, T
 from reliq_store.storage.outages import Deadline
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
@@ -32,6 +31,7 @@ class Tally(NamedTuple):
     messages: int  # how many are waited for
     unfinished: list[int]
     failed: list[tuple[int, Failure]]
+    seen_at: int  # all the unfinished were there at this time, or later
 
     def timed_out(self, timeout: float | None, reliq: str = "reliq") -> Unavailable:
         return Unavailable(
@@ -51,19 +51,25 @@ def wait(
     """Blocks until all that match now are finished, or the time is up. It outlasts outages."""
     with Waiter(database, timeout) as waiter:
         writes = Deadline(None if timeout is None else max(timeout, _LEAST_WRITE_SECONDS))
-        waiter.outlast(partial(_collect_outbox, database, writes))
+        if not (selector.ids and _is_older(database)):
+            waiter.outlast(partial(_collect_outbox, database, writes))
         tally = waiter.outlast(partial(_first_look, database, selector))
         while True:
-            tally, idle_seconds = waiter.outlast(partial(database.read, _check, tally))
+            tally, idle_seconds = waiter.outlast(partial(_look, database, tally))
             on_look(tally)
             if not tally.unfinished:
                 return tally
             if not idle_seconds:
                 idle_seconds = waiter.outlast(partial(_write, database, _sweep, writes))
             if idle_seconds and not waiter.pause(min(idle_seconds, look_every)):
-                tally = database.read(_check, tally, thorough=True)[0]
+                tally = _look(database, tally, thorough=True)[0]
                 on_look(tally)
                 return tally
+
+
+def _is_older(database: Database) -> bool:
+    """Whether the store had an older format when it was last read."""
+    return database.backend.format < FORMAT
 
 
 def _write(database: Database, operation: Callable[[UnitOfWork], T], deadline: Deadline) -> T:
@@ -82,11 +88,13 @@ def _collect_outbox(database: Database, deadline: Deadline) -> None:
         if deadline.left() == 0:
             cause = "gave up while rows were still in the outbox"
             raise Unavailable(cause, remedy="try again; another process may be collecting them")
-        if not _write(database, outbox.collect, deadline).rows:
+        # A write would migrate an older store, under the worker that is waited for.
+        if _is_older(database) or not _write(database, outbox.collect, deadline).rows:
             time.sleep(deadline.at_most(_LEFT_TO_OTHERS_SECONDS))
 
 
 def _first_look(database: Database, selector: Selector) -> Tally:
+    seen_at = 0 if _is_older(database) else database.read(lambda view: view.now)
     database.read(selection.require_all, selector.ids)
     ids, total = [], 0
     for page in selection.pages(database, selector):
@@ -94,7 +102,7 @@ def _first_look(database: Database, selector: Selector) -> Tally:
         total += len(page)
     if selector == Selector(selector.ids):  # One may have been deleted since it was required.
         ids = sorted(set(selector.ids)) or ids
-    return Tally(max(total, len(ids)), ids, [])
+    return Tally(max(total, len(ids)), ids, [], seen_at)
 
 
 def _sweep(change: UnitOfWork) -> float:
@@ -103,8 +111,19 @@ def _sweep(change: UnitOfWork) -> float:
     return timers.seconds_until(change, swept.next_at) if swept.more_is_due else 0
 
 
-def _check(view: Snapshot, before: Tally, thorough: bool = False) -> tuple[Tally, float]:
+def _look(database: Database, before: Tally, *, thorough: bool = False) -> tuple[Tally, float]:
+    """With how long it is until a timer is due."""
+    was_older = _is_older(database)
+    tally, idle_seconds = database.read(_check, before, thorough)
+    if was_older:  # An older release records no losses, and the timers are left to it.
+        return tally._replace(seen_at=0), idle_seconds or POLL_SECONDS
+    return tally, idle_seconds
+
+
+def _check(view: Snapshot, before: Tally, thorough: bool) -> tuple[Tally, float]:
     """Unless it is thorough, it stops at the first batch with something left to wait for."""
+    unseen_for = view.now - before.seen_at
+    thorough = thorough or unseen_for > losses.KEPT_FOR // 100
     unfinished: list[int] = []
     failed = list(before.failed)
     for batch in batches(before.unfinished):
@@ -113,28 +132,19 @@ def _check(view: Snapshot, before: Tally, thorough: bool = False) -> tuple[Tally
             continue
         query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?)"
         states = dict(view.sql.rows(query, (batch,)))
+        lost = losses.among(view, [message_id for message_id in batch if message_id not in states])
         for message_id in batch:
-            if message_id not in states:
-                if failure := _why_gone(view, message_id):
-                    failed.append((message_id, failure))
+            if message_id in lost:
+                failed.append((message_id, lost[message_id]))
+            elif message_id not in states:
+                if unseen_for >= losses.KEPT_FOR:
+                    failed.append((message_id, "unknown"))
             elif states[message_id] not in FINISHED:
                 unfinished.append(message_id)
             elif states[message_id] != DONE:
                 failed.append((message_id, states[message_id]))
-    tally = Tally(before.messages, unfinished, failed)
+    tally = Tally(before.messages, unfinished, failed, view.now if thorough else before.seen_at)
     return tally, timers.seconds_until(view, timers.next_timer(view))
-
-
-def _why_gone(view: Snapshot, message_id: int) -> Failure | None:
-    """None for a `run` that succeeded, which leaves nothing behind."""
-    drops = view.sql.rows(
-        """SELECT tx_id FROM reliq_journal
-           WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND event = 'drop'""",
-        (message_id - limits.BATCH, message_id, message_id),
-    )
-    if not drops:
-        return None
-    return "discarded" if drops[0][0] is None else "rolled back"
 
 
 def for_undos(database: Database, ids: Sequence[int]) -> list[int]:

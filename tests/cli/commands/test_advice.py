@@ -69,14 +69,20 @@ def test_receive_names_the_limit_that_stops_it(inside, reliq):
     assert "concurrency limit of 1" in inside("receive", "q", status=3).err
 
 
+@pytest.mark.parametrize("call", ["run --no-auto-retry", "retry --retries 0"])
 @pytest.mark.parametrize(("code", "status"), [(0, 0), (3, 1)])
-def test_wait_tells_a_discarded_run_from_one_that_succeeded(reliq_on_each, code, status):
+def test_wait_tells_a_discarded_call_from_one_that_succeeded(reliq_on_each, call, code, status):
     reliq = reliq_on_each
     store = reliq.store
     script = f"until [ -e go ]; do sleep 0.05; done; exit {code}"
-    reliq.start("run", "--no-auto-retry", "--", "sh", "-c", script)
+    reliq.start(*call.split(), "--", "sh", "-c", script)
     wait_until(store.count)
-    result = store.wait(1, timeout=60, on_progress=lambda _: (reliq.folder / "go").touch())
+
+    def let_it_end(_):
+        (reliq.folder / "go").touch()
+        wait_until(lambda: not store.count())
+
+    result = store.wait(1, timeout=60, on_progress=let_it_end)
     assert result.failed == ({1: "discarded"} if status else {})
 
 

@@ -126,12 +126,12 @@ def test_wait_applies_timers_and_reports_what_did_not_succeed(rig, store):
     done, expires, stays = (store.enqueue("q", "", ttl=ttl) for ttl in (None, 5, None))
     store.ack(*store.receive("q"))
     rig.advance(5)
-    assert awaiting.wait(rig.database, Selector([done, expires, stays]), 0) == (
+    assert awaiting.wait(rig.database, Selector([done, expires, stays]), 0)[:3] == (
         3,
         [stays],
         [(expires, "dead")],
     )
-    assert awaiting.wait(rig.database, Selector([done]), None) == (1, [], [])
+    assert awaiting.wait(rig.database, Selector([done]), None)[:3] == (1, [], [])
     with pytest.raises(NotFound):
         awaiting.wait(rig.database, Selector([done, 999]), None)
 
@@ -142,7 +142,7 @@ def test_a_blocked_receive_and_a_blocked_wait_return_when_their_message_does(sto
         message_id = store.enqueue("q", "x", delay=0.05)
         waiting = pool.submit(awaiting.wait, database, Selector([message_id]), 60)
         store.ack(*receiving.result())
-        assert waiting.result() == (1, [], [])
+        assert waiting.result()[:3] == (1, [], [])
 
 
 def test_explain_gives_each_reason_that_a_queue_holds_a_message_back(rig, store):

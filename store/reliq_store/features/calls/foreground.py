@@ -52,6 +52,4 @@ def finish(
         if not (is_plain_success or (discard and message.state in FINISHED)):
             return message
         remove(change, [message.id])
-        if discard:  # Or `wait` would take it for a success, which also leaves no row.
-            change.log_messages("drop", message.queue, [message.id], "dropped", outcome.fault)
     return None
