@@ -3,13 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    Option,
-    OptionGroup,
-    option,
-    repeated,
-)
+from reliq_cli.arguments.declarations import Call, Option, OptionGroup, option, repeated
 from reliq_cli.arguments.options import parse_pair
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput

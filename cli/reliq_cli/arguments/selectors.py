@@ -2,13 +2,7 @@
 
 from collections.abc import Sequence
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    many,
-    option,
-    repeated,
-    switch,
-)
+from reliq_cli.arguments.declarations import Call, many, option, repeated, switch
 from reliq_cli.arguments.options import parse_pair
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Conditions, Selection, parse_since

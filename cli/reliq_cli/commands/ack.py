@@ -1,11 +1,6 @@
 """`ack`."""
 
-from reliq_cli.arguments.declarations import (
-    command,
-    many,
-    repeated,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, many, repeated, switch
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.opening import open_store
 from reliq_store import lazy

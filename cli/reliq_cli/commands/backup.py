@@ -1,10 +1,6 @@
 """`backup`."""
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    argument,
-    command,
-)
+from reliq_cli.arguments.declarations import Call, argument, command
 from reliq_cli.arguments.options import FORCE, JSON
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.changes import write_transfer

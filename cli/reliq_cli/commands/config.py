@@ -1,9 +1,6 @@
 """`config`: the defaults, queues and schedules, as TOML."""
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    command,
-)
+from reliq_cli.arguments.declarations import Call, command
 from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams

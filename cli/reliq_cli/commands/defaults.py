@@ -1,18 +1,8 @@
 """`defaults`."""
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    OptionGroup,
-    command,
-    repeated,
-)
-from reliq_cli.arguments.options import (
-    JSON,
-    TxOption,
-)
-from reliq_cli.arguments.policies import (
-    POLICY_OPTIONS,
-)
+from reliq_cli.arguments.declarations import Call, OptionGroup, command, repeated
+from reliq_cli.arguments.options import JSON, TxOption
+from reliq_cli.arguments.policies import POLICY_OPTIONS
 from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import write_policy

@@ -3,10 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    command,
-)
+from reliq_cli.arguments.declarations import Call, command
 from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.opening import command_prefix
 from reliq_cli.output import spans, streams

@@ -1,10 +1,6 @@
 """`export`."""
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    command,
-    optional,
-)
+from reliq_cli.arguments.declarations import Call, command, optional
 from reliq_cli.arguments.options import FORCE, JSON
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import streams

@@ -1,9 +1,6 @@
 """`extend`."""
 
-from reliq_cli.arguments.declarations import (
-    argument,
-    command,
-)
+from reliq_cli.arguments.declarations import argument, command
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_store.features.consumers import acks

@@ -4,15 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    repeated,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    ListOptions,
-)
+from reliq_cli.arguments.declarations import command, option, repeated, switch
+from reliq_cli.arguments.options import ListOptions
 from reliq_cli.commands.looking import await_store
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output import log_lines, spans, streams

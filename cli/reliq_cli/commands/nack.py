@@ -1,11 +1,6 @@
 """`nack`."""
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    optional,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, option, optional, switch
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.ack import parse_ack_id
 from reliq_cli.commands.opening import open_store, say_if_in_transaction

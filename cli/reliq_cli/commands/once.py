@@ -5,13 +5,7 @@ import os
 import re
 
 from reliq_cli.arguments import policies
-from reliq_cli.arguments.declarations import (
-    OptionGroup,
-    argument,
-    command,
-    option,
-    switch,
-)
+from reliq_cli.arguments.declarations import OptionGroup, argument, command, option, switch
 from reliq_cli.arguments.options import CMD
 from reliq_cli.arguments.versions import VersionOptions
 from reliq_cli.commands.opening import open_store, refuse_if_in_transaction, warn_about_options

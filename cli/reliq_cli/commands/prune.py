@@ -1,15 +1,8 @@
 """`prune`."""
 
-from reliq_cli.arguments.declarations import (
-    command,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, switch
 from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE
-from reliq_cli.arguments.selectors import (
-    ALL,
-    IDS,
-    Selectors,
-)
+from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import streams
 from reliq_cli.output.progress import Progress

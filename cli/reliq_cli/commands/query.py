@@ -4,14 +4,8 @@ import math
 from binascii import b2a_base64
 from operator import itemgetter
 
-from reliq_cli.arguments.declarations import (
-    argument,
-    command,
-    many,
-)
-from reliq_cli.arguments.options import (
-    ListOptions,
-)
+from reliq_cli.arguments.declarations import argument, command, many
+from reliq_cli.arguments.options import ListOptions
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.tables import Column, Listing, write_list
 from reliq_store.model.errors import ReliqError

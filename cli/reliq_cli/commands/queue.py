@@ -1,24 +1,8 @@
 """`queue`."""
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    OptionGroup,
-    command,
-    option,
-    repeated,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    JSON,
-    NOTE,
-    QUEUE,
-    ListOptions,
-    TxOption,
-)
-from reliq_cli.arguments.policies import (
-    POLICY_OPTIONS,
-    QUEUE_OPTIONS,
-)
+from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, repeated, switch
+from reliq_cli.arguments.options import JSON, NOTE, QUEUE, ListOptions, TxOption
+from reliq_cli.arguments.policies import POLICY_OPTIONS, QUEUE_OPTIONS
 from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import QUEUES, queue_row, write_policy

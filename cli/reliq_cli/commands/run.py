@@ -2,16 +2,8 @@
 
 import signal
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    CMD,
-    TxOption,
-    parse_writable,
-)
+from reliq_cli.arguments.declarations import command, option, switch
+from reliq_cli.arguments.options import CMD, TxOption, parse_writable
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.commands.storing import (
@@ -24,12 +16,7 @@ from reliq_cli.commands.storing import (
 )
 from reliq_cli.foreground.foreground import Foreground
 from reliq_cli.handlers.shell import spawn_for
-from reliq_cli.output.streams import (
-    complain,
-    outputs_are_joined,
-    say,
-    write_stored_ids,
-)
+from reliq_cli.output.streams import complain, outputs_are_joined, say, write_stored_ids
 from reliq_cli.process import spawning
 from reliq_cli.process.environment import current_umask
 from reliq_cli.process.live_output import LiveOutput

@@ -5,17 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    command,
-    option,
-    repeated,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    JSON,
-    chosen_format,
-)
+from reliq_cli.arguments.declarations import Call, command, option, repeated, switch
+from reliq_cli.arguments.options import JSON, chosen_format
 from reliq_cli.commands.looking import await_store, outlast
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import schedule_status, spans, status_data, streams

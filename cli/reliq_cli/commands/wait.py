@@ -3,16 +3,9 @@
 import time
 from fnmatch import fnmatchcase
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, option, switch
 from reliq_cli.arguments.options import JSON
-from reliq_cli.arguments.selectors import (
-    IDS,
-    Selectors,
-)
+from reliq_cli.arguments.selectors import IDS, Selectors
 from reliq_cli.commands import NOTHING_THERE
 from reliq_cli.commands.looking import queue_names
 from reliq_cli.commands.opening import CommandListener, command_prefix, open_store

@@ -45,12 +45,7 @@ from reliq_store.model.selectors import (
     to_selector,
 )
 from reliq_store.model.states import EVENTS
-from reliq_store.model.text import (
-    check_name,
-    check_queue,
-    one_of,
-    parse_integer,
-)
+from reliq_store.model.text import check_name, check_queue, one_of, parse_integer
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.opening import open_database
 from reliq_store.queue import queues, receipts

@@ -15,12 +15,7 @@ from reliq_store.features.schedules.definitions import OWN_OPTIONS, ScheduleChan
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_queue, quoted
 from reliq_store.policy.effective import check_level
-from reliq_store.policy.settings import (
-    SETTINGS,
-    Settings,
-    parse_setting,
-    setting_name,
-)
+from reliq_store.policy.settings import SETTINGS, Settings, parse_setting, setting_name
 from reliq_store.storage.unit_of_work import DEFAULTS
 
 LARGEST_FILE = 16 << 20

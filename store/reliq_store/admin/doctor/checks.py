@@ -5,12 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
-from reliq_store.admin.doctor import (
-    handler_checks,
-    invariants,
-    postgres_checks,
-    sqlite_checks,
-)
+from reliq_store.admin.doctor import handler_checks, invariants, postgres_checks, sqlite_checks
 from reliq_store.features import upkeep
 from reliq_store.features.calls import callers
 from reliq_store.features.workers import workers

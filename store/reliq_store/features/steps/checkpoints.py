@@ -11,13 +11,7 @@ from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import WAITS, StepKind, StepRow, StepState
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
-from reliq_store.model.rows import (
-    MessageRow,
-    StoredCommand,
-    has_exited,
-    new_token,
-    pid_space,
-)
+from reliq_store.model.rows import MessageRow, StoredCommand, has_exited, new_token, pid_space
 from reliq_store.model.states import RUNNING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.queue.receipts import Target

@@ -13,11 +13,7 @@ from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, no_such_message
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import (
-    DONE,
-    FINISHED,
-    State,
-)
+from reliq_store.model.states import DONE, FINISHED, State
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 WaitState = Literal["open", "met", "broken"]
