@@ -24,13 +24,11 @@ from reliq_store.api.results import (
 from reliq_store.features.consumers import acks
 from reliq_store.features.schedules import admin as schedule_admin
 from reliq_store.features.schedules.definitions import ScheduleChange
-from reliq_store.features.tasks.in_process import TaskCall, TaskRunner
-from reliq_store.features.tasks.lock import TaskRequest
-from reliq_store.features.tasks.versions import parse_revision, parse_version
+from reliq_store.features.tasks.in_process import TaskRunner, checked_call
 from reliq_store.features.transactions import sessions, tx_rows
 from reliq_store.model import limits, outcomes
 from reliq_store.model.dates import Duration
-from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.errors import Conflict
 from reliq_store.model.selectors import (
     Batch,
     Conditions,
@@ -49,7 +47,6 @@ from reliq_store.model.text import check_name, check_queue, one_of, parse_intege
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.opening import open_database
 from reliq_store.queue import queues, receipts
-from reliq_store.queue.holders import Holder, parse_lease
 from reliq_store.queue.receipts import Target
 from reliq_store.queue.replay import replay as replay_messages
 from reliq_store.reports import inspection, listing, selection
@@ -212,7 +209,7 @@ class Store(Messaging):
         done only if its last success had exactly that text.
         """
         return self._tasks.run(
-            _task_call(self._database, task, action, version, revision, wait, lease, if_done)
+            checked_call(self._database, task, action, version, revision, wait, lease, if_done)
         )
 
     def start_once(
@@ -227,7 +224,7 @@ class Store(Messaging):
         if_done: Callable[[str], object] | None = None,
     ) -> "Future[bool]":
         """Runs `once` in a thread of its own."""
-        call = _task_call(self._database, task, action, version, revision, wait, lease, if_done)
+        call = checked_call(self._database, task, action, version, revision, wait, lease, if_done)
         self._database.migrate()
         return self._tasks.start(call)
 
@@ -337,24 +334,6 @@ class Store(Messaging):
         self._database.require_open()
         found = listing.listed(self._database, selector, largest)
         return (to_message(message, body, at=at) for message, body, at in islice(found, most))
-
-
-def _task_call(
-    database: Database,
-    task: str,
-    action: Callable[[str | None], object],
-    version: str | int,
-    revision: str | None,
-    wait: Duration | None,
-    lease: Duration,
-    if_done: Callable[[str], object] | None,
-) -> TaskCall:
-    holder = Holder(database, parse_lease(lease))
-    if revision is not None and version != 1:
-        raise InvalidInput("a task has a version or a revision", remedy="drop one of them")
-    wanted = parse_version(version) if revision is None else parse_revision(revision)
-    request = TaskRequest(check_name(task, "task id"), wanted, None, holder)
-    return TaskCall(request, None if wait is None else parse_duration(wait), action, if_done)
 
 
 def _time_limit(duration: Duration | None) -> float | None:

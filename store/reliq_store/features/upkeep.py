@@ -2,33 +2,27 @@
 
 from collections.abc import Iterator
 
+from reliq_store import lazy
 from reliq_store.features.calls import checks as call_checks
-from reliq_store.features.calls import records as call_records
 from reliq_store.features.outbox import checks as outbox_checks
-from reliq_store.features.outbox import records as outbox_records
 from reliq_store.features.schedules import checks as schedule_checks
-from reliq_store.features.schedules import records as schedule_records
 from reliq_store.features.steps import checks as step_checks
-from reliq_store.features.steps import records as step_records
 from reliq_store.features.tasks import checks as task_checks
-from reliq_store.features.tasks import records as task_records
 from reliq_store.features.transactions import checks as transaction_checks
-from reliq_store.features.transactions import records as transaction_records
 from reliq_store.features.waits import checks as wait_checks
-from reliq_store.features.waits import records as wait_records
 from reliq_store.features.workers import workers
 from reliq_store.model.findings import Finding
 from reliq_store.storage.unit_of_work import Snapshot
 
-KINDS = (
-    *call_records.KINDS,
-    *outbox_records.KINDS,
-    *schedule_records.KINDS,
-    *step_records.KINDS,
-    *task_records.KINDS,
-    *transaction_records.KINDS,
-    *wait_records.KINDS,
-)
+with lazy.imports():
+    from reliq_store.features.calls import records as call_records
+    from reliq_store.features.outbox import records as outbox_records
+    from reliq_store.features.schedules import records as schedule_records
+    from reliq_store.features.steps import records as step_records
+    from reliq_store.features.tasks import records as task_records
+    from reliq_store.features.transactions import records as transaction_records
+    from reliq_store.features.waits import records as wait_records
+    from reliq_store.storage import records
 
 # Damage: for each rule, a query for the ids or names that break it.
 INVARIANTS = {
@@ -38,6 +32,18 @@ INVARIANTS = {
     **transaction_checks.INVARIANTS,
     **wait_checks.INVARIANTS,
 }
+
+
+def kinds() -> "tuple[records.Kind, ...]":
+    return (
+        *call_records.KINDS,
+        *outbox_records.KINDS,
+        *schedule_records.KINDS,
+        *step_records.KINDS,
+        *task_records.KINDS,
+        *transaction_records.KINDS,
+        *wait_records.KINDS,
+    )
 
 
 def findings(view: Snapshot, reliq: str) -> Iterator[Finding]:

@@ -15,6 +15,20 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 Row = Sequence[Any]
 
 _USUAL_COLUMNS = {"message": "message_id", "tx": "tx_id", "group": "group_name"}
+# Most words mean the same in every kind. One that ends in `at` or `until` is a time.
+_USUAL_TYPES = {
+    "id message tx attempt position": v.ID,
+    "attempts failures runs parent": v.COUNT,
+    "name queue schedule task outcome": v.NAME,
+    "actor handler fault reason detail note": v.TEXT,
+    "token nonce holder": v.TOKEN,
+    "body stdout stderr": v.BYTES,
+    "key group": v.LABEL,
+    "command": v.COMMAND,
+    "options": v.OPTIONS,
+    "priority": v.PRIORITY,
+    "umask": v.UMASK,
+}
 
 
 class Field(NamedTuple):
@@ -23,14 +37,25 @@ class Field(NamedTuple):
     required: bool
 
 
+def _field(word: str, types: dict[str, v.Type]) -> Field:
+    name = word.removesuffix("?")
+    known = {n: t for table in (_USUAL_TYPES, types) for ns, t in table.items() for n in ns.split()}
+    is_time = name.rpartition("_")[2] in ("at", "until")
+    return Field(name, v.TIME if is_time else known[name], required=name == word)
+
+
 class Kind:
-    """Fields are named as their columns are, but for `columns`. One ending in ? may be absent."""
+    """The `fields` are words, of which one that ends in ? may be absent.
+
+    Each has its usual type and the name of its column, but for those in `types` and `columns`.
+    """
 
     def __init__(
         self,
         name: str,
         table: str,
-        fields: dict[str, v.Type],
+        fields: str,
+        types: dict[str, v.Type] | None = None,
         *,
         key_length: int = 1,
         columns: dict[str, str] | None = None,
@@ -38,7 +63,7 @@ class Kind:
     ) -> None:
         self.name = name
         self.table = table
-        self.fields = [Field(n.removesuffix("?"), t, n[-1] != "?") for n, t in fields.items()]
+        self.fields = [_field(word, types or {}) for word in fields.split()]
         renamed = _USUAL_COLUMNS | (columns or {})
         self.columns = [renamed.get(field.name, field.name) for field in self.fields]
         self.key = self.columns[:key_length]

@@ -63,61 +63,33 @@ class _Log(Kind):
 QUEUE = Kind(
     "queue",
     "reliq_queues",
+    "name settings paused_until? next_start_at? has_commands owner?",
     {
         "name": v.NAME_OR_EMPTY,
         "settings": v.OPTIONS,
-        "paused_until?": v.TIME,
-        "next_start_at?": v.TIME,
         "has_commands": v.FLAG,
-        "owner?": v.choice("retry", "map", "schedule"),
+        "owner": v.choice("retry", "map", "schedule"),
     },
 )
 
 MESSAGE = _Messages(
     "message",
     "reliq_messages",
+    """id nonce queue state priority reply key? ack_id? group? group_id? place? blocked
+       attempts failures fault? reason? token? tx? handler? actor? delivery? alternate?
+       policy_request? plain_due_at? earliest_at? created_at queued_at started_at? due_at?
+       expires_at? finished_at? options? headers? command? umask? name? schedule? undo_of?
+       holder? foreground? body""",
     {
-        "id": v.ID,
-        "nonce": v.TOKEN,
-        "queue": v.NAME,
         "state": v.choice(*STATES),
-        "priority": v.PRIORITY,
-        "reply": v.FLAG,
-        "key?": v.LABEL,
-        "ack_id?": v.LABEL,
-        "group?": v.LABEL,
-        "group_id?": v.TEXT,
-        "place?": v.ID,
-        "blocked": v.FLAG,
-        "attempts": v.COUNT,
-        "failures": v.COUNT,
-        "fault?": v.TEXT,
-        "reason?": v.TEXT,
-        "token?": v.TOKEN,
-        "tx?": v.ID,
-        "handler?": v.TEXT,
-        "actor?": v.TEXT,
-        "delivery?": v.choice(*DELIVERIES),
-        "alternate?": v.TEXT,
-        "policy_request?": v.choice("open", "taken"),
-        "plain_due_at?": v.TIME,
-        "earliest_at?": v.TIME,
-        "created_at": v.TIME,
-        "queued_at": v.TIME,
-        "started_at?": v.TIME,
-        "due_at?": v.TIME,
-        "expires_at?": v.TIME,
-        "finished_at?": v.TIME,
-        "options?": v.OPTIONS,
-        "headers?": v.HEADERS,
-        "command?": v.COMMAND,
-        "umask?": v.UMASK,
-        "name?": v.TEXT,
-        "schedule?": v.NAME,
-        "undo_of?": v.ID,
-        "holder?": v.TOKEN,
-        "foreground?": v.FOREGROUND,
-        "body": v.BYTES,
+        "reply blocked": v.FLAG,
+        "ack_id": v.LABEL,
+        "group_id alternate name": v.TEXT,
+        "place undo_of": v.ID,
+        "delivery": v.choice(*DELIVERIES),
+        "policy_request": v.choice("open", "taken"),
+        "headers": v.HEADERS,
+        "foreground": v.FOREGROUND,
     },
     columns={"reply": "is_reply", "foreground": "route"},
 )
@@ -125,21 +97,9 @@ MESSAGE = _Messages(
 ATTEMPT = Kind(
     "attempt",
     "reliq_attempts",
-    {
-        "message": v.ID,
-        "attempt": v.ID,
-        "started_at": v.TIME,
-        "finished_at": v.TIME,
-        "handler?": v.TEXT,
-        "actor?": v.TEXT,
-        "outcome": v.NAME,
-        "fault?": v.TEXT,
-        "note?": v.TEXT,
-        "stdout?": v.BYTES,
-        "stderr?": v.BYTES,
-        "stdout_size?": v.COUNT,
-        "stderr_size?": v.COUNT,
-    },
+    """message attempt started_at finished_at handler? actor? outcome fault? note? stdout?
+       stderr? stdout_size? stderr_size?""",
+    {"stdout_size stderr_size": v.COUNT},
     key_length=2,
     page_rows=200,
 )
@@ -147,13 +107,8 @@ ATTEMPT = Kind(
 OUTPUT = Kind(
     "output",
     "reliq_output",
-    {
-        "message": v.ID,
-        "attempt": v.ID,
-        "stream": v.choice("stdout", "stderr"),
-        "start": v.COUNT,
-        "data": v.BYTES,
-    },
+    "message attempt stream start data",
+    {"stream": v.choice("stdout", "stderr"), "start": v.COUNT, "data": v.BYTES},
     key_length=4,
     page_rows=200,
 )
@@ -161,14 +116,7 @@ OUTPUT = Kind(
 OLD_BODY = Kind(
     "old-body",
     "reliq_old_bodies",
-    {
-        "message": v.ID,
-        "position": v.ID,
-        "attempts": v.COUNT,
-        "replaced_at": v.TIME,
-        "actor": v.TEXT,
-        "body": v.BYTES,
-    },
+    "message position attempts replaced_at actor body",
     key_length=2,
     page_rows=4,
 )
@@ -176,31 +124,21 @@ OLD_BODY = Kind(
 HOLDER = Kind(
     "holder",
     "reliq_holders",
-    {
-        "token": v.TOKEN,
-        "actor": v.TEXT,
-        "host": v.TEXT,
-        "pid": v.COUNT,
-        "pid_space": v.TEXT,
-        "expires_at": v.TIME,
-    },
+    "token actor host pid pid_space expires_at",
+    {"host pid_space": v.TEXT, "pid": v.COUNT},
 )
 
 CHORE = Kind(
-    "chore", "reliq_chores", {"kind": v.choice(*get_args(Chore)), "message": v.ID}, key_length=2
+    "chore", "reliq_chores", "kind message", {"kind": v.choice(*get_args(Chore))}, key_length=2
 )
 
-KEY = Kind(
-    "key",
-    "reliq_keys",
-    {"queue": v.NAME, "key": v.LABEL, "message": v.ID, "held_until": v.TIME},
-    key_length=2,
-)
+KEY = Kind("key", "reliq_keys", "queue key message held_until", key_length=2)
 
 BREAKER = Kind(
     "breaker",
     "reliq_breakers",
-    {"queue": v.NAME, "handler": v.TEXT, "failures": v.COUNT, "failed_at": v.TIME, "probe?": v.ID},
+    "queue handler failures failed_at probe?",
+    {"probe": v.ID},
     key_length=2,
     columns={"probe": "probe_id"},
 )
@@ -208,26 +146,14 @@ BREAKER = Kind(
 LOG = _Log(
     "log",
     "reliq_journal",
-    {
-        "id": v.ID,
-        "at": v.TIME,
-        "actor": v.TEXT,
-        "event": v.NAME,
-        "queue?": v.NAME,
-        "first_message?": v.ID,
-        "last_message?": v.ID,
-        "state?": v.NAME,
-        "detail?": v.TEXT,
-        "tx?": v.ID,
-        "task?": v.NAME,
-        "from_queue?": v.NAME,
-        "note?": v.TEXT,
-        "on_behalf_of?": v.TEXT,
-    },
+    """id at actor event queue? first_message? last_message? state? detail? tx? task?
+       from_queue? note? on_behalf_of?""",
+    {"event state from_queue": v.NAME, "first_message last_message": v.ID, "on_behalf_of": v.TEXT},
     columns={"first_message": "first_id", "last_message": "last_id"},
 )
 
-KINDS = (QUEUE, MESSAGE, ATTEMPT, OUTPUT, OLD_BODY, HOLDER, CHORE, KEY, BREAKER, *upkeep.KINDS, LOG)
+_OWN = (QUEUE, MESSAGE, ATTEMPT, OUTPUT, OLD_BODY, HOLDER, CHORE, KEY, BREAKER)
+KINDS = (*_OWN, *upkeep.kinds(), LOG)
 
 
 def count(view: Snapshot) -> int:

@@ -33,17 +33,12 @@ class _Outbox(Kind):
 OUTBOX = _Outbox(
     "outbox",
     "reliq_outbox",
+    "id queue? body? body_bytes? key? group? headers? priority? delay? created_at?",
     {
         "id": v.whole(-(2**63), 2**63 - 1),
-        "queue?": v.TEXT,
-        "body?": v.TEXT,
-        "body_bytes?": v.BYTES,
-        "key?": v.TEXT,
-        "group?": v.TEXT,
-        "headers?": v.TEXT,
-        "priority?": v.PRIORITY,
-        "delay?": v.NUMBER,
-        "created_at?": v.TIME,
+        "queue body key group headers": v.TEXT,
+        "body_bytes": v.BYTES,
+        "delay": v.NUMBER,
     },
 )
 

@@ -10,50 +10,32 @@ from reliq_store.storage.records import Kind
 SCHEDULE = Kind(
     "schedule",
     "reliq_schedules",
+    """name when tz overlap missed spread late_after alert_to? ping? queue? command? umask?
+       options next_tick_at? last_tick_at? due_at? paused_until? runs failing last_success_at?
+       last_skip_at? last_missed? alerted? ping_for?""",
     {
-        "name": v.NAME,
         "when": v.Type(check_when),
-        "tz": v.NAME,
+        "tz alert_to": v.NAME,
         "overlap": v.choice(*get_args(Overlap)),
         "missed": v.choice(*get_args(Missed)),
-        "spread": v.SECONDS,
-        "late_after": v.SECONDS,
-        "alert_to?": v.NAME,
-        "ping?": v.TEXT,
-        "queue?": v.NAME,
-        "command?": v.COMMAND,
-        "umask?": v.UMASK,
-        "options": v.OPTIONS,
-        "next_tick_at?": v.TIME,
-        "last_tick_at?": v.TIME,
-        "due_at?": v.TIME,
-        "paused_until?": v.TIME,
-        "runs": v.COUNT,
+        "spread late_after": v.SECONDS,
+        "ping alerted": v.TEXT,
         "failing": v.FLAG,
-        "last_success_at?": v.TIME,
-        "last_skip_at?": v.TIME,
-        "last_missed?": v.ID,
-        "alerted?": v.TEXT,
-        "ping_for?": v.ID,
+        "last_missed ping_for": v.ID,
     },
     columns={"when": "recurrence", "failing": "is_failing", "last_missed": "last_missed_id"},
 )
 
-SCHEDULE_BODY = Kind(
-    "schedule-body", "reliq_schedule_bodies", {"schedule": v.NAME, "body": v.BYTES}, page_rows=4
-)
+SCHEDULE_BODY = Kind("schedule-body", "reliq_schedule_bodies", "schedule body", page_rows=4)
 
 SCHEDULE_RUN = Kind(
     "schedule-run",
     "reliq_schedule_runs",
+    "schedule number scheduled_at outcome message? duration? detail?",
     {
-        "schedule": v.NAME,
         "number": v.ID,
-        "scheduled_at": v.TIME,
         "outcome": v.choice("succeeded", "failed", "cancelled", "skipped", "missed"),
-        "message?": v.ID,
-        "duration?": v.SECONDS,
-        "detail?": v.TEXT,
+        "duration": v.SECONDS,
     },
     key_length=2,
 )

@@ -9,32 +9,17 @@ from reliq_store.storage.records import Kind
 STEP = Kind(
     "step",
     "reliq_steps",
+    """message position parent label occurrence name kind state nonce arguments runs attempt
+       token passed_in process at_most_once started_at finished_at? wake_at? fault? undo?
+       undo_message? cut stderr? stdout?""",
     {
-        "message": v.ID,
-        "position": v.ID,
-        "parent": v.COUNT,
-        "label": v.TEXT,
-        "occurrence": v.ID,
-        "name": v.TEXT,
+        "label name arguments process": v.TEXT,
+        "occurrence undo_message": v.ID,
         "kind": v.choice(*get_args(StepKind)),
         "state": v.choice(*get_args(StepState)),
-        "nonce": v.TOKEN,
-        "arguments": v.TEXT,
-        "runs": v.COUNT,
-        "attempt": v.ID,
-        "token": v.TOKEN,
         "passed_in": v.TOKEN,
-        "process": v.TEXT,
-        "at_most_once": v.FLAG,
-        "started_at": v.TIME,
-        "finished_at?": v.TIME,
-        "wake_at?": v.TIME,
-        "fault?": v.TEXT,
-        "undo?": v.COMMAND,
-        "undo_message?": v.ID,
-        "cut": v.FLAG,
-        "stderr?": v.BYTES,
-        "stdout?": v.BYTES,
+        "at_most_once cut": v.FLAG,
+        "undo": v.COMMAND,
     },
     key_length=2,
     columns={"undo_message": "undo_id", "cut": "is_cut"},
@@ -44,14 +29,8 @@ STEP = Kind(
 SCRIPT = Kind(
     "script",
     "reliq_scripts",
-    {
-        "message": v.ID,
-        "seed": v.TOKEN,
-        "forgotten_from?": v.ID,
-        "undo_from?": v.ID,
-        "undo_queue?": v.NAME,
-        "umask?": v.UMASK,
-    },
+    "message seed forgotten_from? undo_from? undo_queue? umask?",
+    {"seed": v.TOKEN, "forgotten_from undo_from": v.ID, "undo_queue": v.NAME},
 )
 
 KINDS = (STEP, SCRIPT)

@@ -10,8 +10,12 @@ from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks.lock import TaskRequest
 from reliq_store.features.tasks.task_rows import FAILED, INTERRUPTED, SUCCEEDED, RunOutcome
-from reliq_store.features.tasks.versions import bare
-from reliq_store.model.errors import ReliqError
+from reliq_store.features.tasks.versions import bare, parse_revision, parse_version
+from reliq_store.model.dates import Duration
+from reliq_store.model.errors import InvalidInput, ReliqError
+from reliq_store.model.text import check_name
+from reliq_store.model.times import parse_duration
+from reliq_store.queue.holders import Holder, parse_lease
 from reliq_store.storage.backend import warn
 from reliq_store.storage.database import Database
 
@@ -27,6 +31,24 @@ class TaskCall(NamedTuple):
     wait: float | None  # for another caller's run
     action: Callable[[str | None], object]
     if_done: Callable[[str], object] | None
+
+
+def checked_call(
+    database: Database,
+    task: str,
+    action: Callable[[str | None], object],
+    version: str | int,
+    revision: str | None,
+    wait: Duration | None,
+    lease: Duration,
+    if_done: Callable[[str], object] | None,
+) -> TaskCall:
+    holder = Holder(database, parse_lease(lease))
+    if revision is not None and version != 1:
+        raise InvalidInput("a task has a version or a revision", remedy="drop one of them")
+    wanted = parse_version(version) if revision is None else parse_revision(revision)
+    request = TaskRequest(check_name(task, "task id"), wanted, None, holder)
+    return TaskCall(request, None if wait is None else parse_duration(wait), action, if_done)
 
 
 class TaskRunner:

@@ -7,31 +7,15 @@ from reliq_store.storage.records import Kind
 TASK = Kind(
     "task",
     "reliq_tasks",
-    {
-        "id": v.NAME,
-        "version?": v.Type(parse_recorded),
-        "command?": v.ARGV,
-        "runs": v.COUNT,
-        "holder?": v.TOKEN,
-        "message?": v.ID,
-    },
+    "id version? command? runs holder? message?",
+    {"id": v.NAME, "version": v.Type(parse_recorded), "command": v.ARGV},
 )
 
 TASK_RUN = Kind(
     "task-run",
     "reliq_task_runs",
-    {
-        "task": v.NAME,
-        "run": v.ID,
-        "version?": v.Type(parse_recorded),
-        "command?": v.ARGV,
-        "actor": v.TEXT,
-        "started_at": v.TIME,
-        "finished_at?": v.TIME,
-        "outcome": v.NAME,
-        "fault?": v.TEXT,
-        "message?": v.ID,
-    },
+    "task run version? command? actor started_at finished_at? outcome fault? message?",
+    {"run": v.ID, "version": v.Type(parse_recorded), "command": v.ARGV},
     key_length=2,
 )
 

@@ -23,39 +23,30 @@ def _parameters(value: Any) -> Any:
 TRANSACTION = Kind(
     "transaction",
     "reliq_transactions",
+    """id state reason? session? holder? claim? actor operations timeout? created_at
+       expires_at? finished_at? nested?""",
     {
-        "id": v.ID,
         "state": v.choice(*get_args(TransactionState)),
-        "reason?": v.TEXT,
-        "session?": v.NAME,
-        "holder?": v.TOKEN,
-        "claim?": v.TOKEN,
-        "actor": v.TEXT,
+        "session": v.NAME,
+        "claim": v.TOKEN,
         "operations": v.COUNT,
-        "timeout?": v.SECONDS,
-        "created_at": v.TIME,
-        "expires_at?": v.TIME,
-        "finished_at?": v.TIME,
-        "nested?": v.TEXT,
+        "timeout": v.SECONDS,
+        "nested": v.TEXT,
     },
 )
 
 OPERATION = Kind(
     "operation",
     "reliq_operations",
+    "tx position kind queue? message? token? statement? parameters?",
     {
-        "tx": v.ID,
-        "position": v.ID,
         "kind": v.choice("enqueue", "receive", "ack", "sql", "on-rollback"),
-        "queue?": v.NAME,
-        "message?": v.ID,
-        "token?": v.TOKEN,
-        "statement?": v.TEXT,
-        "parameters?": v.Type(_parameters),
+        "statement": v.TEXT,
+        "parameters": v.Type(_parameters),
     },
     key_length=2,
 )
 
-SESSION = Kind("session", "reliq_sessions", {"name": v.NAME, "tx": v.ID, "opened_at": v.TIME})
+SESSION = Kind("session", "reliq_sessions", "name tx opened_at")
 
 KINDS = (TRANSACTION, OPERATION, SESSION)

@@ -18,14 +18,12 @@ class _Waits(Kind):
 WAIT = _Waits(
     "wait",
     "reliq_waits",
+    "message step parent must_succeed state queue? key?",
     {
-        "message": v.ID,
         "step": v.COUNT,
-        "parent": v.COUNT,
         "must_succeed": v.FLAG,
         "state": v.choice(*get_args(waits.WaitState)),
-        "queue?": v.NAME,
-        "key?": v.TEXT,
+        "key": v.TEXT,
     },
     key_length=3,
     columns={"parent": "parent_id"},
