@@ -47,7 +47,7 @@ def run(sql: Backend, execute: Callable[[int, list[str]], None]) -> None:
 
 def _older_processes(sql: Backend, reached: int) -> Iterator[str]:
     queries = [query for number in range(1, reached + 1) for query in _AT_WORK[number]]
-    # On a server an idle worker would go on trying. On SQLite it ends at its next write.
+    # On a server an idle worker would go on trying. On SQLite it is simply shut out.
     for query in [*queries, _RECEIVERS, *([_WORKERS] if sql.spans_hosts else [])]:
         for actor, until in sql.rows(query):
             host, _, pid = actor.rpartition("@")[2].rpartition(":")
