@@ -1,6 +1,6 @@
 """Sending, receiving and acknowledging: at once, or staged in a transaction."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, Self, overload
@@ -21,6 +21,8 @@ from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database
 
 Body = bytes | str
+
+_NOT_POLICY_OPTIONS = {"priority", "delay", "headers", "needs", "needs_finished"}
 
 
 class Messaging:
@@ -166,28 +168,9 @@ class Transaction(Messaging):
                 self.rollback()
 
 
-def _envelope(
-    queue: str,
-    *,
-    priority: int = 0,
-    delay: Duration | None = None,
-    at: datetime | str | None = None,
-    headers: Mapping[str, str] | None = None,
-    needs: Iterable[int] | None = None,
-    needs_finished: Iterable[int] | None = None,
-    **options: Any,
-) -> Envelope:
-    moment = None if at is None else parse_time(at)
-    return make_envelope(
-        queue,
-        priority=priority,
-        delay=delay,
-        at=moment,
-        headers=headers,
-        options=options,
-        needs=needs,
-        needs_finished=needs_finished,
-    )
+def _envelope(queue: str, *, at: datetime | str | None = None, **options: Any) -> Envelope:
+    own = {name: options.pop(name) for name in _NOT_POLICY_OPTIONS & options.keys()}
+    return make_envelope(queue, at=None if at is None else parse_time(at), options=options, **own)
 
 
 def _target(message: Message | str | int) -> Target:
