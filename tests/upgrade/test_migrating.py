@@ -74,6 +74,23 @@ def test_the_first_write_migrates_and_says_so_once(old, inside, words):
     assert inside.json("migrate", "--db", old) == {"format": FORMAT, "migrated": False}
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda store: store.cancel(1),
+        lambda store: store.prune(5),
+    ],
+    ids=["cancel", "prune"],
+)
+def test_from_python_a_write_that_reads_first_migrates_too(postgres_url, caplog, write):
+    restore(postgres_url)
+    with Store.open(postgres_url) as store:
+        assert format_of(postgres_url) == 2
+        write(store)
+    (warning,) = caplog.messages
+    assert f"now has format {FORMAT}" in warning
+
+
 def test_a_new_store_says_nothing_and_migrate_makes_none(reliq, inside):
     assert "no store" in inside("migrate").err
     assert not os.path.exists(reliq.location)

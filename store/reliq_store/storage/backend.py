@@ -106,6 +106,7 @@ class Backend(ABC):
     format = 0  # as last seen; 0 while there is no store
     meta: Mapping[str, str] = {}  # the rows of `reliq_meta`
     exists = True  # False for a private stand-in, as for a store that isn't there
+    _concerned = topics.NONE  # by the current write
 
     @abstractmethod
     def open(self, *, create: bool) -> bool:
@@ -198,10 +199,6 @@ class Backend(ABC):
         """As `lock`, but False at once if another writer has it."""
 
     @abstractmethod
-    def notify(self, concerned: int = topics.ALL) -> None:
-        """Notifies other connections that want any of these topics, once this write commits."""
-
-    @abstractmethod
     def journal_mark(self) -> str:
         """Stands for all the journal entries that this read can see."""
 
@@ -227,6 +224,10 @@ class Backend(ABC):
         A server can crash alone, so there it is synced all the same.
         """
         return self.write(work, patience)
+
+    def notify(self, concerned: int = topics.ALL) -> None:
+        """Notifies other connections that want any of these topics, once this write commits."""
+        self._concerned |= concerned
 
     def journal_enqueues(self) -> None:
         """Only where it `logs_in_rows`."""

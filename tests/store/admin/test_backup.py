@@ -12,7 +12,7 @@ import pytest
 from reliq_store import InvalidInput, Store, StoreFailure
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.opening import open_database
-from reliq_store.storage.sqlite import backend
+from reliq_store.storage.sqlite import statements
 from stores.make_sample import fill
 from support.contents import contents, no_progress
 
@@ -23,7 +23,7 @@ def location(tmp_path):
 
 
 def test_a_backup_is_the_state_at_its_start(store, database, location, tmp_path, monkeypatch):
-    monkeypatch.setattr(backend, "_PAGES_PER_STEP", 5)
+    monkeypatch.setattr(statements, "_PAGES_PER_STEP", 5)
     fill(store)
     before, count = contents(database), store.count()
     with Store.open(location) as other:

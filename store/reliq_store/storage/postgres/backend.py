@@ -26,7 +26,7 @@ from reliq_store.storage.backend import (
     T,
     warn,
 )
-from reliq_store.storage.postgres import dialect, locks, user_sql
+from reliq_store.storage.postgres import dialect, locks, privileges, user_sql
 from reliq_store.storage.postgres.connection import Connection
 from reliq_store.storage.postgres.notifier import ListeningNotifier, Subscription
 from reliq_store.storage.postgres.server import Server
@@ -34,7 +34,6 @@ from reliq_store.storage.postgres.session import Session
 
 with lazy.imports():
     from reliq_store.storage.migrations import runner
-    from reliq_store.storage.postgres import privileges
 
 _OLDEST_SERVER = 13
 # Statistics are always stale on a queue, so the planner is left no way but the partial indexes.
@@ -54,10 +53,6 @@ _FORBIDDEN_STORE = """
     WHERE relname = 'reliq_meta' AND NOT has_schema_privilege(relnamespace, 'USAGE')
     AND (nspname = lower(entry) OR entry = '"' || nspname || '"'
          OR nspname = current_user AND btrim(entry, '"') = '$user')"""
-_TABLES = """
-    SELECT string_agg(oid::regclass::text, ', ' ORDER BY oid) FROM pg_class
-    WHERE relkind = 'r' AND starts_with(relname, 'reliq_')
-    AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = to_regclass('reliq_meta'))"""
 _TIMEOUTS = ("idle_in_transaction_session_timeout", "statement_timeout", "transaction_timeout")
 _FEWEST_TRIES = 5
 # A migration that waits for a table holds up everyone behind it, so it soon gives way.
@@ -77,7 +72,6 @@ class PostgresBackend(Backend):
         self.name = self._server.name
         self._identity = 0
         self._own_name = os.urandom(8).hex()
-        self._concerned = topics.NONE
         self._locks: set[int] = set()
         self._planner = _PLANNER
         self._meta: dict[str, str] | None = None  # as the current write found it
@@ -304,7 +298,10 @@ class PostgresBackend(Backend):
 
     def lock_store(self) -> None:
         self._lift_timeouts()
-        self._session.control(f"LOCK TABLE {self.value(_TABLES)} IN EXCLUSIVE MODE")
+        self._session.control(f"LOCK TABLE {self._tables()} IN EXCLUSIVE MODE")
+
+    def _tables(self) -> str:
+        return ", ".join(name for name, is_table in privileges.relations(self).items() if is_table)
 
     def _lift_timeouts(self) -> None:
         """Those that this server has."""
@@ -312,14 +309,11 @@ class PostgresBackend(Backend):
         self.run(query, (list(_TIMEOUTS),))
 
     def vacuum(self) -> None:
-        tables = self.read(lambda: self.value(_TABLES))
+        tables = self.read(self._tables)
         try:
             self._session.control(f"VACUUM (ANALYZE) {tables}")
         except psycopg.Error as error:
             raise self._server.explain(error) from None
-
-    def notify(self, concerned: int = topics.ALL) -> None:
-        self._concerned |= concerned
 
     def journal_mark(self) -> str:
         # Ids are not in order of commit, but a snapshot says exactly which commits it has seen.

@@ -27,9 +27,6 @@ _GRANTS = f"""
     FROM pg_class, aclexplode(relacl) AS held
     WHERE {_OURS} AND held.grantee <> relowner
     GROUP BY relname, relkind, relowner, relnamespace, held.grantee"""
-_TABLES = (
-    f"SELECT relname::text, relkind = 'r' FROM pg_class WHERE relkind IN ('r', 'v') AND {_OURS}"
-)
 _FUNCTION_GRANTS = f"""
     SELECT oid::regprocedure::text, nullif(grantee, 0)::regrole::text
     FROM pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner)))
@@ -67,21 +64,26 @@ def kept_private(sql: Backend, execute: Callable[[str], None]) -> Iterator[None]
             )
         settings = "SELECT set_config('role', ?, true), set_config('search_path', ?, true)"
         sql.run(settings, (owner, schema))
-    before, had = _grants(sql), dict(sql.rows(_TABLES))
+    before, had = _grants(sql), relations(sql)
     yield
-    after = _grants(sql)
-    for grant in after:
+    for grant in _grants(sql):
         if grant.exposes():
             execute(f"REVOKE ALL ON {grant.table} FROM {grant.role} CASCADE")
     for function, role in sql.rows(_FUNCTION_GRANTS):
         if (role or "PUBLIC") in _STRANGERS:
             execute(f"REVOKE ALL ON FUNCTION {function} FROM {role or 'PUBLIC'} CASCADE")
     # One that is made again gets what it had, and a new table what the messages have.
-    for table, is_table in sql.rows(_TABLES):
+    for table, is_table in relations(sql).items():
         model = table if table in had or not is_table else "reliq_messages"
         for grant in before:
             if grant.table == model and not grant.exposes():
                 execute(f"GRANT {grant.privileges} ON {table} TO {grant.role}")
+
+
+def relations(sql: Backend) -> dict[str, bool]:
+    """The store's tables and views, oldest first, and whether each is a table."""
+    ours = f"FROM pg_class WHERE relkind IN ('r', 'v') AND {_OURS} ORDER BY oid"
+    return dict(sql.rows(f"SELECT relname::text, relkind = 'r' {ours}"))
 
 
 def _grants(sql: Backend) -> list[_Grant]:

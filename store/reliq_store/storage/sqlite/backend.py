@@ -3,8 +3,8 @@
 import os
 import time
 from _thread import get_ident
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from reliq_store import lazy
 from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreGone, Unavailable
@@ -22,8 +22,6 @@ with lazy.imports():
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
-_STEPS_PER_HEARTBEAT = 10_000
-_PAGES_PER_STEP = 2048
 
 
 class SqliteBackend(SqliteStatements):
@@ -36,7 +34,6 @@ class SqliteBackend(SqliteStatements):
         self._files = OpenFiles(path)
         self._checkpointer = checkpoints.Checkpointer(path)
         self._notifier_of_thread: dict[int, str] = {}
-        self._concerned = topics.NONE
         self._in_wal_mode = False
         self._syncs: bool | None = None  # whether the connection is set to; None if unknown
         self._has_synced_log = False
@@ -87,10 +84,9 @@ class SqliteBackend(SqliteStatements):
             self._connect(self.name)
         except (OSError, sqlite3.Error) as error:
             raise self.explain(error) from error
-        usable = self._find_or_create_tables(create)
-        if not usable:
+        if not self._find_or_create_tables(create):
             self._disconnect()
-        return usable
+        return bool(self.format)
 
     def _connect(self, path: str, *, uri: bool = False) -> None:
         library.check()
@@ -117,10 +113,6 @@ class SqliteBackend(SqliteStatements):
             raise
         return bool(self.format)
 
-    def identify(self) -> None:
-        if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
-            self.check_format()
-
     def write_migration(self, then: Callable[[], None], patience: Patience) -> bool:
         run = migrating.run  # Loading it takes longer than most migrations, so nobody waits for it.
 
@@ -128,15 +120,12 @@ class SqliteBackend(SqliteStatements):
             self.identify()
             if self.format == FORMAT:
                 return False
-            with self._showing_progress():
-                run(self)
-            self.check_format()
+            run(self)
             then()
             return True
 
-        has_migrated = self.write(work, patience.seconds)
         self._drop_copy()
-        return has_migrated
+        return self.write(work, patience.seconds)
 
     def readable(self) -> "SqliteBackend":
         if not self.is_outdated():
@@ -153,16 +142,6 @@ class SqliteBackend(SqliteStatements):
         if self._copy:
             self._copy.close()
             self._copy = None
-
-    def copy_to(
-        self, target: sqlite3.Connection, progress: Callable[[int, int], None] = lambda *_: None
-    ) -> None:
-        """Call it inside a read. `progress` is told how many pages are done, and of how many."""
-        # Reading first pins the snapshot. Without one, every commit elsewhere restarts the copy.
-        self.value("PRAGMA schema_version")
-        self.connection.backup(
-            target, pages=_PAGES_PER_STEP, progress=lambda _, left, n: progress(n - left, n)
-        )
 
     def close(self) -> None:
         self._drop_copy()
@@ -321,7 +300,7 @@ class SqliteBackend(SqliteStatements):
         def rewrite() -> None:
             self._files.check()
             self._set_syncing(True)
-            with self._showing_progress():
+            with self.showing_progress():
                 self.connection.executescript(f"{checkpoints.SETTINGS}; VACUUM")
             if self.exists:
                 checkpoints.empty_log(self.connection, self.name)
@@ -329,35 +308,7 @@ class SqliteBackend(SqliteStatements):
         patience = Patience(PATIENCE_SECONDS)
         self.exclusively(lambda: self._while_busy(rewrite, patience), patience)
 
-    @contextmanager
-    def _showing_progress(self) -> Iterator[None]:
-        """For statements so long that waiters would take this writer for suspended."""
-        heartbeat = self._gate.heartbeat_callback() if self.exists else None
-        self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
-        try:
-            yield
-        finally:
-            self.connection.set_progress_handler(None, 0)
-
     def notifier(self, wanted: int = topics.ALL) -> Notifier:
         notifier = FifoNotifier(self.name if self.exists else None, wanted)
         self._notifier_of_thread[get_ident()] = notifier.name
         return notifier
-
-    def now(self) -> int:
-        return time.time_ns() // 1000
-
-    def lock_format(self) -> None:
-        """The gate already excludes every other writer."""
-
-    def lock_store(self) -> None:
-        """The gate already excludes every other writer."""
-
-    def lock(self, names: Iterable[str], *, shared: bool = False) -> None:
-        """The gate already excludes every other writer."""
-
-    def try_lock(self, name: str) -> bool:
-        return True
-
-    def notify(self, concerned: int = topics.ALL) -> None:
-        self._concerned |= concerned

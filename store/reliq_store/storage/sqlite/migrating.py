@@ -38,7 +38,7 @@ def run(sql: SqliteStatements) -> None:
     # Otherwise renaming a table rewrites an application's views and triggers, or fails on them.
     sql.run("PRAGMA legacy_alter_table = ON")
     try:
-        with _keeping_attachments(sql):
+        with sql.showing_progress(), _keeping_attachments(sql):
             runner.run(sql, execute)
     finally:
         sql.run("PRAGMA legacy_alter_table = OFF")

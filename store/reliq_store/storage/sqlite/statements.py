@@ -1,7 +1,9 @@
 """Running statements inside a read or a write that `backend.py` has begun."""
 
 import json
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -15,6 +17,8 @@ from reliq_store.storage.sqlite.library import sqlite3
 with lazy.imports():
     from reliq_store.storage.sqlite import user_sql
 
+_STEPS_PER_HEARTBEAT = 10_000
+_PAGES_PER_STEP = 2048
 _ROWS_AT_ONCE = 25  # three times as fast as a row a statement
 _SETTINGS_TABLES = ("reliq_meta", "reliq_queues")
 _HARMLESS = ("UPDATE reliq_messages", "INSERT INTO reliq_attempts")  # They give out no id.
@@ -163,6 +167,45 @@ class SqliteStatements(Backend):
             self.run("INSERT INTO reliq_journal SELECT * FROM reliq_unlogged")
             unlogged = "id IN (SELECT first_id FROM reliq_unlogged)"
             self.run(f"UPDATE reliq_messages SET sender = NULL WHERE {unlogged}")
+
+    def identify(self) -> None:
+        if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
+            self.check_format()
+
+    def copy_to(
+        self, target: sqlite3.Connection, progress: Callable[[int, int], None] = lambda *_: None
+    ) -> None:
+        """Call it inside a read. `progress` is told how many pages are done, and of how many."""
+        # Reading first pins the snapshot. Without one, every commit elsewhere restarts the copy.
+        self.value("PRAGMA schema_version")
+        self.connection.backup(
+            target, pages=_PAGES_PER_STEP, progress=lambda _, left, n: progress(n - left, n)
+        )
+
+    @contextmanager
+    def showing_progress(self) -> Iterator[None]:
+        """For statements so long that waiters would take this writer for suspended."""
+        heartbeat = self._gate.heartbeat_callback() if self.exists else None
+        self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
+        try:
+            yield
+        finally:
+            self.connection.set_progress_handler(None, 0)
+
+    def now(self) -> int:
+        return time.time_ns() // 1000
+
+    def lock_format(self) -> None:
+        """The gate already excludes every other writer."""
+
+    def lock_store(self) -> None:
+        """The gate already excludes every other writer."""
+
+    def lock(self, names: Iterable[str], *, shared: bool = False) -> None:
+        """The gate already excludes every other writer."""
+
+    def try_lock(self, name: str) -> bool:
+        return True
 
     def journal_mark(self) -> str:
         return str(self.last_id("reliq_journal"))

@@ -27,7 +27,7 @@ _STATEMENT_ERRORS = (
 )
 
 
-class _Server:
+class _Guard:
     def __init__(self) -> None:
         self.denied = False
         self.saw_write = False
@@ -54,8 +54,8 @@ def _is_reserved(name: str | None) -> bool:
 
 
 @contextmanager
-def _guarded(connection: sqlite3.Connection) -> Iterator[_Server]:
-    guard = _Server()
+def _guarded(connection: sqlite3.Connection) -> Iterator[_Guard]:
+    guard = _Guard()
     deadline = time.monotonic() + USER_SQL_SECONDS
     # Setting an authorizer also expires the prepared statements, so none slips by from the cache.
     connection.set_authorizer(guard)

@@ -19,7 +19,7 @@ def test_locks_and_notifications_follow_a_restore(database, location, outsider, 
     with closing(database.backend.notifier()) as notifier:
         dump = subprocess.check_output([programs / "pg_dump", "--clean", "-n", schema, url])
         subprocess.run([programs / "psql", "-1", url], input=dump, check=True, capture_output=True)
-        # As reliq 0.1 takes a lock, and names its channel.
+        # As a process that opened the store just now takes a lock, and names its channel.
         (oid,) = outsider.execute("SELECT 'reliq_meta'::regclass::oid::int").fetchone()
         with outsider.transaction():
             outsider.execute(f"SELECT pg_advisory_xact_lock({oid}, {locks.number('key k')})")
