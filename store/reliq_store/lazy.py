@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 declared: list[str] = []  # the names of the modules, loaded or not
 _ONE_BLOCK = allocate_lock()
@@ -43,16 +43,18 @@ class _Module:
 
 @contextmanager
 def imports() -> Iterator[None]:
-    def declare(name: str, scope: Any = None, _: Any = 0, names: Any = (), level: int = 0) -> Any:
+    def declare(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
         if get_ident() != thread:
-            return eager(name, scope, None, names, level)
-        if not names:
+            return eager(name, globals, locals, fromlist, level)
+        if not fromlist:
             return _Module(name)
-        return SimpleNamespace(**{each: _Module(f"{name}.{each}") for each in names})
+        return SimpleNamespace(**{each: _Module(f"{name}.{each}") for each in fromlist})
 
     with _ONE_BLOCK:
         thread, eager = get_ident(), builtins.__import__
-        builtins.__import__ = cast(Any, declare)
+        builtins.__import__ = declare
         try:
             yield
         finally:

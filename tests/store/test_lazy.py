@@ -50,3 +50,8 @@ def test_every_lazy_name_in_the_source_is_a_module():
     ]
     assert names
     assert [name for name in names if not find_spec(name)] == []
+
+
+def test_another_threads_imports_are_untouched_by_a_block():
+    with ThreadPoolExecutor(1) as pool, lazy.imports():
+        assert pool.submit("я".encode, "mac-cyrillic").result() == b"\xdf"

@@ -93,11 +93,12 @@ def on_chore(change: UnitOfWork, chore: Chore, ids: list[int]) -> None:
             step_rows.go_on_deleting(change, ids)
 
 
-def on_holder_lapsed(change: UnitOfWork, token: int, at: int) -> bool:
-    """Before its claims are taken back. True if there is more to do, in another commit."""
+def on_holder_lapsed(change: UnitOfWork, token: int, at: int) -> bool | None:
+    """Before its claims are taken back. True if there is more to do; None if that is locked."""
     workers.check_out(change, token)
     task_lock.note_lapse(change, token, at)
-    rollback.roll_back_held(change, token)
+    if not rollback.roll_back_held(change, token):
+        return None
     return callers.end(change, token, CALLER_KILLED.reason)
 
 

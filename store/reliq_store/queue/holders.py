@@ -47,10 +47,11 @@ class Holder:
 
     def hold(self, change: UnitOfWork) -> bool:
         """Call it in each commit that takes work. True if it had to renew, so may have lapsed."""
+        # The store's clock may have run on while this one stood still, as in a laptop's sleep.
         # Where writers overlap, the lock keeps a sweep away, and waits out a commit in doubt.
-        lock = "SELECT 1 FROM reliq_holders WHERE token = ? FOR UPDATE"
-        if time.monotonic() < self._fresh_until and (
-            not change.sql.spans_hosts or change.sql.value(lock, (self.token,))
+        live = "SELECT 1 FROM reliq_holders WHERE token = ? AND expires_at + 0 > ? FOR UPDATE"
+        if time.monotonic() < self._fresh_until and change.sql.value(
+            live, (self.token, change.now)
         ):
             return False
         self.renew(change)
@@ -104,6 +105,14 @@ class Holder:
     def record(self, write: Callable[[], T], what: str) -> T:
         """As `record_ending`, keeping the lease for as long as that takes."""
         return record_ending(partial(self.trying, write), what, self.lease)
+
+
+def let_lapse(change: UnitOfWork, holder: Holder, in_hand: list[int]) -> None:
+    """Gives its other claims a deadline: an error made it lose track of them, started or not."""
+    query = (
+        f"UPDATE reliq_messages SET due_at = ?, holder = NULL WHERE {CLAIMS} AND NOT id = ANY(?)"
+    )
+    change.sql.run(query, (change.now + micros(holder.lease), holder.token, in_hand))
 
 
 def release(change: UnitOfWork, token: int) -> bool:

@@ -119,8 +119,8 @@ def end_holders(change: UnitOfWork) -> list[MessageRow] | None:
         claims = change.messages(f"{holders.CLAIMS} {_ONE_BATCH}", (token,))
         failed += _reclaim(change, claims)
         lingering.forget(change, token)
-        is_over = not has_more and holders.release(change, token)
-        has_done_any |= is_over or has_more or bool(claims)
+        is_over = has_more is False and holders.release(change, token)
+        has_done_any |= bool(is_over or has_more or claims)
     return failed if has_done_any else None
 
 

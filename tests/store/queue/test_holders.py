@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import closing
 
+import psycopg
 import pytest
 
 from reliq_store import Conflict, InvalidInput, Store
@@ -15,10 +16,12 @@ from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import reports as task_reports
 from reliq_store.features.transactions import tx_rows
 from reliq_store.features.workers import workers
+from reliq_store.features.workers.tick import TickRequest, run_tick
 from reliq_store.model.rows import has_exited, pid_space
 from reliq_store.model.times import SECOND
+from reliq_store.queue import timers
 from support.command import wait_until
-from support.rig import LEASE, check_in, holder_of
+from support.rig import LEASE, Rig, check_in, holder_of, scope_of
 
 
 def take_task(rig, holder):
@@ -56,6 +59,38 @@ def test_a_claim_lasts_as_long_as_its_holder_or_its_extension(rig, store, extens
     assert rig.state(message_id) == "running"
     rig.elapse(1)
     assert rig.message(message_id).fault == "crash"
+
+
+def test_a_claim_that_its_live_worker_has_lost_track_of_lapses(rig):
+    ids = [rig.enqueue_command("q", interval="1h") for _ in range(2)]
+    kept, _ = rig.claim(2)
+    for _ in range(4):
+        rig.advance(LEASE / 2)
+        rig.tick(held=[kept.message])
+    assert [rig.ending(each) for each in ids] == [("running", None), ("scheduled", "crash")]
+
+
+def test_a_worker_that_was_swept_unawares_comes_back_before_it_claims(rig):
+    scope = scope_of(rig.database)
+    rig.database.write(run_tick, scope, TickRequest(1))
+    rig.elapse(LEASE)  # by the store's clock alone, as when the machine sleeps
+    message_id = rig.enqueue_command("q")
+    rig.database.write(run_tick, scope, TickRequest(2, free_slots=1))
+    assert len(rig.database.read(workers.alive)) == 1
+    rig.elapse(LEASE)
+    assert rig.message(message_id).fault == "crash"
+
+
+def test_a_locked_transaction_of_a_lapsed_holder_holds_up_no_sweep(postgres_url):
+    with Store.open(postgres_url) as store, psycopg.connect(postgres_url) as other:
+        rig = Rig(store)
+        tx = rig.database.write(tx_rows.begin, LEASE, holder=holder_of(rig.database))
+        other.execute("SELECT 1 FROM reliq_transactions FOR UPDATE")
+        rig.advance(LEASE)
+        assert rig.database.commit(timers.sweep, patience=1).result.next_at > rig.now
+        other.rollback()
+        rig.elapse(0)
+        assert rig.database.read(tx_rows.load, tx.id).state == "rolled-back"
 
 
 def test_a_task_whose_holder_was_swept_is_still_recorded_if_nobody_took_it(rig, store):

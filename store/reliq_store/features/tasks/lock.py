@@ -162,7 +162,8 @@ def is_own(change: UnitOfWork, request: TaskRequest) -> bool:
 def note_lapse(change: UnitOfWork, token: int, at: int) -> None:
     """Only when it happened. Until another takes the task, its holder may yet come back to it."""
     query = """UPDATE reliq_task_runs SET finished_at = ?
-               WHERE (task, run) IN (SELECT id, runs FROM reliq_tasks WHERE holder = ?)
+               WHERE (task, run) IN (
+                   SELECT id, runs FROM reliq_tasks WHERE holder = ? FOR UPDATE SKIP LOCKED)
                AND outcome = 'running'"""
     change.sql.run(query, (at, token))
 

@@ -88,6 +88,9 @@ def roll_back_idle(change: UnitOfWork) -> list[MessageRow] | None:
     return [] if idle else None
 
 
-def roll_back_held(change: UnitOfWork, holder: int) -> None:
-    for tx in tx_rows.select(change, "finished_at IS NULL AND holder = ? FOR UPDATE", (holder,)):
+def roll_back_held(change: UnitOfWork, holder: int) -> bool:
+    """False if another commit has one locked, which must hold up no sweep."""
+    held = "finished_at IS NULL AND holder = ?"
+    for tx in tx_rows.select(change, f"{held} FOR UPDATE SKIP LOCKED", (holder,)):
         undo(change, tx, tx.why_lapsed())
+    return not tx_rows.select(change, held, (holder,))
