@@ -187,7 +187,9 @@ def _insert(
         shared = shared | {"sender": sender}
     if labels:
         rows = [(i, *label, draft[0]) for i, label, draft in zip(ids, labels, drafts, strict=True)]
+        bodies.insert_with(change.sql, ("id", *_LABEL_COLUMNS), rows, shared)
     else:
-        rows = list(zip(ids, map(_body, drafts), strict=True))
-    bodies.insert_with(change.sql, ("id", *(_LABEL_COLUMNS if labels else ())), rows, shared)
+        bodies.insert_with(
+            change.sql, ("id",), list(zip(ids, map(_body, drafts), strict=True)), shared
+        )
     return ids

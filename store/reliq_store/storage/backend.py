@@ -14,7 +14,7 @@ States are written into the SQL, never bound, so that both planners can use the 
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -71,6 +71,10 @@ class Patience:
         if self._saw_progress:
             return Busy(f"{cause}, by a long write", remedy="try again")
         return Unavailable(cause, remedy="try again, or end the program holding it")
+
+
+def _meta(sql: "Backend") -> dict[str, str]:
+    return dict(sql.rows("SELECT name, value FROM reliq_meta"))
 
 
 def warn(text: str) -> None:
@@ -233,9 +237,9 @@ class Backend(ABC):
         """Only where it `logs_in_rows`."""
         raise NotImplementedError
 
-    def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """As `rows`, for a query of `reliq_meta` or `reliq_queues` alone, which may be cached."""
-        return self.rows(statement, parameters)
+    def settings(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        """For a `read` of `reliq_meta` or `reliq_queues` alone, whose answer may be cached."""
+        return read(self, *arguments)
 
     def erase_deleted(self) -> None:
         """From now on, what this connection deletes leaves no copy in the store's file."""
@@ -264,7 +268,7 @@ class Backend(ABC):
 
     def check_format(self) -> None:
         """Every write does, as another process may have raised it since the store was opened."""
-        self._note_meta(dict(self.settings_rows("SELECT name, value FROM reliq_meta")))
+        self._note_meta(self.settings(_meta))
 
     def _note_meta(self, meta: Mapping[str, str]) -> None:
         try:

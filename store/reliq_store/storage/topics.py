@@ -5,6 +5,7 @@ insert into the outbox names no topics, which counts as all of them.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 _QUEUE_BITS = 251  # a prime, so that every byte of a name counts
 
@@ -13,6 +14,7 @@ WORKABLE = 1 << _QUEUE_BITS  # any queue with a handler or stored commands
 ALL = 2 * WORKABLE - 1
 
 
+@lru_cache(maxsize=256)
 def of_queue(name: str) -> int:
     return 1 << int.from_bytes(name.encode(errors="replace")) % _QUEUE_BITS
 

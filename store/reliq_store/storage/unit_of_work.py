@@ -19,7 +19,6 @@ T = TypeVar("T")
 Messages = Sequence[MessageRow]
 
 DEFAULTS = ""  # the name of the queue row that holds the store's defaults
-QUEUE_COLUMNS = "name, settings, paused_until, has_commands, owner"
 
 # In microseconds; under the time that a holder of the shortest lease keeps to spare.
 _RENEWAL_SLACK = 5000
@@ -55,6 +54,11 @@ class Queue(NamedTuple):
     owner: str | None = None
 
 
+def _queues_where(sql: Backend, condition: str, *parameters: Any) -> list[Queue]:
+    query = f"SELECT {', '.join(Queue._fields)} FROM reliq_queues WHERE {condition}"
+    return [Queue(*row) for row in sql.rows(query, parameters)]
+
+
 class Snapshot:
     """The store at one moment."""
 
@@ -67,18 +71,17 @@ class Snapshot:
     def find_queue(self, name: str) -> Queue | None:
         if name not in self._queues:
             self._queues[name] = None
-            self._load_queues("name IN ('', ?)", (name,))
+            self._load_queues("name IN ('', ?)", name)
         return self._queues[name]
 
     def queue(self, name: str) -> Queue:
         return self._queues.get(name) or self.find_queue(name) or Queue(name)
 
     def all_queues(self) -> list[Queue]:
-        return sorted(queue for queue in self._load_queues("TRUE", ()) if queue.name != DEFAULTS)
+        return sorted(queue for queue in self._load_queues("TRUE") if queue.name != DEFAULTS)
 
-    def _load_queues(self, condition: str, parameters: Sequence[Any]) -> list[Queue]:
-        query = f"SELECT {QUEUE_COLUMNS} FROM reliq_queues WHERE {condition}"
-        queues = [Queue(*row) for row in self.sql.settings_rows(query, parameters)]
+    def _load_queues(self, condition: str, *parameters: Any) -> list[Queue]:
+        queues = self.sql.settings(_queues_where, condition, *parameters)
         for queue in queues:
             self._queues[queue.name] = queue
         return queues
@@ -157,7 +160,6 @@ class UnitOfWork(Snapshot):
         self._clock = clock
         self._leases = leases
         self._renewed_at = 0
-        self._apply_renewals()
         self.actor = actor
         # For the caller to act on, once this has committed.
         self.policy_requests: list[int] = []
@@ -170,6 +172,7 @@ class UnitOfWork(Snapshot):
         self._concerned = topics.NONE
         self._may_log_in_row = sql.logs_in_rows
         if not only_enqueues:
+            self._apply_renewals()
             self._journal_enqueues()
 
     def _journal_enqueues(self) -> None:

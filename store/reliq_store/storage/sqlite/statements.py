@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from reliq_store import lazy
-from reliq_store.storage.backend import Backend
+from reliq_store.storage.backend import Backend, T
 from reliq_store.storage.sqlite import library
 from reliq_store.storage.sqlite.dialect import insert_statement, translate
 from reliq_store.storage.sqlite.gate import Gate
@@ -93,11 +93,12 @@ class SqliteStatements(Backend):
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(statement, parameters).fetchall()
 
-    def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        answers, query = self._cache.answers(), (statement, *parameters)
-        if (rows := answers.get(query)) is None:
-            rows = answers[query] = self.rows(statement, parameters)
-        return rows
+    def settings(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        answers, query = self._cache.answers(), (read, arguments)
+        answer: T | None = answers.get(query)
+        if answer is None:
+            answer = answers[query] = read(self, *arguments)
+        return answer
 
     def raw_rows(
         self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
