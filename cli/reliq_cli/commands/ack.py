@@ -1,11 +1,6 @@
 """`ack`."""
 
-from reliq_cli.arguments.declarations import (
-    command,
-    many,
-    repeated,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, many, repeated, switch
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.opening import open_store
 from reliq_store import lazy
@@ -45,7 +40,7 @@ def ack(call: AckCall) -> None:
     if not targets:
         raise InvalidInput("say which message: give a receipt, an id or --ack-id")
     tx = call.transaction()
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         if tx is None:
             database.write(acks.ack, targets, call.missing_ok)
         else:

@@ -55,7 +55,7 @@ def atomic(call: AtomicCall) -> int:
     warn_of_unused({"--tx": call.new and call.tx}, "with --new")
     call.destination()  # Bad options make no store.
     outer = None if call.new else call.transaction()
-    with open_store(call, create=outer is None) as database:
+    with open_store(call, create=outer is None, writes=True) as database:
         return _own(call, database) if outer is None else _join(call, database, outer)
 
 

@@ -138,7 +138,7 @@ class _Sender:
         self.lines: list[int] = []  # under --key-field, of each item that is not yet stored
 
     def open(self) -> Database:
-        database = open_store(self._call, create=self._tx is None)
+        database = open_store(self._call, create=self._tx is None, writes=True)
         call = self._call
         warn_about_options(
             database, call.queue, call.policy, has_key=bool(call.key or call.key_field)

@@ -1,9 +1,6 @@
 """`extend`."""
 
-from reliq_cli.arguments.declarations import (
-    argument,
-    command,
-)
+from reliq_cli.arguments.declarations import argument, command
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_store.features.consumers import acks
@@ -35,12 +32,12 @@ def extend(call: ExtendCall) -> None:
         _extend_transaction(call)
         return
     say_if_in_transaction(call, "extend")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         database.write(acks.extend, receipt, call.duration)
 
 
 def _extend_transaction(call: ExtendCall) -> None:
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         try:
             database.write(staging.extend, call.holder, call.duration)
         except NotFound:

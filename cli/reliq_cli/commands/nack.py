@@ -1,11 +1,6 @@
 """`nack`."""
 
-from reliq_cli.arguments.declarations import (
-    command,
-    option,
-    optional,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, option, optional, switch
 from reliq_cli.arguments.options import TxOption
 from reliq_cli.commands.ack import parse_ack_id
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
@@ -53,7 +48,7 @@ def nack(call: NackCall) -> None:
         raise InvalidInput("say which message: give either a receipt or --ack-id")
     outcome = _outcome(call)
     say_if_in_transaction(call, "nack")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         message = database.write(acks.nack, target, outcome)
     if message.state == DEAD and not call.dead:
         say(f"message {message.id} is dead: {message.reason}")

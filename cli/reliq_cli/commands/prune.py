@@ -1,15 +1,8 @@
 """`prune`."""
 
-from reliq_cli.arguments.declarations import (
-    command,
-    switch,
-)
+from reliq_cli.arguments.declarations import command, switch
 from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE
-from reliq_cli.arguments.selectors import (
-    ALL,
-    IDS,
-    Selectors,
-)
+from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands.looking import say_if_no_queue
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import streams
@@ -53,7 +46,7 @@ def prune(call: PruneCall) -> None:
         say_if_in_transaction(call, "prune")
     elif call.vacuum:
         streams.say("--vacuum is left out of a dry run")
-    with open_store(call) as database:
+    with open_store(call, writes=not call.dry_run) as database:
         say_if_no_queue(database, call.queue)
         pruned, skipped = (0, 0) if only_vacuum else _prune(call, database, selector)
         if call.vacuum and not call.dry_run:

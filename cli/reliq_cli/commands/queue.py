@@ -1,24 +1,8 @@
 """`queue`."""
 
-from reliq_cli.arguments.declarations import (
-    Call,
-    OptionGroup,
-    command,
-    option,
-    repeated,
-    switch,
-)
-from reliq_cli.arguments.options import (
-    JSON,
-    NOTE,
-    QUEUE,
-    ListOptions,
-    TxOption,
-)
-from reliq_cli.arguments.policies import (
-    POLICY_OPTIONS,
-    QUEUE_OPTIONS,
-)
+from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, repeated, switch
+from reliq_cli.arguments.options import JSON, NOTE, QUEUE, ListOptions, TxOption
+from reliq_cli.arguments.policies import POLICY_OPTIONS, QUEUE_OPTIONS
 from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import QUEUES, queue_row, write_policy
@@ -119,7 +103,7 @@ class QueueResumeCall(TxOption):
 def resume(call: QueueResumeCall) -> None:
     """End a queue's pause."""
     say_if_in_transaction(call, "queue resume")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         database.write(queues.resume, call.queue)
 
 
@@ -138,7 +122,7 @@ def remove(call: QueueRemoveCall) -> None:
     always exits 4.
     """
     say_if_in_transaction(call, "queue rm")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         deleted = queue_removal.remove_queue(database, call.queue, force=call.force, note=call.note)
     if deleted:
         streams.say(f"deleted {plural(deleted, 'message')} with the queue {quoted(call.queue)}")

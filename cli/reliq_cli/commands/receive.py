@@ -5,6 +5,7 @@ import stat
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import BinaryIO
 
 from reliq_cli.arguments.declarations import command, option, switch
@@ -74,7 +75,8 @@ def receive(call: ReceiveCall) -> int:
     deadline, listener = Deadline(call.wait), CommandListener()
     # One that waits must open the real store, where the first message will arrive.
     create = call.wait != 0 and tx is None
-    with outlast(lambda: open_store(call, create=create), deadline, listener.on_outage) as database:
+    opened = partial(open_store, call, create=create, writes=True)
+    with outlast(opened, deadline, listener.on_outage) as database:
 
         def take() -> list[Claim]:
             return receiving.receive(

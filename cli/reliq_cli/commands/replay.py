@@ -94,7 +94,7 @@ def replay(call: ReplayCall) -> int:
         raise InvalidInput("--allow-empty is for --transform", remedy="add that, or drop it")
     say_if_in_transaction(call, "replay")
     selector = batching.replay_selector(to_selector(call.ids, call.selection()))
-    with open_store(call) as database:
+    with open_store(call, writes=not call.dry_run) as database:
         known = queue_names(database) if call.to else []
         say_if_no_queue(database, call.queue)
         ids, skipped = write_batches(

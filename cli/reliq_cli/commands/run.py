@@ -74,7 +74,7 @@ def run(call: RunCall) -> int:
     body = stdins.read_first() if call.stdin else b""
     stdin, own_input = (stdins.Given(body), b"") if call.stdin else stdins.of_stored_command()
     draft = make_draft(body, call.key, call.group, call.ack_id)
-    with open_store(call, create=tx is None) as database:
+    with open_store(call, create=tx is None, writes=True) as database:
         warn_about_options(database, call.queue, call.policy, has_key=bool(call.key))
         command = environment.with_stdin(database, for_later(call, database, command), own_input)
         envelope = envelope._replace(command=command)

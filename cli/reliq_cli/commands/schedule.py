@@ -31,7 +31,6 @@ from reliq_cli.output import schedule_report, spans, streams
 from reliq_cli.output.documents import record_document
 from reliq_cli.output.tables import write_list
 from reliq_cli.process.environment import current_umask
-from reliq_store.admin.doctor.handler_checks import why_command_fails
 from reliq_store.features.schedules import admin, reports
 from reliq_store.features.schedules.definitions import (
     QUEUE_OPTIONS,
@@ -40,6 +39,7 @@ from reliq_store.features.schedules.definitions import (
 )
 from reliq_store.features.schedules.model import Missed, Overlap
 from reliq_store.features.workers import workers
+from reliq_store.model.programs import why_command_fails
 from reliq_store.model.text import check_name, check_queue, parse_integer, plural
 from reliq_store.model.times import parse_positive_duration
 from reliq_store.reports import schedules
@@ -120,7 +120,7 @@ def set_schedule(call: ScheduleSetCall) -> None:
     options |= {} if call.when is None else {"when": call.when}
     change = ScheduleChange(call.name, options, call.unset)
     say_if_in_transaction(call, "schedule set")
-    with open_store(call, silent=True) as database:
+    with open_store(call, writes=True, silent=True) as database:
         if (
             not database.backend.exists
         ):  # Trying it on the stand-in keeps a mistake from creating a store.
@@ -231,7 +231,7 @@ def run_schedule(call: ScheduleRunCall) -> None:
     --at has succeeded, or has an unfinished run, or a dead one, which reliq replay runs again.
     """
     say_if_in_transaction(call, "schedule run")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         message_id = database.write(admin.run_now, call.name, call.at, call.force)
     streams.write_stored_ids([streams.json_text({"id": message_id} if call.json else message_id)])
 
@@ -255,7 +255,7 @@ def pause(call: SchedulePauseCall) -> None:
     Runs that are already enqueued or running are left to finish.
     """
     say_if_in_transaction(call, "schedule pause")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         _tell("paused", database.write(noted(admin.pause, call.note), call.pattern, call.duration))
 
 
@@ -263,7 +263,7 @@ def pause(call: SchedulePauseCall) -> None:
 def resume(call: SchedulesCall) -> None:
     """Fire ticks again, from now on."""
     say_if_in_transaction(call, "schedule resume")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         _tell("resumed", database.write(admin.resume, call.pattern))
 
 
@@ -274,7 +274,7 @@ def remove(call: SchedulesCall) -> None:
     A running command is left to finish. Finished runs stay until they are pruned.
     """
     say_if_in_transaction(call, "schedule rm")
-    with open_store(call) as database:
+    with open_store(call, writes=True) as database:
         _tell("removed", database.write(admin.remove, call.pattern))
 
 

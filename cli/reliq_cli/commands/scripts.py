@@ -47,7 +47,7 @@ def open_script(call: Call, verb: str) -> Iterator[tuple[Database, Place]]:
         raise InvalidInput(
             f"{verb} can't be rolled back with {tx}", remedy="call it outside the transaction"
         )
-    with open_store(call, silent=True) as database:
+    with open_store(call, writes=True, silent=True) as database:
         if not database.backend.exists:
             raise Conflict(
                 f"RELIQ_RECEIPT is of another store: {database.backend.name} is not there"

@@ -2,14 +2,7 @@
 
 import os
 
-from reliq_cli.arguments.declarations import (
-    Option,
-    OptionGroup,
-    argument,
-    command,
-    option,
-    switch,
-)
+from reliq_cli.arguments.declarations import Option, OptionGroup, argument, command, option, switch
 from reliq_cli.arguments.options import CMD
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.scripts import open_script, skip

@@ -24,13 +24,11 @@ from reliq_store.api.results import (
 from reliq_store.features.consumers import acks
 from reliq_store.features.schedules import admin as schedule_admin
 from reliq_store.features.schedules.definitions import ScheduleChange
-from reliq_store.features.tasks.in_process import TaskCall, TaskRunner
-from reliq_store.features.tasks.lock import TaskRequest
-from reliq_store.features.tasks.versions import parse_revision, parse_version
+from reliq_store.features.tasks.in_process import TaskRunner, checked_call
 from reliq_store.features.transactions import sessions, tx_rows
 from reliq_store.model import limits, outcomes
 from reliq_store.model.dates import Duration
-from reliq_store.model.errors import Conflict, InvalidInput
+from reliq_store.model.errors import Conflict
 from reliq_store.model.selectors import (
     Batch,
     Conditions,
@@ -45,16 +43,10 @@ from reliq_store.model.selectors import (
     to_selector,
 )
 from reliq_store.model.states import EVENTS
-from reliq_store.model.text import (
-    check_name,
-    check_queue,
-    one_of,
-    parse_integer,
-)
+from reliq_store.model.text import check_name, check_queue, one_of, parse_integer
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.opening import open_database
 from reliq_store.queue import queues, receipts
-from reliq_store.queue.holders import Holder, parse_lease
 from reliq_store.queue.receipts import Target
 from reliq_store.queue.replay import replay as replay_messages
 from reliq_store.reports import inspection, listing, selection
@@ -152,6 +144,7 @@ class Store(Messaging):
 
     def _intervene(self, message_id: int, operation: Callable[..., Batch]) -> None:
         selector = Selector(ids=[to_id(message_id)])
+        self._database.migrate()
         for batch in batching.in_batches(self._database, selector, operation):
             for _, reason in batch.skipped:
                 raise Conflict(f"message {message_id} was left as it is: {reason}")
@@ -167,6 +160,8 @@ class Store(Messaging):
     ) -> PruneResult:
         """Deletes done and cancelled messages that match, and dead ones only by `state`."""
         selector = to_choice(ids, selectors, all=all)
+        if not dry_run:
+            self._database.migrate()
         deleted = skipped = 0
         for batch in pruning.prune(self._database, selector, dry_run=dry_run, note=note):
             deleted += len(batch.changed)
@@ -214,7 +209,7 @@ class Store(Messaging):
         done only if its last success had exactly that text.
         """
         return self._tasks.run(
-            _task_call(self._database, task, action, version, revision, wait, lease, if_done)
+            checked_call(self._database, task, action, version, revision, wait, lease, if_done)
         )
 
     def start_once(
@@ -229,9 +224,9 @@ class Store(Messaging):
         if_done: Callable[[str], object] | None = None,
     ) -> "Future[bool]":
         """Runs `once` in a thread of its own."""
-        return self._tasks.start(
-            _task_call(self._database, task, action, version, revision, wait, lease, if_done)
-        )
+        call = checked_call(self._database, task, action, version, revision, wait, lease, if_done)
+        self._database.migrate()
+        return self._tasks.start(call)
 
     def set_schedule(self, name: str, when: str | None = None, **options: Any) -> None:
         """Creates a schedule, or changes the options that are given. None removes one.
@@ -339,24 +334,6 @@ class Store(Messaging):
         self._database.require_open()
         found = listing.listed(self._database, selector, largest)
         return (to_message(message, body, at=at) for message, body, at in islice(found, most))
-
-
-def _task_call(
-    database: Database,
-    task: str,
-    action: Callable[[str | None], object],
-    version: str | int,
-    revision: str | None,
-    wait: Duration | None,
-    lease: Duration,
-    if_done: Callable[[str], object] | None,
-) -> TaskCall:
-    holder = Holder(database, parse_lease(lease))
-    if revision is not None and version != 1:
-        raise InvalidInput("a task has a version or a revision", remedy="drop one of them")
-    wanted = parse_version(version) if revision is None else parse_revision(revision)
-    request = TaskRequest(check_name(task, "task id"), wanted, None, holder)
-    return TaskCall(request, None if wait is None else parse_duration(wait), action, if_done)
 
 
 def _time_limit(duration: Duration | None) -> float | None:

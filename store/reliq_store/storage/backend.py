@@ -14,7 +14,7 @@ States are written into the SQL, never bound, so that both planners can use the 
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -77,6 +77,10 @@ class Patience:
         return Locked(cause, remedy="try again, or end the program holding it")
 
 
+def _meta(sql: "Backend") -> dict[str, str]:
+    return dict(sql.rows("SELECT name, value FROM reliq_meta"))
+
+
 def warn(text: str) -> None:
     """Unless the program has set up logging, this is one line on stderr."""
     logging.getLogger("reliq_store").warning(text)
@@ -110,6 +114,7 @@ class Backend(ABC):
     format = 0  # as last seen; 0 while there is no store
     meta: Mapping[str, str] = {}  # the rows of `reliq_meta`
     exists = True  # False for a private stand-in, as for a store that isn't there
+    _concerned = topics.NONE  # by the current write
 
     @abstractmethod
     def open(self, *, create: bool) -> bool:
@@ -202,10 +207,6 @@ class Backend(ABC):
         """As `lock`, but False at once if another writer has it."""
 
     @abstractmethod
-    def notify(self, concerned: int = topics.ALL) -> None:
-        """Notifies other connections that want any of these topics, once this write commits."""
-
-    @abstractmethod
     def journal_mark(self) -> str:
         """Stands for all the journal entries that this read can see."""
 
@@ -232,13 +233,17 @@ class Backend(ABC):
         """
         return self.write(work, patience)
 
+    def notify(self, concerned: int = topics.ALL) -> None:
+        """Notifies other connections that want any of these topics, once this write commits."""
+        self._concerned |= concerned
+
     def journal_enqueues(self) -> None:
         """Only where it `logs_in_rows`."""
         raise NotImplementedError
 
-    def settings_rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """As `rows`, for a query of `reliq_meta` or `reliq_queues` alone, which may be cached."""
-        return self.rows(statement, parameters)
+    def settings(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        """For a `read` of `reliq_meta` or `reliq_queues` alone, whose answer may be cached."""
+        return read(self, *arguments)
 
     def erase_deleted(self) -> None:
         """From now on, what this connection deletes leaves no copy in the store's file."""
@@ -267,7 +272,7 @@ class Backend(ABC):
 
     def check_format(self) -> None:
         """Every write does, as another process may have raised it since the store was opened."""
-        self._note_meta(dict(self.settings_rows("SELECT name, value FROM reliq_meta")))
+        self._note_meta(self.settings(_meta))
 
     def _note_meta(self, meta: Mapping[str, str]) -> None:
         try:

@@ -27,6 +27,16 @@ def test_the_suggested_replay_revives_at_most_once_work(reliq_on_each, pattern, 
     assert store.get(1).state == "ready"
 
 
+@pytest.mark.parametrize("inspected", [2, 3], ids=["child", "grandchild"])
+def test_a_parent_that_is_gone_is_not_suggested_for_a_replay(reliq, inside, inspected):
+    store = reliq.store
+    store.enqueue("c", "x", needs=[store.enqueue("b", "x", needs=[store.enqueue("a", "x")])])
+    inside("queue", "rm", "a", "--force")
+    assert "replay that" not in inside("replay", 2, status=4).err
+    inside(*re.search(r"\$ reliq (.*)", inside("inspect", inspected).out)[1].split())
+    assert [message.state for message in store.list()] == ["ready", "scheduled"]
+
+
 def test_the_suggestions_for_a_paused_queue_get_its_work_done(reliq):
     reliq.store.set_queue(QUEUE, handler="true")
     reliq.store.enqueue(QUEUE, "x")
@@ -59,14 +69,20 @@ def test_receive_names_the_limit_that_stops_it(inside, reliq):
     assert "concurrency limit of 1" in inside("receive", "q", status=3).err
 
 
+@pytest.mark.parametrize("call", ["run --no-auto-retry", "retry --retries 0"])
 @pytest.mark.parametrize(("code", "status"), [(0, 0), (3, 1)])
-def test_wait_tells_a_discarded_run_from_one_that_succeeded(reliq_on_each, code, status):
+def test_wait_tells_a_discarded_call_from_one_that_succeeded(reliq_on_each, call, code, status):
     reliq = reliq_on_each
     store = reliq.store
     script = f"until [ -e go ]; do sleep 0.05; done; exit {code}"
-    reliq.start("run", "--no-auto-retry", "--", "sh", "-c", script)
+    reliq.start(*call.split(), "--", "sh", "-c", script)
     wait_until(store.count)
-    result = store.wait(1, timeout=60, on_progress=lambda _: (reliq.folder / "go").touch())
+
+    def let_it_end(_):
+        (reliq.folder / "go").touch()
+        wait_until(lambda: not store.count())
+
+    result = store.wait(1, timeout=60, on_progress=let_it_end)
     assert result.failed == ({1: "discarded"} if status else {})
 
 

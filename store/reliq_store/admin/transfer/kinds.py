@@ -1,19 +1,19 @@
-"""The export format: each kind of record, and the columns that it stands for.
+"""The export format: the queue's own kinds of record, and then those of the features."""
 
-The names on the left are a promise to files that users keep. When a column changes, map it here.
-"""
+from collections.abc import Iterator, Sequence
+from typing import get_args
 
-from reliq_store.admin.transfer import kinds_2
-from reliq_store.admin.transfer import values as v
-from reliq_store.admin.transfer.records import Kind
-from reliq_store.features.transactions.tx_rows import (
-    ACTIVE,
-    COMMITTED,
-    MARKED_ROLLBACK,
-    ROLLED_BACK,
-)
-from reliq_store.model.states import STATES
+from reliq_store.features import upkeep
+from reliq_store.model.errors import StoreFailure
+from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
+from reliq_store.model.states import STATES, Chore
 from reliq_store.policy.settings import DELIVERIES
+from reliq_store.queue import bodies
+from reliq_store.queue.removal import portions
+from reliq_store.storage import values as v
+from reliq_store.storage.backend import Backend
+from reliq_store.storage.records import Kind, Row
+from reliq_store.storage.unit_of_work import Snapshot
 
 VERSION = 3
 HEADER = "reliq-export"
@@ -26,236 +26,135 @@ NUMBERED = {
     "log": "reliq_journal",
 }
 
+PAGE_BYTES = 4 << 20
+
+
+class _Messages(Kind):
+    """The body must be the last field. The size and most routes are derived."""
+
+    def pages(self, view: Snapshot) -> Iterator[list[Row]]:
+        for page in self.pages_of(view, [*self.columns[:-1], "size"]):
+            by_id = {row[0]: row for row in page}
+            for ids in portions(((row[0], row[-1]) for row in page), PAGE_BYTES):
+                found = view.bodies(ids)
+                if lost := set(ids) - set(found):
+                    cause = f"message {min(lost)} has lost its body"
+                    raise StoreFailure(cause, remedy="run reliq doctor")
+                yield [(*by_id[message_id][:-1], found[message_id]) for message_id in ids]
+
+    def insert(self, sql: Backend, rows: Sequence[Row]) -> None:
+        command, at = self.columns.index("command"), self.columns.index("route")
+
+        def route(row: Row) -> str:
+            if row[at] == CALLER_ROUTE:
+                return CALLER_ROUTE
+            stored = row[command]
+            return StoredCommand.from_json(stored).route(sql.spans_hosts) if stored else DATA_ROUTE
+
+        routed = [(*row[:at], route(row), *row[at + 1 :]) for row in rows]
+        bodies.insert_with(sql, self.columns[:-1], routed)
+
+
+class _Log(Kind):
+    def source(self, view: Snapshot) -> str:
+        return view.sql.log
+
 
 QUEUE = Kind(
     "queue",
     "reliq_queues",
+    "name settings paused_until? next_start_at? has_commands owner?",
     {
         "name": v.NAME_OR_EMPTY,
         "settings": v.OPTIONS,
-        "paused_until?": v.TIME,
-        "next_start_at?": v.TIME,
         "has_commands": v.FLAG,
-        "owner?": v.choice("retry", "map", "schedule"),
+        "owner": v.choice("retry", "map", "schedule"),
     },
-    added=["owner"],
 )
 
-# Its `size` and most routes are derived. Its body must come last.
-MESSAGE = Kind(
+MESSAGE = _Messages(
     "message",
     "reliq_messages",
+    """id nonce queue state priority reply key? ack_id? group? group_id? place? blocked
+       attempts failures fault? reason? token? tx? handler? actor? delivery? alternate?
+       policy_request? plain_due_at? earliest_at? created_at queued_at started_at? due_at?
+       expires_at? finished_at? options? headers? command? umask? name? schedule? undo_of?
+       holder? foreground? body""",
     {
-        "id": v.ID,
-        "nonce": v.TOKEN,
-        "queue": v.NAME,
         "state": v.choice(*STATES),
-        "priority": v.whole(-(2**31), 2**31 - 1),
-        "reply": v.FLAG,
-        "key?": v.LABEL,
-        "ack_id?": v.LABEL,
-        "group?": v.LABEL,
-        "group_id?": v.TEXT,
-        "place?": v.ID,
-        "blocked": v.FLAG,
-        "attempts": v.COUNT,
-        "failures": v.COUNT,
-        "fault?": v.TEXT,
-        "reason?": v.TEXT,
-        "token?": v.TOKEN,
-        "tx?": v.ID,
-        "handler?": v.TEXT,
-        "actor?": v.TEXT,
-        "delivery?": v.choice(*DELIVERIES),
-        "alternate?": v.TEXT,
-        "policy_request?": v.choice("open", "taken"),
-        "plain_due_at?": v.TIME,
-        "earliest_at?": v.TIME,
-        "created_at": v.TIME,
-        "queued_at": v.TIME,
-        "started_at?": v.TIME,
-        "due_at?": v.TIME,
-        "expires_at?": v.TIME,
-        "finished_at?": v.TIME,
-        "options?": v.OPTIONS,
-        "headers?": v.HEADERS,
-        "command?": v.COMMAND,
-        "umask?": v.whole(0, 0o777),
-        "name?": v.TEXT,
-        "schedule?": v.NAME,
-        "undo_of?": v.ID,
-        "holder?": v.TOKEN,
-        "foreground?": v.FOREGROUND,
-        "body": v.BYTES,
+        "reply blocked": v.FLAG,
+        "ack_id": v.LABEL,
+        "group_id alternate name": v.TEXT,
+        "place undo_of": v.ID,
+        "delivery": v.choice(*DELIVERIES),
+        "policy_request": v.choice("open", "taken"),
+        "headers": v.HEADERS,
+        "foreground": v.FOREGROUND,
     },
-    columns={"group": "group_name", "tx": "tx_id", "reply": "is_reply", "foreground": "route"},
-    added=["umask"],
+    columns={"reply": "is_reply", "foreground": "route"},
 )
 
 ATTEMPT = Kind(
     "attempt",
     "reliq_attempts",
-    {
-        "message": v.ID,
-        "attempt": v.ID,
-        "started_at": v.TIME,
-        "finished_at": v.TIME,
-        "handler?": v.TEXT,
-        "actor?": v.TEXT,
-        "outcome": v.NAME,
-        "fault?": v.TEXT,
-        "note?": v.TEXT,
-        "stdout?": v.BYTES,
-        "stderr?": v.BYTES,
-        "stdout_size?": v.COUNT,
-        "stderr_size?": v.COUNT,
-    },
+    """message attempt started_at finished_at handler? actor? outcome fault? note? stdout?
+       stderr? stdout_size? stderr_size?""",
+    {"stdout_size stderr_size": v.COUNT},
     key_length=2,
-    added=["stdout_size", "stderr_size"],
-    columns={"message": "message_id"},
+    page_rows=200,
 )
 
-KEY = Kind(
-    "key",
-    "reliq_keys",
-    {"queue": v.NAME, "key": v.LABEL, "message": v.ID, "held_until": v.TIME},
-    key_length=2,
-    columns={"message": "message_id"},
+OUTPUT = Kind(
+    "output",
+    "reliq_output",
+    "message attempt stream start data",
+    {"stream": v.choice("stdout", "stderr"), "start": v.COUNT, "data": v.BYTES},
+    key_length=4,
+    page_rows=200,
 )
+
+OLD_BODY = Kind(
+    "old-body",
+    "reliq_old_bodies",
+    "message position attempts replaced_at actor body",
+    key_length=2,
+    page_rows=4,
+)
+
+HOLDER = Kind(
+    "holder",
+    "reliq_holders",
+    "token actor host pid pid_space expires_at",
+    {"host pid_space": v.TEXT, "pid": v.COUNT},
+)
+
+CHORE = Kind(
+    "chore", "reliq_chores", "kind message", {"kind": v.choice(*get_args(Chore))}, key_length=2
+)
+
+KEY = Kind("key", "reliq_keys", "queue key message held_until", key_length=2)
 
 BREAKER = Kind(
     "breaker",
     "reliq_breakers",
-    {"queue": v.NAME, "handler": v.TEXT, "failures": v.COUNT, "failed_at": v.TIME, "probe?": v.ID},
+    "queue handler failures failed_at probe?",
+    {"probe": v.ID},
     key_length=2,
     columns={"probe": "probe_id"},
 )
 
-TRANSACTION = Kind(
-    "transaction",
-    "reliq_transactions",
-    {
-        "id": v.ID,
-        "state": v.choice(ACTIVE, MARKED_ROLLBACK, COMMITTED, ROLLED_BACK),
-        "reason?": v.TEXT,
-        "session?": v.NAME,
-        "holder?": v.TOKEN,
-        "claim?": v.TOKEN,
-        "actor": v.TEXT,
-        "operations": v.COUNT,
-        "timeout?": v.SECONDS,
-        "created_at": v.TIME,
-        "expires_at?": v.TIME,
-        "finished_at?": v.TIME,
-        "nested?": v.TEXT,
-    },
-    added=["nested"],
-)
-
-OPERATION = Kind(
-    "operation",
-    "reliq_operations",
-    {
-        "tx": v.ID,
-        "position": v.ID,
-        "kind": v.choice("enqueue", "receive", "ack", "sql", "on-rollback"),
-        "queue?": v.NAME,
-        "message?": v.ID,
-        "token?": v.TOKEN,
-        "statement?": v.TEXT,
-        "parameters?": v.PARAMETERS,
-    },
-    key_length=2,
-    columns={"tx": "tx_id", "message": "message_id"},
-)
-
-SESSION = Kind(
-    "session",
-    "reliq_sessions",
-    {"name": v.NAME, "tx": v.ID, "opened_at": v.TIME},
-    columns={"tx": "tx_id"},
-)
-
-TASK = Kind(
-    "task",
-    "reliq_tasks",
-    {
-        "id": v.NAME,
-        "version?": v.VERSION,
-        "command?": v.ARGV,
-        "runs": v.COUNT,
-        "holder?": v.TOKEN,
-        "message?": v.ID,
-    },
-    columns={"message": "message_id"},
-)
-
-TASK_RUN = Kind(
-    "task-run",
-    "reliq_task_runs",
-    {
-        "task": v.NAME,
-        "run": v.ID,
-        "version?": v.VERSION,
-        "command?": v.ARGV,
-        "actor": v.TEXT,
-        "started_at": v.TIME,
-        "finished_at?": v.TIME,
-        "outcome": v.NAME,
-        "fault?": v.TEXT,
-        "message?": v.ID,
-    },
-    key_length=2,
-    columns={"message": "message_id"},
-    added=["message_id"],
-)
-
-LOG = Kind(
+LOG = _Log(
     "log",
     "reliq_journal",
-    {
-        "id": v.ID,
-        "at": v.TIME,
-        "actor": v.TEXT,
-        "event": v.NAME,
-        "queue?": v.NAME,
-        "first_message?": v.ID,
-        "last_message?": v.ID,
-        "state?": v.NAME,
-        "detail?": v.TEXT,
-        "tx?": v.ID,
-        "task?": v.NAME,
-        "from_queue?": v.NAME,
-        "note?": v.TEXT,
-        "on_behalf_of?": v.TEXT,
-    },
-    added=["from_queue", "note", "on_behalf_of"],
-    columns={"first_message": "first_id", "last_message": "last_id", "tx": "tx_id"},
+    """id at actor event queue? first_message? last_message? state? detail? tx? task?
+       from_queue? note? on_behalf_of?""",
+    {"event state from_queue": v.NAME, "first_message last_message": v.ID, "on_behalf_of": v.TEXT},
+    columns={"first_message": "first_id", "last_message": "last_id"},
 )
 
-KINDS = (
-    QUEUE,
-    MESSAGE,
-    ATTEMPT,
-    kinds_2.OUTPUT,
-    kinds_2.OLD_BODY,
-    kinds_2.HOLDER,
-    kinds_2.CALL,
-    kinds_2.MAP,
-    kinds_2.SCHEDULE,
-    kinds_2.SCHEDULE_BODY,
-    kinds_2.SCHEDULE_RUN,
-    kinds_2.STEP,
-    kinds_2.SCRIPT,
-    kinds_2.WAIT,
-    kinds_2.CHORE,
-    KEY,
-    BREAKER,
-    TRANSACTION,
-    OPERATION,
-    SESSION,
-    TASK,
-    TASK_RUN,
-    kinds_2.OUTBOX,
-    LOG,
-)
+_OWN = (QUEUE, MESSAGE, ATTEMPT, OUTPUT, OLD_BODY, HOLDER, CHORE, KEY, BREAKER)
+KINDS = (*_OWN, *upkeep.kinds(), LOG)
+
+
+def count(view: Snapshot) -> int:
+    return sum(view.sql.value(f"SELECT count(*) FROM {kind.source(view)}") for kind in KINDS)

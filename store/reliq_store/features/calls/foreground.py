@@ -56,8 +56,6 @@ def finish(
         if not is_spent or change.features.is_needed(change, message.id):
             return message
         remove(change, [message.id])
-        if discard:  # Or `wait` would take it for a success, which also leaves no row.
-            change.log_messages("drop", message.queue, [message.id], "dropped", outcome.fault)
     return None
 
 

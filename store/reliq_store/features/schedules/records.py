@@ -1,0 +1,43 @@
+"""How schedules are written in an export."""
+
+from typing import get_args
+
+from reliq_store.features.schedules.model import Missed, Overlap
+from reliq_store.policy.recurrence import check_when
+from reliq_store.storage import values as v
+from reliq_store.storage.records import Kind
+
+SCHEDULE = Kind(
+    "schedule",
+    "reliq_schedules",
+    """name when tz overlap missed spread late_after alert_to? ping? queue? command? umask?
+       options next_tick_at? last_tick_at? due_at? paused_until? runs failing last_success_at?
+       last_skip_at? last_missed? alerted? ping_for?""",
+    {
+        "when": v.Type(check_when),
+        "tz alert_to": v.NAME,
+        "overlap": v.choice(*get_args(Overlap)),
+        "missed": v.choice(*get_args(Missed)),
+        "spread late_after": v.SECONDS,
+        "ping alerted": v.TEXT,
+        "failing": v.FLAG,
+        "last_missed ping_for": v.ID,
+    },
+    columns={"when": "recurrence", "failing": "is_failing", "last_missed": "last_missed_id"},
+)
+
+SCHEDULE_BODY = Kind("schedule-body", "reliq_schedule_bodies", "schedule body", page_rows=4)
+
+SCHEDULE_RUN = Kind(
+    "schedule-run",
+    "reliq_schedule_runs",
+    "schedule number scheduled_at outcome message? duration? detail?",
+    {
+        "number": v.ID,
+        "outcome": v.choice("succeeded", "failed", "cancelled", "skipped", "missed"),
+        "duration": v.SECONDS,
+    },
+    key_length=2,
+)
+
+KINDS = (SCHEDULE, SCHEDULE_BODY, SCHEDULE_RUN)
