@@ -1,19 +1,20 @@
 """`apply`: the defaults, queues and schedules, from TOML."""
 
 import os
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
 
 from reliq_cli.arguments.declarations import Call, argument, command
 from reliq_cli.arguments.options import DRY_RUN, JSON
+from reliq_cli.commands.looking import SHOW_SECRETS
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import spans, streams
-from reliq_store.admin.config import levels, schedule_tables
+from reliq_store.admin.config import document, levels, placeholders, schedule_tables
 from reliq_store.admin.config.levels import Difference
 from reliq_store.admin.config.parsing import LARGEST_FILE, Config, parse
 from reliq_store.admin.config.rendering import (
     option_key,
-    render_option,
     render_pair,
     table_name,
     written_form,
@@ -25,11 +26,19 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 
+class _Change(NamedTuple):
+    subject: dict[str, str | None]  # as JSON names it
+    heading: str
+    is_new: bool
+    options: dict[str, tuple[Any, Any]]  # as written, before and after; None if unset
+
+
 class ApplyCall(Call):
     file = argument(
         "FILE", "TOML with [defaults], [queues.NAME] and [schedules.NAME]; - for stdin.", str
     )
     dry_run = DRY_RUN
+    show_secrets = SHOW_SECRETS
     json = JSON
 
 
@@ -39,21 +48,25 @@ def apply(call: ApplyCall) -> None:
 
     Keys are the options of queue set and schedule set. Each table replaces all the settings of its
     queue or schedule, and one with no table keeps its own. Handlers and commands run in the file's
-    folder, or their table's folder. It prints the difference.
+    folder, or their table's folder. It prints the difference. Where config has put *** for a
+    secret, the stored one is kept.
     """
     folder = _folder_of(call.file)
-    wanted = _read(call.file, folder)
+    wanted = _read(call, folder)
     with open_store(call, create=not call.dry_run) as database:
         if not call.dry_run:
             say_if_in_transaction(call, "apply")
         differences, schedules = _apply(database, wanted, dry_run=call.dry_run)
+    changes = [_as_written(each, None if call.json else folder) for each in differences]
+    changes += [
+        _Change({"schedule": each.name}, schedule_tables.heading(each.name), *each[1:])
+        for each in schedules
+    ]
+    shown = changes if call.show_secrets else map(_hidden, changes)
     if call.json:
-        streams.write_json(
-            [*map(_difference_document, differences), *map(_schedule_document, schedules)]
-        )
+        streams.write_json(list(map(_document, shown)))
     else:
-        spans.write(line for each in differences for line in _difference_lines(each, folder))
-        spans.write(line for each in schedules for line in _schedule_lines(each))
+        spans.write(line for each in shown for line in _lines(each))
     if not differences and not schedules:
         streams.say("nothing to change")
 
@@ -82,47 +95,51 @@ def _folder_of(path: str) -> str:
     return logical if os.path.realpath(logical) == real else real
 
 
-def _read(path: str, folder: str) -> Config:
-    content = streams.read_input(path, LARGEST_FILE)
+def _read(call: ApplyCall, folder: str) -> Config:
+    @cache
+    def stored() -> document.Tables:
+        with open_store(call, silent=True) as database:
+            return document.by_heading(*database.read(document.current))
+
+    content = streams.read_input(call.file, LARGEST_FILE)
     try:
-        return parse(content, folder)
+        return parse(content, folder, lambda heading: stored().get(heading, {}))
     except InvalidInput as error:
-        raise error.within("stdin" if path == "-" else path) from None
+        raise error.within("stdin" if call.file == "-" else call.file) from None
 
 
-def _difference_lines(difference: Difference, folder: str) -> Iterator[spans.Line]:
-    heading = table_name(difference.level)
-    return _lines(heading, difference, lambda option, stored: render_option(option, stored, folder))
-
-
-def _schedule_lines(difference: ScheduleDifference) -> Iterator[spans.Line]:
-    return _lines(schedule_tables.heading(difference.name), difference, render_pair)
-
-
-def _lines(
-    heading: str, difference: Difference | ScheduleDifference, render: Callable[[str, Any], str]
-) -> Iterator[spans.Line]:
-    yield [(f"+ [{heading}]", "bold green") if difference.is_new else (f"  [{heading}]", "bold")]
-    for option, (before, after) in difference.options.items():
-        for sign, value, style in (("-", before, "red"), ("+", after, "green")):
-            if value is not None:
-                yield [(f"{sign} {render(option, value)}", style)]
-
-
-def _schedule_document(difference: ScheduleDifference) -> dict[str, Any]:
-    options = {key: {"before": old, "after": new} for key, (old, new) in difference.options.items()}
-    return {"schedule": difference.name, "new": difference.is_new, "options": options}
-
-
-def _difference_document(difference: Difference) -> dict[str, Any]:
+def _as_written(difference: Difference, usual_folder: str | None) -> _Change:
     def written(option: str, stored: Any) -> Any:
-        return None if stored is None else written_form(option, stored)
+        return None if stored is None else written_form(option, stored, usual_folder)
 
     options = {
-        option_key(option): {"before": written(option, before), "after": written(option, after)}
+        option_key(option): (written(option, before), written(option, after))
         for option, (before, after) in difference.options.items()
     }
-    return {"queue": difference.level or None, "new": difference.is_new, "options": options}
+    level = difference.level
+    return _Change({"queue": level or None}, table_name(level), difference.is_new, options)
+
+
+def _hidden(change: _Change) -> _Change:
+    before, after = (
+        placeholders.hidden({key: pair[side] for key, pair in change.options.items()})
+        for side in (0, 1)
+    )
+    return change._replace(options={key: (before[key], after[key]) for key in change.options})
+
+
+def _lines(change: _Change) -> Iterator[spans.Line]:
+    heading = change.heading
+    yield [(f"+ [{heading}]", "bold green") if change.is_new else (f"  [{heading}]", "bold")]
+    for key, (before, after) in change.options.items():
+        for sign, value, style in (("-", before, "red"), ("+", after, "green")):
+            if value is not None:
+                yield [(f"{sign} {render_pair(key, value)}", style)]
+
+
+def _document(change: _Change) -> dict[str, Any]:
+    options = {key: {"before": old, "after": new} for key, (old, new) in change.options.items()}
+    return {**change.subject, "new": change.is_new, "options": options}
 
 
 COMMANDS = (apply,)

@@ -3,6 +3,7 @@
 from reliq_cli.arguments.declarations import Call, OptionGroup, command, repeated
 from reliq_cli.arguments.options import JSON, TxOption
 from reliq_cli.arguments.policies import POLICY_OPTIONS
+from reliq_cli.commands.looking import SHOW_SECRETS
 from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
 from reliq_cli.output.policy_report import write_policy
@@ -40,6 +41,7 @@ def set_defaults(call: DefaultsSetCall) -> None:
 
 
 class DefaultsShowCall(Call):
+    show_secrets = SHOW_SECRETS
     json = JSON
 
 
@@ -48,7 +50,7 @@ def show_defaults(call: DefaultsShowCall) -> None:
     """Show the defaults and their retry timetable."""
     with open_store(call) as database:
         report = database.read(queue_reports.report, DEFAULTS)
-    write_policy(report, as_json=call.json)
+    write_policy(report if call.show_secrets else report.without_secrets(), as_json=call.json)
 
 
 COMMANDS = (set_defaults, show_defaults)

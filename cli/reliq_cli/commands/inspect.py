@@ -2,7 +2,7 @@
 
 from reliq_cli.arguments.declarations import Call, argument, command, switch
 from reliq_cli.arguments.options import JSON
-from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.looking import SHOW_SECRETS, store_time
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.message_report import write_inspection, write_inspection_json
@@ -11,7 +11,8 @@ from reliq_cli.output.transaction_report import write_transaction
 from reliq_store.features.transactions.tx_rows import parse_tx_id
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.text import check_name, parse_id, quoted
-from reliq_store.reports import inspection, steps, transactions
+from reliq_store.policy.hiding import Hiding
+from reliq_store.reports import hidden, inspection, log, steps, transactions
 
 
 class InspectCall(Call):
@@ -19,6 +20,7 @@ class InspectCall(Call):
         "ID", "A message's id, a transaction's (such as tx-12), or a session's name.", str
     )
     raw = switch("--raw", "Print the body alone, exactly.")
+    show_secrets = SHOW_SECRETS
     json = JSON
 
 
@@ -46,9 +48,17 @@ def inspect(call: InspectCall) -> None:
         reliq = command_prefix(call)
         found = database.read(inspection.inspect, message_id, reliq)
         history = inspection.attempts(database, message_id)
+        if not call.show_secrets:
+            hiding = Hiding()
+            found = found._replace(
+                message=hidden.message(found.message, hiding),
+                policy=hidden.policy(found.policy, hiding),
+            )
+            history = (a._replace(handler=a.handler and hiding.handler(a.handler)) for a in history)
+        notes = log.notes(database, message_id)
         taken = steps.timeline(database, found.message)
         if call.json:
-            write_inspection_json(found, history, taken)
+            write_inspection_json(found, history, taken, notes)
         else:
             lines = timeline(
                 taken,
@@ -57,7 +67,9 @@ def inspect(call: InspectCall) -> None:
                 found.message,
                 reliq,
             )
-            write_inspection(found, history, list(lines), reliq)
+            write_inspection(
+                found, history, list(lines), notes, reliq, with_values=call.show_secrets
+            )
 
 
 def _inspect_transaction(call: InspectCall) -> None:

@@ -8,7 +8,7 @@ from typing import cast, get_args
 from reliq_cli.arguments.declarations import command, option, optional, switch
 from reliq_cli.arguments.options import ListOptions, parse_count
 from reliq_cli.arguments.selectors import Selectors
-from reliq_cli.commands.looking import say_if_no_queue, store_time
+from reliq_cli.commands.looking import SHOW_SECRETS, say_if_no_queue, store_time
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.message_list import NO_MATCH, listed_document, message_listing, table_row
@@ -17,7 +17,8 @@ from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Selector, to_selector
 from reliq_store.model.text import check_queue
-from reliq_store.reports import listing, selection
+from reliq_store.policy.hiding import Hiding
+from reliq_store.reports import hidden, listing, selection
 from reliq_store.reports.selection import CountedField
 from reliq_store.storage.database import Database
 
@@ -43,6 +44,7 @@ class ListCall(ListOptions, Selectors):
     )
     limit = option("--limit", "N", "At most this many.", parse_count)
     body = switch("--body", "Include each body. A table shows those up to 4 KiB.")
+    show_secrets = SHOW_SECRETS
 
     def selector(self) -> Selector:
         named = [] if self.name is None else [glob.escape(self.name)]
@@ -137,10 +139,15 @@ def _rows(call: ListCall, database: Database, form: str) -> Iterator[Row]:
     if call.body and not with_body:
         streams.say("--format ids prints only ids, so --body is ignored")
     max_body = _SHOWN_BODY_BYTES if is_table else limits.BODY_BYTES if with_body else 0
-    messages = islice(listing.listed(database, call.selector(), max_body), call.limit)
+    messages: Iterator[listing.Listed] = islice(
+        listing.listed(database, call.selector(), max_body), call.limit
+    )
     reliq = command_prefix(call)
     if form == "ids":
         return ({"id": each.message.id} for each in messages)
+    if not call.show_secrets:
+        hiding = Hiding()
+        messages = (e._replace(message=hidden.message(e.message, hiding)) for e in messages)
     if is_table:
         now = store_time(database)
         return (table_row(each, now, reliq, whole=with_body) for each in messages)

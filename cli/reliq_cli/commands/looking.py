@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from reliq_cli.arguments.declarations import Call
+from reliq_cli.arguments.declarations import Call, switch
 from reliq_cli.commands.opening import open_store
 from reliq_cli.output.streams import say
 from reliq_store import lazy
@@ -18,6 +18,8 @@ with lazy.imports():
     from reliq_cli.output import changes
 
 T = TypeVar("T")
+
+SHOW_SECRETS = switch("--show-secrets", "Print secrets, in place of ***.")
 
 _POLL_SECONDS = 0.5
 

@@ -51,8 +51,8 @@ def output(call: OutputCall) -> int:
     exact, but for a newline after one that lacks it and is followed by another. If some were cut,
     it prints the rest and exits 1; --output-limit says how much is kept.
 
-    --follow goes on through retries, and then exits as wait does: 0 if all are done, and 1 if any
-    is dead or cancelled.
+    --follow goes on through retries, and then exits as wait does: 0 if all are done, 1 if any
+    is dead or cancelled, and 3 if none matches.
     """
     if not (call.ids or call.last or call.has_selector()):
         raise InvalidInput("say which messages: give ids, a selector such as --queue, or --last")
@@ -106,7 +106,7 @@ def _follow(call: OutputCall, database: Database, messages: Iterable[MessageRow]
         writers = {STDERR: writers[STDOUT]}
     attempts = {message.id: call.attempt or message.attempts or 1 for message in messages}
     if not attempts:
-        say(_NO_MATCH)
+        raise NotFound(f"{_NO_MATCH}, so there was nothing to follow")
 
     def show(news: News) -> None:
         if news.stream not in writers:

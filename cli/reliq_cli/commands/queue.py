@@ -3,8 +3,10 @@
 from reliq_cli.arguments.declarations import Call, OptionGroup, command, option, repeated, switch
 from reliq_cli.arguments.options import JSON, NOTE, QUEUE, ListOptions, TxOption
 from reliq_cli.arguments.policies import POLICY_OPTIONS, QUEUE_OPTIONS
+from reliq_cli.commands.looking import SHOW_SECRETS, queue_names
 from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
 from reliq_cli.output import streams
+from reliq_cli.output.changes import close_match
 from reliq_cli.output.policy_report import QUEUES, queue_row, write_policy
 from reliq_cli.output.tables import write_list
 from reliq_store.admin import queue_removal
@@ -13,7 +15,7 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import parse_positive_duration
 from reliq_store.queue import queues
 from reliq_store.reports import queue_reports
-from reliq_store.storage.unit_of_work import Snapshot, noted
+from reliq_store.storage.unit_of_work import noted
 
 
 class QueueSetCall(TxOption):
@@ -48,6 +50,7 @@ def set_queue(call: QueueSetCall) -> None:
 
 class QueueShowCall(Call):
     queue = QUEUE
+    show_secrets = SHOW_SECRETS
     json = JSON
 
 
@@ -60,11 +63,15 @@ def show_queue(call: QueueShowCall) -> None:
     """
     with open_store(call) as database:
         report = database.read(queue_reports.report, call.queue)
-    write_policy(report, as_json=call.json)
+    write_policy(report if call.show_secrets else report.without_secrets(), as_json=call.json)
+
+
+class QueueListCall(ListOptions):
+    show_secrets = SHOW_SECRETS
 
 
 @command("queue list", examples=["reliq queue list", "reliq queue list --format ids"])
-def list_queues(call: ListOptions) -> None:
+def list_queues(call: QueueListCall) -> None:
     """List the queues.
 
     A queue exists from its first message or setting. reliq status counts what is in each.
@@ -72,7 +79,8 @@ def list_queues(call: ListOptions) -> None:
     form = call.output_format()
     with open_store(call) as database:
         reports = database.read(queue_reports.report_all)
-    write_list(QUEUES, map(queue_row, reports), form)
+    shown = reports if call.show_secrets else [each.without_secrets() for each in reports]
+    write_list(QUEUES, map(queue_row, shown), form)
 
 
 class QueuePauseCall(TxOption):
@@ -89,10 +97,11 @@ def pause(call: QueuePauseCall) -> None:
     """
     say_if_in_transaction(call, "queue pause")
     with open_store(call, create=True) as database:
-        is_new = database.read(Snapshot.find_queue, call.queue) is None
+        known = queue_names(database)
         database.write(noted(queues.pause, call.note), call.queue, call.duration)
-    if is_new:
-        streams.say(f"there was no queue {quoted(call.queue)}; it now exists, and is paused")
+    if call.queue not in known:
+        made = f"there was no queue {quoted(call.queue)}; it now exists, and is paused"
+        streams.complain("; ".join(filter(None, (made, close_match(call.queue, known)))))
 
 
 class QueueResumeCall(TxOption):

@@ -17,7 +17,7 @@ from reliq_cli.arguments.declarations import (
 )
 from reliq_cli.arguments.options import JSON, NOTE, ListOptions, TxOption
 from reliq_cli.arguments.policies import policy_options_with, setting_options
-from reliq_cli.commands.looking import store_time
+from reliq_cli.commands.looking import SHOW_SECRETS, store_time
 from reliq_cli.commands.opening import (
     command_prefix,
     open_store,
@@ -128,10 +128,11 @@ def set_schedule(call: ScheduleSetCall) -> None:
     with open_store(call, create=True) as database:
         database.write(admin.configure, change)
         report = database.read(reports.report, call.name, None, 3)
+        shown = schedule_report.without_secrets(report)
         if call.json:
-            streams.write_json(schedule_report.document(report))
+            streams.write_json(schedule_report.document(shown))
         else:
-            schedule_report.write_plan(report)
+            schedule_report.write_plan(shown)
         warn_about_options(database, report.summary.schedule.queue, call.policy, has_key=False)
         definition = report.summary.schedule.definition
         given = definition.stored_command() if call.argv else None  # An older one may be elsewhere.
@@ -190,6 +191,7 @@ class ScheduleShowCall(Call):
     count = option(
         "--next", "N", "How many of them.", lambda text: parse_integer(text, 0, 10_000), default="5"
     )
+    show_secrets = SHOW_SECRETS
     json = JSON
 
 
@@ -207,6 +209,8 @@ def show_schedule(call: ScheduleShowCall) -> None:
     """
     with open_store(call) as database:
         report = database.read(reports.report, call.name, call.start, call.count)
+    if not call.show_secrets:
+        report = schedule_report.without_secrets(report)
     if call.json:
         streams.write_json(schedule_report.document(report))
     else:

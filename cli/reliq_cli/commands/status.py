@@ -13,7 +13,6 @@ from reliq_cli.output import schedule_status, spans, status_data, streams
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import check_filled
-from reliq_store.model.states import DEAD
 from reliq_store.model.text import parse_integer, plural, quoted
 from reliq_store.model.times import (
     format_duration,
@@ -22,7 +21,7 @@ from reliq_store.model.times import (
     roughly,
 )
 from reliq_store.reports.activity import Activity
-from reliq_store.reports.status import look
+from reliq_store.reports.status import count_unowned_dead, look
 from reliq_store.reports.status_records import Status
 from reliq_store.storage.database import Database
 
@@ -40,13 +39,11 @@ class StatusCall(Call):
     watch = switch("--watch", "Keep it up to date, with throughput and running messages. q quits.")
     interval = option("--interval", "DUR", "Between updates. Default: 1s.", parse_positive_duration)
     check = switch(
-        "--check", "Exit 1 for a missing store or -q, a failing or late schedule, or a limit."
+        "--check", "Exit 1 for dead messages, a failing or late schedule, or a missing store or -q."
     )
-    max_dead = option(
-        "--max-dead", "N", "Exit 1 if more messages than this are dead.", parse_integer
-    )
+    max_dead = option("--max-dead", "N", "Check, and allow this many dead messages.", parse_integer)
     max_age = option(
-        "--max-age", "DUR", "Exit 1 if work has been overdue for longer.", parse_duration
+        "--max-age", "DUR", "Check, and fail if work is overdue for longer.", parse_duration
     )
 
 
@@ -55,7 +52,7 @@ class StatusCall(Call):
     examples=(
         "reliq status",
         "reliq status --watch -q 'mail*'",
-        "reliq status --check --max-dead 0 --max-age 15m",
+        "reliq status --check --max-age 15m",
         "reliq status --format prometheus > reliq.prom",
     ),
 )
@@ -64,6 +61,8 @@ def status(call: StatusCall) -> int:
 
     OVERDUE is how long the oldest due message or timer has waited. This only reads: it applies no
     timer, so a message whose lease has run out still counts as running.
+
+    A check leaves out the dead messages of schedules, retry and map.
     """
     form = chosen_format(call.json, call.format)
     is_check = call.check or call.max_dead is not None or call.max_age is not None
@@ -79,7 +78,7 @@ def status(call: StatusCall) -> int:
         streams.say("--interval is ignored without --watch")
     with open_store(call) as database:
         seen = database.read(look, call.queue)
-    alarms = list(_alarms(call, seen)) if is_check else []
+        alarms = list(_alarms(call, database, seen)) if is_check else []
     try:
         _write(call, seen, form)
     except BrokenPipeError:  # `| head` must not turn an alarm into exit 0.
@@ -89,15 +88,17 @@ def status(call: StatusCall) -> int:
     return int(bool(alarms))
 
 
-def _alarms(call: StatusCall, seen: Status) -> Iterator[str]:
+def _alarms(call: StatusCall, database: Database, seen: Status) -> Iterator[str]:
     if not seen.exists:
         yield "the check failed, as there is no store; check --db and RELIQ_DB"
     for pattern in call.queue:
         if not any(q.name == pattern or fnmatchcase(q.name, pattern) for q in seen.queues):
             yield f"the check failed, as no queue matches {quoted(pattern)}; check -q"
     yield from schedule_status.alarms(seen, command_prefix(call))
-    if call.max_dead is not None and (dead := seen.totals[DEAD]) > call.max_dead:
-        yield f"{plural(dead, 'dead message')}, over --max-dead {call.max_dead}; replay or cancel"
+    dead = database.read(count_unowned_dead, [queue.name for queue in seen.queues if queue.dead])
+    if dead > (call.max_dead or 0):
+        over = "" if call.max_dead is None else f", over --max-dead {call.max_dead}"
+        yield f"{plural(dead, 'dead message')}{over}; replay or cancel"
     for queue in seen.queues:
         if call.max_age is not None and (age := queue.overdue or 0) > call.max_age:
             yield (

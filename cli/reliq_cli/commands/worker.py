@@ -4,22 +4,22 @@ import os
 
 from reliq_cli.arguments.declarations import Call, command, many, option, repeated, switch
 from reliq_cli.arguments.options import parse_count, parse_slots
-from reliq_cli.commands.opening import open_store
+from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.streams import say
-from reliq_cli.worker import gate
+from reliq_cli.worker.gate import Gate
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
 from reliq_store import lazy
 from reliq_store.features.workers import backlog, tick, workers
 from reliq_store.features.workers.scope import Scope
-from reliq_store.model.errors import InvalidInput, ReliqError, Unavailable
+from reliq_store.model.errors import InvalidInput, NotFound, Unavailable
 from reliq_store.model.rows import working_folder
-from reliq_store.model.text import check_queue, parse_id, plural
+from reliq_store.model.selectors import parse_since, to_moment
+from reliq_store.model.text import check_queue, parse_id
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.queue.holders import parse_lease
-from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
@@ -31,10 +31,10 @@ class WorkerCall(Call):
     handler = option("--handler", "HANDLER", "In place of the named queues' own.", check_handler)
     jobs = option("--jobs", "N", "How many at a time.", parse_slots, short="-j", default="1")
     drain = switch("--drain", "For cron: exit once nothing is due.")
-    until_empty = switch("--until-empty", "For CI: stay through retries. Exit 1 if a message died.")
-    strict = switch(
-        "--strict", "With --until-empty: exit 3 for an unknown queue, and 1 for older deaths."
-    )
+    until_empty = switch("--until-empty", "For CI: stay through retries. Exit 1 if any is dead.")
+    no_strict = switch("--no-strict", "With --until-empty: pass unknown queues and older deaths.")
+    since = option("--since", "DUR|TIME", "With --until-empty: pass deaths before it.", parse_since)
+    strict = switch("--strict", "With --until-empty: exit 3 for a missing store too.")
     single = switch("--single", "Exit 0 at once if a worker already serves these queues.")
     id = repeated("--id", "ID", "Only attempt this message, once.", parse_id)
     max_messages = option("--max-messages", "N", "Stop claiming after this many.", parse_count)
@@ -76,8 +76,12 @@ def worker(call: WorkerCall) -> int:
         if call.id:
             return 0 if inline.run_inline(database, call.id, plan, log) else 1
         running = Worker(database, plan, log)
+        warn = log.warn_once if call.no_strict else None
+        gate = Gate(database, running.scope, command_prefix(call), warn)
+        if call.strict and not database.backend.exists:
+            raise NotFound("there is no store to work on", remedy="check --db and RELIQ_DB")
         if plan.mode == UNTIL_EMPTY:
-            gate.check_names(database, running.scope, log.warn_once, strict=call.strict)
+            gate.check_names()
         for queue in database.read(backlog.without_handler, running.scope):
             remedy = (
                 f"queue {queue} has messages but no handler; add --handler, or see reliq queue set"
@@ -95,9 +99,15 @@ def worker(call: WorkerCall) -> int:
         running.run()
         if log.progress.is_wanted:
             say(log.summary())
+        if plan.mode:
+            gate.check_skipped(only_due=plan.mode == DRAIN)
         if plan.mode == UNTIL_EMPTY:
-            _check_emptied(database, running, log_position)
-            gate.check_earlier_deaths(database, running.scope, log.warn_once, strict=call.strict)
+            if not running.ran_out_of_work and database.read(backlog.has_unfinished, running.scope):
+                raise Unavailable(
+                    "the worker stopped with messages unfinished", remedy="run it again"
+                )
+            gate.check_deaths(log_position, to_moment(call.since))
+            gate.check_served(log_position)
     return 0
 
 
@@ -108,8 +118,16 @@ def _plan(call: WorkerCall) -> Plan:
         raise InvalidInput(
             "--drain and --until-empty end at different times", remedy="give one of them"
         )
-    if call.strict and not call.until_empty:
-        raise InvalidInput("--strict is for --until-empty", remedy="add that, or drop --strict")
+    gating = {
+        "--strict": call.strict,
+        "--no-strict": call.no_strict,
+        "--since": call.since is not None,
+    }
+    for flag, is_given in gating.items():
+        if is_given and not call.until_empty:
+            raise InvalidInput(f"{flag} is for --until-empty", remedy=f"add that, or drop {flag}")
+    if call.strict and call.no_strict:
+        raise InvalidInput("--strict contradicts --no-strict", remedy="drop one of them")
     if call.id and call.queues:
         raise InvalidInput("--id names the messages, so it takes no queue")
     return Plan(
@@ -137,18 +155,6 @@ def _check_in_alone(change: UnitOfWork, scope: Scope) -> workers.WorkerRow | Non
         scope.holder.hold(change)
         tick.check_in(change, scope)
     return rival
-
-
-def _check_emptied(database: Database, ended: Worker, log_position: int) -> None:
-    for queue, missing in database.read(backlog.out_of_reach, ended.scope).items():
-        raise Unavailable(
-            f"queue {queue} is unfinished, as this worker lacks {', '.join(missing)}",
-            remedy="set any variable, or upgrade reliq, and run again",
-        )
-    if not ended.ran_out_of_work and database.read(backlog.has_unfinished, ended.scope):
-        raise Unavailable("the worker stopped with messages unfinished", remedy="run it again")
-    if deaths := database.read(backlog.count_deaths, ended.scope, log_position):
-        raise ReliqError(f"{plural(deaths, 'message')} died", remedy="see reliq list --state dead")
 
 
 COMMANDS = (worker,)

@@ -9,6 +9,7 @@ from reliq_cli.output.documents import (
     attempt_document,
     body_fields,
     message_document,
+    record_document,
     write_with_list,
 )
 from reliq_cli.output.policy_summary import policy_summary
@@ -16,13 +17,14 @@ from reliq_cli.output.reports import fields, moment, paragraph, quotation, remar
 from reliq_cli.output.step_report import step_document
 from reliq_store.features.steps.model import StepRow
 from reliq_store.features.tasks.versions import describe
-from reliq_store.model.dates import format_time
+from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.queue.history import AttemptRow
 from reliq_store.reports.inspection import Inspection
+from reliq_store.reports.log import LogEntry
 
 _BODY_LINES = 10
 _BODY_BYTES = 4096
@@ -31,7 +33,10 @@ _EARLIER_OUTPUT_LINES = 5
 
 
 def write_inspection_json(
-    found: Inspection, history: Iterable[AttemptRow], steps: Iterable[StepRow]
+    found: Inspection,
+    history: Iterable[AttemptRow],
+    steps: Iterable[StepRow],
+    notes: list[LogEntry],
 ) -> None:
     head = message_document(found.message, found.body)
     head |= {"policy": found.policy.describe(), "why": found.why}
@@ -39,12 +44,22 @@ def write_inspection_json(
         old._asdict() | {"replaced_at": format_time(old.replaced_at)} | body_fields(old.body)
         for old in found.old_bodies
     ]
+    head["notes"] = [
+        {key: entry[key] for key in ("at", "event", "note", "actor", "on_behalf_of")}
+        for entry in map(record_document, notes)
+    ]
     head["steps"] = list(map(step_document, steps))
     write_with_list(head, "history", map(attempt_document, history))
 
 
 def write_inspection(
-    found: Inspection, history: Iterable[AttemptRow], steps: list[str], reliq: str
+    found: Inspection,
+    history: Iterable[AttemptRow],
+    steps: list[str],
+    notes: list[LogEntry],
+    reliq: str,
+    *,
+    with_values: bool,
 ) -> None:
     """The last attempt and the steps come last, where a long report leaves them on the screen."""
     message = found.message
@@ -57,7 +72,8 @@ def write_inspection(
             *([f"  $ {safety.one_line(found.remedy)}"] if found.remedy else []),
         ],
         _facts(found),
-        _command(message.stored_command()),
+        _notes(notes, found.now),
+        _command(message.stored_command(), with_values),
         _body(found, reliq),
         _old_bodies(found),
         ["Policy", *fields(policy_summary(found.policy))],
@@ -88,15 +104,24 @@ def _facts(found: Inspection) -> Iterator[str]:
     )
 
 
-def _command(command: StoredCommand | None) -> Iterator[str]:
+def _notes(notes: list[LogEntry], now: int) -> Iterator[str]:
+    if notes:
+        yield "Notes"
+    for entry in notes:
+        who = f"{entry.on_behalf_of or entry.actor}, {moment(parse_time(entry.at), now)}"
+        yield from fields([(entry.event, entry.note), ("", f"by {who}")])
+
+
+def _command(command: StoredCommand | None, with_values: bool) -> Iterator[str]:
     if command is None:
         return
+    env = [f"{name}={value}" if with_values else name for name, value in command.env.items()]
     yield "Command"
     yield from fields(
         [
             ("runs", shlex.join(command.argv)),
             ("folder", command.folder),
-            ("env", ", ".join(sorted(command.env)) or None),  # The values may be secrets.
+            ("env", ", ".join(sorted(env)) or None),
             ("env file", command.env_file),
             ("task", command.task and f"{command.task[0]} {describe(command.task[1])}"),
         ]

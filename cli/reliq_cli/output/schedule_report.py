@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -14,10 +15,11 @@ from reliq_cli.output.tables import Listing, field
 from reliq_store.features.schedules.model import Definition, RunOutcome, RunRow, ScheduleState
 from reliq_store.features.schedules.reports import Report
 from reliq_store.model.dates import format_time, parse_time, to_datetime
-from reliq_store.model.secrets import start_of
 from reliq_store.model.times import SECOND, format_duration, relative, roughly
+from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.recurrence import Recurrence, recurrence
 from reliq_store.policy.settings import SETTINGS, flag_of, show_setting
+from reliq_store.reports import hidden
 from reliq_store.reports.schedules import Schedule, to_schedule
 
 _FIELDS = ("name", "when", "tz", "state", "last_success_at", "next_at")
@@ -80,6 +82,12 @@ def _ago(moment: datetime | None, now: int) -> str:
     return relative(now + (at - now) // SECOND * SECOND + (SECOND if at > now else 0), now)
 
 
+def without_secrets(report: Report) -> Report:
+    whole = report.summary.schedule
+    shown = replace(whole, definition=hidden.schedule(whole.definition, Hiding()))
+    return report._replace(summary=report.summary._replace(schedule=shown))
+
+
 def document(report: Report) -> dict[str, Any]:
     definition = report.summary.schedule.definition
     rule, command = _rule(definition), definition.stored_command()
@@ -90,7 +98,7 @@ def document(report: Report) -> dict[str, Any]:
         "spread": definition.spread / SECOND,
         "late_after": definition.late_after / SECOND,
         "alert_to": definition.alert_to,
-        "ping": definition.ping and start_of(definition.ping),
+        "ping": definition.ping,
         "command": command and command.argv,
         "folder": command and command.folder,
         "host": command and command.host,
@@ -138,7 +146,7 @@ def write_whole(report: Report) -> None:
         ("missed", definition.missed),
         ("late", f"after {format_duration(definition.late_after / SECOND)}"),
         ("alerts", definition.alert_to and f"to the queue {definition.alert_to}"),
-        ("ping", definition.ping and start_of(definition.ping)),
+        ("ping", definition.ping),
         ("options", " ".join(flags) or None),
         ("last ok", reports.moment(schedule.last_success_at, report.now) or "never"),
         ("due", reports.moment(report.summary.due_since, report.now)),

@@ -199,6 +199,11 @@ def _look_and_retry(
         yield detail("retry", "call the same reliq map again")
     elif fault.fault == DEPENDENCY_FAULT:
         yield detail("retry", "replaying the parent that failed revives them")
+    elif fault.state == DEAD and group.spent_step:
+        yield detail("note", "at-most-once: the step may have run, and --from-step runs it again")
+        words = f"{group.example_id} --from-step={shlex.quote(group.spent_step)}"
+        words += " --run" * bool(group.caller) + " --force" * fault.at_most_once
+        yield advice("retry", f"{reliq} replay {words}")
     elif fault.state == DEAD:
         # A selector passes over what `retry` kept, and whoever uses `retry` may have no worker.
         which = f"{group.example_id} --run" if group.caller else selectors

@@ -10,10 +10,11 @@ from reliq_cli.output.reports import quotation, remark
 from reliq_cli.output.safety import fit, one_line, padded
 from reliq_store.features.steps.model import StepRow
 from reliq_store.model.dates import format_time
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND, roughly
+from reliq_store.policy.settings import AT_MOST_ONCE
 
 _FIRST_STEPS, _LAST_STEPS = 10, 30
 _STDERR_LINES = 10
@@ -62,7 +63,9 @@ def _other_ways(message: MessageRow, steps: list[StepRow], reliq: str) -> Iterat
     last = steps[-1]
     if last.kind == "await" and last.state == "done":
         name = one_line(shlex.quote(last.name))
-        yield f"  To ask again: {reliq} replay {message.id} --from-step {name}"
+        flags = " --force" * (message.delivery == AT_MOST_ONCE)
+        flags += " --run" * (message.route == CALLER_ROUTE)
+        yield f"  To ask again: {reliq} replay {message.id} --from-step={name}{flags}"
     if any(step.undo and step.undo_id is None for step in steps):
         yield f"  To undo them: {reliq} cancel {message.id} --undo"
 

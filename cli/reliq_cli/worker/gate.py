@@ -1,45 +1,92 @@
-"""What would make the exit 0 of `worker --until-empty` misleading. With --strict, each fails it."""
+"""What keeps a worker that ends by itself from exiting 0 over work that is not done."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from reliq_cli.output.changes import close_match
+from reliq_store.features.workers import backlog
 from reliq_store.features.workers.scope import Scope
-from reliq_store.model.errors import NotFound, ReliqError
+from reliq_store.model.errors import NotFound, ReliqError, Unavailable
 from reliq_store.model.rows import CALLER_ROUTE
+from reliq_store.model.selectors import Moment
 from reliq_store.model.text import plural, quoted
+from reliq_store.queue.claim import routes
+from reliq_store.queue.queues import CLAIMABLE, with_messages
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
-Warn = Callable[[str], None]
+
+class Gate(NamedTuple):
+    database: Database
+    scope: Scope
+    reliq: str  # how a command for this store begins
+    warn: Callable[[str], None] | None  # Given that, some failures are only warnings.
+
+    def _fail_or_warn(self, error: ReliqError) -> None:
+        if self.warn is None:
+            raise error
+        self.warn(str(error))
+
+    def check_names(self) -> None:
+        known = [queue.name for queue in self.database.read(Snapshot.all_queues)]
+        for name in sorted(set(self.scope.queues).difference(known)):
+            remedy = close_match(name, known) or "check its name and the store, or add --no-strict"
+            self._fail_or_warn(NotFound(f"there is no queue {quoted(name)}", remedy=remedy))
+
+    def check_skipped(self, *, only_due: bool) -> None:
+        skipped = self.database.read(backlog.out_of_reach, self.scope)
+        if skipped and only_due:
+            due = self.database.read(lambda view: set(with_messages(view, CLAIMABLE)))
+            skipped = {queue: missing for queue, missing in skipped.items() if queue in due}
+        for queue, missing in skipped.items():
+            raise Unavailable(
+                f"queue {queue} is unfinished, as this worker lacks {', '.join(missing)}",
+                remedy="set any variable, or upgrade reliq, and run again",
+            )
+
+    def check_served(self, log_position: int) -> None:
+        """Once any work has started, a queue that it wasn't given may be another's to serve."""
+        left = self.database.read(backlog.without_handler, self.scope)
+        if not (left or self.database.read(_has_work_started, log_position)):
+            left = self.database.read(_out_of_its_hands, self.scope)
+        for queue in left:
+            raise Unavailable(
+                f"queue {queue} has ready messages that this worker can't run",
+                remedy="give the queue a handler, or run a worker on the host of their commands",
+            )
+
+    def check_deaths(self, log_position: int, since: Moment | None) -> None:
+        """Of the older ones, `since` leaves out those before it."""
+        remedy = f"see {self.reliq} status"
+        if deaths := self.database.read(backlog.count_deaths, self.scope, log_position):
+            raise ReliqError(f"{plural(deaths, 'message')} died", remedy=remedy)
+        if dead := self.database.read(_count_dead, self.scope, since):
+            remain = "remains" if dead == 1 else "remain"
+            cause = f"{plural(dead, 'dead message')} from before {remain}"
+            self._fail_or_warn(ReliqError(cause, remedy=remedy))
 
 
-def check_names(database: Database, scope: Scope, warn: Warn, *, strict: bool) -> None:
-    """Call it before the work."""
-    if strict and not database.backend.exists:
-        raise NotFound("there is no store to work on", remedy="check --db and RELIQ_DB")
-    known = [queue.name for queue in database.read(Snapshot.all_queues)]
-    for name in sorted(set(scope.queues).difference(known)):
-        missing = NotFound(f"there is no queue {quoted(name)}", remedy=close_match(name, known))
-        if strict:
-            raise missing
-        warn(str(missing))
+def _has_work_started(view: Snapshot, log_position: int) -> bool:
+    query = "SELECT 1 FROM reliq_journal WHERE id > ? AND event = 'claim' LIMIT 1"
+    return bool(view.sql.value(query, (log_position,)))
 
 
-def check_earlier_deaths(database: Database, scope: Scope, warn: Warn, *, strict: bool) -> None:
-    """Call it after work in which nothing died."""
-    if dead := database.read(_count_dead, scope):
-        remaining = ReliqError(
-            f"{plural(dead, 'dead message')} from before {'remains' if dead == 1 else 'remain'}",
-            remedy="see reliq status",
-        )
-        if strict:
-            raise remaining
-        warn(str(remaining))
+def _out_of_its_hands(view: Snapshot, scope: Scope) -> list[str]:
+    """Replies are no work for a worker, and `retry` and `map` run their own."""
+    query = f"""SELECT route FROM reliq_messages WHERE {CLAIMABLE} AND queue = ? AND route <> ?
+                AND is_reply = 0 LIMIT 1"""
+    return [
+        name
+        for name in scope.queues or list(with_messages(view, CLAIMABLE))
+        for (route,) in view.sql.rows(query, (name, CALLER_ROUTE))
+        if route not in routes(view, name, scope.claimant())
+    ]
 
 
-def _count_dead(view: Snapshot, scope: Scope) -> int:
+def _count_dead(view: Snapshot, scope: Scope, since: Moment | None) -> int:
     """Those of `retry` and `map` were never a worker's to run."""
     names = scope.queues or [q.name for q in view.all_queues() if scope.serves(view, q.name)]
     query = """SELECT count(*) FROM reliq_messages
-               WHERE state = 'dead' AND queue = ANY(?) AND route <> ?"""
-    return int(view.sql.value(query, (list(names), CALLER_ROUTE)))
+               WHERE state = 'dead' AND queue = ANY(?) AND route <> ? AND finished_at >= ?"""
+    earliest = since.resolve(view.now) if since else 0
+    return int(view.sql.value(query, (list(names), CALLER_ROUTE, earliest)))

@@ -15,6 +15,7 @@ from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
 AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
 _OWN_FAULT = (
     r"(exit|signal|http|net|python):.+|[0-9]+|(ack-)?timeout|crash|spawn|rollback|config|nack"
+    r"|protocol"
 )
 EXPIRED_REASON = "its TTL ran out"
 PRIMARY = "primary"
@@ -35,9 +36,12 @@ def matches_any(name: str, patterns: Iterable[str]) -> bool:
 
 
 def listed_faults(pattern: str) -> list[str]:
-    """Its parts, if it is a list of reliq's own faults. A user's fault may well have spaces."""
+    """Its parts, if it is a list. A user's fault may well have spaces, so only commas part those."""
     parts = re.findall(r"(?:\[[^]]*\]|[^\s,;|])+", pattern)
-    return parts if all(re.fullmatch(_OWN_FAULT, part) for part in parts) else []
+    if all(re.fullmatch(_OWN_FAULT, part) for part in parts):
+        return parts
+    parts = [part.strip() for part in re.findall(r"(?:\[[^]]*\]|[^,])+", pattern)]
+    return parts if len(parts) > 1 else []
 
 
 def _separated(patterns: Iterable[str]) -> list[str]:

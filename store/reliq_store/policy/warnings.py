@@ -34,9 +34,9 @@ def about(given: Settings, policy: Policy, *, has_key: bool, for_queue: bool) ->
 def _about_values(settings: Settings) -> Iterator[str]:
     for name in ("retry_on", "no_retry_on"):
         for pattern in settings.get(name, ()):
-            if re.search(r"[\s,]", pattern) and not listed_faults(pattern):
+            if re.search(r"\s", pattern) and not listed_faults(pattern):
                 flag = flag_of(name)
-                yield f"{flag} {quoted(pattern)} is one pattern; for several, repeat {flag}"
+                yield f"{flag} {quoted(pattern)} is one pattern; part several with commas"
     for header in settings.get("http_header", ()):
         if bare := re.search(r"\$([A-Za-z_]\w*)", header):
             yield f"--http-header sends {bare[0]} as it is; for the variable, write ${{{bare[1]}}}"

@@ -14,6 +14,7 @@ from reliq_store.model.errors import no_such_message
 from reliq_store.model.selectors import Moment
 from reliq_store.model.states import Event
 from reliq_store.model.text import storable
+from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.retry import matches_any
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
@@ -125,6 +126,8 @@ def _select(
         ids = [None] if first is None else [n for n in range(first, last + 1) if n in present]
         shared = dict(zip(FIELDS[1:], values, strict=True))
         shared |= {"at": to_datetime(shared["at"]), "tx": shared["tx"] and f"tx-{shared['tx']}"}
+        if shared["event"].startswith("breaker-") and shared["detail"]:
+            shared["detail"] = Hiding().handler(shared["detail"])
         entries += [LogEntry(id=message_id, **shared) for message_id in ids]
     return entries, rows[-1][0] if len(rows) == _PAGE else 0
 
@@ -173,3 +176,9 @@ def _dropped_between(view: Snapshot, first: int, last: int) -> set[int]:
         (first - limits.BATCH, last, first),
     )
     return {n for low, high in runs for n in range(max(low, first), min(high, last) + 1)}
+
+
+def notes(database: Database, message_id: int) -> list[LogEntry]:
+    """The message's entries that have a note. One for a transform repeats that of its replay."""
+    entries = (entry for page in pages(database, Filter(message_id)) for entry in page)
+    return [entry for entry in entries if entry.note and entry.event != "transform"]

@@ -1,13 +1,15 @@
 """A queue's policy, with the level that each option comes from."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from reliq_store.features.calls import retries
 from reliq_store.model.text import to_json
 from reliq_store.policy.effective import Policy
+from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.settings import SETTINGS
 from reliq_store.queue.queues import paused_until, require
+from reliq_store.reports import hidden
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
 _BUILT_IN = {option: getattr(Policy(), option) for option in SETTINGS}
@@ -24,6 +26,9 @@ class QueueReport(NamedTuple):
     origins: dict[str, Origin]
     paused_until: int | None
     now: int
+
+    def without_secrets(self) -> Self:
+        return self._replace(policy=hidden.policy(self.policy, Hiding()))
 
 
 def report(view: Snapshot, name: str) -> QueueReport:

@@ -26,6 +26,7 @@ from reliq_store.model.states import (
 )
 from reliq_store.model.stderr import last_error_line
 from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.retry import matches_any
 from reliq_store.queue import breakers, queues
 from reliq_store.queue.next_state import is_at_most_once
@@ -200,7 +201,9 @@ def _queue_status(
         paused=paused_until is not None,
         paused_until=optional_datetime(None if paused_until == END_OF_TIME else paused_until),
         downtime_until=to_datetime(uptime) if uptime > now else None,
-        open_breakers=sorted(breakers.open_in(view, queue.name, policy)),
+        open_breakers=sorted(
+            Hiding().handler(spec) for spec in breakers.open_in(view, queue.name, policy)
+        ),
         workers=serving,
         unattended=is_workable and not has_runner and uptime <= now,
         abandoned=unfinished > 0
@@ -231,11 +234,30 @@ def _dead(view: Snapshot, queue: str, fault: str, count: int) -> FaultStatus:
     found = _fault(queue, DEAD, fault, count, first_at, last_at, example_id)
     found.at_most_once = any(is_at_most_once(message, view.policy(message)) for message in sample)
     found.errors = [
-        ErrorStatus(error=error, messages=len(ids), example_id=ids[0], caller=caller_of(ids))
+        ErrorStatus(
+            error=error,
+            messages=len(ids),
+            example_id=ids[0],
+            caller=caller_of(ids),
+            spent_step=_spent_step(view, ids[0]),
+        )
         for error, ids in commonest
     ]
     found.examined, found.caller = examined, caller_of(routes)
+    found.spent_step = _spent_step(view, example_id)
     return found
+
+
+def _spent_step(view: Snapshot, message_id: int) -> str | None:
+    at = steps.position_of(view, view.message(message_id))
+    return at.step if at and at.has_failed and at.is_spent else None
+
+
+def count_unowned_dead(view: Snapshot, queues: list[str]) -> int:
+    """Less those of schedules, which have a state of their own, and those that a caller saw."""
+    query = f"""SELECT count(*) {_FROM_QUEUES} AND state = 'dead' AND route <> ?
+                AND (schedule IS NULL OR is_reply = 1)"""
+    return int(view.sql.value(query, (queues, CALLER_ROUTE)))
 
 
 def _fault(

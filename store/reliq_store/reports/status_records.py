@@ -40,6 +40,7 @@ class ErrorStatus:
     messages: int
     example_id: int
     caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
+    spent_step: str | None  # the at-most-once step that the example died in
 
 
 @dataclass(kw_only=True)
@@ -59,6 +60,7 @@ class FaultStatus:
     errors: list[ErrorStatus] = field(default_factory=list)  # the commonest
     examined: int = 0  # how many of the latest dead those were counted in
     caller: str | None = None  # as for an error
+    spent_step: str | None = None  # likewise
 
 
 @dataclass(kw_only=True)

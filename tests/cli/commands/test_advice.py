@@ -133,3 +133,15 @@ def test_delay_is_not_taken_for_delays(reliq, inside, verb, advice):
     hint = inside(*verb.split(), "--delay", 5, "true", status=2).err
     assert (advice.split()[0] in hint, "--delays" in hint) == (True, False)
     reliq(*verb.split(), *advice.split(), "true")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "call"), [(r"retry +(.*)", ["status"]), (r"\$ (.*)", ["inspect", 1])]
+)
+def test_the_suggested_replay_runs_an_at_most_once_step_again(reliq, pattern, call):
+    step = "reliq step --delivery at-most-once pay -- test -e up"
+    reliq("run", "--retries", 0, "--", "sh", "-c", step, status=None)
+    (reliq.folder / "up").touch()
+    paste(reliq, pattern, *call)
+    reliq("worker", "--until-empty")
+    assert reliq.store.get(1).state == "done"

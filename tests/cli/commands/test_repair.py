@@ -269,7 +269,8 @@ def test_move(reliq, inside):
     assert "created the queue 'mial'; did you mean 'mail'?" in moved.err
 
 
-def test_until_empty_says_what_it_missed_and_strict_fails_on_it(reliq):
+def test_until_empty_fails_on_what_it_missed(reliq):
+    reliq("worker", "--until-empty")
     reliq("worker", "--until-empty", "--strict", status=3)
     kill(reliq.store, "mail", "exit:1")
     reliq.store.set_queue("mail", handler="true")
@@ -277,10 +278,35 @@ def test_until_empty_says_what_it_missed_and_strict_fails_on_it(reliq):
         (["mial"], "no queue 'mial'; did you mean 'mail'?", 3),
         ([], "1 dead message from before remains", 1),
     ):
-        assert remark in reliq("worker", *queues, "--until-empty").err
-        assert remark in reliq("worker", *queues, "--until-empty", "--strict", status=status).err
-    reliq.store.cancel(1)
-    assert reliq("worker", "mail", "--until-empty", "--strict").err == ""
+        assert remark in reliq("worker", *queues, "--until-empty", "--no-strict").err
+        assert remark in reliq("worker", *queues, "--until-empty", status=status).err
+    reliq("worker", "--until-empty", "--since", "1h", status=1)
+    assert reliq("worker", "mail", "--until-empty", "--since", 0).err == ""
+
+
+def test_until_empty_fails_over_ready_messages_that_it_could_not_serve(reliq):
+    reliq.store.set_queue("mail", handler="true")
+    reliq.store.enqueue("mial", "x")
+    assert "queue mial has ready" in reliq("worker", "--until-empty", status=75).err
+    for queues, status in (([], 0), (["mail", "mial"], 75)):
+        reliq.store.enqueue("mail", "x")
+        reliq("worker", *queues, "--until-empty", status=status)
+
+
+def test_a_check_fails_for_deaths_that_nobody_has_seen(reliq, inside):
+    reliq("retry", "--name", "n", "--retries", 0, "--", "false", status=1)
+    assert reliq.store.count(state="dead") == 1
+    inside("status", "--check")
+    kill(reliq.store, "mail", "exit:1")
+    assert "1 dead message" in inside("status", "--check", status=1).err
+    inside("status", "--check", "--max-dead", 1)
+
+
+def test_inspect_shows_notes(reliq, inside):
+    kill(reliq.store, "mail", "exit:1")
+    inside("replay", 1, "--note", "the relay is back")
+    assert re.search(r"replay +the relay is back", inside("inspect", 1).out)
+    assert [note["note"] for note in inside.json("inspect", 1)["notes"]] == ["the relay is back"]
 
 
 def test_a_transform_that_prints_nothing_leaves_the_message_alone(reliq, inside):

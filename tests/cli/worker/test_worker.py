@@ -48,7 +48,7 @@ def test_until_empty_stays_through_retries_and_reports_a_death(reliq_on_each):
     *events, verdict = done.err.splitlines()
     assert [json.loads(event)["fault"] for event in events] == ["exit:1"] * 5
     assert "1 message died" in verdict
-    reliq("worker", "--until-empty", status=0)
+    reliq("worker", "--until-empty", "--no-strict")
 
 
 def test_drain_leaves_what_is_not_due_and_a_limit_stops_early(reliq):
@@ -172,6 +172,9 @@ def test_a_missing_secret_matters_only_while_its_queue_has_work(reliq):
     assert reliq("worker", "--until-empty").err == ""
     reliq.store.enqueue("q", "x", delay="1h")
     assert "HOOK_KEY" in reliq("worker", "--until-empty", status=75).err
+    reliq("worker", "--drain")
+    reliq.store.enqueue("q", "x")
+    assert "HOOK_KEY" in reliq("worker", "--drain", status=75).err
 
 
 def test_a_death_at_the_claim_is_logged(reliq):

@@ -1,10 +1,12 @@
+from itertools import starmap
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reliq_store import InvalidInput
+from reliq_store.admin.config import document, parsing, rendering
 from reliq_store.admin.config import levels as config
-from reliq_store.admin.config import parsing, rendering
 from reliq_store.policy.settings import SETTINGS
 
 EVERYTHING = {
@@ -49,6 +51,11 @@ EVERYTHING = {
 }
 
 
+def render(levels):
+    tables = {name: rendering.as_table(level) for name, level in levels.items()}
+    return "\n".join(starmap(rendering.render_table, document.by_heading(tables, {}).items()))
+
+
 def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_path, monkeypatch):
     assert EVERYTHING.keys() == SETTINGS.keys()
     store.set_defaults(retries=3, delays="1s,1m", fallback="./any.sh")
@@ -58,7 +65,7 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
     store.set_queue('a.b "c" ]', handler="./elsewhere.sh")
     store.set_queue("other", handler=EVERYTHING["handler"])
     levels = database.read(config.current)
-    text = rendering.render(levels)
+    text = render(levels)
     assert text.replace("\n", "").isprintable()
     assert parsing.parse(text.encode(), "/unrelated").levels == levels
     assert database.write(config.apply, levels) == []
@@ -68,7 +75,7 @@ def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_pa
 @given(st.text(min_size=1, max_size=20).filter(lambda text: text.strip() and "\0" not in text))
 def test_any_handler_text_survives(text):
     levels = {"q": {"handler": [text, "/srv"]}}
-    assert parsing.parse(rendering.render(levels).encode(), "/").levels == levels
+    assert parsing.parse(render(levels).encode(), "/").levels == levels
 
 
 def test_folders_are_relative_to_the_file_however_it_was_saved():

@@ -25,7 +25,7 @@ def test_an_inherited_option_can_be_turned_off_and_on_again(rig, store):
             store.set_queue("q", **refused)
 
 
-@pytest.mark.parametrize("listed", ["exit:1 timeout", "exit:[1,2], timeout", "exit:1,timeout"])
+@pytest.mark.parametrize("listed", ["exit:1 timeout", "exit:[1,2], timeout", "exit:1,timeout,busy"])
 def test_a_list_of_faults_matches_each(listed):
     policy = Policy(retry_on=(listed,))
     assert [is_retried(policy, f) for f in ("exit:1", "timeout", "exit:3")] == [True, True, False]

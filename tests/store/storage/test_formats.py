@@ -51,7 +51,7 @@ def test_what_a_worker_does_not_know_stops_that_queue_alone(reliq_on_each, plant
         store.set_queue(queue, handler="true")
         store.enqueue_many(queue, ["x"] * 3)
     execute(store, planting)
-    (line,) = reliq("worker", "--drain").err.splitlines()
+    line, _ = reliq("worker", "--drain", status=75).err.splitlines()
     assert "queue a" in line
     assert "warp" in line.lower()
     assert (store.count("a", state="ready"), store.count("b", state="done")) == (3, 3)

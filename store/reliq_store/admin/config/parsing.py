@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from reliq_store.admin.config import schedule_tables
+from reliq_store.admin.config import placeholders, schedule_tables
+from reliq_store.admin.config.placeholders import Table
 from reliq_store.admin.config.rendering import Levels, option_key, table_name, toml_key
 from reliq_store.features.schedules.definitions import OWN_OPTIONS, ScheduleChange
 from reliq_store.model.errors import InvalidInput
@@ -26,8 +27,11 @@ class Config(NamedTuple):
     schedules: list[ScheduleChange]
 
 
-def parse(data: bytes, folder: str) -> Config:
-    """Handlers and commands run in `folder`, unless the file gives them another."""
+def parse(data: bytes, folder: str, stored: Callable[[str], Table] = lambda heading: {}) -> Config:
+    """Handlers and commands run in `folder`, unless the file gives them another.
+
+    `stored` gives the store's table under a heading, for a placeholder to keep a value of.
+    """
     document = _load(data)
     if not document:
         raise InvalidInput("it holds no settings", remedy="reliq config shows the form")
@@ -38,16 +42,17 @@ def parse(data: bytes, folder: str) -> Config:
         )
     levels = {}
     if "defaults" in document:
-        levels[DEFAULTS] = _parse_level(DEFAULTS, document["defaults"], folder)
+        levels[DEFAULTS] = _parse_level(DEFAULTS, document["defaults"], folder, stored)
     with _at("queues"):
         tables = _table(document.get("queues", {}))
     for name, table in tables.items():
         with _at("queues"):
             check_queue(name)
-        levels[name] = _parse_level(name, table, folder)
+        levels[name] = _parse_level(name, table, folder, stored)
     with _at("schedules"):
         tables = _table(document.get("schedules", {}))
-    return Config(levels, [_parse_schedule(name, table, folder) for name, table in tables.items()])
+    schedules = [_parse_schedule(name, table, folder, stored) for name, table in tables.items()]
+    return Config(levels, schedules)
 
 
 def _load(data: bytes) -> dict[str, Any]:
@@ -80,19 +85,30 @@ def _table(value: object) -> dict[str, Any]:
     return dict(value)
 
 
-def _parse_level(level: str, written: object, folder: str) -> Settings:
-    place = table_name(level)
+def _restored(place: str, written: object, stored: Callable[[str], Table]) -> Table:
     with _at(place):
         table = _table(written)
+    for key, value in table.items():
+        with _at(f"{place}.{toml_key(key)}"):
+            table[key] = placeholders.restored(key, value, lambda: stored(place))
+    return table
+
+
+def _parse_level(
+    level: str, written: object, folder: str, stored: Callable[[str], Table]
+) -> Settings:
+    place = table_name(level)
+    table = _restored(place, written, stored)
     with _at(f"{place}.folder"):
         folder = _folder(table.pop("folder", folder), folder)
     return _parse_settings(place, table, folder, lambda key: _option(key, table[key], level))
 
 
-def _parse_schedule(name: str, written: object, folder: str) -> ScheduleChange:
+def _parse_schedule(
+    name: str, written: object, folder: str, stored: Callable[[str], Table]
+) -> ScheduleChange:
     place = schedule_tables.heading(name)
-    with _at(place):
-        table = _table(written)
+    table = _restored(place, written, stored)
     own = {}
     for key in [key for key in table if key.replace("-", "_") in OWN_OPTIONS]:
         with _at(f"{place}.{key}"):

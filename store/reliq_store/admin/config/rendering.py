@@ -15,13 +15,6 @@ from reliq_store.storage.unit_of_work import DEFAULTS
 Levels = dict[str, Settings]
 
 
-def render(levels: Levels) -> str:
-    """TOML that is read back as the same settings, wherever the file is kept."""
-    return "\n".join(
-        render_table(table_name(name), as_table(level)) for name, level in levels.items()
-    )
-
-
 def render_table(heading: str, table: dict[str, Any]) -> str:
     return "".join(line + "\n" for line in [f"[{heading}]", *starmap(render_pair, table.items())])
 
@@ -48,10 +41,6 @@ def _handlers(option: str, stored: Any) -> list[list[str]]:
     if not SETTINGS[option].names_handler:
         return []
     return list(stored) if SETTINGS[option].repeatable else [stored]
-
-
-def render_option(option: str, stored: Any, usual_folder: str | None) -> str:
-    return render_pair(option_key(option), written_form(option, stored, usual_folder))
 
 
 def written_form(option: str, stored: Any, usual_folder: str | None = None) -> Any:
