@@ -30,7 +30,7 @@ LOOKING = {
     "measured inspect 1": 102,
     "measured output 1": 72,
     "measured log": 67,
-    "measured wait --state done": 86,
+    "measured wait --state done --no-strict": 86,
     "measured queue list": 104,
 }
 

@@ -13,12 +13,7 @@ from reliq_cli.output import spans, streams
 from reliq_store.admin.config import document, levels, placeholders, schedule_tables
 from reliq_store.admin.config.levels import Difference
 from reliq_store.admin.config.parsing import LARGEST_FILE, Config, parse
-from reliq_store.admin.config.rendering import (
-    option_key,
-    render_pair,
-    table_name,
-    written_form,
-)
+from reliq_store.admin.config.rendering import option_key, render_pair, table_name, written_form
 from reliq_store.admin.config.schedule_tables import ScheduleDifference
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import working_folder

@@ -1,7 +1,8 @@
 """`config`: the defaults, queues and schedules, as TOML."""
 
-from reliq_cli.arguments.declarations import Call, command
 from itertools import starmap
+
+from reliq_cli.arguments.declarations import Call, command
 from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.looking import SHOW_SECRETS
 from reliq_cli.commands.opening import open_store

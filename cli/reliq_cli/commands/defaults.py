@@ -5,12 +5,9 @@ from reliq_cli.arguments.options import JSON, TxOption
 from reliq_cli.arguments.policies import POLICY_OPTIONS
 from reliq_cli.commands.looking import SHOW_SECRETS
 from reliq_cli.commands.opening import open_store, say_if_in_transaction, warn_about_options
-from reliq_cli.output import streams
 from reliq_cli.output.policy_report import write_policy
 from reliq_store.admin.settings_change import SettingsChange
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import quoted
-from reliq_store.queue import queues
 from reliq_store.reports import queue_reports
 from reliq_store.storage.unit_of_work import DEFAULTS
 
@@ -35,8 +32,6 @@ def set_defaults(call: DefaultsSetCall) -> None:
     say_if_in_transaction(call, "defaults set")
     with open_store(call, create=True) as database:
         database.write(change.apply)
-        for queue, conflict in database.read(queues.conflicts).items():
-            streams.complain(f"messages in {quoted(queue)} will die until it is fixed: {conflict}")
         warn_about_options(database, "", call.policy)
 
 

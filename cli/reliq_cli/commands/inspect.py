@@ -12,7 +12,7 @@ from reliq_store.features.transactions.tx_rows import parse_tx_id
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.text import check_name, parse_id, quoted
 from reliq_store.policy.hiding import Hiding
-from reliq_store.reports import hidden, inspection, log, steps, transactions
+from reliq_store.reports import hidden, inspection, steps, transactions
 
 
 class InspectCall(Call):
@@ -55,10 +55,9 @@ def inspect(call: InspectCall) -> None:
                 policy=hidden.policy(found.policy, hiding),
             )
             history = (a._replace(handler=a.handler and hiding.handler(a.handler)) for a in history)
-        notes = log.notes(database, message_id)
         taken = steps.timeline(database, found.message)
         if call.json:
-            write_inspection_json(found, history, taken, notes)
+            write_inspection_json(found, history, taken)
         else:
             lines = timeline(
                 taken,
@@ -67,9 +66,7 @@ def inspect(call: InspectCall) -> None:
                 found.message,
                 reliq,
             )
-            write_inspection(
-                found, history, list(lines), notes, reliq, with_values=call.show_secrets
-            )
+            write_inspection(found, history, list(lines), reliq, with_values=call.show_secrets)
 
 
 def _inspect_transaction(call: InspectCall) -> None:

@@ -9,7 +9,6 @@ from reliq_cli.output.documents import (
     attempt_document,
     body_fields,
     message_document,
-    record_document,
     write_with_list,
 )
 from reliq_cli.output.policy_summary import policy_summary
@@ -17,14 +16,13 @@ from reliq_cli.output.reports import fields, moment, paragraph, quotation, remar
 from reliq_cli.output.step_report import step_document
 from reliq_store.features.steps.model import StepRow
 from reliq_store.features.tasks.versions import describe
-from reliq_store.model.dates import format_time, parse_time
+from reliq_store.model.dates import format_time
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import plural
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.queue.history import AttemptRow
-from reliq_store.reports.inspection import Inspection
-from reliq_store.reports.log import LogEntry
+from reliq_store.reports.inspection import Inspection, Note
 
 _BODY_LINES = 10
 _BODY_BYTES = 4096
@@ -36,7 +34,6 @@ def write_inspection_json(
     found: Inspection,
     history: Iterable[AttemptRow],
     steps: Iterable[StepRow],
-    notes: list[LogEntry],
 ) -> None:
     head = message_document(found.message, found.body)
     head |= {"policy": found.policy.describe(), "why": found.why}
@@ -44,10 +41,7 @@ def write_inspection_json(
         old._asdict() | {"replaced_at": format_time(old.replaced_at)} | body_fields(old.body)
         for old in found.old_bodies
     ]
-    head["notes"] = [
-        {key: entry[key] for key in ("at", "event", "note", "actor", "on_behalf_of")}
-        for entry in map(record_document, notes)
-    ]
+    head["notes"] = [note._asdict() | {"at": format_time(note.at)} for note in found.notes]
     head["steps"] = list(map(step_document, steps))
     write_with_list(head, "history", map(attempt_document, history))
 
@@ -56,7 +50,6 @@ def write_inspection(
     found: Inspection,
     history: Iterable[AttemptRow],
     steps: list[str],
-    notes: list[LogEntry],
     reliq: str,
     *,
     with_values: bool,
@@ -72,7 +65,7 @@ def write_inspection(
             *([f"  $ {safety.one_line(found.remedy)}"] if found.remedy else []),
         ],
         _facts(found),
-        _notes(notes, found.now),
+        _notes(found.notes, found.now),
         _command(message.stored_command(), with_values),
         _body(found, reliq),
         _old_bodies(found),
@@ -104,11 +97,11 @@ def _facts(found: Inspection) -> Iterator[str]:
     )
 
 
-def _notes(notes: list[LogEntry], now: int) -> Iterator[str]:
+def _notes(notes: list[Note], now: int) -> Iterator[str]:
     if notes:
         yield "Notes"
     for entry in notes:
-        who = f"{entry.on_behalf_of or entry.actor}, {moment(parse_time(entry.at), now)}"
+        who = f"{entry.on_behalf_of or entry.actor}, {moment(entry.at, now)}"
         yield from fields([(entry.event, entry.note), ("", f"by {who}")])
 
 

@@ -47,7 +47,8 @@ class Gate(NamedTuple):
     def check_served(self, log_position: int) -> None:
         """Once any work has started, a queue that it wasn't given may be another's to serve."""
         left = self.database.read(backlog.without_handler, self.scope)
-        if not (left or self.database.read(_has_work_started, log_position)):
+        has_started = self.database.read(_has_work_started, log_position)
+        if not (left or has_started):
             left = self.database.read(_out_of_its_hands, self.scope)
         for queue in left:
             raise Unavailable(

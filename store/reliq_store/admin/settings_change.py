@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import working_folder
+from reliq_store.model.text import quoted
 from reliq_store.policy.settings import Settings, flag_of, parse_settings, setting_name
 from reliq_store.queue import queues
 from reliq_store.storage.unit_of_work import DEFAULTS, UnitOfWork
@@ -23,4 +24,11 @@ class SettingsChange:
             )
 
     def apply(self, change: UnitOfWork) -> None:
+        """New defaults may bring no queue a conflict, as its messages would die of it."""
+        change.sql.lock(["settings"])
+        known = queues.conflicts(change) if self.name == DEFAULTS else None
         queues.configure(change, self.name, self.settings, self.unset)
+        if known is not None:
+            for queue, conflict in sorted(queues.conflicts(change).items() - known.items()):
+                cause = f"in the queue {quoted(queue)}, {conflict}"
+                raise InvalidInput(cause, remedy="first give that queue an option of its own")

@@ -36,7 +36,7 @@ def matches_any(name: str, patterns: Iterable[str]) -> bool:
 
 
 def listed_faults(pattern: str) -> list[str]:
-    """Its parts, if it is a list. A user's fault may well have spaces, so only commas part those."""
+    """Its parts, if it is a list. Only commas part users' faults, which may well have spaces."""
     parts = re.findall(r"(?:\[[^]]*\]|[^\s,;|])+", pattern)
     if all(re.fullmatch(_OWN_FAULT, part) for part in parts):
         return parts

@@ -1,9 +1,8 @@
 """Copies of records for people to see, with `***` for their secrets."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from reliq_store.features.schedules.model import Definition
 from reliq_store.model.rows import MessageRow, StoredCommand
 from reliq_store.model.secrets import start_of
 from reliq_store.model.text import to_json
@@ -11,6 +10,9 @@ from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.settings import SETTINGS
+
+if TYPE_CHECKING:
+    from reliq_store.features.schedules.model import Definition
 
 _WITH_SECRETS = ("http_header", *(name for name in SETTINGS if SETTINGS[name].names_handler))
 
@@ -35,7 +37,7 @@ def message(whole: MessageRow, hiding: Hiding) -> MessageRow:
     return copy
 
 
-def schedule(whole: Definition, hiding: Hiding) -> Definition:
+def schedule(whole: "Definition", hiding: Hiding) -> "Definition":
     options = json.loads(whole.options)
     for name in options.keys() & _WITH_SECRETS:
         for handler in options[name] if SETTINGS[name].repeatable else [options[name]]:

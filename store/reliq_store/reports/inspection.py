@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reliq_store.features.calls import callers
 from reliq_store.features.steps import undos
 from reliq_store.features.workers import workers
+from reliq_store.model import limits
 from reliq_store.model.dates import when
 from reliq_store.model.findings import as_argument
 from reliq_store.model.rows import ANY_HOST_ROUTE, CALLER_ROUTE, DATA_ROUTE, MessageRow
@@ -47,6 +48,14 @@ from reliq_store.storage.unit_of_work import Snapshot
 _ATTEMPTS_AT_ONCE = 32  # each may hold much output
 
 
+class Note(NamedTuple):
+    at: int
+    event: str
+    note: str
+    actor: str
+    on_behalf_of: str | None
+
+
 class Inspection(NamedTuple):
     message: MessageRow
     body: bytes
@@ -55,6 +64,7 @@ class Inspection(NamedTuple):
     remedy: str | None  # the command that `why` suggests
     now: int
     old_bodies: list[old_bodies.OldBody]
+    notes: list[Note]
 
 
 def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection:
@@ -62,7 +72,17 @@ def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection
     message, body = read_message(view, message_id)
     why, remedy = _explain(view, message, reliq)
     replaced = old_bodies.of_message(view, message_id)
-    return Inspection(message, body, view.policy(message), why, remedy, view.now, replaced)
+    notes = _notes(view, message_id)
+    return Inspection(message, body, view.policy(message), why, remedy, view.now, replaced, notes)
+
+
+def _notes(view: Snapshot, message_id: int) -> list[Note]:
+    """That of a transform repeats that of its replay."""
+    query = f"""SELECT {", ".join(Note._fields)} FROM reliq_journal
+                WHERE first_id BETWEEN ? AND ? AND last_id >= ? AND note IS NOT NULL
+                AND event <> 'transform' ORDER BY id + 0"""
+    rows = view.sql.rows(query, (message_id - limits.BATCH, message_id, message_id))
+    return list(map(Note._make, rows))
 
 
 def read_message(view: Snapshot, message_id: int) -> tuple[MessageRow, bytes]:

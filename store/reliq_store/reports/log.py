@@ -176,9 +176,3 @@ def _dropped_between(view: Snapshot, first: int, last: int) -> set[int]:
         (first - limits.BATCH, last, first),
     )
     return {n for low, high in runs for n in range(max(low, first), min(high, last) + 1)}
-
-
-def notes(database: Database, message_id: int) -> list[LogEntry]:
-    """The message's entries that have a note. One for a transform repeats that of its replay."""
-    entries = (entry for page in pages(database, Filter(message_id)) for entry in page)
-    return [entry for entry in entries if entry.note and entry.event != "transform"]

@@ -139,7 +139,7 @@ def test_delay_is_not_taken_for_delays(reliq, inside, verb, advice):
     ("pattern", "call"), [(r"retry +(.*)", ["status"]), (r"\$ (.*)", ["inspect", 1])]
 )
 def test_the_suggested_replay_runs_an_at_most_once_step_again(reliq, pattern, call):
-    step = "reliq step --delivery at-most-once pay -- test -e up"
+    step = "reliq step --at-most-once pay -- test -e up"
     reliq("run", "--retries", 0, "--", "sh", "-c", step, status=None)
     (reliq.folder / "up").touch()
     paste(reliq, pattern, *call)

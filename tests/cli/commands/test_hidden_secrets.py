@@ -52,7 +52,7 @@ def test_apply_keeps_what_a_placeholder_stands_for(inside, tmp_path):
     for old, new in (("1:1/hooks", "2:1/hooks"), ("PGPASSWORD", "OTHER"), (', "X-Team: ***"', "")):
         (tmp_path / file).write_text(shown.replace(old, new))
         inside("apply", file, status=2)
-    (tmp_path / file).write_text(whole.replace("SEKRET", "SEKRETnew"))
+    (tmp_path / file).write_text(whole.replace("SEKRET", "SEKRETnew").replace("newown", "own"))
     for form in ([], ["--json"]):
         difference = inside("apply", file, "--dry-run", *form).out
         assert ("***" in difference, "SEKRET" in difference) == (True, False)

@@ -55,7 +55,7 @@ def test_it_prints_the_last_attempt_or_the_one_asked_for(reliq):
     assert "no attempt 3" in reliq("output", 1, "--attempt", 3, status=3).err
     assert "has not run" in reliq("output", 2).err
     assert reliq("output", 1, 9, status=3).out == ""
-    assert "no message matches" in reliq("output", "-q", "other", "--follow").err
+    assert "no message matches" in reliq("output", "-q", "other", "--follow", status=3).err
     reliq("output", status=2)
 
 

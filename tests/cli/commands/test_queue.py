@@ -46,11 +46,12 @@ def test_dead_to_warns_while_nobody_would_hear(inside, reliq):
     assert inside("defaults", "set", "--dead-to", "alerts").err == ""
 
 
-def test_defaults_warn_of_a_queue_whose_messages_they_would_kill(inside):
+def test_defaults_that_would_kill_a_queues_messages_are_refused(inside):
     inside("queue", "set", "hooks", "--handler", "https://example.com/hook")
-    warning = inside("defaults", "set", "--delivery", "exactly-once").err
-    assert "'hooks' will die" in warning
-    assert inside("defaults", "set", "--unset", "delivery").err == ""
+    assert "'hooks'" in inside("defaults", "set", "--delivery", "exactly-once", status=2).err
+    assert inside.json("defaults", "show")["policy"]["delivery"] == "at-least-once"
+    inside("queue", "set", "hooks", "--delivery", "at-least-once")
+    inside("defaults", "set", "--delivery", "exactly-once")
 
 
 def test_a_message_with_an_unheard_dead_to_warns_too(inside):

@@ -186,7 +186,7 @@ def test_a_change_of_settings_is_logged_without_secrets(store):
     )
 
 
-def test_wait_says_what_it_missed_and_strict_fails_on_it(reliq, inside):
+def test_wait_fails_on_what_it_missed(reliq, inside):
     kill(reliq.store, "mail", "exit:1")
     reliq.store.enqueue("mail", "x")
     reliq.store.ack(*reliq.store.receive("mail"))
@@ -195,12 +195,18 @@ def test_wait_says_what_it_missed_and_strict_fails_on_it(reliq, inside):
         (("--key", "k"), "no message matches", 3),
         (("-q", "mail", "--state", "done"), "1 dead message from before", 1),
     ):
-        assert remark in inside("wait", *selectors).err
-        refused = inside("wait", *selectors, "--strict", "--json", status=status)
+        assert remark in inside("wait", *selectors, "--no-strict").err
+        refused = inside("wait", *selectors, "--json", status=status)
         assert remark in refused.err
         assert json.loads(refused.out)["ok"] is False
     assert "from before" not in inside("wait", "--since", "1h", status=1).err
-    assert inside("wait", 2, "--strict").err == ""
+    assert inside("wait", 2).err == ""
+    reliq.store.enqueue("mail", "x")
+    reliq.store.ack(*reliq.store.receive("mail"))
+    since = ("--since", reliq.store.get(2).finished_at.isoformat())
+    assert inside("wait", *since).err == ""
+    inside("wait", *since, "--strict", status=1)
+    inside("--db", "missing.db", "wait", status=3)
 
 
 def test_a_death_notice_has_the_program_and_a_line_for_people(reliq):

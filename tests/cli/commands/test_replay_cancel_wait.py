@@ -67,7 +67,7 @@ def test_wait_reports_how_messages_ended(reliq, inside):
     assert (waiting.communicate(), waiting.returncode) == ((b"", b""), 0)
     assert f"message {dead} is dead" in inside("wait", first, dead, status=1).err
     inside("wait", 99, status=3)
-    inside("wait", "-q", "nothing")
+    inside("wait", "-q", "nothing", status=3)
 
 
 def test_sigterm_ends_replay_run_with_its_verdict(reliq):

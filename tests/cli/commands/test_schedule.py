@@ -110,7 +110,7 @@ def test_the_check_fails_for_a_run_that_hangs_and_show_names_it(inside, reliq):
     assert re.search(r"running +1 ", inside("schedule", "show", "job").out)
 
 
-def test_only_config_prints_the_secret_part_of_a_ping(inside):
+def test_only_show_secrets_prints_the_secret_part_of_a_ping(inside):
     words = ("job", "@daily", "--ping", "https://monitor.invalid/secret?k=secret", "-q", "q")
     for shown in (
         inside("schedule", "set", *words, "--json"),
@@ -119,7 +119,7 @@ def test_only_config_prints_the_secret_part_of_a_ping(inside):
     ):
         assert "monitor.invalid" in shown.out
         assert "secret" not in shown.out
-    assert "/secret?k=secret" in inside("config").out
+    assert "/secret?k=secret" in inside("config", "--show-secrets").out
 
 
 def test_set_and_doctor_tell_of_a_command_that_cannot_start(inside):

@@ -8,7 +8,8 @@ from reliq_cli.output import documents, tables
 
 
 def test_enqueue_replay_cancel_and_wait_print_json(inside, tmp_path):
-    assert inside.json("enqueue", "q", "x", "--key", "k") == {"ids": [1], "duplicates": 0}
+    body = '{"name":"k"}'
+    assert inside.json("enqueue", "q", body, "--key", "k") == {"ids": [1], "duplicates": 0}
     (tmp_path / "items").write_text("name\nk\nl\n")
     each = ("--each", "csv", "--file", "items", "--key-field", "name")
     assert inside.json("enqueue", "q", *each) == {"ids": [1, 2], "duplicates": 1}

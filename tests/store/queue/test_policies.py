@@ -45,9 +45,10 @@ def test_a_conflict_is_refused_when_it_is_set_or_kills_at_the_attempt(rig, store
         with pytest.raises(InvalidInput):
             store.enqueue("q", "", **options)
     assert rig.database.read(queue_reports.report_all) == []
-    store.set_queue("q", handler="https://example.invalid/")
     store.set_defaults(delivery="exactly-once")
-    doomed, fine = store.enqueue("q", ""), store.enqueue("q", "", transaction="not-supported")
+    doomed = store.enqueue("q", "", delivery="exactly-once")
+    fine = store.enqueue("q", "")
+    store.set_queue("q", handler="https://example.invalid/", transaction="not-supported")
     assert [(c.message.id, c.policy.delivery) for c in rig.claim()] == [(fine, "at-most-once")]
     assert (rig.ending(doomed), rig.outcomes(doomed)) == (("dead", "config"), [])
 
