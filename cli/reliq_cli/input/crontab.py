@@ -1,15 +1,17 @@
-"""A crontab, read as Debian's cron reads it, with cronie's CRON_TZ. Nothing in it is run."""
+"""A crontab, read as Debian's cron reads it, with cronie's additions. Nothing in it is run."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 from posixpath import basename, splitext
 from typing import Literal
 
 from reliq_cli.input.decoding import refusal
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.rows import this_host
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy import cron
 from reliq_store.policy.recurrence import check_when
@@ -26,6 +28,17 @@ _SETTING = re.compile(r"""("[^"=]+"|'[^'=]+'|[^ \t="'][^ \t=]*)[ \t]*=[ \t]*(.*)
 _VALUE = "(?:[0-9]+|[A-Za-z]{3})"
 _TERM = rf"(?:(?:\*|{_VALUE}-{_VALUE})(?:/[0-9]+)?|{_VALUE})"
 _FIELD = re.compile(f"{_TERM}(?:,{_TERM})*")
+_RANDOM = re.compile(rf"(?<![^,])({_VALUE})?~({_VALUE})?(?:/([0-9]+))?(?![^,])")
+_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
+_NAMES = (
+    "",
+    "",
+    "",
+    "jan feb mar apr may jun jul aug sep oct nov dec",
+    "sun mon tue wed thu fri sat",
+)
+# They only say when to send mail, and whether to log.
+_OPTIONS = re.compile(r"^(?:-[nq]+(?:[ \t]+|$))+")
 _COMMAND_AND_INPUT = re.compile(r"((?:\\.?|[^\\%])*+)%?(.*)")
 _WORKER = re.compile(
     r"""(?<![\w.-])reliq["']?(?:\s+-\S+(?:\s+[^-\s]\S*)?){0,4}\s+worker(?![\w.-])"""
@@ -34,6 +47,7 @@ _WORKER = re.compile(
 _TOKEN = re.compile(
     r"""&&|\|[|&]?|[0-9]?[<>]+&?|&>+|[;&()]|(?:\\.|'[^']*'|"(?:\\.|[^"\\])*+"|[^\s;&|()<>])++"""
 )
+_CLOSERS = {"'": "'", '"': '"', "`": "`", "(": ")", "$(": ")", "${": "}"}
 _SEPARATORS = {"&&", "||", "|", "|&", ";", "&"}
 # Commands that only prepare for the job (`-e` is inline code), and words before its program.
 _GUARD = re.compile(r"-e|\[+|\.|cd|command|export|set|sleep|source|test|umask")
@@ -62,9 +76,10 @@ class Job:
     def shell(self) -> str:
         return _shell(self.variables)
 
-    def environment(self, home: str) -> dict[str, str]:
-        """All that cron gives the job. `home` is the user's, from the password database."""
-        return {**_DEFAULTS, "HOME": home, **self.variables, "LOGNAME": self.user}
+    def environment(self, home: str, host: Mapping[str, str]) -> dict[str, str]:
+        """All that cron gives the job, with the user's `home` and the variables of the `host`."""
+        own = {"SHELL": _DEFAULTS["SHELL"], "HOME": home}
+        return {**_DEFAULTS, **host, **own, **self.variables, "LOGNAME": self.user}
 
     def folder(self, home: str) -> str:
         return self.variables.get("HOME") or home
@@ -145,26 +160,35 @@ def _unquote(text: str) -> str:
 
 
 def _read_job(number: int, text: str, variables: Mapping[str, str], user: str, system: bool) -> Job:
+    text = text.removeprefix("-")  # With it, cronie doesn't log the job.
     fields, rest = _take_words(text, 1 if text.startswith("@") else len(cron.FIELDS))
     if fields == ["@reboot"]:
         raise _Leave("reboot", "@reboot is not a time; leave it to cron, or use a service")
-    when = _check_fields(fields)
+    seed = int.from_bytes(sha256(to_json([this_host(), *text.split()]).encode()).digest()[:8])
+    when = _check_fields(fields, seed)
     owners, rest = _take_words(rest, 1) if system else ([user], rest)
-    command, stdin = _split_input(rest)
+    command, stdin = _split_input(_OPTIONS.sub("", rest))
     if not command:
         raise InvalidInput(f"it has no command after the {'user' if system else 'time'}")
     if owners != [user]:
         raise _Leave("other-user", f"it runs as {quoted(owners[0])}; import it as that user")
     if _WORKER.search(command):
         raise _Leave("worker", "it starts reliq's worker, which fires the schedules; keep it")
+    if command.startswith("-"):
+        raise InvalidInput(f"reliq can't follow cron's option {quoted(command.split()[0])}")
+    if stdin and _is_left_open(command):
+        raise InvalidInput(
+            "cron ends the command at a '%' inside quotes or brackets, so it can never run",
+            remedy=r"write \%",
+        )
     zone = variables.get("CRON_TZ") or None
     if zone and not cron.is_known_zone(zone):
         raise InvalidInput(f"CRON_TZ {quoted(zone)} is not a time zone, such as Europe/Paris")
     tokens = list(_tokens(command))
     # Only the line itself counts, so that editing other lines never renames a job.
-    digest = sha256(to_json([when, user, command, stdin]).encode()).hexdigest()
+    digest = sha256(to_json([" ".join(fields), user, command, stdin]).encode()).hexdigest()
     name = f"{_program(tokens)}-{digest[:8]}"
-    warnings = tuple(_warnings(tokens, _shell(variables)))
+    warnings = tuple(_warnings(when, tokens, _shell(variables)))
     return Job(number, name, when, zone, user, command, stdin, variables, warnings)
 
 
@@ -173,12 +197,49 @@ def _take_words(text: str, count: int) -> tuple[list[str], str]:
     return words[:count], "".join(words[count:])
 
 
-def _check_fields(fields: list[str]) -> str:
-    if not fields[0].startswith("@"):
-        for (name, allowed), field in zip(cron.FIELDS.items(), fields, strict=False):
-            if not _FIELD.fullmatch(field):
-                raise InvalidInput(f"bad {name} {quoted(field)}", remedy=f"use {allowed}")
-    return check_when(" ".join(fields))
+def _check_fields(fields: list[str], seed: int) -> str:
+    if fields[0].startswith("@"):
+        return check_when(fields[0])
+    chosen = []
+    for place, ((name, allowed), field) in enumerate(
+        zip(cron.FIELDS.items(), fields, strict=False)
+    ):
+        chosen.append(_RANDOM.sub(partial(_choose, place, seed >> 8 * place), field))
+        if not _FIELD.fullmatch(chosen[-1]):
+            raise InvalidInput(f"bad {name} {quoted(field)}", remedy=f"use {allowed}")
+    return check_when(" ".join(chosen))
+
+
+def _choose(place: int, seed: int, term: re.Match[str]) -> str:
+    """What cronie might pick for `A~B` or `A~B/STEP`. A bad term is returned as it is."""
+    first, last = _RANGES[place]
+    names = {name: first + n for n, name in enumerate(_NAMES[place].split())}
+    try:
+        low, high = (
+            default if not text else names[text.lower()] if text.isalpha() else int(text)
+            for text, default in ((term[1], first), (term[2], last))
+        )
+        choices = range(low, high + 1)[: int(term[3] or 60)]
+        value = choices[seed % len(choices)]
+    except (KeyError, ValueError, ZeroDivisionError):
+        return term[0]
+    if low < first or high > last + (place == 4):  # Sunday is also 7.
+        return term[0]
+    return f"{value}-{high}/{term[3]}" if term[3] else str(value)
+
+
+def _is_left_open(command: str) -> bool:
+    """Whether the shell would meet its end inside quotes or brackets."""
+    closers = [""]
+    for token in re.findall(r"\\.|\$[({]|\s#|.", command):
+        inside = closers[-1]
+        if token == inside or (inside == "'" and token.endswith("'")):
+            closers.pop()
+        elif token[1:] == "#" and not inside:
+            break
+        elif inside != "'" and token in _CLOSERS and (inside != '"' or token[0] in "$`"):
+            closers.append(_CLOSERS[token])
+    return len(closers) > 1
 
 
 def _split_input(text: str) -> tuple[str, str]:
@@ -223,7 +284,9 @@ def _program(tokens: list[str]) -> str:
     return "job"
 
 
-def _warnings(tokens: list[str], shell: str) -> Iterator[str]:
+def _warnings(when: str, tokens: list[str], shell: str) -> Iterator[str]:
+    if (weekdays := when.split()[-1]) != cron.sunday_last(weekdays):
+        yield f"reliq runs it on each day of {quoted(weekdays)}, which Debian's cron takes for none"
     if "&" in tokens and "wait" not in tokens:
         yield "'&' leaves work in the background, where its outcome is not seen; remove it, or wait"
     if basename(shell) in ("sh", "dash") and any(token.startswith("&>") for token in tokens):

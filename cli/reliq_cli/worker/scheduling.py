@@ -12,14 +12,16 @@ from reliq_cli.handlers.pool import HandlerPool
 from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.shutdown import Shutdown
+from reliq_store.features.schedules.pings import Ping
 from reliq_store.features.workers import punctual
-from reliq_store.features.workers.punctual import Duties, Ping
+from reliq_store.features.workers.punctual import Duties
 from reliq_store.features.workers.scope import Scope
 from reliq_store.features.workers.tick import Tick
 from reliq_store.model import outcomes
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import END_OF_TIME
 from reliq_store.policy.handlers import Handler
+from reliq_store.policy.settings import flag_of
 from reliq_store.storage.database import Database
 
 _MOST_OUTSIDE_SLOTS = 256
@@ -79,11 +81,15 @@ class _Pinging(NamedTuple):
 
 
 class Pinger:
-    """Makes the GETs of `--ping`, with a few quick tries for each."""
+    """Makes the GETs of schedules' pings, with a few quick tries for each.
+
+    One schedule's go one at a time, as a start that came after its success would look like a hang.
+    """
 
     def __init__(self, pool: HandlerPool, log: WorkerLog) -> None:
         self._pool, self._log = pool, log
         self._pinging: list[_Pinging] = []
+        self._waiting: list[Ping] = []  # for an earlier one of their schedule
         self._is_stopping = False
         self.unmade: list[Ping] = []  # for the next tick to give back
 
@@ -93,22 +99,34 @@ class Pinger:
 
     @property
     def room(self) -> int:
-        return 0 if self._is_stopping else _PINGS_AT_ONCE - len(self._pinging)
+        return 0 if self._is_stopping else max(0, _PINGS_AT_ONCE - len(self._pinging))
 
     def follow(self, tick: Tick) -> None:
         """The tick has given back those that were unmade."""
         self.unmade = []
-        for ping in tick.pings:
-            self._start(ping)
+        for ping in tick.pings:  # While a monitor is down, only the latest of each kind waits.
+            kind = ping.option, ping.run.schedule
+            self._waiting = [w for w in self._waiting if (w.option, w.run.schedule) != kind]
+            self._waiting.append(ping)
+            self._start_waiting()
+
+    def _start_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for ping in waiting:
+            if any(each.ping.run.schedule == ping.run.schedule for each in self._pinging):
+                self._waiting.append(ping)
+            else:
+                self._start(ping)
 
     def _start(self, ping: Ping, tries: int = 0) -> None:
-        options = HttpOptions(ping.success.uid, proxy=ping.proxy, method="GET")
-        call = Call(Handler(ping.url, "/"), ping.success, b"", _PING_SECONDS, 0, http=options)
+        options = HttpOptions(ping.run.uid, proxy=ping.proxy, method="GET")
+        call = Call(Handler(ping.url, "/"), ping.run, b"", _PING_SECONDS, 0, http=options)
         self._pinging.append(_Pinging(ping, self._pool.start([call], NEVER), tries + 1))
 
     def stop(self, *, at_once: bool) -> None:
         self._is_stopping = True
-        self.unmade += [each.ping for each in self._pinging if not each.batch]
+        self.unmade += [each.ping for each in self._pinging if not each.batch] + self._waiting
+        self._waiting = []
         self._pinging = [each for each in self._pinging if each.batch]
         for each in self._pinging:
             assert each.batch
@@ -127,6 +145,7 @@ class Pinger:
                 self._start(each.ping, each.tries)
             else:
                 self._pinging.append(each)
+        self._start_waiting()
         return len(self._pinging) < len(pinging)
 
     def _ended(self, each: _Pinging, outcome: outcomes.Outcome) -> None:
@@ -138,5 +157,7 @@ class Pinger:
             retry_at = time.monotonic() + _PING_PAUSES[each.tries - 1]
             self._pinging.append(each._replace(batch=None, retry_at=retry_at))
         else:  # The URL is not repeated, as its path is the monitor's secret.
-            name, fault = each.ping.success.schedule, outcome.fault or outcome.kind
-            self._log.warn_once(f"the ping of schedule {name} failed: {fault}")
+            name, fault = each.ping.run.schedule, outcome.fault or outcome.kind
+            self._log.warn_once(
+                f"the {flag_of(each.ping.option)} of schedule {name} failed: {fault}"
+            )

@@ -16,7 +16,7 @@ from reliq_store.storage.unit_of_work import Messages, Snapshot, Timer, UnitOfWo
 with lazy.imports():
     from reliq_store.features.calls import callers
     from reliq_store.features.outbox import outbox
-    from reliq_store.features.schedules import schedule_runs
+    from reliq_store.features.schedules import pings, schedule_runs
     from reliq_store.features.steps import replaying, step_rows, undos
     from reliq_store.features.tasks import lock as task_lock
     from reliq_store.features.transactions import commit, rollback, tx_rows
@@ -42,7 +42,10 @@ _HAS_SAVED_FILES = "SELECT 1 FROM reliq_saved_files WHERE message_id = ANY(?) LI
 
 def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:
     """After every transition but an enqueue."""
-    if IN_USE in change.sql.meta and event != "claim":
+    if event == "claim":
+        if runs := [m for m in moved if m.schedule and not m.is_reply]:
+            pings.note_starts(change, runs)
+    elif IN_USE in change.sql.meta:
         waiting.on_moved(change, moved, event)
 
 

@@ -7,6 +7,7 @@ whether or not they meet a schedule, so it imports cronsim and zoneinfo late in 
 """
 
 import errno
+import re
 from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta, tzinfo
@@ -58,9 +59,16 @@ def is_known_zone(name: str) -> bool:
 
 
 def check_zone(name: object) -> str:
-    if not is_known_zone(check_name(name, "time zone")):
-        raise InvalidInput(f"{quoted(name)} is not a time zone, such as Europe/Paris")
-    return str(name)
+    """Returns its name as the zone's own file spells it."""
+    written = check_name(name, "time zone")
+    if written.upper() == "UTC":
+        return "UTC"
+    if is_known_zone(written):
+        return written
+    for known in zoneinfo.available_timezones():
+        if known.lower() == written.lower():
+            return known
+    raise InvalidInput(f"{quoted(name)} is not a time zone, such as Europe/Paris")
 
 
 def load_zone(name: str) -> tzinfo:
@@ -82,16 +90,28 @@ def check_expression(expression: str) -> None:
     )
 
 
+def sunday_last(weekdays: str) -> str:
+    """The field, with Sunday as 7 where it ends a range that began on another day."""
+    return re.sub(r"(?i)\b(?!0+-|sun-)(\w+)-(?:0+|sun)\b", r"\1-7", weekdays)
+
+
+def _matches(
+    expression: str, start: datetime = datetime(2000, 1, 1), *, reverse: bool = False
+) -> "cronsim.CronSim":
+    *others, weekdays = expression.split()
+    return cronsim.CronSim(" ".join([*others, sunday_last(weekdays)]), start, reverse=reverse)
+
+
 def _ever_matches(expression: str) -> bool:
     try:
-        next(cronsim.CronSim(expression, datetime(2000, 1, 1)))
+        next(_matches(expression))
     except (cronsim.CronSimError, ValueError, StopIteration):
         return False
     return True
 
 
 def in_words(expression: str) -> str:
-    return cronsim.CronSim(expression, datetime(2000, 1, 1)).explain()
+    return _matches(expression).explain()
 
 
 def ticks(
@@ -117,7 +137,7 @@ def _seconds_from(expression: str, zone: tzinfo | None, start: int, sign: int) -
         # Inside a repeated hour, the readings just passed are still to come again.
         reading -= sign * timedelta(seconds=second - first)
         year = reading.year
-        for match in cronsim.CronSim(expression, reading + _MINUTE * (sign < 0), reverse=sign < 0):
+        for match in _matches(expression, reading + _MINUTE * (sign < 0), reverse=sign < 0):
             if found := _occurrences(match, zone, fixed)[::sign]:
                 while held and (found[0] - held[0]) * sign > 0:
                     yield held.popleft()

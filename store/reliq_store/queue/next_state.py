@@ -84,6 +84,11 @@ def next_state_of(
             "fail", DEAD, failures + 1, outcome.fault or kind, retry.AT_MOST_ONCE_REASON
         )
     if kind == outcomes.INTERRUPTED:
+        if message.schedule and message.command and not policy.retries:
+            reason = (
+                "its worker was stopped, and a scheduled command with no retries runs only once"
+            )
+            return NextState("fail", DEAD, failures + 1, kind, reason)
         return NextState("release", READY, failures, message.fault, due_at=now)
     if kind == outcomes.SNOOZED:
         due_at = now + micros(outcome.delay or 0)

@@ -71,7 +71,7 @@ def test_variables_are_not_expanded(line, value):
     [
         (r"date +\%F # note", "date +%F # note", ""),
         (r"cat %one%%100\% \n%", "cat", "one\n\n100% \\n\n"),
-        (r"echo '50%' done", "echo '50", "' done\n"),
+        (r"""echo "it's" '\' $(a) # it's 5%in""", """echo "it's" '\\' $(a) # it's 5""", "in\n"),
         (r"echo \! \\%in", "echo \\! \\", "in\n"),
         ("cat%", "cat", ""),
     ],
@@ -84,8 +84,12 @@ def test_percent_signs_start_the_input(text, command, stdin):
 def test_a_job_gets_crons_environment_and_home():
     plain, moved = read("@daily a\nHOME=/srv\nLOGNAME=root\nPATH=/opt\nA=b\n@daily b").jobs
     usual = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin", "HOME": "/h", "LOGNAME": "deploy"}
-    assert plain.environment("/h") == usual
-    assert moved.environment("/h") == usual | {"HOME": "/srv", "PATH": "/opt", "A": "b"}
+    assert plain.environment("/h", {}) == usual
+    assert moved.environment("/h", {"A": "c", "SHELL": "sh"}) == usual | {
+        "HOME": "/srv",
+        "PATH": "/opt",
+        "A": "b",
+    }
     assert (plain.folder("/h"), moved.folder("/h")) == ("/h", "/srv")
 
 
@@ -104,6 +108,15 @@ def test_a_job_gets_crons_environment_and_home():
         ("every 5m deploy a", "invalid", "bad minute 'every'"),
         ("@daily deploy", "invalid", "no command"),
         ("A='b", "invalid", "matching quote"),
+        ("@daily deploy echo '50%' done", "invalid", r"\%"),
+        ('@daily deploy tar -cf "$(date +%F).tar" a', "invalid", r"\%"),
+        ("@daily deploy a > $(date +%F).log", "invalid", r"\%"),
+        ("@daily deploy a `date +%F`", "invalid", r"\%"),
+        ("@daily deploy a ${b%.c}", "invalid", r"\%"),
+        ("@daily deploy -s a", "invalid", "option '-s'"),
+        ("9~3 * * * * deploy a", "invalid", "bad minute '9~3'"),
+        ("0 0~24 * * * deploy a", "invalid", "bad hour '0~24'"),
+        ("~/0 * * * * deploy a", "invalid", "bad minute '~/0'"),
     ],
 )
 def test_a_line_that_is_left_says_why(line, reason, why):
@@ -112,6 +125,24 @@ def test_a_line_that_is_left_says_why(line, reason, why):
     assert (left.line, left.text, left.reason) == (2, line, reason)
     assert why in left.why
     assert (job.user, job.command) == ("deploy", "reliq enqueue worker")
+
+
+@pytest.mark.parametrize("line", ["-0 3 * * * a -n", "0 3 * * * -n a -n", "-0 3 * * * -q -n a -n"])
+def test_cronies_marks_for_mail_and_logging_are_no_part_of_a_job(line):
+    assert only_job(line) == only_job("0 3 * * * a -n")
+
+
+def test_a_random_field_gets_one_of_its_values_and_keeps_it():
+    text = "\n".join(f"~/20 2~4,9 * * mon~fri job {n}" for n in range(60))
+    minutes, hours, _, _, days = zip(*(job.when.split() for job in read(text).jobs), strict=True)
+    assert set(minutes) <= {f"{first}-59/20" for first in range(20)}
+    assert (set(hours), set(days) <= set("12345")) == ({"2,9", "3,9", "4,9"}, True)
+    assert read(text) == read(text)
+
+
+def test_a_range_that_debians_cron_never_ran_is_warned_of():
+    assert "Debian" in only_job("0 9 * * sat-sun a").warnings[0]
+    assert only_job("0 9 * * 6-7,0-0 a").warnings == ()
 
 
 def test_jobs_under_an_unknown_zone_are_left():
@@ -177,7 +208,7 @@ def test_what_is_not_a_crontab_is_refused_whole(content, complaint):
 
 PIECES = st.sampled_from(
     [
-        *(bytes([byte]) for byte in b" \t%\\'\"=#&;*/-,15a\xff\x0c"),
+        *(bytes([byte]) for byte in b" \t%\\'\"=#&;*/-~,15a\xff\x0c"),
         *(b"deploy ", b"CRON_TZ=", b"SHELL=", b"nohup ", b"reliq ", b"worker", b"\xe2\x80\xa8"),
     ]
 )

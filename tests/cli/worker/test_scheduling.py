@@ -169,6 +169,27 @@ def test_a_success_is_pinged_and_a_failure_is_not(reliq):
         assert {request.path for request in server.requests} == {"/secret"}
 
 
+def test_a_start_that_needs_another_try_is_still_pinged_before_the_death(reliq):
+    with Server() as server:
+        server.respond = lambda request: Reply(503 if len(server.requests) == 1 else 200)
+        server.start()
+        urls = {"ping_start": f"{server.url}/start", "ping_fail": f"{server.url}/fail"}
+        reliq.store.set_schedule("job", "@yearly", command=["false"], **urls)
+        run_schedule(reliq.store, "job")
+        reliq("worker", "--drain")
+        assert [request.path for request in server.requests] == ["/start", "/start", "/fail"]
+
+
+def test_a_command_that_its_worker_stops_never_starts_again(reliq):
+    reliq.store.set_schedule("job", "@yearly", command=HELD, folder=reliq.folder)
+    run = run_schedule(reliq.store, "job")
+    worker = reliq.start("worker", "--grace", 0)
+    wait_until(lambda: lines(reliq, "started"))
+    worker.terminate()
+    assert "dead after interrupted" in worker.communicate()[1].decode()
+    assert (reliq.store.get(run).state, recent(reliq)) == ("dead", ["failed"])
+
+
 def test_a_worker_that_is_stopped_leaves_its_ping_to_the_next(reliq):
     has_stopped = threading.Event()
     with Server() as server:

@@ -8,6 +8,8 @@ import pytest
 from reliq_store.model.dates import parse_time
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy import cron
+from reliq_store.policy.cron import check_zone
+from reliq_store.policy.recurrence import recurrence
 from support.cron_model import MINUTE, CronModel
 
 START, END = parse_time("2025-01-01T00:00Z"), parse_time("2026-01-01T00:00Z")
@@ -78,3 +80,17 @@ def test_a_day_that_a_zone_skips_is_not_caught_up():
 def test_ticks_end_with_the_calendar():
     ticks = cron.ticks("* * * * *", ZoneInfo("UTC"), END_OF_TIME - 2 * MINUTE)
     assert list(ticks) == [END_OF_TIME - 119 * SECOND, END_OF_TIME - 59 * SECOND]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("sat-sun", "6,0"), ("MON-Sun", "*"), ("6-0", "6,0"), ("1,fri-0/2", "1,5,0"), ("sun-0", "0")],
+)
+def test_a_range_of_weekdays_may_end_on_sunday(written, meant):
+    one, other = (recurrence(f"0 9 * * {field}", "utc") for field in (written, meant))
+    assert list(islice(one.ticks_after(0), 9)) == list(islice(other.ticks_after(0), 9))
+    assert one.in_words()
+
+
+def test_a_zone_is_stored_as_other_hosts_spell_it():
+    assert [check_zone(name) for name in ("utc", "asia/tokyo")] == ["UTC", "Asia/Tokyo"]

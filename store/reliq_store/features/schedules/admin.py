@@ -1,9 +1,8 @@
-"""Setting, running, pausing and removing schedules."""
+"""Setting, running, pausing, renaming and removing schedules."""
 
 import json
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
 
 from reliq_store.features.schedules import firing, schedule_rows
 from reliq_store.features.schedules.definitions import ScheduleChange, Stored
@@ -12,7 +11,7 @@ from reliq_store.features.schedules.schedule_rows import OPEN_RUNS, delay_of, re
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import MessageRow, this_host
+from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros
@@ -20,7 +19,7 @@ from reliq_store.policy.cron import is_known_zone
 from reliq_store.policy.effective import find_conflict
 from reliq_store.policy.recurrence import first_tick
 from reliq_store.policy.retry import matches
-from reliq_store.queue import queues
+from reliq_store.queue import groups, lingering, queues
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
@@ -29,12 +28,8 @@ LONGEST_STEP_BACK = 3 * 3600 * SECOND
 
 # The log shows the values of these. The others may hold a secret.
 _LOGGED = ("recurrence", "tz", "overlap", "missed", "spread", "late_after", "alert_to", "queue")
+_OWN_TABLES = ("reliq_schedule_bodies", "reliq_schedule_runs")
 _REDEFINE = f"UPDATE reliq_schedules SET {' = ?, '.join(Definition._fields)} = ? WHERE name = ?"
-
-
-class Imported(NamedTuple):
-    name: str
-    is_new: bool
 
 
 def stored(view: Snapshot, schedule: ScheduleRow) -> Stored:
@@ -71,36 +66,6 @@ def configure(change: UnitOfWork, wanted: ScheduleChange, *, paused: bool = Fals
     schedule_rows.save(change, schedule)
     change.log("configure", _about(schedule, _differences(before, after)), queue=schedule.queue)
     return True
-
-
-def add_paused(change: UnitOfWork, wanted: list[ScheduleChange]) -> list[Imported]:
-    """One that exists is left as it is."""
-    change.sql.lock(["settings"])
-    planned = plan_import(change, wanted)
-    for each, (name, is_new) in zip(wanted, planned, strict=True):
-        if is_new:
-            configure(change, each.renamed(name), paused=True)
-    return planned
-
-
-def plan_import(view: Snapshot, wanted: list[ScheduleChange]) -> list[Imported]:
-    """Under cron each host runs its own crontab, so a job that is another's gets a name here."""
-
-    def is_elsewhere(name: str) -> bool:
-        found = schedule_rows.select(view, "name = ?", (name,))
-        command = found[0].definition.stored_command() if found else None
-        return bool(view.sql.spans_hosts and command and command.host not in (None, this_host()))
-
-    planned = []
-    for each in wanted:
-        own = f"{each.name}@{this_host()}"
-        name = own if _exists(view, own) or is_elsewhere(each.name) else each.name
-        planned.append(Imported(name, not _exists(view, name)))
-    return planned
-
-
-def _exists(view: Snapshot, name: str) -> bool:
-    return bool(view.sql.value("SELECT 1 FROM reliq_schedules WHERE name = ?", (name,)))
 
 
 def _redefine(change: UnitOfWork, schedule: ScheduleRow, definition: Definition) -> None:
@@ -232,7 +197,7 @@ def _refuse_if_succeeded(view: Snapshot, name: str, tick: int) -> None:
 
 def _matching(view: Snapshot, pattern: str) -> list[str]:
     """A schedule with that very name is the only match."""
-    if _exists(view, pattern):
+    if schedule_rows.exists(view, pattern):
         return [pattern]
     every = view.sql.rows("SELECT name FROM reliq_schedules ORDER BY name")
     return [name for (name,) in every if matches(name, pattern)]
@@ -274,6 +239,54 @@ def resume(change: UnitOfWork, pattern: str) -> list[str]:
     return [schedule.name for schedule in found]
 
 
+def rename(change: UnitOfWork, old: str, new: str) -> None:
+    """Its outcomes, its finished runs and its times stay with it."""
+    change.sql.lock(["settings"])
+    before = schedule_rows.require(change, old, "FOR UPDATE")
+    if schedule_rows.exists(change, new):
+        raise Conflict(f"there is already a schedule {quoted(new)}", remedy="choose another name")
+    after = replace(before, name=new, first_name=before.first_name or old)
+    change.sql.run("UPDATE reliq_schedules SET name = ? WHERE name = ?", (new, old))
+    for table in _OWN_TABLES:
+        change.sql.run(f"UPDATE {table} SET schedule = ? WHERE schedule = ?", (new, old))
+    schedule_rows.save(change, after)
+    _hand_over_finished(change, before, after)
+    # A worker knows a run by the names that it had when it was claimed.
+    stopping = (h for h in lingering.current(change) if h.group_id == _group_id(before))
+    busy = [run.id for run in schedule_rows.unfinished(change, old)]
+    for message_id in [*busy, *(handler.message_id for handler in stopping)]:
+        raise Conflict(
+            f"{quoted(old)} has an unfinished run, message {message_id}",
+            remedy="wait for it, or cancel it",
+        )
+    if after.definition.command:
+        _prepare_queues(change, after)
+        query = "UPDATE reliq_queues SET paused_until = ? WHERE name = ?"
+        change.sql.run(query, (change.queue(before.queue).paused_until, after.queue))
+        change.forget_queues()
+        _drop_if_empty(change, before.queue)
+    change.log("configure", _about(after, f"renamed from {old}"), queue=after.queue)
+
+
+def _group_id(schedule: ScheduleRow) -> str:
+    return groups.group_id(schedule.queue, QUEUE_PREFIX + schedule.name)
+
+
+def _hand_over_finished(change: UnitOfWork, before: ScheduleRow, after: ScheduleRow) -> None:
+    """So that one which is replayed counts as a run of the new name, and waits its turn."""
+    for indexed in (queues.RETAINED, "state = 'dead'"):
+        change.sql.run(
+            f"""UPDATE reliq_messages SET schedule = ?, queue = ?,
+                    group_name = CASE WHEN group_name IS NOT NULL THEN ? END,
+                    group_id = CASE WHEN group_name IS NOT NULL THEN ? END
+                WHERE {indexed} AND queue = ? AND schedule = ? AND is_reply = 0""",
+            (
+                *(after.name, after.queue, QUEUE_PREFIX + after.name, _group_id(after)),
+                *(before.queue, before.name),
+            ),
+        )
+
+
 def remove(change: UnitOfWork, pattern: str) -> list[str]:
     """Cancels the runs that wait for an attempt. Finished ones stay until they are pruned."""
     change.sql.lock(["settings"])
@@ -283,7 +296,7 @@ def remove(change: UnitOfWork, pattern: str) -> list[str]:
     outcome = Outcome(outcomes.WITHDRAWN, reason="its schedule was removed")
     for schedule in found:
         change.sql.run("DELETE FROM reliq_schedules WHERE name = ?", (schedule.name,))
-        for table in ("reliq_schedule_bodies", "reliq_schedule_runs"):
+        for table in _OWN_TABLES:
             change.sql.run(f"DELETE FROM {table} WHERE schedule = ?", (schedule.name,))
         settle(change, [(run, outcome) for run in _lock_waiting(change, schedule.name)])
         change.log("unschedule", _about(schedule), queue=schedule.queue)

@@ -4,10 +4,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from copy import copy
-from typing import Any, NamedTuple, Self, get_args
+from typing import Any, NamedTuple, get_args
 
-from reliq_store.features.schedules.model import QUEUE_PREFIX, Definition, Missed, Overlap
+from reliq_store.features.schedules.model import PINGS, QUEUE_PREFIX, Definition, Missed, Overlap
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.host_zone import host_zone
@@ -78,7 +77,7 @@ OWN_OPTIONS: dict[str, Callable[[Any], Any]] = {
     "spread": lambda value: micros(parse_duration(value)),
     "late_after": lambda value: micros(parse_positive_duration(value)),
     "alert_to": check_queue,
-    "ping": _url,
+    **dict.fromkeys(PINGS, _url),
     "queue": check_queue,
     "body": _body,
     "command": _argv,
@@ -107,9 +106,11 @@ class ScheduleChange:
         unset: Collection[str] = (),
         *,
         whole: bool = False,
+        replaces_env: bool = False,  # where `env` would add to the stored variables
         settings: Settings | None = None,  # policy options that are already in their stored form
     ) -> None:
         self.name, self._is_whole = check_schedule_name(name), whole
+        self._replaces_env = whole or replaces_env
         self._own = {o: _parse_own(o, value) for o, value in options.items() if o in OWN_OPTIONS}
         policy = {option: value for option, value in options.items() if option not in OWN_OPTIONS}
         self.settings = parse_settings(policy, working_folder, for_queue=True) | (settings or {})
@@ -123,11 +124,6 @@ class ScheduleChange:
                 "a schedule either runs a command or sends a body to a queue",
                 remedy="give a command, or -q and --body",
             )
-
-    def renamed(self, name: str) -> Self:
-        other = copy(self)
-        other.name = check_schedule_name(name)
-        return other
 
     def check(self) -> None:
         """That a whole change defines a schedule. Its zone may be a stored one."""
@@ -182,7 +178,7 @@ class ScheduleChange:
         own, unset = self._own, self._unset
         here = StoredCommand([], "", {"PATH": os.environ.get("PATH", os.defpath)}, host=this_host())
         command = before or here
-        if self._is_whole or "env" in unset:
+        if self._replaces_env or "env" in unset:
             command = command._replace(env={"PATH": (here.env | command.env)["PATH"]})
         if self._is_whole or "env_file" in unset:
             command = command._replace(env_file=None)

@@ -86,13 +86,11 @@ def _alert_if_late(change: UnitOfWork, schedule: ScheduleRow, runs: list[Message
             what = f"is late: a run that was due {roughly((change.now - since) / SECOND)} ago"
             schedule_runs.alert(change, schedule, "late", tick, f"{what} has not started", run)
     oldest = min(runs, key=lambda run: run.queued_at, default=None)
-    since = schedule_rows.skipping_since(schedule, oldest.queued_at if oldest else None)
+    since = schedule_rows.overrun_since(schedule, oldest.queued_at if oldest else None)
     if since and schedule_rows.is_late(schedule, since, change.now):
-        what = f"is late: for {roughly((change.now - since) / SECOND)} its ticks have been skipped"
-        tick = since - delay_of(schedule)
-        schedule_runs.alert(
-            change, schedule, "late", tick, f"{what}, as a run is unfinished", oldest
-        )
+        late_by = roughly((change.now - since) / SECOND)
+        what = f"is late: a run is unfinished {late_by} after the next was due"
+        schedule_runs.alert(change, schedule, "late", since - delay_of(schedule), what, oldest)
 
 
 def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> int:

@@ -14,6 +14,7 @@ ScheduleState = Literal["new", "ok", "running", "failing", "late", "paused"]
 RunOutcome = Literal["succeeded", "failed", "cancelled", "skipped", "missed", "running", "waiting"]
 
 QUEUE_PREFIX = "schedule/"
+PINGS = ("ping_start", "ping", "ping_fail")  # the options that are URLs
 
 
 class Definition(NamedTuple):
@@ -27,6 +28,8 @@ class Definition(NamedTuple):
     late_after: int = 600 * SECOND
     alert_to: str | None = None
     ping: str | None = None
+    ping_start: str | None = None
+    ping_fail: str | None = None
     queue: str | None = None
     command: str | None = None  # JSON, as the options are
     umask: int | None = None
@@ -53,6 +56,10 @@ class ScheduleRow:
     last_missed_id: int | None = None  # the last run that `--missed all` made up for
     alerted: str | None = None  # the troubles told of since it last recovered, between spaces
     ping_for: int | None = None  # the success that no worker has yet pinged for
+    ping_start_for: int | None = None  # likewise, the run that has started
+    ping_fail_for: int | None = None  # and the one that has died
+    first_name: str | None = None  # if it was renamed
+    imported_variables: str | None = None  # JSON: the names of those that its crontab gave it
 
     @property
     def queue(self) -> str:

@@ -10,18 +10,20 @@ from reliq_store.storage.records import Kind
 SCHEDULE = Kind(
     "schedule",
     "reliq_schedules",
-    """name when tz overlap missed spread late_after alert_to? ping? queue? command? umask?
-       options next_tick_at? last_tick_at? due_at? paused_until? runs failing last_success_at?
-       last_skip_at? last_missed? alerted? ping_for?""",
+    """name when tz overlap missed spread late_after alert_to? ping? ping_start? ping_fail?
+       queue? command? umask? options next_tick_at? last_tick_at? due_at? paused_until?
+       runs failing last_success_at? last_skip_at? last_missed? alerted? ping_for?
+       ping_start_for? ping_fail_for? first_name? imported_variables?""",
     {
         "when": v.Type(check_when),
-        "tz alert_to": v.NAME,
+        "tz alert_to first_name": v.NAME,
         "overlap": v.choice(*get_args(Overlap)),
         "missed": v.choice(*get_args(Missed)),
         "spread late_after": v.SECONDS,
-        "ping alerted": v.TEXT,
+        "ping ping_start ping_fail alerted": v.TEXT,
         "failing": v.FLAG,
-        "last_missed ping_for": v.ID,
+        "last_missed ping_for ping_start_for ping_fail_for": v.ID,
+        "imported_variables": v.ARGV,
     },
     columns={"when": "recurrence", "failing": "is_failing", "last_missed": "last_missed_id"},
 )

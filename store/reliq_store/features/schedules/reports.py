@@ -30,7 +30,8 @@ class Summary(NamedTuple):
     schedule: ScheduleRow
     state: ScheduleState
     next_at: int | None  # with its spread
-    due_since: int | None  # for the oldest tick that has not started
+    due_since: int | None  # for the oldest tick that has not started, or that a run has outlasted
+    is_overrun: bool  # A run that has started has outlasted a tick.
     recent: list[RunOutcome]  # oldest first
 
 
@@ -58,10 +59,13 @@ def _summarize(view: Snapshot, schedules: list[ScheduleRow]) -> list[Summary]:
     for schedule in schedules:
         attempts, waiting_since, queued_at = unfinished.get(schedule.name, (0, None, None))
         next_at = fires_at(schedule)
-        times = (waiting_since, schedule_rows.skipping_since(schedule, queued_at), next_at)
+        overrun_since = schedule_rows.overrun_since(schedule, queued_at)
+        times = (waiting_since, overrun_since, next_at)
         due_since = min((at for at in times if at is not None and at <= view.now), default=None)
         state = _state(schedule, due_since, view.now, has_started=attempts > 0)
-        found.append(Summary(schedule, state, next_at, due_since, recent.get(schedule.name, [])))
+        is_overrun = attempts > 0 and overrun_since is not None
+        outcomes = recent.get(schedule.name, [])
+        found.append(Summary(schedule, state, next_at, due_since, is_overrun, outcomes))
     return found
 
 

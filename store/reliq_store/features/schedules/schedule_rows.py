@@ -34,6 +34,10 @@ def select(view: Snapshot, condition: str, parameters: Sequence[Any] = ()) -> li
     ]
 
 
+def exists(view: Snapshot, name: str) -> bool:
+    return bool(view.sql.value("SELECT 1 FROM reliq_schedules WHERE name = ?", (name,)))
+
+
 def require(view: Snapshot, name: str, locking: str = "") -> ScheduleRow:
     for schedule in select(view, f"name = ? {locking}", (name,)):
         return schedule
@@ -50,7 +54,7 @@ def body_of(view: Snapshot, name: str) -> bytes:
 def save(change: UnitOfWork, schedule: ScheduleRow) -> None:
     """Stores all but the definition of a locked schedule, and sets its timer."""
     times = [fires_at(schedule)]
-    if awaits_lateness(schedule) and (waiting_since := unstarted_since(change, schedule)):
+    if awaits_lateness(schedule) and (waiting_since := behind_since(change, schedule)):
         times.append(
             max(waiting_since + schedule.definition.late_after, schedule.paused_until or 0)
         )
@@ -68,33 +72,30 @@ def recurrence_of(schedule: ScheduleRow) -> Recurrence:
 
 
 def delay_of(schedule: ScheduleRow) -> int:
-    return spread_delay(schedule.name, schedule.definition.spread / SECOND)
+    return spread_delay(schedule.first_name or schedule.name, schedule.definition.spread / SECOND)
 
 
 def fires_at(schedule: ScheduleRow) -> int | None:
     return schedule.next_tick_at and schedule.next_tick_at + delay_of(schedule)
 
 
-def unstarted_since(view: Snapshot, schedule: ScheduleRow) -> int | None:
-    """When the oldest tick was due that has been fired, and has not started."""
+def behind_since(view: Snapshot, schedule: ScheduleRow) -> int | None:
+    """When the oldest fired tick was due that has not started, or that a run has outlasted."""
     query = f"SELECT {OLDEST_TIMES} FROM reliq_messages WHERE {UNFINISHED_RUNS} AND schedule = ?"
     ((waiting_since, queued_at),) = view.sql.rows(query, (schedule.name,))
-    return earliest(waiting_since, skipping_since(schedule, queued_at))
+    return earliest(waiting_since, overrun_since(schedule, queued_at))
 
 
-def skipping_since(schedule: ScheduleRow, queued_at: int | None) -> int | None:
-    """When the first tick was due that an unfinished run, queued then, has had skipped.
-
-    No tick starts until that run ends, so one that hangs makes its schedule late.
-    """
-    skipped_at, definition = schedule.last_skip_at or 0, schedule.definition
-    if definition.overlap != "skip" or queued_at is None or skipped_at <= queued_at:
-        return None
-    if not is_known_zone(definition.tz):
-        return skipped_at
+def overrun_since(schedule: ScheduleRow, queued_at: int | None) -> int | None:
+    """When the first tick was due that has been fired since an unfinished run was queued."""
     delay = delay_of(schedule)
+    last = (schedule.last_tick_at or 0) + delay
+    if queued_at is None or last <= queued_at:
+        return None
+    if not is_known_zone(schedule.definition.tz):
+        return last
     first = recurrence_of(schedule).next_tick(queued_at - delay)
-    return earliest(first and first + delay, skipped_at)
+    return earliest(first and first + delay, last)
 
 
 def earliest(*times: int | None) -> int | None:

@@ -43,6 +43,7 @@ def _record(change: UnitOfWork, schedule: ScheduleRow, run: MessageRow) -> None:
     detail = run.fault if run.state == DEAD else run.reason
     append(change, schedule, RunRow(tick, _OUTCOMES[run.state], run.id, duration or None, detail))
     if run.state == DEAD:
+        schedule.ping_fail_for = run.id if schedule.definition.ping_fail else None
         note_failure(change, schedule, tick, f"failed with {run.fault}", run)
     elif run.state == DONE:
         schedule.is_failing, schedule.last_success_at = 0, change.now
@@ -85,11 +86,14 @@ def alert(
 
 
 def _recover(change: UnitOfWork, schedule: ScheduleRow, tick: int, success: MessageRow) -> None:
-    """A success that itself caused a skip is no recovery, or a slow job would alert for ever."""
+    """One that itself caused a skip or lateness is none, or a slow job would alert for ever."""
     if not schedule.alerted or success.queued_at < (schedule.last_skip_at or 0):
         return
-    waiting_since = schedule_rows.unstarted_since(change, schedule)
-    if not schedule_rows.is_late(schedule, waiting_since, change.now):
+    since = schedule_rows.earliest(
+        schedule_rows.behind_since(change, schedule),
+        schedule_rows.overrun_since(schedule, success.queued_at),
+    )
+    if not schedule_rows.is_late(schedule, since, change.now):
         schedule.alerted = None
         _post(change, schedule, "recovered", tick, "has recovered", success)
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from reliq_store import lazy
+from reliq_store.features.schedules import pings
+from reliq_store.features.schedules.pings import Ping
 from reliq_store.features.workers import workers
 from reliq_store.features.workers.scope import Scope
 from reliq_store.model.rows import MessageRow
@@ -22,15 +24,9 @@ with lazy.imports():
 PUNCTUAL = f"schedule IS NOT NULL AND (is_reply = 1 OR command IS NOT NULL) AND {CLAIMABLE}"
 NEXT_DUE = "SELECT due_at FROM reliq_schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1"
 DUTIES = f"""SELECT ({NEXT_DUE}),
-    (SELECT ping_for FROM reliq_schedules WHERE ping_for IS NOT NULL ORDER BY ping_for LIMIT 1),
+    (SELECT name FROM reliq_schedules WHERE {pings.OWED} ORDER BY name LIMIT 1),
     (SELECT queue FROM reliq_messages WHERE {PUNCTUAL} ORDER BY queue LIMIT 1)"""
 _LEFT_TO_OTHERS = SECOND // 20
-
-
-class Ping(NamedTuple):
-    url: str
-    success: MessageRow
-    proxy: str | None
 
 
 class Duties(NamedTuple):
@@ -55,12 +51,10 @@ def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
     """With nothing to do, it costs one statement, however many schedules there are."""
     if not scope.is_listed:
         return Attended()
-    for ping in duties.unmade_pings:
-        query = "UPDATE reliq_schedules SET ping_for = coalesce(ping_for, ?) WHERE name = ?"
-        change.sql.run(query, (ping.success.id, ping.success.schedule))
+    pings.give_back(change, duties.unmade_pings)
     ((due_at, owed_ping, ready_queue),) = change.sql.rows(DUTIES)
-    pings = _take_pings(change, duties.pings) if owed_ping else []
-    attended = Attended(has_ready=ready_queue is not None, pings=pings)
+    taken = pings.take(change, duties.pings) if owed_ping else []
+    attended = Attended(has_ready=ready_queue is not None, pings=taken)
     if due_at is None:
         return attended
     if duties.fire_until != END_OF_TIME:
@@ -75,21 +69,7 @@ def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
     if more_is_due and change.sql.spans_hosts:  # Others may hold them, so don't spin.
         next_at = change.now + _LEFT_TO_OTHERS
     wake_at = next_at if more_is_due or next_at <= duties.fire_until else END_OF_TIME
-    return Attended(True, True, pings, lacking.items(), wake_at, more_is_due)
-
-
-def _take_pings(change: UnitOfWork, most: int) -> list[Ping]:
-    owed = change.sql.rows(
-        """SELECT name, ping, ping_for FROM reliq_schedules WHERE ping_for IS NOT NULL
-           ORDER BY ping_for LIMIT ? FOR UPDATE SKIP LOCKED""",
-        (most,),
-    )
-    pings = []
-    for name, url, message_id in owed:
-        change.sql.run("UPDATE reliq_schedules SET ping_for = NULL WHERE name = ?", (name,))
-        successes = change.messages("id = ?", (message_id,)) if url else []
-        pings += [Ping(url, run, change.policy(run).proxy) for run in successes]
-    return pings
+    return Attended(True, True, taken, lacking.items(), wake_at, more_is_due)
 
 
 def claims(

@@ -5,8 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from reliq_store.features.calls import callers
+from reliq_store.features.schedules.pings import Ping
 from reliq_store.features.workers import punctual, workers
-from reliq_store.features.workers.punctual import Duties, Ping
+from reliq_store.features.workers.punctual import Duties
 from reliq_store.features.workers.scope import Scope
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
@@ -148,7 +149,8 @@ def _note_claimed(tick: Tick, name: str, claimed: Claimed) -> list[int]:
         tick.limited.append(name)
     tick.more_is_due |= claimed.look_again or bool(throttle and throttle.is_limit)
     wake_times = [throttle.until] if throttle and throttle.until else []
-    return [*wake_times, tick.now] if claimed.look_again else wake_times
+    may_owe_a_ping = any(batch[0].message.schedule for batch in claimed.batches)
+    return [*wake_times, tick.now] if claimed.look_again or may_owe_a_ping else wake_times
 
 
 def _fill_slots(change: UnitOfWork, scope: Scope, request: TickRequest, tick: Tick) -> list[int]:

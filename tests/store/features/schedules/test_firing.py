@@ -7,7 +7,7 @@ import pytest
 from reliq_store import Conflict, InvalidInput, NotFound
 from reliq_store.admin.retention import apply_retention
 from reliq_store.features.calls import maps
-from reliq_store.features.schedules import reports
+from reliq_store.features.schedules import admin, pings, reports
 from reliq_store.features.workers import punctual
 from reliq_store.features.workers.punctual import Duties
 from reliq_store.model import outcomes
@@ -366,3 +366,82 @@ def test_a_tick_that_a_change_drops_within_a_spread_is_logged_and_not_fired(rig,
     change(rig)
     fire(rig, HOUR - 2)
     assert history(rig) == ["missed"]
+
+
+@pytest.mark.parametrize("overlap", ["skip", "queue", "allow"])
+def test_a_run_that_outlasts_the_next_tick_makes_it_late_under_any_rule(rig, overlap):
+    hourly(rig, overlap=overlap, alert_to="ops")
+    (hanging,) = fire(rig, HOUR)
+    held = {"held": [hanging.message]}
+    for beside in fire(rig, HOUR, **held):
+        rig.succeed(beside)
+    fire(rig, 599, **held)
+    assert state(rig) == "running"
+    fire(rig, 1, **held)
+    assert (state(rig), rig.store.schedules()[0].overrun) == ("late", True)
+    assert alerts(rig).count("late") == 1
+
+
+def test_a_job_that_always_overruns_beside_itself_never_recovers(rig):
+    hourly(rig, overlap="allow", alert_to="ops")
+    (run,) = fire(rig, HOUR)
+    for _ in range(3):
+        (following,) = fire(rig, HOUR - 600 * bool(history(rig)[1:]), held=[run.message])
+        fire(rig, 600, held=[run.message, following.message])
+        rig.succeed(run)
+        run = following
+    assert alerts(rig) == ["late"]
+    rig.succeed(run)
+    assert alerts(rig) == ["recovered"]
+
+
+@pytest.mark.parametrize(("retries", "ends", "told"), [(0, "dead", ["failed"]), (1, "ready", [])])
+def test_a_command_that_its_worker_stops_runs_again_only_with_retries(rig, retries, ends, told):
+    hourly(rig, retries=retries, alert_to="ops")
+    run = rig.end(*fire(rig, HOUR), outcomes.INTERRUPTED)
+    assert (run.state, alerts(rig)) == (ends, told)
+
+
+def test_a_start_is_pinged_once_and_the_latest_news_last(rig):
+    def owed():
+        return [ping.url[-1] for ping in rig.database.write(pings.take, 9)]
+
+    urls = {"ping_start": "<", "ping": ".", "ping_fail": "X"}
+    hourly(rig, retries=1, interval=0, **{o: f"http://127.0.0.1/{u}" for o, u in urls.items()})
+    (run,) = fire(rig, HOUR)
+    assert owed() == ["<"]
+    rig.fail(run)
+    (run,) = fire(rig)
+    assert owed() == []
+    rig.advance(1)
+    rig.store.replay(rig.fail(run).id)
+    (run,) = fire(rig)
+    assert owed() == ["X", "<"]
+    rig.succeed(run)
+    rig.fail(*fire(rig, HOUR))
+    rig.fail(*fire(rig))
+    assert owed() == ["<", ".", "X"]
+
+
+@pytest.mark.parametrize("what", [{}, {"queue": "q", "retries": 0}])
+def test_a_renamed_schedule_keeps_its_history_its_runs_and_its_times(rig, what):
+    rig.store.set_schedule("old", "0 * * * *", tz="UTC", spread="9m", **what or {"command": ["a"]})
+    rig.store.set_queue("q", handler="true")
+    rig.advance(HOUR + 540)
+    (run,) = rig.claim(1, duties=Duties(END_OF_TIME, 1))
+    with pytest.raises(Conflict, match="unfinished run, message 1"):
+        rig.database.write(admin.rename, "old", "job")
+    rig.fail(run)
+    (before,) = rig.store.schedules()
+    rig.database.write(admin.rename, "old", "job")
+    (after,) = rig.store.schedules()
+    assert (after.next_at, after.state, history(rig)) == (before.next_at, "failing", ["failed"])
+    assert {queue.name for queue in rig.store.status().queues} == {"q", after.queue}
+    rig.store.replay(1)
+    run_schedule(rig.store, "job")
+    (replayed,) = rig.claim(2, duties=Duties(END_OF_TIME, 2))
+    rig.succeed(replayed)
+    assert history(rig) == ["succeeded", "waiting"]
+    rig.store.set_schedule("old", "@daily", queue="q")
+    with pytest.raises(Conflict, match="already a schedule"):
+        rig.database.write(admin.rename, "old", "job")

@@ -7,8 +7,7 @@ import pytest
 
 from reliq_store import Store
 from reliq_store.features.consumers import acks
-from reliq_store.features.schedules import admin
-from reliq_store.features.schedules.definitions import ScheduleChange
+from reliq_store.features.schedules import admin, importing
 from reliq_store.features.workers.punctual import Duties
 from reliq_store.features.workers.tick import TickRequest, run_tick
 from reliq_store.model import outcomes
@@ -98,10 +97,14 @@ def test_removing_it_does_not_deadlock_with_cancelling_a_run(
 def test_each_host_that_imports_a_crontab_gets_its_own_jobs(store, monkeypatch):
     def import_on(host, dry_run=False):
         monkeypatch.setattr(os, "uname", lambda: os.uname_result(("Linux", host, "", "", "")))
-        job = ScheduleChange("job", {"when": "@daily", "tz": "UTC", "command": ["true"]})
-        if dry_run:
-            return store._database.read(admin.plan_import, [job])
-        return store._database.write(admin.add_paused, [job])
+        options = {"when": "@daily", "tz": "UTC", "command": ["true"], "folder": "/", "env": {}}
+        database, jobs = store._database, [importing.CronJob("job", options)]
+        done = (
+            database.read(importing.plan, jobs)
+            if dry_run
+            else database.write(importing.apply, jobs)
+        )
+        return [(each.name, each.status == "new") for each in done]
 
     assert import_on("a") == [("job", True)]
     assert import_on("b", dry_run=True) == import_on("b") == [("job@b", True)]
