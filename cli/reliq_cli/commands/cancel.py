@@ -6,6 +6,7 @@ from reliq_cli.arguments.declarations import command, switch
 from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
+from reliq_cli.commands.looking import say_if_no_queue
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.changes import say_undoing, write_batches
 from reliq_store import lazy
@@ -51,6 +52,7 @@ def cancel(call: CancelCall) -> int:
     selector = batching.cancel_selector(to_selector(call.ids, call.selection()))
     operation = noted(partial(_cancel, call=call), call.note)
     with open_store(call, writes=not call.dry_run) as database:
+        say_if_no_queue(database, call.queue)
         batches = batching.in_batches(database, selector, operation, dry_run=call.dry_run)
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
         if call.undo and not call.dry_run and (undo_ids := wait.for_undos(database, total.changed)):

@@ -1,6 +1,5 @@
 """Everything about one message, and why it is not running."""
 
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,7 +38,6 @@ from reliq_store.queue import (
     throttling,
 )
 from reliq_store.queue.history import AttemptRow
-from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.reports import steps
 from reliq_store.reports.steps import Suggest
 from reliq_store.storage.database import Database
@@ -137,7 +135,7 @@ def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
     if held_up := steps.explain(view, message, suggest):
         return held_up
     if state == DEAD:
-        return _why_dead(view, message, policy, suggest)
+        return _why_dead(view, message, suggest)
     if state == STAGED:
         return f"it is staged in tx-{message.tx_id}, and waits for that transaction to end"
     if state == HELD:
@@ -164,25 +162,21 @@ def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
     return "; and ".join(causes) or _why_unclaimed(view, message, policy, suggest)
 
 
-def _why_dead(view: Snapshot, message: MessageRow, policy: Policy, suggest: Suggest) -> str:
+def _why_dead(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
     if (owner := view.queue(message.queue).owner) in queues.CALLERS:
         return f"it is dead: {message.reason}; the same reliq {owner} call runs it again"
     if undoing := undos.unfinished(view, [message.id]).get(message.id):
         look = suggest(f"inspect {undoing[0]}")
         return f"it is dead: {message.reason}; its undos have not ended, and {look} shows the next"
     position = steps.position_of(view, message)
-    force = " --force" if is_at_most_once(message, policy) else ""
-    # Whoever uses `retry` may have no worker.
-    run = " --run" if message.route == CALLER_ROUTE else ""
-    replay = f"replay {message.id}{force}{run}"
+    replay = suggest(steps.replay_words(view, message))
     if not (position and position.has_failed):
-        return f"it is dead: {message.reason}; {suggest(replay)} runs it again"
+        return f"it is dead: {message.reason}; {replay} runs it again"
     where = f"it is dead at step {quoted(position.step)}: {message.reason}"
     if position.is_spent:
-        again = suggest(f"{replay} --from-step={shlex.quote(position.step)}")
         warning = "the step is at-most-once, so find out how far it got"
-        return f"{where}; {warning} before {again} runs it again"
-    return f"{where}; {suggest(replay)} goes on from there"
+        return f"{where}; {warning} before {replay} runs it again"
+    return f"{where}; {replay} goes on from there"
 
 
 def _has_live_caller(view: Snapshot, message: MessageRow) -> bool:

@@ -9,7 +9,7 @@ from reliq_store.features.steps.model import ShownState, StepRow
 from reliq_store.features.waits import waits
 from reliq_store.model.dates import when
 from reliq_store.model.findings import as_argument
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
@@ -22,6 +22,7 @@ from reliq_store.model.states import (
     State,
 )
 from reliq_store.model.text import plural, quoted
+from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -165,4 +166,17 @@ def _revival(view: Snapshot, message_id: int, suggest: Suggest) -> str:
         message_id = parent
         if (state, fault) != (DEAD, DEPENDENCY_FAULT):
             break
-    return f"{suggest(f'replay {message_id}')} revives it"
+    return f"{suggest(replay_words(view, view.message(message_id)))} revives it"
+
+
+def replay_words(view: Snapshot, message: MessageRow) -> str:
+    """The words after `reliq` that run a dead or cancelled message again, and aren't refused."""
+    words = f"replay {message.id}"
+    is_revived = message.fault == DEPENDENCY_FAULT and not message.attempts
+    if is_at_most_once(message, view.policy(message)) and not is_revived:
+        words += " --force"
+    if message.route == CALLER_ROUTE:  # Whoever uses `retry` may have no worker.
+        words += " --run"
+    if (at := position_of(view, message)) and at.has_failed and at.is_spent:
+        words += f" --from-step={shlex.quote(at.step)}"
+    return words

@@ -145,3 +145,12 @@ def test_the_suggested_replay_runs_an_at_most_once_step_again(reliq, pattern, ca
     paste(reliq, pattern, *call)
     reliq("worker", "--until-empty")
     assert reliq.store.get(1).state == "done"
+
+
+def test_the_suggested_replay_of_an_at_most_once_parent_revives_its_child(reliq):
+    store = reliq.store
+    parent = store.enqueue("q", "x", delivery="at-most-once")
+    child = store.enqueue("q", "y", needs=[parent])
+    store.nack(store.receive("q")[0])
+    paste(reliq, r"\$ (.*)", "inspect", child)
+    assert [message.state for message in store.list()] == ["ready", "scheduled"]

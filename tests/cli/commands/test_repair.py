@@ -325,7 +325,7 @@ def test_a_transform_that_prints_nothing_leaves_the_message_alone(reliq, inside)
     assert (reliq.store.get(1).state, reliq.store.get(1).body) == ("ready", b"")
 
 
-@pytest.mark.parametrize("call", ["replay", "move --to x", "prune", "list", "output"])
+@pytest.mark.parametrize("call", ["replay", "move --to x", "cancel", "prune", "list", "output"])
 def test_a_mistyped_queue_is_named_with_its_near_match(reliq, inside, call):
     kill(reliq.store, "orders", "exit:1")
     assert "did you mean 'orders'?" in inside(*call.split(), "-q", "ordres").err
