@@ -35,6 +35,7 @@ BOTH_RUN = """
     set -e
     mount -t tmpfs none /run
     mount -t tmpfs none /var/spool
+    mount -t tmpfs none /dev/shm
     mkdir -p /run/upper /run/work /var/spool/cron/crontabs seen
     mount -t overlay -o lowerdir=/etc,upperdir=/run/upper,workdir=/run/work none /etc
     rm -rf /etc/crontab /etc/cron.d /etc/localtime /etc/default/locale
@@ -67,7 +68,7 @@ def test_a_job_gets_from_reliq_what_it_gets_from_debians_cron(reliq):
     (folder / "environment").write_text(ENVIRONMENT)
     (folder / "crontab").write_text(
         f'MAILTO=""\n0 2 * * * {SEE.format(folder, 1)}%first%100\\%\n'
-        f"PLAIN = ' crontab '\nHOME={folder}\nSHELL=/bin/bash\nPATH=/bin\nLOGNAME=other\nTZ=UTC\n"
+        f"PLAIN = ' crontab'\nHOME={folder}\nSHELL=/bin/bash\nPATH=/bin\nLOGNAME=other\nTZ=UTC\n"
         f"0 2 * * * {SEE.format(folder, 2)}\n"
     )
     (folder / "both.sh").write_text(BOTH_RUN)
