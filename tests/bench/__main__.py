@@ -25,6 +25,7 @@ from bench import (
     scripting,
     scripts,
     url_calls,
+    variables,
 )
 from bench.measuring import Run
 
@@ -38,6 +39,7 @@ ROWS = {
     "crowded": draining.crowded,
     "commands": draining.commands,
     "retry": foreground.retry,
+    "variables": variables.sharing,
     "map": foreground.map_rate,
     "map-memory": foreground.map_memory,
     "stream": long_lived.stream_handler,

@@ -160,7 +160,7 @@ def find(path: str, location: str) -> str:
 
 def read(path: str, location: str) -> bytes:
     """Raises OSError unless the file is whole, and belongs to whoever saved it or reads it."""
-    held = next((descriptor for descriptor, each in _held.items() if each == path), None)
+    held = next((descriptor for descriptor, each in list(_held.items()) if each == path), None)
     with open(find(path, location) if held is None else os.dup(held), "rb") as file:
         status = os.fstat(file.fileno())
         # Anyone can make a folder in /tmp, once that has been emptied.
