@@ -1,5 +1,6 @@
 """Keeping secrets out of the output that is stored. What merely passes through is left alone."""
 
+from reliq_cli.process import announcements
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -35,7 +36,8 @@ class Masking:
         return of_command(self._env, self._words)
 
     def _secrets(self) -> frozenset[bytes]:
-        announced = (os.fsdecode(value) for each in self._announced.values() for value in each)
+        sources = [*self._announced.values(), announcements.of_enclosing_commands()]
+        announced = (os.fsdecode(value) for values in sources for value in values)
         return self._known.union(*map(spellings, announced))
 
     def announce(self, source: int, values: Sequence[bytes]) -> None:

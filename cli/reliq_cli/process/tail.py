@@ -1,5 +1,7 @@
 """The end of a stream, in bounded memory. Python hosts use it, so it needs no other module."""
 
+from collections.abc import Callable
+
 ADD_MASK = b"::add-mask::"  # A line that starts with it announces a secret.
 _FLOOD_BYTES = 1 << 20
 _LONGEST_LINE = 16 << 10
@@ -12,6 +14,7 @@ class Tail:
         self.data = bytearray()
         self.end = 0  # the length of the whole stream so far
         self.passed_on = 0  # how much of that someone else has been given
+        self.on_announced: Callable[[bytes], None] | None = None
         self._announced: dict[bytes, None] = {}  # in order
         self._line = b"\n"  # the unfinished one, with the break before it, if it may announce
 
@@ -56,7 +59,9 @@ class Tail:
 
     def _note(self, line: bytes) -> None:
         before, _, value = line[:_LONGEST_LINE].partition(ADD_MASK)
-        if value and not before.strip():
+        if value and not before.strip() and value not in self._announced:
+            if self.on_announced:
+                self.on_announced(value)
             self._announced[value] = None
             if len(self._announced) > _MOST_ANNOUNCED:
                 del self._announced[next(iter(self._announced))]
