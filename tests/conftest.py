@@ -75,6 +75,7 @@ def _rank(item):
 def _away_from_real_stores(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("RELIQ_")]:
         monkeypatch.delenv(name)
+    monkeypatch.delenv("CI", raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
 
 

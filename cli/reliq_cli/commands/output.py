@@ -14,6 +14,8 @@ from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import to_selector
+from reliq_store.model.states import DONE
+from reliq_store.queue import history
 from reliq_store.queue.output import STDERR, STDOUT, Excerpt
 from reliq_store.reports import output as printed
 from reliq_store.reports.output import News
@@ -79,6 +81,14 @@ def _read(call: OutputCall, database: Database, message: MessageRow) -> Excerpt:
         return Excerpt()
 
 
+def _is_masked_result(
+    call: OutputCall, database: Database, message: MessageRow, kept: Excerpt
+) -> bool:
+    is_result = message.state == DONE and not (call.stderr or call.step or call.attempt)
+    is_suspect = is_result and b"***" in kept.data
+    return is_suspect and database.read(history.kept_stdout, message.id).is_masked
+
+
 def _print(call: OutputCall, database: Database, messages: Iterable[MessageRow]) -> int:
     writer, count, cut = OutputWriter(1, tags=call.tag), 0, 0
     for message in messages:
@@ -92,6 +102,8 @@ def _print(call: OutputCall, database: Database, messages: Iterable[MessageRow])
             complain(f"the output of message {message.id} was cut; --output-limit keeps more")
         elif call.ids and not message.attempts:
             say(f"message {message.id} has not run")
+        elif _is_masked_result(call, database, message, kept):
+            say(f"the output of message {message.id} has *** in place of a secret")
     writer.finish()
     if cut > _NAMED:
         complain(f"so was that of {cut - _NAMED:,} more")

@@ -21,7 +21,8 @@ class Batch:
     The process that runs it moves each call from `pending` to `ended`.
     """
 
-    def __init__(self, calls: Sequence[Call], lease_ends: float) -> None:
+    def __init__(self, calls: Sequence[Call], lease_ends: float, location: str) -> None:
+        self._location = location
         self.handler = calls[0].handler
         self.is_shared = calls[0].in_flight > 1
         self.pending = deque(calls)
@@ -37,7 +38,7 @@ class Batch:
         if self.masking is None:
             http = self.pending[0].http
             headers = [line.partition(":")[::2] for line in http.header_templates] if http else ()
-            self.masking = Masking(dict(headers), [self.handler.spec])
+            self.masking = Masking(dict(headers), [self.handler.spec, self._location])
         return self.masking
 
     def add_output(
@@ -66,10 +67,11 @@ class Batch:
             offsets=(stdout.start, stderr.start),
         )
 
-    def end_next(self, outcome: Outcome, announced: Sequence[bytes] = ()) -> None:
+    def end_next(
+        self, outcome: Outcome, announced: Sequence[bytes] = (), *, is_log: bool = False
+    ) -> None:
         message = self.pending[0].message
         if outcome.stdout or outcome.stderr:
-            is_log = message.schedule is not None and message.command is not None
             outcome = self._masking().for_store(outcome, announced, is_log=is_log)
         self.output = self.masking = None
         self.ended.append((message, outcome))

@@ -48,6 +48,7 @@ class _Command:
         self._guardian, self._commands, self._batch = guardian, commands, batch
         spawn = commands.spawn(batch.pending[0])._replace(is_live=True)
         batch.masking = Masking(spawn.env, spawn.argv)
+        self._is_log = spawn.stdout_is_log
         self.job = guardian.start(spawn, batch.lease_ends)
 
     def add_output(self, *news: Any) -> None:
@@ -61,7 +62,7 @@ class _Command:
 
     def exited(self, ended: Exit) -> None:
         outcome = self._commands.outcome(self._batch.pending[0], ended)
-        self._batch.end_next(outcome, getattr(ended, "announced", ()))
+        self._batch.end_next(outcome, ended.announced, is_log=self._is_log)
 
 
 class HandlerPool:
@@ -77,7 +78,7 @@ class HandlerPool:
 
     def start(self, calls: Sequence[Call], lease_ends: float) -> Batch:
         """Calls that can't be started have ended by the time it returns."""
-        batch = Batch(calls, lease_ends)
+        batch = Batch(calls, lease_ends, self._location)
         try:
             if kind := kind_for(batch.handler, calls[0].in_flight, calls[0].python):
                 host = self._host(self._actual_kinds.get(kind, kind))

@@ -116,6 +116,8 @@ def _command(command: StoredCommand | None, with_values: bool) -> Iterator[str]:
             ("folder", command.folder),
             ("env", ", ".join(sorted(env)) or None),
             ("env file", command.env_file),
+            ("saved variables", command.variables),
+            ("saved stdin", command.stdin),
             ("task", command.task and f"{command.task[0]} {describe(command.task[1])}"),
         ]
     )

@@ -158,7 +158,7 @@ def _saved(path: str, location: str, what: str, remedy: str) -> bytes:
     except OSError as error:
         if lacking(error):
             raise
-        cause = f"the {what} that its caller saved can't be read: {error.strerror} ({path})"
+        cause = f"the {what} that its caller saved can't be read: {error.strerror}"
         raise files.Gone(cause, remedy=remedy) from None
 
 
@@ -182,7 +182,7 @@ def _callers(command: StoredCommand, location: str) -> dict[str, str]:
     return saved
 
 
-def of_command(command: StoredCommand, location: str = "") -> dict[str, str | None]:
+def of_command(command: StoredCommand, location: str) -> dict[str, str | None]:
     """Raises `files.Gone` if its caller's variables are."""
     given = command.env | (read_env_file(command.env_file) if command.env_file else {})
     callers = _callers(command, location)

@@ -22,9 +22,9 @@ _NEVER = float("inf")
 
 
 class LiveOutput:
-    def __init__(self, message: MessageRow, limit: int, masking: Masking | None = None) -> None:
+    def __init__(self, message: MessageRow, limit: int, masking: Masking) -> None:
         self.message = message
-        self.masking = masking or Masking({})
+        self.masking = masking
         self._masked = Tail(limit), Tail(limit)
         self.tails = Tail(limit), Tail(limit)  # stdout and stderr
         self.due_at = _NEVER

@@ -1,10 +1,10 @@
 """Keeping secrets out of the output that is stored. What merely passes through is left alone."""
 
-from reliq_cli.process import announcements
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from reliq_cli.process import announcements
 from reliq_cli.process.tail import ADD_MASK, Tail
 from reliq_store import lazy
 from reliq_store.model.outcomes import SUCCEEDED, Outcome

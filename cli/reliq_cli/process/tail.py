@@ -32,17 +32,14 @@ class Tail:
         unfinished = self._line.partition(ADD_MASK)[2]
         return [*self._announced, unfinished] if unfinished else [*self._announced]
 
-    def add(self, data: bytes, start: int | None = None) -> bytearray:
-        """`start` is for data that may follow a gap. Returns what no longer fits."""
+    def add(self, data: bytes, start: int | None = None) -> None:
+        """`start` is for data that may follow a gap."""
         if start is not None and start != self.end:
             self.data, self.end = bytearray(), start
         self._scan(self._line + data)
         self.data += data
         self.end += len(data)
-        surplus = max(0, len(self.data) - self.limit)
-        dropped = self.data[:surplus]
-        del self.data[:surplus]
-        return dropped
+        del self.data[: max(0, len(self.data) - self.limit)]
 
     def _scan(self, text: bytes) -> None:
         # The search for one byte is many times quicker, and most bulk data fails it.

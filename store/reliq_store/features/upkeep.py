@@ -9,6 +9,7 @@ from reliq_store.features.schedules import checks as schedule_checks
 from reliq_store.features.steps import checks as step_checks
 from reliq_store.features.tasks import checks as task_checks
 from reliq_store.features.transactions import checks as transaction_checks
+from reliq_store.features.variables import checks as variable_checks
 from reliq_store.features.waits import checks as wait_checks
 from reliq_store.features.workers import workers
 from reliq_store.model.findings import Finding
@@ -21,6 +22,7 @@ with lazy.imports():
     from reliq_store.features.steps import records as step_records
     from reliq_store.features.tasks import records as task_records
     from reliq_store.features.transactions import records as transaction_records
+    from reliq_store.features.variables import records as variable_records
     from reliq_store.features.waits import records as wait_records
     from reliq_store.storage import records
 
@@ -30,6 +32,7 @@ INVARIANTS = {
     **step_checks.INVARIANTS,
     **task_checks.INVARIANTS,
     **transaction_checks.INVARIANTS,
+    **variable_checks.INVARIANTS,
     **wait_checks.INVARIANTS,
 }
 
@@ -42,6 +45,7 @@ def kinds() -> "tuple[records.Kind, ...]":
         *step_records.KINDS,
         *task_records.KINDS,
         *transaction_records.KINDS,
+        *variable_records.KINDS,
         *wait_records.KINDS,
     )
 
@@ -51,4 +55,5 @@ def findings(view: Snapshot, reliq: str) -> Iterator[Finding]:
     yield from transaction_checks.check(view, reliq)
     yield from call_checks.check(view, reliq)
     yield from schedule_checks.check(view, reliq, has_worker=bool(workers.alive(view)))
+    yield from variable_checks.check(view, reliq)
     yield from outbox_checks.check(view, reliq)

@@ -20,11 +20,6 @@ PIECES = [
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=20).map(b"".join)
 
 
-@pytest.fixture(autouse=True)
-def _outside_ci(monkeypatch):
-    monkeypatch.delenv("CI", raising=False)
-
-
 def stored(data, env=ENV, words=()):
     tail = Tail(1 << 20)
     tail.add(data)

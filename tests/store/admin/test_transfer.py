@@ -12,7 +12,10 @@ from reliq_store.admin.transfer import kinds
 from reliq_store.admin.transfer.exporting import spooled
 from reliq_store.admin.transfer.importing import import_into
 from reliq_store.model import limits
+from reliq_store.model.rows import StoredCommand
 from reliq_store.opening import open_database
+from reliq_store.queue.drafts import Envelope, make_draft
+from reliq_store.queue.enqueue import enqueue
 from reliq_store.reports import inspection
 from stores.make_sample import fill
 from support.contents import contents, exported, imported, no_progress
@@ -35,6 +38,8 @@ def edited(kind, where=lambda record: True, **fields):
 def test_export_then_import_gives_an_identical_store(store, database, location, tmp_path):
     """Each backend is the source once and the target once."""
     fill(store)
+    saved = StoredCommand(["true"], "/", {}, variables="/saved/elsewhere-0")
+    database.write(enqueue, Envelope("later", command=saved), [[make_draft("")]])
     store.enqueue("large", os.urandom(1 << 20) * 5)
     store.enqueue_many("many", [b"x"] * 1200)
     assert all(contents(database).values()), "the sample must leave no table empty"

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import IO
 
 from reliq_cli.process import leftovers, spawning
+from reliq_cli.process.announcements import Announcements
 from reliq_cli.process.groups import Tether, has_live_member, is_out_of_reach, signal_group
 from reliq_cli.process.guardian.feed import Feed, SharedFeed, Source
 from reliq_cli.process.guardian.interrupt_probe import InterruptProbe
@@ -53,9 +54,12 @@ class Job:
         self._outputs: dict[int, Relay] = {}  # by the descriptor that each is kept as
         self._open_pipes: dict[int, IO[bytes]] = {}
         theirs: dict[int, int] = {}
+        self._announcements = Announcements()
         self._tether = Tether()
         try:
             self._make_pipes(theirs, shown_on)
+            if self._outputs:
+                spawn = spawn._replace(env={**spawn.env, **self._announcements.env})
             # In order, as 3 is the only number that can also be one of ours.
             self.pid = launcher.launch(spawn, dict(sorted({**theirs, **lent}.items())))
             self._tether.attach(self.pid)
@@ -86,6 +90,7 @@ class Job:
             ours, writable = os.pipe()
             theirs |= dict.fromkeys(numbers, writable)
             self._outputs[numbers[-1]] = Relay(ours, shown and shown_on[shown], spawn, numbers[-1])
+            self._outputs[numbers[-1]].tail.on_announced = self._announcements.add
 
     def _note(self, event: EventKind) -> None:
         if event not in self._noted:
@@ -127,6 +132,7 @@ class Job:
                 self._open_pipes[1 if is_merged else number] = pipe
             elif pipe:
                 pipe.close()
+        self._announcements.close()
         if self._spawn.output == spawning.KEEP and not self._spawn.keeps_whole:  # Nobody reads it.
             leftovers.pass_on(self._open_pipes, discard=True)
             self._open_pipes = {}
@@ -242,6 +248,7 @@ class Job:
     def kill(self) -> None:
         if not self._is_over:
             signal_group(self.pid, signal.SIGKILL)
+            self._announcements.close()
 
     def reap(self) -> None:
         if self._code is None:

@@ -98,8 +98,9 @@ ATTEMPT = Kind(
     "attempt",
     "reliq_attempts",
     """message attempt started_at finished_at handler? actor? outcome fault? note? stdout?
-       stderr? stdout_size? stderr_size?""",
-    {"stdout_size stderr_size": v.COUNT},
+       stderr? stdout_size? stderr_size? masked""",
+    {"stdout_size stderr_size": v.COUNT, "masked": v.FLAG},
+    columns={"masked": "is_masked"},
     key_length=2,
     page_rows=200,
 )

@@ -9,6 +9,12 @@ from reliq_store.model.rows import StoredCommand, this_host
 from reliq_store.model.text import plural
 from reliq_store.storage.unit_of_work import Snapshot
 
+INVARIANTS = {
+    "a saved file is kept for a message that is gone": """
+        SELECT DISTINCT message_id FROM reliq_saved_files AS file
+        WHERE NOT EXISTS (SELECT 1 FROM reliq_messages WHERE id = file.message_id)
+        AND NOT EXISTS (SELECT 1 FROM reliq_scripts WHERE message_id = file.message_id)""",
+}
 _NEEDED = """SELECT path, min(message_id)
              FROM reliq_saved_files JOIN reliq_messages ON id = message_id
              WHERE state || '' NOT IN ('done', 'cancelled') GROUP BY path"""

@@ -25,7 +25,10 @@ def _to_version_3(record: Record) -> Iterator[Record]:
             undo = re.fullmatch("the undos of message ([0-9]{1,15})", str(record.get("group")))
             if undo and "command" in record:
                 record["undo_of"] = int(undo[1])
+        case {"type": "step"}:
+            record["masked"] = False
         case {"type": "attempt"}:
+            record["masked"] = False
             for stream in ("stdout", "stderr"):
                 if str(record.get(stream)).startswith(_CUT_MARK):
                     record.setdefault(f"{stream}_size", len(_CUT_MARK) + (64 << 10))

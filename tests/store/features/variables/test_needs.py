@@ -17,11 +17,6 @@ from reliq_store.queue.drafts import Envelope, make_draft
 from reliq_store.queue.enqueue import enqueue
 
 
-@pytest.fixture(autouse=True)
-def _outside_ci(monkeypatch):
-    monkeypatch.delenv("CI", raising=False)
-
-
 def store_command(database, path):
     command = StoredCommand(["true"], "/", {}, host=this_host(), variables=path)
     return database.write(enqueue, Envelope("q", command=command), [[make_draft("")]]).ids[0]

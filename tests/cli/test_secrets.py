@@ -1,0 +1,151 @@
+"""Secrets are planted everywhere, and then looked for in all that is stored or sent."""
+
+import re
+
+import pytest
+
+from support.command import wait_until
+from support.server import Reply, Server
+
+# Each is SEKRET and a word for where it was planted.
+ENV = {
+    "API_TOKEN": "SEKRETvariable",
+    "OWN": "SEKRETnamed",
+    "DATABASE_URL": "postgresql://app:SEKRETurl@db/app",
+    "HOOK": "SEKRETheader",
+}
+LEAK = 'echo "$API_TOKEN $OWN $DATABASE_URL"; echo "$API_TOKEN $OWN $DATABASE_URL" >&2; exit 1'
+ANNOUNCE = 'echo ::add-mask::SEKRET"told"; seq 30000; echo SEKRET"told" >&2; exit 1'
+PYTHON = """
+import os
+
+def leak():
+    raise ValueError(os.environ["API_TOKEN"])
+
+def run(message):
+    print("::add-mask::SEKRET" + "python", "x" * 70000, "SEKRET" + "python", sep="\\n")
+    message.step("leak", leak)
+"""
+STREAM = """read request; echo "$API_TOKEN" >&2
+            echo "$request" | sed 's/,"id".*/,"outcome":"fail","error":"'$API_TOKEN'"}/' >&3"""
+
+
+def planted_in(*blobs):
+    return {word.decode() for blob in blobs for word in re.findall(rb"SEKRET([a-z]+)", blob)}
+
+
+def test_secrets_stay_only_where_they_must(reliq_on_each):
+    reliq = reliq_on_each
+    (reliq.folder / "leaky.py").write_text(PYTHON)
+    (reliq.folder / "env").write_text("PGPASSWORD=SEKRETfile\n")
+    reliq.script("stream", STREAM)
+    reliq.store.set_defaults(retries=0, dead_to="alerts")
+    masked = ("--mask", "OWN", "--retries", 0)
+    failing = {"env": ENV, "status": None}
+    reliq("run", *masked, "--", "sh", "-c", LEAK, "--password=SEKRETargument", **failing)
+    reliq("run", "--later", *masked, "--", "sh", "-c", LEAK, env=ENV)
+    reliq("run", "--later", "--", "sh", "-c", ANNOUNCE)
+    step = ("reliq", "step", "s", "--undo", "true", "--", "sh", "-c", LEAK)
+    reliq("retry", "--name", "r", *masked, "--", *step, **failing)
+    reliq("map", "--name", "m", *masked, "--", "sh", "-c", LEAK, input="item", **failing)
+    scheduled = (
+        "--env-file",
+        "env",
+        "--alert-to",
+        "alerts",
+        "--",
+        "sh",
+        "-xc",
+        "false $PGPASSWORD",
+    )
+    reliq("schedule", "set", "s", "@yearly", *scheduled)
+    reliq("schedule", "run", "s")
+    with Server().start() as server:
+        server.respond = lambda request: Reply(401, f"{request.path} {request.headers}".encode())
+        headers = ["X-Hook: ${HOOK}", "X-Api-Key: SEKRETliteral"]
+        handlers = {
+            "shell": {"handler": "echo $API_TOKEN >&2; false -u me:SEKRETline"},
+            "python": {"handler": "python:leaky:run"},
+            "stream": {"handler": "stream:./stream"},
+            "url": {"handler": f"{server.url}/hook?token=SEKRETquery", "http_header": headers},
+        }
+        for queue, options in handlers.items():
+            words = [
+                word
+                for name, values in options.items()
+                for value in ([values] if isinstance(values, str) else values)
+                for word in ("--" + name.replace("_", "-"), value)
+            ]
+            reliq("queue", "set", queue, *words)
+            reliq.store.enqueue(queue, "x")
+        reliq("worker", "--drain", env={name: ENV[name] for name in ("API_TOKEN", "HOOK")})
+
+    alerts = [message.body for message in reliq.store.list("alerts")]
+    assert sum(b"***" in alert for alert in alerts) >= 10
+    assert planted_in(*alerts) == set()
+    # What reliq must use again is stored as it was given.
+    as_given = {"argument", "line", "query", "literal"}
+    assert planted_in(reliq("export", "-").stdout) == as_given
+    output = (
+        "SELECT stdout, stderr FROM reliq_attempts UNION ALL SELECT stdout, stderr FROM reliq_steps"
+    )
+    rows = reliq.store._database.read(lambda view: view.sql.rows(output))
+    assert planted_in(*(bytes(data or b"") for row in rows for data in row)) == set()
+    if not reliq.location.startswith("postgres"):
+        reliq("backup", "reliq.db.backup")
+        stored = [path.read_bytes() for path in reliq.folder.glob("reliq.db*") if path.is_file()]
+        assert {word[:4] for word in planted_in(*stored)} == {word[:4] for word in as_given}
+
+
+def test_live_output_is_masked_and_what_passes_through_is_not(reliq):
+    script = """printf 'a SEKRET'; until [ -e go ]; do sleep 0.02; done
+                echo 'variable b'; until [ -e end ]; do sleep 0.02; done"""
+    running = reliq.start("run", "--record", "--", "sh", "-c", script, env=ENV)
+
+    def so_far():
+        return reliq("output", 1, status=None).out
+
+    assert wait_until(so_far) == "a "
+    (reliq.folder / "go").touch()
+    wait_until(lambda: so_far() == "a *** b\n")
+    (reliq.folder / "end").touch()
+    assert running.communicate()[0] == b"a SEKRETvariable b\n"
+    assert so_far() == "a SEKRETvariable b\n"  # It is a success's result.
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["reliq retry --name n -- printenv API_TOKEN", "echo API_TOKEN | reliq map --name m printenv"],
+)
+def test_a_skip_never_gives_a_masked_stdout_as_its_result(reliq, call):
+    env, result = ENV | {"CI": "true", "TMPDIR": str(reliq.folder)}, reliq.folder / "result"
+    reliq.shell(f"{call} > result", env=env)
+    assert result.read_text() == "SEKRETvariable\n"
+    assert "--fresh" in reliq.shell(f"{call} > result", env=env, status=1).err
+    assert result.read_text() == ""
+    shown = reliq("output", 1)
+    assert (shown.out, "in place of a secret" in shown.err) == ("***\n", True)
+
+
+def test_nor_does_a_skipped_step(reliq):
+    script = 'token=$(reliq step t -- printenv API_TOKEN) && echo "$token" >> seen; false'
+    words = ("retry", "--retries", 1, "--interval", 0, "--", "sh", "-c", script)
+    failed = reliq(*words, env=ENV | {"CI": "true"}, status=1)
+    assert (reliq.folder / "seen").read_text() == "SEKRETvariable\n"
+    assert "--from-step" in failed.err
+
+
+def test_the_stdout_of_a_schedule_is_a_log(reliq):
+    reliq("schedule", "set", "s", "@yearly", "--mask", "OWN", "--", "printenv", "OWN")
+    reliq("schedule", "run", "s")
+    reliq("worker", "--drain", env=ENV)
+    assert reliq("output", 1).out == "***\n"
+
+
+def test_a_secret_that_a_script_announces_is_masked_in_its_steps(reliq):
+    script = """echo ::add-mask::SEKRET"told"
+                reliq step s -- sh -c 'echo SEKRET"told" >&2; exit 1'"""
+    temporary = {"TMPDIR": str(reliq.folder)}
+    reliq("retry", "--name", "n", "--retries", 0, "--", "sh", "-c", script, status=1, env=temporary)
+    assert reliq("output", 1, "--step", "s", "--stderr").out == "***\n"
+    assert not list(reliq.folder.glob("reliq-announced-*"))
