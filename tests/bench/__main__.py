@@ -40,6 +40,8 @@ ROWS = {
     "commands": draining.commands,
     "retry": foreground.retry,
     "variables": variables.sharing,
+    "prefix": foreground.beside_the_release,
+    "pipe": foreground.through_retry,
     "map": foreground.map_rate,
     "map-memory": foreground.map_memory,
     "stream": long_lived.stream_handler,

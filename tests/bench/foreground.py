@@ -1,10 +1,15 @@
 """`retry` and `map`, beside what they replace."""
 
+import compileall
+import os
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from subprocess import PIPE
 
 import psutil
 
@@ -24,6 +29,10 @@ from bench.measuring import (
 MOST_BEHIND_ENQUEUE = 1.5
 MOST_MEGABYTES = 100
 MOST_GROWTH = 1.2
+ROOT = Path(__file__).resolve().parents[2]
+RELEASE = "4395a68"  # 0.2
+LEAST_PIPE_RATE = 100  # MB/s
+MOST_PIPE_MEGABYTES = 60
 
 
 def retry(run):
@@ -41,6 +50,53 @@ def retry(run):
         f"{ours / enqueue:.2f} as long",
         f"at most {MOST_BEHIND_ENQUEUE}",
         verdict(ours <= MOST_BEHIND_ENQUEUE * enqueue),
+    )
+
+
+def beside_the_release(run):
+    """Both run from compiled sources by the same Python, so that only the code differs."""
+    (release := run.folder / "release").mkdir()
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, stdout=PIPE, check=True).stdout
+    subprocess.run(["tar", "-x"], cwd=release, input=archive, check=True)
+    true, start = shutil.which("true"), "from reliq_cli.main import main; main()"
+
+    def timed(source, verb):
+        folders = [str(source / "cli"), str(source / "store")]
+        for folder in folders:
+            compileall.compile_dir(folder, quiet=1)
+        argv = [sys.executable, "-c", start, "--db", run.new_path(), verb, "--", true]
+        call = partial(output_of, argv, env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)})
+        call()  # It makes the store.
+        return partial(seconds_of, call)
+
+    for verb in ("retry", "run"):
+        ours, theirs = run.in_turn({n: timed(n, verb) for n in (ROOT, release)}, 50).values()
+        yield Result(
+            f"`reliq {verb} /bin/true`, whole process",
+            milliseconds(ours),
+            f"reliq 0.2: {milliseconds(theirs)}",
+            f"{ours / theirs:.2f} as long",
+            "at most 1",
+            verdict(ours <= theirs),
+        )
+
+
+def through_retry(run):
+    """Input that is kept for another attempt, and output that is held and then passed on."""
+    size = run.scaled(1_000_000_000)
+    script = f'head -c {size} /dev/zero | "$@" | wc -c'
+    argv = ["sh", "-c", script, "_", *reliq(run.new_path(), "retry", "cat")]
+    env = os.environ | {f"SERVICE_{n}_TOKEN": os.urandom(16).hex() for n in range(10)}
+    began_at = time.perf_counter()
+    with subprocess.Popen(argv, stdout=PIPE, env=env) as pipeline:
+        peak = max(_megabytes_until_exit(pipeline))
+        require("printed", int(pipeline.stdout.read()), size)
+    rate = size / 1e6 / (time.perf_counter() - began_at)
+    yield Result(
+        f"{size / 1e9:g} GB from a pipe to a pipe through `retry`, with secrets set",
+        f"{rate:.0f} MB/s, in {peak:.0f} MB",
+        target=f"at least {LEAST_PIPE_RATE} MB/s, in under {MOST_PIPE_MEGABYTES} MB",
+        met=verdict(rate >= LEAST_PIPE_RATE and peak < MOST_PIPE_MEGABYTES),
     )
 
 
@@ -85,7 +141,7 @@ def map_memory(run):
     for work, (source, command, unit, expected) in loads.items():
         argv = reliq(run.new_path(), "map", "-j", "2", "--", *command)
         script = f'{source} | "$@" | wc {unit}'
-        with subprocess.Popen(["sh", "-c", script, "_", *argv], stdout=subprocess.PIPE) as pipeline:
+        with subprocess.Popen(["sh", "-c", script, "_", *argv], stdout=PIPE) as pipeline:
             memory = _megabytes_until_exit(pipeline)
             require("printed", int(pipeline.stdout.read()), expected)
         peak, early = max(memory), max(memory[: len(memory) // 2 + 1])

@@ -198,8 +198,8 @@ def _conclude(call: MapCall, worker: MapWorker, is_step: bool) -> int:
         complain(f"failed: {failure}")
     if tally.cut:
         complain(
-            f"the stored output of {plural(tally.cut, 'skipped item')} was cut or masked, so it is "
-            "left out; --fresh runs every item again"
+            f"the stored output of {plural(tally.cut, 'skipped item')} is not whole and exact, so "
+            "it is left out; --fresh runs every item again"
         )
     if tally.unheld:
         items = plural(len(tally.unheld), "item")

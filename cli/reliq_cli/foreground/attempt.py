@@ -26,7 +26,6 @@ from reliq_cli.foreground.supervision import Terms as Terms
 from reliq_cli.output.streams import complain
 from reliq_cli.process import spawning
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.masking import Masking
 from reliq_cli.process.signals import ASKED_TO_END, Signals, poll_timeout
 from reliq_cli.process.spawning import NEVER, Exit, Spawn
@@ -41,6 +40,7 @@ from reliq_store.storage.outages import Deadline, outlast, record_ending
 
 with lazy.imports():
     from reliq_cli.foreground import search
+    from reliq_cli.process import live_output
 
 _SPARE_DESCRIPTORS = 4  # for the locks of a commit, and the notifier
 
@@ -145,7 +145,7 @@ class Foreground:
             ended = spawning.not_started(error, "the command")
         else:
             masking = Masking(spawn.env, spawn.argv)
-            ended = self._run(spawn, terms, kept_in and LiveOutput(*kept_in, masking))
+            ended = self._run(spawn, terms, kept_in and live_output.LiveOutput(*kept_in, masking))
         self.last = self._undelivered = ended
         self.stdin.note(ended)
         self._remarks += _remarks_on(ended)
@@ -155,7 +155,7 @@ class Foreground:
         why = ended.why_final or self.stdout.why_not_again(ended) or self.stdin.why_not_again
         return Attempt(ended, outcome, why if may_repeat or ended.why_final else None)
 
-    def _run(self, spawn: Spawn, terms: Terms, live: LiveOutput | None) -> Exit:
+    def _run(self, spawn: Spawn, terms: Terms, live: "live_output.LiveOutput | None") -> Exit:
         try:
             signals = self.defer_signals()
             if self.heed_signals():

@@ -9,6 +9,7 @@ from reliq_cli.process import leftovers, pipes, spawning
 from reliq_cli.process.destination import Destination
 from reliq_cli.process.spawning import NEVER, Exit, Spawn
 
+
 _MOST_HELD = 64 << 20
 
 

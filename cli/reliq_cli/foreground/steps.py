@@ -13,6 +13,7 @@ from reliq_cli.output import streams
 from reliq_cli.process import masking, spawning
 from reliq_cli.process.environment import STEP_RUN
 from reliq_cli.process.spawning import Spawn
+from reliq_store import lazy
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, Place
 from reliq_store.features.steps.model import StepRow
@@ -23,7 +24,9 @@ from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.storage.database import Database
 from reliq_store.storage.outages import Deadline
-from reliq_store.storage.waiter import POLL_SECONDS
+
+with lazy.imports():
+    from reliq_store.storage import waiter
 
 # A step outlives its failed script, which was its reader, by half a second. If it succeeds
 # meanwhile, the next attempt needs all of its output.
@@ -60,7 +63,7 @@ class StepRun(NamedTuple):
         """Raises once the script's attempt is over."""
         deadline = Deadline(seconds)
         while not foreground.signal:
-            foreground.pause(deadline.at_most(POLL_SECONDS))
+            foreground.pause(deadline.at_most(waiter.POLL_SECONDS))
             self.database.read(checkpoints.current_message, self.place)
             if not deadline.left():
                 return

@@ -11,9 +11,8 @@ from typing import NamedTuple, cast
 
 from reliq_cli.foreground.stdin import File, Stdin
 from reliq_cli.output import streams
-from reliq_cli.process import live_output, pipes, spawning, terminal
+from reliq_cli.process import pipes, spawning, terminal
 from reliq_cli.process.guardian.client import Guardian
-from reliq_cli.process.live_output import LiveOutput
 from reliq_cli.process.signals import Signals, poll_timeout
 from reliq_cli.process.spawning import NEVER, Exit, Spawn
 from reliq_cli.process.terminal import Terminal
@@ -23,7 +22,10 @@ from reliq_store.queue.holders import Holder
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.storage.waiter import POLL_SECONDS
+
+with lazy.imports():
+    from reliq_cli.process import live_output
+    from reliq_store.storage import waiter
 
 _LOOK_SECONDS = 0.1  # at most this often; and a quicker command never needs the notifier
 _INPUT_SECONDS = 0.02  # between looks at how much of a file has been read
@@ -65,7 +67,7 @@ class Supervision:
     def _lease_ends(self) -> float:
         return self._holder.ends if self._holder and not self._terms.is_sole else NEVER
 
-    def start(self, spawn: Spawn, stdin: Stdin, live: LiveOutput | None) -> None:
+    def start(self, spawn: Spawn, stdin: Stdin, live: "live_output.LiveOutput | None") -> None:
         """Raises OSError or MemoryError if the host is too short."""
         self._spawn = spawn._replace(at_terminal=terminal.exists(), is_live=live is not None)
         self._stdin, self._live = stdin, live
@@ -151,7 +153,7 @@ class Supervision:
             self._hint_at = NEVER
             _name_stream_once()
         if now >= self._look_at:
-            self._look_at = now + POLL_SECONDS  # A notification can be lost.
+            self._look_at = now + waiter.POLL_SECONDS  # A notification can be lost.
             self._look()
         elif self._notifier and self._notifier.clear():
             self._look_at = min(self._look_at, now + _LOOK_SECONDS)

@@ -42,7 +42,7 @@ class Spool:
                 self._filed += written
                 del self._buffer[:written]
         except OSError as error:
-            self.trouble = f"TMPDIR ({tempfile.tempdir or 'none is usable'}): {error.strerror}"
+            self.trouble = f"TMPDIR ({os.environ.get('TMPDIR', '/tmp')}): {error.strerror}"
 
     def give_up(self, trouble: str) -> None:
         """A part must not pass for the whole, and the space may be needed."""

@@ -11,11 +11,14 @@ from reliq_cli.process import leftovers, spawning
 from reliq_cli.process.announcements import Announcements
 from reliq_cli.process.groups import Tether, has_live_member, is_out_of_reach, signal_group
 from reliq_cli.process.guardian.feed import Feed, SharedFeed, Source
-from reliq_cli.process.guardian.interrupt_probe import InterruptProbe
 from reliq_cli.process.guardian.launcher import Launcher
 from reliq_cli.process.guardian.relay import Interest, Relay
 from reliq_cli.process.spawning import NEVER, Cause, EventKind, Exit, Spawn
 from reliq_cli.process.tail import Tail
+from reliq_store import lazy
+
+with lazy.imports():
+    from reliq_cli.process.guardian import interrupt_probe
 
 _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
@@ -74,7 +77,7 @@ class Job:
         self._interrupt_probe = None
         if spawn.at_terminal:
             with suppress(OSError):  # The command is running, so failing now would orphan it.
-                self._interrupt_probe = InterruptProbe(self.pid)
+                self._interrupt_probe = interrupt_probe.InterruptProbe(self.pid)
         self._got_interrupt = self._was_asked_to_end = False
 
     def _make_pipes(self, theirs: dict[int, int], shown_on: Mapping[int, int]) -> None:
