@@ -9,7 +9,6 @@ from reliq_cli.process import leftovers, pipes, spawning
 from reliq_cli.process.destination import Destination
 from reliq_cli.process.spawning import NEVER, Exit, Spawn
 
-
 _MOST_HELD = 64 << 20
 
 
@@ -33,6 +32,8 @@ class Stdout:
     def why_not_again(self, ended: Exit) -> str | None:
         if ended.lost_reader or pipes.is_hung_up(1):
             return "nobody reads its output any more"
+        if not os.get_inheritable(1):  # It is the stand-in that `streams.prepare` opened.
+            return "stdout is closed"
         if self.is_result and ended.stdout_shown and not self._can_cut_back(ended):
             trouble = ended.spools[1].trouble if 1 in ended.spools else None
             return f"its output was passed on, for want of room: {trouble or 'over 64 MiB'}"

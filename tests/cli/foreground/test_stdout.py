@@ -64,13 +64,20 @@ def test_with_no_room_a_result_is_whole_or_empty(reliq, call, printed, status):
 
 def test_map_names_tmpdir_when_output_cannot_wait_for_its_turn(reliq):
     item = "sh -c 'sleep $1; head -c 1500000 /dev/zero' _"
-    done = reliq.shell(f"{NO_ROOM}; printf '600\\n0\\n0\\n0\\n0\\n' | reliq map -k -j2 {item}", status=1)
+    done = reliq.shell(
+        f"{NO_ROOM}; printf '600\\n0\\n0\\n0\\n0\\n' | reliq map -k -j2 {item}", status=1
+    )
     assert "until its turn: TMPDIR" in done.err
 
 
 def test_a_held_command_loses_its_reader_at_once(reliq):
     reliq.shell(f"{RETRY} sh -c 'while echo y; do sleep 0.02; done' | true")
     assert reliq.store.count() == 0
+
+
+def test_a_failure_with_stdout_closed_is_not_retried(reliq):
+    done = reliq.shell("reliq retry seq 3 >&-", status=1)
+    assert ("retrying" in done.err, "stdout is closed" in done.err) == (False, True)
 
 
 def test_capture_and_stream_contradict(inside):
