@@ -5,17 +5,18 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from reliq_store import ReliqError, Store, Unavailable
-from reliq_store.model.rows import this_host
+from reliq_store.model.rows import pid_space, this_host
 from reliq_store.opening import open_database
 from reliq_store.storage import migrations
 from reliq_store.storage.backend import FORMAT
+from reliq_store.storage.sqlite import backend
 from support.command import BIN, wait_until
 from support.contents import imported
 from support.disk import small_disk
@@ -49,6 +50,7 @@ WRITES = [
     ("worker", "nothing", "--drain"),
     ("schedule", "set", "tick", "@daily"),
 ]
+NO_PID = 2**22 + 1  # past any system's highest
 ANOTHER_HOST = "ci@another-host:7"
 
 
@@ -109,6 +111,26 @@ def test_reads_of_a_file_give_what_they_will_after_the_migration(reliq, inside):
     assert snapshot(str(reliq.folder / "copy.db")) == snapshot(reliq.location)
     inside("migrate")
     assert inside.json("list", "--state", "dead") == listed
+
+
+def test_status_sees_an_older_store_and_its_worker(reliq, inside):
+    restore(reliq.location)
+    until = int((time.time() + 60) * 1e6)
+    worker = f"1, '{ANOTHER_HOST}', 'another-host', 7, '[]', 4, 1, {until}, 2, NULL"
+    outside(reliq.location, f"INSERT INTO reliq_workers VALUES ({worker})")
+    assert "store_exists 1" in inside("status", "--format", "prometheus").out
+    assert [worker["actor"] for worker in inside.json("status")["workers"]] == [ANOTHER_HOST]
+
+
+def test_a_copy_that_was_costly_serves_for_a_while(reliq, monkeypatch):
+    monkeypatch.setattr(backend, "_CHEAP_COPY_SECONDS", 0)
+    monkeypatch.setattr(backend, "_COPY_LIFETIMES", 100_000)
+    restore(reliq.location)
+    assert reliq.store.get(3).state == "ready"
+    outside(reliq.location, "UPDATE reliq_messages SET state = 'done' WHERE id = 3")
+    assert reliq.store.get(3).state == "ready"
+    monkeypatch.setattr(time, "monotonic", lambda: float("inf"))
+    assert reliq.store.get(3).state == "done"
 
 
 def test_reads_of_a_server_name_the_way_on(postgres_url, inside):
@@ -208,6 +230,30 @@ def test_it_waits_for_every_kind_of_work(tmp_path, holder):
     outside(path, *f"INSERT INTO {rows}".split(";"))
     with open_database(path) as database, pytest.raises(Unavailable, match=ANOTHER_HOST):
         database.migrate(0)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "space", "waits"),
+    [(20, None, True), (60, None, False), (20, pid_space(), False), (60, "a container", True)],
+    ids=["short lease", "long lease", "known to be gone", "known to be hidden"],
+)
+def test_a_missing_pid_may_be_that_of_a_container(tmp_path, seconds, space, waits):
+    restore(path := str(tmp_path / "reliq.db"))
+    run_as(path, actor := f"me@{this_host()}:{NO_PID}", seconds)
+    if space:
+        caller = f"""1, 'q', NULL, 1, '{actor}', {NO_PID}, '{space}', 0"""
+        outside(path, f"INSERT INTO reliq_callers VALUES ({caller})")
+    outcome = pytest.raises(Unavailable, match=actor) if waits else nullcontext()
+    with open_database(path) as database, outcome:
+        assert database.migrate(0)
+
+
+def test_a_view_that_stops_it_on_a_server_is_named(postgres_url, inside):
+    restore(postgres_url)
+    outside(postgres_url, "CREATE VIEW fleet AS SELECT * FROM reliq_workers")
+    (line,) = inside("migrate", "--db", postgres_url, status=1).err.splitlines()
+    assert "view fleet depends on" in line
+    assert format_of(postgres_url) == 2
 
 
 def test_an_idle_worker_holds_it_up_only_on_a_server(old):

@@ -109,7 +109,7 @@ class Backend(ABC):
     log = "reliq_journal"  # what to select the whole log from, under that name
     format = 0  # as last seen; 0 while there is no store
     meta: Mapping[str, str] = {}  # the rows of `reliq_meta`
-    exists = True  # False for a private stand-in, as for a store that isn't there
+    exists = True  # False for the empty stand-in of a store that isn't there
     _concerned = topics.NONE  # by the current write
 
     @abstractmethod

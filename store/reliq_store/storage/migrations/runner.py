@@ -1,12 +1,13 @@
 """Bringing a store to today's format, unless that would break work in progress."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from reliq_store.model.errors import Unavailable
 from reliq_store.model.rows import has_exited, pid_space, this_host
 from reliq_store.model.times import SECOND
 from reliq_store.storage import migrations
-from reliq_store.storage.backend import FORMAT, Backend
+from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend
 
 # Who is running work, and until when, by the format that brought each kind.
 _AT_WORK = {
@@ -26,8 +27,10 @@ _AT_WORK = {
 }
 _RECEIVERS = "SELECT actor, due_at FROM reliq_messages WHERE state = 'running' AND handler IS NULL"
 _WORKERS = "SELECT actor, expires_at FROM reliq_workers"
+_WORKER_ROWS = """SELECT token, actor, host, pid, queues, slots, started_at, expires_at
+                  FROM reliq_workers"""
 # A longer one says little of whether its holder lives, and must not hold up an upgrade for good.
-_LONGEST_TELLING_LEASE = 24 * 3600 * SECOND
+_LONGEST_TELLING_LEASE = 24 * 3600
 
 
 def run(sql: Backend, execute: Callable[[int, list[str]], None]) -> None:
@@ -39,22 +42,40 @@ def run(sql: Backend, execute: Callable[[int, list[str]], None]) -> None:
             f"an older reliq is at work in {', '.join(sorted(older))}",
             remedy="let it end or stop it, and try again",
         )
+    # Workers go on beside a reader's private copy, so it must still show them.
+    workers = sql.rows(_WORKER_ROWS) if reached and not sql.exists else []
     for number, statements in migrations.scripts(sql.kind).items():
         if number > reached:
             execute(number, statements)
+    _carry_over(sql, workers)
     sql.run("UPDATE reliq_meta SET value = ? WHERE name = 'format'", (str(FORMAT),))
 
 
 def _older_processes(sql: Backend, reached: int) -> Iterator[str]:
     queries = [query for number in range(1, reached + 1) for query in _AT_WORK[number]]
+    spaces = dict(sql.rows("SELECT actor, pid_space FROM reliq_callers")) if reached > 1 else {}
     # On a server an idle worker would go on trying. On SQLite it is simply shut out.
     for query in [*queries, _RECEIVERS, *([_WORKERS] if sql.spans_hosts else [])]:
         for actor, until in sql.rows(query):
             host, _, pid = actor.rpartition("@")[2].rpartition(":")
-            left = (until or 0) - sql.now()
-            if host == this_host():
-                is_alive = not has_exited(int(pid), pid_space())  # They recorded no other.
-            else:  # Only its lease tells, and a receipt outlasts the command that got it.
-                is_alive = query != _RECEIVERS and left < _LONGEST_TELLING_LEASE
+            left = ((until or 0) - sql.now()) / SECOND
+            # A receipt outlasts the command that got it, so its lease shows no life.
+            is_renewed = query != _RECEIVERS
+            if spaces.get(actor) == pid_space():
+                is_alive = not has_exited(int(pid), pid_space())
+            elif host == this_host() and actor not in spaces:
+                # A missing pid may be a container's, so a lease is waited out if it can be.
+                may_be_hidden = is_renewed and left <= PATIENCE_SECONDS
+                is_alive = may_be_hidden or not has_exited(int(pid), pid_space())
+            else:
+                is_alive = is_renewed and left < _LONGEST_TELLING_LEASE
             if is_alive and left > 0:
                 yield actor
+
+
+def _carry_over(sql: Backend, workers: list[Any]) -> None:
+    for token, actor, host, pid, queues, slots, started_at, expires_at in workers:
+        holder = (token, actor, host, pid, pid_space() if host == this_host() else "", expires_at)
+        sql.run("INSERT INTO reliq_holders VALUES (?, ?, ?, ?, ?, ?)", holder)
+        columns = ("holder", "queues", "slots", "started_at")
+        sql.insert("reliq_workers", columns, [(token, queues, slots, started_at)])

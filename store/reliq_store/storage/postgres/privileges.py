@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from reliq_store.model.errors import StoreFailure
-from reliq_store.storage.backend import Backend
+from reliq_store.storage.backend import Backend, warn
 
 # Supabase and PostgREST serve the web as the last two.
 _STRANGERS = ("PUBLIC", "anon", "authenticated")
@@ -17,9 +17,9 @@ _OWNER = f"""SELECT pg_get_userbyid(relowner)::text, pg_has_role(relowner, 'USAG
              FROM pg_class WHERE relname = 'reliq_meta' AND {_OURS}"""
 _GRANTS = f"""
     SELECT relname::text, nullif(held.grantee, 0)::regrole::text,
-        string_agg(privilege_type, ', '),
-        array_agg(privilege_type) @> (
-            SELECT array_agg(given.privilege_type)
+        array_agg(privilege_type),
+        ARRAY(
+            SELECT given.privilege_type
             FROM pg_default_acl, aclexplode(defaclacl) AS given
             WHERE defaclrole = relowner AND defaclnamespace IN (0, relnamespace)
             AND defaclobjtype::text = replace(relkind::text, 'v', 'r')
@@ -27,10 +27,16 @@ _GRANTS = f"""
     FROM pg_class, aclexplode(relacl) AS held
     WHERE {_OURS} AND held.grantee <> relowner
     GROUP BY relname, relkind, relowner, relnamespace, held.grantee"""
-_FUNCTION_GRANTS = f"""
-    SELECT oid::regprocedure::text, nullif(grantee, 0)::regrole::text
+_OTHER_GRANTS = f"""
+    SELECT 'ALL ON FUNCTION ' || oid::regprocedure, nullif(grantee, 0)::regrole::text
     FROM pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner)))
-    WHERE starts_with(proname, 'reliq_') AND pronamespace = {_SCHEMA}"""
+    WHERE starts_with(proname, 'reliq_') AND pronamespace = {_SCHEMA}
+    UNION
+    SELECT format('%s (%I) ON %I', privilege_type, attname, relname),
+        nullif(grantee, 0)::regrole::text
+    FROM pg_class JOIN pg_attribute ON attrelid = oid, aclexplode(attacl)
+    WHERE {_OURS} AND relname <> 'reliq_outbox' AND privilege_type <> 'SELECT'
+    AND NOT attisdropped"""
 _WRITERS = f"""
     SELECT role, bool_and(relname = 'reliq_outbox')
     FROM pg_class, (SELECT 'public' AS role UNION SELECT rolname::text FROM pg_roles
@@ -45,12 +51,14 @@ _WRITERS = f"""
 class _Grant(NamedTuple):
     table: str  # or view, or sequence
     role: str
-    privileges: str
-    is_by_default: bool  # It has all that default privileges give, so nobody need have meant it.
+    privileges: list[str]
+    defaults: list[str]  # what default privileges give that role
 
-    def exposes(self) -> bool:
-        is_harmless = self.privileges == "SELECT" or self.table.startswith("reliq_outbox")
-        return self.role in _STRANGERS and (self.is_by_default or not is_harmless)
+    def exposing(self) -> set[str]:
+        """Those that nobody need have meant, and those that would let it run commands."""
+        held = set(self.privileges if self.role in _STRANGERS else ())
+        unmeant = set(self.defaults if held.issuperset(self.defaults) else ())
+        return unmeant if self.table.startswith("reliq_outbox") else unmeant | held - {"SELECT"}
 
 
 @contextmanager
@@ -67,17 +75,26 @@ def kept_private(sql: Backend, execute: Callable[[str], None]) -> Iterator[None]
     before, had = _grants(sql), relations(sql)
     yield
     for grant in _grants(sql):
-        if grant.exposes():
-            execute(f"REVOKE ALL ON {grant.table} FROM {grant.role} CASCADE")
-    for function, role in sql.rows(_FUNCTION_GRANTS):
+        if exposing := ", ".join(grant.exposing()):
+            execute(f"REVOKE {exposing} ON {grant.table} FROM {grant.role} CASCADE")
+    for what, role in sql.rows(_OTHER_GRANTS):
         if (role or "PUBLIC") in _STRANGERS:
-            execute(f"REVOKE ALL ON FUNCTION {function} FROM {role or 'PUBLIC'} CASCADE")
+            execute(f"REVOKE {what} FROM {role or 'PUBLIC'} CASCADE")
     # One that is made again gets what it had, and a new table what the messages have.
     for table, is_table in relations(sql).items():
         model = table if table in had or not is_table else "reliq_messages"
         for grant in before:
-            if grant.table == model and not grant.exposes():
-                execute(f"GRANT {grant.privileges} ON {table} TO {grant.role}")
+            if grant.table == model and (kept := set(grant.privileges) - grant.exposing()):
+                execute(f"GRANT {', '.join(kept)} ON {table} TO {grant.role}")
+    # A grant that repeats a default one leaves no trace, so this one may have been meant.
+    if senders := [
+        g.role for g in before if g.table == "reliq_outbox" and "INSERT" in g.exposing()
+    ]:
+        roles = ", ".join(sorted(senders))
+        warn(
+            f"default privileges no longer let {roles} use reliq's tables; "
+            f"if an application sends that way, run GRANT INSERT ON reliq_outbox TO {roles}"
+        )
 
 
 def relations(sql: Backend) -> dict[str, bool]:

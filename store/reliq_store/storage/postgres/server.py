@@ -33,6 +33,7 @@ _PRIMARY = "primary" if psycopg.pq.version() >= 140000 else "read-write"
 _NOT_PRIMARY = re.compile("hot standby mode|session is read-only|writable connection")
 _READ_ONLY = re.compile("^25006|^0A000.*during recovery")
 _PASSING = ("08", "40", "53300", "55P03", "57", "25P03", "25P04")
+_HAS_DEPENDANTS = "2BP01"
 _REMEDIES = {
     "3F000": ("has no schema to hold the store", "create the one that search_path names"),
     "53100": ("can't grow, as the server's disk is full", "free some space and try again"),
@@ -111,6 +112,10 @@ class Server:
             return self._read_only()
         if code.startswith(_PASSING) or (not code and isinstance(error, psycopg.OperationalError)):
             return Unavailable(f"{self.name} is unavailable: {describe(error)}", remedy="try again")
+        if code == _HAS_DEPENDANTS:
+            dependants = "; ".join((error.diag.message_detail or "").splitlines())
+            cause = f"{self.name} can't be migrated, as {dependants}"
+            return StoreFailure(cause, remedy="drop that, run reliq migrate, and make it anew")
         cause, remedy = _REMEDIES.get(code, (f"failed: {describe(error)}", None))
         return StoreFailure(f"{self.name} {cause}", remedy=remedy)
 

@@ -22,6 +22,8 @@ with lazy.imports():
 
 # SQLite's own wait is kept short and repeated, as it can't be interrupted.
 _BUSY_SECONDS = 0.1
+# A copy that took longer than this serves for several times as long, even if the store changes.
+_CHEAP_COPY_SECONDS, _COPY_LIFETIMES = 0.3, 5
 
 
 class SqliteBackend(SqliteStatements):
@@ -38,14 +40,14 @@ class SqliteBackend(SqliteStatements):
         self._syncs: bool | None = None  # whether the connection is set to; None if unknown
         self._has_synced_log = False
         self._copy: SqliteBackend | None = None
-        self._copied_version = 0
+        self._copied_version, self._copy_lasts_until = 0, 0.0
         self._refusal: ReliqError | None = None  # of every write
 
     @classmethod
     def stand_in(cls, name: str, source: "SqliteBackend | None" = None) -> "SqliteBackend":
         """A private store, in memory until it grows large: empty, or a migrated copy."""
         backend = cls(name)
-        backend.exists = False
+        backend.exists = backend._is_on_disk = False
         backend._connect("")
         try:
             if source:
@@ -132,10 +134,15 @@ class SqliteBackend(SqliteStatements):
             self._drop_copy()
             return self
         version = self.read(lambda: self.value("PRAGMA data_version"))
-        if self._copy is None or version != self._copied_version:
+        is_stale = version != self._copied_version and time.monotonic() >= self._copy_lasts_until
+        if self._copy is None or is_stale:
             self._drop_copy()
+            _ = migrating.run  # Loading it is no part of the cost.
+            began_at = time.thread_time()
             self._copy = self.stand_in(f"the temporary copy of {self.name}", self)
-            self._copy.name, self._copied_version = self.name, version
+            self._copy.name, self._copy.exists, self._copied_version = self.name, True, version
+            if (cost := time.thread_time() - began_at) > _CHEAP_COPY_SECONDS:
+                self._copy_lasts_until = time.monotonic() + _COPY_LIFETIMES * cost
         return self._copy
 
     def _drop_copy(self) -> None:
@@ -166,7 +173,7 @@ class SqliteBackend(SqliteStatements):
             self._check_copies()
 
     def _check_copies(self) -> None:
-        if self.exists:
+        if self._is_on_disk:
             copies.check(self.name, self.connection)
 
     def read(self, work: Callable[[], T]) -> T:
@@ -206,7 +213,7 @@ class SqliteBackend(SqliteStatements):
             finally:
                 self._cache.end(has_committed=has_committed)
                 self.connection.rollback()
-            if self.exists:
+            if self._is_on_disk:
                 if syncs and not self._has_synced_log:
                     if self.connection.total_changes == changes:
                         self._sync_recovered_log()
@@ -231,7 +238,7 @@ class SqliteBackend(SqliteStatements):
             raise self.explain(error) from error
 
     def _gated(self, work: Callable[[], T], patience: Patience) -> T:
-        if not self.exists:
+        if not self._is_on_disk:
             return work()
         ticket = self._gate.enter(patience)
         if ticket is None:
@@ -255,7 +262,7 @@ class SqliteBackend(SqliteStatements):
             f"PRAGMA journal_mode = WAL; {checkpoints.SETTINGS}; BEGIN IMMEDIATE"
         )
         self._in_wal_mode = True
-        if self.exists:
+        if self._is_on_disk:
             self._files.note()
 
     def _commit(self) -> None:
@@ -302,13 +309,13 @@ class SqliteBackend(SqliteStatements):
             self._set_syncing(True)
             with self.showing_progress():
                 self.connection.executescript(f"{checkpoints.SETTINGS}; VACUUM")
-            if self.exists:
+            if self._is_on_disk:
                 checkpoints.empty_log(self.connection, self.name)
 
         patience = Patience(PATIENCE_SECONDS)
         self.exclusively(lambda: self._while_busy(rewrite, patience), patience)
 
     def notifier(self, wanted: int = topics.ALL) -> Notifier:
-        notifier = FifoNotifier(self.name if self.exists else None, wanted)
+        notifier = FifoNotifier(self.name if self._is_on_disk else None, wanted)
         self._notifier_of_thread[get_ident()] = notifier.name
         return notifier

@@ -80,6 +80,7 @@ class SqliteStatements(Backend):
     _cursor: sqlite3.Cursor
     _cache: WriteCache
     _gate: Gate
+    _is_on_disk = True  # False for a private one, which shares no gate or log
     logs_in_rows = True
     log = "(SELECT * FROM reliq_journal UNION ALL SELECT * FROM reliq_unlogged) AS reliq_journal"
 
@@ -186,7 +187,7 @@ class SqliteStatements(Backend):
     @contextmanager
     def showing_progress(self) -> Iterator[None]:
         """For statements so long that waiters would take this writer for suspended."""
-        heartbeat = self._gate.heartbeat_callback() if self.exists else None
+        heartbeat = self._gate.heartbeat_callback() if self._is_on_disk else None
         self.connection.set_progress_handler(heartbeat, _STEPS_PER_HEARTBEAT)
         try:
             yield

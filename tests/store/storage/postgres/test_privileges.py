@@ -40,7 +40,7 @@ def permissions(location):
 
 
 @pytest.mark.parametrize("is_old", [False, True])
-def test_default_privileges_give_strangers_nothing(location, outsider, schema, is_old):
+def test_default_privileges_give_strangers_nothing(location, outsider, schema, is_old, caplog):
     for kind in ("TABLES", "SEQUENCES", "FUNCTIONS"):
         outsider.execute(
             f"ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT ALL ON {kind} TO {STRANGERS}"
@@ -51,6 +51,7 @@ def test_default_privileges_give_strangers_nothing(location, outsider, schema, i
     with Store.open(location) as store:
         store.enqueue("q", "x")
     assert held_by_strangers(outsider) == {"orders"}
+    assert ("GRANT INSERT ON reliq_outbox TO PUBLIC, anon," in caplog.text) == is_old
     assert permissions(location) == []
 
 
@@ -60,6 +61,7 @@ def test_grants_that_were_meant_survive_a_migration(location, outsider, schema):
         f"""GRANT INSERT ON reliq_outbox TO shop, authenticated;
             GRANT SELECT ON reliq_view_messages TO authenticated;
             GRANT UPDATE ON reliq_queues TO anon;
+            GRANT UPDATE (command) ON reliq_messages TO anon;
             GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO fleet;
             GRANT ALL ON ALL SEQUENCES IN SCHEMA {schema} TO fleet"""
     )
@@ -76,6 +78,16 @@ def test_grants_that_were_meant_survive_a_migration(location, outsider, schema):
         ("ok", "'authenticated', 'shop' can write to the outbox"),
         ("warning", "'fleet' can write to the store, and so make workers run commands"),
     ]
+
+
+def test_a_grant_beyond_the_default_privileges_was_meant(location, outsider, schema):
+    outsider.execute(f"ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT SELECT ON TABLES TO anon")
+    restore(location)
+    outsider.execute("GRANT INSERT ON reliq_outbox TO anon")
+    with Store.open(location) as store:
+        store.enqueue("q", "x")
+    assert held_by_strangers(outsider) == {"reliq_outbox"}
+    assert permissions(location) == [("ok", "'anon' can write to the outbox")]
 
 
 def test_only_the_owner_or_a_superuser_migrates_and_the_owner_stays(location, outsider, schema):
