@@ -81,8 +81,9 @@ def test_the_first_write_migrates_and_says_so_once(old, inside, words):
     [
         lambda store: store.cancel(1),
         lambda store: store.prune(5),
+        lambda store: store.once("task", lambda last: None),
     ],
-    ids=["cancel", "prune"],
+    ids=["cancel", "prune", "once"],
 )
 def test_from_python_a_write_that_reads_first_migrates_too(postgres_url, caplog, write):
     restore(postgres_url)

@@ -208,9 +208,9 @@ class Store(Messaging):
         another caller runs it, this one waits. With `revision` in place of a version, the task is
         done only if its last success had exactly that text.
         """
-        return self._tasks.run(
-            checked_call(self._database, task, action, version, revision, wait, lease, if_done)
-        )
+        call = checked_call(self._database, task, action, version, revision, wait, lease, if_done)
+        self._database.migrate()
+        return self._tasks.run(call)
 
     def start_once(
         self,
