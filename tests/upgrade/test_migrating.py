@@ -409,3 +409,16 @@ def test_enqueuing_on_a_connection_migrates_only_a_store_with_no_outbox(
         app.commit()
         assert format_of(location) == format_after
         assert [message.body for message in store.receive("orders")] == [b"lamp"]
+
+
+def test_a_damaged_page_that_the_migration_would_not_read_still_stops_it(tmp_path, inside):
+    path = tmp_path / "old.db"
+    restore(str(path))
+    with closing(sqlite3.connect(path)) as db:
+        ((page,),) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'reliq_bodies'")
+    with open(path, "r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xa5" * 4096)
+    before = path.read_bytes()
+    assert "is damaged; run reliq doctor" in inside("migrate", "--db", path, status=1).err
+    assert path.read_bytes() == before

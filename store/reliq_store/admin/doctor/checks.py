@@ -62,6 +62,9 @@ def _examine(database: Database, reliq: str) -> list[Finding]:
         remedy = "check --db and RELIQ_DB; the first write creates a store"
         return [Finding(DAMAGE, "store", f"there is none at {backend.name}", remedy)]
     findings = [Finding(OK, "store", backend.name)]
+    if backend.is_outdated() and isinstance(backend, SqliteBackend):
+        summary = f"it has format {backend.format}, and the first write will migrate it"
+        findings.append(Finding(OK, "format", f"{summary}, after which no older release opens it"))
     if isinstance(backend, SqliteBackend):  # the file itself, and not any migrated copy
         findings += backend.read(lambda: list(sqlite_checks.integrity(backend)))
     else:

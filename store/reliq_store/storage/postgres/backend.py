@@ -141,7 +141,7 @@ class PostgresBackend(Backend):
         if self.is_outdated():
             raise StoreFailure(
                 f"{self.name} has format {self.format}, and this reliq reads format {FORMAT}",
-                remedy="run reliq migrate, after which older releases can't open it",
+                remedy="run reliq migrate; pg_dump it first, as older releases then can't open it",
             )
         return self
 

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 
 from sqlite_utils import Database, Migrations
 
-from reliq_store.storage.backend import warn
+from reliq_store.model.errors import StoreFailure
+from reliq_store.storage.backend import FORMAT, warn
 from reliq_store.storage.migrations import runner
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.sqlite.statements import SqliteStatements
 
 _ATTACHMENTS = """SELECT type, name, tbl_name, sql FROM sqlite_master
                   WHERE tbl_name LIKE 'reliq%' AND name NOT LIKE 'reliq%' AND sql IS NOT NULL"""
+_OWN_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'reliq_[a-z]*'"
 _COLUMNS = "SELECT name FROM pragma_table_info(?)"
 
 
@@ -27,6 +29,9 @@ def run(sql: SqliteStatements) -> None:
     migrations.migrations_table = "reliq_migrations"
 
     def execute(number: int, statements: list[str]) -> None:
+        if number == FORMAT and sql.format and sql.exists:
+            _refuse_if_damaged(sql)
+
         # A savepoint would keep a second copy of every page that changes.
         @migrations(name=f"format_{number}", transactional=False)
         def _(db: Database) -> None:
@@ -42,6 +47,15 @@ def run(sql: SqliteStatements) -> None:
             runner.run(sql, execute)
     finally:
         sql.run("PRAGMA legacy_alter_table = OFF")
+
+
+def _refuse_if_damaged(sql: SqliteStatements) -> None:
+    """Building its tables anew could spread the damage, or hide it."""
+    for (table,) in sql.rows(_OWN_TABLES):
+        if sql.value(f"PRAGMA quick_check({table})") != "ok":
+            raise StoreFailure(
+                f"{sql.name} is damaged", remedy="run reliq doctor, or restore a backup"
+            )
 
 
 @contextmanager
