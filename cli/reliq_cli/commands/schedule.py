@@ -40,7 +40,7 @@ from reliq_store.features.schedules.definitions import (
 from reliq_store.features.schedules.model import Missed, Overlap
 from reliq_store.features.workers import workers
 from reliq_store.model.programs import why_command_fails
-from reliq_store.model.secrets import MASKED_NAMES
+from reliq_store.model.rows import MASKED_NAMES
 from reliq_store.model.text import check_name, check_queue, parse_integer, plural
 from reliq_store.model.times import parse_positive_duration
 from reliq_store.reports import schedules

@@ -13,6 +13,7 @@ from reliq_cli.process.lack import lacking
 from reliq_store.features.variables import files, needs
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
+    MASKED_NAMES,
     SCHEDULED_AT,
     UNKEPT_INPUT,
     MessageRow,
@@ -20,7 +21,6 @@ from reliq_store.model.rows import (
     this_host,
     working_folder,
 )
-from reliq_store.model.secrets import MASKED_NAMES
 from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
 from reliq_store.storage.database import Database

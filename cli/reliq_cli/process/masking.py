@@ -4,15 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from reliq_cli.process import announcements
 from reliq_cli.process.tail import ADD_MASK, Tail
 from reliq_store import lazy
 from reliq_store.model.outcomes import SUCCEEDED, Outcome
-from reliq_store.model.rows import in_ci
-from reliq_store.model.secrets import MASKED_NAMES, of_command, spellings
+from reliq_store.model.rows import MASKED_NAMES, in_ci
 
 with lazy.imports():
-    from reliq_store.model import masking
+    from reliq_cli.process import announcements
+    from reliq_store.model import masking, secrets
 
 
 def with_names(names: Sequence[str]) -> dict[str, str]:
@@ -33,12 +32,12 @@ class Masking:
 
     @cached_property
     def _known(self) -> frozenset[bytes]:
-        return of_command(self._env, self._words)
+        return secrets.of_command(self._env, self._words)
 
     def _secrets(self) -> frozenset[bytes]:
         sources = [*self._announced.values(), announcements.of_enclosing_commands()]
         announced = (os.fsdecode(value) for values in sources for value in values)
-        return self._known.union(*map(spellings, announced))
+        return self._known.union(*map(secrets.spellings, announced))
 
     def announce(self, source: int, values: Sequence[bytes]) -> None:
         """All the values of the ADD_MASK lines that one source has seen so far."""
@@ -78,13 +77,13 @@ class Masking:
         """Masked afresh, as a secret may have been announced after it was first printed."""
         if not data:
             return start, data
-        secrets = self._secrets()
-        masked, _ = masking.mask(data, secrets, is_cut=start > 0)
+        known = self._secrets()
+        masked, _ = masking.mask(data, known, is_cut=start > 0)
         reached, masked_reached = self._reached[descriptor]
         if start <= 0 or not reached:
             return start, masked
         # Whoever follows the stream must find its rest where the last news left off.
-        rest = masking.mask(data[reached - start :], secrets)[0] if reached > start else masked
+        rest = masking.mask(data[reached - start :], known)[0] if reached > start else masked
         end = masked_reached + max(0, start - reached) + len(rest)
         return max(1, end - len(masked)), masked
 

@@ -68,10 +68,13 @@ class Tail:
         start = max(self.passed_on, self.start)
         return start, bytes(memoryview(self.data)[start - self.start :])
 
-    def skip_flood(self) -> None:
-        """For news in passing. A stream that is cut anyway is not worth copying at full speed."""
-        if self.start > 0:
-            self.passed_on = max(self.passed_on, self.end - _FLOOD_BYTES)
+    def skip_flood(self, wanted: int) -> None:
+        """For news in passing, to one who keeps only the last bytes that are `wanted`.
+
+        A stream that is cut anyway is not worth copying at full speed.
+        """
+        most = min(wanted, _FLOOD_BYTES) if self.start > 0 else wanted
+        self.passed_on = max(self.passed_on, self.end - most)
 
     def take_news(self) -> tuple[int, bytes]:
         news, self.passed_on = self.news(), self.end

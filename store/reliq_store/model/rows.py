@@ -23,6 +23,8 @@ HOLDER_EXPIRY = "(SELECT held.expires_at FROM reliq_holders AS held WHERE held.t
 BODY = "coalesce(body, (SELECT body FROM reliq_bodies WHERE reliq_bodies.id = reliq_messages.id))"
 # The header of a run or an alert that gives its tick.
 SCHEDULED_AT = "reliq-scheduled-at"
+# The variable that has the names of `--mask`, so that calls inside a command mask them too.
+MASKED_NAMES = "RELIQ_MASK"
 
 
 def working_folder() -> str:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from reliq_store.model.rows import MASKED_NAMES
+
 HIDDEN = "***"
-MASKED_NAMES = "RELIQ_MASK"  # of `--mask`, so that calls inside a command mask them too
 # A shorter value, such as a version or a region, would match all over innocent output.
 SHORTEST = 6
 # Its group is the password. A port and a comma are more likely a row of a table.

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from reliq_store.model import secrets
-from reliq_store.model.secrets import HIDDEN, MASKED_NAMES, SHORTEST, is_secret_name
+from reliq_store.model.rows import MASKED_NAMES
+from reliq_store.model.secrets import HIDDEN, SHORTEST, is_secret_name
 from reliq_store.policy.handlers import is_url
 from reliq_store.policy.settings import SETTINGS, VARIABLE_REFERENCE
 

@@ -110,7 +110,7 @@ class Job:
         if now >= self.report_at:
             self.report_at = NEVER
             for tail in tails.values():
-                tail.skip_flood()
+                tail.skip_flood(self._spawn.stderr_limit + 1)
             news = [(number, *tail.take_news()) for number, tail in tails.items() if tail.has_news]
             return [(number, data, start, tails[number].announced) for number, start, data in news]
         if self._spawn.is_live and any(tail.has_news for tail in tails.values()):

@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.secrets import HIDDEN, MASKED_NAMES, start_of
+from reliq_store.model.rows import MASKED_NAMES
+from reliq_store.model.secrets import HIDDEN, start_of
 from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.settings import SETTINGS
 
