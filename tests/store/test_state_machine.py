@@ -58,13 +58,14 @@ class Model:
         self.messages = []
         self.transactions = []
         self.replies = []
+        self.held_keys = {}
         self._arrivals = count()
 
     def live(self):
         return [m for m in self.messages if m.state not in (*FINISHED, "staged")]
 
     def key_holder(self, key):
-        return next((m for m in self.live() if key and m.key == key), None)
+        return next((m for m in self.live() if key and m.key == key), self.held_keys.get(key))
 
     def admit(self, message):
         message.arrival, message.admitted_at = next(self._arrivals), self.now
@@ -81,8 +82,17 @@ class Model:
         heads = [m for m in live if m.state == "ready" and is_head(m)]
         return sorted(heads, key=lambda m: (-m.priority, m.id))
 
-    def finish(self, message, state):
+    def release_key(self, message):
+        if self.held_keys.get(message.key) is message:
+            del self.held_keys[message.key]
+
+    def finish(self, message, state, tx=None):
         message.state, message.holder = state, None
+        has_successor = tx and any(sent.key == message.key for sent in tx.sent)
+        if state == "cancelled" or has_successor:
+            self.release_key(message)
+        elif message.key and message.at_most_once and message.attempts:
+            self.held_keys[message.key] = message
         if state != "done":
             message.receipt = None
         if state != "cancelled":
@@ -118,9 +128,9 @@ class Model:
         refused = is_stale or is_anothers or message.state == "cancelled" or not message.attempts
         return Conflict if refused else None
 
-    def ack(self, message):
+    def ack(self, message, tx=None):
         if message.state != "done":
-            self.finish(message, "done")
+            self.finish(message, "done", tx)
 
     def nack(self, message, receipt):
         if receipt != message.receipt or message.state != "running":
@@ -138,8 +148,9 @@ class Model:
         needs_force = message.state == "done" or message.at_most_once
         if message.state not in FINISHED or (needs_force and not force):
             return Conflict
-        if self.key_holder(message.key):
+        if self.key_holder(message.key) not in (None, message):
             return Conflict
+        self.release_key(message)
         message.failures, message.receipt, message.due = 0, None, self.now
         return self.admit(message)
 
@@ -154,7 +165,7 @@ class Model:
             return RolledBack
         tx.state = "committed"
         for message in tx.received + [message for message, _ in tx.acks]:
-            self.ack(message)
+            self.ack(message, tx)
         for message in tx.sent:
             if self.key_holder(message.key):
                 self.finish(message, "cancelled")
@@ -333,7 +344,7 @@ class Machine(RuleBasedStateMachine):
         for tx in self.model.transactions:
             if tx.state == "active":
                 tx.real.rollback()
-        for table in ("messages", "bodies", "attempts"):
+        for table in ("messages", "bodies", "attempts", "keys"):
             self.rig.execute(f"DELETE FROM reliq_{table}")
 
 

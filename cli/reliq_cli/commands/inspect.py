@@ -7,12 +7,16 @@ from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.message_report import write_inspection, write_inspection_json
 from reliq_cli.output.step_report import timeline
-from reliq_cli.output.transaction_report import write_transaction
+from reliq_store import lazy
 from reliq_store.features.transactions.tx_rows import parse_tx_id
 from reliq_store.model.errors import InvalidInput, NotFound
 from reliq_store.model.text import check_name, parse_id, quoted
 from reliq_store.policy.hiding import Hiding
-from reliq_store.reports import hidden, inspection, steps, transactions
+from reliq_store.reports import hidden, inspection, steps
+
+with lazy.imports():
+    from reliq_cli.output import transaction_report
+    from reliq_store.reports import transactions
 
 
 class InspectCall(Call):
@@ -87,7 +91,7 @@ def _inspect_transaction(call: InspectCall) -> None:
         now = store_time(database)
     if call.raw:
         raise no_body
-    write_transaction(tx, operations, now, as_json=call.json)
+    transaction_report.write_transaction(tx, operations, now, as_json=call.json)
 
 
 COMMANDS = (inspect,)

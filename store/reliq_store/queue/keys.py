@@ -47,16 +47,19 @@ def is_held_while_kept(message: MessageRow, policy: Policy, state: State) -> boo
     return state == DONE and (AT_MOST_ONCE in deliveries or EXACTLY_ONCE in deliveries)
 
 
-def hold_while_kept(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
-    """One whose own transaction has staged a successor leaves its key to that."""
+def hold_while_kept(change: UnitOfWork, endings: Sequence[tuple[MessageRow, State]]) -> None:
+    """A success whose own transaction has staged a successor leaves its key to that."""
     query = "SELECT key FROM reliq_messages WHERE state = 'staged' AND queue = ? AND tx_id = ?"
     successors = {
         (queue, tx_id, key)
-        for queue, tx_id in {(m.queue, m.tx_id or change.acting_for) for m in messages}
+        for queue, tx_id in {(m.queue, m.tx_id or change.acting_for) for m, _ in endings}
         for (key,) in (change.sql.rows(query, (queue, tx_id)) if tx_id else ())
     }
-    for message in messages:
-        if (message.queue, message.tx_id or change.acting_for, message.key) not in successors:
+    for message, state in endings:
+        own = (message.queue, message.tx_id or change.acting_for, message.key)
+        if state == DONE and own in successors:
+            release_key(change, message)  # It may have been dead, and so held it already.
+        else:
             _hold(change, message, _WHILE_KEPT)
 
 

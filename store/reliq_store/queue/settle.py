@@ -67,7 +67,7 @@ def carry_out(
             if message.key or message.group_id:  # Second, as a schedule is locked before its group.
                 _release_key_and_group(change, message, policy, next_state)
                 if keys.is_held_while_kept(message, policy, next_state.state):
-                    holding_keys.append(message)
+                    holding_keys.append((message, next_state.state))
             if (policy.reply_to or policy.dead_to) and not message.is_reply:
                 to_notify.append((message, policy, outcome))
         else:

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.transactions import tx_rows
 from reliq_store.model import limits
@@ -14,11 +15,13 @@ from reliq_store.model.errors import no_such_message
 from reliq_store.model.selectors import Moment
 from reliq_store.model.states import Event
 from reliq_store.model.text import storable
-from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.retry import matches_any
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import Waiter
+
+with lazy.imports():
+    from reliq_store.policy import hiding
 
 # A row can stand for a batch of messages, so a page is kept to this many.
 _PAGE = 50
@@ -127,7 +130,7 @@ def _select(
         shared = dict(zip(FIELDS[1:], values, strict=True))
         shared |= {"at": to_datetime(shared["at"]), "tx": shared["tx"] and f"tx-{shared['tx']}"}
         if shared["event"].startswith("breaker-") and shared["detail"]:
-            shared["detail"] = Hiding().handler(shared["detail"])
+            shared["detail"] = hiding.Hiding().handler(shared["detail"])
         entries += [LogEntry(id=message_id, **shared) for message_id in ids]
     return entries, rows[-1][0] if len(rows) == _PAGE else 0
 

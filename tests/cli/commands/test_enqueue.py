@@ -64,7 +64,7 @@ def test_the_verbs_leave_a_loops_stdin_alone(reliq):
 
 
 def test_each_is_all_or_nothing_and_counts_duplicates(reliq):
-    table = "\ufeffzip;name\r\n007;Ada\r\n\r\n008;Bo\r\n007;Again"
+    table = "\ufeffzip;name\r\n007;Ada\r\n\r\n008;Bo\r\n007;Ada"
     done = reliq("enqueue", "q", "--each", "csv", "--key-field", "zip", "--group", "g", input=table)
     assert done.out.split() == ["1", "2", "1"]
     assert "1 duplicate" in done.err

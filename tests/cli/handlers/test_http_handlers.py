@@ -159,7 +159,7 @@ def test_a_worker_that_lacks_a_secret_skips_the_queue_and_says_so(reliq, server)
     reliq.store.set_queue("signed", handler=server.url, **DECLARED)
     reliq.store.set_queue("plain", handler=server.url)
     signed, plain = reliq.store.enqueue("signed", "a"), reliq.store.enqueue("plain", "b")
-    worker = reliq("worker", "--drain", env={"HOOK_KEY": KEY})
+    worker = reliq("worker", "--drain", env={"HOOK_KEY": KEY}, status=75)
 
     assert "HOOK_TOKEN" in worker.err
     assert "signed" in worker.err
