@@ -20,7 +20,6 @@ from reliq_cli.commands.storing import (
     warn_of_unused,
 )
 from reliq_cli.output.streams import complain, say, write_stored_ids
-from reliq_cli.process import masking
 from reliq_cli.process.environment import current_umask, held_by_callers, of_command, with_stdin
 from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
@@ -40,7 +39,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 with lazy.imports():
     from reliq_cli.foreground import attempt, tasks
     from reliq_cli.foreground import stdin as stdins
-    from reliq_cli.process import spawning
+    from reliq_cli.process import masking, spawning
     from reliq_store.features.tasks import admin as task_admin
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
@@ -120,7 +119,7 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
         _refuse_to_wait_for_caller(database, call.task)
         say(f"task {call.task} is running under {rival.actor}; waiting for it")
 
-    env: dict[str, str | None] = {**masking.with_names(call.mask)}
+    env: dict[str, str | None] = {**masking.with_names(call.mask)} if call.mask else {}
     if call.env or call.env_file is not None:
         env = of_command(stored_command(call, call.argv), database.location)
     holder = Holder(database, call.lease)
