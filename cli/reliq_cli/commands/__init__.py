@@ -1,4 +1,4 @@
-"""The commands. Each verb or family has a module named for it, which lists them in `COMMANDS`."""
+"""The commands. Each verb or family has a module named for it."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -28,7 +28,9 @@ def under(verb: str) -> Sequence[Command]:
     """The verb's command, or its family's. Only that module is imported."""
     if not any(verb in verbs for verbs in _CHAPTERS.values()):
         return ()
-    return tuple(import_module(f"{__name__}.{_MODULES.get(verb, verb)}").COMMANDS)
+    members = vars(import_module(f"{__name__}.{_MODULES.get(verb, verb)}"))
+    # A family that spans several modules gives its order in `COMMANDS`.
+    return members.get("COMMANDS") or [m for m in members.values() if isinstance(m, Command)]
 
 
 def chapters() -> dict[str, list[Command]]:

@@ -45,6 +45,3 @@ def ack(call: AckCall) -> None:
             database.write(acks.ack, targets, call.missing_ok)
         else:
             database.write(commit.stage_acks, tx, targets, call.missing_ok)
-
-
-COMMANDS = (ack,)

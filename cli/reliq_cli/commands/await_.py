@@ -52,6 +52,3 @@ def await_(call: AwaitCall) -> None:
         failed = step.fault.partition(":")[2]
         raise ReliqError(f"message {failed} did not succeed", remedy=f"see reliq inspect {failed}")
     streams.write_bytes(body or b"")
-
-
-COMMANDS = (await_,)

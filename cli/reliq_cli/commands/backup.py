@@ -31,6 +31,3 @@ def backup(call: BackupCall) -> None:
     with open_store(call, silent=True) as database, Progress("copying pages") as bar:
         count = backups.backup(database, call.file, bar.reach, replace=call.force)
     write_transfer("backed up {} to {}, and verified the copy", count, call.file, as_json=call.json)
-
-
-COMMANDS = (backup,)

@@ -24,6 +24,3 @@ def begin(call: BeginCall) -> None:
     """
     with open_store(call, create=True) as database:
         write_lines([database.write(tx_rows.begin, call.timeout).name])
-
-
-COMMANDS = (begin,)

@@ -19,6 +19,3 @@ def commit(call: NamesTransaction) -> None:
     reference = call.named_transaction()
     with open_store(call, writes=True) as database:
         commit_transaction(database, reference)
-
-
-COMMANDS = (commit,)

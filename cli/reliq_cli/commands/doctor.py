@@ -55,6 +55,3 @@ def _lines(finding: Finding, width: int) -> Iterator[spans.Line]:
     yield from ([*margin, (line, "")] for line in rest)
     if finding.remedy:
         yield from ([*margin, (line, "cyan")] for line in wrap(f"fix: {finding.remedy}"))
-
-
-COMMANDS = (doctor,)

@@ -46,14 +46,10 @@ def _export_to_stdout(call: ExportCall) -> None:
     if call.json:
         streams.say("--json is ignored without FILE; the export itself is JSON lines")
     with open_store(call) as database, Progress("exporting records") as bar:
-        if (
-            not database.backend.exists
-        ):  # Even under --quiet: this may be about to replace a good export.
+        # Even under --quiet: this may be about to replace a good export.
+        if not database.backend.exists:
             streams.complain("this export is empty, as there is no store; check --db and RELIQ_DB")
         with exporting.spooled(database, bar.reach) as spool:
             bar.hide()
             while chunk := spool.read(1 << 20):
                 streams.write_bytes(chunk)
-
-
-COMMANDS = (export,)

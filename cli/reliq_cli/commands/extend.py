@@ -44,6 +44,3 @@ def _extend_transaction(call: ExtendCall) -> None:
             if call.holder.isdigit():
                 raise InvalidInput("a lease is extended by its receipt, not by an id") from None
             raise
-
-
-COMMANDS = (extend,)

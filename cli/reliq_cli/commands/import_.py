@@ -38,6 +38,3 @@ def import_(call: ImportCall) -> None:
         on_copy = partial(bar.reach, label="importing records")
         count = importing.import_into(call.db, stream, on_read, on_copy)
     write_transfer("imported {} from {}", count, call.file, as_json=call.json)
-
-
-COMMANDS = (import_,)

@@ -72,6 +72,3 @@ def _flushed(entries: Iterable[LogEntry]) -> Iterator[Row]:
     for entry in entries:
         yield record_document(entry)
         sys.stdout.flush()  # The next may be long in coming.
-
-
-COMMANDS = (log,)

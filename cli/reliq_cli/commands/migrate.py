@@ -24,6 +24,3 @@ def migrate(call: MigrateCall) -> None:
             write_json({"format": FORMAT, "migrated": has_migrated})
         elif database.backend.exists and not has_migrated:
             say(f"{database.backend.name} already has format {FORMAT}")
-
-
-COMMANDS = (migrate,)

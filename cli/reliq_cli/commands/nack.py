@@ -64,6 +64,3 @@ def _outcome(call: NackCall) -> Outcome:
             "--dead never retries, so it takes no --after", remedy="drop one of them"
         )
     return Outcome(outcomes.FAILED, call.fault or "nack", delay=call.after, final=call.dead)
-
-
-COMMANDS = (nack,)

@@ -173,6 +173,3 @@ def _give_back(change: UnitOfWork, targets: Sequence[Target]) -> None:
         outcome = Outcome(outcomes.UNSTARTED if position else outcomes.INTERRUPTED)
         with suppress(Conflict, NotFound):  # Its lease ran out, or it was cancelled.
             acks.nack(change, target, outcome)
-
-
-COMMANDS = (receive,)

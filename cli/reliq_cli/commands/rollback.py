@@ -36,6 +36,3 @@ def rollback(call: RollbackCall) -> int:
     if ids:
         say(f"{reference} left {plural(len(ids), 'compensation')} for reliq worker to run")
     return 0
-
-
-COMMANDS = (rollback,)

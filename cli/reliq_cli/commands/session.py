@@ -54,6 +54,3 @@ def list_sessions(call: ListOptions) -> None:
     with open_store(call) as database:
         current, now = database.read(transactions.of_sessions), store_time(database)
     write_list(report.SESSIONS, (report.session_row(tx, now) for tx in current), form)
-
-
-COMMANDS = (open_session, close_session, list_sessions)

@@ -26,6 +26,3 @@ def sleep(call: SleepCall) -> None:
     if (call.duration is None) == (call.until is None):
         raise InvalidInput("say how long to sleep, with either DUR or --until")
     wait_out(call, "sleep", Wait(call.duration, call.until), call.name)
-
-
-COMMANDS = (sleep,)

@@ -95,6 +95,3 @@ def reset(call: TaskResetCall) -> None:
             streams.write_ids(ids)
         else:
             streams.say("no task that matches has a success to forget")
-
-
-COMMANDS = (list_tasks, show, mark, reset)

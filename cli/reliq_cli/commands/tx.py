@@ -65,6 +65,3 @@ def sql(call: TxSqlCall) -> None:
     reference = call.named_transaction()
     with open_store(call, writes=True) as database:
         database.write(statements.stage, reference, call.statement, call.parameters)
-
-
-COMMANDS = (list_transactions, show, sql)
