@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
@@ -21,9 +21,6 @@ from reliq_store.storage.database import Database
 
 with lazy.imports():
     from concurrent import futures
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 
 class TaskCall(NamedTuple):
@@ -62,21 +59,15 @@ class TaskRunner:
 
     def run(self, call: TaskCall) -> bool:
         self._enter(threading.current_thread())
-        try:
-            return _run_once(self._database, call)
-        finally:
-            self._leave(threading.current_thread())
+        return self._run_and_leave(call)
 
-    def start(self, call: TaskCall) -> "Future[bool]":
+    def start(self, call: TaskCall) -> "futures.Future[bool]":
         future: futures.Future[bool] = futures.Future()
         future.set_running_or_notify_cancel()
 
         def work() -> None:
             try:
-                try:
-                    has_run = _run_once(self._database, call)
-                finally:
-                    self._leave(thread)
+                has_run = self._run_and_leave(call)
             except BaseException as error:
                 future.set_exception(error)
             else:
@@ -105,6 +96,12 @@ class TaskRunner:
         with self._changed:
             self._database.require_open()
             self._threads.append(thread)
+
+    def _run_and_leave(self, call: TaskCall) -> bool:
+        try:
+            return _run_once(self._database, call)
+        finally:
+            self._leave(threading.current_thread())
 
     def _leave(self, thread: threading.Thread) -> None:
         with self._changed:
