@@ -92,7 +92,8 @@ def move(
         change.features.on_ready(
             change, to, [message.id for message in moving if message.state == READY]
         )
-        _change_groups(change, [m for m in moving if m.group_name and m.place is not None], to)
+        members = [m for m in moving if m.group_name and m.place is not None]
+        groups.join(change, sorted(members, key=lambda message: message.place or 0), to)
     return Batch([message.id for message in moving], sorted(reasons.items()))
 
 
@@ -161,14 +162,3 @@ def _change_queue(change: UnitOfWork, messages: list[MessageRow], to: str) -> No
         query = "UPDATE reliq_messages SET queue = ?, expires_at = ? WHERE id = ANY(?)"
         change.sql.run(query, (to, expires_at, ids))
         change.log_messages("move", to, ids, state, from_queue=queue)
-
-
-def _change_groups(change: UnitOfWork, members: list[MessageRow], to: str) -> None:
-    """They join the tail of the same group there, in the order that they had."""
-    members = sorted(members, key=lambda message: message.place or 0)
-    joined = [groups.group_id(to, str(message.group_name)) for message in members]
-    places = groups.take_places(change, joined)
-    for message, group_id, place in zip(members, joined, places, strict=True):
-        groups.leave(change, message)
-        query = "UPDATE reliq_messages SET group_id = ?, place = ?, blocked = ? WHERE id = ?"
-        change.sql.run(query, (group_id, *place, message.id))

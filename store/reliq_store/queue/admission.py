@@ -69,7 +69,7 @@ def admit(
         columns.update({"tx_id": None, "finished_at": None})
         own = (columns | waiting_for_parents(due_at)) if must_wait else columns
         change.move(list(alike), event, state, **own)
-    _join_groups(change, [m for m in messages if m.group_id and m.id not in unmet])
+    groups.join(change, [m for m in messages if m.group_id and m.id not in unmet])
 
 
 def release(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
@@ -77,22 +77,4 @@ def release(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     for due_at, alike in groupby(messages, lambda m: max(change.now, m.earliest_at or 0)):
         state: State = SCHEDULED if due_at > change.now else READY
         change.move(list(alike), "due", state, due_at=due_at, earliest_at=None, reason=None)
-    _join_groups(change, [message for message in messages if message.group_id])
-
-
-def _join_groups(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
-    for message in messages:
-        groups.leave(change, message)
-    joined = [
-        groups.group_id(message.queue, message.group_name)
-        if message.group_name
-        else str(message.group_id)
-        for message in messages
-    ]
-    for message, group_id, place in zip(
-        messages, joined, groups.take_places(change, joined), strict=True
-    ):
-        change.sql.run(
-            "UPDATE reliq_messages SET group_id = ?, place = ?, blocked = ? WHERE id = ?",
-            (group_id, *place, message.id),
-        )
+    groups.join(change, [message for message in messages if message.group_id])

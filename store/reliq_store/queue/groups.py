@@ -37,6 +37,18 @@ def take_places(change: UnitOfWork, group_ids: Sequence[str]) -> list[tuple[int,
     return places
 
 
+def join(change: UnitOfWork, messages: Sequence[MessageRow], queue: str | None = None) -> None:
+    """Puts stored messages at the tails of their groups, in order, in `queue` or their own."""
+    joined = [
+        group_id(queue or m.queue, m.group_name) if m.group_name else str(m.group_id)
+        for m in messages
+    ]
+    query = "UPDATE reliq_messages SET group_id = ?, place = ?, blocked = ? WHERE id = ?"
+    for message, group, place in zip(messages, joined, take_places(change, joined), strict=True):
+        leave(change, message)
+        change.sql.run(query, (group, *place, message.id))
+
+
 def leave(change: UnitOfWork, message: MessageRow) -> None:
     """Call it for a message that gives up its place, if it has one."""
     if message.group_id and message.place is not None:
