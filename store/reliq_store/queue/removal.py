@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from reliq_store.model import limits
 from reliq_store.queue import losses
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import T, UnitOfWork
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
 BYTES_PER_COMMIT = 64 << 20
@@ -52,15 +52,15 @@ def _neighbourhoods(ids: list[int]) -> list[list[int]]:
     return spans
 
 
-def portions(sizes: Iterable[tuple[int, int]], most: int) -> Iterator[list[int]]:
-    """Divides ids, each given with a size, into lists of at most that total, or of one id."""
-    ids: list[int] = []
+def portions(sizes: Iterable[tuple[T, int]], most: int) -> Iterator[list[T]]:
+    """Divides items, each given with a size, into lists of at most that total, or of one item."""
+    items: list[T] = []
     total = 0
-    for message_id, size in sizes:
-        if ids and total + size > most:
-            yield ids
-            ids, total = [], 0
-        ids.append(message_id)
+    for item, size in sizes:
+        if items and total + size > most:
+            yield items
+            items, total = [], 0
+        items.append(item)
         total += size
-    if ids:
-        yield ids
+    if items:
+        yield items

@@ -14,13 +14,14 @@ from reliq_store.model.stderr import masked
 from reliq_store.model.text import storable
 from reliq_store.policy.retry import matches_any
 from reliq_store.queue import history
+from reliq_store.queue.removal import portions
 from reliq_store.reports import errors
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
 
 _PAGE = 500
 _BODY_BYTES_AT_ONCE = 1 << 20
-_BODIES_AT_ONCE = 200
+_ROW_BYTES = _BODY_BYTES_AT_ONCE // 200  # the least that a message counts for
 # No index of a state is in order of id. Up to this many ids are read from them and sorted; with
 # more, a scan in order of id finds each page soon enough.
 _FEW = 20_000
@@ -178,23 +179,12 @@ def with_bodies(
     database: Database, messages: Iterable[MessageRow], largest: int
 ) -> Iterator[tuple[MessageRow, bytes]]:
     """Each with its body, which is left empty if it is larger than `largest`."""
-    for group in _body_groups(messages, largest):
+    sized = ((m, max(m.size if m.size <= largest else 0, _ROW_BYTES)) for m in messages)
+    for group in portions(sized, _BODY_BYTES_AT_ONCE):
         wanted = [message.id for message in group if 0 < message.size <= largest]
         bodies = database.read(Snapshot.bodies, wanted) if wanted else {}
         pruned = set(wanted) - bodies.keys()  # since their page was read
         yield from ((each, bodies.get(each.id, b"")) for each in group if each.id not in pruned)
-
-
-def _body_groups(messages: Iterable[MessageRow], largest: int) -> Iterator[list[MessageRow]]:
-    group: list[MessageRow] = []
-    size = 0
-    for message in messages:
-        group.append(message)
-        size += message.size if message.size <= largest else 0
-        if size >= _BODY_BYTES_AT_ONCE or len(group) == _BODIES_AT_ONCE:
-            yield group
-            group, size = [], 0
-    yield group
 
 
 def require_all(view: Snapshot, ids: Sequence[int]) -> None:

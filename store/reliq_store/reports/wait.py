@@ -89,7 +89,7 @@ def _collect_outbox(database: Database, deadline: Deadline) -> None:
             cause = "gave up while rows were still in the outbox"
             raise Unavailable(cause, remedy="try again; another process may be collecting them")
         # A write would migrate an older store, under the worker that is waited for.
-        if _is_older(database) or not _write(database, outbox.collect, deadline).rows:
+        if _is_older(database) or _write(database, outbox.on_due, deadline) is None:
             time.sleep(deadline.at_most(_LEFT_TO_OTHERS_SECONDS))
 
 

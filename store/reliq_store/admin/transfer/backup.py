@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
+from reliq_store.admin.transfer import Progress
 from reliq_store.admin.transfer.new_file import new_file
-from reliq_store.admin.transfer.progress import Progress
 from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.text import quoted
 from reliq_store.storage.database import Database

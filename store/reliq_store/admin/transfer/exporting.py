@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
-from reliq_store.admin.transfer import kinds
+from reliq_store.admin.transfer import Progress, kinds
 from reliq_store.admin.transfer.new_file import new_file
-from reliq_store.admin.transfer.progress import Progress
 from reliq_store.model.dates import format_time
 from reliq_store.model.errors import StoreFailure
 from reliq_store.storage.database import Database

@@ -5,15 +5,16 @@ while input trickles in, and is not even created for an export that is refused.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import IO
 
 from reliq_store.admin.doctor.invariants import breaches
-from reliq_store.admin.transfer import kinds, reading
-from reliq_store.admin.transfer.progress import Progress
+from reliq_store.admin.transfer import Progress, kinds, reading
 from reliq_store.admin.transfer.reading import Entry, Header
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.opening import database_on, open_database
+from reliq_store.queue.removal import portions
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.library import sqlite3
@@ -74,17 +75,9 @@ def _insert(sql: Backend, page: list[Entry]) -> None:
 
 
 def _pages(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    page: list[Entry] = []
-    size = 0
-    for entry in entries:
-        is_full = len(page) == limits.BATCH or size > kinds.PAGE_BYTES
-        if page and (is_full or entry.kind is not page[0].kind):
-            yield page
-            page, size = [], 0
-        page.append(entry)
-        size += entry.length
-    if page:
-        yield page
+    least = kinds.PAGE_BYTES // limits.BATCH
+    for _, alike in groupby(entries, lambda entry: entry.kind):
+        yield from portions(((each, max(each.length, least)) for each in alike), kinds.PAGE_BYTES)
 
 
 def _check(view: Snapshot) -> None:

@@ -4,7 +4,6 @@ A row is deleted in the commit that stores its message. Nothing remembers a posi
 commits after others with higher ids is found like any other.
 """
 
-from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -26,30 +25,25 @@ NO_QUEUE = "outbox/invalid"  # for the dead message of a row whose own queue can
 _ENQUEUES_AT_ONCE = 250  # Each costs several statements, however few its rows.
 
 
-class Collected(NamedTuple):
-    rows: int
-    dead: list[MessageRow]
-
-
 class Waiting(NamedTuple):
     rows: int
     since: int
 
 
-def collect(change: UnitOfWork) -> Collected:
-    """Makes messages of one batch of rows."""
+def on_due(change: UnitOfWork) -> list[MessageRow] | None:
+    """Makes messages of one batch of rows. Returns the dead ones, or None if it took no row."""
     # One collector at a time, or two could split a transaction's rows and lose their order.
-    page = outbox_rows.lock_page(change) if change.sql.try_lock("outbox") else None
-    if page is None or not page.rows:
-        return Collected(0, [])
+    if not (change.sql.try_lock("outbox") and (page := outbox_rows.lock_page(change))):
+        return None
     taken: list[int] = []
     dead: list[MessageRow] = []
-    for rows in islice(_alike(page.rows), _ENQUEUES_AT_ONCE):
+    for _, neighbours in islice(groupby(page, outbox_rows.envelope_columns), _ENQUEUES_AT_ONCE):
+        rows = list(neighbours)
         dead += _store(change, rows)
         taken += [row.id for row in rows]
     chosen, parameters = among(taken)
     change.sql.run(f"DELETE FROM reliq_outbox WHERE {chosen}", parameters)
-    return Collected(len(taken), dead)
+    return dead
 
 
 def last_id(view: Snapshot) -> int | None:
@@ -71,12 +65,6 @@ def waiting(view: Snapshot) -> dict[str, Waiting]:
         others = found.get(name, Waiting(0, view.now))
         found[name] = Waiting(others.rows + rows, min(others.since, max(since, 0)))
     return found
-
-
-def _alike(rows: Sequence[OutboxRow]) -> Iterator[list[OutboxRow]]:
-    """Runs of neighbours that can share an envelope."""
-    for _, run in groupby(rows, outbox_rows.envelope_columns):
-        yield list(run)
 
 
 def _store(change: UnitOfWork, rows: list[OutboxRow]) -> list[MessageRow]:
@@ -117,8 +105,3 @@ def _reject(change: UnitOfWork, invalid: list[tuple[OutboxRow, str]]) -> list[Me
     dead = change.locked(list(reasons))
     settle(change, [(m, Outcome(outcomes.REJECTED, FAULT, reason=reasons[m.id])) for m in dead])
     return dead
-
-
-def on_due(change: UnitOfWork) -> list[MessageRow] | None:
-    rows, dead = collect(change)
-    return dead if rows else None

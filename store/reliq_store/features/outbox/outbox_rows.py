@@ -12,6 +12,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_headers, check_queue, parse_json, quoted, to_json
 from reliq_store.model.times import micros, parse_duration
 from reliq_store.queue.drafts import Draft, Envelope, make_draft, make_envelope, parse_priority
+from reliq_store.queue.removal import portions
 from reliq_store.storage.unit_of_work import Snapshot, among
 
 T = TypeVar("T")
@@ -42,37 +43,27 @@ class OutboxRow(NamedTuple):
     is_cut: bool  # it is too large to be read whole
 
 
-class Page(NamedTuple):
-    rows: list[OutboxRow]
-    has_more: bool
-
-
-def lock_page(view: Snapshot) -> Page:
+def lock_page(view: Snapshot) -> list[OutboxRow]:
     return _page(view, "TRUE", (), "FOR UPDATE SKIP LOCKED")
 
 
-def page_after(view: Snapshot, row: OutboxRow | None) -> Page:
+def page_after(view: Snapshot, row: OutboxRow | None) -> list[OutboxRow]:
     return _page(view, "id > ?", (row.id,)) if row else _page(view, "TRUE", ())
 
 
-def _page(view: Snapshot, condition: str, parameters: Sequence[int], locking: str = "") -> Page:
+def _page(
+    view: Snapshot, condition: str, parameters: Sequence[int], locking: str = ""
+) -> list[OutboxRow]:
     query = f"SELECT id, {_SIZE} FROM reliq_outbox WHERE {condition} ORDER BY id LIMIT ? {locking}"
     sizes = view.sql.rows(query, (*parameters, _PAGE_ROWS))
     if not sizes:
-        return Page([], False)
-    ids: list[int] = []
-    total = 0
-    for row_id, size in sizes:
-        if ids and total + size > _PAGE_BYTES:
-            break
-        ids.append(row_id)
-        total += size
-    is_cut = total > _LARGEST_ROW
+        return []
+    ids = next(portions(sizes, _PAGE_BYTES))
+    is_cut = sizes[0][1] > _LARGEST_ROW  # Such a row has a page to itself.
     *texts, blob = (f"substr({c}, 1, {limits.BODY_BYTES})" if is_cut else c for c in _LONG)
     chosen, bounds = among(ids)
     rest = f", {blob}, {_NUMBERS}, {is_cut} FROM reliq_outbox WHERE {chosen} ORDER BY id"
-    rows = list(map(OutboxRow._make, view.sql.raw_rows(texts, rest, bounds)))
-    return Page(rows, len(ids) < len(sizes) or len(ids) == _PAGE_ROWS)
+    return list(map(OutboxRow._make, view.sql.raw_rows(texts, rest, bounds)))
 
 
 def envelope_columns(row: OutboxRow) -> tuple[object, ...]:

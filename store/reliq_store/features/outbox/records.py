@@ -21,7 +21,7 @@ class _Outbox(Kind):
 
     def pages(self, view: Snapshot) -> Iterator[list[Row]]:
         last = None
-        while rows := outbox_rows.page_after(view, last).rows:
+        while rows := outbox_rows.page_after(view, last):
             yield [list(map(_portable(row).get, self.columns)) for row in rows]
             last = rows[-1]
 

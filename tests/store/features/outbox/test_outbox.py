@@ -220,7 +220,7 @@ def test_a_second_collector_leaves_the_rows_to_the_first(store, app, location):
     commit_rows(app, {"queue": "q", "body": "1"})
 
     def collect_slowly(change):
-        outbox.collect(change)
+        outbox.on_due(change)
         commit_rows(app, {"queue": "q", "body": "2"})
         assert pool.submit(take, other).result() == []
 
