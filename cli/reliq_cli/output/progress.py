@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import ceil
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from reliq_cli.output import streams
 from reliq_store import lazy
@@ -18,8 +18,6 @@ with lazy.imports():
 
     from reliq_cli.output import terminal
 
-if TYPE_CHECKING:
-    from rich.progress import Progress as Bars
 
 _SHOW_AFTER_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1
@@ -35,7 +33,7 @@ class Progress:
         self._show_at = time.monotonic() + _SHOW_AFTER_SECONDS
         self._has_shown = False
         self._first: tuple[float, int] | None = None  # when it was first drawn, and `done` then
-        self._bars: Bars | None = None
+        self._bars: progress.Progress | None = None
 
     def advance(self, count: int = 1) -> None:
         """Also shows any change of `label` or `total`."""
@@ -111,7 +109,7 @@ class Progress:
         self.hide()
 
 
-def _new_bars(with_eta: bool) -> "Bars":
+def _new_bars(with_eta: bool) -> "progress.Progress":
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

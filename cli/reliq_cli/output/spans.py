@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from reliq_cli.output import safety, streams
 from reliq_store import lazy
@@ -12,8 +11,6 @@ with lazy.imports():
 
     from reliq_cli.output import terminal
 
-if TYPE_CHECKING:
-    from rich.text import Text
 
 Line = Sequence[tuple[str, str]]  # texts, each with a Rich style
 
@@ -35,7 +32,7 @@ def advice(label: str, command: str) -> Line:
     return detail(label, command, "cyan")
 
 
-def styled(line: Line) -> "Text":
+def styled(line: Line) -> "rich_text.Text":
     return rich_text.Text.assemble(*((safety.one_line(text), style) for text, style in line))
 
 

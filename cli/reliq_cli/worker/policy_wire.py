@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import TYPE_CHECKING
 
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
@@ -17,8 +16,6 @@ with lazy.imports():
     import defusedxml
     from defusedxml import ElementTree as SafeTree
 
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 NAMESPACE = "http://www.activebpel.org/services/retry"
 _NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
@@ -88,11 +85,7 @@ def _from_xml(document: bytes) -> PolicyAnswer:
         root = SafeTree.fromstring(document.strip(), forbid_dtd=True)
     except defusedxml.DefusedXmlException:
         raise InvalidInput("XML with a DTD or entities is refused") from None
-    except (
-        SafeTree.ParseError,
-        ValueError,
-        LookupError,
-    ):  # the last two: an encoding that expat lacks
+    except (SafeTree.ParseError, ValueError, LookupError):  # Expat may lack its encoding.
         raise InvalidInput(f"{_excerpt(document)} is not XML") from None
     # Names are matched without their namespaces, which differ between the versions of SOAP and of
     # WS-Addressing.
@@ -107,7 +100,7 @@ def _from_xml(document: bytes) -> PolicyAnswer:
     return _answer(_XML_BOOLEANS[retry.lower()], _text(output, "{*}interval"), address)
 
 
-def _text(parent: "Element", path: str) -> str | None:
+def _text(parent: "ElementTree.Element", path: str) -> str | None:
     return parent.findtext(path, "").strip() or None
 
 

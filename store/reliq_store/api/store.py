@@ -246,7 +246,7 @@ class Store(Messaging):
         self, pattern: str, duration: Duration | None = None, *, note: str | None = None
     ) -> list[str]:
         """Fires no tick of those that match, for `duration` or until resumed. Returns the names."""
-        seconds = None if duration is None else parse_positive_duration(duration)
+        seconds = _time_limit(duration)
         return self._database.write(noted(schedule_admin.pause, note), check_name(pattern), seconds)
 
     def resume_schedule(self, pattern: str) -> list[str]:

@@ -120,10 +120,5 @@ def _decide(
 ) -> None:
     history.add_note(change, message, note)
     next_state = NextState("decide", SCHEDULED, message.failures, message.fault, reason)
-    decided = (
-        message,
-        change.policy(message),
-        Outcome(outcomes.FAILED),
-        timed(next_state, due_at, change.now),
-    )
-    carry_out(change, [decided])
+    next_state = timed(next_state, due_at, change.now)
+    carry_out(change, [(message, change.policy(message), Outcome(outcomes.FAILED), next_state)])

@@ -36,11 +36,11 @@ def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Throttle | N
         if paused_until == END_OF_TIME:
             return 0, Throttle("its queue is paused; it runs after reliq queue resume")
         return 0, Throttle(
-            f"its queue is paused; it resumes {_when(paused_until, now)}", paused_until
+            f"its queue is paused; it resumes {dates.when(paused_until, now)}", paused_until
         )
     if (uptime := policy.next_uptime(now)) > now:
         return 0, Throttle(
-            f"its queue is in a downtime window that ends {_when(uptime, now)}", uptime
+            f"its queue is in a downtime window that ends {dates.when(uptime, now)}", uptime
         )
     throttle = None
     if limit := policy.concurrency:
@@ -53,7 +53,8 @@ def allowance(view: Snapshot, name: str, wanted: int) -> tuple[int, Throttle | N
         next_start, spacing = _next_start(view, name, policy.rate)
         if (room := max(0, (now - next_start) // spacing + 1)) < wanted:
             until = next_start + room * spacing
-            why = f"its queue's rate limit is {policy.rate}; the next start is {_when(until, now)}"
+            starts = dates.when(until, now)
+            why = f"its queue's rate limit is {policy.rate}; the next start is {starts}"
             wanted, throttle = room, Throttle(why, until, is_limit=True)
     return wanted, throttle
 
@@ -86,7 +87,3 @@ def _in_progress(view: Snapshot, name: str) -> tuple[int, int]:
                       (SELECT count(*) FROM reliq_messages WHERE state = 'held' AND queue = ?)"""
     ((running, held),) = view.sql.rows(query, (name, name))
     return running + sum(each.queue == name for each in lingering.current(view)), held
-
-
-def _when(moment: int, now: int) -> str:
-    return dates.when(moment, now)

@@ -22,21 +22,15 @@ def run(
     for text in (statement, *parameters):
         if storable(text) != text:
             raise InvalidInput(f"{quoted(text)} must be UTF-8 text without NUL")
-    columns, rows = _run(database, statement, parameters)
+    sql = database.backend.readable()
+    if isinstance(sql, SqliteBackend):
+        columns, rows = sqlite_query.run(sql, statement, parameters)
+    else:
+        assert isinstance(sql, backend.PostgresBackend)
+        columns, rows = postgres_query.run(sql, statement, parameters)
     for name in columns:
         if columns.count(name) > 1:
             raise InvalidInput(
                 f"two columns are called {quoted(name)}", remedy="rename one with AS"
             )
     return columns, rows
-
-
-def _run(
-    database: Database, statement: str, parameters: Sequence[str]
-) -> tuple[list[str], Iterable[Sequence[Any]]]:
-    sql = database.backend.readable()
-    if isinstance(sql, SqliteBackend):
-        return sqlite_query.run(sql, statement, parameters)
-
-    assert isinstance(sql, backend.PostgresBackend)
-    return postgres_query.run(sql, statement, parameters)

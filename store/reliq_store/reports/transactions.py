@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reliq_store.features.transactions import sessions, tx_rows
+from reliq_store.features.transactions import tx_rows
 from reliq_store.features.transactions.tx_rows import ROLLED_BACK, Operation, TransactionRow
 from reliq_store.model import limits
 from reliq_store.storage.database import Database
@@ -22,7 +22,8 @@ def show(view: Snapshot, reference: str) -> tuple[TransactionRow, list[Operation
 
 
 def of_sessions(view: Snapshot) -> list[TransactionRow]:
-    return [_as_seen(view, tx) for tx in sessions.current_transactions(view)]
+    current = tx_rows.select(view, "id IN (SELECT tx_id FROM reliq_sessions) ORDER BY session")
+    return [_as_seen(view, tx) for tx in current]
 
 
 def every(database: Database, states: Sequence[str] = ()) -> Iterator[TransactionRow]:

@@ -46,7 +46,7 @@ def examine(location: str | None, reliq: str = "reliq") -> list[Finding]:
 def _examine_in_read_only_folder(path: str, reliq: str) -> list[Finding]:
     """There SQLite can read the file only without locks, which is sound while nobody writes."""
     modified_at = os.stat(path).st_mtime_ns
-    if not sqlite_checks.has_logged_commits(path):
+    if not sqlite_checks.log_size(path):
         with database_on(SqliteBackend.immutable(path), path) as database:
             findings = _examine(database, reliq)
         if os.stat(path).st_mtime_ns == modified_at:

@@ -38,8 +38,8 @@ def needs_writable_folder(path: str) -> bool:
     return os.path.isfile(path) and not has_companions and not is_writable
 
 
-def has_logged_commits(path: str) -> bool:
-    return os.path.exists(log := path + "-wal") and os.path.getsize(log) > 0
+def log_size(path: str) -> int:
+    return os.path.getsize(log) if os.path.exists(log := path + "-wal") else 0
 
 
 def object_names(backend: SqliteBackend) -> set[str]:
@@ -89,13 +89,9 @@ def _file_system(path: str, reliq: str) -> Iterator[Finding]:
         troubles.append((f"it is on {kind}, so a reboot loses it", "move it to a disk"))
     if free < _LOW_SPACE:
         troubles.append((f"only {free >> 20} MiB are free", f"free some space; see {reliq} prune"))
-    if os.path.exists(log := path + "-wal") and (size := os.path.getsize(log)) > _LONG_LOG:
-        troubles.append(
-            (
-                f"its write-ahead log has {size >> 20:,} MiB",
-                "end any program that keeps a read open",
-            )
-        )
+    if (size := log_size(path)) > _LONG_LOG:
+        summary = f"its write-ahead log has {size >> 20:,} MiB"
+        troubles.append((summary, "end any program that keeps a read open"))
     for summary, remedy in troubles:
         yield Finding(WARNING, "file system", summary, remedy)
     if not troubles:

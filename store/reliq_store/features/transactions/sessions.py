@@ -5,7 +5,7 @@ from reliq_store.features.transactions.rollback import undo
 from reliq_store.features.transactions.tx_rows import TransactionRow
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import check_name, quoted
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import UnitOfWork
 
 
 def check_session_name(name: str) -> str:
@@ -33,7 +33,3 @@ def close_session(change: UnitOfWork, name: str) -> None:
         undo(change, tx, "its session was closed")
     change.sql.run("DELETE FROM reliq_sessions WHERE name = ?", (name,))
     change.log("close", f"session {name}", tx_id=tx.id)
-
-
-def current_transactions(view: Snapshot) -> list[TransactionRow]:
-    return tx_rows.select(view, "id IN (SELECT tx_id FROM reliq_sessions) ORDER BY session")
