@@ -13,11 +13,11 @@ from operator import attrgetter
 
 from reliq_store.model import outcomes
 from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
-from reliq_store.model.states import RUNNING
+from reliq_store.model.states import DONE, RUNNING
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import EXACTLY_ONCE
 from reliq_store.queue import claim as claiming
-from reliq_store.queue import history, output, queues
+from reliq_store.queue import history, keys, output, queues
 from reliq_store.queue.claim import Claim, Claimant, Claimed
 from reliq_store.queue.leases import Ending
 from reliq_store.queue.next_state import next_state_of
@@ -147,9 +147,11 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None
         return None
     sets = []
     for (token, queue, options), group in groupby(sorted(messages, key=_by_id), _by_claim):
-        if not _is_plain(change.queue_policy(queue, options)):
+        policy, claimed = change.queue_policy(queue, options), list(group)
+        keyed = next(filter(attrgetter("key"), claimed), None)
+        if not _is_plain(policy) or (keyed and keys.is_held_while_kept(keyed, policy, DONE)):
             return None
-        ids = list(map(_by_id, group))
+        ids = list(map(_by_id, claimed))
         chosen, bounds = among(ids)
         held, parameters = f"{chosen} AND state || '' = 'running' AND token = ?", (*bounds, token)
         lock = f"SELECT 1 FROM reliq_messages WHERE {held} ORDER BY id FOR UPDATE"

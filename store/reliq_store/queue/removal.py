@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from reliq_store.model import limits
-from reliq_store.queue import losses
+from reliq_store.queue import keys, losses
 from reliq_store.storage.unit_of_work import T, UnitOfWork
 
 # Freeing a body takes time in proportion to its size, and other writers wait meanwhile.
@@ -20,6 +20,7 @@ def remove(change: UnitOfWork, ids: list[int], *, keep_journal: bool = False) ->
     if not ids:
         return
     losses.record(change, ids)
+    keys.release_kept(change, ids)
     change.sql.run("DELETE FROM reliq_messages WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_bodies WHERE id = ANY(?)", (ids,))
     change.sql.run("DELETE FROM reliq_attempts WHERE message_id = ANY(?)", (ids,))

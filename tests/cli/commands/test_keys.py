@@ -72,3 +72,17 @@ def test_a_successor_takes_over_the_key_of_exactly_once_work(store):
         tx.receive("q")
         tx.enqueue("q", "next", key="k")
     assert [message.state for message in store.list()] == ["done", "ready"]
+
+
+def test_a_worker_and_run_hold_the_key_until_the_message_is_pruned(reliq_on_each):
+    reliq, store = reliq_on_each, reliq_on_each.store
+    reliq("queue", "set", "q", "--handler", "echo worker >> paid", "--delivery", "at-most-once")
+    pay = ("run", "--key", "k", "--delivery", "at-most-once", "--", "sh", "-c", "echo run >> paid")
+    first = store.enqueue("q", "x", key="k")
+    reliq("worker", "--drain")
+    assert store.enqueue("q", "x", key="k") == first
+    reliq(*pay)
+    reliq(*pay)
+    assert (reliq.folder / "paid").read_text() == "worker\nrun\n"
+    store.prune(all=True)
+    assert store.enqueue("q", "x", key="k") != first

@@ -8,7 +8,7 @@ from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.states import DONE, FINISHED
 from reliq_store.policy.settings import AT_MOST_ONCE
-from reliq_store.queue import leases, timers
+from reliq_store.queue import keys, leases, timers
 from reliq_store.queue.claim import Claim, Claimant, claim
 from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.queue.enqueue import enqueue
@@ -51,7 +51,8 @@ def finish(
     ending = outcome._replace(kind=outcomes.WITHDRAWN) if discard else outcome
     for message, _ in leases.report(change, [(claimed.message, ending)]):
         is_success = message.state == DONE and outcome.kind == outcomes.SUCCEEDED
-        is_wanted = keeps_success or claimed.policy.await_ack
+        holds_key = keys.is_held_while_kept(message, claimed.policy, message.state)
+        is_wanted = keeps_success or claimed.policy.await_ack or holds_key
         is_spent = (is_success and not is_wanted) or (discard and message.state in FINISHED)
         if not is_spent or change.features.is_needed(change, message.id):
             return message
