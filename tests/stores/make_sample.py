@@ -123,7 +123,8 @@ def _tasks(store):
 
 def _callers(store):
     write, lease = store._database.write, 36000 * 86400.0
-    envelope = make_envelope(retries.KEPT_QUEUE, command=COMMAND, umask=0o027)
+    options = {"lock": "api"}
+    envelope = make_envelope(retries.KEPT_QUEUE, command=COMMAND, umask=0o027, options=options)
     write(
         retries.start,
         retries.RetryRequest(holder_of(store._database, 1, lease), envelope, b"", True, "deploy"),
@@ -157,8 +158,10 @@ def _steps(store):
     step = checkpoints.start(store._database, request).step
     write(checkpoints.finish, place, step, Ending(stdout=EVERY_BYTE))
     write(waiting.begin, place, waiting.Wait(36000 * 86400.0, queue="approvals", key="v1"), None)
+    write(waiting.begin, place, waiting.Wait(question=ODD_TEXT, other_person=True), None)
     store.enqueue("merge", b"after the deploy", needs=[script.id], needs_finished=[2], group="g")
-    write(step_rows.save, ScriptRow(script.id, 2**62, undo_queue="default", umask=0o22))
+    row = ScriptRow(script.id, 2**62, undo_queue="default", umask=0o22, undo_lock='{"lock":"api"}')
+    write(step_rows.save, row)
 
 
 def _live_output(store):

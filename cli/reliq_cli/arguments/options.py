@@ -25,6 +25,7 @@ JSON = switch("--json", "Print JSON.")
 DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
 NOTE = option("--note", "TEXT", "Why, for the log.", check_note)
 FROM_STEP = option("--from-step", "NAME", "Forget that step, and those that started after it.", str)
+OUT_OF_ORDER = switch("--out-of-order", "Go ahead though other work has had its --lock since.")
 FORCE = switch("--force", "Replace FILE if it exists.")
 IDLE_TIMEOUT = option(
     "--timeout",

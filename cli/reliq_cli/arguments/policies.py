@@ -11,7 +11,7 @@ from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import quoted
 from reliq_store.model.times import parse_duration
 from reliq_store.policy import settings
-from reliq_store.policy.settings import SETTINGS, flag_of
+from reliq_store.policy.settings import LOCK_SETTINGS, SETTINGS, flag_of
 from reliq_store.queue.drafts import Envelope, check_ids, make_envelope, parse_priority
 
 with lazy.imports():
@@ -43,6 +43,9 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "key_for": ("DUR|forever", "Hold a key this long after its message is done or dead."),
     "output_limit": ("SIZE", "How much of each output stream is kept. Built in: 64KiB."),
     "undo_on_death": (None, "Undo the steps of a message that dies."),
+    "lock": ("NAME", "Hold this lock from the first attempt until it and its undos have ended."),
+    "lock_slots": ("N", "Start when fewer than this many hold it. Built in: 1."),
+    "lock_wait": ("DUR", "Give up after waiting this long for it. Built in: no limit."),
     "off": ("OPTION", "Turn off an inherited option, such as await-ack or dead-to."),
     "proxy": ("URL|env", "Call URLs through this proxy; env reads the worker's variables."),
     "in_flight": ("N", "Messages at once for one stream: or async handler's process. Built in: 1."),
@@ -81,8 +84,10 @@ def setting_options(names: Iterable[str], section: str) -> tuple[Option[object],
 
 QUEUE_OPTIONS = setting_options((n for n in SETTINGS if SETTINGS[n].queues_only), "Queue options")
 POLICY_OPTIONS = setting_options(
-    (n for n in SETTINGS if not SETTINGS[n].queues_only), "Policy options"
+    (n for n in SETTINGS if not SETTINGS[n].queues_only and n not in LOCK_SETTINGS),
+    "Policy options",
 )
+LOCK_OPTIONS = setting_options(LOCK_SETTINGS, "Locks")
 
 
 def policy_options_with(**defaults: str) -> list[Option[object]]:

@@ -11,7 +11,8 @@ CONFLICT = 4
 
 _CHAPTERS = {
     "Send and run": ("retry", "run", "map", "schedule", "enqueue", "worker"),
-    "Inside a script": ("step", "sleep", "await"),
+    "Inside a script": ("step", "sleep", "await", "ask"),
+    "Locks and approvals": ("lock", "approve", "reject"),
     "Receive": ("receive", "ack", "nack", "extend"),
     "Inspect and repair": ("inspect", "output", "list", "replay", "move", "cancel", "wait"),
     "Policies": ("queue", "defaults", "apply", "config"),

@@ -3,7 +3,7 @@
 from functools import partial
 
 from reliq_cli.arguments.declarations import command, switch
-from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, TxOption
+from reliq_cli.arguments.options import DRY_RUN, JSON, NOTE, OUT_OF_ORDER, TxOption
 from reliq_cli.arguments.selectors import ALL, IDS, Selectors
 from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.looking import say_if_no_queue
@@ -28,6 +28,7 @@ class CancelCall(TxOption, Selectors):
     all = ALL
     undo = switch("--undo", "Also undo their steps now, last first; exit 1 if an undo fails.")
     worker_env = switch("--worker-env", "With --undo: do without their steps' variables.")
+    out_of_order = OUT_OF_ORDER
     note = NOTE
     dry_run = DRY_RUN
     json = JSON
@@ -48,6 +49,8 @@ def cancel(call: CancelCall) -> int:
     call.require_choice(call.ids, call.all)
     if call.worker_env and not call.undo:
         raise InvalidInput("--worker-env is for --undo", remedy="add that, or drop --worker-env")
+    if call.out_of_order and not call.undo:
+        raise InvalidInput("--out-of-order is for --undo", remedy="add that, or drop it")
     say_if_in_transaction(call, "cancel")
     selector = batching.cancel_selector(to_selector(call.ids, call.selection()))
     operation = noted(partial(_cancel, call=call), call.note)
@@ -63,7 +66,7 @@ def cancel(call: CancelCall) -> int:
 
 
 def _cancel(change: UnitOfWork, messages: list[MessageRow], *, call: CancelCall) -> Batch:
-    batch = acks.cancel(change, messages, undo=call.undo)
+    batch = acks.cancel(change, messages, undo=call.undo, out_of_order=call.out_of_order)
     if call.worker_env:
         needs.drop_undos_variables(change, batch.changed)
     return batch

@@ -1,12 +1,13 @@
-"""What `sleep` and `await` have in common."""
+"""What `sleep`, `await` and `ask` have in common."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from reliq_cli.arguments.declarations import Call, option
 from reliq_cli.commands.opening import command_prefix
 from reliq_cli.commands.scripts import open_script
 from reliq_cli.output import streams
-from reliq_cli.process.environment import held_by_callers
+from reliq_cli.process.environment import held_by_callers, is_inside_lock_call
 from reliq_store import lazy
 from reliq_store.features.steps.checkpoints import Reached
 from reliq_store.features.steps.model import StepRow
@@ -16,6 +17,7 @@ from reliq_store.model.dates import when
 from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.text import check_name, quoted
 from reliq_store.model.times import SECOND
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
@@ -24,10 +26,18 @@ with lazy.imports():
 STEP_NAME = option("--name", "NAME", "Its name as a step.", check_name)
 
 
-def wait_out(call: Call, verb: str, wait: Wait, name: str | None) -> Reached:
+@contextmanager
+def pausing(
+    call: Call, verb: str, wait: Wait, name: str | None
+) -> Iterator[tuple[Database, Pause]]:
     with open_script(call, verb) as (database, place):
-        # Killing the script would fail a `once` that it is inside.
-        pause = Pause(database, place, wait, name, in_place=bool(held_by_callers()))
+        # Killing the script would fail a `once` that it is inside, or free the lock of a `lock`.
+        in_place = bool(held_by_callers()) or is_inside_lock_call()
+        yield database, Pause(database, place, wait, name, in_place=in_place)
+
+
+def wait_out(call: Call, verb: str, wait: Wait, name: str | None) -> Reached:
+    with pausing(call, verb, wait, name) as (database, pause):
         with suppress(*STORE_TROUBLE):  # The wait itself outlasts an outage.
             if pause.pending and (remark := database.read(_remark, pause.pending, call)):
                 streams.say(remark)

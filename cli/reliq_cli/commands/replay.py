@@ -9,6 +9,7 @@ from reliq_cli.arguments.options import (
     FROM_STEP,
     JSON,
     NOTE,
+    OUT_OF_ORDER,
     TxOption,
     parse_count,
     parse_slots,
@@ -43,6 +44,7 @@ class ReplayCall(TxOption, Selectors):
     to = option("--to", "QUEUE", "Move them to this queue.", check_queue)
     fresh = switch("--fresh", "Forget their steps. Otherwise finished steps are skipped.")
     from_step = FROM_STEP
+    out_of_order = OUT_OF_ORDER
     limit = option("--limit", "N", "At most this many.", parse_count)
     run = switch("--run", "Also work them now; exit 1 unless all succeed.")
     jobs = option("--jobs", "N", "With --run: how many at a time.", parse_slots, short="-j")
@@ -123,6 +125,7 @@ def _replay(call: ReplayCall, database: Database, selector: Selector) -> Iterato
             to=call.to,
             fresh=call.fresh,
             from_step=call.from_step,
+            out_of_order=call.out_of_order,
         )
         if call.worker_env:
             needs.drop_variables(change, change.locked(batch.changed))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
-from reliq_cli.arguments.options import BARE_CMD, FROM_STEP
-from reliq_cli.arguments.policies import policy_options_with
+from reliq_cli.arguments.options import BARE_CMD, FROM_STEP, OUT_OF_ORDER
+from reliq_cli.arguments.policies import LOCK_OPTIONS, policy_options_with
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import (
@@ -55,11 +55,12 @@ class RetryCall(StdoutOptions, CommandOptions, WorkerEnvOption):
     name = option("--name", "NAME", "Share one message with other calls of this name.", check_name)
     fresh = switch("--fresh", "With --name: start over, even after a success.")
     from_step = FROM_STEP
+    out_of_order = OUT_OF_ORDER
     queue = option(
         "--queue", "QUEUE", "Keep it there, under that queue's options.", check_queue, short="-q"
     )
     lease = LEASE
-    policy = OptionGroup(policy_options_with(retries="3", interval="1s"))
+    policy = OptionGroup([*policy_options_with(retries="3", interval="1s"), *LOCK_OPTIONS])
 
     @property
     def keeps(self) -> bool:
@@ -104,7 +105,7 @@ def retry(call: RetryCall) -> int:
     make_envelope(retries.KEPT_QUEUE, options=call.policy)  # Bad options make no store.
     stdout = call.stdout()
     stdin = stdins.of_call(reads_first=call.stdin, is_kept=call.keeps)
-    with open_for_caller(call, keeps=call.keeps) as database:
+    with open_for_caller(call, keeps=call.keeps or "lock" in call.policy) as database:
         if call.name is None and "RELIQ_RECEIPT" in os.environ:
             return _as_step(call, database, stdin, stdout)
         return _run(call, database, stdin, stdout, call.name)[0]
@@ -143,6 +144,8 @@ def _run(
         name=name,
         fresh=call.fresh,
         from_step=call.from_step,
+        has_lock="lock" in call.policy,
+        out_of_order=call.out_of_order,
         owns_queue=not call.keeps,
     )
     loop = RetryLoop(database, request, call.retry_if, stdin, stdout)

@@ -1,8 +1,8 @@
 """`run`: run a command now, and keep it for retry if it fails."""
 
-from reliq_cli.arguments.declarations import command, option, switch
+from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
 from reliq_cli.arguments.options import BARE_CMD, TxOption, parse_writable
-from reliq_cli.arguments.policies import MessageOptions
+from reliq_cli.arguments.policies import LOCK_OPTIONS, POLICY_OPTIONS, MessageOptions
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.commands.storing import (
@@ -20,7 +20,7 @@ from reliq_cli.process import environment, spawning
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput, Unavailable
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
+from reliq_store.model.states import CANCELLED, DEAD, DONE, LOCK_FAULTS, WAITING
 from reliq_store.queue.drafts import Draft, Envelope, make_draft
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
@@ -45,6 +45,7 @@ class RunCall(StdoutOptions, TxOption, StoringOptions, MessageOptions):
         "--id-file", "PATH", "Write the id there if the command is kept.", parse_writable
     )
     lease = LEASE
+    policy = OptionGroup([*POLICY_OPTIONS, *LOCK_OPTIONS])
 
 
 @command(
@@ -63,8 +64,8 @@ def run(call: RunCall) -> int:
     status is 0 and the id is on stderr; a worker does the retries, with this call's variables and
     input. To retry here and now, and get the true status, use reliq retry. Ctrl-C cancels it.
 
-    If it can't start now, because of a delay, a pause, a window, a limit, its group or its key,
-    it is stored as with --later; --strict then exits 75.
+    If it can't start now, because of a delay, a pause, a window, a limit, its group, key or
+    lock, it is stored as with --later; --strict then exits 75.
     """
     tx = call.transaction()
     _check_mode(call, tx)
@@ -191,9 +192,9 @@ def _left_for_later(
         why = f"not run, as message {started.id} has this key"
     else:
         why = f"stored as message {started.id}, and not run now: {_why(database, started.id)}"
-        if database.read(lambda view: view.message(started.id)).state == DEAD:
+        if (message := database.read(lambda view: view.message(started.id))).state == DEAD:
             complain(why)
-            return 1
+            return LOCK_FAULTS.get(message.fault, 1)
     if call.strict:
         raise Unavailable(why)
     say(why)

@@ -16,7 +16,7 @@ from reliq_cli.arguments.declarations import (
     switch,
 )
 from reliq_cli.arguments.options import JSON, NOTE, ListOptions, TxOption
-from reliq_cli.arguments.policies import policy_options_with, setting_options
+from reliq_cli.arguments.policies import LOCK_OPTIONS, policy_options_with, setting_options
 from reliq_cli.commands.looking import SHOW_SECRETS, store_time
 from reliq_cli.commands.opening import (
     command_prefix,
@@ -91,6 +91,7 @@ class ScheduleSetCall(TxOption, CommandOptions):
     policy = OptionGroup(
         [
             *policy_options_with(retries="0 for a command"),
+            *LOCK_OPTIONS,
             *setting_options(QUEUE_OPTIONS, "Queue options"),
         ]
     )

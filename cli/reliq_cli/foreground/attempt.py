@@ -107,6 +107,8 @@ class Foreground:
         if self._guardian is None:
             self.release()  # One that was dismissed is still to be waited for.
             self._guardian = self._guardian_stack.enter_context(Guardian(in_foreground=True))
+            if self._holder:
+                self._holder.guardian = self._guardian.pid
         return self._guardian
 
     def release(self) -> None:

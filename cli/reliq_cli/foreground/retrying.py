@@ -2,7 +2,7 @@
 
 import re
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 from reliq_cli.foreground.attempt import Attempt, CutOff, Foreground, Terms
@@ -18,7 +18,7 @@ from reliq_store.model import outcomes
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, OutcomeUnknown, RolledBack
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import CANCELLED, DEAD, DONE, WAITING
+from reliq_store.model.states import CANCELLED, DEAD, DONE, LOCK_FAULTS, WAITING, WAITS_FOR_LOCK
 from reliq_store.model.text import plural, quoted
 from reliq_store.policy.retry import may_follow
 from reliq_store.queue import leases
@@ -31,6 +31,7 @@ from reliq_store.storage.waiter import Waiter
 with lazy.imports():
     from reliq_cli.foreground import kept_input, names
     from reliq_store.features.calls import foreground as calls
+    from reliq_store.features.locks import tickets, watch
 
 _TIMED_OUT = 124
 
@@ -48,6 +49,8 @@ class RetryLoop:
         self._holder = request.holder
         self._foreground = Foreground(database, request.holder, stdin, stdout)
         self._waiter = Waiter(database, None)
+        self._stack = ExitStack()
+        self._line: watch.Watch | None = None
         self._is_throttled = False
         self._ttl = Deadline(None)
         self.message_id = 0
@@ -56,8 +59,9 @@ class RetryLoop:
     def run(self) -> int:
         """Returns the exit status."""
         foreground = self._foreground
-        with foreground, self._waiter:
-            if not self._request.is_kept:  # A name may be done already.
+        with foreground, self._waiter, self._stack:
+            # A name may be done already. But a lock is taken with a guardian, for others to watch.
+            if self._request.has_lock or not self._request.is_kept:
                 foreground.prepare()
             start = self._start()
             if start.how == "elsewhere":
@@ -120,7 +124,11 @@ class RetryLoop:
         if progress.throttle and not self._is_throttled:
             say(f"waiting to start: {progress.throttle.why}")
         self._is_throttled = progress.throttle is not None
-        if progress.idle_seconds:
+        if self._request.has_lock:
+            self._foreground.prepare()
+        if progress.message.reason == WAITS_FOR_LOCK:
+            self._wait_in_line(progress)
+        elif progress.idle_seconds:
             lazy.load_ahead()
             seconds = min(progress.idle_seconds, self._holder.renew_at - time.monotonic())
             self._waiter.pause(seconds, self._foreground.defer_signals().fileno())
@@ -133,6 +141,16 @@ class RetryLoop:
         if message.failures > progress.message.failures and not retries.is_over(message):
             self._announce_retry(message.id)  # It was nacked, or its ack never came.
         return advanced
+
+    def _wait_in_line(self, progress: Progress) -> None:
+        if self._line is None:
+            self._line = self._stack.enter_context(
+                closing(watch.Watch(self._database, self._holder))
+            )
+            with suppress(*STORE_TROUBLE):
+                why = self._database.read(tickets.why_waiting, progress.message)
+                say(f"{why}; waiting for it")
+        self._line.pause(progress.idle_seconds, self._foreground.defer_signals().fileno())
 
     def _attempt(self, claim: Claim) -> Progress:
         foreground, is_kept = self._foreground, self._request.is_kept
@@ -252,6 +270,7 @@ class RetryLoop:
 
     def _give_up(self) -> None:
         reason = "its caller was interrupted" if self._foreground.signal else "its caller failed"
+        self._foreground.release()  # The command must be gone before its lock is.
         with suppress(*STORE_TROUBLE):  # Its lease runs out.
             self._database.commit(lambda c: callers.end(c, self._holder.token, reason), patience=2)
 
@@ -264,6 +283,9 @@ class RetryLoop:
             return self._foreground.status if is_commands else 128 + signal
         has_said_why = last and last.cause in (spawning.NOT_STARTED, spawning.SHORTAGE)
         kept = f"; see reliq inspect {message.id}" if self._request.is_kept else ""
+        if message.state == DEAD and message.fault in LOCK_FAULTS:
+            complain(str(message.reason))
+            return LOCK_FAULTS[message.fault]
         if message.state != DEAD:
             if not has_said_why:
                 complain(f"it was cancelled{': ' + message.reason if message.reason else ''}{kept}")

@@ -15,6 +15,7 @@ from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.tasks.lock import TaskRequest
 from reliq_store.features.tasks.task_rows import Task
+from reliq_store.model.rows import HELD_LOCKS
 from reliq_store.storage.database import Database
 
 with lazy.imports():
@@ -60,6 +61,7 @@ def start_detached(location: str, argv: list[str]) -> None:
     nowhere = subprocess.DEVNULL
     env = os.environ | {"RELIQ_DB": location}
     env.pop(HELD_TASKS, None)  # No caller waits for it, so it may wait for their tasks.
+    env.pop(HELD_LOCKS, None)  # Nor is it inside their locks.
     subprocess.Popen(
         argv, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=env, start_new_session=True
     )

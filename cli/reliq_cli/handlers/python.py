@@ -20,7 +20,7 @@ from reliq_cli.process import lack
 
 if TYPE_CHECKING:
     from reliq_store import Store, Transaction
-    from reliq_store.features.steps.script import Duration, Script
+    from reliq_store.features.steps.script import Approval, Duration, Script
 
 # The keys of an answer's line. None is a success with no result: the commonest, and the cheapest.
 Answer = dict[str, str] | None
@@ -60,6 +60,17 @@ class HandlerMessage(NamedTuple):
     ) -> bytes:
         """Takes the next message there, and returns its body. Raises TimeoutError."""
         return self._script().wait_for(queue, key, timeout)
+
+    def ask(
+        self, text: str, timeout: "Duration | None" = None, *, other_person: bool = False
+    ) -> "Approval":
+        """Waits for a person. The answer is true if they approved. Raises TimeoutError."""
+        return self._script().ask(text, timeout, other_person=other_person)
+
+    async def ask_async(
+        self, text: str, timeout: "Duration | None" = None, *, other_person: bool = False
+    ) -> "Approval":
+        return await self._script().ask_async(text, timeout, other_person=other_person)
 
     async def sleep_async(self, duration: "Duration") -> None:
         await self._script().sleep_async(duration)

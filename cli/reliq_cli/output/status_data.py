@@ -46,6 +46,9 @@ def metrics(status: Status) -> Iterator[str]:
     yield from _gauge("open_transactions", "Open transactions.", [({}, len(status.transactions))])
     tasks = [({"state": state}, count) for state, count in sorted(status.tasks.items())]
     yield from _gauge("tasks", "One-time tasks.", tasks)
+    yield from _gauge("questions", "Questions that wait.", [({}, len(status.questions))])
+    waiters = [({"lock": lock.name}, len(lock.waiters)) for lock in status.locks]
+    yield from _gauge("lock_waiters", "Those that wait for a lock.", waiters)
     yield from _gauge("outbox_rows", "Rows that wait in the outbox.", [({}, status.outbox)])
 
 

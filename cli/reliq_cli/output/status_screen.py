@@ -9,6 +9,7 @@ from datetime import datetime
 from reliq_cli.output import schedule_status
 from reliq_cli.output.safety import cell_len, fit, one_line, padded
 from reliq_cli.output.spans import Line, advice, detail
+from reliq_store import lazy
 from reliq_store.model.dates import parse_time
 from reliq_store.model.findings import restarter
 from reliq_store.model.states import (
@@ -24,6 +25,9 @@ from reliq_store.model.text import plural
 from reliq_store.model.times import relative, roughly
 from reliq_store.reports.status_records import ErrorStatus, FaultStatus, QueueStatus, Status
 
+with lazy.imports():
+    from reliq_cli.output import waiting_status
+
 _RARE_STATES = (*IN_TRANSACTION, CANCELLED)
 _COLUMNS = [state for state in STATES if state not in _RARE_STATES]
 _MOST_ADVICE = 3
@@ -35,6 +39,9 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
     yield []
     yield from others(status, width)
     yield from schedule_status.troubles(status, reliq, width)
+    if status.questions or status.locks:
+        yield from waiting_status.questions(status, reliq, width)
+        yield from waiting_status.locks(status, width)
     yield from _scripts(status, reliq, width)
     for fault in status.faults:
         yield []
@@ -53,9 +60,10 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
 
 
 def _scripts(status: Status, reliq: str, width: int) -> Iterator[Line]:
-    if status.scripts:
+    asking = {(question.id, question.step) for question in status.questions}
+    if scripts := [each for each in status.scripts if (each.id, each.step) not in asking]:
         yield []
-    for script in status.scripts:
+    for script in scripts:
         label = f"Script {script.id}"
         text = f" in {script.queue}: {script.step_state} at {script.step}"
         text += f", ends {_relative(script.wake_at, status.at)}" if script.wake_at else ""

@@ -8,7 +8,7 @@ from typing import Any
 
 from reliq_cli.output.reports import quotation, remark
 from reliq_cli.output.safety import fit, one_line, padded
-from reliq_store.features.steps.model import StepRow
+from reliq_store.features.steps.model import Question, StepRow
 from reliq_store.model.dates import format_time
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.states import DEAD
@@ -29,7 +29,20 @@ def step_document(step: StepRow) -> dict[str, Any]:
         "started_at": format_time(step.started_at),
         "finished_at": format_time(step.finished_at),
         "fault": step.fault,
+        **({"question": _question_document(question)} if (question := step.asked()) else {}),
     }
+
+
+def _question_document(question: Question) -> dict[str, str | None]:
+    text, _, _, verdict, by, note = question
+    return {"text": text, "answer": verdict, "by": by, "note": note}
+
+
+def _question_lines(question: Question) -> Iterator[str]:
+    yield f"    {one_line(question.text)}"
+    if question.verdict:
+        note = f": {question.note}" if question.note else ""
+        yield one_line(f"    {question.verdict} by {question.by}{note}")
 
 
 def timeline(
@@ -52,7 +65,9 @@ def timeline(
             yield remark(f"{plural(left_out, 'step')} left out; --json has all")
         yield _row(step, now, before / total, _duration(step, now) / total)
         before += _duration(step, now)
-        if step.state in ("failed", "interrupted"):
+        if question := step.asked():
+            yield from _question_lines(question)
+        elif step.state in ("failed", "interrupted"):
             yield from ("  " + line for line in quotation(stderr_of(step), 2)[-_STDERR_LINES:])
     if message.state == DEAD:
         yield from _other_ways(message, shown, reliq)
@@ -61,7 +76,7 @@ def timeline(
 def _other_ways(message: MessageRow, steps: list[StepRow], reliq: str) -> Iterator[str]:
     """Besides a plain replay, which would reuse an answer that the script may have died of."""
     last = steps[-1]
-    if last.kind == "await" and last.state == "done":
+    if last.kind in ("await", "ask") and last.state == "done":
         name = one_line(shlex.quote(last.name))
         flags = " --force" * (message.delivery == AT_MOST_ONCE)
         flags += " --run" * (message.route == CALLER_ROUTE)

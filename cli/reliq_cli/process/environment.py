@@ -13,6 +13,7 @@ from reliq_cli.process.lack import lacking
 from reliq_store.features.variables import files, needs
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
+    HELD_LOCKS,
     MASKED_NAMES,
     SCHEDULED_AT,
     UNKEPT_INPUT,
@@ -100,6 +101,16 @@ def current_umask() -> int:
 def held_by_callers() -> list[str]:
     """The lock tokens of the tasks whose commands this process is part of."""
     return os.environ.get(HELD_TASKS, "").split()
+
+
+def inside_lock(owner: str) -> str:
+    """The variable's value for the command of a lock's holder."""
+    return f"{os.environ.get(HELD_LOCKS, '')} {owner}".lstrip()
+
+
+def is_inside_lock_call() -> bool:
+    """Of `lock`, whose hold ends with its process. Only a message's uid has a dash."""
+    return any("-" not in owner for owner in os.environ.get(HELD_LOCKS, "").split())
 
 
 def read_env_file(path: str) -> dict[str, str]:
@@ -213,6 +224,7 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
         "RELIQ_HEADERS": json.dumps(headers, ensure_ascii=False) if headers else "{}",
         "RELIQ_TX": f"tx-{message.tx_id}" if message.tx_id and not is_task else None,
         "RELIQ_SHARED": None,
+        HELD_LOCKS: inside_lock(uid) if message.has_lock else os.environ.get(HELD_LOCKS),
     }
 
 

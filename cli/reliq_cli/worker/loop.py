@@ -81,6 +81,7 @@ class Worker:
         self._in_doubt: list[int] = []  # tokens of ticks that may or may not have committed
         self._tick_at = self._retention_at = self._ignore_notifier_until = 0.0
         self._looked_for_work = False
+        self._first_awaited_lock = ""
         self.ran_out_of_work = False
 
     def run(self) -> None:
@@ -103,6 +104,7 @@ class Worker:
     def _open(self, stack: ExitStack, log_stack: ExitStack) -> None:
         # The guardian is forked first, so that it inherits no thread and no raised limit.
         guardian = stack.enter_context(Guardian())
+        self.scope.holder.guardian = guardian.pid
         stack.enter_context(shortage.more_descriptors())
         log_stack.enter_context(self._log.buffered(lambda: bool(self._shutdown.signals)))
         self._signals = stack.enter_context(Signals(*ASKED_TO_END))
@@ -220,6 +222,7 @@ class Worker:
             is_leaving=not is_claiming or self._plan.only is not None,
             raised=tuple(self._policy_client.raised),
             in_doubt=self._in_doubt,
+            is_draining=self._plan.mode == DRAIN,
             duties=self._scheduler.duties(self._pinger, is_short=self._capacity.is_short),
         )
 
@@ -271,7 +274,12 @@ class Worker:
         if mode == UNTIL_EMPTY:
             return not self._database.read(backlog.has_unfinished, self.scope)
         is_tidy = self._plan.only is not None or time.monotonic() < self._retention_at
-        return self._looked_for_work and not self._last_tick.more_is_due and is_tidy
+        if not self._looked_for_work or self._last_tick.more_is_due or not is_tidy:
+            return False
+        if why := self._last_tick.awaited_lock:
+            self._first_awaited_lock = self._first_awaited_lock or why
+            self._log.warn_once(f"{self._first_awaited_lock}; waiting for it")
+        return not why
 
     def _back_off(self, error: ReliqError, tried_at: float) -> None:
         outage = self._outage = self._outage or WorkerOutage(error)

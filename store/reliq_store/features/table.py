@@ -8,13 +8,15 @@ from collections.abc import Callable, Collection, Sequence
 
 from reliq_store import lazy
 from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
-from reliq_store.model.outcomes import CALLER_KILLED
-from reliq_store.model.rows import MessageRow, StoredCommand
-from reliq_store.model.states import DEAD, Chore, Replay, Transition
+from reliq_store.model.outcomes import CALLER_KILLED, Outcome
+from reliq_store.model.rows import LOCKS_IN_USE, MessageRow, StoredCommand
+from reliq_store.model.states import DEAD, DONE, Chore, Replay, Transition
 from reliq_store.storage.unit_of_work import Messages, Snapshot, Timer, UnitOfWork
 
 with lazy.imports():
     from reliq_store.features.calls import callers
+    from reliq_store.features.locks import line, order
+    from reliq_store.features.locks import messages as locking
     from reliq_store.features.outbox import outbox
     from reliq_store.features.schedules import pings, schedule_runs
     from reliq_store.features.steps import replaying, step_rows, undos
@@ -25,12 +27,19 @@ with lazy.imports():
     from reliq_store.features.waits import waits, wakeups
     from reliq_store.features.workers import workers
 
-TIMERS: tuple[Timer, ...] = (
+_TIMERS: tuple[Timer, ...] = (
     Timer("SELECT 0 FROM reliq_outbox ORDER BY id LIMIT 1", lambda change: outbox.on_due(change)),
     Timer(
         """SELECT expires_at FROM reliq_transactions
            WHERE finished_at IS NULL AND expires_at IS NOT NULL ORDER BY expires_at LIMIT 1""",
         lambda change: rollback.roll_back_idle(change),
+    ),
+)
+_WITH_LOCKS = (
+    *_TIMERS,
+    Timer(
+        "SELECT due_at FROM reliq_locks WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1",
+        lambda change: line.pass_over(change),
     ),
 )
 _WITH_REMAINS = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) WHERE coalesce(
@@ -40,6 +49,23 @@ _WITH_REMAINS = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) W
 _HAS_SAVED_FILES = "SELECT 1 FROM reliq_saved_files WHERE message_id = ANY(?) LIMIT 1"
 
 
+def timers(view: Snapshot) -> tuple[Timer, ...]:
+    return _WITH_LOCKS if LOCKS_IN_USE in view.sql.meta else _TIMERS
+
+
+def before_timers(change: UnitOfWork) -> None:
+    """For what is overdue though no timer says so."""
+    if LOCKS_IN_USE in change.sql.meta:
+        line.expire_gone(change)
+
+
+def take_lock(
+    change: UnitOfWork, message: MessageRow, holder: int | None, *, is_chosen: bool
+) -> Outcome | bool:
+    """Before a message with `--lock` is claimed. False if it now waits; or else how it ends."""
+    return locking.take(change, message, holder, is_chosen=is_chosen)
+
+
 def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:
     """After every transition but an enqueue."""
     if event == "claim":
@@ -47,6 +73,14 @@ def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:
             pings.note_starts(change, runs)
     elif IN_USE in change.sql.meta:
         waiting.on_moved(change, moved, event)
+    if LOCKS_IN_USE in change.sql.meta and event not in ("claim", "due"):
+        locking.review_later(change, [m.id for m in moved if m.has_lock and not m.finished_at])
+
+
+def on_handlers_gone(change: UnitOfWork, ids: list[int]) -> None:
+    """Those that ran on after these messages' attempts were ended."""
+    if LOCKS_IN_USE in change.sql.meta:
+        locking.review_later(change, ids)
 
 
 def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
@@ -67,6 +101,8 @@ def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
         schedule_runs.record_finished(change, runs)
     if dead := [m for m in finished if m.state == DEAD and change.policy(m).undo_on_death]:
         undos.undo(change, dead)
+    if LOCKS_IN_USE in change.sql.meta:  # Last, as undos keep a lock.
+        locking.review_later(change, [m.undo_of or m.id for m in finished if m.has_lock])
 
 
 def on_removed(change: UnitOfWork, ids: list[int], *, dropped: bool) -> None:
@@ -86,6 +122,9 @@ def why_not_replay(
     reasons = replaying.why_steps_forbid(change, messages, how.from_step) | known
     willing = [m for m in messages if m.id not in reasons]
     reasons |= replaying.why_undos_clash(change, willing, force=how.force)
+    if not (how.fresh or how.out_of_order):  # One that is done starts over too, unless from a step.
+        resumed = [m for m in willing if m.has_lock and (m.state != DONE or how.from_step)]
+        reasons |= {m.id: why for m in resumed if (why := order.why_too_late(change, m))}
     if not how.force:
         reasons |= waits.why_parents_forbid(change, [m for m in willing if m.id not in reasons])
     return reasons
@@ -94,6 +133,8 @@ def why_not_replay(
 def on_replay(change: UnitOfWork, messages: Messages, how: Replay) -> None:
     """Before they move."""
     replaying.prepare(change, messages, how)
+    if how.out_of_order:
+        order.excuse(change, messages)
 
 
 def on_chore(change: UnitOfWork, chore: Chore, ids: list[int]) -> None:
@@ -116,6 +157,8 @@ def on_holder_lapsed(change: UnitOfWork, token: int, at: int) -> bool | None:
     """Before its claims are taken back. True if there is more to do; None if that is locked."""
     workers.check_out(change, token)
     task_lock.note_lapse(change, token, at)
+    if LOCKS_IN_USE in change.sql.meta:
+        line.free(change, token)
     if not rollback.roll_back_held(change, token):
         return None
     return callers.end(change, token, CALLER_KILLED.reason)

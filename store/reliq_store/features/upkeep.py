@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reliq_store import lazy
 from reliq_store.features.calls import checks as call_checks
+from reliq_store.features.locks import checks as lock_checks
 from reliq_store.features.outbox import checks as outbox_checks
 from reliq_store.features.schedules import checks as schedule_checks
 from reliq_store.features.steps import checks as step_checks
@@ -17,6 +18,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
     from reliq_store.features.calls import records as call_records
+    from reliq_store.features.locks import records as lock_records
     from reliq_store.features.outbox import records as outbox_records
     from reliq_store.features.schedules import records as schedule_records
     from reliq_store.features.steps import records as step_records
@@ -29,6 +31,7 @@ with lazy.imports():
 # Damage: for each rule, a query for the ids or names that break it.
 INVARIANTS = {
     **call_checks.INVARIANTS,
+    **lock_checks.INVARIANTS,
     **step_checks.INVARIANTS,
     **task_checks.INVARIANTS,
     **transaction_checks.INVARIANTS,
@@ -40,6 +43,7 @@ INVARIANTS = {
 def kinds() -> "tuple[records.Kind, ...]":
     return (
         *call_records.KINDS,
+        *lock_records.KINDS,
         *outbox_records.KINDS,
         *schedule_records.KINDS,
         *step_records.KINDS,
@@ -54,6 +58,7 @@ def findings(view: Snapshot, reliq: str) -> Iterator[Finding]:
     """Of work that can't go ahead. `reliq` is how a command for this store begins."""
     yield from transaction_checks.check(view, reliq)
     yield from call_checks.check(view, reliq)
+    yield from lock_checks.check(view, reliq)
     yield from schedule_checks.check(view, reliq, has_worker=bool(workers.alive(view)))
     yield from variable_checks.check(view, reliq)
     yield from outbox_checks.check(view, reliq)

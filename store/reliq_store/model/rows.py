@@ -21,6 +21,10 @@ CALLER_ROUTE = "!"  # only the `retry` or `map` that made it
 HOLDER_EXPIRY = "(SELECT held.expires_at FROM reliq_holders AS held WHERE held.token = holder)"
 # For a query of `reliq_messages`: see `queue.bodies`.
 BODY = "coalesce(body, (SELECT body FROM reliq_bodies WHERE reliq_bodies.id = reliq_messages.id))"
+# A row of `reliq_meta`: the store has had a lock. Until then, no commit looks for any.
+LOCKS_IN_USE = "locks"
+# The variable that names the owners of the locks that a process is inside.
+HELD_LOCKS = "RELIQ_HELD_LOCKS"
 # The header of a run or an alert that gives its tick.
 SCHEDULED_AT = "reliq-scheduled-at"
 # The variable that has the names of `--mask`, so that calls inside a command mask them too.
@@ -56,14 +60,18 @@ def has_exited(pid: int, space: str) -> bool:
         os.kill(pid, 0)
     except OSError as error:
         return isinstance(error, ProcessLookupError)
-    return False
+    return _state_of(pid) == b"Z"  # Its parent has yet to wait for it.
 
 
 def is_suspended(pid: int, space: str) -> bool:
     """Whether a process is known to be stopped, as by Ctrl-Z. It takes Linux's /proc."""
+    return space == pid_space() and _state_of(pid) in (b"T", b"t")
+
+
+def _state_of(pid: int) -> bytes | None:
     with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as status:
-        return space == pid_space() and status.read().rpartition(b")")[2].split()[0] in b"Tt"
-    return False
+        return status.read().rpartition(b")")[2][1:2]
+    return None
 
 
 @cache
@@ -184,6 +192,11 @@ class MessageRow:
     @property
     def redelivered(self) -> bool:
         return self.attempts > (0 if self.state in QUEUED else 1)
+
+    @property
+    def has_lock(self) -> bool:
+        """Only a message's own options can give it one."""
+        return self.options is not None and '"lock":' in self.options
 
     def header_values(self) -> dict[str, str]:
         return json.loads(self.headers) if self.headers else {}

@@ -49,6 +49,9 @@ Event = (
         "task",
         "step",
         "undo",
+        "ask",
+        "answer",
+        "lock",
         "upgrade",
         "skip",
         "unschedule",
@@ -75,7 +78,12 @@ STATES: tuple[State, ...] = (*QUEUED, RUNNING, WAITING, *IN_TRANSACTION, *FINISH
 # The `reason` of a scheduled message that has rows in `reliq_waits` to release it.
 WAITS_FOR_PARENTS = "it waits for other messages"
 SUSPENDED = "its script is suspended"
+# That of one with a ticket in `reliq_locks`.
+WAITS_FOR_LOCK = "it waits for its lock"
 DEPENDENCY_FAULT = "dependency"
+# The faults of a message that never got its lock, and how its caller exits.
+LOCK_TIMEOUT, DEADLOCK, OUT_OF_ORDER = "lock:timeout", "lock:deadlock", "lock:out-of-order"
+LOCK_FAULTS: dict[str | None, int] = {LOCK_TIMEOUT: 75, DEADLOCK: 4, OUT_OF_ORDER: 4}
 
 # event: (the states it leaves, the states it reaches). A message is born by `enqueue` or `stage`.
 TRANSITIONS: dict[Transition, tuple[tuple[State, ...], tuple[State, ...]]] = {
@@ -102,6 +110,7 @@ class Replay(NamedTuple):
     force: bool = False
     fresh: bool = False  # without their steps
     from_step: str | None = None
+    out_of_order: bool = False  # though other work has started under their lock since
 
 
 def check_transition(event: Transition, before: State, after: State) -> None:

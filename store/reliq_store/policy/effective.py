@@ -18,6 +18,7 @@ from reliq_store.policy.settings import (
     EXACTLY_ONCE,
     FOREVER,
     JOINS_TRANSACTION,
+    LOCK_SETTINGS,
     SETTINGS,
     VARIABLE_REFERENCE,
     Settings,
@@ -57,6 +58,9 @@ class Policy(NamedTuple):
     key_for: float | None = None
     output_limit: int = limits.OUTPUT_BYTES
     undo_on_death: bool = False
+    lock: str | None = None
+    lock_slots: int = 1
+    lock_wait: float | None = None
     off: tuple[str, ...] = ()  # inherited options that were turned off
     concurrency: int | None = None
     rate: str | None = None
@@ -166,6 +170,8 @@ def check_level(settings: Settings) -> None:
     """Refuses options that contradict one set beside them."""
     for name in settings.keys() & settings.get("off", ()):
         raise InvalidInput(f"{flag_of(name)} is both set and turned off", remedy="drop one of them")
+    for name in () if "lock" in settings else settings.keys() & LOCK_SETTINGS:
+        raise InvalidInput(f"{flag_of(name)} is for --lock", remedy="add that, or drop it")
     delivery, transaction = settings.get("delivery"), settings.get("transaction")
     if (
         delivery

@@ -37,6 +37,7 @@ CAN_BE_OFF = (
     *("transaction", "reply_to", "dead_to", "await_ack", "ack_timeout", "key_for"),
     "undo_on_death",
 )
+LOCK_SETTINGS = ("lock", "lock_slots", "lock_wait")  # Only a message has these.
 _TIME_LIMITS = ("timeout", "ttl", "ack_timeout")
 POLICY_FORMATS = ("json", "xml")
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
@@ -186,6 +187,9 @@ SETTINGS = {
     "key_for": Setting(_duration_or_forever, _show_duration),
     "output_limit": Setting(_output_limit, format_size),
     "undo_on_death": Setting(parse_switch),
+    "lock": Setting(lambda value: check_name(value, "lock's name")),
+    "lock_slots": Setting(_count),
+    "lock_wait": Setting(parse_duration, _show_duration),
     "off": Setting(_can_be_off, lambda name: name.replace("_", "-"), repeatable=True),
     "concurrency": Setting(_count, queues_only=True),
     "rate": Setting(_rate, queues_only=True),

@@ -114,7 +114,7 @@ def claim(
         if not throttle and still_running and len(batches) < room:
             throttle = _lingering_throttle(locked, still_running)
     rejected = [message for message, _ in picker.rejected]
-    look_again = bool(rejected) or deferred or picker.is_over_bytes
+    look_again = bool(rejected) or deferred or picker.is_over_bytes or picker.has_put_aside
     return Claimed(batches, throttle, look_again, rejected, picker.unknown)
 
 
@@ -201,7 +201,7 @@ class _Picker:
         self._slots, self._prefetch = slots, prefetch
         self._terms: dict[tuple[str | None, str, int, str | None], _Terms] = {}
         self._bytes = self._behind = 0
-        self.is_over_bytes = False
+        self.is_over_bytes = self.has_put_aside = False
         self.unknown: Sequence[str] = ()
         self._unroutable: list[tuple[MessageRow, Sequence[Handler]]] = []
         self.batches: list[list[_Pick]] = []
@@ -228,6 +228,8 @@ class _Picker:
             return True
         if handler and (conflict := find_conflict(policy, [handler])):
             return self._reject(message, "config", conflict)
+        if policy.lock and not self._takes_lock(message):
+            return True
         if handler and handler.spec in self._open_breakers:
             breakers.send_probe(self._change, message, handler.spec)
             self._open_breakers[handler.spec] = self._open_breakers[handler.spec]._replace(
@@ -235,6 +237,14 @@ class _Picker:
             )
         self.batches.append([(message, policy, handler)])
         return True
+
+    def _takes_lock(self, message: MessageRow) -> bool:
+        holder, is_chosen = self._claimant.holder, self._claimant.only is not None
+        taken = self._change.features.take_lock(self._change, message, holder, is_chosen=is_chosen)
+        if isinstance(taken, Outcome):
+            self.rejected.append((message, taken))
+        self.has_put_aside |= taken is False
+        return taken is True
 
     def _terms_of(self, message: MessageRow) -> _Terms:
         traits = (message.options, message.route, message.failures, message.alternate)
@@ -300,6 +310,7 @@ def may_prefetch(policy: Policy, handler: Handler) -> bool:
         and policy.in_flight == 1  # A shared host would start what is prefetched at once.
         and retry.is_retried(policy, "crash")
         and policy.policy is None
+        and policy.lock is None
         and find_conflict(policy, ()) is None
     )
 

@@ -11,20 +11,41 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, RolledBack, Unavailable
-from reliq_store.model.rows import new_token, pid_space, this_host
+from reliq_store.model.rows import has_exited, new_token, pid_space, this_host
 from reliq_store.model.times import micros, parse_duration
 from reliq_store.storage.database import Database, T
 from reliq_store.storage.outages import record_ending
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 SHORTEST_LEASE = 0.1
 # For a query of `reliq_messages`, with a token: the claims that end when that holder does.
 CLAIMS = "state = 'running' AND due_at IS NULL AND holder = ?"
-_RENEW = """INSERT INTO reliq_holders (token, actor, host, pid, pid_space, expires_at)
-            VALUES (?, ?, ?, ?, ?, ?)
-            ON CONFLICT (token) DO UPDATE SET expires_at = excluded.expires_at"""
+_RENEW = """INSERT INTO reliq_holders (token, actor, host, pid, pid_space, guardian, expires_at)
+            VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (token)
+            DO UPDATE SET guardian = excluded.guardian, expires_at = excluded.expires_at"""
+
+
+class Process(NamedTuple):
+    """A holder, as others see it."""
+
+    token: int
+    pid: int
+    pid_space: str
+    guardian: int | None
+    expires_at: int
+
+    def is_gone(self) -> bool:
+        """Known to be, and its commands with it, as its guardian kills them before it exits."""
+        pids = (self.pid, self.guardian or self.pid)
+        return all(has_exited(pid, self.pid_space) for pid in pids)
+
+
+def processes(view: Snapshot, tokens: list[int]) -> list[Process]:
+    query = f"SELECT {', '.join(Process._fields)} FROM reliq_holders WHERE token = ANY(?)"
+    return [Process(*row) for row in view.sql.rows(query, (tokens,))] if tokens else []
 
 
 def parse_lease(value: object) -> float:
@@ -42,6 +63,8 @@ class Holder:
         self.ends = 0.0  # when its commands must be dead, with time to spare
         self.renew_at = 0.0  # when to call `keep`
         self.patience = min(lease / 10, 2.0)  # what a write may wait, and leave time to renew
+        self.guardian: int | None = None  # the pid of the one that starts its commands
+        self._stored_guardian: int | None = None
         self._database = database
         self._fresh_until = 0.0
 
@@ -50,18 +73,26 @@ class Holder:
         # The store's clock may have run on while this one stood still, as in a laptop's sleep.
         # Where writers overlap, the lock keeps a sweep away, and waits out a commit in doubt.
         live = "SELECT 1 FROM reliq_holders WHERE token = ? AND expires_at + 0 > ? FOR UPDATE"
-        if time.monotonic() < self._fresh_until and change.sql.value(
-            live, (self.token, change.now)
-        ):
+        is_fresh = time.monotonic() < self._fresh_until and self.has_stored_guardian
+        if is_fresh and change.sql.value(live, (self.token, change.now)):
             return False
         self.renew(change)
         return True
 
+    @property
+    def has_stored_guardian(self) -> bool:
+        return self.guardian in (None, self._stored_guardian)
+
     def renew(self, change: UnitOfWork) -> None:
         began_at = time.monotonic()
-        change.after_commit.append(lambda _: self._note_renewal(began_at))
+
+        def note(_: Database) -> None:
+            self._note_renewal(began_at)
+            self._stored_guardian = self.guardian
+
+        change.after_commit.append(note)
         change.catch_up()
-        process = (change.actor, this_host(), os.getpid(), pid_space())
+        process = (change.actor, this_host(), os.getpid(), pid_space(), self.guardian)
         change.sql.run(_RENEW, (self.token, *process, change.now + micros(self.lease)))
 
     def _note_renewal(self, at: float) -> None:

@@ -45,6 +45,7 @@ def remove(change: UnitOfWork, claimed: Sequence[MessageRow]) -> None:
     for message in claimed:
         if change.sql.run(query, (message.id, message.token)):
             change.sql.notify()
+            change.features.on_handlers_gone(change, [message.id])
 
 
 def current(view: Snapshot) -> list[Lingering]:
@@ -62,5 +63,9 @@ def holding_up(message: MessageRow, handlers: Sequence[Lingering]) -> Lingering 
 
 
 def forget(change: UnitOfWork, holder: int) -> None:
-    if change.sql.run("DELETE FROM reliq_lingering WHERE holder = ?", (holder,)):
+    if rows := change.sql.rows(
+        "SELECT message_id FROM reliq_lingering WHERE holder = ?", (holder,)
+    ):
+        change.sql.run("DELETE FROM reliq_lingering WHERE holder = ?", (holder,))
         change.sql.notify()
+        change.features.on_handlers_gone(change, [message_id for (message_id,) in rows])

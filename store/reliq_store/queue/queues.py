@@ -9,7 +9,7 @@ from reliq_store.model.states import SCHEDULED, WAITING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
 from reliq_store.policy.effective import check_level, find_conflict
-from reliq_store.policy.settings import SETTINGS, Settings, amended
+from reliq_store.policy.settings import LOCK_SETTINGS, SETTINGS, Settings, amended, flag_of
 from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWork
 
 with lazy.imports():
@@ -98,6 +98,9 @@ def configure(change: UnitOfWork, name: str, settings: Settings, unset: Sequence
 
 def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
     check_level(settings)
+    for option in settings.keys() & LOCK_SETTINGS:
+        cause = f"{flag_of(option)} is for one retry, run or schedule"
+        raise InvalidInput(cause, remedy="a queue has --concurrency")
     refuse_if_callers(change, name)
     ensure(change, name)
     before: Settings = json.loads(change.queue(name).settings)

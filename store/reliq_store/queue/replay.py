@@ -45,10 +45,11 @@ def replay(
     by_caller: bool = False,
     fresh: bool = False,
     from_step: str | None = None,
+    out_of_order: bool = False,
 ) -> Batch:
     """A finished message of a `retry` goes to the workers, unless it is replayed `by_caller`."""
     reasons = {r.id: why for r in messages if (why := _why_not_replay(change, r, force))}
-    how = Replay(force, fresh, from_step)
+    how = Replay(force, fresh, from_step, out_of_order)
     reasons = change.features.why_not_replay(change, messages, how, reasons)
     if not by_caller:
         reasons |= {m.id: why for m in messages if (why := _why_left_to_caller(change, m, to))}

@@ -13,7 +13,7 @@ from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.retry import EXPIRED_REASON
 from reliq_store.queue import holders, lingering
 from reliq_store.queue.settle import settle
-from reliq_store.storage.unit_of_work import Features, Snapshot, Timer, UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, Timer, UnitOfWork
 
 with lazy.imports():
     from reliq_store.queue import chores, policy_requests
@@ -39,13 +39,13 @@ class Swept(NamedTuple):
 
 
 @cache
-def _timers(features: Features) -> tuple[Timer, ...]:
+def _timers(of_features: tuple[Timer, ...]) -> tuple[Timer, ...]:
     def first(column: str, rows: str) -> str:
         """Not min(), for which PostgreSQL reads a whole index that it believes to be small."""
         return f"SELECT {column} FROM {rows} ORDER BY {column} LIMIT 1"
 
     return (
-        *features.TIMERS,
+        *of_features,
         Timer(first("expires_at", "reliq_holders"), end_holders),
         Timer(first("due_at", f"reliq_messages WHERE {_OWN_LEASE}"), _end_leases),
         Timer(first("expires_at", f"reliq_messages WHERE {_MORTAL}"), _expire),
@@ -55,12 +55,12 @@ def _timers(features: Features) -> tuple[Timer, ...]:
 
 
 @cache
-def look_ahead_query(features: Features) -> str:
-    return f"SELECT {', '.join(f'({t.next_at})' for t in _timers(features))}, {_OPEN_REQUEST}"
+def look_ahead_query(of_features: tuple[Timer, ...]) -> str:
+    return f"SELECT {', '.join(f'({t.next_at})' for t in _timers(of_features))}, {_OPEN_REQUEST}"
 
 
 def _due_times(view: Snapshot) -> list[int]:
-    *times, _ = view.sql.rows(look_ahead_query(view.features))[0]
+    *times, _ = view.sql.rows(look_ahead_query(view.features.timers(view)))[0]
     return [END_OF_TIME if at is None else at for at in times]
 
 
@@ -70,7 +70,7 @@ def next_timer(view: Snapshot) -> int:
 
 def look_ahead(view: Snapshot) -> tuple[int, bool]:
     """The next timer, and whether a policy request is open, for the price of one statement."""
-    *times, request = view.sql.rows(look_ahead_query(view.features))[0]
+    *times, request = view.sql.rows(look_ahead_query(view.features.timers(view)))[0]
     return min([at for at in times if at is not None], default=END_OF_TIME), request is not None
 
 
@@ -80,11 +80,12 @@ def seconds_until(view: Snapshot, moment: int) -> float:
 
 def sweep(change: UnitOfWork) -> Swept:
     """Applies a batch of each timer that is due."""
+    change.features.before_timers(change)
     times = _due_times(change)
     if min(times) > change.now:
         return run_deferred(change, min(times))
     failed, locked = [], []
-    for timer, due_at in zip(_timers(change.features), times, strict=True):
+    for timer, due_at in zip(_timers(change.features.timers(change)), times, strict=True):
         if due_at > change.now:
             continue
         if (ended := timer.apply(change)) is None:
@@ -106,7 +107,7 @@ def _what_is_left(
     times = _due_times(change)
     next_at = min(
         change.now + _LEFT_TO_OTHERS if timer in locked and at <= change.now else at
-        for timer, at in zip(_timers(change.features), times, strict=True)
+        for timer, at in zip(_timers(change.features.timers(change)), times, strict=True)
     )
     return Swept(failed, next_at, min(times) <= change.now)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.calls import callers
 from reliq_store.features.steps import undos
 from reliq_store.features.workers import workers
@@ -20,6 +21,7 @@ from reliq_store.model.states import (
     SCHEDULED,
     STAGED,
     WAITING,
+    WAITS_FOR_LOCK,
     State,
 )
 from reliq_store.model.text import quoted
@@ -42,6 +44,9 @@ from reliq_store.reports import steps
 from reliq_store.reports.steps import Suggest
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_store.features.locks import tickets
 
 _ATTEMPTS_AT_ONCE = 32  # each may hold much output
 
@@ -134,6 +139,10 @@ def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
         return "it was cancelled" + (f": {message.reason}" if message.reason else "")
     if held_up := steps.explain(view, message, suggest):
         return held_up
+    if state == SCHEDULED and message.reason == WAITS_FOR_LOCK:
+        gives_up = message.known_due_at
+        until = f"; it gives up {when(gives_up, view.now)}" if gives_up else ""
+        return f"it waits, as {tickets.why_waiting(view, message)}{until}"
     if state == DEAD:
         return _why_dead(view, message, suggest)
     if state == STAGED:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from reliq_store import lazy
 from reliq_store.features.calls import callers
 from reliq_store.features.outbox import outbox
 from reliq_store.features.tasks import reports as task_reports
@@ -43,6 +44,9 @@ from reliq_store.reports.status_records import (
 )
 from reliq_store.storage.unit_of_work import Queue, Snapshot
 
+with lazy.imports():
+    from reliq_store.reports import waiting
+
 MOST_RUNNING = 10
 _SAMPLED_DEATHS = 50
 _MOST_ERRORS = 3
@@ -72,6 +76,8 @@ _DEAD_OF_FAULT = f"{_FROM_QUEUE} AND state = 'dead' AND fault = ?"
 _TX_END = f"coalesce(expires_at, {HOLDER_EXPIRY})"
 _LEASE_END = f"coalesce(due_at, {HOLDER_EXPIRY})"
 _FROM_LEASES = "FROM reliq_messages WHERE state = 'running'"
+_IN_USE = """SELECT (SELECT 1 FROM reliq_steps WHERE state <> 'done' LIMIT 1),
+                    (SELECT 1 FROM reliq_locks LIMIT 1)"""
 _OVERDUE_ELSEWHERE = f"""
     SELECT queue, min(expires_at) FROM (
         SELECT queue, expires_at FROM reliq_messages
@@ -101,10 +107,10 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         if name in tallies:
             tallies[name].due.append(due_at)
     outbox_rows = 0
-    for name, waiting in outbox.waiting(view).items():
-        outbox_rows += waiting.rows if not patterns or matches_any(name, patterns) else 0
+    for name, unsent in outbox.waiting(view).items():
+        outbox_rows += unsent.rows if not patterns or matches_any(name, patterns) else 0
         if name in tallies:
-            tallies[name].due.append(waiting.since)
+            tallies[name].due.append(unsent.since)
     deaths = Counter[tuple[str, str]]()
     for name, fault, count in sorted(view.sql.rows(DEATHS, (names,))):
         tallies[name].add(DEAD, count, None)
@@ -123,6 +129,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
     for shown in faults + retrying[:most_faults]:
         shown.stderr = _last_stderr_line(view, shown.example_id)
     open_transactions = tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at")
+    ((has_steps, has_locks),) = view.sql.rows(_IN_USE)
     return Status(
         store=view.sql.name,
         exists=view.sql.exists,
@@ -137,6 +144,8 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         tasks=task_reports.count_by_state(view),
         outbox=outbox_rows,
         scripts=list(map(_script, steps.under_way(view, names, most_faults))),
+        questions=waiting.questions(view, tallies) if has_steps else [],
+        locks=waiting.locks(view) if has_locks else [],
     )
 
 

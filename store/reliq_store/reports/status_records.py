@@ -88,6 +88,40 @@ class ScriptStatus:
 
 
 @dataclass(kw_only=True)
+class QuestionStatus:
+    """A question that waits for an answer."""
+
+    id: int
+    queue: str
+    step: str
+    text: str
+    asked_at: datetime
+    ends_at: datetime | None
+    not_by: str | None  # who may not approve it
+    answer_with: str  # the words after `reliq approve` or `reliq reject`
+
+
+@dataclass(kw_only=True)
+class LockUser:
+    """A holder of a lock, or a waiter."""
+
+    label: str
+    id: int | None  # of its message, unless it is a `reliq lock`
+    actor: str
+    slots: int
+    since: datetime
+
+
+@dataclass(kw_only=True)
+class LockStatus:
+    """A lock that is held or waited for."""
+
+    name: str
+    holders: list[LockUser]
+    waiters: list[LockUser]  # in order of arrival
+
+
+@dataclass(kw_only=True)
 class WorkerStatus:
     """A live worker."""
 
@@ -128,3 +162,5 @@ class Status:
     tasks: dict[str, int]  # by state
     outbox: int  # rows that are not yet messages
     scripts: list[ScriptStatus]  # the newest that are at a step
+    questions: list[QuestionStatus]  # the oldest
+    locks: list[LockStatus]

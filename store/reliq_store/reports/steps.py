@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import ShownState, StepRow
 from reliq_store.features.waits import waits
@@ -25,6 +26,9 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_store.features.steps import questions
 
 Suggest = Callable[[str], str]  # makes a command of the words after `reliq`
 
@@ -107,7 +111,9 @@ def positions(view: Snapshot, messages: Sequence[MessageRow]) -> dict[int, Posit
 
 
 def answer_to(view: Snapshot, step: StepRow) -> str | None:
-    """The words after `reliq` that would end this await."""
+    """The words after `reliq` that would end this await or ask."""
+    if question := step.asked():
+        return None if question.verdict else f"approve {questions.asking_at(view, step).words}"
     query = "SELECT queue, key FROM reliq_waits WHERE message_id = ? AND step = ? AND parent_id = 0"
     for queue, key in view.sql.rows(query, step[:2]):
         option = f"--key{'=' if key.startswith('-') else ' '}{shlex.quote(key)} " if key else ""
@@ -142,6 +148,8 @@ def explain(view: Snapshot, message: MessageRow, suggest: Suggest) -> str | None
     step = step_rows.named(view, message.id, position.step)
     if step and step.kind == "await" and not position.answer:
         why += f", for {_open_parents(view, message.id, step.position)}"
+    if step and (question := step.asked()):
+        why += f", to ask {quoted(question.text)}"
     if position.wake_at is not None:
         why += f", which ends {when(position.wake_at, view.now)}"
     return why + (f"; {suggest(position.answer)} answers it" if position.answer else "")

@@ -152,6 +152,14 @@ class Backend(ABC):
         """It tells only of commits that concern one of these topics."""
 
     @abstractmethod
+    def bell(self, token: int) -> Notifier:
+        """It tells of no commit, but only that `ring` was called with this token."""
+
+    @abstractmethod
+    def ring(self, token: int) -> None:
+        """Outside a write. It never fails, and wakes no other listener."""
+
+    @abstractmethod
     def now(self) -> int:
         """The time by the one clock that all users of the store share."""
 

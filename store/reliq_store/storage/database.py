@@ -186,6 +186,10 @@ class Database:
             finally:
                 self._patience = before
 
+    def ring(self, token: int) -> None:
+        with self._one_thread:
+            self.backend.ring(token)
+
     def leave_renewal(self, token: int, seconds: float) -> bool:
         """Renews a holder without waiting to write. False if that can't be done."""
         return bool(self._leases and self._leases.leave_renewal(token, seconds))

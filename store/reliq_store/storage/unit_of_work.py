@@ -1,11 +1,12 @@
 """What every operation is given: a snapshot to read, or a change to make and journal."""
 
 import os
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, Unpack
 
 from reliq_store.model import limits
 from reliq_store.model.errors import ReliqError, no_such_message
+from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import (
     BODY,
     HOLDER_EXPIRY,
@@ -128,11 +129,15 @@ class Timer(NamedTuple):
     apply: Callable[["UnitOfWork"], list[MessageRow] | None]
 
 
-class Features(Hashable, Protocol):
+class Features(Protocol):
     """All that the queue tells the features, or asks of them. `features.table` is the one."""
 
-    TIMERS: tuple[Timer, ...]
-
+    def timers(self, view: Snapshot) -> tuple[Timer, ...]: ...
+    def before_timers(self, change: "UnitOfWork") -> None: ...
+    def take_lock(
+        self, change: "UnitOfWork", message: MessageRow, holder: int | None, *, is_chosen: bool
+    ) -> Outcome | bool: ...
+    def on_handlers_gone(self, change: "UnitOfWork", ids: list[int]) -> None: ...
     def on_moved(self, change: "UnitOfWork", moved: Messages, event: Transition) -> None: ...
     def on_ready(self, change: "UnitOfWork", queue: str, ids: Sequence[int]) -> None: ...
     def on_stored(
@@ -222,6 +227,14 @@ class UnitOfWork(Snapshot):
             action(self, self._deferred.pop(action))
         return had_any
 
+    def begin_use(self, feature: str) -> None:
+        """Notes it in `reliq_meta`. Until then, no commit looks for that feature's rows."""
+        if feature not in self.sql.meta:
+            self.sql.lock_format()  # This waits for the commits that will not look.
+            query = "INSERT INTO reliq_meta VALUES (?, '1') ON CONFLICT DO NOTHING"
+            self.sql.run(query, (feature,))
+            self.sql.meta = {**self.sql.meta, feature: "1"}
+
     def chance(self) -> float:
         return int.from_bytes(os.urandom(4)) / 2**32
 
@@ -290,7 +303,7 @@ class UnitOfWork(Snapshot):
     def log_new(self, queue: str, ids: Sequence[int], state: str, tx_id: int | None) -> str | None:
         """Call it just before inserting these messages, with the result as their `sender`."""
         is_alone = self._may_log_in_row and len(ids) == 1 and tx_id is None
-        if is_alone and ids[0] % limits.LOGGED_IN_ROWS and not _person():
+        if is_alone and ids[0] % limits.LOGGED_IN_ROWS and not person():
             self._concerned |= self._topics_of(queue)
             return self.actor
         self._journal_enqueues()
@@ -324,8 +337,8 @@ class UnitOfWork(Snapshot):
             self._journal_enqueues()
             entries = [(self.now, self.actor, *entry) for entry in self._journal]
             shared = {"note": self.note} if self.note else {}
-            if person := _person():
-                shared["on_behalf_of"] = storable(person[: limits.NAME_CHARACTERS])
+            if named := person():
+                shared["on_behalf_of"] = storable(named[: limits.NAME_CHARACTERS])
             self.sql.insert("reliq_journal", ("at", "actor", *_JOURNAL_COLUMNS), entries, shared)
             self._journal = []
         if self._concerned:
@@ -333,7 +346,8 @@ class UnitOfWork(Snapshot):
             self._concerned = topics.NONE
 
 
-def _person() -> str | None:
+def person() -> str | None:
+    """Whom this process acts for, if that is known."""
     return os.environ.get("RELIQ_ACTOR") or os.environ.get("SUDO_USER")
 
 

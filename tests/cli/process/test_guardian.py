@@ -86,7 +86,7 @@ def test_a_lent_descriptor_that_it_has_no_room_for_is_a_shortage():
         with Guardian() as guardian:
             start(guardian, "true")
             gather(guardian, 1)
-            resource.prlimit(guardian._pid, resource.RLIMIT_NOFILE, (3, 100))
+            resource.prlimit(guardian.pid, resource.RLIMIT_NOFILE, (3, 100))
             start(guardian, "true", Channel.pair()[0])
             assert gather(guardian, 1)[0].detail.cause == "shortage"
     """)
@@ -127,7 +127,7 @@ def test_only_the_guardian_sets_its_group():
         os.setpgid = lambda *ids: os._exit(9) if os.getpid() == parent else real(*ids)
         with Guardian(in_foreground=True) as guardian:
             start(guardian, "ps -o pgid= -p $PPID")
-            assert int(gather(guardian, 1)[0].detail.stdout) == guardian._pid
+            assert int(gather(guardian, 1)[0].detail.stdout) == guardian.pid
     """)
 
 

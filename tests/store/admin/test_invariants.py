@@ -2,9 +2,11 @@ import pytest
 
 from reliq_store.admin.doctor import checks as doctor
 from reliq_store.admin.doctor import invariants
-from reliq_store.model.states import WAITS_FOR_PARENTS
+from reliq_store.model.states import WAITS_FOR_LOCK, WAITS_FOR_PARENTS
 
 MESSAGE = "UPDATE reliq_messages SET "
+TICKET = """INSERT INTO reliq_locks (name, place, slot, since, holder, state, slots, owner, label,
+            within, actor) VALUES ('db', {0}, {0}, {0}, 99, 'held', 1, '', '', '', '')"""
 # Ids: 1 done, 2 dead, 3 running, 4 held, 5 staged, 6 and 7 a group, 8 and 9 keyed.
 PLANTED = {
     "none to wait for": MESSAGE
@@ -13,7 +15,10 @@ PLANTED = {
     "a wait has lost": "INSERT INTO reliq_waits VALUES (99, 0, 1, 1, 'met', NULL, NULL)",
     "a step has lost": "INSERT INTO reliq_scripts (message_id, seed) VALUES (99, 1)",
     "a call has lost": "INSERT INTO reliq_calls VALUES (1, 'work', NULL, 0, 0, 0)",
-    "was cut short": "INSERT INTO reliq_scripts VALUES (2, 1, NULL, 5, 'q', NULL)",
+    "was cut short": "INSERT INTO reliq_scripts VALUES (2, 1, NULL, 5, 'q', NULL, NULL)",
+    "more holders than slots": f"{TICKET.format(1)}; {TICKET.format(2)}",
+    "a lock has lost": TICKET.format(1),
+    "not in its line": MESSAGE + f"state = 'scheduled', reason = '{WAITS_FOR_LOCK}' WHERE id = 8",
     "has no caller": "UPDATE reliq_messages SET route = '!' WHERE key = 'a'",
     "unknown state": MESSAGE + "state = 'lost' WHERE id = 8",
     "no body": "UPDATE reliq_messages SET body = NULL WHERE id = 8",

@@ -25,7 +25,7 @@ HOT_QUERIES = [
     (MESSAGES + timers.LAPSED_LEASES, (0,), {"reliq_leases"}),
     (MESSAGES + timers.EXPIRED, (0,), {"reliq_expiries"}),
     (
-        timers.look_ahead_query(table),
+        timers.look_ahead_query(table._TIMERS),
         (),
         {
             "reliq_holder_leases",

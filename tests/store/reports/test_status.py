@@ -133,7 +133,7 @@ def test_tasks_are_counted_as_they_are_listed(rig):
         f"UPDATE reliq_tasks SET message_id = {waiting} WHERE id = 'pending'",
         "UPDATE reliq_task_runs SET outcome = 'failed' WHERE task = 'failed'",
         "UPDATE reliq_task_runs SET outcome = 'running' WHERE task = 'held'",
-        f"INSERT INTO reliq_holders VALUES (1, 'me', '', 0, '', {rig.now + 1})",
+        f"INSERT INTO reliq_holders VALUES (1, 'me', '', 0, '', {rig.now + 1}, NULL)",
         "UPDATE reliq_tasks SET holder = 1 WHERE id = 'held'",
     ):
         rig.execute(statement)

@@ -34,8 +34,8 @@ class Guardian:
         # Until it has left reliq's process group, it would get the signals that are meant for that.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.Signals)
         try:
-            self._pid = os.fork()
-            if self._pid == 0:
+            self.pid = os.fork()
+            if self.pid == 0:
                 self._become_server(theirs, in_foreground, mask)
         except OSError as error:
             self._channel.close()
@@ -141,10 +141,10 @@ class Guardian:
 
     def _kill_all(self) -> None:
         if self._channel.has_stalled:
-            signal_group(self._pid, signal.SIGKILL)
+            signal_group(self.pid, signal.SIGKILL)
         for group in self._groups.values():
             signal_group(group, signal.SIGKILL)
-        kill_session(self._pid)  # It may have started a command and not yet said so.
+        kill_session(self.pid)  # It may have started a command and not yet said so.
 
     def dismiss(self) -> None:
         """It kills whatever still runs, and exits."""
@@ -158,5 +158,5 @@ class Guardian:
     def __exit__(self, *_: object) -> None:
         self.dismiss()
         with suppress(ChildProcessError, ProcessLookupError):  # if SIGCHLD was left ignored
-            os.kill(self._pid, signal.SIGCONT)  # A stopped one would never exit.
-            os.waitpid(self._pid, 0)
+            os.kill(self.pid, signal.SIGCONT)  # A stopped one would never exit.
+            os.waitpid(self.pid, 0)

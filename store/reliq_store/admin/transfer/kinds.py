@@ -125,8 +125,8 @@ OLD_BODY = Kind(
 HOLDER = Kind(
     "holder",
     "reliq_holders",
-    "token actor host pid pid_space expires_at",
-    {"host pid_space": v.TEXT, "pid": v.COUNT},
+    "token actor host pid pid_space guardian? expires_at",
+    {"host pid_space": v.TEXT, "pid guardian": v.COUNT},
 )
 
 CHORE = Kind(

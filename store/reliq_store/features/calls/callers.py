@@ -10,11 +10,11 @@ from typing import NamedTuple
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow, has_exited, is_suspended
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow, is_suspended
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import AT_MOST_ONCE
 from reliq_store.queue import holders, queues, removal
-from reliq_store.queue.holders import Holder
+from reliq_store.queue.holders import Holder, Process
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
@@ -34,7 +34,11 @@ class Caller(NamedTuple):
     actor: str
     pid: int
     pid_space: str
+    guardian: int | None
     expires_at: int
+
+    def is_gone(self) -> bool:
+        return Process(self.token, self.pid, self.pid_space, self.guardian, 0).is_gone()
 
 
 def select(view: Snapshot, condition: str, *parameters: object) -> list[Caller]:
@@ -87,12 +91,12 @@ def end(change: UnitOfWork, token: int, reason: str | None = "its caller ended")
 def expire_exited(change: UnitOfWork) -> None:
     """Those that are known to be gone, so that calling again need not wait out their lease."""
     waiting = select(change, "expires_at > 0")
-    if gone := [caller.token for caller in waiting if has_exited(caller.pid, caller.pid_space)]:
+    if gone := [caller.token for caller in waiting if caller.is_gone()]:
         holders.expire(change, gone)
 
 
 def is_live(caller: Caller, now: int) -> bool:
-    return caller.expires_at > now and not has_exited(caller.pid, caller.pid_space)
+    return caller.expires_at > now and not caller.is_gone()
 
 
 def released_maps(view: Snapshot) -> list[str]:

@@ -37,11 +37,15 @@ class RetryRequest(NamedTuple):
     name: str | None = None
     fresh: bool = False
     from_step: str | None = None
+    has_lock: bool = False
+    out_of_order: bool = False
     owns_queue: bool = False  # It has a queue to itself, for as long as its message is kept.
 
     @property
     def is_sole(self) -> bool:
-        """No later call can take it by its name, and none is waiting for its place in a queue."""
+        """No later call can take it by its name, and none is waiting for its place or its lock."""
+        if self.has_lock:
+            return False
         return self.owns_queue or (self.name is None and self.envelope.queue == KEPT_QUEUE)
 
     @property
@@ -170,6 +174,7 @@ def _resume(
         by_caller=True,
         fresh=fresh,
         from_step=from_step,
+        out_of_order=request.out_of_order,
     )
     for _, reason in resumed.skipped:
         raise Conflict(f"message {message.id} can't go on: {reason}")

@@ -16,6 +16,7 @@ from reliq_store.queue.settle import interrupt
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
+    from reliq_store.features.locks import order
     from reliq_store.features.steps import undos
 
 
@@ -46,7 +47,18 @@ def extend(change: UnitOfWork, target: Target, seconds: float) -> None:
     change.sql.run("UPDATE reliq_messages SET due_at = ? WHERE id = ?", (due_at, message.id))
 
 
-def cancel(change: UnitOfWork, messages: list[MessageRow], *, undo: bool = False) -> Batch:
+def cancel(
+    change: UnitOfWork,
+    messages: list[MessageRow],
+    *,
+    undo: bool = False,
+    out_of_order: bool = False,
+) -> Batch:
+    locked = [m for m in messages if undo and m.has_lock and not m.undo_of]
+    if out_of_order:
+        order.excuse(change, locked)
+    too_late = {m.id: why for m in locked if (why := order.why_too_late(change, m))}
+    messages = [message for message in messages if message.id not in too_late]
     skipped = [(r.id, "it is already done") for r in messages if r.state == DONE]
     skipped += [(r.id, f"it is in tx-{r.tx_id}") for r in messages if r.state in IN_TRANSACTION]
     willing = [r for r in messages if r.state not in (DONE, CANCELLED, *IN_TRANSACTION)]
@@ -54,4 +66,4 @@ def cancel(change: UnitOfWork, messages: list[MessageRow], *, undo: bool = False
     if undo:
         willing = [message for message in messages if message.state == CANCELLED]
         undos.undo(change, willing)
-    return Batch([message.id for message in willing], sorted(skipped))
+    return Batch([message.id for message in willing], sorted([*skipped, *too_late.items()]))

@@ -135,6 +135,12 @@ def is_live(step: StepRow, message: MessageRow) -> bool:
     return not has_exited(int(pid), space)
 
 
+def is_abandoned(step: StepRow, message: MessageRow) -> bool:
+    """A wait of an earlier attempt is not: this attempt may not have got there yet."""
+    is_expected = step.state == "waiting" and step.attempt < message.attempts and not step.parent
+    return not (is_expected or is_live(step, message))
+
+
 def start(database: Database, request: StepRequest) -> Reached:
     """Commits `reach`. The step's end is synced, and that covers all that came before it."""
     synced = not request.may_be_lost

@@ -1,14 +1,35 @@
 """The steps of a message's script, as the store keeps them."""
 
-from typing import Literal, NamedTuple
+import json
+from typing import Final, Literal, NamedTuple
 
-StepKind = Literal["step", "sleep", "await", "retry", "map"]
+from reliq_store.model.text import to_json
+
+StepKind = Literal["step", "sleep", "await", "ask", "retry", "map"]
 StepState = Literal["running", "waiting", "done", "failed", "interrupted", "undone"]
 
 # As it is shown: the store calls a step undone from when its undo is queued.
 ShownState = StepState | Literal["undoing", "undo-failed"]
 
-WAITS: tuple[StepKind, ...] = ("sleep", "await")
+WAITS: tuple[StepKind, ...] = ("sleep", "await", "ask")
+
+Verdict = Literal["approved", "rejected"]
+APPROVED: Final = "approved"
+REJECTED: Final = "rejected"  # also the fault of that step
+
+
+class Question(NamedTuple):
+    """What an `ask` asks, and its answer."""
+
+    text: str
+    run: str  # which run of the step asked it, and with what arguments
+    starter: str | None = None  # who may not approve it
+    verdict: Verdict | None = None
+    by: str | None = None
+    note: str | None = None
+
+    def to_json(self) -> str:
+        return to_json({name: value for name, value in self._asdict().items() if value})
 
 
 class StepRow(NamedTuple):
@@ -38,6 +59,10 @@ class StepRow(NamedTuple):
     undo_id: int | None = None  # the message that runs it
     is_cut: int = 0  # 1 if its stdout was not kept whole
     is_masked: int = 0  # 1 if a secret was taken out of that
+    question: str | None = None  # of an ask
+
+    def asked(self) -> Question | None:
+        return Question(**json.loads(self.question)) if self.question else None
 
     @property
     def uid(self) -> str:
@@ -54,6 +79,7 @@ class ScriptRow(NamedTuple):
     undo_from: int | None = None  # those from this position back are yet to have their undos queued
     undo_queue: str | None = None
     umask: int | None = None  # for the undos, which may outlast the message
+    undo_lock: str | None = None  # likewise: the options that give them its lock, as JSON
 
 
 STEP_COLUMNS = ", ".join(StepRow._fields)

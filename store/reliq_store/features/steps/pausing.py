@@ -1,6 +1,7 @@
 """Waiting in a script: in place, or by suspending its message."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from reliq_store import lazy
@@ -29,7 +30,7 @@ _ASYNC_LOOK_SECONDS = 0.25  # for an await in an event loop, which listens for n
 
 
 class Pause:
-    """One call of a sleep or an await. Making it begins the wait."""
+    """One call of a sleep, an await or an ask. Making it begins the wait."""
 
     def __init__(
         self,
@@ -48,7 +49,7 @@ class Pause:
         )
         self._step = self._reached.step
         self._quiet = 0 if in_process else _QUIET_SECONDS
-        patience = LONGEST_AWAIT_IN_PLACE if self._step.kind == "await" else self._quiet
+        patience = LONGEST_AWAIT_IN_PLACE if self._step.kind != "sleep" else self._quiet
         self._suspend_at = time.monotonic() + patience
         self._rest = 0.0
 
@@ -57,17 +58,22 @@ class Pause:
         """Its step, until the wait is over."""
         return self._step if self._reached.stdout is None else None
 
-    def until_over(self) -> Reached:
-        """Returns once the wait is over, or raises Suspended."""
+    def until_over(self, attend: Callable[[], int | None] = lambda: None) -> Reached:
+        """Returns once the wait is over, or raises Suspended.
+
+        `attend` is called before each look, and may give a descriptor that prompts the next.
+        """
         with Waiter(self._database, None) as waiter:
-            while (seconds := waiter.outlast(self._advance)) is not None:
+            while True:
+                also = attend()
+                if (seconds := waiter.outlast(self._advance)) is None:
+                    return self._reached
                 time.sleep(rest := min(seconds, self._rest))
-                waiter.pause(seconds - rest)
-        return self._reached
+                waiter.pause(seconds - rest, also)
 
     async def until_over_async(self) -> Reached:
         """The same, but other tasks run meanwhile."""
-        longest = _ASYNC_LOOK_SECONDS if self._step.kind == "await" else POLL_SECONDS
+        longest = _ASYNC_LOOK_SECONDS if self._step.kind != "sleep" else POLL_SECONDS
         outage = None
         while True:
             try:
@@ -122,6 +128,6 @@ class Pause:
 
 
 def _is_long(view: Snapshot, step: StepRow) -> bool:
-    if step.kind == "await":
+    if step.kind != "sleep":
         return True
     return timers.seconds_until(view, step.wake_at or 0) > LONGEST_SLEEP_IN_PLACE

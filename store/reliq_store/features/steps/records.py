@@ -1,17 +1,28 @@
 """How steps are written in an export."""
 
-from typing import get_args
+import json
+from typing import Any, get_args
 
-from reliq_store.features.steps.model import StepKind, StepState
+from reliq_store.features.steps.model import Question, StepKind, StepState, Verdict
+from reliq_store.model.errors import InvalidInput
 from reliq_store.storage import values as v
 from reliq_store.storage.records import Kind
+
+
+def _question(value: Any) -> str:
+    if not (isinstance(value, dict) and {"text", "run"} <= {*value} <= {*Question._fields}):
+        raise InvalidInput("it is not an object with text and run, and at most an answer")
+    if "verdict" in value:
+        v.choice(*get_args(Verdict)).load(value["verdict"])
+    return Question(**{name: v.TEXT.load(text) for name, text in value.items()}).to_json()
+
 
 STEP = Kind(
     "step",
     "reliq_steps",
     """message position parent label occurrence name kind state nonce arguments runs attempt
        token passed_in process at_most_once started_at finished_at? wake_at? fault? undo?
-       undo_message? cut masked stderr? stdout?""",
+       undo_message? cut masked stderr? stdout? question?""",
     {
         "label name arguments process": v.TEXT,
         "occurrence undo_message": v.ID,
@@ -20,6 +31,7 @@ STEP = Kind(
         "passed_in": v.TOKEN,
         "at_most_once cut masked": v.FLAG,
         "undo": v.COMMAND,
+        "question": v.Type(_question, json.loads),
     },
     key_length=2,
     columns={"undo_message": "undo_id", "cut": "is_cut", "masked": "is_masked"},
@@ -29,8 +41,13 @@ STEP = Kind(
 SCRIPT = Kind(
     "script",
     "reliq_scripts",
-    "message seed forgotten_from? undo_from? undo_queue? umask?",
-    {"seed": v.TOKEN, "forgotten_from undo_from": v.ID, "undo_queue": v.NAME},
+    "message seed forgotten_from? undo_from? undo_queue? umask? undo_lock?",
+    {
+        "seed": v.TOKEN,
+        "forgotten_from undo_from": v.ID,
+        "undo_queue": v.NAME,
+        "undo_lock": v.OPTIONS,
+    },
 )
 
 KINDS = (STEP, SCRIPT)

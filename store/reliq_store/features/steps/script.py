@@ -1,4 +1,4 @@
-"""Steps, sleeps and awaits for a Python handler."""
+"""Steps, sleeps, awaits and questions for a Python handler."""
 
 import json
 import sys
@@ -8,12 +8,12 @@ from contextlib import suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from inspect import iscoroutinefunction
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from reliq_store.features.steps import checkpoints
+from reliq_store.features.steps import checkpoints, questions
 from reliq_store.features.steps.checkpoints import Ending, Place, Reached, StepRequest
 from reliq_store.features.steps.pausing import Pause
-from reliq_store.features.steps.waiting import Wait
+from reliq_store.features.steps.waiting import TIMEOUT, Wait
 from reliq_store.model import limits, masking, secrets
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_label, check_name, check_queue, storable
@@ -68,6 +68,15 @@ class Script:
     ) -> bytes:
         return _answer(await self._pause(_await(queue, key, timeout)).until_over_async())
 
+    def ask(self, text: str, timeout: Duration | None, *, other_person: bool) -> "Approval":
+        self._refuse_to_block("ask")
+        return _verdict(self._pause(_ask(text, timeout, other_person)).until_over())
+
+    async def ask_async(
+        self, text: str, timeout: Duration | None, *, other_person: bool
+    ) -> "Approval":
+        return _verdict(await self._pause(_ask(text, timeout, other_person)).until_over_async())
+
     def _pause(self, wait: Wait) -> Pause:
         place = self._place()
         return Pause(self._database, place, wait, in_place=self._is_shared, in_process=True)
@@ -78,6 +87,17 @@ class Script:
                 f"message.{verb} would block the other messages of this process",
                 remedy=f"write: await message.{verb}_async(...)",
             )
+
+
+class Approval(NamedTuple):
+    """It is true if the question was approved."""
+
+    approved: bool
+    note: str
+    by: str
+
+    def __bool__(self) -> bool:
+        return self.approved
 
 
 class _Call:
@@ -128,9 +148,20 @@ def _await(queue: str, key: str | None, timeout: Duration | None) -> Wait:
 
 
 def _answer(reached: Reached) -> bytes:
-    if reached.step.fault:
+    if reached.step.fault == TIMEOUT:
         raise TimeoutError(f"{reached.step.name} timed out")
     return reached.stdout or b""
+
+
+def _ask(text: str, timeout: Duration | None, other_person: bool) -> Wait:
+    seconds = None if timeout is None else parse_duration(timeout)
+    return Wait(seconds, question=questions.check_text(text), other_person=other_person)
+
+
+def _verdict(reached: Reached) -> Approval:
+    note, question = _answer(reached).decode(), reached.step.asked()
+    assert question
+    return Approval(not reached.step.fault, note, str(question.by))
 
 
 def _as_text(argument: object) -> bytes:

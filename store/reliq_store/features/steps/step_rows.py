@@ -72,7 +72,8 @@ def reset_awaits(change: UnitOfWork, message_id: int) -> None:
     of a name keeps its row: that holds its position, and keeps what it awaits from being pruned.
     """
     awaits = f"""SELECT parent, label, position, state FROM reliq_steps
-                 WHERE {_REMEMBERED} AND message_id = ? AND kind = 'await' ORDER BY position"""
+                 WHERE {_REMEMBERED} AND message_id = ? AND kind IN ('await', 'ask')
+                 ORDER BY position"""
     unmet: dict[tuple[int, str], list[int]] = {}
     for parent, label, position, state in change.sql.rows(awaits, (message_id,)):
         if state == "done":

@@ -1,5 +1,6 @@
 """Undoing a message's steps. Each undo is a stored command, and they run as one group."""
 
+import json
 from collections.abc import Sequence
 
 from reliq_store.features.steps import step_rows
@@ -14,12 +15,10 @@ from reliq_store.queue.enqueue import enqueue
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 # An undo shares its message's queue, so that the same workers serve it, but not these options.
-_OPTIONS = to_json(
-    {
-        "delivery": AT_LEAST_ONCE,
-        "off": ["ack_timeout", "await_ack", "fallback", "reply_to", "transaction", "ttl"],
-    }
-)
+_OPTIONS = {
+    "delivery": AT_LEAST_ONCE,
+    "off": ["ack_timeout", "await_ack", "fallback", "reply_to", "transaction", "ttl"],
+}
 _DEFAULT_QUEUE = "default"
 _PER_UNDO = 10  # what each counts against a commit's share
 
@@ -36,10 +35,13 @@ def _queue_for(view: Snapshot, message: MessageRow) -> str:
 def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     """For locked messages that are dead or cancelled."""
     for message in step_rows.with_steps(change, messages):
+        policy = change.policy(message)
+        lock = {"lock": policy.lock, "lock_slots": policy.lock_slots}
         script = step_rows.script_row(change, message)._replace(
             undo_from=step_rows.last_position(change, message.id),
             undo_queue=_queue_for(change, message),
             umask=message.umask,
+            undo_lock=to_json(lock) if policy.lock else None,
         )
         step_rows.save(change, script)
         queue_more(change, script, message)
@@ -50,13 +52,14 @@ def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None
     if not script.undo_from:
         return
     left = script.undo_from
+    options = to_json(_OPTIONS | json.loads(script.undo_lock or "{}"))
     started = """message_id = ? AND position > ? AND position <= ?
                  AND undo IS NOT NULL AND state <> 'undone' AND runs > 0 ORDER BY position DESC"""
     while left and (most := min(left, chores.room(change) // _PER_UNDO)):
         steps = step_rows.select(change, started, script.message_id, left - most, left)
         change.effort += _PER_UNDO * len(steps) + most - len(steps)
         for step in steps:
-            _queue(change, script, step)
+            _queue(change, script, step, options)
             if message:
                 change.log_messages("undo", message.queue, [message.id], message.state, step.name)
         left -= most
@@ -73,11 +76,11 @@ def go_on(change: UnitOfWork, ids: list[int]) -> None:
     step_rows.delete_remains(change, [i for i in ids if i not in present])
 
 
-def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow) -> None:
+def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow, options: str) -> None:
     envelope = Envelope(
         str(script.undo_queue),
         headers=to_json({"undoes": f"step {step.name} of message {step.message_id}"}),
-        options=_OPTIONS,
+        options=options,
         command=StoredCommand.from_json(str(step.undo)),
         umask=script.umask,
         undo_of=step.message_id,
@@ -110,6 +113,11 @@ def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
     for message_id, undo_id in sorted(view.sql.rows(query, (ids,))):
         found.setdefault(message_id, []).append(undo_id)
     return found
+
+
+def are_under_way(view: Snapshot, message_id: int) -> bool:
+    ids = [message_id]
+    return bool(unfinished(view, ids) or left_by_caller(view, message_id) or unqueued(view, ids))
 
 
 def script_of(change: UnitOfWork, message: MessageRow) -> MessageRow | None:

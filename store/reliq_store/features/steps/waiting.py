@@ -1,8 +1,9 @@
-"""The commits of a sleep or an await: it begins, is looked at, and may suspend its message."""
+"""The commits of a sleep, await or ask: it begins, is looked at, and may suspend its message."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.steps import checkpoints, step_rows
 from reliq_store.features.steps.checkpoints import Ending, Place, Reached, StepRequest
 from reliq_store.features.steps.model import StepRow
@@ -19,21 +20,28 @@ from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
+with lazy.imports():
+    from reliq_store.features.steps import questions
+
 TIMEOUT = "timeout"
 _ROWS = "FROM reliq_waits WHERE message_id = ? AND step = ?"
 _UNDER_WAY = "message_id = ? AND state <> 'done' AND state IN ('running', 'waiting')"
 
 
 class Wait(NamedTuple):
-    """With neither a queue nor ids, it is a sleep."""
+    """With no queue, ids or question, it is a sleep."""
 
     seconds: float | None = None
     until: int | None = None
     queue: str | None = None
     key: str | None = None
     ids: Sequence[int] = ()
+    question: str | None = None
+    other_person: bool = False  # than its script's starter must approve it
 
     def request(self, place: Place, name: str | None) -> StepRequest:
+        if self.question is not None:
+            return StepRequest(place, name or "ask", "ask", [self.question.encode()])
         if self.queue is None and not self.ids:
             return StepRequest(place, name or "sleep", "sleep")
         parts = [part for part in (self.queue, self.key) if part]
@@ -53,7 +61,9 @@ def begin(change: UnitOfWork, place: Place, wait: Wait, name: str | None) -> Rea
         change.sql.run(query, (wake_at, *step[:2]))
         step = step._replace(wake_at=wake_at)
     change.sql.run(f"DELETE {_ROWS}", step[:2])
-    if wait.queue is not None:
+    if wait.question is not None:
+        step = questions.pose(change, step, wait.question, other_person=wait.other_person)
+    elif wait.queue is not None:
         row = (*step[:2], 0, 0, "open", wait.queue, wait.key or "")
         columns = ("message_id", "step", "parent_id", "must_succeed", "state", "queue", "key")
         waits.begin_use(change, for_queue=True)
@@ -128,6 +138,8 @@ def is_over(view: Snapshot, step: StepRow) -> bool:
         return True
     if step.kind == "sleep":
         return False
+    if step.kind == "ask":
+        return questions.ending(view, step) is not None
     if awaited := _awaited_queue(view, step):
         return answers.next_answer(view, *awaited) is not None
     has_rows = view.sql.value(f"SELECT 1 {_ROWS} LIMIT 1", step[:2])
@@ -141,15 +153,19 @@ def look(change: UnitOfWork, place: Place, step: StepRow) -> Reached:
     if ending is None:
         return Reached(step)
     checkpoints.finish(change, place, step, ending)
+    (step,) = step_rows.select(change, "message_id = ? AND position = ?", *step[:2])
     wakeups.stop_awaiting(change, [step.message_id], step.position)
-    return Reached(step._replace(state=ending.state, fault=ending.fault), ending.stdout)
+    return Reached(step, ending.stdout)
 
 
 def _ending(change: UnitOfWork, step: StepRow) -> Ending | None:
     is_due = step.wake_at is not None and step.wake_at <= change.now
     if step.kind == "sleep":
         return Ending() if is_due else None
-    if awaited := _awaited_queue(change, step):
+    if step.kind == "ask":
+        if ending := questions.ending(change, step):
+            return ending
+    elif awaited := _awaited_queue(change, step):
         if answer := answers.next_answer(change, *awaited, "FOR UPDATE"):
             settle(change, [(answer, Outcome(outcomes.ACKNOWLEDGED))])
             return Ending(stdout=change.bodies([answer.id])[answer.id])
@@ -173,15 +189,10 @@ def may_suspend(view: Snapshot, message: MessageRow, *, in_process: bool) -> boo
 def is_busy(view: Snapshot, message: MessageRow) -> bool:
     """Whether another part of the script runs a step, or has a wait that it can go on from."""
     return any(
-        not _is_abandoned(step, message) and (step.state == "running" or is_over(view, step))
+        not checkpoints.is_abandoned(step, message)
+        and (step.state == "running" or is_over(view, step))
         for step in step_rows.select(view, _UNDER_WAY, message.id)
     )
-
-
-def _is_abandoned(step: StepRow, message: MessageRow) -> bool:
-    """A wait of an earlier attempt is not: this attempt may not have got there yet."""
-    is_expected = step.state == "waiting" and step.attempt < message.attempts and not step.parent
-    return not (is_expected or checkpoints.is_live(step, message))
 
 
 def suspend(change: UnitOfWork, place: Place, *, in_process: bool) -> bool:
@@ -195,7 +206,7 @@ def suspend(change: UnitOfWork, place: Place, *, in_process: bool) -> bool:
         return False
     deadlines = []
     for step in step_rows.select(change, _UNDER_WAY, message.id):
-        if not _is_abandoned(step, message):
+        if not checkpoints.is_abandoned(step, message):
             deadlines.append(step.wake_at or 0)
         elif step.state == "waiting":
             _abandon(change, step)

@@ -49,12 +49,7 @@ def state_given(parent: State | None, must_succeed: int) -> WaitState:
 def begin_use(change: UnitOfWork, *, for_queue: bool = False) -> None:
     """Call it before adding a row. Until a store has had one of a kind, no commit looks for any."""
     for name in (IN_USE, QUEUES_IN_USE) if for_queue else (IN_USE,):
-        if name in change.sql.meta:
-            continue
-        change.sql.lock_format()  # This waits for the commits that will not look.
-        query = "INSERT INTO reliq_meta VALUES (?, '1') ON CONFLICT DO NOTHING"
-        change.sql.run(query, (name,))
-        change.sql.meta = {**change.sql.meta, name: "1"}
+        change.begin_use(name)
 
 
 def look_up(change: UnitOfWork, parents: Sequence[tuple[int, bool]]) -> list[Need]:

@@ -60,7 +60,7 @@ def pass_on(change: UnitOfWork, ids: list[int]) -> None:
     reconsider(change, children)
     awaits = {(row.message_id, row.step) for row in outdated if row.step != DEPENDENCY}
     over = {child for child, step in awaits if not has_open(change, child, step)}
-    _resume(change, [child for child in children if child.id in over])
+    resume(change, [child for child in children if child.id in over])
 
 
 def _room_for_children(change: UnitOfWork) -> int:
@@ -121,7 +121,7 @@ def _death(parent_id: int) -> Outcome:
     return Outcome(outcomes.REJECTED, DEPENDENCY_FAULT, reason=reason)
 
 
-def _resume(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
+def resume(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     suspended = [m for m in messages if m.state == SCHEDULED and m.reason == SUSPENDED]
     change.move(suspended, "due", READY, due_at=change.now, reason=None)
 
@@ -145,7 +145,7 @@ def _wake(change: UnitOfWork, queue: str, key: str, most: int) -> None:
     for row in rows:
         query = "UPDATE reliq_waits SET state = 'met' WHERE message_id = ? AND step = ?"
         change.sql.run(query, row)
-    _resume(change, change.locked([message_id for message_id, _ in rows]))
+    resume(change, change.locked([message_id for message_id, _ in rows]))
 
 
 def stop_awaiting(change: UnitOfWork, ids: list[int], step: int | None = None) -> None:

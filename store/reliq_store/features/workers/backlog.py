@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 
+from reliq_store import lazy
 from reliq_store.features.outbox import outbox
 from reliq_store.features.workers.scope import Scope
+from reliq_store.model.rows import LOCKS_IN_USE, MessageRow
 from reliq_store.queue.claim import first_candidate, routes
 from reliq_store.queue.queues import CLAIMABLE, PARKED, with_messages
 from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_store.features.locks import messages as locking
 
 _UNFINISHED = (
     CLAIMABLE,
@@ -49,6 +54,17 @@ def has_unfinished(view: Snapshot, scope: Scope) -> bool:
     if any(scope.serves(view, name) for name in outbox.waiting(view)):
         return True
     return any(not _lacking(view, scope, name) for name in _unfinished_queues(view, scope))
+
+
+def awaited_lock(view: Snapshot, scope: Scope) -> str | None:
+    """Who has a lock that this worker's work waits for, if they are at work on it."""
+
+    def is_served(message: MessageRow) -> bool:
+        is_routed = message.route in routes(view, message.queue, scope.claimant())
+        is_chosen = scope.only is None or message.id in scope.only
+        return is_chosen and is_routed and scope.serves(view, message.queue)
+
+    return locking.worth_waiting_for(view, is_served) if LOCKS_IN_USE in view.sql.meta else None
 
 
 def out_of_reach(view: Snapshot, scope: Scope) -> dict[str, list[str]]:

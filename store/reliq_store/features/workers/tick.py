@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reliq_store.features.calls import callers
 from reliq_store.features.schedules.pings import Ping
-from reliq_store.features.workers import punctual, workers
+from reliq_store.features.workers import backlog, punctual, workers
 from reliq_store.features.workers.punctual import Duties
 from reliq_store.features.workers.scope import Scope
 from reliq_store.model import limits
@@ -32,6 +32,7 @@ class TickRequest(NamedTuple):
     is_leaving: bool = False  # so it takes no policy requests but those
     in_doubt: Sequence[int] = ()  # the tokens of ticks that may or may not have committed
     duties: Duties = Duties()
+    is_draining: bool = False
 
 
 class Tick:
@@ -52,6 +53,7 @@ class Tick:
             str, list[str]
         ] = {}  # queues with work, and what the worker lacks for each
         self.more_is_due = False  # though it could not be claimed in this tick
+        self.awaited_lock: str | None = None  # if a drain with nothing to run should wait for it
         self.idle_seconds = 0.0  # until something is next due
         self.now = 0
 
@@ -69,6 +71,7 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
         tick.reported = plain.report(change, endings) or leases.report(change, endings)
     for asked, reply in request.answers:
         tick.decided += filter(None, [policy_requests.answer(change, asked, reply, scope.handler)])
+    change.features.before_timers(change)
     wake_at, has_policy_requests = timers.look_ahead(change)
     is_due = wake_at <= change.now
     if is_due and not has_renewed:  # Or after a slow commit, it could reclaim what it still runs.
@@ -93,6 +96,8 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
         free_slots = min(request.free_slots, request.duties.starts - len(tick.punctual))
         request = request._replace(free_slots=free_slots, prefetch=0)
     wake_at = min([wake_at, *wake_times, *_fill_slots(change, scope, request, tick)])
+    if request.is_draining and not tick.batches:
+        tick.awaited_lock = backlog.awaited_lock(change, scope)
     tick.idle_seconds = timers.seconds_until(change, wake_at)
     return tick
 

@@ -230,8 +230,18 @@ class PostgresBackend(Backend):
         return f"{self._own_name}-{get_ident()}"
 
     def notifier(self, wanted: int = topics.ALL) -> Notifier:
+        return self._listener("", wanted)
+
+    def bell(self, token: int) -> Notifier:
+        return self._listener(f"_{token:x}", topics.ALL)
+
+    def ring(self, token: int) -> None:
+        self._session.notify(f"{self._channel()}_{token:x}", "")
+
+    def _listener(self, suffix: str, wanted: int) -> Notifier:
         def subscription() -> Subscription:
-            return Subscription(self._session.conninfo, self._channel(), self.connection.is_direct)
+            channel = self._channel() + suffix
+            return Subscription(self._session.conninfo, channel, self.connection.is_direct)
 
         return ListeningNotifier(subscription, self._sender(), wanted)
 

@@ -111,6 +111,7 @@ class Session:
         The answer changes nothing, so it is left unread until the connection is next needed.
         """
         with suppress(psycopg.Error):
+            self._finish_notifying()
             self.connection.pgconn.send_query(f"NOTIFY {channel}, '{sender}'".encode())
 
     def _finish_notifying(self) -> None:

@@ -11,7 +11,7 @@ from reliq_store.model.errors import OutcomeUnknown, ReliqError, StoreGone, Unav
 from reliq_store.storage import topics
 from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Notifier, Patience, T
 from reliq_store.storage.sqlite import checkpoints, copies, files, library
-from reliq_store.storage.sqlite.fifos import FifoNotifier, notify
+from reliq_store.storage.sqlite.fifos import FifoNotifier, bell_name, notify, wake
 from reliq_store.storage.sqlite.files import OpenFiles
 from reliq_store.storage.sqlite.gate import Gate
 from reliq_store.storage.sqlite.library import sqlite3
@@ -316,6 +316,13 @@ class SqliteBackend(SqliteStatements):
         self.exclusively(lambda: self._while_busy(rewrite, patience), patience)
 
     def notifier(self, wanted: int = topics.ALL) -> Notifier:
-        notifier = FifoNotifier(self.name if self._is_on_disk else None, wanted)
+        name = topics.label(os.urandom(8).hex(), wanted)
+        notifier = FifoNotifier(self.name if self._is_on_disk else None, name)
         self._notifier_of_thread[get_ident()] = notifier.name
         return notifier
+
+    def bell(self, token: int) -> Notifier:
+        return FifoNotifier(self.name if self._is_on_disk else None, bell_name(token))
+
+    def ring(self, token: int) -> None:
+        wake(self.name, bell_name(token))

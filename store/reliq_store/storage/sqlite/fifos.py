@@ -62,11 +62,12 @@ class Fifo:
 
 
 class FifoNotifier(Fifo, Notifier):
-    def __init__(self, store_path: str | None, wanted: int) -> None:
-        super().__init__(store_path, topics.label(os.urandom(8).hex(), wanted))
-
     def fileno(self) -> int | None:
         return self.descriptor
+
+
+def bell_name(token: int) -> str:
+    return topics.label(f"{token:016x}", topics.NONE)
 
 
 def notify(store_path: str, listed: list[str], concerned: int, but: str | None) -> None:

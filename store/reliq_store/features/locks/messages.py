@@ -1,0 +1,139 @@
+"""A lock that a message holds: from its first claim until it and its undos have finished.
+
+An undo works under its script's ticket, so the lock is not free in between.
+"""
+
+from collections.abc import Callable, Iterable
+
+from reliq_store.features.locks import line, order, tickets
+from reliq_store.features.locks.tickets import Ticket
+from reliq_store.features.steps import step_rows, undos
+from reliq_store.model import outcomes
+from reliq_store.model.errors import Conflict
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.states import (
+    DEADLOCK,
+    IN_PROGRESS,
+    LOCK_TIMEOUT,
+    OUT_OF_ORDER,
+    SCHEDULED,
+    WAITS_FOR_LOCK,
+)
+from reliq_store.model.text import quoted
+from reliq_store.model.times import END_OF_TIME, micros
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+
+
+def take(
+    change: UnitOfWork, message: MessageRow, holder: int | None, *, is_chosen: bool
+) -> Outcome | bool:
+    """For a message about to be claimed. False if it was put aside to wait; or else how it ends.
+
+    One that `is_chosen` by id has a process that waits for it, whatever serves its queue.
+    """
+    line.guard(change)
+    wanted = _ticket_for(change, message, holder, is_chosen=is_chosen)
+    own = tickets.select(change, "work_id = ? AND name = ?", wanted.work_id, wanted.name)
+    try:
+        ticket = _take_over(change, own[0], wanted) if own else line.join(change, wanted)
+    except Conflict as deadlock:
+        return _refusal(DEADLOCK, str(deadlock))
+    if not ticket.is_held:
+        return _put_aside(change, message, ticket)
+    if ticket.slots == 1 and ticket.slot == ticket.place and not (own and own[0].is_held):
+        if why := order.why_too_late(change, message):  # Others were ahead of it in the line.
+            return _refusal(OUT_OF_ORDER, why)
+        order.note_start(change, ticket)
+    return True
+
+
+def _ticket_for(
+    view: Snapshot, message: MessageRow, holder: int | None, *, is_chosen: bool
+) -> Ticket:
+    policy, has_caller = view.policy(message), message.route == CALLER_ROUTE
+    return Ticket(
+        str(policy.lock),
+        policy.lock_slots,
+        message.uid,
+        _label(message),
+        within=" ".join(tickets.enclosing()) if has_caller else "",
+        holder=holder if has_caller else None,
+        message_id=message.id,
+        work_id=message.undo_of or message.id,
+        lane=None if is_chosen else f"{message.route} {message.queue}",
+    )
+
+
+def _label(message: MessageRow) -> str:
+    if message.undo_of:
+        return f"the undos of message {message.undo_of}"
+    if message.schedule:
+        return f"message {message.id} (schedule {quoted(message.schedule)})"
+    name = f" ({quoted(message.name.partition(' ')[2])})" if message.name else ""
+    return f"message {message.id}{name}"
+
+
+def _take_over(change: UnitOfWork, ticket: Ticket, wanted: Ticket) -> Ticket:
+    """The ticket keeps its standing, for whichever message and process now use it."""
+    standing = Ticket._fields[Ticket._fields.index("place") :]
+    wanted = wanted._replace(**{field: getattr(ticket, field) for field in standing})
+    return line.ask_again(change, ticket if wanted == ticket else tickets.save(change, wanted))
+
+
+def _put_aside(change: UnitOfWork, message: MessageRow, ticket: Ticket) -> Outcome | bool:
+    wait = change.policy(message).lock_wait
+    due_at = END_OF_TIME if wait is None else ticket.since + micros(wait)
+    why = tickets.why_busy(change, ticket.name)
+    if due_at <= change.now:
+        return _refusal(LOCK_TIMEOUT, f"{why}, and --lock-wait ran out")
+    change.move([message], "defer", SCHEDULED, why, due_at=due_at, reason=WAITS_FOR_LOCK)
+    return False
+
+
+def _refusal(fault: str, reason: str) -> Outcome:
+    return Outcome(outcomes.REJECTED, fault, reason=reason)
+
+
+def review_later(change: UnitOfWork, ids: Iterable[int]) -> None:
+    """Frees, before the commit, what these messages no longer need."""
+    for message_id in ids:
+        change.before_commit(_review, message_id)
+
+
+def _review(change: UnitOfWork, ids: list[int]) -> None:
+    line.guard(change)
+    for batch in batches(ids):
+        own = "message_id = ANY(?) OR work_id = ANY(?) ORDER BY name, place"
+        found = tickets.select(change, own, batch, batch)
+        line.leave(change, [ticket for ticket in found if not _is_needed(change, ticket)])
+
+
+def _is_needed(view: Snapshot, ticket: Ticket) -> bool:
+    assert ticket.work_id
+    unfinished = "id = ? AND finished_at IS NULL"
+    found = view.messages(unfinished, (ticket.message_id,))
+    # A call by the same name may have resumed it with another lock.
+    message = next((m for m in found if view.policy(m).lock == ticket.name), None)
+    if not ticket.is_held:
+        return message is not None
+    # A command that was cancelled has yet to stop.
+    if view.sql.value("SELECT 1 FROM reliq_lingering WHERE message_id = ?", (ticket.message_id,)):
+        return True
+    if message is None:
+        return undos.are_under_way(view, ticket.work_id)
+    is_at_work = message.state in IN_PROGRESS or message.route == CALLER_ROUTE
+    return bool(is_at_work or message.undo_of or step_rows.with_steps(view, [message]))
+
+
+def worth_waiting_for(view: Snapshot, is_served: Callable[[MessageRow], bool]) -> str | None:
+    """Why a served message waits, if its lock is in hands that are at work on it."""
+    firsts = """SELECT min(message_id) FROM reliq_locks WHERE state = 'waiting'
+                AND holder + 0 IS NULL GROUP BY name, coalesce(lane, owner)"""
+    ids = [message_id for (message_id,) in view.sql.rows(firsts)]
+    waiting = [m for batch in batches(ids) for m in view.messages("id = ANY(?)", (batch,))]
+    for name in sorted({str(view.policy(m).lock) for m in waiting if is_served(m)}):
+        is_passing = any(ticket.state == "called" for ticket in tickets.under_way(view, name))
+        if is_passing or line.processes(view, "name = ? AND state = 'held'", name):
+            return tickets.why_busy(view, name)
+    return None

@@ -1,0 +1,128 @@
+"""`lock` and `--lock`, between real processes."""
+
+import signal
+
+import pytest
+
+from support.command import is_alive, wait_until
+
+HOLD = ("sh", "-c", "echo $$ > pid; until [ -e go ]; do sleep 0.02; done")
+
+
+def in_line(reliq):
+    return sum(len(lock.holders + lock.waiters) for lock in reliq.store.status().locks)
+
+
+def join(reliq, *args):
+    before = in_line(reliq)
+    process = reliq.start(*args)
+    wait_until(lambda: in_line(reliq) > before)
+    return process
+
+
+def pid_of_command(reliq):
+    path = reliq.folder / "pid"
+    return int(wait_until(lambda: path.exists() and path.read_text()))
+
+
+def test_it_is_a_safe_prefix_and_a_call_inside_it_passes(reliq):
+    inner = "cd /; reliq lock db -- reliq retry --lock db --lock-wait 0 cat; exit 7"
+    assert reliq("lock", "db", "--", "sh", "-c", inner, input="data", status=7).out == "data"
+    reliq("run", "--strict", "--lock", "db", "reliq", "lock", "db", "--wait", 0, "--", "true")
+    reliq("lock", "db", "--wait", 0, "--", "./missing", status=127)
+    assert in_line(reliq) == 0
+
+
+def test_waiters_of_every_kind_go_in_order_of_arrival(reliq_on_each):
+    reliq = reliq_on_each
+    note = ("--", "sh", "-c", "echo $0 >> order")
+    calls = [join(reliq, "lock", "db", "--", *HOLD), join(reliq, "lock", "db", *note, "a")]
+    calls.append(join(reliq, "retry", "--lock", "db", *note, "b"))
+    reliq("run", "--later", "--lock", "db", *note, "c")
+    calls += [join(reliq, "worker", "--drain"), join(reliq, "lock", "db", *note, "d")]
+    (lock,) = reliq.json("status")["locks"]
+    assert (lock["name"], len(lock["holders"]), len(lock["waiters"])) == ("db", 1, 4)
+    (reliq.folder / "go").touch()
+    errors = [call.communicate()[1].decode() for call in calls]
+    assert [call.returncode for call in calls] == [0] * 5
+    assert [text.count("lock 'db' is held by sh") for text in errors] == [0, 1, 1, 1, 1]
+    assert (reliq.folder / "order").read_text().split() == list("abcd")
+
+
+def test_those_that_give_up_exit_75_and_leave_the_line(reliq):
+    join(reliq, "lock", "db", "--", *HOLD)
+    assert "is held by sh" in reliq("lock", "db", "--wait", 0, "--", "false", status=75).err
+    reliq("lock", "db", "--wait", "50ms", "--", "false", status=75)
+    reliq("retry", "--lock", "db", "--lock-wait", "50ms", "false", status=75)
+    reliq("run", "--lock", "db", "--lock-wait", 0, "false", status=75)
+    for waiting in (("lock", "db"), ("retry", "--lock", "db")):
+        (waiter := join(reliq, *waiting, "--", "false")).terminate()
+        assert waiter.wait() == 143
+    reliq("lock", "db", "--slots", 2, "--wait", 0, "--", "true")
+    assert in_line(reliq) == 1
+
+
+@pytest.mark.parametrize("holder", ["lock", "retry", "worker"])
+def test_a_killed_holder_frees_it_at_once_but_only_when_its_command_has_gone(reliq_on_each, holder):
+    reliq, lease = reliq_on_each, ("--lease", "1h")
+    if holder == "worker":
+        reliq("run", "--later", "--lock", "db", "--", *HOLD)
+    words = {"lock": ("db", "--", *HOLD), "retry": ("--lock", "db", *HOLD), "worker": ()}[holder]
+    killed = join(reliq, holder, *lease, *words)
+    pid = pid_of_command(reliq)
+    killed_waiter = join(reliq, "lock", "db", *lease, "--", "true")
+    waiter = join(reliq, "lock", "db", *lease, "--", "sh", "-c", f"! kill -0 {pid}")
+    killed_waiter.kill()
+    killed.kill()
+    assert waiter.wait(60) == 0
+
+
+def test_a_suspended_holder_loses_its_command_before_its_lock(reliq):
+    holder = join(reliq, "lock", "db", "--lease", "2s", "--", *HOLD)
+    pid = pid_of_command(reliq)
+    holder.send_signal(signal.SIGSTOP)
+    reliq("lock", "db", "--", "sh", "-c", f"! kill -0 {pid}")
+    assert not is_alive(pid)
+    holder.send_signal(signal.SIGCONT)
+    assert holder.wait() == 137
+
+
+def test_of_two_that_wait_for_each_other_one_is_told_and_the_other_goes_on(reliq_on_each):
+    reliq, wait = reliq_on_each, "until [ -e go ]; do sleep 0.02; done"
+    calls = [
+        join(reliq, "lock", "a", "--", "sh", "-c", f"{wait}; reliq retry --lock b true"),
+        join(reliq, "run", "--strict", "--lock", "b", "sh", "-c", f"{wait}; reliq lock a -- true"),
+    ]
+    (reliq.folder / "go").touch()
+    told = sorted((call.wait(60), b"deadlock" in call.stderr.read()) for call in calls)
+    assert told == [(0, False), (4, True)]
+
+
+def test_a_drain_does_not_wait_for_a_holder_that_is_not_running(reliq):
+    reliq("run", "--later", "--lock", "db", "reliq", "sleep", "2h")
+    waiter = int(reliq("run", "--later", "--lock", "db", "true").out)
+    reliq("worker", "--drain")
+    assert "is held by message 1" in reliq.json("inspect", waiter)["why"]
+    assert "others wait for lock 'db'" in reliq("doctor").out
+
+
+def test_a_schedule_takes_its_lock(inside):
+    inside("schedule", "set", "tidy", "every 1h", "--lock", "db", "--lock-wait", "5m", "--", "true")
+    assert 'lock = "db"' in inside("config").out
+    inside("schedule", "run", "tidy")
+    assert inside.json("inspect", 1)["policy"]["lock"] == "db"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("lock", "", "--", "true"),
+        ("lock", "db", "--slots", 0, "--", "true"),
+        ("lock", "db", "--", ""),
+        ("retry", "--lock-wait", "1s", "true"),
+        ("cancel", 1, "--out-of-order"),
+    ],
+)
+def test_bad_input_makes_no_store(inside, reliq, words):
+    assert inside(*words, status=2).err.count("\n") == 1
+    assert not (reliq.folder / "reliq.db").exists()
