@@ -41,6 +41,7 @@ def check(evidence):
         "a child runs only after its parents": checker.dependencies,
         "a tick is enqueued exactly once": checker.ticks,
         "an outbox row becomes one message": checker.outbox,
+        "a lock never has more holders than slots": checker.locks,
         "a shortage is no message's fault": checker.shortages,
         "all work ends, once there is peace": lambda: evidence.unfinished,
         "no process is left behind": lambda: evidence.left_behind,
@@ -306,6 +307,17 @@ class _Checker:
                 yield f"{tx} left {parts} of its booking and its messages"
             elif (ids := [id_of.get(row, 0) for row in tx.rows]) != sorted(ids):
                 yield f"{tx} became the messages {ids}"
+
+    def locks(self):
+        held = [(name, who) for event, name, who in self.seen.notes if event == "holds"]
+        last = {each: place for place, each in enumerate(held)}
+        holders = defaultdict(set)
+        for place, (name, who) in enumerate(held):
+            if who not in holders[name] and len(holders[name]) >= int(name.removeprefix("lock")):
+                yield f"{who} got {name} while {sorted(holders[name])} held it"
+            holders[name].add(who)
+            if last[name, who] == place:
+                holders[name].remove(who)
 
     def shortages(self):
         for message_id, fault, stderr in self.seen.failures:

@@ -14,7 +14,7 @@ LEASE = 2
 PAST_A_LEASE = LEASE + 0.5
 _WORKER_LIFE = 6.0
 _MOST_ON_COMMANDS = 0.4
-_RUN_COMMANDS = ("atomic", "once", "run", "retry", "map")
+_RUN_COMMANDS = ("atomic", "once", "run", "retry", "map", "lock")
 _LACKS_DESCRIPTORS = re.compile("short of file descriptors|Too many open files")
 _spans = defaultdict(lambda: [0.02])  # by store and verb: seconds from opening the store to exit
 

@@ -1,7 +1,7 @@
 """Short plays with no random fault, in each of which one guarantee is at stake."""
 
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from support.command import wait_until
 from torture import faults, processes
@@ -100,6 +100,34 @@ def a_replay_while_the_handler_lingers(caller, trial):
             noted = len(trial.launcher.notes())
             wait_until(lambda: len(trial.launcher.notes()) > noted)
         _stop(worker)
+
+
+def _beside_a_holder(trial, disturb):
+    """Another asks for the lock, while the first goes on noting that it holds it."""
+    words = ("--lock", "lock1", "--lease", "1m", "--", "./locked.sh", "lock1", "wait")
+    with trial.launcher.started("retry", *words) as first:
+        _until_noted(trial, "holds", "lock1")
+        with disturb(first):
+            trial.launcher("lock", "lock1", "--wait", "0", "--", "./locked.sh", "lock1", "fine")
+            noted = len(trial.launcher.notes())
+            wait_until(lambda: len(trial.launcher.notes()) > noted)
+        _stop(first)
+
+
+def a_lock_that_is_held(caller, trial):
+    _beside_a_holder(trial, nullcontext)
+
+
+def a_cancelled_holder_lingers(caller, trial):
+    """It is suspended, and so has not stopped its command."""
+
+    @contextmanager
+    def cancelled(call):
+        with faults.suspended(call):
+            assert trial.launcher("cancel", "1").status == 0
+            yield
+
+    _beside_a_holder(trial, cancelled)
 
 
 def a_worker_is_terminated(caller, trial):

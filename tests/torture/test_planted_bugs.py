@@ -37,6 +37,10 @@ IN_THE_CODE = {
     "keys_are_forgotten_on_success": (scenes.a_key_used_again, "a key names one message"),
     "tasks_are_never_done": (scenes.a_task_called_twice, "a task succeeds once"),
     "commands_outlive_their_guardian": (scenes.a_guardian_is_killed, "no process is left behind"),
+    "a_live_holder_seems_gone": (
+        scenes.a_lock_that_is_held,
+        "a lock never has more holders than slots",
+    ),
     "a_shortage_is_a_failure": (scenes.no_process_can_start, "a shortage is no message's fault"),
 }
 
@@ -99,6 +103,11 @@ IN_THE_STORE = {
         "BEFORE INSERT ON reliq_lingering BEGIN SELECT RAISE(IGNORE); END",
         scenes.a_replay_while_the_handler_lingers,
         "attempts never overlap",
+    ),
+    "a cancel frees the lock of a command that still runs": (
+        "BEFORE INSERT ON reliq_lingering BEGIN SELECT RAISE(IGNORE); END",
+        scenes.a_cancelled_holder_lingers,
+        "a lock never has more holders than slots",
     ),
     "a step's success is forgotten": (
         after_update("steps", "NEW.state = 'done'", "state = 'failed'"),

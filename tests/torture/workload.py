@@ -41,6 +41,7 @@ class Caller:
             self._start_some_script: 6,
             lambda: self.retry(self._recent("retry", 100), self._mood(may_hang=False)): 4,
             lambda: self.map(f"map{next(_serials)}", calls=3): 2,
+            self._lock_something: 14,
             lambda: self.insert(rng.choice(("COMMIT", "COMMIT", "ROLLBACK"))): 5,
         }
         rng.choices(list(acts), list(acts.values()))[0]()
@@ -177,6 +178,21 @@ class Caller:
             self._evidence.maps.append((items, told))
             for item, line in zip(items, told.out.split(), strict=False) if not told.status else ():
                 self._launcher.note("told", item, line)
+
+    def _lock_something(self):
+        way = self._rng.choices(("lock", "retry", "run", "later", "script"), (6, 2, 1, 1, 1))[0]
+        self.lock(way, self._rng.choice((1, 1, 2)), self._rng.choice((self._mood(), "slow")))
+
+    def lock(self, way, slots, mood):
+        """A lock's name ends with its number of slots."""
+        name, leased = f"lock{slots}", self._launcher.leased
+        options = ("--lock", name, "--lock-slots", str(slots), "--interval", "0")
+        words = {
+            "lock": ("lock", name, "--slots", str(slots), "--wait", "5", *leased),
+            "retry": ("retry", *options, "--lock-wait", "5", *leased),
+            "run": ("run", *options, *leased),
+        }.get(way, ("run", *options, "--later"))
+        return self._call(*words, "--", "./locked.sh", name, mood, *["script"] * (way == "script"))
 
     def insert(self, ending):
         name = f"o{next(_serials)}"

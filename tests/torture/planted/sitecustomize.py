@@ -104,4 +104,10 @@ def tasks_are_never_done():
     task_lock.covers = lambda done, wanted: False
 
 
+def a_live_holder_seems_gone():
+    from reliq_store.queue.holders import Process
+
+    Process.is_gone = lambda process: True
+
+
 globals()[os.environ["PLANTED_BUG"]]()
