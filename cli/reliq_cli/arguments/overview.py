@@ -39,6 +39,7 @@ EVERYDAY_OPTIONS = {
 
 FAMILIES = {
     "schedule": "Run commands at set times, and import a crontab.",
+    "service": "Keep a worker running, under systemd, launchd or cron.",
     "queue": "Set, show, list, pause, resume and remove queues.",
     "defaults": "Set the policy that every queue inherits.",
     "tx": "List and show transactions, and stage SQL in one.",

@@ -17,6 +17,7 @@ _MEANINGS = {
     "rm remove delete del purge clean clear gc": ("prune", "cancel", "queue rm"),
     "mv park transfer": ("move",),
     "work start serve daemon drain": ("worker",),
+    "install systemd launchd": ("service install",),
     "exec do": ("run", "retry"),
     "parallel xargs each foreach": ("map",),
     "cron crontab every timer": ("schedule",),

@@ -10,7 +10,7 @@ NOTHING_THERE = 3
 CONFLICT = 4
 
 _CHAPTERS = {
-    "Send and run": ("retry", "run", "map", "schedule", "enqueue", "worker"),
+    "Send and run": ("retry", "run", "map", "schedule", "enqueue", "worker", "service"),
     "Inside a script": ("step", "sleep", "await", "ask"),
     "Locks and approvals": ("lock", "approve", "reject"),
     "Receive": ("receive", "ack", "nack", "extend"),

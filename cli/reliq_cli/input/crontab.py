@@ -41,7 +41,7 @@ _NAMES = (
 _OPTIONS = re.compile(r"^(?:-[nq]+(?:[ \t]+|$))+")
 _COMMAND_AND_INPUT = re.compile(r"((?:\\.?|[^\\%])*+)%?(.*)")
 _WORKER = re.compile(
-    r"""(?<![\w.-])reliq["']?(?:\s+-\S+(?:\s+[^-\s]\S*)?){0,4}\s+worker(?![\w.-])"""
+    r"""(?<![\w.-])reliq(?:_cli)?["']?(?:\s+-\S+(?:\s+[^-\s]\S*)?){0,4}\s+worker(?![\w.-])"""
 )
 # Enough of the shell's syntax to name a job and to warn: operators, and words with their quotes.
 _TOKEN = re.compile(

@@ -1,0 +1,1 @@
+"""Keeping a worker running, under systemd, launchd or cron."""
