@@ -68,10 +68,12 @@ _RULES = OptionGroup(
         ),
         option("--spread", "DUR", "Delay each tick by a share of this, fixed by the name.", str),
         option(
-            "--late-after", "DUR", "Late if a tick has not started by then. Built in: 10m.", str
+            "--late-after", "DUR", "How long a tick may wait, or a run overrun. Built in: 10m.", str
         ),
         option("--alert-to", "QUEUE", "Post a notice there when trouble starts and ends.", str),
         option("--ping", "URL", "GET this after each success.", str),
+        option("--ping-start", "URL", "GET this when a run starts.", str),
+        option("--ping-fail", "URL", "GET this when a run dies.", str),
         option(
             "--queue", "QUEUE", "Send --body there, in place of a command.", check_queue, short="-q"
         ),
@@ -143,7 +145,7 @@ def set_schedule(call: ScheduleSetCall) -> None:
         say_if_unheard(database, definition.alert_to)
         if not database.read(workers.alive):
             reliq = command_prefix(call)
-            streams.say(f"only a worker fires it: {reliq} worker, or from cron, with --drain")
+            streams.say(f"only a worker fires it; {reliq} service install keeps one running")
 
 
 def _command_options(call: ScheduleSetCall) -> dict[str, object]:
@@ -273,6 +275,23 @@ def resume(call: SchedulesCall) -> None:
         _tell("resumed", database.write(admin.resume, call.pattern))
 
 
+class ScheduleRenameCall(TxOption):
+    old = argument("OLD", "The schedule's name.", check_schedule_name)
+    new = argument("NEW", "Its new name.", check_schedule_name)
+
+
+@command("schedule rename", examples=["reliq schedule rename backup-8eacbbea backup"])
+def rename(call: ScheduleRenameCall) -> None:
+    """Give a schedule another name, and keep its history.
+
+    A later import still knows its job. Exit 4 while a run is unfinished, or if NEW exists.
+    """
+    say_if_in_transaction(call, "schedule rename")
+    with open_store(call) as database:
+        database.write(admin.rename, call.old, call.new)
+    streams.say(f"renamed the schedule {call.old} to {call.new}")
+
+
 @command("schedule rm", examples=["reliq schedule rm backup"])
 def remove(call: SchedulesCall) -> None:
     """Delete schedules, and cancel their runs that wait.
@@ -296,6 +315,7 @@ COMMANDS = (
     run_schedule,
     pause,
     resume,
+    rename,
     remove,
     import_crontab,
 )

@@ -6,6 +6,7 @@ from reliq_cli.arguments.declarations import Call, command, many, option, repeat
 from reliq_cli.arguments.options import parse_count, parse_slots
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.streams import say
+from reliq_cli.process.environment import read_env_file
 from reliq_cli.worker.gate import Gate
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
@@ -45,6 +46,7 @@ class WorkerCall(Call):
     grace = option(
         "--grace", "DUR", "What handlers get after a signal.", parse_duration, default="30s"
     )
+    env_file = repeated("--env-file", "PATH", "Set these NAME=VALUE lines first.", str)
     verbose = switch("--verbose", "Log successes too.", short="-v")
     log_format = option(
         "--log-format", "FORMAT", "Of stderr.", str, choices=("text", "json"), default="text"
@@ -68,6 +70,8 @@ def worker(call: WorkerCall) -> int:
     SIGTERM or Ctrl-C stops it claiming, and lets handlers finish for --grace. Then, or on a
     second signal, it stops them and gives their messages back, which spends no retry.
     """
+    for path in call.env_file:
+        os.environ.update(read_env_file(path))
     plan = _plan(call)
     log = WorkerLog(verbose=call.verbose, as_json=call.log_format == "json")
     if call.id:

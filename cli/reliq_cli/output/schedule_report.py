@@ -12,7 +12,13 @@ from reliq_cli.output.documents import body_fields, record_document
 from reliq_cli.output.safety import cell_len, one_line, padded, shorten
 from reliq_cli.output.spans import Line
 from reliq_cli.output.tables import Listing, field
-from reliq_store.features.schedules.model import Definition, RunOutcome, RunRow, ScheduleState
+from reliq_store.features.schedules.model import (
+    PINGS,
+    Definition,
+    RunOutcome,
+    RunRow,
+    ScheduleState,
+)
 from reliq_store.features.schedules.reports import Report
 from reliq_store.model.dates import format_time, parse_time, to_datetime
 from reliq_store.model.times import SECOND, format_duration, relative, roughly
@@ -98,7 +104,7 @@ def document(report: Report) -> dict[str, Any]:
         "spread": definition.spread / SECOND,
         "late_after": definition.late_after / SECOND,
         "alert_to": definition.alert_to,
-        "ping": definition.ping,
+        **{option: getattr(definition, option) for option in PINGS},
         "command": command and command.argv,
         "folder": command and command.folder,
         "host": command and command.host,
@@ -120,6 +126,15 @@ def document(report: Report) -> dict[str, Any]:
 
 def _rule(definition: Definition) -> Recurrence:
     return recurrence(definition.recurrence, definition.tz)
+
+
+def _pings(definition: Definition) -> str | None:
+    urls = {
+        "start": definition.ping_start,
+        "success": definition.ping,
+        "death": definition.ping_fail,
+    }
+    return "; ".join(f"{url} at a {event}" for event, url in urls.items() if url) or None
 
 
 def _options(definition: Definition) -> dict[str, Any]:
@@ -146,7 +161,7 @@ def write_whole(report: Report) -> None:
         ("missed", definition.missed),
         ("late", f"after {format_duration(definition.late_after / SECOND)}"),
         ("alerts", definition.alert_to and f"to the queue {definition.alert_to}"),
-        ("ping", definition.ping),
+        ("ping", _pings(definition)),
         ("options", " ".join(flags) or None),
         ("last ok", reports.moment(schedule.last_success_at, report.now) or "never"),
         ("due", reports.moment(report.summary.due_since, report.now)),

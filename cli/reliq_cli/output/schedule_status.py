@@ -26,8 +26,8 @@ def _in_trouble(status: Status) -> list[Schedule]:
 def _trouble(schedule: Schedule, now: datetime) -> str:
     if schedule.state == "late" and schedule.due_since:
         late_by = roughly((now - schedule.due_since).total_seconds())
-        if schedule.recent and schedule.recent[-1] == "skipped":
-            return f"skipping for {late_by}, as a run is unfinished"
+        if schedule.overrun:
+            return f"a run is unfinished {late_by} after the next was due"
         return f"a run has been due for {late_by}"
     if schedule.last_success_at is None:
         return "it has never succeeded"

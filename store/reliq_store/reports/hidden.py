@@ -46,6 +46,8 @@ def schedule(whole: "Definition", hiding: Hiding) -> "Definition":
         command=_command(whole.stored_command(), hiding),
         options=to_json(options),
         ping=whole.ping and start_of(whole.ping),
+        ping_start=whole.ping_start and start_of(whole.ping_start),
+        ping_fail=whole.ping_fail and start_of(whole.ping_fail),
     )
 
 

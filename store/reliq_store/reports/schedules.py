@@ -21,7 +21,8 @@ class Schedule:
     state: ScheduleState
     last_success_at: datetime | None
     next_at: datetime | None  # in the past if no worker has fired it
-    due_since: datetime | None  # for the oldest tick that is due and has not started
+    due_since: datetime | None  # for the oldest due tick that has not started, or is outlasted
+    overrun: bool  # A run that has started is unfinished, and a later tick has come.
     paused_until: datetime | None  # None while paused: until it is resumed
     queue: str  # where its runs go
     recent: Sequence[RunOutcome]  # oldest first
@@ -42,6 +43,7 @@ def to_schedule(summary: Summary) -> Schedule:
         last_success_at=optional_datetime(row.last_success_at),
         next_at=optional_datetime(summary.next_at),
         due_since=optional_datetime(summary.due_since),
+        overrun=summary.is_overrun,
         paused_until=optional_datetime(row.paused_until if resumes else None),
         queue=row.queue,
         recent=summary.recent,

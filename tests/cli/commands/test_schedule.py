@@ -73,6 +73,7 @@ def test_show_gives_the_next_times_across_a_change_of_the_clocks(inside):
     times = ["2030-03-30T01:30", "2030-03-31T01:00", "2030-04-01T00:30"]
     assert [time[:16] for time in shown["next"]] == times
     inside("schedule", "show", "job", "--from", "soon", status=2)
+    inside("schedule", "rename", "other", "new", status=3)
     for verb in ("show", "run", "pause", "resume", "rm"):
         inside("schedule", verb, "other", status=3)
 
@@ -106,12 +107,13 @@ def test_the_check_fails_for_a_run_that_hangs_and_show_names_it(inside, reliq):
         rig.advance(300)
         started = rig.claim(0, duties=Duties(END_OF_TIME, 1), held=held)
         held += [claim.message for claim in started]
-    assert "as a run is unfinished" in inside("status", "--check", status=1).err
+    assert "a run is unfinished 5" in inside("status", "--check", status=1).err
     assert re.search(r"running +1 ", inside("schedule", "show", "job").out)
 
 
-def test_only_show_secrets_prints_the_secret_part_of_a_ping(inside):
-    words = ("job", "@daily", "--ping", "https://monitor.invalid/secret?k=secret", "-q", "q")
+@pytest.mark.parametrize("flag", ["--ping", "--ping-start", "--ping-fail"])
+def test_only_show_secrets_prints_the_secret_part_of_a_ping(inside, flag):
+    words = ("job", "@daily", flag, "https://monitor.invalid/secret?k=secret", "-q", "q")
     for shown in (
         inside("schedule", "set", *words, "--json"),
         inside("schedule", "show", "job"),
@@ -119,6 +121,9 @@ def test_only_show_secrets_prints_the_secret_part_of_a_ping(inside):
     ):
         assert "monitor.invalid" in shown.out
         assert "secret" not in shown.out
+    Path("all.toml").write_text(inside("config").out)
+    assert "secret?" not in Path("all.toml").read_text()
+    inside("apply", "all.toml")
     assert "/secret?k=secret" in inside("config", "--show-secrets").out
 
 

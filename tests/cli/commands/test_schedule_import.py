@@ -6,7 +6,7 @@ from shutil import which
 import pytest
 
 from reliq_cli.input import cron_variables
-from reliq_store.features.schedules import admin, schedule_rows
+from reliq_store.features.schedules import schedule_rows
 from support.command import BIN
 
 # .ci/run unpacks Debian's cron here, as installing it would start it.
@@ -105,13 +105,13 @@ def load(inside):
     return load
 
 
-def test_importing_again_applies_the_crontabs_variables_and_keeps_all_else(load, reliq):
+def test_importing_again_applies_the_crontabs_variables_and_keeps_all_else(load, inside, reliq):
     def stored():
         schedule = reliq.store._database.read(schedule_rows.require, "nightly")
         return schedule.definition, schedule.definition.stored_command()
 
     load("A=old\nGONE=1\nCRON_TZ=Asia/Tokyo\n@daily job\n")
-    reliq.store._database.write(admin.rename, reliq.store.schedules()[0].name, "nightly")
+    inside("schedule", "rename", reliq.store.schedules()[0].name, "nightly")
     reliq.store.set_schedule("nightly", "@hourly", env={"MINE": "1"}, timeout="1h")
     reliq.store.resume_schedule("nightly")
     edited = "A=new\nSHELL=/bin/bash\nHOME=/srv\nCRON_TZ=Europe/Paris\n@daily job\n"

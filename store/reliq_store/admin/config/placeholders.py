@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from reliq_store.features.schedules.model import PINGS
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MASKED_NAMES
 from reliq_store.model.secrets import HIDDEN, start_of
@@ -68,7 +69,7 @@ def _hide(hiding: Hiding, option: str, masked: str, place: str, value: Any) -> A
         return value
     if option == "command":
         return hiding.word(place, value)
-    if option == "ping":
+    if option in PINGS:
         return start_of(value)
     return hiding.setting(option, value) if option in SETTINGS else value
 

@@ -9,14 +9,14 @@ from reliq_store.admin.config import rendering
 from reliq_store.admin.config.rendering import option_key
 from reliq_store.features.schedules import admin, schedule_rows
 from reliq_store.features.schedules.definitions import ScheduleChange, Stored
-from reliq_store.features.schedules.model import Definition
+from reliq_store.features.schedules.model import PINGS, Definition
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import SECOND, format_duration
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 Table = dict[str, Any]
 
-_RULES = ("overlap", "missed", "spread", "late_after", "alert_to", "ping", "queue")
+_RULES = ("overlap", "missed", "spread", "late_after", "alert_to", *PINGS, "queue")
 
 
 class ScheduleDifference(NamedTuple):

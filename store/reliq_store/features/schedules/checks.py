@@ -34,7 +34,7 @@ def _troubles(
     show = f"see {reliq} schedule show {name}"
     if summary.state == "late":
         late_by = roughly((view.now - (summary.due_since or 0)) / SECOND)
-        start = f"keep a worker running, or have cron start {reliq} worker --drain every minute"
+        start = f"keep a worker running, as {reliq} service install does"
         yield f"is late by {late_by}", show if has_worker else start
     elif summary.state == "failing":
         yield "is failing", show
