@@ -102,16 +102,16 @@ def test_its_worker_serves_this_store_whatever_is_in_the_paths(host, kind):
     Path(f"env {ODD}").write_text("GREETING=hello\n")
     host.install("-j", 2, "--env-file", f"env {ODD}")
     with Store.open(host.home / "jobs.db") as store:
-        store.set_queue("q", handler='echo "$GREETING $PATH"', retries=0)
+        store.set_queue("q", handler="/usr/bin/printenv GREETING PATH", retries=0)
         sent = store.enqueue("q", "x")
         with subprocess.Popen(argv_of(host, kind), env={}, cwd="/") as worker:
             try:
-                wait_until(lambda: store.get(sent).state == "done" or worker.poll())
+                wait_until(lambda: store.get(sent).state in ("done", "dead") or worker.poll())
             finally:
                 if kind != "cron":
                     worker.terminate()
         assert worker.returncode == 0
-        assert next(store.history(sent)).stdout.decode() == f"hello {os.environ['PATH']}\n"
+        assert next(store.history(sent)).stdout.decode() == f"hello\n{os.environ['PATH']}\n"
 
 
 @pytest.mark.parametrize("options", [[], ["--system"]])
