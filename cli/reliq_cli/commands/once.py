@@ -195,6 +195,7 @@ def _register(call: OnceCall, version: str) -> int:
     stored = stored_command(call, call.argv)._replace(task=(call.task, version))
     options = call.policy | {"timeout": call.timeout}
     envelope = make_envelope(call.queue, options=options, command=stored, umask=current_umask())
+    stdins.refuse_descriptors(call.argv)
     stdin, own_input = stdins.of_stored_command()
     with open_store(call, create=True) as database:
         warn_about_options(database, call.queue, call.policy)

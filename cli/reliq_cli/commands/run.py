@@ -105,6 +105,7 @@ def _check_mode(call: RunCall, tx: str | None) -> None:
             f"a command that has run can't be rolled back with {tx}", remedy="add --later"
         )
     if call.later or call.on_rollback:
+        stdins.refuse_descriptors(call.argv)
         for_now = {
             "--strict": call.strict,
             "--no-auto-retry": call.no_auto_retry,

@@ -19,7 +19,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple, Self, cast
 
-from reliq_cli.foreground.stdin import Stdin
+from reliq_cli.foreground.stdin import Stdin, may_name_descriptor
 from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.foreground.supervision import Supervision
 from reliq_cli.foreground.supervision import Terms as Terms
@@ -39,7 +39,7 @@ from reliq_store.storage.database import Database, T
 from reliq_store.storage.outages import Deadline, outlast, record_ending
 
 with lazy.imports():
-    from reliq_cli.foreground import search
+    from reliq_cli.foreground import search, substitutions
     from reliq_cli.process import live_output
 
 _SPARE_DESCRIPTORS = 4  # for the locks of a commit, and the notifier
@@ -74,6 +74,7 @@ class Foreground:
         self._signals: Signals | None = None
         self._remarks: list[str] = []
         self._undelivered: Exit | None = None
+        self._substitutions: list[substitutions.Substitution] = []
         self.last: Exit | None = None
         self.signal: int | None = None  # with which someone ended the call
         self.has_lost_output = False
@@ -147,6 +148,8 @@ class Foreground:
             ended = spawning.not_started(error, "the command")
         else:
             masking = Masking(spawn.env, spawn.argv)
+            if may_repeat and not self._substitutions and may_name_descriptor(spawn.argv):
+                self._substitutions = substitutions.of_command(spawn.argv)
             ended = self._run(spawn, terms, kept_in and live_output.LiveOutput(*kept_in, masking))
         self.last = self._undelivered = ended
         self.stdin.note(ended)
@@ -155,6 +158,8 @@ class Foreground:
         if not ended.status:
             return Attempt(ended, outcome, None)
         why = ended.why_final or self.stdout.why_not_again(ended) or self.stdin.why_not_again
+        for substitution in self._substitutions if may_repeat else ():
+            why = why or substitution.refill()
         return Attempt(ended, outcome, why if may_repeat or ended.why_final else None)
 
     def _run(self, spawn: Spawn, terms: Terms, live: "live_output.LiveOutput | None") -> Exit:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from reliq_cli.foreground.stdin import Stdin
+from reliq_cli.foreground.stdin import Stdin, names_descriptor
 from reliq_cli.process import environment
 from reliq_store.features.calls import foreground
 from reliq_store.model.errors import StoreFailure
@@ -23,7 +23,7 @@ def save(database: Database, claim: Claim, stdin: Stdin) -> str | None:
     """After an attempt. Returns the input's name for `set_input`, or None if it needs none."""
     data, command = stdin.to_keep(), claim.message.stored_command()
     assert command
-    if data is not None:
+    if data is not None and not names_descriptor(command.argv):
         with suppress(StoreFailure):  # A full disk must not keep the ending from being recorded.
             return environment.with_stdin(database, command, data).stdin
     return UNKEPT_INPUT

@@ -41,7 +41,7 @@ def attempt(
 
     def make_spawn() -> Spawn:
         # Only one pipe keeps the order of the two streams. A reply or a record needs them apart.
-        is_read = policy.reply_to or keeping.success
+        is_read = policy.reply_to or policy.await_ack or keeping.success
         output: spawning.Output = spawning.KEEP_AND_SHOW if is_read else spawning.MERGE_AND_SHOW
         return spawn_for(claim, database.location)._replace(output=output, folder=None)
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Sequence
 
 from reliq_cli.output.streams import standard_input
 from reliq_cli.process import pipes
@@ -12,6 +13,7 @@ from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
 
 with lazy.imports():
+    from reliq_cli.foreground import substitutions
     from reliq_cli.process import ancestry
 
 _MOST_REPEATED = 1 << 30
@@ -62,6 +64,8 @@ class Given(Stdin):
 
 
 class File(Stdin):
+    """Or a disk."""
+
     def __init__(self) -> None:
         self.start = os.lseek(0, 0, os.SEEK_CUR)
 
@@ -79,10 +83,16 @@ class File(Stdin):
 
     @property
     def is_at_end(self) -> bool:
-        return self.start + self.bytes_read >= os.fstat(0).st_size
+        try:  # A disk, or a file in /proc, has a size of 0.
+            return not os.pread(0, 1, self.start + self.bytes_read)
+        except OSError:  # It is open only for writing, as nohup leaves it.
+            return True
 
     def _whole(self) -> bytes:
-        return os.pread(0, limits.BODY_BYTES + 1, self.start)
+        data = bytearray()  # A file in /proc comes a page at a time.
+        while more := os.pread(0, limits.BODY_BYTES + 1 - len(data), self.start + len(data)):
+            data += more
+        return bytes(data)
 
 
 class Stream(Stdin):
@@ -144,6 +154,22 @@ def of_call(*, reads_first: bool = False, is_kept: bool = False) -> Stdin:
     return stdin
 
 
+def may_name_descriptor(argv: Sequence[str]) -> bool:
+    """Few commands do, and the rest need not load `substitutions`."""
+    return any("/fd/" in word for word in argv)
+
+
+def names_descriptor(argv: Sequence[str]) -> bool:
+    """Such a command can run only in this call."""
+    return may_name_descriptor(argv) and bool(substitutions.named_in(argv))
+
+
+def refuse_descriptors(argv: Sequence[str]) -> None:
+    """For a command that only a worker will run."""
+    if may_name_descriptor(argv):
+        substitutions.refuse_for_worker(argv)
+
+
 def of_stored_command() -> tuple[Stdin, bytes]:
     """For a command that a worker may get. Also returns the input to keep before it starts."""
     stdin = _by_kind(is_kept=True, repeats_here=False)
@@ -164,7 +190,7 @@ def of_stored_command() -> tuple[Stdin, bytes]:
 def _by_kind(*, is_kept: bool, repeats_here: bool) -> Stdin:
     mode = os.fstat(0).st_mode
     if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
-        return File() if stat.S_ISREG(mode) else Stdin()
+        return File() if stat.S_ISREG(mode) or stat.S_ISBLK(mode) else Stdin()
     kind = Stream if pipes.CAN_TEE or stat.S_ISSOCK(mode) else _UnwatchedPipe
     return kind(is_kept=is_kept, repeats_here=repeats_here)
 

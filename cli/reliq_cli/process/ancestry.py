@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
+from reliq_cli.process import pipes
+
 # "own": the caller made it for this call. "shared": so it seems, but a loop may be reading it too.
 Owner = Literal["own", "shared", "inherited", "unknown"]
 
@@ -20,12 +22,15 @@ def owner_of_stdin(*, is_unread: bool, has_data: bool) -> Owner:
     stdin, parent = os.fstat(0), os.getppid()
     try:
         # ssh and `docker exec` start a session, and Node gives a socket. None of them closes it.
-        is_stream = not stat.S_ISREG(stdin.st_mode)
+        is_stream = stat.S_ISFIFO(stdin.st_mode)
         if stat.S_ISSOCK(stdin.st_mode) or (is_stream and os.getsid(parent) != os.getsid(0)):
             return "inherited"
         held = [mode for _, file, mode in _descriptors(parent) if os.path.samestat(file, stdin)]
         if any(mode & stat.S_IRUSR for mode in held):
-            return "shared" if is_unread and _has_redirected_stdin(parent) else "inherited"
+            if (is_unread or (is_stream and pipes.is_full(0))) and _has_redirected_stdin(parent):
+                # A here-document that is too long for its pipe can't be seen without taking it.
+                return "shared" if is_unread else "unknown"
+            return "inherited"
     except OSError:
         return "unknown"
     return "inherited" if held and not has_data else "own"  # Its writer may never close it.

@@ -32,6 +32,11 @@ def has_room(descriptor: int) -> bool:
     return bool(events(descriptor, select.POLLOUT))
 
 
+def is_full(pipe: int) -> bool:
+    """To the last byte, so none of what is in it has been read. Only Linux can tell."""
+    return sys.platform == "linux" and waiting(pipe) == fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)
+
+
 def is_hung_up(descriptor: int) -> bool:
     """Whether the other end is closed."""
     return bool(events(descriptor) & (select.POLLERR | select.POLLHUP))

@@ -141,3 +141,40 @@ def test_without_tee_only_an_untouched_pipe_is_given_again(own_stdin, monkeypatc
         os.read(0, count)
         pipe.note(Exit(1))
         assert bool(pipe.why_not_again) == bool(count)
+
+
+def test_a_file_that_claims_no_size_is_kept_whole(reliq):
+    reliq.shell("reliq run --later sh -c 'cat > got' < /proc/version; reliq worker --drain")
+    with open("/proc/version") as file:
+        assert got(reliq) == file.read()
+
+
+@pytest.mark.skipif(not shutil.which("dash"), reason="there is no dash")
+def test_a_here_document_that_dash_is_still_writing_is_not_dropped(reliq):
+    script = reliq.script("lines", "reliq run --later cat <<END\n$(seq 30000)\nEND")
+    assert "--stdin" in reliq.shell(f"dash {script} < /dev/null", status=2).err
+
+
+FAILS_ONCE = """sh -c 'cat "$0" > got; test -e warm || { touch warm; exit 3; }'"""
+
+
+@pytest.mark.parametrize("verb", ["retry", "retry --retries 0 reliq step s --retries 1"])
+def test_each_attempt_gets_all_of_a_process_substitution(reliq, verb):
+    script = reliq.script("lines", f"reliq {verb} --interval 0 -- {FAILS_ONCE} <(seq 2)")
+    reliq.shell(f"bash {script}")
+    assert got(reliq) == "1\n2\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "count", "status", "cause"),
+    [
+        ("retry --interval 0", 30000, 3, "can't be read again"),
+        ("run", 2, 3, "not kept for retry"),
+        ("run --later", 2, 2, "no worker could open it"),
+        ("once t --later", 2, 2, "no worker could open it"),
+    ],
+)
+def test_or_there_is_no_other_attempt(reliq, call, count, status, cause):
+    script = reliq.script("lines", f"reliq {call} -- {FAILS_ONCE} <(seq {count})")
+    assert cause in reliq.shell(f"bash {script}", status=status).err
+    assert reliq.store.count() == 0

@@ -91,3 +91,8 @@ def test_the_stdout_that_another_message_needs_is_kept_whole(reliq_on_each):
     reliq("worker", "--until-empty")
     assert (reliq("output", 1).out.count("\n"), state(reliq, 3)) == (30_000, "done")
     reliq("output", 2, status=1)
+
+
+def test_a_run_that_awaits_an_ack_keeps_its_stdout_apart_in_a_log(reliq):
+    reliq.shell("reliq run --await-ack --ack-timeout 1h echo result 2>&1")
+    assert reliq("output", 1).out == "result\n"
