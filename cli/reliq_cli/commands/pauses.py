@@ -7,7 +7,7 @@ from reliq_cli.arguments.declarations import Call, option
 from reliq_cli.commands.opening import command_prefix
 from reliq_cli.commands.scripts import open_script
 from reliq_cli.output import streams
-from reliq_cli.process.environment import held_by_callers, is_inside_lock_call
+from reliq_cli.process.environment import held_by_callers, is_under_anothers_lock
 from reliq_store import lazy
 from reliq_store.features.steps.checkpoints import Reached
 from reliq_store.features.steps.model import StepRow
@@ -31,8 +31,8 @@ def pausing(
     call: Call, verb: str, wait: Wait, name: str | None
 ) -> Iterator[tuple[Database, Pause]]:
     with open_script(call, verb) as (database, place):
-        # Killing the script would fail a `once` that it is inside, or free the lock of a `lock`.
-        in_place = bool(held_by_callers()) or is_inside_lock_call()
+        # Killing the script would fail a `once` that it is inside, or free a call's lock.
+        in_place = bool(held_by_callers()) or is_under_anothers_lock(place.attempt.id)
         yield database, Pause(database, place, wait, name, in_place=in_place)
 
 

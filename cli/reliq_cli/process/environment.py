@@ -108,9 +108,10 @@ def inside_lock(owner: str) -> str:
     return f"{os.environ.get(HELD_LOCKS, '')} {owner}".lstrip()
 
 
-def is_inside_lock_call() -> bool:
-    """Of `lock`, whose hold ends with its process. Only a message's uid has a dash."""
-    return any("-" not in owner for owner in os.environ.get(HELD_LOCKS, "").split())
+def is_under_anothers_lock(message_id: int) -> bool:
+    """That of a `lock`, or of another message. An owner that is a message has its uid."""
+    owners = os.environ.get(HELD_LOCKS, "").split()
+    return any(not owner.endswith(f"-{message_id}") for owner in owners)
 
 
 def read_env_file(path: str) -> dict[str, str]:

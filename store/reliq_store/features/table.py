@@ -60,10 +60,10 @@ def before_timers(change: UnitOfWork) -> None:
 
 
 def take_lock(
-    change: UnitOfWork, message: MessageRow, holder: int | None, *, is_chosen: bool
+    change: UnitOfWork, message: MessageRow, holder: int | None, *, stays: bool
 ) -> Outcome | bool:
     """Before a message with `--lock` is claimed. False if it now waits; or else how it ends."""
-    return locking.take(change, message, holder, is_chosen=is_chosen)
+    return locking.take(change, message, holder, stays=stays)
 
 
 def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:

@@ -41,6 +41,7 @@ class Claimant(NamedTuple):
     busy: Collection[int] = ()  # it is still running these, whatever the store says
     tx_id: int | None = None  # hold them in this transaction, without a lease
     is_caller: bool = False  # a `retry` or `map`, which takes only its own
+    is_inline: bool = False  # a command that works `only` some messages, and waits for them
 
 
 class Claim(NamedTuple):
@@ -239,8 +240,8 @@ class _Picker:
         return True
 
     def _takes_lock(self, message: MessageRow) -> bool:
-        holder, is_chosen = self._claimant.holder, self._claimant.only is not None
-        taken = self._change.features.take_lock(self._change, message, holder, is_chosen=is_chosen)
+        holder, stays = self._claimant.holder, self._claimant.is_caller or self._claimant.is_inline
+        taken = self._change.features.take_lock(self._change, message, holder, stays=stays)
         if isinstance(taken, Outcome):
             self.rejected.append((message, taken))
         self.has_put_aside |= taken is False

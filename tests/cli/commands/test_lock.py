@@ -106,6 +106,34 @@ def test_a_drain_does_not_wait_for_a_holder_that_is_not_running(reliq):
     assert "others wait for lock 'db'" in reliq("doctor").out
 
 
+def test_commands_that_are_left_for_a_worker_hold_nobody_up_while_there_is_none(reliq):
+    holder = join(reliq, "lock", "db", "--", *HOLD)
+    for word in "ab":
+        reliq("run", "--lock", "db", "sh", "-c", f"echo {word} >> order")
+    (reliq.folder / "go").touch()
+    holder.wait()
+    reliq("lock", "db", "--wait", 0, "--", "true")
+    reliq("worker", "--drain", "-j", 2)
+    assert (reliq.folder / "order").read_text() == "a\nb\n"
+
+
+def test_the_undos_of_a_retry_run_under_its_lock(reliq):
+    undo = "RELIQ_HELD_LOCKS= reliq lock db --wait 0 -- true; echo $? >> seen"
+    reliq.script("job", f"for s in a b; do reliq step $s --undo '{undo}' -- true; done; exit 3")
+    reliq("retry", "--retries", 0, "--lock", "db", "--undo-on-death", "./job", status=3)
+    assert (reliq.folder / "seen").read_text() == "75\n75\n"
+    assert [entry.state for entry in reliq.store.log() if entry.event == "lock"] == [
+        "held",
+        "freed",
+    ]
+
+
+def test_a_script_is_not_suspended_while_a_call_in_it_holds_a_lock(reliq):
+    reliq("run", "--later", "reliq", "lock", "db", "--", "reliq", "ask", "Go?", "--timeout", "6s")
+    reliq("worker", "--drain")
+    assert [attempt.fault for attempt in reliq.store.history(1)] == ["exit:75"]
+
+
 def test_a_schedule_takes_its_lock(inside):
     inside("schedule", "set", "tidy", "every 1h", "--lock", "db", "--lock-wait", "5m", "--", "true")
     assert 'lock = "db"' in inside("config").out

@@ -85,8 +85,12 @@ def _advance(change: UnitOfWork, name: str, at_hand: Ticket | None = None) -> Ti
         if at_hand and found[0].place == place:
             held = at_hand._replace(state="held", slot=place, actor=change.actor, since=change.now)
             change.log("lock", f"{name}, by {tickets.save(change, held).label}", state="held")
+        elif found[0].lane and not change.sql.value("SELECT 1 FROM reliq_workers LIMIT 1"):
+            _wake(change, found[0]._replace(state="passed"))
+            unserved.append(found[0].lane)
+            continue
         else:
-            _call(change, found[0])
+            _wake(change, found[0]._replace(state="called", due_at=change.now + CALL))
             limits.append(found[0].slots)
         taken += 1
     if found and (taken > before or not at_hand):  # The first that waits watches those ahead.
@@ -96,8 +100,8 @@ def _advance(change: UnitOfWork, name: str, at_hand: Ticket | None = None) -> Ti
     return held
 
 
-def _call(change: UnitOfWork, ticket: Ticket) -> None:
-    tickets.save(change, ticket._replace(state="called", due_at=change.now + CALL))
+def _wake(change: UnitOfWork, ticket: Ticket) -> None:
+    tickets.save(change, ticket)
     _ring(change, ticket)
     for message in change.locked([ticket.message_id] if ticket.message_id else []):
         if message.state == SCHEDULED and message.reason == WAITS_FOR_LOCK:

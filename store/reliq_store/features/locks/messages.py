@@ -26,14 +26,14 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 
 def take(
-    change: UnitOfWork, message: MessageRow, holder: int | None, *, is_chosen: bool
+    change: UnitOfWork, message: MessageRow, holder: int | None, *, stays: bool
 ) -> Outcome | bool:
     """For a message about to be claimed. False if it was put aside to wait; or else how it ends.
 
-    One that `is_chosen` by id has a process that waits for it, whatever serves its queue.
+    If its claimant `stays` to wait for it, it needs no worker.
     """
     line.guard(change)
-    wanted = _ticket_for(change, message, holder, is_chosen=is_chosen)
+    wanted = _ticket_for(change, message, holder, stays=stays)
     own = tickets.select(change, "work_id = ? AND name = ?", wanted.work_id, wanted.name)
     try:
         ticket = _take_over(change, own[0], wanted) if own else line.join(change, wanted)
@@ -48,9 +48,7 @@ def take(
     return True
 
 
-def _ticket_for(
-    view: Snapshot, message: MessageRow, holder: int | None, *, is_chosen: bool
-) -> Ticket:
+def _ticket_for(view: Snapshot, message: MessageRow, holder: int | None, *, stays: bool) -> Ticket:
     policy, has_caller = view.policy(message), message.route == CALLER_ROUTE
     return Ticket(
         str(policy.lock),
@@ -61,7 +59,7 @@ def _ticket_for(
         holder=holder if has_caller else None,
         message_id=message.id,
         work_id=message.undo_of or message.id,
-        lane=None if is_chosen else f"{message.route} {message.queue}",
+        lane=None if stays else f"{message.route} {message.queue}",
     )
 
 

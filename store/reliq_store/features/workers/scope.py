@@ -31,6 +31,7 @@ class Scope(NamedTuple):
             only=self.only,
             busy=busy,
             is_caller=self.is_caller,
+            is_inline=self.only is not None,
         )
 
     @property
