@@ -25,7 +25,8 @@ class Call:
     def lives_for(self, seconds):
         """Popen's own timed wait polls, which costs time and blurs the moment."""
         if self.process.poll() is None:
-            with pidfd.open_handle(self.pid) as handle:
+            # A power loss, in another thread, may have killed and reaped it since.
+            with suppress(ProcessLookupError), pidfd.open_handle(self.pid) as handle:
                 select.select([handle], [], [], seconds)
         return self.process.poll() is None
 
