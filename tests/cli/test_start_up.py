@@ -21,6 +21,7 @@ SCRIPTING = {
     "measured run --later -- true": 99,
     "measured retry -- true": 110,
     "measured once new -- true": 83,
+    "measured lock db -- true": 84,
     "measured once done -- false": 64,
     "reliq retry --retries 0 -- measured step one -- true": 85,
 }

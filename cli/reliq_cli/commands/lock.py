@@ -8,11 +8,10 @@ from reliq_cli.arguments.declarations import argument, command, option
 from reliq_cli.arguments.options import CMD, parse_count
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_store
-from reliq_cli.commands.storing import LEASE
 from reliq_cli.foreground.attempt import CutOff, Foreground, Terms
 from reliq_cli.foreground.stdin import Stdin
 from reliq_cli.output.streams import complain, say
-from reliq_cli.process import environment, spawning
+from reliq_cli.process import spawning
 from reliq_store import lazy
 from reliq_store.features.locks import calls
 from reliq_store.features.locks.tickets import Ticket
@@ -20,7 +19,7 @@ from reliq_store.model.errors import STORE_TROUBLE, InvalidInput, Unavailable
 from reliq_store.model.rows import HELD_LOCKS
 from reliq_store.model.text import check_name, storable
 from reliq_store.model.times import parse_duration
-from reliq_store.queue.holders import Holder
+from reliq_store.queue.holders import Holder, parse_lease
 from reliq_store.storage.database import Database
 from reliq_store.storage.outages import Deadline
 
@@ -35,7 +34,9 @@ class LockCall(StdoutOptions):
     argv = CMD
     slots = option("--slots", "N", "Start when fewer than this hold it.", parse_count, default="1")
     wait = option("--wait", "DUR", "Wait no longer; then exit 75. 0 doesn't wait.", parse_duration)
-    lease = LEASE
+    lease = option(
+        "--lease", "DUR", "If it is cut off, how soon the lock is free.", parse_lease, default="30s"
+    )
 
 
 @command(
@@ -58,7 +59,10 @@ def lock(call: LockCall) -> int:
         holder = Holder(database, call.lease)
         program = storable(os.path.basename(call.argv[0]))  # Its arguments may hold secrets.
         ticket = calls.ticket_for(holder, call.name, call.slots, program)
-        env = {"RELIQ_DB": database.location, HELD_LOCKS: environment.inside_lock(ticket.owner)}
+        env = {
+            "RELIQ_DB": database.location,
+            HELD_LOCKS: f"{ticket.within} {ticket.owner}".lstrip(),
+        }
         with Foreground(database, holder, Stdin(), stdout) as foreground:
             try:
                 if not _acquire(foreground, database, holder, ticket, Deadline(call.wait)):

@@ -103,11 +103,6 @@ def held_by_callers() -> list[str]:
     return os.environ.get(HELD_TASKS, "").split()
 
 
-def inside_lock(owner: str) -> str:
-    """The variable's value for the command of a lock's holder."""
-    return f"{os.environ.get(HELD_LOCKS, '')} {owner}".lstrip()
-
-
 def is_under_anothers_lock(message_id: int) -> bool:
     """That of a `lock`, or of another message. An owner that is a message has its uid."""
     owners = os.environ.get(HELD_LOCKS, "").split()
@@ -209,6 +204,7 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
     is_task = command is not None and command.task is not None
     stored = command.env if command else {}
     uid, headers = message.uid, message.header_values()
+    held = os.environ.get(HELD_LOCKS, "")
     return {
         "RELIQ_STEP": stored.get("RELIQ_STEP"),  # an undo's, as is the next
         "RELIQ_STEP_UID": stored.get("RELIQ_STEP_UID"),
@@ -225,7 +221,7 @@ def of_attempt(message: MessageRow, location: str) -> dict[str, str | None]:
         "RELIQ_HEADERS": json.dumps(headers, ensure_ascii=False) if headers else "{}",
         "RELIQ_TX": f"tx-{message.tx_id}" if message.tx_id and not is_task else None,
         "RELIQ_SHARED": None,
-        HELD_LOCKS: inside_lock(uid) if message.has_lock else os.environ.get(HELD_LOCKS),
+        HELD_LOCKS: f"{held} {uid}".lstrip() if message.has_lock else held or None,
     }
 
 
