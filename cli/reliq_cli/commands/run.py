@@ -122,7 +122,7 @@ def _note_kept(call: RunCall, message_id: int, stdin: Stdin | None = None) -> No
         with open(call.id_file, "w") as file:
             file.write(f"{message_id}\n")
     if stdin and not stdin.bytes_read and stdin.has_data:
-        say("stdin has data that is left for the caller; --stdin would give it to the command")
+        say("stdin has data that is left for the caller, so a worker gets none; --stdin keeps it")
 
 
 def _why(database: Database, message_id: int) -> str:
@@ -169,6 +169,8 @@ def _run_now(
     tell(_fate(database, kept, foreground.last, is_retried=is_retried))
     if exits_0_anyway and foreground.last.cause != spawning.SHORTAGE:
         say("exiting 0 even so; --strict gives its status, and reliq retry retries it here")
+        if foreground.stdout.is_result:
+            say(f"nothing was written to stdout; reliq output {kept.id} will have the result")
     return 0 if exits_0_anyway else status or 1
 
 

@@ -14,6 +14,8 @@ Owner = Literal["own", "shared", "inherited", "unknown"]
 # They redirect their own descriptors around a command, where other shells redirect the child's.
 _REDIRECT_IN_PLACE = ("dash", "busybox")
 _FIRST_SAVED = 10  # where they keep the original meanwhile
+# They run one command, and read none of its input.
+_PREFIXES = ("timeout", "time", "sudo", "doas", "flock", "runuser", "strace")
 _CI_VARIABLES = (b"CI", b"GITHUB_ACTIONS", b"GITHUB_RUN_ID", b"GITLAB_CI", b"CI_JOB_ID")
 
 
@@ -21,6 +23,8 @@ def owner_of_stdin(*, is_unread: bool, has_data: bool) -> Owner:
     """For a file, a pipe or a socket. `is_unread`: all that it will ever hold may be in it now."""
     stdin, parent = os.fstat(0), os.getppid()
     try:
+        while _is_prefix(parent, stdin):
+            parent = _parent_of(parent)
         # ssh and `docker exec` start a session, and Node gives a socket. None of them closes it.
         is_stream = stat.S_ISFIFO(stdin.st_mode)
         if stat.S_ISSOCK(stdin.st_mode) or (is_stream and os.getsid(parent) != os.getsid(0)):
@@ -34,6 +38,12 @@ def owner_of_stdin(*, is_unread: bool, has_data: bool) -> Owner:
     except OSError:
         return "unknown"
     return "inherited" if held and not has_data else "own"  # Its writer may never close it.
+
+
+def _is_prefix(pid: int, stdin: os.stat_result) -> bool:
+    with open(f"/proc/{pid}/comm", errors="replace") as name:
+        is_named = name.read().strip() in _PREFIXES
+    return is_named and os.path.samestat(os.stat(f"/proc/{pid}/fd/0"), stdin)
 
 
 def _has_redirected_stdin(shell: int) -> bool:

@@ -50,6 +50,8 @@ def test_a_retry_gets_what_was_read_of_a_socket_and_then_the_rest(reliq):
     [
         ("cat ab | RUN true", "a\nb\n", False),
         ("RUN true < ab", "a\nb\n", False),
+        ("cat ab | timeout 600 RUN true", "a\nb\n", False),
+        ("cat ab | { read x; timeout 600 RUN true; cat > rest; }", "", True),
         ("RUN true <<END\na\nb\nEND", "a\nb\n", False),
         ("cat ab | { RUN cat; :; }", "a\nb\n", False),
         ("{ read x; RUN cat; } < ab", "b\n", False),

@@ -96,3 +96,7 @@ def test_the_stdout_that_another_message_needs_is_kept_whole(reliq_on_each):
 def test_a_run_that_awaits_an_ack_keeps_its_stdout_apart_in_a_log(reliq):
     reliq.shell("reliq run --await-ack --ack-timeout 1h echo result 2>&1")
     assert reliq("output", 1).out == "result\n"
+
+
+def test_a_run_that_leaves_its_result_empty_says_where_it_will_be(reliq):
+    assert "reliq output 1" in reliq.shell("reliq run sh -c 'echo half; false' > result").err
