@@ -263,9 +263,21 @@ class Command:
                     raise InvalidInput(cause, remedy=misuse)
             if is_missing:
                 raise InvalidInput(f"{each.metavar} is missing, as in: {self.examples[0]}")
+        self._refuse_swallowed_option(given, argv)
         call = self._call()
         vars(call).update({name: p.value(given) for name, p in _parameters(self._call).items()})
         return call
+
+    def _refuse_swallowed_option(self, given: Given, argv: Sequence[str]) -> None:
+        """As in `--note $UNSET --dry-run`, which would otherwise be no dry run."""
+        by_flag = {flag: each for each in self.options for flag in (each.flag, each.short)}
+        for word, following in pairwise(argv):
+            if (taker := by_flag.get(word)) and following in by_flag:
+                value = given.get(taker.name)
+                if following in ((value or ()) if taker.repeatable else (value,)):
+                    cause = f"{word} has no value, as {following} is another option"
+                    remedy = f"is a variable unset? If not, write {taker.flag}={following}"
+                    raise InvalidInput(cause, remedy=remedy)
 
 
 class Invocation(NamedTuple):

@@ -39,8 +39,8 @@ class AtomicCall(StdoutOptions, MaskOption, TxOption):
 @command(
     "atomic",
     examples=[
-        "reliq atomic -- bash -o pipefail -c 'reliq receive in --raw | reliq enqueue out'",
         "reliq atomic -- ./provision.sh",
+        "reliq atomic -- bash -o pipefail -c 'reliq receive in --raw | reliq enqueue out'",
     ],
 )
 def atomic(call: AtomicCall) -> int:

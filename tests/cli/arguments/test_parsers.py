@@ -113,3 +113,12 @@ def test_help_breaks_no_line_at_a_hyphen(reliq, verb):
     text = reliq(verb, "--help").out
     assert not re.search(r"\w-\n", text)
     assert text.isascii()
+
+
+def test_an_option_is_not_taken_for_the_value_of_another(inside):
+    inside("enqueue", "q", "body")
+    for words in (["--note", "--dry-run"], ["-q", "--dry-run"]):
+        assert "has no value" in inside("cancel", 1, *words, status=2).err
+    assert "cancelled" not in inside("list").out
+    inside("cancel", 1, "--note=--dry-run")
+    assert "cancelled" in inside("list", "--state", "cancelled").out
