@@ -18,6 +18,7 @@ Rows = Iterator[tuple[int, list[str]]]
 
 _DELIMITERS = ",;\t|"
 _QUOTED_CELL = re.compile(rf'(?<![^ {_DELIMITERS}])"(?:[^"]++|"")*+("|\Z)')
+_ADDRESS = r"[\w.+-]++@[\w-]++(?:\.[\w-]++)+"  # for mail. URLs name columns in linked data.
 _NUMBER = r"\s*[-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?\s*"
 _TITLE_HINT = "if that is a title above the header, remove it"
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -166,6 +167,9 @@ def _column_names(cells: list[str], number: int, needed: Sequence[str]) -> list[
     names = [cell.strip() for cell in cells]
     if all(re.fullmatch(_NUMBER, name) for name in names if name):
         cause = "the first row is all numbers, so it is no header; name the columns with --columns"
+        raise refusal(number, cause)
+    if any(re.fullmatch(_ADDRESS, name) for name in names):
+        cause = "the first row has an address, so it is no header; name the columns with --columns"
         raise refusal(number, cause)
     for name, count in Counter(filter(None, names)).most_common(1):
         if count > 1:
