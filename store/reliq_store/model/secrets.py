@@ -14,6 +14,11 @@ SHORTEST = 6
 # Its group is the password. A port and a comma are more likely a row of a table.
 URL_PASSWORD = r"""://[^\s:/?#"<>]{0,256}+:(?![0-9]++[,;|])([^\s/?#"<>]{1,512})@"""
 
+# In place of a user's name, as git and Sentry take one: long, and with a digit.
+_URL_TOKEN = r"(?i)https?://((?=[a-z_-]*+[0-9])[\w-]{16,})@"
+# As in `Server=db;Password=VALUE` and `host=db password=VALUE`.
+_SETTING = r"""(?<![^;\s])(\w++)=('[^']*+'|"[^"]*+"|[^;\s]++)"""
+
 _ENDS_A_WORD = ("TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY")
 _WORDS = {"PASS", "AUTH", "AUTHORIZATION", "CREDENTIAL", "CREDENTIALS", "COOKIE", "WEBHOOK", "JWT"}
 _LATER_WORDS = {"KEY", "KEYS", "PWD", "PAT", "PW"}
@@ -37,7 +42,15 @@ def in_urls(text: str) -> list[str]:
         return []
     parameters = re.findall(r"""[?&]([\w-]++)=([^&#\s"']++)""", text)
     named = [value for name, value in parameters if is_secret_name(f"_{name}")]
-    return re.findall(URL_PASSWORD, text) + named
+    return re.findall(URL_PASSWORD, text) + re.findall(_URL_TOKEN, text) + named
+
+
+def _in_connection_string(text: str) -> list[str]:
+    return [
+        value.strip("'\"")
+        for name, value in (re.findall(_SETTING, text) if "=" in text else ())
+        if is_secret_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)) or name in ("Pwd", "pwd")
+    ]
 
 
 def of_command(env: Mapping[str, str | None], words: Iterable[str] = ()) -> frozenset[bytes]:
@@ -59,13 +72,13 @@ def _in_variables(variables: Iterable[tuple[str, str | None]], names: str) -> li
     for name, value in variables:
         if value and len(value) >= SHORTEST:
             values += [value] if name in masked or is_secret_name(name) else []
-            values += in_urls(value)
+            values += in_urls(value) + _in_connection_string(value)
     return values
 
 
 @lru_cache(maxsize=1024)
 def spellings(value: str) -> frozenset[bytes]:
-    """As a program may repeat it: whole or by the line, bare, in JSON, or in a URL."""
+    """As a program may repeat it: whole or by the line, bare, in JSON, in a URL or in a trace."""
     value = value.strip()
     parts = {value, *map(str.strip, value.splitlines())}
     if value.startswith(("Bearer ", "Basic ", "Token ")):
@@ -79,6 +92,7 @@ def spellings(value: str) -> frozenset[bytes]:
                 in_json = json.dumps(part)[1:-1].encode()
                 in_url = re.sub(rb"[^\w.~-]", lambda byte: b"%%%02X" % ord(byte[0]), plain)
                 found |= {in_json, in_json.replace(b"/", b"\\/")}
+                found.add(plain.replace(b"'", b"'\\''"))
                 found |= {in_url, in_url.replace(b"%2F", b"/")}
     return frozenset(found)
 

@@ -106,3 +106,18 @@ def test_names_that_suggest_a_secret():
     plain = """PWD OLDPWD PATH SSH_AUTH_SOCK XAUTHORITY GIT_AUTHOR_NAME KEYBOARD MAX_TOKENS
                PASSWORD_FILE SSH_KEY_PATH"""
     assert list(filter(is_secret_name, (secret + " " + plain).split())) == secret.split()
+
+
+@pytest.mark.parametrize(
+    ("variable", "printed", "expected"),
+    [
+        ("AccountName=storage;AccountKey=k1234567==;", None, "AccountName=storage;AccountKey=***;"),
+        ("host=db password='two words'", None, "host=db password='***'"),
+        ("https://0123456789abcdef@host/1", None, "https://***@host/1"),
+        ("https://continuous-integration@host/1", None, "https://continuous-integration@host/1"),
+        ('password="it\'s mine"', "+ : 'it'\\''s mine'", "+ : '***'"),
+    ],
+)
+def test_a_secret_that_is_part_of_a_variable(variable, printed, expected):
+    failed = Outcome("failed", "exit:1", stderr=(printed or variable).encode())
+    assert Masking({"CONNECTION": variable}).for_store(failed).stderr == expected.encode()
