@@ -149,3 +149,18 @@ def test_a_secret_that_a_script_announces_is_masked_in_its_steps(reliq):
     reliq("retry", "--name", "n", "--retries", 0, "--", "sh", "-c", script, status=1, env=temporary)
     assert reliq("output", 1, "--step", "s", "--stderr").out == "***\n"
     assert not list(reliq.folder.glob("reliq-announced-*"))
+
+
+def test_so_is_one_that_a_python_handler_announces(reliq):
+    (reliq.folder / "jobs.py").write_text(
+        "import os\n"
+        "def job(message):\n"
+        "    print('::add-mask::SEKRET' + 'told')\n"
+        "    env = f'RELIQ_RECEIPT={message.receipt} RELIQ_ID={message.id}'\n"
+        '    os.system(f\'{env} reliq step s -- sh -c "echo SEKRET"told" >&2"\')\n'
+    )
+    reliq("enqueue", "q", "body")
+    temporary = {"TMPDIR": str(reliq.folder)}
+    reliq("worker", "q", "--handler", "python:jobs:job", "--until-empty", env=temporary)
+    assert reliq("output", 1, "--step", "s", "--stderr").out == "***\n"
+    assert not list(reliq.folder.glob("reliq-announced-*"))

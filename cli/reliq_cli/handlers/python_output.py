@@ -13,6 +13,7 @@ from threading import RLock
 from typing import Any
 
 from reliq_cli.handlers import protocol
+from reliq_cli.process import announcements
 from reliq_cli.process.tail import Tail
 
 OUTPUT_BYTES = 64 << 10  # unless a request gives limits
@@ -57,6 +58,7 @@ class Reporter:
         with self._capturing:
             if descriptor not in capture.tails:
                 capture.tails[descriptor] = Tail(capture.limit)
+                capture.tails[descriptor].on_announced = announcements.add_as_command
             capture.tails[descriptor].limit = capture.limit
             capture.tails[descriptor].add(data)
             if capture.receipt and capture not in self._unreported:

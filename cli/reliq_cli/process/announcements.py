@@ -16,24 +16,29 @@ class Announcements:
         folder = os.environ.get("TMPDIR", "")
         folder = folder if os.path.isabs(folder) and ":" not in folder else "/tmp"
         self._path = f"{folder}/reliq-announced-{os.urandom(12).hex()}"
-        self._descriptor: int | None = None
         self.env = {_FILES: ":".join([*_enclosing(), self._path])}  # for the command
 
     def add(self, value: bytes) -> None:
-        with suppress(OSError):  # The command's own output is masked all the same.
-            if self._descriptor is None:
-                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND
-                self._descriptor = os.open(self._path, flags, 0o600)
-            elif os.fstat(self._descriptor).st_size > _MOST_BYTES:
-                os.ftruncate(self._descriptor, 0)
-            os.write(self._descriptor, value + b"\n")
+        _append(self._path, value)
 
     def close(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
-            with suppress(OSError):
-                os.unlink(self._path)
+        with suppress(OSError):
+            os.unlink(self._path)
+
+
+def add_as_command(value: bytes) -> None:
+    """For a Python host, whose guardian doesn't see what its calls print."""
+    for path in _enclosing()[-1:]:
+        _append(path, value)
+
+
+def _append(path: str, value: bytes) -> None:
+    with suppress(OSError):  # The command's own output is masked all the same.
+        flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | os.O_APPEND
+        with open(os.open(path, flags, 0o600), "ab", buffering=0) as file:
+            if file.tell() > _MOST_BYTES:
+                file.truncate(0)
+            file.write(value + b"\n")
 
 
 def _enclosing() -> list[str]:
