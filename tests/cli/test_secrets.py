@@ -164,3 +164,13 @@ def test_so_is_one_that_a_python_handler_announces(reliq):
     reliq("worker", "q", "--handler", "python:jobs:job", "--until-empty", env=temporary)
     assert reliq("output", 1, "--step", "s", "--stderr").out == "***\n"
     assert not list(reliq.folder.glob("reliq-announced-*"))
+
+
+def test_a_follower_gets_no_byte_twice_when_the_exact_stdout_arrives(reliq_on_each):
+    reliq = reliq_on_each
+    script = 'echo "a $API_TOKEN"; until [ -e end ]; do sleep 0.02; done; echo b'
+    reliq("run", "--later", "--", "sh", "-c", script, env=ENV)
+    worker, follower = reliq.start("worker", "--drain"), reliq.start("output", 1, "--follow")
+    assert follower.stdout.readline() == b"a ***\n"
+    (reliq.folder / "end").touch()
+    assert (follower.stdout.read(), worker.wait()) == (b"b\n", 0)

@@ -51,8 +51,14 @@ class LiveOutput:
                 start, data = self.masking.news(descriptor, tail)
                 masked.add(data, start)
         return [
-            output.Piece(self.message, stream, output.Excerpt(*masked.news()), masked.limit)
-            for stream, masked in zip(output.STREAMS, self._masked, strict=True)
+            output.Piece(
+                self.message,
+                stream,
+                output.Excerpt(*masked.news()),
+                masked.limit,
+                shortened_by=tail.passed_on - masked.end,
+            )
+            for stream, tail, masked in zip(output.STREAMS, self.tails, self._masked, strict=True)
             if masked.has_news
         ]
 

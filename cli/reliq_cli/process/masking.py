@@ -68,7 +68,7 @@ class Masking:
         if outcome.kind != SUCCEEDED or is_log or in_ci():
             stdout_start, stdout = self._whole(1, stdout_start, stdout)
         stderr_start, stderr = self._whole(2, stderr_start, outcome.stderr)
-        if stdout != outcome.stdout:
+        if (stdout_start, stdout) != (outcome.offsets[0], outcome.stdout):
             exact = outcome.stdout if outcome.result is None else outcome.result
             outcome = outcome._replace(stdout=stdout, result=exact, is_masked=True)
         return outcome._replace(stderr=stderr, offsets=(stdout_start, stderr_start))

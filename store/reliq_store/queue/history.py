@@ -140,6 +140,14 @@ def kept_stdout(view: Snapshot, message_id: int) -> KeptOutput:
     return KeptOutput(kept.data, kept.is_cut, bool(is_masked))
 
 
+def has_exact_stdout(view: Snapshot, message_id: int, attempt: int) -> bool:
+    """Whether the attempt has succeeded, and its stdout was kept with no masking."""
+    query = """SELECT outcome FROM reliq_attempts
+               WHERE message_id = ? AND attempt = ? AND is_masked = 0"""
+    outcome = view.sql.value(query, (message_id, attempt))
+    return outcome in (outcomes.SUCCEEDED, SENT, outcomes.ACKNOWLEDGED)
+
+
 def with_cut_stdout(view: Snapshot, ids: list[int]) -> set[int]:
     """Those whose latest attempt printed more than was kept."""
     query = """SELECT id FROM reliq_messages JOIN reliq_attempts ON message_id = id

@@ -61,6 +61,7 @@ class Piece(NamedTuple):
     stream: Stream
     excerpt: Excerpt
     limit: int
+    shortened_by: int = 0  # by masking, in all of the stream so far
 
 
 def excerpts_of(outcome: Outcome) -> tuple[Excerpt, Excerpt]:
@@ -73,7 +74,7 @@ def append(change: UnitOfWork, pieces: Sequence[Piece]) -> None:
     current = change.sql.rows(query, ([piece.message.id for piece in pieces],))
     tokens = {message_id: token for message_id, state, token in current if state == RUNNING}
     rows = []
-    for message, stream, excerpt, limit in pieces:
+    for message, stream, excerpt, limit, shortened_by in pieces:
         if tokens.get(message.id) == message.token:
             key, excerpt = (message.id, message.attempts, stream), excerpt.last(limit)
             delete = f"DELETE FROM reliq_output WHERE {_OF_STREAM} AND"
@@ -81,8 +82,15 @@ def append(change: UnitOfWork, pieces: Sequence[Piece]) -> None:
             if (oldest := excerpt.end - limit) > 0:
                 condition = "start < ? AND start + length(data) <= ?"
                 change.sql.run(f"{delete} {condition}", (*key, oldest, oldest))
-            rows.append((*key, *excerpt))
-    change.sql.insert("reliq_output", ("message_id", "attempt", "stream", "start", "data"), rows)
+            rows.append((*key, *excerpt, shortened_by or None))
+    columns = ("message_id", "attempt", "stream", "start", "data", "shortened_by")
+    change.sql.insert("reliq_output", columns, rows)
+
+
+def stdout_shortened_by(view: Snapshot, message_id: int, attempt: int) -> int:
+    """How many bytes masking has taken out of a running attempt's pieces."""
+    query = f"SELECT shortened_by FROM reliq_output WHERE {_OF_STREAM} ORDER BY start DESC LIMIT 1"
+    return view.sql.value(query, (message_id, attempt, STDOUT)) or 0
 
 
 def with_pieces(running: Iterable[MessageRow], now: int) -> dict[int, MessageRow]:

@@ -11,7 +11,7 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Selector
 from reliq_store.model.states import FINISHED, RUNNING
 from reliq_store.model.text import plural, quoted
-from reliq_store.queue import output
+from reliq_store.queue import history, output
 from reliq_store.queue.output import STDOUT, STREAMS, Excerpt, Stream
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
@@ -105,13 +105,20 @@ class _Cursor:
     def __init__(self, attempt: int) -> None:
         self.attempt = attempt
         self._offsets = dict.fromkeys(STREAMS, 0)
+        self._shortened_by = 0  # by the masking of the stdout that has been shown
 
     def advance(self, view: Snapshot, message: MessageRow, stream: Stream) -> News | None:
         offset = self._offsets[stream]
+        key, is_shortened = (message.id, self.attempt), stream == STDOUT and self._shortened_by
+        if is_shortened and history.has_exact_stdout(view, *key):
+            offset = self._offsets[stream] = offset + self._shortened_by
+            self._shortened_by = 0
         found = output.read(view, message, self.attempt, stream, offset)
         if found.end <= offset and not found.data:
             return None
         self._offsets[stream] = found.end
+        if stream == STDOUT:
+            self._shortened_by = output.stdout_shortened_by(view, *key)
         return News(message.id, self.attempt, stream, found.data, max(0, found.start - offset))
 
 

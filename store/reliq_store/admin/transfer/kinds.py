@@ -108,8 +108,8 @@ ATTEMPT = Kind(
 OUTPUT = Kind(
     "output",
     "reliq_output",
-    "message attempt stream start data",
-    {"stream": v.choice("stdout", "stderr"), "start": v.COUNT, "data": v.BYTES},
+    "message attempt stream start data shortened_by?",
+    {"stream": v.choice("stdout", "stderr"), "start shortened_by": v.COUNT, "data": v.BYTES},
     key_length=4,
     page_rows=200,
 )

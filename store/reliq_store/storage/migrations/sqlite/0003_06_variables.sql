@@ -14,3 +14,5 @@ CREATE INDEX reliq_saved_names ON reliq_saved_files (name);
 -- 1 if a secret was taken out of its stdout.
 ALTER TABLE reliq_attempts ADD COLUMN is_masked INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE reliq_steps ADD COLUMN is_masked INTEGER NOT NULL DEFAULT 0;
+-- How much shorter masking has made the stream, up to this piece's end.
+ALTER TABLE reliq_output ADD COLUMN shortened_by INTEGER;
