@@ -174,3 +174,10 @@ def test_a_follower_gets_no_byte_twice_when_the_exact_stdout_arrives(reliq_on_ea
     assert follower.stdout.readline() == b"a ***\n"
     (reliq.folder / "end").touch()
     assert (follower.stdout.read(), worker.wait()) == (b"b\n", 0)
+
+
+def test_a_line_of_shell_given_as_the_program_stays_out_of_the_notice(reliq):
+    reliq("run", "--later", "--retries", 0, "--dead-to", "dead", "curl --user me:SEKRETword")
+    reliq("worker", "--drain")
+    (notice,) = reliq.store.receive("dead")
+    assert (b"curl" in notice.body, b"SEKRET" in notice.body) == (True, False)

@@ -53,6 +53,8 @@ def _fault(change: UnitOfWork, message: MessageRow) -> tuple[bytes, dict[str, st
     """It may be mailed or posted to a chat, so it has no arguments, and no handler's line."""
     command, stderr = message.stored_command(), history.last_stderr(change, message)
     program, handler = command.argv[0] if command else None, message.handler
+    if program and command and not command.argv[1:] and " " in program:  # It may be a whole line.
+        program = start_of(program)
     description = {
         "id": message.id,
         "uid": message.uid,

@@ -91,7 +91,8 @@ class Launcher:
         path = _find(_encode(name), _search_path(self._environment(spawn)))
         if not path and len(spawn.argv) == 1 and " " in name:
             cause = f"{error.strerror}; for a line of shell, put bash -o pipefail -c before it"
-            return spawning.not_started(error, name, cause)
+            # Alerts quote this, and the rest of such a line is arguments.
+            return spawning.not_started(error, f"{name.partition(' ')[0]} ...", cause)
         if not path and spawn.env.get("RELIQ_STEP") and name.isidentifier():
             how = f"for a shell function, use export -f {name} and: bash -c '{name} \"$@\"' _ ..."
             return spawning.not_started(error, name, f"{error.strerror}; {how}")
