@@ -143,3 +143,11 @@ def test_kept_input_is_saved_like_them(reliq):
     lose_variables(reliq)
     reliq("replay", 1, "--force", "--worker-env", "--run", status=1)
     assert (reliq.json("inspect", 1)["fault"], seen(reliq)) == ("config", ["hunter2"])
+
+
+def test_they_are_found_beside_a_store_that_was_renamed(reliq):
+    reliq.shell("""
+        TARGET=staging reliq --db a.db run --later printenv TARGET
+        for part in a.db*; do mv "$part" "b${part#a}"; done
+        reliq --db b.db worker --drain""")
+    assert reliq("--db", "b.db", "output", 1).out == "staging\n"

@@ -153,9 +153,11 @@ def _beside(path: str, location: str) -> str:
 
 
 def find(path: str, location: str) -> str:
-    """Where the file is now: its folder may have been moved with the store."""
-    is_beside = os.path.isabs(location) and os.path.exists(_beside(path, location))
-    return _beside(path, location) if is_beside else path
+    """Where the file is now: its folder may have been moved or renamed with the store."""
+    folder, name = path.split("/")[-2:]
+    renamed = f"{location}-variables-{folder.rpartition('-')[2]}/{name}"
+    places = (_beside(path, location), renamed) if os.path.isabs(location) else ()
+    return next(filter(os.path.exists, places), path)
 
 
 def read(path: str, location: str) -> bytes:
