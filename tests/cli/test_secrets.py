@@ -181,3 +181,8 @@ def test_a_line_of_shell_given_as_the_program_stays_out_of_the_notice(reliq):
     reliq("worker", "--drain")
     (notice,) = reliq.store.receive("dead")
     assert (b"curl" in notice.body, b"SEKRET" in notice.body) == (True, False)
+
+
+def test_config_hides_a_token_that_stands_for_a_user(inside):
+    inside("queue", "set", "q", "--handler", "https://0123456789abcdef@localhost/hook")
+    assert "https://***@localhost/hook" in inside("config").out

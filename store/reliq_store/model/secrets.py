@@ -15,9 +15,9 @@ SHORTEST = 6
 URL_PASSWORD = r"""://[^\s:/?#"<>]{0,256}+:(?![0-9]++[,;|])([^\s/?#"<>]{1,512})@"""
 
 # In place of a user's name, as git and Sentry take one: long, and with a digit.
-_URL_TOKEN = r"(?i)https?://((?=[a-z_-]*+[0-9])[\w-]{16,})@"
+URL_TOKEN = r"://((?=[A-Za-z_-]*+[0-9])[\w-]{16,})@"
 # As in `Server=db;Password=VALUE` and `host=db password=VALUE`.
-_SETTING = r"""(?<![^;\s])(\w++)=('[^']*+'|"[^"]*+"|[^;\s]++)"""
+_SETTING = r"""(?<![^;\s])(\w++)=(?!["']?\$)('[^']*+'|"[^"]*+"|[^;\s]++)"""
 
 _ENDS_A_WORD = ("TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY")
 _WORDS = {"PASS", "AUTH", "AUTHORIZATION", "CREDENTIAL", "CREDENTIALS", "COOKIE", "WEBHOOK", "JWT"}
@@ -42,7 +42,7 @@ def in_urls(text: str) -> list[str]:
         return []
     parameters = re.findall(r"""[?&]([\w-]++)=([^&#\s"']++)""", text)
     named = [value for name, value in parameters if is_secret_name(f"_{name}")]
-    return re.findall(URL_PASSWORD, text) + re.findall(_URL_TOKEN, text) + named
+    return re.findall(URL_PASSWORD, text) + re.findall(f"https?{URL_TOKEN}", text) + named
 
 
 def _in_connection_string(text: str) -> list[str]:

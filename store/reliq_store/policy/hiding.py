@@ -73,6 +73,7 @@ class Hiding:
 def _in_url(url: re.Match[str]) -> str:
     is_http = url.string[max(0, url.start() - 5) : url.start()].lower().endswith(("http", "https"))
     text = re.sub(r"^(://[^:/?#]*+:)[^/?#$]+@", rf"\1{HIDDEN}@", url[0])
+    text = re.sub(f"^{secrets.URL_TOKEN}", f"://{HIDDEN}@", text) if is_http else text
     parts = re.fullmatch(r"(://[^/?#]*)([^?#]*)(.*)", text)
     assert parts
     host, path, query = parts.groups()
