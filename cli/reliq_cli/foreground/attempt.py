@@ -19,7 +19,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple, Self, cast
 
-from reliq_cli.foreground.stdin import Stdin, may_name_descriptor
+from reliq_cli.foreground.stdin import Stdin, passed_on
 from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.foreground.supervision import Supervision
 from reliq_cli.foreground.supervision import Terms as Terms
@@ -148,8 +148,8 @@ class Foreground:
             ended = spawning.not_started(error, "the command")
         else:
             masking = Masking(spawn.env, spawn.argv)
-            if may_repeat and not self._substitutions and may_name_descriptor(spawn.argv):
-                self._substitutions = substitutions.of_command(spawn.argv)
+            if may_repeat and not self.last and (descriptors := passed_on()):
+                self._substitutions = substitutions.of_command(spawn.argv, descriptors)
             ended = self._run(spawn, terms, kept_in and live_output.LiveOutput(*kept_in, masking))
         self.last = self._undelivered = ended
         self.stdin.note(ended)

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 
 from reliq_cli.output.streams import standard_input
 from reliq_cli.process import pipes
@@ -154,19 +155,24 @@ def of_call(*, reads_first: bool = False, is_kept: bool = False) -> Stdin:
     return stdin
 
 
-def may_name_descriptor(argv: Sequence[str]) -> bool:
-    """Few commands do, and the rest need not load `substitutions`."""
-    return any("/fd/" in word for word in argv)
+def passed_on() -> list[int]:
+    """The descriptors beyond stderr that the caller gave. Most calls have none."""
+    found = []
+    with suppress(OSError):
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            with suppress(OSError):  # One was the listing's own.
+                found += [descriptor] if descriptor > 2 and os.get_inheritable(descriptor) else []
+    return found
 
 
 def names_descriptor(argv: Sequence[str]) -> bool:
     """Such a command can run only in this call."""
-    return may_name_descriptor(argv) and bool(substitutions.named_in(argv))
+    return bool(passed_on() and substitutions.named_in(argv))
 
 
 def refuse_descriptors(argv: Sequence[str]) -> None:
     """For a command that only a worker will run."""
-    if may_name_descriptor(argv):
+    if passed_on():
         substitutions.refuse_for_worker(argv)
 
 

@@ -1,13 +1,13 @@
-"""Input that a command's arguments name, as the shell's `<(...)` does. Reading it uses it up."""
+"""Input beyond stdin that the caller's shell made for this call: `<(...)`, or `3< file`."""
 
 import fcntl
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from reliq_cli.process import pipes
+from reliq_cli.process import ancestry, pipes
 from reliq_store.model.errors import InvalidInput
 
 
@@ -16,14 +16,20 @@ class Substitution:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
+        self._start: int | None = None
         self._data: bytes | None = None
-        if pipes.CAN_TEE and pipes.is_hung_up(descriptor):
-            with suppress(OSError):
+        with suppress(OSError):
+            if stat.S_ISREG(os.fstat(descriptor).st_mode):
+                self._start = os.lseek(descriptor, 0, os.SEEK_CUR)
+            elif pipes.CAN_TEE and pipes.is_hung_up(descriptor):
                 self._data = pipes.peek(descriptor)
 
     def refill(self) -> str | None:
         """After a failure. Returns why another attempt can't have the same, if so."""
         descriptor = self._descriptor
+        if self._start is not None:
+            os.lseek(descriptor, self._start, os.SEEK_SET)
+            return None
         if self._data is not None:
             with suppress(OSError):
                 while pipes.waiting(descriptor):
@@ -45,13 +51,20 @@ def named_in(argv: Sequence[str]) -> list[int]:
     return sorted(set(found))
 
 
-def of_command(argv: Sequence[str]) -> list[Substitution]:
-    return [
-        Substitution(descriptor)
-        for descriptor in named_in(argv)
-        if stat.S_ISFIFO(os.fstat(descriptor).st_mode)
+def of_command(argv: Sequence[str], passed_on: Iterable[int]) -> list[Substitution]:
+    named = named_in(argv)
+    return [Substitution(each) for each in passed_on if _is_input(each, is_named=each in named)]
+
+
+def _is_input(descriptor: int, *, is_named: bool) -> bool:
+    """One that no argument names may be a loop's list, or a pipe that was left open by mistake."""
+    mode = os.fstat(descriptor).st_mode
+    is_pipe = stat.S_ISFIFO(mode) and (is_named or pipes.is_hung_up(descriptor))
+    return (
+        (is_pipe or stat.S_ISREG(mode))
         and fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY
-    ]
+        and (is_named or not ancestry.may_be_parents(descriptor))
+    )
 
 
 def refuse_for_worker(argv: Sequence[str]) -> None:

@@ -40,6 +40,14 @@ def owner_of_stdin(*, is_unread: bool, has_data: bool) -> Owner:
     return "inherited" if held and not has_data else "own"  # Its writer may never close it.
 
 
+def may_be_parents(descriptor: int) -> bool:
+    """Whether the parent has its file or pipe open too, or that can't be told."""
+    with suppress(OSError):
+        own = os.fstat(descriptor)
+        return any(os.path.samestat(file, own) for _, file, _ in _descriptors(os.getppid()))
+    return True
+
+
 def _is_prefix(pid: int, stdin: os.stat_result) -> bool:
     with open(f"/proc/{pid}/comm", errors="replace") as name:
         is_named = name.read().strip() in _PREFIXES

@@ -180,3 +180,10 @@ def test_or_there_is_no_other_attempt(reliq, call, count, status, cause):
     script = reliq.script("lines", f"reliq {call} -- {FAILS_ONCE} <(seq {count})")
     assert cause in reliq.shell(f"bash {script}", status=status).err
     assert reliq.store.count() == 0
+
+
+def test_each_attempt_gets_a_file_on_another_descriptor_from_its_start(reliq):
+    job = """sh -c 'cat <&3 > got; test "$RELIQ_ATTEMPT" = 2'"""
+    script = reliq.script("lines", f"seq 2 > two; reliq retry --interval 0 {job} 3< two; exit")
+    reliq.shell(f"bash {script}")
+    assert got(reliq) == "1\n2\n"
