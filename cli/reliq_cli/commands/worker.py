@@ -86,6 +86,8 @@ def worker(call: WorkerCall) -> int:
             raise NotFound("there is no store to work on", remedy="check --db and RELIQ_DB")
         if plan.mode == UNTIL_EMPTY:
             gate.check_names()
+            for queue in gate.paused():
+                log.warn_once(f"queue {queue} is paused; waiting for reliq queue resume {queue}")
         for queue in database.read(backlog.without_handler, running.scope):
             remedy = (
                 f"queue {queue} has messages but no handler; add --handler, or see reliq queue set"

@@ -11,7 +11,7 @@ from reliq_store.model.rows import CALLER_ROUTE
 from reliq_store.model.selectors import Moment
 from reliq_store.model.text import plural, quoted
 from reliq_store.queue.claim import routes
-from reliq_store.queue.queues import CLAIMABLE, with_messages
+from reliq_store.queue.queues import CLAIMABLE, paused_until, with_messages
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -32,6 +32,10 @@ class Gate(NamedTuple):
         for name in sorted(set(self.scope.queues).difference(known)):
             remedy = close_match(name, known) or "check its name and the store, or add --no-strict"
             self._fail_or_warn(NotFound(f"there is no queue {quoted(name)}", remedy=remedy))
+
+    def paused(self) -> list[str]:
+        """The queues that it would wait for in silence."""
+        return self.database.read(_paused_with_work, self.scope)
 
     def check_skipped(self, *, only_due: bool) -> None:
         skipped = self.database.read(backlog.out_of_reach, self.scope)
@@ -65,6 +69,11 @@ class Gate(NamedTuple):
             remain = "remains" if dead == 1 else "remain"
             cause = f"{plural(dead, 'dead message')} from before {remain}"
             self._fail_or_warn(ReliqError(cause, remedy=remedy))
+
+
+def _paused_with_work(view: Snapshot, scope: Scope) -> list[str]:
+    due = with_messages(view, CLAIMABLE)
+    return [n for n in due if scope.serves(view, n) and paused_until(view.queue(n), view.now)]
 
 
 def _has_work_started(view: Snapshot, log_position: int) -> bool:

@@ -207,3 +207,12 @@ def test_a_worker_for_one_id_attempts_it_alone(reliq):
     first, second = reliq.store.enqueue_many("q", ["a", "b"])
     logged = reliq("worker", "--id", second, "-v", "--log-format", "json").err
     assert (json.loads(logged)["id"], reliq.store.get(first).state) == (second, "ready")
+
+
+def test_a_worker_that_stays_for_a_paused_queue_says_so(reliq):
+    reliq("run", "--later", "true")
+    reliq("queue", "pause", "default")
+    worker = reliq.start("worker", "--until-empty")
+    assert b"is paused" in worker.stderr.readline()
+    reliq("queue", "resume", "default")
+    assert worker.wait() == 0
