@@ -184,5 +184,5 @@ def test_a_line_of_shell_given_as_the_program_stays_out_of_the_notice(reliq):
 
 
 def test_config_hides_a_token_that_stands_for_a_user(inside):
-    inside("queue", "set", "q", "--handler", "https://0123456789abcdef@localhost/hook")
-    assert "https://***@localhost/hook" in inside("config").out
+    inside("queue", "set", "q", "--handler", "git push https://0123456789abcdef@localhost/repo")
+    assert "git push https://***@localhost/repo" in inside("config").out
