@@ -42,12 +42,12 @@ bench-scale: bench-environment
 # A real install, made afresh each time, as an editable one starts up differently.
 bench-environment:
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install -q -r tests/bench/requirements.txt '.[postgres]'
+	.venv-bench/bin/pip install -q -r tests/bench/requirements.txt '.[all]'
 
 clean:
 	rm -rf .venv .venv-bench .hypothesis .*_cache dist
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -e '.[dev,postgres]'
+	$(BIN)/pip install -q -e '.[dev,all]'
 	touch $@

@@ -17,3 +17,7 @@ async def sleep_a_second(message):
     import asyncio
 
     await asyncio.sleep(1)
+
+
+def fail(message):
+    raise LookupError(f"no customer {message.id}")

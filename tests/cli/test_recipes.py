@@ -1,6 +1,5 @@
 """The recipes do what the manual says of them."""
 
-import json
 import re
 from pathlib import Path
 
@@ -28,14 +27,6 @@ def block_with(text):
     return next(
         block for block in re.findall(r"```sh\n(.*?)```", RECIPES, re.DOTALL) if text in block
     )
-
-
-def test_each_notice_gets_a_line_of_its_own(reliq):
-    reliq.store.set_queue("mail", handler="exit 7", retries=0)
-    reliq.store.enqueue_many("mail", ["x", "y"])
-    reliq.shell(block_with("alerts.log"))
-    lines = (reliq.folder / "alerts.log").read_text().splitlines()
-    assert sorted(json.loads(line)["id"] for line in lines) == [1, 2]
 
 
 def test_a_failed_status_leaves_no_old_metrics(reliq):

@@ -14,6 +14,7 @@ from pathlib import Path
 from reliq_store import Store
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.admin.transfer.exporting import export_to
+from reliq_store.features.alerts.tallies import Tally
 from reliq_store.features.calls import maps, retries
 from reliq_store.features.steps import checkpoints, step_rows, waiting
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
@@ -21,7 +22,7 @@ from reliq_store.features.steps.model import ScriptRow
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.transactions import sessions, staging
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
-from reliq_store.model.rows import StoredCommand
+from reliq_store.model.rows import DIGESTS_IN_USE, StoredCommand
 from reliq_store.queue.drafts import make_envelope
 from reliq_store.queue.queues import pause
 from reliq_store.queue.receipts import Target
@@ -49,6 +50,7 @@ def fill(store):
     _live_output(store)
     _repairs(store)
     add_past_work(store, COMMAND)
+    _digests(store)
     _outbox(store)
     # The last id goes to a message that is gone, so only the counter remembers it.
     with store.transaction() as tx:
@@ -182,6 +184,16 @@ def _repairs(store):
             "WHERE first_id = 3",
             (ODD_TEXT,),
         )
+
+    store._database.write(record)
+
+
+def _digests(store):
+    def record(change):
+        deaths = Tally(2, {"exit:7": 2}, "sample-host", "refused").to_json()
+        row = ("mail", "env:OPS", change.now + 36000 * 86400 * 10**6, deaths, 5)
+        change.sql.insert("reliq_digests", ("queue", "url", "due_at", "deaths", "unread"), [row])
+        change.begin_use(DIGESTS_IN_USE)
 
     store._database.write(record)
 

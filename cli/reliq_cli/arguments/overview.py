@@ -33,7 +33,7 @@ EVERYDAY_OPTIONS = {
     "map": """--jobs --file --null --keep-order --tag --fail-fast --name --fresh --dry-run
               --retries --timeout --rate --db --quiet""",
     "step": "--undo --creates --at-most-once --retries --interval --timeout --db --quiet",
-    "schedule set": """--tz --overlap --missed --late-after --alert-to --ping --retries --timeout
+    "schedule set": """--tz --overlap --missed --late-after --notify --ping --retries --timeout
                        --env --env-file --db --quiet""",
 }
 
@@ -42,6 +42,7 @@ FAMILIES = {
     "service": "Keep a worker running, under systemd, launchd or cron.",
     "queue": "Set, show, list, pause, resume and remove queues.",
     "defaults": "Set the policy that every queue inherits.",
+    "notify": "Try the URLs that are told of failures.",
     "tx": "List and show transactions, and stage SQL in one.",
     "session": "Open, close and list named sessions.",
     "task": "List, show, mark and reset one-time tasks.",

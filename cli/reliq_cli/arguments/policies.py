@@ -11,7 +11,7 @@ from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import quoted
 from reliq_store.model.times import parse_duration
 from reliq_store.policy import settings
-from reliq_store.policy.settings import LOCK_SETTINGS, SETTINGS, flag_of
+from reliq_store.policy.settings import LOCK_SETTINGS, MESSAGE_SETTINGS, SETTINGS, flag_of
 from reliq_store.queue.drafts import Envelope, check_ids, make_envelope, parse_priority
 
 with lazy.imports():
@@ -26,6 +26,7 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "jitter": ("0..1", "Spread each wait by this share, either way. Built in: 0.2."),
     "delays": ("DUR,...", "The waits, in place of the backoff. The last one repeats."),
     "timeout": ("DUR|off", "The limit on each attempt. Built in: none, but 30s for a URL."),
+    "idle_timeout": ("DUR|off", "Stop an attempt that prints nothing for this long."),
     "ttl": ("DUR|off", "The limit on the whole message, which then dies as expired."),
     "retry_on": ("GLOB", "Retry only faults that match."),
     "no_retry_on": ("GLOB", "Never retry faults that match. It wins over --retry-on."),
@@ -38,6 +39,9 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "transaction": ("KIND", "Whether the handler can join a transaction."),
     "reply_to": ("QUEUE", "Post the result or the fault there."),
     "dead_to": ("QUEUE", "Post a notice there if the message dies."),
+    "notify": ("URL", "Tell people of failures there: any Apprise URL, or env:NAME."),
+    "remind": ("DUR|off", "How often a schedule's lasting trouble is told again. Built in: 24h."),
+    "label": ("NAME", "The job's name in notices. A retry or map with one tells of giving up."),
     "await_ack": (None, "After a success, wait for reliq ack. Needs an --ack-timeout."),
     "ack_timeout": ("DUR", "Send again if no ack has come by then."),
     "key_for": ("DUR|forever", "Hold a key this long after its message is done or dead."),
@@ -84,9 +88,10 @@ def setting_options(names: Iterable[str], section: str) -> tuple[Option[object],
 
 QUEUE_OPTIONS = setting_options((n for n in SETTINGS if SETTINGS[n].queues_only), "Queue options")
 POLICY_OPTIONS = setting_options(
-    (n for n in SETTINGS if not SETTINGS[n].queues_only and n not in LOCK_SETTINGS),
+    (n for n in SETTINGS if not SETTINGS[n].queues_only and n not in MESSAGE_SETTINGS),
     "Policy options",
 )
+(LABEL,) = setting_options(["label"], "Policy options")
 LOCK_OPTIONS = setting_options(LOCK_SETTINGS, "Locks")
 
 

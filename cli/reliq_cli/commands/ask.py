@@ -8,13 +8,19 @@ from reliq_cli.commands.opening import command_prefix
 from reliq_cli.commands.pauses import STEP_NAME, pausing
 from reliq_cli.foreground.prompt import Prompt
 from reliq_cli.output import streams
+from reliq_store import lazy
 from reliq_store.features.steps import questions
 from reliq_store.features.steps.model import REJECTED
 from reliq_store.features.steps.waiting import TIMEOUT, Wait
 from reliq_store.model.errors import Unavailable
+from reliq_store.model.rows import CALLER_ROUTE
 from reliq_store.model.text import quoted
 from reliq_store.model.times import parse_duration
 from reliq_store.storage.outages import Deadline, outlast
+from reliq_store.storage.unit_of_work import Snapshot
+
+with lazy.imports():
+    from reliq_cli.worker import telling
 
 
 class AskCall(Call):
@@ -44,6 +50,11 @@ def ask(call: AskCall) -> int:
             streams.complain(
                 f"{who} with: {command_prefix(call)} approve {asking.words} (or reject)"
             )
+            if (
+                asking.message.route == CALLER_ROUTE
+                and database.read(Snapshot.policy, asking.message).notify
+            ):
+                telling.send_untried(database)
             if not call.other_person:
                 prompt = stack.enter_context(closing(Prompt(database, asking)))
         step, note = pause.until_over(prompt.attend) if prompt else pause.until_over()

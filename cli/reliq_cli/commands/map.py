@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
 from reliq_cli.arguments.options import BARE_CMD
-from reliq_cli.arguments.policies import policy_options_with, setting_options
+from reliq_cli.arguments.policies import LABEL, policy_options_with, setting_options
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import LEASE, MaskOption
 from reliq_cli.input.bulk import Layout, read_items
@@ -24,12 +24,14 @@ from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import check_name, parse_integer, plural
-from reliq_store.policy.settings import AT_MOST_ONCE, Settings, parse_settings
+from reliq_store.policy.settings import AT_MOST_ONCE, Settings, is_told, parse_settings
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 
 with lazy.imports():
     from reliq_cli.commands import scripts
+    from reliq_cli.worker import telling
+    from reliq_store.features.alerts import events, wording
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
 _AFTER_A_SIGNAL_SECONDS = 2.0
@@ -58,7 +60,7 @@ class MapCall(MaskOption):
     dry_run = switch("--dry-run", "Print the commands, and run none.")
     lease = LEASE
     policy = OptionGroup(
-        [*policy_options_with(retries="0"), *setting_options(_LIMITS, "Policy options")]
+        [*policy_options_with(retries="0"), LABEL, *setting_options(_LIMITS, "Policy options")]
     )
 
 
@@ -141,7 +143,7 @@ def _as_shell(argv: list[str]) -> str:
 def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator[bytes]) -> int:
     while (resumes := database.write(maps.start, request)) is None:
         pass
-    worker = None
+    worker = notice = None
     try:
         if call.name is not None:
             verb = "resuming" if resumes else "starting"
@@ -158,9 +160,25 @@ def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator
             fails_fast=call.fail_fast,
         )
         worker.run()
+        notice = _notice(call, database, request, worker)
     finally:
         _end(database, request, worker, is_named=call.name is not None)
-    return _conclude(call, worker, request.name != call.name)
+    try:
+        return _conclude(call, worker, request.name != call.name)
+    finally:
+        if notice:
+            telling.tell(database, worker.policy.notify, notice)
+
+
+def _notice(
+    call: MapCall, database: Database, request: MapRequest, worker: MapWorker
+) -> "wording.Notice | None":
+    tally = worker.tally
+    if tally.failed and worker.policy.notify and is_told(call.policy) and not worker.signals:
+        counts = request.queue, request.template[0], tally.failed, tally.read
+        with suppress(*STORE_TROUBLE):
+            return database.read(events.of_map, *counts, is_kept=request.name is not None)
+    return None
 
 
 def _cores() -> int:

@@ -44,7 +44,7 @@ with lazy.imports():
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
 _FOR_A_WORKER = policies.setting_options(
-    (*_RETRYING, "retry_on", "no_retry_on", "reply_to", "dead_to"),
+    (*_RETRYING, "retry_on", "no_retry_on", "reply_to", "dead_to", "notify"),
     "Retries, with --later or --async",
 )
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
 from reliq_cli.arguments.options import BARE_CMD, FROM_STEP, OUT_OF_ORDER
-from reliq_cli.arguments.policies import LOCK_OPTIONS, policy_options_with
+from reliq_cli.arguments.policies import LABEL, LOCK_OPTIONS, policy_options_with
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import (
@@ -27,6 +27,7 @@ from reliq_store.features.calls import callers, retries
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import UNKEPT_INPUT
 from reliq_store.model.text import check_name, check_queue
+from reliq_store.policy.settings import is_told
 from reliq_store.queue.drafts import make_envelope
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
@@ -35,7 +36,7 @@ with lazy.imports():
     from reliq_cli.commands import scripts
     from reliq_cli.foreground import search
     from reliq_cli.output import changes
-    from reliq_cli.worker import inline
+    from reliq_cli.worker import inline, telling
     from reliq_store.features.calls import maps
     from reliq_store.features.steps import undos
     from reliq_store.queue import chores
@@ -60,7 +61,7 @@ class RetryCall(StdoutOptions, CommandOptions, WorkerEnvOption):
         "--queue", "QUEUE", "Keep it there, under that queue's options.", check_queue, short="-q"
     )
     lease = LEASE
-    policy = OptionGroup([*policy_options_with(retries="3", interval="1s"), *LOCK_OPTIONS])
+    policy = OptionGroup([*policy_options_with(retries="3", interval="1s"), LABEL, *LOCK_OPTIONS])
 
     @property
     def keeps(self) -> bool:
@@ -154,6 +155,10 @@ def _run(
         _remove_inner_maps(database)
     if status and not loop.is_cut_off:
         _run_undos(database, loop.message_id)
+    if loop.dead and is_told(call.policy):
+        telling.of_retry(
+            database, loop.dead, loop.last_outcome, is_log=stdout.is_log, is_kept=request.is_kept
+        )
     return status, loop.message_id
 
 

@@ -2,7 +2,7 @@
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
 from reliq_cli.arguments.options import BARE_CMD, TxOption, parse_writable
-from reliq_cli.arguments.policies import LOCK_OPTIONS, POLICY_OPTIONS, MessageOptions
+from reliq_cli.arguments.policies import LABEL, LOCK_OPTIONS, POLICY_OPTIONS, MessageOptions
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.commands.storing import (
@@ -28,6 +28,7 @@ from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
     from reliq_cli.foreground import attempt, running
+    from reliq_cli.worker import telling
     from reliq_store.features.calls import foreground as calls
     from reliq_store.features.transactions import staging
     from reliq_store.reports import inspection
@@ -45,7 +46,7 @@ class RunCall(StdoutOptions, TxOption, StoringOptions, MessageOptions):
         "--id-file", "PATH", "Write the id there if the command is kept.", parse_writable
     )
     lease = LEASE
-    policy = OptionGroup([*POLICY_OPTIONS, *LOCK_OPTIONS])
+    policy = OptionGroup([*POLICY_OPTIONS, LABEL, *LOCK_OPTIONS])
 
 
 @command(
@@ -167,6 +168,8 @@ def _run_now(
     assert foreground.last
     tell = say if foreground.signal else complain  # Whoever sent it knows, and may not be reading.
     tell(_fate(database, kept, foreground.last, is_retried=is_retried))
+    if kept.state == DEAD and started.claim.policy.notify:
+        telling.send_untried(database)
     if exits_0_anyway and foreground.last.cause != spawning.SHORTAGE:
         say("exiting 0 even so; --strict gives its status, and reliq retry retries it here")
         if foreground.stdout.is_result:

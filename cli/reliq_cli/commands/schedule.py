@@ -70,7 +70,7 @@ _RULES = OptionGroup(
         option(
             "--late-after", "DUR", "How long a tick may wait, or a run overrun. Built in: 10m.", str
         ),
-        option("--alert-to", "QUEUE", "Post a notice there when trouble starts and ends.", str),
+        option("--alert-to", "QUEUE", "Post an alert there when trouble starts and ends.", str),
         option("--ping", "URL", "GET this after each success.", str),
         option("--ping-start", "URL", "GET this when a run starts.", str),
         option("--ping-fail", "URL", "GET this when a run dies.", str),
@@ -106,7 +106,7 @@ class ScheduleSetCall(TxOption, CommandOptions):
 @command(
     "schedule set",
     examples=[
-        "reliq schedule set backup '0 2 * * *' --alert-to ops -- ./backup.sh",
+        "reliq schedule set backup '0 2 * * *' --notify env:OPS_URL -- ./backup.sh",
         "reliq schedule set sync 'every 5m' --timeout 4m -- ./sync.sh",
         "reliq schedule set report '0 9 * * mon-fri' --tz Europe/Paris -q reports --body daily",
         "reliq schedule set sync --unset timeout",

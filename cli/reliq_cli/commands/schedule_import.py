@@ -42,7 +42,7 @@ class ImportCall(TxOption):
 @command(
     "schedule import",
     examples=[
-        "crontab -l | reliq schedule import - --alert-to ops",
+        "crontab -l | reliq schedule import -",
         "reliq schedule import /etc/cron.d/certbot --system --dry-run",
     ],
 )

@@ -29,6 +29,7 @@ _RETRY_OPTIONS: tuple[Option[object], ...] = (
     Option("--backoff", "KIND", "How the wait grows.", choices=BACKOFFS, section=_SECTION),
     Option("--retry-on", "GLOB", "Retry only these faults.", repeatable=True, section=_SECTION),
     Option("--timeout", "DUR", "The limit on each run, which then exits 124.", section=_SECTION),
+    Option("--idle-timeout", "DUR", "Likewise, on a time with no output.", section=_SECTION),
 )
 
 

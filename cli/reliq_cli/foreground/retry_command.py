@@ -1,5 +1,6 @@
 """The command of a `retry`: how it is started, and what is said of its failures."""
 
+import json
 from contextlib import suppress
 
 from reliq_cli.handlers.shell import spawn_for
@@ -12,7 +13,7 @@ from reliq_store.model.states import FINISHED, RUNNING, WAITING
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.handlers import OWN_COMMAND
-from reliq_store.policy.settings import FOREVER
+from reliq_store.policy.settings import FOREVER, is_told
 from reliq_store.queue.claim import Claim
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
@@ -30,7 +31,8 @@ def spawn_attempt(claim: Claim, database: Database, *, is_kept: bool, is_searche
         left = max((expiry - (claim.message.started_at or 0)) / SECOND, 0.001)
         spawn = spawn._replace(timeout=min(spawn.timeout or left, left))
     output: spawning.Output = spawning.KEEP_AND_SHOW
-    if not (is_kept or policy.policy or policy.reply_to or policy.dead_to):
+    is_quoted = policy.notify and is_told(json.loads(claim.message.options or "{}"))
+    if not (is_kept or is_quoted or policy.policy or policy.reply_to or policy.dead_to):
         # Nothing needs the two streams apart, so their order can be kept.
         output = spawning.MERGE_AND_SHOW if is_searched else spawning.INHERIT
     return spawn._replace(

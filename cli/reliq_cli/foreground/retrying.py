@@ -55,6 +55,8 @@ class RetryLoop:
         self._ttl = Deadline(None)
         self.message_id = 0
         self.is_cut_off = False
+        self.dead: MessageRow | None = None  # its message, if it gave up
+        self.last_outcome = Outcome(outcomes.UNSTARTED)
 
     def run(self) -> int:
         """Returns the exit status."""
@@ -81,6 +83,7 @@ class RetryLoop:
             return 128 + foreground.signal if foreground.signal else _TIMED_OUT
         if start.how == "done":
             names.share_success(self._database, self._request, message, foreground.stdout)
+        self.dead = message if message.state == DEAD else None
         return self._conclude(message)
 
     def _work(self, progress: Progress) -> MessageRow:
@@ -162,7 +165,7 @@ class RetryLoop:
             may_repeat=may_repeat,
             kept_in=(claim.message, claim.policy.output_limit) if is_kept else None,
         )
-        outcome = self._outcome(ran, is_searched=is_searched)
+        outcome = self.last_outcome = self._outcome(ran, is_searched=is_searched)
         may_go_on = may_repeat and outcome.kind == outcomes.FAILED and not outcome.final
         progress = self._commit(self._finish(claim, outcome, may_go_on=may_go_on))
         if ran.ended.cause == spawning.SHORTAGE:

@@ -20,6 +20,8 @@ class Stdout:
     def route(self, spawn: Spawn, *, may_repeat: bool) -> Spawn:
         """The spawn's `output` is the least that reliq must see, were none of it held."""
         needs = spawn.output
+        if spawn.idle_timeout and needs == spawning.INHERIT:
+            needs = spawning.MERGE_AND_SHOW
         holds = NEVER if self.captures else _MOST_HELD if self.is_result and may_repeat else 0
         if needs == spawning.MERGE_AND_SHOW and (holds or not streams.outputs_are_joined()):
             needs = spawning.KEEP_AND_SHOW

@@ -87,6 +87,7 @@ class StepRun(NamedTuple):
             output=spawning.KEEP_AND_SHOW if self.keeps_output else spawning.INHERIT,
             stdout_limit=limits.BODY_BYTES,
             timeout=self.policy.timeout,
+            idle_timeout=self.policy.idle_timeout,
             outlasts_reader=_OUTLASTS_READER if self.keeps_output else 0,
         )
 
@@ -104,6 +105,8 @@ class StepRun(NamedTuple):
             streams.complain(ran.ended.why_not_started)
         elif ran.ended.cause == spawning.TIMEOUT:
             streams.complain(f"step {quoted(step.name)} timed out")
+        elif ran.ended.cause == spawning.IDLE:
+            streams.complain(f"step {quoted(step.name)} was stopped, as it printed nothing")
         return ran
 
 

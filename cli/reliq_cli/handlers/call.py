@@ -31,13 +31,17 @@ class Call(NamedTuple):
     in_flight: int = 1
     python: str | None = None
     http: HttpOptions | None = None  # for a URL
+    idle_timeout: float | None = None
 
     @classmethod
     def of(cls, claim: Claim) -> "Call":
         message, body, policy, handler = claim
         assert handler
         sizes = policy.result_limit(), policy.output_limit
-        return cls(handler, message, body, policy.timeout, *sizes, policy.in_flight, policy.python)
+        hosting = policy.in_flight, policy.python
+        return cls(
+            handler, message, body, policy.timeout, *sizes, *hosting, None, policy.idle_timeout
+        )
 
     @classmethod
     def of_all(cls, claims: Sequence[Claim]) -> list["Call"]:

@@ -39,6 +39,8 @@ class _Flight:
         self.batch = batch
         self.has_begun = False
         self.start_by = self.times_out_at = self.backstop = NEVER
+        self.ends_by = self.idle_at = NEVER  # Once its call has begun, it times out at the sooner.
+        self.was_idle = False
         self.is_culprit = False  # The host was stopped over it.
         self.last_answer: Outcome | None = None  # held back until the host's processes are gone
 
@@ -138,7 +140,16 @@ class HostClient:
 
     def _time_next_call(self, flight: _Flight, now: float) -> None:
         timeout = flight.batch.pending[0].timeout or self.kind.default_timeout or NEVER
-        flight.times_out_at = now + timeout + self._slack
+        flight.times_out_at = flight.ends_by = now + timeout + self._slack
+        flight.idle_at = NEVER
+        if flight.batch.pending[0].idle_timeout:
+            self._time_silence(flight, now)
+
+    def _time_silence(self, flight: _Flight, now: float) -> None:
+        seconds = flight.batch.pending[0].idle_timeout
+        if seconds and flight.has_begun and not self.kind.supervises_calls:
+            flight.idle_at = now + seconds
+            flight.times_out_at = min(flight.ends_by, flight.idle_at)
 
     def renew(self) -> None:
         ends = [min(flight.batch.lease_ends, flight.backstop) for flight in self._flights.values()]
@@ -201,6 +212,7 @@ class HostClient:
         if late and not self._is_stopping:
             for flight in late:
                 flight.is_culprit = True
+                flight.was_idle = flight.idle_at <= now
             self._stop_host(spawning.TIMEOUT)
 
     def take_events(self) -> bool:
@@ -253,6 +265,8 @@ class HostClient:
             return False
         elif event == protocol.OUTPUT:
             batch.add_output(*detail)
+            if not (self._is_stopping or flight.last_answer):
+                self._time_silence(flight, self.active_at)
         elif event == protocol.BROKEN:
             self._on_broken([flight], detail)
         elif event == protocol.SKIPPED:
@@ -356,6 +370,8 @@ class HostClient:
                 return shortage.outcome(f"a handler host {_describe(ended)}")
         if ended.cause == spawning.TIMEOUT and not flight.is_culprit:
             ended = ended._replace(cause=spawning.STOPPED)  # It was stopped over another call.
+        elif ended.cause == spawning.TIMEOUT and flight.was_idle:
+            ended = ended._replace(cause=spawning.IDLE)
         elif (
             ended.cause == spawning.LEASE_LOST and flight.backstop <= self._kill_at + _STEP_SECONDS
         ):

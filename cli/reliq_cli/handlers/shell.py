@@ -1,5 +1,6 @@
 """How a shell handler or a stored command is started."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -10,12 +11,13 @@ from reliq_cli.process.spawning import Spawn, own_argv
 from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.rows import StoredCommand
-from reliq_store.policy.handlers import OWN_COMMAND
+from reliq_store.policy.handlers import NOTIFIER, OWN_COMMAND
 from reliq_store.queue.claim import Claim
 
 with lazy.imports():
     from reliq_store.features.tasks import versions
 
+NOTIFY_URL = "RELIQ_NOTIFY_URL"
 _PLAIN_WORDS = r"[\w./+-]+( +[\w./+,:=@%-]+)*"
 _BUILT_IN = """
     . alias bg break case cd command continue do done echo elif else esac eval exec exit export
@@ -47,6 +49,10 @@ def spawn_for_call(call: Call, location: str) -> Spawn:
 
 def _without_stdin(call: Call, location: str) -> Spawn:
     handler, message = call.handler, call.message
+    if handler == NOTIFIER:  # Not as an argument, which other users could see.
+        urls = json.loads(message.options or "{}").get("notify", [""])
+        program = own_argv("reliq_cli.handlers.notifier")
+        return limited(call, program, {NOTIFY_URL: urls[0]}, handler.folder)
     env = environment.of_attempt(message, location)
     command = message.stored_command() if handler == OWN_COMMAND else None
     if not command:
@@ -73,6 +79,7 @@ def limited(
         stdout_limit=call.result_limit,
         stderr_limit=call.output_limit,
         timeout=call.timeout,
+        idle_timeout=call.idle_timeout,
         result_limit=limits.BODY_BYTES,  # Another message may come to need it.
     )
 

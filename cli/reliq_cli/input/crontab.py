@@ -118,7 +118,9 @@ def read_crontab(content: bytes, user: str, *, system: bool = False) -> Crontab:
                 name, value = map(_unquote, setting.groups())
                 variables = {**variables, name: value}
                 if name == "MAILTO":
-                    raise _Leave("mail", "reliq sends no mail; use --alert-to to hear of failures")
+                    raise _Leave(
+                        "mail", "to be mailed failures, use reliq defaults set --notify URL"
+                    )
             else:
                 jobs.append(_read_job(number, text, variables, user, system))
         except _Leave as leave:

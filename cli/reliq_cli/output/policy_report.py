@@ -12,7 +12,7 @@ from reliq_store.model.text import plural
 from reliq_store.model.times import END_OF_TIME, format_duration, relative, roughly
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
-from reliq_store.policy.settings import FOREVER, LOCK_SETTINGS, SETTINGS, show_setting
+from reliq_store.policy.settings import FOREVER, MESSAGE_SETTINGS, SETTINGS, show_setting
 from reliq_store.reports.queue_reports import QueueReport
 from reliq_store.storage.unit_of_work import DEFAULTS
 
@@ -76,7 +76,7 @@ def write_policy(report: QueueReport, *, as_json: bool) -> None:
 def _options(report: QueueReport) -> Iterator[str]:
     policy = report.policy
     names = [n for n in SETTINGS if report.name != DEFAULTS or not SETTINGS[n].queues_only]
-    names = [name for name in names if name not in LOCK_SETTINGS]
+    names = [name for name in names if name not in MESSAGE_SETTINGS]
     rows = [("OPTION", "FROM      VALUE")]
     for name in names:
         level = report.origins[name].level

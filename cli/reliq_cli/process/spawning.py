@@ -22,8 +22,9 @@ MERGE_AND_SHOW: Final = "merge and show"  # through one pipe, shown on stdout an
 INHERIT: Final = "inherit"
 
 # Why a command ended, if not of its own accord.
-Cause = Literal["timeout", "crash", "spawn", "shortage", "stopped"]
+Cause = Literal["timeout", "idle", "crash", "spawn", "shortage", "stopped"]
 TIMEOUT: Final = "timeout"
+IDLE: Final = "idle"
 LEASE_LOST: Final = "crash"
 NOT_STARTED: Final = "spawn"
 SHORTAGE: Final = "shortage"  # It did not start, through no fault of its own.
@@ -57,6 +58,7 @@ class Spawn(NamedTuple):
     result_limit: int = 0  # A success's stdout is kept whole if it is no longer than this.
     stdout_is_log: bool = False
     leaves_running: bool = False  # After a success, what it started is not stopped.
+    idle_timeout: float | None = None  # It needs both streams to pass through the guardian.
 
 
 class Exit(NamedTuple):
@@ -81,7 +83,7 @@ class Exit(NamedTuple):
     @property
     def status(self) -> int:
         """As a shell would give it."""
-        if self.cause == TIMEOUT:
+        if self.cause in (TIMEOUT, IDLE):
             return 124
         status = self.code if self.code >= 0 else 128 - self.code
         return status or (1 if self.cause else 0)

@@ -9,11 +9,19 @@ from collections.abc import Callable, Collection, Sequence
 from reliq_store import lazy
 from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
 from reliq_store.model.outcomes import CALLER_KILLED, Outcome
-from reliq_store.model.rows import LOCKS_IN_USE, MessageRow, StoredCommand
+from reliq_store.model.rows import (
+    CALLER_ROUTE,
+    DIGESTS_IN_USE,
+    LOCKS_IN_USE,
+    NOTICES,
+    MessageRow,
+    StoredCommand,
+)
 from reliq_store.model.states import DEAD, DONE, Chore, Replay, Transition
 from reliq_store.storage.unit_of_work import Messages, Snapshot, Timer, UnitOfWork
 
 with lazy.imports():
+    from reliq_store.features.alerts import digests
     from reliq_store.features.calls import callers
     from reliq_store.features.locks import line, order
     from reliq_store.features.locks import messages as locking
@@ -35,12 +43,13 @@ _TIMERS: tuple[Timer, ...] = (
         lambda change: rollback.roll_back_idle(change),
     ),
 )
-_WITH_LOCKS = (
-    *_TIMERS,
-    Timer(
-        "SELECT due_at FROM reliq_locks WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1",
-        lambda change: line.pass_over(change),
-    ),
+_LOCKS = Timer(
+    "SELECT due_at FROM reliq_locks WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1",
+    lambda change: line.pass_over(change),
+)
+_DIGESTS = Timer(
+    "SELECT due_at FROM reliq_digests ORDER BY due_at LIMIT 1",
+    lambda change: digests.post_due(change),
 )
 _WITH_REMAINS = """SELECT given.value FROM unnest(?::bigint[]) AS given(value) WHERE coalesce(
     (SELECT 1 FROM reliq_steps WHERE message_id = given.value LIMIT 1),
@@ -50,7 +59,8 @@ _HAS_SAVED_FILES = "SELECT 1 FROM reliq_saved_files WHERE message_id = ANY(?) LI
 
 
 def timers(view: Snapshot) -> tuple[Timer, ...]:
-    return _WITH_LOCKS if LOCKS_IN_USE in view.sql.meta else _TIMERS
+    timers = (*_TIMERS, _LOCKS) if LOCKS_IN_USE in view.sql.meta else _TIMERS
+    return (*timers, _DIGESTS) if DIGESTS_IN_USE in view.sql.meta else timers
 
 
 def before_timers(change: UnitOfWork) -> None:
@@ -99,10 +109,22 @@ def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
     """Once, before the commit. The same commit may have replayed some since."""
     if runs := [m for m in finished if m.schedule and not m.is_reply]:
         schedule_runs.record_finished(change, runs)
-    if dead := [m for m in finished if m.state == DEAD and change.policy(m).undo_on_death]:
-        undos.undo(change, dead)
+    dead = [(m, change.policy(m)) for m in finished if m.state == DEAD]
+    if undone := [m for m, policy in dead if policy.undo_on_death]:
+        undos.undo(change, undone)
+    if untold := [m for m, policy in dead if policy.notify and not _is_told_otherwise(m)]:
+        digests.note_deaths(change, untold)
     if LOCKS_IN_USE in change.sql.meta:  # Last, as undos keep a lock.
         locking.review_later(change, [m.undo_of or m.id for m in finished if m.has_lock])
+
+
+def _is_told_otherwise(dead: MessageRow) -> bool:
+    """By its schedule or its caller. And a notice that can't be sent must cause no more."""
+    return (
+        bool(dead.schedule and not dead.is_reply)
+        or dead.route == CALLER_ROUTE
+        or dead.queue == NOTICES
+    )
 
 
 def on_removed(change: UnitOfWork, ids: list[int], *, dropped: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reliq_store import lazy
+from reliq_store.features.alerts import checks as alert_checks
 from reliq_store.features.calls import checks as call_checks
 from reliq_store.features.locks import checks as lock_checks
 from reliq_store.features.outbox import checks as outbox_checks
@@ -17,6 +18,7 @@ from reliq_store.model.findings import Finding
 from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
+    from reliq_store.features.alerts import records as alert_records
     from reliq_store.features.calls import records as call_records
     from reliq_store.features.locks import records as lock_records
     from reliq_store.features.outbox import records as outbox_records
@@ -42,6 +44,7 @@ INVARIANTS = {
 
 def kinds() -> "tuple[records.Kind, ...]":
     return (
+        *alert_records.KINDS,
         *call_records.KINDS,
         *lock_records.KINDS,
         *outbox_records.KINDS,
@@ -60,5 +63,6 @@ def findings(view: Snapshot, reliq: str) -> Iterator[Finding]:
     yield from call_checks.check(view, reliq)
     yield from lock_checks.check(view, reliq)
     yield from schedule_checks.check(view, reliq, has_worker=bool(workers.alive(view)))
+    yield from alert_checks.check(view, reliq)
     yield from variable_checks.check(view, reliq)
     yield from outbox_checks.check(view, reliq)

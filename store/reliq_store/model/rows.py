@@ -17,6 +17,11 @@ DATA_ROUTE = ""
 ANY_HOST_ROUTE = "*"
 CALLER_ROUTE = "!"  # only the `retry` or `map` that made it
 
+# The queue of what `--notify` sends, which is in the condition of the index `reliq_punctual`.
+NOTICES = "reliq/notices"
+# A row of `reliq_meta`: the store has had a digest. Until then, no commit looks for any.
+DIGESTS_IN_USE = "digests"
+
 # For a query of a table with the column `holder`: when that one's lease ends. NULL if it is gone.
 HOLDER_EXPIRY = "(SELECT held.expires_at FROM reliq_holders AS held WHERE held.token = holder)"
 # For a query of `reliq_messages`: see `queue.bodies`.
@@ -127,7 +132,7 @@ class MessageRow:
     state: State
     priority: int
     size: int
-    is_reply: int  # 1 for a reply, a death notice or an alert, which gets no reply itself
+    is_reply: int  # 1 for a reply, a notice or an alert, which gets no reply itself
     key: str | None
     ack_id: str | None
     group_name: str | None

@@ -105,3 +105,18 @@ def start_of(handler: str) -> str:
     if program is None:
         return HIDDEN
     return handler if program[0] == handler else f"{program[0]} {HIDDEN}"
+
+
+def host_of(destination: str) -> str:
+    """All that may be shown of a `--notify` URL. Many services have a token in a host's place."""
+    if re.fullmatch(r"env:\w+", destination):
+        return destination
+    host = r"localhost|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[[0-9a-f:]+\]|(?:[a-z0-9-]+\.)+[a-z]{2,12}"
+    # Before an @ that comes later, what looks like a host may be a user and a password's start.
+    url = re.match(
+        rf"(\w+://)(?:(?:[^/?#]*@|(?![^/?#]*:[^?]*@))((?:{host})(?::[0-9]+)?)(?=[/?#]|$))?",
+        destination,
+    )
+    if url is None:
+        return HIDDEN
+    return f"{url[1]}{url[2]}/{HIDDEN}" if url[2] else url[1] + HIDDEN

@@ -57,6 +57,13 @@ def last_error_line(stderr: bytes) -> str:
     return text.strip()[:_LONGEST]
 
 
+def last_lines(output: bytes, most: int) -> list[str]:
+    """Less colour codes, blank lines and what a carriage return overwrote."""
+    text = re.sub(_ESCAPES, b"", output[-TAIL_BYTES:]).decode(errors="replace")
+    lines = [line.rstrip().rpartition("\r")[2] for line in text.split("\n")]
+    return [line for line in lines if line][-most:]
+
+
 def _cause(lines: list[str]) -> str | None:
     while lines:
         line = lines.pop()

@@ -41,6 +41,7 @@ class Policy(NamedTuple):
     jitter: float = 0.2
     delays: tuple[float, ...] = ()
     timeout: float | None = None
+    idle_timeout: float | None = None
     ttl: float | None = None
     retry_on: tuple[str, ...] = ()
     no_retry_on: tuple[str, ...] = ()
@@ -53,6 +54,9 @@ class Policy(NamedTuple):
     transaction: str | None = None
     reply_to: str | None = None
     dead_to: str | None = None
+    notify: tuple[str, ...] = ()
+    remind: float = 86400  # 0: never
+    label: str | None = None
     await_ack: bool = False
     ack_timeout: float | None = None
     key_for: float | None = None

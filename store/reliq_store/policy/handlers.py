@@ -47,6 +47,8 @@ class Handler(NamedTuple):
 
 # Stands for each message's own command, where a queue's handler would stand.
 OWN_COMMAND = Handler("(stored command)", "")
+# That of the queue of notices: reliq's own program, which sends one.
+NOTIFIER = Handler("(notifier)", "/")
 
 
 def is_url(spec: str) -> bool:

@@ -36,6 +36,8 @@ class Hiding:
             name, _, value = text.partition(":")
             rest = re.sub(VARIABLE_REFERENCE, "", value).strip().lower()
             return text if rest in ("", "bearer", "basic", "token") else f"{name}: {HIDDEN}"
+        if option == "notify":
+            return secrets.host_of(text)
         if option == "alternate":
             name, equals, handler = text.partition("=")
             return name + equals + self.handler(handler)

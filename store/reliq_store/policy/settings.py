@@ -21,7 +21,7 @@ from reliq_store.model.times import format_duration, parse_duration, parse_posit
 from reliq_store.policy.handlers import check_handler, check_proxy, check_python
 
 with lazy.imports():
-    from reliq_store.policy import cron, windows
+    from reliq_store.policy import cron, destinations, windows
 
 FOREVER = -1
 AT_LEAST_ONCE = "at-least-once"
@@ -35,10 +35,11 @@ BACKOFFS = ("fixed", "linear", "exponential")
 CAN_BE_OFF = (
     *("timeout", "ttl", "delays", "retry_on", "no_retry_on", "policy", "alternate", "fallback"),
     *("transaction", "reply_to", "dead_to", "await_ack", "ack_timeout", "key_for"),
-    "undo_on_death",
+    *("undo_on_death", "idle_timeout", "notify"),
 )
-LOCK_SETTINGS = ("lock", "lock_slots", "lock_wait")  # Only a message has these.
-_TIME_LIMITS = ("timeout", "ttl", "ack_timeout")
+LOCK_SETTINGS = ("lock", "lock_slots", "lock_wait")
+MESSAGE_SETTINGS = (*LOCK_SETTINGS, "label")  # Neither a queue nor the defaults can have these.
+_TIME_LIMITS = ("timeout", "idle_timeout", "ttl", "ack_timeout")
 POLICY_FORMATS = ("json", "xml")
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 VARIABLE_REFERENCE = rf"\$\{{({VARIABLE})\}}"
@@ -153,12 +154,21 @@ def _zone(value: object) -> str:
     return cron.check_zone(value)
 
 
+def _destination(value: object) -> str:
+    return destinations.check_form(value)
+
+
+def _reminder(value: object) -> float:
+    return 0 if value in ("off", 0) else parse_positive_duration(value)
+
+
 class Setting(NamedTuple):
     parse: Callable[[Any], Any]
     show: Callable[[Any], Any] = lambda value: value  # one value, as `parse` would take it again
     repeatable: bool = False
     names_handler: bool = False  # stored as [text, folder]
     queues_only: bool = False
+    verify: Callable[[Any], None] = lambda value: None  # when it is set, and not when imported
 
 
 SETTINGS = {
@@ -170,6 +180,7 @@ SETTINGS = {
     "jitter": Setting(_jitter),
     "delays": Setting(_delays, lambda delays: ",".join(map(format_duration, delays))),
     "timeout": Setting(parse_positive_duration, _show_duration),
+    "idle_timeout": Setting(parse_positive_duration, _show_duration),
     "ttl": Setting(parse_positive_duration, _show_duration),
     "retry_on": Setting(_pattern, repeatable=True),
     "no_retry_on": Setting(_pattern, repeatable=True),
@@ -182,6 +193,9 @@ SETTINGS = {
     "transaction": Setting(one_of(*JOINS_TRANSACTION, *AVOIDS_TRANSACTION)),
     "reply_to": Setting(check_queue),
     "dead_to": Setting(check_queue),
+    "notify": Setting(_destination, repeatable=True, verify=lambda url: destinations.verify(url)),
+    "remind": Setting(_reminder, lambda seconds: format_duration(seconds) if seconds else "off"),
+    "label": Setting(lambda value: check_name(value, "label")),
     "await_ack": Setting(parse_switch),
     "ack_timeout": Setting(parse_positive_duration, _show_duration),
     "key_for": Setting(_duration_or_forever, _show_duration),
@@ -206,6 +220,11 @@ SETTINGS = {
 }
 
 
+def is_told(options: Collection[str]) -> bool:
+    """Whether a `retry` or `map` with these options of its own sends a notice if it gives up."""
+    return "notify" in options or "label" in options
+
+
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -225,7 +244,8 @@ def parse_setting(name: str, value: object, folder: Callable[[], str]) -> Any:
     setting = SETTINGS[name]
 
     def parse_one(item: object) -> Any:
-        return [setting.parse(item), folder()] if setting.names_handler else setting.parse(item)
+        setting.verify(parsed := setting.parse(item))
+        return [parsed, folder()] if setting.names_handler else parsed
 
     if not setting.repeatable:
         return parse_one(value)

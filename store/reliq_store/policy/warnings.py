@@ -19,6 +19,7 @@ _NEEDS = {
     "fallback_after": "fallback",
     "breaker_cooldown": "breaker",
     "tz": "downtime",
+    "remind": "notify",
 }
 
 
@@ -54,6 +55,8 @@ def _about_effect(given: Settings, policy: Policy) -> Iterator[str]:
             yield f"{flag} has no effect, as at-most-once work is never retried"
         elif name in ("interval", "backoff", "max_interval") and policy.delays:
             yield f"{flag} has no effect, as --delays gives the waits"
+        elif name == "idle_timeout" and policy.handler and policy.handler.is_url:
+            yield f"{flag} has no effect on a URL, which only --timeout limits"
         elif name in ("in_flight", "python") and policy.handler and not _can_use(policy, name):
             kinds = "a python: handler" if name == "python" else "a stream: or python: handler"
             yield f"{flag} has no effect without {kinds}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reliq_store import lazy
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
+from reliq_store.model.rows import NOTICES
 from reliq_store.model.states import SCHEDULED, WAITING
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import END_OF_TIME, format_duration, micros
@@ -49,7 +50,7 @@ def create_owned(change: UnitOfWork, name: str, owner: str, settings: Settings) 
 
 
 def refuse_if_callers(view: Snapshot, name: str) -> None:
-    if owner := view.queue(name).owner:
+    if owner := "notify" if name == NOTICES else view.queue(name).owner:
         raise Conflict(
             f"the queue {quoted(name)} belongs to reliq {owner}", remedy="choose another queue"
         )
@@ -101,6 +102,8 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
     for option in settings.keys() & LOCK_SETTINGS:
         cause = f"{flag_of(option)} is for one retry, run or schedule"
         raise InvalidInput(cause, remedy="a queue has --concurrency")
+    if "label" in settings:
+        raise InvalidInput("--label is for one retry, run or map")
     refuse_if_callers(change, name)
     ensure(change, name)
     before: Settings = json.loads(change.queue(name).settings)

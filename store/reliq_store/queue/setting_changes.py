@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reliq_store.model.secrets import start_of
+from reliq_store.model.secrets import host_of, start_of
 from reliq_store.policy.settings import SETTINGS, Settings, flag_of, show_setting
 
 
@@ -21,6 +21,8 @@ def _shown(option: str, settings: Settings) -> str:
 def _without_secrets(option: str, value: str) -> str:
     if option == "http_header":
         return f"{value.partition(':')[0]}: ***"
+    if option == "notify":
+        return host_of(value)
     if option == "alternate":
         name, _, handler = value.partition("=")
         return f"{name}={start_of(handler)}"

@@ -14,7 +14,11 @@ from reliq_store.policy.settings import SETTINGS
 if TYPE_CHECKING:
     from reliq_store.features.schedules.model import Definition
 
-_WITH_SECRETS = ("http_header", *(name for name in SETTINGS if SETTINGS[name].names_handler))
+_WITH_SECRETS = (
+    "http_header",
+    "notify",
+    *(name for name in SETTINGS if SETTINGS[name].names_handler),
+)
 
 
 def policy(whole: Policy, hiding: Hiding) -> Policy:
@@ -39,7 +43,9 @@ def message(whole: MessageRow, hiding: Hiding) -> MessageRow:
 
 def schedule(whole: "Definition", hiding: Hiding) -> "Definition":
     options = json.loads(whole.options)
-    for name in options.keys() & _WITH_SECRETS:
+    if "notify" in options:
+        options["notify"] = [hiding.setting("notify", url) for url in options["notify"]]
+    for name in (name for name in options if name in SETTINGS and SETTINGS[name].names_handler):
         for handler in options[name] if SETTINGS[name].repeatable else [options[name]]:
             handler[0] = hiding.setting(name, handler[0])
     return whole._replace(

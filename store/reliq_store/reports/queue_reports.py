@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple, Self
 
 from reliq_store.features.calls import retries
+from reliq_store.model.rows import NOTICES
 from reliq_store.model.text import to_json
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.hiding import Hiding
@@ -34,7 +35,7 @@ class QueueReport(NamedTuple):
 def report(view: Snapshot, name: str) -> QueueReport:
     queue = require(view, name)
     origins = {option: Origin("built-in", value) for option, value in _BUILT_IN.items()}
-    for level in (view.queue(DEFAULTS), queue):
+    for level in (queue,) if name == NOTICES else (view.queue(DEFAULTS), queue):
         source = "defaults" if level.name == DEFAULTS else "queue"
         stored = json.loads(level.settings)
         stored |= {option: _BUILT_IN.get(option) for option in stored.get("off", ())}

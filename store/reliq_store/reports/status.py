@@ -11,7 +11,7 @@ from reliq_store.features.transactions import tx_rows
 from reliq_store.features.workers import workers
 from reliq_store.model import limits
 from reliq_store.model.dates import optional_datetime, to_datetime
-from reliq_store.model.rows import CALLER_ROUTE, HOLDER_EXPIRY
+from reliq_store.model.rows import CALLER_ROUTE, HOLDER_EXPIRY, NOTICES
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
@@ -201,7 +201,9 @@ def _queue_status(
     is_workable = bool(policy.handler or queue.has_commands)
     unfinished = sum(count for state, count in tally.counts.items() if state not in FINISHED)
     paused_until = queues.paused_until(queue, now)
-    serving = sum(queue.name in w.queues or (is_workable and not w.queues) for w in alive)
+    serving = sum(
+        queue.name in (NOTICES, *w.queues) or (is_workable and not w.queues) for w in alive
+    )
     has_runner = serving or is_left_to_callers(queue, unfinished, len(calls))
     return QueueStatus(
         name=queue.name,

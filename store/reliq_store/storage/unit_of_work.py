@@ -11,6 +11,7 @@ from reliq_store.model.rows import (
     BODY,
     HOLDER_EXPIRY,
     MESSAGE_COLUMNS,
+    NOTICES,
     Columns,
     MessageRow,
     StoredCommand,
@@ -100,7 +101,8 @@ class Snapshot:
     def queue_policy(self, name: str, options: str | None = None, command: bool = False) -> Policy:
         """The queue's policy; or with `options`, that of a message which has them."""
         settings = self.queue(name).settings
-        defaults = self.find_queue(DEFAULTS)
+        # No default that is meant for work, such as --retries 0, may cost a notice.
+        defaults = None if name == NOTICES else self.find_queue(DEFAULTS)
         return resolve(defaults.settings if defaults else "{}", settings, options, command)
 
     def policy(self, message: MessageRow) -> Policy:

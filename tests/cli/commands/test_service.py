@@ -5,6 +5,7 @@ import os
 import plistlib
 import pwd
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,7 @@ from reliq_cli.process.environment import read_env_file
 from reliq_cli.service import manager
 from reliq_store import Store
 from support.command import BIN, wait_until
+from support.mail import MailServer
 from support.postgres import PASSWORD
 
 ANALYZE = which("systemd-analyze")
@@ -234,3 +236,29 @@ def test_bad_input_installs_nothing(host, options, named):
     Path("elsewhere").write_text("RELIQ_DB=other.db\n")
     assert named in host.install(*options, status=2).err
     assert (host.files(), list(host.state.iterdir())) == ({}, [])
+
+
+def test_the_recipe_for_a_nightly_job_tells_of_its_failure(host, inside):
+    page = (Path(__file__).parents[3] / "man/schedules.md").read_text()
+    recipe = re.search(r"## Moving a nightly.*?```bash\n(.*?)```", page, re.DOTALL)[1]
+    script = Path("backup.sh").resolve()
+    script.write_text("#!/bin/sh\necho 'disk full' >&2; exit 2\n")
+    script.chmod(0o755)
+    (host.state / "tab").write_text(f"0 2 * * * {script}\n")
+    with MailServer() as mail, Store.open(host.home / "jobs.db") as store:
+        for line in recipe.splitlines():
+            if line.startswith("reliq "):
+                inside(*(mail.url if "://" in word else word for word in shlex.split(line)[1:]))
+            else:
+                subprocess.run(["/bin/sh", "-c", line], check=True)
+        mail.start()
+        (schedule,) = store.schedules()
+        inside("schedule", "run", schedule.name)
+        with subprocess.Popen(argv_of(host, "systemd"), env={}, cwd="/") as worker:
+            try:
+                (message,) = wait_until(lambda: mail.messages)
+            finally:
+                worker.terminate()
+    assert (schedule.state, schedule.name[:7]) == ("new", "backup-")
+    assert message["Subject"].startswith(f"Schedule {schedule.name} failed on ")
+    assert "Error: disk full" in message.get_content()

@@ -98,7 +98,7 @@ def test_a_job_gets_crons_environment_and_home():
     [
         ("@reboot deploy start", "reboot", "@reboot"),
         ("@daily root rotate", "other-user", "'root'"),
-        ("MAILTO=ops", "mail", "--alert-to"),
+        ("MAILTO=ops", "mail", "--notify"),
         ("* * * * * deploy reliq worker --drain", "worker", "worker"),
         ("* * * * * deploy sh -c '/opt/reliq --store a.db worker'", "worker", "worker"),
         ("0 25 * * * deploy a", "invalid", "bad hour '25'"),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from reliq_store import InvalidInput
 from reliq_store.admin.config import document, parsing, rendering
 from reliq_store.admin.config import levels as config
-from reliq_store.policy.settings import LOCK_SETTINGS, SETTINGS
+from reliq_store.policy.settings import MESSAGE_SETTINGS, SETTINGS
 
 EVERYTHING = {
     "handler": "./send.sh \"$1\" '\\' \x1b[31m\x9b é\nnext",
@@ -30,6 +30,9 @@ EVERYTHING = {
     "transaction": "never",
     "reply_to": "replies",
     "dead_to": "=1+1",
+    "notify": ["env:OPS"],
+    "remind": "off",
+    "idle_timeout": "5m",
     "await_ack": False,
     "ack_timeout": 90,
     "key_for": "forever",
@@ -57,7 +60,7 @@ def render(levels):
 
 
 def test_every_option_comes_back_exactly_with_its_folder(store, database, tmp_path, monkeypatch):
-    assert EVERYTHING.keys() == SETTINGS.keys() - LOCK_SETTINGS  # No queue has those.
+    assert EVERYTHING.keys() == SETTINGS.keys() - MESSAGE_SETTINGS  # No queue has those.
     store.set_defaults(retries=3, delays="1s,1m", fallback="./any.sh")
     store.set_queue('a.b "c" ]', **EVERYTHING)
     store.enqueue("bare", "x")

@@ -73,6 +73,8 @@ class Job:
             for descriptor in set(theirs.values()):
                 os.close(descriptor)
         self._times_out_at = time.monotonic() + (spawn.timeout or NEVER)
+        self._idle_at = time.monotonic() + (spawn.idle_timeout or NEVER)
+        self._printed = 0
         self._is_over = self._had_leftovers = False
         self._interrupt_probe = None
         if spawn.at_terminal:
@@ -156,13 +158,13 @@ class Job:
         if self._code is None:
             self._cause = self._cause or cause
             self._kill_at = min(self._kill_at, time.monotonic() + grace)
-            self._times_out_at = NEVER
+            self._times_out_at = self._idle_at = NEVER
             self._signal(signal.SIGTERM if grace else signal.SIGKILL)
 
     def leader_exited(self, code: int) -> None:
         self._code = code
         self._got_interrupt = bool(self._interrupt_probe and self._interrupt_probe.saw_interrupt())
-        self._times_out_at = NEVER
+        self._times_out_at = self._idle_at = NEVER
         self._kill_at = min(self._kill_at, time.monotonic() + _LINGER_SECONDS)
 
     def next_deadline(self) -> float:
@@ -171,7 +173,7 @@ class Job:
         if self._code is not None:  # Nothing tells of the end of the rest of its group.
             return time.monotonic() + 0.01
         look_at = self._feed.look_at if self._feed else NEVER
-        return min(self.lease_ends, self._times_out_at, self._kill_at, look_at)
+        return min(self.lease_ends, self._times_out_at, self._idle_at, self._kill_at, look_at)
 
     def check(self, now: float) -> Exit | None:
         """Enforces the deadlines. Returns the result once all is over."""
@@ -223,7 +225,18 @@ class Job:
             )
         return ended
 
+    def _watch_for_silence(self, now: float, seconds: float) -> None:
+        """A command is not idle while a slow reader keeps it from printing."""
+        outputs = self._outputs.values()
+        progress = sum(output.tail.end + output.sent for output in outputs)
+        if progress > self._printed or any(output.has_unsent for output in outputs):
+            self._printed, self._idle_at = progress, now + seconds
+        elif now >= self._idle_at:
+            self.stop(spawning.IDLE)
+
     def _enforce(self, now: float) -> None:
+        if self._spawn.idle_timeout and self._idle_at < NEVER:
+            self._watch_for_silence(now, self._spawn.idle_timeout)
         if now >= self._times_out_at:
             self.stop(spawning.TIMEOUT)
         if now >= self.lease_ends:

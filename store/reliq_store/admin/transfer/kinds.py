@@ -68,7 +68,7 @@ QUEUE = Kind(
         "name": v.NAME_OR_EMPTY,
         "settings": v.OPTIONS,
         "has_commands": v.FLAG,
-        "owner": v.choice("retry", "map", "schedule"),
+        "owner": v.choice("retry", "map", "schedule", "notify"),
     },
 )
 

@@ -5,7 +5,7 @@ Locks are taken in this order: a queue with limits, runs, their schedule, and gr
 
 from collections.abc import Sequence
 
-from reliq_store.features.schedules import schedule_rows, schedule_runs
+from reliq_store.features.schedules import schedule_rows, schedule_runs, troubles
 from reliq_store.features.schedules.model import QUEUE_PREFIX, RunRow, ScheduleRow
 from reliq_store.features.schedules.schedule_rows import delay_of, fires_at, recurrence_of
 from reliq_store.model import limits, outcomes
@@ -57,6 +57,7 @@ def fire_due(change: UnitOfWork, until: int) -> dict[str, list[str]]:
         _alert_if_late(change, schedule, runs)
         if (at := fires_at(schedule)) is not None and at <= change.now:
             enqueued += _fire(change, schedule, runs)
+        troubles.remind(change, schedule)
         schedule_rows.save(change, schedule)
         if enqueued >= limits.BATCH:
             break
@@ -78,19 +79,19 @@ def _lock_unfinished(change: UnitOfWork, schedule: ScheduleRow) -> list[MessageR
 
 
 def _alert_if_late(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> None:
-    if not schedule_rows.awaits_lateness(schedule):
+    if not schedule_rows.awaits_lateness(change, schedule):
         return
     waiting = [(r.due_at, schedule_rows.tick_of(r), r) for r in runs if not r.attempts]
     for since, tick, run in [*waiting, (fires_at(schedule), schedule.next_tick_at, None)]:
         if since and tick and schedule_rows.is_late(schedule, since, change.now):
             what = f"is late: a run that was due {roughly((change.now - since) / SECOND)} ago"
-            schedule_runs.alert(change, schedule, "late", tick, f"{what} has not started", run)
+            troubles.alert(change, schedule, "late", tick, f"{what} has not started", run)
     oldest = min(runs, key=lambda run: run.queued_at, default=None)
     since = schedule_rows.overrun_since(schedule, oldest.queued_at if oldest else None)
     if since and schedule_rows.is_late(schedule, since, change.now):
         late_by = roughly((change.now - since) / SECOND)
         what = f"is late: a run is unfinished {late_by} after the next was due"
-        schedule_runs.alert(change, schedule, "late", since - delay_of(schedule), what, oldest)
+        troubles.alert(change, schedule, "late", since - delay_of(schedule), what, oldest)
 
 
 def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> int:
@@ -150,7 +151,7 @@ def _log_unrun(change: UnitOfWork, schedule: ScheduleRow, run: RunRow) -> None:
 
 def _note_skip(change: UnitOfWork, schedule: ScheduleRow, tick: int, why: str) -> None:
     schedule.last_skip_at = change.now
-    schedule_runs.alert(change, schedule, "skipped", tick, f"skipped a run, as {why}")
+    troubles.alert(change, schedule, "skipped", tick, f"skipped a run, as {why}")
 
 
 def _make_way(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> str | None:
@@ -214,7 +215,7 @@ def _start(
             change.sql.run(query, (tick + delay, ids[-1]))
     except (Conflict, InvalidInput) as refusal:
         _log_unrun(change, schedule, RunRow(ticks[-1], "failed", detail=refusal.cause))
-        schedule_runs.note_failure(change, schedule, ticks[-1], f"failed: {refusal.cause}")
+        troubles.note_failure(change, schedule, ticks[-1], f"failed: {refusal.cause}")
     return ids
 
 

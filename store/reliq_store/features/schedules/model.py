@@ -55,6 +55,7 @@ class ScheduleRow:
     last_skip_at: int | None = None
     last_missed_id: int | None = None  # the last run that `--missed all` made up for
     alerted: str | None = None  # the troubles told of since it last recovered, between spaces
+    alerted_at: int | None = None  # when one was last told of, or reminded of
     ping_for: int | None = None  # the success that no worker has yet pinged for
     ping_start_for: int | None = None  # likewise, the run that has started
     ping_fail_for: int | None = None  # and the one that has died

@@ -10,8 +10,9 @@ from reliq_store.model.dates import parse_time
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import SCHEDULED_AT, MessageRow
 from reliq_store.model.text import quoted
-from reliq_store.model.times import END_OF_TIME, SECOND
+from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy.cron import is_known_zone
+from reliq_store.policy.effective import Policy
 from reliq_store.policy.recurrence import Recurrence, recurrence, spread_delay
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
@@ -54,7 +55,8 @@ def body_of(view: Snapshot, name: str) -> bytes:
 def save(change: UnitOfWork, schedule: ScheduleRow) -> None:
     """Stores all but the definition of a locked schedule, and sets its timer."""
     times = [fires_at(schedule)]
-    if awaits_lateness(schedule) and (waiting_since := behind_since(change, schedule)):
+    times.append(reminds_at(change, schedule))
+    if awaits_lateness(change, schedule) and (waiting_since := behind_since(change, schedule)):
         times.append(
             max(waiting_since + schedule.definition.late_after, schedule.paused_until or 0)
         )
@@ -62,9 +64,29 @@ def save(change: UnitOfWork, schedule: ScheduleRow) -> None:
     change.sql.run(_SAVE, (*(getattr(schedule, column) for column in _PROGRESS), schedule.name))
 
 
-def awaits_lateness(schedule: ScheduleRow) -> bool:
+def policy_of(view: Snapshot, schedule: ScheduleRow) -> Policy:
+    """That of its runs."""
+    definition = schedule.definition
+    return view.queue_policy(schedule.queue, definition.options if definition.queue else None)
+
+
+def is_heard(view: Snapshot, schedule: ScheduleRow) -> bool:
+    return bool(schedule.definition.alert_to or policy_of(view, schedule).notify)
+
+
+def reminds_at(view: Snapshot, schedule: ScheduleRow) -> int | None:
+    if (
+        not schedule.alerted
+        or not (policy := policy_of(view, schedule)).notify
+        or not policy.remind
+    ):
+        return None
+    return max((schedule.alerted_at or 0) + micros(policy.remind), schedule.paused_until or 0)
+
+
+def awaits_lateness(view: Snapshot, schedule: ScheduleRow) -> bool:
     """Only an alert needs a worker to notice lateness. Readers work it out for themselves."""
-    return bool(schedule.definition.alert_to) and not schedule.has_alerted("late")
+    return not schedule.has_alerted("late") and is_heard(view, schedule)
 
 
 def recurrence_of(schedule: ScheduleRow) -> Recurrence:

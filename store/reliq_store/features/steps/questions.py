@@ -7,6 +7,7 @@ it would the end of any other wait.
 import shlex
 from typing import NamedTuple
 
+from reliq_store import lazy
 from reliq_store.features.steps import checkpoints, step_rows
 from reliq_store.features.steps.checkpoints import Ending
 from reliq_store.features.steps.model import REJECTED, Question, StepRow, Verdict
@@ -18,6 +19,9 @@ from reliq_store.model.states import QUEUED, RUNNING
 from reliq_store.model.text import quoted, storable
 from reliq_store.queue import holders
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, person
+
+with lazy.imports():
+    from reliq_store.features.alerts import events
 
 # It begins with the condition of the partial index that it is to use.
 _WAITING = "state <> 'done' AND state || '' = 'waiting' AND kind = 'ask'"
@@ -61,6 +65,9 @@ def pose(change: UnitOfWork, step: StepRow, text: str, *, other_person: bool) ->
     if other_person:
         question = question._replace(starter=_starter(change, message.id))
     change.log_messages("ask", message.queue, [message.id], RUNNING, step.name)
+    is_new = not (earlier and earlier.run == question.run)
+    if is_new and change.policy(message).notify:
+        events.post_question(change, message, question.text, Asking(message, step, question).words)
     return _save(change, step, question)
 
 

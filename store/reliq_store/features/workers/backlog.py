@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reliq_store import lazy
 from reliq_store.features.outbox import outbox
 from reliq_store.features.workers.scope import Scope
-from reliq_store.model.rows import LOCKS_IN_USE, MessageRow
+from reliq_store.model.rows import LOCKS_IN_USE, NOTICES, MessageRow
 from reliq_store.queue.claim import first_candidate, routes
 from reliq_store.queue.queues import CLAIMABLE, PARKED, with_messages
 from reliq_store.storage.unit_of_work import Snapshot
@@ -29,7 +29,8 @@ def _unfinished_queues(view: Snapshot, scope: Scope) -> Iterator[str]:
         f"EXISTS (SELECT 1 FROM reliq_messages WHERE {states} AND queue = ? AND route = ?)"
         for states in _UNFINISHED
     )
-    for name in scope.queues or _queues_in_use(view):
+    # Notices may be retried for days, which must keep no worker from ending.
+    for name in scope.queues or (each for each in _queues_in_use(view) if each != NOTICES):
         for route in routes(view, name, scope.claimant()):
             if view.sql.value(f"SELECT {probes}", (name, route) * len(_UNFINISHED)):
                 yield name

@@ -1,6 +1,7 @@
 """A worker's duties to schedules: firing them, and starting their commands, alerts and pings.
 
-Commands and alerts are punctual: they start outside a worker's slots, so no long job delays them.
+Those commands and alerts are punctual, as are all notices: they start outside a worker's slots, so
+no long job delays them.
 """
 
 from collections.abc import Collection, Iterator
@@ -11,7 +12,7 @@ from reliq_store.features.schedules import pings
 from reliq_store.features.schedules.pings import Ping
 from reliq_store.features.workers import workers
 from reliq_store.features.workers.scope import Scope
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import NOTICES, MessageRow
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.queue import throttling
 from reliq_store.queue.claim import Claimant, Claimed, claim, first_candidate, routes
@@ -21,7 +22,8 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 with lazy.imports():
     from reliq_store.features.schedules import firing
 
-PUNCTUAL = f"schedule IS NOT NULL AND (is_reply = 1 OR command IS NOT NULL) AND {CLAIMABLE}"
+_OF_SCHEDULE = "schedule IS NOT NULL AND (is_reply = 1 OR command IS NOT NULL)"
+PUNCTUAL = f"({_OF_SCHEDULE} OR queue = '{NOTICES}') AND {CLAIMABLE}"
 NEXT_DUE = "SELECT due_at FROM reliq_schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1"
 DUTIES = f"""SELECT ({NEXT_DUE}),
     (SELECT name FROM reliq_schedules WHERE {pings.OWED} ORDER BY name LIMIT 1),
@@ -82,24 +84,26 @@ def claims(
         if most <= 0:
             return
         policy = change.queue_policy(name)
-        if not scope.serves(change, name) or scope.lacks(policy):
+        # Every worker sends notices, or one that serves a single queue would tell of no death.
+        if not (name == NOTICES or scope.serves(change, name)) or scope.lacks(policy):
             continue
+        own = claimant._replace(handler=None) if name == NOTICES else claimant
         if throttling.is_limited(policy):  # Before the rows, as every claim takes it.
             change.sql.lock([f"queue {name}"])
         ids = [
             message_id
-            for route in routes(change, name, claimant)
+            for route in routes(change, name, own)
             for (message_id,) in change.sql.rows(query, (name, route, most))
         ]
         if ids:
-            claimed = claim(change, name, claimant._replace(only=ids), min(most, len(ids)))
+            claimed = claim(change, name, own._replace(only=ids), min(most, len(ids)))
             most -= len(claimed.batches)
             yield name, claimed
 
 
 def is_earlier_work(message: MessageRow, since: int) -> bool:
     """There is only so much of it, unlike the work that schedules and their commands can make."""
-    return message.schedule is None and message.created_at <= since
+    return message.schedule is None and message.queue != NOTICES and message.created_at <= since
 
 
 def has_earlier_work(view: Snapshot, scope: Scope, names: Collection[str], since: int) -> bool:

@@ -1,0 +1,1 @@
+"""Telling people, through the URLs of `--notify`."""

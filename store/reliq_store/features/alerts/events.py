@@ -1,0 +1,78 @@
+"""The notices of a call that gives up, of a question, and of a test."""
+
+import shlex
+
+from reliq_store.features.alerts import notices, wording
+from reliq_store.features.alerts.tallies import MOST_READ, Tally
+from reliq_store.features.alerts.wording import Notice, Output
+from reliq_store.model.rows import MessageRow, this_host
+from reliq_store.model.text import plural
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
+
+
+def of_retry(view: Snapshot, message: MessageRow, output: Output, *, is_kept: bool) -> Notice:
+    program = wording.program_of(message)
+    job = wording.name(view.policy(message).label or program or "retry")
+    return wording.compose(
+        "failure",
+        f"{job} gave up on {this_host()}: {message.fault}",
+        [
+            ("Error", output.error or message.reason),
+            ("Host", this_host()),
+            ("Program", program),
+            ("Attempts", str(message.failures)),
+            ("Look", None if is_kept else "in the call's own output, as it kept nothing"),
+        ],
+        [("Look", wording.command(view, f"inspect {message.id}"))] if is_kept else [],
+        output,
+    )
+
+
+def of_map(
+    view: Snapshot, queue: str, program: str, failed: int, items: int, *, is_kept: bool
+) -> Notice:
+    """Call it before the map ends. Items are arguments, so it names none."""
+    latest = "state = 'dead' AND queue = ? ORDER BY finished_at DESC LIMIT ?"
+    tally = Tally(host=this_host())
+    tally.add(view, view.messages(latest, (queue, min(failed, MOST_READ)))[::-1])
+    tally.count = failed
+    job = wording.name(view.queue_policy(queue).label or program)
+    look = wording.command(view, f"list --queue={shlex.quote(queue)} --state dead")
+    return wording.compose(
+        "failure",
+        f"{job} gave up on {this_host()}: {failed:,} of {plural(items, 'item')} failed",
+        [
+            *tally.facts(),
+            ("Program", program),
+            ("Look", None if is_kept else "in the call's own output, as it kept nothing"),
+        ],
+        [("Look", look)] if is_kept else [],
+        tally.output(),
+    )
+
+
+def post_question(change: UnitOfWork, message: MessageRow, question: str, answer: str) -> None:
+    """`answer` is what follows `approve` or `reject`."""
+    policy, host, program = change.policy(message), this_host(), wording.program_of(message)
+    job = wording.name(policy.label or message.schedule or program or message.queue)
+    notice = wording.compose(
+        "warning",
+        f"{job} asks on {host}: {question}",
+        [("Host", host), ("Program", program)],
+        [
+            ("Question", question),
+            ("Approve", wording.command(change, f"approve {answer}")),
+            ("Reject", wording.command(change, f"reject {answer}")),
+            ("Look", wording.command(change, f"inspect {message.id}")),
+        ],
+    )
+    notices.post(change, policy.notify, notice)
+
+
+def of_test(view: Snapshot, queue: str) -> Notice:
+    return wording.compose(
+        "info",
+        f"Test of reliq's notices on {this_host()}",
+        [("Host", this_host()), ("Queue", None if queue == DEFAULTS else queue)],
+        [("Look", wording.command(view, "status"))],
+    )

@@ -1,0 +1,85 @@
+"""Notices as messages: one for each URL, posted in the commit that gives cause for it.
+
+They have a queue of their own, so they are claimed, retried, shown and pruned like any others.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from zlib import crc32
+
+from reliq_store.features.alerts.wording import Notice
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import NOTICES, MessageRow, new_token
+from reliq_store.model.text import to_json
+from reliq_store.policy.handlers import NOTIFIER
+from reliq_store.queue import holders, leases, removal
+from reliq_store.queue.claim import Claim, Claimant, claim
+from reliq_store.queue.drafts import Envelope
+from reliq_store.queue.enqueue import enqueue
+from reliq_store.queue.holders import Holder
+from reliq_store.queue.leases import Ending
+from reliq_store.queue.queues import CLAIMABLE
+from reliq_store.queue.settle import settle
+from reliq_store.storage.unit_of_work import UnitOfWork
+
+SENDING_SECONDS = 30
+_AT_ONCE = 8  # Each is a process that loads Apprise.
+_SETTINGS = {
+    "handler": list(NOTIFIER),
+    "concurrency": _AT_ONCE,
+    "timeout": SENDING_SECONDS,
+    "interval": 5,
+    "max_interval": 300,
+    "retries": 1000,  # which last for over three days
+}
+
+
+def post(
+    change: UnitOfWork, urls: Sequence[str], notice: Notice, *, in_order_of: str | None = None
+) -> list[int]:
+    """A URL gets those that are `in_order_of` one thing in order, though some be retried."""
+    if not urls:
+        return []
+    if not change.queue(NOTICES).owner:
+        change.sql.run(
+            """INSERT INTO reliq_queues (name, owner, settings) VALUES (?, 'notify', ?)
+               ON CONFLICT (name) DO UPDATE SET owner = 'notify', settings = excluded.settings""",
+            (NOTICES, to_json(_SETTINGS)),
+        )
+        change.forget_queues()
+    body, ids = json.dumps(notice._asdict(), ensure_ascii=False).encode(), []
+    for url in dict.fromkeys(urls):
+        envelope = Envelope(NOTICES, options=to_json({"notify": [url]}), is_reply=True)
+        group = in_order_of and f"{in_order_of} {crc32(url.encode()) % 10_000}"
+        ids += enqueue(change, envelope, [[(body, None, group, None)]]).ids
+    change.sql.notify()  # Every worker sends them, whichever queues it listens for.
+    return ids
+
+
+def untried(change: UnitOfWork) -> list[int]:
+    query = f"""SELECT id FROM reliq_messages WHERE {CLAIMABLE} AND queue = ? AND attempts = 0
+                ORDER BY id DESC LIMIT {_AT_ONCE}"""
+    return [message_id for (message_id,) in change.sql.rows(query, (NOTICES,))]
+
+
+def take(change: UnitOfWork, holder: Holder, ids: Collection[int]) -> list[Claim]:
+    """For a call that sends them itself: those that can start now."""
+    claimant = Claimant(new_token(), holder.token, only=ids)
+    claims = [first for (first,) in claim(change, NOTICES, claimant, _AT_ONCE).batches]
+    if claims:
+        holder.hold(change)
+    return claims
+
+
+def report(change: UnitOfWork, holder: Holder, endings: Sequence[Ending]) -> None:
+    leases.report(change, endings)
+    holders.release(change, holder.token)
+
+
+def discard(change: UnitOfWork, ids: list[int]) -> None:
+    """For those of a test, which nobody is to retry."""
+    unsent: list[MessageRow] = [m for m in change.locked(ids) if m.finished_at is None]
+    settle(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in unsent])
+    change.run_deferred()
+    removal.remove(change, ids)
