@@ -76,6 +76,7 @@ def _older_processes(sql: Backend, reached: int) -> Iterator[str]:
 def _carry_over(sql: Backend, workers: list[Any]) -> None:
     for token, actor, host, pid, queues, slots, started_at, expires_at in workers:
         holder = (token, actor, host, pid, pid_space() if host == this_host() else "", expires_at)
-        sql.run("INSERT INTO reliq_holders VALUES (?, ?, ?, ?, ?, ?)", holder)
+        held = ("token", "actor", "host", "pid", "pid_space", "expires_at")
+        sql.insert("reliq_holders", held, [holder])
         columns = ("holder", "queues", "slots", "started_at")
         sql.insert("reliq_workers", columns, [(token, queues, slots, started_at)])
