@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from subprocess import DEVNULL
 
 import pytest
 
@@ -194,3 +195,15 @@ def test_a_worker_does_not_load_apprise(reliq, hook):
     reliq.store.enqueue("q", "x")
     loaded = reliq("worker", "--drain", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert ("reliq_store.queue" in loaded, "apprise" in loaded) == (True, False)
+
+
+def test_workers_that_meet_deaths_together_tell_once_and_count_all(reliq_on_each, hook):
+    reliq, store = reliq_on_each, reliq_on_each.store
+    store.set_queue("q", handler="false", retries=0, notify=hook.start().notify)
+    store.enqueue_many("q", ["x"] * 200)
+    for worker in [reliq.start("worker", "--drain", "--quiet", stderr=DEVNULL) for _ in range(3)]:
+        worker.wait()
+    (first,) = posted(hook)
+    told = 1 if first["title"].startswith("Message") else int(first["title"].split()[0])
+    deaths = store._database.read(lambda view: view.sql.value("SELECT deaths FROM reliq_digests"))
+    assert told + json.loads(deaths)["count"] == store.count("q", state="dead") == 200
