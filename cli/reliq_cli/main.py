@@ -109,4 +109,8 @@ def _dispatch(argv: Sequence[str]) -> int:
         return 0
     call = invocation.command.bind(invocation.given, argv)
     streams.quiet = call.quiet
+    if call.has_names():
+        from reliq_cli.commands import naming
+
+        naming.resolve(call)
     return invocation.command.run(call) or 0

@@ -21,6 +21,7 @@ from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.features.steps.model import ScriptRow
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.transactions import sessions, staging
+from reliq_store.model.fingerprints import Fingerprint, of_arguments
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.rows import DIGESTS_IN_USE, StoredCommand
 from reliq_store.queue.drafts import make_envelope
@@ -156,7 +157,7 @@ def _schedules(store):
 def _steps(store):
     write, script = store._database.write, store._database.read(retries.find, "deploy")
     place = Place(Target(script.id, script.token))
-    request = StepRequest(place, "build", arguments=[b"make"], undo=COMMAND)
+    request = StepRequest(place, "build", work=Fingerprint(of_arguments([b"make"])), undo=COMMAND)
     step = checkpoints.start(store._database, request).step
     write(checkpoints.finish, place, step, Ending(stdout=EVERY_BYTE))
     write(waiting.begin, place, waiting.Wait(36000 * 86400.0, queue="approvals", key="v1"), None)

@@ -70,7 +70,7 @@ def _maps(rig):
         holder_of(rig.database, 3, CENTURY), ["gzip", "{}"], {"retries": 0}, "zip"
     )
     write(maps.start, finished)
-    write(maps.succeed, finished)
+    write(lambda c: maps.conclude(c, finished, listed_at=c.now, is_done=True, has_run=False))
     write(callers.end, finished.holder.token, "it is done")
     write(
         maps.start, maps.MapRequest(holder_of(rig.database, 4, CENTURY), ["echo", "{}"], {}, None)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, overload
 
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.text import check_name, one_of
+from reliq_store.model.text import check_name, one_of, parse_id
 
 T = TypeVar("T")
 
@@ -160,6 +160,20 @@ def many(
     return Argument(metavar, help, parse, required=required, many=True, **details)
 
 
+class Named(int):
+    """In place of a message's id, until the store has been asked for the `retry` of this name."""
+
+    name: str
+
+
+def parse_message(text: str) -> int:
+    if text.isascii() and text.isdigit():
+        return parse_id(text)
+    named = Named()
+    named.name = check_name(text, "id or name")
+    return named
+
+
 class Call:
     """What every command takes."""
 
@@ -177,6 +191,9 @@ class Call:
         """What was probably meant by these words, given where a command should follow `--`."""
         return None
 
+    def has_names(self) -> bool:
+        return _has_names(list(vars(self).values()))
+
     def transaction(self) -> str | None:
         """The transaction or session that the call is in, if any."""
         return checked_transaction(os.environ.get("RELIQ_TX"), "RELIQ_TX")
@@ -184,6 +201,10 @@ class Call:
 
 # Not a quoted name, which would start Python's compiler, at a tenth of a short command's time.
 C = TypeVar("C", bound=Call)
+
+
+def _has_names(value: object) -> bool:
+    return any(map(_has_names, value)) if isinstance(value, list) else isinstance(value, Named)
 
 
 def checked_transaction(name: str | None, source: str) -> str | None:

@@ -9,6 +9,7 @@ from reliq_cli.arguments.declarations import (
     many,
     option,
     optional,
+    repeated,
     switch,
 )
 from reliq_store.model.errors import InvalidInput
@@ -16,6 +17,13 @@ from reliq_store.model.text import check_name, check_note, check_queue, parse_in
 from reliq_store.model.times import parse_positive_duration
 
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "markdown", "ids")
+
+
+def _parse_path(text: str) -> str:
+    if not text:
+        raise InvalidInput("it is empty", remedy="is a variable unset?")
+    return text
+
 
 QUEUE = argument("QUEUE", "The queue's name.", check_queue)
 CMD = many("CMD", "The command and its arguments.", str, required=True, after_dashes=True)
@@ -25,6 +33,10 @@ JSON = switch("--json", "Print JSON.")
 DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
 NOTE = option("--note", "TEXT", "Why, for the log.", check_note)
 FROM_STEP = option("--from-step", "NAME", "Forget that step, and those that started after it.", str)
+INPUT = repeated(
+    "--input", "GLOB", "Run again if the contents of these files or folders change.", _parse_path
+)
+ASSUME_SAME = switch("--assume-same", "Take it for the same work, though it is in another folder.")
 OUT_OF_ORDER = switch("--out-of-order", "Go ahead though other work has had its --lock since.")
 FORCE = switch("--force", "Replace FILE if it exists.")
 IDLE_TIMEOUT = option(

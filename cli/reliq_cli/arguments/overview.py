@@ -27,12 +27,13 @@ EXAMPLES = (
 # What --help shows of the commands that have many options. --help-all shows the rest.
 EVERYDAY_OPTIONS = {
     "retry": """--retries --interval --timeout --ttl --retry-if --retry-on --name --fresh
-                --from-step --record --stream --db --quiet""",
+                --from-step --input --record --stream --db --quiet""",
     "run": """--later --strict --record --queue --retries --interval --timeout --delay --key
               --needs --db --quiet""",
-    "map": """--jobs --file --null --keep-order --tag --fail-fast --name --fresh --dry-run
-              --retries --timeout --rate --db --quiet""",
-    "step": "--undo --creates --at-most-once --retries --interval --timeout --db --quiet",
+    "map": """--jobs --file --null --keep-order --tag --fail-fast --name --step --input --redo
+              --fresh --dry-run --retries --timeout --rate --db --quiet""",
+    "step": """--undo --input --creates --at-most-once --retries --interval --timeout
+               --db --quiet""",
     "schedule set": """--tz --overlap --missed --late-after --notify --ping --retries --timeout
                        --env --env-file --db --quiet""",
 }

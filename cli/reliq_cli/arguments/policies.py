@@ -3,12 +3,19 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from reliq_cli.arguments.declarations import Call, Option, OptionGroup, option, repeated
+from reliq_cli.arguments.declarations import (
+    Call,
+    Option,
+    OptionGroup,
+    option,
+    parse_message,
+    repeated,
+)
 from reliq_cli.arguments.options import parse_pair
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand
-from reliq_store.model.text import quoted
+from reliq_store.model.text import parse_id, quoted
 from reliq_store.model.times import parse_duration
 from reliq_store.policy import settings
 from reliq_store.policy.settings import LOCK_SETTINGS, MESSAGE_SETTINGS, SETTINGS, flag_of
@@ -105,7 +112,8 @@ def policy_options_with(**defaults: str) -> list[Option[object]]:
 
 
 def parse_id_list(text: str) -> list[int]:
-    """Ids parted by commas or white space, or with @FILE, in that file."""
+    """Ids and names parted by commas or white space; or with @FILE, the ids in that file."""
+    parse = parse_id if text.startswith("@") else parse_message
     if text.startswith("@"):
         try:
             with open(text[1:], encoding="utf-8-sig", errors="replace") as file:
@@ -114,7 +122,7 @@ def parse_id_list(text: str) -> list[int]:
             raise InvalidInput(f"can't read {quoted(text[1:])}: {error.strerror}") from None
     if len(text) > _LONGEST_ID_LIST:
         raise InvalidInput("the list of ids is larger than 4 MiB")
-    return check_ids(text.replace(",", " ").split())
+    return check_ids(text.replace(",", " ").split(), parse)
 
 
 def _parse_time(text: str) -> int:

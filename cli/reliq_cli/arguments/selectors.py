@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from reliq_cli.arguments.declarations import Call, many, option, repeated, switch
+from reliq_cli.arguments.declarations import Call, many, option, parse_message, repeated, switch
 from reliq_cli.arguments.options import parse_pair
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import Conditions, Selection, check_filled, parse_since
 from reliq_store.model.states import STATES
-from reliq_store.model.text import check_label, one_of, parse_id
+from reliq_store.model.text import check_label, one_of
 
 
 def _parse_states(text: str) -> list[str]:
     return [one_of(*STATES)(state) for state in text.split(",")]
 
 
-IDS = many("ID", "Message ids.", parse_id)
+IDS = many("ID", "Message ids, or names of retry calls.", parse_message)
 ALL = switch("--all", "Act without ids or a selector.")
 
 
@@ -28,8 +28,8 @@ class Selectors(Call):
     grep = option("--grep", "TEXT", "With this text in its last stderr.", check_filled)
     error = option("--error", "LINE", "Whose error is this, but for numbers and ids.", check_filled)
     body_grep = option("--body-grep", "TEXT", "With this text in its body.", check_filled)
-    parent_of = option("--parent-of", "ID", "That this message needs.", parse_id)
-    child_of = option("--child-of", "ID", "That needs this message.", parse_id)
+    parent_of = option("--parent-of", "ID", "That this message needs.", parse_message)
+    child_of = option("--child-of", "ID", "That needs this message.", parse_message)
     since = option("--since", "DUR|TIME", "Finished, or else created, since then.", parse_since)
     older_than = option(
         "--older-than", "DUR|TIME", "Finished, or else created, by then.", parse_since

@@ -57,7 +57,7 @@ def ask(call: AskCall) -> int:
                 telling.send_untried(database)
             if not call.other_person:
                 prompt = stack.enter_context(closing(Prompt(database, asking)))
-        step, note = pause.until_over(prompt.attend) if prompt else pause.until_over()
+        step, note, *_ = pause.until_over(prompt.attend) if prompt else pause.until_over()
     if step.fault == TIMEOUT:
         raise Unavailable(f"nobody answered {quoted(step.name)}", remedy="a replay asks again")
     question = step.asked()

@@ -45,7 +45,7 @@ def await_(call: AwaitCall) -> None:
         raise InvalidInput("--key chooses among the messages of a QUEUE", remedy="drop it")
     ids = check_ids(chain(*call.ids)) if call.ids else ()
     wait = Wait(call.timeout, None, call.queue, call.key, ids)
-    step, body = wait_out(call, "await", wait, call.name)
+    step, body, *_ = wait_out(call, "await", wait, call.name)
     if step.fault == TIMEOUT:
         raise Unavailable(f"{quoted(step.name)} timed out", remedy="a replay waits again")
     if step.fault:

@@ -43,6 +43,8 @@ def cancel(call: CancelCall) -> int:
     Selectors without --state, and --all, mean the unfinished ones. Given ids or --state dead, it
     also dismisses dead messages. reliq replay brings a cancelled message back.
 
+    With --undo it also takes a message that is done, and runs again the undos that have failed.
+
     It prints the ids. If any is done or in a transaction, it names it, cancels the rest, and
     exits 4. --json prints one object instead, with ids, skipped and dry_run.
     """

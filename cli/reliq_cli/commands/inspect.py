@@ -1,5 +1,7 @@
 """`inspect`."""
 
+from contextlib import suppress
+
 from reliq_cli.arguments.declarations import Call, argument, command, switch
 from reliq_cli.arguments.options import JSON
 from reliq_cli.commands.looking import SHOW_SECRETS, store_time
@@ -16,12 +18,15 @@ from reliq_store.reports import hidden, inspection, steps
 
 with lazy.imports():
     from reliq_cli.output import transaction_report
+    from reliq_store.features.calls import names
     from reliq_store.reports import transactions
 
 
 class InspectCall(Call):
     id = argument(
-        "ID", "A message's id, a transaction's (such as tx-12), or a session's name.", str
+        "ID",
+        "A message's id or name, a transaction's id (such as tx-12), or a session's name.",
+        str,
     )
     raw = switch("--raw", "Print the body alone, exactly.")
     show_secrets = SHOW_SECRETS
@@ -41,10 +46,11 @@ def inspect(call: InspectCall) -> None:
     """
     if call.raw and call.json:
         raise InvalidInput("--raw and --json both say what to print", remedy="drop one of them")
-    if not (call.id.isascii() and call.id.isdigit()):
+    is_number = call.id.isascii() and call.id.isdigit()
+    message_id = parse_id(call.id) if is_number else _named(call)
+    if message_id is None:
         _inspect_transaction(call)
         return
-    message_id = parse_id(call.id)
     with open_store(call) as database:
         if call.raw:
             streams.write_bytes(database.read(inspection.read_message, message_id)[1])
@@ -73,6 +79,13 @@ def inspect(call: InspectCall) -> None:
             write_inspection(found, history, list(lines), reliq, with_values=call.show_secrets)
 
 
+def _named(call: InspectCall) -> int | None:
+    if parse_tx_id(call.id) is None:
+        with open_store(call, silent=True) as database, suppress(InvalidInput, NotFound):
+            return database.read(names.resolve, names.check_reference(call.id))
+    return None
+
+
 def _inspect_transaction(call: InspectCall) -> None:
     is_id = parse_tx_id(call.id) is not None
     no_body = InvalidInput("a transaction has no body", remedy="drop --raw")
@@ -85,7 +98,7 @@ def _inspect_transaction(call: InspectCall) -> None:
             if is_id:
                 raise
             raise InvalidInput(
-                f"{quoted(call.id)} is not a message id, a transaction id or an open session",
+                f"{quoted(call.id)} is not a message, a transaction id or an open session",
                 remedy="give one such as 17 or tx-12, or see reliq session list",
             ) from None
         now = store_time(database)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from reliq_cli.arguments.declarations import command, option, repeated, switch
+from reliq_cli.arguments.declarations import command, option, parse_message, repeated, switch
 from reliq_cli.arguments.options import ListOptions
 from reliq_cli.commands.looking import await_store
 from reliq_cli.commands.opening import open_store
@@ -14,7 +14,7 @@ from reliq_cli.output.tables import Listing, Row, field, write_list
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import to_moment
 from reliq_store.model.states import EVENTS
-from reliq_store.model.text import check_name, one_of, parse_id
+from reliq_store.model.text import check_name, one_of
 from reliq_store.reports.log import FIELDS, Filter, LogEntry, pages
 
 _LISTING = Listing([field(name) for name in FIELDS], FIELDS, "the log has no such entries")
@@ -26,7 +26,7 @@ def _parse_events(text: str) -> list[str]:
 
 class LogCall(ListOptions):
     follow = switch("--follow", "Go on printing changes as they happen.", short="-f")
-    id = option("--id", "ID", "Only this message.", parse_id)
+    id = option("--id", "ID", "Only this message.", parse_message)
     tx = option("--tx", "TX", "Only this transaction, or all of this session's.", check_name)
     task = option("--task", "ID", "Only this one-time task.", check_name)
     queue = repeated("--queue", "GLOB", "Only queues that match.", str, short="-q")

@@ -2,31 +2,38 @@
 
 import os
 import shlex
-import signal
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
-from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
-from reliq_cli.arguments.options import BARE_CMD
+from reliq_cli.arguments.declarations import OptionGroup, command, option, repeated, switch
+from reliq_cli.arguments.options import ASSUME_SAME, BARE_CMD, INPUT
 from reliq_cli.arguments.policies import LABEL, policy_options_with, setting_options
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import LEASE, MaskOption
 from reliq_cli.input.bulk import Layout, read_items
 from reliq_cli.output import safety, streams
-from reliq_cli.output.streams import complain, say
-from reliq_cli.process import destination, masking
-from reliq_cli.worker.mapping.template import Template
+from reliq_cli.output.streams import say
+from reliq_cli.process import destination, enclosing, environment, fingerprinting, masking
+from reliq_cli.worker.mapping import verdict
+from reliq_cli.worker.mapping.items import Item, examined
+from reliq_cli.worker.mapping.template import Template, has_place
 from reliq_cli.worker.mapping.worker import MapWorker
 from reliq_store import lazy
-from reliq_store.features.calls import callers, maps
+from reliq_store.features.calls import callers, expiry, maps
 from reliq_store.features.calls.maps import MapRequest
+from reliq_store.features.steps import checkpoints
+from reliq_store.features.steps.checkpoints import Ending, StepRequest
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import working_folder
-from reliq_store.model.text import check_name, parse_integer, plural
+from reliq_store.model.selectors import check_filled
+from reliq_store.model.text import check_name, parse_integer, plural, quoted, to_json
 from reliq_store.policy.settings import AT_MOST_ONCE, Settings, is_told, parse_settings
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
+from reliq_store.storage.outages import record_ending
+from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
     from reliq_cli.commands import scripts
@@ -57,6 +64,16 @@ class MapCall(MaskOption):
     fail_fast = switch("--fail-fast", "Start nothing after the first item has failed for good.")
     name = option("--name", "NAME", "Remember which items have succeeded.", _parse_name)
     fresh = switch("--fresh", "With --name: forget them, and start over.")
+    step = option("--step", "NAME", "In a script: remember them as a step of it.", check_name)
+    input = INPUT
+    redo = repeated("--redo", "GLOB", "Forget the items that match.", check_filled)
+    assume_same = ASSUME_SAME
+    env = repeated(
+        "--env",
+        "NAME[=VALUE]",
+        "Set this variable, as part of the work.",
+        environment.parse_variable,
+    )
     dry_run = switch("--dry-run", "Print the commands, and run none.")
     lease = LEASE
     policy = OptionGroup(
@@ -83,11 +100,12 @@ def map_(call: MapCall) -> int:
     is --retries 0. Exit 1 unless every item is done.
 
     With --name, a later call runs only the items that have not succeeded, and prints the stored
-    output of the others in their place.
+    output of the others in their place. --step does the same for the attempts of a script.
+    If a file of --input has changed, all the items run again; with --input {}, each whose own
+    file has. Exit 4 for another command or folder, or an item's file that has changed otherwise.
     """
     template = Template(call.argv)
-    if call.fresh and call.name is None:
-        raise InvalidInput("--fresh starts a named map over", remedy="add --name, or drop it")
+    _check_options(call)
     if not call.dry_run:
         refuse_if_in_transaction(call)
     settings = _settings(call)
@@ -100,29 +118,78 @@ def map_(call: MapCall) -> int:
     if call.dry_run:
         streams.write_lines(_as_shell(template.argv(item)) for item in items)
         return 0
+    if call.step is not None:
+        return _as_step(call, template, settings, items)
     with open_for_caller(call, keeps=call.name is not None) as database:
-        holder = Holder(database, call.lease)
-        request = MapRequest(
-            holder,
-            template.words,
-            settings,
-            call.name,
-            call.fresh,
-            is_sole=call.name is None,
-            needs_output=destination.of_stdout() == "result",
+        request = _request(call, database, template, settings)
+        script = enclosing.of_call(database) if _lends_steps(call) else None
+        return _run(call, database, request, items, script)
+
+
+def _check_options(call: MapCall) -> None:
+    if call.name is not None and call.step is not None:
+        raise InvalidInput("--name and --step both say how to remember", remedy="drop one of them")
+    if call.fresh and call.name is None:
+        raise InvalidInput("--fresh starts a named map over", remedy="add --name, or drop it")
+    remembering = {"--input": call.input, "--redo": call.redo, "--assume-same": call.assume_same}
+    for flag, value in remembering.items():
+        if value and call.name is None and call.step is None:
+            raise InvalidInput(f"{flag} is for a map that remembers", remedy="add --name or --step")
+
+
+def _lends_steps(call: MapCall) -> bool:
+    """To a script around it. An item that is to undo its steps must have them to itself."""
+    return call.name is None and not call.policy.get("undo_on_death")
+
+
+def _request(
+    call: MapCall, database: Database, template: Template, settings: Settings
+) -> MapRequest:
+    request = MapRequest(
+        Holder(database, call.lease),
+        template.words,
+        settings,
+        call.name,
+        call.fresh,
+        is_sole=call.name is None,
+        needs_output=destination.of_stdout() == "result",
+        assume_same=call.assume_same,
+    )
+    if call.name is None and call.step is None:
+        return request
+    shared = [pattern for pattern in call.input if not has_place(pattern)]
+    work = fingerprinting.of_command(template.words, shared, database.location, call.env)
+    return request._replace(work=work)
+
+
+def _as_step(call: MapCall, template: Template, settings: Settings, items: Iterator[bytes]) -> int:
+    with scripts.open_script(call, "map --step") as (database, place):
+        request = _request(call, database, template, settings)
+        work = fingerprinting.in_script(request.work)._replace(stdin=None)
+        policy = database.read(Snapshot.queue_policy, request.queue, to_json(settings))
+        wanted = StepRequest(
+            place,
+            str(call.step),
+            "map",
+            work,
+            assume_same=call.assume_same,
+            has_at_most_once_items=policy.delivery == AT_MOST_ONCE,
         )
-        if call.name is None and "RELIQ_RECEIPT" in os.environ:
-            return _as_step(call, database, request, items)
-        return _run(call, database, request, items)
-
-
-def _as_step(call: MapCall, database: Database, request: MapRequest, items: Iterator[bytes]) -> int:
-    step = scripts.CallStep.reach(database, "map", call.argv)
-    if step is None:
-        return _run(call, database, request, items)
-    status = _run(call, database, request._replace(name=step.name), items)
-    step.finish(status)
-    return status
+        step, _, remark, _ = checkpoints.start(database, wanted)
+        if remark:
+            say(remark)
+        request = request._replace(name=step.uid, work=work, step=step)
+        ending = Ending("interrupted")
+        try:
+            script = enclosing.of_process() if _lends_steps(call) else None
+            status = _run(call, database, request, items, script)
+            ending = Ending("failed", f"exit:{status}") if status else Ending()
+        finally:
+            record_ending(
+                lambda: database.write(checkpoints.finish, place, step, ending),
+                f"step {quoted(step.name)} ran",
+            )
+        return status
 
 
 def _settings(call: MapCall) -> Settings:
@@ -140,21 +207,50 @@ def _as_shell(argv: list[str]) -> str:
     return " ".join(map(word, argv))
 
 
-def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator[bytes]) -> int:
-    while (resumes := database.write(maps.start, request)) is None:
-        pass
+def _start(database: Database, request: MapRequest) -> maps.Started:
+    told = None
+    while not isinstance(started := database.write(maps.start, request), maps.Started):
+        if started and started != told:
+            say(f"every item runs again, as {(told := started)}")
+    return started
+
+
+def _redo(call: MapCall, database: Database, request: MapRequest) -> None:
+    total, redone = 0, maps.Redone(0, "")
+    while redone.last is not None:
+        redone = database.write(maps.redo, request, call.redo, redone.last)
+        total += redone.items
+    say(f"--redo forgot {plural(total, 'item')}")
+
+
+def _run(
+    call: MapCall,
+    database: Database,
+    request: MapRequest,
+    texts: Iterator[bytes],
+    script: enclosing.Script | None,
+) -> int:
+    started = _start(database, request)
+    own_inputs = list(filter(has_place, call.input))
+    items = (
+        map(Item, texts) if request.name is None else examined(texts, own_inputs, database.location)
+    )
+    env = dict(call.env) | masking.with_names(call.mask)
     worker = notice = None
     try:
         if call.name is not None:
-            verb = "resuming" if resumes else "starting"
+            verb = "resuming" if started.resumes else "starting"
             say(f"{verb} the queue {request.queue} in {database.backend.name}")
+        if call.redo:
+            _redo(call, database, request)
         warn_about_options(database, request.queue, call.policy, has_key=False)
         worker = MapWorker(
             database,
             request,
             items,
             call.jobs or _cores(),
-            env=masking.with_names(call.mask),
+            env=env | (enclosing.inside(request.step) if request.step else {}),
+            script=script,
             in_order=call.keep_order,
             tags=call.tag,
             fails_fast=call.fail_fast,
@@ -162,9 +258,9 @@ def _run(call: MapCall, database: Database, request: MapRequest, items: Iterator
         worker.run()
         notice = _notice(call, database, request, worker)
     finally:
-        _end(database, request, worker, is_named=call.name is not None)
+        _end(database, request, worker, started)
     try:
-        return _conclude(call, worker, request.name != call.name)
+        return verdict.conclude(request, worker, started.new_script, has_inputs=bool(call.input))
     finally:
         if notice:
             telling.tell(database, worker.policy.notify, notice)
@@ -185,72 +281,29 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _is_complete(worker: MapWorker) -> bool:
-    tally, reader = worker.tally, worker.reader
-    return reader.is_exhausted and not reader.error and tally.done + tally.skipped == tally.read
-
-
 def _end(
-    database: Database, request: MapRequest, worker: MapWorker | None, *, is_named: bool
+    database: Database, request: MapRequest, worker: MapWorker | None, started: maps.Started
 ) -> None:
-    """The queue of a map inside a script is left to go with its step."""
     with suppress(*STORE_TROUBLE):  # Its lease runs out, and any sweep then does the same.
-        if worker and _is_complete(worker) and is_named:
-            database.write(maps.succeed, request)
+        if worker and request.name is not None:
+            has_read_all = worker.reader.is_exhausted and not worker.reader.error
+            conclude = partial(
+                maps.conclude,
+                request=request,
+                listed_at=started.at if has_read_all else None,
+                is_done=verdict.is_complete(worker),
+                has_run=worker.tally.done > 0,
+            )
+            database.write(conclude)
         while database.write(callers.end, request.holder.token, "its map ended before it did"):
             pass
-        if database.read(callers.released_maps):
-            while database.write(maps.remove_released):
+        if request.name is not None:  # There may be no worker to do it.
+            database.write(expiry.remove_from_maps)
+        if database.read(expiry.orphans):
+            while database.write(expiry.remove_orphans):
                 pass
     if worker:
         worker.printer.finish(_AFTER_A_SIGNAL_SECONDS if worker.signals else None)
-
-
-def _conclude(call: MapCall, worker: MapWorker, is_step: bool) -> int:
-    tally = worker.tally
-    if isinstance(worker.printer.error, BrokenPipeError):
-        return 128 + signal.SIGPIPE
-    if tally.skipped:
-        say(f"skipped {plural(tally.skipped, 'item')} that had already succeeded")
-    for failure in tally.failures:
-        complain(f"failed: {failure}")
-    if tally.cut:
-        complain(
-            f"the stored output of {plural(tally.cut, 'skipped item')} is not whole and exact, so "
-            "it is left out; --fresh runs every item again"
-        )
-    if tally.unheld:
-        items = plural(len(tally.unheld), "item")
-        complain(f"the output of {items} could not be held, so it is left out: {tally.unheld[0]}")
-    if not _is_complete(worker) and (tally.read or worker.signals):
-        complain(f"{_summary(worker)}; {_how_to_go_on(call, worker, is_step)}")
-    if error := worker.printer.error or worker.reader.error:
-        raise error
-    if worker.signals:
-        return 128 + worker.signals[0]
-    return int(bool(tally.cut or tally.unheld) or not _is_complete(worker))
-
-
-def _summary(worker: MapWorker) -> str:
-    tally = worker.tally
-    parts = [f"{tally.done + tally.skipped:,} of {plural(tally.read, 'item')} done"]
-    parts += [f"{tally.failed:,} failed"] if tally.failed else []
-    if left := tally.read - tally.done - tally.skipped - tally.failed:
-        parts.append(f"{left:,} cancelled")
-    if not worker.reader.is_exhausted or worker.reader.error:
-        parts.append("and the rest not read")
-    return ", ".join(parts)
-
-
-def _how_to_go_on(call: MapCall, worker: MapWorker, is_step: bool) -> str:
-    if is_step:
-        return "the script's next attempt runs only what is not done"
-    if call.name is None:
-        return "with --name NAME, a second call would run only what is not done"
-    again = f"call it again{' without --fresh' if call.fresh else ''}"
-    if worker.policy.delivery == AT_MOST_ONCE:
-        return f"{again} to run any that never started; --delivery at-least-once adds the rest"
-    return f"{again} to run only what is not done"
 
 
 COMMANDS = (map_,)

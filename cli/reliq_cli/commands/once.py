@@ -6,7 +6,7 @@ import re
 
 from reliq_cli.arguments import policies
 from reliq_cli.arguments.declarations import OptionGroup, argument, command, option, switch
-from reliq_cli.arguments.options import CMD
+from reliq_cli.arguments.options import CMD, INPUT
 from reliq_cli.arguments.versions import VersionOptions
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_store, refuse_if_in_transaction, warn_about_options
@@ -26,7 +26,7 @@ from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.tasks import task_rows
 from reliq_store.features.tasks.lock import TaskRequest
 from reliq_store.features.tasks.task_rows import Run, Task
-from reliq_store.features.tasks.versions import bare, covers, describe, is_revision
+from reliq_store.features.tasks.versions import bare, covers, describe, is_revision, parse_revision
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.text import check_name, to_json
 from reliq_store.model.times import parse_duration, parse_positive_duration
@@ -34,11 +34,13 @@ from reliq_store.policy.settings import flag_of
 from reliq_store.queue.drafts import make_envelope
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
+from reliq_store.storage.location import locate
 from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
     from reliq_cli.foreground import attempt, tasks
     from reliq_cli.foreground import stdin as stdins
+    from reliq_cli.input import files
     from reliq_cli.process import masking, spawning
     from reliq_store.features.tasks import admin as task_admin
 
@@ -58,6 +60,7 @@ def _parse_task_id(text: str) -> str:
 class OnceCall(StdoutOptions, VersionOptions, StoringOptions):
     task = argument("ID", "The task's name.", _parse_task_id)
     argv = CMD
+    input = INPUT
     if_done = option(
         "--if-done", "COMMAND", "Run this shell command instead, if the task is done.", str
     )
@@ -92,10 +95,10 @@ def once(call: OnceCall) -> int:
 
     CMD gets the terminal, stdin, RELIQ_TASK, RELIQ_TASK_VERSION and, after the first success,
     RELIQ_LAST_VERSION. With --revision those hold revisions, and the task is done only if its
-    last success had exactly this one.
+    last success had exactly this one. --input makes the contents of files the revision.
     """
     refuse_if_in_transaction(call, "task")
-    version = call.wanted()
+    version = _of_input(call) if call.input else call.wanted()
     if call.later or call.in_background:
         return _register(call, version)
     if for_a_worker := list(call.policy):
@@ -111,6 +114,14 @@ def once(call: OnceCall) -> int:
     warn_of_unused(for_storing, "without --later or --async")
     with open_store(call, create=True) as database:
         return _run_here(call, database, version)
+
+
+def _of_input(call: OnceCall) -> str:
+    if call.version or call.revision:
+        raise InvalidInput(
+            "--input gives the task its revision", remedy="drop --version and --revision"
+        )
+    return parse_revision(files.as_one(files.digests(call.input, locate(call.db))))
 
 
 def _run_here(call: OnceCall, database: Database, version: str) -> int:
@@ -132,12 +143,12 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
             foreground.prepare()
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)
             if lock_state.is_own:
-                env |= _task_variables(call, database, lock_state.task)
+                env |= _task_variables(version, database, lock_state.task)
                 spawn = spawning.Spawn(call.argv, env, timeout=call.timeout)
                 tasks.run_task(foreground, database, request, lock_state.task, spawn)
         if lock_state.is_own:
             return foreground.status
-    return _skip(call, database, lock_state.task)
+    return _skip(call, version, database, lock_state.task)
 
 
 def _own_message(call: OnceCall, database: Database) -> int | None:
@@ -161,16 +172,16 @@ def _refuse_to_wait_for_caller(database: Database, task_id: str) -> None:
             )
 
 
-def _task_variables(call: OnceCall, database: Database, task: Task) -> dict[str, str | None]:
+def _task_variables(version: str, database: Database, task: Task) -> dict[str, str | None]:
     return {
         "RELIQ_DB": database.location,
         "RELIQ_TASK": task.id,
-        "RELIQ_TASK_VERSION": bare(call.wanted()),
+        "RELIQ_TASK_VERSION": bare(version),
         "RELIQ_LAST_VERSION": bare(task.version) if task.version else None,
     }
 
 
-def _skip(call: OnceCall, database: Database, task: Task) -> int:
+def _skip(call: OnceCall, version: str, database: Database, task: Task) -> int:
     differs = task.command is not None and json.loads(task.command) != call.argv
     done_at = str(task.version)
     remedy = "another --revision" if is_revision(done_at) else "a higher --version"
@@ -178,7 +189,7 @@ def _skip(call: OnceCall, database: Database, task: Task) -> int:
     say(f"task {task.id} is already done, at {describe(done_at)}{warning if differs else ''}")
     if call.if_done is None:
         return 0
-    env = _task_variables(call, database, task)
+    env = _task_variables(version, database, task)
     database.close()
 
     return tasks.become_shell(call.if_done, env)
@@ -204,7 +215,7 @@ def _register(call: OnceCall, version: str) -> int:
         at_once = call.in_background
         task = database.write(task_admin.register, call.task, version, envelope, due_now=at_once)
         if covers(task.version, version):
-            return _skip(call, database, task)
+            return _skip(call, version, database, task)
         registered = database.read(Snapshot.message, task.message_id or 0).stored_command()
         if registered and registered.argv != call.argv:
             say(

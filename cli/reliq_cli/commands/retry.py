@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
-from reliq_cli.arguments.options import BARE_CMD, FROM_STEP, OUT_OF_ORDER
+from reliq_cli.arguments.options import ASSUME_SAME, BARE_CMD, FROM_STEP, INPUT, OUT_OF_ORDER
 from reliq_cli.arguments.policies import LABEL, LOCK_OPTIONS, policy_options_with
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
@@ -27,23 +27,31 @@ from reliq_store.features.calls import callers, retries
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import UNKEPT_INPUT
 from reliq_store.model.text import check_name, check_queue
+from reliq_store.model.times import micros, parse_duration
 from reliq_store.policy.settings import is_told
 from reliq_store.queue.drafts import make_envelope
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 
 with lazy.imports():
-    from reliq_cli.commands import scripts
     from reliq_cli.foreground import search
     from reliq_cli.output import changes
+    from reliq_cli.process import enclosing, fingerprinting
     from reliq_cli.worker import inline, telling
-    from reliq_store.features.calls import maps
+    from reliq_store.features.calls import expiry
     from reliq_store.features.steps import undos
     from reliq_store.queue import chores
 
 
+_FOREVER = "36500d"
+
+
 def _parse_pattern(text: str) -> re.Pattern[bytes]:
     return search.parse_pattern(text)
+
+
+def _parse_keep(text: str) -> int:
+    return micros(parse_duration(_FOREVER if text == "forever" else text))
 
 
 class RetryCall(StdoutOptions, CommandOptions, WorkerEnvOption):
@@ -56,6 +64,11 @@ class RetryCall(StdoutOptions, CommandOptions, WorkerEnvOption):
     name = option("--name", "NAME", "Share one message with other calls of this name.", check_name)
     fresh = switch("--fresh", "With --name: start over, even after a success.")
     from_step = FROM_STEP
+    input = INPUT
+    assume_same = ASSUME_SAME
+    keep = option(
+        "--keep", "DUR|forever", "Remember its success for this long. Default: 7d.", _parse_keep
+    )
     out_of_order = OUT_OF_ORDER
     queue = option(
         "--queue", "QUEUE", "Keep it there, under that queue's options.", check_queue, short="-q"
@@ -93,7 +106,9 @@ def retry(call: RetryCall) -> int:
     No worker ever takes it over. Nothing is kept afterwards, except with --record, --name or -q.
 
     Calls with the same --name share one message. A call goes on after an earlier one's failure,
-    waits for one that is running, and exits 0 at once after a success.
+    waits for one that is running, and exits 0 at once after a success of the same work. It starts
+    afresh if a file of --input has changed, and exits 4 for other arguments, --env values or
+    stdin, or another folder or script.
     """
     refuse_if_in_transaction(call)
     if call.fresh and call.name is None:
@@ -103,34 +118,28 @@ def retry(call: RetryCall) -> int:
             "--from-step goes back in a named call",
             remedy="drop --fresh" if call.name else "add --name",
         )
+    has_keep = call.keep is not None
+    for_a_name = {"--input": call.input, "--assume-same": call.assume_same, "--keep": has_keep}
+    for flag, value in for_a_name.items():
+        if value and call.name is None:
+            raise InvalidInput(f"{flag} is for a named call", remedy="add --name, or drop it")
     make_envelope(retries.KEPT_QUEUE, options=call.policy)  # Bad options make no store.
     stdout = call.stdout()
     stdin = stdins.of_call(reads_first=call.stdin, is_kept=call.keeps)
     with open_for_caller(call, keeps=call.keeps or "lock" in call.policy) as database:
-        if call.name is None and "RELIQ_RECEIPT" in os.environ:
-            return _as_step(call, database, stdin, stdout)
-        return _run(call, database, stdin, stdout, call.name)[0]
+        return _run(call, database, stdin, stdout)
 
 
-def _as_step(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> int:
-    step = scripts.CallStep.reach(database, "retry", call.argv, needs_output=stdout.is_result)
-    if step is None:
-        return _run(call, database, stdin, stdout, None)[0]
-    if step.reached.stdout is not None:
-        return scripts.skip(step.reached, needs_output=stdout.is_result)
-    status, message_id = _run(call, database, stdin, stdout, step.name)
-    step.finish(status, message_id)
-    return status
-
-
-def _run(
-    call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout, name: str | None
-) -> tuple[int, int]:
-    """Returns the exit status and the message's id."""
+def _run(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> int:
+    work = script = None
+    if call.name is not None:
+        work = fingerprinting.of_command(call.argv, call.input, database.location, call.env)
+        stdin.is_compared = True
+    # One that is to undo its steps when it dies must have them to itself.
+    elif "RELIQ_RECEIPT" in os.environ and not call.policy.get("undo_on_death"):
+        script = enclosing.of_call(database)
     holder = Holder(database, call.lease)
-    queue = call.queue or (
-        retries.KEPT_QUEUE if call.keeps else retries.own_queue(holder.token, name)
-    )
+    queue = call.queue or (retries.KEPT_QUEUE if call.keeps else retries.own_queue(holder.token))
     command = stored_command(call, call.argv, database.location)
     if call.keeps:  # Until the input has been kept, a replay must not go without it.
         command = for_later(call, database, command)
@@ -141,15 +150,17 @@ def _run(
         holder,
         envelope,
         stdin=stdin.data if isinstance(stdin, stdins.Given) else b"",
-        is_kept=call.keeps or name is not None,
-        name=name,
+        is_kept=call.keeps,
+        name=call.name,
         fresh=call.fresh,
         from_step=call.from_step,
         has_lock="lock" in call.policy,
         out_of_order=call.out_of_order,
-        owns_queue=not call.keeps,
+        work=work,
+        assume_same=call.assume_same,
+        keep_for=call.keep,
     )
-    loop = RetryLoop(database, request, call.retry_if, stdin, stdout)
+    loop = RetryLoop(database, request, call.retry_if, stdin, stdout, script)
     status = loop.run()
     if not loop.is_cut_off:
         _remove_inner_maps(database)
@@ -159,13 +170,13 @@ def _run(
         telling.of_retry(
             database, loop.dead, loop.last_outcome, is_log=stdout.is_log, is_kept=request.is_kept
         )
-    return status, loop.message_id
+    return status
 
 
 def _remove_inner_maps(database: Database) -> None:
     with suppress(*STORE_TROUBLE):  # Retention does the same.
-        if database.read(callers.released_maps):
-            while database.write(maps.remove_released):
+        if database.read(callers.has_step_maps) and database.read(expiry.orphans):
+            while database.write(expiry.remove_orphans):
                 pass
 
 

@@ -3,11 +3,12 @@
 import os
 
 from reliq_cli.arguments.declarations import Option, OptionGroup, argument, command, option, switch
-from reliq_cli.arguments.options import CMD
+from reliq_cli.arguments.options import ASSUME_SAME, CMD, INPUT
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.scripts import open_script, skip
 from reliq_cli.commands.storing import MaskOption, WorkerEnvOption, for_later
-from reliq_cli.process import environment
+from reliq_cli.output.streams import say
+from reliq_cli.process import environment, fingerprinting
 from reliq_store import lazy
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import StepRequest
@@ -19,8 +20,8 @@ from reliq_store.policy.settings import BACKOFFS, parse_settings
 from reliq_store.storage.database import Database
 
 with lazy.imports():
+    from reliq_cli.foreground import readings, steps
     from reliq_cli.foreground import stdin as stdins
-    from reliq_cli.foreground import steps
 
 _SECTION = "Retries of this step"
 _RETRY_OPTIONS: tuple[Option[object], ...] = (
@@ -43,13 +44,17 @@ class StepCall(StdoutOptions, MaskOption, WorkerEnvOption):
     name = argument("NAME", "By which the next attempt knows it.", check_name)
     argv = CMD
     undo = option("--undo", "COMMAND", "A shell command that reverses it.", _parse_text)
+    input = INPUT
     creates = option("--creates", "PATH", "Run it again if this is gone.", _parse_text)
     at_most_once = switch(
         "--at-most-once", "Never start it again, even after a crash or a failure."
     )
-    any_args = switch("--any-args", "Skip it even if it succeeded with other arguments.")
+    any_args = switch(
+        "--any-args", "Skip it even if it succeeded with other arguments, or elsewhere."
+    )
+    assume_same = ASSUME_SAME
     no_output = switch("--no-output", "Keep none of its output.")
-    stdin = switch("--stdin", "Read all of stdin first, even if the step is skipped.")
+    stdin = switch("--stdin", "Read all of stdin first, whatever the command reads.")
     policy = OptionGroup(_RETRY_OPTIONS)
 
 
@@ -66,19 +71,24 @@ def step(call: StepCall) -> int:
 
     The script must run as a message: under reliq retry, run, schedule or a worker. Each attempt
     runs it from the top. A step that has succeeded is skipped, and prints the same stdout again.
-    Code between steps runs on every attempt.
+    It runs again if the stdin that it read has changed, or a file of --input, and so do the steps
+    that followed it. Code between steps runs on every attempt.
 
-    It exits with the command's status. Exit 4 if the step succeeded with other arguments, or if the
-    attempt is over.
+    It exits with the command's status. Exit 4 if the step succeeded with other arguments or in
+    another folder, or if the attempt is over.
     """
     policy = _policy(call)
     needs_output = call.destination() == "result"
     with open_script(call, "step") as (database, place):
-        given = stdins.of_call(reads_first=True) if call.stdin else None
+        work = fingerprinting.in_script(
+            fingerprinting.of_command(call.argv, call.input, database.location)
+        )
+        stdin = stdins.of_call(reads_first=True) if call.stdin else None
         request = StepRequest(
             place,
             call.name,
-            arguments=[os.fsencode(word) for word in call.argv],
+            work=work._replace(stdin=None) if stdin else work,
+            assume_same=call.assume_same,
             any_arguments=call.any_args,
             at_most_once=call.at_most_once,
             undo=_undo(call, database),
@@ -86,10 +96,16 @@ def step(call: StepCall) -> int:
             needs_output=needs_output,
         )
         reached = checkpoints.start(database, request)
+        if reached.to_compare:
+            stdin = stdin or stdins.of_call()
+            work = work._replace(stdin=readings.repeat(stdin, reached.to_compare, may_run=True))
+            reached = checkpoints.start(database, request._replace(work=work))
         if reached.stdout is not None:
             return skip(reached, needs_output=needs_output)
+        if reached.remark:
+            say(reached.remark)
         run = steps.StepRun(database, place, call.argv, policy, call.mask, not call.no_output)
-        return run.until_over(reached.step, given or stdins.of_call(), call.stdout())
+        return run.until_over(reached.step, stdin or stdins.of_call(), call.stdout())
 
 
 def _policy(call: StepCall) -> Policy:

@@ -2,7 +2,15 @@
 
 import os
 
-from reliq_cli.arguments.declarations import Call, command, many, option, repeated, switch
+from reliq_cli.arguments.declarations import (
+    Call,
+    command,
+    many,
+    option,
+    parse_message,
+    repeated,
+    switch,
+)
 from reliq_cli.arguments.options import parse_count, parse_slots
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.streams import say
@@ -17,7 +25,7 @@ from reliq_store.features.workers.scope import Scope
 from reliq_store.model.errors import InvalidInput, NotFound, Unavailable
 from reliq_store.model.rows import working_folder
 from reliq_store.model.selectors import parse_since, to_moment
-from reliq_store.model.text import check_queue, parse_id
+from reliq_store.model.text import check_queue
 from reliq_store.model.times import parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import Handler, check_handler
 from reliq_store.queue.holders import parse_lease
@@ -37,7 +45,7 @@ class WorkerCall(Call):
     since = option("--since", "DUR|TIME", "With --until-empty: pass deaths before it.", parse_since)
     strict = switch("--strict", "With --until-empty: exit 3 for a missing store too.")
     single = switch("--single", "Exit 0 at once if a worker already serves these queues.")
-    id = repeated("--id", "ID", "Only attempt this message, once.", parse_id)
+    id = repeated("--id", "ID", "Only attempt this message, once.", parse_message)
     max_messages = option("--max-messages", "N", "Stop claiming after this many.", parse_count)
     max_time = option(
         "--max-time", "DUR", "Stop claiming after this long.", parse_positive_duration

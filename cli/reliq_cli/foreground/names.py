@@ -2,13 +2,16 @@
 
 from functools import partial
 
+from reliq_cli.foreground import readings
+from reliq_cli.foreground.stdin import Stdin
 from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.output import streams
 from reliq_cli.output.streams import say
 from reliq_cli.process import environment
-from reliq_store.features.calls import retries
+from reliq_store.features.calls import remembered, retries
 from reliq_store.features.calls.retries import RetryRequest
 from reliq_store.model.errors import Conflict, ReliqError
+from reliq_store.model.fingerprints import Fingerprint
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEAD, DONE
 from reliq_store.model.text import quoted
@@ -49,13 +52,12 @@ def await_other(
 
 
 def share_success(
-    database: Database, request: RetryRequest, message: MessageRow, stdout: Stdout
+    database: Database, request: RetryRequest, message: MessageRow, stdin: Stdin, stdout: Stdout
 ) -> None:
-    name, done, wanted = quoted(request.name), message.stored_command(), request.envelope.command
-    assert done
-    assert wanted
-    if done.argv != wanted.argv:
-        cause = f"{name} has already succeeded with other arguments, as message {message.id}"
+    name, before = quoted(request.name), database.read(remembered.of_name, message)
+    now = Fingerprint(stdin=before.stdin and readings.repeat(stdin, before.stdin, may_run=False))
+    if why := now.changes_since(before).among("stdin"):
+        cause = f"{name} has already succeeded as message {message.id}, but {why}"
         raise Conflict(cause, remedy="--fresh runs this command, or choose another name")
     say(f"{name} is already done, as message {message.id} in {database.backend.name}")
     if stdout.is_result:

@@ -7,10 +7,11 @@ from functools import partial
 
 from reliq_cli.foreground.attempt import Attempt, CutOff, Foreground, Terms
 from reliq_cli.foreground.retry_command import at_failed_step, next_attempt, spawn_attempt
-from reliq_cli.foreground.stdin import Stdin
+from reliq_cli.foreground.stdin import Given, Stdin
 from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.output.streams import complain, say
 from reliq_cli.process import pipes, spawning
+from reliq_cli.process.spawning import Spawn
 from reliq_store import lazy
 from reliq_store.features.calls import callers, retries
 from reliq_store.features.calls.retries import Progress, RetryRequest
@@ -29,9 +30,12 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.storage.waiter import Waiter
 
 with lazy.imports():
-    from reliq_cli.foreground import kept_input, names
+    from reliq_cli.foreground import kept_input, names, readings
+    from reliq_cli.process import enclosing
     from reliq_store.features.calls import foreground as calls
+    from reliq_store.features.calls import remembered
     from reliq_store.features.locks import tickets, watch
+    from reliq_store.model import fingerprints
 
 _TIMED_OUT = 124
 
@@ -44,7 +48,9 @@ class RetryLoop:
         retry_if: re.Pattern[bytes] | None,
         stdin: Stdin,
         stdout: Stdout,
+        script: "enclosing.Script | None" = None,  # that its steps belong to
     ) -> None:
+        self._script = script
         self._database, self._request, self._retry_if = database, request, retry_if
         self._holder = request.holder
         self._foreground = Foreground(database, request.holder, stdin, stdout)
@@ -82,7 +88,9 @@ class RetryLoop:
             complain(last_words)
             return 128 + foreground.signal if foreground.signal else _TIMED_OUT
         if start.how == "done":
-            names.share_success(self._database, self._request, message, foreground.stdout)
+            names.share_success(
+                self._database, self._request, message, foreground.stdin, foreground.stdout
+            )
         self.dead = message if message.state == DEAD else None
         return self._conclude(message)
 
@@ -113,14 +121,11 @@ class RetryLoop:
             if (request := names.await_other(self._database, self._request, started)) is None:
                 return started
             self._request = request
-        if (
-            self._request.name is not None
-            and started.how != "done"
-            and not self._request.owns_queue
-        ):
+        if self._request.name is not None and started.how != "done":
             verb = "starting" if started.how == "started" else "resuming"
             where = f"message {started.progress.message.id} in {self._database.backend.name}"
-            say(f"{verb} {quoted(self._request.name)} as {where}")
+            why = f"; it starts afresh, as {started.why_afresh}" if started.why_afresh else ""
+            say(f"{verb} {quoted(self._request.name)} as {where}{why}")
         return started
 
     def _wait(self, progress: Progress) -> Progress:
@@ -160,7 +165,7 @@ class RetryLoop:
         may_repeat = may_follow(claim.policy, claim.message.failures)
         is_searched = may_repeat and self._retry_if is not None
         ran = foreground.attempt(
-            partial(spawn_attempt, claim, self._database, is_kept=is_kept, is_searched=is_searched),
+            partial(self._spawn, claim, is_searched=is_searched),
             self._terms(claim),
             may_repeat=may_repeat,
             kept_in=(claim.message, claim.policy.output_limit) if is_kept else None,
@@ -177,6 +182,14 @@ class RetryLoop:
                 self._announce_retry(message.id)
         return progress
 
+    def _spawn(self, claim: Claim, *, is_searched: bool) -> Spawn:
+        is_kept, message = self._request.is_kept, claim.message
+        spawn = spawn_attempt(claim, self._database, is_kept=is_kept, is_searched=is_searched)
+        if self._script is None:
+            return spawn
+        script = self._script.in_attempt(message.id, message.attempts)
+        return spawn._replace(env=script.adopting(spawn.env))
+
     def _terms(self, claim: Claim) -> Terms:
         request = self._request
 
@@ -191,7 +204,7 @@ class RetryLoop:
                 callers.require(change, self._holder)
             return not is_revoked(change)
 
-        on_input = kept_input.on_first_read(claim) if request.may_be_replayed else None
+        on_input = kept_input.on_first_read(claim) if request.is_kept else None
         return Terms(is_own, is_revoked, on_input, request.is_sole)
 
     def _outcome(self, ran: Attempt, *, is_searched: bool) -> Outcome:
@@ -225,8 +238,9 @@ class RetryLoop:
         """A call that may go on waits out any outage. One that is over must not hang on it."""
         request, foreground = self._request, self._foreground
         stdin = foreground.stdin
-        has_input = request.may_be_replayed and (stdin.is_own or stdin.bytes_read)
+        has_input = request.is_kept and (stdin.is_own or stdin.bytes_read)
         saved = kept_input.save(self._database, claim, stdin) if has_input else None
+        reading = self._reading(outcome) if request.name is not None else None
         in_doubt: list[Progress] = []
 
         def write(outcome: Outcome) -> Commit[Progress]:
@@ -236,6 +250,8 @@ class RetryLoop:
                 if has_input:
                     calls.set_input(change, claim, saved)
                 results.append(retries.finish(change, request, claim, outcome))
+                if reading and results[-1].message.attempts == claim.message.attempts:
+                    remembered.save_stdin(change, claim.message.id, reading)
                 return results[-1]
 
             try:
@@ -265,6 +281,17 @@ class RetryLoop:
         done = claim.message.copy()
         done.state = DONE
         return Commit(Progress(done), [])
+
+    def _reading(self, outcome: Outcome) -> "fingerprints.Reading | None":
+        """What a success read; or after a failure, what a replay would be given."""
+        stdin = self._foreground.stdin
+        if outcome.kind == outcomes.SUCCEEDED or isinstance(stdin, Given):
+            return readings.taken(stdin, self._keep_lease)
+        return readings.taken(Given(data)) if (data := stdin.to_keep()) else None
+
+    def _keep_lease(self) -> None:
+        with suppress(*STORE_TROUBLE):  # Recording the ending waits for the store.
+            self._holder.keep(lambda change: True)
 
     def _announce_retry(self, message_id: int) -> None:
         read = partial(self._database.read, next_attempt, message_id)

@@ -26,6 +26,8 @@ class Stdin:
     bytes_read = 0  # the most that any attempt has read
     why_not_again: str | None = None  # if what was read can't be given to another attempt
     is_own = False  # It was made for this call, so a later process needs all of it, read or not.
+    is_compared = False  # with that of later calls, so a stream's `digest` is wanted
+    read_ahead: Spool | None = None  # what was taken from it before the first attempt
 
     def give(self, spawn: Spawn, *, may_repeat: bool) -> Spawn:
         return spawn._replace(stdin=None)
@@ -103,17 +105,38 @@ class Stream(Stdin):
         self._least_kept = limits.BODY_BYTES if is_kept else 0
         self._most_kept = _MOST_REPEATED if repeats_here else self._least_kept
         self._spool = Spool()
+        self.digest = ""  # of all that was read
+
+    def put_back(self, data: bytes) -> None:
+        """For the first attempt to read before the rest."""
+        self.read_ahead = self._spool
+        self.bytes_read += len(data)
+        if self.bytes_read > _MOST_REPEATED:
+            self._spool.give_up(f"it is over {_MOST_REPEATED >> 20:,} MiB")
+        else:
+            self._spool.add(data)
+        if not self._spool.is_whole:
+            self.why_not_again = (
+                f"its input could not be kept while it was compared: {self._spool.trouble}; "
+                "the next attempt runs it"
+            )
 
     def give(self, spawn: Spawn, *, may_repeat: bool) -> Spawn:
         if self.why_not_again:
             raise InvalidInput(self.why_not_again)
         kept = self._most_kept if may_repeat else self._least_kept
-        is_watched = self.bytes_read or (kept and not self.is_at_end)
-        return spawn._replace(stdin=None, spools_stdin=kept if is_watched else None)
+        is_watched = self.bytes_read or ((kept or self.is_compared) and not self.is_at_end)
+        return spawn._replace(
+            stdin=None,
+            spools_stdin=kept if is_watched else None,
+            digests_stdin=self.is_compared,
+            read_ahead=self.read_ahead.pack() if self.read_ahead else None,
+        )
 
     def note(self, ended: Exit) -> None:
         if 0 in ended.spools:
             self.bytes_read, self._spool = ended.stdin_read, ended.spools[0]
+            self.digest, self.read_ahead = ended.stdin_digest, None
         if not self._spool.is_whole:
             self.why_not_again = f"its input can't be given again: {self._spool.trouble}"
 
@@ -136,6 +159,8 @@ class _UnwatchedPipe(Stream):
     """Without tee(2), it can be known only that a pipe is as it was."""
 
     def give(self, spawn: Spawn, *, may_repeat: bool) -> Spawn:
+        if self.read_ahead:
+            raise InvalidInput("its input has changed; the next attempt runs it")
         self._before = pipes.waiting(0), pipes.is_hung_up(0)
         return spawn._replace(stdin=None)
 
@@ -151,7 +176,7 @@ def of_call(*, reads_first: bool = False, is_kept: bool = False) -> Stdin:
     if reads_first:
         return Given(read_first())
     stdin = _by_kind(is_kept=is_kept, repeats_here=True)
-    stdin.is_own = is_kept and _owner(stdin) in ("own", "shared")
+    stdin.is_own = is_kept and is_made_for_call(stdin)
     return stdin
 
 
@@ -199,6 +224,10 @@ def _by_kind(*, is_kept: bool, repeats_here: bool) -> Stdin:
         return File() if stat.S_ISREG(mode) or stat.S_ISBLK(mode) else Stdin()
     kind = Stream if pipes.CAN_TEE or stat.S_ISSOCK(mode) else _UnwatchedPipe
     return kind(is_kept=is_kept, repeats_here=repeats_here)
+
+
+def is_made_for_call(stdin: Stdin) -> bool:
+    return _owner(stdin) in ("own", "shared")
 
 
 def _owner(stdin: Stdin) -> "ancestry.Owner":

@@ -6,12 +6,12 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+from reliq_cli.foreground import readings
 from reliq_cli.foreground.attempt import Attempt, Foreground, Terms
 from reliq_cli.foreground.stdin import Stdin
 from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.output import streams
-from reliq_cli.process import masking, spawning
-from reliq_cli.process.environment import STEP_RUN
+from reliq_cli.process import enclosing, masking, spawning
 from reliq_cli.process.spawning import Spawn
 from reliq_store import lazy
 from reliq_store.features.steps import checkpoints
@@ -43,6 +43,7 @@ class StepRun(NamedTuple):
 
     def until_over(self, step: StepRow, stdin: Stdin, stdout: Stdout) -> int:
         """Returns the last run's exit status."""
+        stdin.is_compared = True
         with Foreground(self.database, None, stdin, stdout) as foreground:
             for failures in count():
                 may_repeat = retry.may_follow(self.policy, failures)
@@ -76,14 +77,9 @@ class StepRun(NamedTuple):
         return not ran.why_not_again and retry.is_retried(self.policy, str(ran.ended.fault))
 
     def _spawn(self, step: StepRow) -> Spawn:
-        env = {
-            "RELIQ_STEP": step.name,
-            "RELIQ_STEP_UID": step.uid,
-            STEP_RUN: f"{step.position}-{step.token:016x}",
-        }
         return Spawn(
             self.argv,
-            env | masking.with_names(self.masked_names),
+            enclosing.inside(step) | masking.with_names(self.masked_names),
             output=spawning.KEEP_AND_SHOW if self.keeps_output else spawning.INHERIT,
             stdout_limit=limits.BODY_BYTES,
             timeout=self.policy.timeout,
@@ -97,6 +93,8 @@ class StepRun(NamedTuple):
         ending = _ending(ran, foreground)
         if not self.keeps_output:
             ending = Ending(ending.state, ending.fault, has_started=ending.has_started)
+        if ending.state == "done":
+            ending = ending._replace(stdin=readings.taken(foreground.stdin))
         foreground.record(
             lambda: self.database.write(checkpoints.finish, self.place, step, ending),
             f"step {quoted(step.name)} ran ({ran.ended.fault or 'succeeded'})",

@@ -71,7 +71,9 @@ class Supervision:
         """Raises OSError or MemoryError if the host is too short."""
         self._spawn = spawn._replace(at_terminal=terminal.exists(), is_live=live is not None)
         self._stdin, self._live = stdin, live
-        self._job = self._guardian.start(self._spawn, self._lease_ends)
+        file = stdin.read_ahead.file if stdin.read_ahead else None
+        lent = {0: file.fileno()} if file else {}
+        self._job = self._guardian.start(self._spawn, self._lease_ends, lent)
         if self._terms.on_input and isinstance(stdin, File):
             self._input_at = 0
 

@@ -1,8 +1,10 @@
 """How a shell handler or a stored command is started."""
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from reliq_cli.handlers.call import Call
@@ -74,7 +76,7 @@ def limited(
     """A command under the call's limits."""
     return Spawn(
         argv,
-        environment.with_reliq(env),
+        environment.with_reliq(env) | {environment.SCRIPT_FOLDER: folder or _own_folder()},
         folder,
         stdout_limit=call.result_limit,
         stderr_limit=call.output_limit,
@@ -82,6 +84,12 @@ def limited(
         idle_timeout=call.idle_timeout,
         result_limit=limits.BODY_BYTES,  # Another message may come to need it.
     )
+
+
+def _own_folder() -> str | None:
+    with suppress(FileNotFoundError):
+        return os.getcwd()
+    return None
 
 
 def _stored_argv(command: StoredCommand, timeout: float | None) -> list[str]:

@@ -31,6 +31,7 @@ _ENCLOSING = "RELIQ_ENCLOSING"
 # Stored with a command that must inherit no variable from its worker, as under cron.
 CLEAN_ENV = "RELIQ_CLEAN_ENV"
 STEP_RUN = "RELIQ_STEP_RUN"  # by which a step inside this one knows its parent
+SCRIPT_FOLDER = "RELIQ_SCRIPT_FOLDER"  # where the attempt began
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
 # The rest of reliq's own variables belong to one call or attempt.

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import IO, Final, Literal, NamedTuple
 
 from reliq_cli.process.lack import lacking as lacking
-from reliq_cli.process.spool import Spool
+from reliq_cli.process.spool import Packed, Spool
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
 
@@ -54,6 +54,8 @@ class Spawn(NamedTuple):
     outlasts_reader: float = 0  # seconds for which output is still kept, if it can't be passed on
     # Not None: reliq's stdin is given through a pipe, and this much of what is read is kept.
     spools_stdin: int | None = None
+    digests_stdin: bool = False  # what is read of that
+    read_ahead: Packed | None = None  # what reliq has taken of it. Its file is lent as 0.
     holds: float = 0  # Stdout is shown only once there is more than this, or no room for it.
     result_limit: int = 0  # A success's stdout is kept whole if it is no longer than this.
     stdout_is_log: bool = False
@@ -75,6 +77,7 @@ class Exit(NamedTuple):
     stdout_is_held: bool = False  # None of it was shown, and its spool has it.
     stdout_shown: int = 0  # bytes
     stdin_read: int = 0  # bytes, with `spools_stdin`: the most that any command has read
+    stdin_digest: str = ""  # of those, with `digests_stdin`
     announced: Sequence[bytes] = ()  # the secrets that its output named
     # By descriptor: all that passed through it, and the pipes that leftovers can still write to.
     spools: Mapping[int, Spool] = {}

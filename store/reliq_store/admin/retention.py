@@ -1,12 +1,11 @@
 """Deleting what has been kept long enough."""
 
 from reliq_store import lazy
-from reliq_store.features.calls import maps
+from reliq_store.features.calls import expiry
 from reliq_store.features.variables import needs
 from reliq_store.features.waits.waits import IS_NEEDED
 from reliq_store.model import limits
 from reliq_store.model.times import micros
-from reliq_store.policy.settings import FOREVER
 from reliq_store.queue import losses, removal
 from reliq_store.queue.queues import RETAINED, with_messages
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -16,12 +15,15 @@ with lazy.imports():
 
 # For the outcomes of transactions, and for journal entries that have nothing else to go with.
 KEEP_RECORDS_SECONDS = 7 * 86400
+_OF_CALLS = (expiry.remove_names, expiry.remove_from_maps, expiry.remove_orphans)
 
 
 def apply_retention(change: UnitOfWork) -> bool:
     """Deletes one bounded batch of each kind. True if there may be more."""
     removal.lock_removals(change)
-    has_more = _messages(change) | maps.remove_expired(change) | forget_old_records(change)
+    has_more = False
+    for remove in (_messages, *_OF_CALLS, forget_old_records):
+        has_more |= remove(change)
     if change.sql.value("SELECT 1 FROM reliq_queues WHERE owner = 'schedule' LIMIT 1"):
         admin.drop_unused_queues(change)
     return has_more
@@ -40,14 +42,16 @@ def _messages(change: UnitOfWork) -> bool:
     """A name lasts until its work has succeeded, so named work that has not is left alone."""
     found: list[tuple[int, int]] = []
     for queue in with_messages(change, RETAINED):
-        policy = change.queue_policy(queue)
-        keep = FOREVER if policy.unknown or change.queue(queue).owner == "map" else policy.keep
-        for state in ("done", "cancelled") if keep != FOREVER else ():
+        keep = expiry.keep_of(change, queue)
+        if keep is None or change.queue(queue).owner in ("map", "step"):
+            continue
+        for state in ("done", "cancelled"):
             query = f"""SELECT id, size FROM reliq_messages
                         WHERE state = '{state}' AND queue = ? AND finished_at <= ?
-                        AND (state || '' = 'done' OR coalesce(name, '') = '') AND NOT {IS_NEEDED}
+                        AND (state || '' = 'done' OR coalesce(name, '') = '') AND keep_for IS NULL
+                        AND NOT {IS_NEEDED}
                         ORDER BY finished_at LIMIT ? FOR UPDATE SKIP LOCKED"""
-            parameters = (queue, change.now - micros(keep), limits.BATCH - len(found))
+            parameters = (queue, change.now - keep, limits.BATCH - len(found))
             found += change.sql.rows(query, parameters)
         if len(found) == limits.BATCH:
             break

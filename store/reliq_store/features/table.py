@@ -109,6 +109,8 @@ def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
     """Once, before the commit. The same commit may have replayed some since."""
     if runs := [m for m in finished if m.schedule and not m.is_reply]:
         schedule_runs.record_finished(change, runs)
+    if ended := [m for m in finished if m.undo_of]:
+        undos.note_ended(change, ended)
     dead = [(m, change.policy(m)) for m in finished if m.state == DEAD]
     if undone := [m for m, policy in dead if policy.undo_on_death]:
         undos.undo(change, undone)

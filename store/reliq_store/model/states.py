@@ -99,7 +99,7 @@ TRANSITIONS: dict[Transition, tuple[tuple[State, ...], tuple[State, ...]]] = {
     "fail": ((*IN_PROGRESS, WAITING), (*QUEUED, DEAD)),
     "decide": ((SCHEDULED,), (*QUEUED, DEAD)),
     "reject": ((*QUEUED, WAITING), (DEAD,)),
-    "cancel": ((*QUEUED, RUNNING, WAITING, STAGED, DEAD), (CANCELLED,)),
+    "cancel": ((*QUEUED, RUNNING, WAITING, STAGED, DEAD, DONE), (CANCELLED,)),
     "replay": ((SCHEDULED, WAITING, *FINISHED), QUEUED),
 }
 

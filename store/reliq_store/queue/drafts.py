@@ -1,7 +1,7 @@
 """Messages before they are stored: checked, and gathered outside any lock."""
 
 import marshal
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import IO, NamedTuple, Self
 
@@ -99,14 +99,14 @@ def _parents(
     return list(parents.items())
 
 
-def check_ids(ids: Iterable[object]) -> list[int]:
+def check_ids(ids: Iterable[object], parse: Callable[[str], int] = parse_id) -> list[int]:
     """An empty list is most likely an unset variable, and would mean starting too early."""
     given = [ids] if isinstance(ids, int | str) else list(islice(ids, limits.PARENTS + 1))
     if not given:
         raise InvalidInput("the list of ids is empty", remedy="is a variable unset?")
     if len(given) > limits.PARENTS:
         raise InvalidInput("a list takes at most 100,000 ids")
-    return [parse_id(str(each)) for each in given]
+    return [parse(str(each)) for each in given]
 
 
 def _retry_headers(headers: Mapping[str, str]) -> dict[str, object]:

@@ -16,7 +16,8 @@ from reliq_store.storage.unit_of_work import DEFAULTS, Queue, Snapshot, UnitOfWo
 with lazy.imports():
     from reliq_store.queue import setting_changes
 
-CALLERS = ("retry", "map")  # the owners that run their own messages
+# The owners that run their own messages. That of a `map --step` is "step".
+CALLERS = ("retry", "map", "step")
 CLAIMABLE = "state = 'ready' AND blocked = 0"
 PARKED = "(state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held')"
 RETAINED = "(state = 'done' OR state = 'cancelled')"
@@ -54,6 +55,11 @@ def refuse_if_callers(view: Snapshot, name: str) -> None:
         raise Conflict(
             f"the queue {quoted(name)} belongs to reliq {owner}", remedy="choose another queue"
         )
+
+
+def listed(view: Snapshot) -> list[Queue]:
+    """The items of a `map --step` are part of their script, and show as no queue."""
+    return [queue for queue in view.all_queues() if queue.owner != "step"]
 
 
 def drop(change: UnitOfWork, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from reliq_store import lazy
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, Columns, MessageRow
 from reliq_store.model.selectors import Batch
 from reliq_store.model.states import (
@@ -18,6 +19,9 @@ from reliq_store.model.states import (
 from reliq_store.queue import admission, keys, queues
 from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+with lazy.imports():
+    from reliq_store.model import fingerprints
 
 _RELEASED_BY_WAITS = (WAITS_FOR_PARENTS, SUSPENDED)
 _NOT_WAITING: Columns = {
@@ -90,6 +94,12 @@ def set_route(change: UnitOfWork, message: MessageRow, *, to_caller: bool) -> No
         message.name = None
     query = "UPDATE reliq_messages SET route = ?, name = ? WHERE id = ?"
     change.sql.run(query, (message.route, message.name, message.id))
+    if message.name and not to_caller:  # It will run whichever script is there by then.
+        stored = change.sql.value(
+            "SELECT fingerprint FROM reliq_messages WHERE id = ?", (message.id,)
+        )
+        work = stored and fingerprints.Fingerprint.from_json(stored)._replace(script=None).to_json()
+        change.sql.run("UPDATE reliq_messages SET fingerprint = ? WHERE id = ?", (work, message.id))
 
 
 def _why_not_replay(change: UnitOfWork, message: MessageRow, force: bool) -> str | None:

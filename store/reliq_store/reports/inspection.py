@@ -173,7 +173,8 @@ def _why(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
 
 def _why_dead(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
     if (owner := view.queue(message.queue).owner) in queues.CALLERS:
-        return f"it is dead: {message.reason}; the same reliq {owner} call runs it again"
+        verb = "map" if owner == "step" else owner
+        return f"it is dead: {message.reason}; the same reliq {verb} call runs it again"
     if undoing := undos.unfinished(view, [message.id]).get(message.id):
         look = suggest(f"inspect {undoing[0]}")
         return f"it is dead: {message.reason}; its undos have not ended, and {look} shows the next"

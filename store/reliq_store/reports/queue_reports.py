@@ -9,6 +9,7 @@ from reliq_store.model.text import to_json
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.settings import SETTINGS
+from reliq_store.queue import queues
 from reliq_store.queue.queues import paused_until, require
 from reliq_store.reports import hidden
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
@@ -52,4 +53,4 @@ def report(view: Snapshot, name: str) -> QueueReport:
 
 
 def report_all(view: Snapshot) -> list[QueueReport]:
-    return [report(view, queue.name) for queue in view.all_queues()]
+    return [report(view, queue.name) for queue in queues.listed(view)]

@@ -93,7 +93,7 @@ _OVERDUE_ELSEWHERE = f"""
 def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> Status:
     """With `patterns`, only the queues that match one."""
     chosen = [
-        queue for queue in view.all_queues() if not patterns or matches_any(queue.name, patterns)
+        queue for queue in queues.listed(view) if not patterns or matches_any(queue.name, patterns)
     ]
     alive = workers.alive(view)
     names = [queue.name for queue in chosen]

@@ -88,10 +88,11 @@ def position_of(view: Snapshot, message: MessageRow) -> Position | None:
     if message.state in (DONE, CANCELLED) or not message.attempts:
         return None
     latest = "ORDER BY state = 'waiting' DESC, started_at DESC LIMIT 1"
-    unfinished = "message_id = ? AND state <> 'done' AND state <> 'undone' AND passed_in = 0"
+    unfinished = """message_id = ? AND state <> 'done' AND passed_in = 0
+                    AND state || '' NOT IN ('superseded', 'undone', 'undo-failed')"""
     steps = step_rows.select(view, f"{unfinished} {latest}", message.id)
     if not steps:
-        last = "message_id = ? ORDER BY position DESC LIMIT 1"
+        last = "message_id = ? AND occurrence + 0 > 0 ORDER BY position DESC LIMIT 1"
         steps = step_rows.select(view, last, message.id)
     for step in steps:
         state = shown_state(step, message)

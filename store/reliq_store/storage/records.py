@@ -26,6 +26,7 @@ _USUAL_TYPES = {
     "key group": v.LABEL,
     "command": v.COMMAND,
     "options": v.OPTIONS,
+    "fingerprint": v.FINGERPRINT,
     "priority": v.PRIORITY,
     "umask": v.UMASK,
 }

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.fingerprints import Fingerprint
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
 from reliq_store.model.text import (
     check_header_text,
@@ -138,6 +139,21 @@ def _command(value: Any) -> str:
     return to_json(value)
 
 
+def _fingerprint(value: Any) -> str:
+    shapes = {"stdin": [int, bool, str], "script": [str, str], "file": [str, int, int]}
+
+    def is_sound(name: str, fact: Any) -> bool:
+        if name in shapes:
+            return isinstance(fact, list) and list(map(type, fact)) == shapes[name]
+        if name in ("env", "inputs"):
+            return isinstance(fact, dict) and all(isinstance(each, str) for each in fact.values())
+        return name in Fingerprint._fields and isinstance(fact, str)
+
+    is_whole = isinstance(value, dict) and all(is_sound(*each) for each in value.items())
+    _require(is_whole, value, "a fingerprint")
+    return to_json(value)
+
+
 def _argv(value: Any) -> str:
     _require(_are_words(value), value, "a list of arguments")
     return to_json(value)
@@ -179,6 +195,7 @@ BYTES = Type(_load_bytes, _dump_bytes)
 OPTIONS = Type(_settings, json.loads)
 HEADERS = Type(_headers, json.loads)
 COMMAND = Type(_command, json.loads)
+FINGERPRINT = Type(_fingerprint, json.loads)
 ARGV = Type(_argv, json.loads)
 UMASK = whole(0, 0o777)
 PRIORITY = whole(-(2**31), 2**31 - 1)

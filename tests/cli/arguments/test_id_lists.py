@@ -18,7 +18,7 @@ def test_any_mix_of_separators_gives_the_ids(parts):
 @given(st.text().filter(lambda text: not text.startswith("@")))
 def test_other_text_is_refused_or_gives_only_what_it_holds(text):
     with suppress(InvalidInput, NotFound):
-        assert all(str(number) in text for number in parse_id_list(text))
+        assert all(getattr(each, "name", str(each)) in text for each in parse_id_list(text))
 
 
 NEAR_MISSES = [

@@ -275,7 +275,10 @@ class TestNames:
         named = ("retry", "--name", "n", "--retries", 1, *AT_ONCE, "--")
         assert "starting 'n' as message 1 in " in reliq(*named, "false", status=1).err
         (other := reliq.folder / "other").mkdir()
-        done = reliq(*named, reliq.script("flaky", FLAKY), 2, cwd=other)
+        assert "another folder" in reliq(*named, "true", cwd=other, status=4).err
+        done = reliq(
+            "retry", "--assume-same", *named[1:], reliq.script("flaky", FLAKY), 2, cwd=other
+        )
         assert "resuming 'n' as message 1 in " in done.err
         assert (other / "tries").exists()
         assert faults(reliq, 1) == ["exit:1", "exit:1", "exit:7", None]

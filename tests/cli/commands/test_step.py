@@ -297,15 +297,24 @@ def test_a_script_killed_at_every_point_repeats_nothing_finished(reliq_on_each, 
     assert reliq.store.count("answers", state="ready") == 1
 
 
-def test_retry_and_map_inside_a_script_resume_by_themselves(reliq):
+def test_only_a_map_with_a_step_remembers_inside_a_script(reliq_on_each):
+    reliq = reliq_on_each
     text = """set -e
         token=$(reliq retry -- sh -c 'echo token >> ran; echo t0k')
-        seq 3 | reliq map -j1 -k -- sh -c 'echo $1 >> ran; test $1 != 2 -o -e fixed && echo $1' _
-        echo $token"""
+        echo plain | reliq map -- sh -c 'echo $1 >> ran' _
+        item='echo $1 >> ran; test $1 != 2 -o -e fixed && echo $1'
+        seq 3 | reliq map --step m -j1 -k -- sh -c "$item" _
+        echo $token; test -e fixed-too"""
     attempt(reliq, text, status=1)
+    assert steps(reliq) == [("m", "failed", 1)]
+    assert "map/" not in reliq("status").out + reliq("queue", "list").out
+    assert "t0k" not in reliq("export").out.replace("echo t0k", "")
     (reliq.folder / "fixed").touch()
-    assert attempt(reliq, text).out == "1\n2\n3\nt0k\n"
-    assert lines(reliq) == ["token", "1", "2", "3", "2"]
+    assert attempt(reliq, text, status=1).out == "1\n2\n3\nt0k\n"
+    assert lines(reliq) == ["token", "plain", "1", "2", "3", "token", "plain", "2"]
+    attempt(reliq, text, "--from-step", "m", status=1)
+    assert lines(reliq)[8:] == ["token", "plain", "1", "2", "3"]
+    assert reliq.store.count(state="done") == 3
 
 
 def test_a_half_finished_script_goes_on_after_export_and_import(reliq, location):
@@ -327,7 +336,7 @@ def test_inspect_offers_the_other_ways_on_and_tells_of_an_undo_that_failed(reliq
     attempt(reliq, text, status=1)
     assert reliq.store.status().faults[0].stderr == ""
     report = reliq("inspect", 2).out
-    assert "reliq replay 2 --from-step await/approvals\n" in report
+    assert "reliq replay 2 --from-step=await/approvals --run\n" in report
     assert "reliq cancel 2 --undo\n" in report
     reliq("cancel", 2, "--undo", status=1)
     assert steps(reliq, 2)[0] == ("a", "undoing", 1)

@@ -12,6 +12,10 @@ from reliq_cli.process import pipes
 from reliq_cli.process.guardian.relay import Interest
 from reliq_cli.process.spawning import NEVER
 from reliq_cli.process.spool import Spool
+from reliq_store import lazy
+
+with lazy.imports():
+    from reliq_store.model import fingerprints
 
 _CHUNK = 1 << 16
 _LOOK_SECONDS = (0.001, 0.25)  # the least and the most
@@ -57,9 +61,13 @@ class Feed:
 class Source:
     """reliq's own stdin, a pipe or a socket, with what its commands have read of it so far."""
 
-    def __init__(self) -> None:
-        self.taken = 0
-        self.spool = Spool()
+    def __init__(self, read_ahead: Spool, *, is_digested: bool) -> None:
+        self.taken = read_ahead.size
+        self.spool = read_ahead
+        self.digest = fingerprints.new_digest() if is_digested else None
+        if self.digest:
+            for chunk in read_ahead:
+                self.digest.update(chunk)
         is_socket = stat.S_ISSOCK(os.fstat(0).st_mode)
         self._socket = _socket.socket(fileno=os.dup(0)) if is_socket else None
 
@@ -73,6 +81,8 @@ class Source:
     def take(self, count: int, most_kept: int) -> None:
         data = os.read(0, min(count, pipes.waiting(0)))
         self.taken += count
+        if self.digest:
+            self.digest.update(data)
         if len(data) < count:
             self.spool.give_up("another process was reading it too")
         elif self.taken > most_kept:

@@ -201,6 +201,7 @@ class Job:
             outputs[1].keep_only_end()
         stdout, stderr = (outputs[n].tail if n in outputs else Tail(0) for n in (1, 2))
         spools = {n: each.spool for n, each in outputs.items() if each.spool and each.tail.end}
+        digest = self._source.digest if self._source else None
         ended = Exit(
             self._code or 0,
             self._cause,
@@ -212,6 +213,7 @@ class Job:
             had_leftovers=self._had_leftovers,
             announced=stdout.announced + stderr.announced,
             stdin_read=self._source.taken if self._source else 0,
+            stdin_digest=digest.hexdigest() if digest else "",
             spools={0: self._source.spool, **spools} if self._source else spools,
             open_pipes=self._open_pipes,
         )

@@ -25,6 +25,7 @@ from reliq_cli.process.guardian.launcher import Launcher
 from reliq_cli.process.guardian.relay import unshare_output
 from reliq_cli.process.signals import Signals, poll_timeout
 from reliq_cli.process.spawning import NEVER, Exit, Spawn
+from reliq_cli.process.spool import Spool
 
 _UNPOLLED_SECONDS = 0.01
 # A worker needs a command's pid only to kill it if the guardian dies, and on Linux the tether does
@@ -75,6 +76,11 @@ def _ignore_signals(in_foreground: bool) -> list[int]:
     if in_foreground:  # Even if ignored, as under tmux: they tell when to lend the terminal.
         restored += [signal.SIGTTIN, signal.SIGTTOU]
     return [*restored, signal.SIGPIPE, signal.SIGXFSZ]
+
+
+def _read_ahead(spawn: Spawn, descriptor: int | None) -> Spool:
+    file = None if descriptor is None else os.fdopen(os.dup(descriptor), "rb", buffering=0)
+    return Spool.unpack(spawn.read_ahead, file) if spawn.read_ahead else Spool()
 
 
 class _Server:
@@ -177,8 +183,9 @@ class _Server:
                 self._report_exit(number, Exit(-signal.SIGKILL.value, spawning.LEASE_LOST))
                 return
             lending = dict(zip(lends, lent, strict=True))
-            if spawn.spools_stdin is not None:
-                self._stdin = self._stdin or Source()
+            if spawn.spools_stdin is not None and not self._stdin:
+                ahead = _read_ahead(spawn, lending.pop(0, None))
+                self._stdin = Source(ahead, is_digested=spawn.digests_stdin)
             job = Job(spawn, lease_ends, self._launcher, lending, self._shown_on, self._stdin)
         except (OSError, ValueError, MemoryError) as error:
             self._report_exit(number, self._launcher.explain(spawn, error))

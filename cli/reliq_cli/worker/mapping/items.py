@@ -6,10 +6,46 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
+from reliq_cli.input import files
+from reliq_cli.process.fingerprinting import file_state
+from reliq_cli.worker.mapping.template import fill
 from reliq_store.model import limits
+from reliq_store.model.fingerprints import FileState, Fingerprint
+from reliq_store.model.rows import this_host
 
 _MOST_BYTES = 4 << 20
+
+
+class Item(NamedTuple):
+    text: bytes
+    work: Fingerprint = Fingerprint()  # as it was when the item was read, in a named map
+
+
+def examined(texts: Iterator[bytes], inputs: Sequence[str], store: str) -> Iterator[Item]:
+    """`inputs` are those of --input that have a place for the item."""
+    host = this_host()
+    for text in texts:
+        path = os.fsdecode(text)
+        digests = None
+        own = [fill(pattern, path) for pattern in inputs]
+        if own and (path not in own or os.path.exists(path)):  # One that is gone is still done.
+            digests = files.digests(own, store, may_be_gone=True)
+        yield Item(text, Fingerprint(host=host, inputs=digests, file=_state(path)))
+
+
+def _state(path: str) -> FileState | None:
+    state = file_state(path)
+    return state and state._replace(path=files.spelled(path))
+
+
+def as_left(item: Item) -> Fingerprint | None:
+    """For an item that has ended. None if it has no file."""
+    work, file = item.work, _state(os.fsdecode(item.text))
+    if file and work.inputs and file != work.file:  # It changed its own file.
+        work = work._replace(inputs={k: v for k, v in work.inputs.items() if k != file.path})
+    return work._replace(file=file) if file else None
 
 
 class Wakeup:
@@ -36,9 +72,9 @@ class Wakeup:
 class ItemReader:
     """Reads in a thread, as the input may pause while leases need renewing."""
 
-    def __init__(self, items: Iterator[bytes], on_arrival: Callable[[], None]) -> None:
+    def __init__(self, items: Iterator[Item], on_arrival: Callable[[], None]) -> None:
         self._items, self._on_arrival = items, on_arrival
-        self._arrived: list[bytes] = []
+        self._arrived: list[Item] = []
         self._bytes = 0
         self._has_room = threading.Condition()
         self._has_ended = False
@@ -54,7 +90,7 @@ class ItemReader:
                     while len(self._arrived) == limits.BATCH or self._bytes > _MOST_BYTES:
                         self._has_room.wait()
                     self._arrived.append(item)
-                    self._bytes += len(item)
+                    self._bytes += len(item.text)
                     if len(self._arrived) == 1:
                         self._on_arrival()
         except Exception as error:
@@ -62,7 +98,7 @@ class ItemReader:
         self._has_ended = True
         self._on_arrival()
 
-    def take(self) -> list[bytes]:
+    def take(self) -> list[Item]:
         """Up to a batch of those that have arrived."""
         with self._has_room:
             taken, self._arrived, self._bytes = self._arrived, [], 0

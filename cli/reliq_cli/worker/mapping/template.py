@@ -23,9 +23,8 @@ class Template:
                 "the command is one word with spaces, and no shell will read it",
                 remedy="""for a line of shell, use: bash -o pipefail -c '... "$1"' _ {}""",
             )
-        has_place = any(_PLACEHOLDER.search(word) for word in words)
-        self.words = list(words) if has_place else [*words, "{}"]
-        if any(_PLACEHOLDER.search(script) for script in _scripts(self.words)):
+        self.words = list(words) if any(map(has_place, words)) else [*words, "{}"]
+        if any(map(has_place, _scripts(self.words))):
             raise InvalidInput(
                 "an item inside a shell's script would run as code",
                 remedy="""pass it as an argument: sh -c '... "$1"' _ {}""",
@@ -33,7 +32,15 @@ class Template:
 
     def argv(self, item: bytes) -> list[str]:
         text = os.fsdecode(item)
-        return [_PLACEHOLDER.sub(lambda found: _part(text, found[1]), word) for word in self.words]
+        return [fill(word, text) for word in self.words]
+
+
+def has_place(word: str) -> bool:
+    return bool(_PLACEHOLDER.search(word))
+
+
+def fill(word: str, item: str) -> str:
+    return _PLACEHOLDER.sub(lambda found: _part(item, found[1]), word)
 
 
 def _is_shell_line(word: str) -> bool:

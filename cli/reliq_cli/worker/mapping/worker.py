@@ -2,24 +2,21 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 
-from reliq_cli.handlers import shell
-from reliq_cli.handlers.call import Call
-from reliq_cli.handlers.pool import Commands
 from reliq_cli.output.progress import Progress
-from reliq_cli.process import destination, environment, spawning
-from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process import enclosing, spawning
+from reliq_cli.process.spawning import Exit
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
-from reliq_cli.worker.mapping.items import ItemKeys, ItemReader, Wakeup
+from reliq_cli.worker.mapping.commands import ItemCommands
+from reliq_cli.worker.mapping.items import Item, ItemKeys, ItemReader, Wakeup
 from reliq_cli.worker.mapping.prefetching import PrefetchingRunner, allows_prefetch
 from reliq_cli.worker.mapping.printer import Printer, Printout
-from reliq_cli.worker.mapping.template import Template
 from reliq_cli.worker.plan import UNTIL_EMPTY, Plan
-from reliq_store.features.calls import maps
+from reliq_store.features.calls import maps, remembered
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.features.workers.tick import Tick, TickRequest
 from reliq_store.model import limits, outcomes
@@ -29,51 +26,23 @@ from reliq_store.model.states import DEAD, DONE, FINISHED, WAITING
 from reliq_store.model.text import quoted
 from reliq_store.model.times import relative
 from reliq_store.policy.handlers import OWN_COMMAND
-from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Snapshot, batches
+from reliq_store.storage.database import Commit, Database, T
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 # Items that have been read and not yet printed. Until the input ends there is no total for an ETA.
 _MOST_AHEAD = 50_000
 _MOST_BYTES_AHEAD = 8 << 20
 _MOST_UNPRINTED = 64
-_NAMED_FAILURES = 10
+MOST_NAMED = 10
 _LONGEST_UNRECORDED_SECONDS = 0.05  # for an item that has ended, while prefetched ones run
 
 
 class Tally:
     def __init__(self) -> None:
-        self.read = self.done = self.skipped = self.failed = self.cut = 0
+        self.read = self.done = self.skipped = self.failed = self.cut = self.changed = 0
         self.failures: list[str] = []  # the first few, each with its fault
+        self.refused: list[str] = []  # each that is done, but not for its file as it is now
         self.unheld: list[str] = []  # for each item that is done and can't be printed, why
-
-
-class _ItemCommands(Commands):
-    def __init__(self, database: Database, request: MapRequest, env: Mapping[str, str]) -> None:
-        super().__init__(database.location)
-        self._database, self._template, self._env = database, Template(request.template), env
-        self._result_limit = 0 if request.name is None else limits.BODY_BYTES
-        self._stdout_is_log = destination.of_stdout() == "log"
-        self.exits: dict[int, Exit] = {}  # by message, until their outcomes are recorded
-
-    def spawn(self, call: Call) -> Spawn:
-        if call.handler == OWN_COMMAND:
-            env = environment.of_attempt(call.message, self._database.location)
-            argv = self._template.argv(call.body)
-            spawn = shell.limited(call, argv, env)
-        else:
-            spawn = super().spawn(call)
-        return spawn._replace(
-            env={**environment.of_callers_attempt(spawn.env, self._database), **self._env},
-            keeps_whole=True,
-            result_limit=self._result_limit,
-            stdout_is_log=self._stdout_is_log,
-            leaves_running=True,
-        )
-
-    def outcome(self, call: Call, ended: Exit) -> Outcome:
-        self.exits[call.message.id] = ended
-        outcome = ended.outcome()
-        return outcome._replace(final=True, reason=ended.why_final) if ended.why_final else outcome
 
 
 class _Log(WorkerLog):
@@ -86,10 +55,11 @@ class MapWorker(Worker):
         self,
         database: Database,
         request: MapRequest,
-        items: Iterator[bytes],
+        items: Iterator[Item],
         slots: int,
         *,
         env: Mapping[str, str],
+        script: enclosing.Script | None,
         in_order: bool,
         tags: bool,
         fails_fast: bool,
@@ -97,7 +67,7 @@ class MapWorker(Worker):
         plan = Plan([request.queue], OWN_COMMAND, slots, request.holder.lease, 0, UNTIL_EMPTY)
         log = _Log()
         log.progress.is_wanted = False
-        self._item_commands = _ItemCommands(database, request, env)
+        self._item_commands = ItemCommands(database, request, env, script)
         super().__init__(database, plan, log, commands=self._item_commands)
         self.scope = self.scope._replace(holder=request.holder, is_caller=True)
         self._map, self._fails_fast = request, fails_fast
@@ -108,8 +78,8 @@ class MapWorker(Worker):
         )
         self._wakeup = Wakeup()
         self._progress = Progress("items", with_eta=True)
-        self._keys = None if request.name is None else ItemKeys()
-        self._taken: tuple[list[bytes], list[str]] | None = None  # and not yet stored, with keys
+        self._keys = ItemKeys() if script or request.name is not None else None
+        self._taken: tuple[list[Item], list[str]] | None = None  # and not yet stored, with keys
         self._unfinished: dict[int, tuple[int, bytes]] = {}  # by id: the position, and the item
         self._unfinished_bytes = 0
         self._sent: set[int] = set()  # printed, and waiting for their acks
@@ -131,6 +101,20 @@ class MapWorker(Worker):
         self._wakeups[self._wakeup.fileno()] = self._wakeup
         self.reader.start()
         self.printer.start()
+
+    def _commit(self, operation: Callable[[UnitOfWork], T]) -> Commit[T]:
+        """An item's fingerprint is recorded no later than its success."""
+        works = self._item_commands.works
+
+        def with_works(change: UnitOfWork) -> T:
+            result = operation(change)
+            for message_id, work in works.items():
+                remembered.save(change, message_id, work)
+            return result
+
+        done = super()._commit(with_works)
+        works.clear()
+        return done
 
     def _on_printed(self) -> None:
         if self._waits_for_printer or self.printer.error:
@@ -158,18 +142,31 @@ class MapWorker(Worker):
             items = self.reader.take()
             if not items:
                 return False
-            self._taken = items, self._keys.of(items) if self._keys else []
+            self._taken = items, self._keys.of([i.text for i in items]) if self._keys else []
         items, keys = self._taken
-        added = self._commit(lambda change: maps.add(change, self._map, items, keys)).result
+        texts, works = zip(*items, strict=True)
+        added = self._commit(lambda change: maps.add(change, self._map, texts, keys, works)).result
         self._taken = None
-        for item, (message_id, is_done, is_withheld) in zip(items, added, strict=True):
-            if is_done:
+        for number, (message_id, is_done, is_withheld, change) in enumerate(added):
+            item = texts[number]
+            if is_done and change:
+                self.tally.refused.append(f"{_shown(item)} is done, but {change}")
+                self.printer.add(Printout(item, self.tally.read))
+            elif is_done:
                 self.tally.skipped += 1
-                self._progress.done += 1
                 self.printer.add(Printout(item, self.tally.read, self._stored_stdout(message_id)))
             else:
                 self._unfinished[message_id] = (self.tally.read, item)
                 self._unfinished_bytes += len(item)
+                if keys:
+                    self._item_commands.keyed[message_id] = (items[number], keys[number])
+            if change and not is_done:
+                self.tally.changed += 1
+                if self.tally.changed <= MOST_NAMED:
+                    self.printer.add(
+                        Printout(item, remark=f"{_shown(item)} runs again, as {change}")
+                    )
+            self._progress.done += is_done
             self.tally.read += 1
             if is_withheld:
                 self._finish(message_id, "it is at-most-once and may have run", None)
@@ -246,6 +243,7 @@ class MapWorker(Worker):
     def _finish(self, message_id: int, state: str, fault: str | None) -> None:
         position, item = self._unfinished.pop(message_id)
         self._unfinished_bytes -= len(item)
+        self._item_commands.keyed.pop(message_id, None)
         self._progress.done += 1
         if message_id in self._sent:
             self._sent.remove(message_id)
@@ -256,7 +254,7 @@ class MapWorker(Worker):
             self._to_forget += [message_id] if self._map.name is None else []
             return
         self.tally.failed += 1
-        if len(self.tally.failures) < _NAMED_FAILURES:
+        if len(self.tally.failures) < MOST_NAMED:
             self.tally.failures.append(f"{_shown(item)}: {fault if state == DEAD else state}")
         if self._fails_fast and state == DEAD:
             self._shutdown.claims_left = float("-inf")

@@ -68,7 +68,7 @@ QUEUE = Kind(
         "name": v.NAME_OR_EMPTY,
         "settings": v.OPTIONS,
         "has_commands": v.FLAG,
-        "owner": v.choice("retry", "map", "schedule", "notify"),
+        "owner": v.choice("retry", "map", "step", "schedule", "notify"),
     },
 )
 
@@ -79,7 +79,7 @@ MESSAGE = _Messages(
        attempts failures fault? reason? token? tx? handler? actor? delivery? alternate?
        policy_request? plain_due_at? earliest_at? created_at queued_at started_at? due_at?
        expires_at? finished_at? options? headers? command? umask? name? schedule? undo_of?
-       holder? foreground? body""",
+       holder? fingerprint? keep_for? listed_at? foreground? body""",
     {
         "state": v.choice(*STATES),
         "reply blocked": v.FLAG,
@@ -90,6 +90,7 @@ MESSAGE = _Messages(
         "policy_request": v.choice("open", "taken"),
         "headers": v.HEADERS,
         "foreground": v.FOREGROUND,
+        "keep_for": v.SECONDS,
     },
     columns={"reply": "is_reply", "foreground": "route"},
 )

@@ -99,12 +99,6 @@ def is_live(caller: Caller, now: int) -> bool:
     return caller.expires_at > now and not caller.is_gone()
 
 
-def released_maps(view: Snapshot) -> list[str]:
-    """The queues of maps that were kept for a step, which `release_for_step` has let go."""
-    query = "SELECT queue FROM reliq_maps WHERE is_released = 1"
-    return [queue for (queue,) in view.sql.rows(query)]
-
-
 def may_resume(message: MessageRow, policy: Policy) -> bool:
     """Under the new call's policy. Calling again is often automatic, so it is no `--force`."""
     return not (message.attempts and policy.delivery == AT_MOST_ONCE)
@@ -144,19 +138,5 @@ def _in_queue(change: UnitOfWork, queue: str, indexed: tuple[str, ...]) -> list[
     return found
 
 
-def release_for_step(change: UnitOfWork, uid: str) -> None:
-    """Of what an unnamed `retry` or `map` kept for a step's sake, a `retry`'s own queue goes.
-
-    Its arguments may hold secrets. The rest is left to retention.
-    """
-    for call in change.messages("name = ? FOR UPDATE", (f"retry {uid}",)):
-        if change.queue(call.queue).owner != "retry":
-            continue
-        if call.finished_at is None:  # It goes when its caller ends.
-            query = "UPDATE reliq_calls SET is_temporary = 1 WHERE message_id = ?"
-            change.sql.run(query, (call.id,))
-        else:
-            removal.remove(change, [call.id])
-            queues.drop(change, call.queue)
-    change.sql.run("UPDATE reliq_messages SET name = NULL WHERE name = ?", (f"retry {uid}",))
-    change.sql.run("UPDATE reliq_maps SET is_released = 1 WHERE queue = ?", (f"map/{uid}",))
+def has_step_maps(view: Snapshot) -> bool:
+    return bool(view.sql.value("SELECT 1 FROM reliq_maps WHERE script_id IS NOT NULL LIMIT 1"))

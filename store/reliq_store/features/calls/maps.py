@@ -5,17 +5,21 @@ call knows the ones that have succeeded.
 """
 
 import json
+import os
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from reliq_store.features.calls import callers
+from reliq_store.features.calls import callers, expiry, remembered
+from reliq_store.features.steps import revisits, superseding
+from reliq_store.features.steps.model import StepRow
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
+from reliq_store.model.fingerprints import OTHER_WORK, Changes, Fingerprint, Script, of_arguments
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DONE
 from reliq_store.model.text import quoted, to_json
-from reliq_store.model.times import micros
-from reliq_store.policy.settings import FOREVER, Settings
+from reliq_store.policy.settings import AT_MOST_ONCE, Settings
 from reliq_store.queue import history, queues, removal, timers
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
@@ -32,6 +36,9 @@ class MapRequest(NamedTuple):
     fresh: bool = False
     is_sole: bool = False  # It has no name by which another call could take its items.
     needs_output: bool = False  # so an item whose stdout was cut is not done
+    work: Fingerprint = Fingerprint()
+    assume_same: bool = False
+    step: StepRow | None = None  # for --step, whose uid is the name
 
     @property
     def queue(self) -> str:
@@ -42,10 +49,22 @@ class Added(NamedTuple):
     id: int
     is_done: bool = False  # by an earlier call
     is_withheld: bool = False  # It is at-most-once, and an earlier call started it.
+    change: str | None = None  # since then, for which it runs again; or if it is done, is refused
 
 
-def start(change: UnitOfWork, request: MapRequest) -> bool | None:
-    """Whether it resumes an earlier call; or None if that needs another commit first."""
+class Started(NamedTuple):
+    at: int
+    resumes: bool = False
+    new_script: str | None = None  # how the script differs from that of the items which are done
+
+
+class Redone(NamedTuple):
+    items: int
+    last: str | None  # the name to go on after; None at the end
+
+
+def start(change: UnitOfWork, request: MapRequest) -> Started | str | None:
+    """Anything but `Started` needs another commit first. Text says why all the items run again."""
     queue, is_temporary = request.queue, request.name is None
     if is_temporary:
         change.sql.erase_deleted()
@@ -56,62 +75,159 @@ def start(change: UnitOfWork, request: MapRequest) -> bool | None:
         if other.expires_at <= change.now:
             return None
         raise Conflict(
-            f"map {quoted(request.name)} is running under {other.actor}",
+            f"{_title(request)} is running under {other.actor}",
             remedy="wait for that call, or choose another name",
         )
-    earlier = change.sql.value("SELECT command FROM reliq_maps WHERE queue = ?", (queue,))
-    if earlier and request.fresh:
-        if _remove_batch(change, queue):
-            return None
-        earlier = None
-    if earlier and json.loads(earlier) != request.template:
-        raise Conflict(
-            f"map {quoted(request.name)} was started with another command",
-            remedy="--fresh starts over with this one, or choose another name",
-        )
-    queues.create_owned(change, queue, "map", request.settings)
+    if not is_temporary and expiry.remove_items(change, queue):
+        return None
+    before = None if is_temporary else _earlier(change, queue)
+    changes = Changes()
+    if before and not request.fresh:
+        changes = request.work.changes_since(before, assume_same=request.assume_same)
+        _refuse_other_work(request, changes)
+    queues.create_owned(change, queue, "step" if request.step else "map", request.settings)
+    why = changes.among("inputs")
+    if why and change.queue_policy(queue).delivery == AT_MOST_ONCE:
+        cause = f"{_title(request)} is at-most-once and has run, but {why}"
+        raise Conflict(cause, remedy=how_to_start_over(request))
+    if (why or request.fresh) and expiry.remove_all(change, queue):
+        return why
+    new_script = changes.among("script")
     if not is_temporary:
-        change.sql.run("DELETE FROM reliq_maps WHERE queue = ?", (queue,))
-        change.sql.insert("reliq_maps", ("queue", "command"), [(queue, to_json(request.template))])
+        _register(change, request, before.script if before and new_script else request.work.script)
     callers.register(
         change, request.holder, queue, is_temporary=is_temporary, is_sole=request.is_sole
     )
-    return earlier is not None
+    return Started(change.now, before is not None, new_script)
+
+
+def _title(request: MapRequest) -> str:
+    return f"step {quoted(request.step.name)}" if request.step else f"map {quoted(request.name)}"
+
+
+def how_to_start_over(request: MapRequest) -> str:
+    if request.step:
+        return revisits.starting_from(request.step)
+    return "--fresh runs every item again"
+
+
+def _earlier(view: Snapshot, queue: str) -> Fingerprint | None:
+    """That of the map's last call, if any of its items is remembered."""
+    query = "SELECT command, fingerprint FROM reliq_maps WHERE queue = ?"
+    for command, stored in () if expiry.is_empty(view, queue) else view.sql.rows(query, (queue,)):
+        arguments = of_arguments(map(os.fsencode, json.loads(command)))
+        return Fingerprint.from_json(stored)._replace(arguments=arguments)
+    return None
+
+
+def _refuse_other_work(request: MapRequest, changes: Changes) -> None:
+    if why := changes.among(*OTHER_WORK):
+        other = "--assume-same goes on" if why == changes.among("folder") else "choose another name"
+        cause = f"{_title(request)} was started before, but {why}"
+        raise Conflict(cause, remedy=f"{how_to_start_over(request)}, or {other}")
+
+
+def _register(change: UnitOfWork, request: MapRequest, script: Script | None) -> None:
+    work = request.work._replace(script=script).to_json()
+    step = request.step[:2] if request.step else (None, None)
+    change.sql.run(
+        """INSERT INTO reliq_maps (queue, command, fingerprint, script_id, step)
+           VALUES (?, ?, ?, ?, ?) ON CONFLICT (queue) DO UPDATE SET succeeded_at = NULL,
+           command = excluded.command, fingerprint = excluded.fingerprint""",
+        (request.queue, to_json(request.template), work, *step),
+    )
+
+
+def redo(change: UnitOfWork, request: MapRequest, patterns: Sequence[str], after: str) -> Redone:
+    """Forgets those that match, of the next batch of items by name."""
+    callers.require(change, request.holder)
+    query = (
+        "SELECT id, name, size FROM reliq_messages WHERE name > ? AND name < ? AND queue || '' = ?"
+    )
+    bounds = (after or f"{request.queue} ", f"{request.queue}!", request.queue)
+    rows = change.sql.rows(f"{query} ORDER BY name LIMIT {limits.BATCH} FOR UPDATE", bounds)
+    ids = next(removal.portions(((row[0], row[2]) for row in rows), removal.BYTES_PER_COMMIT), [])
+    texts = {key: os.fsdecode(body) for key, body in change.bodies(ids).items()} if ids else {}
+    chosen = [i for i in ids if any(p == texts[i] or fnmatchcase(texts[i], p) for p in patterns)]
+    removal.remove(change, chosen)
+    return Redone(len(chosen), rows[len(ids) - 1][1] if ids else None)
 
 
 def add(
-    change: UnitOfWork, request: MapRequest, items: Sequence[bytes], keys: Sequence[str] = ()
+    change: UnitOfWork,
+    request: MapRequest,
+    items: Sequence[bytes],
+    keys: Sequence[str] = (),
+    works: Sequence[Fingerprint] = (),
 ) -> list[Added]:
-    """Makes up to a batch of items ready. A named map gives a key for each."""
+    """Makes up to a batch of items ready. A named map gives a key and a fingerprint for each."""
     callers.require(change, request.holder)
     envelope = Envelope(request.queue, is_callers=True)
     if request.name is None:
         ids = enqueue(change, envelope, [[(item, None, None, None) for item in items]]).ids
         return [Added(message_id) for message_id in ids]
     names = [f"{request.queue} {key}" for key in keys]
-    known = {m.name: m for m in change.messages("name = ANY(?) FOR UPDATE", (names,))}
-    policy = change.queue_policy(request.queue)
-    added, resumed = {}, []
-    done = [message.id for message in known.values() if message.state == DONE]
-    cut = history.with_cut_stdout(change, done) if request.needs_output and done else ()
-    for message in known.values():
-        if message.state == DONE and not (
-            message.id in cut and callers.may_resume(message, policy)
-        ):
-            added[message.name] = Added(message.id, is_done=True)
-        elif callers.may_resume(message, policy):
-            added[message.name] = Added(message.id)
-            resumed.append(message)
-        else:
-            added[message.name] = Added(message.id, is_withheld=True)
-    replay(change, resumed, force=True, by_caller=True)
-    new = {name: item for name, item in zip(names, items, strict=True) if name not in known}
+    known = change.messages("name = ANY(?) FOR UPDATE", (names,))
+    work_of = dict(zip(names, works or [Fingerprint()] * len(names), strict=True))
+    added, changed = _go_on(change, request, known, work_of) if known else ({}, {})
+    new = {name: item for name, item in zip(names, items, strict=True) if name not in added}
     if new:
         ids = enqueue(change, envelope, [[(item, None, None, None) for item in new.values()]]).ids
         for name, message_id in zip(new, ids, strict=True):
-            change.sql.run("UPDATE reliq_messages SET name = ? WHERE id = ?", (name, message_id))
-            added[name] = Added(message_id)
+            query = "UPDATE reliq_messages SET name = ?, fingerprint = ? WHERE id = ?"
+            work = work_of[name]._replace(file=None).to_json() if work_of[name].inputs else None
+            change.sql.run(query, (name, work, message_id))
+            added[name] = Added(message_id, change=changed.get(name))
+    if new and request.step and request.step.done_at:
+        script = change.message(request.step.message_id, "FOR UPDATE")
+        superseding.after(change, script, request.step, and_inside=False)
     return [added[name] for name in names]
+
+
+def _go_on(
+    change: UnitOfWork,
+    request: MapRequest,
+    known: list[MessageRow],
+    work_of: dict[str, Fingerprint],
+) -> tuple[dict[str, Added], dict[str, str]]:
+    """By name: the items that stand, and why each of the others was forgotten."""
+    policy, ids = change.queue_policy(request.queue), [message.id for message in known]
+    change.sql.run("UPDATE reliq_messages SET listed_at = ? WHERE id = ANY(?)", (change.now, ids))
+    before = remembered.of(change, ids)
+    cut = history.with_cut_stdout(change, ids) if request.needs_output else ()
+    added, changed, resumed, stale = {}, {}, [], []
+    for message in known:
+        name, may_run = str(message.name), callers.may_resume(message, policy)
+        new_input, new_file = _item_changes(before[message.id], work_of[name], request)
+        if new_input and may_run:
+            changed[name] = new_input
+            stale.append(message.id)
+        elif message.state == DONE and (new_input or new_file):
+            why = f"{new_input}, and it is at-most-once" if new_input else new_file
+            added[name] = Added(message.id, is_done=True, change=why)
+        elif message.state == DONE and not (message.id in cut and may_run):
+            added[name] = Added(message.id, is_done=True)
+        else:
+            added[name] = Added(message.id, is_withheld=not may_run)
+            resumed += [message] if may_run else []
+    replay(change, resumed, force=True, by_caller=True)
+    removal.remove(change, stale)
+    return added, changed
+
+
+def _item_changes(
+    before: Fingerprint, now: Fingerprint, request: MapRequest
+) -> tuple[str | None, str | None]:
+    """A change in its `--input`, and else one in the file that it names."""
+    own = now.file.path if now.file else None
+    if not now.inputs:
+        return None, now.changes_since(before, assume_same=request.assume_same).among("file")
+    if own in now.inputs and own not in (before.inputs or {}):
+        # There is no digest of the file as the item left it, so its size and time must tell.
+        others = {path: digest for path, digest in now.inputs.items() if path != own}
+        return now._replace(inputs=others).changes_since(before).among("inputs", "file"), None
+    changes = now.changes_since(before, assume_same=request.assume_same)
+    return changes.among("inputs"), None if own in now.inputs else changes.among("file")
 
 
 def items(view: Snapshot, ids: list[int]) -> list[MessageRow]:
@@ -130,48 +246,15 @@ def forget(change: UnitOfWork, ids: list[int]) -> None:
     removal.remove(change, [m.id for m in change.locked(ids) if m.state == DONE])
 
 
-def succeed(change: UnitOfWork, request: MapRequest) -> None:
-    query = "UPDATE reliq_maps SET succeeded_at = ? WHERE queue = ?"
-    change.sql.run(query, (change.now, request.queue))
-
-
-def remove_expired(change: UnitOfWork) -> bool:
-    """A batch of a map whose work succeeded over `--keep` ago. True if there may be more."""
-    query = "SELECT queue, succeeded_at FROM reliq_maps WHERE succeeded_at IS NOT NULL"
-    for queue, succeeded_at in change.sql.rows(query):
-        keep = change.queue_policy(queue).keep
-        has_expired = keep != FOREVER and succeeded_at + micros(keep) <= change.now
-        if has_expired and _remove_if_unused(change, queue):
-            return True
-    return remove_released(change)
-
-
-def remove_released(change: UnitOfWork) -> bool:
-    """Likewise, of a map that was a step which is now forgotten."""
-    return any(_remove_if_unused(change, queue) for queue in callers.released_maps(change))
-
-
-def _remove_if_unused(change: UnitOfWork, queue: str) -> bool:
-    change.sql.lock([f"name {queue}"])
-    unused = """SELECT 1 FROM reliq_maps WHERE queue = ?
-                AND (succeeded_at IS NOT NULL OR is_released = 1)
-                AND queue NOT IN (SELECT queue FROM reliq_calls)"""
-    if not change.sql.value(unused, (queue,)):
-        return False
-    if not _remove_batch(change, queue):
-        queues.drop(change, queue)
-    return True
-
-
-def _remove_batch(change: UnitOfWork, queue: str) -> bool:
-    """True if there were any to remove."""
-    found = [
-        message_id
-        for finished in (queues.RETAINED, "state = 'dead'")
-        for (message_id,) in change.sql.rows(
-            f"SELECT id FROM reliq_messages WHERE {finished} AND queue = ? LIMIT ? FOR UPDATE",
-            (queue, limits.BATCH // 2),
-        )
-    ]
-    removal.remove(change, found)
-    return bool(found)
+def conclude(
+    change: UnitOfWork, request: MapRequest, *, listed_at: int | None, is_done: bool, has_run: bool
+) -> None:
+    """`listed_at` is the call's start, if it read all its input. The script that ran is now its."""
+    change.sql.run(
+        """UPDATE reliq_maps SET succeeded_at = ?, listed_at = coalesce(?, listed_at),
+           fingerprint = coalesce(?, fingerprint) WHERE queue = ?""",
+        (
+            *(change.now if is_done else None, listed_at),
+            *(request.work.to_json() if has_run else None, request.queue),
+        ),
+    )

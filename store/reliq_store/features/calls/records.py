@@ -14,9 +14,9 @@ CALL = Kind(
 MAP = Kind(
     "map",
     "reliq_maps",
-    "queue command succeeded_at? released",
-    {"command": v.ARGV, "released": v.FLAG},
-    columns={"released": "is_released"},
+    "queue command succeeded_at? fingerprint? listed_at? script? step?",
+    {"command": v.ARGV, "script step": v.COUNT},
+    columns={"script": "script_id"},
 )
 
 KINDS = (CALL, MAP)

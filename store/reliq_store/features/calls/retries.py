@@ -22,7 +22,10 @@ from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 with lazy.imports():
+    from reliq_store.features.calls import expiry, remembered
+    from reliq_store.features.steps import superseding
     from reliq_store.features.variables import needs
+    from reliq_store.model import fingerprints
     from reliq_store.queue import replay
 
 KEPT_QUEUE = "retry/calls"  # for what is kept, unless the call names a queue
@@ -39,18 +42,16 @@ class RetryRequest(NamedTuple):
     from_step: str | None = None
     has_lock: bool = False
     out_of_order: bool = False
-    owns_queue: bool = False  # It has a queue to itself, for as long as its message is kept.
+    work: "fingerprints.Fingerprint | None" = None  # with a name
+    assume_same: bool = False
+    keep_for: int | None = None  # in place of its queue's --keep
 
     @property
     def is_sole(self) -> bool:
         """No later call can take it by its name, and none is waiting for its place or its lock."""
         if self.has_lock:
             return False
-        return self.owns_queue or (self.name is None and self.envelope.queue == KEPT_QUEUE)
-
-    @property
-    def may_be_replayed(self) -> bool:
-        return not self.owns_queue
+        return not self.is_kept or (self.name is None and self.envelope.queue == KEPT_QUEUE)
 
 
 class Progress(NamedTuple):
@@ -67,10 +68,12 @@ class Start(NamedTuple):
     progress: Progress
     holder: str | None = None  # who has it, if it is elsewhere
     ttl: float | None = None
+    why_afresh: str | None = None
 
 
-def own_queue(token: int, step_uid: str | None) -> str:
-    return f"retry/{token:016x}"[:18] if step_uid is None else f"retry/{step_uid}"
+def own_queue(token: int) -> str:
+    """For a call that is not kept."""
+    return f"retry/{token:016x}"[:18]
 
 
 def with_ttl(request: RetryRequest, seconds: float) -> RetryRequest:
@@ -83,13 +86,13 @@ def find(view: Snapshot, name: str, locking: str = "") -> MessageRow | None:
 
 
 def start(change: UnitOfWork, request: RetryRequest) -> Start:
-    if request.owns_queue:
+    if not request.is_kept:
         change.sql.erase_deleted()  # Its arguments may hold secrets.
     else:
         queues.refuse_if_callers(change, request.envelope.queue)
     callers.expire_exited(change)
     wake_at = timers.sweep(change).next_at
-    earlier = None
+    earlier = why_afresh = None
     if request.name is not None:
         change.sql.lock([f"name retry {request.name}"])
         earlier = find(change, request.name, "FOR UPDATE")
@@ -98,7 +101,12 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
             return Start(
                 "elsewhere", Progress(earlier, None, timers.seconds_until(change, wake_at)), holder
             )
-        if earlier.state == DONE and not request.fresh and request.from_step is None:
+        request = request._replace(fresh=request.fresh or remembered.has_expired(change, earlier))
+        is_skipped = earlier.state == DONE and not request.fresh and request.from_step is None
+        why_afresh = _why_afresh(change, earlier, request, is_skipped=is_skipped)
+        if why_afresh:
+            request = _afresh(change, earlier, request)
+        elif is_skipped:
             return Start("done", Progress(earlier))
     envelope = _with_policy(change, request)
     if earlier:
@@ -108,9 +116,11 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
         raise Conflict(cause, remedy="drop --from-step")
     else:
         (message_id,), _ = enqueue(change, envelope, [[(request.stdin, None, None, None)]])
-    if request.name is not None and not earlier:
-        query = "UPDATE reliq_messages SET name = ? WHERE id = ?"
-        change.sql.run(query, (f"retry {request.name}", message_id))
+    if request.name is not None:
+        query = "UPDATE reliq_messages SET name = ?, fingerprint = ?, keep_for = ? WHERE id = ?"
+        work = request.work and request.work.to_json()
+        change.sql.run(query, (f"retry {request.name}", work, request.keep_for, message_id))
+        expiry.remove_names(change, envelope.queue)
     callers.register(
         change,
         request.holder,
@@ -119,9 +129,35 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
         is_temporary=not request.is_kept,
         is_sole=request.is_sole,
     )
-    how: Literal["started", "resumed"] = "resumed" if earlier and not request.fresh else "started"
+    is_resumed = earlier and not (request.fresh or why_afresh)
+    how: Literal["started", "resumed"] = "resumed" if is_resumed else "started"
     message = change.message(message_id)
-    return Start(how, _try_claim(change, request, message, wake_at), ttl=change.policy(message).ttl)
+    progress = _try_claim(change, request, message, wake_at)
+    return Start(how, progress, ttl=change.policy(message).ttl, why_afresh=why_afresh)
+
+
+def _why_afresh(
+    view: Snapshot, earlier: MessageRow, request: RetryRequest, *, is_skipped: bool
+) -> str | None:
+    if request.fresh or request.work is None:
+        return None
+    policy = view.queue_policy(request.envelope.queue, request.envelope.options, True)
+    return remembered.new_input(
+        view,
+        earlier,
+        request.work,
+        is_skipped=is_skipped,
+        assume_same=request.assume_same,
+        at_most_once=not callers.may_resume(earlier, policy),
+    )
+
+
+def _afresh(change: UnitOfWork, earlier: MessageRow, request: RetryRequest) -> RetryRequest:
+    """The steps of a script that failed keep their undos."""
+    if earlier.state == DONE:
+        return request._replace(fresh=True, from_step=None)
+    superseding.everything(change, earlier.id)
+    return request._replace(out_of_order=True)
 
 
 def _holder(change: UnitOfWork, message: MessageRow) -> str | None:
@@ -134,9 +170,9 @@ def _with_policy(change: UnitOfWork, request: RetryRequest) -> Envelope:
     """The call's options win over the queue's, those over `retry`'s, and those over the store's."""
     envelope = request.envelope
     given: Settings = json.loads(envelope.options or "{}")
-    queue = "{}" if request.owns_queue else change.queue(envelope.queue).settings
+    queue = change.queue(envelope.queue).settings if request.is_kept else "{}"
     options = own_defaults(json.loads(queue) | given) | given
-    if request.owns_queue:  # It has them all, for `queue list` to show.
+    if not request.is_kept:  # It has them all, for `queue list` to show.
         queues.create_owned(change, envelope.queue, "retry", options)
     return envelope._replace(options=to_json(options), is_callers=True)
 

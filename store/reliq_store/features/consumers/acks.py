@@ -59,9 +59,13 @@ def cancel(
         order.excuse(change, locked)
     too_late = {m.id: why for m in locked if (why := order.why_too_late(change, m))}
     messages = [message for message in messages if message.id not in too_late]
-    skipped = [(r.id, "it is already done") for r in messages if r.state == DONE]
+    done = {
+        r.id for r in messages if r.state == DONE and not (undo and undos.has_any(change, r.id))
+    }
+    why = "it is already done" + (", and has no step to undo" if undo else "")
+    messages, skipped = [r for r in messages if r.id not in done], [(i, why) for i in done]
     skipped += [(r.id, f"it is in tx-{r.tx_id}") for r in messages if r.state in IN_TRANSACTION]
-    willing = [r for r in messages if r.state not in (DONE, CANCELLED, *IN_TRANSACTION)]
+    willing = [r for r in messages if r.state not in (CANCELLED, *IN_TRANSACTION)]
     interrupt(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in willing])
     if undo:
         willing = [message for message in messages if message.state == CANCELLED]

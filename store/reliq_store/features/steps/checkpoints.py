@@ -1,17 +1,20 @@
 """The commits around one run of a step."""
 
 import os
-from _blake2 import blake2b
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
 from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.steps import step_rows
-from reliq_store.features.steps.model import WAITS, StepKind, StepRow, StepState
+from reliq_store.features.steps.model import WAITS, StepRow, StepState
+from reliq_store.features.steps.requests import Place as Place
+from reliq_store.features.steps.requests import Reached as Reached
+from reliq_store.features.steps.requests import StepRequest as StepRequest
+from reliq_store.features.steps.requests import new_nonce, this_process
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
-from reliq_store.model.rows import MessageRow, StoredCommand, has_exited, new_token, pid_space
+from reliq_store.model.fingerprints import Reading
+from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.model.states import RUNNING
 from reliq_store.model.text import quoted
 from reliq_store.queue.receipts import Target
@@ -19,10 +22,7 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 with lazy.imports():
-    import shlex
-
-    from reliq_store.features.calls import callers
-    from reliq_store.features.variables import needs
+    from reliq_store.features.steps import revisits, undo_commands
     from reliq_store.model import outcomes
     from reliq_store.queue import history, lingering
 
@@ -37,48 +37,10 @@ _PROGRESS = f"""SELECT
     (SELECT occurrence FROM reliq_steps WHERE {_PASSED} ORDER BY occurrence DESC LIMIT 1),
     (SELECT occurrence FROM reliq_steps WHERE {_SAME_NAME} ORDER BY occurrence DESC LIMIT 1),
     (SELECT position FROM reliq_steps WHERE message_id = ? ORDER BY position DESC LIMIT 1)"""
-_NEW_WORK_AFTER = ("done", "undone")
 
 
 class Suspended(BaseException):
     """The attempt is over, and the message will start again when its wait is."""
-
-
-class Place(NamedTuple):
-    """Where in a script a call is made."""
-
-    attempt: Target
-    parent: int = 0  # the position of the step that it is inside, and the token of that run
-    parent_token: int = 0
-
-    def inside(self, step: StepRow) -> "Place":
-        return Place(self.attempt, step.position, step.token)
-
-    @property
-    def token(self) -> int:
-        return self.parent_token or self.attempt.token or 0
-
-
-class StepRequest(NamedTuple):
-    place: Place
-    label: str
-    kind: StepKind = "step"
-    arguments: Sequence[bytes] = ()
-    any_arguments: bool = False
-    at_most_once: bool = False
-    undo: StoredCommand | None = None
-    has_lost_result: bool = False  # what it creates is gone
-    needs_output: bool = False  # so that a success whose stdout was cut won't do
-
-    @property
-    def may_be_lost(self) -> bool:
-        """Whether the next attempt would do the same if its start, or its skip, left no trace."""
-        return self.kind == "step" and not (self.at_most_once or self.undo or self.has_lost_result)
-
-
-class Reached(NamedTuple):
-    step: StepRow
-    stdout: bytes | None = None  # of a step that is behind the script; None: run it
 
 
 def current_message(view: Snapshot, place: Place, locking: str = "") -> MessageRow:
@@ -122,23 +84,10 @@ def _run_is_over(message: MessageRow) -> Conflict:
     return Conflict(f"that run of a step of message {message.id} is over")
 
 
-@cache
-def _process(pid: int) -> str:
-    return f"{pid} {pid_space()}"
-
-
-def is_live(step: StepRow, message: MessageRow) -> bool:
-    """Whether some process may still be running it, or waiting in it."""
-    if step.state not in ("running", "waiting") or step.attempt != message.attempts:
-        return False
-    pid, _, space = step.process.partition(" ")
-    return not has_exited(int(pid), space)
-
-
 def is_abandoned(step: StepRow, message: MessageRow) -> bool:
     """A wait of an earlier attempt is not: this attempt may not have got there yet."""
     is_expected = step.state == "waiting" and step.attempt < message.attempts and not step.parent
-    return not (is_expected or is_live(step, message))
+    return not (is_expected or step.is_live(message))
 
 
 def start(database: Database, request: StepRequest) -> Reached:
@@ -162,7 +111,9 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
     """
     place = request.place
     message = current_message(change, place, "FOR UPDATE")
-    key = (message.id, place.parent, request.label)
+    key = (message.id, place.parent, request.key)
+    if place.retries:
+        _rewind(change, place, key)
     seed, forgotten_from, passed, known, last = change.sql.rows(
         _PROGRESS, (message.id, message.id, *key, place.token, *key, message.id)
     )[0]
@@ -175,66 +126,20 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
     for step in (
         step_rows.select(change, same, *key, occurrence) if occurrence <= (known or 0) else ()
     ):
-        _check_repeat(step, message, request)
-        is_kept = step.state == "failed" and step.kind in WAITS
-        if is_kept or (step.state == "done" and not request.has_lost_result):
-            _check_arguments(step, request)
-            if (
-                not (step.is_cut and request.needs_output)
-                or step.at_most_once
-                or request.at_most_once
-            ):
-                return _pass(change, step, request)
-            step = step._replace(state="interrupted")  # The same work, so it keeps its uid.
-        _check_restart(step, request)
-        if step.state in _NEW_WORK_AFTER and not step_rows.delete_inside(change, step):
-            return None
-        return Reached(_restart(change, message, step, request))
+        return revisits.reach(change, message, step, request)
     seed = message.nonce if seed is None else seed
-    nonce = _nonce(seed, parent.nonce if parent else 0, occurrence, request.label)
+    nonce = new_nonce(seed, parent.nonce if parent else 0, occurrence, request.key)
     return Reached(_add(change, message, parent, 1 + (last or 0), occurrence, nonce, request))
 
 
-def _nonce(*facts: object) -> int:
-    """Not random, so that a step whose start a power cut has lost gets the same uid again."""
-    text = " ".join(map(str, facts)).encode(errors="surrogatepass")
-    return int.from_bytes(blake2b(text, digest_size=8).digest()) >> 1
-
-
-def _check_repeat(step: StepRow, message: MessageRow, request: StepRequest) -> None:
-    name = f"step {quoted(step.name)}"
-    if is_live(step, message):
-        cause = f"{name} is already running in this attempt"
-        raise Conflict(cause, remedy="give steps that run at once different names")
-    if step.kind != request.kind and (step.state == "done" or step.kind in WAITS):
-        raise Conflict(f"{name} was a {step.kind} before", remedy=starting_from(step))
-
-
-def starting_from(step: StepRow) -> str:
-    return f"reliq replay {step.message_id} --from-step {shlex.quote(step.name)} runs it again"
-
-
-def fingerprints(arguments: Sequence[bytes]) -> list[str]:
-    """Not from hashlib, which takes longer to import than a skipped step may."""
-    return [blake2b(each, digest_size=8).hexdigest() for each in arguments]
-
-
-def _check_arguments(step: StepRow, request: StepRequest) -> None:
-    before, now = step.arguments.split(), fingerprints(request.arguments)
-    if before != now and not request.any_arguments:
-        differences = (n for n, (a, b) in enumerate(zip(before, now, strict=False)) if a != b)
-        position = next(differences, min(len(before), len(now)))
-        raise Conflict(
-            f"step {quoted(step.name)} succeeded with other arguments (number {position} differs)",
-            remedy=starting_from(step) + ("" if step.kind in WAITS else ", or --any-args skips it"),
-        )
-
-
-def _pass(change: UnitOfWork, step: StepRow, request: StepRequest) -> Reached:
-    change.sql.run(f"UPDATE reliq_steps SET passed_in = ? {_ROW}", (request.place.token, *step[:2]))
-    return Reached(
-        step, change.sql.value(f"SELECT stdout FROM reliq_steps {_ROW}", step[:2]) or b""
-    )
+def _rewind(change: UnitOfWork, place: Place, key: tuple[int, int, str]) -> None:
+    """Each attempt of a `retry` in the script comes to the occurrences that its first came to."""
+    attempts = dict(each.split(".") for each in place.retries.split())
+    query = f"SELECT position, passed_under FROM reliq_steps WHERE {_PASSED}"
+    for position, under in change.sql.rows(query, (*key, place.token)):
+        earlier = (each.partition(".") for each in (under or "").split())
+        if any(attempts.get(call, attempt) != attempt for call, _, attempt in earlier):
+            change.sql.run(f"UPDATE reliq_steps SET passed_in = 0 {_ROW}", (key[0], position))
 
 
 def _add(
@@ -254,78 +159,24 @@ def _add(
         cause = "the names of a step and those around it exceed 1,000 characters"
         raise InvalidInput(cause, remedy="shorten them; an await with a long key needs --name")
     step = StepRow(
-        *(message.id, position, request.place.parent, request.label, occurrence, name),
+        *(message.id, position, request.place.parent, request.key, occurrence, name),
         kind=request.kind,
         state="waiting" if request.kind in WAITS else "running",
         nonce=nonce,
-        arguments=" ".join(fingerprints(request.arguments)),
+        fingerprint=request.work._replace(stdin=None).to_json(),
+        passed_under=request.place.retries or None,
         runs=1,
         attempt=message.attempts,
         token=new_token(),
         passed_in=0,
-        process=_process(os.getpid()),
+        process=this_process(os.getpid()),
         at_most_once=int(request.at_most_once),
         started_at=change.now,
     )
     if request.undo:
-        step = step._replace(undo=_stored_undo(change, message, step, request))
+        step = step._replace(undo=undo_commands.stored(change, message, step, request.undo))
     change.sql.insert("reliq_steps", StepRow._fields, [step])
     return step
-
-
-def _check_restart(step: StepRow, request: StepRequest) -> None:
-    if step.runs and (step.at_most_once or request.at_most_once):
-        cause = f"step {quoted(step.name)} is at-most-once, and has already started"
-        raise Conflict(cause, remedy=f"find out how far it got; {starting_from(step)}")
-
-
-def _restart(
-    change: UnitOfWork, message: MessageRow, step: StepRow, request: StepRequest
-) -> StepRow:
-    is_new_work = step.state in _NEW_WORK_AFTER
-    if is_new_work:
-        callers.release_for_step(change, step.uid)
-    goes_on = step.state == "waiting"
-    step = step._replace(
-        kind=request.kind,
-        state="waiting" if request.kind in WAITS else "running",
-        nonce=_nonce(step.nonce) if is_new_work else step.nonce,
-        arguments=" ".join(fingerprints(request.arguments)),
-        runs=step.runs + (not goes_on),
-        attempt=message.attempts,
-        token=new_token(),
-        passed_in=0,
-        process=_process(os.getpid()),
-        at_most_once=int(request.at_most_once),
-        started_at=step.started_at if goes_on else change.now,
-        finished_at=None,
-        fault=None,
-        undo_id=None,
-        is_cut=0,
-        is_masked=0,
-    )
-    earlier = None if is_new_work else step.undo
-    step = step._replace(undo=_stored_undo(change, message, step, request) or earlier)
-    assignments = ", ".join(f"{column} = ?" for column in StepRow._fields[2:])
-    query = f"UPDATE reliq_steps SET {assignments}, stdout = NULL {_ROW}"
-    change.sql.run(query, (*step[2:], *step[:2]))
-    return step
-
-
-def _stored_undo(
-    change: UnitOfWork, message: MessageRow, step: StepRow, request: StepRequest
-) -> str | None:
-    """It gets the variables that the script was stored with, and those of its step."""
-    if (undo := request.undo) is None:
-        return None
-    if script := message.stored_command():
-        undo = undo._replace(env=script.env | undo.env, env_file=script.env_file, host=script.host)
-        # Its caller's variables are on one host only.
-        undo = undo if script.host else undo._replace(variables=None)
-    env = undo.env | {"RELIQ_STEP": step.name, "RELIQ_STEP_UID": step.uid}
-    if undo.saved_files:
-        needs.replace(change, message.id, undo, step.position)
-    return undo._replace(env=env).to_json()
 
 
 def next_run(change: UnitOfWork, place: Place, step: StepRow) -> StepRow:
@@ -349,6 +200,7 @@ class Ending(NamedTuple):
     is_cut: bool = False
     has_started: bool = True  # False if the host was too short to start it
     is_masked: bool = False
+    stdin: Reading | None = None
 
 
 def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> None:
@@ -357,7 +209,7 @@ def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> N
     was_running = change.sql.run(
         """UPDATE reliq_steps SET state = ?, fault = ?, finished_at = ?, passed_in = ?,
                                   runs = runs - ?, is_cut = ?, is_masked = ?,
-                                  stdout = ?, stderr = ?
+                                  fingerprint = ?, stdout = ?, stderr = ?
            WHERE message_id = ? AND position = ? AND token = ?
            AND state || '' IN ('running', 'waiting')""",
         (
@@ -366,6 +218,9 @@ def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> N
                 int(not ending.has_started),
                 int(ending.is_cut),
                 int(ending.is_masked),
+                step.work._replace(stdin=ending.stdin).to_json()
+                if ending.stdin
+                else step.fingerprint,
                 ending.stdout,
             ),
             *(ending.stderr[-limits.OUTPUT_BYTES :], message.id, step.position, step.token),

@@ -3,13 +3,21 @@
 import json
 from typing import Final, Literal, NamedTuple
 
+from reliq_store import lazy
+from reliq_store.model.rows import MessageRow, has_exited
 from reliq_store.model.text import to_json
 
-StepKind = Literal["step", "sleep", "await", "ask", "retry", "map"]
-StepState = Literal["running", "waiting", "done", "failed", "interrupted", "undone"]
+with lazy.imports():
+    from reliq_store.model import fingerprints
 
-# As it is shown: the store calls a step undone from when its undo is queued.
-ShownState = StepState | Literal["undoing", "undo-failed"]
+StepKind = Literal["step", "sleep", "await", "ask", "map"]
+# Superseded: it ran on input that has changed since, or other work has taken its name.
+StepState = Literal[
+    "running", "waiting", "done", "failed", "interrupted", "superseded", "undone", "undo-failed"
+]
+
+# As it is shown: the store calls a step undone while its undo is queued, too.
+ShownState = StepState | Literal["undoing"]
 
 WAITS: tuple[StepKind, ...] = ("sleep", "await", "ask")
 
@@ -39,12 +47,12 @@ class StepRow(NamedTuple):
     position: int  # in order of first start
     parent: int  # the position of the step that it is inside, or 0
     label: str  # as the script gave it
-    occurrence: int
+    occurrence: int  # 0 for an earlier run of its `parent`, which is kept for its own undo
     name: str  # PARENT/LABEL#OCCURRENCE
     kind: StepKind
     state: ShownState
     nonce: int  # it makes the uid
-    arguments: str  # a short hash of each, as they may hold secrets
+    fingerprint: str
     runs: int
     attempt: int  # in which it last started
     token: int  # of that run
@@ -60,6 +68,24 @@ class StepRow(NamedTuple):
     is_cut: int = 0  # 1 if its stdout was not kept whole
     is_masked: int = 0  # 1 if a secret was taken out of that
     question: str | None = None  # of an ask
+    first_done_at: int | None = None  # once it has started again after a success
+    passed_under: str | None = None  # the attempts of unnamed `retry` calls that it started in
+
+    @property
+    def work(self) -> "fingerprints.Fingerprint":
+        return fingerprints.Fingerprint.from_json(self.fingerprint)
+
+    @property
+    def done_at(self) -> int | None:
+        """When it first succeeded. A step that started later may have used its result."""
+        return self.first_done_at or (None if self.fault else self.finished_at)
+
+    def is_live(self, message: MessageRow) -> bool:
+        """Whether some process may still be running it, or waiting in it."""
+        if self.state not in ("running", "waiting") or self.attempt != message.attempts:
+            return False
+        pid, _, space = self.process.partition(" ")
+        return not has_exited(int(pid), space)
 
     def asked(self) -> Question | None:
         return Question(**json.loads(self.question)) if self.question else None

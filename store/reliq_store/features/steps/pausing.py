@@ -43,7 +43,7 @@ class Pause:
         in_process: bool = False,
     ) -> None:
         self._database, self._place = database, place
-        self._in_place, self._in_process = in_place or bool(place.parent), in_process
+        self._in_place, self._in_process = in_place or place.is_nested, in_process
         self._reached = checkpoints.until_reached(
             lambda: database.write(waiting.begin, place, wait, name)
         )

@@ -58,7 +58,7 @@ def pose(change: UnitOfWork, step: StepRow, text: str, *, other_person: bool) ->
     """The one place where a question is asked. A script that starts again does not ask again."""
     message = change.message(step.message_id)
     shown, _ = masking.mask(text.encode(), secrets.of_command({}))
-    question = Question(shown.decode(errors="replace"), f"{step.runs} {step.arguments}")
+    question = Question(shown.decode(errors="replace"), f"{step.runs} {step.work.arguments}")
     earlier = step.asked()
     if earlier and earlier.run == question.run and bool(earlier.starter) >= other_person:
         return step

@@ -20,12 +20,13 @@ def _question(value: Any) -> str:
 STEP = Kind(
     "step",
     "reliq_steps",
-    """message position parent label occurrence name kind state nonce arguments runs attempt
+    """message position parent label occurrence name kind state nonce fingerprint runs attempt
        token passed_in process at_most_once started_at finished_at? wake_at? fault? undo?
-       undo_message? cut masked stderr? stdout? question?""",
+       undo_message? cut masked stderr? stdout? question? first_done_at? passed_under?""",
     {
-        "label name arguments process": v.TEXT,
-        "occurrence undo_message": v.ID,
+        "label name process passed_under": v.TEXT,
+        "occurrence": v.COUNT,
+        "undo_message": v.ID,
         "kind": v.choice(*get_args(StepKind)),
         "state": v.choice(*get_args(StepState)),
         "passed_in": v.TOKEN,

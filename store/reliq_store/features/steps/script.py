@@ -16,6 +16,7 @@ from reliq_store.features.steps.pausing import Pause
 from reliq_store.features.steps.waiting import TIMEOUT, Wait
 from reliq_store.model import limits, masking, secrets
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.fingerprints import Fingerprint, of_arguments
 from reliq_store.model.text import check_label, check_name, check_queue, storable
 from reliq_store.model.times import parse_duration
 from reliq_store.queue.receipts import parse_receipt
@@ -40,7 +41,8 @@ class Script:
 
     def step(self, name: str, function: Callable[..., Any], *args: object) -> Any:
         """For an `async def`, it returns something to await."""
-        request = StepRequest(self._place(), check_name(name), arguments=list(map(_as_text, args)))
+        work = Fingerprint(of_arguments(map(_as_text, args)))
+        request = StepRequest(self._place(), check_name(name), work=work)
         if iscoroutinefunction(function):
             return self._awaited(request, lambda: function(*args))
         with _Call(self._database, request) as call:
@@ -105,7 +107,7 @@ class _Call:
 
     def __init__(self, database: Database, request: StepRequest) -> None:
         self._database, self._place = database, request.place
-        self._step, stored = checkpoints.start(database, request)
+        self._step, stored, *_ = checkpoints.start(database, request)
         self._stored, self.is_skipped = stored or b"", stored is not None
 
     def __enter__(self) -> Self:

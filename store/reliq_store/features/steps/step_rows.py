@@ -11,7 +11,6 @@ from reliq_store.model.rows import MessageRow, new_token
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
 with lazy.imports():
-    from reliq_store.features.calls import callers
     from reliq_store.queue import chores
 
 _REMEMBERED = """NOT EXISTS (
@@ -22,8 +21,6 @@ _SELECT_SCRIPTS = f"SELECT {', '.join(ScriptRow._fields)} FROM reliq_scripts WHE
 _SIZE = "coalesce(length(stdout), 0) + coalesce(length(stderr), 0)"
 # What counts against a commit's share, besides one for each row.
 _BYTES_PER_ROW = 16 << 10
-_PER_CALL = 50
-_CALLS = ("retry", "map")
 
 
 def select(view: Snapshot, condition: str, *parameters: object) -> list[StepRow]:
@@ -73,6 +70,7 @@ def reset_awaits(change: UnitOfWork, message_id: int) -> None:
     """
     awaits = f"""SELECT parent, label, position, state FROM reliq_steps
                  WHERE {_REMEMBERED} AND message_id = ? AND kind IN ('await', 'ask')
+                 AND state || '' <> 'superseded'
                  ORDER BY position"""
     unmet: dict[tuple[int, str], list[int]] = {}
     for parent, label, position, state in change.sql.rows(awaits, (message_id,)):
@@ -129,7 +127,7 @@ def _delete_from(change: UnitOfWork, ids: list[int], position: int) -> bool:
         f"DELETE FROM reliq_waits WHERE ({key}) IN ({rows})", (ids, position, most)
     )
     change.effort += deleted
-    query = f"""SELECT message_id, position, kind, {_SIZE} FROM reliq_steps
+    query = f"""SELECT message_id, position, {_SIZE} FROM reliq_steps
                 WHERE message_id = ANY(?) AND position >= ? LIMIT ?"""
     is_over = deleted < most and _delete_share(
         change, change.sql.rows(query, (ids, position, chores.room(change) + 1))
@@ -145,7 +143,7 @@ def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
                     UNION ALL
                     SELECT position FROM inside CROSS JOIN reliq_steps
                     WHERE message_id = ? AND parent = at AND occurrence > 0)
-                SELECT message_id, position, kind, {_SIZE} FROM reliq_steps
+                SELECT message_id, position, {_SIZE} FROM reliq_steps
                 WHERE message_id = ? AND position IN (
                     SELECT at FROM inside WHERE at > ? ORDER BY at DESC LIMIT ?)"""
 
@@ -154,13 +152,13 @@ def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
     return _delete_share(change, sorted(change.sql.rows(query, parameters), reverse=True))
 
 
-def _delete_share(change: UnitOfWork, steps: Sequence[tuple[int, int, str, int]]) -> bool:
-    """Given each one's key, kind and size. True if the commit had room for all."""
+def _delete_share(change: UnitOfWork, steps: Sequence[tuple[int, int, int]]) -> bool:
+    """Given each one's key and size. True if the commit had room for all."""
     chosen: dict[int, list[int]] = {}
-    for message_id, position, kind, size in steps:
+    for message_id, position, size in steps:
         if not chores.room(change):
             break
-        change.effort += (_PER_CALL if kind in _CALLS else 1) + size // _BYTES_PER_ROW
+        change.effort += 1 + size // _BYTES_PER_ROW
         chosen.setdefault(message_id, []).append(position)
     for message_id, positions in chosen.items():
         _delete(change, message_id, positions)
@@ -168,15 +166,9 @@ def _delete_share(change: UnitOfWork, steps: Sequence[tuple[int, int, str, int]]
 
 
 def _delete(change: UnitOfWork, message_id: int, positions: list[int]) -> None:
-    rows, key = (
-        "FROM reliq_steps WHERE message_id = ? AND position = ANY(?)",
-        (message_id, positions),
-    )
+    key = (message_id, positions)
     change.sql.run("DELETE FROM reliq_waits WHERE message_id = ? AND step = ANY(?)", key)
-    calls = change.sql.rows(f"SELECT {STEP_COLUMNS} {rows} AND kind IN {_CALLS}", key)
-    change.sql.run(f"DELETE {rows}", key)
-    for call in calls:
-        callers.release_for_step(change, StepRow(*call).uid)
+    change.sql.run("DELETE FROM reliq_steps WHERE message_id = ? AND position = ANY(?)", key)
 
 
 def reopen_parents(change: UnitOfWork, step: StepRow) -> None:
@@ -184,6 +176,7 @@ def reopen_parents(change: UnitOfWork, step: StepRow) -> None:
     while step.parent:
         key = (step.message_id, step.parent)
         (step,) = select(change, "message_id = ? AND position = ?", *key)
-        query = """UPDATE reliq_steps SET state = 'interrupted'
-                   WHERE message_id = ? AND position = ? AND state = 'done'"""
-        change.sql.run(query, key)
+        if step.kind == "map" or step.state == "done":  # A map would skip the item that it is in.
+            state = "superseded" if step.kind == "map" else "interrupted"
+            query = "UPDATE reliq_steps SET state = ? WHERE message_id = ? AND position = ?"
+            change.sql.run(query, (state, *key))

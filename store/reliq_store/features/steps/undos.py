@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import ScriptRow, StepRow
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, StoredCommand
-from reliq_store.model.states import CANCELLED, DEAD
+from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.model.text import to_json
 from reliq_store.policy.settings import AT_LEAST_ONCE
-from reliq_store.queue import chores, groups
+from reliq_store.queue import chores, groups, replay
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -19,6 +19,10 @@ _OPTIONS = {
     "delivery": AT_LEAST_ONCE,
     "off": ["ack_timeout", "await_ack", "fallback", "reply_to", "transaction", "ttl"],
 }
+# Those that have started, unless their undos have succeeded or have yet to be tried.
+_TO_UNDO = """undo IS NOT NULL AND runs > 0 AND (state || '' <> 'undone' OR (
+    SELECT its.state || '' <> 'done' AND (its.finished_at IS NOT NULL OR its.failures > 0)
+    FROM reliq_messages AS its WHERE its.id = undo_id))"""
 _DEFAULT_QUEUE = "default"
 _PER_UNDO = 10  # what each counts against a commit's share
 
@@ -53,10 +57,19 @@ def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None
         return
     left = script.undo_from
     options = to_json(_OPTIONS | json.loads(script.undo_lock or "{}"))
-    started = """message_id = ? AND position > ? AND position <= ?
-                 AND undo IS NOT NULL AND state <> 'undone' AND runs > 0 ORDER BY position DESC"""
+    started = f"""message_id = ? AND position > ? AND position <= ? AND occurrence + 0 > 0
+                  AND {_TO_UNDO} ORDER BY position DESC"""
+    # Each comes after the run that took its row.
+    runs = "message_id = ? AND state <> 'done' AND occurrence = 0"
+    earlier: dict[int, list[StepRow]] = {}
+    for run in step_rows.select(
+        change, f"{runs} AND {_TO_UNDO} ORDER BY position", script.message_id
+    ):
+        earlier.setdefault(run.parent, []).append(run)
     while left and (most := min(left, chores.room(change) // _PER_UNDO)):
         steps = step_rows.select(change, started, script.message_id, left - most, left)
+        steps += [run for at in range(left - most + 1, left + 1) for run in earlier.get(at, ())]
+        steps.sort(key=_order, reverse=True)
         change.effort += _PER_UNDO * len(steps) + most - len(steps)
         for step in steps:
             _queue(change, script, step, options)
@@ -68,6 +81,10 @@ def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None
     chores.postpone(change, "undos", [script.message_id] if left else ())
 
 
+def _order(step: StepRow) -> tuple[int, int, int]:
+    return (step.position, 1, 0) if step.occurrence else (step.parent, 0, step.position)
+
+
 def go_on(change: UnitOfWork, ids: list[int]) -> None:
     """The next share. The steps of a message that is gone were kept only for this."""
     present = {message.id: message for message in change.locked(ids)}
@@ -77,6 +94,26 @@ def go_on(change: UnitOfWork, ids: list[int]) -> None:
 
 
 def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow, options: str) -> None:
+    undo_id = _run_again(change, step) or _enqueue(change, script, step, options)
+    change.sql.run(
+        """UPDATE reliq_steps SET state = 'undone', undo_id = ?
+           WHERE message_id = ? AND position = ?""",
+        (undo_id, *step[:2]),
+    )
+    if step.occurrence:
+        step_rows.reopen_parents(change, step)
+
+
+def _run_again(change: UnitOfWork, step: StepRow) -> int | None:
+    """The message of an undo that has failed, unless that is gone or can't be replayed."""
+    for undo in change.locked([step.undo_id] if step.undo_id else []):
+        is_pending = undo.finished_at is None
+        if replay.replay(change, [undo], force=True).changed or is_pending:
+            return undo.id
+    return None
+
+
+def _enqueue(change: UnitOfWork, script: ScriptRow, step: StepRow, options: str) -> int:
     envelope = Envelope(
         str(script.undo_queue),
         headers=to_json({"undoes": f"step {step.name} of message {step.message_id}"}),
@@ -86,13 +123,18 @@ def _queue(change: UnitOfWork, script: ScriptRow, step: StepRow, options: str) -
         undo_of=step.message_id,
     )
     draft = (b"", None, _group(step.message_id), None)
-    (undo_id,) = enqueue(change, envelope, [[draft]]).ids
-    change.sql.run(
-        """UPDATE reliq_steps SET state = 'undone', undo_id = ?
-           WHERE message_id = ? AND position = ?""",
-        (undo_id, *step[:2]),
-    )
-    step_rows.reopen_parents(change, step)
+    return enqueue(change, envelope, [[draft]]).ids[0]
+
+
+def note_ended(change: UnitOfWork, undos: Sequence[MessageRow]) -> None:
+    """So that a failure is still known once its message has been deleted."""
+    for undo in (each for each in undos if each.state in FINISHED):
+        state = "undone" if undo.state == DONE else "undo-failed"
+        change.sql.run("UPDATE reliq_steps SET state = ? WHERE undo_id = ?", (state, undo.id))
+
+
+def has_any(view: Snapshot, message_id: int) -> bool:
+    return bool(step_rows.select(view, f"message_id = ? AND {_TO_UNDO} LIMIT 1", message_id))
 
 
 def unqueued(view: Snapshot, ids: list[int]) -> list[int]:

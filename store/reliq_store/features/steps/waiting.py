@@ -10,6 +10,7 @@ from reliq_store.features.steps.model import StepRow
 from reliq_store.features.waits import answers, waits, wakeups
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
+from reliq_store.model.fingerprints import Fingerprint, of_arguments
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEPENDENCY_FAULT
@@ -41,13 +42,17 @@ class Wait(NamedTuple):
 
     def request(self, place: Place, name: str | None) -> StepRequest:
         if self.question is not None:
-            return StepRequest(place, name or "ask", "ask", [self.question.encode()])
+            return StepRequest(place, name or "ask", "ask", _about([self.question]))
         if self.queue is None and not self.ids:
             return StepRequest(place, name or "sleep", "sleep")
         parts = [part for part in (self.queue, self.key) if part]
         subject = [*parts, *([",".join(map(str, sorted(self.ids)))] if self.ids else [])]
         label = name or "/".join(["await", *parts])
-        return StepRequest(place, label, "await", [each.encode() for each in subject])
+        return StepRequest(place, label, "await", _about(subject))
+
+
+def _about(words: Sequence[str]) -> Fingerprint:
+    return Fingerprint(of_arguments(word.encode() for word in words))
 
 
 def begin(change: UnitOfWork, place: Place, wait: Wait, name: str | None) -> Reached | None:

@@ -7,7 +7,7 @@ from typing import Any
 Record = dict[str, Any]
 
 _RENAMED = {"notice": "reply", "line": "group_id", "question": "policy_request"}
-_RELEASED = "1970-01-01T00:00:00.000001Z"
+_IMPLICIT_MAP = "map/[0-9a-f]{16}-[1-9].*-[1-9]"
 _CUT_MARK = "[reliq: earlier output was cut]\n"
 
 
@@ -27,6 +27,8 @@ def _to_version_3(record: Record) -> Iterator[Record]:
                 record["undo_of"] = int(undo[1])
         case {"type": "step"}:
             record["masked"] = False
+            record["fingerprint"] = {"arguments": record.pop("arguments", None)}
+            record |= {"kind": "step"} if record.get("kind") in ("retry", "map") else {}
         case {"type": "attempt"}:
             record["masked"] = False
             for stream in ("stdout", "stderr"):
@@ -36,9 +38,8 @@ def _to_version_3(record: Record) -> Iterator[Record]:
             process = {name: record.pop(name, None) for name in ("actor", "pid", "pid_space")}
             yield _holder(record.pop("token"), record.pop("expires_at", None)) | process
             record |= {"type": "call", "holder": token, "ending": False}
-        case {"type": "map"}:
-            record["released"] = record.get("succeeded_at") == _RELEASED
-            record |= {"succeeded_at": None} if record["released"] else {}
+        case {"type": "map", "queue": str(queue)} if re.match(_IMPLICIT_MAP, queue):
+            record |= {"script": 0, "step": 0, "succeeded_at": None}
         case {"type": "wakeup", "parent": message_id}:
             for kind in ("children", "undos", "steps"):
                 yield {"type": "chore", "kind": kind, "message": message_id}

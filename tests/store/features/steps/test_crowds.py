@@ -90,7 +90,7 @@ def test_a_script_costs_the_same_beside_others_and_after_many_steps(store, datab
 def test_a_skip_costs_the_same_however_many_steps_there_are(store, database, label):
     def take_steps(change, place, numbers):
         for n in numbers:
-            step, stored = checkpoints.reach(change, StepRequest(place, label.format(n)))
+            step, stored, *_ = checkpoints.reach(change, StepRequest(place, label.format(n)))
             if stored is None:
                 checkpoints.finish(change, place, step, Ending())
 

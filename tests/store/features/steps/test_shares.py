@@ -28,7 +28,7 @@ def start(rig):
 
 def take_steps(change, place, **options):
     for n in range(STEPS):
-        step, _ = checkpoints.reach(change, StepRequest(place, f"s{n}", **options))
+        step, *_ = checkpoints.reach(change, StepRequest(place, f"s{n}", **options))
         checkpoints.finish(change, place, step, Ending())
 
 
@@ -90,7 +90,7 @@ def test_a_forgotten_step_runs_again_though_it_is_not_yet_deleted(rig, script, m
 def test_a_step_that_is_to_do_new_work_first_loses_all_the_steps_inside_it(rig):
     rig.enqueue_command("scripts")
     claim, place = start(rig)
-    outer, _ = checkpoints.start(rig.database, StepRequest(place, "outer"))
+    outer, *_ = checkpoints.start(rig.database, StepRequest(place, "outer"))
     rig.database.write(take_steps, place.inside(outer))
     rig.database.write(checkpoints.finish, place, outer, Ending())
     rig.end(claim, "interrupted")

@@ -136,7 +136,7 @@ class Machine(RuleBasedStateMachine):
 
     def step(self, job, place, stumbles, crashes):
         write = self.rig.database.write
-        step, stored = write(checkpoints.reach, StepRequest(place, "step"))
+        step, stored, *_ = write(checkpoints.reach, StepRequest(place, "step"))
         assert stored == job.results.get(job.at)
         assert job.uids.setdefault(job.at, step.uid) == step.uid
         if stored is None and stumbles:

@@ -29,7 +29,7 @@ def begin(rig, place, **what):
 
 
 def run_step(rig, place, name, ending, **options):
-    step, _ = rig.database.write(checkpoints.reach, StepRequest(place, name, **options))
+    step, *_ = rig.database.write(checkpoints.reach, StepRequest(place, name, **options))
     rig.database.write(checkpoints.finish, place, step, ending)
 
 

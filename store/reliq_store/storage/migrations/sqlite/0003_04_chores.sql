@@ -10,10 +10,6 @@ INSERT INTO reliq_chores SELECT kind, parent_id FROM reliq_wakeups,
     (SELECT 'children' AS kind UNION SELECT 'undos' UNION SELECT 'steps') AS kinds;
 DROP TABLE reliq_wakeups;
 
--- A map is released once the step that it was kept for is forgotten.
-ALTER TABLE reliq_maps ADD COLUMN is_released INTEGER NOT NULL DEFAULT 0;
-UPDATE reliq_maps SET is_released = 1, succeeded_at = NULL WHERE succeeded_at = 1;
-
 -- Format 1 marked output that it cut to 64 KiB, but kept no size.
 UPDATE reliq_attempts SET stdout_size = length(stdout) WHERE stdout_size IS NULL AND length(stdout) = 65568
     AND substr(stdout, 1, 31) = CAST('[reliq: earlier output was cut]' AS BLOB);

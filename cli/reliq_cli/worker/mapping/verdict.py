@@ -1,0 +1,87 @@
+"""What a `map` says when it ends, and how it exits."""
+
+import os
+import signal
+
+from reliq_cli.output.streams import complain, say
+from reliq_cli.worker.mapping.worker import MOST_NAMED, MapWorker
+from reliq_store.features.calls import maps
+from reliq_store.features.calls.maps import MapRequest
+from reliq_store.model.errors import Conflict
+from reliq_store.model.text import plural
+from reliq_store.policy.settings import AT_MOST_ONCE
+
+
+def is_complete(worker: MapWorker) -> bool:
+    tally, reader = worker.tally, worker.reader
+    return reader.is_exhausted and not reader.error and tally.done + tally.skipped == tally.read
+
+
+def conclude(
+    request: MapRequest, worker: MapWorker, new_script: str | None, *, has_inputs: bool
+) -> int:
+    tally = worker.tally
+    if isinstance(worker.printer.error, BrokenPipeError):
+        return 128 + signal.SIGPIPE
+    if tally.skipped:
+        say(f"skipped {plural(tally.skipped, 'item')} that had already succeeded")
+    if tally.changed > MOST_NAMED:
+        say(f"{tally.changed:,} items ran again, as their input has changed")
+    for refusal in tally.refused[:MOST_NAMED]:
+        complain(refusal)
+    for failure in tally.failures:
+        complain(f"failed: {failure}")
+    if tally.cut:
+        complain(
+            f"the stored output of {plural(tally.cut, 'skipped item')} is not whole and exact, so "
+            f"it is left out; --redo GLOB runs some again, and {maps.how_to_start_over(request)}"
+        )
+    if tally.unheld:
+        items = plural(len(tally.unheld), "item")
+        complain(f"the output of {items} could not be held, so it is left out: {tally.unheld[0]}")
+    is_unfinished = tally.done + tally.skipped + len(tally.refused) < tally.read
+    if (
+        not is_complete(worker)
+        and (tally.read or worker.signals)
+        and (is_unfinished or not tally.refused)
+    ):
+        complain(f"{_summary(worker)}; {_how_to_go_on(request, worker)}")
+    if error := worker.printer.error or worker.reader.error:
+        raise error
+    if worker.signals:
+        return 128 + worker.signals[0]
+    if tally.refused:
+        raise Conflict(
+            f"{plural(len(tally.refused), 'item')} did not run again",
+            remedy="--redo GLOB runs those that match"
+            + ("" if has_inputs else ", --input {} each that has changed, and --assume-same none"),
+        )
+    if new_script and tally.skipped:
+        how = maps.how_to_start_over(request)
+        if tally.skipped == tally.read and request.step is None:
+            raise Conflict(f"every item is done, but {new_script}", remedy=how)
+        say(f"{new_script} since the skipped items ran; {how}")
+    return int(bool(tally.cut or tally.unheld) or not is_complete(worker))
+
+
+def _summary(worker: MapWorker) -> str:
+    tally = worker.tally
+    parts = [f"{tally.done + tally.skipped:,} of {plural(tally.read, 'item')} done"]
+    parts += [f"{tally.failed:,} failed"] if tally.failed else []
+    if left := tally.read - tally.done - tally.skipped - tally.failed - len(tally.refused):
+        parts.append(f"{left:,} cancelled")
+    if not worker.reader.is_exhausted or worker.reader.error:
+        parts.append("and the rest not read")
+    return ", ".join(parts)
+
+
+def _how_to_go_on(request: MapRequest, worker: MapWorker) -> str:
+    if request.step is not None:
+        return "the script's next attempt runs only what is not done"
+    if request.name is None:
+        flag = "--step" if "RELIQ_RECEIPT" in os.environ else "--name"
+        return f"with {flag} NAME, a second call would run only what is not done"
+    again = f"call it again{' without --fresh' if request.fresh else ''}"
+    if worker.policy.delivery == AT_MOST_ONCE:
+        return f"{again} to run any that never started; --delivery at-least-once adds the rest"
+    return f"{again} to run only what is not done"

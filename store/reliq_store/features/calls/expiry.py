@@ -1,0 +1,107 @@
+"""Forgetting names and items once their `--keep` has passed. Calls do it, as do workers."""
+
+from reliq_store.features.steps import step_rows
+from reliq_store.features.waits.waits import IS_NEEDED
+from reliq_store.model import limits
+from reliq_store.model.times import micros
+from reliq_store.policy.settings import FOREVER
+from reliq_store.queue import queues, removal
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+_FINISHED = (queues.RETAINED, "state = 'dead'")
+_UNUSED = "NOT IN (SELECT queue FROM reliq_calls)"
+
+
+def keep_of(view: Snapshot, queue: str) -> int | None:
+    """None is for ever."""
+    policy = view.queue_policy(queue)
+    return None if policy.unknown or policy.keep == FOREVER else micros(policy.keep)
+
+
+def remove_names(change: UnitOfWork, queue: str = "") -> bool:
+    """A batch of those with a `--keep` of their own, or in this queue. True if there were any."""
+    condition = """name >= 'retry ' AND name < 'retry!' AND state || '' = 'done' AND finished_at
+        <= ? - coalesce(keep_for, CASE WHEN queue = ? THEN CAST(? AS BIGINT) END)"""
+    return _remove(change, [condition], change.now, queue, keep_of(change, queue))
+
+
+def remove_items(change: UnitOfWork, queue: str) -> bool:
+    """A batch of a named map's, under its lock. True if there were any.
+
+    Until a call has done all its items, those of the last input stay, so that it can be resumed.
+    """
+    query = "SELECT succeeded_at, listed_at FROM reliq_maps WHERE queue = ? AND script_id IS NULL"
+    keep = keep_of(change, queue)
+    for succeeded_at, listed_at in change.sql.rows(query, (queue,)) if keep is not None else ():
+        kept_from = (listed_at or 0) if succeeded_at is None else limits.LARGEST_ID
+        old = "AND queue = ? AND finished_at <= ? AND coalesce(listed_at, created_at) < ?"
+        conditions = [f"{state} {old}" for state in _FINISHED]
+        return _remove(change, conditions, queue, change.now - (keep or 0), kept_from)
+    return False
+
+
+def remove_all(change: UnitOfWork, queue: str) -> bool:
+    """A batch of a caller's queue. True if there were any."""
+    return _remove(change, [f"{state} AND queue = ?" for state in _FINISHED], queue, spares=False)
+
+
+def is_empty(view: Snapshot, queue: str) -> bool:
+    query = "SELECT 1 FROM reliq_messages WHERE {} AND queue = ? LIMIT 1"
+    return not any(view.sql.value(query.format(state), (queue,)) for state in _FINISHED)
+
+
+def remove_from_maps(change: UnitOfWork) -> bool:
+    """A batch of one named map's items, and the map with its last. True if there may be more."""
+    query = f"SELECT queue FROM reliq_maps WHERE script_id IS NULL AND queue {_UNUSED}"
+    for (queue,) in change.sql.rows(query):
+        if _lock_if_unused(change, queue) and remove_items(change, queue):
+            if is_empty(change, queue):
+                queues.drop(change, queue)
+            return True
+    return False
+
+
+def orphans(view: Snapshot) -> list[str]:
+    """The queues of maps whose steps are gone or have become new work, and of ended calls."""
+    query = f"""SELECT queue, script_id, step FROM reliq_maps
+                WHERE script_id IS NOT NULL AND queue {_UNUSED}
+                UNION ALL
+                SELECT name, 0, 0 FROM reliq_queues WHERE owner = 'retry' AND name {_UNUSED}"""
+    row = "message_id = ? AND position = ?"
+    return [
+        queue
+        for queue, *key in view.sql.rows(query)
+        if all(f"map/{step.uid}" != queue for step in step_rows.select(view, row, *key))
+    ]
+
+
+def remove_orphans(change: UnitOfWork) -> bool:
+    """A batch. True if there may be more."""
+    for queue in orphans(change):
+        if _lock_if_unused(change, queue):
+            if not remove_all(change, queue):
+                queues.drop(change, queue)
+            return True
+    return False
+
+
+def _lock_if_unused(change: UnitOfWork, queue: str) -> bool:
+    change.sql.lock([f"name {queue}"])
+    return not change.sql.value("SELECT 1 FROM reliq_calls WHERE queue = ?", (queue,))
+
+
+def _remove(
+    change: UnitOfWork, conditions: list[str], *parameters: object, spares: bool = True
+) -> bool:
+    """It `spares` those that another message needs."""
+    unneeded = f"AND NOT {IS_NEEDED}" if spares else ""
+    found = [
+        row
+        for condition in conditions
+        for row in change.sql.rows(
+            f"SELECT id, size FROM reliq_messages WHERE {condition} {unneeded} LIMIT ? FOR UPDATE",
+            (*parameters, limits.BATCH // 2),
+        )
+    ]
+    removal.remove(change, next(removal.portions(found, removal.BYTES_PER_COMMIT), []))
+    return bool(found)

@@ -1,0 +1,25 @@
+-- Fingerprints, and the end of implicit checkpoints.
+
+-- For a named `retry` or an item of a named `map`: its fingerprint, the `retry`'s own --keep, and
+-- when the item was last in its map's input.
+ALTER TABLE reliq_messages ADD COLUMN fingerprint TEXT;
+ALTER TABLE reliq_messages ADD COLUMN keep_for INTEGER;
+ALTER TABLE reliq_messages ADD COLUMN listed_at INTEGER;
+
+ALTER TABLE reliq_steps RENAME COLUMN arguments TO fingerprint;
+UPDATE reliq_steps SET fingerprint = '{"arguments":"' || fingerprint || '"}';
+ALTER TABLE reliq_steps ADD COLUMN first_done_at INTEGER;
+ALTER TABLE reliq_steps ADD COLUMN passed_under TEXT;
+CREATE INDEX reliq_step_undos ON reliq_steps (undo_id) WHERE undo_id IS NOT NULL;
+-- An unnamed `retry` or `map` was a step. No call reaches these again.
+UPDATE reliq_steps SET kind = 'step' WHERE kind IN ('retry', 'map');
+
+ALTER TABLE reliq_maps ADD COLUMN fingerprint TEXT;
+-- When the last call that read all of its input began.
+ALTER TABLE reliq_maps ADD COLUMN listed_at INTEGER;
+-- For `map --step`: the message and the position of its step.
+ALTER TABLE reliq_maps ADD COLUMN script_id INTEGER;
+ALTER TABLE reliq_maps ADD COLUMN step INTEGER;
+-- The map of such a step was named by the step's uid. With no step, it is deleted.
+UPDATE reliq_maps SET script_id = 0, step = 0, succeeded_at = NULL
+    WHERE queue GLOB 'map/[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]-[1-9]*-[1-9]*';
