@@ -40,8 +40,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 with lazy.imports():
     from reliq_cli.foreground import attempt, tasks
     from reliq_cli.foreground import stdin as stdins
-    from reliq_cli.input import files
-    from reliq_cli.process import masking, spawning
+    from reliq_cli.process import input_files, masking, spawning
     from reliq_store.features.tasks import admin as task_admin
 
 _RETRYING = ("retries", "interval", "backoff", "max_interval", "jitter", "delays", "ttl")
@@ -121,7 +120,7 @@ def _of_input(call: OnceCall) -> str:
         raise InvalidInput(
             "--input gives the task its revision", remedy="drop --version and --revision"
         )
-    return parse_revision(files.as_one(files.digests(call.input, locate(call.db))))
+    return parse_revision(input_files.as_one(input_files.digests(call.input, locate(call.db))))
 
 
 def _run_here(call: OnceCall, database: Database, version: str) -> int:

@@ -19,7 +19,7 @@ from reliq_store.model.fingerprints import (
 from reliq_store.model.rows import this_host, working_folder
 
 with lazy.imports():
-    from reliq_cli.input import files
+    from reliq_cli.process import input_files
 
 _INTERPRETERS = """ash bash bun csh dash deno fish julia ksh lua mksh node perl php pwsh python pypy
                    Rscript ruby sh tclsh tcsh zsh"""
@@ -35,7 +35,7 @@ def of_command(
         {name: digest(os.fsencode(value)) for name, value in env},
         this_host(),
         digest(os.fsencode(_folder())),
-        inputs=files.digests(inputs, store) if inputs else {},
+        inputs=input_files.digests(inputs, store) if inputs else {},
         script=_script(argv),
     )
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from reliq_cli.input import files
+from reliq_cli.process import input_files
 from reliq_cli.process.fingerprinting import file_state
 from reliq_cli.worker.mapping.template import fill
 from reliq_store.model import limits
@@ -31,13 +31,13 @@ def examined(texts: Iterator[bytes], inputs: Sequence[str], store: str) -> Itera
         digests = None
         own = [fill(pattern, path) for pattern in inputs]
         if own and (path not in own or os.path.exists(path)):  # One that is gone is still done.
-            digests = files.digests(own, store, may_be_gone=True)
+            digests = input_files.digests(own, store, may_be_gone=True)
         yield Item(text, Fingerprint(host=host, inputs=digests, file=_state(path)))
 
 
 def _state(path: str) -> FileState | None:
     state = file_state(path)
-    return state and state._replace(path=files.spelled(path))
+    return state and state._replace(path=input_files.spelled(path))
 
 
 def as_left(item: Item) -> Fingerprint | None:

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from reliq_cli.input import files
+from reliq_cli.process import input_files
 from reliq_store import InvalidInput
 from reliq_store.model.fingerprints import Fingerprint
 
@@ -19,7 +19,7 @@ def tree(tmp_path, monkeypatch):
 
 
 def digests(*patterns):
-    return files.digests(patterns, "src/reliq.db")
+    return input_files.digests(patterns, "src/reliq.db")
 
 
 @pytest.mark.parametrize(
