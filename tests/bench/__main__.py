@@ -46,6 +46,8 @@ ROWS = {
     "prefix": foreground.beside_the_release,
     "pipe": foreground.through_retry,
     "map": foreground.map_rate,
+    "map-batches": foreground.map_batches,
+    "map-results": foreground.map_results,
     "map-memory": foreground.map_memory,
     "stream": long_lived.stream_handler,
     "async": long_lived.async_calls,

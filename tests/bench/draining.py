@@ -155,5 +155,5 @@ def commands(run):
     found = run.in_turn(contenders, 3)
     ours = found.pop("reliq")
     for peer, theirs in found.items():
-        least = 0.5 if "xargs" in peer else None
+        least = 0.55 if "xargs" in peer else None
         yield rates("Worker, `-j 2 --handler /bin/true`", ours, peer, theirs, least)

@@ -29,6 +29,7 @@ from bench.measuring import (
 MOST_BEHIND_ENQUEUE = 1.5
 MOST_MEGABYTES = 100
 MOST_GROWTH = 1.2
+MOST_BATCH_SECONDS = 5
 ROOT = Path(__file__).resolve().parents[2]
 RELEASE = "4395a68"  # 0.2
 LEAST_PIPE_RATE = 100  # MB/s
@@ -120,11 +121,11 @@ def map_rate(run):
         log = run.folder / "joblog"
         contenders[parallel] = partial(rate, ["parallel", "-j2", "--joblog", log, true])
     found = run.in_turn(contenders, 3)
-    for peer, least in (xargs, 0.5), (parallel, 3):
+    for peer, least, least_named in (xargs, 0.75, 0.5), (parallel, 3, None):
         if peer in found:
             work = f"`map -j 2 -- /bin/true`, {count:,} items"
             yield rates(work, found["plain"], peer, found[peer], least)
-            yield rates("The same, with `--name`", found["named"], peer, found[peer])
+            yield rates("The same, with `--name`", found["named"], peer, found[peer], least_named)
 
 
 def map_memory(run):
@@ -153,6 +154,42 @@ def map_memory(run):
             f"under {MOST_MEGABYTES} MB, and flat",
             verdict(peak < MOST_MEGABYTES and peak <= MOST_GROWTH * early),
         )
+
+
+def _mapping(run, count, *options):
+    """The seconds and the peak megabytes of a `map` of that many numbers."""
+    argv = reliq(run.new_path(), "map", "-j", "2", *options, "--", "echo")
+    script, began = f'seq {count} | "$@" | wc -w', time.monotonic()
+    with subprocess.Popen(["sh", "-c", script, "_", *argv], stdout=PIPE) as pipeline:
+        memory = _megabytes_until_exit(pipeline)
+        require("printed", int(pipeline.stdout.read()), count)
+    return time.monotonic() - began, max(memory)
+
+
+def map_batches(run):
+    count = run.scaled(1_000_000)
+    seconds, peak = _mapping(run, count, "-X")
+    yield Result(
+        f"`map -X` of {count:,} items, all its processes",
+        f"{seconds:.1f} s, {peak:.0f} MB",
+        "",
+        "",
+        f"{MOST_BATCH_SECONDS} s and {MOST_MEGABYTES} MB",
+        verdict(seconds <= MOST_BATCH_SECONDS and peak <= MOST_MEGABYTES),
+    )
+
+
+def map_results(run):
+    few, many = run.scaled(10_000), run.scaled(100_000)
+    early, peak = (_mapping(run, n, "--results", run.folder / "out.csv")[1] for n in (few, many))
+    yield Result(
+        f"`map --results` of {many:,} items, all its processes",
+        f"{peak:.0f} MB",
+        f"{few:,} items: {early:.0f} MB",
+        f"{peak / early:.2f}",
+        "flat",
+        verdict(peak <= MOST_GROWTH * early),
+    )
 
 
 def _megabytes_until_exit(pipeline):

@@ -1,9 +1,13 @@
 """The recipes for `retry` and `map`, as the manual prints them, on their bad days."""
 
+import csv
+import json
 import os
 import re
+import shutil
 import signal
 import subprocess
+import threading
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from support.command import is_alive, wait_until
+from support.server import Reply, Server
 from support.terminal import CTRL_C, Shell
 
 RECIPES = (Path(__file__).parents[2] / "man" / "recipes.md").read_text()
@@ -19,7 +24,7 @@ FILES = 10_000
 
 @pytest.fixture(autouse=True)
 def _scripts(reliq):
-    for name in ("test-job.sh", "convert.sh"):
+    for name in ("test-job.sh", "convert.sh", "invite.sh"):
         reliq.shell(re.search(rf"cat > {name} <<'END'\n.*?\nEND\n", RECIPES, re.DOTALL)[0])
 
 
@@ -104,3 +109,45 @@ def test_a_conversion_that_is_killed_halfway_goes_on_and_is_whole(reliq):
     assert len(repeated) <= 4
     assert repeated.isdisjoint(map(int, recorded))
     assert not os.path.exists(reliq.folder / "ran")
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_rows_go_to_an_api_once_through_a_kill_and_two_corrections(reliq):
+    people = {str(n): f"p{n}@example.org" for n in range(40)} | {"3": "no address"}
+    killed = threading.Event()
+
+    def save():
+        rows = "".join(f"{key},{email}\n" for key, email in people.items())
+        (reliq.folder / "people.csv").write_text(f"id,email\n{rows}")
+
+    def sent():
+        return Counter(json.loads(request.body)["id"] for request in api.requests)
+
+    def results():
+        with open(reliq.folder / "invited.csv", newline="") as file:
+            return {row["id"]: (row["status"], row["stdout"]) for row in csv.DictReader(file)}
+
+    def respond(request):
+        row = json.loads(request.body)
+        if sum(request.at - 1 < other.at <= request.at for other in api.requests) > 30:
+            return Reply(429)
+        if row["id"] in held:
+            killed.wait()
+        return Reply(200, f"hello {row['email']}".encode()) if "@" in row["email"] else Reply(422)
+
+    held = {"12", "13", "14", "15"}  # They take all four slots.
+    save()
+    with Server().start() as api:
+        api.respond = respond
+        with start(reliq, "invite.sh", api.url) as job:
+            wait_until(lambda: held <= set(sent()))
+            job.kill()
+        killed.set()
+        assert not (reliq.folder / "invited.csv").exists()
+        reliq.shell(f"sh invite.sh {api.url}", status=1)
+        assert results()["3"] == ("failed", "")
+        people |= {"3": "cy@example.org", "30": "moved@example.org"}
+        save()
+        reliq.shell(f"sh invite.sh {api.url}")
+        assert sent() == dict.fromkeys(people, 1) | dict.fromkeys([*held, "30"], 2) | {"3": 3}
+    assert list(results().items()) == [(k, ("done", f"hello {v}")) for k, v in people.items()]

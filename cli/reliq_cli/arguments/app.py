@@ -11,14 +11,12 @@ from typer.core import TyperCommand, TyperGroup
 from reliq_cli import __version__
 from reliq_cli.arguments import overview
 from reliq_cli.arguments.declarations import COMMON, Argument, Command, Invocation, Option, switch
-from reliq_cli.arguments.suggestions import commands_like
+from reliq_cli.arguments.suggestions import commands_like, in_place_of
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 
 _VERSION = switch("--version", "Show the version and exit.")
 _HELP_ALL = switch("--help-all", "Show the help with every option, and exit.")
-_ABOUT_DELAY = "--interval is the wait before a retry, and reliq run --delay starts a command later"
-_IN_PLACE_OF_DELAY = {"reliq map": "--rate 1/5s starts one item every 5 seconds"}
 _UNBREAKABLE = "\u2011"  # stands in for hyphens, as Typer would wrap a flag or a value at one
 
 
@@ -32,8 +30,9 @@ def parse(argv: Sequence[str], chapters: Mapping[str, Sequence[Command]]) -> Inv
         cause = " ".join(explain().split()).rstrip(".?")
         where = context.command_path if context else "reliq"
         remedy = f"see {where} --help"
-        if getattr(error, "option_name", None) == "--delay":  # The nearest, --delays, is no help.
-            cause, remedy = "no such option: --delay", _IN_PLACE_OF_DELAY.get(where, _ABOUT_DELAY)
+        flag = getattr(error, "option_name", "")
+        if advice := in_place_of(flag, where):
+            cause, remedy = f"no such option: {flag}", advice
         elif "--" not in argv and (example := _example_with_dashes(where, chapters)):
             remedy = f"a command and its own options go after --, as in: {example}"
         raise InvalidInput(f"{cause[:1].lower()}{cause[1:]}", remedy=remedy) from None

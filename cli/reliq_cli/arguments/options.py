@@ -29,6 +29,8 @@ QUEUE = argument("QUEUE", "The queue's name.", check_queue)
 CMD = many("CMD", "The command and its arguments.", str, required=True, after_dashes=True)
 # For a verb with no other argument, where the first word that is not an option starts it.
 BARE_CMD = many("CMD", CMD.help, str, required=True, after_dashes=True, ends_options=True)
+ENCODING = option("--encoding", "NAME", "The input's encoding, such as utf-16 or cp1252.", str)
+COLUMNS = option("--columns", "A,B", "The names of the columns, if the table has no header.", str)
 JSON = switch("--json", "Print JSON.")
 DRY_RUN = switch("--dry-run", "Show what would change, and change nothing.")
 NOTE = option("--note", "TEXT", "Why, for the log.", check_note)

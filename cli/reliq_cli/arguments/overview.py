@@ -30,8 +30,8 @@ EVERYDAY_OPTIONS = {
                 --from-step --input --record --stream --db --quiet""",
     "run": """--later --strict --record --queue --retries --interval --timeout --delay --key
               --needs --db --quiet""",
-    "map": """--jobs --file --null --keep-order --tag --fail-fast --name --step --input --redo
-              --fresh --dry-run --retries --timeout --rate --db --quiet""",
+    "map": """--jobs --file --null --max-args --placeholder --each --results --keep-order --name
+              --step --input --fresh --dry-run --retries --timeout --rate --db --quiet""",
     "step": """--undo --input --creates --at-most-once --retries --interval --timeout
                --db --quiet""",
     "schedule set": """--tz --overlap --missed --late-after --notify --ping --retries --timeout

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from reliq_cli.arguments.declarations import Call, command, option, optional, switch
-from reliq_cli.arguments.options import QUEUE, TxOption
+from reliq_cli.arguments.options import COLUMNS, ENCODING, QUEUE, TxOption
 from reliq_cli.arguments.policies import MessageOptions
 from reliq_cli.commands.opening import open_store, warn_about_options
 from reliq_cli.output.streams import json_text, open_input, read_input, say, write_stored_ids
@@ -35,13 +35,11 @@ class BulkOptions(Call):
     )
     group_field = option("--group-field", "FIELD", "The one that gives its --group.", str)
     ack_id_field = option("--ack-id-field", "FIELD", "The one that gives its --ack-id.", str)
-    encoding = option("--encoding", "NAME", "The input's encoding, such as utf-16 or cp1252.", str)
+    encoding = ENCODING
     delimiter = option(
         "--delimiter", "CHAR", "What parts the cells of CSV. Default: as in its header.", str
     )
-    columns = option(
-        "--columns", "A,B", "The names of the columns, if the table has no header.", str
-    )
+    columns = COLUMNS
     stream = switch("--stream", "Commit items as they arrive, instead of all or nothing.")
 
 

@@ -1,23 +1,22 @@
 """`map`: run a command once for each line."""
 
 import os
-import shlex
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, repeated, switch
-from reliq_cli.arguments.options import ASSUME_SAME, BARE_CMD, INPUT
+from reliq_cli.arguments.options import ASSUME_SAME, INPUT
 from reliq_cli.arguments.policies import LABEL, policy_options_with, setting_options
+from reliq_cli.commands.map_items import ItemOptions, Items
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
 from reliq_cli.commands.storing import LEASE, MaskOption
-from reliq_cli.input.bulk import Layout, read_items
-from reliq_cli.output import safety, streams
+from reliq_cli.output import streams
 from reliq_cli.output.streams import say
 from reliq_cli.process import destination, enclosing, environment, fingerprinting, masking
 from reliq_cli.worker.mapping import verdict
-from reliq_cli.worker.mapping.items import Item, examined
-from reliq_cli.worker.mapping.template import Template, has_place
+from reliq_cli.worker.mapping.commands import ItemCommands, as_shell
+from reliq_cli.worker.mapping.jobs import Job
 from reliq_cli.worker.mapping.worker import MapWorker
 from reliq_store import lazy
 from reliq_store.features.calls import callers, expiry, maps
@@ -28,8 +27,14 @@ from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import working_folder
 from reliq_store.model.selectors import check_filled
-from reliq_store.model.text import check_name, parse_integer, plural, quoted, to_json
-from reliq_store.policy.settings import AT_MOST_ONCE, Settings, is_told, parse_settings
+from reliq_store.model.text import check_name, plural, quoted, to_json
+from reliq_store.policy.settings import (
+    AT_MOST_ONCE,
+    EXACTLY_ONCE,
+    Settings,
+    is_told,
+    parse_settings,
+)
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 from reliq_store.storage.outages import record_ending
@@ -38,6 +43,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 with lazy.imports():
     from reliq_cli.commands import scripts
     from reliq_cli.worker import telling
+    from reliq_cli.worker.mapping import keys
     from reliq_store.features.alerts import events, wording
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
@@ -48,17 +54,7 @@ def _parse_name(text: str) -> str:
     return check_name(text, most=limits.NAME_CHARACTERS - len("map/"))
 
 
-class MapCall(MaskOption):
-    argv = BARE_CMD
-    jobs = option(
-        "--jobs",
-        "N",
-        "How many at a time. Default: the cores.",
-        lambda text: parse_integer(text, 1, 1024),
-        short="-j",
-    )
-    file = option("--file", "PATH", "Read the items from this file, and not stdin.", str)
-    null = switch("--null", "Items end with NUL, as from find -print0.", short="-0")
+class MapCall(ItemOptions, MaskOption):
     keep_order = switch("--keep-order", "Print the output in the order of the input.", short="-k")
     tag = switch("--tag", "Put the item and a tab before each line of output.")
     fail_fast = switch("--fail-fast", "Start nothing after the first item has failed for good.")
@@ -85,16 +81,18 @@ class MapCall(MaskOption):
     "map",
     examples=[
         "ls *.png | reliq map -j 4 convert {} small/{}",
-        "find . -name '*.log' -print0 | reliq map -0 --name zip gzip",
+        "find . -name '*.log' -print0 | reliq map -0 --name zip -n 50 gzip",
         "reliq map --file urls --retries 3 --rate 5/s --keep-order curl -fsS > pages",
+        "reliq map --each csv -a people.csv --name invite --results out.csv ./invite {email}",
     ],
 )
 def map_(call: MapCall) -> int:
     """Run a command once for each line.
 
     {} in an argument is the item. {.} is the item without its extension, {/} its last part, {//}
-    its folder, and {/.} its last part without the extension. With none of them, the item is the
-    last argument. No shell sees it.
+    its folder, and {/.} its last part without the extension. {#} is its number, and {%} its
+    slot's. With none of them, the item is the last argument. No shell sees it. The words after :::
+    are the items, in place of stdin.
 
     Each item's output is printed whole when it ends. A failed attempt's goes to stderr. The default
     is --retries 0. Exit 1 unless every item is done.
@@ -104,29 +102,28 @@ def map_(call: MapCall) -> int:
     If a file of --input has changed, all the items run again; with --input {}, each whose own
     file has. Exit 4 for another command or folder, or an item's file that has changed otherwise.
     """
-    template = Template(call.argv)
-    _check_options(call)
+    items = Items(call, call.input)
+    _check_options(call, items)
     if not call.dry_run:
         refuse_if_in_transaction(call)
     settings = _settings(call)
-    layout = Layout(
-        "nul" if call.null else "line",
-        nul_remedy="use -0, or convert UTF-16 with iconv",
-        size_remedy="each item must end with a newline, or under -0 with a NUL",
-    )
-    items = (body for body, *_ in read_items(streams.open_input(call.file), layout))
+    jobs = items.read(remembers=call.name is not None or call.step is not None)
     if call.dry_run:
-        streams.write_lines(_as_shell(template.argv(item)) for item in items)
+        streams.write_lines(as_shell(items.template.argv(j.items, j.numbers[0])) for j in jobs)
         return 0
     if call.step is not None:
-        return _as_step(call, template, settings, items)
+        return _as_step(call, items, settings, jobs)
     with open_for_caller(call, keeps=call.name is not None) as database:
-        request = _request(call, database, template, settings)
+        request = _request(call, database, items, settings)
         script = enclosing.of_call(database) if _lends_steps(call) else None
-        return _run(call, database, request, items, script)
+        return _run(call, database, request, items, jobs, script)
 
 
-def _check_options(call: MapCall) -> None:
+def _check_options(call: MapCall, items: Items) -> None:
+    if items.has_batches and (call.policy.get("fallback") or call.policy.get("alternate")):
+        raise InvalidInput("a handler takes one item, and no batch", remedy="drop -n and -X")
+    if items.has_batches and call.policy.get("delivery") == EXACTLY_ONCE:
+        raise InvalidInput("exactly-once is for one item, and no batch", remedy="drop -n and -X")
     if call.name is not None and call.step is not None:
         raise InvalidInput("--name and --step both say how to remember", remedy="drop one of them")
     if call.fresh and call.name is None:
@@ -142,29 +139,28 @@ def _lends_steps(call: MapCall) -> bool:
     return call.name is None and not call.policy.get("undo_on_death")
 
 
-def _request(
-    call: MapCall, database: Database, template: Template, settings: Settings
-) -> MapRequest:
+def _request(call: MapCall, database: Database, items: Items, settings: Settings) -> MapRequest:
     request = MapRequest(
         Holder(database, call.lease),
-        template.words,
+        items.command,
         settings,
         call.name,
         call.fresh,
         is_sole=call.name is None,
-        needs_output=destination.of_stdout() == "result",
+        needs_output=call.results is not None or destination.of_stdout() == "result",
         assume_same=call.assume_same,
     )
     if call.name is None and call.step is None:
         return request
-    shared = [pattern for pattern in call.input if not has_place(pattern)]
-    work = fingerprinting.of_command(template.words, shared, database.location, call.env)
+    work = fingerprinting.of_command(
+        items.command, items.shared_inputs, database.location, call.env
+    )
     return request._replace(work=work)
 
 
-def _as_step(call: MapCall, template: Template, settings: Settings, items: Iterator[bytes]) -> int:
+def _as_step(call: MapCall, items: Items, settings: Settings, jobs: Iterator[Job]) -> int:
     with scripts.open_script(call, "map --step") as (database, place):
-        request = _request(call, database, template, settings)
+        request = _request(call, database, items, settings)
         work = fingerprinting.in_script(request.work)._replace(stdin=None)
         policy = database.read(Snapshot.queue_policy, request.queue, to_json(settings))
         wanted = StepRequest(
@@ -182,7 +178,7 @@ def _as_step(call: MapCall, template: Template, settings: Settings, items: Itera
         ending = Ending("interrupted")
         try:
             script = enclosing.of_process() if _lends_steps(call) else None
-            status = _run(call, database, request, items, script)
+            status = _run(call, database, request, items, jobs, script)
             ending = Ending("failed", f"exit:{status}") if status else Ending()
         finally:
             record_ending(
@@ -196,17 +192,6 @@ def _settings(call: MapCall) -> Settings:
     return {"retries": 0} | parse_settings(call.policy, working_folder, for_queue=True)
 
 
-def _as_shell(argv: list[str]) -> str:
-    """One line that bash would read as these arguments, and that can't act on a terminal."""
-
-    def word(text: str) -> str:
-        if safety.one_line(text) == text:
-            return shlex.quote(text)
-        return "$'" + repr(b'"' + os.fsencode(text))[3:]
-
-    return " ".join(map(word, argv))
-
-
 def _start(database: Database, request: MapRequest) -> maps.Started:
     told = None
     while not isinstance(started := database.write(maps.start, request), maps.Started):
@@ -217,8 +202,9 @@ def _start(database: Database, request: MapRequest) -> maps.Started:
 
 def _redo(call: MapCall, database: Database, request: MapRequest) -> None:
     total, redone = 0, maps.Redone(0, "")
+    label = partial(keys.label_of, key_field=call.key_field) if call.key_field else os.fsdecode
     while redone.last is not None:
-        redone = database.write(maps.redo, request, call.redo, redone.last)
+        redone = database.write(maps.redo, request, call.redo, redone.last, label)
         total += redone.items
     say(f"--redo forgot {plural(total, 'item')}")
 
@@ -227,43 +213,48 @@ def _run(
     call: MapCall,
     database: Database,
     request: MapRequest,
-    texts: Iterator[bytes],
+    items: Items,
+    jobs: Iterator[Job],
     script: enclosing.Script | None,
 ) -> int:
-    started = _start(database, request)
-    own_inputs = list(filter(has_place, call.input))
-    items = (
-        map(Item, texts) if request.name is None else examined(texts, own_inputs, database.location)
-    )
+    if script or request.name is not None:
+        jobs = keys.keyed(jobs, items.template)
+    if request.name is not None:
+        jobs = keys.examined(jobs, items.template, items.own_inputs, database.location)
     env = dict(call.env) | masking.with_names(call.mask)
-    worker = notice = None
-    try:
-        if call.name is not None:
-            verb = "resuming" if started.resumes else "starting"
-            say(f"{verb} the queue {request.queue} in {database.backend.name}")
-        if call.redo:
-            _redo(call, database, request)
-        warn_about_options(database, request.queue, call.policy, has_key=False)
-        worker = MapWorker(
-            database,
-            request,
-            items,
-            call.jobs or _cores(),
-            env=env | (enclosing.inside(request.step) if request.step else {}),
-            script=script,
-            in_order=call.keep_order,
-            tags=call.tag,
-            fails_fast=call.fail_fast,
-        )
-        worker.run()
-        notice = _notice(call, database, request, worker)
-    finally:
-        _end(database, request, worker, started)
-    try:
-        return verdict.conclude(request, worker, started.new_script, has_inputs=bool(call.input))
-    finally:
+    env |= enclosing.inside(request.step) if request.step else {}
+    commands = ItemCommands(database, request, items.template, env, script, is_verbose=call.verbose)
+    with ExitStack() as stack:
+        files = items.reports(database.location, stack)
+        started = _start(database, request)
+        worker = notice = None
+        try:
+            _prepare(call, database, request, started)
+            worker = MapWorker(
+                *(database, request, jobs, commands, files),
+                slots=items.slots,
+                in_order=call.keep_order,
+                tags=call.tag,
+                fails_fast=call.fail_fast,
+            )
+            worker.run()
+            notice = _notice(call, database, request, worker)
+        finally:
+            _end(database, request, worker, started)
         if notice:
-            telling.tell(database, worker.policy.notify, notice)
+            stack.callback(telling.tell, database, worker.policy.notify, notice)
+        if files:
+            verdict.write_reports(worker, files)
+        return verdict.conclude(request, worker, started.new_script, has_inputs=bool(call.input))
+
+
+def _prepare(call: MapCall, database: Database, request: MapRequest, started: maps.Started) -> None:
+    if call.name is not None:
+        verb = "resuming" if started.resumes else "starting"
+        say(f"{verb} the queue {request.queue} in {database.backend.name}")
+    if call.redo:
+        _redo(call, database, request)
+    warn_about_options(database, request.queue, call.policy, has_key=False)
 
 
 def _notice(
@@ -277,20 +268,15 @@ def _notice(
     return None
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _end(
     database: Database, request: MapRequest, worker: MapWorker | None, started: maps.Started
 ) -> None:
     with suppress(*STORE_TROUBLE):  # Its lease runs out, and any sweep then does the same.
         if worker and request.name is not None:
-            has_read_all = worker.reader.is_exhausted and not worker.reader.error
             conclude = partial(
                 maps.conclude,
                 request=request,
-                listed_at=started.at if has_read_all else None,
+                listed_at=started.at if worker.has_read_all else None,
                 is_done=verdict.is_complete(worker),
                 has_run=worker.tally.done > 0,
             )

@@ -10,7 +10,8 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 from reliq_store.queue.drafts import Draft, make_draft
 
-FORMS = ("line", "nul", "jsonl", "json", "csv", "tsv")
+ROW_FORMS = ("jsonl", "json", "csv", "tsv")
+FORMS = ("line", "nul", *ROW_FORMS)
 
 
 class Layout(NamedTuple):
@@ -23,6 +24,12 @@ class Layout(NamedTuple):
     columns: str | None = None
     nul_remedy: str = "use --each nul, or --encoding utf-16 if it is that"
     size_remedy: str = decoding.CHECK_THE_FORM
+    end: str = "\0"  # of each item in the form `nul`, which the next is for too
+    keeps_empty: bool = False
+
+    @property
+    def has_rows(self) -> bool:
+        return self.form in ROW_FORMS
 
     def column_names(self) -> list[str]:
         return [] if self.columns is None else tables.parse_columns(self.columns)
@@ -89,10 +96,10 @@ def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
 
 
 def _between_nuls(texts: Iterable[str], layout: Layout) -> Iterator[Item]:
-    for number, item in decoding.split(texts, "\0", layout.size_remedy, "item"):
+    for number, item in decoding.split(texts, layout.end, layout.size_remedy, "item"):
         if layout.encoding:
             decoding.check_decoded(item.replace("\n", " "), number, layout.encoding)
-        if item:
+        if item or layout.keeps_empty:
             yield number, item, None
 
 

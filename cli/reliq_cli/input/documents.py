@@ -19,6 +19,8 @@ _IN_BRACKETS = re.compile(rf'(?:[^"\[\]{{}}]++|"{_STRING_CONTENT}")*+', re.DOTAL
 _IN_SCALAR = re.compile(r'[^ \t\n,"\[\]{}]*+')
 _SPACE = re.compile(r"[ \t\n]*+")
 _SPACE_OUTSIDE_STRINGS = re.compile(rf'("{_STRING_CONTENT}")|[ \t\n]+')
+_NAME = re.compile(rf'\s*+[{{,]\s*+("{_STRING_CONTENT}")\s*+:\s*+')
+_scan = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
 def json_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Item]:
@@ -138,3 +140,21 @@ class _Scanner:
             yield stop
             if not depth and not in_string:
                 return
+
+
+def members(text: str) -> dict[str, str]:
+    """Those of an item, each as its own JSON. Empty if the item is not an object."""
+    found, at = {}, 0
+    while text.startswith("{") and (name := _NAME.match(text, at)):
+        _, at = _scan(text, name.end())
+        found[as_text(name[1])] = text[name.end() : at]
+    return found
+
+
+def as_text(value: str) -> str:
+    """Of some JSON: a string's content, nothing for null, and any other value as it is written."""
+    return _scan(value)[0] if value.startswith('"') else "" if value == "null" else value
+
+
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text))

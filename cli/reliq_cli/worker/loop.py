@@ -5,18 +5,17 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
-from typing import Protocol
 
-from reliq_cli.handlers.pool import Commands, HandlerPool
+from reliq_cli.handlers.pool import HandlerPool
 from reliq_cli.process import shortage
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.backoff import Capacity, WorkerOutage
+from reliq_cli.worker.ends import Sink, Source
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
 from reliq_cli.worker.policy_client import PolicyClient
-from reliq_cli.worker.runner import Runner
 from reliq_cli.worker.scheduling import Pinger, Scheduler
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store import lazy
@@ -45,10 +44,6 @@ _RETENTION_SECONDS = 60.0
 _REDRAW_SECONDS = 0.25
 
 
-class Readable(Protocol):
-    def clear(self) -> bool: ...
-
-
 class Worker:
     def __init__(
         self,
@@ -56,21 +51,22 @@ class Worker:
         plan: Plan,
         log: WorkerLog,
         shutdown: Shutdown | None = None,
-        commands: Commands | None = None,
+        source: Source | None = None,
+        sink: Sink | None = None,
     ) -> None:
         """Workers that share a `shutdown` share the plan's limits on messages and time."""
         self._database, self._plan, self._log = database, plan, log
+        self._source, self._sink = source or Source(), sink or Sink()
         self._unattempted = None if plan.only is None else set(plan.only)
         self.scope = Scope(
-            Holder(database, plan.lease),
+            self._source.holder or Holder(database, plan.lease),
             plan.queues,
             plan.slots,
             os.environ,
             plan.handler,
             self._unattempted,
+            is_caller=self._source.holder is not None,
         )
-        self._commands = commands
-        self._wakeups: dict[int, Readable] = {}  # by descriptor; each makes a tick due
         self._lease_ends = 0.0  # as the handlers' guardian knows it
         self._shutdown = shutdown or plan.shutdown()
         self._scheduler = Scheduler(database, self._shutdown, ends_when_idle=plan.mode is not None)
@@ -111,9 +107,9 @@ class Worker:
         notifier = self._database.backend.notifier(self._plan.topics())
         self._notifier = stack.enter_context(closing(notifier))
         self._pool = HandlerPool(
-            guardian, self._database.location, self._plan.slots, self._commands
+            guardian, self._database.location, self._plan.slots, self._source.commands
         )
-        self._runner = Runner(self._pool, self._plan.handler)
+        self._runner = self._source.open(self._pool, self._plan)
         self._policy_client = PolicyClient(self._pool, self._plan.handler)
         self._pinger = Pinger(self._pool, self._log)
 
@@ -162,7 +158,7 @@ class Worker:
                 raise Unavailable(cause, remedy="raise the limit, or try later")
 
     def _has_results(self) -> bool:
-        return bool(self._runner.endings or self._policy_client.answers or self._pinger.unmade)
+        return bool(self._runner.has_results or self._policy_client.answers or self._pinger.unmade)
 
     def _needs_commit(self) -> bool:
         return bool(self._has_results() or self._in_doubt or self._policy_client.raised)
@@ -173,6 +169,7 @@ class Worker:
 
     def _run_tick(self) -> None:
         runner = self._runner
+        self._source.supply(self._commit)
         if self._ignore_notifier_until or self._outage:  # Else the wait has just done it.
             self._notifier.clear()
         for ending in [e for e in runner.endings if e[0].tx_id and leases.commits_alone(e)]:
@@ -184,11 +181,12 @@ class Worker:
             runner.endings.remove(ending)
         request = self._request()
         try:
-            tick = self._commit(lambda change: ticks.run_tick(change, self.scope, request)).result
+            tick = self._commit(partial(self._tick, request)).result
         except (OutcomeUnknown, MemoryError):
             self._in_doubt.append(request.token)
             raise
-        runner.endings, self._in_doubt = [], []
+        runner.note_recorded()
+        self._in_doubt = []
         self._pass_on_renewal()
         if tick.revoked:
             runner.stop(tick.suspended, at_once=True)
@@ -200,7 +198,13 @@ class Worker:
         tick.reported += self._reported_alone
         self._reported_alone = []
         self._account_for(tick, request)
+        self._sink.take(tick)
         self._collect()
+
+    def _tick(self, request: TickRequest, change: UnitOfWork) -> Tick:
+        tick = ticks.run_tick(change, self.scope, request)
+        self._sink.record(change, tick)
+        return tick
 
     def _request(self) -> TickRequest:
         runner, shutdown = self._runner, self._shutdown
@@ -209,6 +213,10 @@ class Worker:
         room = self._capacity.slots - runner.running + self._scheduler.outside_slots(held)
         free = int(min(room, shutdown.claims_left)) if is_claiming and room > 0 else 0
         prefetch = int(min(runner.prefetch.count, shutdown.claims_left / free - 1)) if free else 0
+        if is_claiming and self._sink.allows_claims(runner.endings):
+            free, prefetch = runner.wanted(free, prefetch, is_short=self._capacity.is_short)
+        else:
+            free = prefetch = 0
         return TickRequest(
             token=new_token(),
             free_slots=free,
@@ -251,6 +259,8 @@ class Worker:
     def _collect(self) -> None:
         for lack in self._runner.collect():
             self._shrink(lack)
+        if not self._outage:
+            self._tick_at = min(self._tick_at, self._runner.record_by)
         if self._policy_client.asking:
             self._policy_client.collect()
         if self._pinger.is_busy and self._pinger.collect() and not self._outage:
@@ -272,7 +282,8 @@ class Worker:
         if mode is None or not self._is_idle():
             return False
         if mode == UNTIL_EMPTY:
-            return not self._database.read(backlog.has_unfinished, self.scope)
+            is_empty = not self._database.read(backlog.has_unfinished, self.scope)
+            return is_empty and self._source.is_spent(self._commit)
         is_tidy = self._plan.only is not None or time.monotonic() < self._retention_at
         if not self._looked_for_work or self._last_tick.more_is_due or not is_tidy:
             return False
@@ -317,13 +328,13 @@ class Worker:
             self._tick_at = now
         is_listening = now >= self._ignore_notifier_until and not self._outage
         notifier = self._notifier.fileno() if is_listening else None
-        signals, wakeups = self._signals.fileno(), self._wakeups
-        ready = self._pool.wait(self._deadline(now), [signals, notifier, *wakeups])
+        signals, wakeup = self._signals.fileno(), self._source.wakeup
+        woken = wakeup.fileno() if wakeup else None
+        ready = self._pool.wait(self._deadline(now), [signals, notifier, woken])
         if is_listening and (notifier is None or notifier in ready) and self._notifier.clear():
             self._tick_at = now
-        for descriptor, wakeup in wakeups.items():
-            if descriptor in ready and wakeup.clear() and not self._outage:
-                self._tick_at = now
+        if wakeup and woken in ready and wakeup.clear() and not self._outage:
+            self._tick_at = now
         if signals in ready:
             self._heed_signals()
         if self._shutdown.take_stop_order():

@@ -23,6 +23,19 @@ class Runner:
         self._batches: list[Batch] = []
         self.prefetch = Prefetch()
         self.endings: list[Ending] = []
+        self.record_by = NEVER  # for endings that may wait for others to share their commit
+
+    @property
+    def has_results(self) -> bool:
+        """That are to be recorded at once."""
+        return bool(self.endings)
+
+    def note_recorded(self) -> None:
+        self.endings = []
+
+    def wanted(self, free: int, prefetch: int, *, is_short: bool) -> tuple[int, int]:
+        """How many slots a tick should fill, and how many claims it may put behind each."""
+        return free, prefetch
 
     @property
     def running(self) -> int:

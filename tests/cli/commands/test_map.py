@@ -262,6 +262,17 @@ class TestNames:
         (reliq.folder / "go").touch()
         assert reliq("map", *words, input="a\n").out == "a\n"
 
+    def test_quick_items_are_recorded_before_they_are_printed_and_while_slow_ones_run(self, reliq):
+        script = f"echo $1 >> ran; [ $1 -lt 300 ] && exec echo $1; {HELD}"
+        words = ("--name", "n", "-j", 2, "-k", *sh(script))
+        call = start(reliq, range(310), *words)
+        assert [int(call.stdout.readline()) for _ in range(300)] == list(range(300))
+        call.kill()
+        call.wait()
+        reliq.shell("rm ran; touch go")
+        assert reliq("map", *words, input=lines(*range(310))).out == lines(*range(310))
+        assert set(map(int, noted(reliq))) == set(range(300, 310))
+
     def test_an_ordinary_queue_of_that_name_is_left_alone(self, reliq):
         reliq.store.enqueue("map/n", "mine")
         reliq("map", "--name", "n", "--fresh", "--", "echo", input="a\n", status=4)

@@ -1,14 +1,20 @@
 """How the command of each item of a `map` is started, and what is noted when it ends."""
 
-from collections.abc import Mapping
+import os
+import shlex
+import time
+from collections.abc import Callable, Mapping
+from itertools import count
 
 from reliq_cli.handlers import shell
 from reliq_cli.handlers.call import Call
 from reliq_cli.handlers.pool import Commands
+from reliq_cli.output import safety
 from reliq_cli.process import destination, enclosing, environment
 from reliq_cli.process.spawning import Exit, Spawn
-from reliq_cli.worker.mapping.items import Item, as_left
+from reliq_cli.worker.mapping.jobs import Job
 from reliq_cli.worker.mapping.template import Template
+from reliq_store import lazy
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.model import limits
 from reliq_store.model.fingerprints import Fingerprint, digest
@@ -17,50 +23,85 @@ from reliq_store.model.text import to_json
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.storage.database import Database
 
+with lazy.imports():
+    from reliq_cli.worker.mapping import keys
+
 
 class ItemCommands(Commands):
     def __init__(
         self,
         database: Database,
         request: MapRequest,
+        template: Template,
         env: Mapping[str, str],
         script: enclosing.Script | None,  # that the items' steps belong to
+        *,
+        is_verbose: bool,
     ) -> None:
         super().__init__(database.location)
-        self._database, self._template, self._env = database, Template(request.template), env
+        self._database, self._template, self._env = database, template, env
         self._is_named, self._script = request.name is not None, script
-        self._stdout_is_log = destination.of_stdout() == "log"
-        # By message: the unfinished items that have keys, and what is yet to be recorded.
-        self.keyed: dict[int, tuple[Item, str]] = {}
+        self._stdout_is_log = not request.needs_output and destination.of_stdout() == "log"
+        self._is_verbose = is_verbose
+        self.show: Callable[[str], None] | None = None  # a command, as it starts
+        # By message: the slot and start of what runs, the unfinished jobs, and what is unrecorded.
+        self._running: dict[int, tuple[int, float]] = {}
+        self.jobs: dict[int, Job] = {}
         self.exits: dict[int, Exit] = {}
         self.works: dict[int, Fingerprint] = {}
 
     def spawn(self, call: Call) -> Spawn:
+        job, slot = self.jobs[call.message.id], self._take_slot(call.message.id)
         if call.handler == OWN_COMMAND:
             env = environment.of_attempt(call.message, self._database.location)
-            argv = self._template.argv(call.body)
+            argv = self._template.argv(job.items, job.numbers[0], slot)
             spawn = shell.limited(call, argv, env)
+            if self._is_verbose and self.show:
+                self.show(as_shell(argv))
         else:
             spawn = super().spawn(call)
         env = environment.of_callers_attempt(spawn.env, self._database)
         if self._script:
-            item, key = self.keyed[call.message.id]
             # An item that runs again for its --input is other work, and so are its steps.
-            scope = digest(to_json([key, item.work.inputs]).encode())[:16]
+            scope = digest(to_json([*job.keys, *(w.inputs for w in job.works)]).encode())[:16]
             script = self._script.in_item(scope).in_attempt(call.message.id, call.message.attempts)
             env = script.adopting(env)
         return spawn._replace(
             env={**env, **self._env},
+            stdin=job.items[0] + b"\n" if self._template.has_rows else spawn.stdin,
             keeps_whole=True,
             result_limit=limits.BODY_BYTES if self._is_named else 0,
             stdout_is_log=self._stdout_is_log,
             leaves_running=True,
         )
 
+    def _take_slot(self, message_id: int) -> int:
+        slot = 1
+        if "%" in self._template.places:
+            taken = {slot for each, (slot, _) in self._running.items() if each != message_id}
+            slot = next(n for n in count(1) if n not in taken)
+        self._running[message_id] = slot, time.monotonic()
+        return slot
+
     def outcome(self, call: Call, ended: Exit) -> Outcome:
         self.exits[call.message.id] = ended
-        keyed = self.keyed.get(call.message.id) if self._is_named and not ended.status else None
-        if keyed and (work := as_left(keyed[0])):
-            self.works[call.message.id] = work
+        _, started_at = self._running.pop(call.message.id)
+        if job := self.jobs.get(call.message.id):
+            job.seconds = round(time.monotonic() - started_at, 3)
+        if job and self._is_named and not ended.status:
+            for message_id, item, work in zip(job.ids, job.items, job.works, strict=True):
+                if left := keys.as_left(item, work):
+                    self.works[message_id] = left
         outcome = ended.outcome()
         return outcome._replace(final=True, reason=ended.why_final) if ended.why_final else outcome
+
+
+def as_shell(argv: list[str]) -> str:
+    """One line that bash would read as these arguments, and that can't act on a terminal."""
+
+    def word(text: str) -> str:
+        if safety.one_line(text) == text:
+            return shlex.quote(text)
+        return "$'" + repr(b'"' + os.fsencode(text))[3:]
+
+    return " ".join(map(word, argv))

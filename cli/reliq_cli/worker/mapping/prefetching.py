@@ -10,11 +10,15 @@ from reliq_cli.worker.runner import Runner
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
+from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.settings import AT_LEAST_ONCE
 from reliq_store.queue import throttling
 from reliq_store.queue.claim import Claim
+
+# A kill may repeat what ended in its last 50 ms. The rest of that is for the commit.
+_LONGEST_UNRECORDED_SECONDS = 0.04
 
 
 def allows_prefetch(policy: Policy) -> bool:
@@ -26,25 +30,36 @@ def allows_prefetch(policy: Policy) -> bool:
 class PrefetchingRunner(Runner):
     """Takes more claims than it has slots, and starts each as soon as one is free."""
 
-    def __init__(self, pool: HandlerPool, slots: int, *, is_sole: bool) -> None:
+    def __init__(self, pool: HandlerPool, slots: int, *, is_sole: bool, may_prefetch: bool) -> None:
         """If nobody else may take its items, their commands may outlast the lease."""
         super().__init__(pool, OWN_COMMAND)
-        self._slots, self._is_sole = slots, is_sole
+        self._slots, self._is_sole, self._may_prefetch = slots, is_sole, may_prefetch
         self._lease_ends = 0.0
         self._observed_at = time.monotonic()
-        self.waiting: deque[Claim] = deque()
+        self._waiting: deque[tuple[Claim, float]] = deque()  # each with when it was claimed
 
-    def note_recorded(self, count: int) -> None:
+    @property
+    def has_results(self) -> bool:
+        return bool(self.endings) and (not self._waiting or time.monotonic() >= self.record_by)
+
+    def note_recorded(self) -> None:
         """Fits the prefetch to the pace at which items end."""
-        self.prefetch.observe(count, self._observed_at, overran=False)
-        self._observed_at = time.monotonic()
+        if self._may_prefetch and self.endings:
+            self.prefetch.observe(len(self.endings), self._observed_at, overran=False)
+            self._observed_at = time.monotonic()
+        self.endings, self.record_by = [], NEVER
+
+    def wanted(self, free: int, prefetch: int, *, is_short: bool) -> tuple[int, int]:
+        """Enough to last until the next commit has ended, so that no slot waits for the store."""
+        ahead = 0 if is_short else 2 * self.prefetch.count
+        return max(0, free + ahead - len(self._waiting)), 0
 
     def held(self) -> list[MessageRow]:
-        return super().held() + [claim.message for claim in self.waiting]
+        return super().held() + [claim.message for claim, _ in self._waiting]
 
     def start(self, claims: Sequence[Claim], lease_ends: float) -> None:
         self._lease_ends = NEVER if self._is_sole else lease_ends
-        self.waiting += claims
+        self._waiting += ((claim, time.monotonic()) for claim in claims)
         self._fill_slots()
 
     def renew(self, lease_ends: float) -> None:
@@ -56,22 +71,30 @@ class PrefetchingRunner(Runner):
         super().stop(ids, at_once=at_once)
 
     def collect(self) -> set[str]:
-        while not (lacks := super().collect()):
-            if not self._fill_slots():  # Else look again: one that can't start has already ended.
-                return lacks
-        self._give_back(None)
+        # After a start it looks again, as a command that can't start has already ended.
+        while not (lacks := super().collect()) and self._fill_slots():
+            pass
+        if lacks:
+            self._give_back(None)
+        if self.endings and self.record_by == NEVER:
+            self.record_by = time.monotonic() + _LONGEST_UNRECORDED_SECONDS
         return lacks
 
     def _fill_slots(self) -> int:
-        count = min(len(self.waiting), self._slots - self.running)
+        if time.monotonic() >= self.record_by:  # While the store is down, no more is put at risk.
+            return 0
+        count = min(len(self._waiting), self._slots - self.running)
         for _ in range(count):
-            super().start([self.waiting.popleft()], self._lease_ends)
+            claim, claimed_at = self._waiting.popleft()
+            waited = micros(time.monotonic() - claimed_at)
+            claim.message.started_at = (claim.message.started_at or 0) + waited
+            super().start([claim], self._lease_ends)
         return count
 
     def _give_back(self, ids: Collection[int] | None) -> None:
-        waiting, self.waiting = self.waiting, deque()
-        for claim in waiting:
+        waiting, self._waiting = self._waiting, deque()
+        for claim, claimed_at in waiting:
             if ids is None or claim.message.id in ids:
                 self.endings.append((claim.message, Outcome(outcomes.UNSTARTED)))
             else:
-                self.waiting.append(claim)
+                self._waiting.append((claim, claimed_at))

@@ -1,5 +1,6 @@
 """Printing each item's output whole. A thread does it, as a slow reader must cost no lease."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from queue import Empty, SimpleQueue
@@ -22,6 +23,8 @@ class Printout(NamedTuple):
     remark: str | None = None
     complaint: str | None = None  # which --quiet does not hide
     open_pipes: Mapping[int, IO[bytes]] = {}  # of what it left running
+    trace: str | None = None  # for --verbose
+    afterwards: Callable[[], None] | None = None
 
 
 class Printer:
@@ -81,6 +84,12 @@ class Printer:
                 had_backlog = True
 
     def _print(self, printout: Printout) -> None:
+        if printout.afterwards:
+            printout.afterwards()
+            return
+        if printout.trace:
+            self._write((), [os.fsencode(printout.trace + "\n")])
+            return
         position = printout.position
         stdout, stderr = (
             self._tagged(printout.item, s) for s in (printout.stdout, printout.stderr)

@@ -2,50 +2,160 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
+from reliq_cli.input import documents
 from reliq_store.model.errors import InvalidInput
+from reliq_store.model.text import quoted
 
-_PLACEHOLDER = re.compile(r"\{(\.|/|//|/\.|)\}")
+_PARTS = ("", ".", "/", "//", "/.")
+_NUMBERS = ("#", "%")
+_PLACEHOLDER = re.compile(r"\{(\.|/|//|/\.|(?<!\$\{)#|%|)\}")
+_IN_ROWS = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 _SHELLS = re.compile(r"(a|ba|c|da|fi|k|mk|pdk|tc|ya|z|rba)?sh[-0-9.]*")
 # These hand the value of -c to a shell.
 _SHELL_CALLERS = ("su", "runuser", "flock", "script", "sg")
 _COMMAND_FLAG = r"(?:-[a-zA-Z]*?c|--(?:session-)?command=?)(.*)"
+_AS_AN_ARGUMENT = """pass it as an argument: sh -c '... "$1"' _ """
+
+
+class Word(NamedTuple):
+    texts: list[str]  # before, between and after its places
+    places: list[str]  # what each has between its braces
+
+    @property
+    def has_item(self) -> bool:
+        return any(place not in _NUMBERS for place in self.places)
+
+    def fill(self, values: Mapping[str, str]) -> str:
+        pieces = (values[p] + text for p, text in zip(self.places, self.texts[1:], strict=True))
+        return self.texts[0] + "".join(pieces)
 
 
 class Template:
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(
+        self,
+        words: Sequence[str],
+        placeholder: str | None = None,  # in place of all the others
+        *,
+        has_rows: bool = False,
+        has_batches: bool = False,
+    ) -> None:
+        self._placeholder, self.has_rows, self._has_batches = placeholder, has_rows, has_batches
+        scripts = set(_scripts(words))
+        self._words = [self.parse(word, is_script=word in scripts) for word in words]
         if not words[0]:
             raise InvalidInput("the command's name is empty", remedy="is a variable unset?")
-        if len(words) == 1 and _is_shell_line(words[0]):
+        if len(words) == 1 and _is_shell_line(words[0], self._words[0].texts[0]):
             raise InvalidInput(
                 "the command is one word with spaces, and no shell will read it",
                 remedy="""for a line of shell, use: bash -o pipefail -c '... "$1"' _ {}""",
             )
-        self.words = list(words) if any(map(has_place, words)) else [*words, "{}"]
-        if any(map(has_place, _scripts(self.words))):
+        self.words = list(words)
+        has_place = any(w.has_item if has_batches else w.places for w in self._words)
+        if not (has_place or has_rows or placeholder):
+            self.words.append("{}")
+            self._words.append(self.parse("{}"))
+        self.places = dict.fromkeys(place for word in self._words for place in word.places)
+        self._refuse_code()
+        if has_batches and any(w.has_item and w.texts != ["", ""] for w in self._words):
             raise InvalidInput(
-                "an item inside a shell's script would run as code",
-                remedy="""pass it as an argument: sh -c '... "$1"' _ {}""",
+                "the items of a batch can't go inside an argument",
+                remedy=f"give {placeholder or '{}'} as a whole argument, or drop -n and -X",
             )
 
-    def argv(self, item: bytes) -> list[str]:
+    def _refuse_code(self) -> None:
+        for script in _scripts(self.words):
+            if (word := self.parse(script, is_script=True)).has_item:
+                place = next(place for place in word.places if place not in _NUMBERS)
+                raise InvalidInput(
+                    "an item inside a shell's script would run as code",
+                    remedy=_AS_AN_ARGUMENT
+                    + (self._placeholder or f"{{{place}}}")
+                    + ", and write {{ for a brace" * self.has_rows,
+                )
+
+    def parse(self, word: str, *, is_script: bool = False) -> Word:
+        if self._placeholder:
+            texts = word.split(self._placeholder)
+            return Word(texts, [""] * (len(texts) - 1))
+        if self.has_rows:
+            return _with_columns(word, is_script)
+        pieces = _PLACEHOLDER.split(word)
+        return Word(pieces[::2], pieces[1::2])
+
+    def columns(self, words: Sequence[Word] = ()) -> list[str]:
+        """Those that the command and these other words need."""
+        places = [*self.places, *(place for word in words for place in word.places)]
+        return [p for p in places if self.has_rows and p not in ("", *_NUMBERS)]
+
+    def values(self, item: bytes, places: Collection[str]) -> dict[str, str]:
         text = os.fsdecode(item)
-        return [fill(word, text) for word in self.words]
+        if not self.has_rows:
+            return {place: _part(text, place) for place in places if place in _PARTS}
+        wanted = [place for place in places if place not in ("", *_NUMBERS)]
+        fields = documents.members(item.decode()) if wanted else {}
+        require_columns(wanted, fields)
+        return {"": text} | {name: documents.as_text(fields[name]) for name in wanted}
+
+    def argv(self, items: Sequence[bytes], number: int = 1, slot: int = 1) -> list[str]:
+        values = self.values(items[0], self.places) | {"#": str(number), "%": str(slot)}
+        argv: list[str] = []
+        for word in self._words:
+            if self._has_batches and word.has_item:
+                texts, part = map(os.fsdecode, items), word.places[0]
+                argv += [_part(text, part) for text in texts] if part else texts
+            else:
+                argv.append(word.fill(values) if word.places else word.texts[0])
+        return argv
+
+    def room(self) -> int:
+        """The bytes of items that one call can take. As in xargs, a line has 128 KiB at most."""
+        environment = sum(len(name) + len(value) + 10 for name, value in os.environb.items())
+        spare = os.sysconf("SC_ARG_MAX") - environment - (16 << 10)
+        line = min(128 << 10, spare // 9)  # Even an argument of one byte takes a pointer too.
+        fixed = sum(len(os.fsencode(word)) + 1 for word in self.words)
+        return (line - fixed) // max(1, sum(word.has_item for word in self._words))
 
 
-def has_place(word: str) -> bool:
-    return bool(_PLACEHOLDER.search(word))
+def require_columns(wanted: Sequence[str], known: Collection[str]) -> None:
+    for name in wanted:
+        if name not in known:
+            remedy = "check the name, or write {{ for a brace"
+            if alike := [other for other in known if other.casefold() == name.casefold()]:
+                remedy = f"names keep their case, as in {quoted(alike[0])}"
+            elif len(known) == 1:
+                remedy += ", or if that is a title above the header, remove it"
+            cause = f"the row has no column {quoted(name)}, only {quoted(list(known))}"
+            raise InvalidInput(cause, remedy=remedy)
 
 
-def fill(word: str, item: str) -> str:
-    return _PLACEHOLDER.sub(lambda found: _part(item, found[1]), word)
+def _with_columns(word: str, is_script: bool) -> Word:
+    """`}}` is one brace only where it closes a `{{`, so the ends of nested JSON stay whole."""
+    texts, places, at, unclosed = [""], [], 0, 0
+    for found in _IN_ROWS.finditer(word):
+        texts[-1] += word[at : found.start()]
+        at, name = found.end(), found[1]
+        if found[0] == "{{":
+            texts[-1] += "{"
+            unclosed += 1
+        elif name is None:
+            texts[-1] += "}" if unclosed else "}}"
+            unclosed = max(0, unclosed - 1)
+        elif word[: found.start()].endswith("$") and name and (is_script or name == "#"):
+            texts[-1] += found[0]
+        else:
+            places.append(name)
+            texts.append("")
+    texts[-1] += word[at:]
+    return Word(texts, places)
 
 
-def _is_shell_line(word: str) -> bool:
+def _is_shell_line(word: str, before_places: str) -> bool:
     """Rather than the path of a program, which may have spaces too."""
-    folder = os.path.dirname(_PLACEHOLDER.split(word)[0])
+    folder = os.path.dirname(before_places)
     rest = word.removeprefix(folder) if os.path.isdir(folder) else word
     return " " in rest and not os.path.exists(word)
 

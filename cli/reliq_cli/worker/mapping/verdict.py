@@ -4,17 +4,31 @@ import os
 import signal
 
 from reliq_cli.output.streams import complain, say
-from reliq_cli.worker.mapping.worker import MOST_NAMED, MapWorker
+from reliq_cli.worker.mapping.sink import MOST_NAMED
+from reliq_cli.worker.mapping.worker import MapWorker
+from reliq_store import lazy
 from reliq_store.features.calls import maps
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.model.errors import Conflict
-from reliq_store.model.text import plural
+from reliq_store.model.text import plural, quoted
 from reliq_store.policy.settings import AT_MOST_ONCE
+
+with lazy.imports():
+    from reliq_cli.worker.mapping import reports
 
 
 def is_complete(worker: MapWorker) -> bool:
-    tally, reader = worker.tally, worker.reader
-    return reader.is_exhausted and not reader.error and tally.done + tally.skipped == tally.read
+    tally = worker.tally
+    return worker.has_read_all and tally.done + tally.skipped == tally.read
+
+
+def write_reports(worker: MapWorker, files: "reports.Reports") -> None:
+    """A file that lacks some items must not pass for a whole one."""
+    if worker.has_read_all and not (worker.signals or worker.printer.error):
+        files.write()
+    elif not isinstance(worker.printer.error, BrokenPipeError):
+        for path in files.paths:
+            complain(f"{quoted(path)} is not written, as the map did not reach its input's end")
 
 
 def conclude(
@@ -36,6 +50,11 @@ def conclude(
             f"the stored output of {plural(tally.cut, 'skipped item')} is not whole and exact, so "
             f"it is left out; --redo GLOB runs some again, and {maps.how_to_start_over(request)}"
         )
+    if is_mixed := worker.has_read_all and bool(tally.unskipped):
+        complain(
+            "the output is not exact: an earlier batch printed for all its items together, and "
+            f"only some of those were skipped; {maps.how_to_start_over(request)}"
+        )
     if tally.unheld:
         items = plural(len(tally.unheld), "item")
         complain(f"the output of {items} could not be held, so it is left out: {tally.unheld[0]}")
@@ -46,7 +65,7 @@ def conclude(
         and (is_unfinished or not tally.refused)
     ):
         complain(f"{_summary(worker)}; {_how_to_go_on(request, worker)}")
-    if error := worker.printer.error or worker.reader.error:
+    if error := worker.printer.error or worker.source.reader.error:
         raise error
     if worker.signals:
         return 128 + worker.signals[0]
@@ -61,7 +80,7 @@ def conclude(
         if tally.skipped == tally.read and request.step is None:
             raise Conflict(f"every item is done, but {new_script}", remedy=how)
         say(f"{new_script} since the skipped items ran; {how}")
-    return int(bool(tally.cut or tally.unheld) or not is_complete(worker))
+    return int(bool(tally.cut or tally.unheld or is_mixed) or not is_complete(worker))
 
 
 def _summary(worker: MapWorker) -> str:
@@ -70,7 +89,7 @@ def _summary(worker: MapWorker) -> str:
     parts += [f"{tally.failed:,} failed"] if tally.failed else []
     if left := tally.read - tally.done - tally.skipped - tally.failed - len(tally.refused):
         parts.append(f"{left:,} cancelled")
-    if not worker.reader.is_exhausted or worker.reader.error:
+    if not worker.has_read_all:
         parts.append("and the rest not read")
     return ", ".join(parts)
 

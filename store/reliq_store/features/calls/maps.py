@@ -6,7 +6,7 @@ call knows the ones that have succeeded.
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from reliq_store.model.fingerprints import OTHER_WORK, Changes, Fingerprint, Scr
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DONE
 from reliq_store.model.text import quoted, to_json
+from reliq_store.model.times import SECOND
 from reliq_store.policy.settings import AT_MOST_ONCE, Settings
 from reliq_store.queue import history, queues, removal, timers
 from reliq_store.queue.drafts import Envelope
@@ -138,8 +139,14 @@ def _register(change: UnitOfWork, request: MapRequest, script: Script | None) ->
     )
 
 
-def redo(change: UnitOfWork, request: MapRequest, patterns: Sequence[str], after: str) -> Redone:
-    """Forgets those that match, of the next batch of items by name."""
+def redo(
+    change: UnitOfWork,
+    request: MapRequest,
+    patterns: Sequence[str],
+    after: str,
+    label: Callable[[bytes], str],
+) -> Redone:
+    """Forgets those whose labels match, of the next batch of items by name."""
     callers.require(change, request.holder)
     query = (
         "SELECT id, name, size FROM reliq_messages WHERE name > ? AND name < ? AND queue || '' = ?"
@@ -147,7 +154,7 @@ def redo(change: UnitOfWork, request: MapRequest, patterns: Sequence[str], after
     bounds = (after or f"{request.queue} ", f"{request.queue}!", request.queue)
     rows = change.sql.rows(f"{query} ORDER BY name LIMIT {limits.BATCH} FOR UPDATE", bounds)
     ids = next(removal.portions(((row[0], row[2]) for row in rows), removal.BYTES_PER_COMMIT), [])
-    texts = {key: os.fsdecode(body) for key, body in change.bodies(ids).items()} if ids else {}
+    texts = {key: label(body) for key, body in change.bodies(ids).items()} if ids else {}
     chosen = [i for i in ids if any(p == texts[i] or fnmatchcase(texts[i], p) for p in patterns)]
     removal.remove(change, chosen)
     return Redone(len(chosen), rows[len(ids) - 1][1] if ids else None)
@@ -258,3 +265,13 @@ def conclude(
             *(request.work.to_json() if has_run else None, request.queue),
         ),
     )
+
+
+def effort(view: Snapshot, message_id: int) -> tuple[int | None, float | None]:
+    """An item's attempts, and the seconds that the last one took."""
+    for message in items(view, [message_id]):
+        last = history.find_attempt(view, message_id, message.attempts)
+        if last and last.finished_at:
+            return message.attempts, round(max(0, last.finished_at - last.started_at) / SECOND, 3)
+        return message.attempts, None
+    return None, None

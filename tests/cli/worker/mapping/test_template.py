@@ -30,20 +30,20 @@ ITEMS = st.lists(
     ],
 )
 def test_the_parts_of_an_item(item, parts):
-    assert Template(["echo", "{.}:{/}:{//}:{/.}"]).argv(item.encode()) == ["echo", parts]
+    assert Template(["echo", "{.}:{/}:{//}:{/.}"]).argv([item.encode()]) == ["echo", parts]
 
 
 @given(st.lists(st.lists(st.sampled_from(["{}", "{x}", "{ }", "$", "\\", "é", "}"]))), ITEMS)
 def test_the_item_arrives_byte_for_byte_and_is_never_expanded_again(words, item):
     expected = [b"".join(item if p == "{}" else os.fsencode(p) for p in word) for word in words]
     expected += [] if any("{}" in word for word in words) else [item]
-    _, *arguments = Template(["echo", *map("".join, words)]).argv(item)
+    _, *arguments = Template(["echo", *map("".join, words)]).argv([item])
     assert list(map(os.fsencode, arguments)) == expected
 
 
 @given(ITEMS)
 def test_the_parts_add_up_to_the_item(item):
-    _, whole, stem, last, folder, last_stem = Template(["echo", *PLACES]).argv(item)
+    _, whole, stem, last, folder, last_stem = Template(["echo", *PLACES]).argv([item])
     assert "/" not in last
     assert whole.endswith(last)
     assert whole.removeprefix(stem) == last.removeprefix(last_stem)
@@ -87,7 +87,7 @@ def test_an_item_in_a_script_is_refused(words):
     ids=" ".join,
 )
 def test_an_item_that_is_only_an_argument_is_accepted(words):
-    assert any("item" in word for word in Template(words).argv(b"item"))
+    assert any("item" in word for word in Template(words).argv([b"item"]))
 
 
 OPTIONS = ["-c", "-c", "+c", "-ec", "-u", "--", "-", "--norc", "-o errexit", "-oc errexit"]
@@ -105,5 +105,28 @@ def test_no_real_shell_runs_an_item_of_an_accepted_template(shell, options, rest
         template = Template([shell, *" ".join(options).split(), *rest])
     except InvalidInput:
         return
-    argv = template.argv(b"$(echo ran$((6*7)) >&2)")
+    argv = template.argv([b"$(echo ran$((6*7)) >&2)"])
     assert b"ran42" not in subprocess.run(argv, input=b"", capture_output=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("word", "filled"),
+    [
+        ("{#}-{%}-${#}", "7-2-${#}"),
+        ("{a b}{n}", "$(x) {n}1.10"),
+        ("${n}|{none}|{list}", '$1.10||[1.0, {"k": "}"}]'),
+        ("{{n}}|{{n}|{{{n}}}", "{n}|{n}|{1.10}"),
+        ('{"a":{"b":{n}}}', '{"a":{"b":1.10}}'),
+    ],
+)
+def test_the_fields_of_a_row(word, filled):
+    row = b'{"a b":"$(x) {n}", "n" : 1.10,"none":null,"list":[1.0, {"k": "}"}]}'
+    assert Template(["echo", word], has_rows=True).argv([row], 7, 2) == ["echo", filled]
+
+
+def test_a_script_may_have_numbers_and_variables_but_no_field():
+    words = ["sh", "-c", "echo {#} ${#} ${HOME}"]
+    assert Template(words, has_rows=True).argv([b"{}"], 3)[2] == "echo 3 ${#} ${HOME}"
+    for script, options in ("echo {a}", {"has_rows": True}), ("echo @", {"placeholder": "@"}):
+        with pytest.raises(InvalidInput, match="would run as code"):
+            Template(["sh", "-c", script], **options)

@@ -1,0 +1,165 @@
+"""The files of --results and --failed. Until the end, their rows wait in a database in TMPDIR."""
+
+import csv
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple, TextIO
+
+from reliq_cli.input import documents, tables
+from reliq_cli.input.bulk import Layout
+from reliq_cli.output import safety
+from reliq_cli.process.environment import current_umask
+from reliq_cli.worker.mapping.jobs import Job
+from reliq_store.admin.transfer.new_file import new_file
+from reliq_store.model.errors import ReliqError
+from reliq_store.model.text import to_json
+
+DONE, FAILED, CANCELLED = "done", "failed", "cancelled"
+
+
+class Result(NamedTuple):
+    status: str
+    attempts: int | None
+    seconds: float | None
+    stdout: bytes
+    error: str
+
+
+class _OnlyTrying(Exception):
+    """Discards a draft, which a `find` that feeds the map must not come upon."""
+
+
+class Reports:
+    def __init__(
+        self, results: str | None, failed: str | None, layout: Layout, store: str, stack: ExitStack
+    ) -> None:
+        """A path that can't be written is refused at once."""
+        self.paths = [path for path in (results, failed) if path is not None]
+        for path in self.paths:
+            with suppress(_OnlyTrying), new_file(path, store, replace=True):
+                raise _OnlyTrying
+        self.keeps_all = results is not None
+        self._results, self._failed, self._layout, self._store = results, failed, layout, store
+        self._mode = 0o666 & ~current_umask()
+        self._columns: dict[str, None] = {}  # of all the rows, in order of appearance
+        self._rows = sqlite3.connect("", check_same_thread=False)
+        stack.callback(self._rows.close)
+        fields = ", ".join(Result._fields)
+        self._rows.execute(f"CREATE TABLE rows (number INTEGER PRIMARY KEY, item, {fields})")
+
+    def add(self, job: Job, result: Result) -> None:
+        """The stdout of a batch goes with its first item."""
+        if result.status == DONE and not self.keeps_all:
+            return
+        result = result._replace(error=_as_text(os.fsencode(result.error)))
+        rest = result._replace(stdout=b"")
+        rows = (
+            (number, item, *(result if number == job.numbers[0] else rest))
+            for number, item in zip(job.numbers, job.items, strict=True)
+        )
+        with _naming_tmpdir():
+            self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        if self._layout.has_rows:
+            self._columns |= dict.fromkeys(self._fields(job.items[0]))
+
+    def write(self) -> None:
+        if self._results:
+            is_csv = self._results.lower().endswith(".csv")
+            with self._replacing(self._results, "utf-8", "backslashreplace") as file:
+                (self._write_csv if is_csv else self._write_json_lines)(file)
+        if self._failed:
+            encoding = self._layout.encoding or "utf-8"
+            with self._replacing(self._failed, encoding, "surrogateescape") as file:
+                self._write_failed(file)
+
+    @contextmanager
+    def _replacing(self, path: str, encoding: str, errors: str) -> Iterator[TextIO]:
+        """With the mode that a shell's redirection would leave."""
+        with new_file(path, self._store, replace=True) as draft, _naming_tmpdir():
+            with open(draft, "w", encoding=encoding, errors=errors, newline="") as file:
+                yield file
+            os.chmod(draft, os.stat(path).st_mode & 0o777 if os.path.exists(path) else self._mode)
+
+    def _fields(self, item: bytes) -> dict[str, str]:
+        """Each as JSON."""
+        text = _as_text(item)
+        if not self._layout.has_rows:
+            return {"item": to_json(text)}
+        return documents.members(text) if text.startswith("{") else {"item": text}
+
+    def _own_names(self) -> list[str]:
+        """A row's own column keeps its name."""
+        names = []
+        for name in Result._fields:
+            while name in self._columns:
+                name = f"reliq_{name}"
+            names.append(name)
+        return names
+
+    def _all(self) -> Iterator[tuple[dict[str, str], Result]]:
+        for _, item, *result in self._rows.execute("SELECT * FROM rows ORDER BY number"):
+            yield self._fields(item), Result(*result)
+
+    def _write_csv(self, file: TextIO) -> None:
+        columns = list(self._columns) or self._layout.column_names() or ["item"]
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, [*columns, *self._own_names()]))
+        for fields, (*counts, stdout, error) in self._all():
+            own = [documents.as_text(fields.get(name, "null")) for name in columns]
+            said = _as_text(stdout).removesuffix("\n"), error
+            writer.writerow([*map(_cell, own), *counts, *map(_cell, said)])
+
+    def _write_json_lines(self, file: TextIO) -> None:
+        names = self._own_names()
+        for fields, (*counts, stdout, error) in self._all():
+            values = map(to_json, [*counts, _as_text(stdout), error or None])
+            members = fields | dict(zip(names, values, strict=True))
+            file.write("{" + ",".join(f"{to_json(k)}:{v}" for k, v in members.items()) + "}\n")
+
+    def _write_failed(self, file: TextIO) -> None:
+        layout, query = self._layout, "SELECT item FROM rows WHERE status != ? ORDER BY number"
+        rows = self._rows.execute(query, (DONE,))
+        items = (item.decode(errors="surrogateescape") for (item,) in rows)
+        if layout.form in ("csv", "tsv"):
+            self._write_table(file, items)
+        elif layout.form == "json":
+            file.write("[")
+            file.writelines(f"{',' * (n > 0)}\n{item}" for n, item in enumerate(items))
+            file.write("\n]\n")
+        elif layout.form == "nul":
+            file.writelines(item + layout.end for item in items)
+        else:  # The reader takes one CR as part of a line's end.
+            file.writelines(item + ("\r\n" if item.endswith("\r") else "\n") for item in items)
+
+    def _write_table(self, file: TextIO, items: Iterator[str]) -> None:
+        """Quotes in the header leave the reader no doubt about the delimiter."""
+        layout = self._layout
+        delimiter = (
+            "\t" if layout.form == "tsv" else tables.parse_delimiter(layout.delimiter or ",")
+        )
+        is_bare = layout.form == "tsv" and layout.columns
+        writer = csv.writer(
+            file, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if is_bare else csv.QUOTE_ALL
+        )
+        if self._columns and not layout.columns:
+            writer.writerow(self._columns)
+        writer.writerows(map(documents.as_text, documents.members(row).values()) for row in items)
+
+
+def _as_text(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")
+
+
+def _cell(text: str) -> str:
+    return text if documents.is_number(text) else safety.spreadsheet_cell(text)
+
+
+@contextmanager
+def _naming_tmpdir() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        cause = f"can't hold the results in TMPDIR: {error}"
+        raise ReliqError(cause, remedy="make room there") from None

@@ -1,0 +1,118 @@
+"""Where the messages of a `map` come from: its jobs, which go into its queue as they arrive."""
+
+from collections.abc import Iterator, Sequence
+
+from reliq_cli.handlers.pool import HandlerPool
+from reliq_cli.worker.ends import Committer, Source
+from reliq_cli.worker.mapping.commands import ItemCommands
+from reliq_cli.worker.mapping.jobs import Job
+from reliq_cli.worker.mapping.prefetching import PrefetchingRunner
+from reliq_cli.worker.mapping.reader import JobReader
+from reliq_cli.worker.mapping.sink import MapSink
+from reliq_cli.worker.plan import Plan
+from reliq_cli.worker.runner import Runner
+from reliq_store.features.calls import batches, maps
+from reliq_store.features.calls.maps import Added, MapRequest
+from reliq_store.model import limits
+from reliq_store.storage.unit_of_work import UnitOfWork
+
+
+class MapSource(Source):
+    def __init__(
+        self,
+        request: MapRequest,
+        jobs: Iterator[Job],
+        commands: ItemCommands,
+        sink: MapSink,
+        *,
+        may_prefetch: bool,
+    ) -> None:
+        self.holder, self.commands, self.wakeup = request.holder, commands, sink.wakeup
+        self._map, self._sink, self._may_prefetch = request, sink, may_prefetch
+        self.reader = JobReader(jobs, sink.wakeup.set)
+        self._taken: list[Job] = []  # and not yet stored
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self.reader.is_exhausted and not self._taken
+
+    def open(self, pool: HandlerPool, plan: Plan) -> Runner:
+        self.reader.start()
+        self._sink.printer.start()
+        return PrefetchingRunner(
+            pool, plan.slots, is_sole=self._map.is_sole, may_prefetch=self._may_prefetch
+        )
+
+    def supply(self, commit: Committer) -> None:
+        sink = self._sink
+        if sink.has_room():
+            self._taken = self._taken or self.reader.take()
+            if self._taken:
+                self._store(commit)
+                self._taken = []
+                sink.wakeup.set()
+        if len(sink.to_forget) >= limits.BATCH:
+            commit(lambda change: maps.forget(change, sink.to_forget))
+            sink.to_forget = []
+        if self.is_exhausted:
+            sink.progress.total = sink.tally.read
+
+    def _store(self, commit: Committer) -> None:
+        if self._map.name is not None:
+            fates, earlier = commit(self._add_each_item).result
+            for job, added in zip(self._taken, fates, strict=True):
+                self._sort(job, added, earlier)
+            return
+        items = [job.items[0] for job in self._taken]  # Nothing is remembered, so one will do.
+        added = commit(lambda change: maps.add(change, self._map, items)).result
+        for job, each in zip(self._taken, added, strict=True):
+            job.ids = (each.id,)
+            self._sink.expect(job)
+
+    def _add_each_item(
+        self, change: UnitOfWork
+    ) -> tuple[list[list[Added]], dict[int, batches.Batch]]:
+        items = [item for job in self._taken for item in job.items]
+        keys = [key for job in self._taken for key in job.keys]
+        works = [work for job in self._taken for work in job.works]
+        added = maps.add(change, self._map, items, keys, works)
+        unsorted = iter(added)
+        fates = [[next(unsorted) for _ in job.items] for job in self._taken]
+        for fate in fates:
+            if len(ids := [each.id for each in fate if _is_to_run(each)]) > 1:
+                batches.join(change, ids[0], ids[1:])
+        return fates, batches.of(change, [each.id for each in added if each.is_done])
+
+    def _sort(self, job: Job, added: Sequence[Added], earlier: dict[int, batches.Batch]) -> None:
+        """Each item that does not run leaves its batch."""
+        sink, to_run = self._sink, [n for n, each in enumerate(added) if _is_to_run(each)]
+        for place, (message_id, is_done, is_withheld, change) in enumerate(added):
+            if is_done or is_withheld or change:
+                alone = job.part([place])
+                alone.ids = (message_id,)
+                if is_withheld:
+                    sink.expect(alone)
+                    sink.finish(message_id, "it is at-most-once and may have run")
+                elif not change:
+                    sink.skip(alone, earlier.get(message_id))
+                else:
+                    (sink.refuse if is_done else sink.note_changed)(alone, change)
+            if to_run and place == to_run[0]:
+                rest = job if len(to_run) == len(added) else job.part(to_run)
+                rest.ids = [added[n].id for n in to_run]
+                sink.expect(rest)
+
+    def is_spent(self, commit: Committer) -> bool:
+        sink = self._sink
+        while ids := list(sink.unfinished)[: limits.BATCH]:
+            # Another process cancelled, acknowledged or pruned these.
+            for message in commit(lambda change: maps.items(change, ids)).result:
+                sink.note_if_finished(message)
+            for message_id in filter(sink.unfinished.__contains__, ids):
+                sink.finish(message_id, "pruned")
+            sink.wakeup.set()
+        return self.is_exhausted
+
+
+def _is_to_run(added: Added) -> bool:
+    return not (added.is_done or added.is_withheld)

@@ -1,0 +1,107 @@
+"""Tables into `map`, and its results out."""
+
+import csv
+import json
+
+import pytest
+
+from support.command import wait_until
+
+FAILS_B = ("sh", "-c", 'echo "=$1"; case $1 in *b*) echo no good >&2; exit 3; esac', "_")
+
+
+def table(reliq, name):
+    with open(reliq.folder / name, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_field_is_one_argument_and_the_row_is_on_stdin(reliq):
+    rows = '\ufeffname;note\r\nann;"$(touch x); ""y"""\r\n'
+    done = reliq("map", "--each", "csv", "sh", "-c", 'echo "$1"; cat', "_", "{note}", input=rows)
+    note, row = done.out.splitlines()
+    assert (note, json.loads(row)) == ('$(touch x); "y"', {"name": "ann", "note": note})
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "cause"),
+    [
+        ("csv", "mail\na\n", "no column 'email', only ['mail']"),
+        ("jsonl", '{"email":"a"}\n{"mail":"b"}\n', "line 2: the row has no column 'email'"),
+        ("csv", "email,n\na,1\nb,2\nc\n", "line 4"),
+    ],
+)
+def test_a_bad_file_is_refused_before_anything_runs(inside, tmp_path, form, text, cause):
+    (tmp_path / "rows").write_text(text)
+    call = ("map", "--each", form, "-a", tmp_path / "rows", "--dry-run", "echo", "{email}")
+    done = inside(*call, status=2)
+    assert (done.out, cause in done.err) == ("", True)
+
+
+def test_results_are_in_order_and_stay_text_in_a_spreadsheet(reliq):
+    rows = "id,status\n-1.5,@a\n-x,b\n+3,c\n"
+    call = ("map", "--each", "csv", "--name", "n", "--results", "out.csv", *FAILS_B, "{status}")
+    for _ in "first", "with two skipped":
+        reliq(*call, input=rows, status=1)
+        found = table(reliq, "out.csv")
+        assert all(float(row.pop("seconds")) >= 0 for row in found)
+        assert [row.pop("attempts") for row in found][::2] == ["1", "1"]
+        assert list(found[0]) == ["id", "status", "reliq_status", "stdout", "error"]
+        assert [list(row.values()) for row in found] == [
+            ["-1.5", "'@a", "done", "'=@a", ""],
+            ["'-x", "b", "failed", "'=b", "exit:3: no good"],
+            ["+3", "c", "done", "'=c", ""],
+        ]
+
+
+def test_each_item_of_a_batch_has_a_result_and_so_has_one_that_never_ran(reliq):
+    options = ("-n", 2, "-j", 1, "--fail-fast", "--results", "out.jsonl")
+    reliq("map", *options, *FAILS_B, ":::", *"acbde", status=1)
+    found = map(json.loads, (reliq.folder / "out.jsonl").read_text().splitlines())
+    assert [(row["item"], row["status"], row["stdout"]) for row in found] == [
+        ("a", "done", "=a\n"),
+        ("c", "done", ""),
+        ("b", "failed", "=b\n"),
+        ("d", "failed", ""),
+        ("e", "cancelled", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "data"),
+    [
+        ([], b"a\nb\xff\r\r\n"),
+        (["-0"], b"a\0b\nb\0"),
+        (["-d", ","], b"a,b\n,"),
+        (["--each", "csv", "--encoding", "cp1252"], b'x;"y,z"\na;1\n"b\n""";=\xe9\n'),
+        (["--each", "tsv", "--columns", "x,y"], b'a\t1\n"b" c\t2\n'),
+        (["--each", "json"], b'[{"x":"a"},{"x":"b","n":1.10},{"x":"bb"}]'),
+    ],
+)
+def test_the_same_call_takes_its_failed_items(reliq, options, data):
+    (reliq.folder / "in").write_bytes(data)
+    call = ("map", *options, "-a", "in", "--failed", "in")
+    whole = reliq(*call, "--dry-run", "echo", "{}").stdout.splitlines()
+    reliq(*call, *FAILS_B, "{}", status=1)
+    assert reliq(*call, "--dry-run", "echo", "{}").stdout.splitlines() == whole[1:]
+
+
+def test_results_appear_whole_or_not_at_all(reliq):
+    assert "can't make" in reliq("map", "--results", "no/r.csv", "touch", ":::", "x", status=2).err
+    (reliq.folder / "r.csv").write_text("earlier")
+    call = reliq.start("map", "--results", "r.csv", "sh", "-c", "touch on; sleep 600", ":::", 1)
+    wait_until((reliq.folder / "on").exists)
+    call.terminate()
+    assert b"'r.csv' is not written" in call.stderr.read()
+    assert (reliq.folder / "r.csv").read_text() == "earlier"
+    assert not [*reliq.folder.glob(".reliq-draft*"), *reliq.folder.glob("x")]
+
+
+def test_a_row_is_known_by_its_key_and_runs_again_if_the_rest_changes(reliq_on_each):
+    reliq = reliq_on_each
+    call = ("map", "--each", "csv", "--key-field", "id", "--name", "n", "-k", "--tag")
+    note = ("sh", "-c", 'echo "$1" | tee -a ran', "_", "{plan}")
+    reliq(*call, *note, input="id,plan\n1,a\n2,b\n3,c\n")
+    done = reliq(*call, "--redo", 3, *note, input="plan,id\nB,2\na,1\nc,3\n")
+    assert (done.out, "'2' runs again" in done.err) == ("2\tB\n1\ta\n3\tc\n", True)
+    assert sorted((reliq.folder / "ran").read_text().split()) == [*"Babcc"]
+    reliq(*call[:3], "--name", "n", *note, input="id,plan\n1,a\n", status=4)
