@@ -163,7 +163,7 @@ def _run(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> i
     loop = RetryLoop(database, request, call.retry_if, stdin, stdout, script)
     status = loop.run()
     if not loop.is_cut_off:
-        _remove_inner_maps(database)
+        _remove_inner_maps(database, loop.message_id)
     if status and not loop.is_cut_off:
         _run_undos(database, loop.message_id)
     if loop.dead and is_told(call.policy):
@@ -173,10 +173,10 @@ def _run(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> i
     return status
 
 
-def _remove_inner_maps(database: Database) -> None:
+def _remove_inner_maps(database: Database, message_id: int) -> None:
     with suppress(*STORE_TROUBLE):  # Retention does the same.
-        if database.read(callers.has_step_maps) and database.read(expiry.orphans):
-            while database.write(expiry.remove_orphans):
+        if database.read(callers.has_step_maps, message_id):
+            while database.write(expiry.remove_orphans, message_id):
                 pass
 
 

@@ -36,7 +36,7 @@ def repeat(stdin: Stdin, earlier: Reading, *, may_run: bool) -> Reading:
     if earlier == Reading():
         return earlier
     if isinstance(stdin, File):
-        is_last = stdin.start + size >= os.fstat(0).st_size
+        is_last = not os.pread(0, 1, stdin.start + size)
         now = _of(_part_of_file(stdin, size), lambda: to_end and is_last)
         if now == earlier:
             os.lseek(0, stdin.start + size, os.SEEK_SET)

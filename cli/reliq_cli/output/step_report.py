@@ -81,7 +81,7 @@ def _other_ways(message: MessageRow, steps: list[StepRow], reliq: str) -> Iterat
         flags = " --force" * (message.delivery == AT_MOST_ONCE)
         flags += " --run" * (message.route == CALLER_ROUTE)
         yield f"  To ask again: {reliq} replay {message.id} --from-step={name}{flags}"
-    if any(step.undo and step.undo_id is None for step in steps):
+    if any(step.undo and step.state not in ("undoing", "undone") for step in steps):
         yield f"  To undo them: {reliq} cancel {message.id} --undo"
 
 

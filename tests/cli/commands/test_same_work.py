@@ -6,6 +6,7 @@ import random
 import pytest
 
 from support.command import wait_until
+from support.samples import SAMPLES
 
 
 def attempt(reliq, text, *options, status=0, **how):
@@ -189,6 +190,24 @@ class TestNames:
             write(reliq, src=text)
             reliq("once", "t", "--input", "src", "--", "sh", "-c", "echo t >> ran")
             assert ran(reliq) == runs
+
+
+def test_a_script_of_format_2_goes_on_past_its_implicit_checkpoints(reliq_on_each):
+    reliq = reliq_on_each
+    text = f"""set -e; reliq step a --input src -- {NOTE}; reliq retry sh -c 'echo inner >> ran'
+        echo x | reliq map sh -c 'echo $1 >> ran' _; test -e fixed"""
+    write(reliq, src="1")
+    reliq("import", SAMPLES / "implicit-2.jsonl")
+    reliq.script("job", text)
+    call = ("retry", "--name", "job", "--retries", 0, "./job")
+    assert "resuming" in reliq(*call, status=1).err
+    assert ran(reliq) == ["inner", "x"]
+    write(reliq, src="2", fixed="")
+    reliq(*call)
+    assert ran(reliq) == ["a", "inner", "x"]
+    reliq("worker", "--drain")
+    assert reliq.store.count() == 1
+    reliq("doctor")
 
 
 class TestItems:

@@ -138,5 +138,6 @@ def _in_queue(change: UnitOfWork, queue: str, indexed: tuple[str, ...]) -> list[
     return found
 
 
-def has_step_maps(view: Snapshot) -> bool:
-    return bool(view.sql.value("SELECT 1 FROM reliq_maps WHERE script_id IS NOT NULL LIMIT 1"))
+def has_step_maps(view: Snapshot, script_id: int) -> bool:
+    query = "SELECT 1 FROM reliq_maps WHERE script_id = ? LIMIT 1"
+    return bool(view.sql.value(query, (script_id,)))

@@ -1,8 +1,8 @@
 """Forgetting names and items once their `--keep` has passed. Calls do it, as do workers."""
 
-from reliq_store.features.steps import step_rows
 from reliq_store.features.waits.waits import IS_NEEDED
 from reliq_store.model import limits
+from reliq_store.model.states import FINISHED
 from reliq_store.model.times import micros
 from reliq_store.policy.settings import FOREVER
 from reliq_store.queue import queues, removal
@@ -53,31 +53,49 @@ def is_empty(view: Snapshot, queue: str) -> bool:
 def remove_from_maps(change: UnitOfWork) -> bool:
     """A batch of one named map's items, and the map with its last. True if there may be more."""
     query = f"SELECT queue FROM reliq_maps WHERE script_id IS NULL AND queue {_UNUSED}"
-    for (queue,) in change.sql.rows(query):
-        if _lock_if_unused(change, queue) and remove_items(change, queue):
+    for (queue,) in sorted(change.sql.rows(query)):
+        if (
+            _has_old(change, queue)
+            and _lock_if_unused(change, queue)
+            and remove_items(change, queue)
+        ):
             if is_empty(change, queue):
                 queues.drop(change, queue)
             return True
     return False
 
 
-def orphans(view: Snapshot) -> list[str]:
-    """The queues of maps whose steps are gone or have become new work, and of ended calls."""
-    query = f"""SELECT queue, script_id, step FROM reliq_maps
-                WHERE script_id IS NOT NULL AND queue {_UNUSED}
-                UNION ALL
-                SELECT name, 0, 0 FROM reliq_queues WHERE owner = 'retry' AND name {_UNUSED}"""
-    row = "message_id = ? AND position = ?"
+def _has_old(view: Snapshot, queue: str) -> bool:
+    """So that a map with nothing to delete is not locked."""
+    keep = keep_of(view, queue)
+    query = (
+        "SELECT 1 FROM reliq_messages WHERE state = '{}' AND queue = ? AND finished_at <= ? LIMIT 1"
+    )
+    return keep is not None and any(
+        view.sql.value(query.format(state), (queue, view.now - keep)) for state in FINISHED
+    )
+
+
+def orphans(view: Snapshot, script_id: int | None = None) -> list[str]:
+    """The queues of maps whose steps are gone or have become new work: all, or one script's."""
+    whose = "IS NOT NULL" if script_id is None else f"= {script_id:d}"
+    query = f"""SELECT queue, nonce FROM reliq_maps
+                LEFT JOIN reliq_steps ON message_id = script_id AND position = step
+                WHERE script_id {whose} AND queue {_UNUSED}"""
+    if script_id is None:  # Format 2 kept the queue of a `retry` that had failed in a script.
+        query += f""" UNION ALL SELECT name, NULL FROM reliq_queues
+                     WHERE owner = 'retry' AND name {_UNUSED}"""
+    rows = view.sql.rows(query)
     return [
         queue
-        for queue, *key in view.sql.rows(query)
-        if all(f"map/{step.uid}" != queue for step in step_rows.select(view, row, *key))
+        for queue, nonce in rows
+        if nonce is None or not queue.startswith(f"map/{nonce:016x}-")
     ]
 
 
-def remove_orphans(change: UnitOfWork) -> bool:
+def remove_orphans(change: UnitOfWork, script_id: int | None = None) -> bool:
     """A batch. True if there may be more."""
-    for queue in orphans(change):
+    for queue in orphans(change, script_id):
         if _lock_if_unused(change, queue):
             if not remove_all(change, queue):
                 queues.drop(change, queue)

@@ -29,6 +29,12 @@ def save_stdin(change: UnitOfWork, message_id: int, stdin: Reading) -> None:
         save(change, message_id, work._replace(stdin=stdin))
 
 
+def note_inputs(change: UnitOfWork, message_id: int, now: Fingerprint | None) -> None:
+    """For work that is skipped, and has no record of them. A later change must not go unnoticed."""
+    if now and now.inputs and (before := of(change, [message_id])[message_id]).inputs is None:
+        save(change, message_id, before._replace(inputs=now.inputs))
+
+
 def of_name(view: Snapshot, message: MessageRow) -> Fingerprint:
     """A message of format 2 has only its command to tell by."""
     work, command = of(view, [message.id]).get(message.id, Fingerprint()), message.stored_command()

@@ -107,6 +107,7 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
         if why_afresh:
             request = _afresh(change, earlier, request)
         elif is_skipped:
+            remembered.note_inputs(change, earlier.id, request.work)
             return Start("done", Progress(earlier))
     envelope = _with_policy(change, request)
     if earlier:

@@ -91,6 +91,9 @@ def _pass(
     place = request.place
     query = f"UPDATE reliq_steps SET passed_in = ?, passed_under = ? {_ROW}"
     change.sql.run(query, (place.token, place.retries or None, *step[:2]))
+    if request.work.inputs and step.work.inputs is None:  # A later change must not go unnoticed.
+        work = step.work._replace(inputs=request.work.inputs).to_json()
+        change.sql.run(f"UPDATE reliq_steps SET fingerprint = ? {_ROW}", (work, *step[:2]))
     if request.undo:
         undo_commands.move(change, message, step, request.undo)
     if request.work.host and change.sql.spans_hosts:

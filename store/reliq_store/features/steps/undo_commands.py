@@ -26,10 +26,13 @@ def move(change: UnitOfWork, message: MessageRow, step: StepRow, here: StoredCom
 
 
 def move_inside(change: UnitOfWork, message: MessageRow, step: StepRow) -> None:
-    """No call reaches the steps inside one that is passed, so theirs take after the script."""
+    """No call reaches the steps inside one that is passed. Theirs get the script's variables."""
     script = message.stored_command()
     for inner in superseding.descendants(change, step):
-        if inner.undo and (undo := StoredCommand.from_json(inner.undo)).host:
+        if inner.undo and (undo := StoredCommand.from_json(inner.undo)).host not in (
+            None,
+            this_host(),
+        ):
             undo = undo._replace(host=this_host(), variables=script.variables if script else None)
             _save(change, inner, stored(change, message, inner, undo))
 

@@ -28,7 +28,8 @@ def _to_version_3(record: Record) -> Iterator[Record]:
         case {"type": "step"}:
             record["masked"] = False
             record["fingerprint"] = {"arguments": record.pop("arguments", None)}
-            record |= {"kind": "step"} if record.get("kind") in ("retry", "map") else {}
+            if record.get("kind") in ("retry", "map"):
+                record |= {"kind": "step", "state": "superseded"}
         case {"type": "attempt"}:
             record["masked"] = False
             for stream in ("stdout", "stderr"):

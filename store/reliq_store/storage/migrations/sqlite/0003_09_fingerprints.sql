@@ -12,7 +12,7 @@ ALTER TABLE reliq_steps ADD COLUMN first_done_at INTEGER;
 ALTER TABLE reliq_steps ADD COLUMN passed_under TEXT;
 CREATE INDEX reliq_step_undos ON reliq_steps (undo_id) WHERE undo_id IS NOT NULL;
 -- An unnamed `retry` or `map` was a step. No call reaches these again.
-UPDATE reliq_steps SET kind = 'step' WHERE kind IN ('retry', 'map');
+UPDATE reliq_steps SET kind = 'step', state = 'superseded' WHERE kind IN ('retry', 'map');
 
 ALTER TABLE reliq_maps ADD COLUMN fingerprint TEXT;
 -- When the last call that read all of its input began.
@@ -20,6 +20,7 @@ ALTER TABLE reliq_maps ADD COLUMN listed_at INTEGER;
 -- For `map --step`: the message and the position of its step.
 ALTER TABLE reliq_maps ADD COLUMN script_id INTEGER;
 ALTER TABLE reliq_maps ADD COLUMN step INTEGER;
+CREATE INDEX reliq_step_maps ON reliq_maps (script_id) WHERE script_id IS NOT NULL;
 -- The map of such a step was named by the step's uid. With no step, it is deleted.
 UPDATE reliq_maps SET script_id = 0, step = 0, succeeded_at = NULL
     WHERE queue GLOB 'map/[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]-[1-9]*-[1-9]*';
