@@ -4,16 +4,24 @@ from collections.abc import Mapping, Sequence
 
 from reliq_cli.arguments.declarations import Call, option, repeated, switch
 from reliq_cli.output.streams import say
-from reliq_cli.process import environment, masking
+from reliq_cli.process import environment
+from reliq_store import lazy
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.text import check_queue
-from reliq_store.queue.holders import parse_lease
 from reliq_store.storage.database import Database
 from reliq_store.storage.location import locate
 
+with lazy.imports():
+    from reliq_cli.process import masking
+    from reliq_store.queue import holders
+
 DEFAULT_QUEUE = "default"
 LEASE = option(
-    "--lease", "DUR", "If reliq is killed, how soon that is noticed.", parse_lease, default="30s"
+    "--lease",
+    "DUR",
+    "If reliq is killed, how soon that is noticed.",
+    lambda text: holders.parse_lease(text),
+    default="30s",
 )
 
 
