@@ -17,16 +17,23 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    status = _exit_code(sys.argv[1:])
-    if status == _INTERRUPTED:
-        from reliq_cli.process.terminal import pass_on_interrupt
+    sys.unraisablehook = _keep_interrupt
+    _exit_at_once(_exit_code(sys.argv[1:]))
 
-        pass_on_interrupt()
-    _exit_at_once(status)
+
+def _keep_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finalizer, and every import runs one."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        _exit_at_once(_INTERRUPTED)
+    sys.__unraisablehook__(lost)
 
 
 def _exit_at_once(status: int) -> None:
     """Commands close what they open. Python's own teardown would add a fifth to a short one."""
+    if status == _INTERRUPTED:
+        from reliq_cli.process.terminal import pass_on_interrupt
+
+        pass_on_interrupt()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):  # Only a command that has already failed leaves data unflushed.
             stream.flush()

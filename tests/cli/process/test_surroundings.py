@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -165,6 +166,25 @@ def as_pid_1(reliq):
     for process in started:
         with process:
             process.kill()
+
+
+def test_an_interrupt_that_lands_in_a_finalizer_ends_the_call():
+    program = """
+import signal
+from reliq_cli import main
+
+class Interrupted:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main._dispatch = lambda argv: print(type(Interrupted()), "went on")
+main.main()
+"""
+    ended = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, start_new_session=True
+    )
+    assert (ended.returncode, ended.stdout, ended.stderr) == (130, b"", b"")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
