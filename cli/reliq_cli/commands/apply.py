@@ -135,6 +135,3 @@ def _lines(change: _Change) -> Iterator[spans.Line]:
 def _document(change: _Change) -> dict[str, Any]:
     options = {key: {"before": old, "after": new} for key, (old, new) in change.options.items()}
     return {**change.subject, "new": change.is_new, "options": options}
-
-
-COMMANDS = (apply,)

@@ -39,6 +39,3 @@ def approve(call: AnswerCall) -> None:
     later one. reliq status lists the questions that wait.
     """
     answer(call, "approve", APPROVED)
-
-
-COMMANDS = (approve,)

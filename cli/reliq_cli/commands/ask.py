@@ -66,6 +66,3 @@ def ask(call: AskCall) -> int:
     tell(f"{quoted(step.name)} was {question.verdict} by {question.by}")
     streams.write_bytes(note + b"\n" if note else b"")
     return int(step.fault == REJECTED)
-
-
-COMMANDS = (ask,)

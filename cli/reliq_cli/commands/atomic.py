@@ -139,6 +139,3 @@ def _join(call: AtomicCall, database: Database, reference: str) -> int:
     if ended.status:
         say(f"{tx.name} can now only be rolled back: {_failure(ended)}")
     return foreground.status
-
-
-COMMANDS = (atomic,)

@@ -72,6 +72,3 @@ def _cancel(change: UnitOfWork, messages: list[MessageRow], *, call: CancelCall)
     if call.worker_env:
         needs.drop_undos_variables(change, batch.changed)
     return batch
-
-
-COMMANDS = (cancel,)

@@ -37,6 +37,3 @@ def config(call: ConfigCall) -> None:
     else:
         tables = document.by_heading(queues, schedules).items()
         streams.write_bytes("\n".join(starmap(rendering.render_table, tables)).encode())
-
-
-COMMANDS = (config,)

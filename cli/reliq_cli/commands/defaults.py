@@ -46,6 +46,3 @@ def show_defaults(call: DefaultsShowCall) -> None:
     with open_store(call) as database:
         report = database.read(queue_reports.report, DEFAULTS)
     write_policy(report if call.show_secrets else report.without_secrets(), as_json=call.json)
-
-
-COMMANDS = (set_defaults, show_defaults)

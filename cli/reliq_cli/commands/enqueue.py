@@ -242,6 +242,3 @@ def _send_up_to_conflict(sender: _Sender, database: Database, batch: list[Draft]
     except Conflict:
         for draft in batch:
             sender.send(database, [[draft]])
-
-
-COMMANDS = (enqueue,)

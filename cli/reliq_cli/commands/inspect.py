@@ -105,6 +105,3 @@ def _inspect_transaction(call: InspectCall) -> None:
     if call.raw:
         raise no_body
     transaction_report.write_transaction(tx, operations, now, as_json=call.json)
-
-
-COMMANDS = (inspect,)

@@ -152,6 +152,3 @@ def _rows(call: ListCall, database: Database, form: str) -> Iterator[Row]:
         now = store_time(database)
         return (table_row(each, now, reliq, whole=with_body) for each in messages)
     return (listed_document(each, reliq, with_body=with_body) for each in messages)
-
-
-COMMANDS = (list_messages,)

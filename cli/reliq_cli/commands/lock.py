@@ -124,6 +124,3 @@ def _acquire(
         if not foreground.signal:
             raise Unavailable(f"gave up waiting for the store: {outage}") from None
     return not foreground.signal
-
-
-COMMANDS = (lock,)

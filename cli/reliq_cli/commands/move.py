@@ -59,6 +59,3 @@ def move(call: MoveCall) -> int:
     if total.changed:
         say_if_new_queue(call.to, known, dry_run=call.dry_run)
     return CONFLICT if total.skipped else 0
-
-
-COMMANDS = (move,)

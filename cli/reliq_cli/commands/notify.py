@@ -53,6 +53,3 @@ def test(call: NotifyTestCall) -> int:
         else:
             say(f"sent to {host_of(url)}")
     return int(has_failed)
-
-
-COMMANDS = (test,)

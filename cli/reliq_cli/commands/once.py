@@ -236,6 +236,3 @@ def _start_now(database: Database, task: Task) -> None:
     except OSError as error:  # It is stored all the same, so the caller must get its id.
         why = spawning.not_started(error, f"task {task.id} now").why_not_started
         complain(f"{why}; it is left for a worker")
-
-
-COMMANDS = (once,)

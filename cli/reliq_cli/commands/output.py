@@ -138,6 +138,3 @@ def _follow(call: OutputCall, database: Database, messages: Iterable[MessageRow]
 
     changes.complain_of_failures(failed, command_prefix(call))
     return 1
-
-
-COMMANDS = (output,)

@@ -77,6 +77,3 @@ def _prune(call: PruneCall, database: Database, selector: Selector) -> tuple[int
             bar.advance(len(batch.changed))
             pruned, skipped = pruned + len(batch.changed), skipped + len(batch.skipped)
     return pruned, skipped
-
-
-COMMANDS = (prune,)

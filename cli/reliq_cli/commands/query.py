@@ -58,6 +58,3 @@ def _json_value(value: object) -> object:
         except UnicodeDecodeError:
             return {"base64": b2a_base64(value, newline=False).decode()}
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-COMMANDS = (query,)

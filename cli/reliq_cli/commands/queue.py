@@ -135,6 +135,3 @@ def remove(call: QueueRemoveCall) -> None:
         deleted = queue_removal.remove_queue(database, call.queue, force=call.force, note=call.note)
     if deleted:
         streams.say(f"deleted {plural(deleted, 'message')} with the queue {quoted(call.queue)}")
-
-
-COMMANDS = (set_queue, show_queue, list_queues, pause, resume, remove)

@@ -13,6 +13,3 @@ def reject(call: AnswerCall) -> None:
     later one. Anyone may reject, even under --other-person.
     """
     answer(call, "reject", REJECTED)
-
-
-COMMANDS = (reject,)

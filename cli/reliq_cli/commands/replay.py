@@ -159,6 +159,3 @@ def _transform(call: ReplayCall, message_id: int, body: bytes) -> bytes | str:
         else:
             streams.write_lines(lines)
     return new
-
-
-COMMANDS = (replay,)

@@ -186,6 +186,3 @@ def _run_undos(database: Database, message_id: int) -> None:
     if ids := database.read(undos.left_by_caller, message_id):
         changes.say_undoing(ids)
         inline.run_inline(database, ids)
-
-
-COMMANDS = (retry,)

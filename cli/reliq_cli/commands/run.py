@@ -205,6 +205,3 @@ def _left_for_later(
         raise Unavailable(why)
     say(why)
     return 0
-
-
-COMMANDS = (run,)

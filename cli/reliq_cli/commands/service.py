@@ -206,6 +206,3 @@ def uninstall(call: Call) -> None:
     for manager in managers:
         manager.uninstall()
         streams.say(f"removed the service {manager.name} from {manager.place}")
-
-
-COMMANDS = (install, status, uninstall)

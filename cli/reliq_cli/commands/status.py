@@ -139,6 +139,3 @@ def _watch(call: StatusCall, database: Database, form: str) -> None:
         _write(call, seen, form)
         if form != "json":
             streams.write_lines([""])
-
-
-COMMANDS = (status,)

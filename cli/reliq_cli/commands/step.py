@@ -123,6 +123,3 @@ def _undo(call: StepCall, database: Database) -> StoredCommand | None:
     argv = ["/bin/sh", "-c", call.undo]
     undo = environment.capture(argv, (), None, database.location, keep_env=False, any_host=False)
     return for_later(call, database, undo)
-
-
-COMMANDS = (step,)

@@ -116,6 +116,3 @@ def _report(call: WaitCall, result: Tally, *, ok: bool) -> None:
         document = {"ok": ok, "messages": result.messages, "failed": failures}
         write_ids([json_text(document | {"unfinished": result.unfinished})])
     complain_of_failures(result.failed, command_prefix(call))
-
-
-COMMANDS = (wait,)

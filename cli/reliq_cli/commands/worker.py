@@ -169,6 +169,3 @@ def _check_in_alone(change: UnitOfWork, scope: Scope) -> workers.WorkerRow | Non
         scope.holder.hold(change)
         tick.check_in(change, scope)
     return rival
-
-
-COMMANDS = (worker,)

@@ -1,5 +1,7 @@
 """Acknowledgement by correlation id, and the commits around a foreground `run`."""
 
+from functools import partial
+
 import pytest
 
 from reliq_store import Conflict, InvalidInput, NotFound
@@ -109,7 +111,8 @@ def test_what_a_run_keeps(rig, store):
     ]:
         before = store.count()
         claim = start(rig, **options).claim
-        record = rig.database.write(foreground.finish, claim, outcome, keep_failure)
+        finish = partial(foreground.finish, keeps_failure=keep_failure)
+        record = rig.database.write(finish, claim, outcome)
         assert (record and record.state, store.count() - before) == (kept, int(bool(kept)))
 
 
