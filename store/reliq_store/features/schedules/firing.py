@@ -6,7 +6,7 @@ Locks are taken in this order: a queue with limits, runs, their schedule, and gr
 from collections.abc import Sequence
 
 from reliq_store.features.schedules import schedule_rows, schedule_runs, troubles
-from reliq_store.features.schedules.model import QUEUE_PREFIX, RunRow, ScheduleRow
+from reliq_store.features.schedules.model import QUEUE_PREFIX, REPLACED, RunRow, ScheduleRow
 from reliq_store.features.schedules.schedule_rows import delay_of, fires_at, recurrence_of
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput
@@ -168,7 +168,7 @@ def _make_way(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow])
     if overlap == "skip" and active:
         return f"message {active[0].id} is unfinished"
     endings = [
-        (run, Outcome(outcomes.WITHDRAWN, reason="its schedule's next run replaced it"))
+        (run, Outcome(outcomes.WITHDRAWN, reason=REPLACED))
         if run in active
         else (run, Outcome(outcomes.REJECTED, run.fault, reason="its schedule's next run was due"))
         for run in runs

@@ -14,6 +14,7 @@ ScheduleState = Literal["new", "ok", "running", "failing", "late", "paused"]
 RunOutcome = Literal["succeeded", "failed", "cancelled", "skipped", "missed", "running", "waiting"]
 
 QUEUE_PREFIX = "schedule/"
+REPLACED = "its schedule's next run replaced it"
 PINGS = ("ping_start", "ping", "ping_fail")  # the options that are URLs
 
 
@@ -56,6 +57,7 @@ class ScheduleRow:
     last_missed_id: int | None = None  # the last run that `--missed all` made up for
     alerted: str | None = None  # the troubles told of since it last recovered, between spaces
     alerted_at: int | None = None  # when one was last told of, or reminded of
+    replaced_queued_at: int | None = None  # of the first of the runs replaced since one last ended
     ping_for: int | None = None  # the success that no worker has yet pinged for
     ping_start_for: int | None = None  # likewise, the run that has started
     ping_fail_for: int | None = None  # and the one that has died

@@ -13,7 +13,8 @@ SCHEDULE = Kind(
     """name when tz overlap missed spread late_after alert_to? ping? ping_start? ping_fail?
        queue? command? umask? options next_tick_at? last_tick_at? due_at? paused_until?
        runs failing last_success_at? last_skip_at? last_missed? alerted? alerted_at?
-       ping_for? ping_start_for? ping_fail_for? first_name? imported_variables?""",
+       replaced_queued_at? ping_for? ping_start_for? ping_fail_for? first_name?
+       imported_variables?""",
     {
         "when": v.Type(check_when),
         "tz alert_to first_name": v.NAME,

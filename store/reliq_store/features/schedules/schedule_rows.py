@@ -109,7 +109,11 @@ def behind_since(view: Snapshot, schedule: ScheduleRow) -> int | None:
 
 
 def overrun_since(schedule: ScheduleRow, queued_at: int | None) -> int | None:
-    """When the first tick was due that has been fired since an unfinished run was queued."""
+    """When the first tick was due that has been fired since an unfinished run was queued.
+
+    A run is as old as those that it replaced, or a job that always hangs would never be late.
+    """
+    queued_at = queued_at and earliest(queued_at, schedule.replaced_queued_at)
     delay = delay_of(schedule)
     last = (schedule.last_tick_at or 0) + delay
     if queued_at is None or last <= queued_at:

@@ -1,7 +1,7 @@
 """What became of each schedule's ticks."""
 
 from reliq_store.features.schedules import schedule_rows, troubles
-from reliq_store.features.schedules.model import RunOutcome, RunRow, ScheduleRow
+from reliq_store.features.schedules.model import REPLACED, RunOutcome, RunRow, ScheduleRow
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE
 from reliq_store.queue import history
@@ -35,6 +35,8 @@ def _record(change: UnitOfWork, schedule: ScheduleRow, run: MessageRow) -> None:
     duration = attempt and max(0, (attempt.finished_at or change.now) - attempt.started_at)
     detail = run.fault if run.state == DEAD else run.reason
     append(change, schedule, RunRow(tick, _OUTCOMES[run.state], run.id, duration or None, detail))
+    first = schedule_rows.earliest(schedule.replaced_queued_at, run.queued_at)
+    schedule.replaced_queued_at = first if run.reason == REPLACED else None
     if run.state == DEAD:
         schedule.ping_fail_for = run.id if schedule.definition.ping_fail else None
         troubles.note_failure(change, schedule, tick, f"failed with {run.fault}", run)

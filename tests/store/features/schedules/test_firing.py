@@ -445,3 +445,22 @@ def test_a_renamed_schedule_keeps_its_history_its_runs_and_its_times(rig, what):
     rig.store.set_schedule("old", "@daily", queue="q")
     with pytest.raises(Conflict, match="already a schedule"):
         rig.database.write(admin.rename, "old", "job")
+
+
+def test_a_job_that_is_replaced_each_time_is_late_until_a_run_ends(rig):
+    rig.store.set_schedule(
+        "job", "every 4m", queue="q", overlap="replace", late_after="10m", alert_to="ops"
+    )
+    for _ in range(4):
+        fire(rig, 240)
+    fire(rig, 119)
+    assert (state(rig), alerts(rig)) == ("new", [])
+    fire(rig, 1)
+    assert (state(rig), alerts(rig)) == ("late", ["late"])
+    fire(rig, 120)
+    rig.store.set_queue("q", handler="true")
+    rig.succeed(*rig.claim(1, queues=["q"]))
+    assert (state(rig), alerts(rig)) == ("ok", ["recovered"])
+    for _ in range(3):
+        fire(rig, 240)
+    assert (state(rig), alerts(rig)) == ("ok", [])

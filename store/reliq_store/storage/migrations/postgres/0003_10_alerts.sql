@@ -12,6 +12,7 @@ CREATE TABLE reliq_digests (
 CREATE INDEX reliq_digests_due ON reliq_digests (due_at);
 
 ALTER TABLE reliq_schedules ADD COLUMN alerted_at BIGINT;
+ALTER TABLE reliq_schedules ADD COLUMN replaced_queued_at BIGINT;
 
 DROP INDEX reliq_punctual;
 CREATE INDEX reliq_punctual ON reliq_messages (queue, route, id)
