@@ -44,7 +44,7 @@ with lazy.imports():
     from reliq_cli.commands import scripts
     from reliq_cli.worker import telling
     from reliq_cli.worker.mapping import keys
-    from reliq_store.features.alerts import events, wording
+    from reliq_store.features.alerts import events
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
 _AFTER_A_SIGNAL_SECONDS = 2.0
@@ -227,7 +227,7 @@ def _run(
     with ExitStack() as stack:
         files = items.reports(database.location, stack)
         started = _start(database, request)
-        worker = notice = None
+        worker = None
         try:
             _prepare(call, database, request, started)
             worker = MapWorker(
@@ -238,11 +238,11 @@ def _run(
                 fails_fast=call.fail_fast,
             )
             worker.run()
-            notice = _notice(call, database, request, worker)
+            notices = _post_notices(call, database, request, worker)
         finally:
             _end(database, request, worker, started)
-        if notice:
-            stack.callback(telling.tell, database, worker.policy.notify, notice)
+        if notices:
+            stack.callback(telling.send_own, database, notices)
         if files:
             verdict.write_reports(worker, files)
         return verdict.conclude(request, worker, started.new_script, has_inputs=bool(call.input))
@@ -257,15 +257,17 @@ def _prepare(call: MapCall, database: Database, request: MapRequest, started: ma
     warn_about_options(database, request.queue, call.policy, has_key=False)
 
 
-def _notice(
+def _post_notices(
     call: MapCall, database: Database, request: MapRequest, worker: MapWorker
-) -> "wording.Notice | None":
+) -> list[int]:
     tally = worker.tally
     if tally.failed and worker.policy.notify and is_told(call.policy) and not worker.signals:
         counts = request.queue, request.template[0], tally.failed, tally.read
-        with suppress(*STORE_TROUBLE):
-            return database.read(events.of_map, *counts, is_kept=request.name is not None)
-    return None
+        try:
+            return database.write(events.post_map, *counts, is_kept=request.name is not None)
+        except STORE_TROUBLE as trouble:
+            streams.complain(f"a notice may not have been sent: {trouble}")
+    return []
 
 
 def _end(

@@ -159,6 +159,8 @@ def _run(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> i
         work=work,
         assume_same=call.assume_same,
         keep_for=call.keep,
+        is_told=is_told(call.policy),
+        stdout_is_log=stdout.is_log,
     )
     loop = RetryLoop(database, request, call.retry_if, stdin, stdout, script)
     status = loop.run()
@@ -166,10 +168,8 @@ def _run(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> i
         _remove_inner_maps(database, loop.message_id)
     if status and not loop.is_cut_off:
         _run_undos(database, loop.message_id)
-    if loop.dead and is_told(call.policy):
-        telling.of_retry(
-            database, loop.dead, loop.last_outcome, is_log=stdout.is_log, is_kept=request.is_kept
-        )
+    if loop.notices:
+        telling.send_own(database, loop.notices)
     return status
 
 

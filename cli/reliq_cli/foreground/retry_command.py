@@ -1,19 +1,20 @@
 """The command of a `retry`: how it is started, and what is said of its failures."""
 
-import json
+import os
 from contextlib import suppress
 
 from reliq_cli.handlers.shell import spawn_for
 from reliq_cli.process import environment, spawning
 from reliq_cli.process.spawning import Spawn
 from reliq_store import lazy
+from reliq_store.features.calls.retries import RetryRequest
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import FINISHED, RUNNING, WAITING
 from reliq_store.model.text import quoted
 from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.handlers import OWN_COMMAND
-from reliq_store.policy.settings import FOREVER, is_told
+from reliq_store.policy.settings import FOREVER
 from reliq_store.queue.claim import Claim
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
@@ -22,7 +23,9 @@ with lazy.imports():
     from reliq_store.reports import steps
 
 
-def spawn_attempt(claim: Claim, database: Database, *, is_kept: bool, is_searched: bool) -> Spawn:
+def spawn_attempt(
+    claim: Claim, database: Database, request: RetryRequest, *, is_searched: bool
+) -> Spawn:
     assert claim.handler
     if claim.handler.is_url or claim.handler.is_python or claim.handler.is_stream:
         raise InvalidInput(f"retry runs only commands, and not {claim.handler.spec}")
@@ -31,16 +34,18 @@ def spawn_attempt(claim: Claim, database: Database, *, is_kept: bool, is_searche
         left = max((expiry - (claim.message.started_at or 0)) / SECOND, 0.001)
         spawn = spawn._replace(timeout=min(spawn.timeout or left, left))
     output: spawning.Output = spawning.KEEP_AND_SHOW
-    is_quoted = policy.notify and is_told(json.loads(claim.message.options or "{}"))
-    if not (is_kept or is_quoted or policy.policy or policy.reply_to or policy.dead_to):
-        # Nothing needs the two streams apart, so their order can be kept.
-        output = spawning.MERGE_AND_SHOW if is_searched else spawning.INHERIT
+    if not (request.is_kept or policy.policy or policy.reply_to or policy.dead_to):
+        # No quotation is worth a command's terminal, where a person can see its output anyway.
+        is_quoted = request.is_told and policy.notify and not (os.isatty(1) or os.isatty(2))
+        if request.stdout_is_log or not is_quoted:
+            # Nothing needs the two streams apart, so their order can be kept.
+            output = spawning.MERGE_AND_SHOW if is_searched or is_quoted else spawning.INHERIT
     return spawn._replace(
         env=environment.of_callers_attempt(spawn.env, database),
         folder=None if claim.handler == OWN_COMMAND else spawn.folder,
         output=output,
         keeps_whole=is_searched,
-        result_limit=spawn.result_limit if is_kept else 0,
+        result_limit=spawn.result_limit if request.is_kept else 0,
     )
 
 

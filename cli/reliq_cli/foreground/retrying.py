@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
@@ -61,8 +62,7 @@ class RetryLoop:
         self._ttl = Deadline(None)
         self.message_id = 0
         self.is_cut_off = False
-        self.dead: MessageRow | None = None  # its message, if it gave up
-        self.last_outcome = Outcome(outcomes.UNSTARTED)
+        self.notices: Sequence[int] = ()
 
     def run(self) -> int:
         """Returns the exit status."""
@@ -91,7 +91,6 @@ class RetryLoop:
             names.share_success(
                 self._database, self._request, message, foreground.stdin, foreground.stdout
             )
-        self.dead = message if message.state == DEAD else None
         return self._conclude(message)
 
     def _work(self, progress: Progress) -> MessageRow:
@@ -101,6 +100,7 @@ class RetryLoop:
         finally:
             if not retries.is_over(progress.message):
                 self._give_up()
+        self.notices = progress.notices
         return progress.message
 
     def _commit(self, done: Commit[T]) -> T:
@@ -170,7 +170,7 @@ class RetryLoop:
             may_repeat=may_repeat,
             kept_in=(claim.message, claim.policy.output_limit) if is_kept else None,
         )
-        outcome = self.last_outcome = self._outcome(ran, is_searched=is_searched)
+        outcome = self._outcome(ran, is_searched=is_searched)
         may_go_on = may_repeat and outcome.kind == outcomes.FAILED and not outcome.final
         progress = self._commit(self._finish(claim, outcome, may_go_on=may_go_on))
         if ran.ended.cause == spawning.SHORTAGE:
@@ -183,8 +183,8 @@ class RetryLoop:
         return progress
 
     def _spawn(self, claim: Claim, *, is_searched: bool) -> Spawn:
-        is_kept, message = self._request.is_kept, claim.message
-        spawn = spawn_attempt(claim, self._database, is_kept=is_kept, is_searched=is_searched)
+        message = claim.message
+        spawn = spawn_attempt(claim, self._database, self._request, is_searched=is_searched)
         if self._script is None:
             return spawn
         script = self._script.in_attempt(message.id, message.attempts)

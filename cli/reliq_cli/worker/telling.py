@@ -7,11 +7,9 @@ from reliq_cli.output.streams import complain
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.runner import Runner
-from reliq_store.features.alerts import events, notices
-from reliq_store.features.alerts.wording import Notice, Output
+from reliq_store.features.alerts import notices
 from reliq_store.model.errors import ReliqError
 from reliq_store.model.outcomes import SUCCEEDED, Outcome
-from reliq_store.model.rows import MessageRow
 from reliq_store.model.secrets import host_of
 from reliq_store.model.stderr import last_error_line
 from reliq_store.queue.claim import Claim
@@ -59,19 +57,8 @@ def _cause(url: str, outcome: Outcome) -> str | None:
     return said if said.startswith(host) else f"{host}: {said or outcome.fault}"
 
 
-def of_retry(
-    database: Database, dead: MessageRow, last: Outcome, *, is_log: bool, is_kept: bool
-) -> None:
-    def post(change: UnitOfWork) -> list[int]:
-        output = Output(last.stderr, last.stdout if is_log else b"")
-        notice = events.of_retry(change, dead, output, is_kept=is_kept)
-        return notices.post(change, change.policy(dead).notify, notice)
-
-    _send_quietly(database, post)
-
-
-def tell(database: Database, urls: Sequence[str], notice: Notice) -> None:
-    _send_quietly(database, lambda change: notices.post(change, urls, notice))
+def send_own(database: Database, ids: Sequence[int]) -> None:
+    _send_quietly(database, lambda _: list(ids))
 
 
 def send_untried(database: Database) -> None:

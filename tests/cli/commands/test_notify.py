@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from contextlib import closing
 from subprocess import DEVNULL
 
 import pytest
@@ -12,6 +13,7 @@ from reliq_store.policy import destinations
 from support.command import wait_until
 from support.mail import MailServer
 from support.server import Reply, Server, held_until
+from support.terminal import Shell
 
 HOST = this_host()
 SECRET = "Zq7Kw3Vj5Rt1"
@@ -207,3 +209,44 @@ def test_workers_that_meet_deaths_together_tell_once_and_count_all(reliq_on_each
     told = 1 if first["title"].startswith("Message") else int(first["title"].split()[0])
     deaths = store._database.read(lambda view: view.sql.value("SELECT deaths FROM reliq_digests"))
     assert told + json.loads(deaths)["count"] == store.count("q", state="dead") == 200
+
+
+def test_a_retry_that_is_killed_after_giving_up_leaves_its_notice(reliq_on_each, hook):
+    reliq, store = reliq_on_each, reliq_on_each.store
+    job = reliq.script("job", "reliq step one --undo 'touch undoing; sleep 600' -- true; exit 7")
+    told = ("--notify", hook.start().notify, "--label", "sync")
+    call = reliq.start("retry", *told, "--retries", "0", "--record", "--undo-on-death", job)
+    wait_until((reliq.folder / "undoing").exists)
+    call.kill()
+    call.wait()
+    assert store.count(NOTICES) == 1
+    store.set_queue("idle", handler="true")
+    reliq.start("worker", "idle")
+    wait_until(lambda: hook.requests)
+    assert [notice["title"] for notice in posted(hook)] == [f"sync gave up on {HOST}: exit:7"]
+
+
+def test_a_map_has_posted_its_notice_while_its_output_is_still_unread(reliq, hook):
+    noisy = "head -c 200000 /dev/zero; test $0 = good"
+    told = ("--notify", hook.notify)
+    call = reliq.start("map", *told, "sh", "-c", noisy, ":::", "bad", "good", stderr=DEVNULL)
+    wait_until(lambda: reliq.store.count(NOTICES) == 1)
+    assert call.poll() is None
+
+
+def test_a_retry_that_may_tell_leaves_its_command_the_terminal(reliq, hook):
+    reliq.script("job", "test -t 1 && test -t 2 && exit 7")
+    with closing(Shell(reliq)) as shell:
+        shell.type(f"reliq retry --retries 0 --notify {hook.start().notify} ./job\n")
+        assert shell.status() == 7
+    assert [notice["title"] for notice in posted(hook)] == [f"./job gave up on {HOST}: exit:7"]
+
+
+def test_a_log_keeps_its_order_and_is_quoted_but_discarded_data_is_not(reliq, hook):
+    reliq.script("job", "for n in 1 2 3; do echo out$n; echo err$n >&2; done; exit 1")
+    call = f"reliq retry --retries 0 --notify {hook.start().notify} ./job"
+    reliq.shell(f"{call} > log 2>&1; {call} > /dev/null 2>&1; true")
+    lines = ["out1", "err1", "out2", "err2", "out3", "err3"]
+    assert (reliq.folder / "log").read_text().splitlines()[:6] == lines
+    quoted = [re.findall(r"(?m)^\| (.*)", notice["message"]) for notice in posted(hook)]
+    assert quoted == [lines, lines[1::2]]

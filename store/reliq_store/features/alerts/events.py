@@ -4,16 +4,20 @@ import shlex
 
 from reliq_store.features.alerts import notices, wording
 from reliq_store.features.alerts.tallies import MOST_READ, Tally
-from reliq_store.features.alerts.wording import Notice, Output
+from reliq_store.features.alerts.wording import Notice
 from reliq_store.model.rows import MessageRow, this_host
 from reliq_store.model.text import plural
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
 
 
-def of_retry(view: Snapshot, message: MessageRow, output: Output, *, is_kept: bool) -> Notice:
-    program = wording.program_of(message)
-    job = wording.name(view.policy(message).label or program or "retry")
-    return wording.compose(
+def post_retry(
+    change: UnitOfWork, message: MessageRow, *, is_kept: bool, is_log: bool
+) -> list[int]:
+    """Call it before the call ends. `is_log` is said of its stdout."""
+    policy, program = change.policy(message), wording.program_of(message)
+    output = wording.output_of(change, message, is_log=is_log)
+    job = wording.name(policy.label or program or "retry")
+    notice = wording.compose(
         "failure",
         f"{job} gave up on {this_host()}: {message.fault}",
         [
@@ -23,22 +27,24 @@ def of_retry(view: Snapshot, message: MessageRow, output: Output, *, is_kept: bo
             ("Attempts", str(message.failures)),
             ("Look", None if is_kept else "in the call's own output, as it kept nothing"),
         ],
-        [("Look", wording.command(view, f"inspect {message.id}"))] if is_kept else [],
+        [("Look", wording.command(change, f"inspect {message.id}"))] if is_kept else [],
         output,
     )
+    return notices.post(change, policy.notify, notice, is_callers=True)
 
 
-def of_map(
-    view: Snapshot, queue: str, program: str, failed: int, items: int, *, is_kept: bool
-) -> Notice:
+def post_map(
+    change: UnitOfWork, queue: str, program: str, failed: int, items: int, *, is_kept: bool
+) -> list[int]:
     """Call it before the map ends. Items are arguments, so it names none."""
     latest = "state = 'dead' AND queue = ? ORDER BY finished_at DESC LIMIT ?"
     tally = Tally(host=this_host())
-    tally.add(view, view.messages(latest, (queue, min(failed, MOST_READ)))[::-1])
+    tally.add(change, change.messages(latest, (queue, min(failed, MOST_READ)))[::-1])
     tally.count = failed
-    job = wording.name(view.queue_policy(queue).label or program)
-    look = wording.command(view, f"list --queue={shlex.quote(queue)} --state dead")
-    return wording.compose(
+    policy = change.queue_policy(queue)
+    job = wording.name(policy.label or program)
+    look = wording.command(change, f"list --queue={shlex.quote(queue)} --state dead")
+    notice = wording.compose(
         "failure",
         f"{job} gave up on {this_host()}: {failed:,} of {plural(items, 'item')} failed",
         [
@@ -49,6 +55,7 @@ def of_map(
         [("Look", look)] if is_kept else [],
         tally.output(),
     )
+    return notices.post(change, policy.notify, notice, is_callers=True)
 
 
 def post_question(change: UnitOfWork, message: MessageRow, question: str, answer: str) -> None:

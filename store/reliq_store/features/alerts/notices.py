@@ -10,7 +10,8 @@ from zlib import crc32
 from reliq_store.features.alerts.wording import Notice
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import NOTICES, MessageRow, new_token
+from reliq_store.model.rows import NOTICES, new_token
+from reliq_store.model.states import READY, SCHEDULED
 from reliq_store.model.text import to_json
 from reliq_store.policy.handlers import NOTIFIER
 from reliq_store.queue import holders, leases, removal
@@ -24,6 +25,7 @@ from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 SENDING_SECONDS = 30
+_LEFT_TO_CALLER_SECONDS = 10
 _AT_ONCE = 8  # Each is a process that loads Apprise.
 _SETTINGS = {
     "handler": list(NOTIFIER),
@@ -36,9 +38,17 @@ _SETTINGS = {
 
 
 def post(
-    change: UnitOfWork, urls: Sequence[str], notice: Notice, *, in_order_of: str | None = None
+    change: UnitOfWork,
+    urls: Sequence[str],
+    notice: Notice,
+    *,
+    in_order_of: str | None = None,
+    is_callers: bool = False,
 ) -> list[int]:
-    """A URL gets those that are `in_order_of` one thing in order, though some be retried."""
+    """A URL gets those that are `in_order_of` one thing in order, though some be retried.
+
+    Workers leave a caller a while to send its own, as it alone may have the variable with a URL.
+    """
     if not urls:
         return []
     if not change.queue(NOTICES).owner:
@@ -50,7 +60,8 @@ def post(
         change.forget_queues()
     body, ids = json.dumps(notice._asdict(), ensure_ascii=False).encode(), []
     for url in dict.fromkeys(urls):
-        envelope = Envelope(NOTICES, options=to_json({"notify": [url]}), is_reply=True)
+        options, delay = to_json({"notify": [url]}), _LEFT_TO_CALLER_SECONDS * is_callers
+        envelope = Envelope(NOTICES, delay=delay, options=options, is_reply=True)
         group = in_order_of and f"{in_order_of} {crc32(url.encode()) % 10_000}"
         ids += enqueue(change, envelope, [[(body, None, group, None)]]).ids
     change.sql.notify()  # Every worker sends them, whichever queues it listens for.
@@ -65,6 +76,8 @@ def untried(change: UnitOfWork) -> list[int]:
 
 def take(change: UnitOfWork, holder: Holder, ids: Collection[int]) -> list[Claim]:
     """For a call that sends them itself: those that can start now."""
+    left = [m for m in change.locked(list(ids)) if m.state == SCHEDULED and not m.attempts]
+    change.move(left, "due", READY, due_at=change.now)
     claimant = Claimant(new_token(), holder.token, only=ids)
     claims = [first for (first,) in claim(change, NOTICES, claimant, _AT_ONCE).batches]
     if claims:
@@ -79,7 +92,8 @@ def report(change: UnitOfWork, holder: Holder, endings: Sequence[Ending]) -> Non
 
 def discard(change: UnitOfWork, ids: list[int]) -> None:
     """For those of a test, which nobody is to retry."""
-    unsent: list[MessageRow] = [m for m in change.locked(ids) if m.finished_at is None]
-    settle(change, [(message, Outcome(outcomes.WITHDRAWN)) for message in unsent])
+    # If the commit that posted them failed, other messages may have their ids.
+    own = [message for message in change.locked(ids) if message.queue == NOTICES]
+    settle(change, [(m, Outcome(outcomes.WITHDRAWN)) for m in own if m.finished_at is None])
     change.run_deferred()
-    removal.remove(change, ids)
+    removal.remove(change, [message.id for message in own])

@@ -35,8 +35,8 @@ class Output(NamedTuple):
         return last_error_line(self.stderr)
 
 
-def output_of(view: Snapshot, message: MessageRow) -> Output:
-    is_log = message.schedule and message.command
+def output_of(view: Snapshot, message: MessageRow, *, is_log: bool = False) -> Output:
+    is_log = is_log or bool(message.schedule and message.command)
     log = history.kept_stdout(view, message.id).data if is_log else b""
     return Output(history.last_stderr(view, message), log)
 

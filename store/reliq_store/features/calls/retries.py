@@ -1,6 +1,7 @@
 """The commits of a `retry`: one message, which its caller attempts until it finishes."""
 
 import json
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from reliq_store import lazy
@@ -9,7 +10,7 @@ from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
-from reliq_store.model.states import DONE, FINISHED, QUEUED, READY, RUNNING, SCHEDULED
+from reliq_store.model.states import DEAD, DONE, FINISHED, QUEUED, READY, RUNNING, SCHEDULED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import Settings
 from reliq_store.queue import bodies, leases, queues, timers
@@ -22,6 +23,7 @@ from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 with lazy.imports():
+    from reliq_store.features.alerts import events
     from reliq_store.features.calls import expiry, remembered
     from reliq_store.features.steps import superseding
     from reliq_store.features.variables import needs
@@ -45,6 +47,8 @@ class RetryRequest(NamedTuple):
     work: "fingerprints.Fingerprint | None" = None  # with a name
     assume_same: bool = False
     keep_for: int | None = None  # in place of its queue's --keep
+    is_told: bool = False  # Giving up posts a notice.
+    stdout_is_log: bool = False
 
     @property
     def is_sole(self) -> bool:
@@ -61,6 +65,7 @@ class Progress(NamedTuple):
     claim: Claim | None = None
     idle_seconds: float = 0  # until it is worth looking again
     throttle: Throttle | None = None
+    notices: Sequence[int] = ()  # that it gave up, for the caller to send
 
 
 class Start(NamedTuple):
@@ -264,6 +269,13 @@ def finish(change: UnitOfWork, request: RetryRequest, claimed: Claim, outcome: O
 
 
 def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:
+    has_given_up = progress.message.state == DEAD and request.is_told
+    # It is no longer registered if this repeats a commit whose answer was lost.
+    if has_given_up and callers.is_registered(change, request.holder.token):
+        posted = events.post_retry(
+            change, progress.message, is_kept=request.is_kept, is_log=request.stdout_is_log
+        )
+        progress = progress._replace(notices=posted)
     if is_over(progress.message):
         callers.end(change, request.holder.token)
     return progress
