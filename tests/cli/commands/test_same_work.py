@@ -235,6 +235,14 @@ class TestItems:
         self.call(reliq, "--redo", "[b-z]")
         assert ran(reliq) == ["a", "b"]
 
+    def test_an_input_that_is_first_named_when_it_is_skipped_counts_from_then(self, reliq):
+        write(reliq, **{"a.csv": "1", "b.csv": "1"})
+        self.call(reliq)
+        self.call(reliq, "--input", "{}.csv")
+        write(reliq, **{"a.csv": "2"})
+        self.call(reliq, "--input", "{}.csv")
+        assert ran(reliq) == ["a", "b", "a"]
+
     def test_one_that_edits_its_own_file_is_done(self, reliq):
         write(reliq, a="", b="")
         for _ in range(2):

@@ -78,8 +78,8 @@ def _state(path: str) -> FileState | None:
 
 
 def as_left(item: bytes, work: Fingerprint) -> Fingerprint | None:
-    """For an item that has ended. None if it has no file."""
+    """For an item that has ended. None if it has no file and no input."""
     file = _state(os.fsdecode(item))
     if file and work.inputs and file != work.file:  # It changed its own file.
         work = work._replace(inputs={k: v for k, v in work.inputs.items() if k != file.path})
-    return work._replace(file=file) if file else None
+    return work._replace(file=file) if file or work.inputs else None

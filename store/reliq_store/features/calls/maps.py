@@ -214,6 +214,8 @@ def _go_on(
             added[name] = Added(message.id, is_done=True, change=why)
         elif message.state == DONE and not (message.id in cut and may_run):
             added[name] = Added(message.id, is_done=True)
+            if work_of[name].inputs and work_of[name].inputs != before[message.id].inputs:
+                remembered.save(change, message.id, work_of[name])  # for a later change to show
         else:
             added[name] = Added(message.id, is_withheld=not may_run)
             resumed += [message] if may_run else []
