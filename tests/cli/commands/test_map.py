@@ -267,6 +267,7 @@ class TestNames:
         words = ("--name", "n", "-j", 2, "-k", *sh(script))
         call = start(reliq, range(310), *words)
         assert [int(call.stdout.readline()) for _ in range(300)] == list(range(300))
+        wait_until(lambda: reliq.store.count(state="ready") == 8)  # None stays claimed ahead.
         call.kill()
         call.wait()
         reliq.shell("rm ran; touch go")

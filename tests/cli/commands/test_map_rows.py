@@ -105,3 +105,11 @@ def test_a_row_is_known_by_its_key_and_runs_again_if_the_rest_changes(reliq_on_e
     assert (done.out, "'2' runs again" in done.err) == ("2\tB\n1\ta\n3\tc\n", True)
     assert sorted((reliq.folder / "ran").read_text().split()) == [*"Babcc"]
     reliq(*call[:3], "--name", "n", *note, input="id,plan\n1,a\n", status=4)
+
+
+def test_a_field_that_cannot_be_an_argument_fails_alone(reliq):
+    rows = '{"a":"x\\u0000"}\n{"a":"\\ud800"}\n{"a":"é"}\n'
+    options = ("--each", "jsonl", "-t", "--name", "n", "--results", "out.csv")
+    done = reliq("map", *options, "echo", "{a}", input=rows, status=1, env={"LC_ALL": "C"})
+    assert (done.out, "null byte" in done.err, "surrogate" in done.err) == ("é\n", True, True)
+    assert [row["status"] for row in table(reliq, "out.csv")] == ["failed", "failed", "done"]

@@ -19,6 +19,8 @@ from reliq_store.queue.claim import Claim
 
 # A kill may repeat what ended in its last 50 ms. The rest of that is for the commit.
 _LONGEST_UNRECORDED_SECONDS = 0.04
+# Items have turned slow. What waits goes back, where a pause or a due retry can come before it.
+_LONGEST_WAIT_SECONDS = 0.5
 
 
 def allows_prefetch(policy: Policy) -> bool:
@@ -45,7 +47,8 @@ class PrefetchingRunner(Runner):
     def note_recorded(self) -> None:
         """Fits the prefetch to the pace at which items end."""
         if self._may_prefetch and self.endings:
-            self.prefetch.observe(len(self.endings), self._observed_at, overran=False)
+            ran = sum(outcome.kind != outcomes.UNSTARTED for _, outcome in self.endings)
+            self.prefetch.observe(ran, self._observed_at, overran=False)
             self._observed_at = time.monotonic()
         self.endings, self.record_by = [], NEVER
 
@@ -71,6 +74,9 @@ class PrefetchingRunner(Runner):
         super().stop(ids, at_once=at_once)
 
     def collect(self) -> set[str]:
+        if self._waiting and time.monotonic() - self._waiting[0][1] > _LONGEST_WAIT_SECONDS:
+            self._give_back(None)
+            self.prefetch.count = 0
         # After a start it looks again, as a command that can't start has already ended.
         while not (lacks := super().collect()) and self._fill_slots():
             pass

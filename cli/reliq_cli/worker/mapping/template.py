@@ -98,7 +98,7 @@ class Template:
         wanted = [place for place in places if place not in ("", *_NUMBERS)]
         fields = documents.members(item.decode()) if wanted else {}
         require_columns(wanted, fields)
-        return {"": text} | {name: documents.as_text(fields[name]) for name in wanted}
+        return {"": text} | {name: _as_argument(name, fields[name]) for name in wanted}
 
     def argv(self, items: Sequence[bytes], number: int = 1, slot: int = 1) -> list[str]:
         values = self.values(items[0], self.places) | {"#": str(number), "%": str(slot)}
@@ -120,13 +120,21 @@ class Template:
         return (line - fixed) // max(1, sum(word.has_item for word in self._words))
 
 
+def _as_argument(name: str, field: str) -> str:
+    """It reaches the command as UTF-8, whatever the locale."""
+    try:
+        return os.fsdecode(documents.as_text(field).encode())
+    except UnicodeEncodeError:
+        raise InvalidInput(f"the field {quoted(name)} has half of a surrogate pair") from None
+
+
 def require_columns(wanted: Sequence[str], known: Collection[str]) -> None:
     for name in wanted:
         if name not in known:
             remedy = "check the name, or write {{ for a brace"
             if alike := [other for other in known if other.casefold() == name.casefold()]:
                 remedy = f"names keep their case, as in {quoted(alike[0])}"
-            elif len(known) == 1:
+            elif len(known) == 1 and not min(known).isidentifier():
                 remedy += ", or if that is a title above the header, remove it"
             cause = f"the row has no column {quoted(name)}, only {quoted(list(known))}"
             raise InvalidInput(cause, remedy=remedy)
