@@ -1,6 +1,7 @@
 """`map`: run a command once for each line."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -48,6 +49,7 @@ with lazy.imports():
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
 _AFTER_A_SIGNAL_SECONDS = 2.0
+_BETWEEN_TRIES_SECONDS = 0.005
 
 
 def _parse_name(text: str) -> str:
@@ -197,6 +199,7 @@ def _start(database: Database, request: MapRequest) -> maps.Started:
     while not isinstance(started := database.write(maps.start, request), maps.Started):
         if started and started != told:
             say(f"every item runs again, as {(told := started)}")
+        time.sleep(_BETWEEN_TRIES_SECONDS)
     return started
 
 

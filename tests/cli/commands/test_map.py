@@ -262,6 +262,24 @@ class TestNames:
         (reliq.folder / "go").touch()
         assert reliq("map", *words, input="a\n").out == "a\n"
 
+    def test_a_call_waits_for_the_guardian_of_one_that_was_killed(self, reliq):
+        words = ("--name", "n", "--lease", "1h", *sh(HELD))
+        first = start(reliq, "a", *words)
+        wait_until(lambda: noted(reliq, "pids"))
+        [caller] = reliq.store._database.read(callers.select, "TRUE")
+        os.kill(caller.guardian, signal.SIGSTOP)
+        try:
+            first.kill()
+            first.wait()
+            second = start(reliq, "a", *words)
+            with pytest.raises(subprocess.TimeoutExpired):
+                second.wait(1)
+            assert len(noted(reliq, "pids")) == 1
+        finally:
+            os.kill(caller.guardian, signal.SIGCONT)
+        (reliq.folder / "go").touch()
+        assert (second.stdout.read(), second.wait()) == (b"a\n", 0)
+
     def test_quick_items_are_recorded_before_they_are_printed_and_while_slow_ones_run(self, reliq):
         script = f"echo $1 >> ran; [ $1 -lt 300 ] && exec echo $1; {HELD}"
         words = ("--name", "n", "-j", 2, "-k", *sh(script))

@@ -16,7 +16,7 @@ from reliq_store.features.steps.model import StepRow
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
 from reliq_store.model.fingerprints import OTHER_WORK, Changes, Fingerprint, Script, of_arguments
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import MessageRow, has_exited
 from reliq_store.model.states import DONE
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import SECOND
@@ -73,7 +73,8 @@ def start(change: UnitOfWork, request: MapRequest) -> Started | str | None:
     timers.sweep(change)
     change.sql.lock([f"name {queue}"])
     for other in callers.select(change, "queue = ?", queue):
-        if other.expires_at <= change.now:
+        # The guardian of a call that was killed takes a moment to end its commands.
+        if other.expires_at <= change.now or has_exited(other.pid, other.pid_space):
             return None
         raise Conflict(
             f"{_title(request)} is running under {other.actor}",
