@@ -37,7 +37,7 @@ def test(call: NotifyTestCall) -> int:
         ids: list[int] = []
 
         def post(change: UnitOfWork) -> list[int]:
-            ids[:] = notices.post(change, urls, events.of_test(change, queue))
+            ids[:] = notices.post(change, queue, urls, events.of_test(change, queue))
             return ids
 
         try:

@@ -21,7 +21,7 @@ from reliq_store.model.states import DEAD, DONE, Chore, Replay, Transition
 from reliq_store.storage.unit_of_work import Messages, Snapshot, Timer, UnitOfWork
 
 with lazy.imports():
-    from reliq_store.features.alerts import digests
+    from reliq_store.features.alerts import digests, notices
     from reliq_store.features.calls import callers
     from reliq_store.features.locks import line, order
     from reliq_store.features.locks import messages as locking
@@ -127,6 +127,12 @@ def _is_told_otherwise(dead: MessageRow) -> bool:
         or dead.route == CALLER_ROUTE
         or dead.queue == NOTICES
     )
+
+
+def on_urls_added(change: UnitOfWork, queue: str, added: list[str], lost: list[str]) -> None:
+    """To the `--notify` of a queue, or of the defaults."""
+    notices.redirect(change, queue, added)
+    digests.redirect(change, queue, lost, added)
 
 
 def on_removed(change: UnitOfWork, ids: list[int], *, dropped: bool) -> None:

@@ -48,6 +48,14 @@ def create_owned(change: UnitOfWork, name: str, owner: str, settings: Settings) 
     change.forget_queues()
     if conflict := conflict_in(change, name):
         raise InvalidInput(conflict)
+    if queue:
+        _note_urls(change, name, json.loads(queue.settings), settings)
+
+
+def _note_urls(change: UnitOfWork, name: str, before: Settings, after: Settings) -> None:
+    old, new = before.get("notify") or [], after.get("notify") or []
+    if added := [url for url in new if url not in old]:
+        change.features.on_urls_added(change, name, added, [url for url in old if url not in new])
 
 
 def refuse_if_callers(view: Snapshot, name: str) -> None:
@@ -125,7 +133,7 @@ def replace_settings(change: UnitOfWork, name: str, settings: Settings) -> None:
         change.sql.run("DELETE FROM reliq_breakers WHERE queue = ?", (name,))
     if "ttl" in changed and (ttl := change.queue_policy(name).ttl):
         _bring_expiries_forward(change, name, micros(ttl))
-
+    _note_urls(change, name, before, settings)
     change.log("configure", setting_changes.describe(changed, before, settings), queue=name or None)
 
 

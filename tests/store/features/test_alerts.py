@@ -6,7 +6,7 @@ import pytest
 
 from reliq_store import Conflict, InvalidInput, Store
 from reliq_store.admin.transfer import exporting, importing
-from reliq_store.features.alerts import tallies
+from reliq_store.features.alerts import checks, notices, tallies
 from reliq_store.features.workers.punctual import Duties
 from reliq_store.model.rows import NOTICES, this_host
 from reliq_store.model.secrets import host_of
@@ -26,14 +26,14 @@ def start(rig, after=0, **tick):
 
 def sent(rig, after=0):
     """The notices that a worker would send now."""
-    notices = []
+    found = []
     while claims := start(rig, after):
         after = 0
         for claim in claims:
             assert claim.handler == NOTIFIER
-            notices.append(json.loads(claim.body) | {"to": claim.policy.notify})
+            found.append(json.loads(claim.body) | {"to": claim.policy.notify})
             rig.succeed(claim)
-    return notices
+    return found
 
 
 def titles(rig, after=0):
@@ -178,3 +178,53 @@ def test_lateness_is_told_and_a_pause_holds_reminders(told):
 )
 def test_only_what_is_surely_a_host_is_shown(url, shown):
     assert host_of(url) == host_of(shown) == shown
+
+
+def test_a_corrected_url_gets_what_was_unsent_but_not_what_was_anothers(told):
+    told.store.set_defaults(notify=[URL, "env:TYPO"])
+    die(told, b"", b"")
+    die(told, b"", notify=OTHER)
+    told.store.set_queue("own", handler="true", notify=URL)
+    told.store.enqueue("own", "x")
+    told.fail(*told.claim(1, queues=["own"]))
+    for claim in start(told):
+        told.fail(claim)
+    told.store.set_defaults(notify="env:NEW")
+    assert sorted((*n["to"], n["title"].split(" on ")[0]) for n in sent(told, HOUR)) == [
+        ("env:NEW", "1 more message died in q"),
+        ("env:NEW", "Message 1 died in q"),
+        (URL, f"Message {next(told.store.list('own')).id} died in own"),
+        (OTHER, f"Message {list(told.store.list('q'))[-1].id} died in q"),
+    ]
+
+
+def test_a_schedules_corrected_url_gets_its_notices_in_order(told):
+    told.store.set_schedule("job", "every 1s", command=["true"], notify="env:TYPO")
+    told.fail(*start(told, 1))
+    told.fail(*start(told))
+    told.succeed(*start(told, 1))
+    told.store.pause_schedule("job")
+    told.store.set_schedule("job", notify=OTHER)
+    assert [(n["to"], n["severity"]) for n in sent(told, HOUR)] == [
+        ((OTHER,), "failure"),
+        ((OTHER,), "success"),
+    ]
+
+
+def test_a_notice_that_no_worker_comes_for_is_a_finding(told, monkeypatch):
+    monkeypatch.setenv("OPS", "json://127.0.0.1")
+
+    def findings(after):
+        told.advance(after)
+        return told.database.read(lambda view: [f.summary for f in checks.check(view, "reliq")])
+
+    die(told, b"")
+    assert findings(600) == ["nothing has tried to send 1 notice"]
+    sent(told)
+    assert findings(0) == ["1 URL set, and nothing is unsent"]
+
+
+def test_discarding_a_test_that_was_never_posted_spares_other_messages(told):
+    other = told.store.enqueue("q", "x")
+    told.database.write(notices.discard, [other])
+    assert told.state(other) == "ready"

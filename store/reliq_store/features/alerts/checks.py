@@ -3,46 +3,58 @@
 import os
 from collections.abc import Iterator
 
-from reliq_store.model import limits
+from reliq_store import lazy
 from reliq_store.model.findings import OK, WARNING, Finding
 from reliq_store.model.rows import NOTICES
 from reliq_store.model.stderr import last_error_line
 from reliq_store.model.text import plural
+from reliq_store.model.times import SECOND
 from reliq_store.policy import destinations
 from reliq_store.queue import history
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
 
+with lazy.imports():
+    from reliq_store.features.alerts import notices
+
+_PATIENCE = 120 * SECOND  # Cron starts a worker each minute.
+
 
 def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
-    names = [DEFAULTS, *(queue.name for queue in view.all_queues())]
-    urls = {url for name in names for url in view.queue_policy(name).notify}
+    urls = urls_in_use(view)
     troubles = [*_unsent(view, reliq), *_lacks(urls)]
     yield from (Finding(WARNING, "notices", summary, remedy) for summary, remedy in troubles)
     if urls and not troubles:
         yield Finding(OK, "notices", f"{plural(len(urls), 'URL')} set, and nothing is unsent")
 
 
+def urls_in_use(view: Snapshot) -> set[str]:
+    names = [DEFAULTS, *(queue.name for queue in view.all_queues())]
+    return {url for name in names for url in view.queue_policy(name).notify}
+
+
+def variables_of(urls: set[str]) -> list[str]:
+    prefix = destinations.FROM_VARIABLE
+    return sorted(url.removeprefix(prefix) for url in urls if url.startswith(prefix))
+
+
 def _unsent(view: Snapshot, reliq: str) -> Iterator[tuple[str, str]]:
-    failed = [
-        message
-        for state in ("'ready' AND blocked = 0", "'running'", "'scheduled'", "'dead'")
-        for message in view.messages(
-            f"state = {state} AND queue = ? AND failures > 0 LIMIT {limits.BATCH}", (NOTICES,)
-        )
-    ]
-    if failed:
-        latest = max(failed, key=lambda message: message.id)
-        why = last_error_line(history.last_stderr(view, latest)) or latest.fault
+    unsent, show = notices.unsent(view), f"{reliq} list -q {NOTICES} shows the notices"
+    if failed := [message for message in unsent if message.failures]:
+        why = last_error_line(history.last_stderr(view, failed[-1])) or failed[-1].fault
         yield (
             f"{plural(len(failed), 'notice')} could not be sent: {why}",
-            f"{reliq} notify test tries each URL; {reliq} list -q {NOTICES} shows the notices",
+            f"{reliq} notify test tries each URL; {show}",
+        )
+    elif waiting := [m for m in unsent if view.now - m.queued_at > _PATIENCE]:
+        yield (
+            f"nothing has tried to send {plural(len(waiting), 'notice')}",
+            f"keep a worker running, as {reliq} service install does; {show}",
         )
 
 
 def _lacks(urls: set[str]) -> Iterator[tuple[str, str]]:
     if urls and not destinations.can_send():
         yield "--notify is set, but this reliq lacks the extra notify", destinations.INSTALL
-    for url in sorted(urls):
-        name = url.removeprefix(destinations.FROM_VARIABLE)
-        if name != url and not os.environ.get(name):
+    for name in variables_of(urls):
+        if not os.environ.get(name):
             yield f"--notify needs {name}, which is not set here", "set it for every worker"

@@ -9,7 +9,7 @@ from reliq_store.features.alerts.wording import Notice
 from reliq_store.model.rows import DIGESTS_IN_USE, MessageRow
 from reliq_store.model.text import plural
 from reliq_store.model.times import SECOND
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
 
 PERIOD = 600 * SECOND
 _PER_COMMIT = 100
@@ -46,7 +46,7 @@ def _note(change: UnitOfWork, queue: str, url: str, dead: list[MessageRow]) -> N
     row = (queue, url, change.now + PERIOD)
     change.sql.insert("reliq_digests", ("queue", "url", "due_at"), [row])
     notice = _of_several(change, queue, tally, "message") if dead[1:] else _of_one(change, dead[0])
-    notices.post(change, [url], notice)
+    notices.post(change, queue, [url], notice)
 
 
 def post_due(change: UnitOfWork) -> list[MessageRow] | None:
@@ -62,10 +62,30 @@ def post_due(change: UnitOfWork) -> list[MessageRow] | None:
             continue
         query = f"UPDATE reliq_digests SET due_at = ?, deaths = NULL, unread = NULL {_ROW}"
         change.sql.run(query, (change.now + PERIOD, queue, url))
-        tally = Tally.from_json(deaths)
-        tally.count += unread or 0
-        notices.post(change, [url], _of_several(change, queue, tally, "more message"))
+        tally = _tally(deaths, unread)
+        notices.post(change, queue, [url], _of_several(change, queue, tally, "more message"))
     return [] if due else None
+
+
+def redirect(change: UnitOfWork, level: str, lost: Sequence[str], added: Sequence[str]) -> None:
+    """A queue or the defaults have replaced URLs. The new ones get the digests of the old now."""
+    tallies_of: dict[str, list[Tally]] = {}
+    for url in lost:
+        query = "SELECT queue, deaths, unread FROM reliq_digests WHERE url = ? FOR UPDATE"
+        for queue, deaths, unread in change.sql.rows(query, (url,)):
+            urls = change.queue_policy(queue).notify
+            if level in (queue, DEFAULTS) and url not in urls and added[0] in urls:
+                change.sql.run(f"DELETE FROM reliq_digests {_ROW}", (queue, url))
+                tallies_of.setdefault(queue, []).append(_tally(deaths, unread))
+    for queue, each in tallies_of.items():
+        if (tally := max(each, key=lambda tally: tally.count)).count:
+            notices.post(change, queue, added, _of_several(change, queue, tally, "more message"))
+
+
+def _tally(deaths: str | None, unread: int | None) -> Tally:
+    tally = Tally.from_json(deaths)
+    tally.count += unread or 0
+    return tally
 
 
 def _of_one(view: Snapshot, message: MessageRow) -> Notice:

@@ -30,7 +30,7 @@ def post_retry(
         [("Look", wording.command(change, f"inspect {message.id}"))] if is_kept else [],
         output,
     )
-    return notices.post(change, policy.notify, notice, is_callers=True)
+    return notices.post(change, message.queue, policy.notify, notice, is_callers=True)
 
 
 def post_map(
@@ -55,7 +55,7 @@ def post_map(
         [("Look", look)] if is_kept else [],
         tally.output(),
     )
-    return notices.post(change, policy.notify, notice, is_callers=True)
+    return notices.post(change, queue, policy.notify, notice, is_callers=True)
 
 
 def post_question(change: UnitOfWork, message: MessageRow, question: str, answer: str) -> None:
@@ -73,7 +73,7 @@ def post_question(change: UnitOfWork, message: MessageRow, question: str, answer
             ("Look", wording.command(change, f"inspect {message.id}")),
         ],
     )
-    notices.post(change, policy.notify, notice)
+    notices.post(change, message.queue, policy.notify, notice)
 
 
 def of_test(view: Snapshot, queue: str) -> Notice:

@@ -129,7 +129,9 @@ def _notify(
         output,
     )
     urls = schedule_rows.policy_of(change, schedule).notify
-    notices.post(change, urls, notice, in_order_of=schedule.first_name or schedule.name)
+    notices.post(
+        change, schedule.queue, urls, notice, in_order_of=schedule.first_name or schedule.name
+    )
 
 
 def _post_to_queue(
