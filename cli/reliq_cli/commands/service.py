@@ -18,6 +18,7 @@ from reliq_cli.service.cron import Cron
 from reliq_cli.service.launchd import Launchd
 from reliq_cli.service.manager import Health, Manager, Service
 from reliq_cli.service.systemd import Systemd
+from reliq_store.features.alerts import checks
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
 from reliq_store.model.rows import working_folder
 from reliq_store.model.text import quoted
@@ -70,13 +71,15 @@ def install(call: InstallCall) -> int:
     if system in others and os.geteuid():
         raise Conflict(f"{system.place} already serves this store", remedy="uninstall it as root")
     if service.account.pw_uid == os.geteuid():  # A store that can't be used is best found now.
-        with open_store(call, create=True):
-            pass
+        with open_store(call, create=True) as database:
+            service = _with_urls(call, service, database.read(checks.urls_in_use))
     manager.install(service)
     for other in others:
         other.uninstall()
         streams.say(f"removed the earlier service from {other.place}")
     deadline = time.monotonic() + START_SECONDS
+    if manager is not cron:  # A worker that can't start counts as running until it has exited.
+        time.sleep(START_SECONDS / 3)
     while (health := manager.health()).state != "running" and time.monotonic() < deadline:
         time.sleep(0.2)
     return _report(manager, health, service.store)
@@ -126,6 +129,20 @@ def _variables(location: str) -> dict[str, str]:
         if name in _SAVED or (name.startswith("PG") and is_postgres(location))
     }
     return saved | {"RELIQ_DB": location}
+
+
+def _with_urls(call: InstallCall, service: Service, urls: set[str]) -> Service:
+    """The worker sends the notices, so it needs the variables of `--notify env:NAME`."""
+    given = {} if call.env_file is None else read_env_file(call.env_file)
+    lines = []
+    for name in (name for name in checks.variables_of(urls) if name not in given):
+        if value := os.environ.get(name, "").strip():
+            lines.append(_env_line(name, value) + "\n")
+        else:
+            streams.complain(
+                f"--notify needs {name}; set it or put it in --env-file, and install again"
+            )
+    return service._replace(variables=service.variables + "".join(lines))
 
 
 def _env_line(name: str, value: str) -> str:

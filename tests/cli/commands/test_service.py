@@ -262,3 +262,21 @@ def test_the_recipe_for_a_nightly_job_tells_of_its_failure(host, inside):
     assert (schedule.state, schedule.name[:7]) == ("new", "backup-")
     assert message["Subject"].startswith(f"Schedule {schedule.name} failed on ")
     assert "Error: disk full" in message.get_content()
+
+
+def test_the_worker_gets_the_variables_that_notices_need(host, inside, monkeypatch):
+    inside("defaults", "set", *(f"--notify=env:{name}" for name in ("HERE", "FILED", "UNSET")))
+    monkeypatch.setenv("HERE", "json://127.0.0.1/hunter2")
+    Path("env").write_text("FILED=json://127.0.0.1\n")
+    said = host.install("--env-file", "env")
+    assert read_env_file(str(host.only("systemd.env")))["HERE"] == "json://127.0.0.1/hunter2"
+    assert re.findall(r"needs (\w+)", said.err) == ["UNSET"]
+    assert "hunter2" not in said.out + host.only(".service").read_text()
+
+
+def test_a_worker_that_exits_as_it_starts_fails_the_install(host, monkeypatch):
+    def sleep(seconds):
+        (host.state / "state").write_text("auto-restart")
+
+    monkeypatch.setattr(service, "time", SimpleNamespace(monotonic=lambda: 0, sleep=sleep))
+    assert ": auto-restart" in host.install(status=1).out
