@@ -57,7 +57,9 @@ def lock(call: LockCall) -> int:
     stdout = call.stdout()
     with open_store(call, create=True) as database:
         holder = Holder(database, call.lease)
-        program = storable(os.path.basename(call.argv[0]))  # Its arguments may hold secrets.
+        # Arguments may hold secrets, and so may a line of shell that was given as the program.
+        path = call.argv[0] if call.argv[1:] else call.argv[0].partition(" ")[0]
+        program = storable(os.path.basename(path))
         ticket = calls.ticket_for(holder, call.name, call.slots, program)
         env = {
             "RELIQ_DB": database.location,

@@ -33,6 +33,11 @@ def test_it_is_a_safe_prefix_and_a_call_inside_it_passes(reliq):
     assert in_line(reliq) == 0
 
 
+def test_a_line_of_shell_given_as_the_program_stays_out_of_the_log(reliq):
+    reliq("lock", "db", "--", "curl --user me:SEKRETword", status=127)
+    assert {entry.detail for entry in reliq.store.log()} == {"db, by curl"}
+
+
 def test_waiters_of_every_kind_go_in_order_of_arrival(reliq_on_each):
     reliq = reliq_on_each
     note = ("--", "sh", "-c", "echo $0 >> order")
