@@ -178,6 +178,12 @@ def on_chore(change: UnitOfWork, chore: Chore, ids: list[int]) -> None:
             step_rows.go_on_deleting(change, ids)
 
 
+def has_worker(view: Snapshot, message: MessageRow) -> bool:
+    """Whether one that could run this stored command is alive."""
+    host = command.host if (command := message.stored_command()) else None
+    return any(w.serves(message.queue) and host in (None, w.host) for w in workers.alive(view))
+
+
 def is_only_suspended(view: Snapshot, token: int) -> bool:
     """Whether a holder whose lease has run out may keep its work."""
     return callers.is_only_suspended(view, token)

@@ -11,7 +11,10 @@ from reliq_store.features.consumers import acks
 from reliq_store.features.locks import calls, tickets
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
+from reliq_store.model import outcomes
+from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import HELD_LOCKS
+from reliq_store.queue import leases
 from reliq_store.queue.holders import Holder
 from reliq_store.queue.receipts import parse_receipt
 from reliq_store.queue.replay import replay
@@ -144,6 +147,22 @@ def test_the_call_that_closes_a_cycle_is_told(rig, monkeypatch):
     assert standing(rig, "a") == ["held"]
 
 
+def test_so_is_one_that_comes_back_to_a_cycle_which_closed_while_it_was_away(rig, monkeypatch):
+    a, first = Caller(rig, "a"), Caller(rig, "b")
+    assert (a.takes(), first.takes()) == (True, True)
+    with monkeypatch.context() as patch:
+        patch.setenv(HELD_LOCKS, a.ticket.owner)
+        asleep = Caller(rig, "b")
+    assert not asleep.takes()
+    first.leave()
+    rig.advance(6)
+    b = Caller(rig, "b")
+    assert b.takes()
+    assert not inside(rig, monkeypatch, b, "a")
+    with pytest.raises(Conflict, match="deadlock"):
+        asleep.takes()
+
+
 def test_it_is_no_deadlock_while_another_holder_will_free_a_slot(rig, monkeypatch):
     a, bystander, b = Caller(rig, "a", 2), Caller(rig, "a", 2), Caller(rig, "b")
     assert all(caller.takes() for caller in (a, bystander, b))
@@ -237,6 +256,31 @@ def failed_script(rig):
     return message_id
 
 
+def failed_undo(rig, served="other"):
+    """It fails while the only workers serve that queue."""
+    on_message(rig, acks.cancel, failed_script(rig), undo=True)
+    undo = rig.claim_one().message
+    rig.execute(f"UPDATE reliq_workers SET queues = '[\"{served}\"]'")
+    rig.database.write(leases.report, [(undo, Outcome(outcomes.FAILED, "exit:1"))])
+    assert rig.state(undo.id) == "scheduled"
+    return undo
+
+
+@pytest.mark.parametrize(("served", "is_kept"), [("other", False), ("q", True)])
+def test_a_failed_undo_keeps_the_lock_only_for_a_worker_that_will_retry_it(rig, served, is_kept):
+    failed_undo(rig, served)
+    assert Caller(rig).takes() != is_kept
+
+
+def test_an_undo_that_has_freed_the_lock_does_not_run_over_later_work(rig):
+    undo = failed_undo(rig)
+    rig.enqueue_command("q", lock="db")
+    rig.succeed(rig.claim_one())
+    rig.advance(3600)
+    assert rig.claim() == []
+    assert rig.ending(undo.id) == ("dead", "lock:out-of-order")
+
+
 def test_a_later_undo_waits_for_the_lock(rig):
     message_id = failed_script(rig)
     holder = Caller(rig)
@@ -257,6 +301,16 @@ def test_an_earlier_script_is_not_resumed_or_undone_over_later_work(rig, operati
     assert rig.succeed(rig.claim_one()).state == "done"
     assert on_message(rig, replay, later).skipped
     assert on_message(rig, replay, later, fresh=True).changed
+
+
+def test_a_plain_lock_around_them_does_not_lift_their_order(rig, monkeypatch):
+    earlier = failed_script(rig)
+    outer = Caller(rig)
+    assert outer.takes()
+    monkeypatch.setenv(HELD_LOCKS, outer.ticket.owner)
+    later = failed_script(rig)
+    ((_, why),) = on_message(rig, acks.cancel, earlier, undo=True).skipped
+    assert f"message {later} has started" in why
 
 
 def test_nor_over_work_that_was_ahead_of_it_in_the_line(rig):

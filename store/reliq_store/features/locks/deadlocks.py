@@ -12,7 +12,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 def find(view: Snapshot, waiter: Ticket) -> Conflict | None:
     """Plays the lines forward: a holder ends once no call inside it waits.
 
-    Only a call that joins a line can close a cycle, so that is the one to be told.
+    Only a call that joins a line, or comes back to it, can close a cycle, so that one is told.
     """
     everyone = tickets.select(view, "state <> 'passed' ORDER BY name, place")
     held = [ticket for ticket in everyone if ticket.is_held]

@@ -40,8 +40,11 @@ def join(change: UnitOfWork, ticket: Ticket) -> Ticket:
     change.sql.insert("reliq_locks", Ticket._fields, [ticket])
     if outer := tickets.around_this_process(change, ticket.name):
         # With a ticket of its own, it keeps the slot if it outlasts the call around it.
-        return tickets.save(change, ticket._replace(state="held", slot=outer.slot))
-    ticket = _advance(change, ticket.name, ticket) or ticket
+        return tickets.save(change, ticket._replace(state="held", slot=outer[0].slot))
+    return _refuse_deadlock(change, _advance(change, ticket.name, ticket) or ticket)
+
+
+def _refuse_deadlock(change: UnitOfWork, ticket: Ticket) -> Ticket:
     if ticket.within and not ticket.is_held and (deadlock := deadlocks.find(change, ticket)):
         leave(change, [ticket])
         raise deadlock
@@ -49,12 +52,14 @@ def join(change: UnitOfWork, ticket: Ticket) -> Ticket:
 
 
 def ask_again(change: UnitOfWork, ticket: Ticket) -> Ticket:
-    """For a waiter that is at hand. One that was passed over has kept its place."""
+    """For a waiter that is at hand. One that was passed over comes back to its place."""
     if ticket.is_held:
         return ticket
+    was_away = ticket.state == "passed"
     if ticket.state != "waiting":
         ticket = tickets.save(change, ticket._replace(state="waiting", due_at=None))
-    return _advance(change, ticket.name, ticket) or ticket
+    ticket = _advance(change, ticket.name, ticket) or ticket
+    return _refuse_deadlock(change, ticket) if was_away else ticket
 
 
 def leave(change: UnitOfWork, leaving: list[Ticket]) -> None:

@@ -41,7 +41,8 @@ def take(
         return _refusal(DEADLOCK, str(deadlock))
     if not ticket.is_held:
         return _put_aside(change, message, ticket)
-    if ticket.slots == 1 and ticket.slot == ticket.place and not (own and own[0].is_held):
+    has_held = own and own[0].is_held
+    if ticket.slots == 1 and not (has_held or order.is_inside_work(change, ticket.name)):
         if why := order.why_too_late(change, message):  # Others were ahead of it in the line.
             return _refusal(OUT_OF_ORDER, why)
         order.note_start(change, ticket)
@@ -107,21 +108,24 @@ def _review(change: UnitOfWork, ids: list[int]) -> None:
         line.leave(change, [ticket for ticket in found if not _is_needed(change, ticket)])
 
 
-def _is_needed(view: Snapshot, ticket: Ticket) -> bool:
+def _is_needed(change: UnitOfWork, ticket: Ticket) -> bool:
     assert ticket.work_id
     unfinished = "id = ? AND finished_at IS NULL"
-    found = view.messages(unfinished, (ticket.message_id,))
+    found = change.messages(unfinished, (ticket.message_id,))
     # A call by the same name may have resumed it with another lock.
-    message = next((m for m in found if view.policy(m).lock == ticket.name), None)
+    message = next((m for m in found if change.policy(m).lock == ticket.name), None)
     if not ticket.is_held:
         return message is not None
     # A command that was cancelled has yet to stop.
-    if view.sql.value("SELECT 1 FROM reliq_lingering WHERE message_id = ?", (ticket.message_id,)):
+    if change.sql.value("SELECT 1 FROM reliq_lingering WHERE message_id = ?", (ticket.message_id,)):
         return True
     if message is None:
-        return undos.are_under_way(view, ticket.work_id)
-    is_at_work = message.state in IN_PROGRESS or message.route == CALLER_ROUTE
-    return bool(is_at_work or message.undo_of or step_rows.with_steps(view, [message]))
+        return undos.are_under_way(change, ticket.work_id)
+    if message.state in IN_PROGRESS or message.route == CALLER_ROUTE:
+        return True
+    if message.undo_of:  # The call that tried it will not try again.
+        return not message.attempts or change.features.has_worker(change, message)
+    return bool(step_rows.with_steps(change, [message]))
 
 
 def worth_waiting_for(view: Snapshot, is_served: Callable[[MessageRow], bool]) -> str | None:

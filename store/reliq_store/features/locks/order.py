@@ -28,6 +28,11 @@ def note_start(change: UnitOfWork, ticket: Ticket) -> None:
     )
 
 
+def is_inside_work(view: Snapshot, name: str) -> bool:
+    """What a message does under its lock is part of its turn. A `lock` has no turn of its own."""
+    return any(ticket.work_id for ticket in tickets.around_this_process(view, name))
+
+
 def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
     """For a script that is to be resumed or undone, or for one of its undos."""
     policy, own = view.policy(message), message.undo_of or message.id
@@ -37,7 +42,7 @@ def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
         if last == own or str(own) in excused.split():
             return None
         has_begun = message.undo_of or step_rows.select(view, "message_id = ? LIMIT 1", own)
-        if has_begun and not tickets.around_this_process(view, policy.lock):
+        if has_begun and not is_inside_work(view, policy.lock):
             since = f"{label} has started under lock {quoted(policy.lock)} since"
             return f"{since}; --out-of-order goes ahead anyway"
     return None

@@ -68,10 +68,10 @@ def enclosing() -> list[str]:
     return os.environ.get(HELD_LOCKS, "").split()
 
 
-def around_this_process(view: Snapshot, name: str) -> Ticket | None:
+def around_this_process(view: Snapshot, name: str) -> list[Ticket]:
     owners = enclosing()
     held = f"name = ? AND {NOT_WAITING} AND state = 'held' AND owner = ANY(?)"
-    return next(iter(select(view, held, name, owners)), None) if owners else None
+    return select(view, held, name, owners) if owners else []
 
 
 def why_busy(view: Snapshot, name: str) -> str:
