@@ -185,7 +185,7 @@ def test_half_finished_work_goes_on(reliq_on_each, source):
         cwd="/",
     )
     assert mapped.out == "a by 0.2\nb now\n"
-    assert reliq.store.get(5).attempts == 1
+    assert "skipped 1 item" in mapped.err
 
 
 def test_it_waits_for_an_older_process_at_work(old):

@@ -342,24 +342,33 @@ def test_exit_0_means_the_files_of_one_clean_run_on_todays_inputs(reliq, seed):
     env = {"TOP": str(top)}
 
     def edit():
-        name = chance.choice(["src/a", "src/b", "src/a", "src/b", "label", "folder"])
+        name = chance.choice(["src/a", "src/b"] * 5 + ["label", "folder"])
         write(reliq, **{name: chance.choice("xy") if name == "folder" else f"{chance.random()}\n"})
 
+    def check():
+        built = "".join(path.read_text() for path in sorted((top / "src").iterdir()))
+        tagged = f"head\n{built}{(top / 'label').read_text().strip()}\n"
+        found = {p.name: p.read_text() for p in (top / (top / "folder").read_text()).iterdir()}
+        assert found == {"built": built, "loaded": f"head\n{built}", "tagged": tagged}
+
     def break_down():
+        """The exit status, which is 0 if the step that was to break is skipped."""
         write(reliq, at=chance.choice(["build", "dump", "load", "tag", "end", "end"]))
         if chance.random() < 0.6:
             write(reliq, trouble="exit 7")
-            assert reliq(*call, env=env, status=None).returncode
-            return
+            return reliq(*call, env=env, status=None).returncode
         write(reliq, trouble="touch $TOP/hung; exec sleep 600")
         caller = reliq.start(*call, env=env)
         wait_until(lambda: caller.poll() is not None or (top / "hung").exists())
         caller.kill()
         caller.wait()
         (top / "hung").unlink(missing_ok=True)
+        return caller.returncode
 
     for _ in range(3):
-        break_down()
+        if break_down() == 0:
+            check()
+            reliq("prune", "job")  # The name has no --input, so it would stay done.
         edit()
     write(reliq, at="")
     done = reliq(*call, env=env, status=None)
@@ -367,7 +376,4 @@ def test_exit_0_means_the_files_of_one_clean_run_on_todays_inputs(reliq, seed):
         assert done.returncode == 4, done.err
         assert "other arguments" in done.err or "another folder" in done.err
         reliq(*call[:3], "--fresh", *call[3:], env=env)
-    built = "".join(path.read_text() for path in sorted((top / "src").iterdir()))
-    tagged = f"head\n{built}{(top / 'label').read_text().strip()}\n"
-    files = {path.name: path.read_text() for path in (top / (top / "folder").read_text()).iterdir()}
-    assert files == {"built": built, "loaded": f"head\n{built}", "tagged": tagged}
+    check()

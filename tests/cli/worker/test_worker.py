@@ -30,6 +30,7 @@ def test_a_handler_gets_the_body_and_its_variables_but_not_the_workers_transacti
         "RELIQ_QUEUE": "q",
         "RELIQ_ATTEMPT": "1",
         "RELIQ_ACK_ID": "x1",
+        "RELIQ_SCRIPT_FOLDER": str(reliq.folder),
     }
     assert reliq.json("inspect", message)["history"][0]["stdout"] == "result\n"
 

@@ -60,7 +60,7 @@ def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None
     started = f"""message_id = ? AND position > ? AND position <= ? AND occurrence + 0 > 0
                   AND {_TO_UNDO} ORDER BY position DESC"""
     # Each comes after the run that took its row.
-    runs = "message_id = ? AND state <> 'done' AND occurrence = 0"
+    runs = "message_id = ? AND occurrence = 0"
     earlier: dict[int, list[StepRow]] = {}
     for run in step_rows.select(
         change, f"{runs} AND {_TO_UNDO} ORDER BY position", script.message_id

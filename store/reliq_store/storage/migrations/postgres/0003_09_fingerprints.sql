@@ -10,6 +10,7 @@ ALTER TABLE reliq_steps RENAME COLUMN arguments TO fingerprint;
 UPDATE reliq_steps SET fingerprint = '{"arguments":"' || fingerprint || '"}';
 ALTER TABLE reliq_steps ADD COLUMN first_done_at BIGINT;
 ALTER TABLE reliq_steps ADD COLUMN passed_under TEXT COLLATE "C";
+CREATE INDEX reliq_earlier_runs ON reliq_steps (message_id, position) WHERE occurrence = 0;
 CREATE INDEX reliq_step_undos ON reliq_steps (undo_id) WHERE undo_id IS NOT NULL;
 -- An unnamed `retry` or `map` was a step. No call reaches these again.
 UPDATE reliq_steps SET kind = 'step', state = 'superseded' WHERE kind IN ('retry', 'map');
