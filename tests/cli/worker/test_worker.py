@@ -22,6 +22,7 @@ def test_a_handler_gets_the_body_and_its_variables_but_not_the_workers_transacti
     lines = (reliq.folder / "env").read_text().splitlines()
     env = dict(line.split("=", 1) for line in lines if line.startswith("RELIQ_"))
     assert not env.pop("RELIQ_RECEIPT").isdigit()
+    assert env.pop("RELIQ_ANNOUNCED")
     assert json.loads(env.pop("RELIQ_HEADERS")) == {"név": "a b"}
     assert env == {
         "RELIQ_DB": reliq.location,
