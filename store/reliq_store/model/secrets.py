@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from reliq_store.model.rows import MASKED_NAMES
@@ -105,6 +105,13 @@ def start_of(handler: str) -> str:
     if program is None:
         return HIDDEN
     return handler if program[0] == handler else f"{program[0]} {HIDDEN}"
+
+
+def program_in(argv: Sequence[str]) -> str:
+    """By mistake, the first word may be a variable for the program, or a whole line of shell."""
+    if variable := re.match(r"\w+=", argv[0]):
+        return variable[0] + HIDDEN
+    return start_of(argv[0]) if len(argv) == 1 and " " in argv[0] else argv[0]
 
 
 def host_of(destination: str) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 from reliq_store.model import limits
 from reliq_store.model.outcomes import ACKNOWLEDGED, Outcome
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.secrets import start_of
+from reliq_store.model.secrets import program_in, start_of
 from reliq_store.model.states import DEAD
 from reliq_store.model.stderr import last_error_line
 from reliq_store.model.text import plural, storable, to_json
@@ -52,9 +52,7 @@ def _result(
 def _fault(change: UnitOfWork, message: MessageRow) -> tuple[bytes, dict[str, str]]:
     """It may be mailed or posted to a chat, so it has no arguments, and no handler's line."""
     command, stderr = message.stored_command(), history.last_stderr(change, message)
-    program, handler = command.argv[0] if command else None, message.handler
-    if program and command and not command.argv[1:] and " " in program:  # It may be a whole line.
-        program = start_of(program)
+    program, handler = program_in(command.argv) if command else None, message.handler
     description = {
         "id": message.id,
         "uid": message.uid,

@@ -132,7 +132,7 @@ def test_line_breaks_and_markup_stay_text(reliq, hook, mail):
     chat = hook.start().url.replace("http", "mmost") + "/token"
     urls = ("--notify", mail.start().url + "&format=html", "--notify", chat)
     program = reliq.script("a\r\nBcc: x", "echo '<b>@here</b> [x](y) *z*' >&2; exit 1").name
-    reliq("retry", "--retries", "0", *urls, f"./{program}", status=1)
+    reliq("retry", "--retries", "0", *urls, f"./{program}", "now", status=1)
     (message,) = mail.messages
     assert (message["Subject"], message["Bcc"]) == (f"./a Bcc: x gave up on {HOST}: exit:1", None)
     assert "&lt;b&gt;" in message.get_body(["html"]).get_content()
@@ -250,3 +250,15 @@ def test_a_log_keeps_its_order_and_is_quoted_but_discarded_data_is_not(reliq, ho
     assert (reliq.folder / "log").read_text().splitlines()[:6] == lines
     quoted = [re.findall(r"(?m)^\| (.*)", notice["message"]) for notice in posted(hook)]
     assert quoted == [lines, lines[1::2]]
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [((f"login --token {SECRET}",), "login ***"), ((f"DB={SECRET}", "true"), "DB=***")],
+)
+def test_shell_syntax_in_place_of_a_program_leaks_nothing(reliq, hook, words, shown):
+    told = ("--notify", hook.start().notify, "--dead-to", "deaths")
+    reliq("retry", "--retries", "0", *told, *words, status=127)
+    (notice,), (death,) = posted(hook), reliq.store.list("deaths")
+    assert notice["title"] == f"{shown} gave up on {HOST}: spawn"
+    assert SECRET not in notice["message"] + reliq("inspect", death.id, "--json").out

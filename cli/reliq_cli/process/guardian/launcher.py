@@ -89,6 +89,10 @@ class Launcher:
             cause = f"its folder {spawn.folder} can't be entered ({error.strerror})"
             return spawning.not_started(error, name, cause)
         path = _find(_encode(name), _search_path(self._environment(spawn)))
+        variable, is_set, _ = name.partition("=")
+        if not path and is_set and variable.isidentifier():  # Its value may be a secret.
+            cause = f"{error.strerror}; to set a variable, put env before it"
+            return spawning.not_started(error, f"{variable}=...", cause)
         if not path and len(spawn.argv) == 1 and " " in name:
             cause = f"{error.strerror}; for a line of shell, put bash -o pipefail -c before it"
             # Alerts quote this, and the rest of such a line is arguments.

@@ -1,11 +1,13 @@
 """The notices of a call that gives up, of a question, and of a test."""
 
 import shlex
+from collections.abc import Sequence
 
 from reliq_store.features.alerts import notices, wording
 from reliq_store.features.alerts.tallies import MOST_READ, Tally
 from reliq_store.features.alerts.wording import Notice
 from reliq_store.model.rows import MessageRow, this_host
+from reliq_store.model.secrets import program_in
 from reliq_store.model.text import plural
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
 
@@ -34,14 +36,14 @@ def post_retry(
 
 
 def post_map(
-    change: UnitOfWork, queue: str, program: str, failed: int, items: int, *, is_kept: bool
+    change: UnitOfWork, queue: str, argv: Sequence[str], failed: int, items: int, *, is_kept: bool
 ) -> list[int]:
     """Call it before the map ends. Items are arguments, so it names none."""
     latest = "state = 'dead' AND queue = ? ORDER BY finished_at DESC LIMIT ?"
     tally = Tally(host=this_host())
     tally.add(change, change.messages(latest, (queue, min(failed, MOST_READ)))[::-1])
     tally.count = failed
-    policy = change.queue_policy(queue)
+    policy, program = change.queue_policy(queue), program_in(argv)
     job = wording.name(policy.label or program)
     look = wording.command(change, f"list --queue={shlex.quote(queue)} --state dead")
     notice = wording.compose(

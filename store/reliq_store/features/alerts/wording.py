@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from reliq_store.model.rows import MessageRow, this_host
+from reliq_store.model.secrets import program_in
 from reliq_store.model.stderr import last_error_line, last_lines
 from reliq_store.queue import history
 from reliq_store.storage.unit_of_work import Snapshot
@@ -49,7 +50,7 @@ def host_of(message: MessageRow | None) -> str:
 
 def program_of(message: MessageRow) -> str | None:
     command = message.stored_command()
-    return command.argv[0] if command else None
+    return program_in(command.argv) if command else None
 
 
 def name(text: str) -> str:
