@@ -68,8 +68,11 @@ def send_untried(database: Database) -> None:
 
 def _send_quietly(database: Database, choose: Choose) -> None:
     """It raises nothing, as a notice never changes a call's status."""
+    fate = (
+        "it is kept for a worker to retry" if database.location else "there is no store to keep it"
+    )
     try:
         for cause in filter(None, send(database, choose).values()):
-            complain(f"a notice was not sent to {cause}; it is kept for a worker to retry")
+            complain(f"a notice was not sent to {cause}; {fate}")
     except (ReliqError, OSError) as trouble:
         complain(f"a notice may not have been sent: {trouble}")

@@ -262,3 +262,13 @@ def test_shell_syntax_in_place_of_a_program_leaks_nothing(reliq, hook, words, sh
     (notice,), (death,) = posted(hook), reliq.store.list("deaths")
     assert notice["title"] == f"{shown} gave up on {HOST}: spawn"
     assert SECRET not in notice["message"] + reliq("inspect", death.id, "--json").out
+
+
+def test_a_call_without_a_store_sends_its_notice_or_says_that_it_is_lost(reliq, hook):
+    (reliq.folder / "file").touch()
+    homeless = "env -u RELIQ_DB -u XDG_STATE_HOME -u XDG_DATA_HOME HOME=$PWD/file"
+    call = f"{homeless} reliq retry --retries 0 --notify {hook.notify} false"
+    assert "there is no store to keep it" in reliq.shell(call, status=1).err
+    hook.start()
+    reliq.shell(call, status=1)
+    assert [notice["title"] for notice in posted(hook)] == [f"false gave up on {HOST}: exit:1"]
