@@ -5,6 +5,7 @@ from itertools import chain
 
 from reliq_cli.arguments.declarations import (
     Call,
+    Given,
     Option,
     OptionGroup,
     option,
@@ -99,7 +100,27 @@ POLICY_OPTIONS = setting_options(
     "Policy options",
 )
 (LABEL,) = setting_options(["label"], "Policy options")
-LOCK_OPTIONS = setting_options(LOCK_SETTINGS, "Locks")
+
+
+class _OneLock(Option[object]):
+    """Of another option the last counts, but that would run a command without a lock it needs."""
+
+    @property
+    def full_help(self) -> str:
+        return self.help
+
+    def value(self, given: Given) -> str:
+        first, *others = dict.fromkeys(super().value(given))
+        if others:
+            remedy = "for another, put reliq lock NAME -- before the command"
+            raise InvalidInput("--lock takes one lock", remedy=remedy)
+        return str(first)
+
+
+LOCK_OPTIONS = (
+    _OneLock("--lock", *_HELP["lock"], repeatable=True, section="Locks"),
+    *setting_options((name for name in LOCK_SETTINGS if name != "lock"), "Locks"),
+)
 
 
 def policy_options_with(**defaults: str) -> list[Option[object]]:

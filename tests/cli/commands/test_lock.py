@@ -153,6 +153,7 @@ def test_a_schedule_takes_its_lock(inside):
         ("lock", "db", "--slots", 0, "--", "true"),
         ("lock", "db", "--", ""),
         ("retry", "--lock-wait", "1s", "true"),
+        ("retry", "--lock", "a", "--lock", "b", "true"),
         ("cancel", 1, "--out-of-order"),
     ],
 )
