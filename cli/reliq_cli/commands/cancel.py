@@ -19,6 +19,7 @@ from reliq_store.storage.unit_of_work import UnitOfWork, noted
 
 with lazy.imports():
     from reliq_cli.worker import inline
+    from reliq_store.features.calls import callers
     from reliq_store.features.variables import needs
     from reliq_store.reports import wait
 
@@ -58,6 +59,8 @@ def cancel(call: CancelCall) -> int:
     operation = noted(partial(_cancel, call=call), call.note)
     with open_store(call, writes=not call.dry_run) as database:
         say_if_no_queue(database, call.queue)
+        if call.undo and not call.dry_run:  # Or the undos would wait out a killed caller's lease.
+            database.write(callers.expire_exited)
         batches = batching.in_batches(database, selector, operation, dry_run=call.dry_run)
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
         if call.undo and not call.dry_run and (undo_ids := wait.for_undos(database, total.changed)):
