@@ -72,7 +72,8 @@ def step(call: StepCall) -> int:
     The script must run as a message: under reliq retry, run, schedule or a worker. Each attempt
     runs it from the top. A step that has succeeded is skipped, and prints the same stdout again.
     It runs again if the stdin that it read has changed, or a file of --input, and so do the steps
-    that followed it. Code between steps runs on every attempt.
+    that followed it. Code between steps runs on every attempt. Variables are not compared, so
+    give the command those that matter as arguments.
 
     It exits with the command's status. Exit 4 if the step succeeded with other arguments or in
     another folder, or if the attempt is over.

@@ -42,6 +42,9 @@ def reach(
     )
     if is_done and not (new_input or request.has_lost_result or is_repeated):
         return _pass(change, message, step, request, changes)
+    if step.done_at and step.state != "superseded" and not request.any_arguments:
+        # Its success was undone or lost, and what followed that must not stand for other work.
+        new_input = new_input or changes.among(*OTHER_WORK)
     _check_restart(step, request, new_input)
     if new_input:
         later = superseding.after(change, message, step, and_inside=True)
@@ -50,12 +53,23 @@ def reach(
         step = _restart(change, message, step, request, is_new_work=True, is_other_work=True)
         return Reached(step, remark=remark)
     is_gone = step.state in _UNDONE or (step.state == "done" and request.has_lost_result)
-    if is_gone and not step_rows.delete_inside(change, step):
+    if is_gone and step_rows.has_binding_inside(change, step):
+        superseding.inside(change, step)
+    elif is_gone and not step_rows.delete_inside(change, step):
         return None
+    why = _why_again(step, request)
     is_stale = step.state == "superseded"
     is_new = is_gone or is_stale
     step = _restart(change, message, step, request, is_new_work=is_new, is_other_work=is_stale)
-    return Reached(step)
+    return Reached(step, remark=why and f"step {quoted(step.name)} runs again, as {why}")
+
+
+def _why_again(step: StepRow, request: StepRequest) -> str | None:
+    if step.state != "done" or step.kind == "map":
+        return None
+    return (
+        "what it --creates is gone" if request.has_lost_result else "its output was not kept whole"
+    )
 
 
 def starting_from(step: StepRow) -> str:
@@ -78,6 +92,7 @@ def _check_repeat(step: StepRow, message: MessageRow, request: StepRequest) -> N
 def _refuse_other_work(step: StepRow, request: StepRequest, changes: Changes) -> None:
     if why := changes.among("folder") if request.any_arguments else changes.among(*OTHER_WORK):
         remedy = starting_from(step)
+        why = "its question has changed" if step.kind == "ask" else why
         if step.kind == "step" and "arguments" in changes:
             remedy += ", or --any-args skips it"
         elif changes.keys().isdisjoint(("arguments", "env")):
@@ -109,7 +124,7 @@ def _check_restart(step: StepRow, request: StepRequest, new_input: str | None) -
     if step.runs and (step.at_most_once or is_guarded):
         cause = f"step {quoted(step.name)} is at-most-once, and has already started"
         if is_stale:
-            cause += f", but {new_input or 'an earlier step has had other input since'}"
+            cause += f", but {new_input or 'a step before or around it has run again since'}"
         raise Conflict(cause, remedy=f"find out how far it got; {starting_from(step)}")
 
 

@@ -19,6 +19,11 @@ _REMEMBERED = """NOT EXISTS (
 _SELECT_STEPS = f"SELECT {STEP_COLUMNS} FROM reliq_steps WHERE {_REMEMBERED} AND "
 _SELECT_SCRIPTS = f"SELECT {', '.join(ScriptRow._fields)} FROM reliq_scripts WHERE "
 _SIZE = "coalesce(length(stdout), 0) + coalesce(length(stderr), 0)"
+_INSIDE = """WITH RECURSIVE inside (at) AS (
+    SELECT position FROM reliq_steps WHERE message_id = ? AND position = ?
+    UNION ALL
+    SELECT position FROM inside CROSS JOIN reliq_steps
+    WHERE message_id = ? AND parent = at AND occurrence > 0)"""
 # What counts against a commit's share, besides one for each row.
 _BYTES_PER_ROW = 16 << 10
 
@@ -136,13 +141,18 @@ def _delete_from(change: UnitOfWork, ids: list[int], position: int) -> bool:
     return is_over
 
 
+def has_binding_inside(view: Snapshot, step: StepRow) -> bool:
+    """Whether a step inside it is yet to be undone, or must not start twice."""
+    query = f"""{_INSIDE} SELECT 1 FROM inside CROSS JOIN reliq_steps
+                WHERE message_id = ? AND position = at AND at > ? AND runs > 0
+                AND (at_most_once = 1 OR (undo IS NOT NULL AND state || '' <> 'undone')) LIMIT 1"""
+    own = step.message_id
+    return bool(view.sql.value(query, (own, step.position, own, own, step.position)))
+
+
 def delete_inside(change: UnitOfWork, step: StepRow) -> bool:
     """For a step that is to do new work. False if some are left, and then the earliest are."""
-    query = f"""WITH RECURSIVE inside (at) AS (
-                    SELECT position FROM reliq_steps WHERE message_id = ? AND position = ?
-                    UNION ALL
-                    SELECT position FROM inside CROSS JOIN reliq_steps
-                    WHERE message_id = ? AND parent = at AND occurrence > 0)
+    query = f"""{_INSIDE}
                 SELECT message_id, position, {_SIZE} FROM reliq_steps
                 WHERE message_id = ? AND position IN (
                     SELECT at FROM inside WHERE at > ? ORDER BY at DESC LIMIT ?)"""

@@ -12,11 +12,24 @@ from reliq_store.features.waits import wakeups
 from reliq_store.model.rows import MessageRow
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
-_STANDING = "message_id = ? AND state || '' NOT IN ('superseded', 'undone', 'undo-failed')"
+_FALLEN = ("superseded", "undone", "undo-failed")
+_STANDING = f"message_id = ? AND state || '' NOT IN {_FALLEN}"
 
 
 def everything(change: UnitOfWork, message_id: int) -> None:
     _supersede(change, message_id, step_rows.select(change, _STANDING, message_id))
+
+
+def questions(change: UnitOfWork, message_id: int) -> int:
+    """Returns how many there are. A step that is done keeps those inside it, as it is skipped."""
+    asked = step_rows.select(change, f"{_STANDING} AND kind = 'ask'", message_id)
+    _supersede(change, message_id, asked)
+    return len(asked)
+
+
+def inside(change: UnitOfWork, step: StepRow) -> None:
+    standing = (each for each in descendants(change, step) if each.state not in _FALLEN)
+    _supersede(change, step.message_id, standing)
 
 
 def after(change: UnitOfWork, message: MessageRow, step: StepRow, *, and_inside: bool) -> int:
@@ -27,17 +40,17 @@ def after(change: UnitOfWork, message: MessageRow, step: StepRow, *, and_inside:
     steps = step_rows.select(change, f"{_STANDING} ORDER BY position", message.id)
     live = {each.token for each in steps if each.is_live(message)} - {step.token}
     tokens, done_at = {message.token, *live}, step.done_at
-    inside = {each.position for each in descendants(change, step)}
+    inner = {each.position for each in descendants(change, step)}
 
     def is_stale(each: StepRow) -> bool:
-        if each.position in inside:
+        if each.position in inner:
             return and_inside
         is_reached = each.token in live or each.passed_in in tokens
         return bool(done_at and each.started_at >= done_at) and not is_reached
 
     stale = [each for each in steps if each.position != step.position and is_stale(each)]
     _supersede(change, message.id, stale)
-    return sum(each.position not in inside for each in stale)
+    return sum(each.position not in inner for each in stale)
 
 
 def descendants(view: Snapshot, step: StepRow) -> list[StepRow]:
