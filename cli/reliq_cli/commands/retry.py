@@ -107,8 +107,8 @@ def retry(call: RetryCall) -> int:
 
     Calls with the same --name share one message. A call goes on after an earlier one's failure,
     waits for one that is running, and exits 0 at once after a success of the same work. It starts
-    afresh if a file of --input has changed, and exits 4 for other arguments, --env values or
-    stdin, or another folder or script.
+    afresh if a file of --input has changed. It exits 4 in another folder, and after a success also
+    for other arguments, --env values or stdin, or another script.
     """
     refuse_if_in_transaction(call)
     if call.fresh and call.name is None:

@@ -59,7 +59,10 @@ def share_success(
     if why := now.changes_since(before).among("stdin"):
         cause = f"{name} has already succeeded as message {message.id}, but {why}"
         raise Conflict(cause, remedy="--fresh runs this command, or choose another name")
-    say(f"{name} is already done, as message {message.id} in {database.backend.name}")
+    has_inputs = request.work and request.work.inputs
+    unchecked = None if has_inputs else database.read(remembered.unchecked_inputs, message)
+    done = f"{name} is already done, as message {message.id} in {database.backend.name}"
+    say(f"{done}; {unchecked}" if unchecked else done)
     if stdout.is_result:
         kept = database.read(history.kept_stdout, message.id)
         if kept.is_cut or kept.is_masked:

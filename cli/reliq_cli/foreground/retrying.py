@@ -39,6 +39,10 @@ with lazy.imports():
     from reliq_store.model import fingerprints
 
 _TIMED_OUT = 124
+_LOST_UNDOS = (
+    "its steps were not undone, and their undos are not kept; "
+    "--name keeps them for reliq cancel --undo, and --undo-on-death runs them when it gives up"
+)
 
 
 class RetryLoop:
@@ -58,7 +62,7 @@ class RetryLoop:
         self._waiter = Waiter(database, None)
         self._stack = ExitStack()
         self._line: watch.Watch | None = None
-        self._is_throttled = False
+        self._is_throttled = self._has_lost_undos = False
         self._ttl = Deadline(None)
         self.message_id = 0
         self.is_cut_off = False
@@ -91,7 +95,10 @@ class RetryLoop:
             names.share_success(
                 self._database, self._request, message, foreground.stdin, foreground.stdout
             )
-        return self._conclude(message)
+        status = self._conclude(message)
+        if self._has_lost_undos:
+            complain(_LOST_UNDOS)
+        return status
 
     def _work(self, progress: Progress) -> MessageRow:
         try:
@@ -99,7 +106,8 @@ class RetryLoop:
                 progress = self._attempt(progress.claim) if progress.claim else self._wait(progress)
         finally:
             if not retries.is_over(progress.message):
-                self._give_up()
+                self._give_up(progress.message)
+        self._has_lost_undos |= progress.has_lost_undos
         self.notices = progress.notices
         return progress.message
 
@@ -124,7 +132,7 @@ class RetryLoop:
         if self._request.name is not None and started.how != "done":
             verb = "starting" if started.how == "started" else "resuming"
             where = f"message {started.progress.message.id} in {self._database.backend.name}"
-            why = f"; it starts afresh, as {started.why_afresh}" if started.why_afresh else ""
+            why = f"; {started.remark}" if started.remark else ""
             say(f"{verb} {quoted(self._request.name)} as {where}{why}")
         return started
 
@@ -298,11 +306,12 @@ class RetryLoop:
         if text := self._foreground.outlast(read, self._ttl):
             say(text)
 
-    def _give_up(self) -> None:
+    def _give_up(self, message: MessageRow) -> None:
         reason = "its caller was interrupted" if self._foreground.signal else "its caller failed"
         self._foreground.release()  # The command must be gone before its lock is.
         with suppress(*STORE_TROUBLE):  # Its lease runs out.
-            self._database.commit(lambda c: callers.end(c, self._holder.token, reason), patience=2)
+            end = partial(retries.end, request=self._request, message=message, reason=reason)
+            self._has_lost_undos = self._database.commit(end, patience=2).result
 
     def _conclude(self, message: MessageRow) -> int:
         last, signal = self._foreground.last, self._foreground.signal

@@ -377,3 +377,61 @@ def test_exit_0_means_the_files_of_one_clean_run_on_todays_inputs(reliq, seed):
         assert "other arguments" in done.err or "another folder" in done.err
         reliq(*call[:3], "--fresh", *call[3:], env=env)
     check()
+
+
+def test_what_followed_a_lost_result_does_not_stand_for_other_arguments(reliq):
+    text = """reliq step build --creates out -- sh -c 'echo $0 > out' $(cat version)
+              reliq step upload -- sh -c 'cat out >> ran'; false"""
+    for version, uploads, why in ("v1", ["v1"], ""), ("v1", [], "is gone"), ("v2", ["v2"], "other"):
+        write(reliq, version=version)
+        assert why in attempt(reliq, text, status=1).err
+        assert ran(reliq) == uploads
+        (reliq.folder / "out").unlink()
+
+
+def test_a_step_that_runs_again_keeps_the_undos_and_guards_of_those_inside_it(reliq_on_each):
+    reliq = reliq_on_each
+    inner = "reliq step pay --at-most-once --undo 'echo refund >> ran' -- sh -c 'echo pay >> ran'"
+    text = f"reliq step outer --creates out -- {reliq.script('inner', inner)} && false"
+    attempt(reliq, text, status=1)
+    assert "is at-most-once" in attempt(reliq, text, status=4).err
+    reliq("cancel", "job", "--undo")
+    assert ran(reliq) == ["pay", "refund"]
+
+
+def test_an_approval_does_not_stand_for_a_call_with_other_arguments(reliq):
+    script = reliq.script("job", "reliq step a -- true; reliq ask Go? --timeout $1 && false")
+    call = ("retry", "--name", "job", "--retries", 0, script)
+    first = reliq.start(*call, "1h")
+    wait_until(lambda: reliq.store.status().questions)
+    reliq("approve", "job")
+    assert first.wait() == 1
+    assert "it has other arguments" in reliq(*call, "1ms", status=75).err
+    assert states(reliq) == [("a", "done"), ("ask", "failed")]
+
+
+def test_a_name_that_is_done_says_that_the_inputs_of_its_steps_were_not_compared(reliq):
+    write(reliq, source="1")
+    text = "reliq step a -- true; reliq step build --input source -- true"
+    attempt(reliq, text)
+    assert "--input of step 'build' is not compared" in attempt(reliq, text).err
+
+
+@pytest.mark.parametrize(
+    ("options", "end", "is_told"),
+    [((), "false", True), ((), "true", False), (("--undo-on-death",), "false", False)],
+)
+def test_a_retry_that_keeps_nothing_says_when_undos_go_with_it(reliq, options, end, is_told):
+    call = ("retry", "--retries", 0, *options, "sh", "-c", f"reliq step a --undo : -- true; {end}")
+    assert ("were not undone" in reliq(*call, status=int(end == "false")).err) == is_told
+
+
+def test_the_undos_of_a_killed_caller_do_not_wait_for_its_lease(reliq):
+    step = ("reliq", "step", "a", "--undo", "echo undone >> ran", "--")
+    call = ("retry", "--name", "job", "--lease", "1h", *step, "sh", "-c", "touch up; sleep 600")
+    caller = reliq.start(*call)
+    wait_until((reliq.folder / "up").exists)
+    caller.kill()
+    caller.communicate()
+    reliq("cancel", "job", "--undo")
+    assert ran(reliq) == ["undone"]

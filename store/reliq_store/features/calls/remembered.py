@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from reliq_store.features.calls import expiry
-from reliq_store.features.steps import step_rows
+from reliq_store.features.steps import step_rows, superseding
 from reliq_store.model import fingerprints
 from reliq_store.model.errors import Conflict
 from reliq_store.model.fingerprints import OTHER_WORK, Fingerprint, Reading
@@ -52,6 +52,23 @@ def has_expired(view: Snapshot, message: MessageRow) -> bool:
     keep = expiry.keep_of(view, message.queue) if own is None else own
     is_kept = keep is None or (message.finished_at or 0) + keep > view.now
     return message.state == DONE and not is_kept
+
+
+def other_call(change: UnitOfWork, message: MessageRow, work: Fingerprint) -> str | None:
+    """For a script that goes on: what to say if this call differs. No answer stands for it."""
+    why = work.changes_since(of_name(change, message)).among("arguments", "env")
+    if not (why and step_rows.with_steps(change, [message])):
+        return None
+    asks = ", and its questions are asked again" * bool(superseding.questions(change, message.id))
+    return f"{why}, but its finished steps stay done{asks}; --fresh starts over"
+
+
+def unchecked_inputs(view: Snapshot, message: MessageRow) -> str | None:
+    """What to say of a script that is done, and so does not come to its steps' `--input`."""
+    has_inputs = """message_id = ? AND fingerprint LIKE ? ORDER BY position LIMIT 1"""
+    for step in step_rows.select(view, has_inputs, message.id, '%"inputs":{"%'):
+        return f"the --input of step {quoted(step.name)} is not compared unless retry has it too"
+    return None
 
 
 def new_input(

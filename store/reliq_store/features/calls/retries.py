@@ -25,7 +25,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 with lazy.imports():
     from reliq_store.features.alerts import events
     from reliq_store.features.calls import expiry, remembered
-    from reliq_store.features.steps import superseding
+    from reliq_store.features.steps import step_rows, superseding
     from reliq_store.features.variables import needs
     from reliq_store.model import fingerprints
     from reliq_store.queue import replay
@@ -65,6 +65,7 @@ class Progress(NamedTuple):
     claim: Claim | None = None
     idle_seconds: float = 0  # until it is worth looking again
     throttle: Throttle | None = None
+    has_lost_undos: bool = False
     notices: Sequence[int] = ()  # that it gave up, for the caller to send
 
 
@@ -73,7 +74,7 @@ class Start(NamedTuple):
     progress: Progress
     holder: str | None = None  # who has it, if it is elsewhere
     ttl: float | None = None
-    why_afresh: str | None = None
+    remark: str | None = None
 
 
 def own_queue(token: int) -> str:
@@ -97,7 +98,7 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
         queues.refuse_if_callers(change, request.envelope.queue)
     callers.expire_exited(change)
     wake_at = timers.sweep(change).next_at
-    earlier = why_afresh = None
+    earlier = why_afresh = remark = None
     if request.name is not None:
         change.sql.lock([f"name retry {request.name}"])
         earlier = find(change, request.name, "FOR UPDATE")
@@ -110,10 +111,15 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
         is_skipped = earlier.state == DONE and not request.fresh and request.from_step is None
         why_afresh = _why_afresh(change, earlier, request, is_skipped=is_skipped)
         if why_afresh:
-            request = _afresh(change, earlier, request)
+            request, remark = (
+                _afresh(change, earlier, request),
+                f"it starts afresh, as {why_afresh}",
+            )
         elif is_skipped:
             remembered.note_inputs(change, earlier.id, request.work)
             return Start("done", Progress(earlier))
+        elif request.work and not request.fresh:
+            remark = remembered.other_call(change, earlier, request.work)
     envelope = _with_policy(change, request)
     if earlier:
         message_id = _resume(change, earlier, envelope, request)
@@ -139,7 +145,7 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
     how: Literal["started", "resumed"] = "resumed" if is_resumed else "started"
     message = change.message(message_id)
     progress = _try_claim(change, request, message, wake_at)
-    return Start(how, progress, ttl=change.policy(message).ttl, why_afresh=why_afresh)
+    return Start(how, progress, ttl=change.policy(message).ttl, remark=remark)
 
 
 def _why_afresh(
@@ -277,8 +283,23 @@ def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) ->
         )
         progress = progress._replace(notices=posted)
     if is_over(progress.message):
-        callers.end(change, request.holder.token)
+        return progress._replace(has_lost_undos=end(change, request, progress.message))
     return progress
+
+
+def end(
+    change: UnitOfWork, request: RetryRequest, message: MessageRow, reason: str = "its caller ended"
+) -> bool:
+    """Ends the call. True if a script that did not succeed goes with it, and so do its undos."""
+    is_settled = message.state == DONE or (
+        message.state == DEAD and change.policy(message).undo_on_death
+    )
+    with_undo = "message_id = ? AND undo IS NOT NULL LIMIT 1"
+    is_lost = not (request.is_kept or is_settled) and step_rows.select(
+        change, with_undo, message.id
+    )
+    callers.end(change, request.holder.token, reason)
+    return bool(is_lost)
 
 
 def is_over(message: MessageRow) -> bool:
