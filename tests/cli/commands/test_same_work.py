@@ -435,3 +435,9 @@ def test_the_undos_of_a_killed_caller_do_not_wait_for_its_lease(reliq):
     caller.communicate()
     reliq("cancel", "job", "--undo")
     assert ran(reliq) == ["undone"]
+
+
+def test_starting_over_after_a_failure_says_that_undos_are_forgotten(reliq):
+    text = "reliq step a --undo : -- true; false"
+    assert "forgotten" not in attempt(reliq, text, "--fresh", status=1).err
+    assert "undos are now forgotten" in attempt(reliq, text, "--fresh", status=1).err

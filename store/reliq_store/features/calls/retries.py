@@ -25,7 +25,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 with lazy.imports():
     from reliq_store.features.alerts import events
     from reliq_store.features.calls import expiry, remembered
-    from reliq_store.features.steps import step_rows, superseding
+    from reliq_store.features.steps import step_rows, superseding, undos
     from reliq_store.features.variables import needs
     from reliq_store.model import fingerprints
     from reliq_store.queue import replay
@@ -120,6 +120,8 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
             return Start("done", Progress(earlier))
         elif request.work and not request.fresh:
             remark = remembered.other_call(change, earlier, request.work)
+        elif earlier.state != DONE and undos.has_any(change, earlier.id):
+            remark = "its earlier steps were not undone, and their undos are now forgotten"
     envelope = _with_policy(change, request)
     if earlier:
         message_id = _resume(change, earlier, envelope, request)
