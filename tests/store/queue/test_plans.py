@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from reliq_store import Store
 from reliq_store.features import table
 from reliq_store.features.workers import backlog
 from reliq_store.features.workers import tick as ticks
@@ -102,3 +103,18 @@ def test_idle_queues_add_no_work(store, database):
     idle = [(f"{letter}{n}", '{"handler":["true","/"]}') for letter in "az" for n in range(500)]
     database.write(lambda change: change.sql.insert("reliq_queues", ("name", "settings"), idle))
     assert steady_work(store, database) <= 1.2 * alone + 20
+
+
+def test_sqlite_compiles_no_statement_again_for_each_message(tmp_path):
+    """It would, if a partial index compared a constant with a column that a statement binds."""
+    with Store.open(tmp_path / "store.db") as store:
+        store.set_queue("q", handler="true")
+        database, compiled = store._database, []
+        database.backend.connection.set_authorizer(lambda *asked: compiled.append(asked) or 0)
+        scope = scope_of(database)
+        for _ in range(3):
+            compiled.clear()
+            message_id, request = store.enqueue("q", "body"), ticks.TickRequest(new_token(), 1)
+            ((claim,),) = database.write(ticks.run_tick, scope, request).batches
+            assert claim.message.id == message_id
+        assert compiled == []

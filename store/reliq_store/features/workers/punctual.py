@@ -23,7 +23,8 @@ with lazy.imports():
     from reliq_store.features.schedules import firing
 
 _OF_SCHEDULE = "schedule IS NOT NULL AND (is_reply = 1 OR command IS NOT NULL)"
-PUNCTUAL = f"({_OF_SCHEDULE} OR queue = '{NOTICES}') AND {CLAIMABLE}"
+# With a bare `queue` in the index, SQLite would compile each `queue = ?` anew for every call.
+PUNCTUAL = f"({_OF_SCHEDULE} OR queue || '' = '{NOTICES}') AND {CLAIMABLE}"
 NEXT_DUE = "SELECT due_at FROM reliq_schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1"
 DUTIES = f"""SELECT ({NEXT_DUE}),
     (SELECT name FROM reliq_schedules WHERE {pings.OWED} ORDER BY name LIMIT 1),

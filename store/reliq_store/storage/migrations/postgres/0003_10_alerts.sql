@@ -16,5 +16,5 @@ ALTER TABLE reliq_schedules ADD COLUMN replaced_queued_at BIGINT;
 
 DROP INDEX reliq_punctual;
 CREATE INDEX reliq_punctual ON reliq_messages (queue, route, id)
-    WHERE (schedule IS NOT NULL AND (is_reply = 1 OR command IS NOT NULL) OR queue = 'reliq/notices')
+    WHERE (schedule IS NOT NULL AND (is_reply = 1 OR command IS NOT NULL) OR queue || '' = 'reliq/notices')
     AND state = 'ready' AND blocked = 0;
