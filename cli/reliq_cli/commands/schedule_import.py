@@ -22,6 +22,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.host_zone import system_zone
 from reliq_store.model.text import check_queue, plural, quoted
 from reliq_store.policy.cron import check_zone
+from reliq_store.policy.hiding import Hiding
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -67,12 +68,15 @@ def import_crontab(call: ImportCall) -> None:
                 imported = database.write(importing.apply, jobs)
             say_if_unheard(database, call.alert_to)
     results = [
-        (replace(job, warnings=(*job.warnings, *_warnings(call, job, zone))), each)
+        (replace(job, warnings=(*job.warnings, *_warnings(call, job, each, zone))), each)
         for job, each in zip(found.jobs, imported, strict=True)
     ]
+    warned: dict[str, list[str]] = {}
     for job, _ in results:
         for warning in job.warnings:
-            streams.say(f"line {job.line}: {warning}")
+            warned.setdefault(warning, []).append(str(job.line))
+    for warning, lines in warned.items():
+        streams.say(f"{'lines' if lines[1:] else 'line'} {', '.join(lines)}: {warning}")
     if call.json:
         streams.write_json(_document(results, found.left))
     else:
@@ -129,7 +133,12 @@ def _cron_job(
     return CronJob(job.name, options, has_chosen_zone=bool(job.zone or call.tz))
 
 
-def _warnings(call: ImportCall, job: Job, zone: str | None) -> Iterator[str]:
+def _warnings(call: ImportCall, job: Job, imported: Imported, zone: str | None) -> Iterator[str]:
+    if imported.earlier:
+        yield (
+            f"the schedule {quoted(imported.earlier)} has the same command; if this line replaces "
+            "that one, remove it with reliq schedule rm, or both will run"
+        )
     if job.zone and job.zone.removeprefix("Etc/") != (zone or "").removeprefix("Etc/"):
         yield (
             f"CRON_TZ moves it from {zone or 'the zone of the system'} to {job.zone}; Debian's "
@@ -168,7 +177,7 @@ def _write_report(call: ImportCall, results: _Results, left: Sequence[LeftLine])
         text
         for each in left
         for text in (
-            one_line(f"  line {each.line}: {each.text}"),
+            one_line(f"  line {each.line}: {Hiding().line(each.text)}"),
             *reports.paragraph(each.why, "    ", "    "),
         )
     ]
@@ -185,10 +194,12 @@ def _jobs(heading: str, results: _Results) -> list[str]:
     if not results:
         return []
     ((usual, _),) = Counter(imported.zone for _, imported in results).most_common(1)
-    lines = [f"{heading}, with times in {usual}:"]
+    lines, hiding = [f"{heading}, with times in {usual}:"], Hiding()
     for job, imported in results:
         when = job.when if imported.zone == usual else f"{job.when} in {imported.zone}"
-        lines.append(one_line(f"  line {job.line}: {imported.name}  {when}  {job.command}"))
+        lines.append(
+            one_line(f"  line {job.line}: {imported.name}  {when}  {hiding.line(job.command)}")
+        )
     return lines
 
 

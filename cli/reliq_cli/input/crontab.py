@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
+from itertools import pairwise
 from posixpath import basename, splitext
 from typing import Literal
 
@@ -271,17 +272,24 @@ def _tokens(command: str) -> Iterator[str]:
 
 
 def _program(tokens: list[str]) -> str:
-    """The word that best says what a command does."""
-    skipping = False
-    for token in tokens:
-        word = basename(token.strip("'\""))
+    """The word that best says what a command does. Notices show it, so it is never an argument."""
+    skipping = awaits_lock = False
+    for before, token in pairwise(["", *tokens]):
+        text = token.strip("'\"")
+        word = basename(text)
         if token in _SEPARATORS:
-            skipping = False
+            skipping = awaits_lock = False
         elif _GUARD.fullmatch(word) or token.lstrip("&012").startswith(("<", ">")):
             skipping = True
-        elif not (skipping or _PREFIX.fullmatch(word) or _PREFIX.fullmatch(token)) and (
-            parts := re.findall("[a-z0-9_]+", splitext(word)[0].lower())
-        ):
+        elif skipping:
+            continue
+        elif text != token and re.fullmatch("-[a-z]*c|--command", before):
+            return _program(list(_tokens(token[1:-1])))
+        elif awaits_lock and not re.match("[-0-9]", token):
+            awaits_lock = False
+        elif _PREFIX.fullmatch(word) or _PREFIX.fullmatch(token):
+            awaits_lock |= word == "flock"
+        elif parts := re.findall("[a-z0-9_]+", splitext(word)[0].lower()):
             return "-".join(parts)[:24].rstrip("-")
     return "job"
 

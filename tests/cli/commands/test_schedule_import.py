@@ -5,7 +5,7 @@ from shutil import which
 
 import pytest
 
-from reliq_cli.input import cron_variables
+from reliq_cli.input import cron_variables, crontab
 from reliq_store.features.schedules import schedule_rows
 from support.command import BIN
 
@@ -131,3 +131,24 @@ def test_it_names_the_zone_and_each_job_that_cron_tz_moves(load):
     assert "times in Europe/Paris" in said.out
     assert "@daily in Asia/Tokyo" in said.out
     assert said.err.count("CRON_TZ moves it from Europe/Paris to Asia/Tokyo") == 1
+
+
+def test_it_names_the_schedule_that_a_moved_line_leaves_behind(load, reliq):
+    load("0 2 * * * backup\n")
+    (first,) = reliq.store.schedules()
+    assert "same command" not in load("0 2 * * * backup\n0 9 * * * backup\n", "--dry-run").err
+    assert f"'{first.name}' has the same command" in load("30 2 * * * backup\n").err
+
+
+def test_a_job_is_known_under_the_name_that_another_release_gave_it(load, reliq, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(crontab, "_program", lambda tokens: "l")
+        load("@daily flock /run/l sync\n" * 2)
+    assert "Nothing to add" in load("@daily flock /run/l sync\n" * 2).out
+    assert len(reliq.store.schedules()) == 2
+
+
+def test_its_report_hides_secrets_and_gives_a_warning_once(load):
+    said = load("@daily PGPASSWORD=hunter2 a &\n@daily b &\n@reboot c --password hunter2\n")
+    assert "hunter2" not in said.out
+    assert (said.err.count("background"), "lines 1, 2: '&'" in said.err) == (1, True)

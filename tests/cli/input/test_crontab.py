@@ -175,6 +175,9 @@ def test_background_work_is_warned_of(command, warned):
         ("python3 '/opt/send mail.py'", "send-mail"),
         (r"[ $(date +\%d) -le 7 ] && perl -e 'sleep 9' && (renew)", "renew"),
         ("日本", "job"),
+        ("flock -w 5 /run/l nice -n 10 /opt/sync.sh", "sync"),
+        ('bash -xc "cd /srv; mysqldump -uroot -phunter2"', "mysqldump"),
+        ("flock /run/l -c 'report --token a/hunter2'", "report"),
     ],
 )
 def test_a_job_is_named_for_its_program(command, word):

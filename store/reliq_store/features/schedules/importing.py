@@ -22,6 +22,7 @@ class Imported(NamedTuple):
     status: Literal["new", "changed", "same"]
     zone: str
     change: ScheduleChange
+    earlier: str | None = None  # a schedule of the same command, whose line is no longer there
 
 
 def apply(change: UnitOfWork, jobs: list[CronJob]) -> list[Imported]:
@@ -36,15 +37,31 @@ def apply(change: UnitOfWork, jobs: list[CronJob]) -> list[Imported]:
 
 
 def plan(view: Snapshot, jobs: list[CronJob]) -> list[Imported]:
-    return [_plan(view, job) for job in jobs]
+    by_command: dict[str, list[ScheduleRow]] = {}
+    for schedule in schedule_rows.select(view, "command IS NOT NULL ORDER BY name"):
+        command = schedule.definition.stored_command()
+        if command and command.argv[1:2] == ["-c"] and not _is_elsewhere(view, schedule):
+            by_command.setdefault(command.argv[-1], []).append(schedule)
+    alike = [by_command.get(job.options["command"][-1], []) for job in jobs]
+    planned = [_plan(view, job, others) for job, others in zip(jobs, alike, strict=True)]
+    listed = {each.name for each in planned}
+    return [
+        each._replace(earlier=next((o.name for o in others if o.name not in listed), None))
+        if each.status == "new"
+        else each
+        for each, others in zip(planned, alike, strict=True)
+    ]
 
 
-def _plan(view: Snapshot, job: CronJob) -> Imported:
+def _plan(view: Snapshot, job: CronJob, alike: list[ScheduleRow]) -> Imported:
     name, known = job.name, _find(view, job.name)
     # Under cron each host runs its own crontab, so a job that is another's gets a name here.
     own_name = f"{job.name}@{this_host()}"
     if (own := _find(view, own_name)) or (known and _is_elsewhere(view, known)):
         name, known = own_name, own
+    # The word before its digest depends on the release that imported it.
+    digest = job.name.rpartition("-")[2]
+    known = known or next((each for each in alike if _digest_in(each) == digest), None)
     if known is None:
         return Imported(name, "new", job.options["tz"], ScheduleChange(name, job.options))
     wanted = ScheduleChange(known.name, _news(known, job), replaces_env=True)
@@ -58,6 +75,10 @@ def _plan(view: Snapshot, job: CronJob) -> Imported:
 def _find(view: Snapshot, name: str) -> ScheduleRow | None:
     found = schedule_rows.select(view, "name = ? OR first_name = ?", (name, name))
     return min(found, key=lambda schedule: (schedule.name != name, schedule.name), default=None)
+
+
+def _digest_in(schedule: ScheduleRow) -> str:
+    return (schedule.first_name or schedule.name).partition("@")[0].rpartition("-")[2]
 
 
 def _is_elsewhere(view: Snapshot, schedule: ScheduleRow) -> bool:
