@@ -25,6 +25,8 @@ def test(call: NotifyTestCall) -> int:
 
     Exit 1, with the cause, if any fails, and 3 if none is set. A test is never retried. A URL of
     the form env:NAME is taken from this shell, so check that the workers have it too.
+
+    A retry or a map sends a notice only if the call itself has --notify or --label.
     """
     queue = call.queue or DEFAULTS
     with open_store(call, writes=True, silent=True) as database:

@@ -103,7 +103,9 @@ class Systemd(Manager):
         values = dict(line.partition("=")[::2] for line in shown.splitlines())
         is_enabled, stays = values.get("UnitFileState") == "enabled", self.system or self._lingers()
         remedy = None if stays else f"sudo loginctl enable-linger {os.getuid()}"
-        if not is_enabled:
+        if values.get("SubState") != "running":
+            remedy = "mend what its logs show, and install it again"
+        elif not is_enabled:
             remedy = " ".join([*self._systemctl, "enable", self._unit])
         return Health(values.get("SubState", "unknown"), is_enabled and stays, stays, remedy)
 

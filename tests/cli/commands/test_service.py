@@ -279,4 +279,5 @@ def test_a_worker_that_exits_as_it_starts_fails_the_install(host, monkeypatch):
         (host.state / "state").write_text("auto-restart")
 
     monkeypatch.setattr(service, "time", SimpleNamespace(monotonic=lambda: 0, sleep=sleep))
-    assert ": auto-restart" in host.install(status=1).out
+    said = host.install(status=1).out
+    assert (": auto-restart" in said, "what its logs show" in said) == (True, True)

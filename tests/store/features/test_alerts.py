@@ -60,6 +60,7 @@ def test_the_first_death_is_told_at_once_and_the_rest_in_digests(told):
     assert first["title"] == f"Message 1 died in q on {HOST}: exit:1"
     assert first["body"].startswith(f"Error: disk full\nHost: {HOST}\n")
     assert " inspect 1" in first["body"]
+    assert "come in a digest" in first["body"]
     assert first["body"].endswith("\n\nLast lines of stderr:\n| starting\n| disk full")
     die(told, b"no user 7", b"no user 8", b"disk full")
     assert sent(told, 599) == []
@@ -128,6 +129,7 @@ def test_a_schedule_is_told_of_once_then_reminded_of_until_it_recovers(told):
     told.fail(run, stdout=b"3 tests failed\n")
     (failed,) = sent(told)
     assert failed["title"] == f"Schedule job failed on {HOST}: exit:1"
+    assert failed["body"].startswith("Error: exit:1; ")
     assert "Program: ./job\n" in failed["body"]
     assert failed["body"].endswith("Last lines of stdout:\n| 3 tests failed")
     assert "hunter2" not in failed["body"]

@@ -97,10 +97,11 @@ def _of_one(view: Snapshot, message: MessageRow) -> Notice:
         "failure",
         f"{what} died in {wording.name(message.queue)} on {host}: {message.fault}",
         [
-            ("Error", output.error or message.reason),
+            ("Error", wording.error_of(message, output)),
             ("Host", host),
             ("Program", program),
             ("Attempts", str(message.attempts)),
+            ("Later deaths", "come in a digest, every 10 minutes"),
         ],
         [("Look", wording.command(view, f"inspect {message.id}"))],
         output,

@@ -23,7 +23,7 @@ def post_retry(
         "failure",
         f"{job} gave up on {this_host()}: {message.fault}",
         [
-            ("Error", output.error or message.reason),
+            ("Error", wording.error_of(message, output)),
             ("Host", this_host()),
             ("Program", program),
             ("Attempts", str(message.failures)),

@@ -42,6 +42,10 @@ def output_of(view: Snapshot, message: MessageRow, *, is_log: bool = False) -> O
     return Output(history.last_stderr(view, message), log)
 
 
+def error_of(dead: MessageRow, output: Output) -> str:
+    return output.error or "; ".join(filter(None, [dead.fault, dead.reason]))
+
+
 def host_of(message: MessageRow | None) -> str:
     """Where it last ran, if it has."""
     actor = message and message.actor

@@ -119,7 +119,7 @@ def _notify(
         "failure" if event == "failed" else "success" if event == "recovered" else "warning",
         f"{title}: {dead.fault}" if dead else title,
         [
-            ("Error", (output.error or dead.reason) if dead and output else why),
+            ("Error", wording.error_of(dead, output) if dead and output else why),
             ("Host", host),
             ("Program", wording.program_of(run) if run else None),
             ("Run for", run.header_values().get(SCHEDULED_AT) if run else None),
