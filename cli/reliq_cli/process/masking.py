@@ -24,7 +24,7 @@ class Masking:
     """The secrets of one attempt. It costs nothing unless there is output to store."""
 
     def __init__(self, env: Mapping[str, str | None], words: Sequence[str] = ()) -> None:
-        """`env` is over reliq's own. `words`, such as arguments, may hold URLs."""
+        """`env` is over reliq's own. `words`, such as arguments, may hold URLs and NAME=VALUE."""
         self._env, self._words = env, words
         self._announced: dict[int, Sequence[bytes]] = {}
         # By descriptor: how far it has been masked as it came, and what that offset has become.

@@ -56,7 +56,7 @@ def _in_connection_string(text: str) -> list[str]:
 def of_command(env: Mapping[str, str | None], words: Iterable[str] = ()) -> frozenset[bytes]:
     """Every spelling of the secrets in this process's variables, in `env`, and in the words."""
     names = f"{os.environ.get(MASKED_NAMES, '')} {env.get(MASKED_NAMES) or ''}"
-    values = [value for word in words for value in in_urls(word)]
+    values = [value for word in words for value in in_urls(word) + _in_connection_string(word)]
     values += _in_variables(env.items(), names)
     return _of_process(tuple(os.environb.items()), names).union(*map(spellings, values))
 

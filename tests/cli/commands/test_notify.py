@@ -272,3 +272,12 @@ def test_a_call_without_a_store_sends_its_notice_or_says_that_it_is_lost(reliq, 
     hook.start()
     reliq.shell(call, status=1)
     assert [notice["title"] for notice in posted(hook)] == [f"false gave up on {HOST}: exit:1"]
+
+
+def test_a_variable_that_a_jobs_own_line_sets_is_masked(reliq, hook):
+    line = f"PGPASSWORD={SECRET} sh -c 'echo login $PGPASSWORD refused >&2; false'"
+    reliq.store.set_schedule("dump", "@yearly", command=["sh", "-c", line], notify=hook.notify)
+    hook.start()
+    reliq("schedule", "run", "dump")
+    reliq("worker", "--drain")
+    assert posted(hook)[0]["message"].startswith("Error: login *** refused\n")
