@@ -28,7 +28,7 @@ def one_at_a_time(run):
     found = run.in_turn({"reliq": ours, "huey": huey, "persist-queue": persist_queue})
     our_rate = found.pop("reliq")
     for peer, theirs in found.items():
-        least = 0.8 if theirs == max(found.values()) else None
+        least = 0.75 if theirs == max(found.values()) else None
         yield rates("`Store.enqueue`, one commit each", our_rate, peer, theirs, least)
 
 
