@@ -81,6 +81,8 @@ def import_crontab(call: ImportCall) -> None:
         streams.write_json(_document(results, found.left))
     else:
         _write_report(call, results, found.left)
+    if not jobs and any(line.reason == "invalid" for line in found.left):
+        raise InvalidInput("no line is a job that cron would run", remedy="is it a crontab?")
 
 
 def say_if_unheard(database: Database, queue: str | None) -> None:

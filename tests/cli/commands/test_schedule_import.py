@@ -152,3 +152,10 @@ def test_its_report_hides_secrets_and_gives_a_warning_once(load):
     said = load("@daily PGPASSWORD=hunter2 a &\n@daily b &\n@reboot c --password hunter2\n")
     assert "hunter2" not in said.out
     assert (said.err.count("background"), "lines 1, 2: '&'" in said.err) == (1, True)
+
+
+def test_a_file_with_invalid_lines_and_no_job_exits_2(reliq, inside):
+    (reliq.folder / "notes").write_text("buy milk\n@reboot true\n")
+    assert "is it a crontab?" in inside("schedule", "import", "notes", status=2).err
+    (reliq.folder / "notes").write_text("@reboot true\n")
+    assert "Nothing to add" in inside("schedule", "import", "notes").out
