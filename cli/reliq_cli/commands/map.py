@@ -102,7 +102,7 @@ def map_(call: MapCall) -> int:
     With --name, a later call runs only the items that have not succeeded, and prints the stored
     output of the others in their place. --step does the same for the attempts of a script.
     If a file of --input has changed, all the items run again; with --input {}, each whose own
-    file has. Exit 4 for another command or folder, or an item's file that has changed otherwise.
+    file has. Exit 4 for another command or folder, or a done item whose file or {#} has changed.
     """
     items = Items(call, call.input)
     _check_options(call, items)
@@ -248,7 +248,8 @@ def _run(
             stack.callback(telling.send_own, database, notices)
         if files:
             verdict.write_reports(worker, files)
-        return verdict.conclude(request, worker, started.new_script, has_inputs=bool(call.input))
+        file_word = None if call.input else items.template.file_word
+        return verdict.conclude(request, worker, started.new_script, file_word)
 
 
 def _prepare(call: MapCall, database: Database, request: MapRequest, started: maps.Started) -> None:

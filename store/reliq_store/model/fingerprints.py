@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from reliq_store.model.text import quoted, to_json
 
-Fact = Literal["arguments", "env", "folder", "inputs", "stdin", "script", "file"]
+Fact = Literal["arguments", "env", "folder", "inputs", "stdin", "script", "file", "number"]
 # Against an earlier success: a change in these is refused, and one in those runs the work again.
 OTHER_WORK: tuple[Fact, ...] = ("arguments", "env", "folder")
 NEW_INPUT: tuple[Fact, ...] = ("inputs", "stdin")
@@ -59,25 +59,28 @@ class Fingerprint(NamedTuple):
     inputs: dict[str, str] | None = None  # by path, or by pattern if that has too many
     stdin: Reading | None = None
     script: Script | None = None
-    file: FileState | None = None  # that an item names
+    files: list[FileState] | None = None  # that an item names
+    number: int | None = None  # an item's, if its command is given that
 
     @classmethod
     def from_json(cls, stored: str | None) -> "Fingerprint":
         facts = json.loads(stored or "{}")
-        for name, kind in ("stdin", Reading), ("script", Script), ("file", FileState):
+        for name, kind in ("stdin", Reading), ("script", Script):
             if name in facts:
                 facts[name] = kind(*facts[name])
+        if "files" in facts:
+            facts["files"] = [FileState(*file) for file in facts["files"]]
         return cls(**facts)
 
     def to_json(self) -> str:
         return to_json({name: fact for name, fact in self._asdict().items() if fact is not None})
 
     def changes_since(self, before: "Fingerprint", *, assume_same: bool = False) -> "Changes":
-        """`assume_same` passes over the folder and an item's file."""
+        """`assume_same` passes over the folder, and an item's files and number."""
         changes = Changes(_differences(before, self))
         if assume_same:
-            changes.pop("folder", None)
-            changes.pop("file", None)
+            for fact in "folder", "file", "number":
+                changes.pop(fact, None)
         return changes
 
 
@@ -107,9 +110,12 @@ def _differences(before: Fingerprint, now: Fingerprint) -> Iterator[tuple[Fact, 
         yield "stdin", "its stdin has changed"
     if before.script and now.script and before.script.digest != now.script.digest:
         yield "script", f"its script {quoted(now.script.path)} has changed"
-    if (then := before.file) and (file := now.file):
-        is_touched = is_same_host and then.modified_ns != file.modified_ns
-        if is_touched or then.size != file.size:
+    if before.number and now.number and before.number != now.number:
+        yield "number", f"its {{#}} was {before.number:,} and is now {now.number:,}"
+    earlier = {file.path: file for file in before.files or ()}
+    for file in now.files or ():
+        then = earlier.get(file.path, file)
+        if then.size != file.size or (is_same_host and then.modified_ns != file.modified_ns):
             yield "file", f"its file {quoted(file.path)} has changed"
 
 

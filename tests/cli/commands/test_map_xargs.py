@@ -102,10 +102,42 @@ def test_no_two_commands_share_a_slot_and_each_is_shown(reliq):
     assert ("".join(numbers), set(slots), done.err.count("sh -c 'mkdir")) == ("123456", {*"12"}, 6)
 
 
-def test_an_item_with_another_number_is_other_work(reliq):
-    for items in "ab", "ac", "ca":
-        reliq("map", "--name", "n", *WORK, "{#}{}", ":::", *items)
-    assert ran(reliq) == ["1a", "1c", "2a", "2b", "2c"]
+def test_a_done_item_with_another_number_is_neither_repeated_nor_passed_off(reliq_on_each):
+    reliq, call = reliq_on_each, (*WORK, "{#}{}", ":::")
+    reliq("map", "--name", "n", *call, *"abc")
+    refused = reliq("map", "--name", "n", *call, *"ac", status=4)
+    assert "'c' is done, but its {#} was 3 and is now 2" in refused.err
+    reliq("map", "--name", "n", "--assume-same", *call, *"ac")
+    assert ran(reliq) == ["1a", "2b", "3c"]
+    reliq("map", "--name", "n", "--redo", "c", *call, *"ac")
+    assert ran(reliq) == ["1a", "2b", "2c", "3c"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words", "items"),
+    [
+        ([], ["cat", "{}.txt"], "p\n"),
+        ([], ["dd", "if={}.txt"], "p\n"),
+        (["--each", "csv"], ["cat", "{f}"], "f\np.txt\n"),
+    ],
+)
+def test_a_changed_file_is_noticed_however_the_command_names_it(reliq, options, words, items):
+    call = ("map", "--name", "n", *options)
+    (reliq.folder / "p.txt").write_text("old")
+    reliq(*call, *words, input=items)
+    (reliq.folder / "p.txt").write_text("newer")
+    refused = reliq(*call, *words, input=items, status=4)
+    assert (refused.out, "its file 'p.txt' has changed" in refused.err) == ("", True)
+    advised = shlex.split(refused.err.partition("--input ")[2])[0]
+    assert reliq(*call, "--input", advised, *words, input=items).out == "newer"
+
+
+def test_a_file_that_items_add_to_is_no_change(reliq):
+    (reliq.folder / "ran").touch()
+    call = ("map", "--name", "n", "-j", 1, "sh", "-c", 'echo "$1" >> "$2"', "_", "{/}", "{//}")
+    for _ in "first", "again":
+        reliq(*call, ":::", "ran/a", "ran/b")
+    assert ran(reliq) == ["a", "b"]
 
 
 class TestNamedBatches:

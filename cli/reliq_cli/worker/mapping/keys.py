@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 from reliq_cli.input import documents
@@ -34,10 +34,8 @@ def keyed(jobs: Iterator[Job], template: Template) -> Iterator[Job]:
         seen.execute("CREATE TABLE seen (digest TEXT PRIMARY KEY, times INT) WITHOUT ROWID")
         for job in jobs:
             keys = []
-            for item, number in zip(job.items, job.numbers, strict=True):
+            for item in job.items:
                 text = job.label or (_in_any_order(item) if template.has_rows else item)
-                # A command that is given the number does other work when that changes.
-                text += b"\0%d" % number if "#" in template.places else b""
                 name = hashlib.sha256(text).hexdigest()[:32]
                 keys.append(f"{name}#{seen.execute(count, (name,)).fetchone()[0]}")
             job.keys, job.works = keys, [Fingerprint()] * len(keys)
@@ -65,21 +63,35 @@ def examined(
                 digests = input_files.digests(own, store, may_be_gone=True)
         if job.label:
             digests = {**(digests or {}), "row": digest(_in_any_order(item))}
-        return Fingerprint(host=host, inputs=digests, file=_state(path))
+        return Fingerprint(
+            host=host,
+            inputs=digests,
+            files=_states([path, *template.paths(item, number)]),
+            number=number if "#" in template.places else None,
+        )
 
     for job in jobs:
         job.works = [work_of(job, *each) for each in zip(job.items, job.numbers, strict=True)]
         yield job
 
 
-def _state(path: str) -> FileState | None:
-    state = file_state(path)
-    return state and state._replace(path=input_files.spelled(path))
+def _states(paths: Iterable[str]) -> list[FileState]:
+    found = filter(None, map(file_state, dict.fromkeys(paths)))
+    return list(dict.fromkeys(f._replace(path=input_files.spelled(f.path)) for f in found))
 
 
 def as_left(item: bytes, work: Fingerprint) -> Fingerprint | None:
-    """For an item that has ended. None if it has no file and no input."""
-    file = _state(os.fsdecode(item))
-    if file and work.inputs and file != work.file:  # It changed its own file.
-        work = work._replace(inputs={k: v for k, v in work.inputs.items() if k != file.path})
-    return work._replace(file=file) if file or work.inputs else None
+    """For an item that has ended. None if there is nothing to compare later.
+
+    A file that it wrote is its output, which other items may add to. That is left out, unless it is
+    the item itself or an --input.
+    """
+    path, found, inputs = os.fsdecode(item), work.files or [], work.inputs or {}
+    files = _states([path, *(file.path for file in found)])
+    written = {file.path for file in files if file not in found}
+    outputs = written - {input_files.spelled(path), *inputs}
+    work = work._replace(
+        inputs=work.inputs and {k: v for k, v in inputs.items() if k not in written},
+        files=[file for file in files if file.path not in outputs] or None,
+    )
+    return work if work.files or work.inputs or work.number else None

@@ -47,7 +47,9 @@ class Tally:
     def __init__(self) -> None:
         self.read = self.done = self.skipped = self.failed = self.cut = self.changed = 0
         self.failures: list[str] = []  # the first few, each with its fault
-        self.refused: list[str] = []  # each that is done, but not for its file as it is now
+        self.refused: list[
+            str
+        ] = []  # each that is done, but not for its file or number as it is now
         self.unheld: list[str] = []  # for each job that is done and can't be printed, why
         self.unskipped: dict[batches.Batch, int] = {}  # of earlier batches that printed something
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -111,6 +112,26 @@ class Template:
                 argv.append(word.fill(values) if word.places else word.texts[0])
         return argv
 
+    @property
+    def file_word(self) -> str | None:
+        """The first argument that is made of the item, as a shell would take it."""
+        for text, word in zip(self.words, self._words, strict=True):
+            if word.has_item:
+                path = text[_value_start(word) :]
+                return path if path == "{}" else shlex.quote(path)
+        return None
+
+    def paths(self, item: bytes, number: int) -> Iterator[str]:
+        """What may name a file: an argument made of the item, also after `--in=` or `@`."""
+        try:
+            values = self.values(item, self.places) | {"#": str(number), "%": "*"}
+        except InvalidInput:  # It fails alone, when it is to start.
+            return
+        for word in self._words:
+            if word.has_item:
+                yield (argument := word.fill(values))
+                yield argument[_value_start(word) :]
+
     def room(self) -> int:
         """The bytes of items that one call can take. As in xargs, a line has 128 KiB at most."""
         environment = sum(len(name) + len(value) + 10 for name, value in os.environb.items())
@@ -118,6 +139,10 @@ class Template:
         line = min(128 << 10, spare // 9)  # Even an argument of one byte takes a pointer too.
         fixed = sum(len(os.fsencode(word)) + 1 for word in self.words)
         return (line - fixed) // max(1, sum(word.has_item for word in self._words))
+
+
+def _value_start(word: Word) -> int:
+    return max(map(word.texts[0].rfind, "=@")) + 1
 
 
 def _as_argument(name: str, field: str) -> str:

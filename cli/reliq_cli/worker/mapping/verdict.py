@@ -32,8 +32,9 @@ def write_reports(worker: MapWorker, files: "reports.Reports") -> None:
 
 
 def conclude(
-    request: MapRequest, worker: MapWorker, new_script: str | None, *, has_inputs: bool
+    request: MapRequest, worker: MapWorker, new_script: str | None, file_word: str | None
 ) -> int:
+    """`file_word` is the argument to suggest for --input."""
     tally = worker.tally
     if isinstance(worker.printer.error, BrokenPipeError):
         return 128 + signal.SIGPIPE
@@ -70,10 +71,10 @@ def conclude(
     if worker.signals:
         return 128 + worker.signals[0]
     if tally.refused:
+        as_input = f", --input {file_word} each whose file has changed" if file_word else ""
         raise Conflict(
             f"{plural(len(tally.refused), 'item')} did not run again",
-            remedy="--redo GLOB runs those that match"
-            + ("" if has_inputs else ", --input {} each that has changed, and --assume-same none"),
+            remedy=f"--redo GLOB runs those that match{as_input}, and --assume-same none",
         )
     if new_script and tally.skipped:
         how = maps.how_to_start_over(request)

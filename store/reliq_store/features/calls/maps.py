@@ -183,7 +183,7 @@ def add(
         ids = enqueue(change, envelope, [[(item, None, None, None) for item in new.values()]]).ids
         for name, message_id in zip(new, ids, strict=True):
             query = "UPDATE reliq_messages SET name = ?, fingerprint = ? WHERE id = ?"
-            work = work_of[name]._replace(file=None).to_json() if work_of[name].inputs else None
+            work = work_of[name]._replace(files=None).to_json() if work_of[name].inputs else None
             change.sql.run(query, (name, work, message_id))
             added[name] = Added(message_id, change=changed.get(name))
     if new and request.step and request.step.done_at:
@@ -206,17 +206,19 @@ def _go_on(
     added, changed, resumed, stale = {}, {}, [], []
     for message in known:
         name, may_run = str(message.name), callers.may_resume(message, policy)
-        new_input, new_file = _item_changes(before[message.id], work_of[name], request)
+        new_input, other_work = _item_changes(before[message.id], work_of[name], request)
         if new_input and may_run:
             changed[name] = new_input
             stale.append(message.id)
-        elif message.state == DONE and (new_input or new_file):
-            why = f"{new_input}, and it is at-most-once" if new_input else new_file
+        elif message.state == DONE and (new_input or other_work):
+            why = f"{new_input}, and it is at-most-once" if new_input else other_work
             added[name] = Added(message.id, is_done=True, change=why)
         elif message.state == DONE and not (message.id in cut and may_run):
             added[name] = Added(message.id, is_done=True)
             if work_of[name].inputs and work_of[name].inputs != before[message.id].inputs:
-                remembered.save(change, message.id, work_of[name])  # for a later change to show
+                # For a later change to show.
+                work = before[message.id]._replace(inputs=work_of[name].inputs)
+                remembered.save(change, message.id, work)
         else:
             added[name] = Added(message.id, is_withheld=not may_run)
             resumed += [message] if may_run else []
@@ -228,16 +230,18 @@ def _go_on(
 def _item_changes(
     before: Fingerprint, now: Fingerprint, request: MapRequest
 ) -> tuple[str | None, str | None]:
-    """A change in its `--input`, and else one in the file that it names."""
-    own = now.file.path if now.file else None
-    if not now.inputs:
-        return None, now.changes_since(before, assume_same=request.assume_same).among("file")
-    if own in now.inputs and own not in (before.inputs or {}):
-        # There is no digest of the file as the item left it, so its size and time must tell.
-        others = {path: digest for path, digest in now.inputs.items() if path != own}
-        return now._replace(inputs=others).changes_since(before).among("inputs", "file"), None
-    changes = now.changes_since(before, assume_same=request.assume_same)
-    return changes.among("inputs"), None if own in now.inputs else changes.among("file")
+    """A change in its `--input`; and one in its number, or in another file that it names."""
+    inputs, files = dict(now.inputs or {}), now.files or []
+    undeclared = now._replace(files=[file for file in files if file.path not in inputs])
+    # Where there is no digest of a file as the item left it, its size and time must tell.
+    undigested = [f for f in files if f.path in inputs and f.path not in (before.inputs or {})]
+    for file in undigested:
+        del inputs[file.path]
+    declared = now._replace(inputs=inputs, files=undigested)
+    return (
+        declared.changes_since(before).among("inputs", "file"),
+        undeclared.changes_since(before, assume_same=request.assume_same).among("file", "number"),
+    )
 
 
 def items(view: Snapshot, ids: list[int]) -> list[MessageRow]:
