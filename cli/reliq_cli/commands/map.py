@@ -157,7 +157,7 @@ def _request(call: MapCall, database: Database, items: Items, settings: Settings
     work = fingerprinting.of_command(
         items.command, items.shared_inputs, database.location, call.env
     )
-    return request._replace(work=work)
+    return request._replace(work=work._replace(columns=sorted(items.header) or None))
 
 
 def _as_step(call: MapCall, items: Items, settings: Settings, jobs: Iterator[Job]) -> int:

@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -124,6 +125,8 @@ class Items:
         patterns = {pattern: self.template.parse(pattern) for pattern in inputs}
         self.own_inputs = [word for word in patterns.values() if word.places]
         self.shared_inputs = [word.texts[0] for word in patterns.values() if not word.places]
+        self._wanted = self.template.columns(self.own_inputs)
+        self.header: list[str] = []  # of a table, once `read` has returned
 
     @property
     def command(self) -> list[str]:
@@ -158,22 +161,36 @@ class Items:
         return chain(list(islice(rows, 1)), rows)
 
     def _checked_rows(self, stream: BinaryIO) -> Iterator[bytes]:
-        wanted, line = self.template.columns(self.own_inputs), [0]
-        is_checked = not wanted
-        for row, *_ in read_items(stream, self.layout, lambda number: line.__setitem__(0, number)):
-            if not is_checked:
-                try:
-                    require_columns(wanted, documents.members(row.decode()))
-                except InvalidInput as error:
-                    raise refusal(line[0], error) from None
-                is_checked = self.layout.form in ("csv", "tsv")  # The rest have the same.
+        line, is_table = [0], self.layout.form in ("csv", "tsv")
+        if self.layout.columns:
+            self._take_header(1, self.layout.column_names())
+        for row, *_ in read_items(
+            stream, self.layout, partial(line.__setitem__, 0), self._take_header
+        ):
+            if self._wanted and not is_table:
+                self._require_columns(line[0], documents.members(row.decode()))
             yield row
+
+    def _take_header(self, line: int, names: list[str]) -> None:
+        self._require_columns(line, names)
+        for name in names:
+            place, words = f"{{{name}}}", self.template.words
+            if place in " ".join(words) and not any(place in word for word in words):
+                cause = f"the shell has split {quoted(place)} at its space"
+                raise InvalidInput(cause, remedy="put it in quotes")
+        self.header = names
+
+    def _require_columns(self, line: int, known: Collection[str]) -> None:
+        try:
+            require_columns(self._wanted, known)
+        except InvalidInput as error:
+            raise refusal(line, error) from None
 
     def reports(self, store: str, stack: ExitStack) -> "reports.Reports | None":
         call = self._call
         if call.results is None and call.failed is None:
             return None
-        return reports.Reports(call.results, call.failed, self.layout, store, stack)
+        return reports.Reports(call.results, call.failed, self.layout, self.header, store, stack)
 
 
 def _without_list(argv: list[str]) -> tuple[list[str], list[str] | None]:

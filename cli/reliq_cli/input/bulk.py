@@ -41,7 +41,10 @@ class Layout(NamedTuple):
 
 
 def read_items(
-    stream: BinaryIO, layout: Layout, on_line: Callable[[int], object] | None = None
+    stream: BinaryIO,
+    layout: Layout,
+    on_line: Callable[[int], object] | None = None,
+    on_header: tables.OnHeader | None = None,
 ) -> Iterator[Draft]:
     """Checks the layout at once; then yields each item as soon as all of it has arrived.
 
@@ -49,7 +52,7 @@ def read_items(
     `on_line` is told where each item starts.
     """
     _check(layout)
-    return _drafts(_items(stream, layout), layout, on_line)
+    return _drafts(_items(stream, layout, on_header), layout, on_line)
 
 
 def _check(layout: Layout) -> None:
@@ -77,7 +80,7 @@ def _check(layout: Layout) -> None:
             raise InvalidInput(f"{option} is empty", remedy="give the name of a field")
 
 
-def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
+def _items(stream: BinaryIO, layout: Layout, on_header: tables.OnHeader | None) -> Iterator[Item]:
     form, encoding = layout.form, layout.encoding
     texts = decoding.decode(stream, encoding, keep_bytes=form in ("line", "nul") and not encoding)
     if form == "nul":
@@ -92,7 +95,7 @@ def _items(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
         return documents.json_lines(lines)
     delimiter = layout.delimiter and tables.parse_delimiter(layout.delimiter)
     needed = list(layout.named_fields().values())
-    return tables.table(lines, form, delimiter, layout.column_names(), needed)
+    return tables.table(lines, form, delimiter, layout.column_names(), needed, on_header)
 
 
 def _between_nuls(texts: Iterable[str], layout: Layout) -> Iterator[Item]:

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from reliq_cli.input import tab_separated
@@ -15,6 +15,7 @@ from reliq_store.model.text import plural, quoted
 
 Lines = Iterator[tuple[int, str]]
 Rows = Iterator[tuple[int, list[str]]]
+OnHeader = Callable[[int, list[str]], object]  # its line, and the names in it
 
 _DELIMITERS = ",;\t|"
 _QUOTED_CELL = re.compile(rf'(?<![^ {_DELIMITERS}])"(?:[^"]++|"")*+("|\Z)')
@@ -43,7 +44,12 @@ def parse_columns(given: str) -> list[str]:
 
 
 def table(
-    lines: Lines, form: str, delimiter: str | None, columns: list[str], needed: Sequence[str]
+    lines: Lines,
+    form: str,
+    delimiter: str | None,
+    columns: list[str],
+    needed: Sequence[str],
+    on_header: OnHeader | None = None,
 ) -> Iterator[Item]:
     """Without `columns`, its first row names them. `needed` are those that it must have."""
     start, first = _first_with_text(lines, form)
@@ -75,6 +81,8 @@ def table(
             yield number, _encode(record), record
         else:
             names, header = _column_names(cells, number, needed), number
+            if on_header:
+                on_header(number, list(filter(None, names)))
 
 
 def _first_with_text(lines: Lines, form: str) -> tuple[int, str]:

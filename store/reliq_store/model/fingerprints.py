@@ -10,7 +10,9 @@ from typing import Literal, NamedTuple
 
 from reliq_store.model.text import quoted, to_json
 
-Fact = Literal["arguments", "env", "folder", "inputs", "stdin", "script", "file", "number"]
+Fact = Literal[
+    "arguments", "env", "folder", "inputs", "stdin", "script", "file", "number", "columns"
+]
 # Against an earlier success: a change in these is refused, and one in those runs the work again.
 OTHER_WORK: tuple[Fact, ...] = ("arguments", "env", "folder")
 NEW_INPUT: tuple[Fact, ...] = ("inputs", "stdin")
@@ -60,6 +62,7 @@ class Fingerprint(NamedTuple):
     stdin: Reading | None = None
     script: Script | None = None
     files: list[FileState] | None = None  # that an item names
+    columns: list[str] | None = None  # of the table that a map reads, sorted
     number: int | None = None  # an item's, if its command is given that
 
     @classmethod
@@ -110,6 +113,9 @@ def _differences(before: Fingerprint, now: Fingerprint) -> Iterator[tuple[Fact, 
         yield "stdin", "its stdin has changed"
     if before.script and now.script and before.script.digest != now.script.digest:
         yield "script", f"its script {quoted(now.script.path)} has changed"
+    if before.columns and now.columns and before.columns != now.columns:
+        name = min(set(before.columns) ^ set(now.columns))
+        yield "columns", f"the column {quoted(name)} is {'new' if name in now.columns else 'gone'}"
     if before.number and now.number and before.number != now.number:
         yield "number", f"its {{#}} was {before.number:,} and is now {now.number:,}"
     earlier = {file.path: file for file in before.files or ()}

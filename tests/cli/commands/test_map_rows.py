@@ -26,6 +26,7 @@ def test_a_field_is_one_argument_and_the_row_is_on_stdin(reliq):
     ("form", "text", "cause"),
     [
         ("csv", "mail\na\n", "no column 'email', only ['mail']"),
+        ("csv", "mail\n", "line 1: the row has no column 'email'"),
         ("jsonl", '{"email":"a"}\n{"mail":"b"}\n', "line 2: the row has no column 'email'"),
         ("csv", "email,n\na,1\nb,2\nc\n", "line 4"),
     ],
@@ -113,3 +114,27 @@ def test_a_field_that_cannot_be_an_argument_fails_alone(reliq):
     done = reliq("map", *options, "echo", "{a}", input=rows, status=1, env={"LC_ALL": "C"})
     assert (done.out, "null byte" in done.err, "surrogate" in done.err) == ("é\n", True, True)
     assert [row["status"] for row in table(reliq, "out.csv")] == ["failed", "failed", "done"]
+
+
+def test_another_column_repeats_no_row(reliq_on_each):
+    reliq, note = reliq_on_each, ("sh", "-c", "echo $1 >> ran", "_", "{id}")
+    call = ("map", "--each", "csv", "--name", "n")
+    reliq(*call, *note, input="id,v\na,1\n")
+    reliq(*call, *note, input="")
+    assert "column 'note' is new" in reliq(*call, *note, input="id,v,note\na,1,\n", status=4).err
+    reliq(*call, *note, input="v,id\n1,a\n")
+    assert (reliq.folder / "ran").read_text() == "a\n"
+    reliq(*call, "--fresh", *note, input="id,v,note\na,1,\n")
+    assert (reliq.folder / "ran").read_text() == "a\na\n"
+
+
+def test_a_table_without_rows_keeps_its_header(reliq):
+    reliq("map", "--each", "csv", "--results", "r.csv", "--failed", "f", "true", input="id,v\n")
+    assert (reliq.folder / "r.csv").read_text().startswith("id,v,status,")
+    assert (reliq.folder / "f").read_text() == '"id","v"\n'
+
+
+def test_a_column_that_the_shell_has_split_is_refused(inside, tmp_path):
+    (tmp_path / "rows").write_text("Unit Price\n2\n")
+    call = ("map", "--each", "csv", "-a", tmp_path / "rows", "--dry-run", "echo")
+    assert "put it in quotes" in inside(*call, "{Unit", "Price}", status=2).err

@@ -33,7 +33,13 @@ class _OnlyTrying(Exception):
 
 class Reports:
     def __init__(
-        self, results: str | None, failed: str | None, layout: Layout, store: str, stack: ExitStack
+        self,
+        results: str | None,
+        failed: str | None,
+        layout: Layout,
+        header: list[str],
+        store: str,
+        stack: ExitStack,
     ) -> None:
         """A path that can't be written is refused at once."""
         self.paths = [path for path in (results, failed) if path is not None]
@@ -43,7 +49,7 @@ class Reports:
         self.keeps_all = results is not None
         self._results, self._failed, self._layout, self._store = results, failed, layout, store
         self._mode = 0o666 & ~current_umask()
-        self._columns: dict[str, None] = {}  # of all the rows, in order of appearance
+        self._columns = dict.fromkeys(header)  # of all the rows, in order of appearance
         self._rows = sqlite3.connect("", check_same_thread=False)
         stack.callback(self._rows.close)
         fields = ", ".join(Result._fields)
@@ -103,7 +109,7 @@ class Reports:
             yield self._fields(item), Result(*result)
 
     def _write_csv(self, file: TextIO) -> None:
-        columns = list(self._columns) or self._layout.column_names() or ["item"]
+        columns = list(self._columns) or ["item"]
         writer = csv.writer(file)
         writer.writerow(map(_cell, [*columns, *self._own_names()]))
         for fields, (*counts, stdout, error) in self._all():

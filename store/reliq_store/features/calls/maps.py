@@ -15,7 +15,7 @@ from reliq_store.features.steps import revisits, superseding
 from reliq_store.features.steps.model import StepRow
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
-from reliq_store.model.fingerprints import OTHER_WORK, Changes, Fingerprint, Script, of_arguments
+from reliq_store.model.fingerprints import OTHER_WORK, Changes, Fingerprint, of_arguments
 from reliq_store.model.rows import MessageRow, has_exited
 from reliq_store.model.states import DONE
 from reliq_store.model.text import quoted, to_json
@@ -96,7 +96,7 @@ def start(change: UnitOfWork, request: MapRequest) -> Started | str | None:
         return why
     new_script = changes.among("script")
     if not is_temporary:
-        _register(change, request, before.script if before and new_script else request.work.script)
+        _register(change, request, before or Fingerprint(), has_new_script=bool(new_script))
     callers.register(
         change, request.holder, queue, is_temporary=is_temporary, is_sole=request.is_sole
     )
@@ -127,10 +127,20 @@ def _refuse_other_work(request: MapRequest, changes: Changes) -> None:
         other = "--assume-same goes on" if why == changes.among("folder") else "choose another name"
         cause = f"{_title(request)} was started before, but {why}"
         raise Conflict(cause, remedy=f"{how_to_start_over(request)}, or {other}")
+    if (why := changes.among("columns")) and not changes.among("inputs"):
+        raise Conflict(
+            f"{_title(request)} was started before, but {why}, which changes every row",
+            remedy=f"give it the columns that it had, or {how_to_start_over(request)}",
+        )
 
 
-def _register(change: UnitOfWork, request: MapRequest, script: Script | None) -> None:
-    work = request.work._replace(script=script).to_json()
+def _register(
+    change: UnitOfWork, request: MapRequest, before: Fingerprint, *, has_new_script: bool
+) -> None:
+    """An empty input has no header, and must not make the columns forgotten."""
+    script = before.script if has_new_script else request.work.script
+    columns = request.work.columns or before.columns
+    work = request.work._replace(script=script, columns=columns).to_json()
     step = request.step[:2] if request.step else (None, None)
     change.sql.run(
         """INSERT INTO reliq_maps (queue, command, fingerprint, script_id, step)
