@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO
 
-from reliq_cli.arguments.declarations import Call, option, switch
+from reliq_cli.arguments.declarations import Call, Given, Option, option, switch
 from reliq_cli.arguments.options import BARE_CMD, COLUMNS, ENCODING
 from reliq_cli.input import documents
 from reliq_cli.input.bulk import ROW_FORMS, Layout, read_items
@@ -55,6 +55,20 @@ def _parse_end(text: str) -> str:
     return text
 
 
+class _OneFile(Option[str | None]):
+    """The parser keeps each, as a second would otherwise drop the first one's items."""
+
+    @property
+    def full_help(self) -> str:
+        return self.help
+
+    def value(self, given: Given) -> str | None:
+        paths: list[str] = super().value(given)
+        if len(paths) > 1:
+            raise InvalidInput("map reads one --file", remedy="pipe them in: cat a b | reliq map")
+        return paths[0] if paths else None
+
+
 class ItemOptions(Call):
     argv = BARE_CMD
     jobs = option(
@@ -65,7 +79,9 @@ class ItemOptions(Call):
         short="-j",
     )
     max_procs = option("--max-procs", "N", "The same as --jobs.", _parse_slots, short="-P")
-    file = option("--file", "PATH", "Read the items from this file, not stdin.", str, short="-a")
+    file = _OneFile(
+        "--file", "PATH", "Read the items from this file, not stdin.", short="-a", repeatable=True
+    )
     null = switch("--null", "Items end with NUL, as from find -print0.", short="-0")
     delimiter = option(
         "--delimiter", "CHAR", "Items end with this. In CSV, it parts the cells.", str, short="-d"
@@ -79,7 +95,11 @@ class ItemOptions(Call):
     )
     xargs = switch("--xargs", "Give each as many as fit, spread over the slots.", short="-X")
     placeholder = option(
-        "--placeholder", "STR", "STR is the item, and {} is only text.", check_filled, short="-I"
+        "--placeholder",
+        "STR",
+        "STR is the item, and no other word is replaced.",
+        check_filled,
+        short="-I",
     )
     no_run_if_empty = switch(
         "--no-run-if-empty", "Run nothing if there is no item, as is always so.", short="-r"
@@ -226,6 +246,16 @@ def _check(call: ItemOptions, words: list[str], *, is_listed: bool, has_batches:
     others = [path for path in (call.file, call.failed) if path]
     if call.results and os.path.realpath(call.results) in map(os.path.realpath, others):
         raise InvalidInput("--results names the file of --file or --failed", remedy="give another")
+    if re.match("https?://", words[0]):
+        raise InvalidInput(
+            "map runs a command, and that is a URL", remedy="put curl -fsS before it"
+        )
+    for word in words if call.placeholder == "{}" else ():
+        if found := re.search(r"(?<!\$)\{(\.|/|//|/\.|#|%)\}", word):
+            raise InvalidInput(
+                f"under -I, {quoted(found[0])} would be only text",
+                remedy="drop -I{}, as {} is the item anyway; or for text, give -I another string",
+            )
     numbered = r"(?<!\$)\{-?\d+[./]*\}" if is_listed else r"\A\{-?\d+[./]*\}\Z"
     for word in () if call.placeholder or call.each else words:
         if found := re.search(rf"{numbered}|\{{=.*=\}}", word):

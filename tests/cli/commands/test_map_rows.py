@@ -92,7 +92,8 @@ def test_results_appear_whole_or_not_at_all(reliq):
     call = reliq.start("map", "--results", "r.csv", "sh", "-c", "touch on; sleep 600", ":::", 1)
     wait_until((reliq.folder / "on").exists)
     call.terminate()
-    assert b"'r.csv' is not written" in call.stderr.read()
+    said = b"'r.csv' is not written, as the map was stopped; the file that is there is an earlier"
+    assert said in call.stderr.read()
     assert (reliq.folder / "r.csv").read_text() == "earlier"
     assert not [*reliq.folder.glob(".reliq-draft*"), *reliq.folder.glob("x")]
 

@@ -71,6 +71,9 @@ def test_the_commands_of_a_call(inside, call, commands):
         ("echo x{1} ::: a", "{} is the item"),
         ("echo {=s/a/b/=}", "no placeholder"),
         ("-n 2 echo x{}", "whole argument"),
+        ("-I{} cp {} out/{#}", "drop -I{}"),
+        ("-a one -a two echo", "cat a b"),
+        ("http://127.0.0.1/{} ::: a", "curl"),
         ("-d ab echo", "one character"),
         ("-a file echo ::: a", "don't go together"),
         ("--each csv -n 2 echo", "don't go together"),
@@ -172,3 +175,7 @@ class TestNamedBatches:
         reliq("cancel", 3)
         (reliq.folder / "go").touch()
         assert (call.wait(), ran(reliq), reliq.store.count(state="cancelled")) == (1, ["a b"], 2)
+
+
+def test_a_named_map_says_that_it_had_no_items(reliq):
+    assert "the input has no items" in reliq("map", "--name", "n", "false", input="").err

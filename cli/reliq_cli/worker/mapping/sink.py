@@ -227,6 +227,7 @@ class MapSink(Sink):
             self.to_forget += [message_id] if self._map.name is None else []
             return
         self.tally.failed += len(job.items)
+        self.progress.label = f"items ({self.tally.failed:,} failed)"
         if len(self.tally.failures) < MOST_NAMED:
             self.tally.failures.append(f"{job.shown}: {cause}")
         if self._fails_fast and state == DEAD:

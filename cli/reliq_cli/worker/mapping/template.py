@@ -199,7 +199,7 @@ def _part(item: str, which: str) -> str:
         return folder.rstrip("/") or slash or "."
     if which.startswith("/"):
         item = item.rpartition("/")[2]
-    return re.sub(r"\.[^/.]*\Z", "", item) if which.endswith(".") else item
+    return os.path.splitext(item)[0] if which.endswith(".") else item
 
 
 def _scripts(words: Sequence[str]) -> Iterator[str]:

@@ -27,8 +27,10 @@ def write_reports(worker: MapWorker, files: "reports.Reports") -> None:
     if worker.has_read_all and not (worker.signals or worker.printer.error):
         files.write()
     elif not isinstance(worker.printer.error, BrokenPipeError):
+        why = "was stopped" if worker.has_read_all else "did not reach its input's end"
         for path in files.paths:
-            complain(f"{quoted(path)} is not written, as the map did not reach its input's end")
+            old = "; the file that is there is an earlier one" * os.path.exists(path)
+            complain(f"{quoted(path)} is not written, as the map {why}{old}")
 
 
 def conclude(
@@ -38,6 +40,8 @@ def conclude(
     tally = worker.tally
     if isinstance(worker.printer.error, BrokenPipeError):
         return 128 + signal.SIGPIPE
+    if request.name is not None and worker.has_read_all and not tally.read:
+        say("the input has no items")
     if tally.skipped:
         say(f"skipped {plural(tally.skipped, 'item')} that had already succeeded")
     if tally.changed > MOST_NAMED:

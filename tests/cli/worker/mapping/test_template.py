@@ -21,7 +21,7 @@ ITEMS = st.lists(
     [  # As GNU parallel 20221122 prints {.}:{/}:{//}:{/.}
         ("a/b.tar.gz", "a/b.tar:b.tar.gz:a:b.tar"),
         ("a/b.c/d", "a/b.c/d:d:a/b.c:d"),
-        (".rc", ":.rc:.:"),
+        (".rc", ".rc:.rc:.:.rc"),  # but for this, where it leaves no name
         ("/", "/::/:"),
         ("/a", "/a:a:/:a"),
         ("a/b/", "a/b/::a:"),
