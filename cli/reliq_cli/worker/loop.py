@@ -12,15 +12,14 @@ from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.signals import ASKED_TO_END, Signals
 from reliq_cli.process.spawning import NEVER
 from reliq_cli.worker.backoff import Capacity, WorkerOutage
+from reliq_cli.worker.completion import Completion
 from reliq_cli.worker.ends import Sink, Source
 from reliq_cli.worker.log import WorkerLog
-from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
+from reliq_cli.worker.plan import DRAIN, Plan
 from reliq_cli.worker.policy_client import PolicyClient
 from reliq_cli.worker.scheduling import Pinger, Scheduler
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store import lazy
-from reliq_store.admin.retention import apply_retention
-from reliq_store.features.workers import backlog
 from reliq_store.features.workers import tick as ticks
 from reliq_store.features.workers.scope import Scope
 from reliq_store.features.workers.tick import Tick, TickRequest
@@ -40,7 +39,6 @@ from reliq_store.storage.database import Commit, Database, T
 from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.storage.waiter import POLL_SECONDS, SHORTEST_SECONDS
 
-_RETENTION_SECONDS = 60.0
 _REDRAW_SECONDS = 0.25
 
 
@@ -75,9 +73,8 @@ class Worker:
         self._last_tick = Tick()
         self._reported_alone: list[Ending] = []
         self._in_doubt: list[int] = []  # tokens of ticks that may or may not have committed
-        self._tick_at = self._retention_at = self._ignore_notifier_until = 0.0
-        self._looked_for_work = False
-        self._first_awaited_lock = ""
+        self._tick_at = self._ignore_notifier_until = 0.0
+        self._completion = Completion(database, plan, log, self.scope, self._source)
         self.ran_out_of_work = False
 
     def run(self) -> None:
@@ -139,8 +136,12 @@ class Worker:
         tried_at = time.monotonic()
         try:
             self._run_tick()
-            self._apply_retention()
-            self.ran_out_of_work = self._is_out_of_work()
+            if self._completion.apply_retention(self._commit):
+                self._tick_at = 0
+            may_end = self._plan.mode is not None and self._is_idle()
+            self.ran_out_of_work = may_end and self._completion.is_out_of_work(
+                self._last_tick, self._commit
+            )
         except StoreGone:
             raise
         except STORE_TROUBLE as error:
@@ -250,8 +251,8 @@ class Worker:
         )
         # Another worker took the message; pause before listening again.
         self._ignore_notifier_until = 0 if tick.batches or tick.reported else now + SHORTEST_SECONDS
-        self._looked_for_work = request.free_slots > 0
-        if len(given_back) < len(tick.reported) or (self._looked_for_work and not tick.batches):
+        self._completion.looked_for_work = request.free_slots > 0
+        if len(given_back) < len(tick.reported) or (request.free_slots > 0 and not tick.batches):
             self._capacity.note_progress()
         tick.decided = tick.decided and list(filter(self._plan.covers, tick.decided))
         self._log.tick(tick, self._runner.running)
@@ -270,27 +271,6 @@ class Worker:
         self._pool.retire_idle_hosts()
         self._capacity.shrink(self._runner.running, lack)
         self._log.warn_once(f"{lack}; running fewer at once until that passes")
-
-    def _apply_retention(self) -> None:
-        if self.scope.is_listed and time.monotonic() >= self._retention_at:
-            has_more = self._commit(apply_retention).result
-            self._retention_at = time.monotonic() + (0 if has_more else _RETENTION_SECONDS)
-            self._tick_at = min(self._tick_at, self._retention_at)
-
-    def _is_out_of_work(self) -> bool:
-        mode = self._plan.mode
-        if mode is None or not self._is_idle():
-            return False
-        if mode == UNTIL_EMPTY:
-            is_empty = not self._database.read(backlog.has_unfinished, self.scope)
-            return is_empty and self._source.is_spent(self._commit)
-        is_tidy = self._plan.only is not None or time.monotonic() < self._retention_at
-        if not self._looked_for_work or self._last_tick.more_is_due or not is_tidy:
-            return False
-        if why := self._last_tick.awaited_lock:
-            self._first_awaited_lock = self._first_awaited_lock or why
-            self._log.warn_once(f"{self._first_awaited_lock}; waiting for it")
-        return not why
 
     def _back_off(self, error: ReliqError, tried_at: float) -> None:
         outage = self._outage = self._outage or WorkerOutage(error)
