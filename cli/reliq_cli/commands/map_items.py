@@ -145,6 +145,7 @@ class Items:
         patterns = {pattern: self.template.parse(pattern) for pattern in inputs}
         self.own_inputs = [word for word in patterns.values() if word.places]
         self.shared_inputs = [word.texts[0] for word in patterns.values() if not word.places]
+        self._is_table = call.each in ("csv", "tsv")
         self._wanted = self.template.columns(self.own_inputs)
         self.header: list[str] = []  # of a table, once `read` has returned
 
@@ -181,13 +182,13 @@ class Items:
         return chain(list(islice(rows, 1)), rows)
 
     def _checked_rows(self, stream: BinaryIO) -> Iterator[bytes]:
-        line, is_table = [0], self.layout.form in ("csv", "tsv")
+        line = [0]
         if self.layout.columns:
             self._take_header(1, self.layout.column_names())
         for row, *_ in read_items(
             stream, self.layout, partial(line.__setitem__, 0), self._take_header
         ):
-            if self._wanted and not is_table:
+            if self._wanted and not self._is_table:
                 self._require_columns(line[0], documents.members(row.decode()))
             yield row
 
@@ -202,7 +203,9 @@ class Items:
 
     def _require_columns(self, line: int, known: Collection[str]) -> None:
         try:
-            require_columns(self._wanted, known)
+            require_columns(
+                self._wanted, known, is_header=self._is_table and not self.layout.columns
+            )
         except InvalidInput as error:
             raise refusal(line, error) from None
 

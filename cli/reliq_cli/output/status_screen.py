@@ -205,6 +205,9 @@ def _look_and_retry(
     yield advice("look", f"{reliq} inspect {group.example_id}")
     if group.caller == "map":
         yield detail("retry", "call the same reliq map again")
+        if fault.state == DEAD and not fault.at_most_once:  # Forgetting one would let it run again.
+            yield detail("note", "an item that has left its input stays here until it is dropped")
+            yield advice("drop", f"{reliq} prune {selectors} --state dead")
     elif fault.fault == DEPENDENCY_FAULT:
         yield detail("retry", "replaying the parent that failed revives them")
     elif fault.state == DEAD and group.spent_step:

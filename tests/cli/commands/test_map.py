@@ -183,6 +183,16 @@ def test_a_terminal_gets_a_bar_that_erases_no_output_and_ctrl_c_ends_it(reliq):
         assert shell.status() == 130
 
 
+def test_the_bar_counts_failures(reliq):
+    reliq.script("work", '[ "$1" = 1 ] && exit 1; exec sleep 600')
+    with closing(Shell(reliq)) as shell:
+        shell.type("seq 2 | TERM=xterm reliq map -j 1 -- ./work\n")
+        shell.expect("1 failed")
+        shell.type(CTRL_C)
+        shell.expect("1 cancelled")
+        assert shell.status() == 130
+
+
 def test_a_closed_pipe_ends_it_quietly(reliq):
     done = reliq.shell("{ yes | reliq map -- echo; echo $? >&2; } | head -n 1")
     assert (done.out, done.err, reliq.store.count()) == ("y\n", "141\n", 0)

@@ -27,6 +27,7 @@ def test_a_field_is_one_argument_and_the_row_is_on_stdin(reliq):
     [
         ("csv", "mail\na\n", "no column 'email', only ['mail']"),
         ("csv", "mail\n", "line 1: the row has no column 'email'"),
+        ("csv", "Report\nemail,n\na,1\n", "a title above the header"),
         ("jsonl", '{"email":"a"}\n{"mail":"b"}\n', "line 2: the row has no column 'email'"),
         ("csv", "email,n\na,1\nb,2\nc\n", "line 4"),
     ],

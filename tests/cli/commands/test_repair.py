@@ -154,6 +154,8 @@ def test_advice_on_what_map_and_retry_kept_works(reliq):
     assert again == "call the same reliq map again"
     (reliq.folder / "mended").touch()
     assert reliq.shell(by_id).out == "2\n"
+    reliq.shell(re.findall(r"  drop +(.*)", reliq("status").out)[0])
+    assert reliq.store.count(state="dead") == 0
     assert reliq.store.get(2).state == "done"
 
 

@@ -153,13 +153,15 @@ def _as_argument(name: str, field: str) -> str:
         raise InvalidInput(f"the field {quoted(name)} has half of a surrogate pair") from None
 
 
-def require_columns(wanted: Sequence[str], known: Collection[str]) -> None:
+def require_columns(
+    wanted: Sequence[str], known: Collection[str], *, is_header: bool = False
+) -> None:
     for name in wanted:
         if name not in known:
             remedy = "check the name, or write {{ for a brace"
             if alike := [other for other in known if other.casefold() == name.casefold()]:
                 remedy = f"names keep their case, as in {quoted(alike[0])}"
-            elif len(known) == 1 and not min(known).isidentifier():
+            elif is_header and len(known) == 1:
                 remedy += ", or if that is a title above the header, remove it"
             cause = f"the row has no column {quoted(name)}, only {quoted(list(known))}"
             raise InvalidInput(cause, remedy=remedy)
