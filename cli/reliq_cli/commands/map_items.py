@@ -255,10 +255,8 @@ def _check(call: ItemOptions, words: list[str], *, is_listed: bool, has_batches:
         )
     for word in words if call.placeholder == "{}" else ():
         if found := re.search(r"(?<!\$)\{(\.|/|//|/\.|#|%)\}", word):
-            raise InvalidInput(
-                f"under -I, {quoted(found[0])} would be only text",
-                remedy="drop -I{}, as {} is the item anyway; or for text, give -I another string",
-            )
+            streams.say(f"under -I, {quoted(found[0])} is text, as in xargs; drop -I to fill it in")
+            break
     numbered = r"(?<!\$)\{-?\d+[./]*\}" if is_listed else r"\A\{-?\d+[./]*\}\Z"
     for word in () if call.placeholder or call.each else words:
         if found := re.search(rf"{numbered}|\{{=.*=\}}", word):

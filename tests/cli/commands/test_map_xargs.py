@@ -71,7 +71,6 @@ def test_the_commands_of_a_call(inside, call, commands):
         ("echo x{1} ::: a", "{} is the item"),
         ("echo {=s/a/b/=}", "no placeholder"),
         ("-n 2 echo x{}", "whole argument"),
-        ("-I{} cp {} out/{#}", "drop -I{}"),
         ("-a one -a two echo", "cat a b"),
         ("http://127.0.0.1/{} ::: a", "curl"),
         ("-d ab echo", "one character"),
@@ -179,3 +178,8 @@ class TestNamedBatches:
 
 def test_a_named_map_says_that_it_had_no_items(reliq):
     assert "the input has no items" in reliq("map", "--name", "n", "false", input="").err
+
+
+def test_no_other_placeholder_is_replaced_under_capital_i(reliq):
+    ran = reliq("map", "-I{}", "echo", "{}", "{#}", input=b"a\n")
+    assert (ran.out, "'{#}' is text" in ran.err) == ("a {#}\n", True)
