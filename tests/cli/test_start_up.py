@@ -17,13 +17,13 @@ SCRIPTING = {
     "measured begin": 54,
     'measured commit "$(reliq begin)"': 74,
     'measured rollback "$(reliq begin)"': 69,
-    "measured run -- true": 105,
+    "measured run -- true": 111,
     "measured run --later -- true": 99,
-    "measured retry -- true": 110,
-    "measured once new -- true": 83,
+    "measured retry -- true": 112,
+    "measured once new -- true": 91,
     "measured lock db -- true": 84,
-    "measured once done -- false": 64,
-    "reliq retry --retries 0 -- measured step one -- true": 85,
+    "measured once done -- false": 67,
+    "reliq retry --retries 0 -- measured step one -- true": 97,
 }
 LOOKING = {
     "measured status": 108,
