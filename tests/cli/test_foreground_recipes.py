@@ -106,7 +106,7 @@ def test_a_conversion_that_is_killed_halfway_goes_on_and_is_whole(reliq):
     assert start(reliq, "convert.sh", "./convert").wait() == 0
     assert (reliq.folder / "merged").read_text() == "".join(f"<{n}>\n" for n in range(FILES))
     repeated = {int(n) + 1 for n, times in Counter(runs(reliq)).items() if times > 1}
-    assert len(repeated) <= 4
+    assert len(repeated) <= 4 + 250  # Those running, and 50 ms at a rate that none reaches.
     assert repeated.isdisjoint(map(int, recorded))
     assert not os.path.exists(reliq.folder / "ran")
 

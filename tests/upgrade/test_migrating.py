@@ -363,10 +363,12 @@ def test_an_applications_indexes_and_triggers_on_reliqs_tables_stay_if_they_can(
 
 
 def test_values_that_had_a_second_meaning_get_their_own(old):
-    outside(old, "UPDATE reliq_maps SET succeeded_at = 1", "INSERT INTO reliq_wakeups VALUES (2)")
+    of_forgotten_step = "INSERT INTO reliq_maps VALUES ('map/0123456789abcdef-2-1', '[]', 1)"
+    outside(old, of_forgotten_step, "INSERT INTO reliq_wakeups VALUES (2)")
     with open_database(old) as database:
         database.migrate()
-    assert outside(old, "SELECT is_released, succeeded_at FROM reliq_maps") == [(1, None)]
+    orphans = "SELECT queue, succeeded_at FROM reliq_maps WHERE script_id = 0"
+    assert outside(old, orphans) == [("map/0123456789abcdef-2-1", None)]
     assert ("undos", 2) in outside(old, "SELECT kind, message_id FROM reliq_chores")
     undos = "SELECT id, undo_of FROM reliq_messages WHERE undo_of IS NOT NULL ORDER BY id"
     assert outside(old, undos) == [(3, 2), (4, 2)]

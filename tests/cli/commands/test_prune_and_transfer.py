@@ -121,7 +121,7 @@ def test_a_long_import_shows_a_bar_on_a_terminal(reliq):
 
 
 def test_a_table_is_enqueued_whole_or_not_at_all(reliq):
-    table = "\ufeffzip;name\r\n00501;Ada\r\n\r\n00501;Again\r\n"
+    table = "\ufeffzip;name\r\n00501;Ada\r\n\r\n00501;Ada\r\n"
     refusal = reliq("enqueue", "q", "--each", "csv", input=table + "1;2;3\r\n", status=2)
     assert "line 5" in refusal.err
     assert reliq.store.count() == 0

@@ -5,7 +5,6 @@ import re
 import threading
 import time
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
@@ -15,7 +14,6 @@ from support.command import BIN, is_alive, wait_until
 from support.rig import run_schedule
 from support.server import Reply, Server
 
-MANUAL = (Path(__file__).parents[3] / "man" / "schedules.md").read_text()
 # It notes its start, and runs until the file `go` exists.
 HELD = ["sh", "-c", "echo $$ >> started; until [ -e go ]; do sleep 0.05; done"]
 
@@ -207,9 +205,12 @@ def test_a_worker_that_is_stopped_leaves_its_ping_to_the_next(reliq):
         assert len(server.requests) > unanswered
 
 
-def test_the_recipe_that_moves_a_nightly_backup_from_cron(reliq):
-    recipe = re.search(r"## Moving a nightly backup.*?```sh\n(.*?)```", MANUAL, re.DOTALL)[1]
-    reliq.shell(f"set -e\n{recipe}")
+def test_an_imported_job_alerts_a_queue_and_fails_the_check(reliq):
+    reliq.script("backup.sh", "tar -cf backup.tar data")
+    reliq("queue", "set", "ops", "--handler", "{ cat; echo; } >> alerts.jsonl")
+    crontab = f"0 2 * * * cd '{reliq.folder}' && ./backup.sh\n"
+    reliq("schedule", "import", "-", "--alert-to", "ops", input=crontab)
+    reliq("schedule", "resume", "backup-*")
     (backup,) = reliq.store.schedules()
 
     def night():
