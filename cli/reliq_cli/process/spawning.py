@@ -79,6 +79,7 @@ class Exit(NamedTuple):
     stdin_read: int = 0  # bytes, with `spools_stdin`: the most that any command has read
     stdin_digest: str = ""  # of those, with `digests_stdin`
     announced: Sequence[bytes] = ()  # the secrets that its output named
+    usage: tuple[int, int] | None = None  # as an Outcome has it
     # By descriptor: all that passed through it, and the pipes that leftovers can still write to.
     spools: Mapping[int, Spool] = {}
     open_pipes: Mapping[int, IO[bytes]] = {}
@@ -112,17 +113,21 @@ class Exit(NamedTuple):
     def outcome(self) -> Outcome:
         if self.cause == SHORTAGE:
             return Outcome(outcomes.UNSTARTED, stderr=self.stderr)
+        outcome = Outcome(
+            outcomes.INTERRUPTED,
+            None,
+            self.stdout,
+            self.stderr,
+            offsets=self.offsets,
+            usage=self.usage,
+        )
         # A command that was told to stop has not done its work, whatever status it leaves with.
         if self.cause == STOPPED:
-            return Outcome(
-                outcomes.INTERRUPTED, None, self.stdout, self.stderr, offsets=self.offsets
-            )
+            return outcome
         kind: outcomes.OutcomeKind = outcomes.FAILED if self.fault else outcomes.SUCCEEDED
         reason = "it was killed, as its lease could not be renewed"
         why = reason if self.cause == LEASE_LOST else None
-        outcome = Outcome(
-            kind, self.fault, self.stdout, self.stderr, reason=why, offsets=self.offsets
-        )
+        outcome = outcome._replace(kind=kind, fault=self.fault, reason=why)
         return noting_leftovers(outcome) if self.had_leftovers else outcome
 
 

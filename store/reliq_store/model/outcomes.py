@@ -39,6 +39,9 @@ class Outcome(NamedTuple):
     reason: str | None = None
     offsets: tuple[int, int] = (0, 0)  # at which `stdout` and `stderr` begin in their whole streams
     is_masked: bool = False  # A secret was taken out of `stdout`.
+    # Of a command and the children that it waited for: microseconds of CPU, and the peak in bytes.
+    usage: tuple[int, int] | None = None
+    surroundings: str | None = None  # of a job's command as it started: see `features.history`
 
 
 CUT_MARK = b"[reliq: earlier output was cut]\n"

@@ -1,7 +1,9 @@
 """One command in the guardian's care: its input, its output, and the end of its process group."""
 
 import os
+import resource
 import signal
+import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,6 +25,7 @@ with lazy.imports():
 _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
 _REPORT_SECONDS = 0.1  # from a command's write until reliq is told of it
+_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 # For each pipe: the command's descriptors that lead to it, and which of ours it is shown on.
 _PIPES: Mapping[spawning.Output, Mapping[tuple[int, ...], int | None]] = {
     spawning.KEEP: {(1,): None, (2,): None},
@@ -52,6 +55,7 @@ class Job:
         self._noted: set[EventKind] = set()
         self._cause: Cause | None = None
         self._code: int | None = None
+        self._usage: tuple[int, int] | None = None
         self._kill_at = self._flushed_by = NEVER
         self._feed: Feed | None = None
         self._outputs: dict[int, Relay] = {}  # by the descriptor that each is kept as
@@ -161,8 +165,9 @@ class Job:
             self._times_out_at = self._idle_at = NEVER
             self._signal(signal.SIGTERM if grace else signal.SIGKILL)
 
-    def leader_exited(self, code: int) -> None:
+    def leader_exited(self, code: int, used: resource.struct_rusage) -> None:
         self._code = code
+        self._usage = round((used.ru_utime + used.ru_stime) * 1e6), used.ru_maxrss * _MAXRSS_BYTES
         self._got_interrupt = bool(self._interrupt_probe and self._interrupt_probe.saw_interrupt())
         self._times_out_at = self._idle_at = NEVER
         self._kill_at = min(self._kill_at, time.monotonic() + _LINGER_SECONDS)
@@ -189,7 +194,13 @@ class Job:
             return None
         if not (self._source or self._open_pipes or self.has_output):
             code, cause, had_leftovers = self._code or 0, self._cause, self._had_leftovers
-            return Exit(code, cause, got_interrupt=self._got_interrupt, had_leftovers=had_leftovers)
+            return Exit(
+                code,
+                cause,
+                got_interrupt=self._got_interrupt,
+                had_leftovers=had_leftovers,
+                usage=self._usage,
+            )
         # A reader that has stalled must not keep a command that was asked to end from ending.
         if any(each.has_unsent for each in self._outputs.values()) and now < self.next_deadline():
             return None
@@ -214,6 +225,7 @@ class Job:
             announced=stdout.announced + stderr.announced,
             stdin_read=self._source.taken if self._source else 0,
             stdin_digest=digest.hexdigest() if digest else "",
+            usage=self._usage,
             spools={0: self._source.spool, **spools} if self._source else spools,
             open_pipes=self._open_pipes,
         )

@@ -204,14 +204,14 @@ class _Server:
         self._children.take()
         numbers = {job.pid: number for number, job in self._jobs.items()}
         with suppress(ChildProcessError):
-            while (changed := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
+            while (changed := os.wait4(-1, os.WNOHANG | os.WUNTRACED))[0]:
                 number, status = numbers.get(changed[0]), changed[1]
                 if number is None:  # an interrupt probe
                     continue
                 if os.WIFSTOPPED(status):
                     self._on_suspended(number, os.WSTOPSIG(status))
                 else:
-                    self._jobs[number].leader_exited(os.waitstatus_to_exitcode(status))
+                    self._jobs[number].leader_exited(os.waitstatus_to_exitcode(status), changed[2])
 
     def _on_suspended(self, number: int, stop: int) -> None:
         if self._in_foreground:
