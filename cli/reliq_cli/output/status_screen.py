@@ -36,8 +36,9 @@ _MOST_ADVICE = 3
 def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> Iterator[Line]:
     """`reliq` is how a command for this store begins, and `patterns` chose the queues."""
     yield from queue_table(status, width)
-    yield []
-    yield from others(status, width)
+    if facts := list(others(status, width)):
+        yield []
+        yield from facts
     yield from schedule_status.troubles(status, reliq, width)
     if status.questions or status.locks:
         yield from waiting_status.questions(status, reliq, width)
@@ -121,11 +122,12 @@ def _notes(queue: QueueStatus, now: datetime) -> Iterator[str]:
 
 
 def others(status: Status, width: int) -> Iterator[Line]:
-    workers = transactions = "none"
+    """A line for each kind of thing, besides queues, of which the store has any."""
+    facts = {}
     if status.workers:
         slots = plural(sum(worker.slots for worker in status.workers), "slot")
         hosts = ", ".join(sorted({worker.host for worker in status.workers}))
-        workers = f"{len(status.workers):,} with {slots}, on {hosts}"
+        facts["Workers"] = f"{len(status.workers):,} with {slots}, on {hosts}"
     if status.transactions:
         oldest = min(status.transactions, key=lambda tx: tx.created_at)
         began = _relative(oldest.created_at, status.at)
@@ -133,8 +135,10 @@ def others(status: Status, width: int) -> Iterator[Line]:
         expiries = [tx.expires_at for tx in status.transactions if tx.expires_at]
         if expired := sum(at <= status.at for at in expiries):
             transactions += f"; {expired:,} expired"
-    tasks = ", ".join(f"{count:,} {state}" for state, count in sorted(status.tasks.items()))
-    facts = {"Workers": workers, "Transactions": transactions, "Tasks": tasks or "none"}
+        facts["Transactions"] = transactions
+    if status.tasks:
+        counts = sorted(status.tasks.items())
+        facts["Tasks"] = ", ".join(f"{count:,} {state}" for state, count in counts)
     if status.outbox:
         facts["Outbox"] = f"{plural(status.outbox, 'row')} waiting"
     if status.schedules:
