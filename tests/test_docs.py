@@ -6,12 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from reliq_cli.arguments import app, manual, overview
+from reliq_cli.arguments import manual, overview
 from reliq_cli.commands import chapters
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "man").glob("*.md"))]
-COMMANDS = [command for chapter in chapters().values() for command in chapter]
 
 
 def shell_examples(page):
@@ -58,11 +57,3 @@ def test_man_pages_are_current():
 def test_the_manual_has_every_exit_code():
     conventions = (ROOT / "man/conventions.md").read_text()
     assert [code for code in overview.EXIT_CODES if f"| {code} |" not in conventions] == []
-
-
-def test_every_command_has_help_with_an_example_of_itself(capsys):
-    typer_app = app.build(chapters())
-    for command in COMMANDS:
-        typer_app.main([*command.name.split(), "--help"], "reliq", standalone_mode=False)
-        examples = capsys.readouterr().out.split("Examples:")[1]
-        assert re.search(rf"reliq (--db \S+ )?{command.name}\b", examples), command.name

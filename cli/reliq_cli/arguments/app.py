@@ -49,7 +49,8 @@ def _example_with_dashes(where: str, chapters: Mapping[str, Sequence[Command]]) 
 
 def build(chapters: Mapping[str, Sequence[Command]]) -> Any:
     plain: dict[str, Any] = {"rich_markup_mode": None, "pretty_exceptions_enable": False}
-    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    # The help of reliq and of a family is always whole. A command has a --help-all of its own.
+    settings = {"help_option_names": ["-h", "--help", _HELP_ALL.flag], "max_content_width": 100}
     app = typer.Typer(cls=_root_class(chapters), context_settings=settings, **plain)
     app.callback(invoke_without_command=True)(_with_signature(_at_root, [*COMMON, _VERSION]))
     families = {

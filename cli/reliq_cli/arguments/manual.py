@@ -68,7 +68,7 @@ def _main_page(chapters: Mapping[str, Sequence[Command]]) -> str:
     lines += _section("Environment", overview.ENVIRONMENT.items())
     lines += _section("Exit status", overview.EXIT_CODES.items())
     passed_on = (
-        "retry, step, once, atomic and run --strict pass on their command's status: 128+N for "
-        "signal N, 124 for a timeout, and 126 or 127 if it could not start."
+        "retry, step, lock, once, atomic and run --strict pass on their command's status: "
+        "128+N for signal N, 124 for a timeout, and 126 or 127 if it could not start."
     )
     return "\n".join([*lines, ".PP", _escape(passed_on), ""])

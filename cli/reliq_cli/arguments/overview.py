@@ -36,6 +36,12 @@ EVERYDAY_OPTIONS = {
                --db --quiet""",
     "schedule set": """--tz --overlap --missed --late-after --notify --ping --retries --timeout
                        --env --env-file --db --quiet""",
+    "enqueue": """--file --each --key --key-field --group --delay --priority --header --needs
+                  --retries --timeout --db --quiet""",
+    "queue set": """--handler --retries --interval --timeout --no-retry-on --concurrency --rate
+                    --notify --keep --unset --db --quiet""",
+    "defaults set": "--retries --interval --timeout --notify --dead-to --unset --db --quiet",
+    "once": "--version --revision --input --wait --timeout --later --db --quiet",
 }
 
 FAMILIES = {
