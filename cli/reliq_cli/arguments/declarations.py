@@ -7,10 +7,11 @@ and on the instance that the command is given, its value.
 import os
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name, one_of, parse_id
+from reliq_store.tuples import NamedTuple
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_cli.arguments.declarations import Call, argument, command
 from reliq_cli.arguments.options import DRY_RUN, JSON
@@ -19,6 +19,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import working_folder
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class _Change(NamedTuple):

@@ -14,20 +14,24 @@ from reliq_cli.commands import NOTHING_THERE
 from reliq_cli.commands.opening import CommandListener, command_prefix, open_store
 from reliq_cli.output import streams
 from reliq_cli.output.documents import message_document
-from reliq_store.features.consumers import acks, receiving
-from reliq_store.features.transactions import staging
+from reliq_store import lazy
+from reliq_store.features.consumers import receiving
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound, ReliqError
-from reliq_store.model.findings import as_argument
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import END_OF_TIME, parse_duration, parse_positive_duration
 from reliq_store.queue import queues, throttling
 from reliq_store.queue.claim import Claim
-from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database
 from reliq_store.storage.outages import Deadline, outlast, record_ending
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.consumers import acks
+    from reliq_store.features.transactions import staging
+    from reliq_store.model import findings
+    from reliq_store.queue import receipts
 
 
 def _parse_wait(text: str) -> float | None:
@@ -94,7 +98,7 @@ def receive(call: ReceiveCall) -> int:
 def _why_nothing(view: Snapshot, call: ReceiveCall) -> str:
     none = f"no message can be received from {quoted(call.queue)}"
     if queues.paused_until(view.queue(call.queue), view.now) == END_OF_TIME:
-        resume = f"{command_prefix(call)} queue resume {as_argument(call.queue)}"
+        resume = f"{command_prefix(call)} queue resume {findings.as_argument(call.queue)}"
         return f"{none}, as it is paused; to go on: {resume}"
     if throttle := throttling.allowance(view, call.queue, 1)[1]:
         return f"{none}: {throttle.why}"
@@ -119,16 +123,15 @@ def _check_combination(call: ReceiveCall, tx: str | None) -> None:
 def _hand_over(
     call: ReceiveCall, database: Database, tx: str | None, messages: list[Claim]
 ) -> None:
-    targets = [Target(message.message.id, message.message.token) for message in messages]
     written = 0
     try:
         for message in messages:
             _write(call, message)
             written += 1
     except (OSError, KeyboardInterrupt) as error:
-        unwritten = f"message {targets[written].id} could not be written"
+        unwritten = f"message {messages[written].message.id} could not be written"
         if tx is None:
-            database.write(_give_back, targets[written:])
+            database.write(_give_back, messages[written:])
         else:
             database.write(staging.doom, tx, unwritten)
         if isinstance(error, KeyboardInterrupt):
@@ -139,7 +142,7 @@ def _hand_over(
         if call.ack and written and tx is None:
             _sync(sys.stdout.buffer)
             record_ending(
-                lambda: database.write(acks.ack, targets[:written]),
+                lambda: database.write(acks.ack, _targets(messages[:written])),
                 f"printed and acknowledged {plural(written, 'message')}",
             )
         if written < len(messages):
@@ -167,8 +170,12 @@ def _sync(file: BinaryIO) -> None:
         os.fsync(file.fileno())
 
 
-def _give_back(change: UnitOfWork, targets: Sequence[Target]) -> None:
-    for position, target in enumerate(targets):
+def _targets(claims: Sequence[Claim]) -> "list[receipts.Target]":
+    return [receipts.Target(claim.message.id, claim.message.token) for claim in claims]
+
+
+def _give_back(change: UnitOfWork, claims: Sequence[Claim]) -> None:
+    for position, target in enumerate(_targets(claims)):
         # Part of the first may have been read, which counts as a start for at-most-once.
         outcome = Outcome(outcomes.UNSTARTED if position else outcomes.INTERRUPTED)
         with suppress(Conflict, NotFound):  # Its lease ran out, or it was cancelled.

@@ -17,7 +17,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import NamedTuple, Self, cast
+from typing import Self, cast
 
 from reliq_cli.foreground.stdin import Stdin, passed_on
 from reliq_cli.foreground.stdout import Stdout
@@ -37,6 +37,7 @@ from reliq_store.queue.holders import Holder
 from reliq_store.storage.backend import Locked
 from reliq_store.storage.database import Database, T
 from reliq_store.storage.outages import Deadline, outlast, record_ending
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_cli.foreground import search, substitutions

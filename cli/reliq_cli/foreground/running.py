@@ -1,7 +1,6 @@
 """The one attempt that `run` makes itself, and what it leaves for a worker."""
 
 import signal
-from typing import NamedTuple
 
 from reliq_cli.foreground import kept_input
 from reliq_cli.foreground.attempt import Attempt, Foreground, Terms
@@ -19,6 +18,7 @@ from reliq_store.queue.claim import Claim
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Commit, Database
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class Keeping(NamedTuple):

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from functools import partial
 from itertools import count
-from typing import NamedTuple
 
 from reliq_cli.foreground import readings
 from reliq_cli.foreground.attempt import Attempt, Foreground, Terms
@@ -24,6 +23,7 @@ from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.storage.database import Database
 from reliq_store.storage.outages import Deadline
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.storage import waiter

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
-from typing import NamedTuple, cast
+from typing import cast
 
 from reliq_cli.foreground.stdin import File, Stdin
 from reliq_cli.output import streams
@@ -22,6 +22,7 @@ from reliq_store.queue.holders import Holder
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_cli.process import live_output

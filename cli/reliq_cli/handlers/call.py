@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
 from reliq_store.queue.claim import Claim
+from reliq_store.tuples import NamedTuple
 
 
 class HttpOptions(NamedTuple):

@@ -2,7 +2,6 @@
 
 import os
 from functools import lru_cache
-from typing import NamedTuple
 
 from reliq_cli.handlers.line_link import PythonLink
 from reliq_cli.handlers.links import HTTP_TIMEOUT, HttpLink, Link
@@ -10,6 +9,7 @@ from reliq_cli.handlers.shell import shell_argv
 from reliq_cli.handlers.stream_link import StreamLink
 from reliq_cli.process.spawning import own_argv
 from reliq_store.policy.handlers import Handler
+from reliq_store.tuples import NamedTuple
 
 _PYTHON_MAIN = os.path.join(os.path.dirname(os.path.abspath(__file__)), "python_main.py")
 

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from http.client import HTTPException, IncompleteRead
-from typing import NamedTuple
 
 import urllib3
 from urllib3.connection import HTTPConnection
@@ -32,6 +31,7 @@ from reliq_store.model.outcomes import (
 )
 from reliq_store.model.text import parse_json, quoted
 from reliq_store.model.times import format_duration
+from reliq_store.tuples import NamedTuple
 
 ERROR_BYTES = 4096
 _FRAMING_HEADERS = ("Content-Length", "Transfer-Encoding")

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.client import CONTINUE, HTTPResponse
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -17,6 +17,7 @@ from urllib3.exceptions import LocationValueError
 from urllib3.util import Url, create_urllib3_context, parse_url
 
 from reliq_cli.handlers.http_secrets import UnusableSecret
+from reliq_store.tuples import NamedTuple
 
 # Servers often close an idle connection after 5 seconds, and a NAT may drop one without a word.
 IDLE_SECONDS = 4.0

@@ -1,7 +1,7 @@
 """One message for each item of an input, as `enqueue --each` reads it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from reliq_cli.input import decoding, documents, tables
 from reliq_cli.input.decoding import refusal
@@ -9,6 +9,7 @@ from reliq_cli.input.documents import Item
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 from reliq_store.queue.drafts import Draft, make_draft
+from reliq_store.tuples import NamedTuple
 
 ROW_FORMS = ("jsonl", "json", "csv", "tsv")
 FORMS = ("line", "nul", *ROW_FORMS)

@@ -4,10 +4,11 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_cli.output import safety, streams
 from reliq_store import lazy
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     import csv

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from reliq_cli.process.environment import SCRIPT_FOLDER, STEP_RUN
 from reliq_store.features.steps.model import StepRow
@@ -11,6 +10,7 @@ from reliq_store.model.states import RUNNING
 from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 # It starts with the receipt that it was set beside, so it lapses for any other attempt beneath.
 _SCRIPT = "RELIQ_SCRIPT"

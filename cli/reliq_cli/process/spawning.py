@@ -3,12 +3,13 @@
 import signal
 import sys
 from collections.abc import Mapping, Sequence
-from typing import IO, Final, Literal, NamedTuple
+from typing import IO, Final, Literal
 
 from reliq_cli.process.lack import lacking as lacking
 from reliq_cli.process.spool import Packed, Spool
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
+from reliq_store.tuples import NamedTuple
 
 LENT_DESCRIPTOR = 3
 NEVER = float("inf")

@@ -10,9 +10,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from reliq_store.model.errors import ReliqError
+from reliq_store.tuples import NamedTuple
 
 ROOT = Path("/")
 # Longer than a worker takes: its --grace, and then the time that handlers get to exit.

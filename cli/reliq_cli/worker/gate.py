@@ -1,7 +1,6 @@
 """What keeps a worker that ends by itself from exiting 0 over work that is not done."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from reliq_cli.output.changes import close_match
 from reliq_store.features.workers import backlog
@@ -14,6 +13,7 @@ from reliq_store.queue.claim import routes
 from reliq_store.queue.queues import CLAIMABLE, paused_until, with_messages
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 
 class Gate(NamedTuple):

@@ -1,12 +1,12 @@
 """What a worker was asked to do."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reliq_cli.worker.shutdown import Shutdown
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.handlers import Handler
 from reliq_store.storage import topics
+from reliq_store.tuples import NamedTuple
 
 DRAIN = "drain"
 UNTIL_EMPTY = "until-empty"

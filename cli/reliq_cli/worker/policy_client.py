@@ -1,7 +1,6 @@
 """Asks policy services about failed messages. A service is called as any handler is."""
 
 import time
-from typing import NamedTuple
 
 from reliq_cli.handlers.batch import Batch
 from reliq_cli.handlers.call import Call, http_options
@@ -16,6 +15,7 @@ from reliq_store.model.rows import MessageRow
 from reliq_store.model.stderr import last_error_line
 from reliq_store.policy.handlers import Handler
 from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
+from reliq_store.tuples import NamedTuple
 
 POLICY_REQUESTS_AT_ONCE = 4
 _SERVICE_SECONDS = 10.0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 from reliq_cli.handlers.batch import Batch
 from reliq_cli.handlers.call import Call, HttpOptions
@@ -23,6 +22,7 @@ from reliq_store.model.times import END_OF_TIME
 from reliq_store.policy.handlers import Handler
 from reliq_store.policy.settings import flag_of
 from reliq_store.storage.database import Database
+from reliq_store.tuples import NamedTuple
 
 _MOST_OUTSIDE_SLOTS = 256
 _STARTS_PER_TICK = 32

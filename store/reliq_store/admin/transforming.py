@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from reliq_store.admin.batching import Operation
 from reliq_store.model import limits
@@ -13,6 +12,7 @@ from reliq_store.queue import old_bodies
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 _SECONDS_PER_COMMIT = 1
 

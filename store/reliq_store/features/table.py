@@ -7,7 +7,7 @@ and only then loads it.
 from collections.abc import Callable, Collection, Sequence
 
 from reliq_store import lazy
-from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
+from reliq_store.model.rows import WAITS_IN_USE, AWAITS_IN_USE
 from reliq_store.model.outcomes import CALLER_KILLED, Outcome
 from reliq_store.model.rows import (
     CALLER_ROUTE,
@@ -81,7 +81,7 @@ def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:
     if event == "claim":
         if runs := [m for m in moved if m.schedule and not m.is_reply]:
             pings.note_starts(change, runs)
-    elif IN_USE in change.sql.meta:
+    elif WAITS_IN_USE in change.sql.meta:
         waiting.on_moved(change, moved, event)
     if LOCKS_IN_USE in change.sql.meta and event not in ("claim", "due"):
         locking.review_later(change, [m.id for m in moved if m.has_lock and not m.finished_at])
@@ -95,7 +95,7 @@ def on_handlers_gone(change: UnitOfWork, ids: list[int]) -> None:
 
 def on_ready(change: UnitOfWork, queue: str, ids: Sequence[int]) -> None:
     """They can be claimed from this queue: they are new there, or have reached a group's head."""
-    if QUEUES_IN_USE in change.sql.meta:
+    if AWAITS_IN_USE in change.sql.meta:
         waiting.on_ready(change, queue, ids)
 
 
@@ -141,7 +141,7 @@ def on_removed(change: UnitOfWork, ids: list[int], *, dropped: bool) -> None:
         step_rows.delete_remains(change, owners)
     if change.sql.value(_HAS_SAVED_FILES, (ids,)):
         needs.release(change, ids)
-    if dropped and IN_USE in change.sql.meta:
+    if dropped and WAITS_IN_USE in change.sql.meta:
         waiting.on_changed(change, ids)
 
 
@@ -209,11 +209,11 @@ def lock_parents(
 
 def is_needed(view: Snapshot, message_id: int) -> bool:
     """Whether another message waits for this one, and so may read its output."""
-    return IN_USE in view.sql.meta and bool(waits.needed(view, [message_id]))
+    return WAITS_IN_USE in view.sql.meta and bool(waits.needed(view, [message_id]))
 
 
 def with_unmet_parents(view: Snapshot, ids: list[int]) -> Collection[int]:
-    return waits.unmet(view, ids) if IN_USE in view.sql.meta else ()
+    return waits.unmet(view, ids) if WAITS_IN_USE in view.sql.meta else ()
 
 
 def begin_for_attempt(change: UnitOfWork, token: int) -> int:

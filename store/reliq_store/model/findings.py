@@ -1,7 +1,9 @@
 """What a health check reports."""
 
 import shlex
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
+
+from reliq_store.tuples import NamedTuple
 
 Level = Literal["ok", "warning", "damage"]
 

@@ -6,9 +6,10 @@ A fingerprint has digests, and never the values of variables or the contents of 
 import json
 from _blake2 import blake2b  # hashlib takes longer to import than a skipped step may.
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from reliq_store.model.text import quoted, to_json
+from reliq_store.tuples import NamedTuple
 
 Fact = Literal[
     "arguments", "env", "folder", "inputs", "stdin", "script", "file", "number", "columns"

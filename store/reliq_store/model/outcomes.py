@@ -1,6 +1,8 @@
 """How an attempt ends, and the marks in output that was cut."""
 
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
+
+from reliq_store.tuples import NamedTuple
 
 OutcomeKind = Literal[
     "succeeded",

@@ -5,12 +5,13 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import QUEUED, WAITS_FOR_PARENTS, State
 from reliq_store.model.text import to_json
 from reliq_store.model.times import END_OF_TIME
+from reliq_store.tuples import NamedTuple
 
 # A route says who may claim a message. Any other route is the name of the one host that may.
 DATA_ROUTE = ""
@@ -26,8 +27,9 @@ DIGESTS_IN_USE = "digests"
 HOLDER_EXPIRY = "(SELECT held.expires_at FROM reliq_holders AS held WHERE held.token = holder)"
 # For a query of `reliq_messages`: see `queue.bodies`.
 BODY = "coalesce(body, (SELECT body FROM reliq_bodies WHERE reliq_bodies.id = reliq_messages.id))"
-# A row of `reliq_meta`: the store has had a lock. Until then, no commit looks for any.
-LOCKS_IN_USE = "locks"
+# Rows of `reliq_meta`: the store has had a lock, a wait, or a wait for a queue. Until then, no
+# commit looks for any.
+LOCKS_IN_USE, WAITS_IN_USE, AWAITS_IN_USE = "locks", "waits", "awaits"
 # The variable that names the owners of the locks that a process is inside.
 HELD_LOCKS = "RELIQ_HELD_LOCKS"
 # The header of a run or an alert that gives its tick.

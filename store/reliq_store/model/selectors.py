@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 from reliq_store.model.dates import parse_time, to_datetime
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.states import STATES
 from reliq_store.model.text import check_label, one_of, parse_id, quoted
 from reliq_store.model.times import micros, parse_duration
+from reliq_store.tuples import NamedTuple
 
 Names = str | Iterable[str]  # one, or any of several
 Since = datetime | timedelta | float | str  # a time, or a duration before now

@@ -1,6 +1,8 @@
 """The states of a message, and the one table of legal moves between them."""
 
-from typing import Final, Literal, NamedTuple, get_args
+from typing import Final, Literal, get_args
+
+from reliq_store.tuples import NamedTuple
 
 State = Literal[
     "ready", "scheduled", "running", "waiting", "staged", "held", "done", "dead", "cancelled"

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store import lazy
 from reliq_store.model import limits
@@ -25,6 +25,7 @@ from reliq_store.policy.settings import (
     flag_of,
     show_setting,
 )
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.policy import cron, windows

@@ -1,11 +1,11 @@
 """How handlers are named."""
 
 import re
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted, storable
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from urllib import parse

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from functools import lru_cache
 from itertools import islice, takewhile
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.model.dates import to_datetime
@@ -13,6 +12,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import plural, quoted
 from reliq_store.model.times import END_OF_TIME, SECOND, format_duration, micros, parse_duration
 from reliq_store.policy import cron
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     import hashlib

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
@@ -11,6 +10,7 @@ from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler, check_handler, is_url
 from reliq_store.policy.settings import AT_MOST_ONCE, FOREVER
+from reliq_store.tuples import NamedTuple
 
 AT_MOST_ONCE_REASON = "it is at-most-once, and an attempt had started"
 _OWN_FAULT = (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store import lazy
 from reliq_store.model import limits
@@ -19,6 +19,7 @@ from reliq_store.model.text import (
 )
 from reliq_store.model.times import format_duration, parse_duration, parse_positive_duration
 from reliq_store.policy.handlers import check_handler, check_proxy, check_python
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.policy import cron, destinations, windows

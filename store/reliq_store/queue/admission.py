@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 from reliq_store.model.rows import Columns, MessageRow, waiting_for_parents
 from reliq_store.model.states import DEPENDENCY_FAULT, READY, SCHEDULED, State, Transition
 from reliq_store.model.text import quoted
 from reliq_store.queue import groups, keys
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class Refusal(NamedTuple):

@@ -1,11 +1,10 @@
 """Circuit breakers: enough failures in a row stop a handler's calls, until one probe succeeds."""
 
-from typing import NamedTuple
-
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class OpenBreaker(NamedTuple):

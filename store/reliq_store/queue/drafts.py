@@ -3,7 +3,7 @@
 import marshal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import IO, NamedTuple, Self
+from typing import IO, Self
 
 from reliq_store import lazy
 from reliq_store.model import limits
@@ -20,6 +20,7 @@ from reliq_store.model.text import (
 from reliq_store.model.times import parse_duration
 from reliq_store.policy.effective import check_level
 from reliq_store.policy.settings import parse_settings
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     import tempfile

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import CALLER_ROUTE, new_token, waiting_for_parents
@@ -14,6 +14,7 @@ from reliq_store.queue import bodies, groups, keys, queues
 from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 _LABEL_COLUMNS = ("key", "group_name", "ack_id", "group_id", "place", "blocked")
 _PLAIN = Envelope("")[1:]  # with nothing but its queue

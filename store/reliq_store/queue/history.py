@@ -1,7 +1,6 @@
 """The attempts of each message."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
@@ -12,6 +11,7 @@ from reliq_store.policy.effective import Policy
 from reliq_store.queue import output
 from reliq_store.queue.output import Excerpt
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 SENT = "sent"  # the handler succeeded, and the message went on to wait for an ack
 _OUTPUT_COLUMNS = ("stdout", "stdout_size", "stderr", "stderr_size", "is_masked")

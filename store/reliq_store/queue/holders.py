@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, RolledBack, Unavailable
 from reliq_store.model.rows import has_exited, new_token, pid_space, this_host
@@ -19,6 +18,7 @@ from reliq_store.model.times import micros, parse_duration
 from reliq_store.storage.database import Database, T
 from reliq_store.storage.outages import record_ending
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 SHORTEST_LEASE = 0.1
 # For a query of `reliq_messages`, with a token: the claims that end when that holder does.

@@ -5,13 +5,13 @@ lasts until its holder reports how the handler ended, or lapses.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import HOLDER_EXPIRY, MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class Lingering(NamedTuple):

@@ -1,7 +1,5 @@
 """What an outcome means for a message, under its policy."""
 
-from typing import NamedTuple
-
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import Columns, MessageRow
@@ -22,6 +20,7 @@ from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy import retry
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.settings import AT_MOST_ONCE
+from reliq_store.tuples import NamedTuple
 
 # How long a failure is held for its policy service's answer, before the plain decision applies.
 POLICY_REQUEST_HOLD = 15 * SECOND

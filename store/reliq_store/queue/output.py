@@ -5,13 +5,14 @@ the history takes their place.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
 
 from reliq_store.model.outcomes import CUT_MARK, RESPONSE_CUT_MARK, REST_CUT_MARK, Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.model.times import SECOND
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 Stream = Literal["stdout", "stderr"]
 STDOUT: Final = "stdout"

@@ -1,7 +1,6 @@
 """Failures that await a policy service. The service is asked between two commits."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 from reliq_store.model import limits, outcomes
 from reliq_store.model.outcomes import Outcome
@@ -16,6 +15,7 @@ from reliq_store.queue import history
 from reliq_store.queue.next_state import POLICY_REQUEST_HOLD, NextState, timed
 from reliq_store.queue.settle import carry_out
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class PolicyRequest(NamedTuple):

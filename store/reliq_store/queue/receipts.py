@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
@@ -11,6 +10,7 @@ from reliq_store.model.states import CANCELLED, DONE
 from reliq_store.model.text import parse_id, quoted
 from reliq_store.queue import keys
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class Target(NamedTuple):

@@ -1,7 +1,5 @@
 """What keeps a queue from starting work: a pause, a downtime window, or a limit."""
 
-from typing import NamedTuple
-
 from reliq_store import lazy
 from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy.effective import Policy
@@ -9,6 +7,7 @@ from reliq_store.policy.settings import seconds_between_starts
 from reliq_store.queue import lingering, queues
 from reliq_store.queue.lingering import Lingering
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.model import dates

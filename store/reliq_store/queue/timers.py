@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from functools import cache
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.model import limits, outcomes
@@ -14,6 +13,7 @@ from reliq_store.policy.retry import EXPIRED_REASON
 from reliq_store.queue import holders, lingering
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, Timer, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.queue import chores, policy_requests

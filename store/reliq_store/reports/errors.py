@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple
 
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.stderr import TAIL_BYTES, error_of
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 SILENCE = "(nothing on stderr)"  # An empty error could not be given as a selector.
 _TAILS = f"""

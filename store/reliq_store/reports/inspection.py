@@ -1,7 +1,6 @@
 """Everything about one message, and why it is not running."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.calls import callers
@@ -44,6 +43,7 @@ from reliq_store.reports import steps
 from reliq_store.reports.steps import Suggest
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.locks import tickets

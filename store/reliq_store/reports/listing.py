@@ -1,12 +1,12 @@
 """Selected messages, with all that a list shows of them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Selector
 from reliq_store.reports import selection, steps
 from reliq_store.storage.database import Database
+from reliq_store.tuples import NamedTuple
 
 
 class Listed(NamedTuple):

@@ -1,7 +1,6 @@
 """Reading and following what messages print."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.steps import step_rows
@@ -17,6 +16,7 @@ from reliq_store.reports import selection
 from reliq_store.storage.database import Database
 from reliq_store.storage.outages import Deadline, outlast
 from reliq_store.storage.unit_of_work import Snapshot, batches
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.reports import wait

@@ -1,7 +1,7 @@
 """A queue's policy, with the level that each option comes from."""
 
 import json
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from reliq_store.features.calls import retries
 from reliq_store.model.rows import NOTICES
@@ -13,6 +13,7 @@ from reliq_store.queue import queues
 from reliq_store.queue.queues import paused_until, require
 from reliq_store.reports import hidden
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
+from reliq_store.tuples import NamedTuple
 
 _BUILT_IN = {option: getattr(Policy(), option) for option in SETTINGS}
 

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.steps import step_rows
@@ -26,6 +25,7 @@ from reliq_store.model.text import plural, quoted
 from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.steps import questions

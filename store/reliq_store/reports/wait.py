@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.outbox import outbox
@@ -19,6 +18,7 @@ from reliq_store.storage.database import Database, T
 from reliq_store.storage.outages import Deadline
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 from reliq_store.storage.waiter import POLL_SECONDS, Waiter
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.steps import undos

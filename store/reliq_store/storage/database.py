@@ -5,7 +5,7 @@ import pwd
 from _thread import RLock
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
+from typing import Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from reliq_store.model.errors import ReliqError, StoreGone
 from reliq_store.model.rows import this_host
@@ -13,6 +13,7 @@ from reliq_store.model.text import storable
 from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS, Backend, warn
 from reliq_store.storage.sqlite.leases import Leases
 from reliq_store.storage.unit_of_work import Abort, Features, Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -4,13 +4,14 @@ The names of fields are a promise to files that users keep. When a column change
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 from reliq_store.storage import values as v
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 Row = Sequence[Any]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, Unpack
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, Unpack
 
 from reliq_store.model import limits
 from reliq_store.model.errors import ReliqError, no_such_message
@@ -22,6 +22,7 @@ from reliq_store.policy.effective import Policy, resolve
 from reliq_store.storage import topics
 from reliq_store.storage.backend import Backend
 from reliq_store.storage.sqlite.leases import Leases
+from reliq_store.tuples import NamedTuple
 
 P = ParamSpec("P")
 T = TypeVar("T")

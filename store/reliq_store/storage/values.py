@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.errors import InvalidInput
@@ -23,6 +23,7 @@ from reliq_store.model.text import (
 )
 from reliq_store.model.times import SECOND, micros, parse_duration
 from reliq_store.policy.settings import FOREVER, SETTINGS
+from reliq_store.tuples import NamedTuple
 
 # The largest integer that every reader of JSON keeps exact.
 LARGEST = 2**53 - 1

@@ -4,7 +4,7 @@ import os
 import signal
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import IO, Any, NamedTuple, NoReturn, Self
+from typing import IO, Any, NoReturn, Self
 
 from reliq_cli.output.streams import complain
 from reliq_cli.process import pipes, spawning
@@ -14,6 +14,7 @@ from reliq_cli.process.spawning import Cause, EventKind, Exit, Spawn
 from reliq_cli.process.spool import Packed, Spool
 from reliq_store import lazy
 from reliq_store.model.errors import ReliqError
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_cli.process.guardian import server

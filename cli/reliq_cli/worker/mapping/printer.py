@@ -4,13 +4,14 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from queue import Empty, SimpleQueue
-from typing import IO, NamedTuple
+from typing import IO
 
 from reliq_cli.output import streams
 from reliq_cli.output.progress import Progress
 from reliq_cli.process import leftovers
 from reliq_cli.process.spool import Spool
 from reliq_store.model.errors import ReliqError
+from reliq_store.tuples import NamedTuple
 
 _CHUNK = 1 << 20
 

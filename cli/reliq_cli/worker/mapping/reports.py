@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from reliq_cli.input import documents, tables
 from reliq_cli.input.bulk import Layout
@@ -15,6 +15,7 @@ from reliq_cli.worker.mapping.jobs import Job
 from reliq_store.admin.transfer.new_file import new_file
 from reliq_store.model.errors import ReliqError
 from reliq_store.model.text import to_json
+from reliq_store.tuples import NamedTuple
 
 DONE, FAILED, CANCELLED = "done", "failed", "cancelled"
 

@@ -5,11 +5,11 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from reliq_cli.input import documents
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
+from reliq_store.tuples import NamedTuple
 
 _PARTS = ("", ".", "/", "//", "/.")
 _NUMBERS = ("#", "%")

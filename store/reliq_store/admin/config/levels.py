@@ -1,7 +1,7 @@
 """Reading and replacing the settings of the defaults and of many queues at once."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store.admin.config.rendering import Levels, table_name
 from reliq_store.model.errors import InvalidInput
@@ -10,6 +10,7 @@ from reliq_store.policy.effective import find_conflict, resolve
 from reliq_store.policy.settings import SETTINGS
 from reliq_store.queue import queues
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class Difference(NamedTuple):

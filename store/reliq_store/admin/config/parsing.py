@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store.admin.config import placeholders, schedule_tables
 from reliq_store.admin.config.placeholders import Table
@@ -18,6 +18,7 @@ from reliq_store.model.text import check_queue, quoted
 from reliq_store.policy.effective import check_level
 from reliq_store.policy.settings import SETTINGS, Settings, parse_setting, setting_name
 from reliq_store.storage.unit_of_work import DEFAULTS
+from reliq_store.tuples import NamedTuple
 
 LARGEST_FILE = 16 << 20
 

@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
 from reliq_store.admin.config import rendering
 from reliq_store.admin.config.rendering import option_key
@@ -13,6 +13,7 @@ from reliq_store.features.schedules.model import PINGS, Definition
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.times import SECOND, format_duration
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 Table = dict[str, Any]
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from reliq_store.features import upkeep
 from reliq_store.features.tasks.versions import parse_recorded
@@ -11,6 +10,7 @@ from reliq_store.model.errors import InvalidInput, StoreFailure
 from reliq_store.model.rows import StoredCommand
 from reliq_store.queue import invariants
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot
+from reliq_store.tuples import NamedTuple
 
 _EXAMPLES = 5
 

@@ -3,7 +3,7 @@
 import codecs
 import json
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from reliq_store.admin.transfer import kinds
 from reliq_store.model.errors import InvalidInput
@@ -11,6 +11,7 @@ from reliq_store.model.text import parse_json, plural, quoted
 from reliq_store.storage import values
 from reliq_store.storage.migrations import records as older
 from reliq_store.storage.records import Kind
+from reliq_store.tuples import NamedTuple
 
 # Escaped, the longest statement that a transaction can stage still fits.
 _LONGEST_LINE = 200 << 20

@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from reliq_store.model.rows import MessageRow, this_host
 from reliq_store.model.secrets import program_in
 from reliq_store.model.stderr import last_error_line, last_lines
 from reliq_store.queue import history
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 Severity = Literal["failure", "warning", "success", "info"]
 

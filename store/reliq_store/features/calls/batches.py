@@ -6,7 +6,6 @@ the output. The others wait, and finish in the commit in which it does.
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -17,6 +16,7 @@ from reliq_store.model.times import END_OF_TIME
 from reliq_store.queue import history
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.tuples import NamedTuple
 
 _HEADER = "reliq-batch"
 

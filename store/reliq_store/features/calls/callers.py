@@ -5,8 +5,6 @@ covers the waits between attempts. When the caller ends, or its holder lapses, t
 A caller that keeps nothing has a temporary queue, which is then deleted with all that is in it.
 """
 
-from typing import NamedTuple
-
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
@@ -17,6 +15,7 @@ from reliq_store.queue import holders, queues, removal
 from reliq_store.queue.holders import Holder, Process
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 _UNFINISHED = ("state = 'running'", queues.CLAIMABLE, queues.PARKED)
 _FINISHED = (queues.RETAINED, "state = 'dead'")

@@ -1,7 +1,5 @@
 """The two commits around a command that `run` works itself."""
 
-from typing import NamedTuple
-
 from reliq_store import lazy
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -15,6 +13,7 @@ from reliq_store.queue.enqueue import enqueue
 from reliq_store.queue.holders import Holder
 from reliq_store.queue.removal import remove
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.variables import needs

@@ -8,7 +8,6 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from reliq_store.features.calls import callers, expiry, remembered
 from reliq_store.features.steps import revisits, superseding
@@ -27,6 +26,7 @@ from reliq_store.queue.enqueue import enqueue
 from reliq_store.queue.holders import Holder
 from reliq_store.queue.replay import replay
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class MapRequest(NamedTuple):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from reliq_store import lazy
 from reliq_store.features.calls import callers
@@ -21,6 +21,7 @@ from reliq_store.queue.holders import Holder
 from reliq_store.queue.settle import settle
 from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.alerts import events

@@ -1,9 +1,6 @@
 """Receiving messages, for a consumer that is not a worker."""
 
-from typing import NamedTuple
-
-from reliq_store.features.transactions import tx_rows, using
-from reliq_store.features.transactions.tx_rows import Operation
+from reliq_store import lazy
 from reliq_store.model import limits
 from reliq_store.model.errors import NotFound, OutcomeUnknown, RolledBack, StoreFailure, Unavailable
 from reliq_store.model.rows import new_token
@@ -14,6 +11,10 @@ from reliq_store.queue.claim import Claim, Claimant, claim
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.storage.waiter import Waiter
+from reliq_store.tuples import NamedTuple
+
+with lazy.imports():
+    from reliq_store.features.transactions import tx_rows, using
 
 DEFAULT_LEASE = 300.0
 
@@ -72,7 +73,7 @@ def _look(change: UnitOfWork, queue: str, limit: int, lease: float, reference: s
         raise StoreFailure(cause, remedy="upgrade reliq")
     claims = [first for first, *_ in claimed.batches]
     if tx:
-        received = [Operation("receive", queue, each.message.id) for each in claims]
+        received = [tx_rows.Operation("receive", queue, each.message.id) for each in claims]
         tx_rows.add_operations(change, tx, received)
         # A blocked receive is not idle: it comes back in time to keep its transaction alive.
         wake_at = min(wake_at, change.now + tx.timeout // 3 if tx.timeout else END_OF_TIME)

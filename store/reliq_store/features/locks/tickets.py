@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from reliq_store.model.rows import HELD_LOCKS, MessageRow
 from reliq_store.model.text import plural, quoted
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 # A waiter is `called` when its turn comes, and `passed` over if it does not come for it in time.
 TicketState = Literal["waiting", "called", "passed", "held"]

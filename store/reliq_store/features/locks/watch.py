@@ -8,7 +8,6 @@ import select
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from reliq_store.features.locks import line, tickets
 from reliq_store.features.locks.tickets import NOT_WAITING, WAITING
@@ -20,6 +19,7 @@ from reliq_store.storage.backend import Notifier
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import POLL_SECONDS
+from reliq_store.tuples import NamedTuple
 
 _WATCH_SECONDS = 0.1
 # A step has a guardian of its own, which kills its command a moment after the holder's has gone.

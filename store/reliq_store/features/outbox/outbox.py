@@ -5,7 +5,6 @@ commits after others with higher ids is found like any other.
 """
 
 from itertools import groupby, islice
-from typing import NamedTuple
 
 from reliq_store.features.outbox import outbox_rows
 from reliq_store.features.outbox.outbox_rows import OutboxRow
@@ -18,6 +17,7 @@ from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.queue.enqueue import enqueue
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, among
+from reliq_store.tuples import NamedTuple
 
 FAULT = "outbox"
 NO_QUEUE = "outbox/invalid"  # for the dead message of a row whose own queue can't take it

@@ -5,7 +5,7 @@ thus be of any size, and on SQLite any column may hold any type, or text that is
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput
@@ -14,6 +14,7 @@ from reliq_store.model.times import micros, parse_duration
 from reliq_store.queue.drafts import Draft, Envelope, make_draft, make_envelope, parse_priority
 from reliq_store.queue.removal import portions
 from reliq_store.storage.unit_of_work import Snapshot, among
+from reliq_store.tuples import NamedTuple
 
 T = TypeVar("T")
 

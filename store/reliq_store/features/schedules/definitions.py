@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from reliq_store.features.schedules.model import PINGS, QUEUE_PREFIX, Definition, Missed, Overlap
 from reliq_store.model import limits
@@ -27,6 +27,7 @@ from reliq_store.policy.settings import (
     setting_name,
 )
 from reliq_store.queue.drafts import make_draft
+from reliq_store.tuples import NamedTuple
 
 # The queue options that a command's own queue takes.
 QUEUE_OPTIONS = ("concurrency", "downtime", "keep", "proxy")

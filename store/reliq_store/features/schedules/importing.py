@@ -1,7 +1,7 @@
 """A crontab's jobs as schedules: adding the new ones, and bringing the others up to date."""
 
 import json
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from reliq_store.features.schedules import admin, schedule_rows
 from reliq_store.features.schedules.definitions import ScheduleChange
@@ -9,6 +9,7 @@ from reliq_store.features.schedules.model import ScheduleRow
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import to_json
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class CronJob(NamedTuple):

@@ -1,10 +1,11 @@
 """The rows of schedules, and of their runs. Durations here are microseconds."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.times import SECOND
+from reliq_store.tuples import NamedTuple
 
 Overlap = Literal["skip", "queue", "replace", "allow"]
 Missed = Literal["latest", "skip", "all"]

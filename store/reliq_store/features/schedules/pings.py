@@ -1,12 +1,12 @@
 """The GETs that schedules owe to monitors. Of each kind, only a schedule's latest is kept."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from reliq_store.features.schedules.model import PINGS
 from reliq_store.model.rows import MessageRow
 from reliq_store.queue import history
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 # The condition of a partial index.
 OWED = "coalesce(ping_start_for, ping_for, ping_fail_for) IS NOT NULL"

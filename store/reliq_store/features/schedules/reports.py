@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
 
 from reliq_store.features.schedules import schedule_rows
 from reliq_store.features.schedules.model import RunOutcome, RunRow, ScheduleRow, ScheduleState
@@ -16,6 +15,7 @@ from reliq_store.features.schedules.schedule_rows import (
 from reliq_store.model.states import RUNNING
 from reliq_store.policy.retry import matches_any
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 RECENT_RUNS = 10
 SHOWN_RUNS = 20

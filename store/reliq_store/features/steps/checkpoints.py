@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.steps import step_rows
@@ -20,6 +19,7 @@ from reliq_store.model.text import quoted
 from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.steps import revisits, undo_commands

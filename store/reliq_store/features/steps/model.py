@@ -1,11 +1,12 @@
 """The steps of a message's script, as the store keeps them."""
 
 import json
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
 
 from reliq_store import lazy
 from reliq_store.model.rows import MessageRow, has_exited
 from reliq_store.model.text import to_json
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.model import fingerprints

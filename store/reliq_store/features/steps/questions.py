@@ -5,7 +5,6 @@ it would the end of any other wait.
 """
 
 import shlex
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.steps import checkpoints, step_rows
@@ -19,6 +18,7 @@ from reliq_store.model.states import QUEUED, RUNNING
 from reliq_store.model.text import quoted, storable
 from reliq_store.queue import holders
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, person
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.alerts import events

@@ -2,12 +2,12 @@
 
 from _blake2 import blake2b
 from functools import cache
-from typing import NamedTuple
 
 from reliq_store.features.steps.model import StepKind, StepRow
 from reliq_store.model.fingerprints import Fingerprint, Reading
 from reliq_store.model.rows import StoredCommand, pid_space
 from reliq_store.queue.receipts import Target
+from reliq_store.tuples import NamedTuple
 
 
 class Place(NamedTuple):

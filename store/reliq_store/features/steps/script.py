@@ -8,7 +8,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from inspect import iscoroutinefunction
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from reliq_store.features.steps import checkpoints, questions
 from reliq_store.features.steps.checkpoints import Ending, Place, Reached, StepRequest
@@ -22,6 +22,7 @@ from reliq_store.model.times import parse_duration
 from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage.database import Database
 from reliq_store.storage.outages import record_ending
+from reliq_store.tuples import NamedTuple
 
 Duration = float | str | timedelta
 

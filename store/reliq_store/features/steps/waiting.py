@@ -1,7 +1,6 @@
 """The commits of a sleep, await or ask: it begins, is looked at, and may suspend its message."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.steps import checkpoints, step_rows
@@ -20,6 +19,7 @@ from reliq_store.queue import lingering
 from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.steps import questions

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.tasks import lock as task_lock
@@ -18,6 +17,7 @@ from reliq_store.model.times import parse_duration
 from reliq_store.queue.holders import Holder, parse_lease
 from reliq_store.storage.backend import warn
 from reliq_store.storage.database import Database
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from concurrent import futures

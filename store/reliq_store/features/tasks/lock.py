@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from reliq_store import lazy
 from reliq_store.features.tasks import task_rows, versions
@@ -15,6 +14,7 @@ from reliq_store.queue import holders
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.storage import waiter

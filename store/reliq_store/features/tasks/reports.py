@@ -1,9 +1,8 @@
 """The state and history of tasks, for `task show`, `task list` and `status`."""
 
-from typing import NamedTuple
-
 from reliq_store.features.tasks.task_rows import INTERRUPTED, Run, Task, require, runs_from, select
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 _STATES = """(
     SELECT task.id, CASE

@@ -1,12 +1,13 @@
 """Tasks and their runs, as they are read."""
 
 from collections.abc import Sequence
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
 
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import HOLDER_EXPIRY
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 RunOutcome = Literal["running", "succeeded", "failed", "interrupted", "marked", "reset"]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
 
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound
@@ -12,6 +12,7 @@ from reliq_store.model.times import SECOND, format_duration, micros
 from reliq_store.queue import holders
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 TransactionState = Literal["active", "marked-rollback", "committed", "rolled-back"]
 OperationKind = Literal["enqueue", "receive", "ack", "sql", "on-rollback"]

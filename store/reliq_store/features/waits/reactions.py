@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from reliq_store import lazy
-from reliq_store.features.waits import QUEUES_IN_USE, waits
+from reliq_store.features.waits import waits
+from reliq_store.model.rows import AWAITS_IN_USE
 from reliq_store.model.rows import DATA_ROUTE, MessageRow
 from reliq_store.model.states import (
     FINISHED,
@@ -49,7 +50,7 @@ def _reconsider(change: UnitOfWork, waiting: list[Sequence[int]]) -> None:
 def on_moved(change: UnitOfWork, messages: Sequence[MessageRow], event: Transition) -> None:
     on_changed(change, [m.id for m in messages if m.state in FINISHED or event == "replay"])
     _on_waiting(change, [m.id for m in messages if m.reason == WAITS_FOR_PARENTS])
-    if QUEUES_IN_USE in change.sql.meta:
+    if AWAITS_IN_USE in change.sql.meta:
         if delayed := [m.id for m in messages if m.state == SCHEDULED and m.reason != SUSPENDED]:
             change.before_commit(_hand_on, delayed)
         ready = (m for m in messages if m.state == READY and m.route == DATA_ROUTE)

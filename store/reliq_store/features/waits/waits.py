@@ -7,14 +7,15 @@ rows in the commit that satisfies them, and moves the waiting messages on.
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from reliq_store.features.waits import IN_USE, QUEUES_IN_USE
+from reliq_store.model.rows import WAITS_IN_USE, AWAITS_IN_USE
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, no_such_message
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DONE, FINISHED, State
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.tuples import NamedTuple
 
 WaitState = Literal["open", "met", "broken"]
 
@@ -48,7 +49,7 @@ def state_given(parent: State | None, must_succeed: int) -> WaitState:
 
 def begin_use(change: UnitOfWork, *, for_queue: bool = False) -> None:
     """Call it before adding a row. Until a store has had one of a kind, no commit looks for any."""
-    for name in (IN_USE, QUEUES_IN_USE) if for_queue else (IN_USE,):
+    for name in (WAITS_IN_USE, AWAITS_IN_USE) if for_queue else (WAITS_IN_USE,):
         change.begin_use(name)
 
 

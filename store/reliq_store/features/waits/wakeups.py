@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reliq_store.features.waits import answers, waits
 from reliq_store.features.waits.waits import DEPENDENCY, WaitState
@@ -23,6 +22,7 @@ from reliq_store.queue import admission, chores
 from reliq_store.queue.replay import replay
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
+from reliq_store.tuples import NamedTuple
 
 _STATES: tuple[WaitState, ...] = ("open", "met", "broken")
 # What counts against a commit's share.

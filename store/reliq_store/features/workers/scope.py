@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Container, Iterator, Sequence
-from typing import NamedTuple
 
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
@@ -10,6 +9,7 @@ from reliq_store.queue.claim import Claimant, routes
 from reliq_store.queue.holders import Holder
 from reliq_store.queue.queues import CLAIMABLE, with_messages
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 
 class Scope(NamedTuple):

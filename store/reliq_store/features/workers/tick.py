@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Container, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from reliq_store.features.calls import callers
 from reliq_store.features.schedules.pings import Ping
@@ -16,6 +15,7 @@ from reliq_store.queue.claim import Claim, Claimed, claim
 from reliq_store.queue.leases import Ending
 from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class TickRequest(NamedTuple):

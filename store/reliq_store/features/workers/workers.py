@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reliq_store.model.rows import has_exited, this_host
 from reliq_store.model.text import to_json
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 
 class WorkerRow(NamedTuple):

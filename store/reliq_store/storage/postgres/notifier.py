@@ -4,7 +4,6 @@ import select
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 import psycopg
 from psycopg import pq
@@ -15,6 +14,7 @@ from psycopg.waiting import Ready, Wait
 from reliq_store.storage import topics
 from reliq_store.storage.backend import Notifier
 from reliq_store.storage.postgres.connection import POLL_EVENTS, results
+from reliq_store.tuples import NamedTuple
 
 _RECONNECT_SECONDS = 1.0
 _CONNECT_SECONDS = 10.0

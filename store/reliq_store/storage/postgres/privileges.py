@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from reliq_store.model.errors import StoreFailure
 from reliq_store.storage.backend import Backend, warn
+from reliq_store.tuples import NamedTuple
 
 # Supabase and PostgREST serve the web as the last two.
 _STRANGERS = ("PUBLIC", "anon", "authenticated")

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import psycopg
 from psycopg import pq
@@ -13,6 +13,7 @@ from reliq_store.model.errors import InvalidInput
 from reliq_store.storage.backend import USER_SQL_RULE, USER_SQL_SECONDS, StatementFailed
 from reliq_store.storage.postgres.connection import Connection
 from reliq_store.storage.postgres.server import describe
+from reliq_store.tuples import NamedTuple
 
 _TOKEN = re.compile(
     r"""(?P<comment> --[^\n]* | /\*.*?\*/ )
