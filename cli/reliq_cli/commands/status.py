@@ -9,7 +9,7 @@ from reliq_cli.arguments.declarations import Call, command, option, repeated, sw
 from reliq_cli.arguments.options import JSON, chosen_format
 from reliq_cli.commands.looking import await_store, outlast
 from reliq_cli.commands.opening import command_prefix, open_store
-from reliq_cli.output import schedule_status, spans, status_data, streams
+from reliq_cli.output import schedule_status, spans, streams
 from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.selectors import check_filled
@@ -27,7 +27,7 @@ from reliq_store.storage.database import Database
 
 with lazy.imports():
     from reliq_cli.input import keys
-    from reliq_cli.output import status_screen, status_watch
+    from reliq_cli.output import status_data, status_screen, status_watch
 
 
 class StatusCall(Call):

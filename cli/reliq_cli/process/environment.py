@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from reliq_cli.process.lack import lacking
-from reliq_store.features.variables import files, needs
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import (
     HELD_LOCKS,
@@ -25,6 +25,9 @@ from reliq_store.model.rows import (
 from reliq_store.model.text import quoted
 from reliq_store.policy.settings import VARIABLE
 from reliq_store.storage.database import Database
+
+with lazy.imports():
+    from reliq_store.features.variables import files, needs
 
 HELD_TASKS = "RELIQ_HELD_TASKS"
 _ENCLOSING = "RELIQ_ENCLOSING"

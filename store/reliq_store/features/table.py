@@ -7,13 +7,14 @@ and only then loads it.
 from collections.abc import Callable, Collection, Sequence
 
 from reliq_store import lazy
-from reliq_store.model.rows import WAITS_IN_USE, AWAITS_IN_USE
 from reliq_store.model.outcomes import CALLER_KILLED, Outcome
 from reliq_store.model.rows import (
+    AWAITS_IN_USE,
     CALLER_ROUTE,
     DIGESTS_IN_USE,
     LOCKS_IN_USE,
     NOTICES,
+    WAITS_IN_USE,
     MessageRow,
     StoredCommand,
 )

@@ -22,13 +22,13 @@ from reliq_store.model.states import (
     State,
 )
 from reliq_store.model.text import plural, quoted
-from reliq_store.queue.next_state import is_at_most_once
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.steps import questions
+    from reliq_store.queue import next_state
 
 Suggest = Callable[[str], str]  # makes a command of the words after `reliq`
 
@@ -182,7 +182,7 @@ def replay_words(view: Snapshot, message: MessageRow) -> str:
     """The words after `reliq` that run a dead or cancelled message again, and aren't refused."""
     words = f"replay {message.id}"
     is_revived = message.fault == DEPENDENCY_FAULT and not message.attempts
-    if is_at_most_once(message, view.policy(message)) and not is_revived:
+    if next_state.is_at_most_once(message, view.policy(message)) and not is_revived:
         words += " --force"
     if message.route == CALLER_ROUTE:  # Whoever uses `retry` may have no worker.
         words += " --run"

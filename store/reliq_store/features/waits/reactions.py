@@ -5,8 +5,7 @@ from itertools import groupby
 
 from reliq_store import lazy
 from reliq_store.features.waits import waits
-from reliq_store.model.rows import AWAITS_IN_USE
-from reliq_store.model.rows import DATA_ROUTE, MessageRow
+from reliq_store.model.rows import AWAITS_IN_USE, DATA_ROUTE, MessageRow
 from reliq_store.model.states import (
     FINISHED,
     READY,

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Literal
 
-from reliq_store.model.rows import WAITS_IN_USE, AWAITS_IN_USE
 from reliq_store.model import limits
 from reliq_store.model.errors import InvalidInput, no_such_message
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import AWAITS_IN_USE, WAITS_IN_USE, MessageRow
 from reliq_store.model.states import DONE, FINISHED, State
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 from reliq_store.tuples import NamedTuple
