@@ -4,11 +4,11 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from reliq_store import Store
 from reliq_store.storage.database import Database
 from support.command import Reliq
+from support.stores import open_store
 
-pytest_plugins = ["support.in_process", "support.postgres"]
+pytest_plugins = ["support.in_process", "support.postgres", "support.surroundings"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -30,6 +30,7 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "direct(why): never goes through the pooler of PGBOUNCER=1")
     # Hypothesis asks the collector who holds its generator, and the holder is frozen, below.
     config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed")
 
@@ -71,14 +72,6 @@ def _rank(item):
     return next(ranks, len(SLOW_FIRST))
 
 
-@pytest.fixture(autouse=True)
-def _away_from_real_stores(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("RELIQ_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.delenv("CI", raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path))
-
-
 @pytest.fixture(params=["sqlite", "postgres"])
 def location(request, tmp_path):
     """Where a new store can be made, on each backend in turn."""
@@ -89,7 +82,7 @@ def location(request, tmp_path):
 
 @pytest.fixture
 def store(location):
-    with Store.open(location) as opened:
+    with open_store(location) as opened:
         yield opened
 
 

@@ -1,19 +1,18 @@
 """A kill can't show a missing sync, as the kernel keeps what was written. A trace can."""
 
-import os
 import re
-import shutil
 import sys
 
 import pytest
+
+from support.tools import need
 
 _CALL = re.compile(r"^(\w+)\((\d+)<([^>]*)>.*\) += (-?\d+)", re.MULTILINE)
 
 
 @pytest.fixture(autouse=True)
 def _strace():
-    if not shutil.which("strace"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("strace is not installed")
+    need("strace")
 
 
 @pytest.mark.parametrize(

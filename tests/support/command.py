@@ -1,5 +1,6 @@
 """Runs the installed command as a real process."""
 
+import atexit
 import json
 import os
 import subprocess
@@ -8,8 +9,12 @@ import time
 from pathlib import Path
 
 from reliq_store import Store
+from support.fork_server import ForkServer
+from support.stores import open_store
 
 BIN = Path(sys.executable).parent
+_FORKS = ForkServer()
+atexit.register(_FORKS.close)
 
 
 def wait_until(condition, timeout=60):
@@ -46,14 +51,14 @@ class Reliq:
         return self._run(["sh", "-c", script], status, input, env, cwd)
 
     def _run(self, argv, status, input, env, cwd):
-        done = subprocess.run(
-            argv,
-            input=input.encode() if isinstance(input, str) else input,
-            capture_output=True,
-            env=self.environment(env),
-            cwd=cwd or self.folder,
-            timeout=120,
-        )
+        options = {
+            "input": input.encode() if isinstance(input, str) else input,
+            "env": self.environment(env),
+            "cwd": cwd or self.folder,
+            "timeout": 120,
+        }
+        done = _FORKS.run(argv, **options) if argv[0] == BIN / "reliq" else None
+        done = done or subprocess.run(argv, capture_output=True, **options)
         done.out, done.err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
         assert "Traceback" not in done.err, done.err
         assert status is None or done.returncode == status, (done.returncode, done.err)
@@ -79,7 +84,8 @@ class Reliq:
     @property
     def store(self):
         """The same store from Python: far quicker for setting up and for polling."""
-        self._store = self._store or Store.open(self.location)
+        # A process in the background may be making it.
+        self._store = self._store or (Store.open if self._started else open_store)(self.location)
         return self._store
 
     def __enter__(self):

@@ -6,20 +6,39 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from support.stores import Schemas
+from support.tools import missing, need
+
 PASSWORD = "hunter2-in-the-url"
 # A store is a schema. Without fsync a test can still kill the server, only not the machine.
 QUICK = {"fsync": "off", "autovacuum": "off", "shared_buffers": "32MB", "deadlock_timeout": "50ms"}
+# In turn, so that a client's next transaction seldom gets the connection that its last one had.
+POOLER = """
+[databases]
+jobs = host=127.0.0.1 port={server} dbname=postgres connect_query='SET search_path = {schema}'
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = md5
+auth_file = {folder}/users
+pool_mode = transaction
+default_pool_size = {pool_size}
+server_round_robin = 1
+"""
 
 
 def server_programs():
     """The folder that holds initdb and pg_ctl, or None."""
-    if shutil.which("pg_config"):
-        asked = subprocess.run(["pg_config", "--bindir"], capture_output=True, text=True)
+    if pg_config := shutil.which(os.environ.get("PG_CONFIG", "pg_config")):
+        asked = subprocess.run([pg_config, "--bindir"], capture_output=True, text=True)
         if (Path(asked.stdout.strip()) / "initdb").exists():
             return Path(asked.stdout.strip())
     return None
@@ -36,7 +55,8 @@ class Cluster:
         self.programs = server_programs()
         if self.programs is None:
             reason = "no PostgreSQL server program: pg_config --bindir leads to no initdb"
-            (pytest.fail if os.environ.get("REQUIRE_POSTGRES") == "1" else pytest.skip)(reason)
+            is_asked_for = "PG_CONFIG" in os.environ or os.environ.get("REQUIRE_POSTGRES") == "1"
+            (pytest.fail if is_asked_for else missing)(reason)
         self._settings = settings
         self._stores = itertools.count(1)
 
@@ -111,7 +131,35 @@ class Cluster:
         schema = f"store_{next(self._stores)}"
         with psycopg.connect(self.url, autocommit=True) as connection:
             connection.execute(f"CREATE SCHEMA {schema}")
+        return self.url_of(schema)
+
+    def url_of(self, schema):
         return f"{self.url}?options=-csearch_path%3D{schema}"
+
+
+@contextmanager
+def pgbouncer(cluster, schema, pool_size=40):
+    """Yields a URL that leads to the schema through PgBouncer, which pools by transaction."""
+    program, folder, port = need("pgbouncer"), cluster.folder, free_port()
+    (folder / "users").write_text(f'"reliq" "{PASSWORD}"\n')
+    values = {"server": cluster.port, "schema": schema, "port": port, "pool_size": pool_size}
+    (settings := folder / f"pgbouncer-{port}.ini").write_text(
+        POOLER.format(folder=folder, **values)
+    )
+    user = ["--user", "postgres"] if os.geteuid() == 0 else []
+    with subprocess.Popen([program, "--quiet", *user, settings]) as pooler:
+        try:
+            while not _is_listening(port):
+                assert pooler.poll() is None, "pgbouncer did not start"
+                time.sleep(0.005)
+            yield f"postgresql://reliq:{PASSWORD}@127.0.0.1:{port}/jobs"
+        finally:
+            pooler.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture(scope="session")
@@ -120,6 +168,18 @@ def postgres_cluster():
         yield cluster
 
 
+@pytest.fixture(scope="session")
+def _schemas(postgres_cluster):
+    with closing(Schemas(postgres_cluster.url)) as schemas:
+        yield schemas
+
+
 @pytest.fixture
-def postgres_url(postgres_cluster):
-    return postgres_cluster.new_store()
+def postgres_url(request, postgres_cluster, _schemas):
+    """Where there is no store yet. With PGBOUNCER=1, it leads there through a pooler."""
+    schema = _schemas.new()
+    way = nullcontext(postgres_cluster.url_of(schema))
+    if os.environ.get("PGBOUNCER") == "1" and not request.node.get_closest_marker("direct"):
+        way = pgbouncer(postgres_cluster, schema)
+    with way as url, _schemas.offering_store(schema, url):
+        yield url

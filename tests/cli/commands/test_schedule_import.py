@@ -1,4 +1,3 @@
-import os
 import subprocess
 from pathlib import Path
 from shutil import which
@@ -8,6 +7,7 @@ import pytest
 from reliq_cli.input import cron_variables, crontab
 from reliq_store.features.schedules import schedule_rows
 from support.command import BIN
+from support.tools import missing
 
 # .ci/run unpacks Debian's cron here, as installing it would start it.
 CRON_ROOTS = (Path(__file__).parents[3] / ".ci/cron", Path("/"))
@@ -63,7 +63,7 @@ def test_a_job_gets_from_reliq_what_it_gets_from_debians_cron(reliq):
         pytest.skip("only root on Linux can make a mount namespace")
     root = next((root for root in CRON_ROOTS if (root / "usr/sbin/cron").exists()), None)
     if not (root and which("faketime")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("it needs cron and faketime")
+        missing("it needs cron and faketime")
     folder = reliq.folder
     (folder / "environment").write_text(ENVIRONMENT)
     (folder / "crontab").write_text(

@@ -7,7 +7,6 @@ import pwd
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 from shutil import which
 from types import SimpleNamespace
@@ -22,6 +21,7 @@ from reliq_store import Store
 from support.command import BIN, wait_until
 from support.mail import MailServer
 from support.postgres import PASSWORD
+from support.tools import missing
 
 ANALYZE = which("systemd-analyze")
 ODD = r"""a b%h $HOME ${x} 'c' "d" \% \\ <é> #"""
@@ -119,8 +119,7 @@ def test_its_worker_serves_this_store_whatever_is_in_the_paths(host, kind):
 @pytest.mark.parametrize("options", [[], ["--system"]])
 def test_systemd_accepts_the_unit(host, options):
     if not ANALYZE:
-        required = sys.platform == "linux" and os.environ.get("CI")
-        (pytest.fail if required else pytest.skip)("systemd-analyze is not installed")
+        missing("systemd-analyze is not installed")
     printed = host.install("--dry-run", *options).out
     assert (host.files(), list(host.state.iterdir()), list(host.home.iterdir())) == ({}, [], [])
     Path("reliq.service").write_text(printed[printed.index("# Written") :])

@@ -1,9 +1,7 @@
 """`stream:` handlers: the examples, the protocol, and every way of breaking it."""
 
 import json
-import os
 import shlex
-import shutil
 import sys
 from base64 import b64encode
 from pathlib import Path
@@ -13,6 +11,7 @@ import pytest
 from reliq_cli.handlers import stream_link
 from support.attempts import faults, history, retry_delay, state
 from support.command import is_alive, wait_until
+from support.tools import need
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 # It runs each body as Python, and answers with the value unless that is None.
@@ -62,8 +61,7 @@ def pids(reliq):
     [("jq", "bash stream.sh"), ("node", "node stream.js"), ("perl", "perl stream.pl")],
 )
 def test_the_examples(reliq, needs, command):
-    if not shutil.which(needs):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{needs} is not installed")
+    need(needs)
     settings = ("--handler", f"stream:{command}", "--reply-to", "results")
     reliq("queue", "set", "shout", *settings, cwd=EXAMPLES)
     text = 'a "b" \\ $(c)\n\u2028 ☃ 😀'
@@ -240,8 +238,7 @@ def test_its_output_is_live_and_it_dies_with_its_worker(reliq, jobs):
 
 def test_it_can_be_a_policy_service(reliq, jobs):
     answer = """jq -c '{receipt, outcome: "ok", result: ({retry: false} | tojson)}' >&3"""
-    if not shutil.which("jq"):
-        pytest.skip("jq is not installed")
+    need("jq")
     service = "stream:" + answer.replace("-c", "-c --unbuffered")
     [message] = jobs("dict(outcome='fail')", policy=service)
     reliq("worker", "--drain")
