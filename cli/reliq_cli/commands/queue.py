@@ -106,6 +106,7 @@ def pause(call: QueuePauseCall) -> None:
 
 class QueueResumeCall(TxOption):
     queue = QUEUE
+    note = NOTE
 
 
 @command("queue resume", examples=["reliq queue resume mail"])
@@ -113,7 +114,7 @@ def resume(call: QueueResumeCall) -> None:
     """End a queue's pause."""
     say_if_in_transaction(call, "queue resume")
     with open_store(call, writes=True) as database:
-        database.write(queues.resume, call.queue)
+        database.write(noted(queues.resume, call.note), call.queue)
 
 
 class QueueRemoveCall(TxOption):

@@ -225,6 +225,7 @@ class ScheduleRunCall(TxOption):
     name = NAME
     at = option("--at", "TIME", "A past tick, in the schedule's zone unless it has an offset.", str)
     force = switch("--force", "Run that tick even if it has succeeded.")
+    note = NOTE
     json = JSON
 
 
@@ -240,7 +241,7 @@ def run_schedule(call: ScheduleRunCall) -> None:
     """
     say_if_in_transaction(call, "schedule run")
     with open_store(call, writes=True) as database:
-        message_id = database.write(admin.run_now, call.name, call.at, call.force)
+        message_id = database.write(noted(admin.run_now, call.note), call.name, call.at, call.force)
     streams.write_stored_ids([streams.json_text({"id": message_id} if call.json else message_id)])
 
 
@@ -267,12 +268,16 @@ def pause(call: SchedulePauseCall) -> None:
         _tell("paused", database.write(noted(admin.pause, call.note), call.pattern, call.duration))
 
 
+class ScheduleResumeCall(SchedulesCall):
+    note = NOTE
+
+
 @command("schedule resume", examples=["reliq schedule resume backup", "reliq schedule resume '*'"])
-def resume(call: SchedulesCall) -> None:
+def resume(call: ScheduleResumeCall) -> None:
     """Fire ticks again, from now on."""
     say_if_in_transaction(call, "schedule resume")
     with open_store(call, writes=True) as database:
-        _tell("resumed", database.write(admin.resume, call.pattern))
+        _tell("resumed", database.write(noted(admin.resume, call.note), call.pattern))
 
 
 class ScheduleRenameCall(TxOption):
