@@ -28,11 +28,11 @@ def move_selected(
     database.read(queues.refuse_if_callers, to)
     operation = noted(partial(move, to=to, staying={}), note)
     return in_batches(
-        database, selector, operation, limit=limit, dry_run=dry_run, pages=_in_group_order
+        database, selector, operation, limit=limit, dry_run=dry_run, pages=in_group_order
     )
 
 
-def _in_group_order(database: Database, selector: Selector) -> Iterator[list[int]]:
+def in_group_order(database: Database, selector: Selector) -> Iterator[list[int]]:
     """Pages of ids, in which each group's members are in its order. A replay parts that from id."""
     named = set(selector.ids)
     given: set[int] = set()  # ahead of their own page

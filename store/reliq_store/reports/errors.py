@@ -16,6 +16,8 @@ _TAILS = f"""
                 FROM reliq_attempts WHERE message_id = id ORDER BY attempt DESC LIMIT 1),
         CASE WHEN attempts = 0 AND state = 'dead' THEN reason END
     FROM reliq_messages WHERE id = ANY(?)"""
+_MOST_KNOWN = 50_000
+_known: dict[int, str] = {}  # by the hash of a tail, which may be large
 
 
 class ErrorCount(NamedTuple):
@@ -28,8 +30,17 @@ class ErrorCount(NamedTuple):
 def of_messages(view: Snapshot, ids: list[int]) -> dict[int, str]:
     """By id. For a death with no attempt, it is the reason."""
     tails = [(n, why.encode() if why else tail) for n, tail, why in view.sql.rows(_TAILS, (ids,))]
-    errors = {tail: error_of(tail or b"") or SILENCE for tail in {tail for _, tail in tails}}
-    return {message_id: errors[tail] for message_id, tail in tails}
+    return {message_id: _error_in(tail or b"") for message_id, tail in tails}
+
+
+def _error_in(tail: bytes) -> str:
+    """Finding one takes many times as long as reading it, and a watcher asks again and again."""
+    key = hash(tail)
+    if (error := _known.get(key)) is None:
+        if len(_known) >= _MOST_KNOWN:
+            _known.clear()
+        error = _known[key] = error_of(tail) or SILENCE
+    return error
 
 
 def ranked(failures: Iterable[tuple[str | None, str, int]]) -> Iterator[ErrorCount]:

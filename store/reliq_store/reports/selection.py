@@ -31,10 +31,10 @@ CountedField = Literal["fault", "queue", "state"]
 
 
 def _queue_names(view: Snapshot, selector: Selector) -> list[str]:
-    return [queue.name for queue in view.all_queues() if _is_wanted(queue.name, selector.queues)]
+    return [queue.name for queue in view.all_queues() if is_wanted(queue.name, selector.queues)]
 
 
-def _indexed(view: Snapshot, selector: Selector) -> Iterator[tuple[str, list[Any]]]:
+def indexed(view: Snapshot, selector: Selector) -> Iterator[tuple[str, list[Any]]]:
     """Conditions that each go by one partial index, and between them hold every match once."""
     names = _queue_names(view, selector)
     names_faults = selector.faults and all(glob.escape(f) == f for f in selector.faults)
@@ -64,7 +64,7 @@ def _relatives(selector: Selector) -> Iterator[tuple[str, int]]:
         )
 
 
-def _few_candidates(view: Snapshot, selector: Selector) -> list[int] | None:
+def few_candidates(view: Snapshot, selector: Selector) -> list[int] | None:
     """Ids that include every match, or None if the indexes don't narrow them enough."""
     if selector.ids:
         return list(selector.ids)
@@ -74,7 +74,7 @@ def _few_candidates(view: Snapshot, selector: Selector) -> list[int] | None:
     if not (selector.states or selector.queues):
         return None
     ids: list[int] = []
-    for term, parameters in _indexed(view, selector):
+    for term, parameters in indexed(view, selector):
         query = f"SELECT id FROM reliq_messages WHERE {term} LIMIT ?"
         ids += [found for (found,) in view.sql.rows(query, [*parameters, _FEW + 1 - len(ids)])]
         if len(ids) > _FEW:
@@ -82,7 +82,7 @@ def _few_candidates(view: Snapshot, selector: Selector) -> list[int] | None:
     return ids
 
 
-def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
+def sql_condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
     """The part of the selector that SQL can test in the same way on every backend."""
     terms, parameters = ["TRUE"], list[Any]()
 
@@ -117,12 +117,12 @@ def _condition(view: Snapshot, selector: Selector) -> tuple[str, list[Any]]:
     return " AND ".join(terms), parameters
 
 
-def _is_wanted(name: str | None, patterns: Sequence[str]) -> bool:
+def is_wanted(name: str | None, patterns: Sequence[str]) -> bool:
     return not patterns or (name is not None and matches_any(name, patterns))
 
 
 def _passes(view: Snapshot, selector: Selector, message: MessageRow) -> bool:
-    if not _is_wanted(message.fault, selector.faults):
+    if not is_wanted(message.fault, selector.faults):
         return False
     if selector.headers and not set(selector.headers) <= message.header_values().items():
         return False
@@ -146,7 +146,7 @@ def among(
     view: Snapshot, selector: Selector, ids: list[int], locking: str = ""
 ) -> list[MessageRow]:
     """Those of the ids that the selector matches just now."""
-    condition, parameters = _condition(view, selector)
+    condition, parameters = sql_condition(view, selector)
     found = view.messages(f"id = ANY(?) AND {condition} ORDER BY id {locking}", [ids, *parameters])
     return _passing(view, selector, found)
 
@@ -155,14 +155,14 @@ def _page(
     view: Snapshot, selector: Selector, after: int, size: int
 ) -> tuple[list[MessageRow], int]:
     """The next matches, and the id to go on after; 0 at the end."""
-    condition, parameters = _condition(view, selector)
+    condition, parameters = sql_condition(view, selector)
     found = view.messages(f"id > ? AND {condition} ORDER BY id LIMIT ?", [after, *parameters, size])
     return _passing(view, selector, found), found[-1].id if len(found) == size else 0
 
 
 def pages(database: Database, selector: Selector, size: int = _PAGE) -> Iterator[list[MessageRow]]:
     """Every match, by id. No snapshot is held between pages, so a slow reader blocks nobody."""
-    candidates = database.read(_few_candidates, selector)
+    candidates = database.read(few_candidates, selector)
     if candidates is not None:
         for ids in batches(sorted(set(candidates))):
             if found := database.read(among, selector, ids):
@@ -211,13 +211,13 @@ def count_by(database: Database, selector: Selector, column: CountedField) -> Co
 def count_in_sql(view: Snapshot, selector: Selector, column: CountedField) -> Counter[str | None]:
     """For a selector without ids, headers, `grep` or `error`."""
     is_narrowed = selector.states or selector.queues
-    rest, more = _condition(view, selector._replace(states=(), queues=()))
+    rest, more = sql_condition(view, selector._replace(states=(), queues=()))
     grouped = f"{column}, fault" if selector.faults else column
     counts = Counter[str | None]()
-    for term, parameters in _indexed(view, selector) if is_narrowed else [("TRUE", [])]:
+    for term, parameters in indexed(view, selector) if is_narrowed else [("TRUE", [])]:
         query = f"SELECT count(*), {grouped} FROM reliq_messages WHERE {term} AND {rest}"
         for count, value, *fault in view.sql.rows(f"{query} GROUP BY {grouped}", parameters + more):
-            if not fault or _is_wanted(fault[0], selector.faults):
+            if not fault or is_wanted(fault[0], selector.faults):
                 counts[value] += count
     return counts
 
@@ -237,14 +237,14 @@ def _faults(database: Database, selector: Selector) -> Iterator[list[tuple[int, 
     """Pages of each match's id and fault. Whole rows would take twice as long."""
 
     def after(view: Snapshot, last: int) -> list[tuple[int, str | None]]:
-        condition, parameters = _condition(view, selector)
+        condition, parameters = sql_condition(view, selector)
         query = f"SELECT id, fault FROM reliq_messages WHERE id > ? AND {condition} ORDER BY id"
         return view.sql.rows(f"{query} LIMIT {limits.BATCH}", [last, *parameters])
 
-    if _needs_rows(selector) or database.read(_few_candidates, selector) is not None:
+    if _needs_rows(selector) or database.read(few_candidates, selector) is not None:
         yield from ([(m.id, m.fault) for m in page] for page in pages(database, selector))
         return
     last = 0
     while page := database.read(after, last):
-        yield [(n, fault) for n, fault in page if _is_wanted(fault, selector.faults)]
+        yield [(n, fault) for n, fault in page if is_wanted(fault, selector.faults)]
         last = page[-1][0]

@@ -63,9 +63,8 @@ def shown_state(step: StepRow, message: MessageRow) -> ShownState:
     return "interrupted" if is_cut_short else step.state
 
 
-def timeline(database: Database, message: MessageRow) -> Iterator[StepRow]:
+def timeline(database: Database, message: MessageRow, after: int = 0) -> Iterator[StepRow]:
     condition = f"message_id = ? AND position > ? ORDER BY position LIMIT {_PAGE}"
-    after = 0
     while page := database.read(step_rows.select, condition, message.id, after):
         undos = database.read(_undo_states, [step.undo_id for step in page if step.undo_id])
         for step in page:

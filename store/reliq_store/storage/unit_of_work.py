@@ -1,7 +1,9 @@
 """What every operation is given: a snapshot to read, or a change to make and journal."""
 
 import os
+from _thread import _local
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, Unpack
 
 from reliq_store.model import limits
@@ -46,6 +48,7 @@ _JOURNAL_COLUMNS = (
     "task",
     "from_queue",
 )
+_acting = _local()
 
 
 class Abort(Exception):
@@ -355,7 +358,18 @@ class UnitOfWork(Snapshot):
 
 def person() -> str | None:
     """Whom this process acts for, if that is known."""
-    return os.environ.get("RELIQ_ACTOR") or os.environ.get("SUDO_USER")
+    named: str | None = getattr(_acting, "name", None)
+    return named or os.environ.get("RELIQ_ACTOR") or os.environ.get("SUDO_USER")
+
+
+@contextmanager
+def on_behalf_of(name: str) -> Iterator[None]:
+    """For a process that serves several people. It holds for this thread only."""
+    _acting.name = name
+    try:
+        yield
+    finally:
+        _acting.name = None
 
 
 def noted(
