@@ -15,7 +15,7 @@ from reliq_store import Store
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.admin.transfer.exporting import export_to
 from reliq_store.features.alerts.tallies import Tally
-from reliq_store.features.calls import maps, retries
+from reliq_store.features.calls import foreground, maps, retries
 from reliq_store.features.steps import checkpoints, step_rows, waiting
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.features.steps.model import ScriptRow
@@ -24,7 +24,9 @@ from reliq_store.features.transactions import sessions, staging
 from reliq_store.model.fingerprints import Fingerprint, of_arguments
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.rows import DIGESTS_IN_USE, StoredCommand
-from reliq_store.queue.drafts import make_envelope
+from reliq_store.model.text import to_json
+from reliq_store.queue import holders
+from reliq_store.queue.drafts import make_draft, make_envelope
 from reliq_store.queue.queues import pause
 from reliq_store.queue.receipts import Target
 from reliq_store.queue.settle import settle
@@ -47,6 +49,7 @@ def fill(store):
     _tasks(store)
     _callers(store)
     _schedules(store)
+    _jobs(store)
     _steps(store)
     _live_output(store)
     _repairs(store)
@@ -152,6 +155,20 @@ def _schedules(store):
     store.set_schedule("report", "every 1h", tz="Europe/Paris", queue="reports", alert_to="ops")
     store.pause_schedule("*")
     store.cancel(run_schedule(store, "report"))
+
+
+def _jobs(store):
+    def run(change, outcome, path):
+        envelope = make_envelope("default", command=COMMAND, options={"label": "sync ☃"})
+        started = foreground.start(change, envelope, make_draft(b""), holder)
+        around = to_json({"folder": "/", "PATH": path, "commit": "9f" * 20, "script": None})
+        outcome = outcome._replace(usage=(1500, 8 << 20), surroundings=around)
+        foreground.finish(change, started.claim, outcome, keeps_failure=False, keeps_success=True)
+        holders.release(change, holder.token)
+
+    holder = holder_of(store._database, 6)
+    store._database.write(run, Outcome(SUCCEEDED), "/opt/bin:/bin")
+    store._database.write(run, Outcome(FAILED, "exit:127", stderr=ODD_TEXT.encode()), "/bin")
 
 
 def _steps(store):

@@ -266,7 +266,7 @@ def _post_notices(
 ) -> list[int]:
     tally = worker.tally
     if tally.failed and worker.policy.notify and is_told(call.policy) and not worker.signals:
-        counts = request.queue, request.template, tally.failed, tally.read
+        counts = request.queue, request.template, tally.failed, tally.read, ()
         try:
             return database.write(events.post_map, *counts, is_kept=request.name is not None)
         except STORE_TROUBLE as trouble:

@@ -41,7 +41,7 @@ from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_cli.foreground import search, substitutions
-    from reliq_cli.process import live_output
+    from reliq_cli.process import live_output, surroundings
 
 _SPARE_DESCRIPTORS = 4  # for the locks of a commit, and the notifier
 
@@ -134,14 +134,16 @@ class Foreground:
         *,
         may_repeat: bool = False,
         kept_in: tuple[MessageRow, int] | None = None,
+        is_run: bool = False,
     ) -> Attempt:
         """Runs the command once. The spawn's `output` is the least that the verb must see of it.
 
         `may_repeat` says that another attempt could follow a failure. `kept_in` is the message
-        that gets the output while the command runs, and how much of it.
+        that gets the output while the command runs, and how much of it. `is_run` says that it is
+        a job's, whose surroundings are noted.
         """
         self.withhold_output()
-        masking = Masking({})
+        masking, around = Masking({}), None
         try:
             spawn = self.stdin.give(make_spawn(), may_repeat=may_repeat)
             spawn = self.stdout.route(spawn, may_repeat=may_repeat)._replace(leaves_running=True)
@@ -149,6 +151,7 @@ class Foreground:
             ended = spawning.not_started(error, "the command")
         else:
             masking = Masking(spawn.env, spawn.argv)
+            around = surroundings.of_spawn(spawn) if is_run else None
             if may_repeat and not self.last and (descriptors := passed_on()):
                 self._substitutions = substitutions.of_command(spawn.argv, descriptors)
             ended = self._run(spawn, terms, kept_in and live_output.LiveOutput(*kept_in, masking))
@@ -156,6 +159,7 @@ class Foreground:
         self.stdin.note(ended)
         self._remarks += _remarks_on(ended)
         outcome = masking.for_store(ended.outcome(), ended.announced, is_log=self.stdout.is_log)
+        outcome = outcome._replace(surroundings=around)
         if not ended.status:
             return Attempt(ended, outcome, None)
         why = ended.why_final or self.stdout.why_not_again(ended) or self.stdin.why_not_again

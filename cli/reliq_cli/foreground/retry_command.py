@@ -36,7 +36,8 @@ def spawn_attempt(
     output: spawning.Output = spawning.KEEP_AND_SHOW
     if not (request.is_kept or policy.policy or policy.reply_to or policy.dead_to):
         # No quotation is worth a command's terminal, where a person can see its output anyway.
-        is_quoted = request.is_told and policy.notify and not (os.isatty(1) or os.isatty(2))
+        is_wanted = policy.label or (request.is_told and policy.notify)
+        is_quoted = is_wanted and not (os.isatty(1) or os.isatty(2))
         if request.stdout_is_log or not is_quoted:
             # Nothing needs the two streams apart, so their order can be kept.
             output = spawning.MERGE_AND_SHOW if is_searched or is_quoted else spawning.INHERIT

@@ -32,9 +32,11 @@ from reliq_store.storage.waiter import Waiter
 
 with lazy.imports():
     from reliq_cli.foreground import kept_input, names, readings
+    from reliq_cli.output import job_changes
     from reliq_cli.process import enclosing
     from reliq_store.features.calls import foreground as calls
     from reliq_store.features.calls import remembered
+    from reliq_store.features.history import failures
     from reliq_store.features.locks import tickets, watch
     from reliq_store.model import fingerprints
 
@@ -67,6 +69,7 @@ class RetryLoop:
         self.message_id = 0
         self.is_cut_off = False
         self.notices: Sequence[int] = ()
+        self._changes: Sequence[failures.Change] = ()
 
     def run(self) -> int:
         """Returns the exit status."""
@@ -96,6 +99,8 @@ class RetryLoop:
                 self._database, self._request, message, foreground.stdin, foreground.stdout
             )
         status = self._conclude(message)
+        if self._changes:
+            job_changes.complain_of(self._changes)
         if self._has_lost_undos:
             complain(_LOST_UNDOS)
         return status
@@ -108,7 +113,7 @@ class RetryLoop:
             if not retries.is_over(progress.message):
                 self._give_up(progress.message)
         self._has_lost_undos |= progress.has_lost_undos
-        self.notices = progress.notices
+        self.notices, self._changes = progress.notices, progress.changes
         return progress.message
 
     def _commit(self, done: Commit[T]) -> T:
@@ -177,6 +182,7 @@ class RetryLoop:
             self._terms(claim),
             may_repeat=may_repeat,
             kept_in=(claim.message, claim.policy.output_limit) if is_kept else None,
+            is_run=claim.message.is_run,
         )
         outcome = self._outcome(ran, is_searched=is_searched)
         may_go_on = may_repeat and outcome.kind == outcomes.FAILED and not outcome.final

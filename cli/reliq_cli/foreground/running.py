@@ -52,7 +52,11 @@ def attempt(
     )
     may_repeat = keeping.failure and keeping.hides_failure and may_follow(policy, 0)
     ran = foreground.attempt(
-        make_spawn, terms, may_repeat=may_repeat, kept_in=(message, policy.output_limit)
+        make_spawn,
+        terms,
+        may_repeat=may_repeat,
+        kept_in=(message, policy.output_limit),
+        is_run=message.is_run,
     )
     outcome = _outcome(ran, foreground.signal)
     has_failed = outcome.kind != outcomes.SUCCEEDED

@@ -16,9 +16,13 @@ from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.masking import Masking
 from reliq_cli.process.signals import poll_timeout
 from reliq_cli.process.spawning import Exit, Spawn
+from reliq_store import lazy
 from reliq_store.features.variables.files import Gone
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.outcomes import FAILED, Outcome
+
+with lazy.imports():
+    from reliq_cli.process import surroundings
 
 # By how long they have been idle, in seconds: how many hosts may stay, beyond one for each slot.
 _SPARE_HOSTS = ((0.0, 64), (2.0, 8))
@@ -49,6 +53,8 @@ class _Command:
         spawn = commands.spawn(batch.pending[0])._replace(is_live=True)
         batch.masking = Masking(spawn.env, spawn.argv)
         self._is_log = spawn.stdout_is_log
+        is_run = batch.pending[0].message.is_run
+        self._surroundings = surroundings.of_spawn(spawn) if is_run else None
         self.job = guardian.start(spawn, batch.lease_ends)
 
     def add_output(self, *news: Any) -> None:
@@ -62,6 +68,8 @@ class _Command:
 
     def exited(self, ended: Exit) -> None:
         outcome = self._commands.outcome(self._batch.pending[0], ended)
+        if self._surroundings:
+            outcome = outcome._replace(surroundings=self._surroundings)
         self._batch.end_next(outcome, ended.announced, is_log=self._is_log)
 
 

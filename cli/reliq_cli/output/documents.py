@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from reliq_cli.output import streams
 from reliq_store.model.dates import format_time
 from reliq_store.model.rows import MessageRow
+from reliq_store.model.times import SECOND
 
 if TYPE_CHECKING:
     from reliq_store.queue.history import AttemptRow
@@ -55,6 +56,8 @@ def attempt_document(attempt: "AttemptRow") -> dict[str, Any]:
         "started_at": format_time(attempt.started_at),
         "finished_at": format_time(attempt.finished_at),
         **{key: getattr(attempt, key) for key in ("handler", "actor", "outcome", "fault", "note")},
+        "cpu_seconds": None if attempt.cpu is None else attempt.cpu / SECOND,
+        "peak_memory": attempt.peak_memory,
         "stdout": (attempt.stdout or b"").decode(errors="replace"),
         "stderr": (attempt.stderr or b"").decode(errors="replace"),
     }

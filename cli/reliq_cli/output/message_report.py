@@ -20,6 +20,7 @@ from reliq_store.model.dates import format_time
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.states import QUEUED
 from reliq_store.model.text import plural
+from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.queue.history import AttemptRow
 from reliq_store.reports.inspection import Inspection, Note
@@ -42,6 +43,7 @@ def write_inspection_json(
         for old in found.old_bodies
     ]
     head["notes"] = [note._asdict() | {"at": format_time(note.at)} for note in found.notes]
+    head["since_last_success"] = [change._asdict() for change in found.changes]
     head["steps"] = list(map(step_document, steps))
     write_with_list(head, "history", map(attempt_document, history))
 
@@ -54,7 +56,7 @@ def write_inspection(
     *,
     with_values: bool,
 ) -> None:
-    """The last attempt and the steps come last, where a long report leaves them on the screen."""
+    """The last attempt, the steps and what has changed come last, and so stay on the screen."""
     message = found.message
     why = found.why.replace(found.remedy, "the command below") if found.remedy else found.why
     reports.write_report(
@@ -76,6 +78,9 @@ def write_inspection(
         reports.add_section(_attempt(attempt, following, found.now))
     if steps:
         reports.add_section(steps)
+    if found.changes:
+        changes = fields((change.what, change) for change in found.changes)
+        reports.add_section(["Since the last success", *changes])
 
 
 def _facts(found: Inspection) -> Iterator[str]:
@@ -151,6 +156,7 @@ def _attempt(attempt: AttemptRow, following: AttemptRow | None, now: int) -> Ite
     yield from fields(
         [
             ("started", reports.span(attempt.started_at, attempt.finished_at, now)),
+            ("used", _usage(attempt)),
             ("handler", None if attempt.handler == OWN_COMMAND.spec else attempt.handler),
             ("by", attempt.actor),
             ("note", attempt.note),
@@ -158,6 +164,12 @@ def _attempt(attempt: AttemptRow, following: AttemptRow | None, now: int) -> Ite
     )
     for stream in ("stdout", "stderr"):
         yield from _output(stream, attempt, following)
+
+
+def _usage(attempt: AttemptRow) -> str | None:
+    if attempt.cpu is None or attempt.peak_memory is None:
+        return None
+    return f"{roughly(attempt.cpu / SECOND)} of CPU, {reports.size(attempt.peak_memory)} of memory"
 
 
 def _output(stream: str, attempt: AttemptRow, following: AttemptRow | None) -> Iterator[str]:

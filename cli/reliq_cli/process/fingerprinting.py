@@ -36,7 +36,7 @@ def of_command(
         this_host(),
         digest(os.fsencode(_folder())),
         inputs=input_files.digests(inputs, store) if inputs else {},
-        script=_script(argv),
+        script=script_of(argv, "", os.environ.get("PATH", os.defpath)),
     )
 
 
@@ -66,17 +66,17 @@ def file_state(path: str) -> FileState | None:
     return None
 
 
-def _script(argv: Sequence[str]) -> Script | None:
+def script_of(argv: Sequence[str], folder: str, search_path: str) -> Script | None:
     """The file given to an interpreter, which may be a wrapper in text itself; else the program."""
     program, *arguments = argv
     if os.path.basename(program).rstrip("0123456789.") in _INTERPRETERS.split():
         for before, word in zip(argv, arguments, strict=False):
             is_value = before in _TAKE_A_VALUE or word == "pipefail"
             if not (word.startswith(("-", "+")) or is_value):
-                return _as_script(word, word)
+                return _as_script(os.path.join(folder, word), word)
         return None
-    folders = [""] if "/" in program else os.environ.get("PATH", os.defpath).split(os.pathsep)
-    paths = (os.path.join(folder, program) for folder in folders)
+    folders = [""] if "/" in program else search_path.split(os.pathsep)
+    paths = (os.path.join(folder, each, program) for each in folders)
     return next((_as_script(path, program) for path in paths if os.access(path, os.X_OK)), None)
 
 

@@ -22,8 +22,9 @@ from reliq_store.model.states import DEAD, DONE, Chore, Replay, Transition
 from reliq_store.storage.unit_of_work import Messages, Snapshot, Timer, UnitOfWork
 
 with lazy.imports():
-    from reliq_store.features.alerts import digests, notices
+    from reliq_store.features.alerts import digests, notices, unusual
     from reliq_store.features.calls import callers
+    from reliq_store.features.history import recording
     from reliq_store.features.locks import line, order
     from reliq_store.features.locks import messages as locking
     from reliq_store.features.outbox import outbox
@@ -110,6 +111,12 @@ def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
     """Once, before the commit. The same commit may have replayed some since."""
     if runs := [m for m in finished if m.schedule and not m.is_reply]:
         schedule_runs.record_finished(change, runs)
+    if labelled := [m for m in finished if m.is_run and not m.schedule]:
+        recording.record_labelled(change, labelled)
+    # A caller tells of its own.
+    done = [m for m in finished if m.state == DONE and m.is_run and m.route != CALLER_ROUTE]
+    if heard := [m for m in done if change.policy(m).notify]:
+        unusual.note_successes(change, heard)
     if ended := [m for m in finished if m.undo_of]:
         undos.note_ended(change, ended)
     dead = [(m, change.policy(m)) for m in finished if m.state == DEAD]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from reliq_store import lazy
 from reliq_store.features.alerts import checks as alert_checks
 from reliq_store.features.calls import checks as call_checks
+from reliq_store.features.history import checks as history_checks
 from reliq_store.features.locks import checks as lock_checks
 from reliq_store.features.outbox import checks as outbox_checks
 from reliq_store.features.schedules import checks as schedule_checks
@@ -20,6 +21,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 with lazy.imports():
     from reliq_store.features.alerts import records as alert_records
     from reliq_store.features.calls import records as call_records
+    from reliq_store.features.history import records as history_records
     from reliq_store.features.locks import records as lock_records
     from reliq_store.features.outbox import records as outbox_records
     from reliq_store.features.schedules import records as schedule_records
@@ -33,6 +35,7 @@ with lazy.imports():
 # Damage: for each rule, a query for the ids or names that break it.
 INVARIANTS = {
     **call_checks.INVARIANTS,
+    **history_checks.INVARIANTS,
     **lock_checks.INVARIANTS,
     **step_checks.INVARIANTS,
     **task_checks.INVARIANTS,
@@ -46,6 +49,7 @@ def kinds() -> "tuple[records.Kind, ...]":
     return (
         *alert_records.KINDS,
         *call_records.KINDS,
+        *history_records.KINDS,
         *lock_records.KINDS,
         *outbox_records.KINDS,
         *schedule_records.KINDS,

@@ -205,6 +205,12 @@ class MessageRow:
         """Only a message's own options can give it one."""
         return self.options is not None and '"lock":' in self.options
 
+    @property
+    def is_run(self) -> bool:
+        """Of a job: a schedule, or the label in its own options."""
+        has_label = self.options is not None and '"label":' in self.options
+        return (has_label or self.schedule is not None) and not (self.is_reply or self.undo_of)
+
     def header_values(self) -> dict[str, str]:
         return json.loads(self.headers) if self.headers else {}
 

@@ -30,6 +30,8 @@ class AttemptRow(NamedTuple):
     note: str | None
     stdout: bytes | None
     stderr: bytes | None
+    cpu: int | None = None  # microseconds
+    peak_memory: int | None = None
 
 
 def write_endings(
@@ -57,21 +59,24 @@ def write_endings(
         elif message.state in IN_PROGRESS and outcome.kind != outcomes.UNSTARTED:
             row = (message.id, message.attempts, message.started_at)
             pieces = saved.get(message.id)
-            if outcome.fault or outcome.stdout or outcome.stderr or outcome.reason or pieces:
+            said = outcome.fault or outcome.stdout or outcome.stderr or outcome.reason
+            used = outcome.usage or (None, None)
+            if said or pieces or outcome.surroundings:
                 details = (
                     outcome.fault,
                     outcome.reason,
                     *_to_store(change, message, outcome, pieces),
                 )
-                detailed.append((*row, message.handler, message.actor, name, *details))
+                who = (message.handler, message.actor)
+                detailed.append((*row, *used, *who, name, outcome.surroundings, *details))
             else:
-                plain.setdefault((name, message.handler, message.actor), []).append(row)
-    columns = ("message_id", "attempt", "started_at")
+                plain.setdefault((name, message.handler, message.actor), []).append(row + used)
+    columns = ("message_id", "attempt", "started_at", "cpu", "peak_memory")
     for (name, handler, actor), rows in plain.items():
         shared = {"handler": handler, "actor": actor, "outcome": name, "finished_at": change.now}
         change.sql.insert("reliq_attempts", columns, rows, shared)
     if detailed:
-        more = ("handler", "actor", "outcome", "fault", "note", *_OUTPUT_COLUMNS)
+        more = ("handler", "actor", "outcome", "surroundings", "fault", "note", *_OUTPUT_COLUMNS)
         change.sql.insert("reliq_attempts", columns + more, detailed, {"finished_at": change.now})
 
 
@@ -103,7 +108,13 @@ def _to_store(
 
 
 def add_output(change: UnitOfWork, message_id: int, attempt: int, outcome: Outcome) -> None:
-    """Keeps what a handler printed, although something else settled its attempt first."""
+    """Keeps what a handler printed and used, although something else settled its attempt first."""
+    if outcome.usage:
+        change.sql.run(
+            """UPDATE reliq_attempts SET cpu = ?, peak_memory = ?, surroundings = ?
+               WHERE message_id = ? AND attempt = ?""",
+            (*outcome.usage, outcome.surroundings, message_id, attempt),
+        )
     if outcome.stdout or outcome.stderr:
         assignments = ", ".join(f"{column} = ?" for column in _OUTPUT_COLUMNS)
         change.sql.run(

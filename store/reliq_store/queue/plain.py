@@ -29,7 +29,7 @@ _HARMLESS_OPTIONS = """
     handler timeout output_limit http_header sign_secret_env proxy in_flight python delivery
     retries interval backoff max_interval jitter delays retry_on no_retry_on policy policy_format
     alternate fallback fallback_after dead_to undo_on_death off keep
-    idle_timeout notify remind label
+    idle_timeout notify remind
 """
 _AT_DEFAULTS = {name: getattr(Policy(), name) for name in _HARMLESS_OPTIONS.split()}
 

@@ -46,6 +46,8 @@ from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
+    from reliq_store.features.history import failures
+    from reliq_store.features.history import reports as jobs
     from reliq_store.features.locks import tickets
 
 _ATTEMPTS_AT_ONCE = 32  # each may hold much output
@@ -68,6 +70,7 @@ class Inspection(NamedTuple):
     now: int
     old_bodies: list[old_bodies.OldBody]
     notes: list[Note]
+    changes: "list[failures.Change]"  # since its job's last success
 
 
 def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection:
@@ -76,7 +79,9 @@ def inspect(view: Snapshot, message_id: int, reliq: str = "reliq") -> Inspection
     why, remedy = _explain(view, message, reliq)
     replaced = old_bodies.of_message(view, message_id)
     notes = _notes(view, message_id)
-    return Inspection(message, body, view.policy(message), why, remedy, view.now, replaced, notes)
+    changes = jobs.since_last_success(view, message) if message.is_run else []
+    policy = view.policy(message)
+    return Inspection(message, body, policy, why, remedy, view.now, replaced, notes, changes)
 
 
 def _notes(view: Snapshot, message_id: int) -> list[Note]:

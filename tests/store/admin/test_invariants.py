@@ -41,6 +41,8 @@ PLANTED = {
     "history has lost": "DELETE FROM reliq_messages WHERE id = 2",
     "old body": "INSERT INTO reliq_old_bodies VALUES (99, 1, 0, 0, 'a', '')",
     "a saved file": "INSERT INTO reliq_saved_files VALUES (99, 0, 'a', '/a')",
+    "a job's runs": "INSERT INTO reliq_runs (job, number, at, outcome, attempts, failures, "
+    "is_unusual) VALUES ('lost', 1, 0, 'failed', 0, 0, 0)",
     "transaction's state": "UPDATE reliq_transactions SET state = 'committed'",
     "lost operations": "DELETE FROM reliq_operations WHERE position = 1",
     "staged or holds": MESSAGE + "state = 'ready' WHERE id = 5",

@@ -128,7 +128,7 @@ def test_a_truncated_export_is_refused_and_makes_no_store(tmp_path):
         (edited("reliq-export", last_ids={}), "last_ids"),
         ((joined(RECORDS[:-2] + RECORDS[-1:]), len(RECORDS) - 1), "header says"),
         ((SAMPLE + SAMPLE, len(RECORDS) + 1), "more after the end"),
-        (edited("task", type="job"), "'job' is not a type"),
+        (edited("task", type="errand"), "'errand' is not a type"),
         (edited("message", colour="red"), "unknown field, 'colour'"),
         (edited("message", state="lost"), "state: 'lost' is not one of"),
         (edited("message", body=None), "body: it is missing"),

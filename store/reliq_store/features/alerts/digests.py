@@ -105,6 +105,7 @@ def _of_one(view: Snapshot, message: MessageRow) -> Notice:
         ],
         [("Look", wording.command(view, f"inspect {message.id}"))],
         output,
+        wording.changes_of(view, message),
     )
 
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from reliq_store import lazy
 from reliq_store.features.alerts import notices, wording
 from reliq_store.features.alerts.tallies import MOST_READ, Tally
 from reliq_store.features.alerts.wording import Notice
@@ -10,6 +11,9 @@ from reliq_store.model.rows import MessageRow, this_host
 from reliq_store.model.secrets import program_in
 from reliq_store.model.text import plural
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
+
+with lazy.imports():
+    from reliq_store.features.history import failures
 
 
 def post_retry(
@@ -31,12 +35,20 @@ def post_retry(
         ],
         [("Look", wording.command(change, f"inspect {message.id}"))] if is_kept else [],
         output,
+        wording.changes_of(change, message),
     )
     return notices.post(change, message.queue, policy.notify, notice, is_callers=True)
 
 
 def post_map(
-    change: UnitOfWork, queue: str, argv: Sequence[str], failed: int, items: int, *, is_kept: bool
+    change: UnitOfWork,
+    queue: str,
+    argv: Sequence[str],
+    failed: int,
+    items: int,
+    changes: "Sequence[failures.Change]",
+    *,
+    is_kept: bool,
 ) -> list[int]:
     """Call it before the map ends. Items are arguments, so it names none."""
     latest = "state = 'dead' AND queue = ? ORDER BY finished_at DESC LIMIT ?"
@@ -56,6 +68,7 @@ def post_map(
         ],
         [("Look", look)] if is_kept else [],
         tally.output(),
+        changes,
     )
     return notices.post(change, queue, policy.notify, notice, is_callers=True)
 

@@ -1,15 +1,19 @@
 """What a notice says. It leaves this host, so it names a program, and never its arguments."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from reliq_store import lazy
 from reliq_store.model.rows import MessageRow, this_host
 from reliq_store.model.secrets import program_in
 from reliq_store.model.stderr import last_error_line, last_lines
 from reliq_store.queue import history
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.tuples import NamedTuple
+
+with lazy.imports():
+    from reliq_store.features.history import failures, reports
 
 Severity = Literal["failure", "warning", "success", "info"]
 
@@ -58,6 +62,10 @@ def program_of(message: MessageRow) -> str | None:
     return program_in(command.argv) if command else None
 
 
+def changes_of(view: Snapshot, message: MessageRow) -> "list[failures.Change]":
+    return reports.since_last_success(view, message) if message.is_run else []
+
+
 def name(text: str) -> str:
     return _line(text, _LONGEST_NAME)
 
@@ -75,10 +83,14 @@ def compose(
     facts: Iterable[tuple[str, str | None]],
     commands: Iterable[tuple[str, str]] = (),
     output: Output | None = None,
+    changes: "Sequence[failures.Change]" = (),
 ) -> Notice:
     """The output comes last, as a service cuts what is too long for it from the end."""
     lines = [f"{label}: {_line(text, _LONGEST_LINE)}" for label, text in facts if text]
     lines += [f"{label}: {_line(text)}" for label, text in commands]
+    if changes:
+        lines += ["", "Since the last success:"]
+        lines += [_line(f"- {each.what}: {each}", _LONGEST_LINE) for each in changes]
     if output:
         for stream, data in (("stderr", output.stderr), ("stdout", output.log)):
             if quoted := _quoted(data):

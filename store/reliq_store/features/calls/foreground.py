@@ -55,6 +55,8 @@ def finish(
         is_spent = (is_success and not is_wanted) or (discard and message.state in FINISHED)
         if not is_spent or change.features.is_needed(change, message.id):
             return message
+        if message.is_run:  # Its summary is made from its attempts.
+            change.run_deferred()
         remove(change, [message.id])
     return None
 

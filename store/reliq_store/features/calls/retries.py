@@ -24,8 +24,9 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
-    from reliq_store.features.alerts import events
+    from reliq_store.features.alerts import events, unusual
     from reliq_store.features.calls import expiry, remembered
+    from reliq_store.features.history import failures, reports
     from reliq_store.features.steps import step_rows, superseding, undos
     from reliq_store.features.variables import needs
     from reliq_store.model import fingerprints
@@ -67,7 +68,8 @@ class Progress(NamedTuple):
     idle_seconds: float = 0  # until it is worth looking again
     throttle: Throttle | None = None
     has_lost_undos: bool = False
-    notices: Sequence[int] = ()  # that it gave up, for the caller to send
+    notices: Sequence[int] = ()  # for the caller to send
+    changes: "Sequence[failures.Change]" = ()  # since its job's last success, if it gave up
 
 
 class Start(NamedTuple):
@@ -278,16 +280,29 @@ def finish(change: UnitOfWork, request: RetryRequest, claimed: Claim, outcome: O
 
 
 def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:
-    has_given_up = progress.message.state == DEAD and request.is_told
+    is_news = request.is_told and progress.message.state in (DONE, DEAD)
     # It is no longer registered if this repeats a commit whose answer was lost.
-    if has_given_up and callers.is_registered(change, request.holder.token):
-        posted = events.post_retry(
-            change, progress.message, is_kept=request.is_kept, is_log=request.stdout_is_log
-        )
-        progress = progress._replace(notices=posted)
+    if is_news and callers.is_registered(change, request.holder.token):
+        progress = _told(change, request, progress)
     if is_over(progress.message):
         return progress._replace(has_lost_undos=end(change, request, progress.message))
     return progress
+
+
+def _told(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:
+    message = progress.message
+    policy = change.policy(message)
+    if policy.label:
+        change.run_deferred()  # This records the run.
+    if policy.label and message.state == DEAD:
+        progress = progress._replace(changes=reports.since_last_success(change, message))
+    posted = []
+    if policy.notify and message.state == DEAD:
+        is_log = request.stdout_is_log
+        posted = events.post_retry(change, message, is_kept=request.is_kept, is_log=is_log)
+    elif policy.notify and policy.label:
+        posted = unusual.post(change, policy.label, message.queue, policy.notify, is_callers=True)
+    return progress._replace(notices=posted)
 
 
 def end(

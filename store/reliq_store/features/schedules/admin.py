@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from datetime import datetime
 
+from reliq_store import lazy
 from reliq_store.features.schedules import firing, schedule_rows
 from reliq_store.features.schedules.definitions import ScheduleChange, Stored
 from reliq_store.features.schedules.model import QUEUE_PREFIX, Definition, ScheduleRow
@@ -23,12 +24,14 @@ from reliq_store.queue import groups, lingering, queues
 from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
+with lazy.imports():
+    from reliq_store.features.history import admin as jobs
+
 # As for cron, a larger step back is a correction of the clock, and ticks may come again.
 LONGEST_STEP_BACK = 3 * 3600 * SECOND
 
 # The log shows the values of these. The others may hold a secret.
 _LOGGED = ("recurrence", "tz", "overlap", "missed", "spread", "late_after", "alert_to", "queue")
-_OWN_TABLES = ("reliq_schedule_bodies", "reliq_schedule_runs")
 _REDEFINE = f"UPDATE reliq_schedules SET {' = ?, '.join(Definition._fields)} = ? WHERE name = ?"
 
 
@@ -54,8 +57,8 @@ def configure(change: UnitOfWork, wanted: ScheduleChange, *, paused: bool = Fals
         schedule = ScheduleRow(
             wanted.name, definition, paused_until=END_OF_TIME if paused else None
         )
-        columns = ("name", *Definition._fields, "runs", "is_failing")
-        change.sql.insert("reliq_schedules", columns, [(wanted.name, *definition, 0, 0)])
+        columns = ("name", *Definition._fields, "is_failing")
+        change.sql.insert("reliq_schedules", columns, [(wanted.name, *definition, 0)])
         _restart(change, schedule)
     _prepare_queues(change, schedule)
     if after.body != (before.body if before else b""):
@@ -188,9 +191,9 @@ def _take_tick(change: UnitOfWork, schedule: ScheduleRow, tick: int) -> None:
 
 
 def _refuse_if_succeeded(view: Snapshot, name: str, tick: int) -> None:
-    query = """SELECT max(message_id) FROM reliq_schedule_runs
-               WHERE schedule = ? AND scheduled_at = ? AND outcome = 'succeeded'"""
-    if message_id := view.sql.value(query, (name, tick)):
+    query = "SELECT message_id, outcome FROM reliq_runs WHERE job = ? AND scheduled_at = ?"
+    latest = dict(view.sql.rows(f"{query} ORDER BY number", (name, tick)))  # One may be replayed.
+    if message_id := max((i for i in latest if latest[i] == "succeeded"), default=None):
         cause = f"that tick has already succeeded, as message {message_id}"
         raise Conflict(cause, remedy="--force runs it again")
 
@@ -240,15 +243,15 @@ def resume(change: UnitOfWork, pattern: str) -> list[str]:
 
 
 def rename(change: UnitOfWork, old: str, new: str) -> None:
-    """Its outcomes, its finished runs and its times stay with it."""
+    """Its history, its finished runs and its times stay with it."""
     change.sql.lock(["settings"])
     before = schedule_rows.require(change, old, "FOR UPDATE")
     if schedule_rows.exists(change, new):
         raise Conflict(f"there is already a schedule {quoted(new)}", remedy="choose another name")
     after = replace(before, name=new, first_name=before.first_name or old)
     change.sql.run("UPDATE reliq_schedules SET name = ? WHERE name = ?", (new, old))
-    for table in _OWN_TABLES:
-        change.sql.run(f"UPDATE {table} SET schedule = ? WHERE schedule = ?", (new, old))
+    change.sql.run("UPDATE reliq_schedule_bodies SET schedule = ? WHERE schedule = ?", (new, old))
+    jobs.rename(change, old, new)
     schedule_rows.save(change, after)
     _hand_over_finished(change, before, after)
     # A worker knows a run by the names that it had when it was claimed.
@@ -296,8 +299,8 @@ def remove(change: UnitOfWork, pattern: str) -> list[str]:
     outcome = Outcome(outcomes.WITHDRAWN, reason="its schedule was removed")
     for schedule in found:
         change.sql.run("DELETE FROM reliq_schedules WHERE name = ?", (schedule.name,))
-        for table in _OWN_TABLES:
-            change.sql.run(f"DELETE FROM {table} WHERE schedule = ?", (schedule.name,))
+        change.sql.run("DELETE FROM reliq_schedule_bodies WHERE schedule = ?", (schedule.name,))
+        jobs.forget_ticks(change, schedule.name)
         settle(change, [(run, outcome) for run in _lock_waiting(change, schedule.name)])
         change.log("unschedule", _about(schedule), queue=schedule.queue)
         if schedule.definition.command:

@@ -5,8 +5,9 @@ Locks are taken in this order: a queue with limits, runs, their schedule, and gr
 
 from collections.abc import Sequence
 
-from reliq_store.features.schedules import schedule_rows, schedule_runs, troubles
-from reliq_store.features.schedules.model import QUEUE_PREFIX, REPLACED, RunRow, ScheduleRow
+from reliq_store.features.history import runs as job_runs
+from reliq_store.features.schedules import schedule_rows, troubles
+from reliq_store.features.schedules.model import QUEUE_PREFIX, REPLACED, ScheduleRow
 from reliq_store.features.schedules.schedule_rows import delay_of, fires_at, recurrence_of
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput
@@ -118,7 +119,7 @@ def _fire(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> 
     elif missed == "all" and runs and runs[0].id <= (schedule.last_missed_id or 0):
         _start(change, schedule, ticks, in_turn=True)
     elif why := _make_way(change, schedule, runs):
-        _log_unrun(change, schedule, RunRow(ticks[0], "skipped", detail=why))
+        _log_unrun(change, schedule, ticks[0], "skipped", why)
         if schedule.has_alerted("late"):  # That alert has told of the run that is in the way.
             schedule.last_skip_at = change.now
         else:
@@ -138,15 +139,21 @@ def drop_missed(change: UnitOfWork, schedule: ScheduleRow, until: int) -> int | 
         return None
     count = ("" if span.exact else "over ") + plural(span.dropped + 1, "tick")
     since = f"{count} since {rule.format_tick(schedule.next_tick_at)}" if span.dropped else None
-    _log_unrun(change, schedule, RunRow(span.ticks[0], "missed", detail=since))
+    _log_unrun(change, schedule, span.ticks[0], "missed", since)
     return span.ticks[0]
 
 
-def _log_unrun(change: UnitOfWork, schedule: ScheduleRow, run: RunRow) -> None:
-    schedule_runs.append(change, schedule, run)
-    tick = recurrence_of(schedule).format_tick(run.scheduled_at)
-    text = f"schedule {schedule.name} {run.outcome} {tick}"
-    change.log("skip", f"{text}: {run.detail}" if run.detail else text, queue=schedule.queue)
+def _log_unrun(
+    change: UnitOfWork,
+    schedule: ScheduleRow,
+    tick: int,
+    outcome: job_runs.RunOutcome,
+    why: str | None,
+) -> None:
+    run = job_runs.Run(change.now, outcome, scheduled_at=tick, detail=why)
+    job_runs.append(change, schedule.name, job_runs.begin(change, schedule.name), run)
+    text = f"schedule {schedule.name} {outcome} {recurrence_of(schedule).format_tick(tick)}"
+    change.log("skip", f"{text}: {why}" if why else text, queue=schedule.queue)
 
 
 def _note_skip(change: UnitOfWork, schedule: ScheduleRow, tick: int, why: str) -> None:
@@ -214,7 +221,7 @@ def _start(
             query = "UPDATE reliq_messages SET due_at = ? WHERE id = ?"
             change.sql.run(query, (tick + delay, ids[-1]))
     except (Conflict, InvalidInput) as refusal:
-        _log_unrun(change, schedule, RunRow(ticks[-1], "failed", detail=refusal.cause))
+        _log_unrun(change, schedule, ticks[-1], "failed", refusal.cause)
         troubles.note_failure(change, schedule, ticks[-1], f"failed: {refusal.cause}")
     return ids
 

@@ -51,7 +51,6 @@ class ScheduleRow:
     last_tick_at: int | None = None  # the latest that the cursor has passed
     due_at: int | None = None  # when a worker must next fire it, or see whether it is late
     paused_until: int | None = None
-    runs: int = 0  # how many outcomes it has had
     is_failing: int = 0
     last_success_at: int | None = None
     last_skip_at: int | None = None
@@ -78,7 +77,7 @@ class ScheduleRow:
 
 
 class RunRow(NamedTuple):
-    """What became of a tick: one row of `reliq_schedule_runs`, less its key."""
+    """What became of a tick."""
 
     scheduled_at: int
     outcome: RunOutcome

@@ -12,7 +12,7 @@ SCHEDULE = Kind(
     "reliq_schedules",
     """name when tz overlap missed spread late_after alert_to? ping? ping_start? ping_fail?
        queue? command? umask? options next_tick_at? last_tick_at? due_at? paused_until?
-       runs failing last_success_at? last_skip_at? last_missed? alerted? alerted_at?
+       failing last_success_at? last_skip_at? last_missed? alerted? alerted_at?
        replaced_queued_at? ping_for? ping_start_for? ping_fail_for? first_name?
        imported_variables?""",
     {
@@ -31,16 +31,4 @@ SCHEDULE = Kind(
 
 SCHEDULE_BODY = Kind("schedule-body", "reliq_schedule_bodies", "schedule body", page_rows=4)
 
-SCHEDULE_RUN = Kind(
-    "schedule-run",
-    "reliq_schedule_runs",
-    "schedule number scheduled_at outcome message? duration? detail?",
-    {
-        "number": v.ID,
-        "outcome": v.choice("succeeded", "failed", "cancelled", "skipped", "missed"),
-        "duration": v.SECONDS,
-    },
-    key_length=2,
-)
-
-KINDS = (SCHEDULE, SCHEDULE_BODY, SCHEDULE_RUN)
+KINDS = (SCHEDULE, SCHEDULE_BODY)

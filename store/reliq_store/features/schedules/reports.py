@@ -22,8 +22,9 @@ SHOWN_RUNS = 20
 
 _UNFINISHED = f"""SELECT schedule, max(attempts), {schedule_rows.OLDEST_TIMES}
                   FROM reliq_messages WHERE {UNFINISHED_RUNS} {{}} GROUP BY schedule"""
-_RECENT = f"""SELECT name, number, outcome FROM reliq_schedules CROSS JOIN reliq_schedule_runs
-              WHERE schedule = name AND number > runs - {RECENT_RUNS} {{}}"""
+_RECENT = f"""SELECT job, number, message_id, outcome FROM reliq_jobs CROSS JOIN reliq_runs
+              WHERE job = name AND number > last_number - {RECENT_RUNS}
+              AND scheduled_at IS NOT NULL {{}}"""
 
 
 class Summary(NamedTuple):
@@ -52,9 +53,10 @@ def summaries(view: Snapshot, patterns: Sequence[str] = ()) -> list[Summary]:
 def _summarize(view: Snapshot, schedules: list[ScheduleRow]) -> list[Summary]:
     only, name = ("AND schedule = ?", [schedules[0].name]) if len(schedules) == 1 else ("", [])
     unfinished = {row[0]: row[1:] for row in view.sql.rows(_UNFINISHED.format(only), name)}
-    recent: dict[str, list[RunOutcome]] = {}
-    for schedule_name, _, outcome in sorted(view.sql.rows(_RECENT.format(only), name)):
-        recent.setdefault(schedule_name, []).append(outcome)
+    recent: dict[str, dict[int, RunOutcome]] = {}  # A message that was replayed counts once.
+    rows = view.sql.rows(_RECENT.format(only and "AND name = ?"), name)
+    for job, number, message_id, outcome in sorted(rows, reverse=True):
+        recent.setdefault(job, {}).setdefault(message_id or -number, outcome)
     found = []
     for schedule in schedules:
         attempts, waiting_since, queued_at = unfinished.get(schedule.name, (0, None, None))
@@ -64,7 +66,7 @@ def _summarize(view: Snapshot, schedules: list[ScheduleRow]) -> list[Summary]:
         due_since = min((at for at in times if at is not None and at <= view.now), default=None)
         state = _state(schedule, due_since, view.now, has_started=attempts > 0)
         is_overrun = attempts > 0 and overrun_since is not None
-        outcomes = recent.get(schedule.name, [])
+        outcomes = list(recent.get(schedule.name, {}).values())[::-1]
         found.append(Summary(schedule, state, next_at, due_since, is_overrun, outcomes))
     return found
 
@@ -97,7 +99,7 @@ def report(view: Snapshot, name: str, start: str | datetime | None, count: int) 
 
 
 def _runs(view: Snapshot, name: str) -> list[RunRow]:
-    unfinished = {
+    latest = {
         run.id: RunRow(
             schedule_rows.tick_of(run),
             "running" if run.state == RUNNING else "waiting",
@@ -106,8 +108,9 @@ def _runs(view: Snapshot, name: str) -> list[RunRow]:
         )
         for run in schedule_rows.unfinished(view, name)[:SHOWN_RUNS]
     }
-    query = f"""SELECT {", ".join(RunRow._fields)} FROM reliq_schedule_runs
-                WHERE schedule = ? ORDER BY number DESC"""
-    ended = map(RunRow._make, view.sql.rows(query, (name,)))
-    runs = [*unfinished.values(), *(run for run in ended if run.message_id not in unfinished)]
-    return sorted(runs, key=lambda run: -run.scheduled_at)
+    query = """SELECT coalesce(message_id, -number), scheduled_at, outcome, message_id, duration,
+                      CASE WHEN outcome <> 'succeeded' THEN coalesce(fault, detail) END
+               FROM reliq_runs WHERE job = ? AND scheduled_at IS NOT NULL ORDER BY number DESC"""
+    for key, *run in view.sql.rows(query, (name,)):
+        latest.setdefault(key, RunRow(*run))
+    return sorted(latest.values(), key=lambda run: -run.scheduled_at)

@@ -74,8 +74,8 @@ def remind(change: UnitOfWork, schedule: ScheduleRow) -> None:
         return
     schedule.alerted_at = change.now
     if schedule.is_failing:
-        query = """SELECT message_id FROM reliq_schedule_runs
-                   WHERE schedule = ? AND outcome = 'failed' ORDER BY number DESC LIMIT 1"""
+        query = """SELECT message_id FROM reliq_runs WHERE job = ? AND scheduled_at IS NOT NULL
+                   AND outcome = 'failed' ORDER BY number DESC LIMIT 1"""
         latest = change.sql.value(query, (schedule.name,))
         run = next(iter(change.messages("id = ? AND state || '' = 'dead'", (latest or 0,))), None)
         _notify(change, schedule, "failed", "is still failing", None, run)
@@ -127,6 +127,7 @@ def _notify(
         ],
         [("Look", wording.command(change, look))],
         output,
+        wording.changes_of(change, dead) if dead else (),
     )
     urls = schedule_rows.policy_of(change, schedule).notify
     notices.post(

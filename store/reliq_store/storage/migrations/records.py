@@ -41,6 +41,14 @@ def _to_version_3(record: Record) -> Iterator[Record]:
             record |= {"type": "call", "holder": token, "ending": False}
         case {"type": "map", "queue": str(queue)} if re.match(_IMPLICIT_MAP, queue):
             record |= {"script": 0, "step": 0, "succeeded_at": None}
+        case {"type": "schedule", "name": name, "runs": _}:
+            if runs := record.pop("runs"):
+                yield {"type": "job", "name": name, "last_number": runs, "told": False}
+        case {"type": "schedule-run", "schedule": _, "scheduled_at": tick}:
+            record |= {"type": "job-run", "job": record.pop("schedule"), "at": tick}
+            record |= {"attempts": 0, "failures": 0, "unusual": False}
+            if record.get("outcome") == "failed" and "detail" in record:
+                record["fault"] = record.pop("detail")
         case {"type": "wakeup", "parent": message_id}:
             for kind in ("children", "undos", "steps"):
                 yield {"type": "chore", "kind": kind, "message": message_id}
