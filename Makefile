@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 # The tests start reliq thousands of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test lint demo man torture bench bench-postgres bench-scale bench-environment clean
+.PHONY: check test lint demo man torture fuzz bench bench-postgres bench-scale bench-environment clean
 
 check: lint
 	$(BIN)/pytest -n 3 --dist worksteal -q -m 'not slow'
@@ -29,6 +29,9 @@ man: $(VENV)/.installed
 
 torture: $(VENV)/.installed
 	PYTHONPATH=tests $(BIN)/python -m torture
+
+fuzz: $(VENV)/.installed
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(PARSERS)
 
 bench: bench-environment
 	PYTHONPATH=tests .venv-bench/bin/python -m bench $(ROWS)

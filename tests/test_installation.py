@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -31,7 +30,7 @@ def install(source, prefix):
     run(sys.executable, "-m", "venv", "--without-pip", prefix)
     (site_packages,) = prefix.glob("lib/*/site-packages")
     # The dependencies are borrowed, to need no network. That leaves out the editable install.
-    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (site_packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
     options = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
     run(prefix / "bin/python", "-m", "pip", "install", *options, source)
 

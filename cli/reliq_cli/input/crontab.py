@@ -186,7 +186,7 @@ def _read_job(number: int, text: str, variables: Mapping[str, str], user: str, s
         )
     zone = variables.get("CRON_TZ") or None
     if zone and not cron.is_known_zone(zone):
-        raise InvalidInput(f"CRON_TZ {quoted(zone)} is not a time zone, such as Europe/Paris")
+        raise InvalidInput(f"CRON_TZ {quoted(zone[:100])} is not a time zone, such as Europe/Paris")
     tokens = list(_tokens(command))
     # Only the line itself counts, so that editing other lines never renames a job.
     digest = sha256(to_json([" ".join(fields), user, command, stdin]).encode()).hexdigest()
@@ -224,7 +224,7 @@ def _choose(place: int, seed: int, term: re.Match[str]) -> str:
         )
         choices = range(low, high + 1)[: int(term[3] or 60)]
         value = choices[seed % len(choices)]
-    except (KeyError, ValueError, ZeroDivisionError):
+    except (KeyError, ValueError, ArithmeticError):
         return term[0]
     if low < first or high > last + (place == 4):  # Sunday is also 7.
         return term[0]

@@ -16,9 +16,11 @@ from reliq_store.model.text import plural, quoted
 
 quiet = False
 
-# After a URL's user, up to its last @ or to where a quotation was cut short; or as a parameter.
-_PASSWORD = r"""(?x) (://[^\s:/@]*:) (?![0-9]+/) (?: \S+(?=@) | [^\s/]+(?=\.\.\.) )
-                   | ([?&]password=) [^\s&'")]+"""
+# After a URL's user, up to the last @ of its word. That covers the word's later URLs too.
+_PASSWORD = r"(?<!\S)((?>\S*?://[^\s:/@]*:(?![0-9]+/)))\S+(?=@)"
+# Or up to where a quotation was cut short; or as a parameter.
+_OTHER_PASSWORD = r"""(?x) (://[^\s:/@]*:) (?![0-9]+/|\*\*\*@) [^\s/]+(?=\.\.\.)
+                         | ([?&]password=) [^\s&'")]+"""
 
 
 def prepare() -> None:
@@ -83,7 +85,7 @@ def complain(message: str) -> None:
     """A message may repeat a misplaced argument, so any URL in it loses its password."""
     line = one_line(message)
     if "://" in line or "password=" in line:  # Most remarks are spared compiling the pattern.
-        line = re.sub(_PASSWORD, r"\1\2***", line)
+        line = re.sub(_OTHER_PASSWORD, r"\1\2***", re.sub(_PASSWORD, r"\1***", line))
     log_line(f"reliq: {line}")
 
 

@@ -53,8 +53,12 @@ def _spans(data: bytes, secret: bytes) -> Iterator[Span]:
     size, start = len(secret), data.find(secret)
     while start >= 0:
         yield start, start + size
-        overlapping = data.rfind(secret, start + 1, start + 2 * size - 1)
-        start = overlapping if overlapping >= 0 else data.find(secret, start + size)
+        following = data.find(secret, start + 1)
+        # A secret that repeats itself occurs at every period of a run, so those are skipped.
+        step = following - start
+        while 0 < 2 * step < size and data.startswith(secret, start + 2 * step):
+            step *= 2
+        start += step
 
 
 def _joined(spans: Iterable[Span]) -> Iterator[Span]:
@@ -72,19 +76,27 @@ def _joined(spans: Iterable[Span]) -> Iterator[Span]:
 
 def _remnant(data: bytes, secret: bytes) -> int:
     """The length of the longest end of the secret with which the data begins."""
-    head, at = data[:_SHORTEST_REMNANT], 0
-    while len(head) == _SHORTEST_REMNANT and (at := secret.find(head, at + 1)) > 0:
-        if data.startswith(secret[at : at + len(data)]):
-            return min(len(secret) - at, len(data))
-    return 0
+    is_within = len(data) < len(secret) and data in secret[1:]
+    size = len(data) if is_within else _overlap(secret[1:], data)
+    return size if size >= _SHORTEST_REMNANT else 0
 
 
 def _unfinished_from(data: bytes, secrets: Collection[bytes]) -> int:
     """Where the first thing starts that more data could make a secret."""
-    earliest = len(data)
-    for secret in secrets:
-        at = max(-1, len(data) - len(secret))
-        while 0 <= (at := data.find(secret[:1], at + 1)) < earliest:
-            if secret.startswith(data[at:]):
-                earliest = at
-    return earliest
+    return len(data) - max((_overlap(data, secret[:-1]) for secret in secrets), default=0)
+
+
+def _overlap(first: bytes, second: bytes) -> int:
+    """The length of the longest end of `first` with which `second` begins."""
+    start = first.find(second[:1], max(0, len(first) - len(second)))
+    if start < 0:
+        return 0
+    # The prefix function of Knuth, Morris and Pratt, over both with a separator between them.
+    text = [*second[: len(first) - start], -1, *first[start:]]
+    borders = [0]
+    for byte in text[1:]:
+        size = borders[-1]
+        while size and text[size] != byte:
+            size = borders[size - 1]
+        borders.append(size + (text[size] == byte))
+    return borders[-1]

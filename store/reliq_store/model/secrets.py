@@ -121,7 +121,7 @@ def host_of(destination: str) -> str:
     host = r"localhost|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[[0-9a-f:]+\]|(?:[a-z0-9-]+\.)+[a-z]{2,12}"
     # Before an @ that comes later, what looks like a host may be a user and a password's start.
     url = re.match(
-        rf"(\w+://)(?:(?:[^/?#]*@|(?![^/?#]*:[^?]*@))((?:{host})(?::[0-9]+)?)(?=[/?#]|$))?",
+        rf"(\w+://)(?:(?:[^/?#]*@|(?![^/?#:]*+:[^?]*@))((?:{host})(?::[0-9]+)?)(?=[/?#]|$))?",
         destination,
     )
     if url is None:

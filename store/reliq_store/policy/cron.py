@@ -43,13 +43,16 @@ _MINUTE = timedelta(minutes=1)
 _CORRECTION = 3 * 3600
 # As in cronsim, an expression that has no tick for this long has no more.
 _BARREN_YEARS = 50
+_LONGEST_ZONE = 100  # zoneinfo tries an import for each part of a name.
 
 
 def is_known_zone(name: str) -> bool:
     """A shortage raises OSError: it says nothing of the zone, and callers keep the answer."""
+    if len(name) > _LONGEST_ZONE:
+        return False
     try:
         load_zone(name)
-    except (KeyError, ValueError, RecursionError):
+    except (KeyError, ValueError, TypeError):  # The last is for a module of the package tzdata.
         return False
     except OSError as error:
         if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):

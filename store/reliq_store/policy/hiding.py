@@ -14,6 +14,7 @@ from reliq_store.policy.settings import SETTINGS, VARIABLE_REFERENCE
 _URL = r"""(?<=\w)://[^\s'"<>]++"""
 # What a person would name a part of a path: `hooks`, `v2`, `sendMessage`, `404`.
 _WORD = r"(?=.{,19}$)[A-Za-z][a-z]{,14}([A-Z][a-z]{2,})*[0-9]{,2}|[0-9]{,5}|[A-Z]{,5}"
+_MOST_SECRET_PARAMETERS = 20  # Each takes a pass over the query, so with more all of it is hidden.
 _VALUE = r"""'[^']*+'|"[^"]*+"|[^\s'"&;]++"""
 _NAMED_VALUES = (
     rf"(?<![\w-])([\w-]++)(=)({_VALUE})",
@@ -81,8 +82,11 @@ def _in_url(url: re.Match[str]) -> str:
     host, path, query = parts.groups()
     if is_http:
         path = "/".join(HIDDEN if _is_token(part) else part for part in path.split("/"))
-    for value in secrets.in_urls(f"://{query}"):
-        query = query if value.startswith("$") else query.replace(f"={value}", f"={HIDDEN}")
+    values = {value for value in secrets.in_urls(f"://{query}") if not value.startswith("$")}
+    if len(values) > _MOST_SECRET_PARAMETERS:
+        return host + path + query[0] + HIDDEN
+    for value in sorted(values, key=len, reverse=True):  # One may be the start of another.
+        query = query.replace(f"={value}", f"={HIDDEN}")
     return host + path + query
 
 

@@ -169,23 +169,24 @@ def require_columns(
 
 def _with_columns(word: str, is_script: bool) -> Word:
     """`}}` is one brace only where it closes a `{{`, so the ends of nested JSON stay whole."""
-    texts, places, at, unclosed = [""], [], 0, 0
+    texts: list[list[str]] = [[]]
+    places, at, unclosed = [], 0, 0
     for found in _IN_ROWS.finditer(word):
-        texts[-1] += word[at : found.start()]
+        texts[-1].append(word[at : found.start()])
         at, name = found.end(), found[1]
         if found[0] == "{{":
-            texts[-1] += "{"
+            texts[-1].append("{")
             unclosed += 1
         elif name is None:
-            texts[-1] += "}" if unclosed else "}}"
+            texts[-1].append("}" if unclosed else "}}")
             unclosed = max(0, unclosed - 1)
-        elif word[: found.start()].endswith("$") and name and (is_script or name == "#"):
-            texts[-1] += found[0]
+        elif word.endswith("$", 0, found.start()) and name and (is_script or name == "#"):
+            texts[-1].append(found[0])
         else:
             places.append(name)
-            texts.append("")
-    texts[-1] += word[at:]
-    return Word(texts, places)
+            texts.append([])
+    texts[-1].append(word[at:])
+    return Word(list(map("".join, texts)), places)
 
 
 def _is_shell_line(word: str, before_places: str) -> bool:
@@ -206,37 +207,41 @@ def _part(item: str, which: str) -> str:
 
 def _scripts(words: Sequence[str]) -> Iterator[str]:
     """The words that a shell would run, also behind a wrapper such as env or sudo."""
-    for position, word in enumerate(words):
-        program, rest = os.path.basename(word), words[position + 1 :]
+    walked: set[tuple[int, bool]] = set()
+    reach = 0  # for how many more operands a -c would be that of one of the _SHELL_CALLERS
+    for position, (word, following) in enumerate(pairwise([*words, ""])):
+        if reach:
+            if found := re.fullmatch(_COMMAND_FLAG, word, re.DOTALL):
+                yield found[1] or following
+            reach -= not re.fullmatch(r"-.*|[\d.]+", word)
+        program = os.path.basename(word)
         if _SHELLS.fullmatch(program):
-            yield from _shell_script(rest)
+            yield from _shell_script(words, position + 1, walked)
         elif program in _SHELL_CALLERS:
-            if program == "flock":  # What follows its file is -c, or another program's words.
-                operands = [n for n, w in enumerate(rest) if not re.fullmatch(r"-.*|[\d.]+", w)]
-                rest = rest[: operands[1] + 1] if len(operands) > 1 else rest
-            for flag, following in pairwise([*rest, ""]):
-                if found := re.fullmatch(_COMMAND_FLAG, flag, re.DOTALL):
-                    yield found[1] or following
+            # What follows flock's file is -c, or another program's words.
+            reach = max(reach, 2 if program == "flock" else len(words))
 
 
-def _shell_script(arguments: Sequence[str]) -> Iterator[str]:
-    """With -c anywhere among a shell's options, the script is the first word after them all."""
+def _shell_script(words: Sequence[str], at: int, walked: set[tuple[int, bool]]) -> Iterator[str]:
+    """With -c anywhere among a shell's options, the script is the first word after them all.
+
+    An option's value may look like a shell too, so it stops where an earlier call has `walked`.
+    """
     takes_script = False
-    words = iter(arguments)
-    for word in words:
+    while at < len(words) and (at, takes_script) not in walked:
+        walked.add((at, takes_script))
+        word, at = words[at], at + 1
         if word in ("-", "--"):
-            word = next(words, "")
-        elif word.startswith("--"):
+            yield from words[at : at + 1] if takes_script else []
+            return
+        if word.startswith("--"):
             takes_script |= word == "--command"
             yield from [word] if word.startswith("--command=") else []
-            if word in ("--rcfile", "--init-file"):
-                next(words, None)
+            at += word in ("--rcfile", "--init-file")
             continue
-        elif word.startswith(("-", "+")):
-            takes_script |= "c" in word
-            yield from [word] if takes_script else []  # fish lets the script follow -c directly.
-            for _ in re.findall("[oO]", word):  # Each takes the name of an option.
-                next(words, None)
-            continue
-        yield from [word] if takes_script else []
-        return
+        is_option = word.startswith(("-", "+"))
+        takes_script |= is_option and "c" in word
+        yield from [word] if takes_script else []  # fish lets the script follow -c directly.
+        if not is_option:
+            return
+        at += word.lower().count("o")  # Each takes the name of an option.

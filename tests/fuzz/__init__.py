@@ -1,0 +1,1 @@
+"""Throws generated text at the parsers. `make fuzz` runs it at length."""
