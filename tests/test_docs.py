@@ -44,6 +44,14 @@ def test_links_resolve(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_every_page_that_the_project_names_exists():
+    files = [p for top in ("cli", "store", "examples") for p in (ROOT / top).rglob("*")]
+    files = [p for p in files if p.is_file() and "__pycache__" not in p.parts]
+    text = b"\n".join(path.read_bytes() for path in [*files, *PAGES, ROOT / "Makefile"])
+    named = {name.decode() for name in re.findall(rb"\bman/([\w-]+\.md)", text)}
+    assert named == {page.name for page in PAGES[1:]}
+
+
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(man/{page.name})" not in readme] == []

@@ -11,7 +11,7 @@ from support.application import connect, insert
 from support.command import wait_until
 from support.server import Reply, Server
 
-MANUAL = Path(__file__).parents[2] / "man" / "outbox.md"
+MANUAL = Path(__file__).parents[2] / "man" / "transactions.md"
 
 
 def commit_rows(location, count, **row):

@@ -69,6 +69,6 @@ def test_the_sample_of_format_2_keeps_its_schedules_scripts_and_outbox(tmp_path)
 
 
 def test_the_manual_names_every_field_of_the_export():
-    manual = (HERE.parent.parent / "man" / "export-format.md").read_text()
+    manual = (HERE.parent.parent / "man" / "upkeep.md").read_text()
     names = {n for kind in KINDS for n in (kind.name, *(field.name for field in kind.fields))}
     assert [name for name in sorted(names) if f"`{name}`" not in manual] == []
