@@ -38,6 +38,7 @@ FROM_STEP = option("--from-step", "NAME", "Forget that step, and those that star
 INPUT = repeated(
     "--input", "GLOB", "Run again if the contents of these files or folders change.", _parse_path
 )
+JUNIT = option("--junit", "FILE", "Write a JUnit report of its steps or items.", _parse_path)
 ASSUME_SAME = switch("--assume-same", "Take it for the same work, though it is in another folder.")
 OUT_OF_ORDER = switch("--out-of-order", "Go ahead though other work has had its --lock since.")
 FORCE = switch("--force", "Replace FILE if it exists.")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, repeated, switch
-from reliq_cli.arguments.options import ASSUME_SAME, INPUT
+from reliq_cli.arguments.options import ASSUME_SAME, INPUT, JUNIT
 from reliq_cli.arguments.policies import LABEL, policy_options_with, setting_options
 from reliq_cli.commands.map_items import ItemOptions, Items
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
@@ -24,6 +24,7 @@ from reliq_store.features.calls import callers, expiry, maps
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, StepRequest
+from reliq_store.features.steps.model import StepRow
 from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
 from reliq_store.model.rows import working_folder
@@ -42,9 +43,10 @@ from reliq_store.storage.outages import record_ending
 from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
+    from reliq_cli.ci import report as reporting
     from reliq_cli.commands import scripts
     from reliq_cli.worker import telling
-    from reliq_cli.worker.mapping import keys
+    from reliq_cli.worker.mapping import cases, keys
     from reliq_store.features.alerts import events
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
@@ -73,6 +75,7 @@ class MapCall(ItemOptions, MaskOption):
         environment.parse_variable,
     )
     dry_run = switch("--dry-run", "Print the commands, and run none.")
+    junit = JUNIT
     lease = LEASE
     policy = OptionGroup(
         [*policy_options_with(retries="0"), LABEL, *setting_options(_LIMITS, "Policy options")]
@@ -118,7 +121,24 @@ def map_(call: MapCall) -> int:
     with open_for_caller(call, keeps=call.name is not None) as database:
         request = _request(call, database, items, settings)
         script = enclosing.of_call(database) if _lends_steps(call) else None
-        return _run(call, database, request, items, jobs, script)
+        report = _report(call, database, items)
+        work = partial(_run, call, database, request, items, jobs, script, report)
+        return report.around(work) if report else work()
+
+
+def _report(
+    call: MapCall, database: Database, items: Items, step: StepRow | None = None
+) -> "reporting.Report | None":
+    if not (call.junit or environment.is_reported()):
+        return None
+    return reporting.Report(
+        items.command,
+        dict(call.env) | masking.with_names(call.mask),
+        name=call.policy.get("label") or call.name,
+        step=step,
+        junit=call.junit,
+        store=database.location,
+    )
 
 
 def _check_options(call: MapCall, items: Items) -> None:
@@ -128,6 +148,9 @@ def _check_options(call: MapCall, items: Items) -> None:
         raise InvalidInput("exactly-once is for one item, and no batch", remedy="drop -n and -X")
     if call.name is not None and call.step is not None:
         raise InvalidInput("--name and --step both say how to remember", remedy="drop one of them")
+    others = filter(None, [call.file, call.results, call.failed])
+    if call.junit and os.path.realpath(call.junit) in map(os.path.realpath, others):
+        raise InvalidInput("--junit names the file of another option", remedy="give it its own")
     if call.fresh and call.name is None:
         raise InvalidInput("--fresh starts a named map over", remedy="add --name, or drop it")
     remembering = {"--input": call.input, "--redo": call.redo, "--assume-same": call.assume_same}
@@ -177,12 +200,15 @@ def _as_step(call: MapCall, items: Items, settings: Settings, jobs: Iterator[Job
         if remark:
             say(remark)
         request = request._replace(name=step.uid, work=work, step=step)
-        ending = Ending("interrupted")
+        ending, report = Ending("interrupted"), None
         try:
             script = enclosing.of_process() if _lends_steps(call) else None
-            status = _run(call, database, request, items, jobs, script)
+            report = _report(call, database, items, step)
+            run = partial(_run, call, database, request, items, jobs, script, report)
+            status = report.around(run) if report else run()
             ending = Ending("failed", f"exit:{status}") if status else Ending()
         finally:
+            ending = ending._replace(additions=report.additions() if report else None)
             record_ending(
                 lambda: database.write(checkpoints.finish, place, step, ending),
                 f"step {quoted(step.name)} ran",
@@ -219,6 +245,7 @@ def _run(
     items: Items,
     jobs: Iterator[Job],
     script: enclosing.Script | None,
+    report: "reporting.Report | None",
 ) -> int:
     if script or request.name is not None:
         jobs = keys.keyed(jobs, items.template)
@@ -226,6 +253,9 @@ def _run(
         jobs = keys.examined(jobs, items.template, items.own_inputs, database.location)
     env = dict(call.env) | masking.with_names(call.mask)
     env |= enclosing.inside(request.step) if request.step else {}
+    if report and request.step:
+        env = {**report.collect_additions(), **env}
+        scripts.write_again(database, report, request.step)
     commands = ItemCommands(database, request, items.template, env, script, is_verbose=call.verbose)
     with ExitStack() as stack:
         files = items.reports(database.location, stack)
@@ -235,12 +265,15 @@ def _run(
             _prepare(call, database, request, started)
             worker = MapWorker(
                 *(database, request, jobs, commands, files),
+                cases.ItemCases(report) if report else None,
                 slots=items.slots,
                 in_order=call.keep_order,
                 tags=call.tag,
                 fails_fast=call.fail_fast,
             )
             worker.run()
+            if report:
+                report.note_map(has_run=worker.tally.skipped < worker.tally.read)
             notices = _post_notices(call, database, request, worker)
         finally:
             _end(database, request, worker, started)

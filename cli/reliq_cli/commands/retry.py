@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
-from reliq_cli.arguments.options import ASSUME_SAME, BARE_CMD, FROM_STEP, INPUT, OUT_OF_ORDER
+from reliq_cli.arguments.options import ASSUME_SAME, BARE_CMD, FROM_STEP, INPUT, JUNIT, OUT_OF_ORDER
 from reliq_cli.arguments.policies import LABEL, LOCK_OPTIONS, policy_options_with
 from reliq_cli.commands.attempting import StdoutOptions
 from reliq_cli.commands.opening import open_for_caller, refuse_if_in_transaction, warn_about_options
@@ -21,7 +21,7 @@ from reliq_cli.foreground import stdin as stdins
 from reliq_cli.foreground.retrying import RetryLoop
 from reliq_cli.foreground.stdin import Stdin
 from reliq_cli.foreground.stdout import Stdout
-from reliq_cli.process.environment import current_umask
+from reliq_cli.process.environment import current_umask, is_reported
 from reliq_store import lazy
 from reliq_store.features.calls import callers, retries
 from reliq_store.model.errors import STORE_TROUBLE, InvalidInput
@@ -34,9 +34,10 @@ from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
 
 with lazy.imports():
+    from reliq_cli.ci import report as reporting
     from reliq_cli.foreground import search
     from reliq_cli.output import changes
-    from reliq_cli.process import enclosing, fingerprinting
+    from reliq_cli.process import enclosing, fingerprinting, masking
     from reliq_cli.worker import inline, telling
     from reliq_store.features.calls import expiry
     from reliq_store.features.steps import undos
@@ -73,6 +74,7 @@ class RetryCall(StdoutOptions, CommandOptions, WorkerEnvOption):
     queue = option(
         "--queue", "QUEUE", "Keep it there, under that queue's options.", check_queue, short="-q"
     )
+    junit = JUNIT
     lease = LEASE
     policy = OptionGroup([*policy_options_with(retries="3", interval="1s"), LABEL, *LOCK_OPTIONS])
 
@@ -127,14 +129,31 @@ def retry(call: RetryCall) -> int:
     stdout = call.stdout()
     stdin = stdins.of_call(reads_first=call.stdin, is_kept=call.keeps)
     with open_for_caller(call, keeps=call.keeps or "lock" in call.policy) as database:
-        return _run(call, database, stdin, stdout)
+        if not (call.junit or is_reported()):
+            return _run(call, database, stdin, stdout, None)
+        report = reporting.Report(
+            call.argv,
+            dict(call.env) | masking.with_names(call.mask),
+            name=call.policy.get("label") or call.name,
+            junit=call.junit,
+            store=database.location,
+        )
+        return report.around(lambda: _run(call, database, stdin, stdout, report))
 
 
-def _run(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> int:
+def _run(
+    call: RetryCall,
+    database: Database,
+    stdin: Stdin,
+    stdout: Stdout,
+    report: "reporting.Report | None",
+) -> int:
     work = script = None
     if call.name is not None:
         work = fingerprinting.of_command(call.argv, call.input, database.location, call.env)
         stdin.is_compared = True
+        if report:
+            report.collect_additions()
     # One that is to undo its steps when it dies must have them to itself.
     elif "RELIQ_RECEIPT" in os.environ and not call.policy.get("undo_on_death"):
         script = enclosing.of_call(database)
@@ -162,7 +181,7 @@ def _run(call: RetryCall, database: Database, stdin: Stdin, stdout: Stdout) -> i
         is_told=is_told(call.policy),
         stdout_is_log=stdout.is_log,
     )
-    loop = RetryLoop(database, request, call.retry_if, stdin, stdout, script)
+    loop = RetryLoop(database, request, call.retry_if, stdin, stdout, script, report)
     status = loop.run()
     if not loop.is_cut_off:
         _remove_inner_maps(database, loop.message_id)

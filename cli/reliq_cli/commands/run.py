@@ -1,5 +1,7 @@
 """`run`: run a command now, and keep it for retry if it fails."""
 
+from functools import partial
+
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
 from reliq_cli.arguments.options import BARE_CMD, TxOption, parse_writable
 from reliq_cli.arguments.policies import LABEL, LOCK_OPTIONS, POLICY_OPTIONS, MessageOptions
@@ -27,6 +29,7 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
+    from reliq_cli.ci import report as reporting
     from reliq_cli.foreground import attempt, running
     from reliq_cli.worker import telling
     from reliq_store.features.calls import foreground as calls
@@ -81,7 +84,11 @@ def run(call: RunCall) -> int:
         command = environment.with_stdin(database, for_later(call, database, command), own_input)
         envelope = envelope._replace(command=command)
         if not (call.later or call.on_rollback):
-            return _run_now(call, database, envelope, draft, stdin)
+            run_now = partial(_run_now, call, database, envelope, draft, stdin)
+            if not environment.is_reported():
+                return run_now(None)
+            report = reporting.Report(call.argv, command.env, name=call.policy.get("label"))
+            return report.around(partial(run_now, report))
 
         if tx is not None and call.on_rollback:
             message_id = database.write(staging.stage_compensation, tx, envelope, draft)
@@ -131,11 +138,16 @@ def _why(database: Database, message_id: int) -> str:
 
 
 def _run_now(
-    call: RunCall, database: Database, envelope: Envelope, draft: Draft, stdin: Stdin
+    call: RunCall,
+    database: Database,
+    envelope: Envelope,
+    draft: Draft,
+    stdin: Stdin,
+    report: "reporting.Report | None",
 ) -> int:
     holder = Holder(database, call.lease)
     keeping = running.Keeping(call.record, not call.no_auto_retry, hides_failure=not call.strict)
-    with attempt.Foreground(database, holder, stdin, call.stdout()) as foreground:
+    with attempt.Foreground(database, holder, stdin, call.stdout(), report) as foreground:
 
         def start(change: UnitOfWork) -> "calls.Started":
             started = calls.start(change, envelope, draft, holder)

@@ -13,6 +13,7 @@ from reliq_cli.process import enclosing
 from reliq_cli.process.environment import STEP_RUN
 from reliq_store import lazy
 from reliq_store.features.steps.checkpoints import Place, Reached, Suspended
+from reliq_store.features.steps.model import StepRow
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, ReliqError
 from reliq_store.model.text import quoted
 from reliq_store.queue.receipts import parse_receipt
@@ -21,7 +22,8 @@ from reliq_store.storage.database import Database
 with lazy.imports():
     import signal
 
-    from reliq_store.features.steps import revisits
+    from reliq_cli.ci import report as reporting
+    from reliq_store.features.steps import additions, revisits
     from reliq_store.queue import lingering
 
 _LOOK_SECONDS = 0.5
@@ -64,6 +66,12 @@ def await_death(database: Database, place: Place) -> None:
         with suppress(*STORE_TROUBLE):
             if attempt not in {handler[:2] for handler in database.read(lingering.current)}:
                 signal.raise_signal(signal.SIGKILL)  # It had left the script's process group.
+
+
+def write_again(database: Database, report: "reporting.Report", step: StepRow) -> None:
+    """What it added to the files of its CI job when it ran."""
+    kept = database.read(additions.of_step, step)
+    report.write_again(kept, f"step {quoted(step.name)}", revisits.starting_from(step))
 
 
 def skip(reached: Reached, *, needs_output: bool) -> int:

@@ -5,13 +5,14 @@ import os
 from reliq_cli.arguments.declarations import Option, OptionGroup, argument, command, option, switch
 from reliq_cli.arguments.options import ASSUME_SAME, CMD, INPUT
 from reliq_cli.commands.attempting import StdoutOptions
-from reliq_cli.commands.scripts import open_script, skip
+from reliq_cli.commands.scripts import open_script, skip, write_again
 from reliq_cli.commands.storing import MaskOption, WorkerEnvOption, for_later
 from reliq_cli.output.streams import say
 from reliq_cli.process import environment, fingerprinting
 from reliq_store import lazy
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import StepRequest
+from reliq_store.features.steps.model import StepRow
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import StoredCommand, working_folder
 from reliq_store.model.text import check_name
@@ -20,8 +21,10 @@ from reliq_store.policy.settings import BACKOFFS, parse_settings
 from reliq_store.storage.database import Database
 
 with lazy.imports():
+    from reliq_cli.ci import report as reporting
     from reliq_cli.foreground import readings, steps
     from reliq_cli.foreground import stdin as stdins
+    from reliq_cli.process import masking
 
 _SECTION = "Retries of this step"
 _RETRY_OPTIONS: tuple[Option[object], ...] = (
@@ -101,12 +104,27 @@ def step(call: StepCall) -> int:
             stdin = stdin or stdins.of_call()
             work = work._replace(stdin=readings.repeat(stdin, reached.to_compare, may_run=True))
             reached = checkpoints.start(database, request._replace(work=work))
-        if reached.stdout is not None:
-            return skip(reached, needs_output=needs_output)
-        if reached.remark:
+        report = _report(call, reached.step) if environment.is_reported() else None
+
+        def go_on() -> int:
+            if reached.stdout is not None:
+                if report:
+                    write_again(database, report, reached.step)
+                return skip(reached, needs_output=needs_output)
+            if report:
+                report.collect_additions()
+            keeps = not call.no_output
+            run = steps.StepRun(database, place, call.argv, policy, call.mask, keeps, report)
+            return run.until_over(reached.step, stdin or stdins.of_call(), call.stdout())
+
+        if reached.remark and reached.stdout is None:
             say(reached.remark)
-        run = steps.StepRun(database, place, call.argv, policy, call.mask, not call.no_output)
-        return run.until_over(reached.step, stdin or stdins.of_call(), call.stdout())
+        return report.around(go_on, is_skip=reached.stdout is not None) if report else go_on()
+
+
+def _report(call: StepCall, step: StepRow) -> "reporting.Report":
+    masked = masking.with_names(call.mask)
+    return reporting.Report(call.argv, masked, step=step, keeps_output=not call.no_output)
 
 
 def _policy(call: StepCall) -> Policy:

@@ -40,6 +40,7 @@ from reliq_store.storage.outages import Deadline, outlast, record_ending
 from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
+    from reliq_cli.ci import report as reporting
     from reliq_cli.foreground import search, substitutions
     from reliq_cli.process import live_output, surroundings
 
@@ -65,11 +66,16 @@ class Foreground:
     """
 
     def __init__(
-        self, database: Database, holder: Holder | None, stdin: Stdin, stdout: Stdout
+        self,
+        database: Database,
+        holder: Holder | None,
+        stdin: Stdin,
+        stdout: Stdout,
+        report: "reporting.Report | None" = None,
     ) -> None:
         """A step has no holder, as the attempt that it is part of has one."""
         self._database, self._holder = database, holder
-        self.stdin, self.stdout = stdin, stdout
+        self.stdin, self.stdout, self.report = stdin, stdout, report
         self._stack, self._guardian_stack = ExitStack(), ExitStack()
         self._guardian: Guardian | None = None
         self._signals: Signals | None = None
@@ -146,6 +152,7 @@ class Foreground:
         masking, around = Masking({}), None
         try:
             spawn = self.stdin.give(make_spawn(), may_repeat=may_repeat)
+            spawn = self.report.watch(spawn) if self.report else spawn
             spawn = self.stdout.route(spawn, may_repeat=may_repeat)._replace(leaves_running=True)
         except (InvalidInput, OSError) as error:  # An env file can no longer be read.
             ended = spawning.not_started(error, "the command")
@@ -160,6 +167,8 @@ class Foreground:
         self._remarks += _remarks_on(ended)
         outcome = masking.for_store(ended.outcome(), ended.announced, is_log=self.stdout.is_log)
         outcome = outcome._replace(surroundings=around)
+        if self.report:
+            self.report.note(ended, outcome, is_log=self.stdout.is_log)
         if not ended.status:
             return Attempt(ended, outcome, None)
         why = ended.why_final or self.stdout.why_not_again(ended) or self.stdin.why_not_again

@@ -3,11 +3,11 @@
 from functools import partial
 
 from reliq_cli.foreground import readings
-from reliq_cli.foreground.stdin import Stdin
-from reliq_cli.foreground.stdout import Stdout
+from reliq_cli.foreground.attempt import Foreground
 from reliq_cli.output import streams
 from reliq_cli.output.streams import say
 from reliq_cli.process import environment
+from reliq_store import lazy
 from reliq_store.features.calls import remembered, retries
 from reliq_store.features.calls.retries import RetryRequest
 from reliq_store.model.errors import Conflict, ReliqError
@@ -20,6 +20,9 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.outages import Deadline, outlast
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import Waiter
+
+with lazy.imports():
+    from reliq_store.features.steps import additions
 
 
 def await_other(
@@ -52,13 +55,17 @@ def await_other(
 
 
 def share_success(
-    database: Database, request: RetryRequest, message: MessageRow, stdin: Stdin, stdout: Stdout
+    database: Database, request: RetryRequest, message: MessageRow, foreground: Foreground
 ) -> None:
+    stdin, stdout = foreground.stdin, foreground.stdout
     name, before = quoted(request.name), database.read(remembered.of_name, message)
     now = Fingerprint(stdin=before.stdin and readings.repeat(stdin, before.stdin, may_run=False))
     if why := now.changes_since(before).among("stdin"):
         cause = f"{name} has already succeeded as message {message.id}, but {why}"
         raise Conflict(cause, remedy="--fresh runs this command, or choose another name")
+    if foreground.report:
+        added = database.read(additions.of_last_attempt, message.id)
+        foreground.report.write_again(added, name, "--from-step or --fresh runs it again")
     has_inputs = request.work and request.work.inputs
     unchecked = None if has_inputs else database.read(remembered.unchecked_inputs, message)
     done = f"{name} is already done, as message {message.id} in {database.backend.name}"

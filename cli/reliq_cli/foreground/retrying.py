@@ -31,6 +31,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.storage.waiter import Waiter
 
 with lazy.imports():
+    from reliq_cli.ci import report as reporting
     from reliq_cli.foreground import kept_input, names, readings
     from reliq_cli.output import job_changes
     from reliq_cli.process import enclosing
@@ -38,6 +39,7 @@ with lazy.imports():
     from reliq_store.features.calls import remembered
     from reliq_store.features.history import failures
     from reliq_store.features.locks import tickets, watch
+    from reliq_store.features.steps import additions
     from reliq_store.model import fingerprints
 
 _TIMED_OUT = 124
@@ -56,11 +58,12 @@ class RetryLoop:
         stdin: Stdin,
         stdout: Stdout,
         script: "enclosing.Script | None" = None,  # that its steps belong to
+        report: "reporting.Report | None" = None,
     ) -> None:
         self._script = script
         self._database, self._request, self._retry_if = database, request, retry_if
         self._holder = request.holder
-        self._foreground = Foreground(database, request.holder, stdin, stdout)
+        self._foreground = Foreground(database, request.holder, stdin, stdout, report)
         self._waiter = Waiter(database, None)
         self._stack = ExitStack()
         self._line: watch.Watch | None = None
@@ -95,9 +98,7 @@ class RetryLoop:
             complain(last_words)
             return 128 + foreground.signal if foreground.signal else _TIMED_OUT
         if start.how == "done":
-            names.share_success(
-                self._database, self._request, message, foreground.stdin, foreground.stdout
-            )
+            names.share_success(self._database, self._request, message, foreground)
         status = self._conclude(message)
         if self._changes:
             job_changes.complain_of(self._changes)
@@ -255,6 +256,8 @@ class RetryLoop:
         has_input = request.is_kept and (stdin.is_own or stdin.bytes_read)
         saved = kept_input.save(self._database, claim, stdin) if has_input else None
         reading = self._reading(outcome) if request.name is not None else None
+        is_success = outcome.kind == outcomes.SUCCEEDED
+        added = foreground.report.additions() if foreground.report and is_success else None
         in_doubt: list[Progress] = []
 
         def write(outcome: Outcome) -> Commit[Progress]:
@@ -266,6 +269,8 @@ class RetryLoop:
                 results.append(retries.finish(change, request, claim, outcome))
                 if reading and results[-1].message.attempts == claim.message.attempts:
                     remembered.save_stdin(change, claim.message.id, reading)
+                if added:
+                    additions.save_with_attempt(change, claim.message, added)
                 return results[-1]
 
             try:

@@ -26,6 +26,7 @@ from reliq_store.storage.outages import Deadline
 from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
+    from reliq_cli.ci import report as reporting
     from reliq_store.storage import waiter
 
 # A step outlives its failed script, which was its reader, by half a second. If it succeeds
@@ -40,11 +41,12 @@ class StepRun(NamedTuple):
     policy: Policy
     masked_names: Sequence[str]
     keeps_output: bool
+    report: "reporting.Report | None" = None
 
     def until_over(self, step: StepRow, stdin: Stdin, stdout: Stdout) -> int:
         """Returns the last run's exit status."""
         stdin.is_compared = True
-        with Foreground(self.database, None, stdin, stdout) as foreground:
+        with Foreground(self.database, None, stdin, stdout, self.report) as foreground:
             for failures in count():
                 may_repeat = retry.may_follow(self.policy, failures)
                 ran = self._run(foreground, step, may_repeat=may_repeat)
@@ -95,6 +97,7 @@ class StepRun(NamedTuple):
             ending = Ending(ending.state, ending.fault, has_started=ending.has_started)
         if ending.state == "done":
             ending = ending._replace(stdin=readings.taken(foreground.stdin))
+            ending = ending._replace(additions=self.report.additions() if self.report else None)
         foreground.record(
             lambda: self.database.write(checkpoints.finish, self.place, step, ending),
             f"step {quoted(step.name)} ran ({ran.ended.fault or 'succeeded'})",

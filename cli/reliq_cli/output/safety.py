@@ -1,5 +1,6 @@
 """Keeps users' text as text: nothing in it may move a cursor, run a formula or become markup."""
 
+import os
 import re
 
 from reliq_store import lazy
@@ -17,6 +18,9 @@ def _visible(match: re.Match[str]) -> str:
 
 
 def one_line(text: str) -> str:
+    # GitHub's runner obeys a line that starts with the first of these, or has the second anywhere.
+    if ("::" in text or "##[" in text) and "GITHUB_ACTIONS" in os.environ:
+        text = re.sub(r"^(\s*):(?=:)", r"\1\\x3a", text).replace("##[", "##\\x5b")
     return text if text.isprintable() else re.sub(f"[\t\n{_ACTIVE}]", _visible, text)
 
 

@@ -35,6 +35,7 @@ _ENCLOSING = "RELIQ_ENCLOSING"
 CLEAN_ENV = "RELIQ_CLEAN_ENV"
 STEP_RUN = "RELIQ_STEP_RUN"  # by which a step inside this one knows its parent
 SCRIPT_FOLDER = "RELIQ_SCRIPT_FOLDER"  # where the attempt began
+JOURNAL = "RELIQ_JOURNAL"  # the file in which a call that makes a report collects its cases
 # They belong to one call, or may hold the store's password.
 _NEVER_KEPT = ("RELIQ_", "PGPASSWORD")
 # The rest of reliq's own variables belong to one call or attempt.
@@ -94,6 +95,18 @@ def capture(
         None if env_file is None else os.path.join(folder, env_file),
         None if any_host else this_host(),
     )
+
+
+def ci_service() -> str | None:
+    """The variable that shows which service this job is under, if reliq is to speak to it."""
+    if os.environ.get("RELIQ_CI", "").lower() == "off":
+        return None
+    return next((n for n in ("GITHUB_ACTIONS", "GITLAB_CI") if os.environ.get(n) == "true"), None)
+
+
+def is_reported() -> bool:
+    """Whether a CI service, or a call around this one, wants to hear how it goes."""
+    return JOURNAL in os.environ or ci_service() is not None
 
 
 def current_umask() -> int:

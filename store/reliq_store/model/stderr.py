@@ -7,6 +7,8 @@ _LONGEST = 500
 _LONGEST_MASKED = 200
 # ECMA-48: a control sequence, such as a colour; a control string, such as a link; any other escape.
 _ESCAPES = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+# And the markers of a step's group in a CI job's log.
+_UNSEEN = rb"(?m)^::(?:end)?group::.*|\x1b\[0Ksection_(?:start:.*|end:\S*)|" + _ESCAPES
 # What programs print after a cause, over several lines.
 _TRAILERS = r"""(?xm)
     ^More\ details\ here:\ https://curl .*\n (?:\n (?:.+\n){,4})?
@@ -48,7 +50,7 @@ _VARYING = rf"""(?xai) {_KEPT}
 
 def last_error_line(stderr: bytes) -> str:
     """The last line that tells a cause, less colour codes and what a carriage return overwrote."""
-    lines = re.sub(_ESCAPES, b"", stderr[-TAIL_BYTES:]).strip().splitlines()
+    lines = re.sub(_UNSEEN, b"", stderr[-TAIL_BYTES:]).strip().splitlines()
     text = b"\n".join(lines).decode(errors="replace")
     if len(lines) > 1:
         text = _cause(re.sub(_TRAILERS, "", f"{text}\n").split("\n")) or text.rpartition("\n")[2]
@@ -59,7 +61,7 @@ def last_error_line(stderr: bytes) -> str:
 
 def last_lines(output: bytes, most: int) -> list[str]:
     """Less colour codes, blank lines and what a carriage return overwrote."""
-    text = re.sub(_ESCAPES, b"", output[-TAIL_BYTES:]).decode(errors="replace")
+    text = re.sub(_UNSEEN, b"", output[-TAIL_BYTES:]).decode(errors="replace")
     lines = [line.rstrip().rpartition("\r")[2] for line in text.split("\n")]
     return [line for line in lines if line][-most:]
 

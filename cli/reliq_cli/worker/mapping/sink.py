@@ -29,7 +29,7 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
-    from reliq_cli.worker.mapping import reports
+    from reliq_cli.worker.mapping import cases, reports
     from reliq_store.model import stderr as error_lines
 
 MOST_NAMED = 10
@@ -62,6 +62,7 @@ class MapSink(Sink):
         commands: ItemCommands,
         shutdown: Shutdown,
         files: "reports.Reports | None",
+        item_cases: "cases.ItemCases | None",
         *,
         slots: int,
         in_order: bool,
@@ -76,6 +77,7 @@ class MapSink(Sink):
         self.progress = Progress("items", with_eta=True)
         self.printer = Printer(self.progress, self._on_printed, in_order=in_order, tags=tags)
         self.tally = Tally()
+        self._cases = item_cases
         self.to_forget: list[int] = []
         self._positions = self._unfinished_bytes = 0
         self._waits_for_printer = self._is_behind = self._has_batches = False
@@ -118,6 +120,8 @@ class MapSink(Sink):
         self.progress.done += 1
         self.tally.refused.append(f"{job.shown} is done, but {change}")
         self.printer.add(Printout(job.name, job.position))
+        if self._cases:
+            self._cases.finish(job, DEAD, "it is done, but has changed")
         if self._files:
             result = reports.Result(reports.FAILED, None, None, b"", f"it is done, but {change}")
             self.printer.add(Printout(b"", afterwards=partial(self._files.add, job, result)))
@@ -126,6 +130,8 @@ class MapSink(Sink):
         self._place(job)
         self.progress.done += 1
         self.tally.skipped += 1
+        if self._cases:
+            self._cases.finish(job)
         if batch and self._map.needs_output:
             unskipped = self.tally.unskipped.pop(batch, batch.size) - 1
             self.tally.unskipped |= {batch: unskipped} if unskipped else {}
@@ -174,6 +180,8 @@ class MapSink(Sink):
             ended = self._commands.exits.pop(message.id, None)
             if outcome.kind != outcomes.UNSTARTED and message.id in self.unfinished:
                 self._print_attempt(message, outcome, ended, tick.now)
+                if self._cases:
+                    self._cases.note_attempt(self.unfinished[message.id], outcome, ended)
                 self.note_if_finished(message)
         for message in tick.decided:
             self.note_if_finished(message)
@@ -219,6 +227,8 @@ class MapSink(Sink):
         if not job.is_printed:
             self.printer.add(Printout(job.name, job.position))
         cause = "" if state == DONE else str(fault if state == DEAD else state)
+        if self._cases:
+            self._cases.finish(job, state, cause)
         if self._files:
             note = partial(self._add_result, job, state, cause, attempts)
             self.printer.add(Printout(b"", afterwards=note))
@@ -235,9 +245,12 @@ class MapSink(Sink):
 
     def report_unfinished(self) -> None:
         """They are cancelled as the call ends."""
-        for job in self.unfinished.values() if self._files else ():
-            note = partial(self._add_result, job, CANCELLED, "", None)
-            self.printer.add(Printout(b"", afterwards=note))
+        for job in self.unfinished.values():
+            if self._cases:
+                self._cases.finish(job, CANCELLED)
+            if self._files:
+                note = partial(self._add_result, job, CANCELLED, "", None)
+                self.printer.add(Printout(b"", afterwards=note))
 
     def _add_result(self, job: Job, state: str, cause: str, attempts: int | None) -> None:
         """In the printer's thread, as output may be long."""

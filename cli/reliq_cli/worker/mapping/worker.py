@@ -18,7 +18,7 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
-    from reliq_cli.worker.mapping import reports
+    from reliq_cli.worker.mapping import cases, reports
 
 
 class _Log(WorkerLog):
@@ -34,6 +34,7 @@ class MapWorker:
         jobs: Iterator[Job],
         commands: ItemCommands,
         files: "reports.Reports | None",
+        item_cases: "cases.ItemCases | None",
         *,
         slots: int,
         in_order: bool,
@@ -45,7 +46,7 @@ class MapWorker:
         log.progress.is_wanted = False
         self.policy = database.read(Snapshot.queue_policy, request.queue)
         self._sink = sink = MapSink(
-            *(database, request, commands, shutdown, files),
+            *(database, request, commands, shutdown, files, item_cases),
             slots=slots,
             in_order=in_order,
             tags=tags,

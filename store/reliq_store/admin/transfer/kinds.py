@@ -5,6 +5,7 @@ from typing import get_args
 
 from reliq_store.features import upkeep
 from reliq_store.features.history.records import FACTS
+from reliq_store.features.steps.records import ADDITIONS
 from reliq_store.model.errors import StoreFailure
 from reliq_store.model.rows import CALLER_ROUTE, DATA_ROUTE, StoredCommand
 from reliq_store.model.states import STATES, Chore
@@ -100,12 +101,13 @@ ATTEMPT = Kind(
     "attempt",
     "reliq_attempts",
     """message attempt started_at finished_at handler? actor? outcome fault? note? stdout?
-       stderr? stdout_size? stderr_size? masked cpu? peak_memory? surroundings?""",
+       stderr? stdout_size? stderr_size? masked cpu? peak_memory? surroundings? additions?""",
     {
         "stdout_size stderr_size peak_memory": v.COUNT,
         "masked": v.FLAG,
         "cpu": v.SECONDS,
         "surroundings": FACTS,
+        "additions": ADDITIONS,
     },
     columns={"masked": "is_masked"},
     key_length=2,

@@ -22,6 +22,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
+    from reliq_store.features.steps import additions as added
     from reliq_store.features.steps import revisits, undo_commands
     from reliq_store.model import outcomes
     from reliq_store.queue import history, lingering
@@ -201,6 +202,7 @@ class Ending(NamedTuple):
     has_started: bool = True  # False if the host was too short to start it
     is_masked: bool = False
     stdin: Reading | None = None
+    additions: "added.Additions | None" = None
 
 
 def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> None:
@@ -228,5 +230,8 @@ def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> N
     )
     if not was_running:
         raise _run_is_over(message)
+    if ending.additions:
+        query = f"UPDATE reliq_steps SET additions = ? {_ROW}"
+        change.sql.run(query, (ending.additions.to_json(), message.id, step.position))
     detail = f"{step.name}: {ending.fault or ending.state}"
     change.log_messages("step", message.queue, [message.id], RUNNING, detail)

@@ -1,8 +1,10 @@
 """How steps are written in an export."""
 
 import json
+import re
 from typing import Any, get_args
 
+from reliq_store.features.steps.additions import Additions
 from reliq_store.features.steps.model import Question, StepKind, StepState, Verdict
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage import values as v
@@ -17,12 +19,30 @@ def _question(value: Any) -> str:
     return Question(**{name: v.TEXT.load(text) for name, text in value.items()}).to_json()
 
 
+def _additions(value: Any) -> str:
+    if not (isinstance(value, dict) and {*value} in ({"texts"}, {"flaw"})):
+        raise InvalidInput("it is not an object with either texts or a flaw")
+    if "flaw" in value:
+        return Additions(flaw=v.TEXT.load(value["flaw"])).to_json()
+    texts = value["texts"]
+    if not (isinstance(texts, dict) and all(map(_stands_for_bytes, texts.values()))):
+        raise InvalidInput("its texts are not an object of strings")
+    return Additions(texts).to_json()
+
+
+def _stands_for_bytes(text: Any) -> bool:
+    return isinstance(text, str) and not re.search("[\ud800-\udc7f\udd00-\udfff]", text)
+
+
+ADDITIONS = v.Type(_additions, json.loads)
+
 STEP = Kind(
     "step",
     "reliq_steps",
     """message position parent label occurrence name kind state nonce fingerprint runs attempt
        token passed_in process at_most_once started_at finished_at? wake_at? fault? undo?
-       undo_message? cut masked stderr? stdout? question? first_done_at? passed_under?""",
+       undo_message? cut masked stderr? stdout? question? first_done_at? passed_under?
+       additions?""",
     {
         "label name process passed_under": v.TEXT,
         "occurrence": v.COUNT,
@@ -32,6 +52,7 @@ STEP = Kind(
         "passed_in": v.TOKEN,
         "at_most_once cut masked": v.FLAG,
         "undo": v.COMMAND,
+        "additions": ADDITIONS,
         "question": v.Type(_question, json.loads),
     },
     key_length=2,

@@ -166,6 +166,8 @@ def _restart(
     elif is_new_work:
         step = step._replace(undo=None)
     assignments = ", ".join(f"{column} = ?" for column in StepRow._fields[2:])
+    if step.kind != "map" or is_new_work:  # A map that goes on skips the items that made them.
+        assignments += ", additions = NULL"
     query = f"UPDATE reliq_steps SET {assignments}, stdout = NULL {_ROW}"
     change.sql.run(query, (*step[2:], *step[:2]))
     return step

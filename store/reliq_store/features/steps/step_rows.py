@@ -18,7 +18,7 @@ _REMEMBERED = """NOT EXISTS (
     WHERE script.message_id = reliq_steps.message_id AND forgotten_from <= position)"""
 _SELECT_STEPS = f"SELECT {STEP_COLUMNS} FROM reliq_steps WHERE {_REMEMBERED} AND "
 _SELECT_SCRIPTS = f"SELECT {', '.join(ScriptRow._fields)} FROM reliq_scripts WHERE "
-_SIZE = "coalesce(length(stdout), 0) + coalesce(length(stderr), 0)"
+_SIZE = " + ".join(f"coalesce(length({each}), 0)" for each in ("stdout", "stderr", "additions"))
 _INSIDE = """WITH RECURSIVE inside (at) AS (
     SELECT position FROM reliq_steps WHERE message_id = ? AND position = ?
     UNION ALL

@@ -1,0 +1,1 @@
+"""What a call tells a CI service, and its JUnit file."""

@@ -1,0 +1,121 @@
+"""Work that is skipped writes again what it added to GITHUB_OUTPUT, GITHUB_ENV and GITHUB_PATH."""
+
+import json
+
+import pytest
+
+CALL = "reliq retry --name job --retries 0 ./job"
+SET = r"""echo ran >> runs
+printf 'notes<<END\ntwo\nlines \377\nEND\n' >> "$GITHUB_OUTPUT"
+echo "V=$(wc -l < runs)" >> "$GITHUB_ENV"; echo /opt/bin >> "$GITHUB_PATH"
+"""
+
+
+def values(done):
+    return [done.files[name] for name in ("OUTPUT", "ENV", "PATH")]
+
+
+def test_a_skipped_step_and_then_a_done_name_write_them_again(github_on_each):
+    github, reliq = github_on_each, github_on_each.reliq
+    reliq.script("set", SET)
+    reliq.script("job", 'echo A=1 >> "$GITHUB_ENV"; reliq step a -- reliq step b -- ./set; ls ok')
+    expected = [b"notes<<END\ntwo\nlines \xff\nEND\n", b"A=1\nV=1\n", b"/opt/bin\n"]
+    assert values(github.run(CALL, status=2)) == expected
+    (reliq.folder / "ok").touch()
+    assert values(resumed := github.run(CALL)) == expected
+    assert resumed.commands[0] == ("group", "a (skipped)")
+    assert resumed.litter == []
+
+    reliq.shell("reliq export > all.jsonl && reliq --db copy.db import all.jsonl")
+    copy = {"RELIQ_DB": str(reliq.folder / "copy.db")}
+    assert values(done := github.run(CALL, env=copy)) == expected
+    assert "already done" in done.err
+    assert values(github.run(CALL, env={"RELIQ_CI": "off"})) == [b""] * 3
+    assert values(github.run(CALL.replace("job", "job --from-step a", 1)))[1] == b"A=1\nV=2\n"
+
+    reliq("prune", "--state", "done", "--older-than", "0s")
+    assert "additions" not in reliq("export").out
+
+
+def test_steps_in_parallel_keep_only_their_own(github):
+    reliq = github.reliq
+    reliq.shell("mkfifo started finished")
+    reliq.script("slow", 'echo > started; read _ < finished; echo slow=1 >> "$GITHUB_OUTPUT"')
+    reliq.script(
+        "job",
+        """reliq step slow -- ./slow &
+        [ -e ok ] || read _ < started
+        reliq step quick -- sh -c 'echo "quick=$RELIQ_ATTEMPT" >> "$GITHUB_OUTPUT"; ls ok'
+        [ -e ok ] || echo > finished
+        wait; ls ok""",
+    )
+    assert github.run(CALL, status=2).files["OUTPUT"] == b"quick=1\nslow=1\n"
+    assert sorted(github.run(f": > ok; {CALL}").files["OUTPUT"].split()) == [b"quick=2", b"slow=1"]
+
+
+def test_a_step_reads_what_is_there_and_forgets_what_an_earlier_run_added(github):
+    github.reliq.script(
+        "set", 'grep -q A=1 "$GITHUB_ENV" && { ls ok || echo B=1 >> "$GITHUB_ENV"; }'
+    )
+    github.reliq.script("job", "reliq step a --input in -- ./set && exit 9")
+    line = f'echo A=1 >> "$GITHUB_ENV"; {CALL}'
+    assert github.run(f"echo 1 > in; {line}", status=9).files["ENV"] == b"A=1\nB=1\n"
+    done = github.run(f": > ok; echo 2 > in; {line}; {CALL}", status=9)
+    assert "skipped" in done.err
+    assert done.files["ENV"] == b"A=1\n"
+
+
+def test_a_map_that_is_a_step_writes_those_of_its_skipped_items(github):
+    github.reliq.script("set", 'ls "$1" && echo "$1=1" >> "$GITHUB_OUTPUT"')
+    github.reliq.script("job", "reliq map --step m ./set ::: a b && exit 9")
+    assert github.run(f": > a; {CALL}", status=1).files["OUTPUT"] == b"a=1\n"
+    assert github.run(f": > b; {CALL}", status=9).files["OUTPUT"] == b"a=1\nb=1\n"
+    assert github.run(CALL, status=9).files["OUTPUT"] == b"a=1\nb=1\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "script", "why"),
+    [
+        ("", 'echo "x=$API_TOKEN"', "held a secret"),
+        ("", 'echo "::add-mask::$PLAIN" >&2; echo "x=$PLAIN"', "held a secret"),
+        ("", r'printf "DB_PASSWORD<<E\n$PLAIN\nE\n"', "held a secret"),
+        ("--no-output", 'echo "x=$PLAIN"', "was not kept, for --no-output"),
+        ("", "yes x=1 | head -c 1100000", "was over 1 MiB"),
+    ],
+)
+def test_what_cant_be_kept_is_passed_on_once_and_then_refused(github, options, script, why):
+    reliq, env = github.reliq, {"API_TOKEN": "hunter2-token", "PLAIN": "hunter2-plain"}
+    reliq.script("set", f'{{ {script}; }} >> "$GITHUB_ENV"')
+    reliq.script("job", f"reliq step login {options} -- ./set > /dev/null 2> log && exit 9")
+    first = github.run(CALL, env=env, status=9).files["ENV"]
+    assert first
+    assert github.run(CALL, env=env, status=4).files["ENV"] == b""
+    files = [path for path in reliq.folder.glob("reliq.db*") if path.is_file()]
+    said = (reliq.folder / "log").read_text()
+    assert f"GITHUB_ENV {why}" in said
+    assert "--from-step login" in said
+    assert not any(b"hunter2" in path.read_bytes() for path in files)
+
+
+def test_the_key_of_a_cache_is_no_secret(github):
+    github.reliq.script("job", 'echo cache-key=linux-abcdef >> "$GITHUB_OUTPUT"')
+    assert github.run(f"{CALL}; {CALL}").files["OUTPUT"] == b"cache-key=linux-abcdef\n" * 2
+
+
+def test_a_process_that_is_left_running_still_reaches_the_jobs_file(github):
+    later = 'read _ < go; echo late=1 >> "$GITHUB_OUTPUT"; echo > written'
+    github.reliq.script("job", f"({later}) &")
+    done = github.run(f"mkfifo go written; {CALL}; echo > go; read _ < written")
+    assert done.files["OUTPUT"] == b"late=1\n"
+
+
+@pytest.mark.parametrize("bad", [[], {}, {"texts": {"GITHUB_ENV": 1}}, {"flaw": 1}, {"x": ""}])
+def test_an_import_refuses_other_shapes(inside, bad):
+    attempt = {"type": "attempt", "message": 1, "attempt": 1, "outcome": "succeeded"}
+    attempt |= dict.fromkeys(["started_at", "finished_at"], "2030-01-01T00:00:00Z")
+    inside("enqueue", "q", "x")
+    lines = inside("export").out.splitlines()
+    lines.insert(-1, json.dumps(attempt | {"masked": False, "additions": bad}))
+    with open("bad.jsonl", "w") as file:
+        file.write("\n".join([*lines, ""]))
+    assert "additions" in inside("--db", "copy.db", "import", "bad.jsonl", status=2).err
