@@ -77,6 +77,12 @@ class Batch:
         self.ended.append((message, outcome))
         self.pending.popleft()
 
+    def succeed(self, count: int) -> None:
+        """Ends that many calls with no result. Only the first can have printed anything yet."""
+        self.end_next(self.after_output(outcomes.SILENT_SUCCESS))
+        pop, others = self.pending.popleft, range(min(count - 1, len(self.pending)))
+        self.ended += [(pop().message, outcomes.SILENT_SUCCESS) for _ in others]
+
     def give_back(self, keep: int = 0, outcome: Outcome = _UNSTARTED) -> None:
         while len(self.pending) > keep:
             self.ended.append((self.pending.pop().message, outcome))

@@ -25,10 +25,9 @@ _KILL_MARGIN_SECONDS = 0.05
 # A kill time that is this far off is moved only in steps, which spares quick calls two messages.
 _FAR_SECONDS = 15.0
 _STEP_SECONDS = 0.05
-_CALLS_AT_ONCE = 32
+_CALLS_AT_ONCE = 64
 _LAST_READS = 32  # A process that has left the group may still be writing.
 _SHARED_STDERR_BYTES = 4096
-_SUCCESS = Outcome(outcomes.SUCCEEDED)
 _name_of = itemgetter(0)
 
 
@@ -229,7 +228,7 @@ class HostClient:
         """A failure that may come of being told to stop is no fault of the call's."""
         name, number, detail = event
         flight = None if number is None else self._flights.get(number)
-        if name in (protocol.ANSWER, protocol.LAST_ANSWER) and detail and flight:
+        if name in (protocol.ANSWER, protocol.LAST_ANSWER) and flight:
             outcome = Outcome(*detail)
             if outcome.kind == outcomes.FAILED and not (outcome.final or flight.is_culprit):
                 stopped = Outcome(outcomes.INTERRUPTED, None, outcome.stdout, outcome.stderr)
@@ -250,10 +249,12 @@ class HostClient:
 
     def _on_batch_event(self, event: str, number: int, flight: _Flight, detail: Any) -> bool:
         batch = flight.batch
-        if event == protocol.ANSWER:
+        if event in (protocol.ANSWER, protocol.SUCCEEDED):
             self._has_answered = True
-            outcome = Outcome(*detail) if detail else _SUCCESS
-            batch.end_next(batch.after_output(outcome) if batch.output else outcome)
+            if event == protocol.ANSWER:
+                batch.end_next(batch.after_output(Outcome(*detail)))
+            else:
+                batch.succeed(detail)
             if batch.pending:
                 # The wait ends at `start_by` anyway, so only an earlier timeout is news.
                 self._time_next_call(flight, self.active_at)

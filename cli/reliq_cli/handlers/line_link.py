@@ -1,4 +1,4 @@
-"""The link to a host that reads JSON lines on stdin, and answers on descriptor 3."""
+"""The link to a host that reads calls on stdin, and answers in JSON lines on descriptor 3."""
 
 import os
 import select
@@ -6,6 +6,7 @@ import time
 from abc import abstractmethod
 from binascii import a2b_base64
 from collections.abc import Sequence
+from itertools import islice, repeat
 from typing import Any
 
 from reliq_cli.handlers import protocol, wire
@@ -14,10 +15,14 @@ from reliq_cli.handlers.links import Link
 from reliq_cli.handlers.protocol import Event
 from reliq_cli.process.guardian.client import Guardian
 from reliq_cli.process.spawning import LENT_DESCRIPTOR, NEVER, Spawn
-from reliq_store.model import limits
+from reliq_store import lazy
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import quoted
 
+with lazy.imports():
+    import pickle
+
+_PICKLE_PROTOCOL = 5  # The host's Python may be older than this one.
 STDIN, ANSWERS = 0, LENT_DESCRIPTOR
 _CHUNK = 1 << 16  # One read at a time, so that a flood keeps nothing else waiting.
 _EXIT_SECONDS = 1.0  # A descriptor that closes is usually the first sign of an exit.
@@ -50,21 +55,18 @@ class LineLink(Link):
         return guardian.start(spawn, NEVER, theirs)
 
     @abstractmethod
-    def _request(self, call: Call, receipt: str, more: str) -> str:
-        """`more` holds further members of its JSON object."""
+    def _encode(
+        self, calls: Sequence[Call], receipts: Sequence[str], start_by: Sequence[float]
+    ) -> bytes:
+        """Each call with its receipt, and the time after which it must not start."""
 
     def post(
         self, number: int, calls: Sequence[Call], start_by: float, *, is_continued: bool = False
     ) -> None:
-        awaited, lines = {}, []
-        late = f',"start_by":{start_by:.6f}' if is_continued or len(calls) > 1 else ""
-        more = late if is_continued else ""
-        for call in calls:
-            receipt = wire.receipt_of(call.message)
-            awaited[receipt] = number, call
-            lines.append(self._request(call, receipt, more))
-            more = late
-        self._outgoing += "".join(lines).encode()
+        receipts = [wire.receipt_of(call.message) for call in calls]
+        deadlines = [start_by if is_continued else NEVER] + [start_by] * (len(calls) - 1)
+        awaited = dict(zip(receipts, zip(repeat(number), calls), strict=True))
+        self._outgoing += self._encode(calls, receipts, deadlines)
         self._awaited |= awaited
 
     def flush(self) -> list[tuple[int, int]]:
@@ -103,8 +105,9 @@ class LineLink(Link):
             lines[0], self._partial = b"".join((self._partial, lines[0])), bytearray()
         self._partial += rest
         answered: dict[str, int] = {}  # where in `events`
-        for line in lines:
-            self._take_line(line, events, answered)
+        if not (len(lines) > 1 and self._take_successes(lines, events)):
+            for line in lines:
+                self._take_line(line, events, answered)
         if len(self._partial) > wire.LINE_BYTES:
             self._partial.clear()
             self._close(ANSWERS)
@@ -114,6 +117,21 @@ class LineLink(Link):
     def _read_output(self) -> list[Event]:
         return []
 
+    def _take_successes(self, lines: list[bytes], events: list[Event]) -> bool:
+        """All at once, if the lines are just those of one batch's next calls."""
+        receipts = list(islice(self._awaited, len(lines)))
+        between = f"{_PLAIN_END.decode()}\n{_PLAIN_START.decode()}"
+        expected = _PLAIN_START + between.join(receipts).encode() + _PLAIN_END
+        if not receipts or b"\n".join(lines) != expected:
+            return False
+        (number, _), (last_number, _) = self._awaited[receipts[0]], self._awaited[receipts[-1]]
+        if number != last_number:
+            return False
+        for receipt in receipts:
+            del self._awaited[receipt]
+        events.append((protocol.SUCCEEDED, number, len(receipts)))
+        return True
+
     def _take_line(self, line: bytes, events: list[Event], answered: dict[str, int]) -> None:
         if line.endswith(_PLAIN_END) and line.startswith(
             _PLAIN_START
@@ -121,7 +139,7 @@ class LineLink(Link):
             plain = line[len(_PLAIN_START) : -len(_PLAIN_END)].decode("latin-1")
             if awaited := self._awaited.pop(plain, None):
                 answered[plain] = len(events)
-                events.append((protocol.ANSWER, awaited[0], None))
+                events.append((protocol.SUCCEEDED, awaited[0], 1))
                 return
         if not line.strip():
             return
@@ -183,10 +201,17 @@ class LineLink(Link):
 class PythonLink(LineLink):
     """reliq's own host sends the lines of any stream handler, and others with an `event`."""
 
-    def _request(self, call: Call, receipt: str, more: str) -> str:
-        if not call.result_limit == call.output_limit == limits.OUTPUT_BYTES:
-            more += f',"limits":[{call.result_limit},{call.output_limit}]'
-        return wire.request(call, receipt, wire.body_in_base64(call.body), more)
+    def _encode(
+        self, calls: Sequence[Call], receipts: Sequence[str], start_by: Sequence[float]
+    ) -> bytes:
+        """For `PythonHandler.prepare`. JSON would cost both sides more than a quick call does."""
+        requests = []
+        for call, receipt, deadline in zip(calls, receipts, start_by, strict=True):
+            m = call.message
+            about = (m.id, m.uid, m.queue, call.body, m.headers, m.attempts, m.ack_id, m.tx_id)
+            requests.append((receipt, deadline, call.result_limit, call.output_limit, about))
+        data = pickle.dumps(requests, _PICKLE_PROTOCOL)
+        return len(data).to_bytes(protocol.LENGTH_BYTES) + data
 
     def _own_event(self, fields: dict[str, Any]) -> Event | None:
         match fields:

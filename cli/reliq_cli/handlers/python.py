@@ -8,14 +8,13 @@ import os
 import signal
 import sys
 import traceback
-from binascii import a2b_base64
 from collections.abc import Callable
 from functools import cache, reduce
 from importlib import import_module
 from types import AsyncGeneratorType, FrameType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from reliq_cli.handlers.python_output import OUTPUT_BYTES, Capture, Reporter, in_base64
+from reliq_cli.handlers.python_output import Capture, Reporter, in_base64
 from reliq_cli.process import lack
 
 if TYPE_CHECKING:
@@ -24,7 +23,8 @@ if TYPE_CHECKING:
 
 # The keys of an answer's line. None is a success with no result: the commonest, and the cheapest.
 Answer = dict[str, str] | None
-_USUAL_LIMITS = (OUTPUT_BYTES, OUTPUT_BYTES)
+# The receipt, when it must start by, the limits on its result and its output, and its message.
+Request = tuple[str, float, int, int, tuple[Any, ...]]
 
 
 class HandlerMessage(NamedTuple):
@@ -127,21 +127,21 @@ class PythonHandler:
             map(iscoroutinefunction, (function, unwrap(function), type(function).__call__))
         )
 
-    def prepare(self, request: dict[str, Any], capture: Capture) -> tuple[HandlerMessage, int]:
+    def prepare(self, request: Request, capture: Capture) -> tuple[HandlerMessage, int]:
         """Gives the capture to this request. Returns its message, and the limit on its result."""
-        receipt = request["receipt"]
+        receipt, _, result_limit, capture.limit, about = request
+        number, uid, queue, body, headers, attempt, ack_id, tx_id = about
         message = HandlerMessage(
-            request["id"],
-            request["uid"],
-            request["queue"],
-            a2b_base64(request.pop("body_base64")),
-            request["headers"],
-            request["attempt"],
+            number,
+            uid,
+            queue,
+            body,
+            json.loads(headers) if headers else {},
+            attempt,
             None if receipt.startswith("policy") else receipt,
-            request["ack_id"],
-            request.get("tx"),
+            ack_id or uid,
+            f"tx-{tx_id}" if tx_id else None,
         )
-        result_limit, capture.limit = request.get("limits", _USUAL_LIMITS)
         capture.receipt = receipt
         return message, result_limit
 

@@ -1,18 +1,17 @@
-"""The host of a `python:` handler: a stream handler that reliq supplies."""
+"""The host of a `python:` handler. It answers as a stream handler does."""
 
-import json
 import os
+import pickle
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from reliq_cli.handlers import protocol
-from reliq_cli.handlers.python import PythonHandler
+from reliq_cli.handlers.python import PythonHandler, Request
 from reliq_cli.handlers.python_output import Capture, Reporter
 from reliq_cli.process import lack
-
-_parse = json.JSONDecoder().raw_decode
 
 
 def main(spec: str) -> None:
@@ -39,18 +38,24 @@ def _take_stdin() -> BinaryIO:
     return requests
 
 
+def _read(requests: BinaryIO) -> Iterator[Request]:
+    while size := int.from_bytes(requests.read(protocol.LENGTH_BYTES), "big"):
+        try:
+            yield from pickle.loads(requests.read(size))
+        except (EOFError, pickle.UnpicklingError):  # The worker hung up halfway.
+            return
+
+
 def _serve_in_turn(requests: BinaryIO, reporter: Reporter, handler: PythonHandler) -> None:
     reporter.tell(protocol.READY, True)
-    own_pid, capture = os.getpid(), reporter.default
+    own_pid, capture, waiting = os.getpid(), reporter.default, _read(requests)
     while True:
         try:
-            if not (line := requests.readline()).endswith(b"\n"):
+            if (request := next(waiting, None)) is None:
                 return
-            request = _parse(line.decode())[0]
-            del line
             # The worker relies on this check to take back what it prefetched.
-            if "start_by" in request and time.monotonic() > request["start_by"]:
-                reporter.tell(protocol.SKIPPED, receipt=request["receipt"])
+            if time.monotonic() > request[1]:
+                reporter.tell(protocol.SKIPPED, receipt=request[0])
                 continue
             message, result_limit = handler.prepare(request, capture)
         except MemoryError:
@@ -69,26 +74,28 @@ def _serve_in_turn(requests: BinaryIO, reporter: Reporter, handler: PythonHandle
 async def _serve_together(requests: BinaryIO, reporter: Reporter, handler: PythonHandler) -> None:
     import asyncio
 
-    async def run(request: dict[str, Any]) -> None:
+    async def run(request: Request) -> None:
         try:
             capture = Capture()
             capture.tails, reporter.default.tails = reporter.default.tails, {}
             reporter.current.set(capture)
             answer = await handler.call_async(*handler.prepare(request, capture))
-            if not lines.at_eof():
+            if not stream.at_eof():
                 reporter.answer(capture, answer)
         except (OSError, MemoryError) as error:  # Or its message would wait for ever.
             os.write(2, f"reliq: the handler host can't answer: {error!r}\n".encode())
             os._exit(1)
 
-    lines, tasks = asyncio.StreamReader(limit=1 << 25), set()
+    stream, tasks = asyncio.StreamReader(), set()
     loop = asyncio.get_running_loop()
-    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), requests)
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(stream), requests)
     reporter.tell(protocol.READY)
-    while (line := await lines.readline()).endswith(b"\n"):
-        task = loop.create_task(run(_parse(line.decode())[0]))
-        tasks.add(task)  # The loop holds its tasks only weakly.
-        task.add_done_callback(tasks.discard)
+    with suppress(asyncio.IncompleteReadError):
+        while size := int.from_bytes(await stream.readexactly(protocol.LENGTH_BYTES), "big"):
+            for request in pickle.loads(await stream.readexactly(size)):
+                task = loop.create_task(run(request))
+                tasks.add(task)  # The loop holds its tasks only weakly.
+                task.add_done_callback(tasks.discard)
 
 
 def _has_subprocesses() -> bool:

@@ -41,8 +41,11 @@ class StreamLink(LineLink):
         self._its_stdin = os.dup(theirs[STDIN])
         return super()._start(guardian, spawn, theirs)
 
-    def _request(self, call: Call, receipt: str, more: str) -> str:
-        return wire.request(call, receipt, wire.body_as_text(call.body), more)
+    def _encode(
+        self, calls: Sequence[Call], receipts: Sequence[str], start_by: Sequence[float]
+    ) -> bytes:
+        """It is sent a call only when that may start."""
+        return "".join(map(wire.request, calls, receipts)).encode()
 
     def post(
         self, number: int, calls: Sequence[Call], start_by: float, *, is_continued: bool = False

@@ -1,4 +1,4 @@
-"""The JSON lines in which Python and stream handlers get calls and give answers."""
+"""The JSON lines in which stream handlers get calls, and they and Python hosts give answers."""
 
 import json
 from binascii import a2b_base64, b2a_base64
@@ -22,29 +22,24 @@ def receipt_of(message: MessageRow) -> str:
     return message.receipt if message.token else f"policy-{message.id}-{message.attempts}"
 
 
-def request(call: Call, receipt: str, body: str, more: str = "") -> str:
+def request(call: Call, receipt: str) -> str:
     """In ASCII, which no reader splits in the wrong place. `json.dumps` would be a third slower."""
     message, uid, headers = call.message, call.message.uid, call.message.headers or "{}"
     if not (headers.isascii() and headers.isprintable()):
         headers = json.dumps(json.loads(headers))
-    if message.tx_id:
-        more += f',"tx":"tx-{message.tx_id}"'
+    tx = f',"tx":"tx-{message.tx_id}"' if message.tx_id else ""
     return (
         f'{{"receipt":"{receipt}","id":{message.id},"uid":"{uid}","queue":{_string(message.queue)},'
         f'"attempt":{message.attempts},"ack_id":{_string(message.ack_id or uid)},'
-        f'"headers":{headers},{body}{more}}}\n'
+        f'"headers":{headers},{_body(call.body)}{tx}}}\n'
     )
 
 
-def body_in_base64(body: bytes) -> str:
-    return f'"body_base64":"{b2a_base64(body, newline=False).decode()}"'
-
-
-def body_as_text(body: bytes) -> str:
+def _body(body: bytes) -> str:
     try:
         return f'"body":{_string(body.decode())}'
     except UnicodeDecodeError:
-        return body_in_base64(body)
+        return f'"body_base64":"{b2a_base64(body, newline=False).decode()}"'
 
 
 def parse_line(line: bytes) -> dict[str, Any] | None:

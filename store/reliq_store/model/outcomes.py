@@ -51,4 +51,5 @@ REST_CUT_MARK = b"\n[reliq: later output was not kept]\n"
 RESPONSE_CUT_MARK = b"\n[reliq: the rest of the response was cut]\n"
 
 
+SILENT_SUCCESS = Outcome(SUCCEEDED)
 CALLER_KILLED = Outcome(WITHDRAWN, reason="its caller was killed, or stopped answering")

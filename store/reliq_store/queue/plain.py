@@ -8,8 +8,9 @@ not plain, so a new one needs no change to this module. What a success sets come
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import attrgetter
+from typing import Any
 
 from reliq_store.model import outcomes
 from reliq_store.model.rows import MESSAGE_COLUMNS, MessageRow
@@ -45,11 +46,23 @@ CANDIDATES = f"""SELECT CASE WHEN {_IS_PLAIN} THEN coalesce(options, '') END, {"
                  body FROM reliq_messages WHERE {claiming.CANDIDATES}"""
 _READ_UNSEEN = 16  # Before it reads more, it looks whether the first is plain.
 
-# A message that was claimed here. Its class holds the blank columns, so a copy costs half as much.
-_PlainRow: type[MessageRow] = type("PlainRow", (MessageRow,), _BLANK)
+_WHEN_CLAIMED = {"state": RUNNING, "attempts": 1, "due_at": None}
+_Blank: Any = type("Blank", (MessageRow,), _BLANK | _WHEN_CLAIMED)
 
-_SILENCE = outcomes.Outcome(outcomes.SUCCEEDED)
-_SUCCESS = next_state_of(_PlainRow(()), Policy(), _SILENCE, now=0, chance=0)
+
+class _PlainRow(_Blank):  # type: ignore[misc]
+    """A message that was claimed here. It inherits the columns that all such have alike."""
+
+    def __init__(self, found: Sequence[Any], source: Sequence[Any], lease: Sequence[Any]) -> None:
+        """From a row of `CANDIDATES`. Plain assignments are four times as quick as a dict."""
+        (_, self.id, self.nonce, self.priority, self.size, self.key, self.ack_id,
+         self.created_at, self.queued_at, self.headers, _) = found  # fmt: skip
+        self.queue, self.route, self.options = source
+        self.token, self.handler, self.actor, self.delivery, self.started_at, self.holder = lease
+
+
+_SILENCE = outcomes.SILENT_SUCCESS
+_SUCCESS = next_state_of(_Blank(()), Policy(), _SILENCE, now=0, chance=0)
 # SQLite checks every index that a column is in, even if its value stays the same.
 _SET_BY_SUCCESS = [
     column
@@ -91,7 +104,7 @@ def claim(
     rows = change.sql.rows(CANDIDATES, (queue, routes[0], wanted))
     if not rows:
         return Claimed([])
-    all_options, all_ids, _, _, sizes, *_ = zip(*rows, strict=True)
+    all_options, all_ids, _, _, sizes, *_, bodies = zip(*rows, strict=True)
     options = all_options[0]
     if options is None or all_options.count(options) < len(rows):
         return None
@@ -104,12 +117,15 @@ def claim(
         return None
     change.catch_up()
 
-    leased = _PlainRow(())
-    leased.__dict__.update(dict.fromkeys(_READ))  # So that no copy has to grow.
-    leased.queue, leased.route, leased.options = queue, routes[0], options or None
-    leased.state, leased.attempts, leased.token = RUNNING, 1, claimant.token
-    leased.handler, leased.actor, leased.delivery = handler.spec, change.actor, policy.delivery
-    leased.started_at, leased.due_at, leased.holder = change.now, None, claimant.holder
+    source = (queue, routes[0], options or None)
+    lease = (
+        claimant.token,
+        handler.spec,
+        change.actor,
+        policy.delivery,
+        change.now,
+        claimant.holder,
+    )
     ids = sorted(all_ids)
     chosen, parameters = among(ids)
     changed = change.sql.run(
@@ -117,21 +133,16 @@ def claim(
                                       actor = ?, delivery = ?, started_at = ?, holder = ?,
                                       due_at = NULL
             WHERE {chosen} AND state || '' = 'ready'""",
-        (
-            *(leased.token, leased.handler, leased.actor, leased.delivery),
-            *(leased.started_at, leased.holder, *parameters),
-        ),
+        (*lease, *parameters),
     )
     assert changed == len(ids), f"claim found message {ids[0]} changed while it was locked"
     change.log_messages("claim", queue, ids, RUNNING, "attempt 1")
 
-    large = [row[1] for row in rows if row[-1] is None]
-    bodies = change.bodies(large) if large else {}
-    claims = []
-    for _, *values, body in rows:
-        m = leased.copy()
-        m.__dict__.update(zip(_READ, values))  # noqa: B905 (strict costs a fifth more)
-        claims.append(Claim(m, bodies.get(m.id, b"") if body is None else body, policy, handler))
+    if None in bodies:
+        large = change.bodies([row[1] for row in rows if row[-1] is None])
+        bodies = tuple(large.get(row[1], b"") if row[-1] is None else row[-1] for row in rows)
+    messages = [_PlainRow(row, source, lease) for row in rows]
+    claims = list(map(Claim._make, zip(messages, bodies, repeat(policy), repeat(handler))))
     return Claimed([claims[slot::slots] for slot in range(min(slots, len(claims)))])
 
 

@@ -3,9 +3,10 @@
 import base64
 import json
 import os
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -51,8 +52,8 @@ class PipeLink(LineLink):
         self.answers = os.dup(theirs[ANSWERS])
         return 0
 
-    def _request(self, call, receipt, start_by):
-        return ""
+    def _encode(self, calls, receipts, start_by):
+        return b""
 
 
 @contextmanager
@@ -100,9 +101,27 @@ def test_any_lines_end_a_call_at_most_once_and_only_an_ok_is_a_success(lines, pi
     for event, number, detail in events:
         if event == protocol.BROKEN:
             assert detail.isprintable()
-        elif detail is None or detail.kind == outcomes.SUCCEEDED:
+        elif event == protocol.SUCCEEDED or detail.kind == outcomes.SUCCEEDED:
             its = [json.loads(line) for line in lines if RECEIPTS[number].encode() in line]
             assert its[0]["outcome"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("answered", "expected"),
+    [
+        ([0, 1], [(0, 2)]),
+        ([0, 1, 2], [(0, 1), (0, 1), (1, 1)]),
+        ([2, 0], [(1, 1), (0, 1)]),
+    ],
+)
+def test_successes_count_together_only_within_one_batch(answered, expected):
+    calls = [SimpleNamespace(message=SimpleNamespace(receipt=r, token=1)) for r in RECEIPTS]
+    with closing(PipeLink(None, SimpleNamespace(_replace=dict))) as link:
+        link.post(0, calls[:2], 0)
+        link.post(1, calls[2:], 0)
+        with open(link.answers, "w") as answers:
+            answers.writelines(f'{{"receipt":"{RECEIPTS[n]}","outcome":"ok"}}\n' for n in answered)
+        assert link.receive() == [(protocol.SUCCEEDED, *each) for each in expected]
 
 
 @given(
