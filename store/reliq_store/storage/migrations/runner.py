@@ -33,7 +33,7 @@ _WORKER_ROWS = """SELECT token, actor, host, pid, queues, slots, started_at, exp
 _LONGEST_TELLING_LEASE = 24 * 3600
 
 
-def run(sql: Backend, execute: Callable[[int, list[str]], None]) -> None:
+def run(sql: Backend, execute: Callable[[int, list[str]], object]) -> None:
     """Call it in a write that excludes all others. `execute` runs one format's statements."""
     # Release 0.2 left the label at 1 until something needed 2, and counted its migrations apart.
     reached = int(sql.meta.get("migrations", sql.format))

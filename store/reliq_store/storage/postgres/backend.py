@@ -12,6 +12,7 @@ from itertools import count
 from typing import Any
 
 import psycopg
+from psycopg.pq.abc import PGresult
 
 from reliq_store import lazy
 from reliq_store.model.errors import StoreFailure
@@ -26,7 +27,7 @@ from reliq_store.storage.backend import (
     T,
     warn,
 )
-from reliq_store.storage.postgres import dialect, locks, privileges, user_sql
+from reliq_store.storage.postgres import locks, privileges, user_sql
 from reliq_store.storage.postgres.connection import Connection
 from reliq_store.storage.postgres.notifier import ListeningNotifier, Subscription
 from reliq_store.storage.postgres.server import Server
@@ -162,7 +163,6 @@ class PostgresBackend(Backend):
             (identity,) = self._session.begin_read(setup, _IDENTITY)
             self._identity = identity or self._identity
             result = work()
-            # Not ROLLBACK, at which psycopg forgets its prepared statements.
             self._session.control("COMMIT")
             return result
         except psycopg.Error as error:
@@ -198,11 +198,11 @@ class PostgresBackend(Backend):
         setup += f"; SET LOCAL idle_in_transaction_session_timeout = '{locks.IDLE_LIMIT}'"
         try:
             if self.format == FORMAT:
-                setup += f"; SELECT pg_advisory_xact_lock_shared({_IDENTITY}, {locks.FORMAT})"
+                lock = f"SELECT pg_advisory_xact_lock_shared({_IDENTITY}, {locks.FORMAT})"
                 columns = f"{_SYNC}, {_IDENTITY}, json_object_agg(name, value) FROM reliq_meta"
-                _, self._identity, self._meta = self._session.begin_write(setup, columns)
+                _, self._identity, self._meta = self._session.begin_write(setup, [lock], columns)
             else:
-                self._session.begin_write(setup, _SYNC)
+                self._session.begin_write(setup, [], _SYNC)
             result = work()
             self._session.commit()
         finally:
@@ -248,12 +248,12 @@ class PostgresBackend(Backend):
     def now(self) -> int:
         return self._session.now()
 
-    def _execute(self, statement: str, parameters: Sequence[Any]) -> psycopg.Cursor[Any]:
+    def _execute(self, statement: str, parameters: Sequence[Any]) -> PGresult:
         self._session.inserts.send()
-        return self._session.cursor.execute(*dialect.translate(statement, parameters))
+        return self._session.statements.run(statement, parameters)
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._execute(statement, parameters).fetchall()
+        return self._session.statements.rows(self._execute(statement, parameters))
 
     def raw_rows(
         self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
@@ -263,7 +263,7 @@ class PostgresBackend(Backend):
         return self.rows(f"SELECT {raw}{rest}", parameters)
 
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
-        return self._execute(statement, parameters).rowcount
+        return self._execute(statement, parameters).command_tuples or 0
 
     def insert(
         self,

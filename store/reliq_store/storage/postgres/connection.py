@@ -93,9 +93,14 @@ def results(wire: PGconn) -> PQGen[list[PGresult]]:
         wire.consume_input()
     found: list[PGresult] = []
     while True:
-        while wire.is_busy():
-            if (yield Wait.R):
-                wire.consume_input()
+        try:
+            while wire.is_busy():
+                if (yield Wait.R):
+                    wire.consume_input()
+        except psycopg.OperationalError:
+            if found and found[-1].status == psycopg.pq.ExecStatus.FATAL_ERROR:
+                return found  # The server has said why it hung up.
+            raise
         if (result := wire.get_result()) is None:
             return found
         found.append(result)

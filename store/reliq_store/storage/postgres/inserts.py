@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import psycopg
-
-from reliq_store.storage.postgres import dialect
+from reliq_store.storage.postgres.statements import Statements
 
 _ARRAY_TYPES = {int: "bigint[]", bytes: "bytea[]"}
 _MOST_AS_VALUES = 8
@@ -14,8 +12,8 @@ _MOST_ARRAY_BYTES = 1 << 20
 
 
 class Inserts:
-    def __init__(self, cursor: psycopg.Cursor[tuple[Any, ...]]) -> None:
-        self._cursor = cursor
+    def __init__(self, statements: Statements) -> None:
+        self._statements = statements
         self._held: list[tuple[str, list[Any]]] = []
 
     def add(
@@ -32,7 +30,7 @@ class Inserts:
         if source := _as_arrays(rows, values) or _as_values(rows, values):
             self._held.append((f"INSERT INTO {target} {source[0]}", source[1]))
         else:
-            with self._cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            with self._statements.cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row((*row, *values))
 
@@ -42,7 +40,7 @@ class Inserts:
             held, self._held = self._held, []
             parts = ", ".join(f"part_{n} AS ({insert})" for n, (insert, _) in enumerate(held))
             parameters = [value for _, values in held for value in values]
-            self._cursor.execute(*dialect.translate(f"WITH {parts} SELECT", parameters))
+            self._statements.run(f"WITH {parts} SELECT", parameters)
 
     def forget(self) -> None:
         self._held = []

@@ -62,7 +62,7 @@ class _Grant(NamedTuple):
 
 
 @contextmanager
-def kept_private(sql: Backend, execute: Callable[[str], None]) -> Iterator[None]:
+def kept_private(sql: Backend, execute: Callable[[str], object]) -> Iterator[None]:
     """Around a migration. The store keeps its owner and grants, but for those that expose it."""
     for owner, may_act, schema in sql.rows(_OWNER):
         if not may_act:

@@ -60,15 +60,16 @@ class Server:
             parameters["target_session_attrs"] = _PRIMARY
         try:
             connection = Connection.connect(
-                autocommit=True, cursor_factory=psycopg.RawCursor, **parameters
+                autocommit=True,
+                cursor_factory=psycopg.RawCursor,
+                prepare_threshold=None,
+                **parameters,
             )
             connection.silence = _FIRST_ANSWER_SECONDS
             # A pooler greets with a made-up pid. Through one, the name of a prepared statement
             # could come to stand for another client's.
             (pid,) = connection.execute("SELECT pg_backend_pid()").fetchall()[0]
             connection.is_direct = is_direct = pid == connection.info.backend_pid
-            connection.prepare_threshold = 1 if is_direct else None
-            connection.prepared_max = 512
             connection.silence = None
             connection.diagnose = partial(
                 _diagnose, self.conninfo_of(connection), pid if is_direct else None

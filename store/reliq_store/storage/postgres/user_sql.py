@@ -66,7 +66,7 @@ def parse(statement: str, parameters: Sequence[Any]) -> Statement:
 def _execute_one(connection: Connection, text: str, values: Sequence[Any]) -> psycopg.Cursor[Any]:
     """In a pipeline the server refuses a second statement, whatever `parse` made of the text."""
     with connection.pipeline():
-        return connection.execute(text, values, prepare=False)
+        return connection.execute(text, values)
 
 
 def is_own_fault(error: psycopg.Error) -> bool:
@@ -107,7 +107,7 @@ def run(connection: Connection, statements: Iterable[tuple[str, Sequence[Any]]])
         for statement, parameters in [*statements, ("SET CONSTRAINTS ALL IMMEDIATE", ())]:
             if (milliseconds := int(1000 * (deadline - time.monotonic()))) <= 0:
                 raise too_slow
-            connection.execute(f"SET LOCAL statement_timeout = {milliseconds}", prepare=False)
+            connection.execute(f"SET LOCAL statement_timeout = {milliseconds}")
             _execute_one(connection, parse(statement, parameters).text, parameters)
     except InvalidInput as error:  # It was staged on SQLite, and imported.
         raise StatementFailed(str(error)) from None
