@@ -4,7 +4,17 @@ That one compiles a constructor for each class and checks each annotation, and a
 loads forty classes. These all share one constructor.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from itertools import repeat
+from typing import TYPE_CHECKING, TypeVar
+
+T = TypeVar("T", bound=tuple[object, ...])
+
+
+def many(kind: type[T], rows: Iterable[Iterable[object]]) -> list[T]:
+    """One of each row, which has all the fields. It runs no Python code for each."""
+    return list(map(tuple.__new__, repeat(kind), rows))
+
 
 if TYPE_CHECKING:
     from typing import NamedTuple as NamedTuple

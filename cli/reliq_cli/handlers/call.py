@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from itertools import repeat
 
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
 from reliq_store.queue.claim import Claim
-from reliq_store.tuples import NamedTuple
+from reliq_store.tuples import NamedTuple, many
 
 
 class HttpOptions(NamedTuple):
@@ -46,12 +47,13 @@ class Call(NamedTuple):
     @classmethod
     def of_all(cls, claims: Sequence[Claim]) -> list["Call"]:
         """Of claims with one handler. Most share the first one's policy too."""
-        first, shared = cls.of(claims[0]), claims[0].policy
-        handler, terms = first.handler, first[3:]
-        return [first] + [
-            cls._make((handler, c.message, c.body, *terms)) if c.policy is shared else cls.of(c)
-            for c in claims[1:]
-        ]
+        first, policy = cls.of(claims[0]), claims[0].policy
+        if len(claims) == 1:
+            return [first]
+        messages, bodies, policies, handlers = zip(*claims, strict=True)
+        if policies.count(policy) < len(claims):
+            return list(map(cls.of, claims))
+        return many(cls, zip(handlers, messages, bodies, *map(repeat, first[3:])))  # noqa: B905
 
 
 def http_options(

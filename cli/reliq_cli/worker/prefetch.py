@@ -2,10 +2,11 @@
 
 import time
 
+from reliq_store.model import limits
 from reliq_store.queue.claim import Claim, may_prefetch
 
 _BATCH_SECONDS = 0.05
-_MOST = 511
+_MOST = limits.BATCH - 1
 
 
 class Prefetch:

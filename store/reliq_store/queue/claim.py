@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import NamedTuple  # Its constructor is the quicker, and every tick calls it.
 
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -20,12 +21,11 @@ from reliq_store.queue.queues import CLAIMABLE
 from reliq_store.queue.settle import settle
 from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.tuples import NamedTuple
 
 _IN_ORDER = f"{CLAIMABLE} AND queue = ? AND route = ? ORDER BY priority DESC, id"
 CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"
 _PROBE_CHOICES = 10_000
-PREFETCH_BYTES = 1 << 20
+PREFETCH_BYTES = 2 << 20
 _CLAIM_BYTES = 64 << 20
 _LOOK_PAST_OPEN_BREAKERS = 100
 

@@ -24,6 +24,7 @@ from reliq_store.queue.leases import Ending
 from reliq_store.queue.next_state import next_state_of
 from reliq_store.queue.settle import columns_after
 from reliq_store.storage.unit_of_work import UnitOfWork, among
+from reliq_store.tuples import many
 
 # These bear only on how a handler is called, on what follows a failure, or on pruning.
 _HARMLESS_OPTIONS = """
@@ -72,6 +73,19 @@ _SET_BY_SUCCESS = [
 _FINISH = f"""UPDATE reliq_messages
               SET state = '{_SUCCESS.state}', {", ".join(f"{c} = ?" for c in _SET_BY_SUCCESS)}"""
 
+
+class _FinishedRow(MessageRow):
+    """The claimed row stays as it was, as the commit may be undone and tried again."""
+
+    state = _SUCCESS.state
+
+    def __init__(self, claimed: MessageRow, columns: Mapping[str, object]) -> None:
+        self._claimed, self._columns = claimed, columns
+
+    def __getattr__(self, name: str) -> Any:
+        return self._columns[name] if name in self._columns else getattr(self._claimed, name)
+
+
 _by_id = attrgetter("id")
 _by_claim = attrgetter("token", "queue", "options")
 
@@ -118,14 +132,8 @@ def claim(
     change.catch_up()
 
     source = (queue, routes[0], options or None)
-    lease = (
-        claimant.token,
-        handler.spec,
-        change.actor,
-        policy.delivery,
-        change.now,
-        claimant.holder,
-    )
+    token, holder = claimant.token, claimant.holder
+    lease = (token, handler.spec, change.actor, policy.delivery, change.now, holder)
     ids = sorted(all_ids)
     chosen, parameters = among(ids)
     changed = change.sql.run(
@@ -142,7 +150,7 @@ def claim(
         large = change.bodies([row[1] for row in rows if row[-1] is None])
         bodies = tuple(large.get(row[1], b"") if row[-1] is None else row[-1] for row in rows)
     messages = [_PlainRow(row, source, lease) for row in rows]
-    claims = list(map(Claim._make, zip(messages, bodies, repeat(policy), repeat(handler))))
+    claims = many(Claim, zip(messages, bodies, repeat(policy), repeat(handler)))
     return Claimed([claims[slot::slots] for slot in range(min(slots, len(claims)))])
 
 
@@ -157,7 +165,7 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None
     is_silent = said.count(_SILENCE) == len(said)
     if not (is_silent or all(outcome.kind == outcomes.SUCCEEDED for outcome in said)):
         return None
-    sets = []
+    sets, firsts = [], []  # Those of one claim started together.
     for (token, queue, options), group in groupby(sorted(messages, key=_by_id), _by_claim):
         policy, claimed = change.queue_policy(queue, options), list(group)
         keyed = next(filter(attrgetter("key"), claimed), None)
@@ -170,12 +178,13 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None
         if change.sql.value(f"SELECT count(*) FROM ({lock}) AS held", parameters) != len(ids):
             return None
         sets.append((queue, ids, held, parameters))
+        firsts.append(claimed[0])
     change.catch_up()
 
     event, state = _SUCCESS.event, _SUCCESS.state
     after: Mapping[str, object] = columns_after(_SUCCESS, change.now)
     columns = {column: after[column] for column in _SET_BY_SUCCESS}
-    is_silent = is_silent and not output.with_pieces(messages, change.now)
+    is_silent = is_silent and not output.with_pieces(firsts, change.now)
     if not is_silent:
         history.write_endings(change, [(m, change.policy(m), each, state) for m, each in endings])
     for queue, ids, held, parameters in sets:
@@ -184,9 +193,6 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None
         change.sql.run(f"{_FINISH} WHERE {held}", (*columns.values(), *parameters))
         change.log_messages(event, queue, ids, state)
 
-    columns["state"] = state
-    finished = [message.copy() for message in messages]  # The commit may be undone and tried again.
-    for message in finished:
-        message.__dict__.update(columns)
+    finished: list[MessageRow] = [_FinishedRow(message, columns) for message in messages]
     change.features.on_moved(change, finished, event)
     return list(zip(finished, said, strict=True))

@@ -250,7 +250,7 @@ class Backend(ABC):
         raise NotImplementedError
 
     def settings(self, read: Callable[..., T], *arguments: Hashable) -> T:
-        """For a `read` of `reliq_meta` or `reliq_queues` alone, whose answer may be cached."""
+        """For a `read` of the meta, queues or holders tables alone. Its answer may be cached."""
         return read(self, *arguments)
 
     def erase_deleted(self) -> None:

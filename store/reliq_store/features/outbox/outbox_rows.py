@@ -14,7 +14,7 @@ from reliq_store.model.times import micros, parse_duration
 from reliq_store.queue.drafts import Draft, Envelope, make_draft, make_envelope, parse_priority
 from reliq_store.queue.removal import portions
 from reliq_store.storage.unit_of_work import Snapshot, among
-from reliq_store.tuples import NamedTuple
+from reliq_store.tuples import NamedTuple, many
 
 T = TypeVar("T")
 
@@ -59,12 +59,13 @@ def _page(
     sizes = view.sql.rows(query, (*parameters, _PAGE_ROWS))
     if not sizes:
         return []
-    ids = next(portions(sizes, _PAGE_BYTES))
+    all_ids, lengths = zip(*sizes, strict=True)
+    ids = list(all_ids) if sum(lengths) <= _PAGE_BYTES else next(portions(sizes, _PAGE_BYTES))
     is_cut = sizes[0][1] > _LARGEST_ROW  # Such a row has a page to itself.
     *texts, blob = (f"substr({c}, 1, {limits.BODY_BYTES})" if is_cut else c for c in _LONG)
     chosen, bounds = among(ids)
     rest = f", {blob}, {_NUMBERS}, {is_cut} FROM reliq_outbox WHERE {chosen} ORDER BY id"
-    return list(map(OutboxRow._make, view.sql.raw_rows(texts, rest, bounds)))
+    return many(OutboxRow, view.sql.raw_rows(texts, rest, bounds))
 
 
 def envelope_columns(row: OutboxRow) -> tuple[object, ...]:

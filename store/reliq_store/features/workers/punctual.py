@@ -5,6 +5,7 @@ no long job delays them.
 """
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple  # Its constructor is the quicker, and every tick calls it.
 
 from reliq_store import lazy
 from reliq_store.features.schedules import pings
@@ -17,7 +18,6 @@ from reliq_store.queue import throttling
 from reliq_store.queue.claim import Claimant, Claimed, claim, first_candidate, routes
 from reliq_store.queue.queues import CLAIMABLE, with_messages
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.schedules import firing

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Container, Sequence
 from itertools import islice
+from typing import NamedTuple  # Its constructor is the quicker, and every tick calls it.
 
 from reliq_store.features.calls import callers
 from reliq_store.features.schedules.pings import Ping
@@ -15,7 +16,6 @@ from reliq_store.queue.claim import Claim, Claimed, claim
 from reliq_store.queue.leases import Ending
 from reliq_store.queue.policy_requests import PolicyAnswer, PolicyRequest
 from reliq_store.storage.unit_of_work import UnitOfWork
-from reliq_store.tuples import NamedTuple
 
 
 class TickRequest(NamedTuple):

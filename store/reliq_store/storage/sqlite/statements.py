@@ -20,8 +20,9 @@ with lazy.imports():
 _STEPS_PER_HEARTBEAT = 10_000
 _PAGES_PER_STEP = 2048
 _ROWS_AT_ONCE = 25  # three times as fast as a row a statement
-_SETTINGS_TABLES = ("reliq_meta", "reliq_queues")
+_SETTINGS_TABLES = ("reliq_meta", "reliq_queues", "reliq_holders")
 _HARMLESS = ("UPDATE reliq_messages", "INSERT INTO reliq_attempts")  # They give out no id.
+_ALL_LOGGED = "no message stands for a log entry"
 _MOST_ANSWERS = 1000
 _LAST_MESSAGE_ID = """
     SELECT max(CAST(value AS INTEGER), coalesce((SELECT max(id) FROM reliq_messages), 0))
@@ -71,6 +72,8 @@ class WriteCache:
         """Of one row."""
         if table not in _SETTINGS_TABLES:
             self._changes += 1
+            if table == "reliq_messages":
+                self._answers.pop(_ALL_LOGGED, None)
             if table in self._answers:
                 self._answers[table] = max(self._answers[table], row_id)
 
@@ -165,10 +168,13 @@ class SqliteStatements(Backend):
             self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
 
     def journal_enqueues(self) -> None:
+        if self._cache.answers().get(_ALL_LOGGED):
+            return
         if self.value("SELECT sender FROM reliq_messages ORDER BY id DESC LIMIT 1"):
             self.run("INSERT INTO reliq_journal SELECT * FROM reliq_unlogged")
             unlogged = "id IN (SELECT first_id FROM reliq_unlogged)"
             self.run(f"UPDATE reliq_messages SET sender = NULL WHERE {unlogged}")
+        self._cache.answers()[_ALL_LOGGED] = True
 
     def identify(self) -> None:
         if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):
