@@ -50,7 +50,7 @@ class Commands:
 class _Command:
     def __init__(self, guardian: Guardian, commands: Commands, batch: Batch) -> None:
         self._guardian, self._commands, self._batch = guardian, commands, batch
-        spawn = commands.spawn(batch.pending[0])._replace(is_live=True)
+        spawn = commands.spawn(batch.pending[0])
         batch.masking = Masking(spawn.env, spawn.argv)
         self._is_log = spawn.stdout_is_log
         is_run = batch.pending[0].message.is_run
@@ -78,7 +78,7 @@ class HandlerPool:
         self, guardian: Guardian, location: str, slots: int, commands: Commands | None = None
     ) -> None:
         self._commands = commands or Commands(location)
-        self._guardian, self._location, self._slots = guardian, location, slots
+        self.guardian, self._location, self._slots = guardian, location, slots
         self._processes: dict[int, HandlerProcess] = {}  # by job, as are the hosts
         self._hosts: dict[int, HostClient] = {}
         self._actual_kinds: dict[HostKind, HostKind] = {}  # where a host was not as planned
@@ -93,7 +93,7 @@ class HandlerPool:
                 batch.job = host.job
                 host.begin(batch)
             else:
-                command = _Command(self._guardian, self._commands, batch)
+                command = _Command(self.guardian, self._commands, batch)
                 batch.job, self._processes[command.job] = command.job, command
         except (InvalidInput, OSError, MemoryError) as error:
             if lack := shortage.behind(error):
@@ -110,7 +110,7 @@ class HandlerPool:
         for host in self._hosts.values():
             if host.has_room and host.kind == kind:
                 return host
-        host = HostClient(self._guardian, kind, self._location)
+        host = HostClient(self.guardian, kind, self._location)
         self._hosts[host.job] = self._processes[host.job] = host
         return host
 
@@ -130,7 +130,7 @@ class HandlerPool:
         """Returns when there may be a batch to collect, one of `also` is readable, or at the
         deadline. The result has the descriptors that may be ready."""
         self._evict()
-        guardian = self._guardian.fileno()
+        guardian = self.guardian.fileno()
         wanted = {guardian: select.POLLIN}
         for descriptor in also:
             if descriptor is not None:
@@ -148,7 +148,7 @@ class HandlerPool:
                 readers[descriptor], wanted[descriptor] = host, events
         ready = _poll(wanted, readers, deadline)
         if guardian in ready:
-            for event, job, detail in self._guardian.events():
+            for event, job, detail in self.guardian.events():
                 if event == "exited":
                     self._hosts.pop(job, None)
                     self._processes.pop(job).exited(detail)

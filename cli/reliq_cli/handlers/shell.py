@@ -80,6 +80,7 @@ def limited(
         folder,
         stdout_limit=call.result_limit,
         stderr_limit=call.output_limit,
+        is_live=True,
         timeout=call.timeout,
         idle_timeout=call.idle_timeout,
         result_limit=limits.BODY_BYTES,  # Another message may come to need it.

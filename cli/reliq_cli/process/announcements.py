@@ -6,6 +6,7 @@ writes them to a private file, which exists only if there are any, and only whil
 
 import os
 from contextlib import suppress
+from functools import cache
 
 _FILES = "RELIQ_ANNOUNCED"  # those of all the commands that a process is part of
 _MOST_BYTES = 1 << 20
@@ -13,10 +14,9 @@ _MOST_BYTES = 1 << 20
 
 class Announcements:
     def __init__(self) -> None:
-        folder = os.environ.get("TMPDIR", "")
-        folder = folder if os.path.isabs(folder) and ":" not in folder else "/tmp"
+        folder, enclosing = _surroundings()
         self._path = f"{folder}/reliq-announced-{os.urandom(12).hex()}"
-        self.env = {_FILES: ":".join([*_enclosing(), self._path])}  # for the command
+        self.env = {_FILES: ":".join([*enclosing, self._path])}  # for the command
 
     def add(self, value: bytes) -> None:
         _append(self._path, value)
@@ -24,6 +24,13 @@ class Announcements:
     def close(self) -> None:
         with suppress(OSError):
             os.unlink(self._path)
+
+
+@cache
+def _surroundings() -> tuple[str, list[str]]:
+    """The folder for the files, and those of enclosing commands. A guardian's never change."""
+    folder = os.environ.get("TMPDIR", "")
+    return folder if os.path.isabs(folder) and ":" not in folder else "/tmp", _enclosing()
 
 
 def add_as_command(value: bytes) -> None:

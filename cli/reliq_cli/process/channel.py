@@ -61,10 +61,10 @@ class Channel:
             self.post(message)
         else:
             frame = bytearray(_frame(message))
-            self._flush_all()
+            self.send_posted()
             del frame[: self._send_with(descriptors, frame)]
             self._outgoing = frame
-        self._flush_all()
+        self.send_posted()
 
     def _send_with(self, descriptors: Sequence[int], frame: bytearray) -> int:
         while True:
@@ -82,7 +82,7 @@ class Channel:
         rights = b"".join(each.to_bytes(_DESCRIPTOR_BYTES, sys.byteorder) for each in descriptors)
         return self._socket.sendmsg([data[:1]], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
 
-    def _flush_all(self) -> None:
+    def send_posted(self) -> None:
         while not self.flush():
             if not self._wait_for_room():
                 self._outgoing.clear()

@@ -13,6 +13,8 @@ from reliq_store.tuples import NamedTuple
 
 LENT_DESCRIPTOR = 3
 NEVER = float("inf")
+# A kill may repeat the items of a `map` that ended in its last 50 ms. The rest is for their commit.
+LONGEST_UNRECORDED_SECONDS = 0.04
 
 # Where a command's output goes.
 Output = Literal["keep", "keep and show", "keep and show stdout", "merge and show", "inherit"]
@@ -23,13 +25,14 @@ MERGE_AND_SHOW: Final = "merge and show"  # through one pipe, shown on stdout an
 INHERIT: Final = "inherit"
 
 # Why a command ended, if not of its own accord.
-Cause = Literal["timeout", "idle", "crash", "spawn", "shortage", "stopped"]
+Cause = Literal["timeout", "idle", "crash", "spawn", "shortage", "stopped", "recalled"]
 TIMEOUT: Final = "timeout"
 IDLE: Final = "idle"
 LEASE_LOST: Final = "crash"
 NOT_STARTED: Final = "spawn"
 SHORTAGE: Final = "shortage"  # It did not start, through no fault of its own.
 STOPPED: Final = "stopped"
+RECALLED: Final = "recalled"  # It was still waiting for a slot.
 
 # What the guardian reports of a command.
 EventKind = Literal["started", "suspended", "output", "reading", "holding", "unstoppable", "exited"]
@@ -62,6 +65,7 @@ class Spawn(NamedTuple):
     stdout_is_log: bool = False
     leaves_running: bool = False  # After a success, what it started is not stopped.
     idle_timeout: float | None = None  # It needs both streams to pass through the guardian.
+    slots: int = 0  # Not 0: it waits in the guardian until fewer such commands than this run.
 
 
 class Exit(NamedTuple):
@@ -81,6 +85,7 @@ class Exit(NamedTuple):
     stdin_digest: str = ""  # of those, with `digests_stdin`
     announced: Sequence[bytes] = ()  # the secrets that its output named
     usage: tuple[int, int] | None = None  # as an Outcome has it
+    span: tuple[float, float] | None = None  # its start and end, by the monotonic clock
     # By descriptor: all that passed through it, and the pipes that leftovers can still write to.
     spools: Mapping[int, Spool] = {}
     open_pipes: Mapping[int, IO[bytes]] = {}
@@ -112,23 +117,24 @@ class Exit(NamedTuple):
         return "it could not be started" if self.cause == NOT_STARTED else None
 
     def outcome(self) -> Outcome:
-        if self.cause == SHORTAGE:
+        if self.cause in (SHORTAGE, RECALLED):
             return Outcome(outcomes.UNSTARTED, stderr=self.stderr)
+        fault = self.fault
+        kind: outcomes.OutcomeKind = outcomes.FAILED if fault else outcomes.SUCCEEDED
+        # A command that was told to stop has not done its work, whatever status it leaves with.
+        if self.cause == STOPPED:
+            kind, fault = outcomes.INTERRUPTED, None
+        reason = "it was killed, as its lease could not be renewed"
+        why = reason if self.cause == LEASE_LOST else None
         outcome = Outcome(
-            outcomes.INTERRUPTED,
-            None,
+            kind,
+            fault,
             self.stdout,
             self.stderr,
+            reason=why,
             offsets=self.offsets,
             usage=self.usage,
         )
-        # A command that was told to stop has not done its work, whatever status it leaves with.
-        if self.cause == STOPPED:
-            return outcome
-        kind: outcomes.OutcomeKind = outcomes.FAILED if self.fault else outcomes.SUCCEEDED
-        reason = "it was killed, as its lease could not be renewed"
-        why = reason if self.cause == LEASE_LOST else None
-        outcome = outcome._replace(kind=kind, fault=self.fault, reason=why)
         return noting_leftovers(outcome) if self.had_leftovers else outcome
 
 
@@ -139,6 +145,10 @@ def noting_leftovers(outcome: Outcome) -> Outcome:
     # A failure's last line is taken for its cause, so that must stay the command's.
     offsets = outcome.offsets[0], outcome.offsets[1] - len(note)
     return outcome._replace(stderr=note + outcome.stderr, offsets=offsets)
+
+
+def recalled() -> Exit:
+    return Exit(_TRY_AGAIN, RECALLED)
 
 
 def own_argv(*words: str) -> list[str]:

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -158,6 +159,15 @@ def test_the_rate_holds_starts_back(reliq_on_each):
     assert reliq.store.count(state="ready") == 49
     call.terminate()
     assert call.stdout.read() == b""
+
+
+def test_quick_items_start_in_order_and_their_times_leave_out_the_wait_for_a_slot(reliq):
+    script = "echo $1 >> ran; [ $1 != 200 ] || sleep 0.2"
+    reliq("map", "-j", 1, "--results", "out.jsonl", *sh(script), input=lines(*range(300)))
+    assert noted(reliq) == list(map(str, range(300)))
+    results = map(json.loads, (reliq.folder / "out.jsonl").read_text().splitlines())
+    spent = {int(each["item"]): each["seconds"] for each in results}
+    assert spent[200] >= 0.2 > min(spent[201], spent[202])
 
 
 def test_slow_items_after_quick_ones_still_run_j_at_a_time_and_delay_no_output(reliq):

@@ -66,6 +66,44 @@ def test_a_shortage_starts_nothing_and_leaks_nothing(descriptors):
     """)
 
 
+def test_no_command_gets_a_slot_while_an_exit_stays_unrecorded(tmp_path):
+    check(f"""
+        os.chdir({str(tmp_path)!r})
+        with Guardian() as guardian:
+            # The second ends so late that the third finds the first unrecorded for too long.
+            start(guardian, "echo 1 >> ran", slots=1)
+            start(guardian, "sleep 0.06; echo 2 >> ran", slots=1)
+            start(guardian, "echo 3 >> ran", slots=1)
+            guardian.flush()
+            causes = [event.detail.cause for event in gather(guardian, 3)]
+            assert (causes[2], open("ran").read().split()[2:]) == ("recalled", []), causes
+
+            guardian.note_recorded()
+            start(guardian, "echo 4", slots=1)
+            guardian.flush()
+            (event,) = gather(guardian, 1)
+            assert (event.detail.cause, event.detail.stdout) == (None, b"4\\n")
+    """)
+
+
+def test_a_stop_starts_none_of_the_commands_that_wait_for_its_slot(tmp_path):
+    check(f"""
+        os.chdir({str(tmp_path)!r})
+        with Guardian() as guardian:
+            first = start(guardian, "touch began; exec sleep 60", slots=1)
+            waiting = [start(guardian, "touch ran", slots=1) for _ in range(3)]
+            guardian.flush()
+            while not os.path.exists("began"):
+                select.select([], [], [], 0.005)
+            guardian.stop(first, at_once=True)
+            kinds = {{}}
+            while first not in kinds:
+                kinds |= {{each.job: each.detail.outcome().kind for each in gather(guardian, 1)}}
+        assert kinds == {{first: "interrupted"}} | dict.fromkeys(waiting, "unstarted"), kinds
+        assert not os.path.exists("ran")
+    """)
+
+
 def test_it_raises_its_own_limit_and_commands_get_the_callers():
     check("""
         limit(24, 500)

@@ -45,7 +45,7 @@ class Guardian:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             theirs.close()
-        self._last_job = 0
+        self._last_job = self._exits = 0
         self._groups: dict[int, int] = {}
         self._lent: dict[int, list[int]] = {}
 
@@ -72,6 +72,7 @@ class Guardian:
 
         Raises OSError or MemoryError, with nothing sent, if this process is short of something.
         `lend` maps descriptors of the command's to ours, which the caller may close at once.
+        A spawn with `slots` lends none, and is sent only with the next order, or by `flush`.
         """
         job = self._last_job + 1
         lend = lend or {}
@@ -79,12 +80,21 @@ class Guardian:
             for ours in lend.values():  # macOS can lose one that is closed before it is received.
                 self._lent.setdefault(job, []).append(os.dup(ours))
             order = ("start", job, tuple(spawn), lease_ends, list(lend))
-            self._channel.send(order, self._lent.get(job, ()))
+            (self._channel.post if spawn.slots else self._channel.send)(
+                order, self._lent.get(job, ())
+            )
         except BaseException:
             self._close_lent(job)
             raise
         self._last_job = job
         return job
+
+    def flush(self) -> None:
+        self._channel.send_posted()
+
+    def note_recorded(self) -> None:
+        """Every exit so far is in the store, so more of the spawns with `slots` may start."""
+        self._channel.send(("recorded", self._exits))
 
     def _close_lent(self, job: int) -> None:
         for descriptor in self._lent.pop(job, ()):
@@ -94,7 +104,7 @@ class Guardian:
         self._channel.send(("renew", job, lease_ends))
 
     def stop(self, job: int, cause: Cause = spawning.STOPPED, *, at_once: bool = False) -> None:
-        """SIGTERM to its group, and SIGKILL soon after."""
+        """SIGTERM to its group, and SIGKILL soon after. All that wait for slots are recalled."""
         self._channel.send(("stop", job, cause, 0) if at_once else ("stop", job, cause))
 
     def relay_signal(self, job: int, number: int) -> None:
@@ -109,6 +119,7 @@ class Guardian:
             elif kind == "started":
                 self._groups[job] = detail
             elif kind == "exited":
+                self._exits += 1
                 self._groups.pop(job, None)
                 detail = self._unpack(job, *detail)
             events.append(Event(kind, job, detail))

@@ -24,6 +24,8 @@ with lazy.imports():
 
 _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
+# A quick command's output waits in its pipes, as each that closed would wake the guardian.
+_UNREAD_SECONDS = 0.002
 _REPORT_SECONDS = 0.1  # from a command's write until reliq is told of it
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 # For each pipe: the command's descriptors that lead to it, and which of ours it is shown on.
@@ -76,8 +78,10 @@ class Job:
         finally:
             for descriptor in set(theirs.values()):
                 os.close(descriptor)
-        self._times_out_at = time.monotonic() + (spawn.timeout or NEVER)
-        self._idle_at = time.monotonic() + (spawn.idle_timeout or NEVER)
+        self._started_at = self._ended_at = now = time.monotonic()
+        self._times_out_at = now + (spawn.timeout or NEVER)
+        self._idle_at = now + (spawn.idle_timeout or NEVER)
+        self._read_at = now + _UNREAD_SECONDS if spawn.output == spawning.KEEP else NEVER
         self._printed = 0
         self._is_over = self._had_leftovers = False
         self._interrupt_probe = None
@@ -124,7 +128,8 @@ class Job:
         return []
 
     def interests(self) -> list[Interest]:
-        found = [each for output in self._outputs.values() for each in output.interests()]
+        outputs = self._outputs.values() if self._read_at == NEVER else ()
+        found = [each for output in outputs for each in output.interests()]
         if self._feed and (interest := self._feed.interest()):
             found.append(interest)
         return found
@@ -170,7 +175,10 @@ class Job:
         self._usage = round((used.ru_utime + used.ru_stime) * 1e6), used.ru_maxrss * _MAXRSS_BYTES
         self._got_interrupt = bool(self._interrupt_probe and self._interrupt_probe.saw_interrupt())
         self._times_out_at = self._idle_at = NEVER
-        self._kill_at = min(self._kill_at, time.monotonic() + _LINGER_SECONDS)
+        self._ended_at, self._read_at = time.monotonic(), NEVER
+        self._kill_at = min(self._kill_at, self._ended_at + _LINGER_SECONDS)
+        for output in self._outputs.values():
+            output.catch_up()
 
     def next_deadline(self) -> float:
         if self._is_over:
@@ -178,7 +186,8 @@ class Job:
         if self._code is not None:  # Nothing tells of the end of the rest of its group.
             return time.monotonic() + 0.01
         look_at = self._feed.look_at if self._feed else NEVER
-        return min(self.lease_ends, self._times_out_at, self._idle_at, self._kill_at, look_at)
+        limit = min(self.lease_ends, self._times_out_at, self._idle_at, self._kill_at)
+        return min(limit, look_at, self._read_at)
 
     def check(self, now: float) -> Exit | None:
         """Enforces the deadlines. Returns the result once all is over."""
@@ -200,6 +209,7 @@ class Job:
                 got_interrupt=self._got_interrupt,
                 had_leftovers=had_leftovers,
                 usage=self._usage,
+                span=(self._started_at, self._ended_at),
             )
         # A reader that has stalled must not keep a command that was asked to end from ending.
         if any(each.has_unsent for each in self._outputs.values()) and now < self.next_deadline():
@@ -226,6 +236,7 @@ class Job:
             stdin_read=self._source.taken if self._source else 0,
             stdin_digest=digest.hexdigest() if digest else "",
             usage=self._usage,
+            span=(self._started_at, self._ended_at),
             spools={0: self._source.spool, **spools} if self._source else spools,
             open_pipes=self._open_pipes,
         )
@@ -249,7 +260,9 @@ class Job:
             self.stop(spawning.IDLE)
 
     def _enforce(self, now: float) -> None:
-        if self._spawn.idle_timeout and self._idle_at < NEVER:
+        if now >= self._read_at:
+            self._read_at = NEVER
+        elif self._spawn.idle_timeout and self._idle_at < NEVER:
             self._watch_for_silence(now, self._spawn.idle_timeout)
         if now >= self._times_out_at:
             self.stop(spawning.TIMEOUT)

@@ -42,6 +42,8 @@ class Launcher:
             os.set_inheritable(LENT_DESCRIPTOR, True)
         own_umask = None if spawn.umask is None else os.umask(spawn.umask)
         try:
+            if not self._limit.is_raised:
+                return self._spawn(argv, env, descriptors)
             with self._limit.lowered(descriptors) as within_limit:
                 return self._spawn(argv, env, within_limit)
         finally:
@@ -167,12 +169,13 @@ class _DescriptorLimit:
             resource.setrlimit(resource.RLIMIT_NOFILE, (highest, hard))
             self._own = highest, hard
 
+    @property
+    def is_raised(self) -> bool:
+        return self._own != self._callers
+
     @contextmanager
     def lowered(self, descriptors: Mapping[int, int]) -> Iterator[Mapping[int, int]]:
         """Yields the same mapping, with our side of it under the caller's limit."""
-        if self._own == self._callers:
-            yield descriptors
-            return
         moved = {
             theirs: os.dup2(ours, self._spares[theirs], inheritable=False)
             for theirs, ours in descriptors.items()

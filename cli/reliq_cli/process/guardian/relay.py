@@ -80,6 +80,11 @@ class Relay:
             self._close_early()
         return True
 
+    def catch_up(self) -> None:
+        """Reads without waiting for poll, so far as to find the end of a short output."""
+        if not self._destination and self._read():
+            self._read()
+
     def keep_only_end(self) -> None:
         if self.tail.limit > self._limit + 1:
             self.tail.limit = self._limit + 1

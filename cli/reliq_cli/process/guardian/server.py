@@ -19,6 +19,7 @@ from typing import IO
 from reliq_cli.process import spawning
 from reliq_cli.process.channel import Channel
 from reliq_cli.process.groups import signal_group
+from reliq_cli.process.guardian.backlog import Backlog
 from reliq_cli.process.guardian.feed import Source
 from reliq_cli.process.guardian.job import Job
 from reliq_cli.process.guardian.launcher import Launcher
@@ -31,6 +32,8 @@ _UNPOLLED_SECONDS = 0.01
 # A worker needs a command's pid only to kill it if the guardian dies, and on Linux the tether does
 # that. So it is not woken to hear of a quick command's start.
 _ANNOUNCE_SECONDS = 0.05
+_GATHER_SECONDS = 0.008  # While the backlog has plenty, reliq is woken no more often than this.
+_PLAIN_FIELDS = Exit._fields.index("spools")  # Those after them hold files.
 _READ_OR_WRITE = select.POLLIN | select.POLLOUT
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _JOB_CONTROL_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
@@ -92,6 +95,8 @@ class _Server:
         self._in_foreground = in_foreground
         self._shown_on = {n: unshare_output(n) if in_foreground else n for n in (1, 2)}
         self._jobs: dict[int, Job] = {}
+        self._backlog = Backlog()
+        self._flushed_at = 0.0
         self._stdin: Source | None = None
         # By job, until reliq has them: macOS can lose a descriptor that is closed sooner.
         self._sent_files: dict[int, list[IO[bytes]]] = {}
@@ -104,11 +109,15 @@ class _Server:
         }
 
     def step(self) -> None:
-        is_heard = self._channel.flush()
+        flush_at = self._flushed_at + _GATHER_SECONDS
+        if time.monotonic() < flush_at and self._backlog.has_plenty:
+            is_heard = True
+        else:
+            is_heard, self._flushed_at, flush_at = self._channel.flush(), time.monotonic(), NEVER
         poller, actions = select.poll(), self._own_actions.copy()
         poller.register(self._children.fileno(), select.POLLIN)
         poller.register(self._channel.fileno(), select.POLLIN if is_heard else _READ_OR_WRITE)
-        deadline = self._announce_at
+        deadline = min(self._announce_at, self._backlog.stale_at, flush_at)
         for job in self._jobs.values():
             for descriptor, events, action in job.interests():
                 poller.register(descriptor, events)
@@ -125,6 +134,10 @@ class _Server:
             actions[descriptor]()
         for number, job in list(self._jobs.items()):
             self._attend(number, job, now, is_heard)
+        if now >= self._backlog.stale_at:
+            self._recall()
+        for number, spawn, lease_ends in self._backlog.startable() if self._channel.is_open else ():
+            self._start(number, spawn, lease_ends, [])
         if now >= self._announce_at:
             self._announce()
 
@@ -132,12 +145,12 @@ class _Server:
         ended = job.check(now)
         while job.events:
             self._channel.post((job.events.pop(0), number, job.pid))
-        if job.has_output:
-            for news in job.take_news(now) if is_heard and not ended else ():
-                self._channel.post(("output", number, news))
         if ended:
             del self._jobs[number]
             self._report_exit(number, ended)
+        elif is_heard and job.has_output:
+            for news in job.take_news(now):
+                self._channel.post(("output", number, news))
 
     def _announce(self) -> None:
         for number in self._unannounced:
@@ -145,22 +158,32 @@ class _Server:
                 self._channel.post(("started", number, self._jobs[number].pid))
         self._unannounced, self._announce_at = [], NEVER
 
+    def _recall(self) -> None:
+        for number in self._backlog.clear():
+            self._report_exit(number, spawning.recalled())
+
     def _report_exit(self, number: int, ended: Exit) -> None:
+        self._backlog.note_exit(number)
         spools = {n: spool.pack() for n, spool in ended.spools.items()}
         files = {("spool", n): spool.file for n, spool in ended.spools.items() if spool.file}
         files |= {("pipe", n): pipe for n, pipe in ended.open_pipes.items()}
         if files:
             self._sent_files[number] = list(files.values())
-        fields = ended[: Exit._fields.index("spools")]
+        fields = ended[:_PLAIN_FIELDS]
         descriptors = [file.fileno() for file in files.values()]
         self._channel.post(("exited", number, (fields, spools, list(files))), descriptors)
 
     def _obey(self) -> None:
         for order in self._channel.receive(too_large=("too large",)):
             match order:
-                case ("start", number, spawn, lease_ends, lends):
-                    self._last_job = number
-                    self._start(number, Spawn(*spawn), lease_ends, lends)
+                case ("start", number, fields, lease_ends, lends):
+                    self._last_job, spawn = number, Spawn._make(fields)
+                    if spawn.slots:
+                        self._backlog.add(number, spawn, lease_ends)
+                    else:
+                        self._start(number, spawn, lease_ends, lends)
+                case ("recorded", exits):
+                    self._backlog.note_recorded(exits)
                 case ("too large",):  # Only a start has any size, and they are numbered in order.
                     self._last_job += 1
                     ended = spawning.not_started(MemoryError(), "the command")
@@ -169,10 +192,14 @@ class _Server:
                     del self._sent_files[number]
                 case ("renew", number, lease_ends) if number in self._jobs:
                     self._jobs[number].lease_ends = lease_ends
+                case ("renew", number, lease_ends) if number in self._backlog.lease_ends:
+                    self._backlog.lease_ends[number] = lease_ends
                 case ("signal", number, signal_number) if number in self._jobs:
                     self._jobs[number].relay_signal(signal_number)
-                case ("stop", number, cause, *grace) if number in self._jobs:
-                    self._jobs[number].stop(cause, *grace)
+                case ("stop", number, cause, *grace):
+                    self._recall()  # All of it, as the next orders may be to stop those too.
+                    if number in self._jobs:
+                        self._jobs[number].stop(cause, *grace)
 
     def _start(self, number: int, spawn: Spawn, lease_ends: float, lends: list[int]) -> None:
         lent = self._channel.descriptors.pop(0) if lends else []

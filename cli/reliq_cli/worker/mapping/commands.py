@@ -20,6 +20,7 @@ from reliq_store.model import limits
 from reliq_store.model.fingerprints import Fingerprint, digest
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.text import to_json
+from reliq_store.model.times import micros
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.storage.database import Database
 
@@ -44,11 +45,17 @@ class ItemCommands(Commands):
         self._stdout_is_log = not request.needs_output and destination.of_stdout() == "log"
         self._is_verbose = is_verbose
         self.show: Callable[[str], None] | None = None  # a command, as it starts
+        self.slots = 0  # Not 0: the guardian is given commands ahead, and runs this many at once.
         # By message: the slot and start of what runs, the unfinished jobs, and what is unrecorded.
         self._running: dict[int, tuple[int, float]] = {}
         self.jobs: dict[int, Job] = {}
         self.exits: dict[int, Exit] = {}
         self.works: dict[int, Fingerprint] = {}
+
+    @property
+    def can_wait_for_slots(self) -> bool:
+        """Not if a command must know its slot, or be shown as it starts."""
+        return not (self._is_verbose or "%" in self._template.places)
 
     def spawn(self, call: Call) -> Spawn:
         job, slot = self.jobs[call.message.id], self._take_slot(call.message.id)
@@ -73,6 +80,7 @@ class ItemCommands(Commands):
             result_limit=limits.BODY_BYTES if self._is_named else 0,
             stdout_is_log=self._stdout_is_log,
             leaves_running=True,
+            slots=self.slots,
         )
 
     def _take_slot(self, message_id: int) -> int:
@@ -85,9 +93,11 @@ class ItemCommands(Commands):
 
     def outcome(self, call: Call, ended: Exit) -> Outcome:
         self.exits[call.message.id] = ended
-        _, started_at = self._running.pop(call.message.id)
+        _, sent_at = self._running.pop(call.message.id)
+        started_at, ended_at = ended.span or (sent_at, sent_at)
+        call.message.started_at = (call.message.started_at or 0) + micros(started_at - sent_at)
         if job := self.jobs.get(call.message.id):
-            job.seconds = round(time.monotonic() - started_at, 3)
+            job.seconds = round(ended_at - started_at, 3)
         if job and self._is_named and not ended.status:
             for message_id, item, work in zip(job.ids, job.items, job.works, strict=True):
                 if left := keys.as_left(item, work):

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 
 from reliq_cli.handlers.pool import HandlerPool
-from reliq_cli.process.spawning import NEVER
+from reliq_cli.process.spawning import LONGEST_UNRECORDED_SECONDS, NEVER
 from reliq_cli.worker.runner import Runner
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -17,8 +17,8 @@ from reliq_store.policy.settings import AT_LEAST_ONCE
 from reliq_store.queue import throttling
 from reliq_store.queue.claim import Claim
 
-# A kill may repeat what ended in its last 50 ms. The rest of that is for the commit.
-_LONGEST_UNRECORDED_SECONDS = 0.04
+# Well within the limit, as the guardian is slow to tell of an exit, and goes on during the commit.
+_RECORD_AFTER_SECONDS = 0.6 * LONGEST_UNRECORDED_SECONDS
 # Items have turned slow. What waits goes back, where a pause or a due retry can come before it.
 _LONGEST_WAIT_SECONDS = 0.5
 
@@ -32,13 +32,23 @@ def allows_prefetch(policy: Policy) -> bool:
 class PrefetchingRunner(Runner):
     """Takes more claims than it has slots, and starts each as soon as one is free."""
 
-    def __init__(self, pool: HandlerPool, slots: int, *, is_sole: bool, may_prefetch: bool) -> None:
-        """If nobody else may take its items, their commands may outlast the lease."""
+    def __init__(
+        self, pool: HandlerPool, slots: int, *, is_sole: bool, may_prefetch: bool, has_backlog: bool
+    ) -> None:
+        """If nobody else may take its items, their commands may outlast the lease.
+
+        With a backlog, the next few wait in the guardian, so that no slot waits for this process.
+        """
         super().__init__(pool, OWN_COMMAND)
         self._slots, self._is_sole, self._may_prefetch = slots, is_sole, may_prefetch
+        self._has_backlog = has_backlog
         self._lease_ends = 0.0
         self._observed_at = time.monotonic()
         self._waiting: deque[tuple[Claim, float]] = deque()  # each with when it was claimed
+
+    @property
+    def running(self) -> int:
+        return min(len(self._batches), self._slots)
 
     @property
     def has_results(self) -> bool:
@@ -50,12 +60,15 @@ class PrefetchingRunner(Runner):
             ran = sum(outcome.kind != outcomes.UNSTARTED for _, outcome in self.endings)
             self.prefetch.observe(ran, self._observed_at, overran=False)
             self._observed_at = time.monotonic()
+            if self._has_backlog:
+                self._pool.guardian.note_recorded()
         self.endings, self.record_by = [], NEVER
 
     def wanted(self, free: int, prefetch: int, *, is_short: bool) -> tuple[int, int]:
         """Enough to last until the next commit has ended, so that no slot waits for the store."""
         ahead = 0 if is_short else 2 * self.prefetch.count
-        return max(0, free + ahead - len(self._waiting)), 0
+        in_backlog = len(self._batches) - self.running
+        return max(0, free + ahead - len(self._waiting) - in_backlog), 0
 
     def held(self) -> list[MessageRow]:
         return super().held() + [claim.message for claim, _ in self._waiting]
@@ -78,23 +91,33 @@ class PrefetchingRunner(Runner):
             self._give_back(None)
             self.prefetch.count = 0
         # After a start it looks again, as a command that can't start has already ended.
-        while not (lacks := super().collect()) and self._fill_slots():
-            pass
-        if lacks:
-            self._give_back(None)
+        while True:
+            known, lacks = len(self.endings), super().collect()
+            # No item may overtake one that has come back unstarted.
+            if lacks or any(each.kind == outcomes.UNSTARTED for _, each in self.endings[known:]):
+                self._give_back(None)
+            if not self._fill_slots():
+                break
         if self.endings and self.record_by == NEVER:
-            self.record_by = time.monotonic() + _LONGEST_UNRECORDED_SECONDS
+            self.record_by = time.monotonic() + _RECORD_AFTER_SECONDS
         return lacks
 
     def _fill_slots(self) -> int:
         if time.monotonic() >= self.record_by:  # While the store is down, no more is put at risk.
             return 0
-        count = min(len(self._waiting), self._slots - self.running)
-        for _ in range(count):
+        count = 0
+        # The guardian counts only commands, so there is no backlog beside a call to a host.
+        is_deep = self._has_backlog and not any(b.handler != OWN_COMMAND for b in self._batches)
+        while self._waiting:
+            is_deep = is_deep and self._waiting[0][0].handler == OWN_COMMAND
+            if len(self._batches) >= self._slots + (self.prefetch.count // 2 if is_deep else 0):
+                break
             claim, claimed_at = self._waiting.popleft()
             waited = micros(time.monotonic() - claimed_at)
             claim.message.started_at = (claim.message.started_at or 0) + waited
             super().start([claim], self._lease_ends)
+            count += 1
+        self._pool.guardian.flush()
         return count
 
     def _give_back(self, ids: Collection[int] | None) -> None:

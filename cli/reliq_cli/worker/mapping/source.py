@@ -28,6 +28,7 @@ class MapSource(Source):
         may_prefetch: bool,
     ) -> None:
         self.holder, self.commands, self.wakeup = request.holder, commands, sink.wakeup
+        self._commands = commands
         self._map, self._sink, self._may_prefetch = request, sink, may_prefetch
         self.reader = JobReader(jobs, sink.wakeup.set)
         self._taken: list[Job] = []  # and not yet stored
@@ -39,8 +40,14 @@ class MapSource(Source):
     def open(self, pool: HandlerPool, plan: Plan) -> Runner:
         self.reader.start()
         self._sink.printer.start()
+        if has_backlog := self._may_prefetch and self._commands.can_wait_for_slots:
+            self._commands.slots = plan.slots
         return PrefetchingRunner(
-            pool, plan.slots, is_sole=self._map.is_sole, may_prefetch=self._may_prefetch
+            pool,
+            plan.slots,
+            is_sole=self._map.is_sole,
+            may_prefetch=self._may_prefetch,
+            has_backlog=has_backlog,
         )
 
     def supply(self, commit: Committer) -> None:
