@@ -35,7 +35,7 @@ def free(run):
     )
 
 
-def _line(run, count, script):
+def _line(run, count, script, after_arrival=lambda number: None):
     """Callers that arrive one by one behind a holder. Returns the lines that they wrote."""
     path = run.new_path()
     with ExitStack() as stack, Store.open(path) as store:
@@ -53,6 +53,7 @@ def _line(run, count, script):
             words = ("bash", "-c", script, str(number))
             waiters.append(start(*words, stdout=noted, stderr=subprocess.PIPE))
             waiters[-1].stderr.readline()  # It says who holds the lock, once it is in line.
+            after_arrival(number)
         holder.stdin.close()
         require("statuses", {waiter.wait() for waiter in waiters}, {0})
         noted.seek(0)
@@ -72,13 +73,21 @@ def handover(run):
 
 
 def crowd(run):
-    def cpu_for_each(count):
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        require("the order", _line(run, count, "echo $0"), list(map(str, range(count))))
-        return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / (count + 1)
+    """The small crowds come and go while the large one gathers, as a machine's speed drifts."""
+    many, small = max(50, run.scaled(CROWD)), []
 
-    many = max(50, run.scaled(CROWD))
-    theirs, ours = cpu_for_each(many // 10), cpu_for_each(many)
+    def cpu_of(count, **options):
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        written = _line(run, count, "echo $0", **options)
+        require("the order", written, list(map(str, range(count))))
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    def take_turns(number):
+        if number % (many // 5) == many // 10:
+            small.append(cpu_of(many // 10))
+
+    ours = (cpu_of(many, after_arrival=take_turns) - sum(small)) / (many + 1)
+    theirs = statistics.mean(small) / (many // 10 + 1)
     yield Result(
         f"{many} callers of one lock, in order of arrival: CPU time for each",
         milliseconds(ours),
