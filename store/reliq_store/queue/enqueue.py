@@ -4,17 +4,21 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import Any
 
+from reliq_store import lazy
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.rows import CALLER_ROUTE, new_token, waiting_for_parents
 from reliq_store.model.states import READY, SCHEDULED, STAGED
 from reliq_store.model.text import quoted
 from reliq_store.model.times import micros
 from reliq_store.policy.effective import Policy, find_conflict
-from reliq_store.queue import bodies, groups, keys, queues
+from reliq_store.queue import bodies, keys, queues
 from reliq_store.queue.drafts import Draft, Envelope
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
 from reliq_store.tuples import NamedTuple
+
+with lazy.imports():
+    from reliq_store.queue import groups
 
 _LABEL_COLUMNS = ("key", "group_name", "ack_id", "group_id", "place", "blocked")
 _PLAIN = Envelope("")[1:]  # with nothing but its queue
@@ -131,9 +135,8 @@ def _store_labelled(
         holders, fresh = _without_duplicates(change, queue, drafts)
     joined = [groups.group_id(queue, group) if group else None for _, _, group, _ in fresh]
     has_place = not staged and "reason" not in shared  # One that waits for parents has none yet.
-    places = iter(
-        groups.take_places(change, [group_id for group_id in joined if group_id and has_place])
-    )
+    arriving = [group_id for group_id in joined if group_id and has_place]
+    places = iter(groups.take_places(change, arriving) if arriving else ())
     labels = [
         (key, group, ack_id, group_id, *(next(places) if group_id and has_place else (None, 0)))
         for (_, key, group, ack_id), group_id in zip(fresh, joined, strict=True)

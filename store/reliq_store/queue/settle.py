@@ -8,12 +8,12 @@ from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import Columns, MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED, RUNNING, STAGED, WAITING
 from reliq_store.policy.effective import Policy
-from reliq_store.queue import breakers, groups, history, keys, lingering
+from reliq_store.queue import breakers, history, keys, lingering
 from reliq_store.queue.next_state import NextState, next_state_of
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
-    from reliq_store.queue import replies
+    from reliq_store.queue import groups, replies
 
 _TELLS_OF_HANDLER = (outcomes.SUCCEEDED, outcomes.ACKNOWLEDGED, outcomes.FAILED)
 
@@ -105,7 +105,8 @@ def columns_after(next_state: NextState, now: int, expires_at: int | None = None
 def _release_key_and_group(
     change: UnitOfWork, message: MessageRow, policy: Policy, next_state: NextState
 ) -> None:
-    groups.leave(change, message)
+    if message.group_id:
+        groups.leave(change, message)
     if message.key and message.state != STAGED:
         if next_state.state == CANCELLED:
             keys.release_key(change, message)
