@@ -27,6 +27,12 @@ def wait_until(condition, timeout=60):
 
 
 def is_alive(pid):
+    if sys.platform == "linux":  # It is polled, and `ps` reads every process.
+        try:
+            status = Path(f"/proc/{int(pid)}/stat").read_bytes()
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+        return status.rpartition(b")")[2].split()[0] not in (b"Z", b"X")
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
 

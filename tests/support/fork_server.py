@@ -116,9 +116,22 @@ def _read_and_close(descriptors, timeout):
     return map(bytes, read.values())
 
 
+def building_once(build):
+    """Building Typer's app is nearly all the work of a usage error, or of a page of help."""
+    built = {}
+
+    def remembered(chapters):
+        key = tuple(id(command) for chapter in chapters.values() for command in chapter)
+        built[key] = built.get(key) or build(chapters)
+        return built[key]
+
+    return remembered
+
+
 def _preload():
-    import_module("reliq_cli.arguments.app")
-    import_module("reliq_cli.commands").chapters()
+    app = import_module("reliq_cli.arguments.app")
+    app.build = building_once(app.build)
+    app.build(import_module("reliq_cli.commands").chapters())
     for package in map(import_module, ("reliq_store", "reliq_cli")):
         for module in walk_packages(package.__path__, f"{package.__name__}."):
             if module.name.startswith(_PRELOADED) and not module.name.endswith("__main__"):

@@ -6,7 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from reliq_cli import main
+from reliq_cli.arguments import app
 from reliq_cli.output import streams
+from support.fork_server import building_once
+
+_build = building_once(app.build)
 
 
 @pytest.fixture
@@ -14,6 +18,7 @@ def inside(reliq, monkeypatch, capsysbinary):
     """Like `reliq`, and on the same store, but without the cost of starting Python."""
     monkeypatch.setenv("RELIQ_DB", reliq.location)
     monkeypatch.setattr(streams, "quiet", False)
+    monkeypatch.setattr(app, "build", _build)
     monkeypatch.chdir(reliq.folder)
 
     def run(*args, status=0):

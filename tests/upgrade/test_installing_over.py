@@ -9,6 +9,7 @@ import pytest
 import reliq_cli
 import reliq_store
 from support.command import wait_until
+from support.samples import outside
 
 PACKAGES = [Path(package.__file__).parent for package in (reliq_cli, reliq_store)]
 HANDLER = """
@@ -46,9 +47,11 @@ def test_a_worker_needs_none_of_its_files_once_it_has_started(reliq_on_each):
 
     parent = store.enqueue("tx", "x", reply_to="q")
     assert store.wait(store.enqueue("q", "child", needs=[parent]), timeout=60)
-    store.transaction(timeout=0.05).enqueue("q", "never")
+    store.transaction().enqueue("q", "never")
+    outside(reliq.location, "UPDATE reliq_transactions SET expires_at = 1 WHERE expires_at > 0")
     store.set_schedule("job", "every 1s", command=["true"], alert_to="q")
     wait_until(lambda: store.count("schedule/job", state="done"))
+    wait_until(lambda: not store.count("q", state="staged"))
     stop(worker)
 
 

@@ -163,6 +163,7 @@ def test_a_virtual_machines_shared_folder(reliq, monkeypatch):
     assert "virtiofs" in warnings(reliq.location, "file system")[0]
 
 
+@pytest.mark.direct("PgBouncer refuses options in a URL")
 def test_a_store_later_in_the_search_path_and_a_read_only_default(postgres_url):
     Store.open(postgres_url).close()
     url = postgres_url.replace("%3D", "%3Dpublic,") + "%20-cdefault_transaction_read_only%3Don"

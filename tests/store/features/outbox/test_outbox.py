@@ -230,6 +230,7 @@ def test_a_second_collector_leaves_the_rows_to_the_first(store, app, location):
 
 
 @on_postgres
+@pytest.mark.direct("it logs in as another role, and a pooler gets no LISTEN")
 def test_a_role_that_may_only_insert_enqueues_and_notifies(store, app, location):
     (schema,) = app.execute("SELECT current_schema()").fetchone()
     role = f"shop_{schema}"

@@ -43,6 +43,7 @@ def test_a_reader_makes_no_store_and_a_newer_format_is_refused(location, outside
 
 
 @pytest.mark.parametrize(("given", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
+@pytest.mark.direct("PgBouncer refuses options in a URL")
 def test_commits_are_synced_whatever_the_setting(location, given, used):
     with open_database(f"{location}%20-csynchronous_commit%3D{given}") as database:
         assert database.write(lambda change: change.sql.value("SHOW synchronous_commit")) == used
@@ -57,6 +58,7 @@ def test_a_read_sees_one_snapshot(store, database, outsider):
     assert database.read(count_twice) == 0
 
 
+@pytest.mark.direct("it ends the server's processes by the name of their client")
 def test_a_connection_lost_while_idle_goes_unnoticed_and_one_lost_midway_changes_nothing(
     store, database, outsider
 ):
@@ -119,6 +121,7 @@ def test_a_deadlock_is_run_again(location, threads):
     assert len(runs) > 2
 
 
+@pytest.mark.direct("a pooler gets no LISTEN")
 def test_the_notifier_hears_others_commits_and_outlives_its_connection(
     store, database, location, outsider
 ):
@@ -242,6 +245,7 @@ def test_a_query_reads_and_can_not_write(store, database):
     assert store.count("q") == 1
 
 
+@pytest.mark.direct("it makes a second database")
 def test_the_outbox_refuses_another_database_even_in_a_pipeline(store, outsider, location):
     outsider.execute("CREATE DATABASE other")
     elsewhere = location.partition("?")[0].removesuffix("postgres") + "other"
@@ -255,6 +259,7 @@ def test_the_outbox_refuses_another_database_even_in_a_pipeline(store, outsider,
     assert [message.body for message in store.receive("q", limit=9)] == [b"y"]
 
 
+@pytest.mark.direct("PgBouncer refuses options in a URL")
 def test_no_timeout_of_the_servers_ends_a_write_that_locks_the_store(location, outsider):
     names = ["statement_timeout", "idle_in_transaction_session_timeout"]
     names += ["transaction_timeout"] if outsider.info.server_version >= 170000 else []

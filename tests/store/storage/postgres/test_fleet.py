@@ -131,6 +131,7 @@ def test_a_crash_of_the_server_under_load_loses_and_doubles_nothing(tmp_path, th
         stop_all(workers)
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_workers_whose_commits_are_dropped_double_nothing(reliq_on_each, location, proxy):
     reliq, through_proxy = reliq_on_each, {"RELIQ_DB": proxy.url_for(location)}
     set_up_effects(location)

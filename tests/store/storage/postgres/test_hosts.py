@@ -93,6 +93,7 @@ def test_the_password_is_in_no_output_and_no_stored_row(reliq):
     assert PASSWORD not in done.out + done.err
 
 
+@pytest.mark.direct("it changes the URL's port and options")
 def test_the_password_is_in_no_error(location, postgres_cluster):
     port = f":{postgres_cluster.port}/"
     for url, error in [

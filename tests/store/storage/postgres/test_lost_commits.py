@@ -9,6 +9,8 @@ from reliq_store.model.outcomes import Outcome
 from support.proxy import AFTER, BEFORE, LATE
 from support.rig import scope_of
 
+pytestmark = pytest.mark.direct("the proxy stands before the server")
+
 
 @pytest.fixture
 def distant(store, location, proxy):

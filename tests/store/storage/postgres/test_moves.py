@@ -13,6 +13,7 @@ from support.command import Reliq, wait_until
 from support.postgres import PASSWORD, Cluster
 
 
+@pytest.mark.direct("a pooler gets no LISTEN")
 def test_locks_and_notifications_follow_a_restore(database, location, outsider, postgres_cluster):
     (schema,) = outsider.execute("SELECT current_schema()").fetchone()
     programs, url = postgres_cluster.programs, postgres_cluster.url
@@ -52,6 +53,7 @@ def test_a_worker_follows_a_switchover_and_a_standby_serves_only_reads(tmp_path)
                 reliq("--db", old.url, command)
 
 
+@pytest.mark.direct("PgBouncer refuses options in a URL")
 def test_a_read_only_default_is_overridden_unless_the_url_asks_for_read_write(location):
     with Store.open(f"{location}%20-cdefault_transaction_read_only%3Don") as store:
         assert store.enqueue("q", "x") == 1
@@ -62,6 +64,7 @@ def test_a_read_only_default_is_overridden_unless_the_url_asks_for_read_write(lo
         assert fenced.closed
 
 
+@pytest.mark.direct("it logs in as another role")
 def test_a_role_that_may_not_use_the_schema_is_told_so(store, location, outsider):
     outsider.execute(f"CREATE ROLE stranger LOGIN PASSWORD '{PASSWORD}'")
     for create in (False, True):

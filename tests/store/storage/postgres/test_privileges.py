@@ -55,6 +55,7 @@ def test_default_privileges_give_strangers_nothing(location, outsider, schema, i
     assert permissions(location) == []
 
 
+@pytest.mark.direct("it logs in as another role")
 def test_grants_that_were_meant_survive_a_migration(location, outsider, schema):
     restore(location)
     outsider.execute(
@@ -90,6 +91,7 @@ def test_a_grant_beyond_the_default_privileges_was_meant(location, outsider, sch
     assert permissions(location) == [("ok", "'anon' can write to the outbox")]
 
 
+@pytest.mark.direct("it logs in as another role")
 def test_only_the_owner_or_a_superuser_migrates_and_the_owner_stays(location, outsider, schema):
     restore(as_role(location, "shop"))
     outsider.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO fleet")

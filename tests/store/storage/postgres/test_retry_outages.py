@@ -22,6 +22,7 @@ def read_until(process, text):
 
 
 @pytest.mark.parametrize("how", [BEFORE, AFTER])
+@pytest.mark.direct("the proxy stands before the server")
 def test_losing_each_commit_once_repeats_no_attempt(reliq, location, proxy, how):
     drops = iter([None, *[how, None] * 3])  # after the start: a failure, a claim and a success
     proxy.decide = lambda: next(drops, None)
@@ -31,6 +32,7 @@ def test_losing_each_commit_once_repeats_no_attempt(reliq, location, proxy, how)
     assert reliq.store.count() == 0
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_a_call_with_no_retries_left_does_not_wait_for_ever(reliq, location, proxy):
     start = iter([None])
     proxy.decide = lambda: next(start, BEFORE)
@@ -45,6 +47,7 @@ runpy.run_module("reliq_cli", run_name="__main__")"""
 
 
 @pytest.mark.parametrize(("ending", "status"), [("return", 0), ("signal", 143), ("ttl", 124)])
+@pytest.mark.direct("PgBouncer refuses clients for a while after its server was down")
 def test_an_outage_between_attempts_is_waited_out(reliq, postgres_cluster, ending, status):
     reliq.store.pause("q")
     ttl = "2s" if ending == "ttl" else "1h"

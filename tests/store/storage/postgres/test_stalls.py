@@ -23,6 +23,7 @@ def distant(store, location, proxy, monkeypatch):
         yield opened
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_a_frozen_server_is_given_up_and_used_again_once_it_thaws(distant, proxy):
     distant.enqueue("q", "before")
     proxy.freeze()
@@ -32,12 +33,14 @@ def test_a_frozen_server_is_given_up_and_used_again_once_it_thaws(distant, proxy
     assert distant.count() == 1
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_one_that_freezes_at_a_commit_leaves_it_in_doubt(distant, proxy):
     proxy.drop_next(STALL)
     with pytest.raises(OutcomeUnknown):
         distant.enqueue("q", "x")
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_one_stalled_connection_is_given_up_even_while_sending(distant, proxy):
     def send_much(change):
         proxy.stall()
@@ -48,11 +51,13 @@ def test_one_stalled_connection_is_given_up_even_while_sending(distant, proxy):
     assert distant.enqueue("q", "x") == 1
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_a_connection_that_stalled_while_idle_is_replaced(distant, proxy):
     proxy.stall()
     assert distant.enqueue("q", "x") == 1
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_a_long_statement_is_not_cut_off(distant):
     assert distant._database.read(lambda view: view.sql.value("SELECT 1 FROM pg_sleep(1.5)")) == 1
 
@@ -66,6 +71,7 @@ def test_ctrl_c_cancels_a_long_statement(reliq_on_each, store, outsider):
     wait_until(lambda: not outsider.execute(sleeping).fetchone())
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_the_notifier_does_not_wait_for_a_frozen_server(store, distant, proxy):
     distant.enqueue("q", "x")
     proxy.freeze()
@@ -77,6 +83,7 @@ def test_the_notifier_does_not_wait_for_a_frozen_server(store, distant, proxy):
         wait_until(notifier.clear)
 
 
+@pytest.mark.direct("the proxy stands before the server")
 def test_closing_does_not_wait_for_a_frozen_server(distant, proxy):
     distant._database.write(lambda change: change.sql.notify())
     session = distant._database.backend._session

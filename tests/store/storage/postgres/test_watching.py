@@ -1,8 +1,11 @@
 import json
 
+import pytest
+
 from support.command import wait_until
 
 
+@pytest.mark.direct("PgBouncer refuses clients for a while after its server was down")
 def test_watchers_ride_out_a_restart(reliq_on_each, postgres_cluster):
     reliq = reliq_on_each
     first = reliq.store.enqueue("a", "x")
@@ -21,6 +24,7 @@ def test_watchers_ride_out_a_restart(reliq_on_each, postgres_cluster):
     wait_until(lambda: json.loads(watcher.stdout.readline())["totals"]["ready"] == 2)
 
 
+@pytest.mark.direct("a pooler gets no LISTEN")
 def test_waits_outlast_an_outage_until_their_own_timeout(reliq_on_each, postgres_cluster):
     reliq = reliq_on_each
     sent = reliq.store.enqueue("a", "x")

@@ -9,10 +9,10 @@ from support.command import wait_until
 
 WAITS = "touch started; until [ -e stop ]; do sleep 0.02; done; touch finished"
 HOLDERS = {
-    "worker": ["worker", "q", "--drain", "--handler", WAITS, "--lease", "1s"],
-    "run": ["run", "--strict", "--retries", 0, "--lease", "1s", "--", "sh", "-c", WAITS],
-    "once": ["once", "t", "--lease", "1s", "--", "sh", "-c", WAITS],
-    "atomic": ["atomic", "--lease", "1s", "--", "sh", "-c", WAITS],
+    "worker": ["worker", "q", "--drain", "--handler", WAITS, "--lease", "2s"],
+    "run": ["run", "--strict", "--retries", 0, "--lease", "2s", "--", "sh", "-c", WAITS],
+    "once": ["once", "t", "--lease", "2s", "--", "sh", "-c", WAITS],
+    "atomic": ["atomic", "--lease", "2s", "--", "sh", "-c", WAITS],
 }
 
 
@@ -34,7 +34,7 @@ def test_a_long_write_that_fails_costs_no_lease(reliq, holder):
     database = reliq.store._database
 
     def fail_late(change):
-        hold_past(change, 2.5)
+        hold_past(change, 5)
         raise LookupError
 
     # The holder stays behind this thread, which sweeps as soon as its write has failed.
