@@ -49,7 +49,7 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "dead_to": ("QUEUE", "Post a notice there if the message dies."),
     "notify": ("URL", "Tell people of failures there: any Apprise URL, or env:NAME."),
     "remind": ("DUR|off", "How often a schedule's lasting trouble is told again. Built in: 24h."),
-    "label": ("NAME", "The job's name in notices. A retry or map with one tells of giving up."),
+    "label": ("NAME", "Keep a history of this job, and tell of giving up."),
     "await_ack": (None, "After a success, wait for reliq ack. Needs an --ack-timeout."),
     "ack_timeout": ("DUR", "Send again if no ack has come by then."),
     "key_for": ("DUR|forever", "Hold a key this long after its message is done or dead."),

@@ -45,9 +45,9 @@ from reliq_store.storage.unit_of_work import Snapshot
 with lazy.imports():
     from reliq_cli.ci import report as reporting
     from reliq_cli.commands import scripts
+    from reliq_cli.output import job_changes
     from reliq_cli.worker import telling
-    from reliq_cli.worker.mapping import cases, keys
-    from reliq_store.features.alerts import events
+    from reliq_cli.worker.mapping import cases, keys, summary
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
 _AFTER_A_SIGNAL_SECONDS = 2.0
@@ -271,14 +271,17 @@ def _run(
                 tags=call.tag,
                 fails_fast=call.fail_fast,
             )
-            worker.run()
+            told = summary.Summary(worker, items.command, env) if is_told(call.policy) else None
+            worker.run(told.add if told else None)
             if report:
                 report.note_map(has_run=worker.tally.skipped < worker.tally.read)
-            notices = _post_notices(call, database, request, worker)
+            notices, changes = told.write(database, request) if told else ([], [])
         finally:
             _end(database, request, worker, started)
         if notices:
             stack.callback(telling.send_own, database, notices)
+        if changes:
+            stack.callback(job_changes.tell_of, changes)
         if files:
             verdict.write_reports(worker, files)
         file_word = None if call.input else items.template.file_word
@@ -292,19 +295,6 @@ def _prepare(call: MapCall, database: Database, request: MapRequest, started: ma
     if call.redo:
         _redo(call, database, request)
     warn_about_options(database, request.queue, call.policy, has_key=False)
-
-
-def _post_notices(
-    call: MapCall, database: Database, request: MapRequest, worker: MapWorker
-) -> list[int]:
-    tally = worker.tally
-    if tally.failed and worker.policy.notify and is_told(call.policy) and not worker.signals:
-        counts = request.queue, request.template, tally.failed, tally.read, ()
-        try:
-            return database.write(events.post_map, *counts, is_kept=request.name is not None)
-        except STORE_TROUBLE as trouble:
-            streams.complain(f"a notice may not have been sent: {trouble}")
-    return []
 
 
 def _end(

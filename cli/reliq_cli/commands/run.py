@@ -1,5 +1,6 @@
 """`run`: run a command now, and keep it for retry if it fails."""
 
+from contextlib import suppress
 from functools import partial
 
 from reliq_cli.arguments.declarations import OptionGroup, command, option, switch
@@ -20,7 +21,7 @@ from reliq_cli.foreground.stdin import Stdin
 from reliq_cli.output.streams import complain, say, write_stored_ids
 from reliq_cli.process import environment, spawning
 from reliq_store import lazy
-from reliq_store.model.errors import InvalidInput, Unavailable
+from reliq_store.model.errors import STORE_TROUBLE, InvalidInput, Unavailable
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import CANCELLED, DEAD, DONE, LOCK_FAULTS, WAITING
 from reliq_store.queue.drafts import Draft, Envelope, make_draft
@@ -31,9 +32,13 @@ from reliq_store.storage.unit_of_work import UnitOfWork
 with lazy.imports():
     from reliq_cli.ci import report as reporting
     from reliq_cli.foreground import attempt, running
+    from reliq_cli.output import job_changes
     from reliq_cli.worker import telling
+    from reliq_store.features.alerts import unusual
     from reliq_store.features.calls import foreground as calls
+    from reliq_store.features.history import reports as jobs
     from reliq_store.features.transactions import staging
+    from reliq_store.queue import claim as claims
     from reliq_store.reports import inspection
 
 
@@ -170,6 +175,8 @@ def _run_now(
         if exits_0_anyway:
             foreground.withhold_output()
     status = 128 + foreground.signal if foreground.signal else foreground.status
+    if started.claim.policy.label:
+        _tell_of_job(database, started.claim, kept, has_failed=bool(foreground.status))
     if kept is None:
         if ran.has_lost_input and status:
             complain("it is not kept for retry, as a worker could not be given the same input")
@@ -187,6 +194,18 @@ def _run_now(
         if foreground.stdout.is_result:
             say(f"nothing was written to stdout; reliq output {kept.id} will have the result")
     return 0 if exits_0_anyway else status or 1
+
+
+def _tell_of_job(
+    database: Database, claim: "claims.Claim", kept: MessageRow | None, *, has_failed: bool
+) -> None:
+    """What differs if it has given up, or a notice that its success was unusual."""
+    job, message = str(claim.policy.label), claim.message
+    with suppress(*STORE_TROUBLE):
+        if has_failed and (kept is None or kept.state == DEAD):
+            job_changes.tell_of(database.read(jobs.recorded_changes, job, message))
+        elif not has_failed and claim.policy.notify and database.read(unusual.is_latest, job):
+            telling.send_untried(database)
 
 
 def _fate(database: Database, kept: MessageRow, ended: spawning.Exit, *, is_retried: bool) -> str:

@@ -101,7 +101,7 @@ class RetryLoop:
             names.share_success(self._database, self._request, message, foreground)
         status = self._conclude(message)
         if self._changes:
-            job_changes.complain_of(self._changes)
+            job_changes.tell_of(self._changes)
         if self._has_lost_undos:
             complain(_LOST_UNDOS)
         return status

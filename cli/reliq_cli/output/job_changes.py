@@ -1,12 +1,13 @@
-"""What differs from a job's last success, as a call that gives up says it."""
+"""What differs from a job's last success, on stderr."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from reliq_cli.output.streams import complain
 from reliq_store.features.history.failures import Change
 
 
-def complain_of(changes: Sequence[Change]) -> None:
-    complain("since the last success:")
+def tell_of(changes: Sequence[Change], tell: Callable[[str], None] = complain) -> None:
+    if changes:
+        tell("since the last success:")
     for change in changes:
-        complain(f"  {change.what:8}  {change}")
+        tell(f"  {change.what:8}  {change}")

@@ -75,6 +75,13 @@ def outputs_are_joined() -> bool:
     return os.path.samestat(stdout, os.fstat(2)) and not is_discarded
 
 
+def has_unicode() -> bool:
+    """Whether the locale says that stdout's reader can show more than ASCII."""
+    names = ("LC_ALL", "LC_CTYPE", "LANG")
+    locale = next(filter(None, map(os.environ.get, names)), "")
+    return "utf8" in locale.lower().replace("-", "")
+
+
 def say(message: str) -> None:
     """A remark on stderr, unless --quiet."""
     if not quiet:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from functools import cache
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from reliq_cli.output import streams
 
 STATE_STYLES = {
     "done": "green",
@@ -33,6 +35,11 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+def _cut(text: str, width: int) -> str:
+    """Rich's own mark is not ASCII."""
+    return text if cell_len(text) <= width else set_cell_size(text, width - 2) + ".."
+
+
 def table(columns: Sequence[tuple[str, bool]], rows: Sequence[Sequence[str]], width: int) -> Table:
     """`columns` are headings, each with whether it is flexible. The cells must be safe text."""
     widths = [
@@ -48,6 +55,6 @@ def table(columns: Sequence[tuple[str, bool]], rows: Sequence[Sequence[str]], wi
         grid.add_column(Text(heading.upper()), width=column_width, no_wrap=True)
     coloured = [heading in ("state", "outcome") for heading, _ in columns]
     for row in rows:
-        pairs = zip(row, coloured, strict=True)
+        pairs = zip(row if streams.has_unicode() else map(_cut, row, widths), coloured, strict=True)
         grid.add_row(*(Text(t, STATE_STYLES.get(t, "") if colour else "") for t, colour in pairs))
     return grid

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -79,6 +79,7 @@ class MapSink(Sink):
         self.tally = Tally()
         self._cases = item_cases
         self.to_forget: list[int] = []
+        self.on_attempt: Callable[[Job, MessageRow, Outcome], None] | None = None
         self._positions = self._unfinished_bytes = 0
         self._waits_for_printer = self._is_behind = self._has_batches = False
         self._looks_at = 0.0
@@ -182,6 +183,8 @@ class MapSink(Sink):
                 self._print_attempt(message, outcome, ended, tick.now)
                 if self._cases:
                     self._cases.note_attempt(self.unfinished[message.id], outcome, ended)
+                if self.on_attempt:
+                    self.on_attempt(self.unfinished[message.id], message, outcome)
                 self.note_if_finished(message)
         for message in tick.decided:
             self.note_if_finished(message)

@@ -22,6 +22,13 @@ def is_complete(worker: MapWorker) -> bool:
     return worker.has_read_all and tally.done + tally.skipped == tally.read
 
 
+def has_passed(worker: MapWorker) -> bool:
+    """Every item is done, and its output has been printed."""
+    tally = worker.tally
+    is_exact = not (tally.cut or tally.unheld or tally.unskipped or worker.printer.error)
+    return is_exact and is_complete(worker)
+
+
 def write_reports(worker: MapWorker, files: "reports.Reports") -> None:
     """A file that lacks some items must not pass for a whole one."""
     if worker.has_read_all and not (worker.signals or worker.printer.error):
@@ -55,7 +62,7 @@ def conclude(
             f"the stored output of {plural(tally.cut, 'skipped item')} is not whole and exact, so "
             f"it is left out; --redo GLOB runs some again, and {maps.how_to_start_over(request)}"
         )
-    if is_mixed := worker.has_read_all and bool(tally.unskipped):
+    if worker.has_read_all and tally.unskipped:
         complain(
             "the output is not exact: an earlier batch printed for all its items together, and "
             f"only some of those were skipped; {maps.how_to_start_over(request)}"
@@ -85,7 +92,7 @@ def conclude(
         if tally.skipped == tally.read and request.step is None:
             raise Conflict(f"every item is done, but {new_script}", remedy=how)
         say(f"{new_script} since the skipped items ran; {how}")
-    return int(bool(tally.cut or tally.unheld or is_mixed) or not is_complete(worker))
+    return int(not has_passed(worker))
 
 
 def _summary(worker: MapWorker) -> str:

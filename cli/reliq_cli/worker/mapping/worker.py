@@ -1,6 +1,6 @@
 """The worker of a `map`, between its source and its sink."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
@@ -13,6 +13,8 @@ from reliq_cli.worker.plan import UNTIL_EMPTY, Plan
 from reliq_store import lazy
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.features.workers.tick import Tick
+from reliq_store.model.outcomes import Outcome
+from reliq_store.model.rows import MessageRow
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
@@ -62,6 +64,7 @@ class MapWorker:
     def has_read_all(self) -> bool:
         return self.source.is_exhausted and not self.source.reader.error
 
-    def run(self) -> None:
+    def run(self, on_attempt: Callable[[Job, MessageRow, Outcome], None] | None = None) -> None:
+        self._sink.on_attempt = on_attempt
         self._worker.run()
         self._sink.report_unfinished()

@@ -107,8 +107,9 @@ def as_facts(
 
 def record(
     change: UnitOfWork, job: str, run: Run, facts: Facts, *, is_partial: bool = False
-) -> None:
-    """One that `is_partial` skipped work that was already done."""
+) -> "list[failures.Change]":
+    """Returns what differs, for a failure. One that `is_partial` skipped work that was done."""
+    changes = []
     number = runs.begin(change, job)
     run = run._replace(host=facts.get("host"), git_commit=facts.get("commit"))
     if run.outcome == "succeeded":
@@ -122,6 +123,7 @@ def record(
     elif run.outcome == "failed" and (changes := failures.since_success(change, job, facts)):
         run = run._replace(changes=to_json(changes))
     runs.append(change, job, number, run)
+    return changes
 
 
 def _is_unusual(duration: int | None, usual: int | None) -> bool:

@@ -8,7 +8,7 @@ from reliq_store.features.history.failures import Change
 from reliq_store.features.history.runs import Run
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.states import DEAD, DONE, IN_PROGRESS
+from reliq_store.model.states import DONE, FINISHED, IN_PROGRESS
 from reliq_store.model.text import quoted
 from reliq_store.policy.retry import matches_any
 from reliq_store.storage.unit_of_work import Snapshot, batches
@@ -80,10 +80,13 @@ def since_last_success(view: Snapshot, message: MessageRow) -> list[Change]:
     job = recording.job_of(view, message)
     if job is None or not message.fault or message.state == DONE:
         return []
-    if message.state == DEAD:
-        for run in runs.select(
-            view, job, "message_id = ? AND at >= ?", message.id, message.finished_at
-        ):
-            return failures.from_json(run.changes)
+    if message.state in FINISHED:  # The job may have succeeded since.
+        return recorded_changes(view, job, message)
     attempt = message.attempts - (message.state in IN_PROGRESS)
     return failures.since_success(view, job, recording.facts_of(view, message.id, attempt))
+
+
+def recorded_changes(view: Snapshot, job: str, message: MessageRow) -> list[Change]:
+    """Those of its run, which has ended. The message may be gone."""
+    own = runs.select(view, job, "message_id = ? AND at >= ?", message.id, message.queued_at)
+    return failures.from_json(own[0].changes) if own else []
