@@ -27,7 +27,7 @@ EXAMPLES = (
 # What --help shows of the commands that have many options. --help-all shows the rest.
 EVERYDAY_OPTIONS = {
     "retry": """--retries --interval --timeout --ttl --retry-if --retry-on --name --fresh
-                --from-step --input --record --stream --db --quiet""",
+                --from-step --input --record --stream --label --junit --db --quiet""",
     "run": """--later --strict --record --queue --retries --interval --timeout --delay --key
               --needs --db --quiet""",
     "map": """--jobs --file --null --max-args --placeholder --each --results --keep-order --name
@@ -60,6 +60,8 @@ ENVIRONMENT = {
     "RELIQ_TX": "The transaction or session to work in. --tx overrides it.",
     "RELIQ_ACTOR": "Whom the log names as on_behalf_of. Default: SUDO_USER.",
     "RELIQ_ALLOW_NETWORK_FS": "1 allows a SQLite store on NFS or SMB. Only one host may use it.",
+    "RELIQ_MASK": "For a worker: the names of more variables whose values are secret.",
+    "RELIQ_CI": "off stops the groups and annotations of GitHub Actions and GitLab CI.",
     "NO_COLOR": "Turns colour off.",
 }
 
