@@ -208,6 +208,7 @@ class SqliteBackend(SqliteStatements):
                 changes = self.connection.total_changes
                 result = work()
                 self._files.check()
+                self._checkpointer.before_commit()
                 self._commit()
                 has_committed = True
             finally:

@@ -7,7 +7,7 @@ checkpoints, and holds SQLite's write lock during its own.
 """
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 
 from reliq_store.storage.sqlite import files
 from reliq_store.storage.sqlite.library import sqlite3
@@ -21,6 +21,7 @@ REMEDY = (
 )
 
 _BUSY_SECONDS = 0.1
+_GROWTHS_BEFORE_PADDING = 32
 
 
 def has_reset_bug(version: tuple[int, ...]) -> bool:
@@ -32,13 +33,30 @@ class Checkpointer:
     def __init__(self, path: str) -> None:
         self._path = path
         self._log: int | None = None  # SQLite takes no lock on that file, so closing it drops none
+        self._log_bytes = self._growths = 0
+
+    def before_commit(self) -> None:
+        """Doubles a log that keeps growing, as a commit that lengthens it must sync its inode too.
+
+        SQLite takes zeros for the log's end. The write lock keeps other writers off meanwhile.
+        """
+        if self._growths < _GROWTHS_BEFORE_PADDING:
+            return
+        self._growths -= 1
+        with suppress(OSError, MemoryError), open(f"{self._path}-wal", "r+b", 0) as log:
+            size = log.seek(0, os.SEEK_END)
+            zeros = bytes(max(0, min(size, LOG_BYTES - size)))
+            self._log_bytes = size + os.pwrite(log.fileno(), zeros, size)
 
     def after_commit(self, connection: sqlite3.Connection) -> None:
         """Never fails: the commit has happened, and the next one tries again."""
         try:
             if self._log is None:
                 self._log = os.open(f"{self._path}-wal", os.O_RDONLY)
-            if os.lseek(self._log, 0, os.SEEK_END) > LOG_BYTES:  # Not stat: see `OpenFiles.check`.
+            size = os.lseek(self._log, 0, os.SEEK_END)  # Not stat: see `OpenFiles.check`.
+            self._growths += size > self._log_bytes
+            self._log_bytes = size
+            if size > LOG_BYTES:
                 run(connection, self._path)
         except (OSError, sqlite3.Error):
             pass

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -49,6 +50,22 @@ def test_a_claim_checkpoints_for_a_program_that_never_does(path):
                 other.execute("INSERT INTO own VALUES (?)", (MEGABYTE,))
             store.receive("q")
         assert os.path.getsize(f"{path}-wal") < checkpoints.LOG_BYTES + 2 * len(MEGABYTE)
+
+
+def test_a_log_that_keeps_growing_is_padded_and_loses_nothing(path, tmp_path):
+    sizes = set()
+    with Store.open(path) as store, closing(sqlite3.connect(path)) as other:
+        for number in range(150):
+            store.enqueue("q", str(number))
+            with other:
+                other.execute("INSERT INTO reliq_outbox (queue, body) VALUES ('other', 'x')")
+            sizes.add(os.path.getsize(f"{path}-wal"))
+        for suffix in ("", "-wal"):  # As a crash would leave them. Closing would drop locks.
+            subprocess.run(["cp", path + suffix, tmp_path / f"copy.db{suffix}"], check=True)
+    assert len(sizes) < 40
+    assert max(sizes) <= checkpoints.LOG_BYTES
+    with Store.open(tmp_path / "copy.db") as copy:
+        assert copy.count("q") == len(copy.receive("other", limit=200)) == 150
 
 
 def test_the_releases_that_have_the_fix():
