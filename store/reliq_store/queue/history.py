@@ -88,6 +88,7 @@ def write_silent_successes(change: UnitOfWork, running: str, parameters: Sequenc
             SELECT id, attempts, started_at, ?, handler, actor, '{outcomes.SUCCEEDED}'
             FROM reliq_messages WHERE {running}""",
         (change.now, *parameters),
+        is_plain=True,
     )
 
 

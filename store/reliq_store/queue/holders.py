@@ -15,7 +15,6 @@ from functools import partial
 from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, RolledBack, Unavailable
 from reliq_store.model.rows import has_exited, new_token, pid_space, this_host
 from reliq_store.model.times import micros, parse_duration
-from reliq_store.storage.backend import Backend
 from reliq_store.storage.database import Database, T
 from reliq_store.storage.outages import record_ending
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -73,8 +72,10 @@ class Holder:
         """Call it in each commit that takes work. True if it had to renew, so may have lapsed."""
         # The store's clock may have run on while this one stood still, as in a laptop's sleep.
         # Where writers overlap, the lock keeps a sweep away, and waits out a commit in doubt.
+        expiry = "SELECT expires_at FROM reliq_holders WHERE token = ? FOR UPDATE"
         is_fresh = time.monotonic() < self._fresh_until and self.has_stored_guardian
-        if is_fresh and change.sql.settings(_lock_expiry, self.token) > change.now:
+        found = change.sql.outlook(expiry, (self.token,)) if is_fresh else []
+        if found and found[0][0] > change.now:
             return False
         self.renew(change)
         return True
@@ -137,11 +138,6 @@ class Holder:
     def record(self, write: Callable[[], T], what: str) -> T:
         """As `record_ending`, keeping the lease for as long as that takes."""
         return record_ending(partial(self.trying, write), what, self.lease)
-
-
-def _lock_expiry(sql: Backend, token: int) -> int:
-    query = "SELECT expires_at FROM reliq_holders WHERE token = ? FOR UPDATE"
-    return sql.value(query, (token,)) or 0
 
 
 def let_lapse(change: UnitOfWork, holder: Holder, in_hand: list[int]) -> None:

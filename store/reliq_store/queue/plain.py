@@ -142,6 +142,7 @@ def claim(
                                       due_at = NULL
             WHERE {chosen} AND state || '' = 'ready'""",
         (*lease, *parameters),
+        is_plain=True,
     )
     assert changed == len(ids), f"claim found message {ids[0]} changed while it was locked"
     change.log_messages("claim", queue, ids, RUNNING, "attempt 1")
@@ -190,7 +191,7 @@ def report(change: UnitOfWork, endings: Sequence[Ending]) -> list[Ending] | None
     for queue, ids, held, parameters in sets:
         if is_silent:
             history.write_silent_successes(change, held, parameters)
-        change.sql.run(f"{_FINISH} WHERE {held}", (*columns.values(), *parameters))
+        change.sql.run(f"{_FINISH} WHERE {held}", (*columns.values(), *parameters), is_plain=True)
         change.log_messages(event, queue, ids, state)
 
     finished: list[MessageRow] = [_FinishedRow(message, columns) for message in messages]

@@ -70,7 +70,7 @@ def next_timer(view: Snapshot) -> int:
 
 def look_ahead(view: Snapshot) -> tuple[int, bool]:
     """The next timer, and whether a policy request is open, for the price of one statement."""
-    *times, request = view.sql.rows(look_ahead_query(view.features.timers(view)))[0]
+    *times, request = view.sql.outlook(look_ahead_query(view.features.timers(view)))[0]
     return min([at for at in times if at is not None], default=END_OF_TIME), request is not None
 
 

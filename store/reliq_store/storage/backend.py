@@ -173,8 +173,8 @@ class Backend(ABC):
         """Selects `texts`, then the rest of a query. Text comes as bytes, which may be any."""
 
     @abstractmethod
-    def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
-        """Returns how many rows changed."""
+    def run(self, statement: str, parameters: Sequence[Any] = (), *, is_plain: bool = False) -> int:
+        """Returns how many rows changed. A plain one sets no timer, and makes nothing ready."""
 
     @abstractmethod
     def insert(
@@ -250,8 +250,12 @@ class Backend(ABC):
         raise NotImplementedError
 
     def settings(self, read: Callable[..., T], *arguments: Hashable) -> T:
-        """For a `read` of the meta, queues or holders tables alone. Its answer may be cached."""
+        """For a `read` of `reliq_meta` or `reliq_queues` alone, whose answer may be cached."""
         return read(self, *arguments)
+
+    def outlook(self, statement: str, parameters: tuple[Hashable, ...] = ()) -> list[Any]:
+        """As `rows`, for what is due. They may be from before plain statements and log entries."""
+        return self.rows(statement, parameters)
 
     def erase_deleted(self) -> None:
         """From now on, what this connection deletes leaves no copy in the store's file."""

@@ -55,7 +55,7 @@ def attend(change: UnitOfWork, scope: Scope, duties: Duties) -> Attended:
     if not scope.is_listed:
         return Attended()
     pings.give_back(change, duties.unmade_pings)
-    ((due_at, owed_ping, ready_queue),) = change.sql.rows(DUTIES)
+    ((due_at, owed_ping, ready_queue),) = change.sql.outlook(DUTIES)
     taken = pings.take(change, duties.pings) if owed_ping else []
     attended = Attended(has_ready=ready_queue is not None, pings=taken)
     if due_at is None:

@@ -262,7 +262,7 @@ class PostgresBackend(Backend):
         raw = ", ".join(f"convert_to({text}, 'SQL_ASCII')" for text in texts)
         return self.rows(f"SELECT {raw}{rest}", parameters)
 
-    def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+    def run(self, statement: str, parameters: Sequence[Any] = (), *, is_plain: bool = False) -> int:
         return self._execute(statement, parameters).command_tuples or 0
 
     def insert(

@@ -20,9 +20,10 @@ with lazy.imports():
 _STEPS_PER_HEARTBEAT = 10_000
 _PAGES_PER_STEP = 2048
 _ROWS_AT_ONCE = 25  # three times as fast as a row a statement
-_SETTINGS_TABLES = ("reliq_meta", "reliq_queues", "reliq_holders")
+_SETTINGS_TABLES = ("reliq_meta", "reliq_queues")
 _HARMLESS = ("UPDATE reliq_messages", "INSERT INTO reliq_attempts")  # They give out no id.
-_ALL_LOGGED = "no message stands for a log entry"
+_RECORDS = ("reliq_journal", "reliq_attempts")
+_OUTLOOK = "outlook"
 _MOST_ANSWERS = 1000
 _LAST_MESSAGE_ID = """
     SELECT max(CAST(value AS INTEGER), coalesce((SELECT max(id) FROM reliq_messages), 0))
@@ -34,7 +35,7 @@ class WriteCache:
 
     A loop of enqueues, or of a worker's ticks, would otherwise spend a quarter of its statements on
     the same answers. Any change empties it, by any connection, except the harmless ones that it is
-    told of.
+    told of. The outlook is the part that only plain transitions and their records are harmless to.
     """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -63,17 +64,23 @@ class WriteCache:
             self._changes = changes
         return self._answers
 
-    def note_statement(self, statement: str, changed_rows: int) -> None:
+    def outlook(self) -> dict[Hashable, Any]:
+        outlook: dict[Hashable, Any] = self.answers().setdefault(_OUTLOOK, {})
+        return outlook
+
+    def note_statement(self, statement: str, changed_rows: int, *, is_plain: bool) -> None:
         """The count leaves out what a trigger changed, so that still empties it."""
         if statement.startswith(_HARMLESS):
             self._changes += changed_rows
+            if not is_plain:
+                self._answers.pop(_OUTLOOK, None)
 
     def note_insert(self, table: str, row_id: int) -> None:
         """Of one row."""
         if table not in _SETTINGS_TABLES:
             self._changes += 1
-            if table == "reliq_messages":
-                self._answers.pop(_ALL_LOGGED, None)
+            if table not in _RECORDS:
+                self._answers.pop(_OUTLOOK, None)
             if table in self._answers:
                 self._answers[table] = max(self._answers[table], row_id)
 
@@ -104,6 +111,13 @@ class SqliteStatements(Backend):
             answer = answers[query] = read(self, *arguments)
         return answer
 
+    def outlook(self, statement: str, parameters: tuple[Hashable, ...] = ()) -> list[Any]:
+        outlook, query = self._cache.outlook(), (statement, parameters)
+        if query not in outlook:
+            outlook[query] = self.rows(statement, parameters)
+        rows: list[Any] = outlook[query]
+        return rows
+
     def raw_rows(
         self, texts: Sequence[str], rest: str, parameters: Sequence[Any] = ()
     ) -> list[Any]:
@@ -113,9 +127,9 @@ class SqliteStatements(Backend):
         finally:
             self.connection.text_factory = str
 
-    def run(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+    def run(self, statement: str, parameters: Sequence[Any] = (), *, is_plain: bool = False) -> int:
         changed_rows = self._execute(statement, parameters).rowcount
-        self._cache.note_statement(statement, changed_rows)
+        self._cache.note_statement(statement, changed_rows, is_plain=is_plain)
         return changed_rows
 
     def insert(
@@ -168,13 +182,11 @@ class SqliteStatements(Backend):
             self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
 
     def journal_enqueues(self) -> None:
-        if self._cache.answers().get(_ALL_LOGGED):
-            return
-        if self.value("SELECT sender FROM reliq_messages ORDER BY id DESC LIMIT 1"):
+        newest = self.outlook("SELECT sender FROM reliq_messages ORDER BY id DESC LIMIT 1")
+        if newest and newest[0][0]:
             self.run("INSERT INTO reliq_journal SELECT * FROM reliq_unlogged")
             unlogged = "id IN (SELECT first_id FROM reliq_unlogged)"
             self.run(f"UPDATE reliq_messages SET sender = NULL WHERE {unlogged}")
-        self._cache.answers()[_ALL_LOGGED] = True
 
     def identify(self) -> None:
         if self.value("SELECT 1 FROM sqlite_master WHERE name = 'reliq_meta'"):

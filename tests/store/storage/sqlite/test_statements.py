@@ -56,3 +56,18 @@ def test_a_setting_that_a_trigger_changes_is_seen(rig, store, database):
     )
     rig.succeed(rig.claim_one())
     assert rig.claim() == []
+
+
+@pytest.mark.parametrize("is_own", [True, False], ids=["its own", "another's"])
+def test_a_timer_that_is_set_between_plain_ticks_is_seen(rig, store, location, is_own):
+    store.set_queue("q", handler="true", interval="1m", jitter=0)
+    first, *_ = store.enqueue_many("q", ["x"] * 3)
+    rig.fail(rig.claim_one())
+    rig.succeed(rig.claim_one())
+    with Store.open(location) as other:
+        delayed = (store if is_own else other).enqueue("q", "later", delay="10s")
+    rig.succeed(rig.claim_one())
+    rig.elapse(20)
+    assert rig.succeed(rig.claim_one()).id == delayed
+    rig.elapse(60)
+    assert rig.claim_one().message.id == first
