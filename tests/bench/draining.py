@@ -24,6 +24,7 @@ from reliq_store import Store
 
 NOTHING = ("--handler", "python:bench.handlers:nothing")
 SIMPLEBROKER_BATCH = 500
+LEAST_RATIOS = {"persist-queue": 10, "simplebroker": 0.7}
 MOST_MEGABYTES = 60
 MOST_GROWTH = 1.1
 
@@ -96,10 +97,10 @@ def python_handler(run):
     )
     ours, unbatched = found.pop("reliq"), found.pop("unbatched")
     for peer, theirs in found.items():
-        least = 10 if peer.startswith("persist-queue") else None
+        least = LEAST_RATIOS.get(peer.split()[0])
         yield rates(f"Worker, no-op `python:` handler, {count:,}", ours, peer, theirs, least)
     peer = "persist-queue get and ack"
-    yield rates("The same worker, one message a commit", unbatched, peer, found[peer])
+    yield rates("The same worker, one message a commit", unbatched, peer, found[peer], 0.6)
 
 
 def _memory_while_draining(path, count):

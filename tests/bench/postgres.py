@@ -19,11 +19,13 @@ from tabulate import tabulate
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from bench.measuring import verdict
 from reliq_store import Store
 from support.command import BIN, wait_until
 from support.postgres import Cluster
 
 PEER = Path(__file__).with_name("pgqueuer_peer.py")
+LEAST_RATIO = 1.2
 
 
 def server_seconds(cluster):
@@ -121,6 +123,9 @@ def main():
         rows.append([*label, options.count / wall, *(1e6 * s / options.count for s in cpu)])
     headers = ["step", "system", "messages/s", "client CPU µs each", "server CPU µs each"]
     print(tabulate(rows, headers, "github", floatfmt=",.0f"))
+    theirs, ours = (row[2] for row in rows if row[0] == "enqueue in batches")
+    met = verdict(ours >= LEAST_RATIO * theirs)
+    print(f"\nEnqueue in batches: {ours / theirs:.2f} of pgqueuer; at least {LEAST_RATIO}: {met}")
 
 
 if __name__ == "__main__":
