@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import NamedTuple  # Its constructor is the quicker, and every tick calls it.
 
 from reliq_store.model import outcomes
 from reliq_store.model.outcomes import Outcome
@@ -21,6 +20,7 @@ from reliq_store.queue.queues import CLAIMABLE
 from reliq_store.queue.settle import settle
 from reliq_store.queue.throttling import Throttle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
+from reliq_store.tuples import NamedTuple
 
 _IN_ORDER = f"{CLAIMABLE} AND queue = ? AND route = ? ORDER BY priority DESC, id"
 CANDIDATES = f"{_IN_ORDER} LIMIT ? FOR UPDATE SKIP LOCKED"
