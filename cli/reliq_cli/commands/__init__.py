@@ -18,7 +18,7 @@ _CHAPTERS = {
     "Policies": ("queue", "defaults", "apply", "config"),
     "Transactions": ("begin", "commit", "rollback", "atomic", "tx", "session"),
     "One-time tasks": ("once", "task"),
-    "Operations": ("status", "history", "log", "doctor", "notify", "query"),
+    "Operations": ("status", "console", "report", "history", "log", "doctor", "notify", "query"),
     "Upkeep": ("prune", "backup", "export", "import", "migrate"),
 }
 # Python has taken these names.

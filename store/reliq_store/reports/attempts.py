@@ -1,13 +1,12 @@
 """A few of a message's attempts, with only the end of what each printed."""
 
-from typing import NamedTuple
-
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import IN_PROGRESS
 from reliq_store.queue import history, output
 from reliq_store.queue.history import AttemptRow
 from reliq_store.queue.output import STREAMS, Excerpt, Stream
 from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.tuples import NamedTuple
 
 _COLUMNS = ", ".join("NULL" if name in STREAMS else name for name in AttemptRow._fields)
 

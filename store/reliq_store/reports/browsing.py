@@ -4,7 +4,6 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from reliq_store.model import limits
 from reliq_store.model.rows import MessageRow
@@ -15,6 +14,7 @@ from reliq_store.reports import errors, selection, steps
 from reliq_store.reports.listing import Listed
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
+from reliq_store.tuples import NamedTuple
 
 MOST_SURVEYED = 5000
 _IDS_AT_ONCE = 50_000  # No statement looks at more, however few of them match.
