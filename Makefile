@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 # The tests start reliq thousands of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test lint demo man torture fuzz bench bench-postgres bench-scale bench-environment clean
+.PHONY: check test lint demo demo-console man torture fuzz bench bench-postgres bench-scale bench-environment clean
 
 check: lint
 	$(BIN)/pytest -n 3 --dist worksteal -q -m 'not slow'
@@ -23,6 +23,9 @@ lint: $(VENV)/.installed
 
 demo: $(VENV)/.installed
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
+
+demo-console: $(VENV)/.installed
+	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo-console.sh
 
 man: $(VENV)/.installed
 	$(BIN)/python man/generate.py
