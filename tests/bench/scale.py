@@ -10,8 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
 
+import serving
 from tabulate import tabulate
 
 from reliq_store import Store
@@ -24,6 +26,7 @@ MOST_MEGABYTES = 150
 MOST_SLOWDOWN = 2
 LONGEST_WAIT_SECONDS = 1
 RUNS = 5
+SMALL = 10_000
 # A child's peak starts at its parent's, so a small parent goes between.
 REPORT_PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
@@ -83,10 +86,13 @@ def longest_wait(store, *arguments):
 
 def fail_all(store, count):
     """Leaves each dead, with an attempt and its log, as an outage would."""
-    outcome = Outcome(FAILED, "exit:7", stderr=b"could not connect to the server\n", final=True)
+
+    def outcome(message):
+        stderr = f"order {message.id}: could not connect to the server\n".encode()
+        return Outcome(FAILED, "exit:7", stderr=stderr, final=True)
 
     def fail(change, ids):
-        settle(change, [(record, outcome) for record in change.locked(ids)])
+        settle(change, [(message, outcome(message)) for message in change.locked(ids)])
 
     with Store.open(store) as opened:
         while messages := opened.receive("work", limit=1000):
@@ -138,13 +144,29 @@ def measure(folder, count):
         require(copy, 0, "dead")
 
 
+def make_dead(store, count):
+    with Store.open(store) as opened:
+        opened.enqueue_many("work", [json.dumps(BODY)] * count)
+    fail_all(store, count)
+    serving.add_jobs(store)
+    return store
+
+
+def measure_console(folder, count):
+    yield serving.slowest_page(make_dead(folder / "small.db", SMALL), SMALL, 0.1)
+    large = make_dead(folder / "large.db", count)
+    yield serving.slowest_page(large, count, 0.5)
+    yield from serving.large_messages(folder / "messages.db")
+    yield from serving.beside_tabs(large)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=1_000_000)
     count = parser.parse_args().messages
     results = []
     with tempfile.TemporaryDirectory() as folder:
-        for result in measure(Path(folder), count):
+        for result in chain(measure(Path(folder), count), measure_console(Path(folder), count)):
             print(*result[:2], sep=": ", file=sys.stderr)
             results.append(result)
     rows = [(*result[:3], "yes" if result[3] else "NO") for result in results]
