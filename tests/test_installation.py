@@ -1,6 +1,7 @@
 """The package works when it is installed away from the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from reliq_cli import __version__
+from support.command import Reliq
+from support.console import Console
 
 pytestmark = pytest.mark.slow
 
@@ -62,3 +65,18 @@ def test_an_installed_copy_runs_a_job_and_has_its_manual(source, tmp_path):
     assert (prefix / "share/man/man1/reliq.1").exists()
     if shutil.which("mandb"):
         assert "EXIT STATUS" in run("man", "reliq", env=env)
+    if source is from_wheel:
+        check_the_console(
+            Reliq(str(tmp_path / ".local/state/reliq/reliq.db"), tmp_path, prefix / "bin")
+        )
+
+
+def check_the_console(reliq):
+    source = ROOT / "cli/reliq_cli/console"
+    (installed,) = reliq.bin.parent.glob("lib/*/site-packages/reliq_cli/console")
+    assert all((installed / path.relative_to(source)).exists() for path in source.rglob("*.html"))
+    with reliq:
+        console = Console(reliq)
+        assets = set(re.findall(r'"/(static/.+?)"', console.page("/messages/1")))
+        assert assets == {f"static/{path.name}" for path in (source / "static").iterdir()}
+        assert all(console.page(f"/{name}") == (source / name).read_text() for name in assets)
