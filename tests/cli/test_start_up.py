@@ -20,6 +20,7 @@ SCRIPTING = {
     "measured run -- true": 111,
     "measured run --later -- true": 99,
     "measured retry -- true": 112,
+    "measured retry --label job -- true": 118,
     "measured once new -- true": 91,
     "measured lock db -- true": 84,
     "measured once done -- false": 67,

@@ -159,7 +159,9 @@ def _schedules(store):
 
 def _jobs(store):
     def run(change, outcome, path):
-        envelope = make_envelope("default", command=COMMAND, options={"label": "sync ☃"})
+        envelope = make_envelope(
+            "default", command=COMMAND._replace(host=None), options={"label": "sync ☃"}
+        )
         started = foreground.start(change, envelope, make_draft(b""), holder)
         around = to_json({"folder": "/", "PATH": path, "commit": "9f" * 20, "script": None})
         outcome = outcome._replace(usage=(1500, 8 << 20), surroundings=around)

@@ -85,7 +85,7 @@ def warn_about_options(
     database: Database, queue: str, given: Mapping[str, object], *, has_key: bool = True
 ) -> None:
     """Names each policy option of a call that can't do what was meant."""
-    if not given:
+    if given.keys() <= {"label"}:  # It clashes with nothing, and must cost a call little.
         return
 
     settings = parse_settings(given, working_folder, for_queue=True)

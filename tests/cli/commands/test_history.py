@@ -2,7 +2,9 @@
 
 import csv
 import json
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -151,3 +153,18 @@ def test_forgetting(reliq, inside):
     inside("history", "ab", "--runs", status=3)
     for words in (["--forget"], ["--forget", ""], ["--runs"], ["b", "--runs", "--forget"]):
         assert len(inside("history", *words, status=2).err.splitlines()) == 1
+
+
+@pytest.mark.parametrize("kind", ["db", "jsonl"])
+def test_the_outcomes_of_a_released_schedule_are_its_history(reliq, inside, kind):
+    sample = Path(__file__).parents[2] / "stores" / f"format-2.{kind}"
+    shutil.copy(sample, reliq.location) if kind == "db" else inside("import", sample)
+    runs = inside.json("history", "sync", "--runs")
+    assert [(run["outcome"], run["seconds"], run["attempts"]) for run in runs] == [
+        ("missed", None, None),
+        ("failed", None, None),
+        ("succeeded", 1.0, None),
+    ]
+    assert runs[1]["error"] == "exit:1"
+    (job,) = inside.json("history", "sync")
+    assert (job["runs"], job["failed"], job["median_seconds"]) == (2, 1, 1.0)
