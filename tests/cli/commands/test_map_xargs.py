@@ -170,7 +170,7 @@ class TestNamedBatches:
 
     def test_one_that_is_cancelled_from_outside_ends_whole(self, reliq):
         call = reliq.start("map", "--name", "n", "-j", 1, "-n", 2, *HELD, ":::", *"abcd")
-        wait_until(lambda: ran(reliq))
+        wait_until(lambda: ran(reliq) and reliq.store.count() == 4)
         reliq("cancel", 3)
         (reliq.folder / "go").touch()
         assert (call.wait(), ran(reliq), reliq.store.count(state="cancelled")) == (1, ["a b"], 2)
