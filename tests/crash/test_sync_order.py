@@ -44,6 +44,24 @@ def test_all_that_was_written_is_synced_before_an_id_is_printed(reliq, command, 
     assert str(folder) in synced or not is_new  # Or the new files' names could be lost.
 
 
+def synced_by(reliq, command):
+    reliq.shell(f"strace -f -y -o trace -e trace=fsync,fdatasync reliq {command}")
+    return set(re.findall(r"sync\(\d+<([^>]*)>", (reliq.folder / "trace").read_text()))
+
+
+def test_folders_that_a_killed_call_made_are_synced_by_the_next(reliq):
+    top = reliq.folder.resolve()
+    for folder in (top / "state", top / "state/reliq"):
+        folder.mkdir(0o700)
+    assert synced_by(reliq, "--db state/reliq/x.db enqueue q body") >= {str(top), f"{top}/state"}
+
+
+def test_a_power_cut_cannot_leave_saved_variables_unignored_or_their_key_blank(reliq):
+    synced = synced_by(reliq, "run --later -- true")
+    (folder,) = reliq.folder.resolve().glob("*-variables-*")
+    assert synced >= {str(folder), f"{folder}/.gitignore", f"{folder}/.key"}
+
+
 @pytest.mark.parametrize(
     ("option", "is_start_synced"), [("", False), ("--at-most-once", True), ("--undo :", True)]
 )

@@ -109,16 +109,21 @@ def _is_own(folder: str) -> bool:
 
 
 def _prepare(folder: str) -> bytes:
-    """Returns the folder's key."""
-    make_private_folders(folder)
+    """Returns the folder's key. That is written last, so it shows that all the rest is synced."""
+    key = f"{folder}/{KEY}"
+    if not os.path.exists(key):
+        make_private_folders(folder)
     if not _is_own(folder):
         raise StoreFailure(f"{folder} is not a folder of this user's", remedy="remove it")
     private = partial(os.open, mode=0o600)
-    with open(f"{folder}/{KEY}", "a+b", 0, opener=private) as file:
+    with open(key, "a+b", 0, opener=private) as file:
         if file.tell() < _KEY_BYTES:
-            with open(f"{folder}/.gitignore", "w", opener=private) as ignored:
-                ignored.write("*\n")
+            with open(f"{folder}/.gitignore", "ab", 0, opener=private) as ignored:
+                ignored.write(b"*\n")
+                os.fsync(ignored.fileno())
+            sync_path(folder)
             file.write(os.urandom(_KEY_BYTES))  # Of two that race, the first to append wins.
+            os.fsync(file.fileno())
         return os.pread(file.fileno(), _KEY_BYTES, 0)
 
 

@@ -95,11 +95,16 @@ def identity(file: str | int) -> tuple[int, int] | None:
 
 
 def make_private_folders(folder: str) -> None:
+    """It syncs even those that exist, as whoever made one may have been killed before its sync."""
+    parent = os.path.dirname(folder)
     if not os.path.isdir(folder):
-        parent = os.path.dirname(folder)
         make_private_folders(parent)
         os.makedirs(folder, 0o700, exist_ok=True)
         sync_path(parent)
+    elif os.stat(folder).st_mode & 0o777 == 0o700 and parent != folder:
+        make_private_folders(parent)
+        with suppress(PermissionError):  # Then this user did not make it.
+            sync_path(parent)
 
 
 def make_private_file(path: str) -> None:
