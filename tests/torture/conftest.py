@@ -1,19 +1,15 @@
-import os
-import sys
-
 import pytest
 
 from support.disk import small_disk
-from torture import shim
+from support.tools import missing
+from torture import shim, upgrade
 from torture.processes import missing_support
-from torture.stores import Sqlite
 
 
 @pytest.fixture(autouse=True, scope="session")
 def torture_support():
     if reason := missing_support():
-        required = sys.platform == "linux" and os.environ.get("CI") == "true"
-        (pytest.fail if required else pytest.skip)(reason)
+        missing(reason)
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +17,13 @@ def shim_library(tmp_path_factory):
     return shim.build(tmp_path_factory.mktemp("shim"))
 
 
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    command = upgrade.unpack(tmp_path_factory.mktemp("release"))
+    return command or missing(f"the git history does not go back to {upgrade.RELEASE}")
+
+
 @pytest.fixture
-def sqlite(tmp_path):
+def disk(tmp_path):
     with small_disk(tmp_path / "disk") as disk:
-        yield Sqlite(disk)
+        yield disk

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 # Killed, ended by SIGTERM, or told so: the caller can't know what became of its write.
 UNKNOWN = (-9, -15, 143, 6)
+SAVED_VALUE = "known-only-to-the-caller"
 
 
 class Told(NamedTuple):
@@ -49,6 +50,52 @@ class Script(NamedTuple):
     id: int
 
 
+class Fed(NamedTuple):
+    """A call of fed.sh, which notes what it `saw` of its caller's variable and input."""
+
+    name: str
+    expected: str
+    told: Told
+
+
+class Mapped(NamedTuple):
+    items: list[str]
+    told: Told
+    results: str | None = None  # the name of its --results file
+
+
+class Answer(NamedTuple):
+    script: str
+    heard_as: str  # the status that it gives `ask`, and its note
+    is_starters: bool  # an approval by whoever started the script, which --other-person refuses
+    told: Told
+
+
+class Alerting(NamedTuple):
+    """Work that may earn a notice."""
+
+    name: str  # in its URL
+    cause: str  # death, giving up or question
+    words: str  # in its notice, and no other
+    told: Told | None
+
+
+class Labelled(NamedTuple):
+    name: str
+    way: str  # retry, run, later or map
+    told: Told
+    met_outage: bool  # A call that keeps nothing exits 0 even if its success can't be recorded.
+
+
+class Look(NamedTuple):
+    """At the store, before a migration and after each try at it."""
+
+    format: int
+    tables: list[str]
+    work: list[list] | None  # None if it can't be read
+    after: Told | None
+
+
 class Note(NamedTuple):
     """A line of the ledger, to which all append, so that their order is known.
 
@@ -78,12 +125,20 @@ class Evidence:
         self.inserted: list[Inserted] = []
         self.revoked: list[Revoked] = []  # in order, for each message
         self.scripts: list[Script] = []
-        self.maps: list[tuple[list[str], Told]] = []  # each call, with its items
+        self.maps: list[Mapped] = []  # each call
+        self.fed: list[Fed] = []
+        self.answers: list[Answer] = []
+        self.alerting: list[Alerting] = []
+        self.labelled: list[Labelled] = []
         self.acks: list[tuple[int, Told]] = []
         self.commands: list[tuple[str, Told]] = []
         self.notes: list[Note] = []
         self.messages: list[Stored] = []
         self.failures: list[tuple[int, str, str]] = []  # message, fault and stderr
+        self.notices: list[tuple[str, str, int]] = []  # body, state and attempts
+        self.files: dict[str, str] = {}  # those of --results
+        self.runs: list[tuple[str, int, str, int | None]] = []  # job, number, outcome and message
+        self.has_saved_value = False  # in the store
         self.books: list[str] = []
         self.task_successes: list[str] = []
         self.unfinished: list[str] = []

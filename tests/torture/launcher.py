@@ -1,70 +1,57 @@
 """Starts the processes of a trial, and keeps what they were told."""
 
 import os
-import select
-import subprocess
 import threading
 import time
-from collections import Counter
-from contextlib import contextmanager, suppress
+from collections import Counter, defaultdict
+from contextlib import contextmanager
 
-from support import pidfd
 from support.command import BIN, wait_until
 from torture import processes
-from torture.evidence import Note, Told
+from torture.evidence import Note
+from torture.spawner import LONGEST_CALL, Spawner
 
-LONGEST_CALL = 240
-
-
-class Call:
-    def __init__(self, process, verb):
-        self.process, self.pid, self.verb = process, process.pid, verb
-        self.told = None
-        self._errors = ""
-
-    def lives_for(self, seconds):
-        """Popen's own timed wait polls, which costs time and blurs the moment."""
-        if self.process.poll() is None:
-            # A power loss, in another thread, may have killed and reaped it since.
-            with suppress(ProcessLookupError), pidfd.open_handle(self.pid) as handle:
-                select.select([handle], [], [], seconds)
-        return self.process.poll() is None
-
-    def new_errors(self):
-        news = _written(self.process.stderr)
-        self._errors += news
-        return news
-
-    def wait(self):
-        assert not self.lives_for(LONGEST_CALL), f"{self.process.args} hangs: {self.new_errors()}"
-
-    def end(self):
-        self.process.kill()
-        self.process.wait()
-        self.new_errors()
-        self.told = Told(self.process.returncode, _written(self.process.stdout), self._errors)
-
-
-def _written(pipe):
-    """Without waiting for its end, which a process left behind would put off."""
-    os.set_blocking(pipe.fileno(), False)
-    return (pipe.read() or b"").decode(errors="replace")
+# Nothing else of the user's may reach a trial: no proxy, no CI job's files, and no home folder.
+_INHERITED = ("LANG", "LD_LIBRARY_PATH", "PYTHONPATH", "PLANTED_BUG", "PLANTED_VERB")
+_NOT_CALLERS = ("worker", "handler or command")
 
 
 class Launcher:
-    def __init__(self, store, folder, evidence, shim, lease):
-        self.store, self.shim = store, shim
+    def __init__(self, store, folder, evidence, shim, lease, is_warm):
+        self.store, self.shim, self.folder = store, shim, folder
+        self.notify_url = None  # of the trial's own receiver
         self.leased = ("--lease", str(lease))
-        self._folder, self._evidence = folder, evidence
-        self._ledger = folder / "ledger"
-        self._ledger.touch()
-        self.mark = f"TORTURE_LEDGER={self._ledger}"
-        self._env = {name: v for name, v in os.environ.items() if not name.startswith("RELIQ_")}
-        self._env |= shim.env | {"RELIQ_DB": store.location, "TORTURE_LEDGER": str(self._ledger)}
+        self._evidence = evidence
+        self._ledger = Ledger(folder / "ledger")
+        self.note, self.notes, self.noted = self._ledger.add, self._ledger.notes, self._ledger.noted
+        self._command = folder / "bin" / "reliq"
+        self._command.parent.mkdir()
+        self.install(BIN / "reliq")
+        self.mark = f"TORTURE_LEDGER={self._ledger.path}"
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        env |= shim.env | {"RELIQ_DB": store.location, "HOME": store.disk}
+        env["PATH"] = os.pathsep.join([str(self._command.parent), str(BIN), os.environ["PATH"]])
+        env["TORTURE_LEDGER"] = str(self._ledger.path)
+        self._is_warm, self._spawner = is_warm, Spawner(store, folder, env, is_warm)
         self.starting = threading.Lock()  # Nothing starts while another thread holds it.
         self._counting = threading.Lock()
-        self.running = set()
+        self.running = {self._spawner}
         self.faults = Counter()  # those that were delivered, by kind and victim
+        self.lost = Counter()  # what power losses took
+        self.outage_ends_at = 0.0
+        self.diary = []  # each call and fault with its time, for whoever looks into a breach
+
+    def close(self):
+        try:
+            self.kill_all()
+        finally:
+            self._spawner.close()
+
+    def install(self, command):
+        """In place of the last, as stored commands keep their PATH."""
+        self._command.unlink(missing_ok=True)
+        self._command.symlink_to(command)
+        self._is_todays = command == BIN / "reliq"
 
     def __call__(self, *args, **options):
         """Runs the command to its end, in peace."""
@@ -73,53 +60,51 @@ class Launcher:
         return call.told
 
     @contextmanager
-    def started(self, *args, input=""):
+    def started(self, *args, warm=True, **options):
         """The command runs until it ends or the block does."""
-        argv = [BIN / "reliq", *args]
-        with self.program(argv, input, {}, args[0]) as call:
+        is_warm = warm and self._is_warm and self._is_todays
+        began_at = time.time()
+        with self.program([self._command, *args], is_warm=is_warm, **options) as call:
             yield call
         self._evidence.calls.append((call.verb, call.told))
+        self.diary.append((began_at, time.time(), call.pid, args, options.get("fuse"), call.told))
 
     def application(self, argv):
         """Runs another program that uses the store's database."""
-        with self.program(argv, "", {}) as call:
+        with self.program(argv) as call:
             call.wait()
         return call.told
 
     @contextmanager
-    def program(self, argv, input, env, verb=None):
-        env = env | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        options = {"cwd": self._folder, "env": self._env | env, "pipesize": 1 << 20, "bufsize": 0}
+    def program(self, argv, input="", env=None, is_warm=False, fuse=None):
+        """A `fuse` is a signal, and at which of its writes, syncs and the like it gets it."""
         with self.starting:
-            process = subprocess.Popen(self.store.wrap(argv), **pipes, **options)
-            self.running.add(process)
-        with process:
-            call = Call(process, verb)
-            try:
-                with suppress(BrokenPipeError), process.stdin:
-                    process.stdin.write(input.encode())
-                yield call
-            finally:
-                call.end()
-                self.running.remove(process)
+            call = self._spawner.spawn(argv, input, env or {}, is_warm, fuse)
+            self.running.add(call)
+        try:
+            yield call
+        finally:
+            self.running.remove(call)
+            call.end()
+
+    def survivors(self):
+        return [pid for pid in processes.marked(self.mark) if pid != self._spawner.pid]
 
     def kill_all(self):
         def are_gone():
-            time.sleep(0.01)
-            alive = processes.marked(self.mark)
+            alive = self.survivors()
             for pid in alive:
                 processes.kill_marked(pid, self.mark)
+            time.sleep(0.01)
             return not alive
 
-        for process in list(self.running):
-            process.kill()
         # Thrice, as a process shows no environment in the midst of an exec.
-        wait_until(lambda: all(are_gone() for _ in range(3)))
+        wait_until(lambda: all(are_gone() for _ in range(3)), LONGEST_CALL)
 
     def count(self, kind, victim):
         with self._counting:
             self.faults[kind, victim] += 1
+            self.diary.append((time.time(), kind, victim))
 
     def delivered(self):
         with self._counting:
@@ -129,12 +114,35 @@ class Launcher:
         with self._counting:
             return self.faults[kind, victim] / max(1, self.faults.total())
 
-    def note(self, event, name, detail="-"):
-        with open(self._ledger, "a") as ledger:
+    def share_of_callers(self):
+        with self._counting:
+            others = sum(n for (_, victim), n in self.faults.items() if victim in _NOT_CALLERS)
+            return 1 - others / max(1, self.faults.total())
+
+
+class Ledger:
+    def __init__(self, path):
+        self.path, self._reading = path, threading.Lock()
+        self._notes, self._counts, self._read_to = [], defaultdict(int), 0
+        path.touch()
+
+    def add(self, event, name, detail="-"):
+        with open(self.path, "a") as ledger:
             ledger.write(f"{event} {name} {detail}\n")
 
-    def has_noted(self, event, name):
-        return f"{event} {name} ".encode() in self._ledger.read_bytes()
+    def _catch_up(self):
+        with self._reading, open(self.path, "rb") as ledger:
+            ledger.seek(self._read_to)
+            for line in ledger.read().split(b"\n")[:-1]:
+                self._read_to += len(line) + 1
+                self._notes.append(note := Note(*line.decode().split(" ", 2)))
+                self._counts[note[:2]] += 1
+
+    def noted(self, event, name):
+        """How many times."""
+        self._catch_up()
+        return self._counts[event, name]
 
     def notes(self):
-        return [Note(*line.split()) for line in self._ledger.read_text().splitlines()]
+        self._catch_up()
+        return list(self._notes)

@@ -1,4 +1,4 @@
-"""work.sh, as a loopback server for URL handlers."""
+"""work.sh, as a loopback server for URL handlers. It also takes notices, at /NAME/MOOD."""
 
 import threading
 from contextlib import contextmanager, suppress
@@ -21,14 +21,15 @@ def receiver(note):
             size = int(self.headers["Content-Length"])
             if len(body := self.rfile.read(size)) < size:
                 return
-            name, mood = body.decode().split()
+            is_notice = self.path != "/"
+            name, mood = self.path.split("/")[1:] if is_notice else body.decode().split()
             # A server outlives a killed caller, so its calls could overlap unless it saw to that.
             with one_at_a_time:
                 mood = "fine" if name in seen else mood
                 seen.add(name)
-                note("start", name)
+                note("offered" if is_notice else "start", name)
                 if mood in ("fine", "slow"):
-                    note("end", name)
+                    note("notified" if is_notice else "end", name)
             is_closing.wait({"slow": 0.2, "hang": 3}.get(mood, 0))
             self.send_response(200 if mood in ("fine", "slow") else 503)
             self.send_header("Content-Length", "0")
@@ -38,7 +39,7 @@ def receiver(note):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/"
         finally:

@@ -1,14 +1,16 @@
 """Short plays with no random fault, in each of which one guarantee is at stake."""
 
 import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 
 from support.command import wait_until
-from torture import faults, processes
+from torture import faults, processes, upgrade
 
 
 def _until_noted(trial, event, name):
-    wait_until(lambda: trial.launcher.has_noted(event, name))
+    wait_until(lambda: trial.launcher.noted(event, name))
 
 
 def _worker(trial, *options):
@@ -16,7 +18,7 @@ def _worker(trial, *options):
 
 
 def _stop(worker):
-    worker.process.terminate()
+    worker.send(signal.SIGTERM)
     worker.wait()
 
 
@@ -63,7 +65,58 @@ def a_retry_called_twice(caller, trial):
 
 
 def a_map_called_twice(caller, trial):
-    caller.map("map1", calls=2)
+    for _ in range(2):
+        caller.map("map1", 3, "fine")
+
+
+def fed(way):
+    return lambda caller, trial: caller.feed(way, "fail", retries="1")
+
+
+def labelled(way, mood):
+    return lambda caller, trial: caller.label(way, mood)
+
+
+def an_alert(cause, mood="fine"):
+    return lambda caller, trial: caller.alert(cause, mood)
+
+
+def _asking(caller, trial):
+    """Its `ask` is killed once it has asked, and so takes no answer until a worker resumes it."""
+    with _attempt_by_hand(caller, trial, "ask", "fine") as (script, receipt):
+        wait_until(lambda: trial.store.rows("SELECT 1 FROM reliq_steps WHERE kind = 'ask'"))
+    trial.launcher.kill_all()
+    trial.must("nack", receipt)
+    return script
+
+
+def two_answers(caller, trial):
+    script = _asking(caller, trial)
+    caller.answer(script, "reject")
+    caller.answer(script, "approve")
+
+
+def a_rejection(caller, trial):
+    caller.answer(_asking(caller, trial), "reject")
+
+
+def an_approval_by_the_starter(caller, trial):
+    caller.answer(_asking(caller, trial), "approve", as_starter=True)
+
+
+def an_old_script_was_killed(trial):
+    script = trial.caller("old").script("plain", "hang")
+    upgrade.kill_a_worker_in(trial, f"{script.name}.between")
+
+
+def an_old_message_waits(trial):
+    trial.caller("old").send("least-shell", ["fine"])
+
+
+def an_old_retry_is_done(trial):
+    caller = trial.caller("old")
+    caller.retry("retry1", "fine")
+    return lambda: caller.retry("retry1", "fine")
 
 
 def an_outbox_commit(caller, trial):
@@ -190,6 +243,28 @@ def power_fails_after(scene):
     def play(caller, trial):
         with _ending_in_power_loss(trial):
             scene(caller, trial)
+
+    return play
+
+
+def power_fails_after_results(caller, trial):
+    caller.map("map1", 3, "fine", has_results=True)
+    faults.lose_power(trial.launcher, trial.rng, 1)
+
+
+def power_fails_between_maps(name, mood, *options):
+    """The mood `last` has the first call killed at its next sync, and `hang` leaves that to us."""
+
+    def play(caller, trial):
+        with _ending_in_power_loss(trial), ThreadPoolExecutor() as pool:
+            first = pool.submit(caller.map, name, 3, mood, options, jobs=1)
+            if mood == "hang":
+                _until_noted(trial, "start", f"{name}.0")
+                trial.launcher.kill_all()
+            first.result()
+        (trial.launcher.folder / "shim" / "failing").unlink(missing_ok=True)
+        (trial.launcher.folder / "go").touch()
+        caller.map(name, 3, mood, options)
 
     return play
 

@@ -6,7 +6,10 @@ from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
+from torture.folders import Folders
+
 SECTOR = 512
+BURNT = "(the fuse has burnt)"
 _RECORD = struct.Struct(f"qq{SECTOR - 16}x{SECTOR}s")
 
 
@@ -18,10 +21,12 @@ def build(folder):
 
 
 class Shim:
-    def __init__(self, library, folder):
-        self._folder = folder
+    def __init__(self, library, folder, store):
+        self._folder, self._disk = folder, store.folder
         folder.mkdir()
         self.env = {"LD_PRELOAD": str(library), "TORTURE_SHIM": str(folder)}
+        self.env["TORTURE_DISK"] = store.disk
+        self.folders = Folders(store.folder, folder)
 
     @contextmanager
     def no_new_processes(self, pids):
@@ -47,14 +52,14 @@ class Shim:
     def has_unsynced(self):
         return any(self._folder.glob("unsynced.*"))
 
-    def lose_unsynced(self, store_folder, rng, share):
-        """Puts this share of the unsynced sectors back as they were at some time since their sync.
+    def lose_sectors(self, rng, share):
+        """Puts this share of the store's unsynced ones back as they were at some time since.
 
         A share of 1 puts all back as they were synced. True if that changed anything.
         """
         has_changed = False
         for log in sorted(self._folder.glob("unsynced.*")):
-            file = store_folder / log.name.removeprefix("unsynced.")
+            file = self._disk / log.name.removeprefix("unsynced.")
             written = file.read_bytes()
             left = _after_loss(written, list(_RECORD.iter_unpack(log.read_bytes())), rng, share)
             file.write_bytes(left)

@@ -1,16 +1,19 @@
 """Each backend as the harness reaches it, without reliq, and the outages that it can suffer."""
 
-import json
+import marshal
+import os
+import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psycopg
 
 _RUN_SQL = """
-import json, sqlite3, sys
-connection = sqlite3.connect(sys.argv[1], timeout=120, isolation_level=None)
-print(json.dumps(connection.execute(sys.argv[2]).fetchall(), default=bytes.decode), flush=True)
+import _sqlite3, marshal, sys
+connection = _sqlite3.connect(sys.argv[1], timeout=600, isolation_level=None)
+sys.stdout.buffer.write(marshal.dumps([connection.execute(s).fetchall() for s in sys.argv[2:]]))
+sys.stdout.flush()
 sys.stdin.read()
 """
 # With the settings that the outbox's manual asks of an application.
@@ -22,22 +25,54 @@ connection.executescript("BEGIN IMMEDIATE;" + sys.argv[2])
 """
 
 
-class Sqlite:
-    """In another process each time, as only those can see the disk."""
-
-    can_lose_power = True
+class _Store:
+    """Its disk has the home folder, and what calls write."""
 
     def __init__(self, disk):
-        self.folder = disk.from_outside
-        self.location = self.open_file = str(disk.folder / "reliq.db")
-        self.wrap = disk.wrap
-        self.outages = {"held lock": self._held_lock, "full disk": disk.full}
-
-    def _argv(self, statement):
-        return self.wrap([sys.executable, "-IS", "-c", _RUN_SQL, self.location, statement])
+        self.disk, self.folder, self.wrap = str(disk.folder), disk.from_outside, disk.wrap
 
     def rows(self, statement):
-        return json.loads(subprocess.check_output(self._argv(statement), input=b""))
+        return self.results(statement)[0]
+
+    def results(self, *statements):
+        def as_text(row):
+            return [v.decode(errors="replace") if isinstance(v, bytes) else v for v in row]
+
+        return [list(map(as_text, rows)) for rows in self._results(statements)]
+
+    def save(self, folder):
+        """For whoever looks into a breach."""
+        ignore = shutil.ignore_patterns("*-wake", "*-gate*", "filler")
+        with suppress(shutil.Error):  # It can't copy a FIFO.
+            shutil.copytree(self.folder, folder, ignore=ignore)
+
+
+class Sqlite(_Store):
+    """In another process each time, as only those can see the disk."""
+
+    kind = "sqlite"
+    ERRORS = (subprocess.CalledProcessError,)
+    TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1"
+
+    def __init__(self, disk):
+        super().__init__(disk)
+        self.location = self.open_file = str(disk.folder / "reliq.db")
+        self.outages = {"held lock": self._held_lock, "full disk": disk.full}
+        self.env = {}  # the shim's, as closing the store can write to it
+
+    def _argv(self, statements):
+        return self.wrap([sys.executable, "-IS", "-c", _RUN_SQL, self.location, *statements])
+
+    def _results(self, statements):
+        env = self.env | {"RELIQ_DB": self.location, "PATH": os.environ["PATH"]}
+        return marshal.loads(subprocess.check_output(self._argv(statements), input=b"", env=env))
+
+    def contains(self, text):
+        return any(
+            text.encode() in file.read_bytes()
+            for file in self.folder.glob("reliq.db*")
+            if file.is_file()
+        )
 
     def transact(self, statements, run):
         """True if the last of them, which ends the transaction, is known to have done so."""
@@ -51,31 +86,39 @@ class Sqlite:
     def kept_open(self, statement):
         """It is killed at the end, as closing could write to the store without the shim."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(self._argv(statement), **pipes) as holder:
+        with subprocess.Popen(self._argv([statement]), **pipes) as holder:
             try:
-                assert holder.stdout.readline(), f"{statement} failed"
+                assert holder.stdout.read(1), f"{statement} failed"
                 yield
             finally:
                 holder.kill()
 
 
-class Postgres:
+class Postgres(_Store):
+    kind = "postgres"
     open_file = "socket:"
-    can_lose_power = False
+    ERRORS = (psycopg.Error,)
+    TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1"
 
-    def __init__(self, cluster):
+    def __init__(self, disk, cluster):
+        super().__init__(disk)
         self._cluster = cluster
         self.location = cluster.new_store()
         self.outages = {"held lock": self._held_lock, "server crash": self._crash}
 
-    def wrap(self, argv):
-        return argv
-
-    def rows(self, statement):
+    def _results(self, statements):
         with psycopg.connect(self.location) as connection:
-            cursor = connection.execute(statement)
-            rows = cursor.fetchall() if cursor.description else []
-        return [[v.decode() if isinstance(v, bytes) else v for v in row] for row in rows]
+            cursors = map(connection.execute, statements)
+            return [cursor.fetchall() if cursor.description else [] for cursor in cursors]
+
+    def contains(self, text):
+        return text in str(self.results(*(f"TABLE {name}" for (name,) in self.rows(self.TABLES))))
+
+    def save(self, folder):
+        super().save(folder)
+        dump = [self._cluster.programs / "pg_dump", "--file", folder / "store.sql"]
+        subprocess.run([*dump, self._cluster.url], check=False)
+        shutil.copy(self._cluster.folder / "log", folder / "server.log")
 
     def transact(self, statements, run):
         try:

@@ -8,9 +8,15 @@ from pathlib import Path
 
 import pytest
 
+from reliq_store import Store
 from torture import scenes
+from torture.stores import Sqlite
 from torture.trial import Trial
 
+SURROUNDINGS = "a command gets its caller's variables and input"
+RESULTS = "a file of results is whole, and stays"
+ANSWERS = "a question takes one answer, and keeps it"
+HISTORY = "history has each run once, as it ended"
 IN_THE_CODE = {
     "enqueue_never_commits": (
         scenes.one_message("least-shell", "fine"),
@@ -42,6 +48,26 @@ IN_THE_CODE = {
         "a lock never has more holders than slots",
     ),
     "a_shortage_is_a_failure": (scenes.no_process_can_start, "a shortage is no message's fault"),
+    "a_later_attempt_gets_no_input": (scenes.fed("run"), SURROUNDINGS),
+    "a_pipe_is_not_given_again": (scenes.fed("retry"), SURROUNDINGS),
+    "files_in_use_are_deleted": (scenes.fed("later"), SURROUNDINGS),
+    "variables_are_stored": (
+        scenes.fed("later"),
+        "saved variables and input stay out of the store",
+    ),
+    "a_folder_of_variables_is_never_synced": (
+        scenes.power_fails_after(scenes.fed("later")),
+        SURROUNDINGS,
+    ),
+    "variables_are_never_synced": (scenes.power_fails_after(scenes.fed("later")), SURROUNDINGS),
+    "a_rename_is_never_synced": (scenes.power_fails_after_results, RESULTS),
+    "a_draft_is_never_synced": (scenes.power_fails_after_results, RESULTS),
+    "a_map_prints_before_its_commit": (
+        scenes.power_fails_between_maps("map1", "last"),
+        "a named map runs only what is left",
+    ),
+    "an_answered_question_takes_another": (scenes.two_answers, ANSWERS),
+    "notices_are_posted_twice": (scenes.an_alert("giving up"), "a cause posts one notice"),
 }
 
 
@@ -184,6 +210,54 @@ IN_THE_STORE = {
         scenes.an_outbox_commit,
         "an outbox row becomes one message",
     ),
+    "a rejection is an approval": (
+        after_update("steps", "1", "question = replace(question, 'rejected', 'approved')"),
+        scenes.a_rejection,
+        ANSWERS,
+    ),
+    "a question forgets who started its run": (
+        after_update("steps", "1", "question = json_set(question, '$.starter', 'nobody')"),
+        scenes.an_approval_by_the_starter,
+        "nobody approves their own run",
+    ),
+    "a death waits for a digest that never comes": (
+        """AFTER INSERT ON reliq_messages WHEN NEW.queue LIKE 'notice%' BEGIN
+           INSERT INTO reliq_digests (queue, url, due_at)
+           VALUES (NEW.queue, json_extract(NEW.options, '$.notify[0]'), 1 << 62); END""",
+        scenes.an_alert("death"),
+        "a cause posts one notice",
+    ),
+    "a notice that is refused counts as sent": (
+        ANY_ENDING_IS_A_SUCCESS,
+        scenes.an_alert("giving up", "fail"),
+        "a notice arrives, and again only after a failure",
+    ),
+    "a run is left out of history": (
+        "BEFORE INSERT ON reliq_runs BEGIN SELECT RAISE(IGNORE); END",
+        scenes.labelled("later", "fine"),
+        HISTORY,
+    ),
+    "a run is in history twice": (
+        """AFTER INSERT ON reliq_runs BEGIN
+           INSERT INTO reliq_runs (job, number, at, outcome, attempts, failures, is_unusual)
+           VALUES (NEW.job, NEW.number - 1, NEW.at, NEW.outcome, NEW.attempts, 0, 0); END""",
+        scenes.labelled("retry", "fine"),
+        HISTORY,
+    ),
+    "history takes a failure for a success": (
+        "AFTER INSERT ON reliq_runs BEGIN UPDATE reliq_runs SET outcome = 'succeeded'; END",
+        scenes.labelled("retry", "doomed"),
+        HISTORY,
+    ),
+}
+IN_A_MIGRATION = {
+    "a_migration_commits_halfway": (scenes.an_old_message_waits, "a migration is all or nothing"),
+    "a_migration_is_never_synced": (scenes.an_old_message_waits, "a migration is all or nothing"),
+    "a_migration_drops_steps": (
+        scenes.an_old_script_was_killed,
+        "a migration keeps all work as it was",
+    ),
+    "a_migration_drops_names": (scenes.an_old_retry_is_done, "a named retry succeeds once"),
 }
 # The verb that must sync, and what is breached if it does not.
 POWER_LOSSES = {
@@ -213,6 +287,23 @@ POWER_LOSSES = {
         scenes.power_fails_in_a_script("undo", "undoable"),
         "a step that started is undone",
     ),
+    "a map's shared commit": (
+        "map",
+        scenes.power_fails_between_maps("map1", "fine"),
+        "a named map runs only what is left",
+    ),
+    "an at-most-once item's claim": (
+        "map",
+        scenes.power_fails_between_maps("mapmost1", "hang", "--delivery", "at-most-once"),
+        "an at-most-once item never starts twice",
+    ),
+    "an answer": ("reject", scenes.power_fails_after(scenes.a_rejection), ANSWERS),
+}
+SPARED = {write: scene for write, (_, scene, _) in POWER_LOSSES.items()} | {
+    "what a repeated write found done": scenes.power_fails_after_a_killed_write_was_repeated,
+    "saved variables": scenes.power_fails_after(scenes.fed("later")),
+    "results": scenes.power_fails_after_results,
+    "what a killed map printed": scenes.power_fails_between_maps("map1", "last"),
 }
 
 
@@ -226,13 +317,24 @@ def plant(monkeypatch):
     return plant
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    Store.open(path := tmp_path_factory.mktemp("empty") / "reliq.db").close()
+    return path.read_bytes()
+
+
 @pytest.fixture
-def breached_in(sqlite, tmp_path, shim_library):
-    def play(scene, *triggers, exit_patience=30):
-        # The lease is long, so that a busy machine can't change the scene by ending one.
-        with Trial(sqlite, tmp_path, 1, shim_library, lease=30) as trial:
-            for trigger in triggers:
-                sqlite.rows(f"CREATE TRIGGER planted {trigger}")
+def new_trial(disk, tmp_path, shim_library):
+    """The lease is long, so that a busy machine can't change a scene by ending one."""
+    return lambda: Trial(Sqlite(disk), tmp_path, 1, shim_library, lease=30, is_warm=False)
+
+
+@pytest.fixture
+def breached_in(disk, empty_store, new_trial):
+    def play(scene, *triggers, exit_patience=60):
+        (disk.from_outside / "reliq.db").write_bytes(empty_store)
+        with new_trial() as trial:
+            trial.set_up(*(f"CREATE TRIGGER planted {trigger}" for trigger in triggers))
             scene(trial.caller("alone"), trial)
             return trial.verdict(exit_patience, asks_doctor=False)
 
@@ -243,8 +345,11 @@ def breached_in(sqlite, tmp_path, shim_library):
 def test_the_checker_names_what_a_bug_in_the_code_breaches(plant, breached_in, bug):
     scene, guarantee = IN_THE_CODE[bug]
     plant(bug)
-    patience = 1 if guarantee == "no process is left behind" else 30
-    assert list(breached_in(scene, exit_patience=patience)) == [guarantee]
+    patience = 1 if guarantee == "no process is left behind" else 60
+    breaches = breached_in(scene, exit_patience=patience)
+    if guarantee == SURROUNDINGS:  # A file that is gone also shows as the fault `config`.
+        breaches.pop("a shortage is no message's fault", None)
+    assert list(breaches) == [guarantee]
 
 
 @pytest.mark.parametrize("bug", IN_THE_STORE)
@@ -253,13 +358,19 @@ def test_the_checker_names_what_a_bug_in_the_store_breaches(breached_in, bug):
     assert list(breached_in(scene, trigger)) == [guarantee]
 
 
-@pytest.mark.parametrize("write", POWER_LOSSES)
+@pytest.mark.parametrize("bug", IN_A_MIGRATION)
+def test_the_checker_names_what_a_bug_in_a_migration_breaches(plant, new_trial, release, bug):
+    scene, guarantee = IN_A_MIGRATION[bug]
+    plant(bug)
+    with new_trial() as trial:
+        growth = 3 if bug == "a_migration_commits_halfway" else 1e6  # which spares the first try
+        breaches = trial.upgrade_from(release, scene, growth) or trial.verdict(asks_doctor=False)
+    assert list(breaches) == [guarantee]
+
+
+@pytest.mark.parametrize("write", SPARED)
 def test_a_power_loss_spares_what_was_acknowledged(breached_in, write):
-    assert breached_in(POWER_LOSSES[write][1]) == {}
-
-
-def test_a_power_loss_spares_what_a_repeated_write_found_done(breached_in):
-    assert breached_in(scenes.power_fails_after_a_killed_write_was_repeated) == {}
+    assert breached_in(SPARED[write]) == {}
 
 
 @pytest.mark.parametrize("write", POWER_LOSSES)

@@ -14,16 +14,23 @@ from pathlib import Path
 from random import Random
 from string import Template
 
-from support.command import wait_until
-from torture import faults, processes
+from support.command import BIN, wait_until
+from torture import faults, processes, upgrade
+from torture.callers import Caller
 from torture.checker import check
-from torture.evidence import Evidence, Stored
+from torture.evidence import SAVED_VALUE, Evidence, Stored
 from torture.launcher import Launcher
 from torture.receiver import receiver
 from torture.shim import Shim
-from torture.workload import Caller
+from torture.spawner import LONGEST_CALL
 
-_CALLERS, _WORKERS = 5, 2
+_CALLERS, _WORKERS = 6, 3
+# Calls are so quick that they would outrun the workers, and take all of the faults.
+_MOST_ON_CALLERS = 0.6
+# Settling fails only after this long with no change, so that a busy machine can take its time.
+_PATIENCE = 300
+_AT_LEISURE = ("--lease", "2m")
+_HOSTED = ("least-python", "least-url", "least-stream")
 _DANGER = 0.8
 _FAULTS_BETWEEN_OUTAGES = 400
 _FAULTS_BETWEEN_POWER_LOSSES = 50
@@ -40,6 +47,8 @@ _SCHEDULES = {
     ),
     "one-at-a-time": ("--overlap", "skip", "--", "./tick.sh", "1.2"),
 }
+_NOTICES = "reliq/notices"
+_LATE_NOTICES = f"SELECT id FROM reliq_messages WHERE queue = '{_NOTICES}' AND state = 'scheduled'"
 _OPEN = "SELECT tx, session FROM reliq_view_transactions WHERE finished_at IS NULL"
 _UNFINISHED = f"""
     SELECT 'message ' || id || ' of ' || queue || ' is ' || state FROM reliq_view_messages
@@ -51,44 +60,68 @@ _UNFINISHED = f"""
 class Trial:
     """The seed fixes each caller's choices and delays; how they interleave is up to the machine."""
 
-    def __init__(self, store, folder, seed, shim_library, lease=faults.LEASE):
+    def __init__(self, store, folder, seed, shim_library, *, lease=faults.LEASE, is_warm=True):
         self.store, self._folder, self._seed = store, folder, seed
         self.evidence, self.rng = Evidence(), Random(seed)
-        shim = Shim(shim_library, folder / "shim")
-        self.launcher = Launcher(store, folder, self.evidence, shim, lease)
-        self._has_schedules = False
+        (store.folder / "out").mkdir()
+        shim = Shim(shim_library, folder / "shim", store)
+        store.env = shim.env
+        self.launcher = Launcher(store, folder, self.evidence, shim, lease, is_warm)
+        self._schedules = set()
         self._stack = ExitStack()
 
     def __enter__(self):
         shutil.copytree(Path(__file__).with_name("handlers"), self._folder, dirs_exist_ok=True)
         url = self._stack.enter_context(receiver(self.launcher.note))
+        self.launcher.notify_url = url.replace("http:", "json:")
         queues = self._folder / "queues.toml"
         template = Template(queues.read_text())
         queues.write_text(template.substitute(URL=url, PYTHON=shlex.quote(sys.executable)))
-        self._must("apply", "queues.toml")
-        self.store.rows("CREATE TABLE books (name TEXT)")
         return self
 
     def __exit__(self, *_):
         with self._stack:
-            self.launcher.kill_all()
+            self.launcher.close()
 
-    def _must(self, *args, **options):
+    def set_up(self, *statements):
+        self.must("apply", "queues.toml")
+        self.store.results("CREATE TABLE books (name TEXT)", *statements)
+
+    def upgrade_from(self, release, leave_work=upgrade.leave_work_half_done, growth=1.4):
+        """In place of `set_up`. Returns the migration's breaches: after one, nothing can go on."""
+        self.launcher.install(release)
+        self.set_up()
+        go_on = leave_work(self)
+        self.launcher.install(BIN / "reliq")
+        if not (breaches := upgrade.migrate(self, growth)) and go_on:
+            go_on()
+        return breaches
+
+    def must(self, *args, **options):
         told = self.launcher(*args, **options)
         assert told.status == 0, (args, told)
+        return told
 
     def caller(self, name, danger=0.0):
         return Caller(self.launcher, self.evidence, Random(f"{self._seed} {name}"), danger)
 
     def start_schedule(self, name):
-        self._must("schedule", "set", name, "every 1s", *_SCHEDULES[name])
-        self._has_schedules = True
+        if name not in self._schedules:
+            self.must("schedule", "set", name, "every 1s", *_SCHEDULES[name])
+            self._schedules.add(name)
 
     def storm(self, count):
         """Until so many faults have been delivered, with every kind of outage on the way."""
         for queue in ("source", "manual", "exact-python"):
             self.caller(queue).send(queue, ["fine"] * (10 + count // 10))
-        is_over = threading.Event()
+        for name in _SCHEDULES:
+            self.start_schedule(name)
+        is_over, before = threading.Event(), self.launcher.delivered()
+
+        def in_step(caller):
+            if self.launcher.share_of_callers() > _MOST_ON_CALLERS:
+                time.sleep(0.25)
+            caller.act()
 
         def repeat(act):
             try:
@@ -98,10 +131,10 @@ class Trial:
                 is_over.set()
 
         def wait_for(count):
-            while self.launcher.delivered() < count and not is_over.wait(0.05):
+            while self.launcher.delivered() - before < count and not is_over.wait(0.05):
                 pass
 
-        acts = [self.caller(f"caller {n}", _DANGER).act for n in range(_CALLERS)]
+        acts = [partial(in_step, self.caller(f"caller {n}", _DANGER)) for n in range(_CALLERS)]
         acts += [self.caller(f"worker {n}", _DANGER).work for n in range(_WORKERS)]
         with ThreadPoolExecutor(len(acts)) as pool:
             threads = [pool.submit(repeat, act) for act in acts]
@@ -118,67 +151,86 @@ class Trial:
 
     def _events(self, count):
         """What befalls the whole store, each with the number of faults after which it is due."""
-        for name in _SCHEDULES:
-            yield 0, partial(self.start_schedule, name)
         outages = max(len(self.store.outages), count // _FAULTS_BETWEEN_OUTAGES)
         for number, outage in zip(range(1, outages + 1), itertools.cycle(self.store.outages)):
             yield count * number / (outages + 1), partial(self._suffer, outage)
-        if self.store.can_lose_power:
-            for due in range(
-                _FAULTS_BETWEEN_POWER_LOSSES // 2, count, _FAULTS_BETWEEN_POWER_LOSSES
-            ):
-                yield due, partial(faults.fail_power, self.launcher, self.rng)
+        for due in range(_FAULTS_BETWEEN_POWER_LOSSES // 2, count, _FAULTS_BETWEEN_POWER_LOSSES):
+            yield due, partial(faults.fail_power, self.launcher, self.rng)
 
     def _suffer(self, outage):
+        self.launcher.outage_ends_at = math.inf
         with self.store.outages[outage](self.launcher.running):
             self.launcher.count("outage", outage)
             time.sleep(faults.PAST_A_LEASE)
+        self.launcher.outage_ends_at = time.monotonic()
 
-    def verdict(self, exit_patience=30, asks_doctor=True):
+    def verdict(self, exit_patience=_PATIENCE, asks_doctor=True):
         """Lets a worker finish what is left, in peace, and returns the breaches."""
         self._settle()
-        seen, rows, mark = self.evidence, self.store.rows, self.launcher.mark
+        seen, launcher = self.evidence, self.launcher
         with suppress(AssertionError):
-            wait_until(lambda: not processes.marked(mark), exit_patience)
-        seen.left_behind = [processes.command_line(pid) for pid in processes.marked(mark)]
-        seen.doctor = self.launcher("doctor") if asks_doctor else None
-        seen.notes = self.launcher.notes()
-        messages = rows("SELECT id, queue, state, body, headers, attempts FROM reliq_view_messages")
+            wait_until(lambda: not launcher.survivors(), exit_patience)
+        seen.left_behind = [processes.command_line(pid) for pid in launcher.survivors()]
+        seen.doctor = launcher("doctor") if asks_doctor else None
+        seen.notes = launcher.notes()
+        messages, seen.failures, books, successes, seen.runs = self.store.results(
+            "SELECT id, queue, state, body, headers, attempts FROM reliq_view_messages",
+            "SELECT message_id, fault, stderr FROM reliq_view_attempts WHERE fault IS NOT NULL",
+            "SELECT name FROM books",
+            "SELECT task FROM reliq_view_task_runs WHERE outcome = 'succeeded'",
+            "SELECT job, number, outcome, message_id FROM reliq_runs ORDER BY job, number",
+        )
         seen.messages = [
             Stored(id, queue, state, (body or "").partition(" ")[0], *rest)
             for id, queue, state, body, *rest in messages
         ]
-        failed = "FROM reliq_view_attempts WHERE fault IS NOT NULL"
-        seen.failures = rows(f"SELECT message_id, fault, stderr {failed}")
-        seen.books = [name for (name,) in rows("SELECT name FROM books")]
-        successes = rows("SELECT task FROM reliq_view_task_runs WHERE outcome = 'succeeded'")
+        seen.notices = [(m[3], m[2], m[5]) for m in messages if m[1] == _NOTICES]
+        seen.books = [name for (name,) in books]
         seen.task_successes = [task for (task,) in successes]
+        seen.files = {f.name: f.read_text() for f in (self.store.folder / "out").glob("*.jsonl")}
+        seen.has_saved_value = bool(seen.fed) and self.store.contains(SAVED_VALUE)
         return check(seen)
 
     def _fire_a_last_tick(self):
         """So that a schedule which has stopped firing leaves a gap."""
         due = math.ceil(time.time())
         wait_until(lambda: time.time() > due)
-        told = self.launcher("worker", "schedule/every-tick", "--drain", *self.launcher.leased)
+        told = self.launcher("worker", "schedule/every-tick", "--drain", *_AT_LEISURE)
         assert told.status in (0, 1), told
         self.launcher.note("due", "every-tick", due)
 
     def _settle(self):
-        options = ("-j", "8", "--until-empty", "--max-time", "120")
-
-        def has_settled():
-            # It exits 1 if a message dies meanwhile, as the at-most-once ones may.
-            told = self.launcher("worker", *options, *self.launcher.leased)
-            assert told.status in (0, 1, 75), told
-            self.evidence.unfinished = [what for (what,) in self.store.rows(_UNFINISHED)]
-            return not self.evidence.unfinished
-
-        if self._has_schedules:
+        if self._schedules:
             self._fire_a_last_tick()
-            self._must("schedule", "pause", "*")
-        for tx, session in self.store.rows(_OPEN):
+            self.must("schedule", "pause", "*")
+        open_ones, unfinished = self.store.results(_OPEN, _UNFINISHED)
+        for tx, session in open_ones:
             # Refused if it has an owner: then it expires.
             self.launcher(*(("session", "close", session) if session else ("rollback", tx)))
-        give_up_at = time.monotonic() + 120
-        while not has_settled() and time.monotonic() < give_up_at:
-            time.sleep(0.2)
+        seen, changed_at = set(), time.monotonic()
+        while unfinished and time.monotonic() < changed_at + _PATIENCE:
+            self._work_a_while()
+            unfinished = sorted(what for (what,) in self.store.rows(_UNFINISHED))
+            if not seen.issuperset(unfinished) or len(unfinished) < len(self.evidence.unfinished):
+                seen, changed_at = seen | set(unfinished), time.monotonic()
+            self.evidence.unfinished = unfinished
+            # On a busy machine, starting a host can take all of their usual time.
+            for queue in _HOSTED if unfinished else ():
+                self.must("queue", "set", queue, "--timeout", "30s")
+
+    def _work_a_while(self):
+        """Someone answers each question meanwhile, and no notice waits out its backoff."""
+        options = ("-j", "8", "--until-empty", "--max-time", "20", "--grace", "5m")
+        caller = self.caller("settling")
+        with self.launcher.started("worker", *options, *_AT_LEISURE) as worker:
+            give_up_at = time.monotonic() + LONGEST_CALL
+            while time.monotonic() < give_up_at:
+                is_working = worker.lives_for(0.5)
+                for script in caller.questions():
+                    caller.answer(script, "approve")
+                if self.evidence.alerting and self.store.rows(_LATE_NOTICES):
+                    self.launcher("replay", "-q", _NOTICES, "--state", "scheduled")
+                if not is_working:
+                    break
+        # It exits 1 if a message dies meanwhile, as the at-most-once ones may.
+        assert worker.told.status in (0, 1, 75), worker.told

@@ -1,11 +1,14 @@
-"""What users do. Each piece of work has a name, which is in its body and in the ledger."""
+"""What users do with messages, scripts and transactions.
+
+Each piece of work has a name, which is in its body and in the ledger.
+"""
 
 import itertools
 import json
 import time
 from functools import partial
 
-from torture.evidence import UNKNOWN, Inserted, Revoked, Script, Sent, Settled
+from torture.evidence import UNKNOWN, Answer, Inserted, Revoked, Script, Sent, Settled
 from torture.faults import Tormentor
 
 # By their share of the messages.
@@ -14,44 +17,45 @@ HANDLED |= {"most-shell": 4, "most-python": 2, "most-url": 1, "exact-shell": 1}
 HANDLED |= {"least-stream": 3, "most-stream": 2}
 # As a default, this would keep every message off the short way for plain ones.
 _KEYS_LAST = ("--key-for", "forever")
-_serials = itertools.count(1)
+serials = itertools.count(1)
 
 
-class Caller:
+class Sender:
     """One script after another. Their calls are struck with the chance `danger`, or less."""
 
     def __init__(self, launcher, evidence, rng, danger):
         self._launcher, self._evidence, self._rng = launcher, evidence, rng
-        self._call = partial(Tormentor(launcher, rng), danger=danger)
+        self._tormentor = Tormentor(launcher, rng)
+        self._call = partial(self._tormentor, danger=danger)
         # Or few transactions would live to reach their commit.
         self._step = partial(self._call, danger=danger / 5)
 
     def act(self):
+        acts = self._acts()
+        self._rng.choices(list(acts), list(acts.values()))[0]()
+
+    def _acts(self):
+        """With their weights."""
         rng = self._rng
-        acts = {
+        return {
             self._send_something: 80,
             self.receive_and_ack: 3,
-            lambda: self.run(rng.choice(("fine", "fail", "slow"))): 6,
-            lambda: self.once(self._recent("task", 60), self._mood()): 8,
             lambda: self.atomic(fails=rng.random() < 0.3): 3,
             lambda: self.begin_and_end(self._ending(), self._timeout()): 2,
             lambda: self.session([self._ending(), self._ending()], self._timeout()): 1,
             self._revoke_something: 6,
             self._depend_on_something: 3,
             self._start_some_script: 6,
-            lambda: self.retry(self._recent("retry", 100), self._mood(may_hang=False)): 4,
-            lambda: self.map(f"map{next(_serials)}", calls=3): 2,
-            self._lock_something: 14,
+            self._answer_something: 8,
             lambda: self.insert(rng.choice(("COMMIT", "COMMIT", "ROLLBACK"))): 5,
         }
-        rng.choices(list(acts), list(acts.values()))[0]()
 
     def work(self):
-        self._call("worker", "-j", "4", *self._launcher.leased, "--grace", "0.3s")
+        self._tormentor.work("worker", "-j", "4", *self._launcher.leased, "--grace", "0.3s")
 
     def _recent(self, prefix, span):
         """A name that all callers contend for, for a while."""
-        return f"{prefix}{next(_serials) // span}"
+        return f"{prefix}{next(serials) // span}"
 
     def _mood(self, may_hang=True):
         return self._rng.choices(("fine", "fail", "slow", "hang"), (66, 10, 22, 2 * may_hang))[0]
@@ -61,7 +65,7 @@ class Caller:
 
     def _surely(self, call, *args, **options):
         """Repeats a call that is safe to repeat, until it succeeds."""
-        for tries in range(100):
+        for tries in range(600):
             if (told := call(*args, **options)).status == 0:
                 return told
             time.sleep(min(tries, 10) * 0.05)
@@ -69,7 +73,7 @@ class Caller:
 
     def _let_start(self, name):
         give_up_at = time.monotonic() + self._rng.uniform(0, 3)
-        while not self._launcher.has_noted("start", name) and time.monotonic() < give_up_at:
+        while not self._launcher.noted("start", name) and time.monotonic() < give_up_at:
             time.sleep(0.05)
 
     def _send_something(self):
@@ -83,7 +87,7 @@ class Caller:
         self.send(queue, moods, key, self._recent("group", 100) if is_grouped else None)
 
     def send(self, queue, moods, key=None, group=None, needs=(), call=None):
-        serial = next(_serials)
+        serial = next(serials)
         names = [f"m{serial}.{place}" for place in range(len(moods))]
         bodies = [f"{name} {mood}" for name, mood in zip(names, moods, strict=True)]
         given = {"--key": key, "--group": group, "--needs": ",".join(map(str, needs))}
@@ -121,21 +125,41 @@ class Caller:
         return told
 
     def _start_some_script(self):
-        kind = self._rng.choice(("plain", "most", "await", "undo"))
+        kind = self._rng.choice(("plain", "most", "await", "undo", "ask"))
         # Past 5 seconds, an await suspends its script.
         script = self.script(kind, self._mood(may_hang=False), self._rng.choice((0, 1, 8)))
         if kind == "undo":
             self._let_start(f"{script.name}.undoable")
             self._surely(self.revoke, "cancel", script.id, "--undo")
 
-    def script(self, kind, mood, answer_delay=0):
-        name = f"s{next(_serials)}"
+    def script(self, kind, mood, answer_delay=0, options=()):
+        name = f"s{next(serials)}"
         enqueue = partial(self._surely, self._call, "enqueue", "--key", name, *_KEYS_LAST)
         if kind == "await":
             enqueue("answers", f"{name}.answer", "--delay", str(answer_delay))
-        script = Script(name, kind, int(enqueue("scripts", f"{name} {kind} {mood}").out))
+        script = Script(name, kind, int(enqueue("scripts", f"{name} {kind} {mood}", *options).out))
         self._evidence.scripts.append(script)
         return script
+
+    def questions(self):
+        """The scripts that may be asking."""
+        noted, scripts = self._launcher.noted, self._evidence.scripts
+        asks = (script for script in list(scripts) if script.kind == "ask")
+        return [s for s in asks if noted("asking", s.name) and not noted("heard", s.name)]
+
+    def _answer_something(self):
+        """Other callers may be answering the same question."""
+        for script in self._rng.sample(questions := self.questions(), min(1, len(questions))):
+            for _ in range(2):
+                verb = self._rng.choice(("approve", "approve", "reject"))
+                self.answer(script, verb, as_starter=self._rng.random() < 0.2)
+
+    def answer(self, script, verb, as_starter=False):
+        note, env = f"answer{next(serials)}", {} if as_starter else {"RELIQ_ACTOR": "another"}
+        told = self._call(verb, str(script.id), "--note", note, env=env)
+        heard_as, is_refused = f"{verb == 'reject':d}:{note}", as_starter and verb == "approve"
+        self._evidence.answers.append(Answer(script.name, heard_as, is_refused, told))
+        return told
 
     def receive_and_ack(self):
         told = self._step("receive", "manual", *self._launcher.leased)
@@ -143,59 +167,8 @@ class Caller:
             message = json.loads(told.out)
             self._evidence.acks.append((message["id"], self._call("ack", message["receipt"])))
 
-    def run(self, mood):
-        name = f"r{next(_serials)}"
-        told = self._call("run", *self._launcher.leased, "--", "./work.sh", name, mood)
-        self._evidence.commands.append((name, told))
-
-    def once(self, task, mood):
-        limits = (*self._launcher.leased, "--timeout", "2", "--wait", "3")
-        if self._call("once", task, *limits, "--", "./work.sh", task, mood).status == 0:
-            self._launcher.note("told", task)
-
-    def retry(self, name, mood):
-        """The mood is not among its arguments, which must be the same on every call."""
-        options = (
-            "--name",
-            name,
-            *self._launcher.leased,
-            "--interval",
-            "0",
-            "--capture",
-            "--stdin",
-        )
-        told = self._call("retry", *options, "--", "./work.sh", input=f"{name} {mood}")
-        if told.status == 0:
-            self._launcher.note("told", name, told.out.strip() or "-")
-
-    def map(self, name, calls):
-        items = [f"{name}.{place}" for place in range(5)]
-        options = ("--name", name, *self._launcher.leased, "-j", "3", "--keep-order")
-        for _ in range(calls):
-            told = self._call(
-                "map", *options, "--", "./work.sh", "{}", "slow", input="\n".join(items)
-            )
-            self._evidence.maps.append((items, told))
-            for item, line in zip(items, told.out.split(), strict=False) if not told.status else ():
-                self._launcher.note("told", item, line)
-
-    def _lock_something(self):
-        way = self._rng.choices(("lock", "retry", "run", "later", "script"), (6, 2, 1, 1, 1))[0]
-        self.lock(way, self._rng.choice((1, 1, 2)), self._rng.choice((self._mood(), "slow")))
-
-    def lock(self, way, slots, mood):
-        """A lock's name ends with its number of slots."""
-        name, leased = f"lock{slots}", self._launcher.leased
-        options = ("--lock", name, "--lock-slots", str(slots), "--interval", "0")
-        words = {
-            "lock": ("lock", name, "--slots", str(slots), "--wait", "5", *leased),
-            "retry": ("retry", *options, "--lock-wait", "5", *leased),
-            "run": ("run", *options, *leased),
-        }.get(way, ("run", *options, "--later"))
-        return self._call(*words, "--", "./locked.sh", name, mood, *["script"] * (way == "script"))
-
     def insert(self, ending):
-        name = f"o{next(_serials)}"
+        name = f"o{next(serials)}"
         queue = self._rng.choice(("least-shell", "least-python", "least-stream"))
         rows = [f"{name}.{place}" for place in range(3)]
         statements = [f"INSERT INTO books VALUES ('{name}')"] + [
@@ -207,7 +180,7 @@ class Caller:
         self._evidence.inserted.append(Inserted(name, rows, committed))
 
     def atomic(self, fails):
-        name = f"t{next(_serials)}"
+        name = f"t{next(serials)}"
         told = self._call("atomic", *self._launcher.leased, "--", "./stage.sh", name, f"{fails:d}")
         committed = None if told.status in UNKNOWN and not fails else told.status == 0
         self._evidence.transactions.append(Settled(name, committed))
@@ -217,32 +190,36 @@ class Caller:
 
     def begin_and_end(self, ending, timeout):
         if (begun := self._step("begin", "--timeout", timeout)).status == 0:
-            self._stage_and_end(begun.out.strip(), ending, may_ask_again=True)
+            self.end(self.stage(begun.out.strip()), ending, may_ask_again=True)
 
     def session(self, endings, timeout):
         """A second commit would be of its next transaction, so it can't ask how the first went."""
-        name = f"session{next(_serials)}"
+        name = f"session{next(serials)}"
         if self._step("session", "open", name, "--timeout", timeout).status:
             return
-        if all(self._stage_and_end(name, ending, may_ask_again=False) for ending in endings):
+        if all(self.end(self.stage(name), ending, may_ask_again=False) for ending in endings):
             self._step("session", "close", name)
 
-    def _stage_and_end(self, tx, ending, may_ask_again):
-        """True if every call succeeded."""
-        name, received = f"t{next(_serials)}", self._step("receive", "source", "--tx", tx)
+    def stage(self, tx):
+        """Returns what `end` takes."""
+        name, received = f"t{next(serials)}", self._step("receive", "source", "--tx", tx)
         took = json.loads(received.out)["id"] if received.status == 0 else None
         bodies = f"{name}.0 fine\n{name}.1 fine"
         steps = [
             partial(self._step, "enqueue", "sent", "--each", "line", "--tx", tx, input=bodies),
             partial(self._step, "tx", "sql", "INSERT INTO books VALUES (?)", name, "--tx", tx),
         ]
-        committed, status = False, None
-        if took and all(step().status == 0 for step in steps):
+        return tx, Settled(name, False, took), took and all(step().status == 0 for step in steps)
+
+    def end(self, staged, ending, may_ask_again):
+        """True if every call succeeded."""
+        (tx, settled, is_whole), committed, status = staged, False, None
+        if is_whole:
             status = self._call(ending, tx).status
             if ending == "commit" and status in UNKNOWN:
                 again = self._call("commit", tx).status if may_ask_again else None
                 committed = {0: True, 5: False}.get(again)
             else:
                 committed = ending == "commit" and status == 0
-        self._evidence.transactions.append(Settled(name, committed, took))
+        self._evidence.transactions.append(settled._replace(committed=committed))
         return status == 0

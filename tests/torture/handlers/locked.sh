@@ -1,7 +1,8 @@
 #!/bin/sh
 # locked.sh LOCK MOOD [script]: work under a lock. It holds it from its first note to its last.
 set -eu
-lock=$1 mood=$2 who=$$
+lock=$1 mood=$2
+read -r who < /proc/sys/kernel/random/uuid  # A pid would be used again within a trial.
 # A script keeps its lock between attempts, once it has a step.
 if [ $# -gt 2 ]; then reliq step first -- true; who=$RELIQ_UID; fi
 note() { echo "holds $lock $who" >> "$TORTURE_LEDGER"; }

@@ -11,6 +11,13 @@ case $kind in
         answer=$(reliq await answers --key "$name")
         echo "heard $name $answer" >> "$TORTURE_LEDGER"
         ./work.sh "$name.between" "$mood" ;;
+    ask)
+        echo "asking $name $$" >> "$TORTURE_LEDGER"
+        status=0
+        note=$(reliq ask "$name?" --other-person) || status=$?
+        case $status:$note in [01]:?*) ;; *) exit 9 ;; esac  # It failed, or was killed.
+        echo "heard $name $status:$note" >> "$TORTURE_LEDGER"
+        ./work.sh "$name.between" "$mood" ;;
     undo)
         reliq step undoable --undo "./work.sh $name.undone fine" -- ./work.sh "$name.undoable" "$mood"
         exec sleep 3600 ;;  # until it is cancelled

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from fnmatch import fnmatch
 
 
 def enqueue_never_commits():
@@ -108,6 +110,113 @@ def a_live_holder_seems_gone():
     from reliq_store.queue.holders import Process
 
     Process.is_gone = lambda process: True
+
+
+def a_later_attempt_gets_no_input():
+    from reliq_cli.process import environment
+
+    environment.with_stdin = lambda database, command, data: command
+
+
+def a_pipe_is_not_given_again():
+    from reliq_cli.foreground.stdin import Stream
+
+    Stream.give = lambda stream, spawn, may_repeat: spawn._replace(stdin=None)
+
+
+def files_in_use_are_deleted():
+    from reliq_store.features.variables import needs
+
+    needs._unneeded = lambda view, paths: list(paths)
+
+
+def variables_are_stored():
+    from reliq_store.features.variables import needs
+
+    def add(change, *rest, real=needs.add):
+        change.sql.run("REPLACE INTO reliq_meta VALUES ('variables', ?)", (str(os.environ),))
+        real(change, *rest)
+
+    needs.add = add
+
+
+def _never_sync(pattern):
+    def fsync(descriptor, real=os.fsync):
+        if not fnmatch(os.readlink(f"/proc/self/fd/{descriptor}"), pattern):
+            real(descriptor)
+
+    os.fsync = fsync
+
+
+def a_folder_of_variables_is_never_synced():
+    _never_sync(f"*-variables-{os.geteuid()}")
+
+
+def variables_are_never_synced():
+    _never_sync("*-variables-*/*")
+
+
+def a_rename_is_never_synced():
+    _never_sync("*/out")
+
+
+def a_draft_is_never_synced():
+    _never_sync("*/out/*")
+
+
+def a_map_prints_before_its_commit():
+    from reliq_cli.worker.mapping.sink import MapSink
+
+    def record(sink, change, tick, real=MapSink.record, take=MapSink.take):
+        real(sink, change, tick)
+        take(sink, tick)
+        while sink.printer.printed < sink.tally.done:
+            time.sleep(0.01)
+        sink.printer._stdout.flush()
+
+    MapSink.record, MapSink.take = record, lambda sink, tick: None
+
+
+def an_answered_question_takes_another():
+    from reliq_store.features.steps import questions
+
+    questions.is_asking = lambda view, message, step: True
+
+
+def notices_are_posted_twice():
+    from reliq_store.features.alerts import notices
+
+    post = notices.post
+    notices.post = lambda *given, **options: post(*given, **options) + post(*given, **options)
+
+
+def _newest_migration():
+    from reliq_store.storage import migrations
+
+    scripts = migrations.scripts("sqlite")
+    return scripts[max(scripts)]
+
+
+def a_migration_commits_halfway():
+    if "migrate" in sys.orig_argv:
+        statements = _newest_migration()
+        early = next(n for n, each in enumerate(statements, 1) if "CREATE TABLE" in each)
+        statements[early:early] = ["COMMIT", "BEGIN"]
+
+
+def a_migration_drops_steps():
+    if "migrate" in sys.orig_argv:
+        _newest_migration().append("DELETE FROM reliq_steps")
+
+
+def a_migration_drops_names():
+    if "migrate" in sys.orig_argv:
+        _newest_migration().append("UPDATE reliq_messages SET name = NULL")
+
+
+def a_migration_is_never_synced():
+    os.environ["PLANTED_VERB"] = "migrate"
+    one_verb_never_syncs()
 
 
 globals()[os.environ["PLANTED_BUG"]]()

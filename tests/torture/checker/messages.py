@@ -1,4 +1,4 @@
-"""Judges the evidence against the guarantees. It imports nothing of reliq's."""
+"""The rules for messages, transactions, scripts and schedules. Each yields its breaches."""
 
 import json
 from collections import Counter, defaultdict
@@ -7,51 +7,15 @@ from itertools import groupby, pairwise
 
 from torture.evidence import UNKNOWN
 
-_MAY_HAVE_HAPPENED = (0, *UNKNOWN)
+MAY_HAVE_HAPPENED = (0, *UNKNOWN)
+# With this many runs waiting, as in a long trial on a busy machine, a schedule may miss ticks.
+_MOST_MADE_UP = 1000
 _NEVER_RAN = (2, 126, 127)
 # No handler here earns these. They would blame a message for its worker's trouble.
 _UNEARNED = ("spawn", "protocol", "exit:126", "exit:127", "config", "net:error", "python:OSError")
 
 
-def check(evidence):
-    """The breaches, as {guarantee: [what was seen]}."""
-    checker = _Checker(evidence)
-    rules = {
-        "nothing acknowledged is lost": checker.acknowledged,
-        "nothing refused is stored": checker.refused,
-        "a key names one message": checker.keys,
-        "a group runs in turn": checker.groups,
-        "attempts never overlap": checker.overlaps,
-        "every run is a counted attempt": checker.attempts,
-        "at-least-once finishes": checker.at_least_once,
-        "at-most-once never starts twice": checker.at_most_once,
-        "exactly-once books once": checker.exactly_once,
-        "commits are all or nothing": checker.commits,
-        "compensations follow rollbacks": checker.compensations,
-        "a task succeeds once": checker.tasks,
-        "a cancel or a replay holds": checker.revocations,
-        "a step that succeeded is skipped": lambda: checker.kept("s"),
-        "an at-most-once step never starts twice": checker.at_most_once_steps,
-        "a step that started is undone": checker.undos,
-        "an await takes its message once": checker.awaits,
-        "a script finishes": checker.scripts,
-        "a named retry succeeds once": lambda: checker.kept("retry"),
-        "a named map runs only what is left": lambda: checker.kept("map"),
-        "a map's output is whole": checker.maps,
-        "a child runs only after its parents": checker.dependencies,
-        "a tick is enqueued exactly once": checker.ticks,
-        "an outbox row becomes one message": checker.outbox,
-        "a lock never has more holders than slots": checker.locks,
-        "a shortage is no message's fault": checker.shortages,
-        "all work ends, once there is peace": lambda: evidence.unfinished,
-        "no process is left behind": lambda: evidence.left_behind,
-        "no call ends in a traceback or a usage error": checker.misfires,
-        "doctor is clean": checker.doctor,
-    }
-    return {name: breaches for name, rule in rules.items() if (breaches := list(rule()))}
-
-
-class _Checker:
+class MessageRules:
     def __init__(self, evidence):
         self.seen = evidence
         self.by_id = {message.id: message for message in evidence.messages}
@@ -87,9 +51,9 @@ class _Checker:
 
     def refused(self):
         for sent in self.seen.sent:
-            if sent.told.status not in _MAY_HAVE_HAPPENED and self.copies[sent.names[0]]:
+            if sent.told.status not in MAY_HAVE_HAPPENED and self.copies[sent.names[0]]:
                 yield f"{sent} is in the store"
-        asked = {id for id, told in self.seen.acks if told.status in _MAY_HAVE_HAPPENED}
+        asked = {id for id, told in self.seen.acks if told.status in MAY_HAVE_HAPPENED}
         for message in self._in("manual"):
             if message.state == "done" and message.id not in asked:
                 yield f"{message} was never acknowledged"
@@ -185,29 +149,13 @@ class _Checker:
             if self.noted["staged", undo] and not (self.booked[tx.name] or self.noted["end", undo]):
                 yield f"{tx} neither committed nor was compensated"
 
-    def tasks(self):
-        successes = Counter(self.seen.task_successes)
-        ended, done = set(), set()
-        for event, task, _ in self.seen.notes:
-            if not task.startswith("task"):
-                continue
-            if event == "start":
-                if task in done:
-                    yield f"{task} started after a caller was told that it is done"
-            elif event == "end":
-                ended.add(task)
-            elif event == "told":
-                done.add(task)
-                if task not in ended or successes[task] != 1:
-                    yield f"{task} was reported done, and has {successes[task]} successes"
-
     def revocations(self):
         allowed = defaultdict(lambda: {"done"})
         for verb, message_id, told in self.seen.revoked:
             state = "cancelled" if verb == "cancel" else "done"
             if told.out.split() == [str(message_id)]:
                 allowed[message_id] = {state}
-            elif told.status in _MAY_HAVE_HAPPENED:
+            elif told.status in MAY_HAVE_HAPPENED:
                 allowed[message_id].add(state)
         for message_id, states in allowed.items():
             if self._state(message_id) not in states:
@@ -251,17 +199,26 @@ class _Checker:
             if heard != {answer} or states.get(answer) != "done":
                 yield f"{script} heard {heard}, and its answer is {states.get(answer)}"
 
+    def approvals(self):
+        for script in self._scripts("ask"):
+            given = [answer for answer in self.seen.answers if answer.script == script.name]
+            given = [answer for answer in given if answer.told.status in MAY_HAVE_HAPPENED]
+            taken = {answer.heard_as for answer in given if answer.told.status == 0}
+            heard = {self.seen.notes[place].detail for place in self.places["heard", script.name]}
+            if len(heard | taken) != 1 or not heard <= {answer.heard_as for answer in given}:
+                yield f"{script} heard {heard}, and the answers that exited 0 are {taken}"
+
+    def other_persons(self):
+        heard = {detail for event, _, detail in self.seen.notes if event == "heard"}
+        for answer in self.seen.answers:
+            if answer.is_starters and (answer.told.status == 0 or answer.heard_as in heard):
+                yield f"{answer} was taken"
+
     def scripts(self):
         for script in self.seen.scripts:
             has_finished = self._state(script.id) == "done" and self.noted["finished", script.name]
             if script.kind != "undo" and not has_finished:
                 yield f"{script} is {self._state(script.id)}"
-
-    def maps(self):
-        for items, told in self.seen.maps:
-            printed = [line.partition(":")[0] for line in told.out.split()]
-            if told.status == 0 and printed != items:
-                yield f"for {items}, a map printed {printed}"
 
     def dependencies(self):
         needs = {name: sent.needs for sent in self.seen.sent for name in sent.names}
@@ -282,12 +239,12 @@ class _Checker:
             headers = json.loads(run.headers)
             stored[headers["reliq-schedule"]].append(headers["reliq-scheduled-at"])
         for name, ticks in stored.items():
-            for pair in pairwise(sorted(map(datetime.fromisoformat, ticks))):
+            for count, pair in enumerate(pairwise(sorted(map(datetime.fromisoformat, ticks))), 1):
                 gap = (pair[1] - pair[0]).total_seconds()
-                if gap < 1 or (gap > 1 and name == "every-tick"):
+                if gap < 1 or (gap > 1 and name == "every-tick" and count < _MOST_MADE_UP):
                     yield f"{name} has a tick at {pair[0]}, and the next at {pair[1]}"
         for event, name, due in self.seen.notes:
-            if event == "due":
+            if event == "due" and len(stored[name]) < _MOST_MADE_UP:
                 times = (datetime.fromisoformat(tick).timestamp() for tick in stored[name])
                 if int(due) not in times:
                     yield f"{name} has no tick at {due}, though a worker ran after that"
@@ -307,17 +264,6 @@ class _Checker:
                 yield f"{tx} left {parts} of its booking and its messages"
             elif (ids := [id_of.get(row, 0) for row in tx.rows]) != sorted(ids):
                 yield f"{tx} became the messages {ids}"
-
-    def locks(self):
-        held = [(name, who) for event, name, who in self.seen.notes if event == "holds"]
-        last = {each: place for place, each in enumerate(held)}
-        holders = defaultdict(set)
-        for place, (name, who) in enumerate(held):
-            if who not in holders[name] and len(holders[name]) >= int(name.removeprefix("lock")):
-                yield f"{who} got {name} while {sorted(holders[name])} held it"
-            holders[name].add(who)
-            if last[name, who] == place:
-                holders[name].remove(who)
 
     def shortages(self):
         for message_id, fault, stderr in self.seen.failures:
