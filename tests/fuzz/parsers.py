@@ -1,25 +1,30 @@
 """Each parser as a function of one text, with the pieces that its input is made of.
 
-A function may raise InvalidInput, and asserts what must hold of any input that it accepts.
+A function may refuse its input, and asserts what must hold of any input that it accepts.
 """
 
+import atexit
 import os
 import tempfile
 from contextlib import redirect_stderr
-from functools import partial
+from functools import cache, partial
 from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
+from reliq_cli.console.queries import FILTERS, Query
 from reliq_cli.input import cron_variables
 from reliq_cli.input.crontab import read_crontab
 from reliq_cli.output import streams
 from reliq_cli.process.environment import read_env_file
 from reliq_cli.process.tail import Tail
 from reliq_cli.worker.mapping.template import Template
+from reliq_store import NotFound, Store
 from reliq_store.model import masking, secrets
 from reliq_store.model.errors import InvalidInput
 from reliq_store.policy.hiding import Hiding
+from reliq_store.reports import selection
+from support.rig import Rig
 
 NEXT = "\x1f"  # between the parts of an input, such as the words of a command
 ODD = ("é", "\udcff", "\ufeff", "\u2028", "\x85", "²", "٣", "\t", "\r", "\n", "\0", "\\")
@@ -34,7 +39,7 @@ class Parser(NamedTuple):
         """Returns whether it was accepted."""
         try:
             self.read(text)
-        except InvalidInput:
+        except (InvalidInput, NotFound):
             return False
         except Exception as error:
             error.add_note(f"The input was {text[:1000]!r}")
@@ -116,6 +121,28 @@ def _env_file(text):
             assert b"\0" not in os.fsencode(name + value)
 
 
+@cache
+def _store():
+    """With a dead message, for the filters to be tried on."""
+    folder = tempfile.TemporaryDirectory()
+    store = Store.open(Path(folder.name, "reliq.db"))
+    atexit.register(lambda: (store.close(), folder.cleanup()))
+    rig = Rig(store)
+    rig.enqueue_command("a", retries=0)
+    rig.fail(rig.claim_one(), stderr=b"a 1")
+    return store
+
+
+def _filters(text):
+    query = Query.parse(_bytes(text))
+    assert Query.parse(query.at("").removeprefix("?").encode()) == query
+    query.refuse_others("id", "after", *FILTERS)
+    query.number("after")
+    selector = query.selector()
+    query.words()
+    assert selection.count_by(_store()._database, selector, "state").total() <= 1
+
+
 _WORDS = ("sh", "su", "flock", "-c", "-o", "--", "--command=", "--rcfile", "-/sh", "-/flock", "5")
 _COMMAND = (
     *("{", "}", "{}", "{{", "}}", "{a}", "{#}", "{%}", "{/.}", "{//}", "$", "@", "=", "/", " "),
@@ -147,6 +174,11 @@ PARSERS = {
     "hiding": Parser(_hiding, _URLS, ("", "https://", "a://a?")),
     "crontab": Parser(_crontab, _CRON, _CRON_STARTS),
     "system-crontab": Parser(partial(_crontab, system=True), _CRON, ("@daily ", "@daily ann ")),
+    "filters": Parser(
+        _filters,
+        (*"*?[]!-,=.:/@1aT ", "%00", "%ff", "%", "2h", "dead", "2030-01-31", "9" * 19, "&queue="),
+        tuple(f"{name}=" for name in ("id", "after", *FILTERS)),
+    ),
     "env-file": Parser(
         _env_file,
         ("A", "1", "=", "export ", " ", "#", " #", "'", '"', "\n", "\r", "\\\n", "\nB=", "$"),

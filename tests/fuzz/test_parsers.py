@@ -4,7 +4,9 @@ import pytest
 
 from fuzz.parsers import PARSERS
 from reliq_cli.input.crontab import read_crontab
+from reliq_store import InvalidInput
 from reliq_store.model import masking
+from reliq_store.model.selectors import to_selector
 from reliq_store.policy.hiding import Hiding
 
 
@@ -48,3 +50,9 @@ def test_masking_agrees_with_a_search_at_every_byte():
         assert masking._remnant(data, secret) == remnant
         every = [(n, n + len(secret)) for n in range(len(data)) if data.startswith(secret, n)]
         assert list(masking._joined(masking._spans(data, secret))) == list(masking._joined(every))
+
+
+def test_a_glob_past_its_limit_is_refused():
+    assert to_selector([], {"queue": "[" * 1000}).queues
+    with pytest.raises(InvalidInput, match="fault is longer than 1,000"):
+        to_selector([], {"fault": "[" * 1001})

@@ -11,6 +11,8 @@ from reliq_store.model.text import check_label, one_of, parse_id, quoted
 from reliq_store.model.times import micros, parse_duration
 from reliq_store.tuples import NamedTuple
 
+_LONGEST_GLOB = 1000  # fnmatch reads to the end again for each `[` that is left open.
+
 Names = str | Iterable[str]  # one, or any of several
 Since = datetime | timedelta | float | str  # a time, or a duration before now
 
@@ -125,6 +127,8 @@ def to_names(given: object, what: str) -> tuple[str, ...]:
     names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
     if not names or not all(isinstance(name, str) for name in names):
         raise InvalidInput(f"{what} must be text, or a list of texts that is not empty")
+    if any(len(str(name)) > _LONGEST_GLOB for name in names):
+        raise InvalidInput(f"{what} is longer than {_LONGEST_GLOB:,} characters")
     return tuple(check_filled(str(name), what) for name in names)
 
 
