@@ -17,5 +17,7 @@ release:
     - reliq retry --name release --retries 0 --junit report.xml ./release.sh
   artifacts:
     when: always
+    paths:
+      - report.xml
     reports:
       junit: report.xml

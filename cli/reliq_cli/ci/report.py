@@ -74,7 +74,11 @@ class Report:
             try:
                 status = work()
             except (ReliqError, OSError) as error:
-                self._conclude(inner, Failure("error", self._name(str(error))), started_at)
+                failure = Failure("error", self._name(str(error)))
+                # `| head` ends a call quietly.
+                self._conclude(
+                    inner, None if isinstance(error, BrokenPipeError) else failure, started_at
+                )
                 raise
             finally:
                 self._pass_on_additions()  # those of items and undos
@@ -98,7 +102,7 @@ class Report:
         self._started_at, self._masking = time.monotonic(), Masking(spawn.env, spawn.argv)
         # No quotation is worth a command's terminal, where a person can see its output anyway.
         if spawn.output == spawning.INHERIT and not (os.isatty(1) or os.isatty(2)):
-            spawn = spawn._replace(output=spawning.KEEP_AND_SHOW) if self._keeps_output else spawn
+            spawn = spawn._replace(output=spawning.MERGE_AND_SHOW) if self._keeps_output else spawn
         given = {name for name, value in spawn.env.items() if value != os.environ.get(name)}
         copies = {name: path for name, path in self._copies.env.items() if name not in given}
         return spawn._replace(env={**spawn.env, **copies})
@@ -131,7 +135,7 @@ class Report:
             self._junit.add(case, number)
 
     def note_map(self, *, has_run: bool) -> None:
-        """At its end. It is its own one attempt, unless it had no item to run."""
+        """At its end. It is its own one attempt, unless it skipped every item."""
         self._own = self._own.after(time.monotonic() - self._started_at, None, int(has_run))
 
     def collect_additions(self) -> Mapping[str, str]:

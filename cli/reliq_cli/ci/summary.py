@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reliq_cli.ci.cases import Case, Result
 from reliq_cli.ci.service import Level
 from reliq_cli.output.safety import markdown_cell
-from reliq_store.model.text import plural, quoted
+from reliq_store.model.text import quoted
 from reliq_store.model.times import roughly
 
 _MOST_ROWS = 100  # of each result
@@ -68,12 +68,9 @@ def _fate(case: Case) -> str:
 
 
 def _heading(call: Case) -> str:
-    return {
-        "passed": "passed",
-        "flaky": f"passed on attempt {call.attempts}",
-        "failed": "failed" + f" after {plural(call.attempts, 'attempt')}" * (call.attempts > 1),
-        "skipped": "was not run",
-    }[call.result]
+    if call.failures:
+        return f"{_fate(call)} {markdown_cell(call.failures[-1].fault)}"
+    return "passed" if call.attempts else "had nothing to run now"
 
 
 def _row(case: Case) -> str:

@@ -274,7 +274,8 @@ def _run(
             told = summary.Summary(worker, items.command, env) if is_told(call.policy) else None
             worker.run(told.add if told else None)
             if report:
-                report.note_map(has_run=worker.tally.skipped < worker.tally.read)
+                tally = worker.tally
+                report.note_map(has_run=tally.skipped < tally.read or not tally.read)
             notices, changes = told.write(database, request) if told else ([], [])
         finally:
             _end(database, request, worker, started)

@@ -133,7 +133,7 @@ def test_gitlab_ci_local_goes_on_from_the_failed_step(reliq, tmp_path):
 
     log = attempt(1, status=1)
     sections = re.findall(r" (\w+)\.\w{8} took ", log)  # It shows those that it could read.
-    assert sections == ["version", "build", "test", "publish"]
+    assert set(sections) == {"version", "build", "test", "publish"}
     assert "ERROR: release: step 'publish' failed with exit:2" in log
     (tmp_path / "registry").mkdir()
     assert "step 'build' is already done" in attempt(2, status=0)

@@ -33,7 +33,7 @@ def test_a_pass_on_a_retry_is_one_warning_and_no_part_of_a_result(github):
     done = github.run(f'result=$({RETRY} sh -c "./flaky a && echo ok"); echo "[$result]"')
     assert done.out == "[ok]\n"
     assert done.commands == [("warning", "sh passed on attempt 2, after exit:7: reset by a")]
-    assert "### reliq: sh passed on attempt 2\n" in done.summary
+    assert "### reliq: sh passed on attempt 2, after exit:7\n" in done.summary
 
 
 def test_only_the_outermost_call_reports_its_steps_retries_and_items(github):
@@ -64,6 +64,13 @@ def test_a_step_whose_failure_the_script_expects_is_no_error(github):
     done = github.run(f"{RETRY} sh -c 'reliq step probe -- false || true'")
     assert done.notes == []
     assert done.rows[0][:2] == ["step probe", "**failed**"]
+
+
+def test_a_log_of_one_pipe_keeps_its_order_and_an_empty_map_says_nothing(github):
+    both = "for n in $(seq 50); do echo $n; echo $n >&2; done"
+    done = github.run(f"{RETRY} sh -c '{both}' 2>&1; reliq map true < /dev/null")
+    assert done.out.split() == [str(n) for n in range(1, 51) for _ in "oe"]
+    assert done.summary == ""
 
 
 def test_run_reports_a_failure_that_it_keeps(github):
