@@ -10,6 +10,7 @@ from reliq_store.model.outcomes import CUT_MARK
 from support.attempts import faults, history, state
 from support.command import wait_until
 from support.memory import measured
+from support.samples import outside
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 SLOW = f"echo early; echo warned >&2; {UNTIL_GO}; echo late"
@@ -92,7 +93,7 @@ def start_slow(reliq, how):
     (reliq.folder / "slow.py").write_text(PYTHON)
     reliq.store.enqueue("q", "x", retries=0)
     handler = "python:slow:slow" if how == "python" else SLOW
-    return reliq.start("worker", "q", "--handler", handler, "--drain", "--lease", "2s")
+    return reliq.start("worker", "q", "--handler", handler, "--drain")
 
 
 @pytest.mark.parametrize("how", ["shell", "python", "run", "retry"])
@@ -115,6 +116,8 @@ def test_a_killed_workers_attempt_keeps_its_output(reliq_on_each):
     worker = start_slow(reliq, "shell")
     wait_until(lambda: len(pieces(reliq)) == 2)
     worker.kill()
+    worker.wait()
+    outside(reliq.location, "UPDATE reliq_holders SET expires_at = 0")
     followed = reliq("output", 1, "--follow", status=1)
     assert (followed.out, "message 1 is dead" in followed.err) == ("early\n", True)
     [crashed] = history(reliq, 1)
