@@ -62,6 +62,7 @@ ENVIRONMENT = {
     "RELIQ_ALLOW_NETWORK_FS": "1 allows a SQLite store on NFS or SMB. Only one host may use it.",
     "RELIQ_MASK": "For a worker: the names of more variables whose values are secret.",
     "RELIQ_CI": "off stops the groups and annotations of GitHub Actions and GitLab CI.",
+    "RELIQ_CONSOLE_TOKEN": "The token of reliq console. Default: a new one at each start.",
     "NO_COLOR": "Turns colour off.",
 }
 
