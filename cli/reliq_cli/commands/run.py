@@ -151,7 +151,6 @@ def _run_now(
     report: "reporting.Report | None",
 ) -> int:
     holder = Holder(database, call.lease)
-    keeping = running.Keeping(call.record, not call.no_auto_retry, hides_failure=not call.strict)
     with attempt.Foreground(database, holder, stdin, call.stdout(), report) as foreground:
 
         def start(change: UnitOfWork) -> "calls.Started":
@@ -160,7 +159,10 @@ def _run_now(
                 foreground.defer_signals()
             return started
 
-        foreground.prepare()
+        foreground.prepare()  # The guardian loads its modules while this process loads the rest.
+        keeping = running.Keeping(
+            call.record, not call.no_auto_retry, hides_failure=not call.strict
+        )
         # Other messages' policy services can wait; this lease can't.
         started, policy_requests = database.commit(start)
         if started.claim is None:
