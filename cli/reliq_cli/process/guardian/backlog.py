@@ -18,7 +18,7 @@ class Backlog:
         self.lease_ends: dict[int, float] = {}  # of those that wait
         self._running: set[int] = set()
         self._exits = 0  # of any job
-        self._unrecorded: deque[tuple[int, float]] = deque()  # an exit's number, and its time
+        self._unrecorded: list[tuple[int, float]] = []  # an exit's number, and its time
 
     def add(self, number: int, spawn: Spawn, lease_ends: float) -> None:
         self._waiting.append((number, spawn, time.monotonic()))
@@ -28,12 +28,14 @@ class Backlog:
         self._exits += 1
         if number in self._running:
             self._running.remove(number)
-            self._unrecorded.append((self._exits, time.monotonic()))
+            # What ends during a slow commit counts from its end, or each would cost a second one.
+            at = NEVER if self._is_held_up() else time.monotonic()
+            self._unrecorded.append((self._exits, at))
 
     def note_recorded(self, exits: int) -> None:
         """The first so many that reliq was told of are in the store."""
-        while self._unrecorded and self._unrecorded[0][0] <= exits:
-            self._unrecorded.popleft()
+        now = time.monotonic()
+        self._unrecorded = [(n, min(at, now)) for n, at in self._unrecorded if n > exits]
 
     def _is_held_up(self) -> bool:
         """While reliq is suspended or its store is down, no more work is put at risk."""

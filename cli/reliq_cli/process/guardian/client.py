@@ -46,6 +46,7 @@ class Guardian:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             theirs.close()
         self._last_job = self._exits = 0
+        self.unrecorded_since = spawning.NEVER  # the first end of a command since `note_recorded`
         self._groups: dict[int, int] = {}
         self._lent: dict[int, list[int]] = {}
 
@@ -95,6 +96,7 @@ class Guardian:
     def note_recorded(self) -> None:
         """Every exit so far is in the store, so more of the spawns with `slots` may start."""
         self._channel.send(("recorded", self._exits))
+        self.unrecorded_since = spawning.NEVER
 
     def _close_lent(self, job: int) -> None:
         for descriptor in self._lent.pop(job, ()):
@@ -122,6 +124,8 @@ class Guardian:
                 self._exits += 1
                 self._groups.pop(job, None)
                 detail = self._unpack(job, *detail)
+                if detail.span:
+                    self.unrecorded_since = min(self.unrecorded_since, detail.span[1])
             events.append(Event(kind, job, detail))
         if not events and not self._channel.is_open:
             self._kill_all()

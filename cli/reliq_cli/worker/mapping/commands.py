@@ -11,7 +11,7 @@ from reliq_cli.handlers.call import Call
 from reliq_cli.handlers.pool import Commands
 from reliq_cli.output import safety
 from reliq_cli.process import destination, enclosing, environment
-from reliq_cli.process.spawning import Exit, Spawn
+from reliq_cli.process.spawning import RECALLED, Exit, Spawn
 from reliq_cli.worker.mapping.jobs import Job
 from reliq_cli.worker.mapping.template import Template
 from reliq_store import lazy
@@ -96,7 +96,7 @@ class ItemCommands(Commands):
         _, sent_at = self._running.pop(call.message.id)
         started_at, ended_at = ended.span or (sent_at, sent_at)
         call.message.started_at = (call.message.started_at or 0) + micros(started_at - sent_at)
-        if job := self.jobs.get(call.message.id):
+        if (job := self.jobs.get(call.message.id)) and ended.cause != RECALLED:
             job.seconds = round(ended_at - started_at, 3)
         if job and self._is_named and not ended.status:
             for message_id, item, work in zip(job.ids, job.items, job.works, strict=True):

@@ -17,8 +17,10 @@ from reliq_store.policy.settings import AT_LEAST_ONCE
 from reliq_store.queue import throttling
 from reliq_store.queue.claim import Claim
 
-# Well within the limit, as the guardian is slow to tell of an exit, and goes on during the commit.
-_RECORD_AFTER_SECONDS = 0.6 * LONGEST_UNRECORDED_SECONDS
+# A commit begins this long before the guardian must stop, so that commands go on during it.
+_HEAD_START_SECONDS = 0.01
+# Beyond this, what ended during one commit would hold the guardian up until the next was over.
+_SLOW_COMMIT_SECONDS = LONGEST_UNRECORDED_SECONDS / 2
 # Items have turned slow. What waits goes back, where a pause or a due retry can come before it.
 _LONGEST_WAIT_SECONDS = 0.5
 
@@ -42,6 +44,7 @@ class PrefetchingRunner(Runner):
         super().__init__(pool, OWN_COMMAND)
         self._slots, self._is_sole, self._may_prefetch = slots, is_sole, may_prefetch
         self._has_backlog = has_backlog
+        self._is_store_slow = False
         self._lease_ends = 0.0
         self._observed_at = time.monotonic()
         self._waiting: deque[tuple[Claim, float]] = deque()  # each with when it was claimed
@@ -62,6 +65,7 @@ class PrefetchingRunner(Runner):
             self._observed_at = time.monotonic()
             if self._has_backlog:
                 self._pool.guardian.note_recorded()
+                self._is_store_slow = self._observed_at > self.record_by + _SLOW_COMMIT_SECONDS
         self.endings, self.record_by = [], NEVER
 
     def wanted(self, free: int, prefetch: int, *, is_short: bool) -> tuple[int, int]:
@@ -99,7 +103,10 @@ class PrefetchingRunner(Runner):
             if not self._fill_slots():
                 break
         if self.endings and self.record_by == NEVER:
-            self.record_by = time.monotonic() + _RECORD_AFTER_SECONDS
+            since = time.monotonic()
+            if self._has_backlog and not self._is_store_slow:
+                since = min(since, self._pool.guardian.unrecorded_since) - _HEAD_START_SECONDS
+            self.record_by = since + LONGEST_UNRECORDED_SECONDS
         return lacks
 
     def _fill_slots(self) -> int:
