@@ -8,7 +8,7 @@ import pytest
 from reliq_store import Conflict, InvalidInput, Store
 from reliq_store.admin.transfer import exporting, importing
 from reliq_store.features.consumers import acks
-from reliq_store.features.locks import calls, tickets
+from reliq_store.features.locks import calls, messages, tickets
 from reliq_store.features.steps import checkpoints
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.model import outcomes
@@ -357,3 +357,19 @@ def test_a_queue_has_no_lock_and_its_other_options_need_one(rig):
         rig.store.set_queue("q", lock="db")
     with pytest.raises(InvalidInput, match="--lock-slots is for --lock"):
         rig.enqueue_command("q", lock_slots=2)
+
+
+def test_a_drain_stays_for_a_message_whose_turn_came_during_its_tick(rig):
+    def is_worth_waiting():
+        return rig.database.read(messages.worth_waiting_for, lambda _: True)
+
+    holder = Caller(rig)
+    assert holder.takes()
+    rig.enqueue_command("q", lock="db")
+    assert rig.claim() == []
+    assert is_worth_waiting()
+    holder.leave()
+    assert standing(rig) == ["called"]
+    assert is_worth_waiting()
+    rig.succeed(rig.claim_one())
+    assert not is_worth_waiting()

@@ -129,13 +129,21 @@ def _is_needed(change: UnitOfWork, ticket: Ticket) -> bool:
 
 
 def worth_waiting_for(view: Snapshot, is_served: Callable[[MessageRow], bool]) -> str | None:
-    """Why a served message waits, if its lock is in hands that are at work on it."""
+    """Why a served message waits, if its lock is in hands that are at work on it.
+
+    On PostgreSQL the lock can pass on between two statements, even to a message that this tick
+    has just missed. So one that is called counts too, and each question is a single statement.
+    """
     firsts = """SELECT min(message_id) FROM reliq_locks WHERE state = 'waiting'
-                AND holder + 0 IS NULL GROUP BY name, coalesce(lane, owner)"""
+                AND holder + 0 IS NULL GROUP BY name, coalesce(lane, owner)
+                UNION ALL SELECT message_id FROM reliq_locks
+                WHERE due_at IS NOT NULL AND holder + 0 IS NULL"""
+    is_at_work = f"""SELECT 1 FROM reliq_locks WHERE name = ? AND {tickets.NOT_WAITING} AND (
+        state = 'called' OR state = 'held'
+        AND EXISTS (SELECT 1 FROM reliq_holders WHERE token = {line.AT_WORK})) LIMIT 1"""
     ids = [message_id for (message_id,) in view.sql.rows(firsts)]
     waiting = [m for batch in batches(ids) for m in view.messages("id = ANY(?)", (batch,))]
     for name in sorted({str(view.policy(m).lock) for m in waiting if is_served(m)}):
-        is_passing = any(ticket.state == "called" for ticket in tickets.under_way(view, name))
-        if is_passing or line.processes(view, "name = ? AND state = 'held'", name):
+        if view.sql.value(is_at_work, (name,)):
             return tickets.why_busy(view, name)
     return None
