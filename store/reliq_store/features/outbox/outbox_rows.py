@@ -5,6 +5,7 @@ thus be of any size, and on SQLite any column may hold any type, or text that is
 """
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import TypeVar
 
 from reliq_store.model import limits
@@ -59,8 +60,8 @@ def _page(
     sizes = view.sql.rows(query, (*parameters, _PAGE_ROWS))
     if not sizes:
         return []
-    all_ids, lengths = zip(*sizes, strict=True)
-    ids = list(all_ids) if sum(lengths) <= _PAGE_BYTES else next(portions(sizes, _PAGE_BYTES))
+    fits = sum(map(itemgetter(1), sizes)) <= _PAGE_BYTES
+    ids = list(map(itemgetter(0), sizes)) if fits else next(portions(sizes, _PAGE_BYTES))
     is_cut = sizes[0][1] > _LARGEST_ROW  # Such a row has a page to itself.
     *texts, blob = (f"substr({c}, 1, {limits.BODY_BYTES})" if is_cut else c for c in _LONG)
     chosen, bounds = among(ids)
