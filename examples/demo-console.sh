@@ -18,9 +18,9 @@ script send.sh <<'END'
 to=$(cat)
 n=${to#user}; n=${n%@*}
 case $n in
-    *7) echo "550 5.1.1 <$to>: no such mailbox" >&2; exit 67 ;;
-    *13 | *42) echo "452 4.2.2 <$to>: mailbox is full" >&2; exit 67 ;;
-    *25 | *50) echo "connect to 10.0.3.$((n % 9)):25: connection timed out" >&2; exit 69 ;;
+    *7) echo "smtp: no such mailbox: $to" >&2; exit 67 ;;
+    *13 | *42) echo "smtp: the mailbox of $to is full" >&2; exit 67 ;;
+    *25 | *50) echo "smtp: relay $((n % 9)) did not answer in time" >&2; exit 69 ;;
 esac
 END
 script tests.sh <<'END'
