@@ -20,7 +20,7 @@ MOST_MEGABYTES, MOST_GROWTH = 150, 5
 LEAST_RATE = 0.9
 RUNS = 5
 JOBS = 20
-DRAINED = 60_000
+DRAINED = 150_000
 PAGES = (
     "/",
     "/messages",
@@ -91,8 +91,9 @@ def open_tabs(console):
 
     def refresh(path, seconds):
         tag = "nothing"
-        while not closed.wait(seconds):
+        while not closed.is_set():
             tag = console.get(path, **{"Reliq-Seen": tag}).headers["reliq-tag"]
+            closed.wait(seconds)
 
     threads = [threading.Thread(target=refresh, args=tab) for tab in TABS]
     for thread in threads:

@@ -28,6 +28,7 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches, noted
 
 MOST_MESSAGES = 50_000
+_SEARCH_SECONDS = 5
 _SAMPLE = 3
 _CHANGED = "it has changed since the page was drawn"
 
@@ -78,11 +79,10 @@ def _plan_on_messages(database: Database, action: str, query: Query) -> Plan:
         selector = batching.replay_selector(selector)
     elif action != "move":
         selector = batching.cancel_selector(selector)
-    matches = browsing.newest(database, selector, MOST_MESSAGES + 1)
+    matches, stopped_at = browsing.survey(database, selector, MOST_MESSAGES, None, _SEARCH_SECONDS)
     back, subject, warning = query.at("/messages"), None, None
-    if len(matches) > MOST_MESSAGES:
-        matches.pop()
-        warning = f"More match. This takes the newest {MOST_MESSAGES:,}; the command takes all."
+    if stopped_at:
+        warning = f"Ids below {stopped_at} were not searched. The command takes every match."
     elif not matches and selector.without_callers:
         warning = "What retry and map left is replayed only one by one, or by calling them again."
     elif selector.states and not query.get("state"):

@@ -17,8 +17,8 @@ from reliq_store.tuples import NamedTuple
 
 _BUSY_SECONDS = 5
 # However many tabs are open, refreshing them takes about this share of the time.
-_REFRESH_SHARE = 0.03
-_FRESH_SECONDS = 0.8
+_REFRESH_SHARE = 0.04
+_FRESH_SECONDS, _OLDEST_SECONDS = 0.8, 30
 _WATCHED_SECONDS = 5
 _MOST_KEPT_BYTES = 8 << 20
 
@@ -102,7 +102,8 @@ class Site:
         self._watched = watched | {url: now}
         if (drawn := self._drawn.get(url)) is None:
             return None
-        lasts = max(_FRESH_SECONDS, drawn.cost * len(self._watched) / _REFRESH_SHARE)
+        lasts = drawn.cost * len(self._watched) / _REFRESH_SHARE
+        lasts = min(max(lasts, _FRESH_SECONDS), _OLDEST_SECONDS)
         return drawn if now - drawn.at < lasts else None
 
     def forget(self, url: str | None = None) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
@@ -70,8 +70,8 @@ def _live(template: str, view: View) -> Callable[[Request], Awaitable[Response]]
             return site.render(template, query=query, outcome=outcome, **values)
 
         def draw_afresh() -> bytes:
-            site.forget(url)
             with site.reading() as database:
+                site.forget(url)
                 return draw(database)
 
         if seen is None:
@@ -157,12 +157,19 @@ def _confirm(request: Request) -> Response:
     )
 
 
+async def _form(request: Request) -> Query:
+    body = b""
+    try:
+        async for chunk in request.stream():
+            if len(body := body + chunk) > _LARGEST_FORM:
+                raise InvalidInput("the form is too large")
+    except ClientDisconnect:
+        raise InvalidInput("the form was cut short") from None
+    return Query.parse(body)
+
+
 async def _act(request: Request) -> Response:
-    site, body = _site(request), b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > _LARGEST_FORM:
-            raise InvalidInput("the form is too large")
-    form = Query.parse(body)
+    site, form = _site(request), await _form(request)
     ticket = form.require("ticket")
     plan = site.plans.find(ticket)
     try:

@@ -16,7 +16,6 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
 from reliq_store.tuples import NamedTuple
 
-MOST_SURVEYED = 5000
 _IDS_AT_ONCE = 50_000  # No statement looks at more, however few of them match.
 _SHOWN_BODY_BYTES = 4096
 _IN_STDERR = {"sqlite": "instr(stderr, ?) > 0", "postgres": "position(? in stderr) > 0"}
@@ -51,28 +50,22 @@ def version(message: Match | MessageRow) -> int:
 
 
 def survey(
-    database: Database, selector: Selector, before: int | None, seconds: float | None
+    database: Database,
+    selector: Selector,
+    most: int,
+    before: int | None = None,
+    seconds: float | None = None,
 ) -> Survey:
     """Of the ids below `before`. It stops when it has enough, or has searched for this long."""
     found: list[Match] = []
     began = time.monotonic()
-    chunks = _newest_first(database, selector, before or limits.LARGEST_ID)
-    for matches, lowest in chunks:
+    for matches, lowest in _newest_first(database, selector, before or limits.LARGEST_ID):
         found += matches
-        if len(found) > MOST_SURVEYED:
-            return Survey(found[:MOST_SURVEYED], found[MOST_SURVEYED - 1].id)
+        if len(found) > most:
+            return Survey(found[:most], found[most - 1].id)
         if lowest and seconds is not None and time.monotonic() - began > seconds:
             return Survey(found, lowest)
     return Survey(found, None)
-
-
-def newest(database: Database, selector: Selector, most: int) -> list[Match]:
-    found: list[Match] = []
-    for matches, _ in _newest_first(database, selector, limits.LARGEST_ID):
-        found += matches
-        if len(found) >= most:
-            break
-    return found[:most]
 
 
 def _newest_first(

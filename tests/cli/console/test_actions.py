@@ -2,6 +2,8 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -58,6 +60,10 @@ def test_a_form_that_is_sent_again_acts_once(reliq_on_each, console):
     assert (entry.event, entry.on_behalf_of, entry.note) == ("enqueue", "ops", "by hand")
     assert console.ask("POST", "/act", {"ticket": "unknown", "name": "ops"}).status == 409
     assert console.ask("POST", "/act", {"ticket": ticket, "note": "x" * 40_000}).status == 400
+    with closing(HTTPConnection(console.address)) as cut_short:
+        cut_short.request("POST", "/act", "t", {"Cookie": console.cookie, "Content-Length": "9"})
+    console.page("/")
+    console.stop()
 
 
 def test_a_button_of_a_page_that_is_out_of_date_says_so(reliq_on_each, console):

@@ -8,7 +8,7 @@ import pytest
 from reliq_cli.console import colours
 from reliq_cli.console.views import overview
 from reliq_store.queue.output import Excerpt
-from support.command import wait_until
+from support.command import Reliq, wait_until
 from support.console import MARKUP, Console, kill, words
 
 SECRET = "hunter2-0123456789"
@@ -109,6 +109,24 @@ def test_a_store_that_appears_later_is_shown(reliq):
     wait_until(lambda: "It was cancelled" in console.ask("GET", "/messages/1", **same).text)
 
 
+@pytest.mark.direct("it restarts the server")
+def test_a_page_says_when_the_server_is_down_and_then_recovers(
+    postgres_cluster, postgres_url, tmp_path
+):
+    with Reliq(postgres_url, tmp_path) as reliq:
+        reliq.store.enqueue("mail", "a")
+        console = Console(reliq)
+        ticket = console.plan("cancel", id=1)
+        postgres_cluster.stop()
+        try:
+            assert "This page keeps trying" in console.page("/", 503)
+            assert "Cancelled" not in console.act(ticket)
+        finally:
+            postgres_cluster.start()
+        assert "Message 1 ready" in words(console.page("/messages/1"))
+        console.stop()
+
+
 def test_a_lock_is_stuck_once_someone_has_waited_long(reliq):
     for _ in range(2):
         reliq.start("lock", "deploy", "--", "sleep", 600)
@@ -129,7 +147,12 @@ def test_a_report_has_no_result_and_no_body_unless_asked(reliq_on_each):
     reliq.store.set_queue("work", handler=handler, retries=0)
     reliq.store.enqueue_many("work", ["0 private", "1 private"])
     kill(reliq.store, "other", ["elsewhere"])
-    reliq("worker", "--drain", "work", status=None)
+    reliq.store.set_queue("sent", handler=handler, await_ack=True, ack_timeout="10ms", retries=0)
+    sent = reliq.store.enqueue("sent", "0")
+    reliq("worker", "--drain", "work", "sent", status=None)
+    reliq("wait", sent, status=1)
+    assert [(a.outcome, a.stdout) for a in reliq.store.history(sent)] == [("failed", b"stdout:0\n")]
+    reliq("map", "--name", "items", "--retries", 0, "false", input="private item\n", status=None)
     path = reliq.folder / "report.html"
 
     reliq("report", "-o", path)
@@ -139,6 +162,7 @@ def test_a_report_has_no_result_and_no_body_unless_asked(reliq_on_each):
 
     assert all(text in plain for text in ("stdout:1", "stderr:1", "stderr:0", "other"))
     assert "private" not in plain
+    assert "map/items" in plain
     assert "1 private" in chosen
     assert "stdout:0" not in plain + chosen
     assert "in other" not in chosen

@@ -34,16 +34,14 @@ def test_the_pages_hold_every_match_once(store, database, monkeypatch, few):
     monkeypatch.setattr(selection, "_FEW", few)
     monkeypatch.setattr(limits, "BATCH", 4)
     monkeypatch.setattr(browsing, "_IDS_AT_ONCE", 9)
-    monkeypatch.setattr(browsing, "MOST_SURVEYED", 7)
 
     for given in SELECTIONS:
         selector = to_selector((), given)
         expected = [m.id for page in selection.pages(database, selector) for m in page][::-1]
         assert expected or "key" in given
         for seconds in (0, None):
-            matches, before = browsing.survey(database, selector, None, seconds)
+            matches, before = browsing.survey(database, selector, 7, None, seconds)
             while before:
-                more, before = browsing.survey(database, selector, before, seconds)
+                more, before = browsing.survey(database, selector, 7, before, seconds)
                 matches += more
             assert [match.id for match in matches] == expected, given
-        assert [match.id for match in browsing.newest(database, selector, 5)] == expected[:5]

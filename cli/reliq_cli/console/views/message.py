@@ -8,9 +8,11 @@ from reliq_store.features.history import recording
 from reliq_store.features.steps import questions, step_rows, undos
 from reliq_store.features.steps.model import StepRow
 from reliq_store.model.dates import parse_time
+from reliq_store.model.outcomes import FAILED
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.selectors import Selector
 from reliq_store.model.states import CANCELLED, DEAD, DONE, IN_TRANSACTION, QUEUED, RUNNING, WAITING
+from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.policy.hiding import Hiding
 from reliq_store.queue.output import STDOUT, Excerpt
@@ -76,7 +78,7 @@ def read(
     last = min(last_attempt or message.attempts, message.attempts)
     tails = _REPORTED_TAIL_BYTES if for_report else _TAIL_BYTES
     made = database.read(attempts.newest, message, last, _ATTEMPTS_A_PAGE, tails)
-    shown = [_shown(attempt, hiding, for_report) for attempt in made]
+    shown = [_shown(attempt, found.policy, hiding, for_report) for attempt in made]
     last_step = database.read(step_rows.last_position, message_id)
     after = min(first_step - 1, last_step) if first_step else max(0, last_step - STEPS_A_PAGE)
     taken = list(islice(steps.timeline(database, message, after), STEPS_A_PAGE))
@@ -103,11 +105,11 @@ def read(
     )
 
 
-def _shown(attempt: Attempt, hiding: Hiding, for_report: bool) -> Attempt:
+def _shown(attempt: Attempt, policy: Policy, hiding: Hiding, for_report: bool) -> Attempt:
     row, tails = attempt
     handler = None if row.handler in (None, OWN_COMMAND.spec) else hiding.handler(str(row.handler))
-    # A result is kept exactly, secrets and all. Only a failure's stdout is sure to be none.
-    if for_report and not (row.fault and row.outcome == "failed"):
+    # A result is kept exactly, secrets and all. A success that is never acked counts as failed.
+    if for_report and (row.outcome != FAILED or policy.await_ack):
         tails = tails | {STDOUT: Excerpt()}
     return Attempt(row._replace(handler=handler), tails)
 
@@ -121,7 +123,7 @@ def _timeline(database: Database, message_id: int, made: list[Attempt]) -> list[
 
 
 def _relatives(database: Database, selector: Selector, with_bodies: bool) -> list[messages.Row]:
-    matches = browsing.newest(database, selector, _MOST_RELATIVES)
+    matches = browsing.survey(database, selector, _MOST_RELATIVES).matches
     return messages.rows(database, matches, {}, with_bodies=with_bodies)
 
 

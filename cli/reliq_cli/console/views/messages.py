@@ -15,7 +15,8 @@ from reliq_store.storage.unit_of_work import batches
 from reliq_store.tuples import NamedTuple
 
 PAGE = 50
-_SEARCH_SECONDS = 0.3
+_MOST_SURVEYED = 5000
+_SEARCH_SECONDS = 0.2
 _PREVIEW_CHARACTERS = 140
 
 
@@ -46,7 +47,7 @@ def read(
     seconds: float | None = _SEARCH_SECONDS,
     with_bodies: bool = True,
 ) -> Messages:
-    matches, stopped_at = browsing.survey(database, selector, before, seconds)
+    matches, stopped_at = browsing.survey(database, selector, _MOST_SURVEYED, before, seconds)
     error_of = database.read(browsing.errors_of, matches)
     total = len(matches) if before is None and stopped_at is None else None
     counts = None
