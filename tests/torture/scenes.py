@@ -22,6 +22,13 @@ def _stop(worker):
     worker.wait()
 
 
+def _work_until(trial, *notes):
+    with _worker(trial, "-j", "4", "--grace", "0") as worker:
+        for note in notes:
+            _until_noted(trial, *note)
+        _stop(worker)
+
+
 def one_message(queue, mood):
     return lambda caller, trial: caller.send(queue, [mood])
 
@@ -45,7 +52,8 @@ def a_session(caller, trial):
 
 
 def a_group_whose_head_hangs(caller, trial):
-    caller.send("least-shell", ["hang", "fine"], group="g")
+    head, second = caller.send("least-shell", ["hang", "fine"], group="g").values()
+    _work_until(trial, ("alive", head), ("end", second))
 
 
 def a_key_used_again(caller, trial):
@@ -124,9 +132,10 @@ def an_outbox_commit(caller, trial):
 
 
 def a_child_of_two(caller, trial):
-    """One parent dies of its timeout, long after the other is done."""
+    """One parent dies as its worker stops, after the other is done."""
     parents = caller.send("least-shell", ["fine"]) | caller.send("most-shell", ["hang"])
-    caller.send("children", ["fine"], needs=parents)
+    (child,) = caller.send("children", ["fine"], needs=parents).values()
+    _work_until(trial, ("end", child))
 
 
 def a_few_ticks(caller, trial):
@@ -185,14 +194,12 @@ def a_cancelled_holder_lingers(caller, trial):
 
 def a_worker_is_terminated(caller, trial):
     (name,) = caller.send("least-patient", ["hang"]).values()
-    with _worker(trial, "--grace", "0") as worker:
-        _until_noted(trial, "start", name)
-        _stop(worker)
+    _work_until(trial, ("alive", name))
 
 
 def a_guardian_is_killed(caller, trial):
     with trial.launcher.started("run", "--lease", "5", "--", "./work.sh", "r1", "hang") as run:
-        _until_noted(trial, "start", "r1")
+        _until_noted(trial, "alive", "r1")
         (guardian,), _ = processes.family(run.pid)
         wait_until(lambda: processes.is_asleep(guardian))
         assert processes.kill_marked(guardian, trial.launcher.mark)

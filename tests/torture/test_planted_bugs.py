@@ -35,7 +35,7 @@ IN_THE_CODE = {
         "exactly-once books once",
     ),
     "only_a_groups_leader_is_signalled": (
-        scenes.one_message("least-shell", "hang"),
+        scenes.a_worker_is_terminated,
         "no process is left behind",
     ),
     "commit_publishes_only_one_message": (scenes.a_commit, "commits are all or nothing"),
@@ -325,7 +325,7 @@ def empty_store(tmp_path_factory):
 
 @pytest.fixture
 def new_trial(disk, tmp_path, shim_library):
-    """The lease is long, so that a busy machine can't change a scene by ending one."""
+    """The lease is long, so that a busy machine can't change a scene by ending one, or by a timeout."""
     return lambda: Trial(Sqlite(disk), tmp_path, 1, shim_library, lease=30, is_warm=False)
 
 

@@ -61,7 +61,8 @@ class Trial:
     """The seed fixes each caller's choices and delays; how they interleave is up to the machine."""
 
     def __init__(self, store, folder, seed, shim_library, *, lease=faults.LEASE, is_warm=True):
-        self.store, self._folder, self._seed = store, folder, seed
+        """Handlers that have a timeout get as long as a lease."""
+        self.store, self._folder, self._seed, self._lease = store, folder, seed, lease
         self.evidence, self.rng = Evidence(), Random(seed)
         (store.folder / "out").mkdir()
         shim = Shim(shim_library, folder / "shim", store)
@@ -75,8 +76,8 @@ class Trial:
         url = self._stack.enter_context(receiver(self.launcher.note))
         self.launcher.notify_url = url.replace("http:", "json:")
         queues = self._folder / "queues.toml"
-        template = Template(queues.read_text())
-        queues.write_text(template.substitute(URL=url, PYTHON=shlex.quote(sys.executable)))
+        template, python = Template(queues.read_text()), shlex.quote(sys.executable)
+        queues.write_text(template.substitute(URL=url, PYTHON=python, TIMEOUT=self._lease))
         return self
 
     def __exit__(self, *_):
