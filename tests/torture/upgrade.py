@@ -17,6 +17,7 @@ from torture.shim import BURNT
 from torture.workload import HANDLED
 
 RELEASE = "4395a68"
+_LEASE = 8  # Long enough for its scripts to get somewhere, even on a busy machine.
 _FORMAT = "SELECT value FROM reliq_meta WHERE name = 'format'"
 _WORK = (
     "SELECT id, queue, state, body, attempts FROM reliq_view_messages ORDER BY id",
@@ -46,10 +47,10 @@ def unpack(folder):
 def kill_a_worker_in(trial, *names):
     """Once these have started."""
     launcher = trial.launcher
-    with launcher.started("worker", "-j", "12", "--lease", str(faults.LEASE)):
+    with launcher.started("worker", "-j", "12", "--lease", str(_LEASE)):
         wait_until(lambda: all(launcher.noted("start", name) for name in names), 600)
     launcher.kill_all()
-    time.sleep(faults.LEASE)  # Until then, the migration would only wait.
+    time.sleep(_LEASE)  # Until then, the migration would only wait.
 
 
 def leave_work_half_done(trial):
