@@ -68,12 +68,12 @@ def serve():
                     each.close()
                 return line
             running[pidfd.open_handle(pid)] = pid, line
-            line.send(b"%d" % pid)
 
 
 def become_the_call(line):
     with line:
         request, streams, *_ = socket.recv_fds(line, 1 << 16, 3)
+        line.send(b"%d" % os.getpid())  # Only now, as a blow could leave the request unread.
     for number, descriptor in enumerate(streams):
         os.dup2(descriptor, number)
         os.close(descriptor)

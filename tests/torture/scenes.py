@@ -141,7 +141,7 @@ def a_child_of_two(caller, trial):
 def a_few_ticks(caller, trial):
     trial.start_schedule("every-tick")
     with _worker(trial) as worker:
-        wait_until(lambda: len(trial.launcher.notes()) >= 2)
+        wait_until(trial.launcher.notes)
         _stop(worker)
 
 

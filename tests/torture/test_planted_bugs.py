@@ -196,11 +196,7 @@ IN_THE_STORE = {
         "a tick is enqueued exactly once",
     ),
     "a schedule stops firing": (
-        after_update(
-            "schedules",
-            "NEW.last_tick_at > OLD.last_tick_at",
-            "next_tick_at = next_tick_at + 86400000000",
-        ),
+        moves_the_cursor(+86400),
         scenes.a_few_ticks,
         "a tick is enqueued exactly once",
     ),
@@ -325,7 +321,7 @@ def empty_store(tmp_path_factory):
 
 @pytest.fixture
 def new_trial(disk, tmp_path, shim_library):
-    """The lease is long, so that a busy machine can't change a scene by ending one, or by a timeout."""
+    """Leases and timeouts are long, so that a busy machine can't change a scene by ending one."""
     return lambda: Trial(Sqlite(disk), tmp_path, 1, shim_library, lease=30, is_warm=False)
 
 
