@@ -37,7 +37,7 @@ class Site:
         self._database: Database | None = None
         self._store_name = ""
         self._reading = Lock()
-        self._drawn: dict[str, Drawn] = {}  # by URL, oldest first
+        self._drawn: dict[str, Drawn] = {}  # by URL
         self._watched: dict[str, float] = {}  # when each was last asked for
 
     def warm_up(self) -> None:
@@ -88,7 +88,7 @@ class Site:
                 return meanwhile
             began = time.monotonic()
             page = draw(database)
-            drawn = {key: each for key, each in self._drawn.items() if key != url}
+            drawn = {k: d for k, d in self._drawn.items() if began - d.at < _OLDEST_SECONDS}
             drawn[url] = latest = Drawn(page, time.monotonic(), time.monotonic() - began)
             while sum(len(each.page) for each in drawn.values()) > _MOST_KEPT_BYTES:
                 del drawn[next(iter(drawn))]
