@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from reliq_store.reports.status_records import (
         ErrorStatus,
         FaultStatus,
+        LabelStatus,
         LockStatus,
         LockUser,
         QuestionStatus,
@@ -45,6 +46,7 @@ __all__ = [
     "ErrorStatus",
     "FaultStatus",
     "InvalidInput",
+    "LabelStatus",
     "LockStatus",
     "LockUser",
     "LogEntry",

@@ -5,7 +5,7 @@ from reliq_cli.arguments.options import NOTE, ListOptions
 from reliq_cli.commands.looking import store_time
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output import job_report, streams
-from reliq_store.features.history import admin, reports
+from reliq_store.features.history import admin, reports, runs
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.text import check_name
 from reliq_store.storage.unit_of_work import noted
@@ -73,7 +73,7 @@ def _forget(call: HistoryCall, pattern: str) -> None:
     say_if_in_transaction(call, "history --forget")
     with open_store(call, writes=True) as database:
         names = database.read(admin.matching, pattern)
-        for start in range(0, len(names), admin.JOBS_PER_COMMIT):
-            batch = names[start : start + admin.JOBS_PER_COMMIT]
+        for start in range(0, len(names), runs.JOBS_PER_COMMIT):
+            batch = names[start : start + runs.JOBS_PER_COMMIT]
             database.write(noted(admin.forget, call.note), batch)
             streams.write_ids(batch)

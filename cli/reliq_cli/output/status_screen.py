@@ -26,7 +26,7 @@ from reliq_store.model.times import relative, roughly
 from reliq_store.reports.status_records import ErrorStatus, FaultStatus, QueueStatus, Status
 
 with lazy.imports():
-    from reliq_cli.output import waiting_status
+    from reliq_cli.output import label_status, waiting_status
 
 _RARE_STATES = (*IN_TRANSACTION, CANCELLED)
 _COLUMNS = [state for state in STATES if state not in _RARE_STATES]
@@ -40,6 +40,8 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
         yield []
         yield from facts
     yield from schedule_status.troubles(status, reliq, width)
+    if status.failing_labels:
+        yield from label_status.troubles(status, reliq, width)
     if status.questions or status.locks:
         yield from waiting_status.questions(status, reliq, width)
         yield from waiting_status.locks(status, width)

@@ -11,6 +11,7 @@ from reliq_store.queue.queues import RETAINED, with_messages
 from reliq_store.storage.unit_of_work import UnitOfWork
 
 with lazy.imports():
+    from reliq_store.features.history import runs
     from reliq_store.features.schedules import admin
 
 # For the outcomes of transactions, and for journal entries that have nothing else to go with.
@@ -32,7 +33,8 @@ def apply_retention(change: UnitOfWork) -> bool:
 def forget_old_records(change: UnitOfWork) -> bool:
     """Deletes a bounded batch of each kind but messages. True if there may be more."""
     removal.lock_removals(change)
-    more = [step(change) for step in (_transactions, _key_holds, _loose_entries, losses.forget_old)]
+    steps = (_transactions, _key_holds, _loose_entries, losses.forget_old, _unused_labels)
+    more = [step(change) for step in steps]
     if not any(more):
         change.after_commit.append(needs.sweep)
     return any(more)
@@ -80,6 +82,11 @@ def _transactions(change: UnitOfWork) -> bool:
             (ids,),
         )
     return len(found) == limits.BATCH or len(ids) < len(found)
+
+
+def _unused_labels(change: UnitOfWork) -> bool:
+    has_jobs = change.sql.value("SELECT 1 FROM reliq_jobs LIMIT 1")
+    return bool(has_jobs) and runs.forget_unused(change)
 
 
 def _key_holds(change: UnitOfWork) -> bool:

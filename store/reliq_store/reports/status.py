@@ -35,6 +35,7 @@ from reliq_store.reports import errors, schedules, steps
 from reliq_store.reports.status_records import (
     ErrorStatus,
     FaultStatus,
+    LabelStatus,
     QueueStatus,
     RunningStatus,
     ScriptStatus,
@@ -45,7 +46,7 @@ from reliq_store.reports.status_records import (
 from reliq_store.storage.unit_of_work import Queue, Snapshot
 
 with lazy.imports():
-    from reliq_store.reports import waiting
+    from reliq_store.reports import latest_runs, waiting
 
 MOST_RUNNING = 10
 _SAMPLED_DEATHS = 50
@@ -77,7 +78,7 @@ _TX_END = f"coalesce(expires_at, {HOLDER_EXPIRY})"
 _LEASE_END = f"coalesce(due_at, {HOLDER_EXPIRY})"
 _FROM_LEASES = "FROM reliq_messages WHERE state = 'running'"
 _IN_USE = """SELECT (SELECT 1 FROM reliq_steps WHERE state <> 'done' LIMIT 1),
-                    (SELECT 1 FROM reliq_locks LIMIT 1)"""
+                    (SELECT 1 FROM reliq_locks LIMIT 1), (SELECT 1 FROM reliq_jobs LIMIT 1)"""
 _OVERDUE_ELSEWHERE = f"""
     SELECT queue, min(expires_at) FROM (
         SELECT queue, expires_at FROM reliq_messages
@@ -129,7 +130,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
     for shown in faults + retrying[:most_faults]:
         shown.stderr = _last_stderr_line(view, shown.example_id)
     open_transactions = tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at")
-    ((has_steps, has_locks),) = view.sql.rows(_IN_USE)
+    ((has_steps, has_locks, has_jobs),) = view.sql.rows(_IN_USE)
     return Status(
         store=view.sql.name,
         exists=view.sql.exists,
@@ -141,6 +142,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         workers=list(map(_worker, alive)),
         transactions=list(map(_transaction, open_transactions)),
         schedules=[s for s in schedules.matching(view) if not patterns or s.queue in tallies],
+        failing_labels=_failing_labels(view) if has_jobs and not patterns else [],
         tasks=task_reports.count_by_state(view),
         outbox=outbox_rows,
         scripts=list(map(_script, steps.under_way(view, names, most_faults))),
@@ -334,6 +336,15 @@ def _longest_running(view: Snapshot, names: list[str]) -> list[RunningStatus]:
     return [
         RunningStatus(id=n, queue=queue, attempts=attempts, actor=actor, started_at=to_datetime(at))
         for at, n, queue, attempts, actor in sorted(rows)[:MOST_RUNNING]
+    ]
+
+
+def _failing_labels(view: Snapshot) -> list[LabelStatus]:
+    latest = sorted(latest_runs.by_job(view).items(), key=lambda each: -each[1].at)
+    return [
+        LabelStatus(name=name, failed_at=to_datetime(run.at), error=run.error)
+        for name, run in latest
+        if run.outcome == "failed" and run.scheduled_at is None
     ]
 
 

@@ -88,6 +88,15 @@ class ScriptStatus:
 
 
 @dataclass(kw_only=True)
+class LabelStatus:
+    """A label that has not succeeded since it last failed."""
+
+    name: str
+    failed_at: datetime
+    error: str | None
+
+
+@dataclass(kw_only=True)
 class QuestionStatus:
     """A question that waits for an answer."""
 
@@ -159,6 +168,7 @@ class Status:
     workers: list[WorkerStatus]
     transactions: list[TransactionStatus]
     schedules: list[Schedule]
+    failing_labels: list[LabelStatus]  # the latest failure first
     tasks: dict[str, int]  # by state
     outbox: int  # rows that are not yet messages
     scripts: list[ScriptStatus]  # the newest that are at a step

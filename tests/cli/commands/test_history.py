@@ -105,6 +105,36 @@ def test_an_interrupted_call_is_cancelled(reliq, verb):
     assert [run["outcome"] for run in reliq.json("history", "slow", "--runs")] == ["cancelled"]
 
 
+@pytest.mark.parametrize("verb", ["retry", "map"])
+def test_a_killed_call_is_one_cancelled_run(reliq_on_each, verb):
+    reliq, items = reliq_on_each, [":::", "x"] * (verb == "map")
+    call = reliq.start(verb, "--label", "slow", reliq.script("job", "touch on; sleep 60"), *items)
+    wait_until((reliq.folder / "on").exists)
+    call.kill()
+    call.wait()
+
+    def swept():
+        reliq("map", "true", ":::", "x")
+        return reliq.json("history")
+
+    wait_until(swept)
+    reliq(verb, "--label", "slow", "true", *items)
+    after, killed = reliq.json("history", "slow", "--runs")
+    assert (after["outcome"], killed["outcome"]) == ("succeeded", "cancelled")
+    assert (killed["host"], "killed" in killed["error"]) == (after["host"], True)
+
+
+def test_status_names_a_label_until_it_succeeds(reliq, inside):
+    for job in "abcd":
+        seed(reliq.store, job, ("failed", 1, 1), ("cancelled", 1, 0))
+    seed(reliq.store, "mended", ("failed", 1, 1), ("succeeded", 1, 0))
+    assert [label["name"] for label in inside.json("status")["failing_labels"]] == list("dcba")
+    screen = inside("status", "--check").out
+    assert "Job failing: d; it last failed" in screen
+    assert "1 more failing" in screen
+    assert "history --runs d\n" in screen
+
+
 def test_inspect_has_usage_and_what_differs_for_a_schedule(reliq):
     work = "import time\nx = b'x' * (80 << 20)\nwhile time.process_time() < 0.1: pass"
     (reliq.folder / "job.py").write_text(work)
@@ -168,3 +198,5 @@ def test_the_outcomes_of_a_released_schedule_are_its_history(reliq, inside, kind
     assert runs[1]["error"] == "exit:1"
     (job,) = inside.json("history", "sync")
     assert (job["runs"], job["failed"], job["median_seconds"]) == (2, 1, 1.0)
+    inside("cancel", runs[1]["id"])  # It is dead.
+    assert inside.json("history", "sync", "--runs") == runs

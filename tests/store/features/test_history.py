@@ -5,13 +5,14 @@ import json
 import pytest
 
 from reliq_store import Conflict
-from reliq_store.features.history import admin, reports, runs
+from reliq_store.admin.retention import apply_retention
+from reliq_store.features.history import admin, failures, reports, runs
 from reliq_store.features.schedules import admin as schedules
 from reliq_store.model.rows import NOTICES
 from reliq_store.model.times import SECOND
 from support.rig import Rig, run_schedule
 
-MIB = 1 << 20
+MIB, DAY = 1 << 20, 86400
 
 
 @pytest.fixture
@@ -159,3 +160,41 @@ def test_a_schedule_shares_its_job_with_a_label(rig):
     rig.database.write(admin.forget, ["new"])
     assert rig.rows("SELECT job FROM reliq_runs") == rig.rows("SELECT name FROM reliq_jobs")
     assert rig.database.read(reports.names) == ["taken"]
+
+
+@pytest.mark.parametrize("argument", ["private " * 100, "select\n  private", "private\udcff"])
+def test_an_error_keeps_no_part_of_an_argument(argument):
+    said = b"bad: " + argument.encode(errors="surrogateescape")
+    error = failures.error_in(said, ["query", argument])
+    assert "***" in error
+    assert "private" not in error
+
+
+def test_a_label_is_forgotten_once_it_has_long_been_unused(rig):
+    rig.store.set_queue("work", handler="true")
+    rig.store.set_schedule("paused", "0 0 1 1 *", tz="UTC", queue="work")
+    rig.store.pause_schedule("paused")
+    run_schedule(rig.store, "paused")
+    attempt(rig, 1)
+    run(rig, label="branch"), run(rig, label="yearly")
+    rig.advance(366 * DAY)
+    run(rig, label="yearly")
+    rig.advance(35 * DAY)
+    run(rig, label="new")
+    assert rig.database.read(reports.names) == ["new", "paused", "yearly"]
+    assert len(runs_of(rig, "yearly")) == 2
+    rig.advance(401 * DAY)
+    rig.database.write(apply_retention)
+    assert rig.rows("SELECT job FROM reliq_runs") == [("paused",)]
+
+
+def test_forgetting_a_schedules_history_lets_no_success_be_repeated(rig):
+    rig.store.set_queue("work", handler="true")
+    rig.store.set_schedule("job", "0 0 1 1 *", tz="UTC", queue="work")
+    for year, force in ("2020", False), ("2019", True):
+        run_schedule(rig.store, "job", at=f"{year}-01-01T00:00", force=force)
+        attempt(rig, 1)
+        rig.database.write(admin.forget, ["job"])
+        with pytest.raises(Conflict, match="may have succeeded"):
+            run_schedule(rig.store, "job", at="2020-01-01T00:00")
+    assert run_schedule(rig.store, "job", at="2021-01-01T00:00")

@@ -11,6 +11,7 @@ from reliq_cli.worker.mapping import verdict
 from reliq_cli.worker.mapping.jobs import Job
 from reliq_cli.worker.mapping.worker import MapWorker
 from reliq_store import lazy
+from reliq_store.features.calls import callers
 from reliq_store.features.calls.maps import MapRequest
 from reliq_store.features.history import recording
 from reliq_store.features.history.runs import Run, RunOutcome
@@ -62,7 +63,10 @@ class Summary:
 
     def _write(self, change: UnitOfWork, request: MapRequest, *, is_news: bool) -> _Told:
         tally, policy, posted = self._worker.tally, self._worker.policy, []
-        changes = self._record(change, policy.label) if policy.label else []
+        changes = []
+        # If its lease has run out, a sweep has recorded the run.
+        if policy.label and callers.begin_ending(change, request.holder.token):
+            changes = self._record(change, policy.label)
         if is_news:
             counts = request.queue, request.template, tally.failed, tally.read
             posted = events.post_map(change, *counts, changes, is_kept=request.name is not None)

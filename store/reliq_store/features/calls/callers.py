@@ -5,6 +5,7 @@ covers the waits between attempts. When the caller ends, or its holder lapses, t
 A caller that keeps nothing has a temporary queue, which is then deleted with all that is in it.
 """
 
+from reliq_store import lazy
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
@@ -17,6 +18,9 @@ from reliq_store.queue.settle import settle
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.tuples import NamedTuple
 
+with lazy.imports():
+    from reliq_store.features.history import recording, runs
+
 _UNFINISHED = ("state = 'running'", queues.CLAIMABLE, queues.PARKED)
 _FINISHED = (queues.RETAINED, "state = 'dead'")
 
@@ -28,7 +32,7 @@ class Caller(NamedTuple):
     queue: str
     message_id: int | None  # None: all of the queue's messages are its own
     is_temporary: int
-    is_ending: int  # It is over, but had too many messages for one commit.
+    is_ending: int  # It is over, and a map is summed up, but some of its messages may be left.
     is_sole: int  # Nobody else may take its work, so it keeps that while it is suspended.
     actor: str
     pid: int
@@ -87,6 +91,12 @@ def end(change: UnitOfWork, token: int, reason: str | None = "its caller ended")
     return any(_wind_up(change, c, outcome) for c in select(change, "token = ? FOR UPDATE", token))
 
 
+def begin_ending(change: UnitOfWork, token: int) -> bool:
+    """False if it has begun to end already, or has ended."""
+    query = "UPDATE reliq_calls SET is_ending = 1 WHERE holder = ? AND is_ending = 0"
+    return bool(change.sql.run(query, (token,)))
+
+
 def expire_exited(change: UnitOfWork) -> None:
     """Those that are known to be gone, so that calling again need not wait out their lease."""
     waiting = select(change, "expires_at > 0")
@@ -111,6 +121,8 @@ def _wind_up(change: UnitOfWork, caller: Caller, outcome: Outcome) -> bool:
         own = change.locked([caller.message_id])
         unfinished = [m for m in own if m.finished_at is None and m.route == CALLER_ROUTE]
     settle(change, [(message, outcome) for message in unfinished])
+    if caller.message_id is None and not caller.is_ending:
+        _record_cut_short(change, caller, outcome.reason)
     has_more = len(unfinished) == limits.BATCH
     if caller.is_temporary:
         change.run_deferred()
@@ -118,7 +130,7 @@ def _wind_up(change: UnitOfWork, caller: Caller, outcome: Outcome) -> bool:
         removal.remove(change, [message.id for message in finished])
         has_more |= len(finished) == limits.BATCH
     if has_more:
-        change.sql.run("UPDATE reliq_calls SET is_ending = 1 WHERE holder = ?", (caller.token,))
+        begin_ending(change, caller.token)
         holders.expire(change, [caller.token])
         return True
     if caller.is_temporary:
@@ -127,6 +139,13 @@ def _wind_up(change: UnitOfWork, caller: Caller, outcome: Outcome) -> bool:
     holders.release(change, caller.token)
     change.sql.notify()
     return False
+
+
+def _record_cut_short(change: UnitOfWork, caller: Caller, reason: str | None) -> None:
+    """For a map that did not live to sum itself up."""
+    if label := change.queue_policy(caller.queue).label:
+        facts = recording.as_facts(caller.actor, None, 0, None)
+        recording.record(change, label, runs.Run(change.now, "cancelled", detail=reason), facts)
 
 
 def _in_queue(change: UnitOfWork, queue: str, indexed: tuple[str, ...]) -> list[MessageRow]:

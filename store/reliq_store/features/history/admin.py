@@ -1,11 +1,9 @@
 """Forgetting and renaming jobs."""
 
-from reliq_store.features.history import reports
+from reliq_store.features.history import reports, runs
 from reliq_store.model.errors import Conflict, NotFound
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
-
-JOBS_PER_COMMIT = 20
 
 
 def matching(view: Snapshot, pattern: str) -> list[str]:
@@ -16,10 +14,18 @@ def matching(view: Snapshot, pattern: str) -> list[str]:
 
 
 def forget(change: UnitOfWork, jobs: list[str]) -> None:
+    """A schedule is left with how far its successes went, so that none is repeated unasked."""
+    locking = "SELECT name FROM reliq_schedules WHERE name = ANY(?) ORDER BY name FOR UPDATE"
+    latest = "SELECT max(scheduled_at) FROM reliq_runs WHERE job = ? AND outcome = 'succeeded'"
+    for (name,) in change.sql.rows(locking, (jobs,)):
+        if tick := change.sql.value(latest, (name,)):
+            change.sql.run(
+                """UPDATE reliq_schedules SET forgotten_tick_at = ?
+                   WHERE name = ? AND coalesce(forgotten_tick_at, 0) < ?""",
+                (tick, name, tick),
+            )
     for job in jobs:
-        if change.sql.run("DELETE FROM reliq_jobs WHERE name = ?", (job,)):
-            change.sql.run("DELETE FROM reliq_runs WHERE job = ?", (job,))
-            change.log("prune", f"the history of {job}")
+        runs.forget(change, job)
 
 
 def forget_ticks(change: UnitOfWork, job: str) -> None:

@@ -73,9 +73,11 @@ def from_json(stored: str | None) -> list[Change]:
 
 def error_in(stderr: bytes, argv: Sequence[str]) -> str | None:
     """Of output whose secrets are masked. An argument that it repeats may be one too."""
-    line = error_lines.last_error_line(stderr)
-    words = {each for word in argv[1:] for each in (word, word.partition("=")[2])}
+    lines = [line.strip() for argument in argv[1:] for line in argument.splitlines()]
+    words = {each for line in lines for each in (line, line.partition("=")[2])}
+    text = stderr.decode(errors="surrogateescape")
+    # Before the line is chosen, as that cuts it, and the start of an argument would not be found.
     for word in sorted(words, key=len, reverse=True):
         if len(word) >= SHORTEST:
-            line = line.replace(word, HIDDEN)
-    return error_lines.masked(line) or None
+            text = text.replace(word, HIDDEN)
+    return error_lines.error_of(text.encode(errors="surrogateescape")) or None

@@ -47,8 +47,7 @@ def record_message(
     """False if its ending was not that of a run."""
     if message.state not in _OUTCOMES:  # The same commit has replayed it.
         return False
-    own = "message_id = ? AND at >= ?"
-    if message.state == CANCELLED and runs.select(change, job, own, message.id, message.queued_at):
+    if message.state == CANCELLED and runs.of_message(change, job, message):
         return False  # Clearing a dead run away doesn't change how it went.
     run, facts = _summary(change, message, tick)
     is_resumed = message.attempts > run.attempts and _has_steps(change, message)
@@ -123,6 +122,8 @@ def record(
     elif run.outcome == "failed" and (changes := failures.since_success(change, job, facts)):
         run = run._replace(changes=to_json(changes))
     runs.append(change, job, number, run)
+    if number == 1:  # There may be no worker to do it, and only new labels make them many.
+        runs.forget_unused(change)
     return changes
 
 

@@ -88,5 +88,5 @@ def since_last_success(view: Snapshot, message: MessageRow) -> list[Change]:
 
 def recorded_changes(view: Snapshot, job: str, message: MessageRow) -> list[Change]:
     """Those of its run, which has ended. The message may be gone."""
-    own = runs.select(view, job, "message_id = ? AND at >= ?", message.id, message.queued_at)
+    own = runs.of_message(view, job, message)
     return failures.from_json(own[0].changes) if own else []

@@ -2,10 +2,14 @@
 
 from typing import Literal
 
+from reliq_store.model.rows import MessageRow
+from reliq_store.model.times import SECOND
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.tuples import NamedTuple
 
 KEPT_RUNS = 500
+_KEEP_UNUSED = 400 * 86400 * SECOND  # A label that is used once a year keeps its history.
+JOBS_PER_COMMIT = 20
 
 # Only a schedule's tick can be skipped or missed, and that counts as no run.
 RunOutcome = Literal["succeeded", "failed", "cancelled", "skipped", "missed"]
@@ -48,6 +52,12 @@ def select(view: Snapshot, job: str, condition: str = "TRUE", *parameters: objec
     return list(map(Run._make, view.sql.rows(query, (job, *parameters))))
 
 
+def of_message(view: Snapshot, job: str, message: MessageRow) -> list[Run]:
+    """Since it was enqueued or replayed. A run whose end is unknown has its tick as its time."""
+    condition = "message_id = ? AND (at >= ? OR at = scheduled_at)"
+    return select(view, job, condition, message.id, message.queued_at)
+
+
 def begin(change: UnitOfWork, job: str) -> int:
     """Locks the job, which may be new. Returns the number of its next run."""
     change.sql.run(
@@ -63,6 +73,25 @@ def append(change: UnitOfWork, job: str, number: int, run: Run) -> None:
     if number > KEPT_RUNS:
         query = "DELETE FROM reliq_runs WHERE job = ? AND number <= ?"
         change.sql.run(query, (job, number - KEPT_RUNS))
+
+
+def forget(change: UnitOfWork, job: str) -> None:
+    if change.sql.run("DELETE FROM reliq_jobs WHERE name = ?", (job,)):
+        change.sql.run("DELETE FROM reliq_runs WHERE job = ?", (job,))
+        change.log("prune", f"the history of {job}")
+
+
+def forget_unused(change: UnitOfWork) -> bool:
+    """A batch of the labels that have long had no run. True if there may be more."""
+    unused = change.sql.rows(
+        """SELECT name FROM reliq_jobs
+           WHERE (SELECT at FROM reliq_runs WHERE job = name ORDER BY number DESC LIMIT 1) < ?
+           AND name NOT IN (SELECT name FROM reliq_schedules) LIMIT ? FOR UPDATE SKIP LOCKED""",
+        (change.now - _KEEP_UNUSED, JOBS_PER_COMMIT),
+    )
+    for (job,) in unused:
+        forget(change, job)
+    return len(unused) == JOBS_PER_COMMIT
 
 
 def median(ordered: list[int]) -> int:

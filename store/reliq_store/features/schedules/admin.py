@@ -156,7 +156,7 @@ def run_now(change: UnitOfWork, name: str, at: str | datetime | None, force: boo
         tick = schedule_rows.moment_in(schedule, at)
         _take_tick(change, schedule, tick)
         if not force:
-            _refuse_if_succeeded(change, name, tick)
+            _refuse_if_succeeded(change, schedule, tick)
     body, in_turn = schedule_rows.body_of(change, name), schedule.definition.overlap != "allow"
     message_id = firing.enqueue_run(change, schedule, body, tick, in_turn=in_turn)
     schedule_rows.save(change, schedule)
@@ -190,12 +190,16 @@ def _take_tick(change: UnitOfWork, schedule: ScheduleRow, tick: int) -> None:
     schedule.last_tick_at, schedule.next_tick_at = tick, rule.next_tick(tick)
 
 
-def _refuse_if_succeeded(view: Snapshot, name: str, tick: int) -> None:
+def _refuse_if_succeeded(view: Snapshot, schedule: ScheduleRow, tick: int) -> None:
     query = "SELECT message_id, outcome FROM reliq_runs WHERE job = ? AND scheduled_at = ?"
-    latest = dict(view.sql.rows(f"{query} ORDER BY number", (name, tick)))  # One may be replayed.
+    # One may have been replayed.
+    latest = dict(view.sql.rows(f"{query} ORDER BY number", (schedule.name, tick)))
     if message_id := max((i for i in latest if latest[i] == "succeeded"), default=None):
         cause = f"that tick has already succeeded, as message {message_id}"
         raise Conflict(cause, remedy="--force runs it again")
+    if schedule.forgotten_tick_at and tick <= schedule.forgotten_tick_at:
+        cause = "that tick may have succeeded, as its history was forgotten"
+        raise Conflict(cause, remedy="--force runs it anyway")
 
 
 def _matching(view: Snapshot, pattern: str) -> list[str]:

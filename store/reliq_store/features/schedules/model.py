@@ -61,6 +61,7 @@ class ScheduleRow:
     ping_for: int | None = None  # the success that no worker has yet pinged for
     ping_start_for: int | None = None  # likewise, the run that has started
     ping_fail_for: int | None = None  # and the one that has died
+    forgotten_tick_at: int | None = None  # the latest success that `history --forget` deleted
     first_name: str | None = None  # if it was renamed
     imported_variables: str | None = None  # JSON: the names of those that its crontab gave it
 

@@ -14,7 +14,7 @@ SCHEDULE = Kind(
        queue? command? umask? options next_tick_at? last_tick_at? due_at? paused_until?
        failing last_success_at? last_skip_at? last_missed? alerted? alerted_at?
        replaced_queued_at? ping_for? ping_start_for? ping_fail_for? first_name?
-       imported_variables?""",
+       imported_variables? forgotten_tick_at?""",
     {
         "when": v.Type(check_when),
         "tz alert_to first_name": v.NAME,

@@ -45,3 +45,4 @@ FROM reliq_schedule_runs;
 DROP TABLE reliq_schedule_runs;
 
 ALTER TABLE reliq_schedules DROP COLUMN runs;
+ALTER TABLE reliq_schedules ADD COLUMN forgotten_tick_at BIGINT;

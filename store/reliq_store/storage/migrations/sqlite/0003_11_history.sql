@@ -77,13 +77,14 @@ CREATE TABLE reliq_schedules (
     first_name TEXT,
     imported_variables TEXT,
     alerted_at INTEGER,
-    replaced_queued_at INTEGER
+    replaced_queued_at INTEGER,
+    forgotten_tick_at INTEGER
 );
 INSERT INTO reliq_schedules
 SELECT name, recurrence, tz, overlap, missed, spread, late_after, alert_to, ping, queue, command, umask,
        options, next_tick_at, last_tick_at, due_at, paused_until, is_failing, last_success_at,
        last_skip_at, last_missed_id, alerted, ping_for, ping_start, ping_fail, ping_start_for,
-       ping_fail_for, first_name, imported_variables, alerted_at, replaced_queued_at
+       ping_fail_for, first_name, imported_variables, alerted_at, replaced_queued_at, NULL
 FROM reliq_old_schedules;
 DROP TABLE reliq_old_schedules;
 CREATE INDEX reliq_schedule_timers ON reliq_schedules (due_at) WHERE due_at IS NOT NULL;
