@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 
 from reliq_cli.ci import additions, job_log, journal
+from reliq_cli.ci.additions import Copies
 from reliq_cli.ci.cases import Case, Failure
 from reliq_cli.ci.summary import Summary
 from reliq_cli.output.streams import complain
@@ -57,7 +58,8 @@ class Report:
         self._junit = junits.JUnit(junit, store, self._own.name) if junit else None
         self._is_outermost = not (step or self._enclosing)
         self._summary, self._stack = Summary(), ExitStack()
-        self._copies = additions.Copies(self._service.value_files if self._service else ())
+        self.value_files = self._service.value_files if self._service else ()
+        self._copies = Copies(self.value_files)
         self._started_at = time.monotonic()
         self._has_lost_values = False
 
@@ -81,7 +83,7 @@ class Report:
                 )
                 raise
             finally:
-                self._pass_on_additions()  # those of items and undos
+                self.pass_on(self._copies)  # what undos have added
             status = status or int(self._has_lost_values)
             is_written = self._conclude(
                 inner, Failure(f"exit:{status}") if status else None, started_at
@@ -111,13 +113,16 @@ class Report:
         """At its end."""
         failure = self.failure_of(outcome, ended, is_log=is_log)
         self._own = self._own.after(time.monotonic() - self._started_at, failure)
-        self._pass_on_additions()
+        self.pass_on(self._copies)
+
+    def note_exit(self, ended: Exit, copies: Copies) -> None:
+        self._announced += ended.announced
+        copies.may_be_written_later |= bool(ended.open_pipes)
 
     def failure_of(self, outcome: Outcome, ended: Exit | None, *, is_log: bool) -> Failure | None:
         """`outcome` is masked. Stdout is quoted only if it went to a log."""
         if ended:
-            self._announced += ended.announced
-            self._copies.may_be_written_later |= bool(ended.open_pipes)
+            self.note_exit(ended, self._copies)
         if outcome.kind == outcomes.SUCCEEDED:
             return None
         streams = (outcome.stdout * is_log, outcome.stderr) if self._keeps_output else (b"", b"")
@@ -138,30 +143,29 @@ class Report:
         """At its end. It is its own one attempt, unless it skipped every item."""
         self._own = self._own.after(time.monotonic() - self._started_at, None, int(has_run))
 
-    def collect_additions(self) -> Mapping[str, str]:
-        """For work that is remembered. Returns the variables that its command needs."""
+    def collect_additions(self) -> None:
+        """For work that is remembered."""
         self._stack.callback(self._copies.close)
         self._copies.make()
-        return self._copies.env
 
-    def _pass_on_additions(self) -> None:
+    def pass_on(self, copies: Copies) -> None:
         try:
-            self._copies.pass_on()
+            copies.pass_on()
         except OSError as error:
             self._has_lost_values = True
             complain(f"can't pass on the values that the command set for the job: {error.strerror}")
 
-    def additions(self) -> Additions | None:
-        """All that the command has added during this call."""
-        return self._copies.to_keep(self._masked if self._keeps_output else None)
+    def additions(self, copies: Copies | None = None) -> Additions | None:
+        """All that the command has added during this call; or an item, to its own `copies`."""
+        return (copies or self._copies).to_keep(self._masked if self._keeps_output else None)
 
     def write_again(self, kept: Additions | None, what: str, remedy: str) -> None:
         """For work that is skipped. Raises Conflict if it could not be kept."""
-        if kept and self._service and self._service.value_files:
-            files = {name: os.environ.get(name, "") for name in self._service.value_files}
+        if kept and self.value_files:
+            files = {name: os.environ.get(name, "") for name in self.value_files}
             files = {name: path for name, path in files.items() if path} | self._copies.env
             additions.write_again(kept, files, what, remedy)
-            self._pass_on_additions()
+            self.pass_on(self._copies)
 
     def _masked(self, data: bytes) -> bytes:
         return self._masking.for_store(

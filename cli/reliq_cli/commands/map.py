@@ -47,7 +47,7 @@ with lazy.imports():
     from reliq_cli.commands import scripts
     from reliq_cli.output import job_changes
     from reliq_cli.worker import telling
-    from reliq_cli.worker.mapping import cases, keys, summary
+    from reliq_cli.worker.mapping import additions, cases, keys, summary
 
 _LIMITS = ("rate", "breaker", "breaker_cooldown", "keep")
 _AFTER_A_SIGNAL_SECONDS = 2.0
@@ -200,7 +200,7 @@ def _as_step(call: MapCall, items: Items, settings: Settings, jobs: Iterator[Job
         if remark:
             say(remark)
         request = request._replace(name=step.uid, work=work, step=step)
-        ending, report = Ending("interrupted"), None
+        ending = Ending("interrupted")
         try:
             script = enclosing.of_process() if _lends_steps(call) else None
             report = _report(call, database, items, step)
@@ -208,7 +208,6 @@ def _as_step(call: MapCall, items: Items, settings: Settings, jobs: Iterator[Job
             status = report.around(run) if report else run()
             ending = Ending("failed", f"exit:{status}") if status else Ending()
         finally:
-            ending = ending._replace(additions=report.additions() if report else None)
             record_ending(
                 lambda: database.write(checkpoints.finish, place, step, ending),
                 f"step {quoted(step.name)} ran",
@@ -253,12 +252,12 @@ def _run(
         jobs = keys.examined(jobs, items.template, items.own_inputs, database.location)
     env = dict(call.env) | masking.with_names(call.mask)
     env |= enclosing.inside(request.step) if request.step else {}
-    if report and request.step:
-        env = {**report.collect_additions(), **env}
-        scripts.write_again(database, report, request.step)
     commands = ItemCommands(database, request, items.template, env, script, is_verbose=call.verbose)
     with ExitStack() as stack:
         files = items.reports(database.location, stack)
+        if report and report.value_files and request.name is not None:
+            commands.additions = additions.ItemAdditions(database, request, report)
+            stack.callback(commands.additions.close)
         started = _start(database, request)
         worker = None
         try:
@@ -286,7 +285,10 @@ def _run(
         if files:
             verdict.write_reports(worker, files)
         file_word = None if call.input else items.template.file_word
-        return verdict.conclude(request, worker, started.new_script, file_word)
+        status = verdict.conclude(request, worker, started.new_script, file_word)
+        if not status and commands.additions and commands.additions.refusal:
+            raise commands.additions.refusal
+        return status
 
 
 def _prepare(call: MapCall, database: Database, request: MapRequest, started: maps.Started) -> None:

@@ -65,6 +65,32 @@ def test_a_step_reads_what_is_there_and_forgets_what_an_earlier_run_added(github
     assert done.files["ENV"] == b"A=1\n"
 
 
+def test_a_named_map_writes_those_of_just_its_skipped_items_even_after_a_kill(github_on_each):
+    github = github_on_each
+    github.reliq.script(
+        "set",
+        """echo "$1=1" >> "$GITHUB_OUTPUT"; echo "$1" >> runs
+        if [ "$1" = fatal ]; then
+            until [ "$(reliq list map/m --state done --format ids | wc -l)" = 2 ]; do :; done
+            kill -9 "$(cat pid)"
+        fi""",
+    )
+    call = "reliq map --name m -j 1 ./set :::"
+    github.run(f"sh -c 'echo $$ > pid; exec {call} a b fatal'", status=137)
+    again = github.run(f"{call} b c")
+    assert (again.files["OUTPUT"], again.litter) == (b"b=1\nc=1\n", [])
+    assert (github.reliq.folder / "runs").read_text().split() == ["a", "b", "fatal", "c"]
+
+
+def test_a_skipped_item_that_added_a_secret_is_refused(github):
+    github.reliq.script("set", 'echo "$1=opensesame" >> "$GITHUB_ENV"')
+    call = "reliq map --name m ./set ::: API_TOKEN"
+    assert github.run(call).files["ENV"] == b"API_TOKEN=opensesame\n"
+    assert "held a secret, and was not kept; --redo" in github.run(call, status=4).err
+    assert "opensesame" not in github.reliq("export").out
+    assert github.run(call.replace("./set", "--redo 'API*' ./set")).files["ENV"]
+
+
 def test_a_map_that_is_a_step_writes_those_of_its_skipped_items(github):
     github.reliq.script("set", 'ls "$1" && echo "$1=1" >> "$GITHUB_OUTPUT"')
     github.reliq.script("job", "reliq map --step m ./set ::: a b && exit 9")

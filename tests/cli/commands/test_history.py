@@ -155,6 +155,15 @@ def test_inspect_has_usage_and_what_differs_for_a_schedule(reliq):
     assert "Since the last success\n  script    its contents" in reliq("inspect", second).out
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does a command inherit a peak")
+def test_a_large_body_adds_nothing_to_the_memory_of_later_commands(reliq):
+    reliq.store.set_queue("work", handler="cat > /dev/null")
+    ids = [reliq.store.enqueue("work", body) for body in (b"x", bytes(16 << 20), b"x")]
+    reliq("worker", "--drain", "-j", 1)
+    before, _, after = (reliq.json("inspect", n)["history"][0]["peak_memory"] for n in ids)
+    assert after < before + (8 << 20)
+
+
 def test_the_tables(reliq, inside, monkeypatch):
     seed(reliq.store, "backup", ("succeeded", 80, 0), ("failed", 1, 1), ("succeeded", 40, 1))
     seed(reliq.store, "=unit", ("succeeded", 5, 2))

@@ -24,6 +24,7 @@ class Launcher:
         self._env = dict(os.environb)
         self._path: bytes | None = None  # as this process has it
         self._limit = _DescriptorLimit()
+        self._peak_memory = _own_peak_memory()
 
     def launch(self, spawn: Spawn, descriptors: Mapping[int, int]) -> int:
         """Returns the pid. `descriptors` maps the command's to ours."""
@@ -40,6 +41,7 @@ class Launcher:
             os.chdir(_encode(spawn.folder))
         if descriptors.get(LENT_DESCRIPTOR) == LENT_DESCRIPTOR:  # dup2 would do nothing.
             os.set_inheritable(LENT_DESCRIPTOR, True)
+        self._forget_peak_memory()
         own_umask = None if spawn.umask is None else os.umask(spawn.umask)
         try:
             if not self._limit.is_raised:
@@ -49,6 +51,12 @@ class Launcher:
         finally:
             if own_umask is not None:
                 os.umask(own_umask)
+
+    def _forget_peak_memory(self) -> None:
+        """Linux starts a command's peak at ours, which one large body would raise for good."""
+        if _own_peak_memory() > 1.25 * self._peak_memory:
+            with suppress(OSError), open("/proc/self/clear_refs", "wb", 0) as file:
+                file.write(b"5")
 
     def _environment(self, spawn: Spawn) -> dict[bytes, bytes]:
         env = self._env.copy()
@@ -103,6 +111,10 @@ class Launcher:
             how = f"for a shell function, use export -f {name} and: bash -c '{name} \"$@\"' _ ..."
             return spawning.not_started(error, name, f"{error.strerror}; {how}")
         return spawning.not_started(error, name, _fault_of(path, error) if path else None)
+
+
+def _own_peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def _encode(text: str) -> bytes:

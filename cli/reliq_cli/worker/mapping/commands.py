@@ -25,7 +25,7 @@ from reliq_store.policy.handlers import OWN_COMMAND
 from reliq_store.storage.database import Database
 
 with lazy.imports():
-    from reliq_cli.worker.mapping import keys
+    from reliq_cli.worker.mapping import additions, keys
 
 
 class ItemCommands(Commands):
@@ -51,6 +51,7 @@ class ItemCommands(Commands):
         self.jobs: dict[int, Job] = {}
         self.exits: dict[int, Exit] = {}
         self.works: dict[int, Fingerprint] = {}
+        self.additions: additions.ItemAdditions | None = None
 
     @property
     def can_wait_for_slots(self) -> bool:
@@ -73,6 +74,8 @@ class ItemCommands(Commands):
             scope = digest(to_json([*job.keys, *(w.inputs for w in job.works)]).encode())[:16]
             script = self._script.in_item(scope).in_attempt(call.message.id, call.message.attempts)
             env = script.adopting(env)
+        if self.additions:
+            env = {**env, **self.additions.variables(call.message.id)}
         return spawn._replace(
             env={**env, **self._env},
             stdin=job.items[0] + b"\n" if self._template.has_rows else spawn.stdin,
@@ -102,6 +105,8 @@ class ItemCommands(Commands):
             for message_id, item, work in zip(job.ids, job.items, job.works, strict=True):
                 if left := keys.as_left(item, work):
                     self.works[message_id] = left
+        if self.additions:
+            self.additions.collect(call.message, ended)
         outcome = ended.outcome()
         return outcome._replace(final=True, reason=ended.why_final) if ended.why_final else outcome
 

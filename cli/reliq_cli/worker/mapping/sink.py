@@ -133,6 +133,8 @@ class MapSink(Sink):
         self.tally.skipped += 1
         if self._cases:
             self._cases.finish(job)
+        if self._commands.additions:
+            self._commands.additions.write_again(job)
         if batch and self._map.needs_output:
             unskipped = self.tally.unskipped.pop(batch, batch.size) - 1
             self.tally.unskipped |= {batch: unskipped} if unskipped else {}
@@ -160,6 +162,8 @@ class MapSink(Sink):
         """An item's fingerprint is recorded no later than its success."""
         for message_id, work in self._commands.works.items():
             remembered.save(change, message_id, work)
+        if self._commands.additions:
+            self._commands.additions.record(change)
         if self._has_batches:
             self._record_batches(change, tick)
 
@@ -179,6 +183,8 @@ class MapSink(Sink):
         self._commands.works.clear()
         for message, outcome in tick.reported:
             ended = self._commands.exits.pop(message.id, None)
+            if self._commands.additions:
+                self._commands.additions.unrecorded.pop(message.id, None)
             if outcome.kind != outcomes.UNSTARTED and message.id in self.unfinished:
                 self._print_attempt(message, outcome, ended, tick.now)
                 if self._cases:
