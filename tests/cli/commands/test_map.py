@@ -161,13 +161,35 @@ def test_the_rate_holds_starts_back(reliq_on_each):
     assert call.stdout.read() == b""
 
 
-def test_quick_items_start_in_order_and_their_times_leave_out_the_wait_for_a_slot(reliq):
-    script = "echo $1 >> ran; [ $1 != 200 ] || sleep 0.2"
-    reliq("map", "-j", 1, "--results", "out.jsonl", *sh(script), input=lines(*range(300)))
-    assert noted(reliq) == list(map(str, range(300)))
+@pytest.mark.parametrize("slots", [1, 2])
+def test_quick_items_run_once_and_their_times_leave_out_the_wait_for_a_slot(reliq, slots):
+    script = "echo $1 >> ran; case $1 in 199|200) sleep 0.2; esac"
+    reliq("map", "-j", slots, "--results", "out.jsonl", *sh(script), input=lines(*range(300)))
+    ran = list(map(int, noted(reliq)))
+    assert (ran if slots == 1 else sorted(ran)) == list(range(300))
     results = map(json.loads, (reliq.folder / "out.jsonl").read_text().splitlines())
     spent = {int(each["item"]): each["seconds"] for each in results}
     assert spent[200] >= 0.2 > min(spent[201], spent[202])
+
+
+SHORT_ONCE = """
+import errno, os
+spawn, unlucky = os.posix_spawnp, {"100", "150", "200", "250"}
+def spawn_unless_short(program, argv, *others, **named):
+    if (item := os.fsdecode(argv[-1])) in unlucky:
+        unlucky.remove(item)
+        raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+    return spawn(program, argv, *others, **named)
+os.posix_spawnp = spawn_unless_short
+"""
+
+
+def test_with_one_slot_no_item_overtakes_one_that_could_not_start(reliq):
+    (reliq.folder / "sitecustomize.py").write_text(SHORT_ONCE)
+    env = {"PYTHONPATH": str(reliq.folder)}
+    done = reliq("map", "-j", 1, *sh("echo $1 >> ran"), input=lines(*range(300)), env=env)
+    assert "short of" in done.err
+    assert noted(reliq) == list(map(str, range(300)))
 
 
 def test_slow_items_after_quick_ones_still_run_j_at_a_time_and_delay_no_output(reliq):

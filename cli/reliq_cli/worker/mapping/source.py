@@ -40,7 +40,9 @@ class MapSource(Source):
     def open(self, pool: HandlerPool, plan: Plan) -> Runner:
         self.reader.start()
         self._sink.printer.start()
-        if has_backlog := self._may_prefetch and self._commands.can_wait_for_slots:
+        # One slot keeps the input's order, and a backlog's item could pass one that had gone back.
+        has_backlog = self._may_prefetch and self._commands.can_wait_for_slots and plan.slots > 1
+        if has_backlog:
             self._commands.slots = plan.slots
         return PrefetchingRunner(
             pool,
