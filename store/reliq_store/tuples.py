@@ -19,7 +19,7 @@ def many(kind: type[T], rows: Iterable[Iterable[object]]) -> list[T]:
 if TYPE_CHECKING:
     from typing import NamedTuple as NamedTuple
 else:
-    from _collections import _tuplegetter  # `property(itemgetter(n))` takes twice as long to read.
+    from collections import _tuplegetter  # `property(itemgetter(n))` takes twice as long to read.
 
     _new = tuple.__new__
 
@@ -30,6 +30,8 @@ else:
     class NamedTuple(tuple, metaclass=_WithoutDict):
         def __init_subclass__(cls):
             super().__init_subclass__()
+            if cls.__base__ is not NamedTuple:  # It only adds methods to another's fields.
+                return
             cls._fields = cls.__match_args__ = fields = tuple(cls.__annotations__)
             cls._field_defaults = {name: vars(cls)[name] for name in fields if name in vars(cls)}
             cls._required = len(fields) - len(cls._field_defaults)

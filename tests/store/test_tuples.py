@@ -48,6 +48,16 @@ def test_it_has_the_standard_methods():
         assert (type(same), same) == (Ours, ours)
 
 
+def test_a_subclass_keeps_the_fields():
+    class Summed(Ours):
+        scale: int = 10
+
+        def total(self):
+            return self.scale * (self.a + self.b + self.c)
+
+    assert (Summed._fields, Summed(1, b=2)._replace(c=4).total()) == (Ours._fields, 70)
+
+
 def test_it_refuses_what_is_not_a_field_and_any_change():
     with pytest.raises(TypeError):
         Ours._make([1, 2])
