@@ -1,3 +1,3 @@
 """The reliq command: everything that faces a process."""
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"

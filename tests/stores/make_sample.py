@@ -1,4 +1,4 @@
-"""Makes the sample store and export of the current format.
+"""Makes the samples of the current format: a SQLite store, an export and PostgreSQL's rows.
 
     PYTHONPATH=tests python -m stores.make_sample
 
@@ -6,7 +6,9 @@ Run it once for each new format. The samples of released formats are never made 
 """
 
 import os
+import re
 import sqlite3
+import subprocess
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
@@ -16,12 +18,14 @@ from reliq_store.admin.transfer.backup import backup
 from reliq_store.admin.transfer.exporting import export_to
 from reliq_store.features.alerts.tallies import Tally
 from reliq_store.features.calls import foreground, maps, retries
+from reliq_store.features.schedules import admin as schedule_admin
 from reliq_store.features.steps import checkpoints, step_rows, waiting
+from reliq_store.features.steps.additions import Additions
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.features.steps.model import ScriptRow
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.transactions import sessions, staging
-from reliq_store.model.fingerprints import Fingerprint, of_arguments
+from reliq_store.model.fingerprints import FileState, Fingerprint, of_arguments
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.rows import DIGESTS_IN_USE, StoredCommand
 from reliq_store.model.text import to_json
@@ -32,6 +36,8 @@ from reliq_store.queue.receipts import Target
 from reliq_store.queue.settle import settle
 from reliq_store.storage.backend import FORMAT
 from stores.past_work import add_past_work
+from support.contents import imported
+from support.postgres import Cluster
 from support.rig import holder_of, run_schedule
 
 EVERY_BYTE = bytes(range(256))
@@ -53,6 +59,8 @@ def fill(store):
     _steps(store)
     _live_output(store)
     _repairs(store)
+    _remembered_work(store)
+    _moved_job(store)
     add_past_work(store, COMMAND)
     _digests(store)
     _outbox(store)
@@ -208,6 +216,44 @@ def _repairs(store):
     store._database.write(record)
 
 
+def _remembered_work(store):
+    """A script with saved variables, a step that fed a CI job, and a map as a step."""
+    database, lease = store._database, 36000 * 86400.0
+    command = COMMAND._replace(variables="/saved/variables-1", stdin="/saved/stdin-1")
+    work = Fingerprint(of_arguments([b"release"]), host="sample-host", folder="/")
+    envelope = make_envelope(retries.KEPT_QUEUE, command=command)
+    request = retries.RetryRequest(holder_of(database, 7, lease), envelope, b"", True, "release")
+    database.write(retries.start, request._replace(work=work, keep_for=int(lease * 10**6)))
+    script = database.read(retries.find, "release")
+    place = Place(Target(script.id, script.token))
+    tag = checkpoints.start(database, StepRequest(place, "tag", work=work, undo=command)).step
+    additions = Additions({"GITHUB_OUTPUT": "tag=v1\n"})
+    ending = Ending(stdout=b"***", is_masked=True, additions=additions)
+    database.write(checkpoints.finish, place, tag, ending)
+    step = checkpoints.start(database, StepRequest(place, "upload", kind="map")).step
+    upload = maps.MapRequest(holder_of(database, 8, lease), ["put", "{}"], {}, step.uid, step=step)
+    database.write(maps.start, upload)
+    item = Fingerprint(files=[FileState("a.tgz", 3, 10**18)])
+    database.write(maps.add, upload, [b"a.tgz"], ["a"], [item])
+
+
+def _moved_job(store):
+    """A schedule that was imported from a crontab and renamed, and a run that was unusual."""
+    pings = {"ping_start": "https://example.com/start", "ping_fail": "https://example.com/fail"}
+    store.set_schedule("dump-1a2b", "@daily", tz="UTC", queue="reports", **pings)
+    store.pause_schedule("dump-1a2b")
+
+    def record(change):
+        schedule_admin.rename(change, "dump-1a2b", "dump")
+        change.sql.run(
+            "UPDATE reliq_schedules SET imported_variables = ? WHERE name = 'dump'", ('["LANG"]',)
+        )
+        change.sql.run("UPDATE reliq_runs SET is_unusual = 1 WHERE job = 'sync ☃' AND number = 1")
+        change.sql.run("UPDATE reliq_jobs SET is_told = 1 WHERE name = 'sync ☃'")
+
+    store._database.write(record)
+
+
 def _digests(store):
     def record(change):
         deaths = Tally(2, {"exit:7": 2}, "sample-host", "refused").to_json()
@@ -234,6 +280,17 @@ def add_users_table(store):
     database.write(lambda change: change.sql.run("CREATE TABLE orders (n BIGINT, note TEXT)"))
 
 
+def _postgres_rows(export):
+    """The statements that fill an empty PostgreSQL store with what importing the export does."""
+    with Cluster() as cluster:
+        imported(cluster.url, export)
+        options = ["--data-only", "--column-inserts", "--rows-per-insert=1000", cluster.url]
+        dump = subprocess.check_output([cluster.programs / "pg_dump", *options]).decode()
+    # Without pg_dump's comments, settings and schema, they fit any server and schema.
+    dump = re.sub(r"(?m)^(--.*|SET .*|\\.*|SELECT pg_catalog.set_config.*|)\n", "", dump)
+    return dump.replace("public.reliq_", "reliq_")
+
+
 def main():
     name = Path(__file__).resolve().with_name(f"format-{FORMAT}")
     os.chdir("/")  # Handlers remember the folder that they were set in.
@@ -241,10 +298,15 @@ def main():
         store._database.actor = "user@sample-host:1"
         add_users_table(store)
         fill(store)
+        # Otherwise this machine alone would see that their process has gone.
+        elsewhere = "UPDATE reliq_holders SET host = 'sample-host', pid = 1, pid_space = 'sample'"
+        store._database.write(lambda change: change.sql.run(elsewhere))
         export_to(store._database, f"{name}.jsonl", lambda *_: None, replace=True)
         backup(store._database, f"{name}.db", lambda *_: None, replace=True)
     with closing(sqlite3.connect(f"{name}.db")) as copy:
         copy.executescript("PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM")
+    rows = _postgres_rows(Path(f"{name}.jsonl").read_bytes())
+    Path(f"{name}.sql").write_text(f"-- A PostgreSQL store's rows, from {name.name}.jsonl.\n{rows}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Each released format must go on opening, whole."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -10,12 +11,13 @@ from reliq_store.admin.doctor.checks import examine
 from reliq_store.admin.transfer.kinds import KINDS
 from reliq_store.model.states import STATES
 from reliq_store.opening import open_database
+from reliq_store.storage.backend import FORMAT
 from stores.make_sample import COMMAND, EVERY_BYTE, ODD_TEXT, add_users_table
 from support.contents import contents, exported, imported, records_of
 from support.samples import WRITTEN_BY_0_2, restore
 
 HERE = Path(__file__).parent
-FORMATS = [1, 2]
+FORMATS = [1, 2, 3]
 
 
 def check_whole(store):
@@ -34,7 +36,7 @@ def check_whole(store):
     assert orders == [(2**62, ODD_TEXT)]
 
 
-@pytest.mark.parametrize("sample", ["format-1", WRITTEN_BY_0_2, "format-2"])
+@pytest.mark.parametrize("sample", ["format-1", WRITTEN_BY_0_2, "format-2", "format-3"])
 def test_the_sample_store_opens_whole(sample, location, request, tmp_path):
     twin_location = str(tmp_path / "imported.db")
     if "://" in location:
@@ -43,7 +45,8 @@ def test_the_sample_store_opens_whole(sample, location, request, tmp_path):
     restore(location, sample)
     with Store.open(location) as store, open_database(twin_location) as twin:
         if "://" in location:
-            assert store._database.backend.migrate(0)  # Unlike a write, it adds nothing to the log.
+            # Unlike a write, it adds nothing to the log.
+            assert bool(store._database.backend.migrate(0)) == (sample != f"format-{FORMAT}")
             add_users_table(store)
         assert contents(store._database) == contents(twin)
         check_whole(store)
@@ -66,6 +69,12 @@ def test_the_sample_of_format_2_keeps_its_schedules_scripts_and_outbox(tmp_path)
         assert [schedule.name for schedule in status.schedules] == ["backup", "report", "sync"]
         assert [script.step for script in status.scripts] == ["await/approvals/v1", "sleep", "pay"]
         assert status.outbox == 2
+
+
+def test_the_newest_sample_has_every_kind_of_record():
+    export = (HERE / f"format-{FORMAT}.jsonl").read_bytes()
+    found = {json.loads(line)["type"] for line in export.splitlines()}
+    assert [kind.name for kind in KINDS if kind.name not in found] == []
 
 
 def test_the_manual_names_every_field_of_the_export():

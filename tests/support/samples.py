@@ -29,7 +29,7 @@ def restore(location, sample="half-done-2"):
     name = sample.partition(",")[0]
     scripts = migrations.scripts("postgres" if "://" in location else "sqlite")
     if "://" in location:
-        tables = scripts[1] + (scripts[2] if name.endswith("2") else [])
+        tables = [each for number in range(1, int(name[-1]) + 1) for each in scripts[number]]
         rows = (SAMPLES / f"{name}.sql").read_bytes().decode()
         outside(location, ";".join(tables), "TRUNCATE reliq_meta, reliq_queues", rows)
     else:
