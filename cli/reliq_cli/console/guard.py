@@ -33,9 +33,8 @@ class Guard:
         application: ASGIApp,
         token: str,
         names: Iterable[str],
-        port: int,
-        is_everywhere: bool,
         *,
+        is_everywhere: bool,
         read_only: bool,
     ) -> None:
         """`names` are this server's. One that listens everywhere also answers to any address."""
@@ -43,7 +42,6 @@ class Guard:
         self._pass = _digest(token)
         self._names = {name.lower() for name in (*names, *_LOOPBACK)}
         self._is_everywhere = is_everywhere
-        self._cookie = f"reliq-console-{port}"  # A browser shares cookies between ports.
         self._read_only = read_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,9 +60,13 @@ class Guard:
         if request.headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             return _refusal(403, "This request came from another site.")
         query = parse_qsl(request.scope["query_string"].decode("latin-1"), errors="surrogateescape")
-        if request.method in _READS and self._admits(_digest(dict(query).get("token", ""))):
-            return self._sign_in(request.scope["path"], query)
-        if not self._admits(request.cookies.get(self._cookie, "")):
+        # A browser shares cookies between ports, and each tunnel has its own.
+        cookie = "reliq-console" + "".join(f"-{port}" for port in re.findall(r":([0-9]+)$", host))
+        has_cookie = self._admits(request.cookies.get(cookie, ""))
+        token = dict(query).get("token") if request.method in _READS else None
+        if token and (has_cookie or self._admits(_digest(token))):
+            return self._sign_in(request.scope["path"], query, cookie)
+        if not has_cookie:
             return _refusal(401, "Open the URL that reliq console printed. It has the token.")
         if self._read_only and request.method not in _READS:
             return _refusal(403, "This console is read-only.")
@@ -79,12 +81,12 @@ class Guard:
     def _admits(self, digest: str) -> bool:
         return hmac.compare_digest(digest.encode(), self._pass.encode())
 
-    def _sign_in(self, path: str, query: list[tuple[str, str]]) -> Response:
+    def _sign_in(self, path: str, query: list[tuple[str, str]], cookie: str) -> Response:
         rest = urlencode([pair for pair in query if pair[0] != "token"], errors="surrogateescape")
         here = "/" + quote(path.lstrip("/"))  # With two slashes it would name another host.
         response = RedirectResponse(f"{here}?{rest}" if rest else here, 303)
         # Not `strict`, under which a link from a chat or a mail would arrive without it.
-        response.set_cookie(self._cookie, self._pass, httponly=True, samesite="lax")
+        response.set_cookie(cookie, self._pass, httponly=True, samesite="lax")
         return response
 
 

@@ -1,5 +1,6 @@
 """Listening, and serving until a signal comes."""
 
+import gc
 import socket
 from ipaddress import ip_address
 from urllib.parse import quote
@@ -15,6 +16,8 @@ from reliq_store.model.errors import ReliqError
 
 _IDLE_CONNECTION_SECONDS = 30
 _LAST_REQUESTS_SECONDS = 5
+# Each page leaves cycles that hold all that it showed. A command collects far less often.
+_OBJECTS_BETWEEN_COLLECTIONS = 2000, 2, 2
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -50,7 +53,8 @@ def serve(
         name = socket.gethostname()
         names.add(name)
     site = Site(location, reliq, read_only=read_only)
-    guard = Guard(routes.application(site), token, names, port, is_everywhere, read_only=read_only)
+    application = routes.application(site)
+    guard = Guard(application, token, names, is_everywhere=is_everywhere, read_only=read_only)
     config = uvicorn.Config(
         guard,
         http="h11",
@@ -66,6 +70,8 @@ def serve(
     )
     lazy.load_ahead()
     site.warm_up()
+    gc.freeze()
+    gc.set_threshold(*_OBJECTS_BETWEEN_COLLECTIONS)
     host = f"[{name}]" if ":" in name else name
     secret = quote(token, safe="", errors="surrogateescape")
     streams.write_lines([f"http://{host}:{port}/?token={secret}"])

@@ -69,7 +69,12 @@ def test_the_token_becomes_a_cookie_and_leaves_the_url(reliq):
     assert "HttpOnly" in response.headers["set-cookie"]
     assert console.ask("GET", f"//other.example/?{token}").headers["location"] == "/other.example/"
     assert console.ask("POST", f"/act?{token}", Cookie=None).status == 401
-    assert console.ask("GET", "/", Host="localhost:9000").status == 200  # as through a tunnel
+    assert console.ask("GET", "/?token=of+an+earlier+start").headers["location"] == "/"
+
+    tunnel = {"Host": "localhost:9000"}
+    cookie = console.ask("GET", f"/?{token}", Cookie=None, **tunnel).headers["set-cookie"]
+    assert cookie.startswith("reliq-console-9000=")
+    assert console.ask("GET", "/", Cookie=cookie.partition(";")[0], **tunnel).status == 200
 
 
 @pytest.mark.parametrize("address", ["8080", "localhost", ":80", "localhost:70000", "a..b:1"])

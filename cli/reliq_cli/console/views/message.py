@@ -1,5 +1,6 @@
 """One message: what happened to it. Each list is bounded, so that any message opens at once."""
 
+from collections import deque
 from itertools import chain, islice
 
 from reliq_cli.console.views import messages
@@ -116,7 +117,7 @@ def _shown(attempt: Attempt, policy: Policy, hiding: Hiding, for_report: bool) -
 
 def _timeline(database: Database, message_id: int, made: list[Attempt]) -> list[Moment]:
     pages = log.pages(database, log.Filter(message_id, events=_EVENTS))
-    entries = list(chain.from_iterable(pages))[-_MOST_EVENTS:]
+    entries = deque(chain.from_iterable(pages), _MOST_EVENTS)
     moments = [Moment(parse_time(entry.at), entry=entry) for entry in entries]
     moments += [Moment(attempt.row.started_at, attempt) for attempt in reversed(made)]
     return sorted(moments, key=lambda moment: moment.at)[::-1]
