@@ -32,6 +32,8 @@ PAGES = (
     "/jobs",
     "/job?name=job-0",
     "/confirm/replay?queue=work",
+    "/confirm/replay?error=order+1:+could+not+connect+to+the+server",
+    "/confirm/replay?grep=nowhere",
 )
 # Each with the seconds between its refreshes, as in the templates.
 TABS = (

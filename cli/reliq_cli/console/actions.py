@@ -4,7 +4,7 @@ They call the operations that the commands call, and leave all running to the wo
 """
 
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -29,6 +29,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches, note
 
 MOST_MESSAGES = 50_000
 _SEARCH_SECONDS = 5
+_GLANCE_SECONDS = 0.25  # for a search of text, until a person asks for the longer one
 _SAMPLE = 3
 _CHANGED = "it has changed since the page was drawn"
 
@@ -55,7 +56,8 @@ class Plan:
     do: Callable[[Database, Query, Outcome], None]  # it is given the form
     size: int = 1
     sample: list[messages.Row] = field(default_factory=list)
-    warning: str | None = None
+    warnings: Sequence[str] = ()
+    further: str | None = None  # the page that searches for longer
     spent_step: str | None = None
 
     def command(self, reliq: str, form: Query) -> str:
@@ -73,21 +75,18 @@ _ON_MESSAGES = {
 
 
 def _plan_on_messages(database: Database, action: str, query: Query) -> Plan:
-    query.refuse_others(*FILTERS, "id", "version")
+    query.refuse_others(*FILTERS, "id", "version", "search")
     selector = query.selector()
     if action == "replay":
         selector = batching.replay_selector(selector)
     elif action != "move":
         selector = batching.cancel_selector(selector)
-    matches, stopped_at = browsing.survey(database, selector, MOST_MESSAGES, None, _SEARCH_SECONDS)
-    back, subject, warning = query.at("/messages"), None, None
-    if stopped_at:
-        warning = f"Ids below {stopped_at} were not searched. The command takes every match."
-    elif not matches and selector.without_callers:
-        warning = "What retry and map left is replayed only one by one, or by calling them again."
-    elif selector.states and not query.get("state"):
-        warning = f"With no state chosen, this means those that are {', '.join(selector.states)}."
-    spent_step = None
+    reads_text = selector.error or selector.grep or selector.body_grep or selector.headers
+    is_glance = reads_text and not query.get("search")
+    seconds = _GLANCE_SECONDS if is_glance else _SEARCH_SECONDS
+    matches, stopped_at = found = browsing.survey(database, selector, MOST_MESSAGES, None, seconds)
+    has_further = is_glance and stopped_at and len(matches) < MOST_MESSAGES
+    back, subject, spent_step = query.only(FILTERS).at("/messages"), None, None
     if len(selector.ids) == 1:
         message = database.read(Snapshot.message, selector.ids[0])
         back, subject = f"/messages/{message.id}", f"message {message.id}"
@@ -121,9 +120,24 @@ def _plan_on_messages(database: Database, action: str, query: Query) -> Plan:
         do,
         len(matches),
         messages.rows(database, sample, database.read(browsing.errors_of, sample)),
-        warning,
+        list(_left_out(database, query, selector, found)),
+        query.but(search="longer").at(f"/confirm/{action}") if has_further else None,
         spent_step,
     )
+
+
+def _left_out(
+    database: Database, query: Query, selector: Selector, found: browsing.Survey
+) -> Iterator[str]:
+    """What a person may have meant, and the plan does not take."""
+    if selector.states and not query.get("state"):
+        yield f"With no state chosen, this means those that are {', '.join(selector.states)}."
+    if found.stopped_at:
+        yield f"Ids below {found.stopped_at} were not searched. The command takes every match."
+    elif selector.without_callers and not found.matches:
+        with_callers = selector._replace(without_callers=False)
+        if browsing.survey(database, with_callers, 1, None, 0).matches:
+            yield "What retry and map left is replayed only one by one, or by calling them again."
 
 
 def _change(
@@ -235,7 +249,7 @@ def _plan_answer(database: Database, action: str, query: Query) -> Plan:
         asked.words,
         f"/messages/{message_id}",
         do,
-        warning=starter and f"{starter} started it, so another person must approve.",
+        warnings=[f"{starter} started it, so another person must approve."] if starter else [],
     )
 
 

@@ -54,6 +54,7 @@ class Plans:
             name = check_name((form.get("name") or "").strip())
             check_note(form.get("note"))
             outcome = self._outcomes[ticket] = Outcome(command=plan.command(self._reliq, form))
+            outcome.error = "it broke off; reliq log shows what was done"
             try:
                 # Its own connection, so that pages are served while it waits to write.
                 with (
@@ -62,8 +63,9 @@ class Plans:
                     on_behalf_of(name),
                 ):
                     plan.do(database, form, outcome)
+                outcome.error = None
             except ReliqError as error:
                 outcome.error = str(error)
                 if isinstance(error, InvalidInput) and not outcome.changed:
-                    del self._outcomes[ticket]
+                    self._outcomes.pop(ticket, None)
                     raise

@@ -7,6 +7,10 @@ from http.client import HTTPConnection
 
 import pytest
 
+from reliq_cli.console import actions
+from reliq_cli.console.plans import Plans
+from reliq_cli.console.queries import Query
+from reliq_store.model import limits
 from support.command import wait_until
 from support.console import Console, kill, words
 
@@ -46,6 +50,35 @@ def test_one_on_many_takes_only_those_that_were_counted_and_are_unchanged(reliq_
     assert store.count(state="cancelled") == 0
 
 
+def test_a_slow_search_of_text_stops_early_and_offers_to_go_on(store, database, monkeypatch):
+    def plan(query):
+        return actions.PLANNERS["replay"](database, "replay", Query.parse(query.encode()))
+
+    kill(store, "mail", ["a"] * 5)
+    monkeypatch.setattr(limits, "BATCH", 2)
+    monkeypatch.setattr(actions, "_GLANCE_SECONDS", 0)
+    monkeypatch.setattr(actions, "_SEARCH_SECONDS", 600)
+
+    first = plan("body-grep=a")
+    longer = plan(first.further.partition("?")[2])
+
+    assert (first.size, longer.size, plan("fault=exit:1").size) == (2, 5, 5)
+    assert "Ids below 4 were not searched" in first.warnings[-1]
+    assert (longer.further, longer.words, longer.back) == (None, first.words, first.back)
+    assert not plan("state=dead&fault=other").warnings
+
+
+def test_an_action_that_breaks_off_is_not_told_as_a_success_or_tried_again(reliq):
+    plans = Plans(reliq.location, "reliq")
+    ticket = plans.keep(actions.Plan("run", "", "", "", "", "/", lambda *_: 1 / 0))
+
+    with pytest.raises(ZeroDivisionError):
+        plans.carry_out(ticket, Query().but(name="ops"))
+    plans.carry_out(ticket, Query().but(name="ops"))
+
+    assert "broke off" in plans.outcome(ticket).error
+
+
 def test_a_form_that_is_sent_again_acts_once(reliq_on_each, console):
     reliq_on_each("schedule", "set", "backup", "0 2 * * *", "--", "true")
     ticket = console.plan("run", schedule="backup")
@@ -82,7 +115,7 @@ def test_an_answer_is_only_for_the_question_that_was_shown(reliq):
     wait_until(lambda: reliq.store.status().questions)
     own, late, early = (console.plan("approve", id=1, step="ask") for _ in range(3))
 
-    assert "another person must approve" in console.act(own, name="author")
+    assert "another person must approve" in console.act(own, name=" Author ")
     assert "Approved message 1" in console.act(early)
     assert "no longer asking" in console.act(late)
     reliq("wait", 1)

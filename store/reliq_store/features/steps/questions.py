@@ -130,7 +130,7 @@ def answer(
     message = change.message(message_id, "FOR UPDATE")
     step = _chosen(change, message, step_name)
     question, who = asking_at(change, step).question, _who(person(), change.actor)
-    if verdict != REJECTED and who == question.starter:
+    if verdict != REJECTED and question.starter and who.casefold() == question.starter.casefold():
         cause = f"{quoted(who)} started message {message.id}, so another person must approve it"
         raise Conflict(cause)
     step = _save(change, step, question._replace(verdict=verdict, by=who, note=change.note))
