@@ -213,3 +213,8 @@ def test_a_refresh_leaves_a_list_and_a_form_alone_and_outlasts_the_server(reliq,
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("button", name="The list has changed").click()
     expect(page.locator("tbody tr")).to_have_count(2)
+
+    expect(page.get_by_role("button", name="This is as of")).to_be_hidden()
+    drawn_long_ago = {"Reliq-Tag": "1", "Reliq-Age": "20"}
+    page.route("**/messages", lambda route: route.fulfill(status=204, headers=drawn_long_ago))
+    expect(page.get_by_role("button", name="This is as of")).to_be_visible()

@@ -141,6 +141,40 @@ def test_a_lock_is_stuck_once_someone_has_waited_long(reliq):
     assert "deploy has 1 waiter, the first for 10m" in words(reliq("report", "-o", "-").out)
 
 
+def test_work_that_nothing_takes_needs_a_person_whatever_the_cause(store, database):
+    def stalled():
+        return [queue.name for queue in overview.read(database, overview.new_activity()).stalled]
+
+    for queue in ("forgotten", "received", "limited"):
+        store.enqueue_many(queue, ["a", "b"])
+    assert stalled() == []
+    store.ack(store.receive("received")[0])
+    store.set_queue("limited", rate="1/d")
+    store.snooze(store.receive("limited")[0], "1h")
+    query = "UPDATE reliq_messages SET due_at = due_at - 3600000000 WHERE state = 'ready'"
+    database.write(lambda change: change.sql.run(query))
+
+    assert stalled() == ["forgotten"]
+
+
+def test_a_crowded_overview_tells_each_cause_once_and_says_what_it_covers(inside, reliq):
+    for number in range(12):
+        reliq.store.set_queue(f"idle-{number}", handler="true")
+        reliq.store.enqueue_many(f"idle-{number}", ["a"])
+        reliq.store.enqueue_many(f"paused-{number}", ["a"])
+        reliq.store.pause(f"paused-{number}")
+        kill(reliq.store, "mail", ["a"], fault=f"cause:{number}")
+    reliq.store.set_queue("calm", retries=1)
+
+    whole = words(inside("report", "-o", "-").out)
+
+    assert "22 things need you" in whole  # the worker, 12 queues, 8 causes, and the other causes
+    assert all(text in whole for text in ("No worker is running", "and 9 more queues"))
+    assert all(f"paused-{n} has had work due" in whole for n in range(12))
+    assert all(f"cause:{n} (nothing" in whole.partition("messages Id")[0] for n in range(12))
+    assert "Nothing needs you in calm" in words(inside("report", "-q", "calm", "-o", "-").out)
+
+
 def test_a_report_has_no_result_and_no_body_unless_asked(reliq_on_each):
     reliq = reliq_on_each
     handler = 'read n _; echo "stdout:$n"; echo "stderr:$n" >&2; exit $n'

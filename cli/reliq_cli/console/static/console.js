@@ -3,6 +3,7 @@
 
 const byId = (id) => document.getElementById(id);
 const PATIENCE_MS = 10_000;
+const OLD_MS = 10_000;
 const HIDDEN_TAB_MS = 30_000;
 const MOST_LOG_LINES = 20_000;
 const interval = 1000 * document.body.dataset.refresh;
@@ -162,6 +163,8 @@ async function refresh() {
   if (byId("stale").textContent !== stale) byId("stale").textContent = stale;
   byId("stale").hidden = !trouble || Boolean(byId("trouble"));
   byId("pulse").textContent = `As of ${clock(readAt)}`;
+  byId("old").textContent = `This is as of ${clock(readAt)}. Read it again now`;
+  byId("old").hidden = Boolean(trouble) || Date.now() - readAt < OLD_MS;
   if (trouble && !document.title.startsWith("Stale")) document.title = `Stale: ${document.title}`;
   if (trouble) tag = "";
   timer = setTimeout(refresh, document.hidden ? HIDDEN_TAB_MS : interval);
@@ -178,7 +181,7 @@ document.addEventListener("visibilitychange", () => {
 });
 
 document.querySelectorAll(".log").forEach(scrollToEnd);
-byId("news").addEventListener("click", () => location.reload());
+for (const id of ["news", "old"]) byId(id).addEventListener("click", () => location.reload());
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input")) return;
   event.preventDefault();

@@ -7,14 +7,17 @@ from reliq_cli.console.views import jobs
 from reliq_store.features.schedules.model import QUEUE_PREFIX
 from reliq_store.model.dates import parse_time
 from reliq_store.model.states import DEAD
+from reliq_store.queue import throttling
 from reliq_store.reports.activity import Activity, Counts
 from reliq_store.reports.status import look
 from reliq_store.reports.status_records import FaultStatus, LockStatus, QueueStatus, Status
 from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.tuples import NamedTuple
 
 _HOURS = 6
 _SPANS = 36
+_SPAN_SECONDS = _HOURS * 3600 / _SPANS
 _MOST_FAULTS = 8
 _MOST_QUEUES = 100
 _STUCK_AFTER = timedelta(minutes=5)
@@ -22,6 +25,7 @@ _BUSY_FOR_SECONDS = 300  # Behind an open breaker, work that is due for less is 
 
 
 class Overview(NamedTuple):
+    patterns: Sequence[str]  # of the queues that it is about; none means all
     status: Status
     now: int
     failing: list[jobs.Job]
@@ -29,9 +33,10 @@ class Overview(NamedTuple):
     deaths: list[FaultStatus]
     other_deaths: int
     retrying: list[FaultStatus]
-    stalled: list[QueueStatus]
+    unserved: list[QueueStatus]  # which any worker would serve, if there were one
+    stalled: list[QueueStatus]  # for any other reason
     stuck: list[LockStatus]
-    lacks_worker: bool  # for its schedules
+    lacks_worker: bool  # for those queues, or for its schedules
     queues: list[QueueStatus]
     activity: dict[str, list[Counts]]
     hours: int = _HOURS
@@ -39,11 +44,11 @@ class Overview(NamedTuple):
     @property
     def troubles(self) -> int:
         things = [*self.status.questions, *self.failing, *self.deaths, *self.stalled, *self.stuck]
-        return len(things) + self.lacks_worker
+        return len(things) + self.lacks_worker + bool(self.other_deaths)
 
 
 def new_activity() -> Activity:
-    return Activity(_HOURS * 3600 / _SPANS, _SPANS - 1)
+    return Activity(_SPAN_SECONDS, _SPANS - 1)
 
 
 def read(database: Database, activity: Activity, patterns: Sequence[str] = ()) -> Overview:
@@ -55,9 +60,13 @@ def read(database: Database, activity: Activity, patterns: Sequence[str] = ()) -
     dead_runs = {queue.name: queue.dead for queue in status.queues if queue.name in told}
     deaths = [fault for fault in deaths if fault.queue not in dead_runs]
     listed = sum(fault.messages for fault in deaths) + sum(dead_runs.values())
-    stalled = sorted(filter(_is_stalled, status.queues), key=lambda queue: -(queue.overdue or 0))
+    counts = database.read(activity.by_queue)
+    stalled = database.read(_stalled, status.queues, counts)
+    unserved = [q for q in stalled if q.unattended and not (q.paused or status.workers)]
+    is_late = any(schedule.state == "late" for schedule in status.schedules)
     busiest = sorted(status.queues, key=lambda q: (-q.dead, -q.running - q.ready - q.scheduled))
     return Overview(
+        patterns=patterns,
         status=status,
         now=parse_time(status.at),
         failing=failing,
@@ -65,21 +74,35 @@ def read(database: Database, activity: Activity, patterns: Sequence[str] = ()) -
         deaths=deaths,
         other_deaths=status.totals[DEAD] - listed,
         retrying=[fault for fault in status.faults if fault.state != DEAD],
-        stalled=stalled,
+        unserved=unserved,
+        stalled=[q for q in stalled if not unserved or q.paused or not q.unattended],
         stuck=[
             lock
             for lock in status.locks
             if any(status.at - waiter.since > _STUCK_AFTER for waiter in lock.waiters)
         ],
-        lacks_worker=not status.workers and any(s.state == "late" for s in status.schedules),
+        lacks_worker=bool(unserved) or (is_late and not status.workers),
         queues=sorted(busiest[:_MOST_QUEUES], key=lambda queue: queue.name),
-        activity=database.read(activity.by_queue),
+        activity=counts,
     )
 
 
-def _is_stalled(queue: QueueStatus) -> bool:
+def _stalled(
+    view: Snapshot, queues: list[QueueStatus], counts: dict[str, list[Counts]]
+) -> list[QueueStatus]:
+    """The longest overdue comes first."""
+    found = [queue for queue in queues if _is_stalled(view, queue, counts.get(queue.name, []))]
+    return sorted(found, key=lambda queue: -(queue.overdue or 0))
+
+
+def _is_stalled(view: Snapshot, queue: QueueStatus, counts: list[Counts]) -> bool:
     if queue.overdue is None:
         return False
     if queue.paused:
         return queue.paused_until is None
-    return queue.unattended or (bool(queue.open_breakers) and queue.overdue > _BUSY_FOR_SECONDS)
+    if queue.unattended or (queue.open_breakers and queue.overdue > _BUSY_FOR_SECONDS):
+        return True
+    # Whatever the cause: it has no handler, its receiver has stopped, or it needs another host.
+    if queue.overdue < _SPAN_SECONDS or queue.running or queue.held or any(map(any, counts[-2:])):
+        return False
+    return throttling.allowance(view, queue.name, 1)[1] is None
