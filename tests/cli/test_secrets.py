@@ -1,6 +1,7 @@
 """Secrets are planted everywhere, and then looked for in all that is stored or sent."""
 
 import re
+import shutil
 
 import pytest
 
@@ -127,12 +128,17 @@ def test_a_skip_never_gives_a_masked_stdout_as_its_result(reliq, call):
     assert (shown.out, "in place of a secret" in shown.err) == ("***\n", True)
 
 
-def test_nor_does_a_skipped_step(reliq):
+def test_a_skipped_step_gives_its_exact_result_or_none(reliq):
     script = 'token=$(reliq step t -- printenv API_TOKEN) && echo "$token" >> seen; false'
-    words = ("retry", "--retries", 1, "--interval", 0, "--", "sh", "-c", script)
-    failed = reliq(*words, env=ENV | {"CI": "true"}, status=1)
-    assert (reliq.folder / "seen").read_text() == "SEKRETvariable\n"
-    assert "--from-step" in failed.err
+    words = ("retry", "--name", "n", "--retries", 1, "--interval", 0, "--", "sh", "-c", script)
+    (temporary := reliq.folder / "runner").mkdir()
+    env = ENV | {"CI": "true", "TMPDIR": str(temporary)}
+    reliq(*words, env=env, status=1)
+    assert planted_in(reliq("export", "-").stdout) == set()
+    shutil.rmtree(temporary)
+    temporary.mkdir()
+    assert "the same call with --from-step t" in reliq(*words, env=env, status=1).err
+    assert (reliq.folder / "seen").read_text() == "SEKRETvariable\n" * 2
 
 
 def test_the_stdout_of_a_schedule_is_a_log(reliq):

@@ -59,16 +59,25 @@ class Copies:
             _append(self._files[name], data)
 
     def to_keep(self, mask: Callable[[bytes], bytes] | None) -> Additions | None:
-        """Without `mask`, none of it may be kept."""
+        """Without `mask`, the store may have none of it."""
         added = {name: data for name, data in self._added.items() if data}
-        for name, data in added.items():
-            if mask is None:
-                return Additions(flaw=f"what it added to {name} was not kept, for --no-output")
-            if len(data) > _MOST_BYTES:
-                return Additions(flaw=f"what it added to {name} was over 1 MiB")
-            if mask(data) != data or any(_named_as_secrets(os.fsdecode(data))):
-                return Additions(flaw=f"what it added to {name} held a secret, and was not kept")
-        return Additions({n: os.fsdecode(data) for n, data in added.items()}) if added else None
+        flaws = (
+            f"what it added to {name} {flaw}"
+            for name, data in added.items()
+            if (flaw := _flaw_of(data, mask))
+        )
+        texts = {name: os.fsdecode(data) for name, data in added.items()}
+        return Additions(texts, next(flaws, None)) if added else None
+
+
+def _flaw_of(data: bytes, mask: Callable[[bytes], bytes] | None) -> str | None:
+    if mask is None:
+        return "was not kept, for --no-output"
+    if len(data) > _MOST_BYTES:
+        return "was over 1 MiB"
+    if mask(data) != data or any(_named_as_secrets(os.fsdecode(data))):
+        return "held a secret, and was not kept"
+    return None
 
 
 def write_again(kept: Additions, files: Mapping[str, str], what: str, remedy: str) -> None:

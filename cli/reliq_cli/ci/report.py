@@ -104,7 +104,7 @@ class Report:
         self._started_at, self._masking = time.monotonic(), Masking(spawn.env, spawn.argv)
         # No quotation is worth a command's terminal, where a person can see its output anyway.
         if spawn.output == spawning.INHERIT and not (os.isatty(1) or os.isatty(2)):
-            spawn = spawn._replace(output=spawning.MERGE_AND_SHOW) if self._keeps_output else spawn
+            spawn = spawn._replace(output=spawning.MERGE_AND_SHOW)
         given = {name for name, value in spawn.env.items() if value != os.environ.get(name)}
         copies = {name: path for name, path in self._copies.env.items() if name not in given}
         return spawn._replace(env={**spawn.env, **copies})
@@ -139,9 +139,11 @@ class Report:
         if self._junit:
             self._junit.add(case, number)
 
-    def note_map(self, *, has_run: bool) -> None:
+    def note_map(self, *, has_run: bool, is_empty: bool) -> None:
         """At its end. It is its own one attempt, unless it skipped every item."""
         self._own = self._own.after(time.monotonic() - self._started_at, None, int(has_run))
+        if is_empty and self._junit:
+            self._junit.add(self._own._replace(attempts=0, why_skipped="no items"))
 
     def collect_additions(self) -> None:
         """For work that is remembered."""
@@ -188,7 +190,7 @@ class Report:
         has_items = bool(self._junit and self._junit.counts)
         for case in journal.read(inner) if inner else ():
             self._add(case)
-            if self._junit and case.kind == "step" and not has_items:
+            if self._junit and case.kind != "command" and not has_items:
                 self._junit.add(case)
         is_explained = own.failures and self._summary.counts[own.result]  # by a step or an item
         if own.kind == "step" or (not is_explained and (own.failures or self._enclosing)):

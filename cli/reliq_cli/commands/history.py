@@ -16,7 +16,7 @@ class HistoryCall(ListOptions):
         "GLOB", "Only the jobs that match. For --runs, one name.", lambda t: check_name(t, "job")
     )
     flaky = switch("--flaky", "Only jobs that have passed on a retry, with their commonest errors.")
-    runs = switch("--runs", "Show that job's runs, newest first.")
+    runs = switch("--runs", "Show that job's runs, and what changed before a failure.")
     forget = switch("--forget", "Delete the history of the jobs that match, and print their names.")
     note = NOTE
 

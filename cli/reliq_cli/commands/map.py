@@ -196,7 +196,7 @@ def _as_step(call: MapCall, items: Items, settings: Settings, jobs: Iterator[Job
             assume_same=call.assume_same,
             has_at_most_once_items=policy.delivery == AT_MOST_ONCE,
         )
-        step, _, remark, _ = checkpoints.start(database, wanted)
+        step, _, remark, *_ = checkpoints.start(database, wanted)
         if remark:
             say(remark)
         request = request._replace(name=step.uid, work=work, step=step)
@@ -274,7 +274,8 @@ def _run(
             worker.run(told.add if told else None)
             if report:
                 tally = worker.tally
-                report.note_map(has_run=tally.skipped < tally.read or not tally.read)
+                is_empty = not tally.read
+                report.note_map(has_run=tally.skipped < tally.read or is_empty, is_empty=is_empty)
             notices, changes = told.write(database, request) if told else ([], [])
         finally:
             _end(database, request, worker, started)
@@ -313,6 +314,8 @@ def _end(
                 has_run=worker.tally.done > 0,
             )
             database.write(conclude)
+            if request.step and (fault := worker.tally.retried_fault):
+                database.write(checkpoints.note_retry, request.step, fault)
         while database.write(callers.end, request.holder.token, "its map ended before it did"):
             pass
         if request.name is not None:  # There may be no worker to do it.

@@ -18,15 +18,19 @@ from reliq_store.model.errors import STORE_TROUBLE, Conflict, InvalidInput, Reli
 from reliq_store.model.text import quoted
 from reliq_store.queue.receipts import parse_receipt
 from reliq_store.storage.database import Database
+from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
+    import shlex
     import signal
 
     from reliq_cli.ci import report as reporting
-    from reliq_store.features.steps import additions, revisits
+    from reliq_cli.ci import withheld
+    from reliq_store.features.steps import revisits
     from reliq_store.queue import lingering
 
 _LOOK_SECONDS = 0.5
+_MASKED_ANNOUNCEMENT = rb"(?m)^[ \t]*::add-mask::\*\*\*\r?(?:\n|\Z)"
 
 
 def current_place() -> Place | None:
@@ -68,20 +72,28 @@ def await_death(database: Database, place: Place) -> None:
                 signal.raise_signal(signal.SIGKILL)  # It had left the script's process group.
 
 
-def write_again(database: Database, report: "reporting.Report", step: StepRow) -> None:
-    """What it added to the files of its CI job when it ran."""
-    kept = database.read(additions.of_step, step)
-    report.write_again(kept, f"step {quoted(step.name)}", revisits.starting_from(step))
-
-
-def skip(reached: Reached, *, needs_output: bool) -> int:
-    name = quoted(reached.step.name)
-    if needs_output and (reached.step.is_cut or reached.step.is_masked):
-        flaw = "was not kept whole" if reached.step.is_cut else "was kept with a secret masked"
-        raise ReliqError(
-            f"step {name} is done, but its output {flaw}",
-            remedy=revisits.starting_from(reached.step),
-        )
-    streams.say("; ".join(filter(None, [f"step {name} is already done; skipped", reached.remark])))
-    streams.write_bytes(reached.stdout or b"")
+def skip(
+    database: Database, reached: Reached, report: "reporting.Report | None", *, needs_output: bool
+) -> int:
+    """Gives the script, and the job around it, what the step gave them when it ran."""
+    step, stdout, result = reached.step, reached.stdout or b"", None
+    what = f"step {quoted(step.name)}"
+    if kept := reached.additions:
+        remedy = database.read(_how_to_run_again, step)
+        kept, result = withheld.give_again(kept, database.location, what, remedy)
+        if report:
+            report.write_again(kept, what, remedy)
+        stdout = stdout if needs_output else re.sub(_MASKED_ANNOUNCEMENT, b"", stdout)
+    if needs_output and (step.is_cut or (step.is_masked and result is None)):
+        flaw = "was not kept whole" if step.is_cut else "was kept with a secret masked"
+        remedy = database.read(_how_to_run_again, step)
+        raise ReliqError(f"{what} is done, but its output {flaw}", remedy=remedy)
+    streams.say("; ".join(filter(None, [f"{what} is already done; skipped", reached.remark])))
+    streams.write_bytes(result if needs_output and result else stdout)
     return 0
+
+
+def _how_to_run_again(view: Snapshot, step: StepRow) -> str:
+    if (view.message(step.message_id).name or "").startswith("retry "):
+        return f"the same call with --from-step {shlex.quote(step.name)} runs it again"
+    return revisits.starting_from(step)

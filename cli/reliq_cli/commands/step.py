@@ -5,7 +5,7 @@ import os
 from reliq_cli.arguments.declarations import Option, OptionGroup, argument, command, option, switch
 from reliq_cli.arguments.options import ASSUME_SAME, CMD, INPUT
 from reliq_cli.commands.attempting import StdoutOptions
-from reliq_cli.commands.scripts import open_script, skip, write_again
+from reliq_cli.commands.scripts import open_script, skip
 from reliq_cli.commands.storing import MaskOption, WorkerEnvOption, for_later
 from reliq_cli.output.streams import say
 from reliq_cli.process import environment, fingerprinting
@@ -108,9 +108,7 @@ def step(call: StepCall) -> int:
 
         def go_on() -> int:
             if reached.stdout is not None:
-                if report:
-                    write_again(database, report, reached.step)
-                return skip(reached, needs_output=needs_output)
+                return skip(database, reached, report, needs_output=needs_output)
             if report:
                 report.collect_additions()
             keeps = not call.no_output

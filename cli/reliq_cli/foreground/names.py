@@ -22,6 +22,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.storage.waiter import Waiter
 
 with lazy.imports():
+    from reliq_cli.ci import withheld
     from reliq_store.features.steps import additions
 
 
@@ -65,7 +66,9 @@ def share_success(
         raise Conflict(cause, remedy="--fresh runs this command, or choose another name")
     if foreground.report:
         added = database.read(additions.of_last_attempt, message.id)
-        foreground.report.write_again(added, name, "--from-step or --fresh runs it again")
+        remedy = "--from-step or --fresh runs it again"
+        added, _ = withheld.give_again(added, database.location, name, remedy)
+        foreground.report.write_again(added, name, remedy)
     has_inputs = request.work and request.work.inputs
     unchecked = None if has_inputs else database.read(remembered.unchecked_inputs, message)
     done = f"{name} is already done, as message {message.id} in {database.backend.name}"

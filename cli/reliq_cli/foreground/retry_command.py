@@ -64,6 +64,8 @@ def next_attempt(view: Snapshot, message_id: int) -> str | None:
 
 def at_failed_step(database: Database, message: MessageRow) -> str:
     with suppress(*STORE_TROUBLE):
-        if (position := database.read(steps.position_of, message)) and position.has_failed:
-            return f" at step {quoted(position.step)}"
+        at = database.read(steps.position_of, message)
+        # One that failed in an earlier attempt may not have been reached in this one.
+        if at and at.has_failed and (at.attempt == message.attempts or at.is_spent):
+            return f" at step {quoted(at.step)}"
     return ""

@@ -32,6 +32,7 @@ from reliq_store.storage.waiter import Waiter
 
 with lazy.imports():
     from reliq_cli.ci import report as reporting
+    from reliq_cli.ci import withheld
     from reliq_cli.foreground import kept_input, names, readings
     from reliq_cli.output import job_changes
     from reliq_cli.process import enclosing
@@ -40,6 +41,7 @@ with lazy.imports():
     from reliq_store.features.history import failures
     from reliq_store.features.locks import tickets, watch
     from reliq_store.features.steps import additions
+    from reliq_store.features.variables import needs
     from reliq_store.model import fingerprints
 
 _TIMED_OUT = 124
@@ -257,7 +259,10 @@ class RetryLoop:
         saved = kept_input.save(self._database, claim, stdin) if has_input else None
         reading = self._reading(outcome) if request.name is not None else None
         is_success = outcome.kind == outcomes.SUCCEEDED
-        added = foreground.report.additions() if foreground.report and is_success else None
+        added = None
+        if foreground.report and foreground.last and is_success and request.name is not None:
+            save = partial(needs.save, self._database)
+            added = withheld.set_aside(foreground.report.additions(), foreground.last, save)
         in_doubt: list[Progress] = []
 
         def write(outcome: Outcome) -> Commit[Progress]:

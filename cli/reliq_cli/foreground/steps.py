@@ -27,6 +27,8 @@ from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_cli.ci import report as reporting
+    from reliq_cli.ci import withheld
+    from reliq_store.features.variables import needs
     from reliq_store.storage import waiter
 
 # A step outlives its failed script, which was its reader, by half a second. If it succeeds
@@ -56,7 +58,7 @@ class StepRun(NamedTuple):
                 delay = retry.jittered_delay(self.policy, failures + 1, os.urandom(1)[0] / 255)
                 failure = f"step {quoted(step.name)} failed with {ran.ended.fault}"
                 streams.say(f"{failure}; retrying in {roughly(delay)}")
-                step = self.database.write(checkpoints.next_run, self.place, step)
+                step = self.database.write(checkpoints.next_run, self.place, step, ran.ended.fault)
                 self._pause(foreground, delay)
                 if foreground.signal:
                     return 128 + foreground.signal
@@ -97,7 +99,13 @@ class StepRun(NamedTuple):
             ending = Ending(ending.state, ending.fault, has_started=ending.has_started)
         if ending.state == "done":
             ending = ending._replace(stdin=readings.taken(foreground.stdin))
-            ending = ending._replace(additions=self.report.additions() if self.report else None)
+            added = self.report.additions() if self.report else None
+            is_result = ending.is_masked and foreground.stdout.is_result and not ending.is_cut
+            if added or is_result or ran.ended.announced:
+                save = partial(needs.save, self.database)
+                result = ran.ended.stdout if is_result else None
+                added = withheld.set_aside(added, ran.ended, save, result)
+            ending = ending._replace(additions=added)
         foreground.record(
             lambda: self.database.write(checkpoints.finish, self.place, step, ending),
             f"step {quoted(step.name)} ran ({ran.ended.fault or 'succeeded'})",

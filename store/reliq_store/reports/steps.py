@@ -48,6 +48,7 @@ class Position(NamedTuple):
     wake_at: int | None
     answer: str | None  # the words after `reliq` that would end its await
     is_spent: bool  # it is at-most-once, and has had its one start
+    attempt: int  # in which it last started
 
     @property
     def has_failed(self) -> bool:
@@ -100,7 +101,8 @@ def position_of(view: Snapshot, message: MessageRow) -> Position | None:
         )
         is_spent = bool(step.at_most_once and step.runs)
         return Position(
-            message.id, message.queue, message.state, step.name, state, wake_at, answer, is_spent
+            *(message.id, message.queue, message.state, step.name, state, wake_at, answer),
+            *(is_spent, step.attempt),
         )
     return None
 

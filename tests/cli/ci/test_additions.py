@@ -1,6 +1,7 @@
 """Work that is skipped writes again what it added to GITHUB_OUTPUT, GITHUB_ENV and GITHUB_PATH."""
 
 import json
+import shutil
 
 import pytest
 
@@ -121,6 +122,47 @@ def test_what_cant_be_kept_is_passed_on_once_and_then_refused(github, options, s
     assert f"GITHUB_ENV {why}" in said
     assert "--from-step login" in said
     assert not any(b"hunter2" in path.read_bytes() for path in files)
+
+
+@pytest.mark.parametrize(
+    ("login", "stream"),
+    [
+        ("step login -- ./login", 1),
+        ("step login --no-output -- ./login", 2),
+        ("map --step login ./login ::: x", 1),
+        ("retry --name in ./login", 2),
+    ],
+)
+def test_a_skip_announces_its_secret_again_or_is_refused(github, login, stream):
+    reliq = github.reliq
+    (reliq.folder / "token").write_text("hunter2-told")
+    reliq.script("login", f'echo ran >> runs; echo "::add-mask::$(cat token)" >&{stream}')
+    reliq.script("job", f'reliq {login} || exit; echo "denied $(cat token)" >&2; exit 9')
+    call = "reliq retry --name job --retries 1 --interval 0 --label job --junit j.xml ./job"
+    done = github.run(call, status=9)
+    assert (done.out + done.err).count("::add-mask::hunter2-told\n") == 2
+    assert "denied ***" in (report := (reliq.folder / "j.xml").read_text())
+    assert "hunter2" not in report + done.summary + str(done.notes) + reliq("export").out
+    shutil.rmtree(reliq.folder / "runner-0")
+    refused = github.run(CALL, status=4)
+    assert "that it announced with ::add-mask:: is not here" in refused.err
+    assert "hunter2" not in refused.out + refused.err
+    assert (reliq.folder / "runs").read_text() == "ran\n"
+
+
+def test_a_step_that_adds_a_secret_lets_its_call_go_on_but_no_other(github_on_each, flaky):
+    github, env = github_on_each, {"API_TOKEN": "hunter2-token"}
+    github.reliq.script("login", 'echo "session=$API_TOKEN" >> "$GITHUB_OUTPUT"')
+    github.reliq.script("job", "set -e; reliq step login -- ./login; reliq step use -- ./flaky $1")
+    done = github.run("reliq retry --interval 0 ./job a", env=env)
+    assert done.files["OUTPUT"] == b"session=hunter2-token\n" * 2
+    assert [path for path in github.reliq.folder.glob("runner-0/reliq-*/[0-9a-f]*")] == []
+
+    github.run(f"{CALL} b", env=env, status=7)
+    refused = github.run(f"{CALL} b", env=env, status=4).err
+    assert "the same call with --from-step login" in refused
+    assert "at step 'use'" not in refused
+    github.run(f"{CALL} b".replace("./job", "--from-step login ./job"), env=env)
 
 
 def test_the_key_of_a_cache_is_no_secret(github):

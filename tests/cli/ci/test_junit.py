@@ -121,3 +121,19 @@ def test_a_bad_path_is_refused_before_anything_runs(inside, tmp_path, words):
 def test_a_file_that_cant_be_written_at_the_end_is_no_success(reliq):
     done = reliq.shell("mkdir out; reliq retry --junit out/r.xml rmdir out", status=1)
     assert "can't make 'out/r.xml'" in done.err
+
+
+@pytest.mark.parametrize("inner", ["step s {} -- ./flaky a", "map --step s {} ./flaky ::: a"])
+def test_a_retry_inside_a_step_is_flaky_here_and_in_history(reliq, flaky, inner):
+    reliq.script("job", "reliq " + inner.format("--retries 1 --interval 0"))
+    reliq("retry", "--label", "unit", "--junit", "j.xml", "./job")
+    assert (reliq.folder / "j.xml").read_text().count("<flakyFailure") == 1
+    (job,) = reliq.json("history", "--flaky")
+    assert job["errors"] == [{"error": "exit:7: in step s", "count": 1}]
+
+
+def test_a_map_of_no_items_is_no_pass_and_a_secret_item_is_not_named(reliq):
+    reliq("map", "--junit", "j.xml", "false", input="")
+    assert '<skipped message="no items"' in (reliq.folder / "j.xml").read_text()
+    failed = reliq("map", "false", input="hunter2-x\n", env={"API_TOKEN": "hunter2-x"}, status=1)
+    assert "failed: '***'" in failed.err

@@ -49,7 +49,7 @@ def test_a_call_that_gives_up_says_what_has_changed(reliq_on_each, hook, verb):
     reliq(*call, input="x\n")
     reliq.script("job", "echo 'no route to 10.1.2.3' >&2; exit 3")
     said = reliq(*call, input="x\n", status=None, env={"PATH": f"{reliq.bin}:/bin:/new"}).err
-    assert "since the last success:\nreliq:   script    its contents have changed\n" in said
+    assert "since the last success:\nreliq:   script    it has other contents\n" in said
     assert "/new\n" in said
     failure, success = reliq.json("history", "sync", "--runs")
     assert (failure["outcome"], success["outcome"]) == ("failed", "succeeded")
@@ -58,7 +58,7 @@ def test_a_call_that_gives_up_says_what_has_changed(reliq_on_each, hook, verb):
     assert [change["what"] for change in failure["since_last_success"]][:2] == ["script", "PATH"]
     if "--no-auto-retry" not in verb:
         (request,) = hook.requests
-        assert "- script: its contents have changed" in json.loads(request.body)["message"]
+        assert "- script: it has other contents" in json.loads(request.body)["message"]
 
 
 @pytest.mark.parametrize("verb", ["retry", "run", "map"])
@@ -152,7 +152,7 @@ def test_inspect_has_usage_and_what_differs_for_a_schedule(reliq):
     changes = {each["what"]: each for each in reliq.json("inspect", second)["since_last_success"]}
     assert changes.keys() - {"duration"} == {"script", "memory"}
     assert changes["memory"]["before"] == attempt["peak_memory"]
-    assert "Since the last success\n  script    its contents" in reliq("inspect", second).out
+    assert "Since the last success\n  script    it has other" in reliq("inspect", second).out
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does a command inherit a peak")

@@ -98,14 +98,14 @@ def test_a_failure_is_compared_with_the_success_before_it(rig):
     assert {change.what: str(change) for change in rest} == {
         "folder": "was /a, now /b",
         "commit": "was none, now cccccccccc",
-        "script": "its contents have changed",
+        "script": "it has other contents",
         "PATH": "lost /x; gained /y",
         "duration": "was 1m, now 2s",
         "memory": "was 40 MiB, now 900 MiB",
     }
     rig.enqueue_command("work", label="job")
     waiting = attempt(rig, 2, "exit:1", surroundings=other.replace("/bin:/y", "/y:/bin"))
-    assert "another order: /y:/bin" in str(*changes(rig, waiting))
+    assert "/y now comes before /bin" in str(*changes(rig, waiting))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
+from reliq_cli.process.masking import Masking
 from reliq_store.model.fingerprints import Fingerprint
+from reliq_store.model.outcomes import FAILED, Outcome
 from reliq_store.model.text import quoted
 
 _OVERHEAD_BYTES = 64  # of an item in memory
@@ -34,7 +36,8 @@ class Job:
     @property
     def shown(self) -> str:
         more = f" and {len(self.items) - 1:,} more" if len(self.items) > 1 else ""
-        return quoted(os.fsdecode(self.name)) + more
+        name = Masking({}).for_store(Outcome(FAILED, stderr=self.name)).stderr
+        return quoted(os.fsdecode(name)) + more
 
     def part(self, places: Sequence[int]) -> "Job":
         """Of a job that has keys."""

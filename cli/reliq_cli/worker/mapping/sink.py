@@ -50,6 +50,7 @@ class Tally:
         self.refused: list[
             str
         ] = []  # each that is done, but not for its file or number as it is now
+        self.retried_fault: str | None = None  # the latest that another attempt followed
         self.unheld: list[str] = []  # for each job that is done and can't be printed, why
         self.unskipped: dict[batches.Batch, int] = {}  # of earlier batches that printed something
 
@@ -184,7 +185,7 @@ class MapSink(Sink):
         for message, outcome in tick.reported:
             ended = self._commands.exits.pop(message.id, None)
             if self._commands.additions:
-                self._commands.additions.unrecorded.pop(message.id, None)
+                self._commands.additions.note_recorded(message.id)
             if outcome.kind != outcomes.UNSTARTED and message.id in self.unfinished:
                 self._print_attempt(message, outcome, ended, tick.now)
                 if self._cases:
@@ -219,6 +220,7 @@ class MapSink(Sink):
         else:
             remark = None
             if outcome.kind == outcomes.FAILED and message.state not in FINISHED:
+                self.tally.retried_fault = message.fault
                 again = relative(max(message.due_at or 0, now + 1000), now)
                 remark = f"{job.shown} failed with {message.fault}; retrying {again}"
             self.printer.add(Printout(job.name, None, (), chain(stdout, stderr), remark))

@@ -28,13 +28,15 @@ class Change(NamedTuple):
         if self.what == "PATH":
             return _of_path(self.before.split(os.pathsep), self.now.split(os.pathsep))
         if self.what == "script" and self.before and self.now:
-            return "its contents have changed"
+            return "it has other contents"  # It may be another file, as after a change of PATH.
+        if self.what == "script":
+            return "there was one, and now there is none" if self.before else "there was none"
         return f"was {self._show(self.before)}, now {self._show(self.now)}"
 
     def _show(self, value: Any) -> str:
         if value is None:
             return "none"
-        if self.what in ("commit", "script"):
+        if self.what == "commit":
             return str(value[:_SHOWN_DIGITS])
         if self.what == "memory":
             return f"{value / (1 << 20):,.0f} MiB"
@@ -49,7 +51,9 @@ def _of_path(before: list[str], now: list[str]) -> str:
     parts = [
         f"{verb} {', '.join(each)}" for verb, each in (("lost", lost), ("gained", gained)) if each
     ]
-    return "; ".join(parts) or f"has the same folders in another order: {os.pathsep.join(now)}"
+    pairs = zip(dict.fromkeys(before), dict.fromkeys(now), strict=False)
+    moves = (f"{new or '.'} now comes before {old or '.'}" for old, new in pairs if old != new)
+    return "; ".join(parts) or next(moves, "it repeats other folders")
 
 
 def since_success(view: Snapshot, job: str, facts: Mapping[str, Any]) -> list[Change]:

@@ -50,9 +50,26 @@ def record_message(
     if message.state == CANCELLED and runs.of_message(change, job, message):
         return False  # Clearing a dead run away doesn't change how it went.
     run, facts = _summary(change, message, tick)
+    if run.outcome == "succeeded" and not run.failures:
+        run = _with_retried_steps(change, message, run)
     is_resumed = message.attempts > run.attempts and _has_steps(change, message)
     record(change, job, run, facts, is_partial=is_resumed)
     return True
+
+
+def _with_retried_steps(view: Snapshot, message: MessageRow, run: Run) -> Run:
+    query = """SELECT retried_fault, name FROM reliq_steps
+               WHERE message_id = ? AND retried_at >= ? AND state || '' = 'done'
+               ORDER BY retried_at DESC LIMIT 1"""
+    for fault, name in view.sql.rows(query, (message.id, message.queued_at)):
+        detail = _without_arguments(f"in step {name}".encode(), message)
+        return run._replace(failures=1, fault=fault, detail=detail)
+    return run
+
+
+def _without_arguments(stderr: bytes, message: MessageRow) -> str | None:
+    command = None if message.schedule else message.stored_command()
+    return failures.error_in(stderr, command.argv if command else ())
 
 
 def _has_steps(view: Snapshot, message: MessageRow) -> bool:
@@ -69,9 +86,7 @@ def _summary(view: Snapshot, message: MessageRow, tick: int | None) -> tuple[Run
     if failure and failure.outcome == outcomes.WITHDRAWN:  # `run` kept nothing of its failure.
         outcome = "failed"
     if failure and outcome != "cancelled":
-        command = None if message.schedule else message.stored_command()
-        error = failures.error_in(failure.stderr or b"", command.argv if command else ())
-        fault, detail = fault or failure.fault, error
+        fault, detail = fault or failure.fault, _without_arguments(failure.stderr or b"", message)
     run = Run(
         at=view.now,
         outcome=outcome,

@@ -72,7 +72,7 @@ def runs_of(view: Snapshot, job: str) -> list[Run]:
     """Newest first."""
     if found := runs.select(view, job):
         return found
-    raise NotFound(f"the job {quoted(job)} has no runs", remedy="reliq history shows those that do")
+    raise NotFound(f"no job has the name {quoted(job)}", remedy="reliq history shows them all")
 
 
 def since_last_success(view: Snapshot, message: MessageRow) -> list[Change]:

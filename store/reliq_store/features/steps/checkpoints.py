@@ -180,7 +180,7 @@ def _add(
     return step
 
 
-def next_run(change: UnitOfWork, place: Place, step: StepRow) -> StepRow:
+def next_run(change: UnitOfWork, place: Place, step: StepRow, fault: str | None) -> StepRow:
     """For a retry in place, which holds the step while it waits."""
     message = current_message(change, place, "FOR UPDATE")
     token = new_token()
@@ -190,7 +190,14 @@ def next_run(change: UnitOfWork, place: Place, step: StepRow) -> StepRow:
         (token, message.id, step.position, step.token),
     ):
         raise Conflict(f"step {quoted(step.name)} was started by another call in this attempt")
+    note_retry(change, step, fault)
     return step._replace(token=token)
+
+
+def note_retry(change: UnitOfWork, step: StepRow, fault: str | None) -> None:
+    """So that the run of its job counts as flaky, though no attempt of the script failed."""
+    query = f"UPDATE reliq_steps SET retried_at = ?, retried_fault = ? {_ROW}"
+    change.sql.run(query, (change.now, fault, *step[:2]))
 
 
 class Ending(NamedTuple):
@@ -231,7 +238,6 @@ def finish(change: UnitOfWork, place: Place, step: StepRow, ending: Ending) -> N
     if not was_running:
         raise _run_is_over(message)
     if ending.additions:
-        query = f"UPDATE reliq_steps SET additions = ? {_ROW}"
-        change.sql.run(query, (ending.additions.to_json(), message.id, step.position))
+        added.save_with_step(change, step, ending.additions)
     detail = f"{step.name}: {ending.fault or ending.state}"
     change.log_messages("step", message.queue, [message.id], RUNNING, detail)

@@ -20,14 +20,13 @@ def _question(value: Any) -> str:
 
 
 def _additions(value: Any) -> str:
-    if not (isinstance(value, dict) and {*value} in ({"texts"}, {"flaw"})):
-        raise InvalidInput("it is not an object with either texts or a flaw")
-    if "flaw" in value:
-        return Additions(flaw=v.TEXT.load(value["flaw"])).to_json()
-    texts = value["texts"]
+    if not (isinstance(value, dict) and value and {*value} <= {*Additions._fields}):
+        raise InvalidInput("it is not an object with some of texts, flaw, announces and saved")
+    texts = value.get("texts", {})
     if not (isinstance(texts, dict) and all(map(_stands_for_bytes, texts.values()))):
         raise InvalidInput("its texts are not an object of strings")
-    return Additions(texts).to_json()
+    flaw, saved = (v.TEXT.load(value[key]) if key in value else None for key in ("flaw", "saved"))
+    return Additions(texts, flaw, bool(v.FLAG.load(value.get("announces", False))), saved).to_json()
 
 
 def _stands_for_bytes(text: Any) -> bool:
@@ -42,9 +41,9 @@ STEP = Kind(
     """message position parent label occurrence name kind state nonce fingerprint runs attempt
        token passed_in process at_most_once started_at finished_at? wake_at? fault? undo?
        undo_message? cut masked stderr? stdout? question? first_done_at? passed_under?
-       additions?""",
+       additions? retried_at? retried_fault?""",
     {
-        "label name process passed_under": v.TEXT,
+        "label name process passed_under retried_fault": v.TEXT,
         "occurrence": v.COUNT,
         "undo_message": v.ID,
         "kind": v.choice(*get_args(StepKind)),

@@ -3,11 +3,15 @@
 from _blake2 import blake2b
 from functools import cache
 
+from reliq_store import lazy
 from reliq_store.features.steps.model import StepKind, StepRow
 from reliq_store.model.fingerprints import Fingerprint, Reading
 from reliq_store.model.rows import StoredCommand, pid_space
 from reliq_store.queue.receipts import Target
 from reliq_store.tuples import NamedTuple
+
+with lazy.imports():
+    from reliq_store.features.steps import additions as added
 
 
 class Place(NamedTuple):
@@ -62,6 +66,7 @@ class Reached(NamedTuple):
     remark: str | None = None  # on what has changed since it last ran
     # It is neither passed nor started: read this much of stdin, and ask again.
     to_compare: Reading | None = None
+    additions: "added.Additions | None" = None  # of one that is behind the script
 
 
 @cache

@@ -15,7 +15,7 @@ from reliq_store.storage.unit_of_work import UnitOfWork
 with lazy.imports():
     import shlex
 
-    from reliq_store.features.steps import superseding, undo_commands
+    from reliq_store.features.steps import additions, superseding, undo_commands
 
 _ROW = "WHERE message_id = ? AND position = ?"
 _UNDONE = ("undone", "undo-failed")
@@ -113,9 +113,11 @@ def _pass(
         undo_commands.move(change, message, step, request.undo)
     if request.work.host and change.sql.spans_hosts:
         undo_commands.move_inside(change, message, step)
-    stdout = change.sql.value(f"SELECT stdout FROM reliq_steps {_ROW}", step[:2]) or b""
+    query = f"SELECT stdout, additions FROM reliq_steps {_ROW}"
+    [(stdout, added)] = change.sql.rows(query, step[:2])
     mended = changes.among("script")
-    return Reached(step, stdout, mended and f"{mended}, and {starting_from(step)}")
+    remark = mended and f"{mended}, and {starting_from(step)}"
+    return Reached(step, stdout or b"", remark, None, added and additions.from_json(added))
 
 
 def _check_restart(step: StepRow, request: StepRequest, new_input: str | None) -> None:
@@ -166,8 +168,6 @@ def _restart(
     elif is_new_work:
         step = step._replace(undo=None)
     assignments = ", ".join(f"{column} = ?" for column in StepRow._fields[2:])
-    if step.kind != "map" or is_new_work:  # A map that goes on skips the items that made them.
-        assignments += ", additions = NULL"
-    query = f"UPDATE reliq_steps SET {assignments}, stdout = NULL {_ROW}"
+    query = f"UPDATE reliq_steps SET {assignments}, stdout = NULL, additions = NULL {_ROW}"
     change.sql.run(query, (*step[2:], *step[:2]))
     return step

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from reliq_store.features.variables import files
+from reliq_store.model import limits
 from reliq_store.model.errors import STORE_TROUBLE
 from reliq_store.model.rows import MessageRow, StoredCommand
 from reliq_store.model.text import storable
@@ -44,6 +45,14 @@ def replace(change: UnitOfWork, message_id: int, command: StoredCommand, step: i
     """As `add`, where there may have been another command."""
     _delete(change, "message_id = ? AND step = ?", (message_id, step))
     add(change, [message_id], command, step)
+
+
+def replace_secrets(change: UnitOfWork, message_id: int, path: str, step: int = 0) -> None:
+    """The file that a skip of the message, or of its step, needs."""
+    slot = limits.STEPS_PER_MESSAGE + 1 + step  # The lower ones are of its command and its undos.
+    _delete(change, "message_id = ? AND step = ?", (message_id, slot))
+    row = (message_id, slot, os.path.basename(path), storable(path))
+    change.sql.insert("reliq_saved_files", ("message_id", "step", "name", "path"), [row])
 
 
 def set_command(change: UnitOfWork, message_id: int, command: StoredCommand) -> None:

@@ -46,3 +46,7 @@ DROP TABLE reliq_schedule_runs;
 
 ALTER TABLE reliq_schedules DROP COLUMN runs;
 ALTER TABLE reliq_schedules ADD COLUMN forgotten_tick_at BIGINT;
+
+-- When a step, or an item of it, was last retried in place, and after what.
+ALTER TABLE reliq_steps ADD COLUMN retried_at BIGINT;
+ALTER TABLE reliq_steps ADD COLUMN retried_fault TEXT COLLATE "C";

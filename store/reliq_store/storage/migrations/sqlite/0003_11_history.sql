@@ -91,3 +91,7 @@ CREATE INDEX reliq_schedule_timers ON reliq_schedules (due_at) WHERE due_at IS N
 CREATE INDEX reliq_pings ON reliq_schedules (name)
     WHERE coalesce(ping_start_for, ping_for, ping_fail_for) IS NOT NULL;
 CREATE INDEX reliq_renamed_schedules ON reliq_schedules (first_name) WHERE first_name IS NOT NULL;
+
+-- When a step, or an item of it, was last retried in place, and after what.
+ALTER TABLE reliq_steps ADD COLUMN retried_at INTEGER;
+ALTER TABLE reliq_steps ADD COLUMN retried_fault TEXT;
