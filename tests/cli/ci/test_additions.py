@@ -156,7 +156,7 @@ def test_a_step_that_adds_a_secret_lets_its_call_go_on_but_no_other(github_on_ea
     github.reliq.script("job", "set -e; reliq step login -- ./login; reliq step use -- ./flaky $1")
     done = github.run("reliq retry --interval 0 ./job a", env=env)
     assert done.files["OUTPUT"] == b"session=hunter2-token\n" * 2
-    assert [path for path in github.reliq.folder.glob("runner-0/reliq-*/[0-9a-f]*")] == []
+    assert list(github.reliq.folder.glob("runner-0/reliq-*/[0-9a-f]*")) == []
 
     github.run(f"{CALL} b", env=env, status=7)
     refused = github.run(f"{CALL} b", env=env, status=4).err

@@ -6,9 +6,9 @@ It is kept with the item's success, so a skip writes just its own again, even af
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from reliq_cli.ci import withheld
 from reliq_cli.ci.additions import Copies
 from reliq_cli.ci.report import Report
-from reliq_cli.ci import withheld
 from reliq_cli.process.spawning import Exit
 from reliq_cli.worker.mapping.jobs import Job
 from reliq_store.features.calls import maps
