@@ -20,7 +20,7 @@ class ReportCall(Selectors):
     output = option(
         "--output", "FILE", "Where to write it, or -. Required.", check_filled, short="-o"
     )
-    body = switch("--body", "Include the start of each body.")
+    body = switch("--body", "Include the start of each body, and commands' arguments.")
 
 
 @command(
@@ -36,7 +36,8 @@ def report(call: ReportCall) -> None:
     The file needs no server and no network. It lists the newest 1,000 messages that match, and
     shows 100 of them in full, failures first. It replaces FILE, whole or not at all.
 
-    It has no bodies without --body, and never the stdout of a success. It needs the extra console.
+    Without --body it has no bodies, and only the program of each command or handler. It never has
+    the stdout of a success. It needs the extra console.
     """
     if call.output is None:
         raise InvalidInput("say where to write it", remedy="add -o FILE")

@@ -18,7 +18,7 @@ from reliq_store.features.steps import questions, step_rows
 from reliq_store.features.steps.model import APPROVED, REJECTED
 from reliq_store.model.errors import Conflict
 from reliq_store.model.findings import as_argument
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.text import check_name, check_queue, parse_id, plural, quoted
 from reliq_store.queue import queues
@@ -86,12 +86,15 @@ def _plan_on_messages(database: Database, action: str, query: Query) -> Plan:
     seconds = _GLANCE_SECONDS if is_glance else _SEARCH_SECONDS
     matches, stopped_at = found = browsing.survey(database, selector, MOST_MESSAGES, None, seconds)
     has_further = is_glance and stopped_at and len(matches) < MOST_MESSAGES
+    warnings = list(_left_out(database, query, selector, found))
     back, subject, spent_step = query.only(FILTERS).at("/messages"), None, None
     if len(selector.ids) == 1:
         message = database.read(Snapshot.message, selector.ids[0])
         back, subject = f"/messages/{message.id}", f"message {message.id}"
         if query.get("version") not in (None, str(browsing.version(message))):
             raise Conflict(f"{subject} has changed since the page was drawn: it is {message.state}")
+        if action == "replay" and message.route == CALLER_ROUTE:
+            warnings.append("A retry or map call ran it, but this hands it to a worker.")
         at = database.read(steps.position_of, message)
         spent_step = (
             at.step if action == "replay" and at and at.has_failed and at.is_spent else None
@@ -120,7 +123,7 @@ def _plan_on_messages(database: Database, action: str, query: Query) -> Plan:
         do,
         len(matches),
         messages.rows(database, sample, database.read(browsing.errors_of, sample)),
-        list(_left_out(database, query, selector, found)),
+        warnings,
         query.but(search="longer").at(f"/confirm/{action}") if has_further else None,
         spent_step,
     )

@@ -69,7 +69,7 @@ class Guard:
         if not has_cookie:
             return _refusal(401, "Open the URL that reliq console printed. It has the token.")
         if self._read_only and request.method not in _READS:
-            return _refusal(403, "This console is read-only.")
+            return _refusal(403, "This console is read-only, so nothing was done. Go back.")
         return None
 
     def _is_own(self, host: str) -> bool:

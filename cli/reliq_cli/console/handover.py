@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.resources import files
 
@@ -10,9 +11,12 @@ from markupsafe import Markup
 from reliq_cli.console import rendering
 from reliq_cli.console.queries import Query
 from reliq_cli.console.views import jobs, message, messages, overview
+from reliq_store.model.dates import to_datetime
 from reliq_store.model.errors import NotFound
-from reliq_store.model.selectors import Selector
+from reliq_store.model.secrets import HIDDEN
+from reliq_store.model.selectors import Moment, Selector
 from reliq_store.model.states import DEAD, DONE
+from reliq_store.policy.hiding import Hiding
 from reliq_store.reports import browsing, selection
 from reliq_store.storage.database import Database
 
@@ -37,7 +41,8 @@ def render(database: Database, selector: Selector, reliq: str, *, with_bodies: b
     if selector.queues:
         schedules = {schedule.name for schedule in summary.status.schedules}
         every_job = [job for job in every_job if job.schedule and job.name in schedules]
-    charted = [database.read(jobs.named, job.name) for job in every_job[:_MOST_JOBS]]
+    hiding = messages.hiding_for(with_bodies=with_bodies)
+    charted = [database.read(jobs.named, job.name, hiding) for job in every_job[:_MOST_JOBS]]
     style = files("reliq_cli.console").joinpath("static", "console.css").read_text("utf-8")
     return rendering.render(
         "report.html",
@@ -47,7 +52,8 @@ def render(database: Database, selector: Selector, reliq: str, *, with_bodies: b
         jobs=database.read(jobs.with_totals, every_job[:_MOST_IN_FULL]),
         total_jobs=len(every_job),
         charted=charted,
-        is_selection=selector != Selector(),
+        selection=list(_described(selector, summary.now, with_bodies=with_bodies)),
+        with_bodies=with_bodies,
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         links=rendering.Anchors(in_full, [detail.job.name for detail in charted]),
@@ -59,6 +65,20 @@ def render(database: Database, selector: Selector, reliq: str, *, with_bodies: b
         log_lines=40,
         now=summary.now,
     )
+
+
+def _described(selector: Selector, now: int, *, with_bodies: bool) -> Iterator[str]:
+    """Each condition, so that whoever gets the file knows what it leaves out."""
+    given = selector._asdict() | {
+        "headers": tuple(f"{k}={Hiding().variable(k, v)}" for k, v in selector.headers),
+        "body_grep": selector.body_grep and (selector.body_grep if with_bodies else HIDDEN),
+    }
+    for name, value in given.items():
+        if isinstance(value, Moment):
+            value = f"{to_datetime(value.resolve(now)).astimezone():%Y-%m-%d %H:%M %Z}"
+        if value:
+            text = ", ".join(map(str, value)) if isinstance(value, tuple) else value
+            yield f"{name.replace('_', '-')} {text}"
 
 
 def _most_telling(

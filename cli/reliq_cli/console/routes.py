@@ -22,6 +22,7 @@ from reliq_store.features.calls import names
 from reliq_store.model.errors import Conflict, InvalidInput, NotFound, ReliqError
 from reliq_store.model.text import check_name, is_digits, one_of, parse_id, quoted
 from reliq_store.opening import open_database
+from reliq_store.policy.hiding import Hiding
 from reliq_store.queue.output import STDERR, STDOUT, STREAMS, Stream
 from reliq_store.reports import inspection, output
 from reliq_store.storage.database import Database
@@ -116,7 +117,7 @@ def _jobs(site: Site, database: Database, query: Query) -> dict[str, Any]:
 
 
 def _job(site: Site, database: Database, query: Query) -> dict[str, Any]:
-    return {"job": database.read(jobs.named, check_name(query.require("name")))}
+    return {"job": database.read(jobs.named, check_name(query.require("name")), Hiding())}
 
 
 def _find(request: Request) -> Response:

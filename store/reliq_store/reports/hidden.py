@@ -1,10 +1,11 @@
 """Copies of records for people to see, with `***` for their secrets."""
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from reliq_store.model.rows import MessageRow, StoredCommand
-from reliq_store.model.secrets import start_of
+from reliq_store.model.secrets import HIDDEN, program_in, start_of
 from reliq_store.model.text import to_json
 from reliq_store.policy.effective import Policy
 from reliq_store.policy.handlers import Handler
@@ -19,6 +20,16 @@ _WITH_SECRETS = (
     "notify",
     *(name for name in SETTINGS if SETTINGS[name].names_handler),
 )
+
+
+class ProgramsOnly(Hiding):
+    """For what is handed on. Any argument may be a secret that this process doesn't know of."""
+
+    def words(self, argv: Sequence[str]) -> list[str]:
+        return super().words([program_in(argv)]) + [HIDDEN] * (len(argv) > 1)
+
+    def handler(self, spec: str) -> str:
+        return start_of(super().handler(spec))
 
 
 def policy(whole: Policy, hiding: Hiding) -> Policy:
@@ -61,5 +72,5 @@ def _command(whole: StoredCommand | None, hiding: Hiding) -> str | None:
     if whole is None:
         return None
     if whole.env.keys() - {"PATH"}:
-        hiding = Hiding(whole.env)
+        hiding = type(hiding)(whole.env)
     return whole._replace(argv=hiding.words(whole.argv)).to_json()

@@ -204,6 +204,49 @@ def test_a_report_has_no_result_and_no_body_unless_asked(reliq_on_each):
     assert {link[1:] for link in re.findall(r'(?:href|src)="(.*?)"', plain)} <= targets
 
 
+def test_a_report_has_no_argument_unless_asked_and_names_its_selection(inside, reliq):
+    command = ("--retries", 0, "--", "sh", "-c", "exit 1", SECRET)
+    inside("run", "--later", "--env", "MODE=x", *command)
+    inside("schedule", "set", "backup", "0 2 * * *", *command)
+    inside("queue", "set", "hook", "--handler", f"false {SECRET}", "--retries", 0)
+    reliq.store.enqueue("hook", SECRET)
+    reliq("worker", "--drain", status=None)
+    reliq.start("lock", "deploy", "--", "sh", "-c", "sleep 600", SECRET)
+    wait_until(lambda: reliq.store.status().locks)
+
+    assert SECRET not in inside("report", "-o", "-").out
+    assert inside("report", "--body", "-o", "-").out.count(SECRET) >= 6
+    selectors = ("-q", "hook", "--state", "dead", "--body-grep", SECRET, "--since", "1h")
+    part = words(inside("report", *selectors, "-o", "-").out)
+    assert re.search(r"part of the store: queues hook · states dead · since 2.* \*\*\*", part)
+    assert SECRET not in part
+    assert "There are no jobs" not in part
+
+
+def test_trouble_that_is_not_yet_a_death_is_told(inside, reliq):
+    store = reliq.store
+    store.set_queue("down", handler="false", interval="1h")
+    store.set_queue("blip", handler="false", interval="1h")
+    store.set_queue("mixed", handler="cat >&2; false", retries=0)
+    store.set_queue("default", interval="1h")
+    store.enqueue_many("down", list("abc"))
+    store.enqueue("blip", "a")
+    store.enqueue_many("mixed", list("vwxyz"))
+    script = "reliq step s --undo 'echo cannot >&2; exit 9' -- true; exit 1"
+    undone = int(inside("run", "--later", "--retries", 0, "--", "sh", "-c", script).out)
+    reliq("worker", "--drain", status=None)
+    reliq("cancel", "--undo", undone, status=None)
+
+    page = words(inside("report", "-o", "-").out)
+
+    assert "3 things need you" in page
+    assert re.search("Failing ?exit:1 in down", page)
+    assert "1 retrying exit:1 in blip" in page
+    assert "2other errors" in page
+    assert re.search("Undo failing ?exit:9 in default", page)
+    assert f"An undo is failing. Message {undone + 1} has made 1 attempt: exit:9 cannot" in page
+
+
 def test_a_report_is_refused_a_bad_place_or_message(inside, reliq):
     reliq.store.enqueue("mail", "a")
     assert "add -o FILE" in inside("report", status=2).err

@@ -74,7 +74,7 @@ def with_totals(view: Snapshot, jobs: list[Job]) -> list[Job]:
     return [job._replace(totals=totals.get(job.name)) for job in jobs]
 
 
-def named(view: Snapshot, name: str) -> Detail:
+def named(view: Snapshot, name: str, hiding: Hiding) -> Detail:
     past = runs.select(view, name)
     schedule = next((s for s in schedules.matching(view, [name]) if s.name == name), None)
     if not (past or schedule):
@@ -83,7 +83,7 @@ def named(view: Snapshot, name: str) -> Detail:
     if schedule:
         report = schedule_reports.report(view, name, None, _NEXT_TIMES)
         next_times = [] if schedule.state == "paused" else report.next_times
-        command = hidden.schedule(report.summary.schedule.definition, Hiding()).stored_command()
+        command = hidden.schedule(report.summary.schedule.definition, hiding).stored_command()
     latest = next((run for run in past if run.outcome in ("succeeded", "failed")), None)
     (job,) = with_totals(view, [Job(name, schedule, latest)])
     ids = [run.message_id for run in past if run.message_id]

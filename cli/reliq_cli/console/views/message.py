@@ -51,6 +51,7 @@ class Message(NamedTuple):
     last_step: int
     step_errors: dict[int, Excerpt]  # by position
     asking: list[StepRow]
+    failed_undos: list[messages.Row]  # of those steps: dead, or yet to be tried again
     relatives: dict[str, list[messages.Row]]  # by the filter that selects them
     job: str | None
     actions: list[str]
@@ -67,7 +68,7 @@ def read(
     for_report: bool = False,
     with_body: bool = True,
 ) -> Message:
-    hiding = Hiding()
+    hiding = messages.hiding_for(with_bodies=with_body)
     found = database.read(inspection.inspect, message_id, reliq)
     message = found.message
     found = found._replace(
@@ -97,6 +98,7 @@ def read(
             if step.state in ("failed", "interrupted")
         },
         asking=[step for step in taken if database.read(questions.is_asking, message, step)],
+        failed_undos=_failed_undos(database, taken),
         relatives={
             "parent-of": _relatives(database, Selector(parent_of=message_id), with_body),
             "child-of": _relatives(database, Selector(child_of=message_id), with_body),
@@ -121,6 +123,14 @@ def _timeline(database: Database, message_id: int, made: list[Attempt]) -> list[
     moments = [Moment(parse_time(entry.at), entry=entry) for entry in entries]
     moments += [Moment(attempt.row.started_at, attempt) for attempt in reversed(made)]
     return sorted(moments, key=lambda moment: moment.at)[::-1]
+
+
+def _failed_undos(database: Database, taken: list[StepRow]) -> list[messages.Row]:
+    ids = [step.undo_id for step in taken if step.undo_id]
+    matches = database.read(browsing.among, Selector(), ids) if ids else []
+    error_of = database.read(browsing.errors_of, matches) if matches else {}
+    failed = [match for match in matches if match.id in error_of][:_MOST_RELATIVES]
+    return messages.rows(database, failed, error_of, with_bodies=False)
 
 
 def _relatives(database: Database, selector: Selector, with_bodies: bool) -> list[messages.Row]:

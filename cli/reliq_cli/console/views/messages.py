@@ -66,10 +66,15 @@ def read(
     )
 
 
+def hiding_for(*, with_bodies: bool) -> Hiding:
+    """A command's arguments are left out along with the bodies."""
+    return Hiding() if with_bodies else hidden.ProgramsOnly()
+
+
 def rows(
     database: Database, matches: list[Match], error_of: dict[int, str], *, with_bodies: bool = True
 ) -> list[Row]:
-    hiding = Hiding()
+    hiding = hiding_for(with_bodies=with_bodies)
     return [
         _row(each, hiding, error_of.get(each.message.id))
         for ids in batches([match.id for match in matches])

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import takewhile
 
 from reliq_cli.console.views import jobs
 from reliq_store.features.schedules.model import QUEUE_PREFIX
 from reliq_store.model.dates import parse_time
 from reliq_store.model.states import DEAD
 from reliq_store.queue import throttling
+from reliq_store.reports import browsing
 from reliq_store.reports.activity import Activity, Counts
 from reliq_store.reports.status import look
 from reliq_store.reports.status_records import FaultStatus, LockStatus, QueueStatus, Status
@@ -20,6 +22,7 @@ _SPANS = 36
 _SPAN_SECONDS = _HOURS * 3600 / _SPANS
 _MOST_FAULTS = 8
 _MOST_QUEUES = 100
+_FAILURES_IN_A_ROW = 3  # Fewer are what retries are for.
 _STUCK_AFTER = timedelta(minutes=5)
 _BUSY_FOR_SECONDS = 300  # Behind an open breaker, work that is due for less is only delayed.
 
@@ -32,7 +35,9 @@ class Overview(NamedTuple):
     dead_runs: dict[str, int]  # of those, by queue
     deaths: list[FaultStatus]
     other_deaths: int
-    retrying: list[FaultStatus]
+    outages: list[FaultStatus]  # retrying, in a queue where nothing succeeds any more
+    undos: list[FaultStatus]  # retrying, where the example is an undo
+    retrying: list[FaultStatus]  # the rest
     unserved: list[QueueStatus]  # which any worker would serve, if there were one
     stalled: list[QueueStatus]  # for any other reason
     stuck: list[LockStatus]
@@ -44,6 +49,7 @@ class Overview(NamedTuple):
     @property
     def troubles(self) -> int:
         things = [*self.status.questions, *self.failing, *self.deaths, *self.stalled, *self.stuck]
+        things += [*self.outages, *self.undos]
         return len(things) + self.lacks_worker + bool(self.other_deaths)
 
 
@@ -63,6 +69,11 @@ def read(database: Database, activity: Activity, patterns: Sequence[str] = ()) -
     counts = database.read(activity.by_queue)
     stalled = database.read(_stalled, status.queues, counts)
     unserved = [q for q in stalled if q.unattended and not (q.paused or status.workers)]
+    retrying = [fault for fault in status.faults if fault.state != DEAD]
+    examples = database.read(browsing.listed, [f.example_id for f in retrying], with_bodies=False)
+    undo_ids = {each.message.id for each in examples if each.message.undo_of}
+    undos = [fault for fault in retrying if fault.example_id in undo_ids]
+    outages = [f for f in retrying if f not in undos and _only_fails(counts.get(f.queue, []))]
     is_late = any(schedule.state == "late" for schedule in status.schedules)
     busiest = sorted(status.queues, key=lambda q: (-q.dead, -q.running - q.ready - q.scheduled))
     return Overview(
@@ -73,7 +84,9 @@ def read(database: Database, activity: Activity, patterns: Sequence[str] = ()) -
         dead_runs=dead_runs,
         deaths=deaths,
         other_deaths=status.totals[DEAD] - listed,
-        retrying=[fault for fault in status.faults if fault.state != DEAD],
+        outages=outages,
+        undos=undos,
+        retrying=[fault for fault in retrying if fault not in outages + undos],
         unserved=unserved,
         stalled=[q for q in stalled if not unserved or q.paused or not q.unattended],
         stuck=[
@@ -85,6 +98,11 @@ def read(database: Database, activity: Activity, patterns: Sequence[str] = ()) -
         queues=sorted(busiest[:_MOST_QUEUES], key=lambda queue: queue.name),
         activity=counts,
     )
+
+
+def _only_fails(counts: list[Counts]) -> bool:
+    since_a_success = takewhile(lambda span: not span[0], reversed(counts))
+    return sum(failed for _, failed in since_a_success) >= _FAILURES_IN_A_ROW
 
 
 def _stalled(
