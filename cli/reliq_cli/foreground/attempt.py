@@ -140,13 +140,13 @@ class Foreground:
         *,
         may_repeat: bool = False,
         kept_in: tuple[MessageRow, int] | None = None,
-        is_run: bool = False,
+        message: MessageRow | None = None,
     ) -> Attempt:
         """Runs the command once. The spawn's `output` is the least that the verb must see of it.
 
         `may_repeat` says that another attempt could follow a failure. `kept_in` is the message
-        that gets the output while the command runs, and how much of it. `is_run` says that it is
-        a job's, whose surroundings are noted.
+        that gets the output while the command runs, and how much of it. If `message` is a run of
+        a job, its surroundings are noted.
         """
         self.withhold_output()
         masking, around = Masking({}), None
@@ -158,7 +158,7 @@ class Foreground:
             ended = spawning.not_started(error, "the command")
         else:
             masking = Masking(spawn.env, spawn.argv)
-            around = surroundings.of_spawn(spawn) if is_run else None
+            around = surroundings.of_spawn(spawn, message) if message and message.is_run else None
             if may_repeat and not self.last and (descriptors := passed_on()):
                 self._substitutions = substitutions.of_command(spawn.argv, descriptors)
             ended = self._run(spawn, terms, kept_in and live_output.LiveOutput(*kept_in, masking))

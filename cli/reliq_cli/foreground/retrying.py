@@ -185,7 +185,7 @@ class RetryLoop:
             self._terms(claim),
             may_repeat=may_repeat,
             kept_in=(claim.message, claim.policy.output_limit) if is_kept else None,
-            is_run=claim.message.is_run,
+            message=claim.message,
         )
         outcome = self._outcome(ran, is_searched=is_searched)
         may_go_on = may_repeat and outcome.kind == outcomes.FAILED and not outcome.final

@@ -56,7 +56,7 @@ def attempt(
         terms,
         may_repeat=may_repeat,
         kept_in=(message, policy.output_limit),
-        is_run=message.is_run,
+        message=message,
     )
     outcome = _outcome(ran, foreground.signal)
     has_failed = outcome.kind != outcomes.SUCCEEDED

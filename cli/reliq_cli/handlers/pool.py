@@ -53,8 +53,8 @@ class _Command:
         spawn = commands.spawn(batch.pending[0])
         batch.masking = Masking(spawn.env, spawn.argv)
         self._is_log = spawn.stdout_is_log
-        is_run = batch.pending[0].message.is_run
-        self._surroundings = surroundings.of_spawn(spawn) if is_run else None
+        message = batch.pending[0].message
+        self._surroundings = surroundings.of_spawn(spawn, message) if message.is_run else None
         self.job = guardian.start(spawn, batch.lease_ends)
 
     def add_output(self, *news: Any) -> None:

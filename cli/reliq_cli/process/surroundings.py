@@ -6,21 +6,30 @@ from contextlib import suppress
 
 from reliq_cli.process import fingerprinting
 from reliq_cli.process.spawning import Spawn
-from reliq_store.model.rows import working_folder
+from reliq_store.model.rows import MessageRow, working_folder
 from reliq_store.model.text import to_json
 
 _LARGEST_FILE = 64 << 20  # of packed refs
 _MOST_LINKS = 5  # from one ref to another, as in git
 
 
-def of_spawn(spawn: Spawn) -> str | None:
+def of_spawn(spawn: Spawn, message: MessageRow | None = None) -> str | None:
     """As JSON. It has a digest of the script, and none of the arguments."""
     with suppress(OSError, ValueError):  # The folder may be gone.
         folder = spawn.folder or working_folder()
         path = spawn.env.get("PATH") or os.environ.get("PATH", os.defpath)
         script = fingerprinting.script_of(spawn.argv, folder, path)
         facts = {"commit": git_commit(folder), "script": script and script.digest}
+        if message and (command := message.stored_command()) and command.env_file:
+            facts["env-file"] = _written_at(command.env_file)
         return to_json({"folder": folder, "PATH": path, **facts})
+    return None
+
+
+def _written_at(path: str) -> str | None:
+    """Not a digest, which would let the store's readers test guesses at a password."""
+    with suppress(OSError):
+        return str(os.stat(path).st_mtime_ns)
     return None
 
 

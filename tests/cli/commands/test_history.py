@@ -124,6 +124,16 @@ def test_a_killed_call_is_one_cancelled_run(reliq_on_each, verb):
     assert (killed["host"], "killed" in killed["error"]) == (after["host"], True)
 
 
+@pytest.mark.parametrize("verb", [("retry",), ("run", "--later")])
+def test_an_env_file_that_has_been_written_is_a_change(reliq, verb):
+    for value in "up", "down":
+        (reliq.folder / "env").write_text(f"LINK={value}\n")
+        options = ("--label", "sync", "--retries", 0, "--env-file", "env")
+        reliq(*verb, *options, "sh", "-c", "test $LINK = up", status=None)
+        reliq("worker", "--drain", status=None)
+    assert "env-file  it has been written since" in reliq("history", "sync", "--runs").err
+
+
 def test_status_names_a_label_until_it_succeeds(reliq, inside):
     for job in "abcd":
         seed(reliq.store, job, ("failed", 1, 1), ("cancelled", 1, 0))

@@ -11,7 +11,7 @@ from reliq_store.model.times import roughly
 from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.tuples import NamedTuple
 
-COMPARED = ("host", "user", "folder", "commit", "script", "PATH", "duration", "memory")
+COMPARED = ("host", "user", "folder", "commit", "script", "env-file", "PATH", "duration", "memory")
 # No two runs measure the same, so one must be twice the other, and this much more.
 _NOTABLE = {"duration": 1, "memory": 16 << 20}
 _SHOWN_DIGITS = 10
@@ -27,6 +27,8 @@ class Change(NamedTuple):
     def __str__(self) -> str:
         if self.what == "PATH":
             return _of_path(self.before.split(os.pathsep), self.now.split(os.pathsep))
+        if self.what == "env-file":
+            return "it has been written since"
         if self.what == "script" and self.before and self.now:
             return "it has other contents"  # It may be another file, as after a change of PATH.
         if self.what == "script":
