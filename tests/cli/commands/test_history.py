@@ -146,7 +146,7 @@ def test_status_names_a_label_until_it_succeeds(reliq, inside):
 
 
 def test_inspect_has_usage_and_what_differs_for_a_schedule(reliq):
-    work = "import time\nx = b'x' * (80 << 20)\nwhile time.process_time() < 0.1: pass"
+    work = "import time\nx = b'x' * (160 << 20)\nwhile time.process_time() < 0.1: pass"
     (reliq.folder / "job.py").write_text(work)
     reliq("schedule", "set", "nightly", "0 0 1 1 *", "--", sys.executable, "job.py")
     reliq.store.set_queue("plain", handler="true")
@@ -155,7 +155,7 @@ def test_inspect_has_usage_and_what_differs_for_a_schedule(reliq):
     assert reliq.json("inspect", plain)["history"][0]["peak_memory"] > 1 << 20
     (attempt,) = reliq.json("inspect", first)["history"]
     assert 0.1 <= attempt["cpu_seconds"] < 30
-    assert 80 << 20 < attempt["peak_memory"] < 160 << 20
+    assert 160 << 20 < attempt["peak_memory"] < 240 << 20
     (reliq.folder / "job.py").write_text("exit(1)")
     second = int(reliq("schedule", "run", "nightly").out)
     reliq("worker", "--drain")
