@@ -105,7 +105,8 @@ def retry(call: RetryCall) -> int:
     --ttl bounds the whole call. Every attempt gets the same stdin. A pipe or a file gets only the
     last attempt's stdout.
 
-    No worker ever takes it over. Nothing is kept afterwards, except with --record, --name or -q.
+    No worker takes it over, unless it is replayed by its id. Nothing is kept afterwards, except
+    with --record, --name or -q.
 
     Calls with the same --name share one message. A call goes on after an earlier one's failure,
     waits for one that is running, and exits 0 at once after a success of the same work. It starts

@@ -151,6 +151,8 @@ def explain(view: Snapshot, message: MessageRow, suggest: Suggest) -> str | None
     if step and step.kind == "await" and not position.answer:
         why += f", for {_open_parents(view, message.id, step.position)}"
     if step and (question := step.asked()):
+        if question.verdict:
+            return f"it was {question.verdict} at {quoted(position.step)}, and is about to go on"
         why += f", to ask {quoted(question.text)}"
     if position.wake_at is not None:
         why += f", which ends {when(position.wake_at, view.now)}"

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from reliq_store.reports import inspection
 from support.command import wait_until
 from support.terminal import Shell
 
@@ -64,6 +65,20 @@ def test_an_answer_does_not_stand_for_another_question(reliq):
         reliq("worker", "--drain")
         assert asked(reliq)[0].text == f"Ship {tag}?"
         reliq("approve", 1)
+
+
+def test_an_answer_shows_before_the_script_has_heard_it(reliq):
+    call = named(reliq, "reliq ask Ship?")
+    asked(reliq)
+
+    def answer_and_explain(change):  # In one commit, so the script can't go on between them.
+        query = "UPDATE reliq_steps SET question = json_set(question, '$.verdict', 'approved')"
+        change.sql.run(query)
+        return inspection.explain(change, change.message(1))
+
+    assert "it was approved at 'ask'" in reliq.store._database.write(answer_and_explain)
+    call.kill()
+    call.wait()
 
 
 def test_step_chooses_among_several(reliq):
