@@ -163,7 +163,7 @@ class SqliteBackend(SqliteStatements):
         self._disconnect()
 
     def _disconnect(self) -> None:
-        with suppress(StoreGone):
+        with suppress(StoreGone, OSError):  # What was committed must not be reported as failed.
             self._check_copies()
             self.connection.close()
 

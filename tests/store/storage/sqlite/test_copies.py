@@ -35,6 +35,13 @@ app.execute("CREATE TABLE orders (n INTEGER)")
 with Store.open(sys.argv[1]) as store, Store.open(sys.argv[1]) as second:
     print(store.enqueue("q", "x"), second.enqueue("q", "y"))
 """
+OUT_OF_DESCRIPTORS = """
+import resource, sys, apsw
+from reliq_store import Store
+with Store.open(sys.argv[1]) as store:
+    print(store.enqueue("q", "x"))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+"""
 IN_ITS_PLACE = """
 import resource, sys, threading, pysqlite3
 sys.modules["sqlite3"] = pysqlite3
@@ -77,6 +84,10 @@ def test_a_second_copy_on_the_same_file_is_refused_and_loses_nothing(path, modul
 
 def test_a_second_copy_on_another_file_is_no_trouble(path):
     assert run(ELSEWHERE, path) == "1 2\n"
+
+
+def test_a_store_closes_without_error_when_it_cannot_look_for_a_second_copy(path):
+    assert run(OUT_OF_DESCRIPTORS, path) == "1\n"
 
 
 def test_pysqlite3_works_in_the_place_of_sqlite3_even_when_a_commit_fails(path, reliq):
