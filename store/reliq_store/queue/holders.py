@@ -76,6 +76,7 @@ class Holder:
         is_fresh = time.monotonic() < self._fresh_until and self.has_stored_guardian
         found = change.sql.outlook(expiry, (self.token,)) if is_fresh else []
         if found and found[0][0] > change.now:
+            change.renewals[self.token] = self.renew
             return False
         self.renew(change)
         return True
@@ -92,6 +93,7 @@ class Holder:
             self._stored_guardian = self.guardian
 
         change.after_commit.append(note)
+        change.renewals[self.token] = self.renew
         change.catch_up()
         process = (change.actor, this_host(), os.getpid(), pid_space(), self.guardian)
         change.sql.run(_RENEW, (self.token, *process, change.now + micros(self.lease)))
@@ -150,6 +152,9 @@ def let_lapse(change: UnitOfWork, holder: Holder, in_hand: list[int]) -> None:
 
 def release(change: UnitOfWork, token: int) -> bool:
     """For a holder whose work is over. False if it still has some, and so is left to lapse."""
+    if change.sql.spans_hosts:
+        # A commit in doubt may be adding claims, which a DELETE that waited for it would not see.
+        change.sql.rows("SELECT 1 FROM reliq_holders WHERE token = ? FOR UPDATE", (token,))
     query = f"""DELETE FROM reliq_holders WHERE token = ?
                 AND NOT EXISTS (SELECT 1 FROM reliq_messages WHERE {CLAIMS})
                 AND NOT EXISTS (SELECT 1 FROM reliq_lingering WHERE holder = ?)"""

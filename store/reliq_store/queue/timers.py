@@ -117,6 +117,11 @@ def end_holders(change: UnitOfWork) -> list[MessageRow] | None:
                 ORDER BY expires_at LIMIT {_HOLDERS_AT_ONCE} FOR UPDATE SKIP LOCKED"""
     failed, has_done_any = [], False
     for token, expired_at in change.sql.rows(query, (change.now,)):
+        if renew := change.renewals.get(token):
+            # This commit has outlasted its own lease, and may yet take work for that holder.
+            renew(change)
+            has_done_any = True
+            continue
         if change.features.is_only_suspended(change, token):
             holders.expire(change, [token], change.now + _WHILE_SUSPENDED)
             has_done_any = True

@@ -191,6 +191,7 @@ class UnitOfWork(Snapshot):
         # For the caller to act on, once this has committed.
         self.policy_requests: list[int] = []
         self.after_commit: list[Callable[[Any], None]] = []  # each is given the Database
+        self.renewals: dict[int, Callable[[UnitOfWork], None]] = {}  # of its own holders, by token
         self.acting_for: int | None = None  # the transaction that the log credits, if no other
         self.note: str | None = None  # the user's reason, for the log
         self.effort = 0  # how much of its share of chores it has used

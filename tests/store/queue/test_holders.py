@@ -19,7 +19,7 @@ from reliq_store.features.workers import workers
 from reliq_store.features.workers.tick import TickRequest, run_tick
 from reliq_store.model.rows import has_exited, pid_space
 from reliq_store.model.times import SECOND
-from reliq_store.queue import timers
+from reliq_store.queue import holders, timers
 from support.command import wait_until
 from support.rig import LEASE, Rig, check_in, holder_of, scope_of
 
@@ -79,6 +79,47 @@ def test_a_worker_that_was_swept_unawares_comes_back_before_it_claims(rig):
     assert len(rig.database.read(workers.alive)) == 1
     rig.elapse(LEASE)
     assert rig.message(message_id).fault == "crash"
+
+
+def test_a_commit_that_outlasts_its_own_lease_leaves_no_claim_without_a_holder(rig):
+    message_id, scope = rig.enqueue_command("q"), scope_of(rig.database)
+
+    def slow_tick(change):
+        hold = scope.holder.hold
+
+        def hold_then_wait_for_a_lock(change):
+            has_renewed = hold(change)
+            rig.advance(LEASE + 1)
+            change.catch_up()
+            return has_renewed
+
+        scope.holder.hold = hold_then_wait_for_a_lock
+        return run_tick(change, scope, TickRequest(1, free_slots=1))
+
+    assert rig.database.write(slow_tick).batches
+    rig.elapse(LEASE - 1)
+    assert rig.state(message_id) == "running"
+    rig.elapse(1)
+    assert rig.message(message_id).fault == "crash"
+
+
+def test_a_holder_that_leaves_stays_for_the_claims_of_its_commit_in_doubt(postgres_url):
+    with Store.open(postgres_url) as store, Store.open(postgres_url) as reconnected:
+        rig = Rig(store)
+        message_id, scope = rig.enqueue_command("q"), scope_of(rig.database)
+        rig.database.write(scope.holder.hold)
+        leave = (holders.release, scope.holder.token)
+        leaving = threading.Thread(target=reconnected._database.write, args=leave)
+
+        def slow_tick(change):
+            run_tick(change, scope, TickRequest(1, free_slots=1))
+            leaving.start()
+            wait_until(lambda: change.sql.value("SELECT 1 FROM pg_locks WHERE NOT granted"))
+
+        rig.database.write(slow_tick)
+        leaving.join()
+        rig.elapse(LEASE)
+        assert rig.message(message_id).fault == "crash"
 
 
 def test_a_locked_transaction_of_a_lapsed_holder_holds_up_no_sweep(postgres_url):

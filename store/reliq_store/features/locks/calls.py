@@ -24,7 +24,6 @@ def take(change: UnitOfWork, holder: Holder, wanted: Ticket) -> str | None:
     ticket = line.ask_again(change, own[0]) if own else line.join(change, wanted)
     has_swept = False
     while not ticket.is_held and (line.expire_gone(change) or not has_swept):
-        holder.renew(change)  # The wait for the guard may have outlasted a short lease.
         has_swept = bool(timers.sweep(change))
         (ticket,) = tickets.select(change, "holder = ?", holder.token)
         ticket = line.ask_again(change, ticket)

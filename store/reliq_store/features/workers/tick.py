@@ -74,9 +74,6 @@ def run_tick(change: UnitOfWork, scope: Scope, request: TickRequest) -> Tick:
     change.features.before_timers(change)
     wake_at, has_policy_requests = timers.look_ahead(change)
     is_due = wake_at <= change.now
-    if is_due and not has_renewed:  # Or after a slow commit, it could reclaim what it still runs.
-        scope.holder.renew(change)
-        has_renewed = check_in(change, scope)
     if has_renewed:
         holders.let_lapse(change, scope.holder, [message.id for message in request.held])
     tick.revoked = leases.revoked(change, request.held)
