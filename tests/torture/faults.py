@@ -57,7 +57,7 @@ class Tormentor:
     def _has_opened_the_store(self, call):
         """A blow while Python is still starting would prove nothing."""
         while call.lives_for(0.002 if call.is_warm else 0.01):
-            if processes.has_open(call.pid, self._launcher.store.open_file):
+            if processes.has_open(call.pid, self._launcher.store.open_file, but=call.their_link):
                 return True
         return False
 

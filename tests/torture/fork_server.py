@@ -73,10 +73,10 @@ def serve():
 def become_the_call(line):
     with line:
         request, streams, *_ = socket.recv_fds(line, 1 << 16, 3)
+        for number, descriptor in enumerate(streams):
+            os.dup2(descriptor, number)
+            os.close(descriptor)
         line.send(b"%d" % os.getpid())  # Only now, as a blow could leave the request unread.
-    for number, descriptor in enumerate(streams):
-        os.dup2(descriptor, number)
-        os.close(descriptor)
     argv, env, is_warm, fuse = json.loads(request)
     os.environ.update(env)
     fuse = fuse and f"{os.getppid()} {fuse[0]} {fuse[1]}"

@@ -25,10 +25,10 @@ def command_line(pid):
     return _read(pid, "cmdline").replace(b"\0", b" ").decode(errors="replace")
 
 
-def has_open(pid, prefix):
+def has_open(pid, prefix, but=None):
     with suppress(*_GONE):
         links = (os.readlink(entry.path) for entry in os.scandir(f"/proc/{pid}/fd"))
-        return any(link.startswith(prefix) for link in links)
+        return any(link.startswith(prefix) and link != but for link in links)
     return False
 
 

@@ -48,15 +48,18 @@ class Spawner:
             file.write(input.encode())
         request = json.dumps([list(map(str, argv)), env, is_warm, fuse])
         with theirs:
+            their_link = os.readlink(f"/proc/self/fd/{theirs.fileno()}")
             socket.send_fds(line, [request.encode()], [stdin, out, err])
             socket.send_fds(self._requests, [b"."], [theirs.fileno()])
         for descriptor in (stdin, out, err):
             os.close(descriptor)
-        return Call(argv, line, stdout, stderr, is_warm)
+        return Call(argv, line, their_link, stdout, stderr, is_warm)
 
 
 class Call:
-    def __init__(self, argv, line, stdout, stderr, is_warm):
+    def __init__(self, argv, line, their_link, stdout, stderr, is_warm):
+        """`their_link` is how /proc shows the other end of `line`, which the call has at first."""
+        self.their_link = their_link
         self.argv, self.verb, self.is_warm = argv, str(argv[1]) if argv[1:] else None, is_warm
         self._line, self._stdout, self._stderr = line, stdout, stderr
         self.pid = int(line.recv(16))
