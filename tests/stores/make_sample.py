@@ -227,8 +227,9 @@ def _remembered_work(store):
     script = database.read(retries.find, "release")
     place = Place(Target(script.id, script.token))
     tag = checkpoints.start(database, StepRequest(place, "tag", work=work, undo=command)).step
-    additions = Additions({"GITHUB_OUTPUT": "tag=v1\n"})
+    additions = Additions({"GITHUB_OUTPUT": "tag=v1\n"}, announces=True, saved="/saved/secrets-1")
     ending = Ending(stdout=b"***", is_masked=True, additions=additions)
+    database.write(checkpoints.note_retry, tag, "exit:1")
     database.write(checkpoints.finish, place, tag, ending)
     step = checkpoints.start(database, StepRequest(place, "upload", kind="map")).step
     upload = maps.MapRequest(holder_of(database, 8, lease), ["put", "{}"], {}, step.uid, step=step)
