@@ -36,7 +36,9 @@ def ask(call: AskCall) -> int:
 
     It exits 0 after reliq approve and 1 after reliq reject, and prints the answer's note. In the
     foreground it also takes y or n at the terminal, unless --other-person. A later attempt gets
-    the same answer at once, and a replay asks again unless it was approved.
+    the same answer at once, and a replay asks again unless it was approved and no step has been
+    undone since. --other-person goes by RELIQ_ACTOR, SUDO_USER or the user, so it guards against
+    slips, and not forgery.
 
     Under a worker it suspends the script, as reliq await does.
     """

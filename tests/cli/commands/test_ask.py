@@ -140,3 +140,18 @@ def test_an_answer_to_no_question_exits_4(inside):
         assert inside("approve", reference, status=4).err.count("\n") == 1
     inside("ask", "Ship?", status=2)
     inside("ask", " ", status=2)
+
+
+def test_an_approval_does_not_stand_for_steps_that_were_undone(reliq):
+    text = "reliq ask Ship? && reliq step ship --undo true -- sh -c 'echo shipped >> log'"
+    call = named(reliq, text, "--retries", 0)
+    asked(reliq)
+    reliq("approve", "v1")
+    assert call.wait() == 0
+    reliq("cancel", "v1", "--undo")
+    assert reliq.json("inspect", 1)["steps"][0]["question"]["answer"] == "approved"
+    call = named(reliq, text, "--retries", 0)
+    asked(reliq)
+    reliq("reject", "v1")
+    assert call.wait() == 1
+    assert (reliq.folder / "log").read_text() == "shipped\n"

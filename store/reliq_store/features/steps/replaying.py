@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
-from reliq_store.features.steps import step_rows, undos
+from reliq_store.features.steps import step_rows, superseding, undos
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DONE, FINISHED, SUSPENDED, Replay
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+_UNDONE = (
+    """message_id = ? AND occurrence + 0 > 0
+             AND state || '' IN ('undone', 'undo-failed') LIMIT 1"""
+)
 
 
 def why_steps_forbid(
@@ -56,6 +61,8 @@ def prepare(change: UnitOfWork, messages: Sequence[MessageRow], how: Replay) -> 
         elif how.fresh or message.state == DONE:
             step_rows.forget(change, message, 1)
         if message.state in FINISHED:
+            if step_rows.select(change, _UNDONE, message.id):  # An approval was for that work.
+                superseding.questions(change, message.id)
             step_rows.reset_awaits(change, message.id)
         elif message.reason == SUSPENDED:  # It is being hurried, and would only go back to sleep.
             query = """UPDATE reliq_steps SET wake_at = ?
