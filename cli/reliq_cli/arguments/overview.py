@@ -27,11 +27,11 @@ EXAMPLES = (
 # What --help shows of the commands that have many options. --help-all shows the rest.
 EVERYDAY_OPTIONS = {
     "retry": """--retries --interval --timeout --ttl --retry-if --retry-on --name --fresh
-                --from-step --input --record --stream --label --junit --db --quiet""",
+                --from-step --input --lock --record --stream --label --junit --db --quiet""",
     "run": """--later --strict --record --queue --retries --interval --timeout --delay --key
               --needs --db --quiet""",
     "map": """--jobs --file --null --max-args --placeholder --each --results --keep-order --name
-              --step --input --fresh --dry-run --retries --timeout --rate --db --quiet""",
+              --fresh --dry-run --retries --timeout --rate --delivery --db --quiet""",
     "step": """--undo --input --creates --at-most-once --retries --interval --timeout
                --db --quiet""",
     "schedule set": """--tz --overlap --missed --late-after --notify --ping --retries --timeout

@@ -49,6 +49,9 @@ def lock(call: LockCall) -> int:
     It exits with the command's status. Waiters go in order of arrival, on every host that shares
     the store. A call inside the holder passes at once, and one that would deadlock exits 4.
 
+    Under reliq retry the lock is free between attempts, and a script whose steps ran inside it
+    can't resume once other work has. reliq retry --lock NAME holds it throughout.
+
     If reliq is killed, so is the command. The lock is then free at once for waiters on the same
     host, and for others when the lease ends.
     """

@@ -78,6 +78,11 @@ def take_lock(
     return locking.take(change, message, holder, stays=stays)
 
 
+def on_step_inside_lock(change: UnitOfWork, message: MessageRow, *, is_revisit: bool) -> str | None:
+    """Before it is passed or started. Says why the script must not go on, if so."""
+    return order.take_turns(change, message, is_revisit=is_revisit)
+
+
 def on_moved(change: UnitOfWork, moved: Messages, event: Transition) -> None:
     """After every transition but an enqueue."""
     if event == "claim":
@@ -161,7 +166,8 @@ def why_not_replay(
     willing = [m for m in messages if m.id not in reasons]
     reasons |= replaying.why_undos_clash(change, willing, force=how.force)
     if not (how.fresh or how.out_of_order):  # One that is done starts over too, unless from a step.
-        resumed = [m for m in willing if m.has_lock and (m.state != DONE or how.from_step)]
+        going_on = [m for m in willing if m.state != DONE or how.from_step]
+        resumed = order.under_locks(change, going_on)
         reasons |= {m.id: why for m in resumed if (why := order.why_too_late(change, m))}
     if not how.force:
         reasons |= waits.why_parents_forbid(change, [m for m in willing if m.id not in reasons])

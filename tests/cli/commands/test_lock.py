@@ -160,3 +160,76 @@ def test_a_schedule_takes_its_lock(inside):
 def test_bad_input_makes_no_store(inside, reliq, words):
     assert inside(*words, status=2).err.count("\n") == 1
     assert not (reliq.folder / "reliq.db").exists()
+
+
+DEPLOY = """set -e
+reliq step migrate --undo "echo undo $1 >> log" -- sh -c "echo migrate $1 >> log"
+reliq step switch -- sh -c "test ! -e broken-$1 && echo switch $1 >> log"
+"""
+
+
+def deploy(reliq, version, *options, is_outside=False, status=0):
+    retry = ("retry", "--name", version, "--retries", 0, *options, "--")
+    lock = ("lock", "prod", "--")
+    words = (*lock, "reliq", *retry) if is_outside else (*retry, "reliq", *lock)
+    return reliq(*words, "sh", "-c", DEPLOY, "_", version, status=status)
+
+
+def logged(reliq):
+    return (reliq.folder / "log").read_text().splitlines()
+
+
+@pytest.mark.parametrize("is_outside", [False, True])
+def test_steps_inside_a_lock_are_not_resumed_or_undone_over_later_work(reliq, is_outside):
+    (reliq.folder / "broken-v1").touch()
+    deploy(reliq, "v1", is_outside=is_outside, status=1)
+    reliq("lock", "prod", "--", "true")
+    deploy(reliq, "v1", is_outside=is_outside, status=1)
+    deploy(reliq, "v2", is_outside=is_outside)
+    (reliq.folder / "broken-v1").unlink()
+    refusal = "('v2') has started under lock 'prod' since; --out-of-order"
+    assert refusal in deploy(reliq, "v1", is_outside=is_outside, status=4).err
+    reliq("export", "all.jsonl")
+    reliq("import", "--db", "copy.db", "all.jsonl")
+    assert refusal in reliq("cancel", "--db", "copy.db", "v1", "--undo", status=4).err
+    deploy(reliq, "v1", "--out-of-order", is_outside=is_outside)
+    reliq("cancel", "v1", "--undo")
+    assert logged(reliq) == ["migrate v1", "migrate v2", "switch v2", "switch v1", "undo v1"]
+    assert "undos of message 1 have started" in reliq("cancel", "v2", "--undo", status=4).err
+
+
+@pytest.mark.parametrize("options", [("--name", "v1"), ("--undo-on-death",)])
+def test_a_script_that_is_overtaken_between_attempts_dies_at_once(reliq_on_each, options):
+    reliq = reliq_on_each
+    (reliq.folder / "deploy").write_text(DEPLOY)
+    (reliq.folder / "broken-v1").touch()
+    text = """echo >> attempts; reliq lock prod -- sh deploy v1 && exit
+              rm broken-v1 && reliq retry --name v2 --lock prod sh deploy v2; exit 1"""
+    done = reliq("retry", *options, "--interval", 0, "sh", "-c", text, status=4)
+    assert "('v2') has started under lock 'prod' since; --out-of-order" in done.err
+    assert logged(reliq) == ["migrate v1", "migrate v2", "switch v2"]
+    assert (reliq.folder / "attempts").read_text() == "\n\n"
+
+
+def test_a_script_may_take_a_lock_again_and_call_other_work_inside_it(reliq):
+    text = """set -e; reliq step outside -- true
+              reliq lock prod -- reliq step a -- true
+              reliq retry --name other --lock prod true
+              reliq lock prod -- sh -ec 'reliq step b -- true
+                  reliq retry --name inner --retries 0 reliq step c -- test $RELIQ_ATTEMPT = 2'"""
+    reliq("retry", "--name", "outer", "--retries", 1, "--interval", 0, "sh", "-c", text)
+
+
+def test_the_messages_of_a_worker_inside_a_lock_have_no_order(reliq):
+    text = "reliq step a -- true && test $RELIQ_ATTEMPT = 2"
+    for _ in range(2):
+        reliq("run", "--later", "--retries", 0, "sh", "-c", text)
+    reliq("lock", "only-one", "--", "reliq", "worker", "--drain")
+    reliq("replay", 1, 2)
+    reliq("lock", "only-one", "--", "reliq", "worker", "--drain")
+    assert [reliq.store.get(n).state for n in (1, 2)] == ["done", "done"]
+
+
+def test_the_short_help_shows_the_safe_ways(inside):
+    assert "--lock NAME" in inside("retry", "--help").out
+    assert "--delivery" in inside("map", "--help").out

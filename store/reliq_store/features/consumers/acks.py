@@ -54,7 +54,7 @@ def cancel(
     undo: bool = False,
     out_of_order: bool = False,
 ) -> Batch:
-    locked = [m for m in messages if undo and m.has_lock and not m.undo_of]
+    locked = order.under_locks(change, [m for m in messages if undo and not m.undo_of])
     if out_of_order:
         order.excuse(change, locked)
     too_late = {m.id: why for m in locked if (why := order.why_too_late(change, m))}

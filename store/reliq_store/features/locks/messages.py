@@ -20,7 +20,6 @@ from reliq_store.model.states import (
     SCHEDULED,
     WAITS_FOR_LOCK,
 )
-from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME, micros
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
 
@@ -42,10 +41,10 @@ def take(
     if not ticket.is_held:
         return _put_aside(change, message, ticket)
     has_held = own and own[0].is_held
-    if ticket.slots == 1 and not (has_held or order.is_inside_work(change, ticket.name)):
+    if ticket.slots == 1 and not (has_held or order.is_inside_work(change, ticket.name, message)):
         if why := order.why_too_late(change, message):  # Others were ahead of it in the line.
             return _refusal(OUT_OF_ORDER, why)
-        order.note_start(change, ticket)
+        order.note_start(change, ticket.name, message)
     return True
 
 
@@ -55,22 +54,13 @@ def _ticket_for(view: Snapshot, message: MessageRow, holder: int | None, *, stay
         str(policy.lock),
         policy.lock_slots,
         message.uid,
-        _label(message),
+        tickets.label_of(message),
         within=" ".join(tickets.enclosing()) if has_caller else "",
         holder=holder if has_caller else None,
         message_id=message.id,
         work_id=message.undo_of or message.id,
         lane=None if stays else f"{message.route} {message.queue}",
     )
-
-
-def _label(message: MessageRow) -> str:
-    if message.undo_of:
-        return f"the undos of message {message.undo_of}"
-    if message.schedule:
-        return f"message {message.id} (schedule {quoted(message.schedule)})"
-    name = f" ({quoted(message.name.partition(' ')[2])})" if message.name else ""
-    return f"message {message.id}{name}"
 
 
 def _take_over(change: UnitOfWork, ticket: Ticket, wanted: Ticket) -> Ticket:

@@ -1,7 +1,8 @@
 """Keeping an earlier script from going on, or being undone, on top of later work.
 
 For each lock of one slot, `reliq_lock_turns` has the work that last started under it, and the
-scripts that have been allowed to go out of order since.
+scripts that have been allowed to go out of order since. A message with `--lock` takes its turn when
+it is claimed. A `lock` has no turn of its own: a script takes one when it reaches a step inside it.
 """
 
 from collections.abc import Sequence
@@ -9,50 +10,107 @@ from collections.abc import Sequence
 from reliq_store.features.locks import line, tickets
 from reliq_store.features.locks.tickets import Ticket
 from reliq_store.features.steps import step_rows
+from reliq_store.features.steps.model import Hold
 from reliq_store.model.rows import MessageRow
+from reliq_store.model.states import RUNNING
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 _LAST = "SELECT work_id, label, excused FROM reliq_lock_turns WHERE name = ?"
 
 
-def note_start(change: UnitOfWork, ticket: Ticket) -> None:
-    own, excused = str(ticket.work_id), []
-    for _, _, ids in change.sql.rows(_LAST, (ticket.name,)):
+def note_start(change: UnitOfWork, name: str, message: MessageRow) -> None:
+    own, excused = message.undo_of or message.id, []
+    for _, _, ids in change.sql.rows(_LAST, (name,)):
         # Those that were excused together stay so. Any other work is news to them.
-        excused = [each for each in ids.split() if each != own] if own in ids.split() else []
+        if str(own) in ids.split():
+            excused = [each for each in ids.split() if each != str(own)]
     change.sql.run(
         """INSERT INTO reliq_lock_turns VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE
            SET work_id = excluded.work_id, label = excluded.label, excused = excluded.excused""",
-        (ticket.name, ticket.work_id, ticket.label, " ".join(excused)),
+        (name, own, tickets.label_of(message), " ".join(excused)),
     )
 
 
-def is_inside_work(view: Snapshot, name: str) -> bool:
-    """What a message does under its lock is part of its turn. A `lock` has no turn of its own."""
-    return any(ticket.work_id for ticket in tickets.around_this_process(view, name))
+def is_inside_work(view: Snapshot, name: str, message: MessageRow) -> bool:
+    """What a message does under its lock is part of its turn, as is what a script does."""
+    around = tickets.around_this_process(view, name)
+    if not around or any(ticket.work_id for ticket in around):
+        return bool(around)
+    last = "id = (SELECT work_id FROM reliq_lock_turns WHERE name = ?) AND id <> ?"
+    for other in view.messages(last, (name, message.id)):
+        hold = step_rows.script_row(view, other).holds.get(name)
+        return other.state == RUNNING and any(hold == (other.attempts, t.owner) for t in around)
+    return False
+
+
+def take_turns(change: UnitOfWork, message: MessageRow, *, is_revisit: bool) -> str | None:
+    """For a script that has reached a step, under each `lock` around that. Or else why not."""
+    script = step_rows.script_row(change, message)
+    holds = script.holds
+    for ticket in tickets.outermost(change):
+        name, hold = ticket.name, Hold(message.attempts, ticket.owner)
+        earlier = holds.get(name)
+        if ticket.slots > 1 or hold == earlier or is_inside_work(change, name, message):
+            continue
+        line.guard(change)
+        # A script may free a lock and take it again for its next steps.
+        resumes = earlier and (is_revisit or earlier.attempt != hold.attempt)
+        if resumes and (why := _why_overtaken(change, name, message)):
+            return why
+        note_start(change, name, message)
+        if not _has_peers(change, message, ticket):
+            holds[name] = hold
+    if holds != script.holds:
+        step_rows.save(change, script.with_holds(holds))
+    return None
+
+
+def _has_peers(view: Snapshot, message: MessageRow, ticket: Ticket) -> bool:
+    """The items of a map have no order, and nor have the messages of a worker inside a `lock`."""
+    if view.queue(message.queue).owner in ("map", "step"):
+        return True
+    is_workers = "SELECT 1 FROM reliq_workers WHERE holder = ?"
+    is_outside = ticket.since <= (message.started_at or 0)
+    return is_outside and bool(view.sql.value(is_workers, (message.holder,)))
+
+
+def under_locks(view: Snapshot, messages: Sequence[MessageRow]) -> list[MessageRow]:
+    """Those that have `--lock`, or have had steps inside a `lock`."""
+    scripts = step_rows.scripts(view, [message.id for message in messages]) if messages else []
+    inside = {script.message_id for script in scripts if script.holds}
+    return [message for message in messages if message.has_lock or message.id in inside]
+
+
+def _names(view: Snapshot, message: MessageRow) -> list[str]:
+    policy = view.policy(message)
+    own = [policy.lock] if policy.lock and policy.lock_slots == 1 else []
+    return [*own, *step_rows.script_row(view, message).holds]
 
 
 def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
     """For a script that is to be resumed or undone, or for one of its undos."""
-    policy, own = view.policy(message), message.undo_of or message.id
-    if not policy.lock or policy.lock_slots > 1:
+    if not (message.undo_of or step_rows.select(view, "message_id = ? LIMIT 1", message.id)):
         return None
-    for last, label, excused in view.sql.rows(_LAST, (policy.lock,)):
-        if last == own or str(own) in excused.split():
-            return None
-        has_begun = message.undo_of or step_rows.select(view, "message_id = ? LIMIT 1", own)
-        if has_begun and not is_inside_work(view, policy.lock):
-            since = f"{label} has started under lock {quoted(policy.lock)} since"
+    reasons = (_why_overtaken(view, name, message) for name in _names(view, message))
+    return next(filter(None, reasons), None)
+
+
+def _why_overtaken(view: Snapshot, name: str, message: MessageRow) -> str | None:
+    own = message.undo_of or message.id
+    for last, label, excused in view.sql.rows(_LAST, (name,)):
+        if not (last == own or str(own) in excused.split() or is_inside_work(view, name, message)):
+            verb = "have" if label.startswith("the undos") else "has"
+            since = f"{label} {verb} started under lock {quoted(name)} since"
             return f"{since}; --out-of-order goes ahead anyway"
     return None
 
 
 def excuse(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     """They may follow the work that has started so far, but none that starts later."""
-    for message in (each for each in messages if each.has_lock):
-        if why_too_late(change, message):
-            line.guard(change)
-            query = "UPDATE reliq_lock_turns SET excused = excused || ? WHERE name = ?"
-            own = message.undo_of or message.id
-            change.sql.run(query, (f" {own}", change.policy(message).lock))
+    query = "UPDATE reliq_lock_turns SET excused = excused || ? WHERE name = ?"
+    for message in under_locks(change, messages):
+        for name in _names(change, message):
+            if _why_overtaken(change, name, message):
+                line.guard(change)
+                change.sql.run(query, (f" {message.undo_of or message.id}", name))

@@ -43,6 +43,15 @@ class Ticket(NamedTuple):
         return self.label if self.message_id else f"{self.label} under {self.actor}"
 
 
+def label_of(message: MessageRow) -> str:
+    if message.undo_of:
+        return f"the undos of message {message.undo_of}"
+    if message.schedule:
+        return f"message {message.id} (schedule {quoted(message.schedule)})"
+    name = f" ({quoted(message.name.partition(' ')[2])})" if message.name else ""
+    return f"message {message.id}{name}"
+
+
 def select(view: Snapshot, condition: str, *parameters: object) -> list[Ticket]:
     query = f"SELECT {', '.join(Ticket._fields)} FROM reliq_locks WHERE {condition}"
     return [Ticket(*row) for row in view.sql.rows(query, parameters)]
@@ -73,6 +82,12 @@ def around_this_process(view: Snapshot, name: str) -> list[Ticket]:
     owners = enclosing()
     held = f"name = ? AND {NOT_WAITING} AND state = 'held' AND owner = ANY(?)"
     return select(view, held, name, owners) if owners else []
+
+
+def outermost(view: Snapshot) -> list[Ticket]:
+    """For each lock that is held around this process."""
+    held = f"{NOT_WAITING} AND state = 'held' AND owner = ANY(?) ORDER BY name, place DESC"
+    return list({ticket.name: ticket for ticket in select(view, held, enclosing())}.values())
 
 
 def why_busy(view: Snapshot, name: str) -> str:

@@ -13,8 +13,8 @@ from reliq_store.features.steps.requests import new_nonce, this_process
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.fingerprints import Reading
-from reliq_store.model.rows import MessageRow, new_token
-from reliq_store.model.states import RUNNING
+from reliq_store.model.rows import HELD_LOCKS, MessageRow, new_token
+from reliq_store.model.states import DEAD, OUT_OF_ORDER, RUNNING
 from reliq_store.model.text import quoted
 from reliq_store.queue.receipts import Target
 from reliq_store.storage.database import Database
@@ -25,7 +25,7 @@ with lazy.imports():
     from reliq_store.features.steps import additions as added
     from reliq_store.features.steps import revisits, undo_commands
     from reliq_store.model import outcomes
-    from reliq_store.queue import history, lingering
+    from reliq_store.queue import history, lingering, settle
 
 _ROW = "WHERE message_id = ? AND position = ?"
 # Each ends with the condition of the partial index that it is to use.
@@ -51,6 +51,8 @@ def current_message(view: Snapshot, place: Place, locking: str = "") -> MessageR
     if message is None or message.state != RUNNING or message.token != attempt.token:
         if message and _is_suspending(view, message, attempt):
             raise Suspended
+        if message and (message.state, message.fault) == (DEAD, OUT_OF_ORDER):
+            raise Conflict(f"message {message.id} can't go on: {message.reason}")
         raise Conflict(
             f"the attempt in RELIQ_RECEIPT is over, or is not one of {view.sql.name}",
             remedy="start the script again with reliq retry or reliq replay",
@@ -109,6 +111,7 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
     """Passes the step if it is behind the script, and otherwise starts it.
 
     None if the commit went on deleting old steps that are in its way, so that it needs another.
+    None too if it ended the script for being out of order, which the next commit then raises.
     """
     place = request.place
     message = current_message(change, place, "FOR UPDATE")
@@ -123,10 +126,15 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
         return None
     parent = _running(change, message, place.parent, place.parent_token) if place.parent else None
     occurrence = 1 + (passed or 0)
-    same = f"{_SAME_NAME} AND occurrence = ?"
-    for step in (
-        step_rows.select(change, same, *key, occurrence) if occurrence <= (known or 0) else ()
+    is_revisit = occurrence <= (known or 0)
+    if os.environ.get(HELD_LOCKS) and (
+        why := change.features.on_step_inside_lock(change, message, is_revisit=is_revisit)
     ):
+        refusal = outcomes.Outcome(outcomes.FAILED, OUT_OF_ORDER, final=True, reason=why)
+        settle.interrupt(change, [(message, refusal)])
+        return None
+    same = f"{_SAME_NAME} AND occurrence = ?"
+    for step in step_rows.select(change, same, *key, occurrence) if is_revisit else ():
         return revisits.reach(change, message, step, request)
     seed = message.nonce if seed is None else seed
     nonce = new_nonce(seed, parent.nonce if parent else 0, occurrence, request.key)

@@ -97,8 +97,15 @@ class StepRow(NamedTuple):
         return f"{self.nonce:016x}-{self.message_id}-{self.occurrence}"
 
 
+class Hold(NamedTuple):
+    """When a script last had a step inside a `lock`."""
+
+    attempt: int
+    owner: str  # of that call's ticket
+
+
 class ScriptRow(NamedTuple):
-    """One row of `reliq_scripts`. A message gets one when steps are forgotten or undone."""
+    """One row of `reliq_scripts`. A message gets one when steps are forgotten, undone or locked."""
 
     message_id: int
     seed: int  # of its new steps' nonces; until there is a row, the message's own nonce
@@ -106,7 +113,25 @@ class ScriptRow(NamedTuple):
     undo_from: int | None = None  # those from this position back are yet to have their undos queued
     undo_queue: str | None = None
     umask: int | None = None  # for the undos, which may outlast the message
-    undo_lock: str | None = None  # likewise: the options that give them its lock, as JSON
+    # Likewise: the options that give them its lock, as JSON. Beside those are its `holds`.
+    undo_lock: str | None = None
+
+    @property
+    def holds(self) -> dict[str, Hold]:
+        """By the name of the lock, in the order in which it first took them."""
+        stored = json.loads(self.undo_lock or "{}").get("holds", [])
+        return {name: Hold(attempt, owner) for name, attempt, owner in stored}
+
+    @property
+    def undo_options(self) -> dict[str, object]:
+        options: dict[str, object] = json.loads(self.undo_lock or "{}")
+        options.pop("holds", None)
+        return options
+
+    def with_holds(self, holds: dict[str, Hold]) -> "ScriptRow":
+        listed = {"holds": [[name, *hold] for name, hold in holds.items()]} if holds else {}
+        stored = self.undo_options | listed
+        return self._replace(undo_lock=to_json(stored) if stored else None)
 
 
 STEP_COLUMNS = ", ".join(StepRow._fields)

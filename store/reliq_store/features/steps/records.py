@@ -5,7 +5,7 @@ import re
 from typing import Any, get_args
 
 from reliq_store.features.steps.additions import Additions
-from reliq_store.features.steps.model import Question, StepKind, StepState, Verdict
+from reliq_store.features.steps.model import Hold, Question, ScriptRow, StepKind, StepState, Verdict
 from reliq_store.model.errors import InvalidInput
 from reliq_store.storage import values as v
 from reliq_store.storage.records import Kind
@@ -27,6 +27,15 @@ def _additions(value: Any) -> str:
         raise InvalidInput("its texts are not an object of strings")
     flaw, saved = (v.TEXT.load(value[key]) if key in value else None for key in ("flaw", "saved"))
     return Additions(texts, flaw, bool(v.FLAG.load(value.get("announces", False))), saved).to_json()
+
+
+def _undo_lock(value: Any) -> str | None:
+    options = dict(value) if isinstance(value, dict) else value
+    listed = options.pop("holds", []) if isinstance(value, dict) else []
+    if not (isinstance(listed, list) and all(isinstance(h, list) and len(h) == 3 for h in listed)):
+        raise InvalidInput("its holds are not a list of a lock, an attempt and an owner for each")
+    holds = {v.NAME.load(name): Hold(v.COUNT.load(n), v.TEXT.load(by)) for name, n, by in listed}
+    return ScriptRow(0, 0, undo_lock=v.OPTIONS.load(options)).with_holds(holds).undo_lock
 
 
 def _stands_for_bytes(text: Any) -> bool:
@@ -67,7 +76,7 @@ SCRIPT = Kind(
         "seed": v.TOKEN,
         "forgotten_from undo_from": v.ID,
         "undo_queue": v.NAME,
-        "undo_lock": v.OPTIONS,
+        "undo_lock": v.Type(_undo_lock, json.loads),
     },
 )
 
