@@ -25,8 +25,20 @@ _FOOTER = r"""(?x)
   | \(Background\ on\ this\ error | For\ more\ information | (?:Try|See|Run)\ .*--help
   | note:\ run\ with\ `RUST | stack\ backtrace: | exit\ status\ [0-9]+$ | Execution\ halted
   | g?make(?:\[[0-9]+\])?:\ (?:\*\*\*\ \[|Leaving) | Abort(?:ed|ing)[.!]*$
-  | \[reliq:\ .*\ cut\]
-  | reliq:\ (?:waiting\ at\ |.*is\ already\ done;\ skipped$|.*and\ later\ can\ open\ it$)"""
+  | (?:=+\ )? [0-9]+\ (?:failed|errors?)\b .*\ in\ [0-9.]+s (?:\ \(.*\))? (?:\ =+)? $
+  | \[reliq:\ .*\ cut\]"""
+# What reliq says inside a script while nothing has gone wrong, or not yet for good.
+_REMARKS = r"""(?xm) ^reliq:\ (?:
+    waiting\ (?:at|for\ approval:|to\ start:)\ | (?:another\ person\ can\ )?answer\ with:
+  | (?:starting|resuming|undoing|skipped|stored|approved|holding\ stdout|created\ the\ queue)[ ]
+  | (?:dropped\ the|sent\ to|--redo\ forgot|the\ input\ has\ no\ items|none\ of\ the)\b
+  | there\ (?:was\ no\ message\ to\ be|is\ no\ store\ at\ .*\ yet) | stdin\ has\ data[ ]
+  | since\ the\ last\ success: | \ \ | exiting\ 0\ even\ so | nothing\ was\ written\ to\ stdout
+  | (?:step\ .*|every\ item|['"].*)\ runs\ again,\ as\ | .*\ items\ ran\ again,
+  | .* (?: \ is\ already\ done[;,] | \ was\ approved\ by\ | ;\ waiting\ for\ it$ | ;\ retrying[ ]
+         | \ so\ nothing\ was\ stored$ | \ takes\ effect\ at\ once; | \ since\ the\ skipped\ items
+         | and\ later\ can\ open\ it$ )
+  ) .*"""
 _NESTED_CAUSE = r"\s+\[(?:cause|errors)\]: (?!\[$)|\s+\w*Error: "  # as Node prints it
 _TELLING_FIELD = r"""(?xi) \s* "\w*(?:error|message|msg|detail|reason|description|title|code|status)
                            \w*" \s*:\s* [^\s{\[]"""
@@ -52,10 +64,10 @@ def last_error_line(stderr: bytes) -> str:
     """The last line that tells a cause, less colour codes and what a carriage return overwrote."""
     lines = re.sub(_UNSEEN, b"", stderr[-TAIL_BYTES:]).strip().splitlines()
     text = b"\n".join(lines).decode(errors="replace")
-    if len(lines) > 1:
+    if "reliq: " in text:
+        text = re.sub(_REMARKS, "", text).strip()
+    if "\n" in text:
         text = _cause(re.sub(_TRAILERS, "", f"{text}\n").split("\n")) or text.rpartition("\n")[2]
-    elif text.startswith("reliq: ") and re.match(_FOOTER, text):
-        return ""
     return text.strip()[:_LONGEST]
 
 

@@ -70,3 +70,36 @@ def test_a_footer_stands_if_there_is_nothing_else():
 )
 def test_numbers_and_ids_are_masked(line, error):
     assert masked(line) == masked(error) == error
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "waiting for approval: Ship?\nreliq: answer with: reliq approve 1 (or reject)",
+        "another person can answer with: reliq approve 1 (or reject)",
+        "'ask' was approved by alice",
+        "step 'a' is already done; skipped; its script has changed",
+        "step 'a' runs again, as what it --creates is gone",
+        "task seed is already done, at version 1",
+        "lock 'db' is held by message 1; waiting for it",
+        "resuming the queue map/z in r.db\nreliq: skipped 2 items that had already succeeded",
+        "starting 'a' as message 1 in r.db",
+        "attempt 1 of 4 failed with exit:1; retrying in 1s",
+    ],
+)
+def test_a_remark_of_reliqs_is_no_cause(remark):
+    assert last_error_line(f"reliq: {remark}\n".encode()) == ""
+    assert last_error_line(f"no quota\nreliq: {remark}\n".encode()) == "no quota"
+
+
+@pytest.mark.parametrize(
+    "error", ["reliq: 'ask' was rejected by bob", "reliq: lock 'db' is held by x; try again later"]
+)
+def test_an_error_of_reliqs_is_a_cause(error):
+    assert last_error_line(f"reliq: waiting for approval: Ship?\n{error}\n".encode()) == error
+
+
+@pytest.mark.parametrize("totals", ["=== 1 failed, 2 passed in 0.12s ===", "1 failed in 0.12s"])
+def test_the_test_that_failed_tells_more_than_pytests_totals(totals):
+    failed = "FAILED t.py::test_login - assert 0"
+    assert last_error_line(f"{failed}\n{totals}\n".encode()) == failed
