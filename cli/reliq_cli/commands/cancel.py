@@ -9,12 +9,15 @@ from reliq_cli.commands import CONFLICT
 from reliq_cli.commands.looking import say_if_no_queue
 from reliq_cli.commands.opening import open_store, say_if_in_transaction
 from reliq_cli.output.changes import say_undoing, write_batches
+from reliq_cli.output.streams import say
 from reliq_store import lazy
 from reliq_store.admin import batching
 from reliq_store.features.consumers import acks
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow
-from reliq_store.model.selectors import Batch, to_selector
+from reliq_store.model.selectors import Batch, Selector, to_selector
+from reliq_store.model.states import DEAD
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork, noted
 
 with lazy.imports():
@@ -55,7 +58,8 @@ def cancel(call: CancelCall) -> int:
     if call.out_of_order and not call.undo:
         raise InvalidInput("--out-of-order is for --undo", remedy="add that, or drop it")
     say_if_in_transaction(call, "cancel")
-    selector = batching.cancel_selector(to_selector(call.ids, call.selection()))
+    given = to_selector(call.ids, call.selection())
+    selector = batching.cancel_selector(given)
     operation = noted(partial(_cancel, call=call), call.note)
     with open_store(call, writes=not call.dry_run) as database:
         say_if_no_queue(database, call.queue)
@@ -63,11 +67,18 @@ def cancel(call: CancelCall) -> int:
             database.write(callers.expire_exited)
         batches = batching.in_batches(database, selector, operation, dry_run=call.dry_run)
         total = write_batches(batches, "cancelled", dry_run=call.dry_run, as_json=call.json)
+        if selector != given:
+            _say_if_passed_over(database, given)
         if call.undo and not call.dry_run and (undo_ids := wait.for_undos(database, total.changed)):
             say_undoing(undo_ids)
             if not inline.run_inline(database, undo_ids):
                 return 1
     return CONFLICT if total.skipped else 0
+
+
+def _say_if_passed_over(database: Database, selector: Selector) -> None:
+    if any(batching.id_pages(database, selector._replace(states=(DEAD,)))):
+        say("dead messages match, and were left as they have finished; --state dead takes them")
 
 
 def _cancel(change: UnitOfWork, messages: list[MessageRow], *, call: CancelCall) -> Batch:

@@ -1,5 +1,7 @@
 """`notify`."""
 
+import shlex
+
 from reliq_cli.arguments.declarations import Call, command, option
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.streams import complain, say
@@ -8,7 +10,7 @@ from reliq_store.features.alerts import events, notices
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import NOTICES
 from reliq_store.model.secrets import host_of
-from reliq_store.model.text import check_queue
+from reliq_store.model.text import check_queue, quoted
 from reliq_store.queue import queues
 from reliq_store.storage.unit_of_work import DEFAULTS, Snapshot, UnitOfWork
 
@@ -35,7 +37,10 @@ def test(call: NotifyTestCall) -> int:
         urls = list(dict.fromkeys(database.read(Snapshot.queue_policy, queue).notify))
         if not urls:
             remedy = f"{command_prefix(call)} defaults set --notify URL; -q tries a queue's"
-            raise NotFound("no --notify URL is set", remedy=remedy)
+            if other := database.read(_first_with_urls):
+                remedy = f"try {command_prefix(call)} notify test -q {shlex.quote(other)}"
+            whose = f"the queue {quoted(queue)}" if call.queue else "the defaults"
+            raise NotFound(f"no --notify URL is set for {whose}", remedy=remedy)
         ids: list[int] = []
 
         def post(change: UnitOfWork) -> list[int]:
@@ -55,3 +60,7 @@ def test(call: NotifyTestCall) -> int:
         else:
             say(f"sent to {host_of(url)}")
     return int(has_failed)
+
+
+def _first_with_urls(view: Snapshot) -> str | None:
+    return next((q.name for q in queues.listed(view) if view.queue_policy(q.name).notify), None)

@@ -281,3 +281,8 @@ def test_a_variable_that_a_jobs_own_line_sets_is_masked(reliq, hook):
     reliq("schedule", "run", "dump")
     reliq("worker", "--drain")
     assert posted(hook)[0]["message"].startswith("Error: login *** refused\n")
+
+
+def test_a_test_without_urls_names_a_queue_that_has_one(reliq):
+    reliq("schedule", "set", "nightly", "every 1h", "--notify", "env:UNSET_HOOK", "--", "true")
+    assert "notify test -q schedule/nightly" in reliq("notify", "test", status=3).err

@@ -79,3 +79,11 @@ def test_sigterm_ends_replay_run_with_its_verdict(reliq):
     assert b"stopping" in replay.stderr.readline()
     (reliq.folder / "go").touch()
     assert replay.wait() == 0
+
+
+def test_cancel_says_what_takes_the_dead_messages_that_it_left(reliq):
+    reliq("retry", "--record", "--retries", 0, "sh", "-c", "echo HTTP 404 >&2; false", status=1)
+    assert "--state dead takes them" in reliq("cancel", "--error", "HTTP 404").err
+    assert "--state dead" not in reliq("cancel", "--error", "HTTP 500").err
+    done = reliq("cancel", "--error", "HTTP 404", "--state", "dead")
+    assert (done.out, done.err) == ("1\n", "")
