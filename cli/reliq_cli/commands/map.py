@@ -269,6 +269,7 @@ def _run(
                 in_order=call.keep_order,
                 tags=call.tag,
                 fails_fast=call.fail_fast,
+                resumes=started.resumes,
             )
             told = summary.Summary(worker, items.command, env) if is_told(call.policy) else None
             worker.run(told.add if told else None)

@@ -140,3 +140,19 @@ def test_a_column_that_the_shell_has_split_is_refused(inside, tmp_path):
     (tmp_path / "rows").write_text("Unit Price\n2\n")
     call = ("map", "--each", "csv", "-a", tmp_path / "rows", "--dry-run", "echo")
     assert "put it in quotes" in inside(*call, "{Unit", "Price}", status=2).err
+
+
+def test_it_says_first_if_no_row_is_one_that_it_knows(reliq_on_each):
+    call = ("map", "--each", "csv", "--name", "z", "--key-field", "id", "echo", "{id}")
+    assert "none of" not in reliq_on_each(*call, input="id\n001\n002\n").err
+    assert "none of" not in reliq_on_each(*call, input="id\n000\n002\n").err
+    said = reliq_on_each(*call, input="id\n1\n2\n").err
+    assert "none of the input's items is among the 3 done before" in said
+
+
+def test_a_signal_says_how_many_rows_it_stopped_in_mid_run(reliq):
+    work = ("sh", "-c", "touch $0; exec sleep 600", "{}")
+    call = reliq.start("map", "-j", 2, "--name", "z", *work, ":::", "a", "b", "c", "d", "e")
+    wait_until(lambda: all((reliq.folder / name).exists() for name in "ab"))
+    call.terminate()
+    assert b"2 items stopped in mid-run" in call.stderr.read()

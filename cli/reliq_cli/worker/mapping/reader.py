@@ -41,6 +41,7 @@ class JobReader:
         self._count = self._bytes = 0
         self._has_room = threading.Condition()
         self._has_ended = False
+        self._has_batch = threading.Event()  # or all that there is
         self.error: Exception | None = None  # which ended the input early
 
     def start(self) -> None:
@@ -53,6 +54,7 @@ class JobReader:
                     while self._arrived and (
                         self._count + len(job.items) > limits.BATCH or self._bytes > _MOST_BYTES
                     ):
+                        self._has_batch.set()
                         self._has_room.wait()
                     self._arrived.append(job)
                     self._count += len(job.items)
@@ -62,7 +64,17 @@ class JobReader:
         except Exception as error:
             self.error = error
         self._has_ended = True
+        self._has_batch.set()
         self._on_arrival()
+
+    def first_batch(self, seconds: float) -> list[Job]:
+        """Without taking it. Empty if the input is too slow to fill it, or end, by then."""
+        return list(self._arrived) if self._has_batch.wait(seconds) else []
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the input has been read to its end."""
+        return self._has_ended and not self.error
 
     def take(self) -> list[Job]:
         """Those that have arrived: one, or as many as have a commit's worth of items."""

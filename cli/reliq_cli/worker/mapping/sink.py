@@ -46,6 +46,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.read = self.done = self.skipped = self.failed = self.cut = self.changed = 0
+        self.stopped = 0  # in mid-run, so they may have done their work
         self.failures: list[str] = []  # the first few, each with its fault
         self.refused: list[
             str
@@ -193,6 +194,8 @@ class MapSink(Sink):
                 if self.on_attempt:
                     self.on_attempt(self.unfinished[message.id], message, outcome)
                 self.note_if_finished(message)
+                if outcome.kind == outcomes.INTERRUPTED and message.id in self.unfinished:
+                    self.tally.stopped += len(self.unfinished[message.id].items)
         for message in tick.decided:
             self.note_if_finished(message)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reliq_cli.handlers.pool import HandlerPool
+from reliq_cli.output.streams import say
 from reliq_cli.worker.ends import Committer, Source
 from reliq_cli.worker.mapping.commands import ItemCommands
 from reliq_cli.worker.mapping.jobs import Job
@@ -14,19 +15,25 @@ from reliq_cli.worker.runner import Runner
 from reliq_store.features.calls import batches, maps
 from reliq_store.features.calls.maps import Added, MapRequest
 from reliq_store.model import limits
+from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
+
+_FIRST_BATCH_SECONDS = 0.5
 
 
 class MapSource(Source):
     def __init__(
         self,
+        database: Database,
         request: MapRequest,
         jobs: Iterator[Job],
         commands: ItemCommands,
         sink: MapSink,
         *,
         may_prefetch: bool,
+        resumes: bool,
     ) -> None:
+        self._database, self._resumes = database, resumes
         self.holder, self.commands, self.wakeup = request.holder, commands, sink.wakeup
         self._commands = commands
         self._map, self._sink, self._may_prefetch = request, sink, may_prefetch
@@ -39,6 +46,8 @@ class MapSource(Source):
 
     def open(self, pool: HandlerPool, plan: Plan) -> Runner:
         self.reader.start()
+        if self._resumes:
+            self._say_if_all_new()
         self._sink.printer.start()
         # One slot keeps the input's order, and a backlog's item could pass one that had gone back.
         has_backlog = self._may_prefetch and self._commands.can_wait_for_slots and plan.slots > 1
@@ -51,6 +60,16 @@ class MapSource(Source):
             may_prefetch=self._may_prefetch,
             has_backlog=has_backlog,
         )
+
+    def _say_if_all_new(self) -> None:
+        """A spreadsheet that saves a file again may change every row, as by dropping zeros."""
+        keys = [key for job in self.reader.first_batch(_FIRST_BATCH_SECONDS) for key in job.keys]
+        if keys and (done := self._database.read(maps.done_if_all_new, self._map, keys)):
+            items = "input's items" if self.reader.is_whole else f"first {len(keys):,} items"
+            say(
+                f"none of the {items} is among the {done:,} done before, so they all run; "
+                "an item is known by its exact text"
+            )
 
     def supply(self, commit: Committer) -> None:
         sink = self._sink

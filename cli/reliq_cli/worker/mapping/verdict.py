@@ -77,6 +77,11 @@ def conclude(
         and (is_unfinished or not tally.refused)
     ):
         complain(f"{_summary(worker)}; {_how_to_go_on(request, worker)}")
+    if tally.stopped and worker.signals:
+        complain(
+            f"{plural(tally.stopped, 'item')} stopped in mid-run may have had an effect, and will "
+            "run again on the next call; --delivery at-most-once starts no item twice"
+        )
     if error := worker.printer.error or worker.source.reader.error:
         raise error
     if worker.signals:

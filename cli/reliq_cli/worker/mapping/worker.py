@@ -42,6 +42,7 @@ class MapWorker:
         in_order: bool,
         tags: bool,
         fails_fast: bool,
+        resumes: bool,
     ) -> None:
         plan = Plan([request.queue], OWN_COMMAND, slots, request.holder.lease, 0, UNTIL_EMPTY)
         shutdown, log = plan.shutdown(), _Log()
@@ -55,7 +56,9 @@ class MapWorker:
             fails_fast=fails_fast,
         )
         may_prefetch = not fails_fast and allows_prefetch(self.policy)
-        source = MapSource(request, jobs, commands, sink, may_prefetch=may_prefetch)
+        source = MapSource(
+            database, request, jobs, commands, sink, may_prefetch=may_prefetch, resumes=resumes
+        )
         self._worker = Worker(database, plan, log, shutdown, source, sink)
         self.source, self.printer, self.tally = source, sink.printer, sink.tally
         self.signals = shutdown.signals

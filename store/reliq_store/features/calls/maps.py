@@ -202,6 +202,15 @@ def add(
     return [added[name] for name in names]
 
 
+def done_if_all_new(view: Snapshot, request: MapRequest, keys: Sequence[str]) -> int:
+    """How many items are done, if it knows none of these; otherwise 0."""
+    names = [f"{request.queue} {key}" for key in keys]
+    if view.sql.value("SELECT 1 FROM reliq_messages WHERE name = ANY(?) LIMIT 1", (names,)):
+        return 0
+    query = "SELECT count(*) FROM reliq_messages WHERE state = 'done' AND queue = ?"
+    return int(view.sql.value(query, (request.queue,)))
+
+
 def _go_on(
     change: UnitOfWork,
     request: MapRequest,

@@ -8,10 +8,8 @@ from reliq_store.model.states import DONE, FINISHED, SUSPENDED, Replay
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import UnitOfWork
 
-_UNDONE = (
-    """message_id = ? AND occurrence + 0 > 0
+_UNDONE = """message_id = ? AND occurrence + 0 > 0
              AND state || '' IN ('undone', 'undo-failed') LIMIT 1"""
-)
 
 
 def why_steps_forbid(
