@@ -18,6 +18,7 @@ from reliq_store.model.states import (
     DEPENDENCY_FAULT,
     HELD,
     IN_TRANSACTION,
+    OUT_OF_ORDER,
     SCHEDULED,
     STATES,
 )
@@ -216,6 +217,8 @@ def _look_and_retry(
             yield advice("drop", f"{reliq} prune {selectors} --state dead")
     elif fault.fault == DEPENDENCY_FAULT:
         yield detail("retry", "replaying the parent that failed revives them")
+    elif fault.fault == OUT_OF_ORDER:
+        yield detail("note", "later work has had its lock; replay --out-of-order goes on top of it")
     elif fault.state == DEAD and group.spent_step:
         yield detail("note", "at-most-once: the step may have run, and --from-step runs it again")
         words = f"{group.example_id} --from-step={shlex.quote(group.spent_step)}"

@@ -209,6 +209,7 @@ def test_a_script_that_is_overtaken_between_attempts_dies_at_once(reliq_on_each,
     assert "('v2') has started under lock 'prod' since; --out-of-order" in done.err
     assert logged(reliq) == ["migrate v1", "migrate v2", "switch v2"]
     assert (reliq.folder / "attempts").read_text() == "\n\n"
+    assert "replay --out-of-order" in reliq("status").out
 
 
 def test_a_script_may_take_a_lock_again_and_call_other_work_inside_it(reliq):
