@@ -65,6 +65,7 @@ class Job:
         theirs: dict[int, int] = {}
         self._announcements = Announcements()
         self._tether = Tether()
+        self._started_at = time.monotonic()  # A launch can return long after it has started.
         try:
             self._make_pipes(theirs, shown_on)
             if self._outputs:
@@ -78,7 +79,7 @@ class Job:
         finally:
             for descriptor in set(theirs.values()):
                 os.close(descriptor)
-        self._started_at = self._ended_at = now = time.monotonic()
+        self._ended_at = now = time.monotonic()
         self._times_out_at = now + (spawn.timeout or NEVER)
         self._idle_at = now + (spawn.idle_timeout or NEVER)
         self._read_at = now + _UNREAD_SECONDS if spawn.output == spawning.KEEP else NEVER
