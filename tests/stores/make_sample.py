@@ -22,7 +22,7 @@ from reliq_store.features.schedules import admin as schedule_admin
 from reliq_store.features.steps import checkpoints, step_rows, waiting
 from reliq_store.features.steps.additions import Additions
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
-from reliq_store.features.steps.model import ScriptRow
+from reliq_store.features.steps.model import Hold, ScriptRow
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.transactions import sessions, staging
 from reliq_store.model.fingerprints import FileState, Fingerprint, of_arguments
@@ -191,7 +191,7 @@ def _steps(store):
     write(waiting.begin, place, waiting.Wait(question=ODD_TEXT, other_person=True), None)
     store.enqueue("merge", b"after the deploy", needs=[script.id], needs_finished=[2], group="g")
     row = ScriptRow(script.id, 2**62, undo_queue="default", umask=0o22, undo_lock='{"lock":"api"}')
-    write(step_rows.save, row)
+    write(step_rows.save, row.with_holds({"db": Hold(1, "00000000000000ab")}))
 
 
 def _live_output(store):

@@ -113,25 +113,17 @@ class ScriptRow(NamedTuple):
     undo_from: int | None = None  # those from this position back are yet to have their undos queued
     undo_queue: str | None = None
     umask: int | None = None  # for the undos, which may outlast the message
-    # Likewise: the options that give them its lock, as JSON. Beside those are its `holds`.
-    undo_lock: str | None = None
+    undo_lock: str | None = None  # likewise: the options that give them its lock, as JSON
+    lock_holds: str | None = None  # `holds`, as JSON
 
     @property
     def holds(self) -> dict[str, Hold]:
         """By the name of the lock, in the order in which it first took them."""
-        stored = json.loads(self.undo_lock or "{}").get("holds", [])
-        return {name: Hold(attempt, owner) for name, attempt, owner in stored}
-
-    @property
-    def undo_options(self) -> dict[str, object]:
-        options: dict[str, object] = json.loads(self.undo_lock or "{}")
-        options.pop("holds", None)
-        return options
+        return {name: Hold(*hold) for name, *hold in json.loads(self.lock_holds or "[]")}
 
     def with_holds(self, holds: dict[str, Hold]) -> "ScriptRow":
-        listed = {"holds": [[name, *hold] for name, hold in holds.items()]} if holds else {}
-        stored = self.undo_options | listed
-        return self._replace(undo_lock=to_json(stored) if stored else None)
+        listed = [[name, *hold] for name, hold in holds.items()]
+        return self._replace(lock_holds=to_json(listed) if listed else None)
 
 
 STEP_COLUMNS = ", ".join(StepRow._fields)

@@ -29,13 +29,11 @@ def _additions(value: Any) -> str:
     return Additions(texts, flaw, bool(v.FLAG.load(value.get("announces", False))), saved).to_json()
 
 
-def _undo_lock(value: Any) -> str | None:
-    options = dict(value) if isinstance(value, dict) else value
-    listed = options.pop("holds", []) if isinstance(value, dict) else []
+def _lock_holds(listed: Any) -> str | None:
     if not (isinstance(listed, list) and all(isinstance(h, list) and len(h) == 3 for h in listed)):
-        raise InvalidInput("its holds are not a list of a lock, an attempt and an owner for each")
+        raise InvalidInput("it is not a list of a lock, an attempt and an owner for each")
     holds = {v.NAME.load(name): Hold(v.COUNT.load(n), v.TEXT.load(by)) for name, n, by in listed}
-    return ScriptRow(0, 0, undo_lock=v.OPTIONS.load(options)).with_holds(holds).undo_lock
+    return ScriptRow(0, 0).with_holds(holds).lock_holds
 
 
 def _stands_for_bytes(text: Any) -> bool:
@@ -71,12 +69,13 @@ STEP = Kind(
 SCRIPT = Kind(
     "script",
     "reliq_scripts",
-    "message seed forgotten_from? undo_from? undo_queue? umask? undo_lock?",
+    "message seed forgotten_from? undo_from? undo_queue? umask? undo_lock? lock_holds?",
     {
         "seed": v.TOKEN,
         "forgotten_from undo_from": v.ID,
         "undo_queue": v.NAME,
-        "undo_lock": v.Type(_undo_lock, json.loads),
+        "undo_lock": v.OPTIONS,
+        "lock_holds": v.Type(_lock_holds, json.loads),
     },
 )
 

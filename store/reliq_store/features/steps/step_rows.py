@@ -97,7 +97,7 @@ def forget(change: UnitOfWork, message: MessageRow, position: int) -> None:
     """That step and the later ones. The new seed gives those that start from now on new uids."""
     script = ScriptRow(message.id, new_token(), forgotten_from=position)
     if position > 1:
-        script = script.with_holds(script_row(change, message).holds)
+        script = script._replace(lock_holds=script_row(change, message).lock_holds)
     save(change, script)
     delete_forgotten(change, script)
 

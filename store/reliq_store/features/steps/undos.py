@@ -1,5 +1,6 @@
 """Undoing a message's steps. Each undo is a stored command, and they run as one group."""
 
+import json
 from collections.abc import Sequence
 
 from reliq_store.features.steps import step_rows
@@ -40,15 +41,14 @@ def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     for message in step_rows.with_steps(change, messages):
         policy = change.policy(message)
         script = step_rows.script_row(change, message)
-        holds = script.holds
-        name = policy.lock or next(iter(holds), None)
+        name = policy.lock or next(iter(script.holds), None)
         lock = {"lock": name, "lock_slots": policy.lock_slots}
         script = script._replace(
             undo_from=step_rows.last_position(change, message.id),
             undo_queue=_queue_for(change, message),
             umask=message.umask,
             undo_lock=to_json(lock) if name else None,
-        ).with_holds(holds)
+        )
         step_rows.save(change, script)
         queue_more(change, script, message)
 
@@ -58,7 +58,7 @@ def queue_more(change: UnitOfWork, script: ScriptRow, message: MessageRow | None
     if not script.undo_from:
         return
     left = script.undo_from
-    options = to_json(_OPTIONS | script.undo_options)
+    options = to_json(_OPTIONS | json.loads(script.undo_lock or "{}"))
     started = f"""message_id = ? AND position > ? AND position <= ? AND occurrence + 0 > 0
                   AND {_TO_UNDO} ORDER BY position DESC"""
     # Each comes after the run that took its row.

@@ -38,6 +38,8 @@ ALTER TABLE reliq_holders ADD COLUMN guardian BIGINT;
 
 -- The options that give a script's undos its lock.
 ALTER TABLE reliq_scripts ADD COLUMN undo_lock TEXT COLLATE "C";
+-- Each `lock` that it has had a step inside, as JSON.
+ALTER TABLE reliq_scripts ADD COLUMN lock_holds TEXT COLLATE "C";
 
 -- What an `ask` asks, and its answer, as JSON.
 ALTER TABLE reliq_steps ADD COLUMN question TEXT COLLATE "C";

@@ -38,6 +38,8 @@ ALTER TABLE reliq_holders ADD COLUMN guardian INTEGER;
 
 -- The options that give a script's undos its lock.
 ALTER TABLE reliq_scripts ADD COLUMN undo_lock TEXT;
+-- Each `lock` that it has had a step inside, as JSON.
+ALTER TABLE reliq_scripts ADD COLUMN lock_holds TEXT;
 
 -- What an `ask` asks, and its answer, as JSON.
 ALTER TABLE reliq_steps ADD COLUMN question TEXT;
