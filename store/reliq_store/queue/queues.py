@@ -21,6 +21,9 @@ CALLERS = ("retry", "map", "step")
 CLAIMABLE = "state = 'ready' AND blocked = 0"
 PARKED = "(state = 'scheduled' OR state = 'waiting' OR state = 'staged' OR state = 'held')"
 RETAINED = "(state = 'done' OR state = 'cancelled')"
+# The conditions of partial indexes, which between them hold every message.
+UNFINISHED = ("state = 'running'", CLAIMABLE, PARKED, "blocked = 1")
+FINISHED = (RETAINED, "state = 'dead'")
 
 
 def ensure(change: UnitOfWork, name: str, *, has_commands: bool = False) -> None:
@@ -76,6 +79,17 @@ def drop(change: UnitOfWork, name: str) -> None:
     for table in ("reliq_breakers", "reliq_keys", "reliq_maps"):
         change.sql.run(f"DELETE FROM {table} WHERE queue = ?", (name,))
     change.forget_queues()
+
+
+def ids_in(view: Snapshot, name: str, indexed: Sequence[str], most: int) -> list[int]:
+    """In one statement, as another commit may move a message from one index to another."""
+    parts = [f"SELECT id FROM reliq_messages WHERE {each} AND queue = ?" for each in indexed]
+    rows = view.sql.rows(f"{' UNION ALL '.join(parts)} LIMIT ?", (*[name] * len(parts), most))
+    return [message_id for (message_id,) in rows]
+
+
+def is_empty(view: Snapshot, name: str) -> bool:
+    return not ids_in(view, name, (*FINISHED, *UNFINISHED), 1)
 
 
 def with_messages(

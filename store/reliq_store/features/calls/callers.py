@@ -21,9 +21,6 @@ from reliq_store.tuples import NamedTuple
 with lazy.imports():
     from reliq_store.features.history import recording, runs
 
-_UNFINISHED = ("state = 'running'", queues.CLAIMABLE, queues.PARKED)
-_FINISHED = (queues.RETAINED, "state = 'dead'")
-
 
 class Caller(NamedTuple):
     """One row of `reliq_calls`, and from `actor` on, its holder's."""
@@ -116,18 +113,19 @@ def may_resume(message: MessageRow, policy: Policy) -> bool:
 def _wind_up(change: UnitOfWork, caller: Caller, outcome: Outcome) -> bool:
     """One batch of it. True if there is more."""
     if caller.is_temporary or caller.message_id is None:
-        unfinished = _in_queue(change, caller.queue, _UNFINISHED)
+        ids = queues.ids_in(change, caller.queue, queues.UNFINISHED, limits.BATCH)
+        own = change.locked(ids)
     else:
-        own = change.locked([caller.message_id])
-        unfinished = [m for m in own if m.finished_at is None and m.route == CALLER_ROUTE]
-    settle(change, [(message, outcome) for message in unfinished])
+        ids = [caller.message_id]
+        own = [message for message in change.locked(ids) if message.route == CALLER_ROUTE]
+    settle(change, [(message, outcome) for message in own if message.finished_at is None])
     if caller.message_id is None and not caller.is_ending:
         _record_cut_short(change, caller, outcome.reason)
-    has_more = len(unfinished) == limits.BATCH
+    has_more = len(ids) == limits.BATCH
     if caller.is_temporary:
         change.run_deferred()
-        finished = _in_queue(change, caller.queue, _FINISHED)
-        removal.remove(change, [message.id for message in finished])
+        finished = queues.ids_in(change, caller.queue, queues.FINISHED, limits.BATCH)
+        removal.remove(change, [message.id for message in change.locked(finished)])
         has_more |= len(finished) == limits.BATCH
     if has_more:
         begin_ending(change, caller.token)
@@ -146,14 +144,6 @@ def _record_cut_short(change: UnitOfWork, caller: Caller, reason: str | None) ->
     if label := change.queue_policy(caller.queue).label:
         facts = recording.as_facts(caller.actor, None, 0, None)
         recording.record(change, label, runs.Run(change.now, "cancelled", detail=reason), facts)
-
-
-def _in_queue(change: UnitOfWork, queue: str, indexed: tuple[str, ...]) -> list[MessageRow]:
-    found: list[MessageRow] = []
-    for condition in indexed:
-        room = limits.BATCH - len(found)
-        found += change.messages(f"{condition} AND queue = ? LIMIT ? FOR UPDATE", (queue, room))
-    return found
 
 
 def has_step_maps(view: Snapshot, script_id: int) -> bool:

@@ -8,7 +8,6 @@ from reliq_store.policy.settings import FOREVER
 from reliq_store.queue import queues, removal
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
-_FINISHED = (queues.RETAINED, "state = 'dead'")
 _UNUSED = "NOT IN (SELECT queue FROM reliq_calls)"
 
 
@@ -35,19 +34,16 @@ def remove_items(change: UnitOfWork, queue: str) -> bool:
     for succeeded_at, listed_at in change.sql.rows(query, (queue,)) if keep is not None else ():
         kept_from = (listed_at or 0) if succeeded_at is None else limits.LARGEST_ID
         old = "AND queue = ? AND finished_at <= ? AND coalesce(listed_at, created_at) < ?"
-        conditions = [f"{state} {old}" for state in _FINISHED]
+        conditions = [f"{state} {old}" for state in queues.FINISHED]
         return _remove(change, conditions, queue, change.now - (keep or 0), kept_from)
     return False
 
 
 def remove_all(change: UnitOfWork, queue: str) -> bool:
     """A batch of a caller's queue. True if there were any."""
-    return _remove(change, [f"{state} AND queue = ?" for state in _FINISHED], queue, spares=False)
-
-
-def is_empty(view: Snapshot, queue: str) -> bool:
-    query = "SELECT 1 FROM reliq_messages WHERE {} AND queue = ? LIMIT 1"
-    return not any(view.sql.value(query.format(state), (queue,)) for state in _FINISHED)
+    return _remove(
+        change, [f"{state} AND queue = ?" for state in queues.FINISHED], queue, spares=False
+    )
 
 
 def remove_from_maps(change: UnitOfWork) -> bool:
@@ -59,7 +55,7 @@ def remove_from_maps(change: UnitOfWork) -> bool:
             and _lock_if_unused(change, queue)
             and remove_items(change, queue)
         ):
-            if is_empty(change, queue):
+            if queues.is_empty(change, queue):
                 queues.drop(change, queue)
             return True
     return False

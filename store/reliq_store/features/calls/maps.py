@@ -116,7 +116,8 @@ def how_to_start_over(request: MapRequest) -> str:
 def _earlier(view: Snapshot, queue: str) -> Fingerprint | None:
     """That of the map's last call, if any of its items is remembered."""
     query = "SELECT command, fingerprint FROM reliq_maps WHERE queue = ?"
-    for command, stored in () if expiry.is_empty(view, queue) else view.sql.rows(query, (queue,)):
+    has_items = queues.ids_in(view, queue, queues.FINISHED, 1)
+    for command, stored in view.sql.rows(query, (queue,)) if has_items else ():
         arguments = of_arguments(map(os.fsencode, json.loads(command)))
         return Fingerprint.from_json(stored)._replace(arguments=arguments)
     return None

@@ -281,7 +281,7 @@ def _group_id(schedule: ScheduleRow) -> str:
 
 def _hand_over_finished(change: UnitOfWork, before: ScheduleRow, after: ScheduleRow) -> None:
     """So that one which is replayed counts as a run of the new name, and waits its turn."""
-    for indexed in (queues.RETAINED, "state = 'dead'"):
+    for indexed in queues.FINISHED:
         change.sql.run(
             f"""UPDATE reliq_messages SET schedule = ?, queue = ?,
                     group_name = CASE WHEN group_name IS NOT NULL THEN ? END,
@@ -329,9 +329,5 @@ def drop_unused_queues(change: UnitOfWork) -> None:
 
 
 def _drop_if_empty(change: UnitOfWork, queue: str) -> None:
-    indexed = (queues.RETAINED, "state = 'dead'", queues.CLAIMABLE, queues.PARKED, "blocked = 1")
-    for condition in (*indexed, "state = 'running'"):
-        query = f"SELECT 1 FROM reliq_messages WHERE {condition} AND queue = ? LIMIT 1"
-        if change.sql.value(query, (queue,)):
-            return
-    queues.drop(change, queue)
+    if queues.is_empty(change, queue):
+        queues.drop(change, queue)
