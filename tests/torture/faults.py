@@ -9,6 +9,7 @@ from collections import defaultdict
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from support.command import wait_until
 from torture import processes
 from torture.shim import BURNT
 
@@ -173,6 +174,18 @@ def suspended(call):
         yield
     finally:
         call.send(signal.SIGCONT)
+
+
+@contextmanager
+def suspended_between_writes(call):
+    """Within one, it would keep every other writer out."""
+    while True:
+        with suspended(call):
+            wait_until(lambda: processes.is_stopped(call.pid))
+            if not processes.has_write_lock(call.pid):
+                yield
+                return
+        time.sleep(0.01)
 
 
 def lose_power(launcher, rng, share):

@@ -38,8 +38,22 @@ def descriptors(pid):
     return 0
 
 
+def _state(pid):
+    return _read(pid, "stat").rpartition(b")")[2].split()[:1]
+
+
 def is_asleep(pid):
-    return _read(pid, "stat").rpartition(b")")[2].split()[:1] == [b"S"]
+    return _state(pid) == [b"S"]
+
+
+def is_stopped(pid):
+    return _state(pid) == [b"T"]
+
+
+def has_write_lock(pid):
+    """Of any file, as when it is within the write gate."""
+    descriptors = os.listdir(f"/proc/{pid}/fdinfo")
+    return any(b" WRITE " in _read(pid, f"fdinfo/{each}") for each in descriptors)
 
 
 def _children(pid):

@@ -155,7 +155,7 @@ def a_replay_while_the_handler_lingers(caller, trial):
     ((message_id, name),) = caller.send("least-patient", ["linger"]).items()
     with trial.launcher.started("worker", "--lease", "1m") as worker:
         _until_noted(trial, "start", name)
-        with faults.suspended(worker):
+        with faults.suspended_between_writes(worker):
             caller.revoke("cancel", message_id)
             caller.revoke("replay", message_id)
             trial.launcher("worker", "--drain")
@@ -185,7 +185,7 @@ def a_cancelled_holder_lingers(caller, trial):
 
     @contextmanager
     def cancelled(call):
-        with faults.suspended(call):
+        with faults.suspended_between_writes(call):
             assert trial.launcher("cancel", "1").status == 0
             yield
 

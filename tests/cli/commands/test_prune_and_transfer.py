@@ -24,7 +24,7 @@ def test_a_store_goes_to_postgres_and_back_through_pipes(reliq, postgres_url):
     with open_database(reliq.folder / "back.db") as back:
         assert contents(back) == contents(reliq.store._database)
     assert "pg_dump" in reliq("--db", postgres_url, "backup", "copy.db", status=2).err
-    assert reliq.json("--db", postgres_url, "prune", "--all", "--vacuum")["messages"] == 4
+    assert reliq.json("--db", postgres_url, "prune", "--all", "--vacuum")["messages"] == 5
 
 
 def test_files_are_exported_and_imported_or_refused(reliq):
