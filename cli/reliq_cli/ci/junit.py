@@ -3,30 +3,22 @@
 A map may have millions of cases, so until the end they wait in a database in TMPDIR.
 """
 
-import os
 import re
 import sqlite3
 from collections import Counter
-from contextlib import suppress
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from reliq_cli.ci.cases import Case, Failure, Result
-from reliq_cli.process.environment import current_umask
-from reliq_store.admin.transfer.new_file import new_file
+from reliq_cli.process import result_files
 from reliq_store.model.errors import ReliqError
 
 _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
-class _OnlyTrying(Exception):
-    """Discards a draft."""
-
-
 class JUnit:
     def __init__(self, path: str, store: str, suite: str) -> None:
         """A path that can't be written is refused at once."""
-        with suppress(_OnlyTrying), new_file(path, store, replace=True):
-            raise _OnlyTrying
+        result_files.check(path, store)
         self._path, self._store, self._suite = path, store, _text(suite)
         self.counts = Counter[Result]()
         self._trouble: sqlite3.Error | None = None
@@ -62,16 +54,14 @@ class JUnit:
         totals += f' skipped="{counts["skipped"]}" time="{seconds:.3f}"'
         suite = _xml(Element("testsuite", name=self._suite)).decode().removesuffix(" />\n")
         head = f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n{suite} {totals}>\n'
-        mode = os.stat(path).st_mode if os.path.exists(path) else 0o666 & ~current_umask()
         try:
             if self._trouble:
                 raise self._trouble
-            with new_file(path, self._store, replace=True) as draft, open(draft, "wb") as file:
+            with result_files.replacing(path, self._store) as draft, open(draft, "wb") as file:
                 file.write(head.encode())
                 rows = self._cases.execute("SELECT xml FROM cases ORDER BY number, rowid")
                 file.writelines(xml for (xml,) in rows)
                 file.write(b"</testsuite>\n</testsuites>\n")
-                os.chmod(draft, mode & 0o777)
         except sqlite3.Error as error:
             cause = f"can't hold the cases of --junit in TMPDIR: {error}"
             raise ReliqError(cause, remedy="make room there") from None

@@ -87,6 +87,13 @@ def test_the_same_call_takes_its_failed_items(reliq, options, data):
     assert reliq(*call, "--dry-run", "echo", "{}").stdout.splitlines() == whole[1:]
 
 
+def test_results_that_cannot_be_written_at_the_end_are_no_usage_error(reliq):
+    (reliq.folder / "out").mkdir()
+    assert (
+        "can't make" in reliq("map", "--results", "out/r.csv", "rmdir", ":::", "out", status=1).err
+    )
+
+
 def test_results_appear_whole_or_not_at_all(reliq):
     assert "can't make" in reliq("map", "--results", "no/r.csv", "touch", ":::", "x", status=2).err
     (reliq.folder / "r.csv").write_text("earlier")

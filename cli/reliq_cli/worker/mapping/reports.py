@@ -4,15 +4,14 @@ import csv
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
 from reliq_cli.input import documents, tables
 from reliq_cli.input.bulk import Layout
 from reliq_cli.output import safety
-from reliq_cli.process.environment import current_umask
+from reliq_cli.process import result_files
 from reliq_cli.worker.mapping.jobs import Job
-from reliq_store.admin.transfer.new_file import new_file
 from reliq_store.model.errors import ReliqError
 from reliq_store.model.text import to_json
 from reliq_store.tuples import NamedTuple
@@ -28,10 +27,6 @@ class Result(NamedTuple):
     error: str
 
 
-class _OnlyTrying(Exception):
-    """Discards a draft, which a `find` that feeds the map must not come upon."""
-
-
 class Reports:
     def __init__(
         self,
@@ -45,11 +40,9 @@ class Reports:
         """A path that can't be written is refused at once."""
         self.paths = [path for path in (results, failed) if path is not None]
         for path in self.paths:
-            with suppress(_OnlyTrying), new_file(path, store, replace=True):
-                raise _OnlyTrying
+            result_files.check(path, store)
         self.keeps_all = results is not None
         self._results, self._failed, self._layout, self._store = results, failed, layout, store
-        self._mode = 0o666 & ~current_umask()
         self._columns = dict.fromkeys(header)  # of all the rows, in order of appearance
         self._rows = sqlite3.connect("", check_same_thread=False)
         stack.callback(self._rows.close)
@@ -83,11 +76,12 @@ class Reports:
 
     @contextmanager
     def _replacing(self, path: str, encoding: str, errors: str) -> Iterator[TextIO]:
-        """With the mode that a shell's redirection would leave."""
-        with new_file(path, self._store, replace=True) as draft, _naming_tmpdir():
-            with open(draft, "w", encoding=encoding, errors=errors, newline="") as file:
-                yield file
-            os.chmod(draft, os.stat(path).st_mode & 0o777 if os.path.exists(path) else self._mode)
+        with (
+            result_files.replacing(path, self._store) as draft,
+            _naming_tmpdir(),
+            open(draft, "w", encoding=encoding, errors=errors, newline="") as file,
+        ):
+            yield file
 
     def _fields(self, item: bytes) -> dict[str, str]:
         """Each as JSON."""
