@@ -89,6 +89,10 @@ def _run(argv: Sequence[str]) -> int:
         return status
     except errors.ReliqError as error:
         streams.complain(str(error))
+        from reliq_cli.process import lack
+
+        if isinstance(error, errors.InvalidInput) and lack.behind(error):
+            return 1  # The host kept it from opening a file, which may be sound.
         return next((code for kind, code in exit_codes.items() if isinstance(error, kind)), 1)
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -1,3 +1,4 @@
+import errno
 import os
 import shlex
 import stat
@@ -96,3 +97,12 @@ def test_db_goes_before_or_after_the_command_and_wins_over_the_variable(reliq, i
     assert inside("enqueue", "q", "x", "--db=other.db").out == "2\n"
     assert inside("--db", "other.db", "queue", "list", "--format", "ids").out == "q\n"
     assert not os.path.exists(reliq.location)
+
+
+def test_a_shortage_that_keeps_a_file_from_being_made_is_no_usage_error(inside, monkeypatch):
+    def mkstemp(*_):
+        raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+
+    inside("enqueue", "q", "x")
+    monkeypatch.setattr("tempfile.mkstemp", mkstemp)
+    assert "Too many open files" in inside("export", "all.jsonl", status=1).err
