@@ -20,7 +20,7 @@ _TRIGGER = "CREATE TRIGGER announce AFTER INSERT ON orders FOR EACH ROW WHEN (NE
 
 def connect(location):
     if "://" in location:
-        return psycopg.connect(location)
+        return psycopg.connect(location, prepare_threshold=None)  # It may lead through a pooler.
     connection = sqlite3.connect(location, timeout=60, isolation_level="IMMEDIATE")
     connection.execute("PRAGMA wal_autocheckpoint = 0")
     return connection

@@ -192,6 +192,7 @@ def test_status_says_what_would_end_it(host, inside):
 
 
 @EACH
+@pytest.mark.direct("it adds to the options in the URL")
 def test_a_password_goes_only_into_a_private_file(host, inside, kind, monkeypatch, postgres_url):
     url = f"{postgres_url}&password={PASSWORD}"
     monkeypatch.setenv("RELIQ_DB", url)

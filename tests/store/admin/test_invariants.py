@@ -15,7 +15,7 @@ PLANTED = {
     "a wait has lost": "INSERT INTO reliq_waits VALUES (99, 0, 1, 1, 'met', NULL, NULL)",
     "a step has lost": "INSERT INTO reliq_scripts (message_id, seed) VALUES (99, 1)",
     "a call has lost": "INSERT INTO reliq_calls VALUES (1, 'work', NULL, 0, 0, 0)",
-    "was cut short": "INSERT INTO reliq_scripts VALUES (2, 1, NULL, 5, 'q', NULL, NULL)",
+    "was cut short": "INSERT INTO reliq_scripts VALUES (2, 1, NULL, 5, 'q', NULL, NULL, NULL)",
     "more holders than slots": f"{TICKET.format(1)}; {TICKET.format(2)}",
     "a lock has lost": TICKET.format(1),
     "not in its line": MESSAGE + f"state = 'scheduled', reason = '{WAITS_FOR_LOCK}' WHERE id = 8",

@@ -1,4 +1,4 @@
-"""A commit wakes the listeners that it concerns, in this release and beside the last."""
+"""A commit wakes the listeners that it concerns."""
 
 import select
 from contextlib import ExitStack, closing
@@ -43,6 +43,7 @@ def woken_by(store, location):
         yield observe
 
 
+@pytest.mark.direct("a pooler gets no LISTEN")
 def test_a_commit_wakes_those_that_it_concerns(store, woken_by):
     assert woken_by(lambda: store.enqueue("mail", "x")) == {"worker mail", "worker", "log --follow"}
     assert woken_by(lambda: store.enqueue("data", "x")) == {"worker data", "log --follow"}

@@ -15,7 +15,7 @@ def location(postgres_url):
 @pytest.fixture
 def outsider(postgres_url):
     """A connection to the store's database that is not reliq's."""
-    with psycopg.connect(postgres_url, autocommit=True) as connection:
+    with psycopg.connect(postgres_url, autocommit=True, prepare_threshold=None) as connection:
         yield connection
 
 
