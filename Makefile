@@ -43,7 +43,7 @@ bench-postgres: bench-environment
 	.venv-bench/bin/python tests/bench/postgres.py
 
 bench-scale: bench-environment
-	.venv-bench/bin/python tests/bench/scale.py
+	PYTHONPATH=tests .venv-bench/bin/python -m bench.scale
 
 # A real install, made afresh each time, as an editable one starts up differently.
 bench-environment:

@@ -13,9 +13,9 @@ import time
 from itertools import chain
 from pathlib import Path
 
-import serving
 from tabulate import tabulate
 
+from bench import serving
 from reliq_store import Store
 from reliq_store.model.outcomes import FAILED, Outcome
 from reliq_store.queue.settle import settle
