@@ -28,6 +28,7 @@ class Match(NamedTuple):
     queue: str
     attempts: int
     queued_at: int
+    error: str | None  # if the selector needed it, as it is slow to work out
 
 
 class ErrorGroup(NamedTuple):
@@ -103,7 +104,7 @@ def _select(view: Snapshot, selector: Selector, where: str, values: list[object]
         condition += f""" AND (SELECT 1 FROM reliq_attempts
             WHERE message_id = id AND {_IN_STDERR[view.sql.kind]} LIMIT 1) = 1"""
         parameters.append(selector.grep.encode(errors="surrogateescape"))
-    query = f"""SELECT {", ".join(Match._fields)} FROM reliq_messages
+    query = f"""SELECT {", ".join(Match._fields[:-1])}, NULL FROM reliq_messages
                 WHERE {where} AND {condition} ORDER BY id DESC LIMIT {limits.BATCH}"""
     return list(map(Match._make, view.sql.rows(query, [*values, *parameters])))
 
@@ -119,14 +120,14 @@ def _passing(view: Snapshot, selector: Selector, found: list[Match]) -> list[Mat
         return found
     wanted = (selector.error, masked(selector.error))
     error_of = errors.of_messages(view, [match.id for match in found])
-    return [match for match in found if error_of[match.id] in wanted]
+    return [Match._make((*m[:-1], error_of[m.id])) for m in found if error_of[m.id] in wanted]
 
 
 def errors_of(view: Snapshot, matches: list[Match]) -> dict[int, str]:
     """By id, for those that are dead or are yet to be tried again."""
-    return errors.of_messages(
-        view, [m.id for m in matches if m.fault and m.state not in (DONE, CANCELLED)]
-    )
+    failing = [m for m in matches if m.fault and m.state not in (DONE, CANCELLED)]
+    known = {m.id: m.error for m in failing if m.error is not None}
+    return known | errors.of_messages(view, [m.id for m in failing if m.error is None])
 
 
 def grouped(matches: list[Match], error_of: dict[int, str]) -> list[ErrorGroup]:
