@@ -104,6 +104,7 @@ def assert_each_took_effect_once(reliq, acknowledged):
     assert len(effects) == store.count("q") == store.count("replies")
 
 
+@pytest.mark.slow
 def test_a_crash_of_the_server_under_load_loses_and_doubles_nothing(tmp_path, threads):
     with Cluster() as cluster, Reliq(cluster.url, tmp_path) as reliq:
         set_up_effects(cluster.url)

@@ -33,6 +33,7 @@ def test_locks_and_notifications_follow_a_restore(database, location, outsider, 
         wait_until(notifier.clear)
 
 
+@pytest.mark.slow
 def test_a_worker_follows_a_switchover_and_a_standby_serves_only_reads(tmp_path):
     with Cluster() as old, Cluster(standby_of=old) as new:
         both = old.url.replace(f":{old.port}/", f":{old.port},127.0.0.1:{new.port}/")
