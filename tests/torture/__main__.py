@@ -21,6 +21,7 @@ from support.disk import small_disk
 from support.postgres import Cluster
 from torture import shim, upgrade
 from torture.processes import missing_support
+from torture.spawner import Spawner
 from torture.stores import Postgres, Sqlite
 from torture.trial import Trial
 from torture.workload import HANDLED
@@ -81,7 +82,8 @@ def _run(plan):
         disk = stack.enter_context(small_disk(folder / "disk"))
         is_sqlite = backend == "sqlite"
         store = Sqlite(disk) if is_sqlite else Postgres(disk, stack.enter_context(Cluster()))
-        trial = stack.enter_context(Trial(store, folder, seed, shim_library))
+        spawner = stack.enter_context(Spawner(store, folder, shim_library))
+        trial = stack.enter_context(Trial(spawner, seed))
         try:
             if not (breaches := trial.upgrade_from(release)):
                 trial.storm(faults)

@@ -1,6 +1,5 @@
 import pytest
 
-from support.disk import small_disk
 from support.tools import missing
 from torture import shim, upgrade
 from torture.processes import missing_support
@@ -21,9 +20,3 @@ def shim_library(tmp_path_factory):
 def release(tmp_path_factory):
     command = upgrade.unpack(tmp_path_factory.mktemp("release"))
     return command or missing(f"the git history does not go back to {upgrade.RELEASE}")
-
-
-@pytest.fixture
-def disk(tmp_path):
-    with small_disk(tmp_path / "disk") as disk:
-        yield disk

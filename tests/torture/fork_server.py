@@ -1,7 +1,7 @@
 """The parent of a trial's calls. `spawner.py` starts it, and talks to it over its stdin.
 
-Starting Python and importing reliq is most of a call's work, and no fault is aimed there. So with
-the argument `sqlite` or `postgres` it does that once, and a *warm* call is only a fork.
+Starting Python and importing reliq is most of a call's work, and no fault is aimed there. So it
+does that once, for the backend that is its argument, and a *warm* call is only a fork.
 """
 
 import ctypes
@@ -84,7 +84,9 @@ def become_the_call(line):
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them.
             signal.signal(number, signal.SIG_DFL)
         os.execvpe(argv[0], argv, os.environ | ({"TORTURE_FUSE": fuse} if fuse else {}))
-    sys.argv = argv
+    sys.argv, sys.orig_argv = argv, [sys.executable, *argv]
+    if "PLANTED_BUG" in env:
+        import_module("torture.planted.sitecustomize")
     sys.stdin = sys.__stdin__ = os.fdopen(0, closefd=False)
     sys.stdout = sys.__stdout__ = os.fdopen(1, "w", closefd=False)
     sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
@@ -94,6 +96,5 @@ def become_the_call(line):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        load(sys.argv[1])
+    load(sys.argv[1])
     become_the_call(serve())

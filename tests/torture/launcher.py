@@ -1,6 +1,5 @@
 """Starts the processes of a trial, and keeps what they were told."""
 
-import os
 import threading
 import time
 from collections import Counter, defaultdict
@@ -9,30 +8,26 @@ from contextlib import contextmanager
 from support.command import BIN, wait_until
 from torture import processes
 from torture.evidence import Note
-from torture.spawner import LONGEST_CALL, Spawner
+from torture.shim import Shim
+from torture.spawner import LONGEST_CALL
 
-# Nothing else of the user's may reach a trial: no proxy, no CI job's files, and no home folder.
-_INHERITED = ("LANG", "LD_LIBRARY_PATH", "PYTHONPATH", "PLANTED_BUG", "PLANTED_VERB")
 _NOT_CALLERS = ("worker", "handler or command")
 
 
 class Launcher:
-    def __init__(self, store, folder, evidence, shim, lease, is_warm):
-        self.store, self.shim, self.folder = store, shim, folder
+    def __init__(self, spawner, evidence, lease, env):
+        self._spawner, self._env = spawner, env
+        self.store, self.folder = spawner.store, spawner.folder
+        self.shim = Shim(self.folder / "shim", self.store)
         self.notify_url = None  # of the trial's own receiver
         self.leased = ("--lease", str(lease))
         self._evidence = evidence
-        self._ledger = Ledger(folder / "ledger")
+        self._ledger = Ledger(self.folder / "ledger")
         self.note, self.notes, self.noted = self._ledger.add, self._ledger.notes, self._ledger.noted
-        self._command = folder / "bin" / "reliq"
+        self._command = self.folder / "bin" / "reliq"
         self._command.parent.mkdir()
         self.install(BIN / "reliq")
         self.mark = f"TORTURE_LEDGER={self._ledger.path}"
-        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        env |= shim.env | {"RELIQ_DB": store.location, "HOME": store.disk}
-        env["PATH"] = os.pathsep.join([str(self._command.parent), str(BIN), os.environ["PATH"]])
-        env["TORTURE_LEDGER"] = str(self._ledger.path)
-        self._is_warm, self._spawner = is_warm, Spawner(store, folder, env, is_warm)
         self.starting = threading.Lock()  # Nothing starts while another thread holds it.
         self._counting = threading.Lock()
         self.running = {self._spawner}
@@ -40,12 +35,6 @@ class Launcher:
         self.lost = Counter()  # what power losses took
         self.outage_ends_at = 0.0
         self.diary = []  # each call and fault with its time, for whoever looks into a breach
-
-    def close(self):
-        try:
-            self.kill_all()
-        finally:
-            self._spawner.close()
 
     def install(self, command):
         """In place of the last, as stored commands keep their PATH."""
@@ -62,7 +51,7 @@ class Launcher:
     @contextmanager
     def started(self, *args, warm=True, **options):
         """The command runs until it ends or the block does."""
-        is_warm = warm and self._is_warm and self._is_todays
+        is_warm = warm and self._is_todays
         began_at = time.time()
         with self.program([self._command, *args], is_warm=is_warm, **options) as call:
             yield call
@@ -79,7 +68,7 @@ class Launcher:
     def program(self, argv, input="", env=None, is_warm=False, fuse=None):
         """A `fuse` is a signal, and at which of its writes, syncs and the like it gets it."""
         with self.starting:
-            call = self._spawner.spawn(argv, input, env or {}, is_warm, fuse)
+            call = self._spawner.spawn(argv, input, self._env | (env or {}), is_warm, fuse)
             self.running.add(call)
         try:
             yield call

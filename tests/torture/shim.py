@@ -21,11 +21,9 @@ def build(folder):
 
 
 class Shim:
-    def __init__(self, library, folder, store):
+    def __init__(self, folder, store):
         self._folder, self._disk = folder, store.folder
         folder.mkdir()
-        self.env = {"LD_PRELOAD": str(library), "TORTURE_SHIM": str(folder)}
-        self.env["TORTURE_DISK"] = store.disk
         self.folders = Folders(store.folder, folder)
 
     @contextmanager

@@ -11,9 +11,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from support.command import BIN
 from torture.evidence import Told
 
 LONGEST_CALL = 600
+# Nothing else of the user's may reach a trial: no proxy, no CI job's files, and no home folder.
+_INHERITED = ("LANG", "LD_LIBRARY_PATH", "PYTHONPATH")
 _PIPE_BYTES = 1 << 18  # Nothing is read or written while a call runs, so each must hold it all.
 _START = f"""
 import runpy, sys
@@ -27,15 +30,25 @@ def _socket_pair():
 
 
 class Spawner:
-    def __init__(self, store, folder, env, is_warm):
+    """It can serve one trial after another, if the folder and the store's disk are emptied."""
+
+    def __init__(self, store, folder, shim_library):
+        self.store, self.folder = store, folder
+        store.env = {"LD_PRELOAD": str(shim_library), "TORTURE_SHIM": str(folder / "shim")}
+        store.env |= {"TORTURE_DISK": store.disk, "RELIQ_DB": store.location}
+        store.env["PATH"] = os.pathsep.join([str(folder / "bin"), str(BIN), os.environ["PATH"]])
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        env |= store.env | {"HOME": store.disk, "TORTURE_LEDGER": str(folder / "ledger")}
         self._requests, theirs = _socket_pair()
-        options = ("-I", "-c", _START, store.kind) if is_warm else ("-IS", "-c", _START)
         with theirs:
-            argv = store.wrap([sys.executable, *options])
+            argv = store.wrap([sys.executable, "-I", "-c", _START, store.kind])
             self._server = subprocess.Popen(argv, stdin=theirs, cwd=folder, env=env)
         self.pid = self._server.pid
 
-    def close(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         self._requests.close()
         self._server.wait()
 

@@ -1,7 +1,6 @@
 """Each backend as the harness reaches it, without reliq, and the outages that it can suffer."""
 
 import marshal
-import os
 import shutil
 import subprocess
 import sys
@@ -64,8 +63,8 @@ class Sqlite(_Store):
         return self.wrap([sys.executable, "-IS", "-c", _RUN_SQL, self.location, *statements])
 
     def _results(self, statements):
-        env = self.env | {"RELIQ_DB": self.location, "PATH": os.environ["PATH"]}
-        return marshal.loads(subprocess.check_output(self._argv(statements), input=b"", env=env))
+        argv = self._argv(statements)
+        return marshal.loads(subprocess.check_output(argv, input=b"", env=self.env))
 
     def contains(self, text):
         return any(

@@ -4,12 +4,15 @@ A bug is planted in the code, by planted/sitecustomize.py, or in the store, as a
 depends only on the schema, which changes less than the code does.
 """
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from reliq_store import Store
+from support.disk import small_disk
 from torture import scenes
+from torture.spawner import Spawner
 from torture.stores import Sqlite
 from torture.trial import Trial
 
@@ -304,13 +307,23 @@ SPARED = {write: scene for write, (_, scene, _) in POWER_LOSSES.items()} | {
 
 
 @pytest.fixture
-def plant(monkeypatch):
-    def plant(bug, verb=""):
-        monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("planted")))
-        monkeypatch.setenv("PLANTED_BUG", bug)
-        monkeypatch.setenv("PLANTED_VERB", verb)
+def planted():
+    """The variables that plant a bug in the code."""
+    return {}
 
-    return plant
+
+@pytest.fixture
+def plant(planted):
+    folder = str(Path(__file__).with_name("planted"))
+    return lambda bug, verb="": planted.update(PYTHONPATH=folder, PLANTED_BUG=bug, PLANTED_VERB=verb)
+
+
+@pytest.fixture(scope="session")
+def spawner(tmp_path_factory, shim_library):
+    """One for all, as importing reliq costs more than most scenes do."""
+    folder = tmp_path_factory.mktemp("scenes")
+    with small_disk(folder / "disk") as disk, Spawner(Sqlite(disk), folder, shim_library) as shared:
+        yield shared
 
 
 @pytest.fixture(scope="session")
@@ -320,15 +333,18 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture
-def new_trial(disk, tmp_path, shim_library):
+def new_trial(spawner, planted):
     """Leases and timeouts are long, so that a busy machine can't change a scene by ending one."""
-    return lambda: Trial(Sqlite(disk), tmp_path, 1, shim_library, lease=30, is_warm=False)
+    for path in [*spawner.store.folder.iterdir(), *spawner.folder.iterdir()]:
+        if path.name != "disk":
+            (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+    return lambda: Trial(spawner, 1, lease=30, env=planted)
 
 
 @pytest.fixture
-def breached_in(disk, empty_store, new_trial):
+def breached_in(spawner, empty_store, new_trial):
     def play(scene, *triggers, exit_patience=60):
-        (disk.from_outside / "reliq.db").write_bytes(empty_store)
+        (spawner.store.folder / "reliq.db").write_bytes(empty_store)
         with new_trial() as trial:
             trial.set_up(*(f"CREATE TRIGGER planted {trigger}" for trigger in triggers))
             scene(trial.caller("alone"), trial)

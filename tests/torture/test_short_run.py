@@ -1,7 +1,15 @@
 import pytest
 
+from support.disk import small_disk
+from torture.spawner import Spawner
 from torture.stores import Postgres, Sqlite
 from torture.trial import Trial
+
+
+@pytest.fixture
+def disk(tmp_path):
+    with small_disk(tmp_path / "disk") as disk:
+        yield disk
 
 
 @pytest.fixture
@@ -22,7 +30,7 @@ def test_every_guarantee_holds_under_faults(
     request, tmp_path, shim_library, release, backend, faults
 ):
     store = request.getfixturevalue(backend)
-    with Trial(store, tmp_path, 1, shim_library) as trial:
+    with Spawner(store, tmp_path, shim_library) as spawner, Trial(spawner, 1) as trial:
         assert trial.upgrade_from(release, growth=4) == {}
         trial.storm(faults)
         assert trial.verdict() == {}

@@ -21,7 +21,6 @@ from torture.checker import check
 from torture.evidence import SAVED_VALUE, Evidence, Stored
 from torture.launcher import Launcher
 from torture.receiver import receiver
-from torture.shim import Shim
 from torture.spawner import LONGEST_CALL
 
 _CALLERS, _WORKERS = 6, 3
@@ -60,14 +59,13 @@ _UNFINISHED = f"""
 class Trial:
     """The seed fixes each caller's choices and delays; how they interleave is up to the machine."""
 
-    def __init__(self, store, folder, seed, shim_library, *, lease=faults.LEASE, is_warm=True):
-        """Handlers that have a timeout get as long as a lease."""
-        self.store, self._folder, self._seed, self._lease = store, folder, seed, lease
+    def __init__(self, spawner, seed, *, lease=faults.LEASE, env=()):
+        """Handlers that have a timeout get as long as a lease. Every call gets `env`."""
+        self.store, self._folder = spawner.store, spawner.folder
+        self._seed, self._lease = seed, lease
         self.evidence, self.rng = Evidence(), Random(seed)
-        (store.folder / "out").mkdir()
-        shim = Shim(shim_library, folder / "shim", store)
-        store.env = shim.env
-        self.launcher = Launcher(store, folder, self.evidence, shim, lease, is_warm)
+        (self.store.folder / "out").mkdir()
+        self.launcher = Launcher(spawner, self.evidence, lease, dict(env))
         self._schedules = set()
         self._stack = ExitStack()
 
@@ -82,7 +80,7 @@ class Trial:
 
     def __exit__(self, *_):
         with self._stack:
-            self.launcher.close()
+            self.launcher.kill_all()
 
     def set_up(self, *statements):
         self.must("apply", "queues.toml")
