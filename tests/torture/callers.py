@@ -7,6 +7,8 @@ from functools import cache
 from torture.evidence import SAVED_VALUE, Alerting, Fed, Labelled, Mapped
 from torture.workload import Sender, serials
 
+_CAUSES = ("death", "deaths", "schedule", "giving up", "question")
+
 
 @cache
 def _input(size):
@@ -27,9 +29,7 @@ class Caller(Sender):
             self._feed_something: 10,
             self._label_something: 6,
             # Seldom, as each attempt at a notice loads Apprise.
-            lambda: self.alert(
-                rng.choice(("death", "giving up", "question")), self._mood(False)
-            ): 1,
+            lambda: self.alert(rng.choice(_CAUSES), self._mood(may_hang=False)): 2,
         }
 
     def run(self, mood):
@@ -73,9 +73,9 @@ class Caller(Sender):
         return self._call(*words, "--", "./locked.sh", name, mood, *["script"] * (way == "script"))
 
     def _map_something(self):
-        """Items that are `fine` are quick, and so share commits."""
+        """Items that are `fine` or `brief` are quick, and so share commits."""
         rng = self._rng
-        size, mood = rng.choice(((5, "slow"), (30, "fine"), (30, "fine")))
+        size, mood = rng.choice(((5, "slow"), (30, "fine"), (40, "brief")))
         kind, options = rng.choice(
             (("map", ()), ("map", ("-n", "4")), ("mapmost", ("--delivery", "at-most-once")))
         )
@@ -97,7 +97,7 @@ class Caller(Sender):
         )
         options += ("--results", f"{self._launcher.store.disk}/out/{results}") if results else ()
         told = self._call("map", *options, "--", "./items.sh", mood, input="\n".join(items))
-        self._evidence.maps.append(Mapped(items, told, results))
+        self._evidence.maps.append(Mapped(items, told, results, jobs))
         # Even by a call that was killed, as nothing is printed before its commit.
         for line in told.out.split("\n")[:-1]:
             self._launcher.note("told", line.partition(":")[0], line)
@@ -131,14 +131,25 @@ class Caller(Sender):
         self._evidence.labelled.append(Labelled(name, way, told, met_outage))
 
     def alert(self, cause, mood):
-        """The mood is the receiver's. Each has a URL of its own, so no death waits for a digest."""
-        name = f"notice{next(serials)}"
-        options = ("--notify", f"{self._launcher.notify_url}{name}/{mood}", "--label", name)
+        """The mood is the receiver's. Each has a URL of its own, and so its own digests."""
+        name, told = f"notice{next(serials)}", None
+        notify = ("--notify", f"{self._launcher.notify_url}{name}/{mood}")
+        options, doomed = (*notify, "--retries", "0"), ("./items.sh", "doomed", name)
         if cause == "question":
-            script = self.script("ask", "fine", options=options[:2])
-            self._evidence.alerting.append(Alerting(name, cause, f"{script.name}?", None))
+            words = f"{self.script('ask', 'fine', options=notify).name}?"
+            self._evidence.alerting.append(Alerting(name, cause, words, told))
             return
-        words = ("run", "--later", "-q", name) if cause == "death" else ("retry",)
-        options += ("--retries", "0", *self._launcher.leased)
-        told = self._step(*words, *options, "--", "./work.sh", name, "fail")
+        if cause == "deaths":  # Two at a time, so the first notice can't tell of all.
+            options += ("--handler", " ".join(doomed), "--concurrency", "2")
+            self._surely(self._step, "queue", "set", name, *options)
+            self.send(name, ["fail"] * 5, call=self._step)
+        elif cause == "schedule":  # It is run by hand, and only its first failure is news.
+            leap_days = "0 0 29 2 *"
+            self._surely(self._step, "schedule", "set", name, leap_days, *options, "--", *doomed)
+            for _ in range(2):
+                self._step("schedule", "run", name)
+        else:
+            words = ("run", "--later", "-q", name) if cause == "death" else ("retry",)
+            options += ("--label", name, *self._launcher.leased)
+            told = self._step(*words, *options, "--", "./work.sh", name, "fail")
         self._evidence.alerting.append(Alerting(name, cause, f"{name} ", told))

@@ -61,7 +61,8 @@ class Fed(NamedTuple):
 class Mapped(NamedTuple):
     items: list[str]
     told: Told
-    results: str | None = None  # the name of its --results file
+    results: str | None  # the name of its --results file
+    jobs: int
 
 
 class Answer(NamedTuple):
@@ -75,8 +76,8 @@ class Alerting(NamedTuple):
     """Work that may earn a notice."""
 
     name: str  # in its URL
-    cause: str  # death, giving up or question
-    words: str  # in its notice, and no other
+    cause: str  # death, deaths, schedule, giving up or question
+    words: str  # in its notices, and no other
     told: Told | None
 
 

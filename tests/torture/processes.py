@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 from contextlib import suppress
-from pathlib import Path
 
 from support import pidfd
 
@@ -12,9 +11,12 @@ _GONE = (FileNotFoundError, ProcessLookupError, PermissionError)
 
 
 def _read(pid, name):
-    with suppress(*_GONE):
-        return Path(f"/proc/{pid}/{name}").read_bytes()
-    return b""
+    """With no more than it needs, as every process of the host is read again and again."""
+    try:
+        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+            return file.read()
+    except _GONE:
+        return b""
 
 
 def _everyone():
@@ -71,7 +73,7 @@ def family(pid):
 
 def is_marked(pid, mark):
     """Whether it has `mark` in its environment, which a dead process no longer has."""
-    return mark.encode() in _read(pid, "environ").split(b"\0")
+    return f"\0{mark}\0".encode() in b"\0" + _read(pid, "environ")
 
 
 def marked(mark):

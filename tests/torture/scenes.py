@@ -259,19 +259,19 @@ def power_fails_after_results(caller, trial):
     faults.lose_power(trial.launcher, trial.rng, 1)
 
 
-def power_fails_between_maps(name, mood, *options):
+def power_fails_between_maps(name, mood, *options, size=3):
     """The mood `last` has the first call killed at its next sync, and `hang` leaves that to us."""
 
     def play(caller, trial):
         with _ending_in_power_loss(trial), ThreadPoolExecutor() as pool:
-            first = pool.submit(caller.map, name, 3, mood, options, jobs=1)
+            first = pool.submit(caller.map, name, size, mood, options, jobs=1)
             if mood == "hang":
                 _until_noted(trial, "start", f"{name}.0")
                 trial.launcher.kill_all()
             first.result()
         (trial.launcher.folder / "shim" / "failing").unlink(missing_ok=True)
         (trial.launcher.folder / "go").touch()
-        caller.map(name, 3, mood, options)
+        caller.map(name, size, mood, options, jobs=1)
 
     return play
 
@@ -290,7 +290,8 @@ def power_fails_after_a_killed_write_was_repeated(caller, trial):
 def power_fails_in_an_attempt(caller, trial):
     (name,) = caller.send("most-shell", ["hang"]).values()
     with _ending_in_power_loss(trial), trial.launcher.started("worker", "--lease", "5"):
-        _until_noted(trial, "start", name)
+        _until_noted(trial, "alive", name)
+    (trial.launcher.folder / "go").touch()  # A second start would hang until its timeout.
 
 
 def power_fails_in_a_script(kind, hanging):

@@ -69,6 +69,10 @@ IN_THE_CODE = {
         scenes.power_fails_between_maps("map1", "last"),
         "a named map runs only what is left",
     ),
+    "a_map_puts_its_commit_off": (
+        scenes.power_fails_between_maps("map1", "last", size=10),
+        "a killed map repeats only its last moment",
+    ),
     "an_answered_question_takes_another": (scenes.two_answers, ANSWERS),
     "notices_are_posted_twice": (scenes.an_alert("giving up"), "a cause posts one notice"),
 }
@@ -226,6 +230,22 @@ IN_THE_STORE = {
         scenes.an_alert("death"),
         "a cause posts one notice",
     ),
+    "a digest loses its deaths": (
+        "AFTER UPDATE ON reliq_digests BEGIN UPDATE reliq_digests SET deaths = NULL; END",
+        scenes.an_alert("deaths"),
+        "each death is told once",
+    ),
+    "the first death is also in the digest": (
+        """AFTER INSERT ON reliq_digests
+           BEGIN UPDATE reliq_digests SET deaths = '{"count": 1}'; END""",
+        scenes.an_alert("deaths"),
+        "each death is told once",
+    ),
+    "a new schedule seems to have told of a failure": (
+        after_update("schedules", "1", "alerted = 'failed', alerted_at = 1 << 52, is_failing = 1"),
+        scenes.an_alert("schedule"),
+        "a cause posts one notice",
+    ),
     "a notice that is refused counts as sent": (
         ANY_ENDING_IS_A_SUCCESS,
         scenes.an_alert("giving up", "fail"),
@@ -315,7 +335,9 @@ def planted():
 @pytest.fixture
 def plant(planted):
     folder = str(Path(__file__).with_name("planted"))
-    return lambda bug, verb="": planted.update(PYTHONPATH=folder, PLANTED_BUG=bug, PLANTED_VERB=verb)
+    return lambda bug, verb="": planted.update(
+        PYTHONPATH=folder, PLANTED_BUG=bug, PLANTED_VERB=verb
+    )
 
 
 @pytest.fixture(scope="session")

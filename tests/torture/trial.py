@@ -33,6 +33,7 @@ _HOSTED = ("least-python", "least-url", "least-stream")
 _DANGER = 0.8
 _FAULTS_BETWEEN_OUTAGES = 400
 _FAULTS_BETWEEN_POWER_LOSSES = 50
+_FAULTS_BETWEEN_DIGESTS = 70
 _SCHEDULES = {
     "every-tick": (
         "--missed",
@@ -48,6 +49,7 @@ _SCHEDULES = {
 }
 _NOTICES = "reliq/notices"
 _LATE_NOTICES = f"SELECT id FROM reliq_messages WHERE queue = '{_NOTICES}' AND state = 'scheduled'"
+_TEN_MINUTES_PASS = "UPDATE reliq_digests SET due_at = due_at - 600000000"
 _OPEN = "SELECT tx, session FROM reliq_view_transactions WHERE finished_at IS NULL"
 _UNFINISHED = f"""
     SELECT 'message ' || id || ' of ' || queue || ' is ' || state FROM reliq_view_messages
@@ -155,6 +157,11 @@ class Trial:
             yield count * number / (outages + 1), partial(self._suffer, outage)
         for due in range(_FAULTS_BETWEEN_POWER_LOSSES // 2, count, _FAULTS_BETWEEN_POWER_LOSSES):
             yield due, partial(faults.fail_power, self.launcher, self.rng)
+        for due in range(_FAULTS_BETWEEN_DIGESTS, count, _FAULTS_BETWEEN_DIGESTS):
+            yield due, self._make_digests_due
+
+    def _make_digests_due(self):
+        return self.store.transact([_TEN_MINUTES_PASS, "COMMIT"], self.launcher.application)
 
     def _suffer(self, outage):
         self.launcher.outage_ends_at = math.inf
@@ -202,6 +209,13 @@ class Trial:
         if self._schedules:
             self._fire_a_last_tick()
             self.must("schedule", "pause", "*")
+        self._finish_work()
+        if any(work.cause == "deaths" for work in self.evidence.alerting):
+            assert self._make_digests_due()
+            self.launcher("worker", "--drain", *_AT_LEISURE)
+            self._finish_work()
+
+    def _finish_work(self):
         open_ones, unfinished = self.store.results(_OPEN, _UNFINISHED)
         for tx, session in open_ones:
             # Refused if it has an owner: then it expires.

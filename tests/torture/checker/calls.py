@@ -1,11 +1,14 @@
 """The rules for what callers run themselves, and for what is said of it afterwards."""
 
 import json
+import re
 from collections import Counter, defaultdict
 
 from torture.checker.messages import MessageRules
 
 _RUNS_KEPT = 500
+# In a slot: the command that ends as a map's last 50 ms begin, and those of 10 ms that follow.
+_MOST_REPEATED = 1 + 50 // 10
 _OUTCOMES = {"done": "succeeded", "dead": "failed", "cancelled": "cancelled"}
 
 
@@ -38,10 +41,24 @@ class CallRules(MessageRules):
                 holders[name].remove(who)
 
     def maps(self):
-        for items, told, _ in self.seen.maps:
+        for items, told, *_ in self.seen.maps:
             printed = [line.partition(":")[0] for line in told.out.split()]
             if told.status == 0 and printed != items:
                 yield f"for {items}, a map printed {printed}"
+
+    def windows(self):
+        """It counts commands and reads no clock, as a busy machine only fits fewer in."""
+        jobs = {mapped.items[0].partition(".")[0]: mapped.jobs for mapped in self.seen.maps}
+        latest, repeated = {}, defaultdict(set)
+        for event, item, detail in self.seen.notes:
+            if event == "brief":
+                if item in latest:
+                    guardian, command = latest[item].split(":")
+                    repeated[item.partition(".")[0], guardian].add(command)
+                latest[item] = detail
+        for (name, _), commands in repeated.items():
+            if len(commands) > jobs[name] * _MOST_REPEATED:
+                yield f"{len(commands)} commands of one call of {name} ran again"
 
     def at_most_once_items(self):
         for (event, name), count in self.noted.items():
@@ -49,7 +66,7 @@ class CallRules(MessageRules):
                 yield f"{name} started {count} times"
 
     def results(self):
-        for items, told, name in self.seen.maps:
+        for items, told, name, _ in self.seen.maps:
             if name in self.seen.files:
                 try:
                     rows = list(map(json.loads, self.seen.files[name].splitlines()))
@@ -78,12 +95,15 @@ class CallRules(MessageRules):
     def _notices_of(self, work):
         return [notice for notice in self.seen.notices if work.words in notice[0]]
 
+    def _dead(self, queue):
+        return sum(m.queue == queue and m.state == "dead" for m in self.seen.messages)
+
     def notices(self):
         for work in self.seen.alerting:
-            if work.cause == "death":
-                allowed = {
-                    sum(m.queue == work.name and m.state == "dead" for m in self.seen.messages)
-                }
+            if work.cause == "deaths":
+                continue
+            if work.cause in ("death", "schedule"):
+                allowed = {min(1, self._dead(work.name) + self._dead(f"schedule/{work.name}"))}
             elif work.cause == "question":
                 allowed = {1}
             else:  # A call that is struck, or can't write, may never get as far as giving up.
@@ -93,11 +113,18 @@ class CallRules(MessageRules):
             if len(posted := self._notices_of(work)) not in allowed:
                 yield f"{work} has {len(posted)} notices"
 
+    def deaths(self):
+        for work in (work for work in self.seen.alerting if work.cause == "deaths"):
+            titles = [json.loads(body)["title"] for body, _, _ in self._notices_of(work)]
+            counts = (re.match(r"(\d+) (more )?messages? died", title) for title in titles)
+            if sum(int(count[1]) if count else 1 for count in counts) != self._dead(work.name):
+                yield f"{self._dead(work.name)} died in {work.name}, which was told as {titles}"
+
     def deliveries(self):
         for work in self.seen.alerting:
             posted, offers = self._notices_of(work), self.noted["offered", work.name]
             attempts = sum(attempts for _, _, attempts in posted)
-            if (posted and not self.noted["notified", work.name]) or offers > attempts:
+            if self.noted["notified", work.name] < len(posted) or offers > attempts:
                 yield f"{work} was offered {offers} times, in {attempts} attempts at {posted}"
 
     def history(self):

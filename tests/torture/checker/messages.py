@@ -235,7 +235,7 @@ class MessageRules:
 
     def ticks(self):
         stored = defaultdict(list)
-        for run in self._in("schedule/"):
+        for run in self._in(("schedule/every-tick", "schedule/one-at-a-time")):
             headers = json.loads(run.headers)
             stored[headers["reliq-schedule"]].append(headers["reliq-scheduled-at"])
         for name, ticks in stored.items():

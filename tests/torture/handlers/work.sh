@@ -7,7 +7,7 @@ note start
 if [ -n "${RELIQ_TX:-}" ]; then reliq tx sql 'INSERT INTO books VALUES (?)' "$name"; fi
 case ${RELIQ_ATTEMPT:-1}:$mood in
     1:fail) exit 7 ;;
-    1:hang) sleep 3600 & note alive; wait; exit 8 ;;
+    1:hang) [ -e go ] || { sleep 3600 & note alive; wait; exit 8; } ;;
     1:linger) trap '' TERM; while sleep 0.1; do note alive; done; exit 8 ;;
     1:slow) sleep 0.2 ;;
 esac

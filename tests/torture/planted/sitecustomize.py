@@ -14,7 +14,9 @@ def enqueue_never_commits():
 
 
 def one_verb_never_syncs():
-    import sqlite3
+    if sys.orig_argv[2:3] != [os.environ["PLANTED_VERB"]]:
+        return
+    from reliq_store.storage.sqlite.library import sqlite3
 
     def ignore_the_setting(action, name, *_):
         is_it = action == sqlite3.SQLITE_PRAGMA and name == "synchronous"
@@ -26,8 +28,7 @@ def one_verb_never_syncs():
         connection.set_authorizer(ignore_the_setting)
         return connection
 
-    if sys.orig_argv[2:3] == [os.environ["PLANTED_VERB"]]:
-        sqlite3.connect = connect
+    sqlite3.connect = connect
 
 
 def commands_outlive_their_guardian():
@@ -175,6 +176,13 @@ def a_map_prints_before_its_commit():
         sink.printer._stdout.flush()
 
     MapSink.record, MapSink.take = record, lambda sink, tick: None
+
+
+def a_map_puts_its_commit_off():
+    from reliq_cli.worker.mapping import prefetching
+
+    prefetching.LONGEST_UNRECORDED_SECONDS = prefetching._LONGEST_WAIT_SECONDS = 3600
+    prefetching.PrefetchingRunner.wanted = lambda *_, is_short: (100, 0)
 
 
 def an_answered_question_takes_another():
