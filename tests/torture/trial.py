@@ -34,6 +34,7 @@ _DANGER = 0.8
 _FAULTS_BETWEEN_OUTAGES = 400
 _FAULTS_BETWEEN_POWER_LOSSES = 50
 _FAULTS_BETWEEN_DIGESTS = 70
+_FAULTS_BETWEEN_LULLS = 500
 _SCHEDULES = {
     "every-tick": (
         "--missed",
@@ -69,6 +70,7 @@ class Trial:
         (self.store.folder / "out").mkdir()
         self.launcher = Launcher(spawner, self.evidence, lease, dict(env))
         self._schedules = set()
+        self._uncounted = 0  # faults that are no part of the storm's count
         self._stack = ExitStack()
 
     def __enter__(self):
@@ -117,7 +119,7 @@ class Trial:
             self.caller(queue).send(queue, ["fine"] * (10 + count // 10))
         for name in _SCHEDULES:
             self.start_schedule(name)
-        is_over, before = threading.Event(), self.launcher.delivered()
+        is_over, self._uncounted = threading.Event(), self.launcher.delivered()
 
         def in_step(caller):
             if self.launcher.share_of_callers() > _MOST_ON_CALLERS:
@@ -132,7 +134,7 @@ class Trial:
                 is_over.set()
 
         def wait_for(count):
-            while self.launcher.delivered() - before < count and not is_over.wait(0.05):
+            while self.launcher.delivered() - self._uncounted < count and not is_over.wait(0.05):
                 pass
 
         acts = [partial(in_step, self.caller(f"caller {n}", _DANGER)) for n in range(_CALLERS)]
@@ -159,6 +161,28 @@ class Trial:
             yield due, partial(faults.fail_power, self.launcher, self.rng)
         for due in range(_FAULTS_BETWEEN_DIGESTS, count, _FAULTS_BETWEEN_DIGESTS):
             yield due, self._make_digests_due
+        for due in range(_FAULTS_BETWEEN_LULLS // 2, count, _FAULTS_BETWEEN_LULLS):
+            yield due, partial(self._lull, self.caller(f"lull {due}"))
+
+    def _lull(self, caller):
+        """Time for work that starts reliq several times in a row, while all else is still struck.
+
+        On PostgreSQL that takes longer than from one power loss to the next. The faults meanwhile
+        bring no event nearer, or several would follow at once.
+        """
+        launcher, before = self.launcher, self.launcher.delivered()
+        script = caller.script("ask", "fine")
+        with launcher.started("worker", "scripts", "-j", "4", *launcher.leased) as worker:
+            caller.atomic(fails=False)
+
+            def is_answered():
+                assert worker.lives_for(0.2), worker.new_errors()
+                is_asking = script in caller.questions()
+                is_rejected = is_asking and caller.answer(script, "reject").status == 0
+                return is_rejected or launcher.noted("heard", script.name)
+
+            wait_until(is_answered, LONGEST_CALL)
+        self._uncounted += launcher.delivered() - before
 
     def _make_digests_due(self):
         return self.store.transact([_TEN_MINUTES_PASS, "COMMIT"], self.launcher.application)
@@ -240,7 +264,7 @@ class Trial:
             while time.monotonic() < give_up_at:
                 is_working = worker.lives_for(0.5)
                 for script in caller.questions():
-                    caller.answer(script, "approve")
+                    caller.answer(script, self.rng.choice(("approve", "reject")))
                 if self.evidence.alerting and self.store.rows(_LATE_NOTICES):
                     self.launcher("replay", "-q", _NOTICES, "--state", "scheduled")
                 if not is_working:
