@@ -2,17 +2,33 @@
 
 import marshal
 import shutil
+import sqlite3
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from subprocess import PIPE
 
 import psycopg
 
-_RUN_SQL = """
+# It has the store open only while it answers.
+_SERVE_SQL = """
 import _sqlite3, marshal, sys
+while sys.stdin.buffer.peek():
+    statements = marshal.load(sys.stdin.buffer)
+    connection = _sqlite3.connect(sys.argv[1], timeout=600, isolation_level=None)
+    try:
+        answer = [connection.execute(each).fetchall() for each in statements]
+    except _sqlite3.Error as error:
+        answer = str(error)
+    connection.close()
+    sys.stdout.buffer.write(marshal.dumps(answer))
+    sys.stdout.flush()
+"""
+_KEEP_OPEN = """
+import _sqlite3, sys
 connection = _sqlite3.connect(sys.argv[1], timeout=600, isolation_level=None)
-sys.stdout.buffer.write(marshal.dumps([connection.execute(s).fetchall() for s in sys.argv[2:]]))
-sys.stdout.flush()
+connection.execute(sys.argv[2]).fetchall()
+print(flush=True)
 sys.stdin.read()
 """
 # With the settings that the outbox's manual asks of an application.
@@ -29,6 +45,10 @@ class _Store:
 
     def __init__(self, disk):
         self.disk, self.folder, self.wrap = str(disk.folder), disk.from_outside, disk.wrap
+
+    def reached(self):
+        """`rows` and `results` work within this block, for one thread."""
+        return nullcontext()
 
     def rows(self, statement):
         return self.results(statement)[0]
@@ -47,10 +67,10 @@ class _Store:
 
 
 class Sqlite(_Store):
-    """In another process each time, as only those can see the disk."""
+    """In other processes, as only those can see the disk."""
 
     kind = "sqlite"
-    ERRORS = (subprocess.CalledProcessError,)
+    ERRORS = (sqlite3.Error,)
     TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1"
 
     def __init__(self, disk):
@@ -59,12 +79,26 @@ class Sqlite(_Store):
         self.outages = {"held lock": self._held_lock, "full disk": disk.full}
         self.env = {}  # the shim's, as closing the store can write to it
 
-    def _argv(self, statements):
-        return self.wrap([sys.executable, "-IS", "-c", _RUN_SQL, self.location, *statements])
+    @contextmanager
+    def _running(self, script, *args, env=None):
+        argv = self.wrap([sys.executable, "-IS", "-c", script, self.location, *args])
+        with subprocess.Popen(argv, stdin=PIPE, stdout=PIPE, env=env) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    @contextmanager
+    def reached(self):
+        with self._running(_SERVE_SQL, env=self.env) as self._server:
+            yield
 
     def _results(self, statements):
-        argv = self._argv(statements)
-        return marshal.loads(subprocess.check_output(argv, input=b"", env=self.env))
+        self._server.stdin.write(marshal.dumps(statements))
+        self._server.stdin.flush()
+        if isinstance(answer := marshal.load(self._server.stdout), str):
+            raise sqlite3.Error(answer)
+        return answer
 
     def contains(self, text):
         return any(
@@ -84,13 +118,9 @@ class Sqlite(_Store):
     @contextmanager
     def kept_open(self, statement):
         """It is killed at the end, as closing could write to the store without the shim."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(self._argv([statement]), **pipes) as holder:
-            try:
-                assert holder.stdout.read(1), f"{statement} failed"
-                yield
-            finally:
-                holder.kill()
+        with self._running(_KEEP_OPEN, statement) as holder:
+            assert holder.stdout.read(1), f"{statement} failed"
+            yield
 
 
 class Postgres(_Store):

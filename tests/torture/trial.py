@@ -75,6 +75,7 @@ class Trial:
 
     def __enter__(self):
         shutil.copytree(Path(__file__).with_name("handlers"), self._folder, dirs_exist_ok=True)
+        self._stack.enter_context(self.store.reached())
         url = self._stack.enter_context(receiver(self.launcher.note))
         self.launcher.notify_url = url.replace("http:", "json:")
         queues = self._folder / "queues.toml"
