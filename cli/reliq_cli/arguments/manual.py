@@ -7,6 +7,11 @@ from reliq_cli.arguments import overview
 from reliq_cli.arguments.declarations import COMMON, Command
 
 Rows = Iterable[tuple[str, str]]
+_ABOUT_ITSELF = {
+    "-h, --help": "Show a command's help, with its everyday options if it has many, and exit.",
+    "--help-all": "Show a command's help with every option, and exit.",
+    "--version": "Show the version, and exit.",
+}
 
 
 def pages(chapters: Mapping[str, Sequence[Command]]) -> dict[str, str]:
@@ -64,7 +69,8 @@ def _main_page(chapters: Mapping[str, Sequence[Command]]) -> str:
     lines += _section(overview.CHOICE_HEADING, overview.CHOICE.items())
     for heading, commands in chapters.items():
         lines += _section(heading, [(f"{_page_name(c)}(1)", c.paragraphs[0]) for c in commands])
-    lines += _section("Options", [(option.usage, option.full_help) for option in COMMON])
+    options = [(option.usage, option.full_help) for option in COMMON]
+    lines += _section("Options", [*options, *_ABOUT_ITSELF.items()])
     lines += _section("Environment", overview.ENVIRONMENT.items())
     lines += _section("Exit status", overview.EXIT_CODES.items())
     passed_on = (

@@ -1,6 +1,5 @@
 """The environment that a command is stored with, and the one that it gets."""
 
-import errno
 import json
 import os
 import re
@@ -134,7 +133,7 @@ def read_env_file(path: str) -> dict[str, str]:
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             text = file.read((1 << 20) + 1)
     except OSError as error:
-        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):  # no fault of the file's
+        if lacking(error):  # no fault of the file's
             raise
         raise InvalidInput(f"can't read the env file {path}: {error.strerror}") from None
     if len(text) > 1 << 20:

@@ -1,7 +1,7 @@
 """The store at a glance. Counts come from the partial indexes, never from a scan of the table."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from reliq_store import lazy
 from reliq_store.features.calls import callers
@@ -25,16 +25,12 @@ from reliq_store.model.states import (
     WAITING,
     State,
 )
-from reliq_store.model.stderr import last_error_line
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.retry import matches_any
 from reliq_store.queue import breakers, queues
-from reliq_store.queue.next_state import is_at_most_once
-from reliq_store.reports import errors, schedules, steps
+from reliq_store.reports import faults, schedules, steps
 from reliq_store.reports.status_records import (
-    ErrorStatus,
-    FaultStatus,
     LabelStatus,
     QueueStatus,
     RunningStatus,
@@ -49,10 +45,6 @@ with lazy.imports():
     from reliq_store.reports import latest_runs, waiting
 
 MOST_RUNNING = 10
-_SAMPLED_DEATHS = 50
-_MOST_ERRORS = 3
-# A fault's errors are counted in full up to this many messages, and past that in the latest batch.
-_MOST_COUNTED = 5000
 
 # One pass over one index for each state: its count, and when its earliest work is or was due.
 _FROM_QUEUE = "FROM reliq_messages WHERE queue = ?"
@@ -73,7 +65,6 @@ GROUPED_TALLIES = tuple(
     for state, term, due in _INDEXED
 )
 DEATHS = f"SELECT queue, fault, count(*) {_FROM_QUEUES} AND state = 'dead' GROUP BY queue, fault"
-_DEAD_OF_FAULT = f"{_FROM_QUEUE} AND state = 'dead' AND fault = ?"
 _TX_END = f"coalesce(expires_at, {HOLDER_EXPIRY})"
 _LEASE_END = f"coalesce(due_at, {HOLDER_EXPIRY})"
 _FROM_LEASES = "FROM reliq_messages WHERE state = 'running'"
@@ -116,19 +107,10 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
     for name, fault, count in sorted(view.sql.rows(DEATHS, (names,))):
         tallies[name].add(DEAD, count, None)
         deaths[name, fault] = count
-    retrying = [
-        fault
-        for name, tally in tallies.items()
-        if tally.counts[SCHEDULED]
-        for fault in _retrying(view, name, tally.counts[SCHEDULED])
-    ]
+    scheduled = {name: tally.counts[SCHEDULED] for name, tally in tallies.items()}
     calls = defaultdict[str, list[callers.Caller]](list)
     for caller in callers.select(view, "TRUE"):
         calls[caller.queue].append(caller)
-    retrying.sort(key=lambda fault: -fault.messages)
-    faults = [_dead(view, *which, count) for which, count in deaths.most_common(most_faults)]
-    for shown in faults + retrying[:most_faults]:
-        shown.stderr = _last_stderr_line(view, shown.example_id)
     open_transactions = tx_rows.select(view, "finished_at IS NULL ORDER BY expires_at")
     ((has_steps, has_locks, has_jobs),) = view.sql.rows(_IN_USE)
     return Status(
@@ -137,7 +119,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         at=to_datetime(view.now),
         totals={state: sum(tally.counts[state] for tally in tallies.values()) for state in STATES},
         queues=[_queue_status(view, q, tallies[q.name], alive, calls[q.name]) for q in chosen],
-        faults=faults + retrying[:most_faults],
+        faults=faults.commonest(view, deaths, scheduled, most_faults),
         running=_longest_running(view, names),
         workers=list(map(_worker, alive)),
         transactions=list(map(_transaction, open_transactions)),
@@ -229,102 +211,11 @@ def is_left_to_callers(queue: Queue, unfinished: int, calls: int) -> bool:
     return queue.owner in queues.CALLERS or 0 < unfinished <= calls
 
 
-def _dead(view: Snapshot, queue: str, fault: str, count: int) -> FaultStatus:
-    query = f"SELECT finished_at, id, route {_DEAD_OF_FAULT} ORDER BY finished_at {{}} LIMIT ?"
-    ((first_at, *_),) = view.sql.rows(query.format("ASC"), (queue, fault, 1))
-    examined = count if count <= _MOST_COUNTED else limits.BATCH
-    latest = view.sql.rows(query.format("DESC"), (queue, fault, examined))
-    last_at, example_id, _ = latest[0]
-    routes = {message_id: route for _, message_id, route in latest}
-    sample = view.messages("id = ANY(?)", (list(routes)[:_SAMPLED_DEATHS],))
-
-    def caller_of(ids: Iterable[int]) -> str | None:
-        if any(routes[message_id] != CALLER_ROUTE for message_id in ids):
-            return None
-        return "map" if view.queue(queue).owner == "map" else "retry"
-
-    commonest = _by_error(view, list(routes))[:_MOST_ERRORS]
-    found = _fault(queue, DEAD, fault, count, first_at, last_at, example_id)
-    found.at_most_once = any(is_at_most_once(message, view.policy(message)) for message in sample)
-    found.errors = [
-        ErrorStatus(
-            error=error,
-            messages=len(ids),
-            example_id=ids[0],
-            caller=caller_of(ids),
-            spent_step=_spent_step(view, ids[0]),
-        )
-        for error, ids in commonest
-    ]
-    found.examined, found.caller = examined, caller_of(routes)
-    found.spent_step = _spent_step(view, example_id)
-    return found
-
-
-def _spent_step(view: Snapshot, message_id: int) -> str | None:
-    at = steps.position_of(view, view.message(message_id))
-    return at.step if at and at.has_failed and at.is_spent else None
-
-
 def count_unowned_dead(view: Snapshot, queues: list[str]) -> int:
     """Less those of schedules, which have a state of their own, and those that a caller saw."""
     query = f"""SELECT count(*) {_FROM_QUEUES} AND state = 'dead' AND route <> ?
                 AND (schedule IS NULL OR is_reply = 1)"""
     return int(view.sql.value(query, (queues, CALLER_ROUTE)))
-
-
-def _fault(
-    queue: str,
-    state: State,
-    fault: str,
-    count: int,
-    first_at: int,
-    last_at: int,
-    example_id: int,
-    *,
-    is_sample: bool = False,
-) -> FaultStatus:
-    return FaultStatus(
-        queue=queue,
-        state=state,
-        fault=fault,
-        messages=count,
-        is_sample=is_sample,
-        first_at=to_datetime(first_at),
-        last_at=to_datetime(last_at),
-        example_id=example_id,
-        stderr="",
-        at_most_once=False,
-    )
-
-
-def _by_error(view: Snapshot, ids: list[int]) -> list[tuple[str, list[int]]]:
-    """Each error with its ids, which keep their order. The commonest comes first."""
-    error_of = errors.of_messages(view, ids)
-    alike: dict[str, list[int]] = {}
-    for message_id in ids:
-        alike.setdefault(error_of[message_id], []).append(message_id)
-    return sorted(alike.items(), key=lambda pair: (-len(pair[1]), pair[0]))
-
-
-def _retrying(view: Snapshot, queue: str, scheduled: int) -> list[FaultStatus]:
-    """No index has these faults, so they come from a batch of the queue's scheduled messages."""
-    rows = view.sql.rows(
-        f"""SELECT sample.fault, count(*), min(first.finished_at), max(last.finished_at), max(id)
-            FROM (SELECT id, fault, attempts, failures {_FROM_QUEUE} AND state = 'scheduled'
-                  LIMIT {limits.BATCH}) AS sample
-            JOIN reliq_attempts AS first
-                ON first.message_id = id AND first.attempt = attempts - failures + 1
-            JOIN reliq_attempts AS last ON last.message_id = id AND last.attempt = attempts
-            WHERE sample.fault IS NOT NULL GROUP BY sample.fault""",
-        (queue,),
-    )
-    return [_fault(queue, SCHEDULED, *row, is_sample=scheduled > limits.BATCH) for row in rows]
-
-
-def _last_stderr_line(view: Snapshot, message_id: int) -> str:
-    query = "SELECT stderr FROM reliq_attempts WHERE message_id = ? ORDER BY attempt DESC LIMIT 1"
-    return last_error_line(view.sql.value(query, (message_id,)) or b"")
 
 
 def _longest_running(view: Snapshot, names: list[str]) -> list[RunningStatus]:

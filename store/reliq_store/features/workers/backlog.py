@@ -13,7 +13,8 @@ from reliq_store.storage.unit_of_work import Snapshot
 with lazy.imports():
     from reliq_store.features.locks import messages as locking
 
-_UNFINISHED = (
+# Each can be looked up by queue and route. A staged message is not yet work for anybody.
+_WORKABLE = (
     CLAIMABLE,
     "state = 'running'",
     "state = 'scheduled'",
@@ -27,12 +28,12 @@ def _unfinished_queues(view: Snapshot, scope: Scope) -> Iterator[str]:
     """The served queues that have unfinished messages, some of them more than once."""
     probes = " OR ".join(
         f"EXISTS (SELECT 1 FROM reliq_messages WHERE {states} AND queue = ? AND route = ?)"
-        for states in _UNFINISHED
+        for states in _WORKABLE
     )
     # Notices may be retried for days, which must keep no worker from ending.
     for name in scope.queues or (each for each in _queues_in_use(view) if each != NOTICES):
         for route in routes(view, name, scope.claimant()):
-            if view.sql.value(f"SELECT {probes}", (name, route) * len(_UNFINISHED)):
+            if view.sql.value(f"SELECT {probes}", (name, route) * len(_WORKABLE)):
                 yield name
 
 
