@@ -43,9 +43,13 @@ def _exit_at_once(status: int) -> None:
 def _exit_code(argv: Sequence[str]) -> int:
     try:
         return _run(argv)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except MemoryError:
         trouble = "ran out of memory; ask for less at once, or raise the limit"
     except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # Python 3.11, while it builds a class
+            return _INTERRUPTED
         if not str(error).startswith(("can't start new thread", "can't allocate")):
             raise
         trouble = f"{error}: the host is short of processes (ulimit -u) or memory"
@@ -94,8 +98,6 @@ def _run(argv: Sequence[str]) -> int:
         if isinstance(error, errors.InvalidInput) and lack.behind(error):
             return 1  # The host kept it from opening a file, which may be sound.
         return next((code for kind, code in exit_codes.items() if isinstance(error, kind)), 1)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     except BrokenPipeError:
         streams.abandon_stdout()
         return 0

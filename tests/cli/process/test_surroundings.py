@@ -168,17 +168,29 @@ def as_pid_1(reliq):
             process.kill()
 
 
-def test_an_interrupt_that_lands_in_a_finalizer_ends_the_call():
-    program = """
+@pytest.mark.parametrize(
+    "place",
+    [
+        "main._dispatch = lambda argv: print(type(Interrupted()), 'went on')",
+        "main._dispatch = lambda argv: type('Call', (), {'option': KEPT})",
+        "main._run = KEPT.__del__",
+    ],
+    ids=["a finalizer", "the making of a class", "the first imports"],
+)
+def test_an_interrupt_ends_the_call_wherever_it_lands(place):
+    program = f"""
 import signal
 from reliq_cli import main
 
 class Interrupted:
-    def __del__(self):
+    def __del__(self, *_):
         signal.raise_signal(signal.SIGINT)
 
+    __set_name__ = __del__
+
+KEPT = Interrupted()
 signal.signal(signal.SIGINT, signal.default_int_handler)
-main._dispatch = lambda argv: print(type(Interrupted()), "went on")
+{place}
 main.main()
 """
     ended = subprocess.run(
