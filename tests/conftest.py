@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from reliq_store.storage.database import Database
 from support.command import Reliq
+from support.fork_server import shun_other_sqlite
 from support.stores import open_store
 
 pytest_plugins = ["support.in_process", "support.postgres", "support.surroundings"]
@@ -30,6 +31,7 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_configure(config):
+    shun_other_sqlite()
     config.addinivalue_line("markers", "direct(why): never goes through the pooler of PGBOUNCER=1")
     # Hypothesis asks the collector who holds its generator, and the holder is frozen, below.
     config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed")

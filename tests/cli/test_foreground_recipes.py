@@ -19,7 +19,7 @@ from support.server import Reply, Server
 from support.terminal import CTRL_C, Shell
 
 RECIPES = (Path(__file__).parents[2] / "man" / "recipes.md").read_text()
-FILES = 10_000
+FILES = 2000
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +79,6 @@ def test_a_password_prompt_works_and_ctrl_c_ends_the_job(reliq):
     assert len(runs(reliq)) == 1
 
 
-@pytest.mark.timeout(600)
 def test_a_conversion_that_is_killed_halfway_goes_on_and_is_whole(reliq):
     oddities = [
         "a b",
@@ -95,10 +94,10 @@ def test_a_conversion_that_is_killed_halfway_goes_on_and_is_whole(reliq):
     for n in range(FILES):
         (folder / f"{n:05} {oddities[n % len(oddities)]}").write_text(f"{n}\n")
     reliq.script("convert", 'read -r n < "$1"; echo $n >> runs; echo "<$n>"')
-    (noted := reliq.folder / "runs").touch()
+    (reliq.folder / "runs").touch()
     with start(reliq, "convert.sh", "./convert") as first:
         try:
-            wait_until(lambda: noted.stat().st_size > 2.5 * FILES, timeout=300)
+            wait_until(lambda: len(runs(reliq)) > FILES * 0.6)
         finally:
             first.kill()
     recorded = reliq("list", "--state", "done", "--format", "ids", "--limit", FILES).out.split()

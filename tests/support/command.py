@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 
 from reliq_store import Store
-from support.fork_server import ForkServer
+from support.forks import Forks
 from support.stores import open_store
 
 BIN = Path(sys.executable).parent
-_FORKS = ForkServer()
+_FORKS = Forks(BIN / "reliq")
 atexit.register(_FORKS.close)
 
 
@@ -57,14 +57,15 @@ class Reliq:
         return self._run(["sh", "-c", script], status, input, env, cwd)
 
     def _run(self, argv, status, input, env, cwd):
-        options = {
-            "input": input.encode() if isinstance(input, str) else input,
-            "env": self.environment(env),
-            "cwd": cwd or self.folder,
-            "timeout": 120,
-        }
-        done = _FORKS.run(argv, **options) if argv[0] == BIN / "reliq" else None
-        done = done or subprocess.run(argv, capture_output=True, **options)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        input = input.encode() if isinstance(input, str) else input
+        where = {"env": self.environment(env), "cwd": cwd or self.folder}
+        with _FORKS.start(argv, input=input, **where, **pipes) as process:
+            try:
+                output = process.communicate(input, timeout=120)
+            finally:
+                process.kill()
+        done = subprocess.CompletedProcess(argv, process.returncode, *output)
         done.out, done.err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
         assert "Traceback" not in done.err, done.err
         assert status is None or done.returncode == status, (done.returncode, done.err)
@@ -78,7 +79,7 @@ class Reliq:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = pipes | {"cwd": self.folder} | options
         argv = [self.bin / "reliq", *map(_word, args)]
-        self._started.append(subprocess.Popen(argv, env=self.environment(env), **options))
+        self._started.append(_FORKS.start(argv, env=self.environment(env), **options))
         return self._started[-1]
 
     def script(self, name, text):

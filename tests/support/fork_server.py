@@ -1,8 +1,4 @@
-"""Starts reliq by a fork of a process that has already imported it, which is most of a call's work.
-
-Each call is still a process of its own, with its own pipes, variables, folder and umask. With
-COLD_STARTS=1, every call starts the installed program instead.
-"""
+"""A process that has imported reliq, and forks for each call. `forks.py` is the tests' side."""
 
 import gc
 import os
@@ -10,110 +6,16 @@ import pickle
 import select
 import signal
 import socket
-import subprocess
 import sys
-import threading
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import walk_packages
 
-# These are read as a process starts, or as a module is imported.
-_READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "TZ", "PG", "TMPDIR", "TERM", "COLUMNS", "NO_COL")
+MOST_BYTES = 8000  # of a request, which must arrive in one piece
 _PRELOADED = (
     "reliq_store.",
-    *(f"reliq_cli.{part}." for part in ("foreground", "output", "process", "worker")),
+    *(f"reliq_cli.{part}." for part in ("ci", "foreground", "output", "process", "worker")),
 )
-_MOST_BYTES = 1 << 16  # of one packet
-
-
-class ForkServer:
-    def __init__(self):
-        self._busy = threading.Lock()
-        self._server = None
-        self._starts_with = None
-
-    def run(self, argv, *, input, env, cwd, timeout):
-        """As `subprocess.run` with captured output, or None if the call needs a real start."""
-        umask = os.umask(0o022)
-        os.umask(umask)
-        request = pickle.dumps((list(map(os.fsdecode, argv)), env, os.fspath(cwd), umask))
-        self._starts_with = self._starts_with or _read_at_start(os.environ)
-        if "COLD_STARTS" in env or _read_at_start(env) != self._starts_with:
-            return None
-        if len(request) > _MOST_BYTES or not self._busy.acquire(blocking=False):
-            return None
-        try:
-            self._server = self._server or self._start(env)
-            return subprocess.CompletedProcess(argv, *self._call(request, input, timeout))
-        except BaseException:
-            self.close()
-            raise
-        finally:
-            self._busy.release()
-
-    def _start(self, env):
-        self._socket, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
-        argv = [sys.executable, "-P", __file__, str(theirs.fileno())]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with theirs:
-            return subprocess.Popen(argv, env=env, cwd="/", pass_fds=[theirs.fileno()], **pipes)
-
-    def _call(self, request, input, timeout):
-        (stdin, feed), (stdout, their_stdout), (stderr, their_stderr) = (os.pipe() for _ in "012")
-        theirs = (stdin, their_stdout, their_stderr)
-        feeder = threading.Thread(target=_write_and_close, args=(feed, input), daemon=True)
-        feeder.start()
-        if len(input) <= select.PIPE_BUF:
-            feeder.join()
-        os.write(self._server.stdin.fileno(), b"\n")
-        socket.send_fds(self._socket, [request], theirs)
-        for descriptor in theirs:
-            os.close(descriptor)
-        pid = self._number()
-        try:
-            output = _read_and_close((stdout, stderr), timeout)
-            return self._number(), *output
-        except BaseException:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-            raise
-
-    def _number(self):
-        line = self._server.stdout.readline()
-        assert line, self._server.stderr.read().decode()
-        return int(line)
-
-    def close(self):
-        if self._server:
-            with self._server, self._socket:
-                self._server.kill()
-            self._server = None
-
-
-def _read_at_start(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
-
-
-def _write_and_close(descriptor, data):
-    with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
-        pipe.write(data)
-
-
-def _read_and_close(descriptors, timeout):
-    read = {descriptor: bytearray() for descriptor in descriptors}
-    unfinished = set(descriptors)
-    try:
-        while unfinished:
-            ready = select.select(unfinished, [], [], timeout)[0]
-            assert ready, f"reliq has not ended, and has printed {list(read.values())}"
-            for descriptor in ready:
-                read[descriptor] += (data := os.read(descriptor, 1 << 16))
-                if not data:
-                    unfinished.remove(descriptor)
-    finally:
-        for descriptor in descriptors:
-            os.close(descriptor)
-    return map(bytes, read.values())
 
 
 def building_once(build):
@@ -128,7 +30,14 @@ def building_once(build):
     return remembered
 
 
+def shun_other_sqlite():
+    """sqlite-utils loads pysqlite3, which is installed for one test. Beside that, every read and
+    write looks through the process's descriptors for a second copy of SQLite."""
+    sys.modules.setdefault("pysqlite3", None)
+
+
 def _preload():
+    shun_other_sqlite()
     app = import_module("reliq_cli.arguments.app")
     app.build = building_once(app.build)
     app.build(import_module("reliq_cli.commands").chapters())
@@ -136,24 +45,44 @@ def _preload():
         for module in walk_packages(package.__path__, f"{package.__name__}."):
             if module.name.startswith(_PRELOADED) and not module.name.endswith("__main__"):
                 import_module(module.name)
+    # Their patterns take longer to compile than most calls take to run.
+    import_module("reliq_store.model.stderr").error_of(b"reliq: a\nb\n  at c\n}")
+    import_module("reliq_store.model.secrets").of_command({}, ["a=b://c:d@e"])
     gc.freeze()
 
 
 def _serve(requests):
-    """Forks for each line of stdin, and prints the child's pid and status. Returns in the child.
+    """Each request is a socket, on which a child's status is sent. Returns it, in that child."""
+    lines = {}
+    exits, waker = socket.socketpair()
+    waker.setblocking(False)
+    signal.set_wakeup_fd(waker.fileno())
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    while True:
+        ready, _, _ = select.select([requests, exits], [], [])
+        if exits in ready:
+            exits.recv(4096)
+            while lines and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                with lines.pop(ended[0]) as line, suppress(OSError):
+                    line.send(b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
+        if requests in ready:
+            if not (descriptors := socket.recv_fds(requests, 1, 1)[1]):
+                sys.exit()
+            line = socket.socket(fileno=descriptors[0])
+            if not (pid := os.fork()):
+                signal.set_wakeup_fd(-1)
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                for each in (requests, exits, waker, *lines.values()):
+                    each.close()
+                return line
+            lines[pid] = line
 
-    Only the child takes the request, as reliq looks at which of its pipes its parent has open.
-    """
-    while os.read(0, 1):
-        if not (pid := os.fork()):
-            with requests:
-                return socket.recv_fds(requests, _MOST_BYTES, 3)[:2]
-        os.write(1, b"%d\n" % pid)
-        os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-    sys.exit()
 
-
-def _become(request, descriptors):
+def _become(line):
+    """Only the child takes the streams, as reliq looks at which of them its parent has open."""
+    with line:
+        request, descriptors, *_ = socket.recv_fds(line, MOST_BYTES, 3)
+        line.send(b"%d\n" % os.getpid())
     sys.argv, env, cwd, umask = pickle.loads(request)
     for number, descriptor in enumerate(descriptors):
         os.dup2(descriptor, number)
@@ -168,4 +97,4 @@ def _become(request, descriptors):
 
 if __name__ == "__main__":
     _preload()
-    _become(*_serve(socket.socket(fileno=int(sys.argv[1]))))
+    _become(_serve(socket.socket(fileno=int(sys.argv[1]))))
