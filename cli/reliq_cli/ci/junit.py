@@ -3,9 +3,11 @@
 A map may have millions of cases, so until the end they wait in a database in TMPDIR.
 """
 
+import os
 import re
 import sqlite3
 from collections import Counter
+from contextlib import suppress
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from reliq_cli.ci.cases import Case, Failure, Result
@@ -18,6 +20,8 @@ _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 class JUnit:
     def __init__(self, path: str, store: str, suite: str) -> None:
         """A path that can't be written is refused at once."""
+        with suppress(OSError):  # A fresh checkout has no folder for reports.
+            os.makedirs(os.path.dirname(path), exist_ok=True)
         result_files.check(path, store)
         self._path, self._store, self._suite = path, store, _text(suite)
         self.counts = Counter[Result]()

@@ -62,6 +62,7 @@ class Report:
         self._copies = Copies(self.value_files)
         self._started_at = time.monotonic()
         self._has_lost_values = False
+        self._outcome: Outcome | None = None  # of the last attempt
 
     def around(self, work: Callable[[], int], *, is_skip: bool = False) -> int:
         """Returns the exit status: that of `work`, but never 0 if something asked for is lost."""
@@ -114,6 +115,12 @@ class Report:
         failure = self.failure_of(outcome, ended, is_log=is_log)
         self._own = self._own.after(time.monotonic() - self._started_at, failure)
         self.pass_on(self._copies)
+        self._outcome = outcome
+
+    def note_stdout_logged(self) -> None:
+        """The last attempt's was no result after all, and has gone to stderr."""
+        if self._outcome and (failure := self.failure_of(self._outcome, None, is_log=True)):
+            self._own = self._own._replace(failures=[*self._own.failures[:-1], failure])
 
     def note_exit(self, ended: Exit, copies: Copies) -> None:
         self._announced += ended.announced

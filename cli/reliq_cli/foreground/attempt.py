@@ -200,6 +200,8 @@ class Foreground:
         ended, self._undelivered = self._undelivered, None
         if ended:
             self.stdout.set_aside(ended)
+            if self.report and ended.stdout_is_held:
+                self.report.note_stdout_logged()
 
     def has_printed(self, pattern: re.Pattern[bytes], deadline: Deadline) -> bool | None:
         """Of the last attempt, given `keeps_whole`. None if a signal or the deadline came first."""

@@ -56,7 +56,11 @@ def await_other(
 
 
 def share_success(
-    database: Database, request: RetryRequest, message: MessageRow, foreground: Foreground
+    database: Database,
+    request: RetryRequest,
+    message: MessageRow,
+    foreground: Foreground,
+    overtaken: str | None,  # by later work under its lock, as a deploy is before a rollback
 ) -> None:
     stdin, stdout = foreground.stdin, foreground.stdout
     name, before = quoted(request.name), database.read(remembered.of_name, message)
@@ -73,6 +77,8 @@ def share_success(
     unchecked = None if has_inputs else database.read(remembered.unchecked_inputs, message)
     done = f"{name} is already done, as message {message.id} in {database.backend.name}"
     say(f"{done}; {unchecked}" if unchecked else done)
+    if overtaken:
+        say(f"{overtaken}; --fresh runs {name} again")
     if stdout.is_result:
         kept = database.read(history.kept_stdout, message.id)
         if kept.is_cut or kept.is_masked:

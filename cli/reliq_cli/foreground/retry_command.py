@@ -20,6 +20,8 @@ from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot
 
 with lazy.imports():
+    import shlex
+
     from reliq_store.reports import steps
 
 
@@ -69,3 +71,10 @@ def at_failed_step(database: Database, message: MessageRow) -> str:
         if at and at.has_failed and (at.attempt == message.attempts or at.is_spent):
             return f" at step {quoted(at.step)}"
     return ""
+
+
+def passed_over_step(request: RetryRequest, step: str) -> str:
+    said = f"the script exited 0, though its step {quoted(step)} failed"
+    if request.name is None:
+        return said
+    return f"{said}; --from-step={shlex.quote(step)} goes back to it"

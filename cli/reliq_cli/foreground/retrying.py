@@ -7,7 +7,12 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 from reliq_cli.foreground.attempt import Attempt, CutOff, Foreground, Terms
-from reliq_cli.foreground.retry_command import at_failed_step, next_attempt, spawn_attempt
+from reliq_cli.foreground.retry_command import (
+    at_failed_step,
+    next_attempt,
+    passed_over_step,
+    spawn_attempt,
+)
 from reliq_cli.foreground.stdin import Given, Stdin
 from reliq_cli.foreground.stdout import Stdout
 from reliq_cli.output.streams import complain, say
@@ -75,6 +80,7 @@ class RetryLoop:
         self.is_cut_off = False
         self.notices: Sequence[int] = ()
         self._changes: Sequence[failures.Change] = ()
+        self._failed_step: str | None = None
 
     def run(self) -> int:
         """Returns the exit status."""
@@ -100,8 +106,10 @@ class RetryLoop:
             complain(last_words)
             return 128 + foreground.signal if foreground.signal else _TIMED_OUT
         if start.how == "done":
-            names.share_success(self._database, self._request, message, foreground)
+            names.share_success(self._database, self._request, message, foreground, start.remark)
         status = self._conclude(message)
+        if self._failed_step:
+            complain(passed_over_step(self._request, self._failed_step))
         if self._changes:
             job_changes.tell_of(self._changes)
         if self._has_lost_undos:
@@ -117,6 +125,7 @@ class RetryLoop:
                 self._give_up(progress.message)
         self._has_lost_undos |= progress.has_lost_undos
         self.notices, self._changes = progress.notices, progress.changes
+        self._failed_step = progress.failed_step
         return progress.message
 
     def _commit(self, done: Commit[T]) -> T:

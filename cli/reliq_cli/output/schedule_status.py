@@ -7,12 +7,13 @@ from typing import get_args
 
 from reliq_cli.output.safety import one_line, shorten
 from reliq_cli.output.spans import Line, advice
-from reliq_store.features.schedules.model import ScheduleState
+from reliq_store.features.schedules.model import QUEUE_PREFIX, ScheduleState
 from reliq_store.model.findings import as_argument
+from reliq_store.model.states import DEAD
 from reliq_store.model.text import quoted
 from reliq_store.model.times import roughly
 from reliq_store.reports.schedules import Schedule
-from reliq_store.reports.status_records import Status
+from reliq_store.reports.status_records import FaultStatus, Status
 
 Samples = list[tuple[dict[str, str], float]]
 
@@ -32,6 +33,12 @@ def _trouble(schedule: Schedule, now: datetime) -> str:
     if schedule.last_success_at is None:
         return "it has never succeeded"
     return f"it last succeeded {roughly((now - schedule.last_success_at).total_seconds())} ago"
+
+
+def owner_of(fault: FaultStatus, status: Status) -> Schedule | None:
+    """The schedule whose commands have died so."""
+    owners = (each for each in status.schedules if fault.queue == QUEUE_PREFIX + each.name)
+    return next(owners, None) if fault.state == DEAD else None
 
 
 def summary(status: Status) -> str:

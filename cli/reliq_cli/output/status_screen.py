@@ -24,6 +24,7 @@ from reliq_store.model.states import (
 )
 from reliq_store.model.text import plural
 from reliq_store.model.times import relative, roughly
+from reliq_store.reports.schedules import Schedule
 from reliq_store.reports.status_records import ErrorStatus, FaultStatus, QueueStatus, Status
 
 with lazy.imports():
@@ -50,7 +51,7 @@ def screen(status: Status, reliq: str, patterns: Sequence[str], width: int) -> I
     for fault in status.faults:
         yield []
         yield from describe_fault(fault, status.at, width)
-        yield from _fault_advice(fault, reliq, width)
+        yield from _fault_advice(fault, schedule_status.owner_of(fault, status), reliq, width)
     listed = sum(fault.messages for fault in status.faults if fault.state == DEAD)
     if unlisted := status.totals[DEAD] - listed:
         yield []
@@ -188,26 +189,32 @@ def fault_summary(fault: FaultStatus, now: datetime, width: int) -> Iterator[Lin
         yield from (describe_error(error, width) for error in fault.errors)
 
 
-def _fault_advice(fault: FaultStatus, reliq: str, width: int) -> Iterator[Line]:
+def _fault_advice(
+    fault: FaultStatus, schedule: Schedule | None, reliq: str, width: int
+) -> Iterator[Line]:
     # Selectors take globs, and these must match the one queue and fault alone.
     queue, name = (shlex.quote(glob.escape(text)) for text in (fault.queue, fault.fault))
     selectors = f"-q {queue} --fault {name}"
     if fault.at_most_once and fault.caller != "map":
         yield detail("note", "at-most-once: it may have run, and --force runs it again")
     if not _has_several_errors(fault):
-        yield from _look_and_retry(fault, fault, selectors, reliq)
+        yield from _look_and_retry(fault, fault, schedule, selectors, reliq)
         return
     for error in fault.errors:
         yield describe_error(error, width)
         just_this = f"{selectors} --error {shlex.quote(error.error)}"
-        for line in _look_and_retry(fault, error, just_this, reliq):
+        for line in _look_and_retry(fault, error, schedule, just_this, reliq):
             yield [("  ", ""), *line]
     if sum(error.messages for error in fault.errors) < fault.messages:
         yield advice("all", f"{reliq} list {selectors} --state dead --count-by error")
 
 
 def _look_and_retry(
-    fault: FaultStatus, group: FaultStatus | ErrorStatus, selectors: str, reliq: str
+    fault: FaultStatus,
+    group: FaultStatus | ErrorStatus,
+    schedule: Schedule | None,
+    selectors: str,
+    reliq: str,
 ) -> Iterator[Line]:
     yield advice("look", f"{reliq} inspect {group.example_id}")
     if group.caller == "map":
@@ -215,9 +222,12 @@ def _look_and_retry(
         if fault.state == DEAD and not fault.at_most_once:  # Forgetting one would let it run again.
             yield detail("note", "an item that has left its input stays here until it is dropped")
             yield advice("drop", f"{reliq} prune {selectors} --state dead")
+    elif schedule and schedule.last_success_at and schedule.last_success_at > fault.last_at:
+        yield detail("note", "its schedule has succeeded since")
+        yield advice("clear", f"{reliq} cancel {selectors} --state dead")
     elif fault.fault == DEPENDENCY_FAULT:
         yield detail("retry", "replaying the parent that failed revives them")
-    elif fault.fault == OUT_OF_ORDER:
+    elif fault.fault == OUT_OF_ORDER or group.is_overtaken:
         yield detail("note", "later work has had its lock; replay --out-of-order goes on top of it")
     elif fault.state == DEAD and group.spent_step:
         yield detail("note", "at-most-once: the step may have run, and --from-step runs it again")
@@ -227,6 +237,8 @@ def _look_and_retry(
     elif fault.state == DEAD:
         # A selector passes over what `retry` kept, and whoever uses `retry` may have no worker.
         which = f"{group.example_id} --run" if group.caller else selectors
+        if schedule:  # A selector would run the same job once for each tick that failed.
+            which = str(group.example_id)
         yield advice("retry", f"{reliq} replay {which}{' --force' if fault.at_most_once else ''}")
 
 

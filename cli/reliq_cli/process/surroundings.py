@@ -22,6 +22,8 @@ def of_spawn(spawn: Spawn, message: MessageRow | None = None) -> str | None:
         facts = {"commit": git_commit(folder), "script": script and script.digest}
         if message and (command := message.stored_command()) and command.env_file:
             facts["env-file"] = _written_at(command.env_file)
+        if spawn.stdout_is_log:
+            facts["stdout"] = "log"
         return to_json({"folder": folder, "PATH": path, **facts})
     return None
 

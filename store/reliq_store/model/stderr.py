@@ -37,6 +37,7 @@ _REMARKS = r"""(?xm) ^reliq:\ (?:
   | (?:step\ .*|every\ item|['"].*)\ runs\ again,\ as\ | .*\ items\ ran\ again,
   | .* (?: \ is\ already\ done[;,] | \ was\ approved\ by\ | ;\ waiting\ for\ it$ | ;\ retrying[ ]
          | \ so\ nothing\ was\ stored$ | \ takes\ effect\ at\ once; | \ since\ the\ skipped\ items
+         | ;\ --fresh\ runs\ .*\ again$ | \ no\ longer\ in\ the\ input;
          | and\ later\ can\ open\ it$ )
   ) .*"""
 _NESTED_CAUSE = r"\s+\[(?:cause|errors)\]: (?!\[$)|\s+\w*Error: "  # as Node prints it

@@ -183,6 +183,8 @@ def _why_dead(view: Snapshot, message: MessageRow, suggest: Suggest) -> str:
     if undoing := undos.unfinished(view, [message.id]).get(message.id):
         look = suggest(f"inspect {undoing[0]}")
         return f"it is dead: {message.reason}; its undos have not ended, and {look} shows the next"
+    if too_late := steps.why_too_late(view, message):
+        return f"it is dead: {message.reason}; a replay is refused, as {too_late}"
     position = steps.position_of(view, message)
     replay = suggest(steps.replay_words(view, message))
     if not (position and position.has_failed):

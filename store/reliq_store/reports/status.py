@@ -29,7 +29,7 @@ from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.hiding import Hiding
 from reliq_store.policy.retry import matches_any
 from reliq_store.queue import breakers, queues
-from reliq_store.reports import faults, schedules, steps
+from reliq_store.reports import schedules, steps
 from reliq_store.reports.status_records import (
     LabelStatus,
     QueueStatus,
@@ -42,7 +42,7 @@ from reliq_store.reports.status_records import (
 from reliq_store.storage.unit_of_work import Queue, Snapshot
 
 with lazy.imports():
-    from reliq_store.reports import latest_runs, waiting
+    from reliq_store.reports import faults, latest_runs, waiting
 
 MOST_RUNNING = 10
 
@@ -108,6 +108,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         tallies[name].add(DEAD, count, None)
         deaths[name, fault] = count
     scheduled = {name: tally.counts[SCHEDULED] for name, tally in tallies.items()}
+    has_faults = bool(deaths) or any(scheduled.values())
     calls = defaultdict[str, list[callers.Caller]](list)
     for caller in callers.select(view, "TRUE"):
         calls[caller.queue].append(caller)
@@ -119,7 +120,7 @@ def look(view: Snapshot, patterns: Sequence[str] = (), most_faults: int = 5) -> 
         at=to_datetime(view.now),
         totals={state: sum(tally.counts[state] for tally in tallies.values()) for state in STATES},
         queues=[_queue_status(view, q, tallies[q.name], alive, calls[q.name]) for q in chosen],
-        faults=faults.commonest(view, deaths, scheduled, most_faults),
+        faults=faults.commonest(view, deaths, scheduled, most_faults) if has_faults else [],
         running=_longest_running(view, names),
         workers=list(map(_worker, alive)),
         transactions=list(map(_transaction, open_transactions)),

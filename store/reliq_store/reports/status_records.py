@@ -41,6 +41,7 @@ class ErrorStatus:
     example_id: int
     caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
     spent_step: str | None  # the at-most-once step that the example died in
+    is_overtaken: bool  # Later work has had the example's lock, so it can't simply go on.
 
 
 @dataclass(kw_only=True)
@@ -61,6 +62,7 @@ class FaultStatus:
     examined: int = 0  # how many of the latest dead those were counted in
     caller: str | None = None  # as for an error
     spent_step: str | None = None  # likewise
+    is_overtaken: bool = False  # likewise
 
 
 @dataclass(kw_only=True)

@@ -9,7 +9,7 @@ from reliq_store.features.steps.model import ShownState, StepRow
 from reliq_store.features.waits import waits
 from reliq_store.model.dates import when
 from reliq_store.model.findings import as_argument
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, LOCKS_IN_USE, MessageRow
 from reliq_store.model.states import (
     CANCELLED,
     DEAD,
@@ -27,6 +27,7 @@ from reliq_store.storage.unit_of_work import Snapshot
 from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
+    from reliq_store.features.locks import order
     from reliq_store.features.steps import questions
     from reliq_store.queue import next_state
 
@@ -179,6 +180,11 @@ def _revival(view: Snapshot, message_id: int, suggest: Suggest) -> str:
         if (state, fault) != (DEAD, DEPENDENCY_FAULT):
             break
     return f"{suggest(replay_words(view, view.message(message_id)))} revives it"
+
+
+def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
+    """If it is a script that a plain replay would not resume, as its lock has had later work."""
+    return order.why_too_late(view, message) if LOCKS_IN_USE in view.sql.meta else None
 
 
 def replay_words(view: Snapshot, message: MessageRow) -> str:

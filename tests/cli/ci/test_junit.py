@@ -107,7 +107,7 @@ def test_any_text_gives_valid_xml(tmp_path, text):
 @pytest.mark.parametrize(
     "words",
     [
-        "retry --junit gone/r.xml touch ran",
+        "retry --junit /dev/null/r.xml touch ran",
         "retry --junit reliq.db touch ran",
         "map --junit . touch ::: ran",
         "map --junit r.csv --results r.csv touch ::: ran",
@@ -137,3 +137,10 @@ def test_a_map_of_no_items_is_no_pass_and_a_secret_item_is_not_named(reliq):
     assert '<skipped message="no items"' in (reliq.folder / "j.xml").read_text()
     failed = reliq("map", "false", input="hunter2-x\n", env={"API_TOKEN": "hunter2-x"}, status=1)
     assert "failed: '***'" in failed.err
+
+
+def test_stdout_is_quoted_once_it_is_no_result_and_the_folder_is_made(reliq):
+    reliq.script("job", 'echo "FAILED try $RELIQ_ATTEMPT"; exit 1')
+    reliq("retry", "--retries", 1, "--interval", 0, "--junit", "out/r.xml", "./job", status=1)
+    expected = ("./job", "Failure: exit:1", "rerun: exit:1: FAILED try 1")
+    assert read(reliq.folder / "out") == [expected]

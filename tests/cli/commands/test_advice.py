@@ -154,3 +154,18 @@ def test_the_suggested_replay_of_an_at_most_once_parent_revives_its_child(reliq)
     store.nack(store.receive("q")[0])
     paste(reliq, r"\$ (.*)", "inspect", child)
     assert [message.state for message in store.list()] == ["ready", "scheduled"]
+
+
+def test_a_schedules_deaths_are_made_up_for_by_one_run_and_then_cleared(reliq):
+    def run():
+        reliq("schedule", "run", "nightly", status=None)
+        reliq("worker", "--drain", status=None)
+
+    reliq("schedule", "set", "nightly", "0 0 1 1 *", "--", "test", "-e", "up")
+    run(), run()
+    (reliq.folder / "up").touch()
+    paste(reliq, r"retry +(.*)", "status")
+    reliq("worker", "--drain")
+    assert [message.state for message in reliq.store.list()] == ["dead", "done"]
+    paste(reliq, r"clear +(.*)", "status")
+    assert [message.state for message in reliq.store.list()] == ["cancelled", "done"]

@@ -219,3 +219,12 @@ def test_the_outcomes_of_a_released_schedule_are_its_history(reliq, inside, kind
     assert (job["runs"], job["failed"], job["median_seconds"]) == (2, 1, 1.0)
     inside("cancel", runs[1]["id"])  # It is dead.
     assert inside.json("history", "sync", "--runs") == runs
+
+
+def test_the_error_of_a_job_that_is_silent_on_stderr_is_from_its_log(reliq):
+    reliq("schedule", "set", "unit", "0 0 1 1 *", "--", "sh", "-c", "echo FAILED a; exit 1")
+    reliq("schedule", "run", "unit", status=None)
+    reliq("worker", "--drain", status=None)
+    assert reliq.json("history", "unit", "--runs")[0]["error"] == "exit:1: FAILED a"
+    reliq("retry", "--retries", 0, "--label", "data", "sh", "-c", "echo x; exit 1", status=1)
+    assert reliq.json("history", "data", "--runs")[0]["error"] == "exit:1"

@@ -189,6 +189,8 @@ def test_steps_inside_a_lock_are_not_resumed_or_undone_over_later_work(reliq, is
     (reliq.folder / "broken-v1").unlink()
     refusal = "('v2') has started under lock 'prod' since; --out-of-order"
     assert refusal in deploy(reliq, "v1", is_outside=is_outside, status=4).err
+    assert refusal in " ".join(reliq("inspect", "v1").out.split())
+    assert "replay --out-of-order" in reliq("status").out
     reliq("export", "all.jsonl")
     reliq("import", "--db", "copy.db", "all.jsonl")
     assert refusal in reliq("cancel", "--db", "copy.db", "v1", "--undo", status=4).err
@@ -234,3 +236,15 @@ def test_the_messages_of_a_worker_inside_a_lock_have_no_order(reliq):
 def test_the_short_help_shows_the_safe_ways(inside):
     assert "--lock NAME" in inside("retry", "--help").out
     assert "--delivery" in inside("map", "--help").out
+
+
+def test_a_name_that_is_skipped_names_the_work_that_has_had_its_lock_since(reliq_on_each):
+    def call(version, *options):
+        words = ("--name", version, "--lock", "prod", *options, "sh", "-c", f"echo {version} >live")
+        return reliq_on_each("retry", *words).err
+
+    call("v1"), call("v2")
+    assert "--fresh" not in call("v2")
+    assert "('v2') has started under lock 'prod' since; --fresh runs 'v1' again" in call("v1")
+    call("v1", "--fresh")
+    assert (reliq_on_each.folder / "live").read_text() == "v1\n"

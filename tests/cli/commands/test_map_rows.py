@@ -163,3 +163,13 @@ def test_a_signal_says_how_many_rows_it_stopped_in_mid_run(reliq):
     wait_until(lambda: all((reliq.folder / name).exists() for name in "ab"))
     call.terminate()
     assert b"2 items stopped in mid-run" in call.stderr.read()
+
+
+def test_it_says_once_if_a_done_row_may_have_been_edited(reliq_on_each):
+    def said(*rows):
+        call = ("map", "--each", "csv", "--name", "z", "echo", "{id}")
+        return reliq_on_each(*call, input="\n".join(["id,zip", *rows])).err
+
+    said("a,0123", "b,4567")
+    assert "1 done row is no longer in the input" in said("a,123", "b,4567")
+    assert "no longer" not in said("a,123", "b,4567", "c,8")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 
 import pytest
@@ -268,7 +269,9 @@ KILLABLE = """set -e
 POINTS = ["before", "a-start", "a-end", "a-after", "await-after", "b-end", "b-after"]
 
 
-@pytest.mark.parametrize("shell", ["bash", "dash"])
+@pytest.mark.parametrize(
+    ("location", "shell"), [("sqlite", "bash"), ("postgres", "dash")], indirect=["location"]
+)
 def test_a_script_killed_at_every_point_repeats_nothing_finished(reliq_on_each, shell):
     reliq = reliq_on_each
     script = reliq.script("job", KILLABLE)
@@ -390,3 +393,14 @@ def test_a_wait_says_how_to_answer_it_and_is_not_taken_for_an_error(reliq_on_eac
 def test_a_long_sleep_says_when_it_ends(reliq):
     caller = reliq.start("retry", "--", "reliq", "sleep", "--until", "2100-01-01T00:00Z")
     assert b"(2100-01-01T00:00:00Z)" in next(line for line in caller.stderr if b"waiting" in line)
+
+
+def test_a_failed_step_that_a_pipe_hides_is_named(reliq):
+    script = ("sh", "-ec", "reliq step 'add index' -- test -e up | cat")
+    assert "though its step 'add index' failed" in reliq("retry", *script).err
+    named = ("retry", "--name", "n")
+    assert "'add index' failed" in reliq(*named, *script).err
+    way_back = re.search("failed; (.*) goes back", reliq(*named, *script).err)[1]
+    (reliq.folder / "up").touch()
+    assert "though" not in reliq(*named, *shlex.split(way_back), *script).err
+    assert [step["state"] for step in reliq.json("inspect", "n")["steps"]] == ["done"]

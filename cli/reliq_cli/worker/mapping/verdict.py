@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 from reliq_cli.output.streams import complain, say
 from reliq_cli.worker.mapping.sink import MOST_NAMED
@@ -9,9 +10,10 @@ from reliq_cli.worker.mapping.worker import MapWorker
 from reliq_store import lazy
 from reliq_store.features.calls import maps
 from reliq_store.features.calls.maps import MapRequest
-from reliq_store.model.errors import Conflict
+from reliq_store.model.errors import STORE_TROUBLE, Conflict
 from reliq_store.model.text import plural, quoted
 from reliq_store.policy.settings import AT_MOST_ONCE
+from reliq_store.storage.database import Database
 
 with lazy.imports():
     from reliq_cli.worker.mapping import reports
@@ -38,6 +40,19 @@ def write_reports(worker: MapWorker, files: "reports.Reports") -> None:
         for path in files.paths:
             old = "; the file that is there is an earlier one" * os.path.exists(path)
             complain(f"{quoted(path)} is not written, as the map {why}{old}")
+
+
+def say_if_rows_changed(
+    database: Database, request: MapRequest, worker: MapWorker, started: maps.Started
+) -> None:
+    """Without a key, a done row that was edited looks like one that has gone and a new one."""
+    if worker.has_read_all and worker.tally.skipped and worker.tally.done:
+        with suppress(*STORE_TROUBLE):
+            if gone := database.read(maps.done_but_dropped, request, started.at):
+                say(
+                    f"{plural(gone, 'done row')} {'is' if gone == 1 else 'are'} no longer in the "
+                    "input; a row that was edited has run again, as a new one"
+                )
 
 
 def conclude(

@@ -302,3 +302,11 @@ def effort(view: Snapshot, message_id: int) -> tuple[int | None, float | None]:
             return message.attempts, round(max(0, last.finished_at - last.started_at) / SECOND, 3)
         return message.attempts, None
     return None, None
+
+
+def done_but_dropped(view: Snapshot, request: MapRequest, started_at: int) -> int:
+    """How many done items of the last whole input this call has not read. Ask before `conclude`."""
+    query = """SELECT count(*) FROM reliq_messages WHERE state = 'done' AND queue = ?
+               AND coalesce(listed_at, created_at) < ? AND coalesce(listed_at, created_at)
+                   >= (SELECT coalesce(listed_at, 0) FROM reliq_maps WHERE queue = ?)"""
+    return int(view.sql.value(query, (request.queue, started_at, request.queue)))

@@ -9,7 +9,7 @@ from reliq_store.features.calls import callers
 from reliq_store.model import outcomes
 from reliq_store.model.errors import Conflict
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow, new_token
+from reliq_store.model.rows import CALLER_ROUTE, LOCKS_IN_USE, MessageRow, new_token
 from reliq_store.model.states import DEAD, DONE, FINISHED, QUEUED, READY, RUNNING, SCHEDULED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.policy.settings import Settings
@@ -27,6 +27,7 @@ with lazy.imports():
     from reliq_store.features.alerts import events, unusual
     from reliq_store.features.calls import expiry, remembered
     from reliq_store.features.history import failures, reports
+    from reliq_store.features.locks import order
     from reliq_store.features.steps import step_rows, superseding, undos
     from reliq_store.features.variables import needs
     from reliq_store.model import fingerprints
@@ -70,6 +71,7 @@ class Progress(NamedTuple):
     has_lost_undos: bool = False
     notices: Sequence[int] = ()  # for the caller to send
     changes: "Sequence[failures.Change]" = ()  # since its job's last success, if it gave up
+    failed_step: str | None = None  # of a script that has succeeded all the same
 
 
 class Start(NamedTuple):
@@ -120,7 +122,9 @@ def start(change: UnitOfWork, request: RetryRequest) -> Start:
             )
         elif is_skipped:
             remembered.note_inputs(change, earlier.id, request.work)
-            return Start("done", Progress(earlier))
+            done = Progress(earlier, failed_step=_failed_step(change, earlier))
+            overtaken = LOCKS_IN_USE in change.sql.meta and order.why_overtaken(change, earlier)
+            return Start("done", done, remark=overtaken or None)
         elif request.work and not request.fresh:
             remark = remembered.other_call(change, earlier, request.work)
         elif earlier.state != DONE and undos.has_any(change, earlier.id):
@@ -284,9 +288,20 @@ def _concluded(change: UnitOfWork, request: RetryRequest, progress: Progress) ->
     # It is no longer registered if this repeats a commit whose answer was lost.
     if is_news and callers.is_registered(change, request.holder.token):
         progress = _told(change, request, progress)
+    if progress.message.state == DONE:
+        progress = progress._replace(failed_step=_failed_step(change, progress.message))
     if is_over(progress.message):
         return progress._replace(has_lost_undos=end(change, request, progress.message))
     return progress
+
+
+def _failed_step(view: Snapshot, message: MessageRow) -> str | None:
+    """A pipe, or a shell without `set -e`, hides a step's status from its script."""
+    query = """SELECT name FROM reliq_steps WHERE message_id = ? AND state <> 'done' AND attempt = ?
+               AND state || '' = 'failed' AND kind IN ('step', 'map') AND parent + 0 = 0
+               ORDER BY position LIMIT 1"""
+    name: str | None = view.sql.value(query, (message.id, message.attempts))
+    return name
 
 
 def _told(change: UnitOfWork, request: RetryRequest, progress: Progress) -> Progress:

@@ -67,6 +67,14 @@ def _with_retried_steps(view: Snapshot, message: MessageRow, run: Run) -> Run:
     return run
 
 
+def _error_of(view: Snapshot, message: MessageRow, failure: history.AttemptRow) -> str | None:
+    """Test runners tell their failures on stdout. Unless that was a log, it is data."""
+    error = _without_arguments(failure.stderr or b"", message)
+    if not error and facts_of(view, message.id, failure.attempt).get("stdout") == "log":
+        return _without_arguments(failure.stdout or b"", message)
+    return error
+
+
 def _without_arguments(stderr: bytes, message: MessageRow) -> str | None:
     command = None if message.schedule else message.stored_command()
     return failures.error_in(stderr, command.argv if command else ())
@@ -86,7 +94,7 @@ def _summary(view: Snapshot, message: MessageRow, tick: int | None) -> tuple[Run
     if failure and failure.outcome == outcomes.WITHDRAWN:  # `run` kept nothing of its failure.
         outcome = "failed"
     if failure and outcome != "cancelled":
-        fault, detail = fault or failure.fault, _without_arguments(failure.stderr or b"", message)
+        fault, detail = fault or failure.fault, _error_of(view, message, failure)
     run = Run(
         at=view.now,
         outcome=outcome,

@@ -14,6 +14,8 @@ from reliq_store.storage.records import Kind
 def _is_fact(what: object, value: object) -> bool:
     if what in ("duration", "memory"):
         return isinstance(value, int | float) and 0 <= value <= v.LARGEST
+    if what == "stdout":
+        return value == "log"
     return what in COMPARED and (isinstance(value, str) or (value is None and what != "PATH"))
 
 

@@ -17,6 +17,7 @@ from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 _LAST = "SELECT work_id, label, excused FROM reliq_lock_turns WHERE name = ?"
+_WAY_ON = "--out-of-order goes ahead anyway"
 
 
 def note_start(change: UnitOfWork, name: str, message: MessageRow) -> None:
@@ -57,7 +58,7 @@ def take_turns(change: UnitOfWork, message: MessageRow, *, is_revisit: bool) -> 
         # A script may free a lock and take it again for its next steps.
         resumes = earlier and (is_revisit or earlier.attempt != hold.attempt)
         if resumes and (why := _why_overtaken(change, name, message)):
-            return why
+            return f"{why}; {_WAY_ON}"
         note_start(change, name, message)
         if not _has_peers(change, message, ticket):
             holds[name] = hold
@@ -92,6 +93,12 @@ def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
     """For a script that is to be resumed or undone, or for one of its undos."""
     if not (message.undo_of or step_rows.select(view, "message_id = ? LIMIT 1", message.id)):
         return None
+    why = why_overtaken(view, message)
+    return why and f"{why}; {_WAY_ON}"
+
+
+def why_overtaken(view: Snapshot, message: MessageRow) -> str | None:
+    """Names the work that has had one of its locks since it did."""
     reasons = (_why_overtaken(view, name, message) for name in _names(view, message))
     return next(filter(None, reasons), None)
 
@@ -101,8 +108,7 @@ def _why_overtaken(view: Snapshot, name: str, message: MessageRow) -> str | None
     for last, label, excused in view.sql.rows(_LAST, (name,)):
         if not (last == own or str(own) in excused.split() or is_inside_work(view, name, message)):
             verb = "have" if label.startswith("the undos") else "has"
-            since = f"{label} {verb} started under lock {quoted(name)} since"
-            return f"{since}; --out-of-order goes ahead anyway"
+            return f"{label} {verb} started under lock {quoted(name)} since"
     return None
 
 
