@@ -8,6 +8,8 @@ import pytest
 
 from reliq_cli.arguments import manual, overview
 from reliq_cli.commands import chapters
+from reliq_store.opening import open_database
+from support.contents import exported, imported
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "man").glob("*.md"))]
@@ -18,8 +20,11 @@ def shell_examples(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if shell_examples(p)], ids=lambda p: p.name)
-def test_the_examples_of_a_page_run(reliq, page):
-    reliq.shell("\n".join(["set -eu", *shell_examples(page)]), status=0)
+def test_the_examples_of_a_page_run_and_what_they_store_can_be_moved(reliq, page):
+    script = ["set -eu", *shell_examples(page), 'echo; echo "$RELIQ_DB"']
+    location = reliq.shell("\n".join(script)).out.splitlines()[-1]
+    with open_database(location, create=False) as database:
+        imported(str(reliq.folder / "moved.db"), exported(database))
 
 
 def test_the_demo_runs(reliq):

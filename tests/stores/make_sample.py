@@ -17,15 +17,22 @@ from reliq_store import Store
 from reliq_store.admin.transfer.backup import backup
 from reliq_store.admin.transfer.exporting import export_to
 from reliq_store.features.alerts.tallies import Tally
-from reliq_store.features.calls import foreground, maps, retries
+from reliq_store.features.calls import foreground, maps, remembered, retries
 from reliq_store.features.schedules import admin as schedule_admin
-from reliq_store.features.steps import checkpoints, step_rows, waiting
+from reliq_store.features.steps import checkpoints, questions, step_rows, waiting
 from reliq_store.features.steps.additions import Additions
 from reliq_store.features.steps.checkpoints import Ending, Place, StepRequest
 from reliq_store.features.steps.model import Hold, ScriptRow
 from reliq_store.features.tasks import lock as task_lock
 from reliq_store.features.transactions import sessions, staging
-from reliq_store.model.fingerprints import FileState, Fingerprint, of_arguments
+from reliq_store.model.fingerprints import (
+    FileState,
+    Fingerprint,
+    Reading,
+    Script,
+    digest,
+    of_arguments,
+)
 from reliq_store.model.outcomes import FAILED, SUCCEEDED, Outcome
 from reliq_store.model.rows import DIGESTS_IN_USE, StoredCommand
 from reliq_store.model.text import to_json
@@ -35,15 +42,21 @@ from reliq_store.queue.queues import pause
 from reliq_store.queue.receipts import Target
 from reliq_store.queue.settle import settle
 from reliq_store.storage.backend import FORMAT
+from reliq_store.storage.unit_of_work import noted, on_behalf_of
 from stores.past_work import add_past_work
 from support.contents import imported
 from support.postgres import Cluster
-from support.rig import holder_of, run_schedule
+from support.rig import Rig, holder_of, run_schedule
 
 EVERY_BYTE = bytes(range(256))
 ODD_TEXT = 'é😀 \x1b[31m[bold]=1+1 "\\\n'
 LIFETIME = "36000d"
 COMMAND = StoredCommand(["printf", "a b", "\udcff"], "/", {"PATH": "/bin"}, host="sample-host")
+EVERY_FACT = Fingerprint(
+    *(of_arguments([b"put"]), {"REGION": digest(b"eu")}, "sample-host", "/srv/app", "."),
+    *({"a.tgz": digest(b"abc")}, Reading(3, True, digest(b"abc")), Script("put", digest(b""))),
+    *([FileState("a.tgz", 3, 10**15)], ["name", "size"], 1),
+)
 
 
 def fill(store):
@@ -60,6 +73,7 @@ def fill(store):
     _live_output(store)
     _repairs(store)
     _remembered_work(store)
+    _lock_waiter(store)
     _moved_job(store)
     add_past_work(store, COMMAND)
     _digests(store)
@@ -171,7 +185,9 @@ def _jobs(store):
             "default", command=COMMAND._replace(host=None), options={"label": "sync ☃"}
         )
         started = foreground.start(change, envelope, make_draft(b""), holder)
-        around = to_json({"folder": "/", "PATH": path, "commit": "9f" * 20, "script": None})
+        around = to_json(
+            {"folder": "/", "PATH": path, "commit": "9f" * 20, "script": None, "stdout": "log"}
+        )
         outcome = outcome._replace(usage=(1500, 8 << 20), surroundings=around)
         foreground.finish(change, started.claim, outcome, keeps_failure=False, keeps_success=True)
         holders.release(change, holder.token)
@@ -234,8 +250,32 @@ def _remembered_work(store):
     step = checkpoints.start(database, StepRequest(place, "upload", kind="map")).step
     upload = maps.MapRequest(holder_of(database, 8, lease), ["put", "{}"], {}, step.uid, step=step)
     database.write(maps.start, upload)
-    item = Fingerprint(files=[FileState("a.tgz", 3, 10**18)])
-    database.write(maps.add, upload, [b"a.tgz"], ["a"], [item])
+    (item,) = database.write(maps.add, upload, [b"a.tgz"], ["a"])
+    database.write(remembered.save, item.id, EVERY_FACT)
+    database.write(maps.add, upload, [b"b.tgz"], ["b"])
+    database.write(waiting.begin, place, waiting.Wait(question="Go on?"), None)
+    with on_behalf_of("ci"):
+        database.write(noted(questions.answer, ODD_TEXT), script.id, "approved")
+    _set(store, "messages", f"id = {item.id}", listed_at=database.clock())
+    _set(store, "steps", "name = 'tag'", first_done_at=database.clock(), passed_under="1.1")
+    _set(store, "attempts", "message_id = 2", additions=additions.to_json(), note=ODD_TEXT)
+    _set(store, "holders", "token = 7", guardian=2)
+
+
+def _set(store, table, condition, **columns):
+    """For what only real processes, or a moment between two commits, would leave."""
+    query = f"UPDATE reliq_{table} SET {', '.join(f'{c} = ?' for c in columns)} WHERE {condition}"
+    assert store._database.write(lambda change: change.sql.run(query, (*columns.values(),)))
+
+
+def _lock_waiter(store):
+    options = {"lock": "api", "lock_slots": 1, "lock_wait": LIFETIME, "idle_timeout": "1h"}
+    options |= {"notify": ["env:OPS"], "remind": "4h"}
+    envelope = make_envelope("deploys", command=COMMAND._replace(host=None), options=options)
+    store._database.write(staging.send, None, envelope, [[(b"", None, None, None)]])
+    own_clock, rig = store._database.clock, Rig(store)
+    store._database.clock = own_clock
+    assert not rig.claim(queues=["deploys"])
 
 
 def _moved_job(store):
@@ -253,6 +293,8 @@ def _moved_job(store):
         change.sql.run("UPDATE reliq_jobs SET is_told = 1 WHERE name = 'sync ☃'")
 
     store._database.write(record)
+    owed = {"ping_start_for": 1, "ping_fail_for": 2, "forgotten_tick_at": 10**15}
+    _set(store, "schedules", "name = 'dump'", replaced_queued_at=10**15, **owed)
 
 
 def _digests(store):

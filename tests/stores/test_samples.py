@@ -9,6 +9,7 @@ import pytest
 from reliq_store import Store
 from reliq_store.admin.doctor.checks import examine
 from reliq_store.admin.transfer.kinds import KINDS
+from reliq_store.model.fingerprints import Fingerprint
 from reliq_store.model.states import STATES
 from reliq_store.opening import open_database
 from reliq_store.storage.backend import FORMAT
@@ -75,6 +76,12 @@ def test_the_newest_sample_has_every_kind_of_record():
     export = (HERE / f"format-{FORMAT}.jsonl").read_bytes()
     found = {json.loads(line)["type"] for line in export.splitlines()}
     assert [kind.name for kind in KINDS if kind.name not in found] == []
+
+
+def test_the_newest_sample_has_every_fact_of_a_fingerprint():
+    records = map(json.loads, (HERE / f"format-{FORMAT}.jsonl").read_bytes().splitlines())
+    facts = {name for record in records for name in record.get("fingerprint", ())}
+    assert facts == set(Fingerprint._fields)
 
 
 def test_the_manual_names_every_field_of_the_export():

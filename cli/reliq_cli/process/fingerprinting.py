@@ -62,7 +62,7 @@ def _folder() -> str:
 def file_state(path: str) -> FileState | None:
     with suppress(OSError, ValueError):
         if stat.S_ISREG((status := os.stat(path)).st_mode):
-            return FileState(path, status.st_size, status.st_mtime_ns)
+            return FileState(path, status.st_size, status.st_mtime_ns // 1000)
     return None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reliq_store.admin.retention import forget_old_records
+from reliq_store.features.locks import order
 from reliq_store.features.waits import waits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow
@@ -12,7 +13,7 @@ from reliq_store.model.text import plural
 from reliq_store.queue import chores, keys, removal
 from reliq_store.reports import selection
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, noted
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches, noted
 
 
 def prune_selector(selector: Selector) -> Selector:
@@ -42,6 +43,8 @@ def prune(
             chores.do_all(database)
     while not dry_run and database.write(forget_old_records):
         pass
+    for turns in () if dry_run else batches(database.read(order.unneeded_turns)):
+        database.write(order.forget_turns, turns)
 
 
 def _delete(change: UnitOfWork, selector: Selector, ids: list[int]) -> Batch:

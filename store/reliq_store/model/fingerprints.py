@@ -48,7 +48,7 @@ class Script(NamedTuple):
 class FileState(NamedTuple):
     path: str
     size: int
-    modified_ns: int
+    modified_at: int  # In nanoseconds, a reader of an export could round it.
 
 
 class Fingerprint(NamedTuple):
@@ -122,7 +122,7 @@ def _differences(before: Fingerprint, now: Fingerprint) -> Iterator[tuple[Fact, 
     earlier = {file.path: file for file in before.files or ()}
     for file in now.files or ():
         then = earlier.get(file.path, file)
-        if then.size != file.size or (is_same_host and then.modified_ns != file.modified_ns):
+        if then.size != file.size or (is_same_host and then.modified_at != file.modified_at):
             yield "file", f"its file {quoted(file.path)} has changed"
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from reliq_store.model.dates import format_time, parse_time
 from reliq_store.model.errors import InvalidInput
-from reliq_store.model.fingerprints import Fingerprint
 from reliq_store.model.rows import CALLER_ROUTE, StoredCommand
 from reliq_store.model.text import (
     check_header_text,
@@ -140,17 +139,21 @@ def _command(value: Any) -> str:
     return to_json(value)
 
 
+def _is_fact(name: str, fact: Any) -> bool:
+    match name, fact:
+        case ("stdin", [int(), bool(), str()]) | ("script", [str(), str()]) | ("number", int()):
+            return True
+        case "files", list():
+            return all(type(f) is list and list(map(type, f)) == [str, int, int] for f in fact)
+        case "columns", list():
+            return all(isinstance(each, str) for each in fact)
+        case "env" | "inputs", dict():
+            return all(isinstance(each, str) for each in fact.values())
+    return name in ("arguments", "host", "folder", "subfolder") and isinstance(fact, str)
+
+
 def _fingerprint(value: Any) -> str:
-    shapes = {"stdin": [int, bool, str], "script": [str, str], "file": [str, int, int]}
-
-    def is_sound(name: str, fact: Any) -> bool:
-        if name in shapes:
-            return isinstance(fact, list) and list(map(type, fact)) == shapes[name]
-        if name in ("env", "inputs"):
-            return isinstance(fact, dict) and all(isinstance(each, str) for each in fact.values())
-        return name in Fingerprint._fields and isinstance(fact, str)
-
-    is_whole = isinstance(value, dict) and all(is_sound(*each) for each in value.items())
+    is_whole = isinstance(value, dict) and all(_is_fact(*each) for each in value.items())
     _require(is_whole, value, "a fingerprint")
     return to_json(value)
 

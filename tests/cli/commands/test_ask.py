@@ -155,3 +155,11 @@ def test_an_approval_does_not_stand_for_steps_that_were_undone(reliq):
     reliq("reject", "v1")
     assert call.wait() == 1
     assert (reliq.folder / "log").read_text() == "shipped\n"
+
+
+def test_a_name_that_is_not_utf_8_can_be_imported(reliq):
+    call = named(reliq, "reliq ask Ship?")
+    asked(reliq)
+    reliq("approve", "v1", env={"RELIQ_ACTOR": "y\udcff"})
+    assert call.wait() == 0
+    reliq("import", "--db", "copy.db", "-", input=reliq("export").stdout)

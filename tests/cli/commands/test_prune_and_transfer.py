@@ -133,3 +133,39 @@ def test_a_missing_store_never_replaces_an_export(inside, tmp_path):
     (nightly := tmp_path / "nightly.jsonl").write_text("good")
     assert "no store" in inside("export", "--force", nightly, status=1).err
     assert nightly.read_text() == "good"
+
+
+def test_an_imported_store_knows_its_items_and_who_last_had_each_lock(reliq):
+    (reliq.folder / "a").touch()
+    calls = [
+        ("map", "--name", "files", "echo", "{#}", "{}", ":::", "a"),
+        ("map", "--name", "rows", "--each", "csv", "echo", "{id}"),
+        ("retry", "--name", "v1", "--lock", "prod", "true"),
+    ]
+    for call in (*calls, ("retry", "--name", "v2", "--lock", "prod", "true")):
+        reliq(*call, input="id\nx\n" * ("csv" in call))
+    reliq("import", "--db", "copy.db", "-", input=reliq("export").stdout)
+    copy = {"RELIQ_DB": "copy.db"}
+    files, rows, lock = (reliq(*c, input="id\nx\n" * ("csv" in c), env=copy).err for c in calls)
+    assert ("skipped 1 item" in files, "skipped 1 item" in rows) == (True, True)
+    assert "('v2') has started under lock 'prod'" in lock
+
+
+def test_prune_forgets_a_lock_only_once_no_stored_work_has_had_it(reliq_on_each):
+    def turns():
+        query = "SELECT name FROM reliq_lock_turns"
+        return reliq_on_each.store._database.read(lambda view: view.sql.rows(query))
+
+    reliq_on_each("retry", "--name", "old", "--retries", 0, "--lock", "prod", "false", status=1)
+    for lock in ("prod", "pr-1"):
+        reliq_on_each("retry", "--lock", lock, "true")
+    reliq_on_each("prune", "--all")
+    assert turns() == [("prod",)]
+    reliq_on_each("prune", "--all", "--state", "dead")
+    assert turns() == []
+
+
+def test_a_map_with_no_items_is_forgotten_too(reliq_on_each):
+    reliq_on_each("map", "--name", "kept", "true")
+    reliq_on_each("map", "--name", "old", "--keep", 0, "true")
+    assert [queue.name for queue in reliq_on_each.store.status().queues] == ["map/kept"]

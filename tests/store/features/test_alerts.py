@@ -12,6 +12,7 @@ from reliq_store.model.rows import NOTICES, this_host
 from reliq_store.model.secrets import host_of
 from reliq_store.model.times import END_OF_TIME
 from reliq_store.policy.handlers import NOTIFIER
+from support.contents import exported, imported
 
 URL, OTHER = "env:OPS", "env:TEAM"
 HOUR = 3600
@@ -230,3 +231,10 @@ def test_discarding_a_test_that_was_never_posted_spares_other_messages(told):
     other = told.store.enqueue("q", "x")
     told.database.write(notices.discard, [other])
     assert told.state(other) == "ready"
+
+
+def test_a_digest_of_binary_output_can_be_imported(told, tmp_path):
+    die(told, b"first\n", b"\0\xff\n")
+    imported(str(tmp_path / "copy.db"), exported(told.database))
+    with Store.open(tmp_path / "copy.db") as copy:
+        assert copy.count("q", state="dead") == 2

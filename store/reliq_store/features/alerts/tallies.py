@@ -11,7 +11,7 @@ from reliq_store.features.alerts import wording
 from reliq_store.features.alerts.wording import Output
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.stderr import error_of, last_lines
-from reliq_store.model.text import to_json
+from reliq_store.model.text import storable, to_json
 from reliq_store.queue import history
 from reliq_store.storage.unit_of_work import Snapshot
 
@@ -47,7 +47,7 @@ class Tally:
             if kind in self.kinds or len(self.kinds) < _MOST_KINDS:
                 self.kinds[kind] = self.kinds.get(kind, 0) + 1
             self.host = wording.host_of(message)
-            self.stderr = "\n".join(last_lines(stderr, _KEPT_LINES))
+            self.stderr = storable("\n".join(last_lines(stderr, _KEPT_LINES)))
         self.count += len(dead)
 
     def facts(self) -> Iterator[tuple[str, str]]:

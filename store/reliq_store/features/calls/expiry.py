@@ -48,28 +48,27 @@ def remove_all(change: UnitOfWork, queue: str) -> bool:
 
 def remove_from_maps(change: UnitOfWork) -> bool:
     """A batch of one named map's items, and the map with its last. True if there may be more."""
-    query = f"SELECT queue FROM reliq_maps WHERE script_id IS NULL AND queue {_UNUSED}"
-    for (queue,) in sorted(change.sql.rows(query)):
-        if (
-            _has_old(change, queue)
-            and _lock_if_unused(change, queue)
-            and remove_items(change, queue)
-        ):
-            if queues.is_empty(change, queue):
+    query = f"SELECT queue, listed_at FROM reliq_maps WHERE script_id IS NULL AND queue {_UNUSED}"
+    for queue, listed_at in sorted(change.sql.rows(query)):
+        if _has_old(change, queue, listed_at or 0) and _lock_if_unused(change, queue):
+            has_removed = remove_items(change, queue)
+            if is_empty := queues.is_empty(change, queue):
                 queues.drop(change, queue)
-            return True
+            if has_removed or is_empty:
+                return True
     return False
 
 
-def _has_old(view: Snapshot, queue: str) -> bool:
-    """So that a map with nothing to delete is not locked."""
-    keep = keep_of(view, queue)
+def _has_old(view: Snapshot, queue: str, listed_at: int) -> bool:
+    """Or is old itself, and has no items. So a map with nothing to delete is not locked."""
+    if (keep := keep_of(view, queue)) is None:
+        return False
+    if listed_at <= view.now - keep and queues.is_empty(view, queue):
+        return True
     query = (
         "SELECT 1 FROM reliq_messages WHERE state = '{}' AND queue = ? AND finished_at <= ? LIMIT 1"
     )
-    return keep is not None and any(
-        view.sql.value(query.format(state), (queue, view.now - keep)) for state in FINISHED
-    )
+    return any(view.sql.value(query.format(state), (queue, view.now - keep)) for state in FINISHED)
 
 
 def orphans(view: Snapshot, script_id: int | None = None) -> list[str]:

@@ -5,12 +5,13 @@ scripts that have been allowed to go out of order since. A message with `--lock`
 it is claimed. A `lock` has no turn of its own: a script takes one when it reaches a step inside it.
 """
 
+import json
 from collections.abc import Sequence
 
 from reliq_store.features.locks import line, tickets
 from reliq_store.features.locks.tickets import Ticket
 from reliq_store.features.steps import step_rows
-from reliq_store.features.steps.model import Hold
+from reliq_store.features.steps.model import Hold, ScriptRow
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.model.text import quoted
@@ -120,3 +121,23 @@ def excuse(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
             if _why_overtaken(change, name, message):
                 line.guard(change)
                 change.sql.run(query, (f" {message.undo_of or message.id}", name))
+
+
+def unneeded_turns(view: Snapshot) -> list[tuple[str, int]]:
+    """Those of locks that no stored work has had, each with its work. It reads every message."""
+    query = """SELECT name, work_id FROM reliq_lock_turns
+               WHERE NOT EXISTS (SELECT 1 FROM reliq_messages WHERE id = work_id)"""
+    if not (turns := view.sql.rows(query)):
+        return []
+    options = """SELECT options FROM reliq_messages WHERE options LIKE ?
+                 UNION SELECT undo_lock FROM reliq_scripts WHERE undo_lock IS NOT NULL"""
+    in_use = {json.loads(each).get("lock") for (each,) in view.sql.rows(options, ('%"lock":%',))}
+    for (holds,) in view.sql.rows("SELECT DISTINCT lock_holds FROM reliq_scripts"):
+        in_use.update(ScriptRow(0, 0, lock_holds=holds).holds)
+    return [(name, work_id) for name, work_id in turns if name not in in_use]
+
+
+def forget_turns(change: UnitOfWork, turns: Sequence[tuple[str, int]]) -> None:
+    """One that other work has taken meanwhile stays."""
+    for turn in turns:
+        change.sql.run("DELETE FROM reliq_lock_turns WHERE name = ? AND work_id = ?", turn)

@@ -11,7 +11,8 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 class _Tickets(Kind):
     def before_import(self, change: UnitOfWork, source: Snapshot) -> None:
-        if source.sql.value("SELECT 1 FROM reliq_locks LIMIT 1"):
+        tables = ("reliq_locks", "reliq_lock_turns")
+        if any(source.sql.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
             change.begin_use(LOCKS_IN_USE)
 
 

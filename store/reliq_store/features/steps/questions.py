@@ -81,7 +81,7 @@ def _starter(view: Snapshot, message_id: int) -> str:
 
 
 def _who(named: str | None, actor: str) -> str:
-    return named or actor.rpartition("@")[0]
+    return storable(named) if named else actor.rpartition("@")[0]
 
 
 def _save(change: UnitOfWork, step: StepRow, question: Question) -> StepRow:
