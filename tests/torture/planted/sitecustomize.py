@@ -179,8 +179,14 @@ def a_map_prints_before_its_commit():
 
 
 def a_map_puts_its_commit_off():
+    from reliq_cli.worker.loop import Worker
     from reliq_cli.worker.mapping import prefetching
 
+    def try_tick(worker, real=Worker._try_tick):
+        if not getattr(worker._runner, "_waiting", None):  # Else a routine one would record them.
+            real(worker)
+
+    Worker._try_tick = try_tick
     prefetching.LONGEST_UNRECORDED_SECONDS = prefetching._LONGEST_WAIT_SECONDS = 3600
     prefetching.PrefetchingRunner.wanted = lambda *_, is_short: (100, 0)
 
