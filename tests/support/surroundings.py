@@ -18,6 +18,7 @@ _KEPT = (
     *("PYTEST_", "COVERAGE_", "REQUIRE_", "PG_CONFIG", "PGBOUNCER", "COLD_STARTS"),
 )
 _FIXED = {"LANG": "C.UTF-8", "TZ": "UTC", "TERM": "xterm"}
+_FIXED["SETUPTOOLS_USE_DISTUTILS"] = "stdlib"  # Or its .pth file slows every start of Python.
 
 
 @pytest.hookimpl(trylast=True)

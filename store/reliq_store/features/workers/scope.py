@@ -24,14 +24,9 @@ class Scope(NamedTuple):
     is_caller: bool = False  # a `map`, whose holder is its call's
 
     def claimant(self, token: int = 0, busy: Collection[int] = ()) -> Claimant:
+        holder, is_inline = self.holder.token, self.only is not None
         return Claimant(
-            token,
-            self.holder.token,
-            handler=self.handler,
-            only=self.only,
-            busy=busy,
-            is_caller=self.is_caller,
-            is_inline=self.only is not None,
+            token, holder, 0, self.handler, self.only, busy, None, self.is_caller, is_inline
         )
 
     @property

@@ -7,7 +7,7 @@ from errno import ENXIO
 
 from reliq_store.storage import topics
 from reliq_store.storage.backend import Notifier
-from reliq_store.storage.sqlite.files import share_like_store
+from reliq_store.storage.sqlite.files import share_like_store, version_of
 
 
 def _folder(store_path: str) -> str:
@@ -84,6 +84,21 @@ def names(store_path: str) -> list[str]:
         return os.listdir(folder) if os.access(folder, os.F_OK, effective_ids=True) else []
     except OSError:
         return []
+
+
+class Listing:
+    """`names`, for each write of a loop. A folder is quicker to stat than to list."""
+
+    def __init__(self, store_path: str) -> None:
+        self._store_path, self._folder = store_path, _folder(store_path)
+        self._version: object = None
+        self._names: list[str] = []
+
+    def names(self) -> list[str]:
+        version = version_of(self._folder) if self._names else None
+        if version is None or version != self._version:
+            self._version, self._names = version, names(self._store_path)
+        return self._names
 
 
 def wake(store_path: str, name: str) -> bool:

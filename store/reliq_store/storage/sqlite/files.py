@@ -151,6 +151,18 @@ def free_read_only_companions(path: str) -> None:
             share_like_store(companion, path)
 
 
+def version_of(folder: str) -> tuple[int, int, int] | None:
+    """It differs once an entry has come or gone. None if that can't be promised just now."""
+    now = time.time_ns()
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    changed_at = status.st_ctime_ns
+    is_settled = now - changed_at > (_TICK_NS if changed_at % 1_000_000 else _COARSEST_NS)
+    return (status.st_dev, status.st_ino, changed_at) if is_settled else None
+
+
 class OpenFiles:
     """Notices that a store's files were deleted, moved or replaced.
 
@@ -178,12 +190,7 @@ class OpenFiles:
         That spares the log a stat, after which Linux gives its next write a new timestamp, and the
         commit must sync its inode too.
         """
-        now = time.time_ns()
-        try:
-            status = os.stat(self._folder)
-            folder = status.st_dev, status.st_ino, status.st_ctime_ns
-        except OSError:
-            folder = None
+        folder = version_of(self._folder)
         if folder and folder == self._checked_folder:
             return
         if changed := self.changed():
@@ -191,8 +198,7 @@ class OpenFiles:
                 f"{changed[0]} was deleted, moved or replaced while it was in use",
                 remedy="stop all that use the store, and start them again",
             )
-        if folder and now - folder[2] > (_TICK_NS if folder[2] % 1_000_000 else _COARSEST_NS):
-            self._checked_folder = folder
+        self._checked_folder = folder
 
     def abandon(self, connection: sqlite3.Connection) -> None:
         """Closes the connection, keeping its commits if that can't harm another process's."""

@@ -37,6 +37,7 @@ class Gate:
         self._store_path = store_path
         self._path = store_path + "-gate"
         self._others_wait = False
+        self._listing = fifos.Listing(store_path)
         self.fifos_at_leaving: list[str] = []  # listeners' too, which spares a second listing
         self._heartbeat_at = _NEVER
         self._left_at = self._burst_ends_at = -_NEVER
@@ -66,9 +67,9 @@ class Gate:
     def leave(self, gate: int) -> None:
         self._heartbeat_at = _NEVER
         _release(gate)
-        self.fifos_at_leaving = names = fifos.names(self._store_path)
+        self.fifos_at_leaving = names = self._listing.names()
         # If the burst ends early, the first waiter's poll finds the gate free.
-        hands_over = bool(names) and time.monotonic() >= self._burst_ends_at
+        hands_over = _WAITER in "".join(names) and time.monotonic() >= self._burst_ends_at
         self._others_wait = hands_over and any(
             fifos.wake(self._store_path, name) for name in _in_order(names)
         )

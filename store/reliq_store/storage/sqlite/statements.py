@@ -75,10 +75,10 @@ class WriteCache:
             if not is_plain:
                 self._answers.pop(_OUTLOOK, None)
 
-    def note_insert(self, table: str, row_id: int) -> None:
-        """Of one row."""
+    def note_insert(self, table: str, row_id: int, count: int = 1) -> None:
+        """`row_id` is the highest of theirs."""
         if table not in _SETTINGS_TABLES:
-            self._changes += 1
+            self._changes += count
             if table not in _RECORDS:
                 self._answers.pop(_OUTLOOK, None)
             if table in self._answers:
@@ -140,10 +140,10 @@ class SqliteStatements(Backend):
         shared: Mapping[str, Any] | None = None,
     ) -> None:
         shared = shared or {}
-        if len(rows) == 1:
-            statement = insert_statement(table, tuple(shared), tuple(columns), 1)
-            self._cursor.execute(statement, (*shared.values(), *rows[0]))
-            self._cache.note_insert(table, self._cursor.lastrowid or 0)
+        if len(rows) == 1 or (len(rows) == 2 and table == "reliq_journal"):  # as a tick has
+            statement = insert_statement(table, tuple(shared), tuple(columns), len(rows))
+            self._cursor.execute(statement, (*shared.values(), *chain(*rows)))
+            self._cache.note_insert(table, self._cursor.lastrowid or 0, len(rows))
             return
         layout, values = (table, tuple(shared), tuple(columns)), tuple(shared.values())
         at_once = min(_ROWS_AT_ONCE, (library.MOST_PARAMETERS - len(shared)) // len(columns))
