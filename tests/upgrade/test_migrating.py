@@ -424,3 +424,19 @@ def test_a_damaged_page_that_the_migration_would_not_read_still_stops_it(tmp_pat
     before = path.read_bytes()
     assert "is damaged; run reliq doctor" in inside("migrate", "--db", path, status=1).err
     assert path.read_bytes() == before
+
+
+def test_only_the_map_of_an_implicit_step_is_given_up(location):
+    restore(location, "format-2")
+    step = "SELECT nonce, message_id, occurrence, position FROM reliq_steps WHERE occurrence > 0"
+    nonce, message_id, occurrence, position = outside(location, step)[0]
+    implicit, named = f"map/{nonce:016x}-{message_id}-{occurrence}", f"map/{nonce:016x}-2025-10-07"
+    key = message_id, position
+    outside(
+        location,
+        f"UPDATE reliq_steps SET kind = 'map' WHERE (message_id, position) = {key}",
+        f"INSERT INTO reliq_maps VALUES ('{implicit}', '[]', NULL), ('{named}', '[]', NULL)",
+    )
+    with open_database(location) as database:
+        database.migrate()
+    assert outside(location, "SELECT queue FROM reliq_maps WHERE script_id = 0") == [(implicit,)]

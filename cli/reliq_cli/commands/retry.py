@@ -181,6 +181,7 @@ def _run(
         keep_for=call.keep,
         is_told=is_told(call.policy),
         stdout_is_log=stdout.is_log,
+        inputs=call.input,
     )
     loop = RetryLoop(database, request, call.retry_if, stdin, stdout, script, report)
     status = loop.run()

@@ -1,5 +1,6 @@
 """A named `retry` that finds its name in use, or done."""
 
+from contextlib import suppress
 from functools import partial
 
 from reliq_cli.foreground import readings
@@ -10,7 +11,7 @@ from reliq_cli.process import environment
 from reliq_store import lazy
 from reliq_store.features.calls import remembered, retries
 from reliq_store.features.calls.retries import RetryRequest
-from reliq_store.model.errors import Conflict, ReliqError
+from reliq_store.model.errors import Conflict, InvalidInput, ReliqError
 from reliq_store.model.fingerprints import Fingerprint
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEAD, DONE
@@ -23,6 +24,7 @@ from reliq_store.storage.waiter import Waiter
 
 with lazy.imports():
     from reliq_cli.ci import withheld
+    from reliq_cli.process import input_files
     from reliq_store.features.steps import additions
 
 
@@ -53,6 +55,13 @@ def await_other(
             raise ReliqError(cause, remedy="call again to retry")
         request = request._replace(fresh=request.fresh and ended.state != DONE)
     return request
+
+
+def inputs_now(database: Database, request: RetryRequest) -> dict[str, str] | None:
+    """None if they can no longer be read."""
+    with suppress(InvalidInput):
+        return input_files.digests(request.inputs, database.location)
+    return None
 
 
 def share_success(

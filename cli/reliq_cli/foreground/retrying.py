@@ -80,6 +80,8 @@ class RetryLoop:
         self.is_cut_off = False
         self.notices: Sequence[int] = ()
         self._changes: Sequence[failures.Change] = ()
+        self._inputs = request.work.inputs if request.work else None
+        self._has_waited = False
         self._failed_step: str | None = None
 
     def run(self) -> int:
@@ -145,7 +147,7 @@ class RetryLoop:
         while (started := self._commit(self._database.commit(start))).how == "elsewhere":
             if (request := names.await_other(self._database, self._request, started)) is None:
                 return started
-            self._request = request
+            self._request, self._has_waited = request, True
         if self._request.name is not None and started.how != "done":
             verb = "starting" if started.how == "started" else "resuming"
             where = f"message {started.progress.message.id} in {self._database.backend.name}"
@@ -154,6 +156,7 @@ class RetryLoop:
         return started
 
     def _wait(self, progress: Progress) -> Progress:
+        self._has_waited = True
         if progress.throttle and not self._is_throttled:
             say(f"waiting to start: {progress.throttle.why}")
         self._is_throttled = progress.throttle is not None
@@ -187,6 +190,8 @@ class RetryLoop:
 
     def _attempt(self, claim: Claim) -> Progress:
         foreground, is_kept = self._foreground, self._request.is_kept
+        if self._has_waited and self._request.inputs:
+            self._note_inputs(claim)
         may_repeat = may_follow(claim.policy, claim.message.failures)
         is_searched = may_repeat and self._retry_if is not None
         ran = foreground.attempt(
@@ -207,6 +212,15 @@ class RetryLoop:
             if outcome.kind == outcomes.FAILED or message.failures > claim.message.failures:
                 self._announce_retry(message.id)
         return progress
+
+    def _note_inputs(self, claim: Claim) -> None:
+        """A success must stand for what it ran on, which may have changed during a wait."""
+        now = names.inputs_now(self._database, self._request)
+        self._keep_lease()
+        if now != self._inputs:
+            write = partial(self._database.write, remembered.note_other_inputs, claim.message, now)
+            self._foreground.outlast(write, self._ttl)
+            self._inputs = now
 
     def _spawn(self, claim: Claim, *, is_searched: bool) -> Spawn:
         message = claim.message

@@ -50,11 +50,3 @@ def _append(path: str, value: bytes) -> None:
 
 def _enclosing() -> list[str]:
     return list(filter(None, os.environ.get(_FILES, "").split(":")))
-
-
-def of_enclosing_commands() -> list[bytes]:
-    values = []
-    for path in _enclosing():
-        with suppress(OSError), open(path, "rb") as file:
-            values += file.read().split(b"\n")
-    return values

@@ -10,7 +10,6 @@ from reliq_store.model.outcomes import SUCCEEDED, Outcome
 from reliq_store.model.rows import MASKED_NAMES, in_ci
 
 with lazy.imports():
-    from reliq_cli.process import announcements
     from reliq_store.model import masking, secrets
 
 
@@ -35,9 +34,8 @@ class Masking:
         return secrets.of_command(self._env, self._words)
 
     def _secrets(self) -> frozenset[bytes]:
-        sources = [*self._announced.values(), announcements.of_enclosing_commands()]
-        announced = (os.fsdecode(value) for values in sources for value in values)
-        return self._known.union(*map(secrets.spellings, announced))
+        announced = (os.fsdecode(value) for values in self._announced.values() for value in values)
+        return self._known.union(secrets.announced(), *map(secrets.spellings, announced))
 
     def announce(self, source: int, values: Sequence[bytes]) -> None:
         """All the values of the ADD_MASK lines that one source has seen so far."""

@@ -70,6 +70,18 @@ def _sort_out(view: Snapshot, messages: list[MessageRow], selector: Selector) ->
             batch.skipped.append((message.id, "it is dead; --state dead deletes it"))
         elif message.id in needed:
             batch.skipped.append((message.id, "an unfinished or dead message needs it"))
+        elif (script := _script_of(view, message)) and script not in batch.changed:
+            batch.skipped.append((message.id, f"it is part of a step of message {script}"))
         else:
             batch.changed.append(message.id)
     return batch
+
+
+def _script_of(view: Snapshot, item: MessageRow) -> int | None:
+    """For an item of a `map --step`. That script would run it again if it were forgotten."""
+    if view.queue(item.queue).owner != "step":
+        return None
+    query = """SELECT id FROM reliq_messages
+               WHERE id = (SELECT script_id FROM reliq_maps WHERE queue = ?)"""
+    script: int | None = view.sql.value(query, (item.queue,))
+    return script

@@ -17,6 +17,7 @@ Fact = Literal[
 # Against an earlier success: a change in these is refused, and one in those runs the work again.
 OTHER_WORK: tuple[Fact, ...] = ("arguments", "env", "folder")
 NEW_INPUT: tuple[Fact, ...] = ("inputs", "stdin")
+_UNKNOWN = "unknown"  # in place of a digest
 
 
 def new_digest(data: bytes = b"") -> blake2b:
@@ -79,6 +80,10 @@ class Fingerprint(NamedTuple):
     def to_json(self) -> str:
         return to_json({name: fact for name, fact in self._asdict().items() if fact is not None})
 
+    def with_unknown_inputs(self) -> "Fingerprint":
+        """For work that may have run on other contents than these, so that none will match."""
+        return self._replace(inputs=self.inputs and dict.fromkeys(self.inputs, _UNKNOWN))
+
     def changes_since(self, before: "Fingerprint", *, assume_same: bool = False) -> "Changes":
         """`assume_same` passes over the folder, and an item's files and number."""
         changes = Changes(_differences(before, self))
@@ -133,4 +138,5 @@ def _differing(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 def _input_change(before: Mapping[str, str], now: Mapping[str, str]) -> str:
     path, *others = _differing(before, now)
     how = "is new" if path not in before else "has changed" if path in now else "is gone"
+    how = "may have changed while it ran" if before.get(path) == _UNKNOWN else how
     return f"its input {quoted(path)} {how}" + (f" (and {len(others):,} more)" if others else "")

@@ -4,11 +4,13 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from reliq_store.model.rows import MASKED_NAMES
 
 HIDDEN = "***"
+_ANNOUNCED = "RELIQ_ANNOUNCED"  # the files in which their guardians keep `::add-mask::` values
 # A shorter value, such as a version or a region, would match all over innocent output.
 SHORTEST = 6
 # Its group is the password. A port and a comma are more likely a row of a table.
@@ -59,6 +61,15 @@ def of_command(env: Mapping[str, str | None], words: Iterable[str] = ()) -> froz
     values = [value for word in words for value in in_urls(word) + _in_connection_string(word)]
     values += _in_variables(env.items(), names)
     return _of_process(tuple(os.environb.items()), names).union(*map(spellings, values))
+
+
+def announced() -> frozenset[bytes]:
+    """Every spelling of those that the commands around this process have named in their output."""
+    values = []
+    for path in filter(None, os.environ.get(_ANNOUNCED, "").split(":")):
+        with suppress(OSError), open(path, "rb") as file:
+            values += os.fsdecode(file.read()).split("\n")
+    return frozenset().union(*map(spellings, values))
 
 
 @lru_cache(maxsize=8)

@@ -94,12 +94,14 @@ def set_route(change: UnitOfWork, message: MessageRow, *, to_caller: bool) -> No
         message.name = None
     query = "UPDATE reliq_messages SET route = ?, name = ? WHERE id = ?"
     change.sql.run(query, (message.route, message.name, message.id))
-    if message.name and not to_caller:  # It will run whichever script is there by then.
+    if message.name and not to_caller:  # It will run whichever script and files are there by then.
         stored = change.sql.value(
             "SELECT fingerprint FROM reliq_messages WHERE id = ?", (message.id,)
         )
-        work = stored and fingerprints.Fingerprint.from_json(stored)._replace(script=None).to_json()
-        change.sql.run("UPDATE reliq_messages SET fingerprint = ? WHERE id = ?", (work, message.id))
+        work = fingerprints.Fingerprint.from_json(stored)._replace(script=None)
+        work_json = stored and work.with_unknown_inputs().to_json()
+        query = "UPDATE reliq_messages SET fingerprint = ? WHERE id = ?"
+        change.sql.run(query, (work_json, message.id))
 
 
 def _why_not_replay(change: UnitOfWork, message: MessageRow, force: bool) -> str | None:

@@ -100,7 +100,7 @@ def position_of(view: Snapshot, message: MessageRow) -> Position | None:
         wake_at, answer = (
             (step.wake_at, answer_to(view, step)) if state == "waiting" else (None, None)
         )
-        is_spent = bool(step.at_most_once and step.runs)
+        is_spent = bool(step.at_most_once and step.runs and step.kind != "map")
         return Position(
             *(message.id, message.queue, message.state, step.name, state, wake_at, answer),
             *(is_spent, step.attempt),

@@ -163,3 +163,8 @@ def test_a_name_that_is_not_utf_8_can_be_imported(reliq):
     reliq("approve", "v1", env={"RELIQ_ACTOR": "y\udcff"})
     assert call.wait() == 0
     reliq("import", "--db", "copy.db", "-", input=reliq("export").stdout)
+
+
+def test_a_secret_that_the_script_announced_is_no_part_of_its_question(reliq):
+    named(reliq, 's=hunter2; echo "::add-mask::$s$s" >&2; reliq ask "Use $s$s?"')
+    assert [each.text for each in asked(reliq)] == ["Use ***?"]

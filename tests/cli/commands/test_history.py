@@ -228,3 +228,13 @@ def test_the_error_of_a_job_that_is_silent_on_stderr_is_from_its_log(reliq):
     assert reliq.json("history", "unit", "--runs")[0]["error"] == "exit:1: FAILED a"
     reliq("retry", "--retries", 0, "--label", "data", "sh", "-c", "echo x; exit 1", status=1)
     assert reliq.json("history", "data", "--runs")[0]["error"] == "exit:1"
+
+
+def test_a_script_that_starts_over_can_be_unusual_and_one_that_resumes_cannot(reliq):
+    seed(reliq.store, "job", *[("succeeded", 600, 0)] * 10)
+    script = ("sh", "-c", "reliq step a -- true && test -e up")
+    call = ("retry", "--label", "job", "--name", "n", "--retries", 0)
+    reliq(*call, *script, status=1)
+    (reliq.folder / "up").touch()
+    reliq(*call, *script), reliq(*call, "--fresh", *script)
+    assert [run["unusual"] for run in reliq.json("history", "job", "--runs")[:2]] == [True, False]

@@ -146,6 +146,16 @@ def test_a_schedule_takes_its_lock(inside):
     assert inside.json("inspect", 1)["policy"]["lock"] == "db"
 
 
+def test_each_run_of_a_schedule_holds_its_lock_and_frees_it(reliq_on_each):
+    reliq = reliq_on_each
+    script = "! RELIQ_HELD_LOCKS= reliq lock --wait 0 db -- true && reliq lock --wait 0 db -- true"
+    reliq("schedule", "set", "tidy", "@yearly", "--lock", "db", "--", "sh", "-c", script)
+    for runs in (1, 2):
+        reliq("schedule", "run", "tidy")
+        reliq("worker", "--drain")
+        assert (reliq.store.count(state="done"), reliq.store.status().locks) == (runs, [])
+
+
 @pytest.mark.parametrize(
     "words",
     [

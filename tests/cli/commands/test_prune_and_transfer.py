@@ -169,3 +169,17 @@ def test_a_map_with_no_items_is_forgotten_too(reliq_on_each):
     reliq_on_each("map", "--name", "kept", "true")
     reliq_on_each("map", "--name", "old", "--keep", 0, "true")
     assert [queue.name for queue in reliq_on_each.store.status().queues] == ["map/kept"]
+
+
+def test_a_lock_is_not_imported_for_a_command_that_had_only_to_stop(reliq):
+    reliq("run", "--later", "--lock", "db", "sh", "-c", "reliq ack $RELIQ_RECEIPT; reliq export e")
+    reliq("worker", "--drain")
+    reliq("import", "--db", "copy.db", "e")
+    reliq("lock", "--db", "copy.db", "--wait", 0, "db", "--", "true")
+
+
+def test_a_store_in_a_folder_that_is_not_utf_8_can_be_moved(reliq):
+    odd = {"RELIQ_DB": str(reliq.folder / "caf\udce9" / "r.db")}
+    step = ("reliq", "step", "s", "--", "sh", "-c", "echo ::add-mask::hunter2222 >&2")
+    reliq("retry", "--name", "n", *step, env=odd)
+    reliq("import", "-", input=reliq("export", env=odd).stdout)

@@ -1,7 +1,9 @@
 """A remembered success stands only for the same work: for steps, names and items."""
 
+import json
 import os
 import random
+import shutil
 
 import pytest
 
@@ -208,6 +210,18 @@ def test_a_script_of_format_2_goes_on_past_its_implicit_checkpoints(reliq_on_eac
     reliq("worker", "--drain")
     assert reliq.store.count() == 1
     reliq("doctor")
+
+
+def test_what_a_user_named_or_may_still_undo_outlasts_the_implicit_checkpoints(reliq):
+    header, *records, end = map(json.loads, (SAMPLES / "implicit-2.jsonl").read_text().splitlines())
+    first, of_map = [each for each in records if each["type"] == "step"][0:3:2]
+    of_map["nonce"] = "0" * 16  # So the map's name only looks like a step's uid.
+    undo = next(each for each in records if each["type"] == "message")["command"]
+    records.append(first | {"message": 4, "undo": undo})
+    lines = map(json.dumps, [header | {"records": len(records)}, *records, end])
+    reliq("import", "-", input="\n".join(lines) + "\n")
+    reliq("worker", "--drain")
+    assert [message.id for message in reliq.store.list()] == [1, 3, 4]
 
 
 class TestItems:
@@ -441,3 +455,76 @@ def test_starting_over_after_a_failure_says_that_undos_are_forgotten(reliq):
     text = "reliq step a --undo : -- true; false"
     assert "forgotten" not in attempt(reliq, text, "--fresh", status=1).err
     assert "undos are now forgotten" in attempt(reliq, text, "--fresh", status=1).err
+
+
+class TestMapsAsSteps:
+    PAY = "reliq map --step pay {} sh -c 'echo $1 >> ran' _ ::: ann"
+
+    def test_at_most_once_items_hold_when_their_script_starts_afresh(self, reliq):
+        text = self.PAY.format("--delivery at-most-once")
+        write(reliq, src="1")
+        attempt(reliq, text, "--input", "src")
+        write(reliq, src="2")
+        assert "at-most-once" in attempt(reliq, text, "--input", "src", status=4).err
+        assert ran(reliq) == ["ann"]
+
+    def test_at_most_once_items_hold_when_a_step_around_them_runs_again(self, reliq):
+        pay = self.PAY.format("--delivery at-most-once")
+        text = f"reliq step all --creates gone -- {pay} || exit 9"
+        attempt(reliq, f"{text}; false", status=1)
+        attempt(reliq, f"{text}; false", status=9)
+        assert ran(reliq) == ["ann"]
+
+    def test_its_items_are_pruned_only_with_their_script(self, reliq_on_each):
+        reliq, text = reliq_on_each, f"{self.PAY.format('')}; false"
+        attempt(reliq, text, status=1)
+        reliq("prune", "--all", status=None)
+        attempt(reliq, text, status=1)
+        assert ran(reliq) == ["ann"]
+        reliq("prune", "--state", "done", "--state", "dead")
+        assert reliq.store.count() == 0
+
+    def test_an_item_that_runs_again_runs_its_steps_again(self, reliq):
+        item = "reliq step copy -- sh -c 'cat src >> ran' --"
+        for contents, options in (("a", ""), ("b", ""), ("a", ""), ("a", "--redo src")):
+            write(reliq, src=f"{contents}\n")
+            attempt(
+                reliq, f"reliq map --step m --input {{}} {options} {item} ::: src; false", status=1
+            )
+            assert ran(reliq) == [contents]
+
+    def test_the_undo_of_a_skipped_item_moves_to_a_fresh_runner(self, reliq):
+        text = "reliq map --step m reliq step s --undo 'echo undone >> ran' -- true ::: a; false"
+        for runner, options in (("one", ()), ("two", ("--undo-on-death",))):
+            (temporary := reliq.folder / runner).mkdir()
+            attempt(reliq, text, *options, status=1, env={"CI": "true", "TMPDIR": str(temporary)})
+            shutil.rmtree(temporary)
+        assert ran(reliq) == ["undone"]
+
+
+class TestInputsThatChangeUnderACall:
+    CALL = ("retry", "--name", "n", "--input", "src", "--lock", "db")
+    COPY = ("sh", "-c", "cat src >> ran; test -e up")
+
+    def test_a_name_stands_for_what_it_found_once_it_had_its_lock(self, reliq):
+        write(reliq, src="a\n", up="")
+        holder = reliq.start("lock", "db", "--", "sh", "-c", "echo; exec sleep 600")
+        holder.stdout.readline()
+        waiter = reliq.start(*self.CALL, *self.COPY)
+        wait_until(lambda: b"waiting" in waiter.stderr.readline())
+        write(reliq, src="b\n")
+        holder.terminate()
+        assert (waiter.wait(), ran(reliq)) == (0, ["b"])
+        assert "already done" in reliq(*self.CALL, *self.COPY).err
+        write(reliq, src="a\n")
+        reliq(*self.CALL, *self.COPY)
+        assert ran(reliq) == ["a"]
+
+    def test_a_replay_stands_for_no_contents(self, reliq):
+        write(reliq, src="a\n")
+        reliq(*self.CALL, "--retries", 0, *self.COPY, status=1)
+        write(reliq, src="b\n", up="")
+        reliq("replay", "n", "--run")
+        write(reliq, src="a\n")
+        assert "may have changed" in reliq(*self.CALL, *self.COPY).err
+        assert ran(reliq) == ["a", "b", "a"]

@@ -10,6 +10,7 @@ from reliq_cli.console.views import overview
 from reliq_store.queue.output import Excerpt
 from support.command import Reliq, wait_until
 from support.console import MARKUP, Console, kill, words
+from support.samples import outside
 
 SECRET = "hunter2-0123456789"
 
@@ -277,3 +278,15 @@ def test_a_line_keeps_its_offset_as_more_comes():
     assert (
         colours.lines(whole.last(12), 10) == colours.lines(whole, 2) == colours.lines(whole, 9)[1:]
     )
+
+
+def test_a_report_has_no_result_of_a_success_that_was_rolled_back(reliq):
+    outside(reliq.location, "CREATE TABLE orders (n UNIQUE)", "INSERT INTO orders VALUES (1)")
+    handler = "echo res''ult-of-it; reliq tx sql 'INSERT INTO orders VALUES (1)'"
+    reliq.store.set_queue("q", handler=handler, delivery="exactly-once", retries=0)
+    reliq.store.enqueue("q", "x")
+    reliq("worker", "--drain")
+    assert [(a.fault, a.stdout) for a in reliq.store.history(1)] == [
+        ("rollback", b"result-of-it\n")
+    ]
+    assert "result-of-it" not in reliq("report", "-o", "-").out

@@ -111,8 +111,8 @@ def read(
 def _shown(attempt: Attempt, policy: Policy, hiding: Hiding, for_report: bool) -> Attempt:
     row, tails = attempt
     handler = None if row.handler in (None, OWN_COMMAND.spec) else hiding.handler(str(row.handler))
-    # A result is kept exactly, secrets and all. A success that is never acked counts as failed.
-    if for_report and (row.outcome != FAILED or policy.await_ack):
+    # A result is kept exactly, secrets and all. A success fails for want of an ack or a commit.
+    if for_report and (row.outcome != FAILED or policy.await_ack or row.fault == "rollback"):
         tails = tails | {STDOUT: Excerpt()}
     return Attempt(row._replace(handler=handler), tails)
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
 from reliq_cli.handlers import shell
@@ -58,6 +58,10 @@ class ItemCommands(Commands):
         """Not if a command must know its slot, or be shown as it starts."""
         return not (self._is_verbose or "%" in self._template.places)
 
+    def script_in(self, item_keys: Sequence[str]) -> enclosing.Script | None:
+        """The enclosing one, as the steps of a job with these items see it."""
+        return self._script and self._script.in_item(digest(to_json(item_keys).encode())[:16])
+
     def spawn(self, call: Call) -> Spawn:
         job, slot = self.jobs[call.message.id], self._take_slot(call.message.id)
         if call.handler == OWN_COMMAND:
@@ -69,11 +73,8 @@ class ItemCommands(Commands):
         else:
             spawn = super().spawn(call)
         env = environment.of_callers_attempt(spawn.env, self._database)
-        if self._script:
-            # An item that runs again for its --input is other work, and so are its steps.
-            scope = digest(to_json([*job.keys, *(w.inputs for w in job.works)]).encode())[:16]
-            script = self._script.in_item(scope).in_attempt(call.message.id, call.message.attempts)
-            env = script.adopting(env)
+        if script := self.script_in(job.keys):
+            env = script.in_attempt(call.message.id, call.message.attempts).adopting(env)
         if self.additions:
             env = {**env, **self.additions.variables(call.message.id)}
         return spawn._replace(

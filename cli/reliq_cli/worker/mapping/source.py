@@ -14,6 +14,7 @@ from reliq_cli.worker.plan import Plan
 from reliq_cli.worker.runner import Runner
 from reliq_store.features.calls import batches, maps
 from reliq_store.features.calls.maps import Added, MapRequest
+from reliq_store.features.steps import superseding
 from reliq_store.model import limits
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -106,15 +107,24 @@ class MapSource(Source):
         added = maps.add(change, self._map, items, keys, works)
         unsorted = iter(added)
         fates = [[next(unsorted) for _ in job.items] for job in self._taken]
-        for fate in fates:
+        for job, fate in zip(self._taken, fates, strict=True):
+            self._supersede_steps(change, job, fate)
             if len(ids := [each.id for each in fate if _is_to_run(each)]) > 1:
                 batches.join(change, ids[0], ids[1:])
         return fates, batches.of(change, [each.id for each in added if each.is_done])
 
+    def _supersede_steps(self, change: UnitOfWork, job: Job, fate: Sequence[Added]) -> None:
+        """An item that has changed, or was forgotten, is other work, and so are its steps."""
+        step = self._map.step
+        if step and step.runs > 1 and any(each.is_new for each in fate):
+            keys = [key for key, each in zip(job.keys, fate, strict=True) if _is_to_run(each)]
+            if script := self._commands.script_in(keys):
+                superseding.of_item(change, step, script.items)
+
     def _sort(self, job: Job, added: Sequence[Added], earlier: dict[int, batches.Batch]) -> None:
         """Each item that does not run leaves its batch."""
         sink, to_run = self._sink, [n for n, each in enumerate(added) if _is_to_run(each)]
-        for place, (message_id, is_done, is_withheld, change) in enumerate(added):
+        for place, (message_id, is_done, is_withheld, change, _) in enumerate(added):
             if is_done or is_withheld or change:
                 alone = job.part([place])
                 alone.ids = (message_id,)

@@ -16,6 +16,7 @@ from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.opening import database_on, open_database
 from reliq_store.queue.removal import portions
 from reliq_store.storage.backend import Backend
+from reliq_store.storage.migrations import records as older
 from reliq_store.storage.sqlite.backend import SqliteBackend
 from reliq_store.storage.sqlite.library import sqlite3
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -56,6 +57,8 @@ def _load(change: UnitOfWork, entries: Iterable[Entry], header: Header, progress
         _insert(change.sql, page)
         loaded += len(page)
         progress(min(loaded, header.records), header.records)  # An older record may become several.
+    for statement in older.statements_after(header.version):
+        change.sql.run(statement)
     change.sql.run("INSERT INTO reliq_queues (name) VALUES ('') ON CONFLICT DO NOTHING")
 
 

@@ -9,6 +9,8 @@ from reliq_store.queue import queues, removal
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 _UNUSED = "NOT IN (SELECT queue FROM reliq_calls)"
+_WITH_UNDOS = """SELECT 1 FROM reliq_messages AS dead JOIN reliq_steps ON message_id = id
+                 WHERE dead.state = 'dead' AND queue = reliq_queues.name AND undo IS NOT NULL"""
 
 
 def keep_of(view: Snapshot, queue: str) -> int | None:
@@ -79,7 +81,7 @@ def orphans(view: Snapshot, script_id: int | None = None) -> list[str]:
                 WHERE script_id {whose} AND queue {_UNUSED}"""
     if script_id is None:  # Format 2 kept the queue of a `retry` that had failed in a script.
         query += f""" UNION ALL SELECT name, NULL FROM reliq_queues
-                     WHERE owner = 'retry' AND name {_UNUSED}"""
+                     WHERE owner = 'retry' AND name {_UNUSED} AND NOT EXISTS ({_WITH_UNDOS})"""
     rows = view.sql.rows(query)
     return [
         queue

@@ -51,6 +51,7 @@ class Added(NamedTuple):
     is_done: bool = False  # by an earlier call
     is_withheld: bool = False  # It is at-most-once, and an earlier call started it.
     change: str | None = None  # since then, for which it runs again; or if it is done, is refused
+    is_new: bool = False  # No earlier message stands for it.
 
 
 class Started(NamedTuple):
@@ -196,7 +197,7 @@ def add(
             query = "UPDATE reliq_messages SET name = ?, fingerprint = ? WHERE id = ?"
             work = work_of[name]._replace(files=None).to_json() if work_of[name].inputs else None
             change.sql.run(query, (name, work, message_id))
-            added[name] = Added(message_id, change=changed.get(name))
+            added[name] = Added(message_id, change=changed.get(name), is_new=True)
     if new and request.step and request.step.done_at:
         script = change.message(request.step.message_id, "FOR UPDATE")
         superseding.after(change, script, request.step, and_inside=False)

@@ -35,6 +35,17 @@ def note_inputs(change: UnitOfWork, message_id: int, now: Fingerprint | None) ->
         save(change, message_id, before._replace(inputs=now.inputs))
 
 
+def note_other_inputs(change: UnitOfWork, claimed: MessageRow, now: dict[str, str] | None) -> None:
+    """They have changed since the call began. Steps of earlier attempts had the old ones."""
+    for work in of(change, [claimed.id]).values():
+        is_whole = now and not step_rows.with_steps(change, [claimed])
+        save(
+            change,
+            claimed.id,
+            work._replace(inputs=now) if is_whole else work.with_unknown_inputs(),
+        )
+
+
 def of_name(view: Snapshot, message: MessageRow) -> Fingerprint:
     """A message of format 2 has only its command to tell by."""
     work, command = of(view, [message.id]).get(message.id, Fingerprint()), message.stored_command()

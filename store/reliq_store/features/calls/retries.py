@@ -52,6 +52,7 @@ class RetryRequest(NamedTuple):
     keep_for: int | None = None  # in place of its queue's --keep
     is_told: bool = False  # Giving up posts a notice.
     stdout_is_log: bool = False
+    inputs: Sequence[str] = ()  # the patterns of --input
 
     @property
     def is_sole(self) -> bool:

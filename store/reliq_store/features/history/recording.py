@@ -52,7 +52,7 @@ def record_message(
     run, facts = _summary(change, message, tick)
     if run.outcome == "succeeded" and not run.failures:
         run = _with_retried_steps(change, message, run)
-    is_resumed = message.attempts > run.attempts and _has_steps(change, message)
+    is_resumed = message.attempts > run.attempts and _has_earlier_steps(change, message)
     record(change, job, run, facts, is_partial=is_resumed)
     return True
 
@@ -80,9 +80,11 @@ def _without_arguments(stderr: bytes, message: MessageRow) -> str | None:
     return failures.error_in(stderr, command.argv if command else ())
 
 
-def _has_steps(view: Snapshot, message: MessageRow) -> bool:
-    query = "SELECT 1 FROM reliq_steps WHERE message_id = ? LIMIT 1"
-    return bool(view.sql.value(query, (message.id,)))
+def _has_earlier_steps(view: Snapshot, message: MessageRow) -> bool:
+    """That were done before this run, as none are after --fresh."""
+    query = """SELECT 1 FROM reliq_steps WHERE message_id = ? AND state || '' = 'done'
+               AND coalesce(first_done_at, finished_at) < ? LIMIT 1"""
+    return bool(view.sql.value(query, (message.id, message.queued_at)))
 
 
 def _summary(view: Snapshot, message: MessageRow, tick: int | None) -> tuple[Run, Facts]:

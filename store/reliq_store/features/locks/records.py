@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from reliq_store.features.locks import messages
 from reliq_store.features.locks.tickets import TicketState
 from reliq_store.model.rows import LOCKS_IN_USE
 from reliq_store.storage import values as v
@@ -14,6 +15,10 @@ class _Tickets(Kind):
         tables = ("reliq_locks", "reliq_lock_turns")
         if any(source.sql.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
             change.begin_use(LOCKS_IN_USE)
+        # A command that had yet to stop kept its lock, and will never tell this store of its end.
+        ended = """SELECT message_id FROM reliq_locks WHERE message_id IS NOT NULL AND NOT EXISTS
+                   (SELECT 1 FROM reliq_messages WHERE id = message_id AND finished_at IS NULL)"""
+        messages.review_later(change, [message_id for (message_id,) in source.sql.rows(ended)])
 
 
 TICKET = _Tickets(

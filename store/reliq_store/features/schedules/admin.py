@@ -1,6 +1,5 @@
 """Setting, running, pausing, renaming and removing schedules."""
 
-import json
 from dataclasses import replace
 from datetime import datetime
 
@@ -110,7 +109,7 @@ def _restart(change: UnitOfWork, schedule: ScheduleRow) -> None:
 def _prepare_queues(change: UnitOfWork, schedule: ScheduleRow) -> None:
     definition = schedule.definition
     if definition.command:
-        settings = {"retries": 0} | json.loads(definition.options)
+        settings = {"retries": 0} | definition.split_options()[0]
         settings |= {"tz": definition.tz} if "downtime" in settings else {}
         queues.create_owned(change, schedule.queue, "schedule", settings)
         queues.ensure(change, schedule.queue, has_commands=True)

@@ -234,10 +234,11 @@ def enqueue_run(
     if definition.queue:
         queues.refuse_if_callers(change, definition.queue)
     scheduled_at = recurrence_of(schedule).format_tick(tick)
+    _, options = definition.split_options()
     envelope = Envelope(
         schedule.queue,
         headers=to_json({"reliq-schedule": schedule.name, SCHEDULED_AT: scheduled_at}),
-        options=definition.options if definition.queue and definition.options != "{}" else None,
+        options=to_json(options) if options else None,
         command=definition.stored_command(),
         umask=definition.umask,
         schedule=schedule.name,

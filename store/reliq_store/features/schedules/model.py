@@ -1,10 +1,12 @@
 """The rows of schedules, and of their runs. Durations here are microseconds."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal
 
 from reliq_store.model.rows import StoredCommand
 from reliq_store.model.times import SECOND
+from reliq_store.policy.settings import MESSAGE_SETTINGS, Settings
 from reliq_store.tuples import NamedTuple
 
 Overlap = Literal["skip", "queue", "replace", "allow"]
@@ -36,6 +38,12 @@ class Definition(NamedTuple):
     command: str | None = None  # JSON, as the options are
     umask: int | None = None
     options: str = "{}"
+
+    def split_options(self) -> tuple[Settings, Settings]:
+        """Those of its own queue, and those of each run. No queue can have a lock."""
+        given: Settings = json.loads(self.options)
+        of_runs = {name: given[name] for name in given if self.queue or name in MESSAGE_SETTINGS}
+        return {name: given[name] for name in given if name not in of_runs}, of_runs
 
     def stored_command(self) -> StoredCommand | None:
         return StoredCommand.from_json(self.command) if self.command else None

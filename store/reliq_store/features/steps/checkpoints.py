@@ -179,7 +179,7 @@ def _add(
         token=new_token(),
         passed_in=0,
         process=this_process(os.getpid()),
-        at_most_once=int(request.at_most_once),
+        at_most_once=int(request.is_guarded),
         started_at=change.now,
     )
     if request.undo:

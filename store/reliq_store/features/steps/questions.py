@@ -57,7 +57,7 @@ def check_text(text: object) -> str:
 def pose(change: UnitOfWork, step: StepRow, text: str, *, other_person: bool) -> StepRow:
     """The one place where a question is asked. A script that starts again does not ask again."""
     message = change.message(step.message_id)
-    shown, _ = masking.mask(text.encode(), secrets.of_command({}))
+    shown, _ = masking.mask(text.encode(), secrets.of_command({}) | secrets.announced())
     question = Question(shown.decode(errors="replace"), f"{step.runs} {step.work.arguments}")
     earlier = step.asked()
     if earlier and earlier.run == question.run and bool(earlier.starter) >= other_person:

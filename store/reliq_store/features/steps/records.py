@@ -25,7 +25,9 @@ def _additions(value: Any) -> str:
     texts = value.get("texts", {})
     if not (isinstance(texts, dict) and all(map(_stands_for_bytes, texts.values()))):
         raise InvalidInput("its texts are not an object of strings")
-    flaw, saved = (v.TEXT.load(value[key]) if key in value else None for key in ("flaw", "saved"))
+    flaw, saved = value.get("flaw"), value.get("saved")
+    if not all(each is None or _stands_for_bytes(each) for each in (flaw, saved)):
+        raise InvalidInput("its flaw or its saved file is not a string")
     return Additions(texts, flaw, bool(v.FLAG.load(value.get("announces", False))), saved).to_json()
 
 

@@ -55,6 +55,11 @@ class StepRequest(NamedTuple):
         return f"{self.place.items} {self.label}" if self.place.items else self.label
 
     @property
+    def is_guarded(self) -> bool:
+        """Something that it starts must not start twice."""
+        return self.at_most_once or self.has_at_most_once_items
+
+    @property
     def may_be_lost(self) -> bool:
         """Whether the next attempt would do the same if its start, or its skip, left no trace."""
         return self.kind == "step" and not (self.at_most_once or self.undo or self.has_lost_result)

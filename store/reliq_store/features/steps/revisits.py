@@ -57,6 +57,8 @@ def reach(
         superseding.inside(change, step)
     elif is_gone and not step_rows.delete_inside(change, step):
         return None
+    if step.kind == "map":  # No call comes to the steps of the items that it skips.
+        _move_inner_undos(change, message, step, request)
     why = _why_again(step, request)
     is_stale = step.state == "superseded"
     is_new = is_gone or is_stale
@@ -111,8 +113,7 @@ def _pass(
         change.sql.run(f"UPDATE reliq_steps SET fingerprint = ? {_ROW}", (work, *step[:2]))
     if request.undo:
         undo_commands.move(change, message, step, request.undo)
-    if request.work.host and change.sql.spans_hosts:
-        undo_commands.move_inside(change, message, step)
+    _move_inner_undos(change, message, step, request)
     query = f"SELECT stdout, additions FROM reliq_steps {_ROW}"
     [(stdout, added)] = change.sql.rows(query, step[:2])
     mended = changes.among("script")
@@ -120,10 +121,19 @@ def _pass(
     return Reached(step, stdout or b"", remark, None, added and additions.from_json(added))
 
 
+def _move_inner_undos(
+    change: UnitOfWork, message: MessageRow, step: StepRow, request: StepRequest
+) -> None:
+    inner = "message_id = ? AND parent = ? AND occurrence > 0 LIMIT 1"
+    if request.work.host and step_rows.select(change, inner, *step[:2]):
+        undo_commands.move_inside(change, message, step)
+
+
 def _check_restart(step: StepRow, request: StepRequest, new_input: str | None) -> None:
     is_stale = new_input or step.state == "superseded"
     is_guarded = request.at_most_once or (request.has_at_most_once_items and is_stale)
-    if step.runs and (step.at_most_once or is_guarded):
+    is_same_map = step.kind == request.kind == "map"  # whose items guard themselves
+    if step.runs and (is_guarded or (step.at_most_once and not is_same_map)):
         cause = f"step {quoted(step.name)} is at-most-once, and has already started"
         if is_stale:
             cause += f", but {new_input or 'a step before or around it has run again since'}"
@@ -155,7 +165,7 @@ def _restart(
         token=new_token(),
         passed_in=0,
         process=this_process(os.getpid()),
-        at_most_once=int(request.at_most_once),
+        at_most_once=int(request.is_guarded),
         started_at=step.started_at if goes_on else change.now,
         finished_at=None,
         fault=None,

@@ -135,7 +135,7 @@ class _Call:
 
 def _failure(error: BaseException) -> Ending:
     report = "".join(traceback.format_exception(error)).encode(errors="backslashreplace")
-    report, _ = masking.mask(report, secrets.of_command({}))
+    report, _ = masking.mask(report, secrets.of_command({}) | secrets.announced())
     return Ending("failed", storable(f"python:{type(error).__name__}"), stderr=report)
 
 

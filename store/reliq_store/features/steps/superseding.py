@@ -32,6 +32,15 @@ def inside(change: UnitOfWork, step: StepRow) -> None:
     _supersede(change, step.message_id, standing)
 
 
+def of_item(change: UnitOfWork, map_step: StepRow, items: str) -> None:
+    """The steps of a map's item. `items` is as in their `Place`, and starts their labels."""
+    own = f"{_STANDING} AND parent = ? AND label > ? AND label < ? AND occurrence > 0"
+    steps = step_rows.select(change, own, *map_step[:2], f"{items} ", f"{items}!")
+    for step in steps:
+        inside(change, step)
+    _supersede(change, map_step.message_id, steps)
+
+
 def after(change: UnitOfWork, message: MessageRow, step: StepRow, *, and_inside: bool) -> int:
     """Those that started after the step ended, but for what this attempt has reached already.
 

@@ -1,5 +1,7 @@
 """The undo that is stored with a step, through the step's skips and later runs."""
 
+import os
+
 from reliq_store.features.steps import step_rows, superseding
 from reliq_store.features.steps.model import StepRow
 from reliq_store.features.variables import needs
@@ -29,12 +31,15 @@ def move_inside(change: UnitOfWork, message: MessageRow, step: StepRow) -> None:
     """No call reaches the steps inside one that is passed. Theirs get the script's variables."""
     script = message.stored_command()
     for inner in superseding.descendants(change, step):
-        if inner.undo and (undo := StoredCommand.from_json(inner.undo)).host not in (
-            None,
-            this_host(),
-        ):
+        if inner.undo and _is_stranded(undo := StoredCommand.from_json(inner.undo)):
             undo = undo._replace(host=this_host(), variables=script.variables if script else None)
             _save(change, inner, stored(change, message, inner, undo))
+
+
+def _is_stranded(undo: StoredCommand) -> bool:
+    """A fresh CI runner has lost the saved variables, even if it has the same name."""
+    has_lost_variables = undo.variables is not None and not os.path.exists(undo.variables)
+    return has_lost_variables or undo.host not in (None, this_host())
 
 
 def _save(change: UnitOfWork, step: StepRow, undo: str) -> None:

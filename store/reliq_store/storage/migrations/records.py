@@ -7,12 +7,21 @@ from typing import Any
 Record = dict[str, Any]
 
 _RENAMED = {"notice": "reply", "line": "group_id", "question": "policy_request"}
-_IMPLICIT_MAP = "map/[0-9a-f]{16}-[1-9].*-[1-9]"
+_ORPHAN_IMPLICIT_MAPS = """
+    UPDATE reliq_maps SET script_id = 0, step = 0, succeeded_at = NULL
+    WHERE succeeded_at = 1 OR queue IN (
+        SELECT 'map/' || printf('%016x', nonce) || '-' || message_id || '-' || occurrence
+        FROM reliq_steps WHERE state = 'superseded')"""
 _CUT_MARK = "[reliq: earlier output was cut]\n"
 
 
 def upgraded(record: Record, version: int) -> Iterable[Record]:
     return _to_version_3(record) if version < 3 else [record]
+
+
+def statements_after(version: int) -> list[str]:
+    """For what one record alone can't tell. They run on SQLite, once all are loaded."""
+    return [_ORPHAN_IMPLICIT_MAPS] if version < 3 else []
 
 
 def _to_version_3(record: Record) -> Iterator[Record]:
@@ -39,8 +48,6 @@ def _to_version_3(record: Record) -> Iterator[Record]:
             process = {name: record.pop(name, None) for name in ("actor", "pid", "pid_space")}
             yield _holder(record.pop("token"), record.pop("expires_at", None)) | process
             record |= {"type": "call", "holder": token, "ending": False}
-        case {"type": "map", "queue": str(queue)} if re.match(_IMPLICIT_MAP, queue):
-            record |= {"script": 0, "step": 0, "succeeded_at": None}
         case {"type": "schedule", "name": name, "runs": _}:
             if runs := record.pop("runs"):
                 yield {"type": "job", "name": name, "last_number": runs, "told": False}

@@ -76,7 +76,7 @@ def test_writers_that_never_pause_still_take_turns(location):
 def test_a_suspended_or_killed_waiter_blocks_nobody(reliq, fate):
     store, gate = reliq.store, Gate(reliq.location)
     with held(gate):
-        waiter = reliq.start("enqueue", "q", "waiter")
+        waiter = reliq.start("enqueue", "q", "waiter", env={"COLD_STARTS": "1"})  # A child of ours
         until_waiting(reliq.location, 1)
         waiter.send_signal(fate)
         os.waitid(os.P_PID, waiter.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)

@@ -22,6 +22,9 @@ ALTER TABLE reliq_maps ADD COLUMN listed_at BIGINT;
 ALTER TABLE reliq_maps ADD COLUMN script_id BIGINT;
 ALTER TABLE reliq_maps ADD COLUMN step BIGINT;
 CREATE INDEX reliq_step_maps ON reliq_maps (script_id) WHERE script_id IS NOT NULL;
--- The map of such a step was named by the step's uid. With no step, it is deleted.
+-- The map of such a step was named by the step's uid, and got the time 1 once the step had gone.
+-- With no step, it is deleted.
 UPDATE reliq_maps SET script_id = 0, step = 0, succeeded_at = NULL
-    WHERE queue ~ '^map/[0-9a-f]{16}-[1-9].*-[1-9]';
+    WHERE succeeded_at = 1 OR queue IN (
+        SELECT 'map/' || lpad(to_hex(nonce), 16, '0') || '-' || message_id || '-' || occurrence
+        FROM reliq_steps WHERE state = 'superseded');

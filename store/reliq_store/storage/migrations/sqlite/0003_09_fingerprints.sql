@@ -64,6 +64,9 @@ ALTER TABLE reliq_maps ADD COLUMN listed_at INTEGER;
 ALTER TABLE reliq_maps ADD COLUMN script_id INTEGER;
 ALTER TABLE reliq_maps ADD COLUMN step INTEGER;
 CREATE INDEX reliq_step_maps ON reliq_maps (script_id) WHERE script_id IS NOT NULL;
--- The map of such a step was named by the step's uid. With no step, it is deleted.
+-- The map of such a step was named by the step's uid, and got the time 1 once the step had gone.
+-- With no step, it is deleted.
 UPDATE reliq_maps SET script_id = 0, step = 0, succeeded_at = NULL
-    WHERE queue GLOB 'map/[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]-[1-9]*-[1-9]*';
+    WHERE succeeded_at = 1 OR queue IN (
+        SELECT 'map/' || printf('%016x', nonce) || '-' || message_id || '-' || occurrence
+        FROM reliq_steps WHERE state = 'superseded');
