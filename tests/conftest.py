@@ -5,8 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from reliq_store.storage.database import Database
+from reliq_store.storage.migrations import runner
 from support.command import Reliq
-from support.fork_server import shun_other_sqlite
+from support.fork_server import creating_at_once, shun_other_sqlite
 from support.stores import open_store
 
 pytest_plugins = ["support.in_process", "support.postgres", "support.surroundings"]
@@ -94,6 +95,17 @@ def database(store) -> Database:
     return store._database
 
 
+@pytest.fixture(scope="session")
+def _creating_at_once():
+    return creating_at_once(runner.run)
+
+
+@pytest.fixture
+def quick_stores(_creating_at_once, monkeypatch):
+    """For a test that makes many, and is not about how they are made."""
+    monkeypatch.setattr(runner, "run", _creating_at_once)
+
+
 @pytest.fixture
 def reliq(tmp_path):
     """The installed command, on a SQLite store of its own."""
@@ -104,5 +116,5 @@ def reliq(tmp_path):
 @pytest.fixture
 def reliq_on_each(location, tmp_path):
     """The installed command, on each backend in turn."""
-    with Reliq(location, tmp_path) as command:
+    with Reliq(location, tmp_path, is_relayed="://" in location) as command:
         yield command

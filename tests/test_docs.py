@@ -20,7 +20,7 @@ def shell_examples(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if shell_examples(p)], ids=lambda p: p.name)
-def test_the_examples_of_a_page_run_and_what_they_store_can_be_moved(reliq, page):
+def test_the_examples_of_a_page_run_and_their_store_can_be_moved(reliq, quick_stores, page):
     script = ["set -eu", *shell_examples(page), 'echo; echo "$RELIQ_DB"']
     location = reliq.shell("\n".join(script)).out.splitlines()[-1]
     with open_database(location, create=False) as database:

@@ -19,10 +19,11 @@ atexit.register(_FORKS.close)
 
 def wait_until(condition, timeout=60):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < timeout, "the condition never came true"
+        time.sleep(min(0.01 + waited / 10, 0.1))  # Asking takes time from what is waited for.
     return value
 
 
@@ -38,7 +39,8 @@ def is_alive(pid):
 
 
 class Reliq:
-    def __init__(self, location, folder, bin=BIN):
+    def __init__(self, location, folder, bin=BIN, *, is_relayed=False):
+        self._is_relayed = is_relayed
         self.bin = bin
         self.location = location
         self.folder = Path(folder)
@@ -47,7 +49,10 @@ class Reliq:
 
     def environment(self, extra=None):
         path = f"{self.bin}{os.pathsep}{os.environ['PATH']}"
-        return {**os.environ, "RELIQ_DB": self.location, "PATH": path, **(extra or {})}
+        env = {**os.environ, "RELIQ_DB": self.location, "PATH": path, **(extra or {})}
+        if self._is_relayed and env["PATH"] == path and (relays := _FORKS.relays(env)):
+            env["PATH"] = f"{relays}{os.pathsep}{path}"
+        return env
 
     def __call__(self, *args, status=0, input=b"", env=None, cwd=None):
         """Runs it to its end, and checks its status unless that is None."""

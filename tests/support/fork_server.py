@@ -1,8 +1,8 @@
 """A process that has imported reliq, and forks for each call. `forks.py` is the tests' side."""
 
 import gc
+import marshal
 import os
-import pickle
 import select
 import signal
 import socket
@@ -30,6 +30,30 @@ def building_once(build):
     return remembered
 
 
+def creating_at_once(run):
+    """Running every migration is most of a short call's work. So a new SQLite store is given the
+    tables and rows that they made once."""
+    backend = import_module("reliq_store.storage.sqlite.backend").SqliteBackend.stand_in("a model")
+    made = backend.rows("SELECT type, name, sql FROM sqlite_master WHERE name GLOB 'reliq_*'")
+    rows = {
+        name: backend.rows(f"SELECT * FROM {name}") for kind, name, _ in made if kind == "table"
+    }
+    backend.close()
+
+    def create(sql, execute):
+        if sql.kind != "sqlite" or sql.format:
+            run(sql, execute)
+            return
+        for _, name, statement in made:
+            sql.connection.execute(statement)
+            for row in rows.get(name, ()):
+                sql.connection.execute(
+                    f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row
+                )
+
+    return create
+
+
 def shun_other_sqlite():
     """sqlite-utils loads pysqlite3, which is installed for one test. Beside that, every read and
     write looks through the process's descriptors for a second copy of SQLite."""
@@ -38,6 +62,8 @@ def shun_other_sqlite():
 
 def _preload():
     shun_other_sqlite()
+    runner = import_module("reliq_store.storage.migrations.runner")
+    runner.run = creating_at_once(runner.run)
     app = import_module("reliq_cli.arguments.app")
     app.build = building_once(app.build)
     app.build(import_module("reliq_cli.commands").chapters())
@@ -51,39 +77,52 @@ def _preload():
     gc.freeze()
 
 
-def _serve(requests):
-    """Each request is a socket, on which a child's status is sent. Returns it, in that child."""
-    lines = {}
+def _serve(listener):
+    """Forks for each connection, and sends the child's status on it. Returns it, in that child.
+
+    A child is killed if its connection is closed, and this process ends with its stdin.
+    """
+    lines, watched = {}, select.poll()
     exits, waker = socket.socketpair()
     waker.setblocking(False)
     signal.set_wakeup_fd(waker.fileno())
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    while True:
-        ready, _, _ = select.select([requests, exits], [], [])
-        if exits in ready:
+    for each in (0, listener, exits):
+        watched.register(each, select.POLLIN)
+    while 0 not in (ready := dict(watched.poll())):
+        for pid, line in lines.items():
+            if line.fileno() in ready:
+                os.kill(pid, signal.SIGKILL)
+        if exits.fileno() in ready:
             exits.recv(4096)
             while lines and (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 with lines.pop(ended[0]) as line, suppress(OSError):
+                    watched.unregister(line)
                     line.send(b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
-        if requests in ready:
-            if not (descriptors := socket.recv_fds(requests, 1, 1)[1]):
-                sys.exit()
-            line = socket.socket(fileno=descriptors[0])
+        if listener.fileno() in ready:
+            line, _ = listener.accept()
             if not (pid := os.fork()):
                 signal.set_wakeup_fd(-1)
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                for each in (requests, exits, waker, *lines.values()):
+                for each in (listener, exits, waker, *lines.values()):
                     each.close()
                 return line
             lines[pid] = line
+            watched.register(line, select.POLLHUP)
+    sys.exit()
 
 
 def _become(line):
     """Only the child takes the streams, as reliq looks at which of them its parent has open."""
     with line:
         request, descriptors, *_ = socket.recv_fds(line, MOST_BYTES, 3)
-        line.send(b"%d\n" % os.getpid())
-    sys.argv, env, cwd, umask = pickle.loads(request)
+        try:
+            line.send(b"%d\n" % os.getpid())
+        except BrokenPipeError:  # The caller was killed.
+            os._exit(1)
+    sys.argv, env, cwd, umask, parent = marshal.loads(request)
+    if parent:
+        os.getppid = lambda: parent
     for number, descriptor in enumerate(descriptors):
         os.dup2(descriptor, number)
         os.close(descriptor)

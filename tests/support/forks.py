@@ -4,15 +4,19 @@ Each call is still a process of its own, with its own pipes, variables, folder a
 COLD_STARTS=1, every call starts the installed program instead.
 """
 
+import marshal
 import os
-import pickle
 import select
+import shlex
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from support import fork_server
@@ -25,7 +29,7 @@ class Forks:
     def __init__(self, program):
         self._program = program
         self._starting = threading.Lock()
-        self._server = self._starts_with = None
+        self._server = self._env = self._own_folder = None
 
     def start(self, argv, *, env, cwd, stdin, stdout, stderr, input=None, **others):
         """As `subprocess.Popen`, which it calls for whatever a fork would not do alike.
@@ -34,29 +38,57 @@ class Forks:
         """
         umask = os.umask(0o022)
         os.umask(umask)
-        request = pickle.dumps((list(map(os.fsdecode, argv)), env, os.fspath(cwd), umask))
-        self._starts_with = self._starts_with or _read_at_start(os.environ)
+        request = marshal.dumps(
+            (list(map(os.fsdecode, argv)), _as_text(env), str(cwd), umask, None)
+        )
         is_plain = not others and all(each in (PIPE, DEVNULL) for each in (stdin, stdout, stderr))
         is_plain &= argv[0] == self._program
-        is_alike = "COLD_STARTS" not in env and _read_at_start(env) == self._starts_with
-        if not (is_plain and is_alike and len(request) < fork_server.MOST_BYTES):
+        if not (is_plain and self._is_alike(env) and len(request) < fork_server.MOST_BYTES):
             streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
             return subprocess.Popen(argv, env=env, cwd=cwd, **streams, **others)
-        with self._starting:
-            self._server = self._server or self._start_server(env)
-        return Fork(argv, self._requests, request, (stdin, stdout, stderr), input)
+        return Fork(argv, self._folder() / "socket", request, (stdin, stdout, stderr), input)
 
-    def _start_server(self, env):
-        self._requests, theirs = socket.socketpair()
-        argv = [sys.executable, "-P", fork_server.__file__, str(theirs.fileno())]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), PIPE)
-        with theirs:
-            return subprocess.Popen(argv, env=env, cwd="/", pass_fds=[theirs.fileno()], **pipes)
+    def relays(self, env):
+        """A folder for PATH, with a `reliq` that is `relay.py`. None if `env` needs real starts."""
+        return self._folder() if self._is_alike(env) else None
+
+    def _is_alike(self, env):
+        self._env = self._env or dict(os.environ)
+        return "COLD_STARTS" not in env and _read_at_start(env) == _read_at_start(self._env)
+
+    def _folder(self):
+        with self._starting:
+            if not self._server:
+                self._start_server()
+        return self._own_folder
+
+    def _start_server(self):
+        folder = self._own_folder = Path(tempfile.mkdtemp(prefix="reliq-forks-"))
+        relay = (Path(__file__).with_name("relay.py"), folder / "socket", self._program)
+        words = shlex.join(map(str, (sys.executable, "-IS", *relay)))
+        (folder / "reliq").write_text(f'#!/bin/sh\nexec {words} "$@"\n')
+        (folder / "reliq").chmod(0o755)
+        with socket.create_server(str(folder / "socket"), family=socket.AF_UNIX) as listener:
+            argv = [sys.executable, "-P", fork_server.__file__, str(listener.fileno())]
+            self._server = subprocess.Popen(
+                argv,
+                env=self._env,
+                cwd="/",
+                pass_fds=[listener.fileno()],
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+            )
 
     def close(self):
         if self._server:
-            with self._server, self._requests:
+            with self._server:
                 self._server.kill()
+            shutil.rmtree(self._own_folder)
+
+
+def _as_text(env):
+    return {name: os.fsdecode(value) for name, value in env.items()}
 
 
 def _read_at_start(env):
@@ -66,18 +98,17 @@ def _read_at_start(env):
 class Fork:
     """As much of a `Popen` as the tests use."""
 
-    def __init__(self, argv, requests, request, streams, input):
+    def __init__(self, argv, server, request, streams, input):
         self.args, self.returncode = argv, None
         self._waiting = threading.Lock()
-        ours, line = socket.socketpair()
-        with ExitStack() as stack, ours, line:
+        with ExitStack() as stack, socket.socket(socket.AF_UNIX) as line:
+            line.connect(str(server))
             pairs = [_ends(each, number, stack) for number, each in enumerate(streams)]
             (self.stdin, self.stdout, self.stderr), theirs = zip(*pairs, strict=True)
             if input is not None and len(input) <= select.PIPE_BUF:  # A real start gives it time.
                 _write_and_close(self.stdin, input)
-            socket.send_fds(ours, [request], theirs)
-            socket.send_fds(requests, [b"."], [line.fileno()])
-            self._line = ours.makefile("rb", buffering=0)
+            socket.send_fds(line, [request], theirs)
+            self._line = line.makefile("rb", buffering=0)
         self.pid = int(self._line.readline())
 
     def poll(self):

@@ -14,7 +14,7 @@ _build = building_once(app.build)
 
 
 @pytest.fixture
-def inside(reliq, monkeypatch, capsysbinary):
+def inside(reliq, quick_stores, monkeypatch, capsysbinary):
     """Like `reliq`, and on the same store, but without the cost of starting Python."""
     monkeypatch.setenv("RELIQ_DB", reliq.location)
     monkeypatch.setattr(streams, "quiet", False)

@@ -21,6 +21,8 @@ from stores.make_sample import fill
 from support.contents import contents, exported, imported, no_progress
 from support.rig import check_in
 
+pytestmark = pytest.mark.usefixtures("quick_stores")
+
 SAMPLE = (Path(__file__).parents[2] / "stores" / "format-1.jsonl").read_bytes()
 RECORDS = [json.loads(line) for line in SAMPLE.splitlines()]
 
