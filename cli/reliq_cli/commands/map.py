@@ -174,6 +174,7 @@ def _request(call: MapCall, database: Database, items: Items, settings: Settings
         is_sole=call.name is None,
         needs_output=call.results is not None or destination.of_stdout() == "result",
         assume_same=call.assume_same,
+        redo=call.redo,
     )
     if call.name is None and call.step is None:
         return request
@@ -232,7 +233,7 @@ def _redo(call: MapCall, database: Database, request: MapRequest) -> None:
     total, redone = 0, maps.Redone(0, "")
     label = partial(keys.label_of, key_field=call.key_field) if call.key_field else os.fsdecode
     while redone.last is not None:
-        redone = database.write(maps.redo, request, call.redo, redone.last, label)
+        redone = database.write(maps.redo, request, redone.last, label)
         total += redone.items
     say(f"--redo forgot {plural(total, 'item')}")
 
@@ -254,7 +255,7 @@ def _run(
     env |= enclosing.inside(request.step) if request.step else {}
     commands = ItemCommands(database, request, items.template, env, script, is_verbose=call.verbose)
     with ExitStack() as stack:
-        files = items.reports(database.location, stack)
+        files = items.reports(database.location, stack, remembers=request.name is not None)
         if report and report.value_files and request.name is not None:
             commands.additions = additions.ItemAdditions(database, request, report)
             stack.callback(commands.additions.close)

@@ -209,11 +209,14 @@ class Items:
         except InvalidInput as error:
             raise refusal(line, error) from None
 
-    def reports(self, store: str, stack: ExitStack) -> "reports.Reports | None":
+    def reports(self, store: str, stack: ExitStack, *, remembers: bool) -> "reports.Reports | None":
         call = self._call
         if call.results is None and call.failed is None:
             return None
-        return reports.Reports(call.results, call.failed, self.layout, self.header, store, stack)
+        return reports.Reports(
+            *(call.results, call.failed, self.layout, self.header, store, stack),
+            counts_repeats=remembers and not call.key_field,
+        )
 
 
 def _without_list(argv: list[str]) -> tuple[list[str], list[str] | None]:

@@ -120,15 +120,22 @@ def _of_input(call: OnceCall) -> str:
         raise InvalidInput(
             "--input gives the task its revision", remedy="drop --version and --revision"
         )
+    if call.later:
+        raise InvalidInput(
+            "the files of --input may have changed by the time that a worker runs it",
+            remedy="drop --later, and put reliq run --later before the call",
+        )
     return parse_revision(input_files.as_one(input_files.digests(call.input, locate(call.db))))
 
 
 def _run_here(call: OnceCall, database: Database, version: str) -> int:
     def on_wait(rival: Run) -> None:
+        rivals.append(rival)
         foreground.release()
         _refuse_to_wait_for_caller(database, call.task)
         say(f"task {call.task} is running under {rival.actor}; waiting for it")
 
+    rivals: list[Run] = []
     env: dict[str, str | None] = {**masking.with_names(call.mask)} if call.mask else {}
     if call.env or call.env_file is not None:
         env = of_command(stored_command(call, call.argv), database.location)
@@ -141,12 +148,17 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
         with attempt.Foreground(database, holder, stdins.Stdin(), call.stdout()) as foreground:
             foreground.prepare()
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)
-            if lock_state.is_own:
+            is_stale = lock_state.is_own and rivals and call.input and _of_input(call) != version
+            if is_stale:  # Its success would be recorded for contents that it never saw.
+                database.write(
+                    task_lock.finish_run, lock_state.task, holder.token, "interrupted", None
+                )
+            elif lock_state.is_own:
                 env |= _task_variables(version, database, lock_state.task)
                 spawn = spawning.Spawn(call.argv, env, timeout=call.timeout)
                 tasks.run_task(foreground, database, request, lock_state.task, spawn)
         if lock_state.is_own:
-            return foreground.status
+            return _run_here(call, database, _of_input(call)) if is_stale else foreground.status
     return _skip(call, version, database, lock_state.task)
 
 

@@ -226,6 +226,8 @@ def test_the_error_of_a_job_that_is_silent_on_stderr_is_from_its_log(reliq):
     reliq("schedule", "run", "unit", status=None)
     reliq("worker", "--drain", status=None)
     assert reliq.json("history", "unit", "--runs")[0]["error"] == "exit:1: FAILED a"
+    reliq.shell("reliq map --label items sh -c 'echo FAILED b; exit 1' ::: x 2>&1", status=1)
+    assert reliq.json("history", "items", "--runs")[0]["error"] == "exit:1: FAILED b"
     reliq("retry", "--retries", 0, "--label", "data", "sh", "-c", "echo x; exit 1", status=1)
     assert reliq.json("history", "data", "--runs")[0]["error"] == "exit:1"
 

@@ -173,3 +173,19 @@ def test_it_says_once_if_a_done_row_may_have_been_edited(reliq_on_each):
     said("a,0123", "b,4567")
     assert "1 done row is no longer in the input" in said("a,123", "b,4567")
     assert "no longer" not in said("a,123", "b,4567", "c,8")
+
+
+def test_a_row_whose_file_is_gone_is_still_done(reliq):
+    (reliq.folder / "a").touch()
+    call = ("map", "--each", "csv", "--key-field", "id", "--input", "{path}", "--name", "up")
+    for _ in range(2):
+        done = reliq(*call, "rm", "{path}", input="id,path\n1,a\n")
+    assert "skipped 1 item" in done.err
+
+
+def test_the_failed_file_of_a_named_map_leads_to_the_repeat_that_failed(reliq):
+    reliq.script("item", 'echo $1 >> ran; [ "$(wc -l < ran)" != 2 ]')
+    call = ("map", "--name", "m", "-j", 1, "--failed", "left")
+    reliq(*call, "./item", input="ann\nann\nbo\n", status=1)
+    reliq(*call, "-a", "left", "./item")
+    assert (reliq.folder / "ran").read_text().split() == ["ann", "ann", "bo", "ann"]

@@ -493,13 +493,49 @@ class TestMapsAsSteps:
             )
             assert ran(reliq) == [contents]
 
-    def test_the_undo_of_a_skipped_item_moves_to_a_fresh_runner(self, reliq):
-        text = "reliq map --step m reliq step s --undo 'echo undone >> ran' -- true ::: a; false"
-        for runner, options in (("one", ()), ("two", ("--undo-on-death",))):
+    def test_an_at_most_once_step_holds_when_its_item_changes(self, reliq):
+        item = "reliq step --at-most-once pay -- sh -c 'cat src >> ran' --"
+        for contents, status in (("a", 1), ("b", 4)):
+            write(reliq, src=f"{contents}\n")
+            attempt(
+                reliq, f"reliq map --step m --input {{}} {item} ::: src && false", status=status
+            )
+        assert ran(reliq) == ["a"]
+
+    def test_going_back_to_a_step_of_one_item_repeats_no_other(self, reliq):
+        steps = (f"reliq step {name} -- sh -c 'echo {name} >> ran'" for name in ("pay", "mail"))
+        reliq.script("item", " && ".join(steps).replace("step mail", "step mail-$1"))
+        text = "reliq map --step m -j 1 ./item ::: a b; false"
+        attempt(reliq, text, status=1)
+        assert ran(reliq) == ["pay", "mail"] * 2
+        attempt(reliq, text, "--from-step", "m/mail-b", status=1)
+        assert ran(reliq) == ["mail"]
+
+    def test_other_arguments_are_refused_after_a_later_item_has_failed(self, reliq):
+        text = "reliq map --step m sh -c 'echo $1 >> ran; test $1 = a' {} ::: {} && false"
+        attempt(reliq, text.format("one", "a"), status=1)
+        attempt(reliq, text.format("one", "a b"), status=1)
+        attempt(reliq, text.format("two", "a b"), status=4)
+        assert ran(reliq) == ["a", "b"]
+
+    def test_the_undo_of_a_skipped_item_gets_no_other_variables_than_its_own(self, reliq):
+        step = "reliq step s --undo 'echo undone$TARGET >> ran' -- true"
+        text = f"reliq map --step m env TARGET={{}} {step} ::: a; false"
+        for runner in ("one", "two"):
             (temporary := reliq.folder / runner).mkdir()
-            attempt(reliq, text, *options, status=1, env={"CI": "true", "TMPDIR": str(temporary)})
+            attempt(reliq, text, status=1, env={"CI": "true", "TMPDIR": str(temporary)})
             shutil.rmtree(temporary)
-        assert ran(reliq) == ["undone"]
+        reliq("cancel", "job", "--undo", status=None)
+        assert ran(reliq) == []
+        reliq("cancel", "job", "--undo", "--worker-env", env={"TARGET": "a"})
+        assert ran(reliq) == ["undonea"]
+
+
+def test_a_step_that_is_skipped_says_that_an_inner_input_is_not_compared(reliq):
+    write(reliq, src="1")
+    text = "reliq step all -- reliq step build --input src -- true; false"
+    attempt(reliq, text, status=1)
+    assert "the --input of 'all/build' is not compared" in attempt(reliq, text, status=1).err
 
 
 class TestInputsThatChangeUnderACall:
@@ -528,3 +564,24 @@ class TestInputsThatChangeUnderACall:
         write(reliq, src="a\n")
         assert "may have changed" in reliq(*self.CALL, *self.COPY).err
         assert ran(reliq) == ["a", "b", "a"]
+
+    def test_a_task_stands_for_what_it_found_once_its_rival_had_gone(self, reliq):
+        write(reliq, src="a\n", up="")
+        rival = reliq.start("once", "t", "--", "sh", "-c", "echo; exec sleep 600")
+        rival.stdout.readline()
+        call = ("once", "t", "--input", "src", "--", *self.COPY)
+        waiter = reliq.start(*call)
+        wait_until(lambda: b"waiting" in waiter.stderr.readline())
+        write(reliq, src="b\n")
+        rival.terminate()
+        assert (waiter.wait(), ran(reliq)) == (0, ["b"])
+        assert "already done" in reliq(*call).err
+
+    def test_a_task_for_later_is_given_its_input_by_its_worker(self, reliq):
+        write(reliq, src="a\n", up="")
+        call = ("once", "t", "--input", "src", "--", *self.COPY)
+        assert "reliq run --later" in reliq(*call[:2], "--later", *call[2:], status=2).err
+        reliq("run", "--later", "reliq", *call)
+        write(reliq, src="b\n")
+        reliq("worker", "--drain")
+        assert ("already done" in reliq(*call).err, ran(reliq)) == (True, ["b"])

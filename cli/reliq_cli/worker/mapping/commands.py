@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import count
 
 from reliq_cli.handlers import shell
@@ -58,9 +58,13 @@ class ItemCommands(Commands):
         """Not if a command must know its slot, or be shown as it starts."""
         return not (self._is_verbose or "%" in self._template.places)
 
-    def script_in(self, item_keys: Sequence[str]) -> enclosing.Script | None:
-        """The enclosing one, as the steps of a job with these items see it."""
-        return self._script and self._script.in_item(digest(to_json(item_keys).encode())[:16])
+    def script_in(self, job: Job) -> enclosing.Script | None:
+        """The enclosing one, as the job's steps see it. With other --input they are other steps."""
+        if self._script is None:
+            return None
+        parts = job.keys, [work.inputs for work in job.works]
+        items, inputs = (digest(to_json(part).encode())[:16] for part in parts)
+        return self._script.in_item(f"{items}.{inputs}")
 
     def spawn(self, call: Call) -> Spawn:
         job, slot = self.jobs[call.message.id], self._take_slot(call.message.id)
@@ -73,7 +77,7 @@ class ItemCommands(Commands):
         else:
             spawn = super().spawn(call)
         env = environment.of_callers_attempt(spawn.env, self._database)
-        if script := self.script_in(job.keys):
+        if script := self.script_in(job):
             env = script.in_attempt(call.message.id, call.message.attempts).adopting(env)
         if self.additions:
             env = {**env, **self.additions.variables(call.message.id)}

@@ -11,6 +11,7 @@ from reliq_cli.process import input_files
 from reliq_cli.process.fingerprinting import file_state
 from reliq_cli.worker.mapping.jobs import Job
 from reliq_cli.worker.mapping.template import Template, Word
+from reliq_store.features.calls.maps import ROW
 from reliq_store.model.fingerprints import FileState, Fingerprint, digest
 from reliq_store.model.rows import this_host
 from reliq_store.model.text import to_json
@@ -62,7 +63,7 @@ def examined(
             if path not in own or os.path.exists(path):  # One that is gone is still done.
                 digests = input_files.digests(own, store, may_be_gone=True)
         if job.label:
-            digests = {**(digests or {}), "row": digest(_in_any_order(item))}
+            digests = {**(digests or {}), ROW: digest(_in_any_order(item))}
         return Fingerprint(
             host=host,
             inputs=digests,

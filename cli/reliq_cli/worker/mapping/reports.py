@@ -17,6 +17,14 @@ from reliq_store.model.text import to_json
 from reliq_store.tuples import NamedTuple
 
 DONE, FAILED, CANCELLED = "done", "failed", "cancelled"
+# A key is TEXT#OCCURRENCE. An item comes once more for each earlier one like it that is done, as
+# the next call would take it for that one and skip it.
+_FAILED = """
+    SELECT item, occurrence - lag(occurrence, 1, 0) OVER (PARTITION BY text ORDER BY number) FROM (
+        SELECT number, item, substr(key, 1, instr(key, '#')) AS text,
+               CAST(substr(key, instr(key, '#') + 1) AS INTEGER) AS occurrence
+        FROM rows WHERE status != ?)
+    ORDER BY number"""
 
 
 class Result(NamedTuple):
@@ -36,8 +44,11 @@ class Reports:
         header: list[str],
         store: str,
         stack: ExitStack,
+        *,
+        counts_repeats: bool,  # A later call tells equal items apart by their order.
     ) -> None:
         """A path that can't be written is refused at once."""
+        self._counts_repeats = counts_repeats
         self.paths = [path for path in (results, failed) if path is not None]
         for path in self.paths:
             result_files.check(path, store)
@@ -47,7 +58,7 @@ class Reports:
         self._rows = sqlite3.connect("", check_same_thread=False)
         stack.callback(self._rows.close)
         fields = ", ".join(Result._fields)
-        self._rows.execute(f"CREATE TABLE rows (number INTEGER PRIMARY KEY, item, {fields})")
+        self._rows.execute(f"CREATE TABLE rows (number INTEGER PRIMARY KEY, item, key, {fields})")
 
     def add(self, job: Job, result: Result) -> None:
         """The stdout of a batch goes with its first item."""
@@ -55,12 +66,13 @@ class Reports:
             return
         result = result._replace(error=_as_text(os.fsencode(result.error)))
         rest = result._replace(stdout=b"")
+        keys = job.keys if self._counts_repeats else [f"{number}#1" for number in job.numbers]
         rows = (
-            (number, item, *(result if number == job.numbers[0] else rest))
-            for number, item in zip(job.numbers, job.items, strict=True)
+            (number, item, key, *(result if number == job.numbers[0] else rest))
+            for number, item, key in zip(job.numbers, job.items, keys, strict=True)
         )
         with _naming_tmpdir():
-            self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         if self._layout.has_rows:
             self._columns |= dict.fromkeys(self._fields(job.items[0]))
 
@@ -100,7 +112,7 @@ class Reports:
         return names
 
     def _all(self) -> Iterator[tuple[dict[str, str], Result]]:
-        for _, item, *result in self._rows.execute("SELECT * FROM rows ORDER BY number"):
+        for _, item, _, *result in self._rows.execute("SELECT * FROM rows ORDER BY number"):
             yield self._fields(item), Result(*result)
 
     def _write_csv(self, file: TextIO) -> None:
@@ -120,9 +132,8 @@ class Reports:
             file.write("{" + ",".join(f"{to_json(k)}:{v}" for k, v in members.items()) + "}\n")
 
     def _write_failed(self, file: TextIO) -> None:
-        layout, query = self._layout, "SELECT item FROM rows WHERE status != ? ORDER BY number"
-        rows = self._rows.execute(query, (DONE,))
-        items = (item.decode(errors="surrogateescape") for (item,) in rows)
+        layout, rows = self._layout, self._rows.execute(_FAILED, (DONE,))
+        items = (item.decode(errors="surrogateescape") for item, n in rows for _ in range(n))
         if layout.form in ("csv", "tsv"):
             self._write_table(file, items)
         elif layout.form == "json":

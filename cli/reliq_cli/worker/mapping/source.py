@@ -1,5 +1,6 @@
 """Where the messages of a `map` come from: its jobs, which go into its queue as they arrive."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from reliq_cli.handlers.pool import HandlerPool
@@ -14,7 +15,7 @@ from reliq_cli.worker.plan import Plan
 from reliq_cli.worker.runner import Runner
 from reliq_store.features.calls import batches, maps
 from reliq_store.features.calls.maps import Added, MapRequest
-from reliq_store.features.steps import superseding
+from reliq_store.features.steps import revisits
 from reliq_store.model import limits
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import UnitOfWork
@@ -114,12 +115,13 @@ class MapSource(Source):
         return fates, batches.of(change, [each.id for each in added if each.is_done])
 
     def _supersede_steps(self, change: UnitOfWork, job: Job, fate: Sequence[Added]) -> None:
-        """An item that has changed, or was forgotten, is other work, and so are its steps."""
         step = self._map.step
         if step and step.runs > 1 and any(each.is_new for each in fate):
-            keys = [key for key, each in zip(job.keys, fate, strict=True) if _is_to_run(each)]
-            if script := self._commands.script_in(keys):
-                superseding.of_item(change, step, script.items)
+            to_run = job.part([n for n, each in enumerate(fate) if _is_to_run(each)])
+            if script := self._commands.script_in(to_run):
+                texts = map(os.fsdecode, [job.label] if job.label else to_run.items)
+                is_redone = any(maps.is_redone(self._map, text) for text in texts)
+                revisits.start_item(change, step, script.items, is_redone=is_redone)
 
     def _sort(self, job: Job, added: Sequence[Added], earlier: dict[int, batches.Batch]) -> None:
         """Each item that does not run leaves its batch."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from reliq_cli.output.streams import complain
-from reliq_cli.process import environment, surroundings
+from reliq_cli.process import destination, environment, surroundings
 from reliq_cli.process.spawning import Spawn
 from reliq_cli.worker.mapping import verdict
 from reliq_cli.worker.mapping.jobs import Job
@@ -95,6 +95,8 @@ class Summary:
         if self._failure and outcome != "cancelled":
             failure, job = self._failure
             words = [*self._argv, *map(os.fsdecode, job.items)]
-            run = run._replace(fault=failure.fault, detail=failures.error_in(failure.stderr, words))
+            log = failure.stdout if destination.of_stdout() == "log" else b""
+            error = failures.error_in(failure.stderr, words) or failures.error_in(log, words)
+            run = run._replace(fault=failure.fault, detail=error)
         facts = recording.as_facts(change.actor, self._surroundings, duration, memory)
         return recording.record(change, label, run, facts, is_partial=tally.skipped > 0)

@@ -28,6 +28,8 @@ from reliq_store.queue.replay import replay
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 from reliq_store.tuples import NamedTuple
 
+ROW = "row"  # among the inputs of a row that has a key: the rest of it
+
 
 class MapRequest(NamedTuple):
     holder: Holder
@@ -40,6 +42,7 @@ class MapRequest(NamedTuple):
     work: Fingerprint = Fingerprint()
     assume_same: bool = False
     step: StepRow | None = None  # for --step, whose uid is the name
+    redo: Sequence[str] = ()  # patterns of the items to forget first
 
     @property
     def queue(self) -> str:
@@ -152,10 +155,13 @@ def _register(
     )
 
 
+def is_redone(request: MapRequest, label: str) -> bool:
+    return any(pattern == label or fnmatchcase(label, pattern) for pattern in request.redo)
+
+
 def redo(
     change: UnitOfWork,
     request: MapRequest,
-    patterns: Sequence[str],
     after: str,
     label: Callable[[bytes], str],
 ) -> Redone:
@@ -168,7 +174,7 @@ def redo(
     rows = change.sql.rows(f"{query} ORDER BY name LIMIT {limits.BATCH} FOR UPDATE", bounds)
     ids = next(removal.portions(((row[0], row[2]) for row in rows), removal.BYTES_PER_COMMIT), [])
     texts = {key: label(body) for key, body in change.bodies(ids).items()} if ids else {}
-    chosen = [i for i in ids if any(p == texts[i] or fnmatchcase(texts[i], p) for p in patterns)]
+    chosen = [i for i in ids if is_redone(request, texts[i])]
     removal.remove(change, chosen)
     return Redone(len(chosen), rows[len(ids) - 1][1] if ids else None)
 
@@ -227,7 +233,8 @@ def _go_on(
     added, changed, resumed, stale = {}, {}, [], []
     for message in known:
         name, may_run = str(message.name), callers.may_resume(message, policy)
-        new_input, other_work = _item_changes(before[message.id], work_of[name], request)
+        now = _with_files_that_are_gone(work_of[name], before[message.id])
+        new_input, other_work = _item_changes(before[message.id], now, request)
         if new_input and may_run:
             changed[name] = new_input
             stale.append(message.id)
@@ -236,9 +243,9 @@ def _go_on(
             added[name] = Added(message.id, is_done=True, change=why)
         elif message.state == DONE and not (message.id in cut and may_run):
             added[name] = Added(message.id, is_done=True)
-            if work_of[name].inputs and work_of[name].inputs != before[message.id].inputs:
+            if now.inputs and now.inputs != before[message.id].inputs:
                 # For a later change to show.
-                work = before[message.id]._replace(inputs=work_of[name].inputs)
+                work = before[message.id]._replace(inputs=now.inputs)
                 remembered.save(change, message.id, work)
         else:
             added[name] = Added(message.id, is_withheld=not may_run)
@@ -246,6 +253,13 @@ def _go_on(
     replay(change, resumed, force=True, by_caller=True)
     removal.remove(change, stale)
     return added, changed
+
+
+def _with_files_that_are_gone(now: Fingerprint, before: Fingerprint) -> Fingerprint:
+    """A row with a key has an input besides its files, so their absence would seem a change."""
+    if now.inputs and list(now.inputs) == [ROW]:
+        return now._replace(inputs=(before.inputs or {}) | now.inputs)
+    return now
 
 
 def _item_changes(

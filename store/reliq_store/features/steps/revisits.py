@@ -42,7 +42,8 @@ def reach(
     )
     if is_done and not (new_input or request.has_lost_result or is_repeated):
         return _pass(change, message, step, request, changes)
-    if step.done_at and step.state != "superseded" and not request.any_arguments:
+    is_same_map = step.kind == request.kind == "map"  # whose queue refuses other work
+    if step.done_at and step.state != "superseded" and not (request.any_arguments or is_same_map):
         # Its success was undone or lost, and what followed that must not stand for other work.
         new_input = new_input or changes.among(*OTHER_WORK)
     _check_restart(step, request, new_input)
@@ -64,6 +65,19 @@ def reach(
     is_new = is_gone or is_stale
     step = _restart(change, message, step, request, is_new_work=is_new, is_other_work=is_stale)
     return Reached(step, remark=why and f"step {quoted(step.name)} runs again, as {why}")
+
+
+def start_item(change: UnitOfWork, map_step: StepRow, items: str, *, is_redone: bool) -> None:
+    """Its steps for other input no longer stand. `items` is as in the `Place` of its steps now."""
+    earlier = superseding.of_item(change, map_step, items.rpartition(".")[0])
+    stale = [step for step in earlier if is_redone or not step.label.startswith(f"{items} ")]
+    for step in stale:
+        if step.at_most_once and step.runs and not is_redone:
+            cause = (
+                f"step {quoted(step.name)} is at-most-once and has run, but its item has changed"
+            )
+            raise Conflict(cause, remedy=f"find out how far it got; {starting_from(step)}")
+    superseding.these(change, stale)
 
 
 def _why_again(step: StepRow, request: StepRequest) -> str | None:
@@ -117,15 +131,24 @@ def _pass(
     query = f"SELECT stdout, additions FROM reliq_steps {_ROW}"
     [(stdout, added)] = change.sql.rows(query, step[:2])
     mended = changes.among("script")
-    remark = mended and f"{mended}, and {starting_from(step)}"
+    remark = f"{mended}, and {starting_from(step)}" if mended else _unchecked(change, step)
     return Reached(step, stdout or b"", remark, None, added and additions.from_json(added))
+
+
+def _unchecked(change: UnitOfWork, step: StepRow) -> str | None:
+    """A step that is passed does not come to the `--input` of those inside it."""
+    if step.work.inputs:
+        return None
+    has_inputs = "message_id = ? AND parent = ? AND occurrence > 0 AND fingerprint LIKE ? LIMIT 1"
+    for inner in step_rows.select(change, has_inputs, *step[:2], '%"inputs":{"%'):
+        return f"the --input of {quoted(inner.name)} is not compared unless this step has it too"
+    return None
 
 
 def _move_inner_undos(
     change: UnitOfWork, message: MessageRow, step: StepRow, request: StepRequest
 ) -> None:
-    inner = "message_id = ? AND parent = ? AND occurrence > 0 LIMIT 1"
-    if request.work.host and step_rows.select(change, inner, *step[:2]):
+    if request.work.host and change.sql.spans_hosts:
         undo_commands.move_inside(change, message, step)
 
 

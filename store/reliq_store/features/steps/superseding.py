@@ -32,13 +32,16 @@ def inside(change: UnitOfWork, step: StepRow) -> None:
     _supersede(change, step.message_id, standing)
 
 
-def of_item(change: UnitOfWork, map_step: StepRow, items: str) -> None:
-    """The steps of a map's item. `items` is as in their `Place`, and starts their labels."""
+def of_item(view: Snapshot, map_step: StepRow, item: str) -> list[StepRow]:
+    """The standing steps of a map's item, whatever its input. Their labels start `ITEM.INPUT `."""
     own = f"{_STANDING} AND parent = ? AND label > ? AND label < ? AND occurrence > 0"
-    steps = step_rows.select(change, own, *map_step[:2], f"{items} ", f"{items}!")
+    return step_rows.select(view, own, *map_step[:2], f"{item}.", f"{item}/")
+
+
+def these(change: UnitOfWork, steps: Iterable[StepRow]) -> None:
     for step in steps:
         inside(change, step)
-    _supersede(change, map_step.message_id, steps)
+        _supersede(change, step.message_id, [step])
 
 
 def after(change: UnitOfWork, message: MessageRow, step: StepRow, *, and_inside: bool) -> int:

@@ -1,7 +1,5 @@
 """The undo that is stored with a step, through the step's skips and later runs."""
 
-import os
-
 from reliq_store.features.steps import step_rows, superseding
 from reliq_store.features.steps.model import StepRow
 from reliq_store.features.variables import needs
@@ -28,18 +26,15 @@ def move(change: UnitOfWork, message: MessageRow, step: StepRow, here: StoredCom
 
 
 def move_inside(change: UnitOfWork, message: MessageRow, step: StepRow) -> None:
-    """No call reaches the steps inside one that is passed. Theirs get the script's variables."""
-    script = message.stored_command()
+    """No call reaches the steps inside one that is passed, so only their host can be made this.
+
+    With other variables than its step's, an undo could hit something else. If those are not here,
+    it fails and names `--worker-env`.
+    """
     for inner in superseding.descendants(change, step):
-        if inner.undo and _is_stranded(undo := StoredCommand.from_json(inner.undo)):
-            undo = undo._replace(host=this_host(), variables=script.variables if script else None)
-            _save(change, inner, stored(change, message, inner, undo))
-
-
-def _is_stranded(undo: StoredCommand) -> bool:
-    """A fresh CI runner has lost the saved variables, even if it has the same name."""
-    has_lost_variables = undo.variables is not None and not os.path.exists(undo.variables)
-    return has_lost_variables or undo.host not in (None, this_host())
+        undo = StoredCommand.from_json(inner.undo) if inner.undo else None
+        if undo and undo.host not in (None, this_host()):
+            _save(change, inner, stored(change, message, inner, undo._replace(host=this_host())))
 
 
 def _save(change: UnitOfWork, step: StepRow, undo: str) -> None:
