@@ -27,6 +27,7 @@ class _Change(NamedTuple):
     heading: str
     is_new: bool
     options: dict[str, tuple[Any, Any]]  # as written, before and after; None if unset
+    variables: tuple[Any, Any] = (None, None)  # a schedule's, whose secrets are hidden all over
 
 
 class ApplyCall(Call):
@@ -117,9 +118,9 @@ def _as_written(difference: Difference, usual_folder: str | None) -> _Change:
 
 
 def _hidden(change: _Change) -> _Change:
+    pairs = {"env": change.variables} | change.options
     before, after = (
-        placeholders.hidden({key: pair[side] for key, pair in change.options.items()})
-        for side in (0, 1)
+        placeholders.hidden({key: pair[side] for key, pair in pairs.items()}) for side in (0, 1)
     )
     return change._replace(options={key: (before[key], after[key]) for key in change.options})
 

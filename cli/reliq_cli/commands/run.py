@@ -27,7 +27,7 @@ from reliq_store.model.states import CANCELLED, DEAD, DONE, LOCK_FAULTS, WAITING
 from reliq_store.queue.drafts import Draft, Envelope, make_draft
 from reliq_store.queue.holders import Holder
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import UnitOfWork
+from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 with lazy.imports():
     from reliq_cli.ci import report as reporting
@@ -233,6 +233,8 @@ def _left_for_later(
         why = f"stored as message {started.id}, and not run now: {_why(database, started.id)}"
         if (message := database.read(lambda view: view.message(started.id))).state == DEAD:
             complain(why)
+            if database.read(Snapshot.policy, message).notify:
+                telling.send_untried(database)
             return LOCK_FAULTS.get(message.fault, 1)
     if call.strict:
         raise Unavailable(why)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from reliq_store.admin.batching import in_batches
 from reliq_store.features.calls import callers
+from reliq_store.features.locks import messages as locking
 from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.selectors import Batch, Selector
 from reliq_store.model.states import IN_TRANSACTION, READY, RUNNING
@@ -162,3 +163,4 @@ def _change_queue(change: UnitOfWork, messages: list[MessageRow], to: str) -> No
         query = "UPDATE reliq_messages SET queue = ?, expires_at = ? WHERE id = ANY(?)"
         change.sql.run(query, (to, expires_at, ids))
         change.log_messages("move", to, ids, state, from_queue=queue)
+    locking.review_later(change, [message.id for message in messages if message.has_lock])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reliq_store.admin.retention import forget_old_records
-from reliq_store.features.locks import order
+from reliq_store.features.locks import order, tickets
 from reliq_store.features.waits import waits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow
@@ -70,6 +70,10 @@ def _sort_out(view: Snapshot, messages: list[MessageRow], selector: Selector) ->
             batch.skipped.append((message.id, "it is dead; --state dead deletes it"))
         elif message.id in needed:
             batch.skipped.append((message.id, "an unfinished or dead message needs it"))
+        elif message.has_lock and tickets.select(view, "work_id = ?", message.id):
+            batch.skipped.append(
+                (message.id, "it keeps its lock until its undos or its command end")
+            )
         elif (script := _script_of(view, message)) and script not in batch.changed:
             batch.skipped.append((message.id, f"it is part of a step of message {script}"))
         else:

@@ -28,7 +28,7 @@ with lazy.imports():
     from reliq_store.features.locks import line, order
     from reliq_store.features.locks import messages as locking
     from reliq_store.features.outbox import outbox
-    from reliq_store.features.schedules import pings, schedule_runs
+    from reliq_store.features.schedules import pings, schedule_rows, schedule_runs
     from reliq_store.features.steps import replaying, step_rows, undos
     from reliq_store.features.tasks import lock as task_lock
     from reliq_store.features.transactions import commit, rollback, tx_rows
@@ -127,16 +127,16 @@ def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
     dead = [(m, change.policy(m)) for m in finished if m.state == DEAD]
     if undone := [m for m, policy in dead if policy.undo_on_death]:
         undos.undo(change, undone)
-    if untold := [m for m, policy in dead if policy.notify and not _is_told_otherwise(m)]:
+    if untold := [m for m, policy in dead if policy.notify and not _is_told_otherwise(change, m)]:
         digests.note_deaths(change, untold)
     if LOCKS_IN_USE in change.sql.meta:  # Last, as undos keep a lock.
         locking.review_later(change, [m.undo_of or m.id for m in finished if m.has_lock])
 
 
-def _is_told_otherwise(dead: MessageRow) -> bool:
+def _is_told_otherwise(view: Snapshot, dead: MessageRow) -> bool:
     """By its schedule or its caller. And a notice that can't be sent must cause no more."""
     return (
-        bool(dead.schedule and not dead.is_reply)
+        bool(dead.schedule and not dead.is_reply and schedule_rows.exists(view, dead.schedule))
         or dead.route == CALLER_ROUTE
         or dead.queue == NOTICES
     )

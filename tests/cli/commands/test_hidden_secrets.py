@@ -99,3 +99,13 @@ def test_what_holds_no_secret_is_shown_as_it_is(line):
 )
 def test_only_the_secret_of_a_line_is_hidden(line, shown):
     assert Hiding(knows_values=False).line(line) == shown
+
+
+def test_a_difference_hides_the_value_of_a_variable_that_has_not_changed(inside, tmp_path):
+    secret = "opensesame"
+    inside(
+        "schedule", "set", "s", "@daily", f"--env=API_TOKEN={secret}", "--", "push", secret, "v1"
+    )
+    (tmp_path / "new.toml").write_text(inside("config").out.replace('"v1"', '"v2"'))
+    shown = inside("apply", "new.toml").out
+    assert ("v2" in shown, secret in shown) == (True, False)

@@ -258,3 +258,25 @@ def test_a_name_that_is_skipped_names_the_work_that_has_had_its_lock_since(reliq
     assert "('v2') has started under lock 'prod' since; --fresh runs 'v1' again" in call("v1")
     call("v1", "--fresh")
     assert (reliq_on_each.folder / "live").read_text() == "v1\n"
+
+
+def test_a_waiter_that_is_moved_away_holds_up_none_of_its_old_queue(reliq_on_each):
+    reliq = reliq_on_each
+    holder = reliq.start("lock", "db", "--", "sh", "-c", "echo; exec sleep 600")
+    holder.stdout.readline()
+    for _ in range(2):
+        reliq("run", "-q", "a", "--lock", "db", "true")
+    holder.terminate()
+    holder.wait()
+    reliq.store.pause("parked")
+    reliq("move", 1, "--to", "parked")
+    reliq("worker", "--drain")
+    assert [message.state for message in reliq.store.list()] == ["ready", "done"]
+
+
+def test_a_script_is_not_pruned_while_its_undos_have_its_lock(reliq):
+    script = ("sh", "-c", "reliq step a --undo true -- false")
+    reliq("run", "--retries", 0, "--lock", "db", "--undo-on-death", *script, status=1)
+    assert "keeps its lock" in reliq("prune", "--state", "dead", 1, status=4).err
+    reliq("worker", "--drain")
+    reliq("prune", "--state", "dead", 1)

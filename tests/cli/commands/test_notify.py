@@ -286,3 +286,10 @@ def test_a_variable_that_a_jobs_own_line_sets_is_masked(reliq, hook):
 def test_a_test_without_urls_names_a_queue_that_has_one(reliq):
     reliq("schedule", "set", "nightly", "every 1h", "--notify", "env:UNSET_HOOK", "--", "true")
     assert "notify test -q schedule/nightly" in reliq("notify", "test", status=3).err
+
+
+def test_a_run_that_never_gets_its_lock_sends_its_notice(reliq, hook):
+    hook.start()
+    reliq.start("lock", "db", "--", "sh", "-c", "echo; exec sleep 600").stdout.readline()
+    reliq("run", "--lock", "db", "--lock-wait", 0, "--notify", hook.notify, "true", status=75)
+    assert ["lock:timeout" in notice["title"] for notice in posted(hook)] == [True]

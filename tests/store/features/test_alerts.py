@@ -238,3 +238,13 @@ def test_a_digest_of_binary_output_can_be_imported(told, tmp_path):
     imported(str(tmp_path / "copy.db"), exported(told.database))
     with Store.open(tmp_path / "copy.db") as copy:
         assert copy.count("q", state="dead") == 2
+
+
+def test_a_run_whose_schedule_has_gone_is_told_of_by_its_queue(told):
+    told.store.set_schedule("job", "@hourly", tz="UTC", queue="q", notify=OTHER)
+    assert OTHER in told.database.read(checks.urls_in_use)
+    start(told, HOUR)
+    (claim,) = told.claim(1, queues=["q"])
+    told.store.remove_schedule("job")
+    told.fail(claim)
+    assert titles(told) == ["Message 1 died in q: exit:1"]

@@ -24,6 +24,7 @@ class ScheduleDifference(NamedTuple):
     name: str
     is_new: bool
     options: dict[str, tuple[Any, Any]]  # as written, before and after; None if unset
+    variables: tuple[Any, Any]  # likewise, changed or not: their values may be in other options
 
 
 def heading(name: str) -> str:
@@ -94,7 +95,8 @@ def plan(view: Snapshot, wanted: list[ScheduleChange]) -> list[ScheduleDifferenc
         before, after = as_table(stored) if stored else {}, as_table(result)
         pairs = {key: (before.get(key), after.get(key)) for key in before | after}
         if changed := {key: (old, new) for key, (old, new) in pairs.items() if old != new}:
-            differences.append(ScheduleDifference(change.name, stored is None, changed))
+            variables = pairs.get("env", (None, None))
+            differences.append(ScheduleDifference(change.name, stored is None, changed, variables))
     return differences
 
 

@@ -29,7 +29,10 @@ def check(view: Snapshot, reliq: str) -> Iterator[Finding]:
 
 def urls_in_use(view: Snapshot) -> set[str]:
     names = [DEFAULTS, *(queue.name for queue in view.all_queues())]
-    return {url for name in names for url in view.queue_policy(name).notify}
+    policies = [view.queue_policy(name) for name in names]
+    to_queues = "SELECT queue, options FROM reliq_schedules WHERE queue IS NOT NULL"
+    policies += [view.queue_policy(*each) for each in view.sql.rows(to_queues)]
+    return {url for policy in policies for url in policy.notify}
 
 
 def variables_of(urls: set[str]) -> list[str]:

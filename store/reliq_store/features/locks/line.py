@@ -62,6 +62,13 @@ def ask_again(change: UnitOfWork, ticket: Ticket) -> Ticket:
     return _refuse_deadlock(change, ticket) if was_away else ticket
 
 
+def change_lane(change: UnitOfWork, ticket: Ticket, lane: str) -> None:
+    if lane != ticket.lane:
+        query = "UPDATE reliq_locks SET lane = ? WHERE name = ? AND place = ?"
+        change.sql.run(query, (lane, ticket.name, ticket.place))
+        _advance(change, ticket.name)
+
+
 def leave(change: UnitOfWork, leaving: list[Ticket]) -> None:
     for ticket in leaving:
         query = "DELETE FROM reliq_locks WHERE name = ? AND place = ?"

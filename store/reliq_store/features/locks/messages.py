@@ -59,8 +59,12 @@ def _ticket_for(view: Snapshot, message: MessageRow, holder: int | None, *, stay
         holder=holder if has_caller else None,
         message_id=message.id,
         work_id=message.undo_of or message.id,
-        lane=None if stays else f"{message.route} {message.queue}",
+        lane=None if stays else _lane_of(message),
     )
+
+
+def _lane_of(message: MessageRow) -> str:
+    return f"{message.route} {message.queue}"
 
 
 def _take_over(change: UnitOfWork, ticket: Ticket, wanted: Ticket) -> Ticket:
@@ -96,6 +100,10 @@ def _review(change: UnitOfWork, ids: list[int]) -> None:
         own = "message_id = ANY(?) OR work_id = ANY(?) ORDER BY name, place"
         found = tickets.select(change, own, batch, batch)
         line.leave(change, [ticket for ticket in found if not _is_needed(change, ticket)])
+        # One that has moved must no longer stand for the others of its old queue.
+        for ticket in tickets.select(change, own, batch, batch):
+            if ticket.lane and not ticket.is_held:
+                line.change_lane(change, ticket, _lane_of(change.message(ticket.message_id or 0)))
 
 
 def _is_needed(change: UnitOfWork, ticket: Ticket) -> bool:

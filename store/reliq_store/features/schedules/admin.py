@@ -291,6 +291,10 @@ def _hand_over_finished(change: UnitOfWork, before: ScheduleRow, after: Schedule
                 *(before.queue, before.name),
             ),
         )
+    moved = f"{schedule_rows.OPEN_RUNS} AND schedule = ? AND finished_at IS NOT NULL"
+    change.sql.run(
+        f"UPDATE reliq_messages SET schedule = ? WHERE {moved}", (after.name, before.name)
+    )
 
 
 def remove(change: UnitOfWork, pattern: str) -> list[str]:

@@ -13,7 +13,7 @@ from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import SCHEDULED_AT, MessageRow
-from reliq_store.model.states import HELD, QUEUED
+from reliq_store.model.states import HELD, QUEUED, WAITS_FOR_LOCK
 from reliq_store.model.text import plural, to_json
 from reliq_store.model.times import SECOND, roughly
 from reliq_store.policy.cron import is_known_zone
@@ -82,7 +82,11 @@ def _lock_unfinished(change: UnitOfWork, schedule: ScheduleRow) -> list[MessageR
 def _alert_if_late(change: UnitOfWork, schedule: ScheduleRow, runs: list[MessageRow]) -> None:
     if not schedule_rows.awaits_lateness(change, schedule):
         return
-    waiting = [(r.due_at, schedule_rows.tick_of(r), r) for r in runs if not r.attempts]
+    waiting = [
+        (r.queued_at if r.reason == WAITS_FOR_LOCK else r.due_at, schedule_rows.tick_of(r), r)
+        for r in runs
+        if not r.attempts
+    ]
     for since, tick, run in [*waiting, (fires_at(schedule), schedule.next_tick_at, None)]:
         if since and tick and schedule_rows.is_late(schedule, since, change.now):
             what = f"is late: a run that was due {roughly((change.now - since) / SECOND)} ago"
@@ -235,6 +239,9 @@ def enqueue_run(
         queues.refuse_if_callers(change, definition.queue)
     scheduled_at = recurrence_of(schedule).format_tick(tick)
     _, options = definition.split_options()
+    if in_turn and definition.command and change.queue_policy(schedule.queue).undo_on_death:
+        # Or a dead run's undos could come after the next run, and undo its work.
+        options.setdefault("lock", schedule.queue)
     envelope = Envelope(
         schedule.queue,
         headers=to_json({"reliq-schedule": schedule.name, SCHEDULED_AT: scheduled_at}),

@@ -9,6 +9,7 @@ from reliq_store.features.schedules.model import Definition, ScheduleRow
 from reliq_store.model.dates import parse_time
 from reliq_store.model.errors import NotFound
 from reliq_store.model.rows import SCHEDULED_AT, MessageRow
+from reliq_store.model.states import WAITS_FOR_LOCK
 from reliq_store.model.text import quoted
 from reliq_store.model.times import END_OF_TIME, SECOND, micros
 from reliq_store.policy.cron import is_known_zone
@@ -20,7 +21,8 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 OPEN_RUNS = "schedule IS NOT NULL AND is_reply = 0 AND state <> 'done' AND state <> 'cancelled'"
 UNFINISHED_RUNS = f"{OPEN_RUNS} AND finished_at IS NULL"
 # Of some runs: since when one has waited for its first attempt, and when the oldest was queued.
-OLDEST_TIMES = "min(CASE WHEN attempts = 0 THEN due_at END), min(queued_at)"
+OLDEST_TIMES = f"""min(CASE WHEN attempts > 0 THEN NULL WHEN reason = '{WAITS_FOR_LOCK}'
+                            THEN queued_at ELSE due_at END), min(queued_at)"""
 
 _PROGRESS = [field.name for field in fields(ScheduleRow)[2:]]
 _SELECT = f"SELECT name, {', '.join([*Definition._fields, *_PROGRESS])} FROM reliq_schedules WHERE "

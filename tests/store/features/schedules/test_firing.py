@@ -5,15 +5,22 @@ import json
 import pytest
 
 from reliq_store import Conflict, InvalidInput, NotFound
+from reliq_store.admin import moving
 from reliq_store.admin.retention import apply_retention
 from reliq_store.features.calls import maps
+from reliq_store.features.locks import calls as lock_calls
 from reliq_store.features.schedules import admin, pings, reports
+from reliq_store.features.schedules import admin as schedule_admin
+from reliq_store.features.steps import checkpoints
+from reliq_store.features.steps.checkpoints import Place, StepRequest
 from reliq_store.features.workers import punctual
 from reliq_store.features.workers.punctual import Duties
 from reliq_store.model import outcomes
+from reliq_store.model.selectors import Selector
 from reliq_store.model.times import END_OF_TIME, SECOND
 from reliq_store.policy.recurrence import spread_delay
-from support.rig import holder_of, run_schedule
+from reliq_store.queue.receipts import parse_receipt
+from support.rig import COMMAND, holder_of, run_schedule
 
 HOUR = 3600
 
@@ -464,3 +471,31 @@ def test_a_job_that_is_replaced_each_time_is_late_until_a_run_ends(rig):
     for _ in range(3):
         fire(rig, 240)
     assert (state(rig), alerts(rig)) == ("ok", [])
+
+
+def test_no_run_starts_before_the_undos_of_the_last_have_ended(rig):
+    hourly(rig, undo_on_death=True)
+    (first,) = fire(rig, HOUR)
+    place = Place(parse_receipt(first.message.receipt))
+    checkpoints.start(rig.database, StepRequest(place, "make", undo=COMMAND))
+    rig.fail(first)
+    assert fire(rig, HOUR) == []
+    (undo,) = rig.claim(1, queues=["default"])
+    rig.succeed(undo)
+    assert [claim.message.schedule for claim in fire(rig)] == ["job"]
+
+
+def test_a_run_that_waits_for_its_lock_is_late(rig):
+    holder = holder_of(rig.database, lease=100 * HOUR)
+    rig.database.write(lock_calls.take, holder, lock_calls.ticket_for(holder, "db", 1, "job"))
+    hourly(rig, lock="db", alert_to="ops")
+    assert fire(rig, HOUR) == fire(rig, 600) == []
+    assert (state(rig), alerts(rig)) == ("late", ["late"])
+
+
+def test_a_run_that_was_moved_follows_a_rename(rig):
+    hourly(rig)
+    dead = rig.fail(*fire(rig, HOUR))
+    list(moving.move_selected(rig.database, Selector([dead.id]), "parked"))
+    rig.database.write(schedule_admin.rename, "job", "new")
+    assert rig.message(dead.id).schedule == "new"
