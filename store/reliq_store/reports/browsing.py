@@ -14,7 +14,7 @@ from reliq_store.reports import errors, selection, steps
 from reliq_store.reports.listing import Listed
 from reliq_store.storage.database import Database
 from reliq_store.storage.unit_of_work import Snapshot, batches
-from reliq_store.tuples import NamedTuple
+from reliq_store.tuples import NamedTuple, many
 
 _IDS_AT_ONCE = 50_000  # No statement looks at more, however few of them match.
 _SHOWN_BODY_BYTES = 4096
@@ -106,7 +106,7 @@ def _select(view: Snapshot, selector: Selector, where: str, values: list[object]
         parameters.append(selector.grep.encode(errors="surrogateescape"))
     query = f"""SELECT {", ".join(Match._fields[:-1])}, NULL FROM reliq_messages
                 WHERE {where} AND {condition} ORDER BY id DESC LIMIT {limits.BATCH}"""
-    return list(map(Match._make, view.sql.rows(query, [*values, *parameters])))
+    return many(Match, view.sql.rows(query, [*values, *parameters]))
 
 
 def _passing(view: Snapshot, selector: Selector, found: list[Match]) -> list[Match]:
@@ -120,7 +120,7 @@ def _passing(view: Snapshot, selector: Selector, found: list[Match]) -> list[Mat
         return found
     wanted = (selector.error, masked(selector.error))
     error_of = errors.of_messages(view, [match.id for match in found])
-    return [Match._make((*m[:-1], error_of[m.id])) for m in found if error_of[m.id] in wanted]
+    return many(Match, [(*m[:-1], error) for m in found if (error := error_of[m.id]) in wanted])
 
 
 def errors_of(view: Snapshot, matches: list[Match]) -> dict[int, str]:

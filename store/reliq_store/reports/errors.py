@@ -29,8 +29,8 @@ class ErrorCount(NamedTuple):
 
 def of_messages(view: Snapshot, ids: list[int]) -> dict[int, str]:
     """By id. For a death with no attempt, it is the reason."""
-    tails = [(n, why.encode() if why else tail) for n, tail, why in view.sql.rows(_TAILS, (ids,))]
-    return {message_id: _error_in(tail or b"") for message_id, tail in tails}
+    rows = view.sql.rows(_TAILS, (ids,))
+    return {n: _error_in(why.encode() if why else tail or b"") for n, tail, why in rows}
 
 
 def _error_in(tail: bytes) -> str:
