@@ -215,7 +215,7 @@ class Items:
             return None
         return reports.Reports(
             *(call.results, call.failed, self.layout, self.header, store, stack),
-            counts_repeats=remembers and not call.key_field,
+            counts_repeats=remembers and call.failed is not None,
         )
 
 

@@ -120,12 +120,19 @@ def _of_input(call: OnceCall) -> str:
         raise InvalidInput(
             "--input gives the task its revision", remedy="drop --version and --revision"
         )
-    if call.later:
+    if call.later or call.in_background:
         raise InvalidInput(
             "the files of --input may have changed by the time that a worker runs it",
-            remedy="drop --later, and put reliq run --later before the call",
+            remedy="put reliq run --later before the call, in place of --later or --async",
         )
     return parse_revision(input_files.as_one(input_files.digests(call.input, locate(call.db))))
+
+
+def _has_other_input(call: OnceCall, version: str) -> bool:
+    try:
+        return bool(call.input) and _of_input(call) != version
+    except InvalidInput:
+        return True
 
 
 def _run_here(call: OnceCall, database: Database, version: str) -> int:
@@ -148,7 +155,7 @@ def _run_here(call: OnceCall, database: Database, version: str) -> int:
         with attempt.Foreground(database, holder, stdins.Stdin(), call.stdout()) as foreground:
             foreground.prepare()
             lock_state = task_lock.acquire(database, request, call.wait, on_wait)
-            is_stale = lock_state.is_own and rivals and call.input and _of_input(call) != version
+            is_stale = lock_state.is_own and rivals and _has_other_input(call, version)
             if is_stale:  # Its success would be recorded for contents that it never saw.
                 database.write(
                     task_lock.finish_run, lock_state.task, holder.token, "interrupted", None

@@ -93,6 +93,9 @@ def new_token() -> int:
     return int.from_bytes(os.urandom(8)) >> 1
 
 
+TURN_LOCK_PREFIX = (
+    "schedule/"  # of the lock that keeps a schedule's run behind the last one's undos
+)
 UNKEPT_INPUT = "unkept"  # as the stdin of a stored command: it had some, which could not be saved
 
 

@@ -280,3 +280,12 @@ def test_a_script_is_not_pruned_while_its_undos_have_its_lock(reliq):
     assert "keeps its lock" in reliq("prune", "--state", "dead", 1, status=4).err
     reliq("worker", "--drain")
     reliq("prune", "--state", "dead", 1)
+
+
+def test_the_undos_of_a_scheduled_script_take_the_lock_that_its_steps_had(reliq):
+    undo = "RELIQ_HELD_LOCKS= reliq lock --wait 0 db -- true || echo held > log"
+    script = ("reliq", "lock", "db", "--", "reliq", "step", "a", "--undo", undo, "--", "false")
+    reliq("schedule", "set", "job", "@yearly", "--undo-on-death", "--", *script)
+    reliq("schedule", "run", "job")
+    reliq("worker", "--drain")
+    assert (logged(reliq), reliq.store.status().locks) == (["held"], [])

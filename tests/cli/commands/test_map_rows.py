@@ -189,3 +189,10 @@ def test_the_failed_file_of_a_named_map_leads_to_the_repeat_that_failed(reliq):
     reliq(*call, "./item", input="ann\nann\nbo\n", status=1)
     reliq(*call, "-a", "left", "./item")
     assert (reliq.folder / "ran").read_text().split() == ["ann", "ann", "bo", "ann"]
+
+
+def test_the_failed_file_has_the_earlier_rows_of_a_repeated_key(reliq):
+    call = ("map", "--each", "csv", "--key-field", "id", "--name", "m", "--failed", "left")
+    for _ in range(2):
+        reliq(*call, "test", "{v}", "=", "a", input="id,v\n1,a\n2,a\n1,b\n", status=1)
+        assert (reliq.folder / "left").read_text().split() == ['"id","v"', '"1","a"', '"1","b"']

@@ -501,6 +501,22 @@ class TestMapsAsSteps:
                 reliq, f"reliq map --step m --input {{}} {item} ::: src && false", status=status
             )
         assert ran(reliq) == ["a"]
+        attempt(reliq, f"reliq map --step m --input {{}} --redo src {item} ::: src")
+        assert ran(reliq) == ["b"]
+
+    def test_an_item_that_has_moved_its_file_goes_on_from_its_steps(self, reliq):
+        write(reliq, src="a")
+        reliq.script(
+            "item", "reliq step --at-most-once pay -- sh -c 'echo pay >> ran; rm src'; false"
+        )
+        for _ in range(2):
+            attempt(reliq, "reliq map --step m --input {} ./item ::: src", status=1)
+        assert ran(reliq) == ["pay"]
+
+    def test_a_batch_has_no_at_most_once_step(self, reliq):
+        text = "reliq map --step m -n 2 reliq step --at-most-once pay -- touch ::: a b"
+        assert "could start twice" in attempt(reliq, text, status=1).err
+        assert not (reliq.folder / "a").exists()
 
     def test_going_back_to_a_step_of_one_item_repeats_no_other(self, reliq):
         steps = (f"reliq step {name} -- sh -c 'echo {name} >> ran'" for name in ("pay", "mail"))

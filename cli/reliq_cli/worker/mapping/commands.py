@@ -16,6 +16,7 @@ from reliq_cli.worker.mapping.jobs import Job
 from reliq_cli.worker.mapping.template import Template
 from reliq_store import lazy
 from reliq_store.features.calls.maps import MapRequest
+from reliq_store.features.steps.requests import IN_BATCH
 from reliq_store.model import limits
 from reliq_store.model.fingerprints import Fingerprint, digest
 from reliq_store.model.outcomes import Outcome
@@ -51,6 +52,7 @@ class ItemCommands(Commands):
         self.jobs: dict[int, Job] = {}
         self.exits: dict[int, Exit] = {}
         self.works: dict[int, Fingerprint] = {}
+        self.scopes: dict[str, str] = {}  # by key, for items that go on from earlier steps
         self.additions: additions.ItemAdditions | None = None
 
     @property
@@ -64,7 +66,9 @@ class ItemCommands(Commands):
             return None
         parts = job.keys, [work.inputs for work in job.works]
         items, inputs = (digest(to_json(part).encode())[:16] for part in parts)
-        return self._script.in_item(f"{items}.{inputs}")
+        mark = IN_BATCH * (self._is_named and len(job.keys) > 1)
+        script = self._script.in_item(f"{items}.{inputs}{mark}")
+        return script._replace(items=self.scopes.get(job.keys[0], script.items))
 
     def spawn(self, call: Call) -> Spawn:
         job, slot = self.jobs[call.message.id], self._take_slot(call.message.id)

@@ -17,14 +17,13 @@ from reliq_store.model.text import to_json
 from reliq_store.tuples import NamedTuple
 
 DONE, FAILED, CANCELLED = "done", "failed", "cancelled"
-# A key is TEXT#OCCURRENCE. An item comes once more for each earlier one like it that is done, as
-# the next call would take it for that one and skip it.
+# With each, the earlier ones like it, or the next call would take it for one of those and skip it.
 _FAILED = """
-    SELECT item, occurrence - lag(occurrence, 1, 0) OVER (PARTITION BY text ORDER BY number) FROM (
-        SELECT number, item, substr(key, 1, instr(key, '#')) AS text,
-               CAST(substr(key, instr(key, '#') + 1) AS INTEGER) AS occurrence
-        FROM rows WHERE status != ?)
-    ORDER BY number"""
+    SELECT item FROM (
+        SELECT number, item,
+               max(status != ?) OVER (PARTITION BY likeness ORDER BY number DESC) AS is_needed
+        FROM rows)
+    WHERE is_needed ORDER BY number"""
 
 
 class Result(NamedTuple):
@@ -58,15 +57,17 @@ class Reports:
         self._rows = sqlite3.connect("", check_same_thread=False)
         stack.callback(self._rows.close)
         fields = ", ".join(Result._fields)
-        self._rows.execute(f"CREATE TABLE rows (number INTEGER PRIMARY KEY, item, key, {fields})")
+        self._rows.execute(
+            f"CREATE TABLE rows (number INTEGER PRIMARY KEY, item, likeness, {fields})"
+        )
 
     def add(self, job: Job, result: Result) -> None:
         """The stdout of a batch goes with its first item."""
-        if result.status == DONE and not self.keeps_all:
+        if result.status == DONE and not (self.keeps_all or self._counts_repeats):
             return
         result = result._replace(error=_as_text(os.fsencode(result.error)))
         rest = result._replace(stdout=b"")
-        keys = job.keys if self._counts_repeats else [f"{number}#1" for number in job.numbers]
+        keys = [key.partition("#")[0] for key in job.keys] if self._counts_repeats else job.numbers
         rows = (
             (number, item, key, *(result if number == job.numbers[0] else rest))
             for number, item, key in zip(job.numbers, job.items, keys, strict=True)
@@ -133,7 +134,7 @@ class Reports:
 
     def _write_failed(self, file: TextIO) -> None:
         layout, rows = self._layout, self._rows.execute(_FAILED, (DONE,))
-        items = (item.decode(errors="surrogateescape") for item, n in rows for _ in range(n))
+        items = (item.decode(errors="surrogateescape") for (item,) in rows)
         if layout.form in ("csv", "tsv"):
             self._write_table(file, items)
         elif layout.form == "json":

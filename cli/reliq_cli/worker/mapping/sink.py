@@ -151,6 +151,8 @@ class MapSink(Sink):
         if self._files and self._files.keeps_all:
             attempts, seconds = self._database.read(maps.effort, job.ids[0])
             self._files.add(job, reports.Result(reports.DONE, attempts, seconds, stdout, error))
+        elif self._files:
+            self._files.add(job, reports.Result(reports.DONE, None, None, b"", ""))
         yield stdout
 
     def allows_claims(self, endings: Sequence[Ending]) -> bool:

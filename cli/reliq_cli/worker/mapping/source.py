@@ -109,19 +109,28 @@ class MapSource(Source):
         unsorted = iter(added)
         fates = [[next(unsorted) for _ in job.items] for job in self._taken]
         for job, fate in zip(self._taken, fates, strict=True):
-            self._supersede_steps(change, job, fate)
+            self._revisit_steps(change, job, fate)
             if len(ids := [each.id for each in fate if _is_to_run(each)]) > 1:
                 batches.join(change, ids[0], ids[1:])
         return fates, batches.of(change, [each.id for each in added if each.is_done])
 
-    def _supersede_steps(self, change: UnitOfWork, job: Job, fate: Sequence[Added]) -> None:
-        step = self._map.step
-        if step and step.runs > 1 and any(each.is_new for each in fate):
-            to_run = job.part([n for n, each in enumerate(fate) if _is_to_run(each)])
-            if script := self._commands.script_in(to_run):
-                texts = map(os.fsdecode, [job.label] if job.label else to_run.items)
-                is_redone = any(maps.is_redone(self._map, text) for text in texts)
-                revisits.start_item(change, step, script.items, is_redone=is_redone)
+    def _revisit_steps(self, change: UnitOfWork, job: Job, fate: Sequence[Added]) -> None:
+        step, places = self._map.step, [n for n, each in enumerate(fate) if _is_to_run(each)]
+        if not (step and step.runs > 1 and places):
+            return
+        job, is_new = job.part(places), any(each.is_new for each in fate)
+        self._commands.scopes.pop(job.keys[0], None)  # This commit may be a second try.
+        if script := self._commands.script_in(job):
+            texts = map(os.fsdecode, [job.label] if job.label else job.items)
+            # A file that is gone, as the item's own step may have moved it, is no change.
+            has_files = any(set(work.inputs or ()) - {maps.ROW} for work in job.works)
+            scope = revisits.start_item(
+                *(change, step, script.items, job.shown),
+                may_differ=is_new and (has_files or any(each.change for each in fate)),
+                is_redone=is_new and any(maps.is_redone(self._map, text) for text in texts),
+            )
+            if scope != script.items:
+                self._commands.scopes[job.keys[0]] = scope
 
     def _sort(self, job: Job, added: Sequence[Added], earlier: dict[int, batches.Batch]) -> None:
         """Each item that does not run leaves its batch."""

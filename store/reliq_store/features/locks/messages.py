@@ -119,6 +119,8 @@ def _is_needed(change: UnitOfWork, ticket: Ticket) -> bool:
         return True
     if message is None:
         return undos.are_under_way(change, ticket.work_id)
+    if message.blocked and not message.undo_of:  # Those ahead in its group may need the lock.
+        return False
     if message.state in IN_PROGRESS or message.route == CALLER_ROUTE:
         return True
     if message.undo_of:  # The call that tried it will not try again.

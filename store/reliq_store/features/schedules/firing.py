@@ -12,7 +12,7 @@ from reliq_store.features.schedules.schedule_rows import delay_of, fires_at, rec
 from reliq_store.model import limits, outcomes
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.outcomes import Outcome
-from reliq_store.model.rows import SCHEDULED_AT, MessageRow
+from reliq_store.model.rows import SCHEDULED_AT, TURN_LOCK_PREFIX, MessageRow
 from reliq_store.model.states import HELD, QUEUED, WAITS_FOR_LOCK
 from reliq_store.model.text import plural, to_json
 from reliq_store.model.times import SECOND, roughly
@@ -241,7 +241,7 @@ def enqueue_run(
     _, options = definition.split_options()
     if in_turn and definition.command and change.queue_policy(schedule.queue).undo_on_death:
         # Or a dead run's undos could come after the next run, and undo its work.
-        options.setdefault("lock", schedule.queue)
+        options.setdefault("lock", TURN_LOCK_PREFIX + (schedule.first_name or schedule.name))
     envelope = Envelope(
         schedule.queue,
         headers=to_json({"reliq-schedule": schedule.name, SCHEDULED_AT: scheduled_at}),

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from reliq_store import lazy
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import WAITS, StepRow, StepState
+from reliq_store.features.steps.requests import IN_BATCH, new_nonce, this_process
 from reliq_store.features.steps.requests import Place as Place
 from reliq_store.features.steps.requests import Reached as Reached
 from reliq_store.features.steps.requests import StepRequest as StepRequest
-from reliq_store.features.steps.requests import new_nonce, this_process
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict, InvalidInput
 from reliq_store.model.fingerprints import Reading
@@ -114,6 +114,9 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
     None too if it ended the script for being out of order, which the next commit then raises.
     """
     place = request.place
+    if request.is_guarded and IN_BATCH in place.items:
+        cause = "a batch may have other items next time, so a step in it could start twice"
+        raise InvalidInput(cause, remedy="drop -n and -X, or give the map --delivery at-most-once")
     message = current_message(change, place, "FOR UPDATE")
     key = (message.id, place.parent, request.key)
     if place.retries:

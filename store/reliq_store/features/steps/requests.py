@@ -13,6 +13,8 @@ from reliq_store.tuples import NamedTuple
 with lazy.imports():
     from reliq_store.features.steps import additions as added
 
+IN_BATCH = "+"  # marks, among the items of a `Place`, a batch whose items are remembered singly
+
 
 class Place(NamedTuple):
     """Where in a script a call is made."""

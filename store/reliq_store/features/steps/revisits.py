@@ -67,17 +67,26 @@ def reach(
     return Reached(step, remark=why and f"step {quoted(step.name)} runs again, as {why}")
 
 
-def start_item(change: UnitOfWork, map_step: StepRow, items: str, *, is_redone: bool) -> None:
-    """Its steps for other input no longer stand. `items` is as in the `Place` of its steps now."""
+def start_item(
+    change: UnitOfWork,
+    map_step: StepRow,
+    items: str,
+    shown: str,
+    *,
+    may_differ: bool,
+    is_redone: bool,
+) -> str:
+    """Supersedes its steps for other input. Returns the `items` of its steps' `Place`."""
     earlier = superseding.of_item(change, map_step, items.rpartition(".")[0])
+    if earlier and not (may_differ or is_redone):
+        return earlier[0].label[: len(items)]
     stale = [step for step in earlier if is_redone or not step.label.startswith(f"{items} ")]
     for step in stale:
         if step.at_most_once and step.runs and not is_redone:
-            cause = (
-                f"step {quoted(step.name)} is at-most-once and has run, but its item has changed"
-            )
-            raise Conflict(cause, remedy=f"find out how far it got; {starting_from(step)}")
+            cause = f"step {quoted(step.name)} is at-most-once and has run, but {shown} has changed"
+            raise Conflict(cause, remedy="find out how far it got; --redo GLOB runs it again")
     superseding.these(change, stale)
+    return items
 
 
 def _why_again(step: StepRow, request: StepRequest) -> str | None:

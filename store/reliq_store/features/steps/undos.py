@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import ScriptRow, StepRow
-from reliq_store.model.rows import CALLER_ROUTE, MessageRow, StoredCommand
+from reliq_store.model.rows import CALLER_ROUTE, TURN_LOCK_PREFIX, MessageRow, StoredCommand
 from reliq_store.model.states import CANCELLED, DEAD, DONE, FINISHED
 from reliq_store.model.text import to_json
 from reliq_store.policy.settings import AT_LEAST_ONCE
@@ -41,7 +41,11 @@ def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     for message in step_rows.with_steps(change, messages):
         policy = change.policy(message)
         script = step_rows.script_row(change, message)
-        name = policy.lock or next(iter(script.holds), None)
+        names = [policy.lock, *script.holds]
+        # The lock of a schedule's turn stays held for them anyway.
+        if message.schedule and str(policy.lock).startswith(TURN_LOCK_PREFIX):
+            names = [*script.holds, policy.lock]
+        name = next(filter(None, names), None)
         lock = {"lock": name, "lock_slots": policy.lock_slots}
         script = script._replace(
             undo_from=step_rows.last_position(change, message.id),

@@ -473,16 +473,31 @@ def test_a_job_that_is_replaced_each_time_is_late_until_a_run_ends(rig):
     assert (state(rig), alerts(rig)) == ("ok", [])
 
 
-def test_no_run_starts_before_the_undos_of_the_last_have_ended(rig):
+@pytest.mark.parametrize("name", ["job", "renamed"])
+def test_no_run_starts_before_the_undos_of_the_last_have_ended(rig, name):
     hourly(rig, undo_on_death=True)
     (first,) = fire(rig, HOUR)
     place = Place(parse_receipt(first.message.receipt))
     checkpoints.start(rig.database, StepRequest(place, "make", undo=COMMAND))
     rig.fail(first)
+    if name != "job":
+        rig.database.write(schedule_admin.rename, "job", name)
     assert fire(rig, HOUR) == []
     (undo,) = rig.claim(1, queues=["default"])
     rig.succeed(undo)
-    assert [claim.message.schedule for claim in fire(rig)] == ["job"]
+    assert [claim.message.schedule for claim in fire(rig)] == [name]
+
+
+def test_a_run_that_is_replayed_while_it_stops_leaves_its_lock_to_the_next(rig):
+    hourly(rig, undo_on_death=True, overlap="queue")
+    (first,) = fire(rig, HOUR)
+    place = Place(parse_receipt(first.message.receipt))
+    checkpoints.start(rig.database, StepRequest(place, "make"))
+    run_schedule(rig.store, "job")
+    rig.store.cancel(first.message.id)
+    rig.store.replay(first.message.id)
+    rig.fail(first)
+    assert [claim.message.id for claim in fire(rig)] == [2]
 
 
 def test_a_run_that_waits_for_its_lock_is_late(rig):
