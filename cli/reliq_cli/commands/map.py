@@ -278,8 +278,11 @@ def _run(
                 tally = worker.tally
                 is_empty = not tally.read
                 report.note_map(has_run=tally.skipped < tally.read or is_empty, is_empty=is_empty)
-            if items.template.has_rows and not call.key_field:
-                verdict.say_if_rows_changed(database, request, worker, started)
+            verdict.say_what_has_left(
+                *(database, request, worker, started),
+                has_bare_rows=items.template.has_rows and not call.key_field,
+                results=call.results,
+            )
             notices, changes = told.write(database, request) if told else ([], [])
         finally:
             _end(database, request, worker, started)

@@ -87,7 +87,7 @@ def share_success(
     done = f"{name} is already done, as message {message.id} in {database.backend.name}"
     say(f"{done}; {unchecked}" if unchecked else done)
     if overtaken:
-        say(f"{overtaken}; --fresh runs {name} again")
+        streams.complain(f"{overtaken}; --fresh runs {name} again")
     if stdout.is_result:
         kept = database.read(history.kept_stdout, message.id)
         if kept.is_cut or kept.is_masked:

@@ -168,7 +168,7 @@ def why_not_replay(
     if not (how.fresh or how.out_of_order):  # One that is done starts over too, unless from a step.
         going_on = [m for m in willing if m.state != DONE or how.from_step]
         resumed = order.under_locks(change, going_on)
-        reasons |= {m.id: why for m in resumed if (why := order.why_too_late(change, m))}
+        reasons |= {m.id: why for m in resumed if (why := order.why_not_resume(change, m))}
     if not how.force:
         reasons |= waits.why_parents_forbid(change, [m for m in willing if m.id not in reasons])
     return reasons

@@ -198,7 +198,8 @@ def test_steps_inside_a_lock_are_not_resumed_or_undone_over_later_work(reliq, is
     deploy(reliq, "v2", is_outside=is_outside)
     (reliq.folder / "broken-v1").unlink()
     refusal = "('v2') has started under lock 'prod' since; --out-of-order"
-    assert refusal in deploy(reliq, "v1", is_outside=is_outside, status=4).err
+    refused = deploy(reliq, "v1", is_outside=is_outside, status=4).err
+    assert (refusal in refused, "--fresh starts it over" in refused) == (True, True)
     assert refusal in " ".join(reliq("inspect", "v1").out.split())
     assert "replay --out-of-order" in reliq("status").out
     reliq("export", "all.jsonl")

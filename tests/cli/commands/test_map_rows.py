@@ -196,3 +196,9 @@ def test_the_failed_file_has_the_earlier_rows_of_a_repeated_key(reliq):
     for _ in range(2):
         reliq(*call, "test", "{v}", "=", "a", input="id,v\n1,a\n2,a\n1,b\n", status=1)
         assert (reliq.folder / "left").read_text().split() == ['"id","v"', '"1","a"', '"1","b"']
+
+
+def test_it_says_if_the_results_lack_items_that_were_done_before(reliq):
+    call = ("map", "--name", "m", "--results", "out.csv", "test", "a", "=")
+    reliq(*call, input="a\nb\n", status=1)
+    assert "'out.csv' has only this input's" in reliq(*call, input="b\n", status=1).err

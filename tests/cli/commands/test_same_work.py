@@ -601,3 +601,12 @@ class TestInputsThatChangeUnderACall:
         write(reliq, src="b\n")
         reliq("worker", "--drain")
         assert ("already done" in reliq(*call).err, ran(reliq)) == (True, ["b"])
+
+
+def test_what_followed_an_undone_step_runs_again_with_it(reliq_on_each):
+    steps = ("before", "switch --undo true", "check")
+    text = "; ".join(f"reliq step {step} -- sh -c 'echo $RELIQ_STEP >> ran'" for step in steps)
+    attempt(reliq_on_each, text)
+    reliq_on_each("cancel", "job", "--undo")
+    assert "so will 1 later step" in attempt(reliq_on_each, text).err
+    assert ran(reliq_on_each) == ["before", "switch", "check", "switch", "check"]

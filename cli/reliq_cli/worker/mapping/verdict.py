@@ -42,17 +42,26 @@ def write_reports(worker: MapWorker, files: "reports.Reports") -> None:
             complain(f"{quoted(path)} is not written, as the map {why}{old}")
 
 
-def say_if_rows_changed(
-    database: Database, request: MapRequest, worker: MapWorker, started: maps.Started
+def say_what_has_left(
+    database: Database,
+    request: MapRequest,
+    worker: MapWorker,
+    started: maps.Started,
+    *,
+    has_bare_rows: bool,
+    results: str | None,
 ) -> None:
-    """Without a key, a done row that was edited looks like one that has gone and a new one."""
-    if worker.has_read_all and worker.tally.skipped and worker.tally.done:
-        with suppress(*STORE_TROUBLE):
-            if gone := database.read(maps.done_but_dropped, request, started.at):
-                say(
-                    f"{plural(gone, 'done row')} {'is' if gone == 1 else 'are'} no longer in the "
-                    "input; a row that was edited has run again, as a new one"
-                )
+    """Of done items. Without a key, an edited row looks like one that has gone and a new one."""
+    may_be_edited = has_bare_rows and worker.tally.skipped and worker.tally.done
+    if not (started.resumes and worker.has_read_all and (may_be_edited or results)):
+        return
+    with suppress(*STORE_TROUBLE):
+        if gone := database.read(maps.done_but_dropped, request, started.at):
+            items = plural(gone, "done row" if has_bare_rows else "done item")
+            said = [f"{items} {'is' if gone == 1 else 'are'} no longer in the input"]
+            said += ["a row that was edited has run again, as a new one"] if may_be_edited else []
+            said += [f"{quoted(results)} has only this input's"] if results else []
+            say("; ".join(said))
 
 
 def conclude(

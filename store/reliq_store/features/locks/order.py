@@ -19,6 +19,7 @@ from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
 
 _LAST = "SELECT work_id, label, excused FROM reliq_lock_turns WHERE name = ?"
 _WAY_ON = "--out-of-order goes ahead anyway"
+_OR_AFRESH = "but skips its finished steps, and --fresh starts it over"
 
 
 def note_start(change: UnitOfWork, name: str, message: MessageRow) -> None:
@@ -59,7 +60,7 @@ def take_turns(change: UnitOfWork, message: MessageRow, *, is_revisit: bool) -> 
         # A script may free a lock and take it again for its next steps.
         resumes = earlier and (is_revisit or earlier.attempt != hold.attempt)
         if resumes and (why := _why_overtaken(change, name, message)):
-            return f"{why}; {_WAY_ON}"
+            return f"{why}; {_WAY_ON}, {_OR_AFRESH}"
         note_start(change, name, message)
         if not _has_peers(change, message, ticket):
             holds[name] = hold
@@ -96,6 +97,11 @@ def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
         return None
     why = why_overtaken(view, message)
     return why and f"{why}; {_WAY_ON}"
+
+
+def why_not_resume(view: Snapshot, message: MessageRow) -> str | None:
+    why = why_too_late(view, message)
+    return why and (why if message.undo_of else f"{why}, {_OR_AFRESH}")
 
 
 def why_overtaken(view: Snapshot, message: MessageRow) -> str | None:

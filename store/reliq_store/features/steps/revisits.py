@@ -61,6 +61,11 @@ def reach(
     if step.kind == "map":  # No call comes to the steps of the items that it skips.
         _move_inner_undos(change, message, step, request)
     why = _why_again(step, request)
+    # What followed it may have gone with its undo, or have checked what is no longer there.
+    if step.state in _UNDONE and (
+        later := superseding.after(change, message, step, and_inside=False, and_waits=False)
+    ):
+        why = f"it was undone; so will {plural(later, 'later step')}"
     is_stale = step.state == "superseded"
     is_new = is_gone or is_stale
     step = _restart(change, message, step, request, is_new_work=is_new, is_other_work=is_stale)
