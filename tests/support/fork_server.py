@@ -74,6 +74,7 @@ def _preload():
     # Their patterns take longer to compile than most calls take to run.
     import_module("reliq_store.model.stderr").error_of(b"reliq: a\nb\n  at c\n}")
     import_module("reliq_store.model.secrets").of_command({}, ["a=b://c:d@e"])
+    import_module("reliq_store.policy.destinations").verify("json://localhost")  # Apprise's plugins
     gc.freeze()
 
 

@@ -19,6 +19,8 @@ argv = [program, *sys.argv[3:]]
 
 def is_plain():
     """Otherwise reliq would look at the processes above it, to learn whose its streams are."""
+    if None in (sys.stdin, sys.stdout, sys.stderr):  # It is closed.
+        return False
     stdin = select.poll()
     stdin.register(0, select.POLLIN)
     is_empty = stdin.poll(0) == [(0, select.POLLHUP)] or (

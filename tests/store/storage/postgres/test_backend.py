@@ -74,10 +74,9 @@ def test_a_connection_lost_while_idle_goes_unnoticed_and_one_lost_midway_changes
     assert [message.body for message in store.receive("q", limit=5)] == [b"kept"]
 
 
-def test_a_wait_for_a_lock_is_bounded(store, outsider, monkeypatch):
+def test_a_wait_for_a_lock_is_bounded(store, database, outsider):
     message_id = store.enqueue("q", "body")
-    monkeypatch.setattr("reliq_store.storage.database.PATIENCE_SECONDS", 0.05)
-    with outsider.transaction():
+    with outsider.transaction(), database.waiting_at_most(0.05):
         outsider.execute("SELECT 1 FROM reliq_messages FOR UPDATE")
         with pytest.raises(Unavailable, match="stayed locked"):
             store.cancel(message_id)
