@@ -31,7 +31,11 @@ class Script(NamedTuple):
     def adopting(self, env: Mapping[str, str | None]) -> dict[str, str | None]:
         """The variables of an inner call's attempt, so that its steps are this script's."""
         own = {name: value for name, value in env.items() if name not in _INHERITED}
-        return own | {_SCRIPT: ";".join([str(env["RELIQ_RECEIPT"]), *self])}
+        return own | self.beside(str(env["RELIQ_RECEIPT"]))
+
+    def beside(self, receipt: str) -> dict[str, str]:
+        """The variable that gives this script the steps of the attempt with that receipt."""
+        return {_SCRIPT: ";".join([receipt, *self])}
 
 
 def inside(step: StepRow) -> dict[str, str]:

@@ -513,8 +513,18 @@ class TestMapsAsSteps:
             attempt(reliq, "reliq map --step m --input {} ./item ::: src", status=1)
         assert ran(reliq) == ["pay"]
 
-    def test_a_batch_has_no_at_most_once_step(self, reliq):
-        text = "reliq map --step m -n 2 reliq step --at-most-once pay -- touch ::: a b"
+    def test_a_row_that_is_edited_after_an_undo_runs_its_steps_again(self, reliq):
+        note = "V=$1 reliq step note -- sh -c 'echo $V >> ran'"
+        reliq.script("item", f"{note}; reliq step publish --undo true -- true")
+        for value in ("old", "new"):
+            write(reliq, rows=f"id,v\n1,{value}\n")
+            attempt(reliq, "reliq map --step m --each csv --key-field id -a rows ./item {v}")
+            reliq("cancel", "job", "--undo")
+        assert ran(reliq) == ["old", "new"]
+
+    @pytest.mark.parametrize("memory", ["--step", "--name"])
+    def test_a_batch_has_no_at_most_once_step(self, reliq, memory):
+        text = f"reliq map {memory} m -n 2 reliq step --at-most-once pay -- touch ::: a b"
         assert "could start twice" in attempt(reliq, text, status=1).err
         assert not (reliq.folder / "a").exists()
 
@@ -603,10 +613,10 @@ class TestInputsThatChangeUnderACall:
         assert ("already done" in reliq(*call).err, ran(reliq)) == (True, ["b"])
 
 
-def test_what_followed_an_undone_step_runs_again_with_it(reliq_on_each):
-    steps = ("before", "switch --undo true", "check")
+def test_after_an_undo_it_names_a_later_step_that_stays_done(reliq_on_each):
+    steps = ("switch --undo true", "mail", "check --undo true")
     text = "; ".join(f"reliq step {step} -- sh -c 'echo $RELIQ_STEP >> ran'" for step in steps)
     attempt(reliq_on_each, text)
     reliq_on_each("cancel", "job", "--undo")
-    assert "so will 1 later step" in attempt(reliq_on_each, text).err
-    assert ran(reliq_on_each) == ["before", "switch", "check", "switch", "check"]
+    assert "'mail' has no undo, so it stays done" in attempt(reliq_on_each, text).err
+    assert ran(reliq_on_each) == ["switch", "mail", "check", "switch", "check"]

@@ -215,7 +215,7 @@ def test_cancel_undoes_last_first_and_a_replay_runs_them_again(reliq_on_each):
     assert lines(reliq) == ["a", "b", "c", "undo-c", "undo-a"]
     (reliq.folder / "fixed").touch()
     attempt(reliq, UNDOABLE)
-    assert lines(reliq)[5:] == ["a", "b", "c"]
+    assert lines(reliq)[5:] == ["a", "c"]
 
 
 def test_undo_on_death_under_retry_and_under_a_worker(reliq):

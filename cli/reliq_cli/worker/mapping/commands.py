@@ -83,6 +83,9 @@ class ItemCommands(Commands):
         env = environment.of_callers_attempt(spawn.env, self._database)
         if script := self.script_in(job):
             env = script.in_attempt(call.message.id, call.message.attempts).adopting(env)
+        elif self._is_named and len(job.keys) > 1:  # Its first item may lead other batches too.
+            receipt, batch = call.message.receipt, digest(to_json(job.keys).encode())[:16]
+            env |= enclosing.Script(receipt, batch + IN_BATCH).beside(receipt)
         if self.additions:
             env = {**env, **self.additions.variables(call.message.id)}
         return spawn._replace(

@@ -123,10 +123,10 @@ class MapSource(Source):
         if script := self._commands.script_in(job):
             texts = map(os.fsdecode, [job.label] if job.label else job.items)
             # A file that is gone, as the item's own step may have moved it, is no change.
-            has_files = any(set(work.inputs or ()) - {maps.ROW} for work in job.works)
+            has_inputs = any(work.inputs for work in job.works)
             scope = revisits.start_item(
                 *(change, step, script.items, job.shown),
-                may_differ=is_new and (has_files or any(each.change for each in fate)),
+                may_differ=is_new and (has_inputs or any(each.change for each in fate)),
                 is_redone=is_new and any(maps.is_redone(self._map, text) for text in texts),
             )
             if scope != script.items:

@@ -116,7 +116,9 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
     place = request.place
     if request.is_guarded and IN_BATCH in place.items:
         cause = "a batch may have other items next time, so a step in it could start twice"
-        raise InvalidInput(cause, remedy="drop -n and -X, or give the map --delivery at-most-once")
+        raise InvalidInput(
+            cause, remedy="drop -n and -X, or give the map --delivery at-most-once in its place"
+        )
     message = current_message(change, place, "FOR UPDATE")
     key = (message.id, place.parent, request.key)
     if place.retries:

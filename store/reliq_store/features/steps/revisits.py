@@ -60,12 +60,7 @@ def reach(
         return None
     if step.kind == "map":  # No call comes to the steps of the items that it skips.
         _move_inner_undos(change, message, step, request)
-    why = _why_again(step, request)
-    # What followed it may have gone with its undo, or have checked what is no longer there.
-    if step.state in _UNDONE and (
-        later := superseding.after(change, message, step, and_inside=False, and_waits=False)
-    ):
-        why = f"it was undone; so will {plural(later, 'later step')}"
+    why = _why_undone(change, step) if step.state in _UNDONE else _why_again(step, request)
     is_stale = step.state == "superseded"
     is_new = is_gone or is_stale
     step = _restart(change, message, step, request, is_new_work=is_new, is_other_work=is_stale)
@@ -92,6 +87,17 @@ def start_item(
             raise Conflict(cause, remedy="find out how far it got; --redo GLOB runs it again")
     superseding.these(change, stale)
     return items
+
+
+def _why_undone(change: UnitOfWork, step: StepRow) -> str | None:
+    """Only if a later step stays done, as that may have checked what the undo has removed."""
+    later = """message_id = ? AND position > ? AND parent + 0 = ? AND kind = 'step'
+               AND state || '' = 'done' ORDER BY position LIMIT 1"""
+    for each in step_rows.select(change, later, step.message_id, step.position, step.parent):
+        return (
+            f"it was undone; {quoted(each.name)} has no undo, so it stays done unless --from-step"
+        )
+    return None
 
 
 def _why_again(step: StepRow, request: StepRequest) -> str | None:

@@ -7,7 +7,7 @@ the fact that it has started.
 from collections.abc import Iterable
 
 from reliq_store.features.steps import step_rows
-from reliq_store.features.steps.model import WAITS, StepRow
+from reliq_store.features.steps.model import StepRow
 from reliq_store.features.waits import wakeups
 from reliq_store.model.rows import MessageRow
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork, batches
@@ -44,14 +44,7 @@ def these(change: UnitOfWork, steps: Iterable[StepRow]) -> None:
         _supersede(change, step.message_id, [step])
 
 
-def after(
-    change: UnitOfWork,
-    message: MessageRow,
-    step: StepRow,
-    *,
-    and_inside: bool,
-    and_waits: bool = True,
-) -> int:
+def after(change: UnitOfWork, message: MessageRow, step: StepRow, *, and_inside: bool) -> int:
     """Those that started after the step ended, but for what this attempt has reached already.
 
     So a step's producer in a pipeline stands, though it started again. Returns how many there are.
@@ -64,8 +57,6 @@ def after(
     def is_stale(each: StepRow) -> bool:
         if each.position in inner:
             return and_inside
-        if each.kind in WAITS and not and_waits:
-            return False
         is_reached = each.token in live or each.passed_in in tokens
         return bool(done_at and each.started_at >= done_at) and not is_reached
 
