@@ -327,7 +327,13 @@ class PostgresBackend(Backend):
 
     def journal_mark(self) -> str:
         # Ids are not in order of commit, but a snapshot says exactly which commits it has seen.
-        return str(self.value("SELECT pg_current_snapshot()::text"))
+        # It is cut back to the newest entry's, as a server that crashes gives out again the numbers
+        # of later transactions that it had not synced, such as a NOTIFY's.
+        newest = f"SELECT xact FROM reliq_journal WHERE {_WRITTEN_HERE} ORDER BY xact DESC LIMIT 1"
+        end = int(self.value(f"SELECT ({newest})::text") or 0) + 1
+        running = self.rows("SELECT pg_snapshot_xip(pg_current_snapshot())::text")
+        earlier = sorted(int(xact) for (xact,) in running if int(xact) < end)
+        return f"{min(earlier, default=end)}:{end}:{','.join(map(str, earlier))}"
 
     def journal_until(self, mark: str) -> tuple[str, list[Any]]:
         seen = "pg_visible_in_snapshot(reliq_journal.xact, ?::pg_snapshot)"

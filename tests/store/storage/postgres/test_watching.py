@@ -1,8 +1,12 @@
 import json
+from contextlib import closing
 
+import psycopg
 import pytest
 
+from reliq_store.reports import log
 from support.command import wait_until
+from support.stores import open_store
 
 
 @pytest.mark.direct("PgBouncer refuses clients for a while after its server was down")
@@ -22,6 +26,22 @@ def test_watchers_ride_out_a_restart(reliq_on_each, postgres_cluster):
     second = reliq.store.enqueue("a", "y")
     assert int(follower.stdout.readline()) == second
     wait_until(lambda: json.loads(watcher.stdout.readline())["totals"]["ready"] == 2)
+
+
+@pytest.mark.direct("PgBouncer refuses clients for a while after its server was down")
+def test_a_follower_misses_no_commit_whose_number_was_used_before_a_crash(
+    postgres_url, postgres_cluster
+):
+    with open_store(postgres_url) as store:
+        first = store.enqueue("a", "x")
+        with psycopg.connect(postgres_cluster.url, autocommit=True) as other:
+            other.execute("SELECT pg_current_xact_id()")  # A commit that wrote nothing is unsynced.
+        with closing(log.pages(store._database, log.Filter(), follow=True)) as pages:
+            postgres_cluster.stop()
+            postgres_cluster.start()
+            assert [entry.id for entry in next(pages)] == [first]
+            later = [store.enqueue("a", "y") for _ in range(5)]
+            assert [entry.id for entry in next(pages)] == later
 
 
 @pytest.mark.direct("a pooler gets no LISTEN")
