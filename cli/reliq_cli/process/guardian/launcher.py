@@ -13,6 +13,7 @@ from reliq_cli.process import destination, spawning
 from reliq_cli.process.spawning import LENT_DESCRIPTOR, Exit, Spawn
 
 _MOST_DESCRIPTORS = 1 << 20 if os.uname().sysname == "Linux" else 10240  # macOS's OPEN_MAX
+_UNNOTICED_KIB = 4 << 10
 _ENCODING = sys.getfilesystemencoding()
 
 
@@ -54,7 +55,7 @@ class Launcher:
 
     def _forget_peak_memory(self) -> None:
         """Linux starts a command's peak at ours, which one large body would raise for good."""
-        if _own_peak_memory() > 1.25 * self._peak_memory:
+        if _own_peak_memory() > self._peak_memory + _UNNOTICED_KIB:
             with suppress(OSError), open("/proc/self/clear_refs", "wb", 0) as file:
                 file.write(b"5")
 
