@@ -222,11 +222,14 @@ def _settings(call: MapCall) -> Settings:
 
 def _start(database: Database, request: MapRequest) -> maps.Started:
     told = None
-    while not isinstance(started := database.write(maps.start, request), maps.Started):
-        if started and started != told:
-            say(f"every item runs again, as {(told := started)}")
+    while True:
+        started = database.write(maps.start, request)
+        why = started.new_input if isinstance(started, maps.Started) else started
+        if why and why != told:
+            say(f"every item runs again, as {(told := why)}")
+        if isinstance(started, maps.Started):
+            return started
         time.sleep(_BETWEEN_TRIES_SECONDS)
-    return started
 
 
 def _redo(call: MapCall, database: Database, request: MapRequest) -> None:
@@ -253,6 +256,8 @@ def _run(
         jobs = keys.examined(jobs, items.template, items.own_inputs, database.location)
     env = dict(call.env) | masking.with_names(call.mask)
     env |= enclosing.inside(request.step) if request.step else {}
+    if not script:  # The items' steps are their own, and so are inside no other.
+        env.pop(environment.STEP_RUN, None)
     commands = ItemCommands(database, request, items.template, env, script, is_verbose=call.verbose)
     with ExitStack() as stack:
         files = items.reports(database.location, stack, remembers=request.name is not None)

@@ -10,7 +10,7 @@ from reliq_store.model.errors import Unavailable
 from reliq_store.model.selectors import Selector
 from reliq_store.model.states import DONE, FINISHED, Failure
 from reliq_store.model.text import plural
-from reliq_store.model.times import format_duration
+from reliq_store.model.times import END_OF_TIME, format_duration
 from reliq_store.queue import lingering, losses, timers
 from reliq_store.reports import selection
 from reliq_store.storage.backend import FORMAT, PATIENCE_SECONDS
@@ -32,6 +32,7 @@ class Tally(NamedTuple):
     unfinished: list[int]
     failed: list[tuple[int, Failure]]
     seen_at: int  # all the unfinished were there at this time, or later
+    incarnation: str  # of the store at that time
 
     def timed_out(self, timeout: float | None, reliq: str = "reliq") -> Unavailable:
         return Unavailable(
@@ -94,7 +95,8 @@ def _collect_outbox(database: Database, deadline: Deadline) -> None:
 
 
 def _first_look(database: Database, selector: Selector) -> Tally:
-    seen_at = 0 if _is_older(database) else database.read(lambda view: view.now)
+    now, incarnation = database.read(lambda view: (view.now, view.sql.incarnation()))
+    seen_at = 0 if _is_older(database) else now
     database.read(selection.require_all, selector.ids)
     ids, total = [], 0
     for page in selection.pages(database, selector):
@@ -102,7 +104,7 @@ def _first_look(database: Database, selector: Selector) -> Tally:
         total += len(page)
     if selector == Selector(selector.ids):  # One may have been deleted since it was required.
         ids = sorted(set(selector.ids)) or ids
-    return Tally(max(total, len(ids)), ids, [], seen_at)
+    return Tally(max(total, len(ids)), ids, [], seen_at, incarnation)
 
 
 def _sweep(change: UnitOfWork) -> float:
@@ -123,27 +125,32 @@ def _look(database: Database, before: Tally, *, thorough: bool = False) -> tuple
 def _check(view: Snapshot, before: Tally, thorough: bool) -> tuple[Tally, float]:
     """Unless it is thorough, it stops at the first batch with something left to wait for."""
     unseen_for = view.now - before.seen_at
-    thorough = thorough or unseen_for > losses.KEPT_FOR // 100
+    # A restore removes messages without a trace, and gives their ids to later ones.
+    incarnation = view.sql.incarnation()
+    may_be_restored = incarnation != before.incarnation
+    thorough = thorough or may_be_restored or unseen_for > losses.KEPT_FOR // 100
+    made_by = before.seen_at if may_be_restored and before.seen_at else END_OF_TIME
     unfinished: list[int] = []
     failed = list(before.failed)
     for batch in batches(before.unfinished):
         if unfinished and not thorough:
             unfinished += batch
             continue
-        query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?)"
-        states = dict(view.sql.rows(query, (batch,)))
+        query = "SELECT id, state FROM reliq_messages WHERE id = ANY(?) AND created_at <= ?"
+        states = dict(view.sql.rows(query, (batch, made_by)))
         lost = losses.among(view, [message_id for message_id in batch if message_id not in states])
         for message_id in batch:
             if message_id in lost:
                 failed.append((message_id, lost[message_id]))
             elif message_id not in states:
-                if unseen_for >= losses.KEPT_FOR:
+                if may_be_restored or unseen_for >= losses.KEPT_FOR:
                     failed.append((message_id, "unknown"))
             elif states[message_id] not in FINISHED:
                 unfinished.append(message_id)
             elif states[message_id] != DONE:
                 failed.append((message_id, states[message_id]))
-    tally = Tally(before.messages, unfinished, failed, view.now if thorough else before.seen_at)
+    seen_at = view.now if thorough else before.seen_at
+    tally = Tally(before.messages, unfinished, failed, seen_at, incarnation)
     return tally, timers.seconds_until(view, timers.next_timer(view))
 
 

@@ -241,6 +241,10 @@ class Backend(ABC):
         """
         return self.write(work, patience)
 
+    def incarnation(self) -> str:
+        """It changes whenever the store may have been restored under this connection."""
+        return ""
+
     def notify(self, concerned: int = topics.ALL) -> None:
         """Notifies other connections that want any of these topics, once this write commits."""
         self._concerned |= concerned

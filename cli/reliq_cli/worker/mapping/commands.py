@@ -16,7 +16,7 @@ from reliq_cli.worker.mapping.jobs import Job
 from reliq_cli.worker.mapping.template import Template
 from reliq_store import lazy
 from reliq_store.features.calls.maps import MapRequest
-from reliq_store.features.steps.requests import IN_BATCH
+from reliq_store.features.steps.requests import IN_BATCH, OWN_BATCH
 from reliq_store.model import limits
 from reliq_store.model.fingerprints import Fingerprint, digest
 from reliq_store.model.outcomes import Outcome
@@ -84,8 +84,8 @@ class ItemCommands(Commands):
         if script := self.script_in(job):
             env = script.in_attempt(call.message.id, call.message.attempts).adopting(env)
         elif self._is_named and len(job.keys) > 1:  # Its first item may lead other batches too.
-            receipt, batch = call.message.receipt, digest(to_json(job.keys).encode())[:16]
-            env |= enclosing.Script(receipt, batch + IN_BATCH).beside(receipt)
+            receipt = call.message.receipt
+            env |= enclosing.Script(receipt, OWN_BATCH + job.batch + IN_BATCH).beside(receipt)
         if self.additions:
             env = {**env, **self.additions.variables(call.message.id)}
         return spawn._replace(

@@ -18,6 +18,7 @@ class Job:
     label: bytes = b""  # a row's --key-field
     # Once it is in the store:
     ids: Sequence[int] = ()  # The first is the message that is claimed.
+    batch = ""  # a digest of those, if they are remembered and run together
     position: int = 0  # among all that is printed
     seconds: float | None = None  # of its latest attempt, as are the next two
     stdout: Iterable[bytes] | None = ()  # None: there was no room for it
@@ -43,7 +44,7 @@ class Job:
         """Of a job that has keys."""
         job = Job([self.items[n] for n in places], [self.numbers[n] for n in places])
         job.keys, job.works = [self.keys[n] for n in places], [self.works[n] for n in places]
-        job.label = self.label
+        job.label, job.batch = self.label, self.batch
         return job
 
 

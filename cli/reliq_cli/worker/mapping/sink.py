@@ -48,9 +48,7 @@ class Tally:
         self.read = self.done = self.skipped = self.failed = self.cut = self.changed = 0
         self.stopped = 0  # in mid-run, so they may have done their work
         self.failures: list[str] = []  # the first few, each with its fault
-        self.refused: list[
-            str
-        ] = []  # each that is done, but not for its file or number as it is now
+        self.refused: list[str] = []  # each that has changed, but must not run again unasked
         self.retried_fault: str | None = None  # the latest that another attempt followed
         self.unheld: list[str] = []  # for each job that is done and can't be printed, why
         self.unskipped: dict[batches.Batch, int] = {}  # of earlier batches that printed something
@@ -118,15 +116,15 @@ class MapSink(Sink):
         if self.tally.changed <= MOST_NAMED:
             self.printer.add(Printout(b"", remark=f"{job.shown} runs again, as {change}"))
 
-    def refuse(self, job: Job, change: str) -> None:
+    def refuse(self, job: Job, why: str) -> None:
         self._place(job)
         self.progress.done += 1
-        self.tally.refused.append(f"{job.shown} is done, but {change}")
+        self.tally.refused.append(f"{job.shown} {why}")
         self.printer.add(Printout(job.name, job.position))
         if self._cases:
-            self._cases.finish(job, DEAD, "it is done, but has changed")
+            self._cases.finish(job, DEAD, "it has run, but has changed")
         if self._files:
-            result = reports.Result(reports.FAILED, None, None, b"", f"it is done, but {change}")
+            result = reports.Result(reports.FAILED, None, None, b"", f"it {why}")
             self.printer.add(Printout(b"", afterwards=partial(self._files.add, job, result)))
 
     def skip(self, job: Job, batch: batches.Batch | None) -> None:

@@ -110,12 +110,12 @@ class MapSource(Source):
         fates = [[next(unsorted) for _ in job.items] for job in self._taken]
         for job, fate in zip(self._taken, fates, strict=True):
             self._revisit_steps(change, job, fate)
-            if len(ids := [each.id for each in fate if _is_to_run(each)]) > 1:
-                batches.join(change, ids[0], ids[1:])
+            if len(ids := [each.id for each in fate if each.is_to_run]) > 1:
+                job.batch = batches.join(change, ids[0], ids[1:])
         return fates, batches.of(change, [each.id for each in added if each.is_done])
 
     def _revisit_steps(self, change: UnitOfWork, job: Job, fate: Sequence[Added]) -> None:
-        step, places = self._map.step, [n for n, each in enumerate(fate) if _is_to_run(each)]
+        step, places = self._map.step, [n for n, each in enumerate(fate) if each.is_to_run]
         if not (step and step.runs > 1 and places):
             return
         job, is_new = job.part(places), any(each.is_new for each in fate)
@@ -134,18 +134,20 @@ class MapSource(Source):
 
     def _sort(self, job: Job, added: Sequence[Added], earlier: dict[int, batches.Batch]) -> None:
         """Each item that does not run leaves its batch."""
-        sink, to_run = self._sink, [n for n, each in enumerate(added) if _is_to_run(each)]
-        for place, (message_id, is_done, is_withheld, change, _) in enumerate(added):
-            if is_done or is_withheld or change:
+        sink, to_run = self._sink, [n for n, each in enumerate(added) if each.is_to_run]
+        for place, each in enumerate(added):
+            if each.change or not each.is_to_run:
                 alone = job.part([place])
-                alone.ids = (message_id,)
-                if is_withheld:
+                alone.ids = (each.id,)
+                if each.withheld:
                     sink.expect(alone)
-                    sink.finish(message_id, "it is at-most-once and may have run")
-                elif not change:
-                    sink.skip(alone, earlier.get(message_id))
+                    sink.finish(each.id, each.withheld)
+                elif each.refusal:
+                    sink.refuse(alone, each.refusal)
+                elif each.change:
+                    sink.note_changed(alone, each.change)
                 else:
-                    (sink.refuse if is_done else sink.note_changed)(alone, change)
+                    sink.skip(alone, earlier.get(each.id))
             if to_run and place == to_run[0]:
                 rest = job if len(to_run) == len(added) else job.part(to_run)
                 rest.ids = [added[n].id for n in to_run]
@@ -161,7 +163,3 @@ class MapSource(Source):
                 sink.finish(message_id, "pruned")
             sink.wakeup.set()
         return self.is_exhausted
-
-
-def _is_to_run(added: Added) -> bool:
-    return not (added.is_done or added.is_withheld)

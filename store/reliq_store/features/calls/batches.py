@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from reliq_store.model import outcomes
+from reliq_store.model.fingerprints import digest
 from reliq_store.model.outcomes import Outcome
 from reliq_store.model.rows import MessageRow
 from reliq_store.model.states import DEAD, DONE, FINISHED, READY, SCHEDULED
@@ -29,12 +30,15 @@ class Batch(NamedTuple):
     size: int
 
 
-def join(change: UnitOfWork, leader: int, others: Sequence[int]) -> None:
+def join(change: UnitOfWork, leader: int, others: Sequence[int]) -> str:
+    """Returns a digest of the batch, which is another once any of its items has been forgotten."""
     reason = f"it runs with message {leader}"
-    ready = [message for message in change.locked(list(others)) if message.state == READY]
+    members = {message.id: message for message in change.locked(list(others))}
+    ready = [message for message in members.values() if message.state == READY]
     change.move(
         ready, "defer", SCHEDULED, reason, due_at=END_OF_TIME, expires_at=None, reason=reason
     )
+    return digest(to_json([members[each].uid for each in others]).encode())[:16]
 
 
 def start(change: UnitOfWork, leader: MessageRow, others: Sequence[int]) -> None:

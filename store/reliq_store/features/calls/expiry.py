@@ -41,11 +41,10 @@ def remove_items(change: UnitOfWork, queue: str) -> bool:
     return False
 
 
-def remove_all(change: UnitOfWork, queue: str) -> bool:
-    """A batch of a caller's queue. True if there were any."""
-    return _remove(
-        change, [f"{state} AND queue = ?" for state in queues.FINISHED], queue, spares=False
-    )
+def remove_all(change: UnitOfWork, queue: str, *, unless: str = "1 = 0") -> bool:
+    """A batch of a caller's queue, but for those that meet a condition. True if there were any."""
+    conditions = [f"{state} AND queue = ? AND NOT {unless}" for state in queues.FINISHED]
+    return _remove(change, conditions, queue, spares=False)
 
 
 def remove_from_maps(change: UnitOfWork) -> bool:

@@ -9,18 +9,18 @@ import os
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from reliq_store.features.calls import callers, expiry, remembered
+from reliq_store.features.calls import callers, expiry, item_steps, remembered
 from reliq_store.features.steps import revisits, superseding
 from reliq_store.features.steps.model import StepRow
 from reliq_store.model import limits
 from reliq_store.model.errors import Conflict
 from reliq_store.model.fingerprints import OTHER_WORK, Changes, Fingerprint, of_arguments
 from reliq_store.model.rows import MessageRow, has_exited
-from reliq_store.model.states import DONE
+from reliq_store.model.states import DONE, FINISHED
 from reliq_store.model.text import quoted, to_json
 from reliq_store.model.times import SECOND
 from reliq_store.policy.settings import AT_MOST_ONCE, Settings
-from reliq_store.queue import history, queues, removal, timers
+from reliq_store.queue import bodies, history, queues, removal, timers
 from reliq_store.queue.drafts import Envelope
 from reliq_store.queue.enqueue import enqueue
 from reliq_store.queue.holders import Holder
@@ -52,15 +52,21 @@ class MapRequest(NamedTuple):
 class Added(NamedTuple):
     id: int
     is_done: bool = False  # by an earlier call
-    is_withheld: bool = False  # It is at-most-once, and an earlier call started it.
-    change: str | None = None  # since then, for which it runs again; or if it is done, is refused
-    is_new: bool = False  # No earlier message stands for it.
+    withheld: str | None = None  # why it counts as failed, and is not started again
+    change: str | None = None  # since then, for which it runs again
+    refusal: str | None = None  # why it is neither skipped nor run: "is done, but ..."
+    is_new: bool = False  # No earlier run stands for it.
+
+    @property
+    def is_to_run(self) -> bool:
+        return not (self.is_done or self.withheld or self.refusal)
 
 
 class Started(NamedTuple):
     at: int
     resumes: bool = False
     new_script: str | None = None  # how the script differs from that of the items which are done
+    new_input: str | None = None  # for which they all run again
 
 
 class Redone(NamedTuple):
@@ -84,8 +90,10 @@ def start(change: UnitOfWork, request: MapRequest) -> Started | str | None:
             f"{_title(request)} is running under {other.actor}",
             remedy="wait for that call, or choose another name",
         )
-    if not is_temporary and expiry.remove_items(change, queue):
-        return None
+    if not is_temporary:
+        item_steps.refuse_while_undoing(change, queue, _title(request))
+        if expiry.remove_items(change, queue):
+            return None
     before = None if is_temporary else _earlier(change, queue)
     changes = Changes()
     if before and not request.fresh:
@@ -93,18 +101,28 @@ def start(change: UnitOfWork, request: MapRequest) -> Started | str | None:
         _refuse_other_work(request, changes)
     queues.create_owned(change, queue, "step" if request.step else "map", request.settings)
     why = changes.among("inputs")
-    if why and change.queue_policy(queue).delivery == AT_MOST_ONCE:
-        cause = f"{_title(request)} is at-most-once and has run, but {why}"
-        raise Conflict(cause, remedy=how_to_start_over(request))
-    if (why or request.fresh) and expiry.remove_all(change, queue):
-        return why
+    if why:
+        _refuse_if_spent(change, request, why)
+        if expiry.remove_all(change, queue, unless=item_steps.KEEPS_UNDOS):
+            return why
+        item_steps.supersede_all(change, queue)
+    elif request.fresh and expiry.remove_all(change, queue):
+        return None
     new_script = changes.among("script")
     if not is_temporary:
         _register(change, request, before or Fingerprint(), has_new_script=bool(new_script))
     callers.register(
         change, request.holder, queue, is_temporary=is_temporary, is_sole=request.is_sole
     )
-    return Started(change.now, before is not None, new_script)
+    return Started(change.now, before is not None, new_script, why)
+
+
+def _refuse_if_spent(view: Snapshot, request: MapRequest, why: str) -> None:
+    step = item_steps.spent_in(view, request.queue)
+    if step or view.queue_policy(request.queue).delivery == AT_MOST_ONCE:
+        what = f"step {quoted(step)} of {_title(request)}" if step else _title(request)
+        cause = f"{what} is at-most-once and has run, but {why}"
+        raise Conflict(cause, remedy=how_to_start_over(request))
 
 
 def _title(request: MapRequest) -> str:
@@ -195,19 +213,28 @@ def add(
     names = [f"{request.queue} {key}" for key in keys]
     known = change.messages("name = ANY(?) FOR UPDATE", (names,))
     work_of = dict(zip(names, works or [Fingerprint()] * len(names), strict=True))
+    item_of = dict(zip(names, items, strict=True))
     added, changed = _go_on(change, request, known, work_of) if known else ({}, {})
-    new = {name: item for name, item in zip(names, items, strict=True) if name not in added}
+    for name, kept in added.items():
+        if kept.is_new:
+            bodies.replace(change.sql, kept.id, item_of[name])
+            _set_work(change, kept.id, name, work_of[name])
+    new = {name: item for name, item in item_of.items() if name not in added}
     if new:
         ids = enqueue(change, envelope, [[(item, None, None, None) for item in new.values()]]).ids
         for name, message_id in zip(new, ids, strict=True):
-            query = "UPDATE reliq_messages SET name = ?, fingerprint = ? WHERE id = ?"
-            work = work_of[name]._replace(files=None).to_json() if work_of[name].inputs else None
-            change.sql.run(query, (name, work, message_id))
+            _set_work(change, message_id, name, work_of[name])
             added[name] = Added(message_id, change=changed.get(name), is_new=True)
-    if new and request.step and request.step.done_at:
+    if any(each.is_new for each in added.values()) and request.step and request.step.done_at:
         script = change.message(request.step.message_id, "FOR UPDATE")
         superseding.after(change, script, request.step, and_inside=False)
     return [added[name] for name in names]
+
+
+def _set_work(change: UnitOfWork, message_id: int, name: str, work: Fingerprint) -> None:
+    stored = work._replace(files=None).to_json() if work.inputs else None
+    query = "UPDATE reliq_messages SET name = ?, fingerprint = ? WHERE id = ?"
+    change.sql.run(query, (name, stored, message_id))
 
 
 def done_if_all_new(view: Snapshot, request: MapRequest, keys: Sequence[str]) -> int:
@@ -230,27 +257,40 @@ def _go_on(
     change.sql.run("UPDATE reliq_messages SET listed_at = ? WHERE id = ANY(?)", (change.now, ids))
     before = remembered.of(change, ids)
     cut = history.with_cut_stdout(change, ids) if request.needs_output else ()
+    spent, with_undos = item_steps.spent(change, ids), item_steps.with_undos(change, ids)
     added, changed, resumed, stale = {}, {}, [], []
     for message in known:
         name, may_run = str(message.name), callers.may_resume(message, policy)
         now = _with_files_that_are_gone(work_of[name], before[message.id])
         new_input, other_work = _item_changes(before[message.id], now, request)
-        if new_input and may_run:
+        if new_input and message.id in spent:
+            step = f"its at-most-once step {quoted(spent[message.id])}"
+            added[name] = Added(message.id, refusal=f"has started {step}, but {new_input}")
+        elif new_input and may_run and message.id in with_undos:
+            item_steps.start_afresh(change, message.id)
+            added[name] = Added(message.id, change=new_input, is_new=True)
+            resumed.append(message)
+        elif new_input and may_run:
             changed[name] = new_input
             stale.append(message.id)
         elif message.state == DONE and (new_input or other_work):
             why = f"{new_input}, and it is at-most-once" if new_input else other_work
-            added[name] = Added(message.id, is_done=True, change=why)
+            added[name] = Added(message.id, refusal=f"is done, but {why}")
         elif message.state == DONE and not (message.id in cut and may_run):
             added[name] = Added(message.id, is_done=True)
             if now.inputs and now.inputs != before[message.id].inputs:
                 # For a later change to show.
                 work = before[message.id]._replace(inputs=now.inputs)
                 remembered.save(change, message.id, work)
+        elif may_run:
+            added[name] = Added(message.id)
+            resumed.append(message)
         else:
-            added[name] = Added(message.id, is_withheld=not may_run)
-            resumed += [message] if may_run else []
-    replay(change, resumed, force=True, by_caller=True)
+            added[name] = Added(message.id, withheld="it is at-most-once and may have run")
+    refused = dict(replay(change, resumed, force=True, by_caller=True).skipped)
+    for message in resumed:
+        if message.id in refused and message.state in FINISHED:
+            added[str(message.name)] = Added(message.id, withheld=refused[message.id])
     removal.remove(change, stale)
     return added, changed
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from reliq_store import lazy
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import WAITS, StepRow, StepState
-from reliq_store.features.steps.requests import IN_BATCH, new_nonce, this_process
+from reliq_store.features.steps.requests import IN_BATCH, OWN_BATCH, new_nonce, this_process
 from reliq_store.features.steps.requests import Place as Place
 from reliq_store.features.steps.requests import Reached as Reached
 from reliq_store.features.steps.requests import StepRequest as StepRequest
@@ -119,6 +119,9 @@ def reach(change: UnitOfWork, request: StepRequest) -> Reached | None:
         raise InvalidInput(
             cause, remedy="drop -n and -X, or give the map --delivery at-most-once in its place"
         )
+    if request.undo and OWN_BATCH in place.items:
+        cause = "a batch's items are remembered one by one, so an undo would leave some as done"
+        raise InvalidInput(cause, remedy="drop -n and -X, or drop --undo")
     message = current_message(change, place, "FOR UPDATE")
     key = (message.id, place.parent, request.key)
     if place.retries:

@@ -14,6 +14,7 @@ with lazy.imports():
     from reliq_store.features.steps import additions as added
 
 IN_BATCH = "+"  # marks, among the items of a `Place`, a batch whose items are remembered singly
+OWN_BATCH = "*"  # marks one whose steps are its first item's, and no enclosing script's
 
 
 class Place(NamedTuple):

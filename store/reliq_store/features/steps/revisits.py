@@ -92,7 +92,7 @@ def start_item(
 def _why_undone(change: UnitOfWork, step: StepRow) -> str | None:
     """Only if a later step stays done, as that may have checked what the undo has removed."""
     later = """message_id = ? AND position > ? AND parent + 0 = ? AND kind = 'step'
-               AND state || '' = 'done' ORDER BY position LIMIT 1"""
+               AND state || '' = 'done' AND undo IS NULL ORDER BY position LIMIT 1"""
     for each in step_rows.select(change, later, step.message_id, step.position, step.parent):
         return (
             f"it was undone; {quoted(each.name)} has no undo, so it stays done unless --from-step"

@@ -331,9 +331,21 @@ class PostgresBackend(Backend):
         # of later transactions that it had not synced, such as a NOTIFY's.
         newest = f"SELECT xact FROM reliq_journal WHERE {_WRITTEN_HERE} ORDER BY xact DESC LIMIT 1"
         end = int(self.value(f"SELECT ({newest})::text") or 0) + 1
-        running = self.rows("SELECT pg_snapshot_xip(pg_current_snapshot())::text")
-        earlier = sorted(int(xact) for (xact,) in running if int(xact) < end)
+        earlier = sorted(xact for xact in self._unfinished_transactions(end) if xact < end)
         return f"{min(earlier, default=end)}:{end}:{','.join(map(str, earlier))}"
+
+    def _unfinished_transactions(self, end: int) -> set[int]:
+        """A standby's snapshot lists none, so there it is each recent one that has no entry."""
+        query = "SELECT pg_current_snapshot()::text, pg_is_in_recovery()"
+        [(snapshot, is_standby)] = self.rows(query)
+        oldest, _, running = snapshot.split(":")
+        if not is_standby:
+            return {int(xact) for xact in running.split(",") if xact}
+        seen = f"SELECT xact::text FROM reliq_journal WHERE xact >= ?::xid8 AND {_WRITTEN_HERE}"
+        return set(range(int(oldest), end)) - {int(xact) for (xact,) in self.rows(seen, (oldest,))}
+
+    def incarnation(self) -> str:
+        return f"{self._identity} {self.value('SELECT pg_postmaster_start_time()::text')}"
 
     def journal_until(self, mark: str) -> tuple[str, list[Any]]:
         seen = "pg_visible_in_snapshot(reliq_journal.xact, ?::pg_snapshot)"

@@ -1,13 +1,15 @@
 """Following a store that is restored or switched over, and finding one in the search path."""
 
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
 
 from reliq_store import Store, StoreFailure, Unavailable
+from reliq_store.model.selectors import Selector
 from reliq_store.opening import open_database
+from reliq_store.reports import log, wait
 from reliq_store.storage.postgres import locks
 from support.command import Reliq, wait_until
 from support.postgres import PASSWORD, Cluster
@@ -31,6 +33,44 @@ def test_locks_and_notifications_follow_a_restore(database, location, outsider, 
         assert not notifier.clear()
         outsider.execute(f"NOTIFY reliq_{oid}")
         wait_until(notifier.clear)
+
+
+@pytest.mark.parametrize("is_id_used_again", [False, True])
+def test_a_message_that_a_restore_removed_has_not_succeeded(
+    store, database, location, outsider, postgres_cluster, is_id_used_again
+):
+    (schema,) = outsider.execute("SELECT current_schema()").fetchone()
+    programs, url = postgres_cluster.programs, postgres_cluster.url
+    dump = subprocess.check_output([programs / "pg_dump", "--clean", "-n", schema, url])
+    lost = store.enqueue("q", "lost")
+
+    def restore(tally):
+        if tally.unfinished:
+            psql = [programs / "psql", "-1", url]
+            subprocess.run(psql, input=dump, check=True, capture_output=True)
+            if is_id_used_again:
+                assert store.enqueue("q", "another") == lost
+                store.ack(*store.receive("q"))
+
+    assert wait.wait(database, Selector([lost]), None, restore).failed == [(lost, "unknown")]
+
+
+@pytest.mark.slow
+def test_a_follower_on_a_standby_misses_no_commit_that_a_later_one_overtook():
+    entry = "INSERT INTO reliq_journal (at, actor, event, task) VALUES (0, 'x', 'enqueue', 'slow')"
+    with Cluster() as primary, Store.open(primary.url) as store, ExitStack() as stack:
+        standby = stack.enter_context(Cluster(standby_of=primary))
+        replica = stack.enter_context(open_database(standby.url, create=False))
+        slow = stack.enter_context(psycopg.connect(primary.url))
+        slow.execute(entry)
+        quick = store.enqueue("q", "x")
+        pages = stack.enter_context(closing(log.pages(replica, log.Filter(), follow=True)))
+        assert [each.id for each in next(pages)] == [quick]
+        slow.commit()
+        last = store.enqueue("q", "y")
+        later = next(pages)
+        later += next(pages) if later[-1].id != last else []
+        assert [each.task or each.id for each in later] == ["slow", last]
 
 
 @pytest.mark.slow
