@@ -54,7 +54,7 @@ _HELP: dict[str, tuple[str | None, str]] = {
     "ack_timeout": ("DUR", "Send again if no ack has come by then."),
     "key_for": ("DUR|forever", "Hold a key this long after its message is done or dead."),
     "output_limit": ("SIZE", "How much of each output stream is kept. Built in: 64KiB."),
-    "undo_on_death": (None, "Undo the steps of a message that dies."),
+    "undo_on_death": (None, "Undo its steps if it fails for good; a stopped call can resume."),
     "lock": ("NAME", "Hold this lock from the first attempt until it and its undos have ended."),
     "lock_slots": ("N", "Start when fewer than this many hold it. Built in: 1."),
     "lock_wait": ("DUR", "Give up after waiting this long for it. Built in: no limit."),

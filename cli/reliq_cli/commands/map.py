@@ -74,7 +74,7 @@ class MapCall(ItemOptions, MaskOption):
         "Set this variable, as part of the work.",
         environment.parse_variable,
     )
-    dry_run = switch("--dry-run", "Print the commands, and run none.")
+    dry_run = switch("--dry-run", "Print each item's command, done or not, and run none.")
     junit = JUNIT
     lease = LEASE
     policy = OptionGroup(

@@ -55,8 +55,9 @@ def fit(text: str, width: int) -> str:
     return text if cell_len(text) <= width else padded(text, max(width - 1, 0)) + "…"
 
 
-def spreadsheet_cell(text: str) -> str:
-    text = text if text.isprintable() else re.sub(f"[\t{_ACTIVE}]", _visible, text)
+def spreadsheet_cell(text: str, *, keeps_crlf: bool = False) -> str:
+    active = "(?!\r\n)" * keeps_crlf + f"[\t{_ACTIVE}]"
+    text = text if text.isprintable() else re.sub(active, _visible, text)
     return "'" + text if text.lstrip()[:1] in ("=", "+", "-", "@") else text
 
 

@@ -217,7 +217,10 @@ def _look_and_retry(
     reliq: str,
 ) -> Iterator[Line]:
     yield advice("look", f"{reliq} inspect {group.example_id}")
-    if group.caller == "map":
+    if group.next_undo:
+        yield detail("note", "it is not yet undone, and can't go on until it is")
+        yield advice("undo", f"{reliq} inspect {group.next_undo}")
+    elif group.caller == "map":
         yield detail("retry", "call the same reliq map again")
         if fault.state == DEAD and not fault.at_most_once:  # Forgetting one would let it run again.
             yield detail("note", "an item that has left its input stays here until it is dropped")

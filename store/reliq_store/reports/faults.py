@@ -59,12 +59,14 @@ def _dead(view: Snapshot, queue: str, fault: str, count: int) -> FaultStatus:
             caller=caller_of(ids),
             spent_step=_spent_step(view, ids[0]),
             is_overtaken=bool(steps.why_too_late(view, view.message(ids[0]))),
+            next_undo=steps.next_undo(view, ids[0]),
         )
         for error, ids in commonest
     ]
     found.examined, found.caller = examined, caller_of(routes)
     found.spent_step = _spent_step(view, example_id)
     found.is_overtaken = bool(steps.why_too_late(view, view.message(example_id)))
+    found.next_undo = steps.next_undo(view, example_id)
     return found
 
 

@@ -42,6 +42,7 @@ class ErrorStatus:
     caller: str | None  # "retry" or "map", if they are all of one, so that no selector replays them
     spent_step: str | None  # the at-most-once step that the example died in
     is_overtaken: bool  # Later work has had the example's lock, so it can't simply go on.
+    next_undo: int | None  # of the example, which can't go on before its undos have ended
 
 
 @dataclass(kw_only=True)
@@ -63,6 +64,7 @@ class FaultStatus:
     caller: str | None = None  # as for an error
     spent_step: str | None = None  # likewise
     is_overtaken: bool = False  # likewise
+    next_undo: int | None = None  # likewise
 
 
 @dataclass(kw_only=True)

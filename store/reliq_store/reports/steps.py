@@ -187,6 +187,14 @@ def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
     return order.why_too_late(view, message) if LOCKS_IN_USE in view.sql.meta else None
 
 
+def next_undo(view: Snapshot, message_id: int) -> int | None:
+    """The first of its undos that has not ended."""
+    query = """SELECT min(undo_id) FROM reliq_steps WHERE message_id = ? AND undo_id IS NOT NULL
+               AND (SELECT finished_at IS NULL FROM reliq_messages WHERE id = undo_id)"""
+    found: int | None = view.sql.value(query, (message_id,))
+    return found
+
+
 def replay_words(view: Snapshot, message: MessageRow) -> str:
     """The words after `reliq` that run a dead or cancelled message again, and aren't refused."""
     words = f"replay {message.id}"

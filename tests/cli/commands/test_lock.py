@@ -133,6 +133,26 @@ def test_the_undos_of_a_retry_run_under_its_lock(reliq):
     ]
 
 
+def test_no_undo_runs_over_later_work_once_one_was_refused(reliq_on_each):
+    reliq = reliq_on_each
+    undo = "test -e ok && echo $RELIQ_STEP >> undone"
+    reliq.script("job", f"for s in a b; do reliq step $s --undo '{undo}' -- true; done; exit 3")
+    call = ("retry", "--lock", "db", "--retries", 0, "--undo-on-death")
+    reliq(*call, "--name", "old", "./job", status=3)
+    assert "not yet undone" in (screen := reliq("status").out)
+    assert "reliq inspect 2\n" in screen
+    assert "replay 1" not in screen
+    (reliq.folder / "ok").touch()
+    reliq("replay", 2)
+    reliq(*call, "--name", "new", "true")
+    reliq("worker", "--drain")
+    assert not (reliq.folder / "undone").exists()
+    assert [reliq.store.get(undo_id).fault for undo_id in (2, 3)] == ["lock:out-of-order"] * 2
+    assert reliq.json("status")["locks"] == []
+    reliq("cancel", "old", "--undo", "--out-of-order")
+    assert (reliq.folder / "undone").read_text() == "b\na\n"
+
+
 def test_a_script_is_not_suspended_while_a_call_in_it_holds_a_lock(reliq):
     reliq("run", "--later", "reliq", "lock", "db", "--", "reliq", "ask", "Go?", "--timeout", "6s")
     reliq("worker", "--drain")

@@ -40,6 +40,7 @@ def test_other_input_starts_no_at_most_once_step_again(
         refusal = map_(reliq, "--input", pattern, status=4).err
         assert "'pay'" in refusal
         assert way_on[0] in refusal
+        assert "--assume-same" not in refusal
     assert ran(reliq) == ["paid"]
     map_(reliq, "--input", pattern, *way_on)
     assert ran(reliq) == ["paid"] * 2

@@ -236,5 +236,6 @@ def test_a_suspended_run_is_unfinished_even_after_a_failure(reliq):
     reliq.start("worker")
     wait_until(lambda: [each.outcome for each in reliq.store.history(run)][1:] == ["suspended"])
     reliq.store.resume_schedule("job")
-    assert wait_until(lambda: recent(reliq))[0] == "skipped"
-    assert reliq.store.get(run).state == "scheduled"
+    wait_until(lambda: "skipped" in recent(reliq))
+    assert set(recent(reliq)) <= {"skipped", "missed"}  # A tick may have come before the pause.
+    assert [(each.id, each.state) for each in reliq.store.list()] == [(run, "scheduled")]

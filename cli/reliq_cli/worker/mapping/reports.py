@@ -166,7 +166,7 @@ def _as_text(data: bytes) -> str:
 
 
 def _cell(text: str) -> str:
-    return text if documents.is_number(text) else safety.spreadsheet_cell(text)
+    return text if documents.is_number(text) else safety.spreadsheet_cell(text, keeps_crlf=True)
 
 
 @contextmanager

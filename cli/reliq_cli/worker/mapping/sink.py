@@ -49,6 +49,7 @@ class Tally:
         self.stopped = 0  # in mid-run, so they may have done their work
         self.failures: list[str] = []  # the first few, each with its fault
         self.refused: list[str] = []  # each that has changed, but must not run again unasked
+        self.has_guarded = False  # among those: one that is at-most-once
         self.retried_fault: str | None = None  # the latest that another attempt followed
         self.unheld: list[str] = []  # for each job that is done and can't be printed, why
         self.unskipped: dict[batches.Batch, int] = {}  # of earlier batches that printed something

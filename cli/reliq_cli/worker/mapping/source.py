@@ -144,6 +144,7 @@ class MapSource(Source):
                     sink.finish(each.id, each.withheld)
                 elif each.refusal:
                     sink.refuse(alone, each.refusal)
+                    sink.tally.has_guarded |= each.is_guarded
                 elif each.change:
                     sink.note_changed(alone, each.change)
                 else:

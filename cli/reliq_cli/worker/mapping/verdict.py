@@ -112,9 +112,10 @@ def conclude(
         return 128 + worker.signals[0]
     if tally.refused:
         as_input = f", --input {file_word} each whose file has changed" if file_word else ""
+        others = "" if tally.has_guarded else f"{as_input}, and --assume-same none"
         raise Conflict(
             f"{plural(len(tally.refused), 'item')} did not run again",
-            remedy=f"--redo GLOB runs those that match{as_input}, and --assume-same none",
+            remedy=f"--redo GLOB runs those that match{others}",
         )
     if new_script and tally.skipped:
         how = maps.how_to_start_over(request)

@@ -55,6 +55,7 @@ class Added(NamedTuple):
     withheld: str | None = None  # why it counts as failed, and is not started again
     change: str | None = None  # since then, for which it runs again
     refusal: str | None = None  # why it is neither skipped nor run: "is done, but ..."
+    is_guarded: bool = False  # It is refused for being at-most-once, which only --redo lifts.
     is_new: bool = False  # No earlier run stands for it.
 
     @property
@@ -265,7 +266,8 @@ def _go_on(
         new_input, other_work = _item_changes(before[message.id], now, request)
         if new_input and message.id in spent:
             step = f"its at-most-once step {quoted(spent[message.id])}"
-            added[name] = Added(message.id, refusal=f"has started {step}, but {new_input}")
+            why = f"has started {step}, but {new_input}"
+            added[name] = Added(message.id, refusal=why, is_guarded=True)
         elif new_input and may_run and message.id in with_undos:
             item_steps.start_afresh(change, message.id)
             added[name] = Added(message.id, change=new_input, is_new=True)
@@ -274,8 +276,9 @@ def _go_on(
             changed[name] = new_input
             stale.append(message.id)
         elif message.state == DONE and (new_input or other_work):
-            why = f"{new_input}, and it is at-most-once" if new_input else other_work
-            added[name] = Added(message.id, refusal=f"is done, but {why}")
+            why = f"is done, but {new_input or other_work}"
+            why += ", and it is at-most-once" if new_input else ""
+            added[name] = Added(message.id, refusal=why, is_guarded=bool(new_input))
         elif message.state == DONE and not (message.id in cut and may_run):
             added[name] = Added(message.id, is_done=True)
             if now.inputs and now.inputs != before[message.id].inputs:

@@ -43,6 +43,7 @@ def take(
     has_held = own and own[0].is_held
     if ticket.slots == 1 and not (has_held or order.is_inside_work(change, ticket.name, message)):
         if why := order.why_too_late(change, message):  # Others were ahead of it in the line.
+            line.leave(change, [ticket])  # Or its next undo would hold the lock, and go unchecked.
             return _refusal(OUT_OF_ORDER, why)
         order.note_start(change, ticket.name, message)
     return True
