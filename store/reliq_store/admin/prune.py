@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reliq_store.admin.retention import forget_old_records
 from reliq_store.features.locks import order, tickets
+from reliq_store.features.steps import undos
 from reliq_store.features.waits import waits
 from reliq_store.model.errors import InvalidInput
 from reliq_store.model.rows import MessageRow
@@ -63,6 +64,7 @@ def _delete(change: UnitOfWork, selector: Selector, ids: list[int]) -> Batch:
 
 def _sort_out(view: Snapshot, messages: list[MessageRow], selector: Selector) -> Batch:
     batch, needed = Batch([], []), waits.needed(view, [message.id for message in messages])
+    undoing = undos.unfinished(view, [message.id for message in messages if message.name])
     for message in messages:
         if message.state not in FINISHED:
             batch.skipped.append((message.id, f"it is {message.state}, not finished"))
@@ -74,6 +76,8 @@ def _sort_out(view: Snapshot, messages: list[MessageRow], selector: Selector) ->
             batch.skipped.append(
                 (message.id, "it keeps its lock until its undos or its command end")
             )
+        elif message.id in undoing:
+            batch.skipped.append((message.id, "its name must not run again until its undos end"))
         elif (script := _script_of(view, message)) and script not in batch.changed:
             batch.skipped.append((message.id, f"it is part of a step of message {script}"))
         else:

@@ -126,7 +126,8 @@ def on_finished(change: UnitOfWork, finished: list[MessageRow]) -> None:
         undos.note_ended(change, ended)
     dead = [(m, change.policy(m)) for m in finished if m.state == DEAD]
     if undone := [m for m, policy in dead if policy.undo_on_death]:
-        undos.undo(change, undone)
+        has_locks = LOCKS_IN_USE in change.sql.meta
+        undos.undo(change, undone, order.overtaken_locks(change, undone) if has_locks else {})
     if untold := [m for m, policy in dead if policy.notify and not _is_told_otherwise(change, m)]:
         digests.note_deaths(change, untold)
     if LOCKS_IN_USE in change.sql.meta:  # Last, as undos keep a lock.

@@ -89,8 +89,10 @@ def test_the_same_call_takes_its_failed_items(reliq, options, data):
 
 def test_results_keep_a_line_break_in_a_cell_as_it_was(reliq):
     (reliq.folder / "in.csv").write_bytes(b'address\r\n"1 Main St\r\nParis"\r\n')
-    reliq("map", "--each", "csv", "-a", "in.csv", "--results", "out.csv", "true")
-    assert b'\n"1 Main St\r\nParis",done' in (reliq.folder / "out.csv").read_bytes()
+    reliq("map", "--each", "csv", "-a", "in.csv", "--results", "out.csv", "printf", "x\\r\\n")
+    results = (reliq.folder / "out.csv").read_bytes()
+    assert b'\n"1 Main St\r\nParis",done' in results
+    assert results.endswith(b",x,\r\n")
 
 
 def test_results_that_cannot_be_written_at_the_end_are_no_usage_error(reliq):

@@ -116,3 +116,28 @@ def test_the_items_of_a_step_can_undo_their_own_steps(reliq):
     assert made(reliq) == ["vm-1"]
     reliq("worker", "--drain")
     assert made(reliq) == []
+
+
+def test_output_that_was_cut_starts_no_at_most_once_step_again(reliq):
+    reliq.script("item", f"{PAY}; head -c 17000000 /dev/zero")
+    map_(reliq)
+    assert "--redo GLOB" in map_(reliq, status=1).err
+    assert ran(reliq) == ["paid"]
+
+
+@pytest.mark.parametrize("call", [("map", "./item", ":::", "a"), ("retry", "./item")])
+def test_neither_prune_nor_expiry_lets_a_name_run_ahead_of_its_undos(reliq_on_each, call):
+    reliq = reliq_on_each
+    reliq.script("item", "reliq step make --undo 'test -e ok' -- true")
+    call = (call[0], "--name", "m", "--keep", "1h", *call[1:])
+    reliq(*call)
+    reliq("cancel", "--undo", 1, status=1)
+    assert "until its undos end" in reliq("prune", "--all", status=4).err
+    long_ago = "UPDATE reliq_messages SET finished_at = 1, created_at = 1 WHERE id = 1"
+    reliq.store._database.write(lambda change: change.sql.run(long_ago))
+    reliq("worker", "--drain")
+    assert "undos" in reliq(*call, status=4).err
+    write(reliq, ok="")
+    reliq("replay", 2, "--run")
+    reliq("prune", "--all")
+    assert reliq.store.count() == 0

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -122,7 +123,7 @@ class Reports:
         writer.writerow(map(_cell, [*columns, *self._own_names()]))
         for fields, (*counts, stdout, error) in self._all():
             own = [documents.as_text(fields.get(name, "null")) for name in columns]
-            said = _as_text(stdout).removesuffix("\n"), error
+            said = re.sub(r"\r?\n\Z", "", _as_text(stdout)), error
             writer.writerow([*map(_cell, own), *counts, *map(_cell, said)])
 
     def _write_json_lines(self, file: TextIO) -> None:

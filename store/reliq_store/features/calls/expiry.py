@@ -1,5 +1,6 @@
 """Forgetting names and items once their `--keep` has passed. Calls do it, as do workers."""
 
+from reliq_store.features.steps import undos
 from reliq_store.features.waits.waits import IS_NEEDED
 from reliq_store.model import limits
 from reliq_store.model.states import FINISHED
@@ -107,8 +108,8 @@ def _lock_if_unused(change: UnitOfWork, queue: str) -> bool:
 def _remove(
     change: UnitOfWork, conditions: list[str], *parameters: object, spares: bool = True
 ) -> bool:
-    """It `spares` those that another message needs."""
-    unneeded = f"AND NOT {IS_NEEDED}" if spares else ""
+    """It `spares` those that another message needs, and those whose undos hold back a new run."""
+    unneeded = f"AND NOT {IS_NEEDED} AND NOT {undos.IS_BEING_UNDONE}" if spares else ""
     found = [
         row
         for condition in conditions

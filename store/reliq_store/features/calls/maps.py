@@ -264,6 +264,7 @@ def _go_on(
         name, may_run = str(message.name), callers.may_resume(message, policy)
         now = _with_files_that_are_gone(work_of[name], before[message.id])
         new_input, other_work = _item_changes(before[message.id], now, request)
+        may_repeat = may_run and message.id not in spent
         if new_input and message.id in spent:
             step = f"its at-most-once step {quoted(spent[message.id])}"
             why = f"has started {step}, but {new_input}"
@@ -279,7 +280,7 @@ def _go_on(
             why = f"is done, but {new_input or other_work}"
             why += ", and it is at-most-once" if new_input else ""
             added[name] = Added(message.id, refusal=why, is_guarded=bool(new_input))
-        elif message.state == DONE and not (message.id in cut and may_run):
+        elif message.state == DONE and not (message.id in cut and may_repeat):
             added[name] = Added(message.id, is_done=True)
             if now.inputs and now.inputs != before[message.id].inputs:
                 # For a later change to show.

@@ -218,6 +218,9 @@ def _resume(
         )
     if message.finished_at is None:  # It was replayed, and no worker has taken it yet.
         settle(change, [(message, Outcome(outcomes.WITHDRAWN, reason="a call took it back"))])
+    former = change.policy(message)
+    if former.lock and (former.lock, former.lock_slots) != (policy.lock, policy.lock_slots):
+        order.keep_former_lock(change, message)
     assert envelope.command
     needs.set_command(change, message.id, envelope.command)
     query = "UPDATE reliq_messages SET options = ?, umask = ? WHERE id = ?"

@@ -40,11 +40,13 @@ def take(
         return _refusal(DEADLOCK, str(deadlock))
     if not ticket.is_held:
         return _put_aside(change, message, ticket)
-    has_held = own and own[0].is_held
-    if ticket.slots == 1 and not (has_held or order.is_inside_work(change, ticket.name, message)):
-        if why := order.why_too_late(change, message):  # Others were ahead of it in the line.
-            line.leave(change, [ticket])  # Or its next undo would hold the lock, and go unchecked.
-            return _refusal(OUT_OF_ORDER, why)
+    kept = ticket.name if own and own[0].is_held else None
+    takes_turn = ticket.slots == 1 and not kept
+    # Others were ahead of it in the line, or have had another of its script's locks.
+    if (takes_turn or message.undo_of) and (why := order.why_too_late(change, message, kept)):
+        line.leave(change, [ticket])  # Or its next undo would hold the lock, and go unchecked.
+        return _refusal(OUT_OF_ORDER, why)
+    if takes_turn:
         order.note_start(change, ticket.name, message)
     return True
 

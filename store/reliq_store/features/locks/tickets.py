@@ -48,8 +48,10 @@ def label_of(message: MessageRow) -> str:
         return f"the undos of message {message.undo_of}"
     if message.schedule:
         return f"message {message.id} (schedule {quoted(message.schedule)})"
-    name = f" ({quoted(message.name.partition(' ')[2])})" if message.name else ""
-    return f"message {message.id}{name}"
+    owner, _, name = (message.name or "").partition(" ")
+    if owner == "retry":
+        return f"message {message.id} ({quoted(name)})"
+    return f"message {message.id}" + (owner and f" (of {quoted(owner)})")
 
 
 def select(view: Snapshot, condition: str, *parameters: object) -> list[Ticket]:

@@ -1,7 +1,7 @@
 """Undoing a message's steps. Each undo is a stored command, and they run as one group."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import ScriptRow, StepRow
@@ -23,6 +23,10 @@ _OPTIONS = {
 _TO_UNDO = """undo IS NOT NULL AND runs > 0 AND (state || '' <> 'undone' OR (
     SELECT its.state || '' <> 'done' AND (its.finished_at IS NOT NULL OR its.failures > 0)
     FROM reliq_messages AS its WHERE its.id = undo_id))"""
+# Of a row of `reliq_messages`.
+IS_BEING_UNDONE = """EXISTS (
+    SELECT 1 FROM reliq_steps WHERE message_id = reliq_messages.id AND undo_id IS NOT NULL
+    AND (SELECT its.finished_at IS NULL FROM reliq_messages AS its WHERE its.id = undo_id))"""
 _DEFAULT_QUEUE = "default"
 _PER_UNDO = 10  # what each counts against a commit's share
 
@@ -36,8 +40,13 @@ def _queue_for(view: Snapshot, message: MessageRow) -> str:
     return message.queue if is_served else _DEFAULT_QUEUE
 
 
-def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
-    """For locked messages that are dead or cancelled."""
+def undo(
+    change: UnitOfWork, messages: Sequence[MessageRow], overtaken: Mapping[int, str] = {}
+) -> None:
+    """For locked messages that are dead or cancelled.
+
+    The undos of one that was `overtaken` under a lock ask for that lock, which refuses them.
+    """
     for message in step_rows.with_steps(change, messages):
         policy = change.policy(message)
         script = step_rows.script_row(change, message)
@@ -45,8 +54,8 @@ def undo(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
         # The lock of a schedule's turn stays held for them anyway.
         if message.schedule and str(policy.lock).startswith(TURN_LOCK_PREFIX):
             names = [*script.holds, policy.lock]
-        name = next(filter(None, names), None)
-        lock = {"lock": name, "lock_slots": policy.lock_slots}
+        name = overtaken.get(message.id) or next(filter(None, names), None)
+        lock = {"lock": name, "lock_slots": policy.lock_slots if name == policy.lock else 1}
         script = script._replace(
             undo_from=step_rows.last_position(change, message.id),
             undo_queue=_queue_for(change, message),
