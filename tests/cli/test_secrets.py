@@ -157,7 +157,40 @@ def test_a_secret_that_a_script_announces_is_masked_in_its_steps(reliq):
     assert not list(reliq.folder.glob("reliq-announced-*"))
 
 
-def test_so_is_one_that_a_python_handler_announces(reliq):
+@pytest.mark.parametrize(
+    "call",
+    [
+        "PASSWORD=$(cat value) reliq step s -- ./leak PASSWORD",
+        "CODE=$(cat value) reliq step s --mask CODE -- ./leak CODE",
+        "CODE=$(cat value) reliq retry --retries 0 --mask CODE -- ./leak CODE",
+        "reliq retry --retries 0 --env-file file -- ./leak PASSWORD",
+        "reliq step outer -- sh -c 'PASSWORD=$(cat value) reliq map ./leak ::: PASSWORD'",
+    ],
+)
+@pytest.mark.parametrize("verb", [("retry", "--name", "n"), ("run", "--later")])
+def test_a_secret_that_only_an_inner_call_knows_is_masked_around_it(reliq, verb, call):
+    (reliq.folder / "value").write_text("SEKRETinner")
+    (reliq.folder / "file").write_text("PASSWORD=SEKRETinner")
+    reliq.script("leak", 'echo "denied $(printenv $1)" >&2; exit 1')
+    reliq.script("job", call)
+    temporary = {"TMPDIR": str(reliq.folder)}
+    reliq(*verb, "--retries", 0, "--label", "l", "./job", status=None, env=temporary)
+    assert "SEKRET" not in reliq("worker", "--drain", env=temporary).err
+    assert "denied ***" in reliq("output", 1, "--stderr").out
+    assert "SEKRET" not in reliq("export").out
+    assert not list(reliq.folder.glob("reliq-announced-*"))
+
+
+def test_what_a_command_leaves_running_writes_no_secret_for_it(reliq):
+    late = "until [ -e go ]; do sleep 0.02; done; reliq retry printenv API_TOKEN; touch ended"
+    env = ENV | {"TMPDIR": str(reliq.folder)}
+    reliq("retry", "sh", "-c", f"({late}) > /dev/null 2>&1 &", env=env)
+    (reliq.folder / "go").touch()
+    wait_until((reliq.folder / "ended").exists)
+    assert not list(reliq.folder.glob("reliq-announced-*"))
+
+
+def test_a_secret_that_a_python_handler_announces_is_masked_in_its_steps(reliq):
     (reliq.folder / "jobs.py").write_text(
         "import os\n"
         "def job(message):\n"

@@ -123,7 +123,7 @@ class Report:
             self._own = self._own._replace(failures=[*self._own.failures[:-1], failure])
 
     def note_exit(self, ended: Exit, copies: Copies) -> None:
-        self._announced += ended.announced
+        self._announced += ended.secrets
         copies.may_be_written_later |= bool(ended.open_pipes)
 
     def failure_of(self, outcome: Outcome, ended: Exit | None, *, is_log: bool) -> Failure | None:

@@ -15,7 +15,7 @@ from reliq_cli.arguments.options import parse_count, parse_slots
 from reliq_cli.commands.opening import command_prefix, open_store
 from reliq_cli.output.streams import say
 from reliq_cli.process.environment import read_env_file
-from reliq_cli.worker.gate import Gate
+from reliq_cli.worker.gate import Deaths, Gate
 from reliq_cli.worker.log import WorkerLog
 from reliq_cli.worker.loop import Worker
 from reliq_cli.worker.plan import DRAIN, UNTIL_EMPTY, Plan
@@ -87,7 +87,8 @@ def worker(call: WorkerCall) -> int:
     with open_store(call, create=plan.mode is None and not call.id, writes=True) as database:
         if call.id:
             return 0 if inline.run_inline(database, call.id, plan, log) else 1
-        running = Worker(database, plan, log)
+        deaths = Deaths()
+        running = Worker(database, plan, log, sink=deaths if plan.mode == UNTIL_EMPTY else None)
         warn = log.warn_once if call.no_strict else None
         gate = Gate(database, running.scope, command_prefix(call), warn)
         if call.strict and not database.backend.exists:
@@ -120,7 +121,7 @@ def worker(call: WorkerCall) -> int:
                 raise Unavailable(
                     "the worker stopped with messages unfinished", remedy="run it again"
                 )
-            gate.check_deaths(log_position, to_moment(call.since))
+            gate.check_deaths(log_position, deaths, to_moment(call.since))
             gate.check_served(log_position)
     return 0
 

@@ -165,7 +165,7 @@ class Foreground:
         self.last = self._undelivered = ended
         self.stdin.note(ended)
         self._remarks += _remarks_on(ended)
-        outcome = masking.for_store(ended.outcome(), ended.announced, is_log=self.stdout.is_log)
+        outcome = masking.for_store(ended.outcome(), ended.secrets, is_log=self.stdout.is_log)
         outcome = outcome._replace(surroundings=around)
         if self.report:
             self.report.note(ended, outcome, is_log=self.stdout.is_log)

@@ -70,7 +70,7 @@ class _Command:
         outcome = self._commands.outcome(self._batch.pending[0], ended)
         if self._surroundings:
             outcome = outcome._replace(surroundings=self._surroundings)
-        self._batch.end_next(outcome, ended.announced, is_log=self._is_log)
+        self._batch.end_next(outcome, ended.secrets, is_log=self._is_log)
 
 
 class HandlerPool:

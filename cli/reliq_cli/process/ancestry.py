@@ -97,6 +97,15 @@ def stdout_is_ci_log() -> bool:
     return False
 
 
+def may_be_beneath(ancestor: str) -> bool:
+    """Whether that pid is above this process, or that can't be told."""
+    pid = os.getppid()
+    with suppress(OSError):
+        while pid > 0 and str(pid) != ancestor:
+            pid = _parent_of(pid)
+    return pid > 0
+
+
 def _parent_of(pid: int) -> int:
     with open(f"/proc/{pid}/stat", "rb") as status:
         return int(status.read().rpartition(b")")[2].split()[1])

@@ -84,11 +84,17 @@ class Exit(NamedTuple):
     stdin_read: int = 0  # bytes, with `spools_stdin`: the most that any command has read
     stdin_digest: str = ""  # of those, with `digests_stdin`
     announced: Sequence[bytes] = ()  # the secrets that its output named
+    overheard: Sequence[bytes] = ()  # those that calls inside it found in their commands' output
     usage: tuple[int, int] | None = None  # as an Outcome has it
     span: tuple[float, float] | None = None  # its start and end, by the monotonic clock
     # By descriptor: all that passed through it, and the pipes that leftovers can still write to.
     spools: Mapping[int, Spool] = {}
     open_pipes: Mapping[int, IO[bytes]] = {}
+
+    @property
+    def secrets(self) -> list[bytes]:
+        """Besides those of its variables and arguments."""
+        return [*self.announced, *self.overheard]
 
     @property
     def status(self) -> int:

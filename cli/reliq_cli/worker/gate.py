@@ -1,19 +1,37 @@
 """What keeps a worker that ends by itself from exiting 0 over work that is not done."""
 
 from collections.abc import Callable
+from itertools import chain
+from operator import itemgetter
 
 from reliq_cli.output.changes import close_match
+from reliq_cli.worker.ends import Sink
 from reliq_store.features.workers import backlog
 from reliq_store.features.workers.scope import Scope
+from reliq_store.features.workers.tick import Tick
 from reliq_store.model.errors import NotFound, ReliqError, Unavailable
-from reliq_store.model.rows import CALLER_ROUTE
+from reliq_store.model.rows import CALLER_ROUTE, NOTICES
 from reliq_store.model.selectors import Moment
+from reliq_store.model.states import DEAD
 from reliq_store.model.text import plural, quoted
+from reliq_store.queue import losses
 from reliq_store.queue.claim import routes
 from reliq_store.queue.queues import CLAIMABLE, paused_until, with_messages
 from reliq_store.storage.database import Database
-from reliq_store.storage.unit_of_work import Snapshot
+from reliq_store.storage.unit_of_work import Snapshot, batches
 from reliq_store.tuples import NamedTuple
+
+
+class Deaths(Sink):
+    """Those that a worker has seen, as a message that is pruned takes its log with it."""
+
+    def __init__(self) -> None:
+        self.ids: list[int] = []
+
+    def take(self, tick: Tick) -> None:
+        ended = chain(map(itemgetter(0), tick.reported), tick.decided)
+        dead = (message for message in ended if message.state == DEAD)
+        self.ids += [m.id for m in dead if m.queue != NOTICES and m.route != CALLER_ROUTE]
 
 
 class Gate(NamedTuple):
@@ -60,15 +78,20 @@ class Gate(NamedTuple):
                 remedy="give the queue a handler, or run a worker on the host of their commands",
             )
 
-    def check_deaths(self, log_position: int, since: Moment | None) -> None:
+    def check_deaths(self, log_position: int, seen: Deaths, since: Moment | None) -> None:
         """Of the older ones, `since` leaves out those before it."""
         remedy = f"see {self.reliq} status"
-        if deaths := self.database.read(backlog.count_deaths, self.scope, log_position):
+        deaths = self.database.read(backlog.count_deaths, self.scope, log_position)
+        if deaths := deaths + self.database.read(_count_pruned, seen.ids):
             raise ReliqError(f"{plural(deaths, 'message')} died", remedy=remedy)
         if dead := self.database.read(_count_dead, self.scope, since):
             remain = "remains" if dead == 1 else "remain"
             cause = f"{plural(dead, 'dead message')} from before {remain}"
             self._fail_or_warn(ReliqError(cause, remedy=remedy))
+
+
+def _count_pruned(view: Snapshot, ids: list[int]) -> int:
+    return sum(len(losses.among(view, batch)) for batch in batches(sorted(set(ids))))
 
 
 def _paused_with_work(view: Snapshot, scope: Scope) -> list[str]:

@@ -26,7 +26,7 @@ _FOOTER = r"""(?x)
   | note:\ run\ with\ `RUST | stack\ backtrace: | exit\ status\ [0-9]+$ | Execution\ halted
   | g?make(?:\[[0-9]+\])?:\ (?:\*\*\*\ \[|Leaving) | Abort(?:ed|ing)[.!]*$
   | (?:=+\ )? [0-9]+\ (?:failed|errors?)\b .*\ in\ [0-9.]+s (?:\ \(.*\))? (?:\ =+)? $
-  | \[reliq:\ .*\ cut\]"""
+  | \[reliq:\ .*\ cut\] | reliq:\ gave\ up\ after\ [0-9,]+\ attempts?\ with\ exit:"""
 # What reliq says inside a script while nothing has gone wrong, or not yet for good.
 _REMARKS = r"""(?xm) ^reliq:\ (?:
     waiting\ (?:at|for\ approval:|to\ start:)\ | (?:another\ person\ can\ )?answer\ with:

@@ -7,6 +7,7 @@ from functools import partial
 from reliq_store import lazy
 from reliq_store.features.outbox import outbox
 from reliq_store.model.errors import Unavailable
+from reliq_store.model.rows import NOTICES
 from reliq_store.model.selectors import Selector
 from reliq_store.model.states import DONE, FINISHED, Failure
 from reliq_store.model.text import plural
@@ -100,6 +101,8 @@ def _first_look(database: Database, selector: Selector) -> Tally:
     database.read(selection.require_all, selector.ids)
     ids, total = [], 0
     for page in selection.pages(database, selector):
+        if not (selector.ids or selector.queues):  # A notice is no part of the work.
+            page = [message for message in page if message.queue != NOTICES]
         ids += [message.id for message in page if message.state != DONE]
         total += len(page)
     if selector == Selector(selector.ids):  # One may have been deleted since it was required.

@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from reliq_store import InvalidInput
 from support.command import wait_until
 from support.deaths import kill
+from support.server import Server
 
 TERMINAL = {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "80", "LINES": "24"}
 
@@ -342,3 +343,31 @@ def test_an_empty_selector_is_refused(reliq, inside, name):
     with pytest.raises(InvalidInput):
         reliq.store.prune(state="dead", **{name: ""})
     assert reliq.store.count() == 1
+
+
+@pytest.mark.parametrize("dismissal", [("prune", "--state", "dead"), ("cancel", 1)])
+def test_a_worker_fails_for_a_death_that_was_dismissed_while_it_ran(reliq_on_each, dismissal):
+    reliq = reliq_on_each
+    reliq("run", "--later", "--retries", 0, "false")
+    reliq("run", "--later", "--delay", "1h", "true")
+    worker = reliq.start("worker", "--until-empty")
+    wait_until(lambda: reliq.store.count(state="dead"))
+    reliq(*dismissal)
+    reliq("replay", 2)
+    assert worker.wait() == 1
+    assert b"1 message died" in worker.stderr.read()
+
+
+def test_the_cause_is_what_a_nested_retry_gave_up_on(reliq):
+    inner = ("reliq", "retry", "--retries", 0, "sh", "-c", "echo disk is full >&2; exit 1")
+    reliq("run", "--retries", 0, *inner, status=1)
+    assert "disk is full" in reliq("list", "--count-by", "error").out
+
+
+def test_a_notice_holds_up_no_wait(reliq):
+    with Server() as server:  # It refuses connections.
+        url = server.url.replace("http://", "json://")
+        reliq("run", "--later", "--retries", 0, "--notify", url, "false")
+        reliq("worker", "--drain")
+        assert reliq.store.count("reliq/notices", state="scheduled") == 1
+    assert reliq.json("wait", "--timeout", "1m", status=1)["messages"] == 1

@@ -24,6 +24,13 @@ def test_a_silent_command_is_stopped(reliq):
     assert "printed nothing" in reliq("retry", "--retries", "0", *step, status=124).err
 
 
+@pytest.mark.parametrize("inner", ["retry", "map -j 1 sh ::: "])
+def test_output_that_an_inner_call_holds_keeps_it_going(reliq, inner):
+    reliq.script("talk", "for n in $(seq 40); do echo $n; sleep 0.1; done")
+    call = f"reliq retry --retries 0 --idle-timeout 3s reliq {inner} ./talk"
+    assert reliq.shell(f"{call} | wc -l").out.strip() == "40"
+
+
 def test_output_on_either_stream_and_a_slow_reader_keep_it_going(reliq):
     reliq.script("talk", "for n in $(seq 25); do echo . >&2; sleep 0.1; done; seq 100000")
     call = "reliq retry --retries 0 --idle-timeout 2s ./talk"

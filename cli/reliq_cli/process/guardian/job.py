@@ -20,7 +20,7 @@ from reliq_cli.process.tail import Tail
 from reliq_store import lazy
 
 with lazy.imports():
-    from reliq_cli.process.guardian import interrupt_probe
+    from reliq_cli.process.guardian import informant, interrupt_probe
 
 _TERM_TO_KILL_SECONDS = 2.0
 _LINGER_SECONDS = 0.5  # for what a command leaves behind, such as a `tee`, to finish
@@ -64,6 +64,7 @@ class Job:
         self._open_pipes: dict[int, IO[bytes]] = {}
         theirs: dict[int, int] = {}
         self._announcements = Announcements()
+        self._overheard: list[bytes] = []
         self._tether = Tether()
         self._started_at = time.monotonic()  # A launch can return long after it has started.
         try:
@@ -103,8 +104,15 @@ class Job:
         for numbers, shown in _PIPES[spawn.output].items():
             ours, writable = os.pipe()
             theirs |= dict.fromkeys(numbers, writable)
-            self._outputs[numbers[-1]] = Relay(ours, shown and shown_on[shown], spawn, numbers[-1])
-            self._outputs[numbers[-1]].tail.on_announced = self._announcements.add
+            output = Relay(ours, shown and shown_on[shown], spawn, numbers[-1])
+            self._outputs[numbers[-1]] = output
+            output.tail.on_announced = self._announcements.add
+            if self._announcements.is_enclosed:
+                output.on_data = informant.Informant(spawn).note
+        if self._announcements.is_enclosed and 2 not in self._outputs:
+            informant.tell_ahead(spawn)
+        if spawn.idle_timeout:
+            self._announcements.await_touches()
 
     def _note(self, event: EventKind) -> None:
         if event not in self._noted:
@@ -123,7 +131,8 @@ class Job:
             for tail in tails.values():
                 tail.skip_flood(self._spawn.stderr_limit + 1)
             news = [(number, *tail.take_news()) for number, tail in tails.items() if tail.has_news]
-            return [(number, data, start, tails[number].announced) for number, start, data in news]
+            overheard = self._overheard or self._announcements.read()
+            return [(n, data, start, tails[n].announced + overheard) for n, start, data in news]
         if self._spawn.is_live and any(tail.has_news for tail in tails.values()):
             self.report_at = min(self.report_at, time.monotonic() + _REPORT_SECONDS)
         return []
@@ -147,6 +156,7 @@ class Job:
                 self._open_pipes[1 if is_merged else number] = pipe
             elif pipe:
                 pipe.close()
+        self._overheard = self._announcements.read() if self.has_output else []
         self._announcements.close()
         if self._spawn.output == spawning.KEEP and not self._spawn.keeps_whole:  # Nobody reads it.
             leftovers.pass_on(self._open_pipes, discard=True)
@@ -234,6 +244,7 @@ class Job:
             lost_reader=any(output.lost_reader for output in outputs.values()),
             had_leftovers=self._had_leftovers,
             announced=stdout.announced + stderr.announced,
+            overheard=self._overheard,
             stdin_read=self._source.taken if self._source else 0,
             stdin_digest=digest.hexdigest() if digest else "",
             usage=self._usage,
@@ -252,13 +263,15 @@ class Job:
         return ended
 
     def _watch_for_silence(self, now: float, seconds: float) -> None:
-        """A command is not idle while a slow reader keeps it from printing."""
+        """It is not idle while a slow reader stalls it, or a call inside it holds output back."""
         outputs = self._outputs.values()
         progress = sum(output.tail.end + output.sent for output in outputs)
         if progress > self._printed or any(output.has_unsent for output in outputs):
             self._printed, self._idle_at = progress, now + seconds
         elif now >= self._idle_at:
-            self.stop(spawning.IDLE)
+            self._idle_at = now + seconds - self._announcements.seconds_untouched()
+            if now >= self._idle_at:
+                self.stop(spawning.IDLE)
 
     def _enforce(self, now: float) -> None:
         if now >= self._read_at:

@@ -29,6 +29,7 @@ class Relay:
         self._limit = spawn.stdout_limit if kept_as == 1 else spawn.stderr_limit
         self._whole_limit = spawn.result_limit if kept_as == 1 else 0
         self.tail = Tail(max(self._limit, self._whole_limit) + 1)
+        self.on_data: Callable[[bytes], None] | None = None
         self.is_holding = kept_as == 1 and spawn.holds > 0
         self._is_spooling = self.is_holding or spawn.keeps_whole
         self.spool = Spool() if self._is_spooling else None
@@ -67,6 +68,8 @@ class Relay:
         if not data:
             self.close()
             return False
+        if self.on_data:
+            self.on_data(data)
         self.tail.add(data)
         if self.tail.end > self._whole_limit:
             self.keep_only_end()
