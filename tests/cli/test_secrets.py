@@ -181,6 +181,14 @@ def test_a_secret_that_only_an_inner_call_knows_is_masked_around_it(reliq, verb,
     assert not list(reliq.folder.glob("reliq-announced-*"))
 
 
+def test_an_inner_call_writes_down_only_the_secrets_that_are_news(reliq):
+    reliq.script("item", "printenv API_TOKEN NEW_TOKEN")
+    inner = "NEW_TOKEN=SEKRETnew reliq map -j 1 ./item ::: a b c > /dev/null"
+    reliq.script("job", f"{inner}; cat reliq-announced-* > told")
+    reliq.shell("reliq retry --name n ./job", env=ENV | {"TMPDIR": str(reliq.folder)})
+    assert (reliq.folder / "told").read_text() == "SEKRETnew\n"
+
+
 def test_what_a_command_leaves_running_writes_no_secret_for_it(reliq):
     late = "until [ -e go ]; do sleep 0.02; done; reliq retry printenv API_TOKEN; touch ended"
     env = ENV | {"TMPDIR": str(reliq.folder)}

@@ -97,13 +97,25 @@ def stdout_is_ci_log() -> bool:
     return False
 
 
-def may_be_beneath(ancestor: str) -> bool:
-    """Whether that pid is above this process, or that can't be told."""
+def is_beneath(ancestor: str) -> bool:
+    """Whether that pid is above this process. Where the line can't be followed, if it lives."""
     pid = os.getppid()
-    with suppress(OSError):
+    try:
         while pid > 0 and str(pid) != ancestor:
             pid = _parent_of(pid)
+    except OSError:
+        with suppress(OSError, ValueError):
+            os.kill(int(ancestor), 0)
+            return True
+        return False
     return pid > 0
+
+
+def variables_of(pid: str) -> dict[bytes, bytes]:
+    """Those that it was started with, if they can be read."""
+    with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+        return dict(each.partition(b"=")[::2] for each in file.read().split(b"\0"))
+    return {}
 
 
 def _parent_of(pid: int) -> int:

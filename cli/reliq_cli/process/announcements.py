@@ -27,9 +27,7 @@ class Announcements:
         append(self._path, value)
 
     def read(self) -> list[bytes]:
-        with suppress(OSError), open(self._path, "rb") as file:
-            return file.read().split(b"\n")
-        return []
+        return read(self._path)
 
     def await_touches(self) -> None:
         append(self._path, b"")
@@ -55,6 +53,12 @@ def add_as_command(value: bytes) -> None:
     """For a Python host, whose guardian doesn't see what its calls print."""
     for path in enclosing()[-1:]:
         append(path, value)
+
+
+def read(path: str) -> list[bytes]:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read().split(b"\n")
+    return []
 
 
 def append(path: str, value: bytes) -> None:

@@ -23,7 +23,7 @@ from reliq_store.tuples import NamedTuple
 
 
 class Deaths(Sink):
-    """Those that a worker has seen, as a message that is pruned takes its log with it."""
+    """Those that a worker has seen, which count even if they are then cancelled or pruned."""
 
     def __init__(self) -> None:
         self.ids: list[int] = []
@@ -82,7 +82,7 @@ class Gate(NamedTuple):
         """Of the older ones, `since` leaves out those before it."""
         remedy = f"see {self.reliq} status"
         deaths = self.database.read(backlog.count_deaths, self.scope, log_position)
-        if deaths := deaths + self.database.read(_count_pruned, seen.ids):
+        if deaths := deaths + self.database.read(_count_dismissed, seen.ids):
             raise ReliqError(f"{plural(deaths, 'message')} died", remedy=remedy)
         if dead := self.database.read(_count_dead, self.scope, since):
             remain = "remains" if dead == 1 else "remain"
@@ -90,8 +90,14 @@ class Gate(NamedTuple):
             self._fail_or_warn(ReliqError(cause, remedy=remedy))
 
 
-def _count_pruned(view: Snapshot, ids: list[int]) -> int:
-    return sum(len(losses.among(view, batch)) for batch in batches(sorted(set(ids))))
+def _count_dismissed(view: Snapshot, ids: list[int]) -> int:
+    cancelled = (
+        "SELECT count(*) FROM reliq_messages WHERE id = ANY(?) AND state || '' = 'cancelled'"
+    )
+    return sum(
+        len(losses.among(view, batch)) + view.sql.value(cancelled, (batch,))
+        for batch in batches(sorted(set(ids)))
+    )
 
 
 def _paused_with_work(view: Snapshot, scope: Scope) -> list[str]:

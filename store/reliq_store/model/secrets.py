@@ -63,6 +63,12 @@ def of_command(env: Mapping[str, str | None], words: Iterable[str] = ()) -> froz
     return _of_process(tuple(os.environb.items()), names).union(*map(spellings, values))
 
 
+def of_variables(variables: Mapping[bytes, bytes]) -> frozenset[bytes]:
+    """Every spelling of the secrets of another process, which has these."""
+    names = os.fsdecode(variables.get(MASKED_NAMES.encode(), b""))
+    return _of_process(tuple(variables.items()), names)
+
+
 def announced() -> frozenset[bytes]:
     """Every spelling of those that the commands around this process have named in their output."""
     values = []

@@ -82,3 +82,21 @@ def test_undos_that_wait_for_a_worker_heed_a_second_lock(reliq):
     assert log(reliq) == ["up-a", "up-b", "switch-b"]
     assert reliq.store.get(2).fault == "lock:out-of-order"
     assert reliq.json("status")["locks"] == []
+
+
+def test_out_of_order_on_a_wrapper_holds_for_the_script_inside_it(reliq):
+    reliq.script("outer", "reliq retry --retries 0 --name c --lock api ./deploy c")
+    (reliq.folder / "broken-c").touch()
+    outer = ("retry", "--retries", 0, "--name", "script", *LOCKED)
+    reliq(*outer, "./outer", status=1)
+    reliq(*deploy("d", *LOCKED))
+    (reliq.folder / "broken-c").unlink()
+    reliq(*outer, "./outer", status=4)
+    reliq(*outer, "--out-of-order", "./outer")
+    assert log(reliq)[-1] == "switch-c"
+
+
+def test_a_run_inside_one_wrapper_can_be_undone_inside_the_next(reliq):
+    reliq(*WRAPPER, "run", "--retries", 0, *LOCKED, "./deploy", "a", status=1)
+    reliq(*WRAPPER, "cancel", "--undo", 2)
+    assert log(reliq) == ["up-a", "undo-a"]

@@ -31,6 +31,13 @@ def test_output_that_an_inner_call_holds_keeps_it_going(reliq, inner):
     assert reliq.shell(f"{call} | wc -l").out.strip() == "40"
 
 
+def test_output_that_an_inner_call_sends_elsewhere_does_not(reliq):
+    reliq.script("talk", "while echo .; do sleep 0.05; done")
+    reliq.script("job", "reliq retry --name server ./talk > log 2>&1 & sleep 600")
+    ran = reliq("retry", "--retries", 0, "--idle-timeout", 2, "./job", status=124)
+    assert "with idle" in ran.err
+
+
 def test_output_on_either_stream_and_a_slow_reader_keep_it_going(reliq):
     reliq.script("talk", "for n in $(seq 25); do echo . >&2; sleep 0.1; done; seq 100000")
     call = "reliq retry --retries 0 --idle-timeout 2s ./talk"

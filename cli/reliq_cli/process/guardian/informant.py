@@ -1,11 +1,13 @@
 """What the commands around a call must know of its command's output, before they get any of it."""
 
 import os
+import stat
 import time
+from collections.abc import Set
 from contextlib import suppress
 
 from reliq_cli.process import announcements
-from reliq_cli.process.spawning import Spawn
+from reliq_cli.process.spawning import NEVER, Spawn
 from reliq_store import lazy
 from reliq_store.model.rows import MASKED_NAMES
 
@@ -23,7 +25,9 @@ class Informant:
         self._spawn = spawn
         self._untold: frozenset[bytes] | None = None
         self._recent = b""  # in which a secret may have begun
-        self._touch_at = 0.0
+        # Other output is passed on at once, or would not have reached them anyway.
+        is_held = (spawn.holds or spawn.keeps_whole) and stat.S_ISFIFO(os.fstat(1).st_mode)
+        self._touch_at = 0.0 if is_held else NEVER
 
     def note(self, data: bytes) -> None:
         if self._untold is None:
@@ -33,7 +37,7 @@ class Informant:
             self._recent = data[-max(map(len, self._untold)) :]
             if found := {secret for secret in self._untold if secret in data}:
                 self._untold -= found
-                tell(b"\n".join(found))
+                tell(found)
         if time.monotonic() >= self._touch_at:
             self._touch_at = time.monotonic() + _TOUCH_SECONDS
             for path in announcements.enclosing():
@@ -45,12 +49,14 @@ def tell_ahead(spawn: Spawn) -> None:
     """For a command whose stderr is not seen here: the secrets that its call has given it."""
     own = (name for name in spawn.env if name != "PATH" and not name.startswith("RELIQ_"))
     if MASKED_NAMES in spawn.env or any(own):
-        for secret in secrets.of_command(spawn.env) - secrets.of_command({}):
-            tell(secret)
+        tell(secrets.of_command(spawn.env) - secrets.of_command({}))
 
 
-def tell(secret: bytes) -> None:
-    """Not from what a command has left running, as nobody would then delete the file."""
+def tell(found: Set[bytes]) -> None:
+    """Only what is news, and not from a leftover, as nobody would then delete the file."""
     for path in announcements.enclosing():
-        if ancestry.may_be_beneath(announcements.guardian_of(path)):
-            announcements.append(path, secret)
+        guardian = announcements.guardian_of(path)
+        known = secrets.of_variables(ancestry.variables_of(guardian))
+        lines = {line for secret in found - known for line in secret.split(b"\n")}
+        if (news := lines.difference(announcements.read(path))) and ancestry.is_beneath(guardian):
+            announcements.append(path, b"\n".join(news))

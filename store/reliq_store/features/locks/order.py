@@ -16,7 +16,7 @@ from reliq_store.features.locks import line, tickets
 from reliq_store.features.locks.tickets import Ticket
 from reliq_store.features.steps import step_rows
 from reliq_store.features.steps.model import Hold, ScriptRow
-from reliq_store.model.rows import MessageRow
+from reliq_store.model.rows import CALLER_ROUTE, MessageRow
 from reliq_store.model.states import RUNNING
 from reliq_store.model.text import quoted
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -37,9 +37,9 @@ def note_start(change: UnitOfWork, name: str, message: MessageRow) -> None:
         excused = [each for each in text.split() if not each.startswith(_BEFORE)]
         before = text.replace(_BEFORE, "").split() if last == own else [last, *excused]
         listed = [f"{_BEFORE}{each}" for each in dict.fromkeys(before)]
-        # Those that were excused together stay so. Any other work is news to them.
+        # Those that were excused together stay so, as is all inside them. Other work is news.
         if str(own) in excused:
-            listed += [each for each in excused if each != str(own)]
+            listed = [each for each in excused if each != str(own)]
     change.sql.run(
         """INSERT INTO reliq_lock_turns VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE
            SET work_id = excluded.work_id, label = excluded.label, excused = excluded.excused""",
@@ -48,9 +48,9 @@ def note_start(change: UnitOfWork, name: str, message: MessageRow) -> None:
 
 
 def _join_turn(change: UnitOfWork, name: str, message: MessageRow) -> None:
-    """Only what a later call can come back to, as a worker inside the lock may do much else."""
+    """Only what a later call can come back to, and no handler's message, as those may be many."""
     own = message.undo_of or message.id
-    may_return = message.undo_of or (message.name or "").startswith("retry ")
+    may_return = message.command and (message.name or message.route != CALLER_ROUTE)
     for last, _, text in change.sql.rows(_LAST, (name,)) if may_return else ():
         if last != own and str(own) not in text.split():
             line.guard(change)
@@ -174,9 +174,8 @@ def excuse(change: UnitOfWork, messages: Sequence[MessageRow]) -> None:
     """They may follow the work that has started so far, but none that starts later."""
     for message in under_locks(change, messages):
         for name in _names(change, message):
-            if _why_overtaken(change, name, message):
-                line.guard(change)
-                change.sql.run(_EXCUSE, (f" {message.undo_of or message.id}", name))
+            line.guard(change)  # Even one whose turn it is, for the sake of the scripts inside it.
+            change.sql.run(_EXCUSE, (f" {message.undo_of or message.id}", name))
 
 
 def unneeded_turns(view: Snapshot) -> list[tuple[str, int]]:

@@ -93,12 +93,11 @@ def log_position(view: Snapshot) -> int:
 
 
 def count_deaths(view: Snapshot, scope: Scope, position: int) -> int:
-    """Of messages that are still dead, or have been dismissed since."""
+    """Of messages that are still dead."""
     query = """SELECT message.queue, count(DISTINCT message.id) FROM reliq_journal AS entry
                CROSS JOIN reliq_messages AS message
                WHERE entry.id > ? AND entry.state = 'dead' AND event NOT IN ('move', 'transform')
-               AND message.id BETWEEN first_id AND last_id
-               AND message.state || '' IN ('dead', 'cancelled')
+               AND message.id BETWEEN first_id AND last_id AND message.state || '' = 'dead'
                GROUP BY 1"""
     return sum(n for name, n in view.sql.rows(query, (position,)) if scope.serves(view, name))
 
