@@ -2,7 +2,7 @@
 
 A step stores its own output, but only the script's guardian sees the script's. So the guardian
 writes there the secrets that the script announces with `::add-mask::`. A step writes those of its
-own that its command prints, and touches the file for each output, which it may be holding back.
+own that its command prints, and touches the file as it holds output back.
 
 The file exists only if there are such secrets or an idle timeout, and only while the command runs.
 """

@@ -28,7 +28,7 @@ from reliq_store.tuples import NamedTuple
 
 with lazy.imports():
     from reliq_store.features.locks import order
-    from reliq_store.features.steps import questions
+    from reliq_store.features.steps import questions, undos
     from reliq_store.queue import next_state
 
 Suggest = Callable[[str], str]  # makes a command of the words after `reliq`
@@ -189,10 +189,7 @@ def why_too_late(view: Snapshot, message: MessageRow) -> str | None:
 
 def next_undo(view: Snapshot, message_id: int) -> int | None:
     """The first of its undos that has not ended."""
-    query = """SELECT min(undo_id) FROM reliq_steps WHERE message_id = ? AND undo_id IS NOT NULL
-               AND (SELECT finished_at IS NULL FROM reliq_messages WHERE id = undo_id)"""
-    found: int | None = view.sql.value(query, (message_id,))
-    return found
+    return min(undos.unfinished(view, [message_id]).get(message_id, ()), default=None)
 
 
 def replay_words(view: Snapshot, message: MessageRow) -> str:

@@ -1,6 +1,6 @@
 """An item of a named `map` may be a script. Its steps then limit how it can be run again."""
 
-from reliq_store.features.steps import superseding
+from reliq_store.features.steps import superseding, undos
 from reliq_store.model.errors import Conflict
 from reliq_store.model.rows import new_token
 from reliq_store.storage.unit_of_work import Snapshot, UnitOfWork
@@ -46,9 +46,8 @@ def start_afresh(change: UnitOfWork, item: int) -> None:
 
 def refuse_while_undoing(view: Snapshot, queue: str, title: str) -> None:
     """An undo that ran after its item's next run would undo the new work."""
-    query = """SELECT min(undo_id) FROM reliq_steps WHERE undo_id IS NOT NULL
-               AND (SELECT finished_at IS NULL FROM reliq_messages WHERE id = undo_id)
-               AND (SELECT queue FROM reliq_messages WHERE id = message_id) = ?"""
+    query = f"""SELECT min(undo_id) FROM reliq_steps WHERE {undos.UNENDED}
+                AND (SELECT queue FROM reliq_messages WHERE id = message_id) = ?"""
     if undo := view.sql.value(query, (queue,)):
         raise Conflict(
             f"{title} has undos that have not ended, of which message {undo} is the first",

@@ -23,10 +23,12 @@ _OPTIONS = {
 _TO_UNDO = """undo IS NOT NULL AND runs > 0 AND (state || '' <> 'undone' OR (
     SELECT its.state || '' <> 'done' AND (its.finished_at IS NOT NULL OR its.failures > 0)
     FROM reliq_messages AS its WHERE its.id = undo_id))"""
-# Of a row of `reliq_messages`.
-IS_BEING_UNDONE = """EXISTS (
-    SELECT 1 FROM reliq_steps WHERE message_id = reliq_messages.id AND undo_id IS NOT NULL
-    AND (SELECT its.finished_at IS NULL FROM reliq_messages AS its WHERE its.id = undo_id))"""
+# Of a step whose undo has not ended. Not a join, for which PostgreSQL may read every message.
+UNENDED = """undo_id IS NOT NULL
+    AND (SELECT its.finished_at IS NULL FROM reliq_messages AS its WHERE its.id = undo_id)"""
+# Of a message that has such a step.
+IS_BEING_UNDONE = f"""EXISTS (
+    SELECT 1 FROM reliq_steps WHERE message_id = reliq_messages.id AND {UNENDED})"""
 _DEFAULT_QUEUE = "default"
 _PER_UNDO = 10  # what each counts against a commit's share
 
@@ -162,10 +164,7 @@ def unfinished(view: Snapshot, ids: list[int]) -> dict[int, list[int]]:
     """By message: its undos that have not ended, in the order in which they run."""
     if not ids:
         return {}
-    # Not a join, for which PostgreSQL may read every message.
-    query = """SELECT message_id, undo_id FROM reliq_steps
-               WHERE message_id = ANY(?) AND undo_id IS NOT NULL
-               AND (SELECT finished_at IS NULL FROM reliq_messages WHERE id = undo_id)"""
+    query = f"SELECT message_id, undo_id FROM reliq_steps WHERE message_id = ANY(?) AND {UNENDED}"
     found: dict[int, list[int]] = {}
     for message_id, undo_id in sorted(view.sql.rows(query, (ids,))):
         found.setdefault(message_id, []).append(undo_id)
